@@ -1,0 +1,38 @@
+package model
+
+import "time"
+
+// A Reason classifies a [Cause]. Reasons appear in events, metrics and JSON
+// output: never rename one.
+type Reason string
+
+// A Cause is a typed reason with its numbers. Each reason documents the fields
+// that it sets; [Cause.Message] words them.
+type Cause struct {
+	Reason Reason
+	// Pool is the pool that the cause concerns, if any.
+	Pool string
+	// Key is the label, taint, resource or setting at fault.
+	Key string
+	// Subject is the other object involved: a type, daemon, subnet or budget.
+	Subject string
+	// Detail is text from elsewhere, such as a rule or a condition's message.
+	Detail string
+	// Need, Have and Limit are amounts in Key's unit, or counts.
+	Need, Have, Limit int64
+	// Until is when the cause lapses by itself, or zero.
+	Until time.Time
+}
+
+// Reasons that the snapshot sets, before any planning.
+const (
+	// PoolNotReady: Pool may launch nothing, as Detail explains.
+	PoolNotReady Reason = "PoolNotReady"
+	// VolumeNotReady: the claim Subject cannot be used, as Detail explains.
+	VolumeNotReady Reason = "VolumeNotReady"
+	// DynamicResources: the pod has dynamic resource claims, which are not planned.
+	DynamicResources Reason = "DynamicResources"
+	// BadSetting: the annotation or field Key has the value Subject, which is
+	// ignored, as Detail explains.
+	BadSetting Reason = "BadSetting"
+)

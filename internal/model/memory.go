@@ -1,0 +1,42 @@
+package model
+
+import "time"
+
+// Memory is the history that bears on decisions. It is saved in the cluster.
+type Memory struct {
+	Cooldowns []Cooldown `json:"cooldowns,omitempty"`
+}
+
+// A Cooldown rules out the launches that match all of its non-empty fields.
+type Cooldown struct {
+	Class        string `json:"class,omitempty"`
+	InstanceType string `json:"instanceType,omitempty"`
+	Zone         string `json:"zone,omitempty"`
+	CapacityType string `json:"capacityType,omitempty"`
+	Subnet       string `json:"subnet,omitempty"`
+	Reservation  string `json:"reservation,omitempty"`
+	// QuotaGroup names a vCPU quota, as [QuotaGroup] does.
+	QuotaGroup string `json:"quotaGroup,omitempty"`
+	// MinVCPUs spares smaller types, which may still fit in a quota.
+	MinVCPUs int64 `json:"minVCPUs,omitempty"`
+
+	// Code is the AWS error code or other cause, for messages.
+	Code  string    `json:"code"`
+	Until time.Time `json:"until"`
+}
+
+// QuotaGroup names the EC2 vCPU quota that an instance type counts against.
+func QuotaGroup(instanceType string) string {
+	end := 0
+	for end < len(instanceType) && instanceType[end] >= 'a' && instanceType[end] <= 'z' {
+		end++
+	}
+	switch category := instanceType[:end]; category {
+	case "g", "gr", "vt":
+		return "G and VT"
+	case "p", "f", "x", "inf", "trn", "dl", "hpc", "u", "mac":
+		return category
+	default:
+		return "Standard"
+	}
+}

@@ -1,0 +1,124 @@
+package model
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// A Phase is how far a node has come.
+type Phase int
+
+const (
+	// Launching nodes have a claim but no registered Node.
+	Launching Phase = iota
+	// Registered nodes have joined and are starting up.
+	Registered
+	// Initialized nodes have started up. Nodes without a claim always have.
+	Initialized
+)
+
+// Taints that Dovetail sets.
+const (
+	// TaintGate keeps pods off a new node until they have been nominated.
+	TaintGate = "dovetail.sh/opening"
+	// TaintDisrupted keeps pods off a node that is about to be removed.
+	TaintDisrupted = "karpenter.sh/disrupted"
+)
+
+// A Node is a Kubernetes Node, a NodeClaim, or the two joined by provider ID.
+type Node struct {
+	// Claim is the NodeClaim's name; it is empty for a node that is not ours.
+	Claim string
+	// Name is the Node's name; it is empty until the node joins.
+	Name string
+	Pool string
+	// InstanceID and Subnet are empty where they are not known.
+	InstanceID, Subnet string
+	Phase              Phase
+
+	// Labels are the claim's until the node registers. Before EC2 has
+	// answered, they are those of the claim's first choice of type.
+	Labels map[string]string
+	// Taints are those that keep pods off. Until the node is initialised they
+	// leave out what passes by itself: startup taints, not-ready and the like.
+	// A cordon shows as its taint. [TaintGate] is never among them.
+	Taints []corev1.Taint
+	// Capacity is charged against the pool's limits. Before EC2 has answered it
+	// is the largest amount of each resource among the claim's types.
+	Capacity Resources
+	// Allocatable is the forecast until the node reports its own; extended
+	// resources stay forecast until it is initialised. Before EC2 has answered
+	// it is the smallest amount of each resource among the claim's types.
+	Allocatable Resources
+	// Price is today's price in dollars an hour, or zero if it is not known.
+	Price float64
+
+	// Pods holds the bound pods that have not finished, daemons included.
+	Pods []*Pod
+	// Planned counts, by shape key, the pods that the node was bought for.
+	Planned map[string]int
+
+	Created time.Time
+	// ReadySince is when the Ready condition turned true; zero while it is not.
+	ReadySince time.Time
+	// GatedSince is when [TaintGate] was set; zero if the node does not have it.
+	GatedSince time.Time
+	// Starting reports that a startup or not-ready taint is still on the node.
+	Starting bool
+	// QuietSince is the last pod event, or else when the node was initialised.
+	QuietSince time.Time
+	// Deleted is the deletion timestamp of the claim or Node, or zero.
+	Deleted time.Time
+	// Deadline is when a drain stops waiting for pods, or zero.
+	Deadline time.Time
+
+	// DoNotDisrupt is the Node's karpenter.sh/do-not-disrupt annotation.
+	DoNotDisrupt bool
+	// Expires is when the claim's lifetime ends, or zero.
+	Expires time.Time
+	// TerminationGrace is the claim's terminationGracePeriod, or nil.
+	TerminationGrace *time.Duration
+	// Drift is the reason of the claim's Drifted condition, if that is true.
+	Drift        string
+	DriftedSince time.Time
+	// Conditions holds the Node's conditions, with type, status and transition time.
+	Conditions []corev1.NodeCondition
+	// Operation is the ID of the disruption that launched the node, if any.
+	Operation string
+}
+
+// ID identifies the node within a snapshot, and stays the same as it joins.
+func (n *Node) ID() string {
+	if n.Claim != "" {
+		return n.Claim
+	}
+	return "node/" + n.Name
+}
+
+// DisplayName is the name that users know the node by.
+func (n *Node) DisplayName() string {
+	if n.Name != "" {
+		return n.Name
+	}
+	return n.Claim
+}
+
+// Zone returns the node's zone.
+func (n *Node) Zone() string { return n.Labels[corev1.LabelTopologyZone] }
+
+// InstanceType returns the node's instance type.
+func (n *Node) InstanceType() string { return n.Labels[corev1.LabelInstanceTypeStable] }
+
+// CapacityType returns how the node was bought.
+func (n *Node) CapacityType() string { return n.Labels[LabelCapacityType] }
+
+// HasTaint reports whether the node has a taint with that key.
+func (n *Node) HasTaint(key string) bool {
+	for _, t := range n.Taints {
+		if t.Key == key {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,97 @@
+package model
+
+import "time"
+
+// A Plan is one decision. It may be stale on arrival: whoever applies it must
+// recheck a removal before starting it.
+type Plan struct {
+	// Launches has one entry per node to buy.
+	Launches []Launch
+	// Seats lists the pods that need no new node.
+	Seats []Seat
+	// Openings lists gated nodes that are ready for their pods. Nominate the
+	// pods of all of them first, then lift the gates together.
+	Openings []Opening
+	// Unschedulable lists the pods left pending, by shape.
+	Unschedulable []Unschedulable
+	// Removals lists the nodes whose claims are to be deleted now.
+	Removals []Removal
+	// Notices are findings about pools, nodes and subnets, for events.
+	Notices []Notice
+
+	// Cost is the whole fleet's price after the plan, in dollars an hour.
+	Cost float64
+	// LowerBound is a price below which no fleet could do the same job.
+	LowerBound float64
+	// Wake is when the decision may differ although nothing else has changed.
+	// It is zero if time alone changes nothing.
+	Wake time.Time
+}
+
+// A Launch is one node to buy.
+type Launch struct {
+	Pool               string
+	Zone, CapacityType string
+	Subnet             string
+	// Choices lists the types that hold the pods, the planned one first.
+	Choices []Choice
+	// Labels holds the values chosen for the pool's custom requirement keys.
+	Labels map[string]string
+	// Pods are the pods that the node is for.
+	Pods []*Pod
+	// Requests is what the node must fit: the pods and the daemons.
+	Requests Resources
+	// MaxPods, if not zero, lowers the kubelet's limit to what the node's
+	// addresses can serve.
+	MaxPods int
+	// Gated asks for [TaintGate] on the node when it registers.
+	Gated bool
+	// MinValuesRelaxed reports that Choices falls short of the pool's minValues.
+	MinValuesRelaxed bool
+	// Operation is the ID of the disruption that wants the node, if any.
+	Operation string
+}
+
+// A Choice is an instance type that EC2 may pick for a launch.
+type Choice struct {
+	Type     *InstanceType
+	Offering Offering
+}
+
+// Price returns the planned price in dollars an hour.
+func (l *Launch) Price() float64 { return l.Choices[0].Offering.Price }
+
+// A Seat is room for pods on a node that exists or is on its way.
+type Seat struct {
+	Node *Node
+	Pods []*Pod
+}
+
+// An Opening lifts a node's gate.
+type Opening struct {
+	Node *Node
+	// Nominate lists the pods to point at the node first.
+	Nominate []*Pod
+}
+
+// Unschedulable tells why pods of one shape get no node.
+type Unschedulable struct {
+	Pods  []*Pod
+	Cause Cause
+}
+
+// A Removal ends a node, after its drain.
+type Removal struct {
+	Node  *Node
+	Cause Cause
+}
+
+// A Notice is something that the owner of an object should know.
+type Notice struct {
+	// Kind is NodePool, NodeClaim, EC2NodeClass, Node or Pod.
+	Kind string
+	// Name is namespace/name for a pod.
+	Name    string
+	Warning bool
+	Cause   Cause
+}

@@ -1,0 +1,167 @@
+package model
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// A Pod is one pod. All that bears on where it may run is in its Shape.
+type Pod struct {
+	Namespace, Name, UID string
+	Shape                *Shape
+	Created              time.Time
+	// Started is status.startTime, or zero.
+	Started time.Time
+	// Deleted is the deletion timestamp, or zero.
+	Deleted time.Time
+	// Nominated is status.nominatedNodeName.
+	Nominated string
+	// Ready is the pod's Ready condition.
+	Ready bool
+	// Unschedulable reports that the scheduler tried the pod and failed.
+	Unschedulable bool
+	// DoNotDisrupt is the karpenter.sh/do-not-disrupt annotation.
+	DoNotDisrupt Protection
+	// DeletionCost is the controller.kubernetes.io/pod-deletion-cost annotation.
+	DeletionCost int32
+	// Grace is the pod's own termination grace period.
+	Grace time.Duration
+}
+
+// Protection says whether a pod refuses voluntary disruption, and for how long.
+type Protection struct {
+	Set bool
+	// For counts from the pod's start. Zero means for ever.
+	For time.Duration
+}
+
+// Protected reports whether the pod refuses voluntary disruption at now.
+func (p *Pod) Protected(now time.Time) bool {
+	d := p.DoNotDisrupt
+	return d.Set && (d.For == 0 || p.Started.IsZero() || now.Before(p.Started.Add(d.For)))
+}
+
+// An OwnerKind says what, if anything, recreates a pod.
+type OwnerKind string
+
+// Owner kinds. A controller of any other kind appears under its own name.
+const (
+	OwnerNone        OwnerKind = ""
+	OwnerDeployment  OwnerKind = "Deployment"
+	OwnerStatefulSet OwnerKind = "StatefulSet"
+	OwnerJob         OwnerKind = "Job"
+	OwnerDaemonSet   OwnerKind = "DaemonSet"
+	// OwnerNode marks the mirror of a static pod.
+	OwnerNode OwnerKind = "Node"
+)
+
+// A Shape is what interchangeable pods have in common. Within a snapshot, pods
+// with equal keys share one Shape.
+type Shape struct {
+	// Key is a short digest of all the other fields, stable across restarts.
+	Key string
+	// Workload is namespace/name of the top-level owner, or of a bare pod.
+	Workload  string
+	Owner     OwnerKind
+	Namespace string
+	Labels    map[string]string
+	Priority  int32
+	// Critical marks the two system priority classes, which drain last.
+	Critical    bool
+	HostNetwork bool
+
+	// Requests is the effective request. It includes one "pods", and the
+	// volumes to attach under their driver's [Attachments] name.
+	Requests    Resources
+	Tolerations []corev1.Toleration
+	HostPorts   []HostPort
+
+	// NodeRules all have to hold: the node selector, the required node
+	// affinity, and the topology of each volume.
+	NodeRules []NodeRule
+	// PreferredNodes is the preferred node affinity.
+	PreferredNodes []PreferredTerm
+	// Affinity and AntiAffinity hold required and preferred terms alike.
+	Affinity, AntiAffinity []PodTerm
+	Spread                 []Spread
+
+	// Obstacle is set if no node could help, as with a missing volume claim.
+	Obstacle *Cause
+}
+
+// A NodeRule holds if any one of its terms does, so with no terms it never does.
+type NodeRule struct {
+	// Volume names the claim or storage class that the rule comes from. It is
+	// empty for the pod's own selector and affinity.
+	Volume string
+	Terms  []NodeTerm
+}
+
+// A NodeTerm holds if all its requirements do.
+type NodeTerm []Requirement
+
+// A PreferredTerm is a node term that the pod can do without.
+type PreferredTerm struct {
+	Weight int32
+	Term   NodeTerm
+}
+
+// A HostPort is a port that a pod opens on its node.
+type HostPort struct {
+	// IP is empty for all addresses.
+	IP       string
+	Protocol corev1.Protocol
+	Port     int32
+}
+
+// A PodSelector picks pods by namespace and label.
+type PodSelector struct {
+	// Namespaces lists namespaces by name, with the default already applied.
+	Namespaces []string
+	// NamespaceLabels picks further namespaces. Nil picks none.
+	NamespaceLabels labels.Selector
+	// Labels includes the effect of matchLabelKeys and mismatchLabelKeys. It is
+	// never nil; an absent selector is labels.Nothing().
+	Labels labels.Selector
+}
+
+// A PodTerm is one term of pod affinity or anti-affinity.
+type PodTerm struct {
+	Selector    PodSelector
+	TopologyKey string
+	// Weight is zero for a required term.
+	Weight int32
+}
+
+// A Spread is one topology spread constraint, with defaults applied.
+type Spread struct {
+	Selector    PodSelector
+	TopologyKey string
+	MaxSkew     int
+	MinDomains  int
+	// Soft is whenUnsatisfiable: ScheduleAnyway.
+	Soft bool
+	// HonorAffinity and HonorTaints are the two node inclusion policies.
+	HonorAffinity, HonorTaints bool
+}
+
+// A Daemon is a pod that every matching node will run: a DaemonSet's, as
+// admission would change it, or a static pod.
+type Daemon struct {
+	// Shape includes the tolerations that the DaemonSet controller adds.
+	Shape *Shape
+	// Class confines a static pod to nodes of one class. Empty means any.
+	Class string
+}
+
+// A PDB is a PodDisruptionBudget.
+type PDB struct {
+	Namespace, Name string
+	Selector        labels.Selector
+	// Allowed is status.disruptionsAllowed.
+	Allowed int
+	// EvictsUnhealthy is unhealthyPodEvictionPolicy: AlwaysAllow.
+	EvictsUnhealthy bool
+}

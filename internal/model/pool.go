@@ -1,0 +1,140 @@
+package model
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// A Pool is a NodePool joined with its node class.
+type Pool struct {
+	Name   string
+	Weight int32
+	// NotReady is set while the pool may launch nothing.
+	NotReady *Cause
+	// Class is nil only while NotReady is set.
+	Class *Class
+	// Labels are fixed for all its nodes: the template's, and the pool's and
+	// class's names.
+	Labels                map[string]string
+	Requirements          []Requirement
+	Taints, StartupTaints []corev1.Taint
+	// Limits caps the summed capacity of its nodes, and [ResourceNodes] their number.
+	Limits Resources
+	// Replicas is set for a static pool, which never grows for pods.
+	Replicas   *int64
+	Disruption DisruptionPolicy
+	Balance    ZoneBalance
+}
+
+// A Class is what an EC2NodeClass can launch.
+type Class struct {
+	Name string
+	// Types holds the types that have an image, sorted by name.
+	Types []*InstanceType
+	// Subnets holds the IDs of the selected subnets.
+	Subnets []string
+	// Stale reports that the data comes from a refresh that has since failed.
+	// Stale data launches nodes but never justifies removing one.
+	Stale bool
+}
+
+// An InstanceType is the forecast of a node of one type under one class.
+type InstanceType struct {
+	Name string
+	// Labels holds the node labels that follow from the type and class.
+	Labels                map[string]string
+	Capacity, Allocatable Resources
+	ImageID               string
+	// Special marks bare metal and types with accelerators, which are bought
+	// only for pods that no plain type can run.
+	Special bool
+	Network NetworkLimits
+	// Offerings lists only zones in which the class has a subnet.
+	Offerings []Offering
+}
+
+// NetworkLimits bounds the addresses that an instance can hold.
+type NetworkLimits struct {
+	// ENIs is the default card's limit less interfaces that serve no pods.
+	ENIs, IPv4PerENI int
+	// Prefixes and Trunk report support for /28 prefixes and for a trunk ENI.
+	Prefixes, Trunk bool
+}
+
+// An Offering is one way to buy an instance type.
+type Offering struct {
+	Zone, CapacityType string
+	// Price is in dollars an hour.
+	Price float64
+	// Labels holds the node labels that follow from the offering: zone, zone
+	// ID, capacity type, and a reservation's labels. Offerings may share it.
+	Labels map[string]string
+	// Reservation is a capacity reservation's ID, and Available its free count.
+	Reservation string
+	Available   int
+}
+
+// Consolidation policies.
+const (
+	WhenEmpty                = "WhenEmpty"
+	WhenEmptyOrUnderutilized = "WhenEmptyOrUnderutilized"
+	Balanced                 = "Balanced"
+)
+
+// Never is the duration that a pool spells "Never".
+const Never time.Duration = -1
+
+// DisruptionPolicy says when a pool's nodes may be removed.
+type DisruptionPolicy struct {
+	Policy string
+	// ConsolidateAfter may be [Never].
+	ConsolidateAfter time.Duration
+	Budgets          []Budget
+	// MinSavings is the least that a replacement must save.
+	MinSavings Savings
+	// ConsolidateBelow is the use, from 0 to 1, at or above which a node is
+	// never spread over others. Zero means no such threshold.
+	ConsolidateBelow float64
+}
+
+// Savings is a share of the price replaced or an amount; one of them is zero.
+type Savings struct {
+	Share   float64
+	PerHour float64
+}
+
+// DefaultMinSavings applies to a pool that states none.
+var DefaultMinSavings = Savings{Share: 0.05}
+
+// A Budget bounds how many of a pool's nodes are disrupted at once.
+type Budget struct {
+	// Nodes is a count or a percentage, as written.
+	Nodes string
+	// Reasons is empty for all reasons.
+	Reasons []string
+	// Schedule is a cron expression in UTC; with none the budget always holds.
+	Schedule string
+	Duration time.Duration
+}
+
+// A BalanceMode says how hard a pool keeps its zones even.
+type BalanceMode string
+
+// Balance modes.
+const (
+	BalancePreferred BalanceMode = "Preferred"
+	BalanceRequired  BalanceMode = "Required"
+	BalanceOff       BalanceMode = "Off"
+)
+
+// ZoneBalance is a pool's policy for spreading vCPUs over zones.
+type ZoneBalance struct {
+	Mode BalanceMode
+	// Tolerance is the share of the pool's cost that Preferred may spend on
+	// price differences between zones.
+	Tolerance float64
+}
+
+// DefaultZoneBalance applies to a pool that states none.
+var DefaultZoneBalance = ZoneBalance{Mode: BalancePreferred, Tolerance: 0.05}

@@ -1,0 +1,54 @@
+// Package model holds the plain values that the planner reads and writes.
+//
+// A [Snapshot] is everything a decision may depend on, time and history
+// included. A [Plan] is the decision. Neither refers to a client, a clock or a
+// cache. Values reached through pointers are immutable and shared between
+// successive snapshots: change a copy, never the original.
+package model
+
+import "time"
+
+// A Snapshot is the world at one instant. No list in it has a meaningful order.
+type Snapshot struct {
+	Now     time.Time
+	Options Options
+	Pools   []*Pool
+	// Nodes holds every node, Dovetail's or not, and every launch under way.
+	Nodes []*Node
+	// Pending holds the unbound pods that want a node. Daemon pods, pods with
+	// scheduling gates and pods being deleted are not among them.
+	Pending []*Pod
+	Daemons []*Daemon
+	PDBs    []*PDB
+	// Namespaces maps each namespace to its labels.
+	Namespaces map[string]map[string]string
+	Subnets    []*Subnet
+	Memory     Memory
+}
+
+// Options are the controller-wide settings that bear on decisions. The zero
+// value is the default behaviour.
+type Options struct {
+	// IgnorePreferences plans for pods' hard rules only.
+	IgnorePreferences bool
+	// RelaxMinValues launches with fewer choices than minValues asks for
+	// where no launch could satisfy it.
+	RelaxMinValues bool
+	// NoNomination leaves new nodes ungated and pods unnominated.
+	NoNomination bool
+	// SpotToSpot allows a spot node to be replaced by a cheaper one.
+	SpotToSpot bool
+	// NodeRepair allows unhealthy nodes to be replaced.
+	NodeRepair bool
+}
+
+// A Scope selects the part of the decision to make, so that a pending pod
+// never waits for a consolidation search.
+type Scope int
+
+const (
+	// Provision finds nodes for pods that have none.
+	Provision Scope = iota
+	// Disrupt removes and replaces nodes.
+	Disrupt
+)
