@@ -1,0 +1,141 @@
+// Package cloud is the controllers' view of AWS: an interface and plain values.
+//
+// Package aws implements it with the SDK. Nothing here imports the SDK, so the
+// controllers cannot come to depend on it.
+//
+// One value, *aws.Provider, is the [Machines], the [Stock], the [Interruptions]
+// and the [Classes]. It is set up like this:
+//
+//	provider, err := aws.New(ctx, aws.Options{ // calls no AWS API
+//		ClusterName:       name,
+//		ClusterEndpoint:   endpoint, // the flag; empty asks EKS
+//		ClusterCABundle:   ca,       // the flag, else base64 of the client's CA
+//		EKSControlPlane:   eksControlPlane,
+//		IsolatedVPC:       isolatedVPC,
+//		InterruptionQueue: queue,
+//		DisableDryRun:     disableDryRun,
+//		ReservedCapacity:  reservedCapacityGate,
+//		SubnetRefresh:     subnetRefreshInterval,
+//		Kubernetes:        aws.KubernetesFacts{Version: version, DNS: dns},
+//		Store:             store,            // may be nil
+//		Metrics:           metrics.Registry, // may be nil
+//		Clock:             clock.RealClock{},
+//		Log:               log,
+//	})
+//	err = mgr.Add(provider) // a leader-only Runnable: restores, then refreshes
+//	err = nodeclass.Setup(mgr, nodeclass.Options{
+//		Classes:          provider,
+//		Stock:            provider,
+//		Recorder:         recorder, // a client-go record.EventRecorder
+//		Clock:            clock.RealClock{},
+//		ReservedCapacity: reservedCapacityGate,
+//		AMIRefresh:       amiRefreshInterval,
+//		SubnetRefresh:    subnetRefreshInterval,
+//	})
+//
+// Version and DNS are func(context.Context) (string, error): the API server's
+// version, and the kube-dns Service's address or "" if there is no such
+// Service. The provider's Region method returns the region. Staleness is
+// reported by nodeclass (condition and event) and by the provider (metric).
+package cloud
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// Machines launches, finds and ends the cluster's instances.
+type Machines interface {
+	// Prepare makes the launch templates that an order needs and returns the
+	// exact request to send, in a versioned text form. The caller stores it on
+	// the claim before calling Launch, so that it can be replayed after a crash.
+	// An order that cannot be served as it stands gives a [*Refusal].
+	Prepare(ctx context.Context, order Order) (Request, error)
+	// Launch sends a prepared request. Sending the same one again returns the
+	// same instance. A definite refusal is a [*Refusal]; after any other error
+	// the outcome is unknown and the same request must be sent again. After a
+	// refusal, a further try needs a new Prepare with the next Attempt.
+	Launch(ctx context.Context, request Request) (Launched, error)
+	// Instance returns one instance, or [ErrNotFound]. EC2's reads lag, so
+	// ErrNotFound does not prove that a new instance is gone.
+	Instance(ctx context.Context, id string) (Instance, error)
+	// Instances lists the cluster's instances that are not yet terminated. It
+	// returns all of them or an error.
+	Instances(ctx context.Context) ([]Instance, error)
+	// Terminate ends an instance. It is idempotent, and may return [ErrNotFound].
+	Terminate(ctx context.Context, id string) error
+	// Tag adds tags to an instance.
+	Tag(ctx context.Context, id string, tags map[string]string) error
+}
+
+// ErrNotFound reports that EC2 does not know an instance.
+var ErrNotFound = errors.New("instance not found")
+
+// An Order asks for one instance for a claim.
+type Order struct {
+	Claim *karpv1.NodeClaim
+	Class *awsv1.EC2NodeClass
+	// Choices lists the offerings that EC2 may pick from, the best first. They
+	// share one capacity type.
+	Choices []model.Choice
+	// Subnets maps each zone among the choices to the subnet to use.
+	Subnets map[string]string
+	// MaxPods, if not zero, caps the kubelet's pod limit.
+	MaxPods int
+	// Attempt numbers the requests made for the claim; each has its own token.
+	Attempt int
+}
+
+// A Request is a CreateFleet call with its client token, as text.
+type Request string
+
+// Launched is the outcome of a launch that made an instance.
+type Launched struct {
+	Instance Instance
+	// Cooldowns covers the choices that EC2 tried and could not serve.
+	Cooldowns []model.Cooldown
+}
+
+// A Refusal is a launch that certainly made no instance.
+type Refusal struct {
+	Code, Message string
+	// Cooldowns covers exactly what the refusal concerns. It is empty if a new
+	// attempt with the same choices may work, as after throttling.
+	Cooldowns []model.Cooldown
+}
+
+func (r *Refusal) Error() string { return r.Code + ": " + r.Message }
+
+// An Instance is an EC2 instance. One returned by Launch has only what
+// CreateFleet tells: identity, type, place, image and capacity type.
+type Instance struct {
+	ID, Type     string
+	Zone, Subnet string
+	CapacityType string
+	ImageID      string
+	State        string
+	Reservation  string
+	// PlacementGroup is the group's ID; Partition counts from 1, and is 0 if there is none.
+	PlacementGroup string
+	Partition      int
+	SecurityGroups []string
+	Tags           map[string]string
+	ClientToken    string
+	LaunchTime     time.Time
+	// Addresses counts the IPv4 addresses that it holds, by subnet, with 16 for a prefix.
+	Addresses map[string]int
+}
+
+// Instance states that the controllers tell apart.
+const (
+	StateShuttingDown = "shutting-down"
+	StateTerminated   = "terminated"
+)
+
+// ProviderID returns the identifier that the instance's Node carries.
+func (i Instance) ProviderID() string { return "aws:///" + i.Zone + "/" + i.ID }
