@@ -1,0 +1,92 @@
+package controlplane
+
+import (
+	"fmt"
+	"os"
+)
+
+// ServiceCIDR is the range that Services take their addresses from.
+const ServiceCIDR = "172.20.0.0/16"
+
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata}]
+`
+
+// writeFiles writes the keys and settings that the flags name.
+func (cp *ControlPlane) writeFiles() error {
+	var err error
+	if cp.ca, err = newAuthority(); err != nil {
+		return err
+	}
+	cert, key, err := cp.ca.issue(User{Name: apiServer})
+	if err != nil {
+		return err
+	}
+	for name, data := range map[string][]byte{
+		"ca.crt": cp.ca.pem, "server.crt": cert, "server.key": key, "audit.yaml": []byte(auditPolicy),
+	} {
+		if err := os.WriteFile(cp.path(name), data, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (cp *ControlPlane) flags(program string) []string {
+	client := []string{
+		"--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0",
+		"--kube-api-qps=500", "--kube-api-burst=1000",
+	}
+	switch program {
+	case etcd:
+		return cp.etcdFlags()
+	case apiServer:
+		return cp.apiServerFlags()
+	case controllerManager:
+		return append(client,
+			// The long grace period lets simulated nodes renew their leases rarely.
+			"--node-monitor-grace-period=5m",
+			"--controllers=deployment,replicaset,daemonset,statefulset,job,disruption,namespace,"+
+				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller")
+	default:
+		return client
+	}
+}
+
+func (cp *ControlPlane) etcdFlags() []string {
+	peer := loopbackURL("http", cp.peerPort)
+	return []string{
+		"--data-dir=" + cp.path("etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls=" + loopbackURL("http", cp.etcdPort),
+		"--advertise-client-urls=" + loopbackURL("http", cp.etcdPort),
+		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
+	}
+}
+
+func (cp *ControlPlane) apiServerFlags() []string {
+	flags := []string{
+		"--etcd-servers=" + loopbackURL("http", cp.etcdPort),
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		fmt.Sprint("--secure-port=", cp.apiPort),
+		"--tls-cert-file=" + cp.path("server.crt"), "--tls-private-key-file=" + cp.path("server.key"),
+		"--client-ca-file=" + cp.path("ca.crt"), "--authorization-mode=RBAC",
+		"--service-account-key-file=" + cp.path("server.key"),
+		"--service-account-signing-key-file=" + cp.path("server.key"),
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-cluster-ip-range=" + ServiceCIDR,
+		"--disable-admission-plugins=ServiceAccount",
+		"--allow-privileged",
+		// Streamed lists need a newer etcd than conda-forge's.
+		"--feature-gates=WatchList=false",
+	}
+	if cp.opts.Audit {
+		flags = append(flags, "--audit-policy-file="+cp.path("audit.yaml"), "--audit-log-path="+cp.AuditLog())
+	}
+	return flags
+}
+
+func loopbackURL(scheme string, port int) string {
+	return fmt.Sprintf("%s://127.0.0.1:%d", scheme, port)
+}
