@@ -1,0 +1,88 @@
+package options
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Gates are Karpenter's feature gates. It is a flag value.
+type Gates struct {
+	ReservedCapacity        bool
+	NodeRepair              bool
+	SpotToSpotConsolidation bool
+	NodeOverlay             bool
+	StaticCapacity          bool
+	CapacityBuffer          bool
+
+	// given and unknown list the names that were set.
+	given, unknown []string
+}
+
+type gate struct {
+	name string
+	on   *bool
+	// missing says what turning the gate on fails to do. It is empty for a
+	// gate that is honoured.
+	missing string
+}
+
+func (g *Gates) all() []gate {
+	return []gate{
+		{"CapacityBuffer", &g.CapacityBuffer, "capacity buffers hold no room"},
+		{"NodeOverlay", &g.NodeOverlay, "node overlays are not applied"},
+		{"NodeRepair", &g.NodeRepair, "unhealthy nodes are not replaced"},
+		{"ReservedCapacity", &g.ReservedCapacity, "nodes are not launched into capacity reservations"},
+		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation, "spot nodes are not replaced by cheaper ones"},
+		{"StaticCapacity", &g.StaticCapacity, "pools with replicas launch no nodes"},
+	}
+}
+
+// Set reads a list such as "NodeRepair=true,NodeOverlay=false".
+func (g *Gates) Set(list string) error {
+	gates := g.all()
+	for entry := range strings.SplitSeq(list, ",") {
+		if strings.TrimSpace(entry) == "" {
+			continue
+		}
+		name, value, _ := strings.Cut(entry, "=")
+		name = strings.TrimSpace(name)
+		on, err := strconv.ParseBool(strings.TrimSpace(value))
+		if err != nil {
+			return fmt.Errorf("write %[1]s=true or %[1]s=false", name)
+		}
+		i := slices.IndexFunc(gates, func(known gate) bool { return known.name == name })
+		if i < 0 {
+			g.unknown = append(g.unknown, name)
+			continue
+		}
+		*gates[i].on = on
+		g.given = append(g.given, name)
+	}
+	return nil
+}
+
+func (g *Gates) String() string {
+	var entries []string
+	for _, known := range g.all() {
+		entries = append(entries, known.name+"="+strconv.FormatBool(*known.on))
+	}
+	return strings.Join(entries, ",")
+}
+
+// Type names the value in the command's help.
+func (*Gates) Type() string { return "gates" }
+
+func (g *Gates) warnings() []string {
+	var warnings []string
+	for _, known := range g.all() {
+		if *known.on && known.missing != "" && slices.Contains(g.given, known.name) {
+			warnings = append(warnings, fmt.Sprintf("feature gate %s has no effect: %s", known.name, known.missing))
+		}
+	}
+	for _, name := range g.unknown {
+		warnings = append(warnings, fmt.Sprintf("feature gate %s is unknown and is ignored", name))
+	}
+	return warnings
+}

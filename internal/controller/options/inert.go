@@ -1,0 +1,43 @@
+package options
+
+import (
+	"fmt"
+
+	"github.com/spf13/pflag"
+)
+
+// inertNote marks a flag that is accepted, so that a Karpenter deployment
+// starts unchanged, but has no effect. It holds what happens instead.
+const inertNote = "dovetail.sh/inert"
+
+func bindInert(fs *pflag.FlagSet) {
+	note := func(name, instead string) {
+		f := fs.Lookup(name)
+		f.Usage = "has no effect: " + instead
+		f.Annotations = map[string][]string{inertNote: {instead}}
+	}
+	fs.String("interruption-queue", "", "")
+	note("interruption-queue", "interruption notices are not read, so nodes are not drained ahead of them")
+	fs.Bool("enable-zonal-shift", false, "")
+	note("enable-zonal-shift", "zonal shifts are not followed")
+	fs.Bool("ignore-dra-requests", true, "")
+	note("ignore-dra-requests", "no node is launched for a pod with dynamic resource claims")
+	fs.Bool("disable-controller-warmup", true, "")
+	note("disable-controller-warmup", "a standby always keeps its view of the cluster current")
+	fs.Int("cpu-requests", 1000, "")
+	note("cpu-requests", "concurrency does not depend on it")
+	fs.String("karpenter-service", "", "")
+	note("karpenter-service", "there is no webhook to serve")
+	fs.String("log-error-output-paths", "stderr", "")
+	note("log-error-output-paths", "errors go to the log, and a fatal one to standard error")
+}
+
+func inertWarnings(fs *pflag.FlagSet) []string {
+	var warnings []string
+	fs.VisitAll(func(f *pflag.Flag) {
+		if instead, inert := f.Annotations[inertNote]; inert && f.Value.String() != f.DefValue {
+			warnings = append(warnings, fmt.Sprintf("%s has no effect: %s", spell(f.Name), instead[0]))
+		}
+	})
+	return warnings
+}
