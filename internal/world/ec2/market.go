@@ -1,0 +1,163 @@
+package ec2
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A Shortage makes launches fail for want of capacity. An empty field matches anything.
+type Shortage struct {
+	Type, Zone, CapacityType string
+	// After is how many more matching launches succeed first.
+	After int
+	// Code defaults to [CodeNoCapacity].
+	Code string
+}
+
+func (s Shortage) matches(in *instance) bool {
+	return cmp.Or(s.Type, in.Type.Name) == in.Type.Name && cmp.Or(s.Zone, in.Zone) == in.Zone &&
+		cmp.Or(s.CapacityType, in.CapacityType) == in.CapacityType
+}
+
+type (
+	spotKey  struct{ instanceType, zone string }
+	quotaKey struct{ capacityType, group string }
+)
+
+type market struct {
+	factors   map[spotKey]float64
+	shortages []Shortage
+	quotas    map[quotaKey]int
+}
+
+func newMarket() market {
+	return market{factors: map[spotKey]float64{}, quotas: map[quotaKey]int{}}
+}
+
+// Price returns an offering's price in dollars an hour, or 0 if it has none. A
+// type's spot price is 30-50% of its on-demand price, by the seed, times the
+// factors that are set, and never above on-demand.
+func (a *Account) Price(instanceType, zone, capacityType string) float64 {
+	defer a.enter()()
+	return a.price(instanceType, zone, capacityType)
+}
+
+func (a *Account) price(instanceType, zone, capacityType string) float64 {
+	onDemand := a.opts.Catalog.OnDemand[instanceType]
+	if capacityType != Spot {
+		return onDemand
+	}
+	share := 0.3 + 0.2*a.draw("spot/"+instanceType)
+	for _, key := range []spotKey{{"", ""}, {"", zone}, {instanceType, ""}, {instanceType, zone}} {
+		share *= cmp.Or(a.market.factors[key], 1)
+	}
+	return math.Round(onDemand*min(share, 1)*1e6) / 1e6
+}
+
+// SetSpotFactor scales the spot prices of a type in a zone; "" means all. It
+// replaces the factor last set for the same two arguments and multiplies with
+// the others. Running instances pay the new price from now on.
+func (a *Account) SetSpotFactor(instanceType, zone string, factor float64) {
+	defer a.enter()()
+	a.market.factors[spotKey{instanceType, zone}] = factor
+	for _, in := range a.live {
+		if in.CapacityType == Spot && in.Alive() {
+			a.bill(in)
+			in.Price = a.price(in.Type.Name, in.Zone, Spot)
+		}
+	}
+}
+
+// AddShortage starts a shortage. Launches into a reservation are spared.
+func (a *Account) AddShortage(s Shortage) {
+	defer a.enter()()
+	a.market.shortages = append(a.market.shortages, s)
+}
+
+// EndShortage ends the shortages that were added with the same type, zone and capacity type.
+func (a *Account) EndShortage(s Shortage) {
+	defer a.enter()()
+	a.market.shortages = slices.DeleteFunc(a.market.shortages, func(o Shortage) bool {
+		return o.Type == s.Type && o.Zone == s.Zone && o.CapacityType == s.CapacityType
+	})
+}
+
+// ClearShortages ends every shortage.
+func (a *Account) ClearShortages() {
+	defer a.enter()()
+	a.market.shortages = nil
+}
+
+// SetQuota limits the vCPUs of a capacity type in a [QuotaGroup]. A negative
+// limit lifts it, and there is none at first.
+func (a *Account) SetQuota(capacityType, group string, vcpus int) {
+	defer a.enter()()
+	a.market.quotas[quotaKey{capacityType, group}] = vcpus
+}
+
+// QuotaGroup names the vCPU quota that a type counts against: "standard", "g"
+// (with vt), or its family's letters, such as "p" or "inf".
+func QuotaGroup(instanceType string) string {
+	letters := instanceType
+	if i := strings.IndexFunc(instanceType, func(r rune) bool { return !unicode.IsLetter(r) }); i >= 0 {
+		letters = instanceType[:i]
+	}
+	switch letters {
+	case "g", "gr", "vt":
+		return "g"
+	case "p", "inf", "trn", "dl", "f", "x", "u", "hpc", "mac":
+		return letters
+	}
+	return "standard"
+}
+
+func (a *Account) checkCapacity(in *instance) error {
+	if in.Reservation != "" {
+		return a.checkReservation(in)
+	}
+	if err := a.checkQuota(in); err != nil {
+		return err
+	}
+	for _, s := range a.market.shortages {
+		if s.After <= 0 && s.matches(in) {
+			return Errorf(cmp.Or(s.Code, CodeNoCapacity), "There is not enough %s capacity for %s in %s.", in.CapacityType, in.Type.Name, in.Zone)
+		}
+	}
+	return nil
+}
+
+func (a *Account) checkQuota(in *instance) error {
+	group := QuotaGroup(in.Type.Name)
+	limit, ok := a.market.quotas[quotaKey{in.CapacityType, group}]
+	if !ok || limit < 0 {
+		return nil
+	}
+	used := in.Type.VCPUs
+	for _, other := range a.live {
+		if other.Alive() && other.CapacityType == in.CapacityType && QuotaGroup(other.Type.Name) == group {
+			used += other.Type.VCPUs
+		}
+	}
+	switch {
+	case used <= limit:
+		return nil
+	case in.CapacityType == Spot:
+		return Errorf("MaxSpotInstanceCountExceeded", "Max spot instance count exceeded")
+	}
+	return Errorf("VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit of %d allows for the instance bucket of %s.", limit, in.Type.Name)
+}
+
+func (a *Account) useCapacity(in *instance) {
+	if r := a.reservation(in.Reservation); r != nil {
+		r.Used++
+		return
+	}
+	for i := range a.market.shortages {
+		if s := &a.market.shortages[i]; s.matches(in) {
+			s.After--
+		}
+	}
+}
