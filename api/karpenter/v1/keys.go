@@ -1,0 +1,54 @@
+package v1
+
+import corev1 "k8s.io/api/core/v1"
+
+// Labels of NodeClaims and Nodes.
+const (
+	LabelNodePool        = Group + "/nodepool"
+	LabelCapacityType    = Group + "/capacity-type"
+	LabelRegistered      = Group + "/registered"
+	LabelInitialized     = Group + "/initialized"
+	LabelDoNotSyncTaints = Group + "/do-not-sync-taints"
+)
+
+// Values of LabelCapacityType.
+const (
+	CapacityTypeOnDemand = "on-demand"
+	CapacityTypeSpot     = "spot"
+	CapacityTypeReserved = "reserved"
+)
+
+// ExcludeBalancersValue is the value that a draining Node has for the label
+// [corev1.LabelNodeExcludeBalancers].
+const ExcludeBalancersValue = "karpenter"
+
+// Annotations.
+const (
+	AnnotationDoNotDisrupt           = Group + "/do-not-disrupt"
+	AnnotationNodePoolHash           = Group + "/nodepool-hash"
+	AnnotationNodePoolHashVersion    = Group + "/nodepool-hash-version"
+	AnnotationTerminationTimestamp   = Group + "/nodeclaim-termination-timestamp"
+	AnnotationMinValuesRelaxed       = Group + "/nodeclaim-min-values-relaxed"
+	AnnotationPriceOverlayApplied    = Group + "/price-overlay-applied"
+	AnnotationCapacityOverlayApplied = Group + "/capacity-overlay-applied"
+	AnnotationRequestedDRADrivers    = Group + "/requested-dra-drivers"
+)
+
+// Keys of taints.
+const (
+	TaintKeyUnregistered = Group + "/unregistered"
+	TaintKeyDisrupted    = Group + "/disrupted"
+)
+
+var (
+	// UnregisteredTaint keeps pods off a Node until it has its claim's labels and taints.
+	UnregisteredTaint = corev1.Taint{Key: TaintKeyUnregistered, Effect: corev1.TaintEffectNoExecute}
+	// DisruptedTaint keeps pods off a Node that is being removed.
+	DisruptedTaint = corev1.Taint{Key: TaintKeyDisrupted, Effect: corev1.TaintEffectNoSchedule}
+)
+
+// TerminationFinalizer holds a NodeClaim and its Node until the instance is gone.
+const TerminationFinalizer = Group + "/termination"
+
+// ResourceNodes counts nodes in a pool's limits and status.
+const ResourceNodes corev1.ResourceName = "nodes"
