@@ -24,6 +24,9 @@ type Snapshot struct {
 	Namespaces map[string]map[string]string
 	Subnets    []*Subnet
 	Memory     Memory
+	// Notices are findings about the objects themselves, such as a bad setting.
+	// A [Plan] does not repeat them.
+	Notices []Notice
 }
 
 // Options are the controller-wide settings that bear on decisions. The zero
