@@ -1,0 +1,195 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// An Expectation says what should be true. Each field that is set gets a
+// [Verdict]. The numbers are those of [Summary].
+type Expectation struct {
+	// Within gives all of it that long to become true at once.
+	Within Duration `json:"within"`
+
+	Running   *Range `json:"running"`
+	Pending   *Range `json:"pending"`
+	Stuck     *Range `json:"stuck"`
+	PeakStuck *Range `json:"peakStuck"`
+
+	Nodes         *Range `json:"nodes"`
+	NodeClaims    *Range `json:"nodeClaims"`
+	Instances     *Range `json:"instances"`
+	PeakInstances *Range `json:"peakInstances"`
+	Launches      *Range `json:"launches"`
+	Removals      *Range `json:"removals"`
+
+	Evictions             *Range `json:"evictions"`
+	MostEvictionsOfOnePod *Range `json:"mostEvictionsOfOnePod"`
+	LostPods              *Range `json:"lostPods"`
+	// LowestReadyShare concerns the workload that fared worst.
+	LowestReadyShare      *Range `json:"lowestReadyShare"`
+	LongestPendingSeconds *Range `json:"longestPendingSeconds"`
+
+	CostPerHour     *Range `json:"costPerHour"`
+	MeanCostPerHour *Range `json:"meanCostPerHour"`
+	PeakCostPerHour *Range `json:"peakCostPerHour"`
+
+	LargestZoneShare *Range           `json:"largestZoneShare"`
+	ZoneShares       map[string]Range `json:"zoneShares"`
+	// InstanceTypes and CapacityTypes must allow every instance, and there must be one.
+	InstanceTypes Patterns `json:"instanceTypes"`
+	CapacityTypes Patterns `json:"capacityTypes"`
+
+	// Events must each have appeared, and NoEvents must not.
+	Events   []EventMatch `json:"events"`
+	NoEvents []EventMatch `json:"noEvents"`
+	// NoLeaks wants a claim for every instance, and an instance for every node and launched claim.
+	NoLeaks bool `json:"noLeaks"`
+	// NoTaints wants no node to carry one of the autoscaler's own taints.
+	NoTaints bool `json:"noTaints"`
+}
+
+// An EventMatch describes events. An empty field matches any.
+type EventMatch struct {
+	Kind   string `json:"kind"`
+	Reason string `json:"reason"`
+	// Text is part of the message.
+	Text string `json:"text"`
+}
+
+func (m EventMatch) matches(e Event) bool {
+	return cmp.Or(m.Kind, e.Kind) == e.Kind && cmp.Or(m.Reason, e.Reason) == e.Reason && strings.Contains(e.Message, m.Text)
+}
+
+func (m EventMatch) String() string {
+	text := strings.TrimSpace(m.Reason + " event")
+	if m.Kind != "" {
+		text += " on a " + m.Kind
+	}
+	if m.Text != "" {
+		text += fmt.Sprintf(" saying %q", m.Text)
+	}
+	return text
+}
+
+// judge gives a verdict for each part of e, which the scenario states at field.
+func (r *recorder) judge(field string, e *Expectation) []Verdict {
+	verdicts := slices.Concat(r.judgeNumbers(e), r.judgeFleet(e), r.judgeEvents(e))
+	for i := range verdicts {
+		verdicts[i].Field = field + "." + verdicts[i].Field
+	}
+	return verdicts
+}
+
+func (r *recorder) judgeNumbers(e *Expectation) []Verdict {
+	s := r.summary()
+	var verdicts []Verdict
+	check := func(field string, want *Range, got float64) {
+		if want != nil {
+			verdicts = append(verdicts, Verdict{Field: field, Want: want.String(), Got: number(got), Met: want.Contains(got)})
+		}
+	}
+	check("running", e.Running, float64(s.Running))
+	check("pending", e.Pending, float64(s.Pending))
+	check("stuck", e.Stuck, float64(s.Stuck))
+	check("peakStuck", e.PeakStuck, float64(s.PeakStuck))
+	check("nodes", e.Nodes, float64(s.Nodes))
+	check("nodeClaims", e.NodeClaims, float64(len(r.last.Claims)))
+	check("instances", e.Instances, float64(s.Instances))
+	check("peakInstances", e.PeakInstances, float64(s.PeakInstances))
+	check("launches", e.Launches, float64(s.Launches))
+	check("removals", e.Removals, float64(s.Removals))
+	check("evictions", e.Evictions, float64(s.Evictions))
+	check("mostEvictionsOfOnePod", e.MostEvictionsOfOnePod, float64(s.MostEvictionsOfOnePod))
+	check("lostPods", e.LostPods, float64(s.LostPods))
+	check("lowestReadyShare", e.LowestReadyShare, s.LowestReadyShare())
+	check("longestPendingSeconds", e.LongestPendingSeconds, s.LongestPendingSeconds)
+	check("costPerHour", e.CostPerHour, s.CostPerHour)
+	check("meanCostPerHour", e.MeanCostPerHour, s.MeanCostPerHour)
+	check("peakCostPerHour", e.PeakCostPerHour, s.PeakCostPerHour)
+	check("largestZoneShare", e.LargestZoneShare, slices.Max(slices.AppendSeq([]float64{0}, maps.Values(s.ZoneShares))))
+	for _, zone := range slices.Sorted(maps.Keys(e.ZoneShares)) {
+		check("zoneShares."+zone, new(e.ZoneShares[zone]), s.ZoneShares[zone])
+	}
+	return verdicts
+}
+
+// LowestReadyShare returns that of the workload which fared worst.
+func (t Tally) LowestReadyShare() float64 {
+	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(t.LowestReadyShares)))
+}
+
+func (r *recorder) judgeFleet(e *Expectation) []Verdict {
+	var verdicts []Verdict
+	only := func(field string, allowed Patterns, value func(Instance) string) {
+		if len(allowed) == 0 {
+			return
+		}
+		var values []string
+		for _, instance := range r.last.Instances {
+			values = append(values, value(instance))
+		}
+		met := len(values) > 0 && !slices.ContainsFunc(values, func(v string) bool { return !allowed.Allow(v) })
+		verdicts = append(verdicts, Verdict{Field: field, Want: "only " + allowed.String(), Got: list(values), Met: met})
+	}
+	only("instanceTypes", e.InstanceTypes, func(i Instance) string { return i.Type })
+	only("capacityTypes", e.CapacityTypes, func(i Instance) string { return i.CapacityType })
+	if e.NoLeaks {
+		verdicts = append(verdicts, wantNone("noLeaks", "none", leaks(r.last)))
+	}
+	if e.NoTaints {
+		verdicts = append(verdicts, wantNone("noTaints", "none", ownTaints(r.last.Nodes)))
+	}
+	return verdicts
+}
+
+func ownTaints(nodes []Node) []string {
+	var found []string
+	for _, node := range nodes {
+		for _, key := range node.Taints {
+			if strings.HasPrefix(key, "dovetail.sh/") || strings.HasPrefix(key, "karpenter.sh/") {
+				found = append(found, key+" on "+node.Name)
+			}
+		}
+	}
+	return found
+}
+
+func (r *recorder) judgeEvents(e *Expectation) []Verdict {
+	var verdicts []Verdict
+	for i, match := range e.Events {
+		found := r.messages(match)
+		verdicts = append(verdicts, Verdict{Field: fmt.Sprintf("events[%d]", i), Want: "some " + match.String(), Got: list(found), Met: len(found) > 0})
+	}
+	for i, match := range e.NoEvents {
+		verdicts = append(verdicts, wantNone(fmt.Sprintf("noEvents[%d]", i), "no "+match.String(), r.messages(match)))
+	}
+	return verdicts
+}
+
+func (r *recorder) messages(match EventMatch) []string {
+	var found []string
+	for event := range r.events {
+		if match.matches(event) {
+			found = append(found, event.Message)
+		}
+	}
+	return found
+}
+
+func wantNone(field, want string, found []string) Verdict {
+	return Verdict{Field: field, Want: want, Got: list(found), Met: len(found) == 0}
+}
+
+// list words the first few distinct items.
+func list(items []string) string {
+	const shown = 3
+	items = slices.Compact(slices.Sorted(slices.Values(items)))
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return cmp.Or(strings.Join(items, ", "), "none")
+}

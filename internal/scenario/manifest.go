@@ -1,0 +1,160 @@
+package scenario
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+// A Manifest is a file of Kubernetes objects, named relative to the scenario,
+// or one object written in its place.
+type Manifest struct {
+	// File is empty for an inline object.
+	File string
+
+	inline  []byte
+	objects []*unstructured.Unstructured
+}
+
+// UnmarshalJSON reads a file name or an object.
+func (m *Manifest) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte("{")) {
+		m.inline = slices.Clone(data)
+		return nil
+	}
+	if json.Unmarshal(data, &m.File) != nil || m.File == "" {
+		return badValue[Manifest](data)
+	}
+	return nil
+}
+
+// parse reads the objects in YAML or JSON text, and the items of its lists.
+func (m *Manifest) parse(text []byte) error {
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for n := 1; ; n++ {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = m.parseDocument(document)
+		}
+		if err != nil {
+			return fmt.Errorf("document %d: %w", n, err)
+		}
+	}
+}
+
+func (m *Manifest) parseDocument(document []byte) error {
+	data, err := yaml.YAMLToJSON(document)
+	if err != nil || string(data) == "null" {
+		return err
+	}
+	object := new(unstructured.Unstructured)
+	if err := utilyaml.Unmarshal(data, &object.Object); err != nil {
+		return errors.New("not a Kubernetes object")
+	}
+	if object.IsList() {
+		return object.EachListItem(m.add)
+	}
+	return m.add(object)
+}
+
+func (m *Manifest) add(item runtime.Object) error {
+	object := item.(*unstructured.Unstructured)
+	if object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
+		return errors.New("an object needs apiVersion, kind and metadata.name")
+	}
+	m.objects = append(m.objects, object)
+	return nil
+}
+
+func manifestNames(manifests []Manifest) string {
+	var names []string
+	for _, m := range manifests {
+		if m.File != "" {
+			names = append(names, m.File)
+			continue
+		}
+		for _, object := range m.objects {
+			names = append(names, object.GetKind()+" "+object.GetName())
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// Objects returns copies of the manifests' objects, in order, with the
+// scenario's pool edits made.
+func (s *Scenario) Objects(manifests []Manifest) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, m := range manifests {
+		for _, object := range m.objects {
+			object = object.DeepCopy()
+			if object.GetKind() == "NodePool" {
+				if err := s.Pools.apply(object.Object); err != nil {
+					return nil, fmt.Errorf("NodePool %s: %w", object.GetName(), err)
+				}
+			}
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+// PoolEdits changes every NodePool in the manifests, so that one file of pools
+// serves many scenarios.
+type PoolEdits struct {
+	// MaxVCPUs rules out larger instance types.
+	MaxVCPUs int `json:"maxVCPUs"`
+	// CapacityTypes replaces the pool's capacity-type requirement.
+	CapacityTypes       []string `json:"capacityTypes"`
+	ConsolidationPolicy string   `json:"consolidationPolicy"`
+	ConsolidateAfter    string   `json:"consolidateAfter"`
+}
+
+func (e PoolEdits) apply(pool map[string]any) error {
+	for field, value := range map[string]string{"consolidationPolicy": e.ConsolidationPolicy, "consolidateAfter": e.ConsolidateAfter} {
+		if value == "" {
+			continue
+		}
+		if err := unstructured.SetNestedField(pool, value, "spec", "disruption", field); err != nil {
+			return err
+		}
+	}
+	path := []string{"spec", "template", "spec", "requirements"}
+	requirements, _, err := unstructured.NestedSlice(pool, path...)
+	if err != nil || e.MaxVCPUs == 0 && len(e.CapacityTypes) == 0 {
+		return err
+	}
+	if e.MaxVCPUs > 0 {
+		requirements = append(requirements, requirement("karpenter.k8s.aws/instance-cpu", "Lt", strconv.Itoa(e.MaxVCPUs+1)))
+	}
+	if len(e.CapacityTypes) > 0 {
+		const key = "karpenter.sh/capacity-type"
+		requirements = slices.DeleteFunc(requirements, func(r any) bool {
+			fields, _ := r.(map[string]any)
+			return fields["key"] == key
+		})
+		requirements = append(requirements, requirement(key, "In", e.CapacityTypes...))
+	}
+	return unstructured.SetNestedSlice(pool, requirements, path...)
+}
+
+func requirement(key, operator string, values ...string) map[string]any {
+	var list []any
+	for _, value := range values {
+		list = append(list, value)
+	}
+	return map[string]any{"key": key, "operator": operator, "values": list}
+}

@@ -1,0 +1,111 @@
+package scenario
+
+import "time"
+
+// An Observation is a world's state at one moment. What it shows is taken to
+// hold until the next one.
+type Observation struct {
+	// Pods leaves out daemons, static pods, and pods that are ending or ended.
+	Pods []Pod
+	// Replicas is how many pods each workload that has a count asks for.
+	Replicas map[string]int
+	// Instances lists those that are not terminated.
+	Instances []Instance
+	Nodes     []Node
+	Claims    []Claim
+	Subnets   []SubnetUse
+
+	// Departures and Events list what happened since the last observation.
+	Departures []Departure
+	Events     []Event
+}
+
+// A Pod is one pod of a workload.
+type Pod struct {
+	UID string
+	// Workload is namespace/name of the Deployment, StatefulSet, Job or bare pod.
+	Workload string
+	Node     string
+	Phase    Phase
+}
+
+// A Phase is how far a pod has got.
+type Phase int
+
+// A pod is in exactly one phase.
+const (
+	// Pending pods have no node.
+	Pending Phase = iota
+	// Starting pods have a node but are not ready.
+	Starting
+	// Stuck pods have a node and have been refused an address.
+	Stuck
+	// Running pods are ready.
+	Running
+)
+
+// A Departure is a pod's being made to leave its node.
+type Departure struct {
+	UID, Workload string
+	Cause         DepartureCause
+}
+
+// A DepartureCause tells apart the ways in which a pod is made to leave.
+type DepartureCause int
+
+const (
+	// Evicted pods were evicted by the controller.
+	Evicted DepartureCause = iota
+	// Drained pods were evicted by a [Drain] step.
+	Drained
+	// Lost pods went with their node, or were preempted.
+	Lost
+)
+
+// An Event is a Kubernetes event.
+type Event struct {
+	// Kind is that of the object which it concerns.
+	Kind, Reason, Message string
+}
+
+// An Instance is an EC2 instance.
+type Instance struct {
+	ID           string  `json:"id"`
+	Type         string  `json:"instanceType"`
+	Zone         string  `json:"zone"`
+	CapacityType string  `json:"capacityType"`
+	VCPUs        int     `json:"vcpus"`
+	PricePerHour float64 `json:"pricePerHour"`
+	// Interrupted reports that EC2 has announced its end.
+	Interrupted bool `json:"-"`
+}
+
+// A Node is a Kubernetes node.
+type Node struct {
+	Name, InstanceID string
+	Ready            bool
+	// Taints lists its taints' keys.
+	Taints []string
+}
+
+// A Claim is a NodeClaim.
+type Claim struct {
+	Name, Pool string
+	// InstanceID is empty until the launch is recorded.
+	InstanceID string
+	// RemovalReason says why it is being removed, if it is.
+	RemovalReason string
+}
+
+// SubnetUse counts a subnet's addresses.
+type SubnetUse struct {
+	ID   string `json:"id"`
+	Zone string `json:"zone"`
+	CIDR string `json:"cidr"`
+	Free int    `json:"free"`
+	// LowestFree is filled in by the accounting.
+	LowestFree int `json:"lowestFree"`
+}
+
+// seconds rounds a duration to milliseconds, for results.
+func seconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds() }

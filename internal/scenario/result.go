@@ -1,0 +1,128 @@
+package scenario
+
+import "slices"
+
+// A Result is the record of one run. Times are seconds from the timeline's start.
+type Result struct {
+	Version  int    `json:"version"`
+	Scenario string `json:"scenario"`
+	// World names what ran it.
+	World string `json:"world"`
+	Seed  int64  `json:"seed"`
+
+	// Summary holds the figures at the end.
+	Summary
+	// Reports holds the figures at each report step.
+	Reports []Report `json:"reports"`
+	// Lifetimes has every instance of the run, in order of launch.
+	Lifetimes []Lifetime `json:"lifetimes"`
+	// Series has a sample for each change, at most one a second.
+	Series   []Sample  `json:"series"`
+	Verdicts []Verdict `json:"verdicts"`
+
+	// Controller and AWSCalls are set by worlds that have a real process.
+	Controller *ProcessUsage  `json:"controller,omitempty"`
+	AWSCalls   map[string]int `json:"awsCalls,omitempty"`
+}
+
+// Missed returns the verdicts that were not met.
+func (r *Result) Missed() []Verdict {
+	return slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Met })
+}
+
+// A Report is a named summary from mid-run.
+type Report struct {
+	Name string `json:"name"`
+	Summary
+}
+
+// A Summary holds the state at one moment, and the tally until then.
+type Summary struct {
+	Sample
+	Tally
+	// Fleet is sorted by instance type, zone and capacity type.
+	Fleet []FleetEntry `json:"fleet"`
+	// ZoneShares is each zone's share of the fleet's vCPUs.
+	ZoneShares map[string]float64 `json:"zoneShares"`
+	Subnets    []SubnetUse        `json:"subnets"`
+}
+
+// A Sample holds the main numbers at one moment.
+type Sample struct {
+	Seconds     float64 `json:"seconds"`
+	Running     int     `json:"running"`
+	Starting    int     `json:"starting"`
+	Pending     int     `json:"pending"`
+	Stuck       int     `json:"stuck"`
+	Nodes       int     `json:"nodes"`
+	Instances   int     `json:"instances"`
+	CostPerHour float64 `json:"costPerHour"`
+	// Evictions counts the controller's, since the last measure step.
+	Evictions int `json:"evictions"`
+}
+
+// A Tally holds what has added up since the start or the last measure step.
+type Tally struct {
+	MeasuredFrom    float64 `json:"measuredFromSeconds"`
+	MeanCostPerHour float64 `json:"meanCostPerHour"`
+	PeakCostPerHour float64 `json:"peakCostPerHour"`
+	Launches        int     `json:"launches"`
+	Removals        int     `json:"removals"`
+	PeakInstances   int     `json:"peakInstances"`
+	PeakStuck       int     `json:"peakStuck"`
+	// MostEvictionsOfOnePod takes a workload's next new pod for the evicted one's successor.
+	MostEvictionsOfOnePod int `json:"mostEvictionsOfOnePod"`
+	// LostPods went with their node or were preempted.
+	LostPods int `json:"lostPods"`
+	// AllRunningAfter is how long the first spell lasted in which not all pods
+	// ran. It is nil while that spell lasts.
+	AllRunningAfter *float64 `json:"allRunningAfterSeconds"`
+	// PendingPodSeconds adds up the time that pods spent not running.
+	PendingPodSeconds     float64 `json:"pendingPodSeconds"`
+	LongestPendingSeconds float64 `json:"longestPendingSeconds"`
+	// LowestReadyShares is, by workload, the lowest ratio of its running pods
+	// to the number that it had reached and still asked for.
+	LowestReadyShares map[string]float64 `json:"lowestReadyShares"`
+	// Settled is the outcome of the last wait for that, or nil.
+	Settled *bool `json:"settled,omitempty"`
+}
+
+// A FleetEntry counts like instances.
+type FleetEntry struct {
+	InstanceType string `json:"instanceType"`
+	Zone         string `json:"zone"`
+	CapacityType string `json:"capacityType"`
+	Count        int    `json:"count"`
+	Pods         int    `json:"pods"`
+	// CostPerHour is that of all Count instances.
+	CostPerHour float64 `json:"costPerHour"`
+}
+
+// A Lifetime follows one instance.
+type Lifetime struct {
+	Instance
+	Node     string   `json:"node,omitempty"`
+	Pool     string   `json:"nodePool,omitempty"`
+	Launched float64  `json:"launchedSeconds"`
+	Ready    *float64 `json:"readySeconds,omitempty"`
+	Removed  *float64 `json:"removedSeconds,omitempty"`
+	// Reason is why it was, or is being, removed.
+	Reason string `json:"reason,omitempty"`
+}
+
+// A Verdict judges one part of an expectation, or a wait.
+type Verdict struct {
+	// Field is where the scenario states it, such as timeline[2].expect.nodes.
+	Field string `json:"field"`
+	Want  string `json:"want"`
+	Got   string `json:"got"`
+	Met   bool   `json:"met"`
+}
+
+// ProcessUsage is what the controller consumed, over all its restarts.
+type ProcessUsage struct {
+	CPUSeconds    float64 `json:"cpuSeconds"`
+	PeakMemoryMiB float64 `json:"peakMemoryMiB"`
+	// Crashes counts the times that it exited by itself.
+	Crashes int `json:"crashes"`
+}

@@ -1,0 +1,190 @@
+package scenario
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// A Step is one action on the timeline. Exactly one action field is set.
+type Step struct {
+	// At starts the step that long after the timeline's start or the last
+	// Measure, and After that long after the step before. By default it starts
+	// when the step before ends.
+	At    Duration `json:"at"`
+	After Duration `json:"after"`
+	// For ends a fault after that long, while later steps go on. By default a
+	// fault lasts until Recover.
+	For Duration `json:"for"`
+
+	Apply  []Manifest `json:"apply"`
+	Scale  *Scale     `json:"scale"`
+	Patch  *Patch     `json:"patch"`
+	Delete *Target    `json:"delete"`
+	Drain  *Drain     `json:"drain"`
+
+	Interrupt *Interrupt `json:"interrupt"`
+	Price     *Price     `json:"price"`
+	Restart   *Restart   `json:"restart"`
+
+	// The faults.
+	Outage      *Outage      `json:"outage"`
+	Shortage    *Shortage    `json:"shortage"`
+	Tenant      *Tenant      `json:"tenant"`
+	ZoneFailure *ZoneFailure `json:"zoneFailure"`
+	// StopController keeps the controller down.
+	StopController *Stop `json:"stopController"`
+
+	// The actions that [Run] takes itself, and no world sees.
+	Wait   *Wait        `json:"wait"`
+	Expect *Expectation `json:"expect"`
+	// Report adds the figures so far to the result, under this name.
+	Report string `json:"report"`
+	// Measure starts every count, mean and extreme afresh.
+	Measure bool `json:"measure"`
+	// Recover ends every fault.
+	Recover bool `json:"recover"`
+}
+
+// A Target picks objects of one kind: the named one, or else all that match
+// Selector. A step fails if it picks none.
+type Target struct {
+	// Kind is a kind or resource as kubectl takes it, such as Deployment.
+	Kind string `json:"kind"`
+	// Namespace is "default" if empty, for kinds that have one.
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Selector  string `json:"selector"`
+	// Count, if not zero, keeps only that many, the first by name.
+	Count int `json:"count"`
+}
+
+func (t Target) String() string {
+	count := "every"
+	if t.Count > 0 {
+		count = fmt.Sprint(t.Count)
+	}
+	if t.Name != "" {
+		return t.Kind + " " + t.Name
+	}
+	return strings.TrimSpace(count + " " + t.Kind + " " + t.Selector)
+}
+
+// Scale sets the replicas of workloads. Its Kind defaults to Deployment.
+type Scale struct {
+	Target
+	Replicas *int `json:"replicas"`
+}
+
+// Patch edits objects by a JSON merge patch or a JSON patch.
+type Patch struct {
+	Target
+	Merge json.RawMessage `json:"merge"`
+	JSON  json.RawMessage `json:"json"`
+}
+
+// Drain cordons a node and evicts its pods within their PDBs, as an operator
+// would. Later steps do not wait for it, and its evictions are not counted.
+type Drain struct {
+	// Node defaults to the node with the median number of pods.
+	Node string `json:"node"`
+}
+
+// Interrupt has EC2 announce, and then end, the oldest spot instances.
+type Interrupt struct {
+	// Count defaults to 1 and Notice to two minutes.
+	Count  int      `json:"count"`
+	Notice Duration `json:"notice"`
+	Zones  Patterns `json:"zones"`
+}
+
+// Price replaces a zone's spot price factor.
+type Price struct {
+	Zone   string  `json:"zone"`
+	Factor float64 `json:"factor"`
+}
+
+// Restart stops a program and starts it again.
+type Restart struct {
+	// Program is controller, the default, or apiserver.
+	Program string `json:"program"`
+	// Kill gives the controller no chance to shut down.
+	Kill bool `json:"kill"`
+}
+
+// Stop stops the controller.
+type Stop struct {
+	// Kill gives it no chance to shut down.
+	Kill bool `json:"kill"`
+}
+
+// The programs that a [Restart] may name.
+const (
+	ProgramController = "controller"
+	ProgramAPIServer  = "apiserver"
+)
+
+// An Outage makes the controller's AWS calls fail.
+type Outage struct {
+	// Calls matches IAM action names, such as ec2:Describe*.
+	Calls Patterns `json:"calls"`
+	// Error defaults to [ServerError].
+	Error CallError `json:"error"`
+	// Nodes fails the nodes' own calls too: none joins or gets more addresses.
+	Nodes bool `json:"nodes"`
+}
+
+// A CallError is a way for an AWS call to fail.
+type CallError string
+
+// The ways in which an [Outage] fails calls.
+const (
+	ServerError CallError = "serverError"
+	Denied      CallError = "denied"
+	Throttled   CallError = "throttled"
+)
+
+// A Shortage makes EC2 refuse launches for want of capacity.
+type Shortage struct {
+	InstanceTypes Patterns `json:"instanceTypes"`
+	Zones         Patterns `json:"zones"`
+	// CapacityType is spot or on-demand; empty means both.
+	CapacityType string `json:"capacityType"`
+	// Remaining lets that many more matching launches succeed first.
+	Remaining int `json:"remaining"`
+}
+
+// A Tenant is someone outside the cluster who takes a subnet's addresses.
+type Tenant struct {
+	Subnet string `json:"subnet"`
+	// Addresses defaults to all that are free.
+	Addresses int `json:"addresses"`
+}
+
+// A ZoneFailure turns a zone's nodes NotReady, keeps its launches from
+// joining, and fails the DescribeInstances calls that would cover it.
+type ZoneFailure struct {
+	Zone string `json:"zone"`
+}
+
+// A Wait lets time pass: For a while, or Until a state.
+type Wait struct {
+	For   Duration `json:"for"`
+	Until State    `json:"until"`
+	// Quiet is how long [Settled] must hold. It defaults to 90 seconds.
+	Quiet Duration `json:"quiet"`
+	// Timeout defaults to ten minutes. Reaching it fails and ends the run,
+	// unless Optional is set.
+	Timeout  Duration `json:"timeout"`
+	Optional bool     `json:"optional"`
+}
+
+// A State is something to wait for.
+type State string
+
+const (
+	// AllRunning means that every workload has just its replicas, all running.
+	AllRunning State = "running"
+	// Settled means that no instance was launched or ended for a while.
+	Settled State = "settled"
+)

@@ -1,0 +1,203 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Zones lists the zones of the region that scenarios run in.
+var Zones = []string{"us-east-1a", "us-east-1b", "us-east-1c", "us-east-1d", "us-east-1e", "us-east-1f"}
+
+// problems collects what is wrong with a scenario, by field.
+type problems struct{ errs []error }
+
+func (p *problems) require(ok bool, field, format string, args ...any) {
+	if !ok {
+		p.errs = append(p.errs, fmt.Errorf("%s: %s", field, fmt.Sprintf(format, args...)))
+	}
+}
+
+func oneOf[T ~string](p *problems, field string, value T, allowed ...T) {
+	p.require(slices.Contains(allowed, value), field, "%q is not one of %q", value, allowed)
+}
+
+func (p *problems) patterns(field string, patterns Patterns) {
+	for _, pattern := range patterns {
+		_, err := path.Match(pattern, "")
+		p.require(err == nil, field, "%q is not a valid pattern", pattern)
+	}
+}
+
+// zones refuses a pattern that matches no zone, which would silently do nothing.
+func (p *problems) zones(field string, patterns Patterns) {
+	for _, pattern := range patterns {
+		p.require(slices.ContainsFunc(Zones, Patterns{pattern}.Allow), field, "%q matches none of %q", pattern, Zones)
+	}
+}
+
+// complete fills in the defaults that depend on other fields, and validates.
+func (s *Scenario) complete() error {
+	if len(s.Timeline) > MaxSteps {
+		return fmt.Errorf("timeline: %d steps are more than the limit of %d", len(s.Timeline), MaxSteps)
+	}
+	if len(s.Subnets) > MaxSubnets {
+		return fmt.Errorf("subnets: %d are more than the limit of %d", len(s.Subnets), MaxSubnets)
+	}
+	p := new(problems)
+	s.completeSubnets(p)
+	for _, zone := range slices.Sorted(maps.Keys(s.SpotPriceFactors)) {
+		oneOf(p, "spotPriceFactors", zone, Zones...)
+		p.require(s.SpotPriceFactors[zone] > 0, "spotPriceFactors."+zone, "must be above 0")
+	}
+	p.require(s.Pools.MaxVCPUs >= 0, "pools.maxVCPUs", "must not be negative")
+	account := s.Controller.ServiceAccount
+	p.require(account == "" || strings.Count(account, "/") == 1, "controller.serviceAccount", "want namespace/name, not %q", account)
+	s.Nodes.validate(p)
+	for i := range s.Timeline {
+		s.completeStep(p, fmt.Sprintf("timeline[%d]", i), &s.Timeline[i])
+	}
+	s.Expect.validate(p, "expect")
+	return errors.Join(p.errs...)
+}
+
+func (s *Scenario) completeSubnets(p *problems) {
+	if len(s.Subnets) == 0 {
+		s.Subnets = defaultSubnets()
+	}
+	ranges := make([]netip.Prefix, len(s.Subnets))
+	for i := range s.Subnets {
+		subnet, field := &s.Subnets[i], fmt.Sprintf("subnets[%d]", i)
+		subnet.ID = cmp.Or(subnet.ID, fmt.Sprint("subnet-", i+1))
+		if subnet.Tags == nil {
+			subnet.Tags = map[string]string{DiscoveryTag: ClusterName}
+		}
+		oneOf(p, field+".zone", subnet.Zone, Zones...)
+		cidr, err := netip.ParsePrefix(subnet.CIDR)
+		p.require(err == nil && cidr.Addr().Is4() && cidr == cidr.Masked() && cidr.Bits() >= 16 && cidr.Bits() <= 28,
+			field+".cidr", "want an IPv4 range from /16 to /28 such as 10.0.4.0/22, not %q", subnet.CIDR)
+		for j, earlier := range s.Subnets[:i] {
+			p.require(earlier.ID != subnet.ID, field+".id", "%q is also the ID of subnets[%d]", subnet.ID, j)
+			p.require(!ranges[j].Overlaps(cidr), field+".cidr", "%s overlaps %s", cidr, ranges[j])
+		}
+		ranges[i] = cidr
+	}
+}
+
+func (n Nodes) validate(p *problems) {
+	for i, pod := range n.StaticPods {
+		p.require(pod.Name != "", fmt.Sprintf("nodes.staticPods[%d].name", i), "is required")
+	}
+	for i, fault := range n.Faults {
+		field := fmt.Sprintf("nodes.faults[%d]", i)
+		oneOf(p, field+".never", fault.Never, Join, AdvertiseDevices, LoseStartupTaints)
+		p.patterns(field+".images", fault.Images)
+		p.zones(field+".zones", fault.Zones)
+		p.patterns(field+".instanceTypes", fault.InstanceTypes)
+		p.require(fault.First >= 0, field+".first", "must not be negative")
+	}
+}
+
+func (s *Scenario) completeStep(p *problems, field string, step *Step) {
+	actions := step.actions()
+	if len(actions) != 1 {
+		p.require(false, field, "a step takes exactly one action, and this has %d", len(actions))
+		return
+	}
+	p.require(step.At == 0 || step.After == 0, field, "set at or after, not both")
+	p.require(step.For == 0 || actions[0].fault, field+".for", "only a fault has a length, and %s is not one", actions[0].name)
+	field += "." + actions[0].name
+	completeEdit(p, field, step)
+	s.completeMishap(p, field, step)
+	if step.Wait != nil {
+		step.Wait.complete(p, field)
+	}
+	step.Expect.validate(p, field)
+}
+
+// completeEdit covers the steps that change Kubernetes objects.
+func completeEdit(p *problems, field string, step *Step) {
+	switch {
+	case step.Scale != nil:
+		step.Scale.Kind = cmp.Or(step.Scale.Kind, "Deployment")
+		step.Scale.validate(p, field)
+		n := step.Scale.Replicas
+		p.require(n != nil && *n >= 0 && *n <= MaxReplicas, field+".replicas", "want a number from 0 to %d", MaxReplicas)
+	case step.Patch != nil:
+		step.Patch.validate(p, field)
+		p.require((step.Patch.Merge == nil) != (step.Patch.JSON == nil), field, "set exactly one of merge and json")
+	case step.Delete != nil:
+		step.Delete.validate(p, field)
+	}
+}
+
+// completeMishap covers the steps that happen to AWS and to programs.
+func (s *Scenario) completeMishap(p *problems, field string, step *Step) {
+	switch {
+	case step.Interrupt != nil:
+		step.Interrupt.Count = cmp.Or(step.Interrupt.Count, 1)
+		step.Interrupt.Notice = cmp.Or(step.Interrupt.Notice, Duration(2*time.Minute))
+		p.require(step.Interrupt.Count > 0, field+".count", "must not be negative")
+		p.zones(field+".zones", step.Interrupt.Zones)
+	case step.Price != nil:
+		oneOf(p, field+".zone", step.Price.Zone, Zones...)
+		p.require(step.Price.Factor > 0, field+".factor", "must be above 0")
+	case step.Restart != nil:
+		step.Restart.Program = cmp.Or(step.Restart.Program, ProgramController)
+		oneOf(p, field+".program", step.Restart.Program, ProgramController, ProgramAPIServer)
+	case step.Outage != nil:
+		step.Outage.Error = cmp.Or(step.Outage.Error, ServerError)
+		oneOf(p, field+".error", step.Outage.Error, ServerError, Denied, Throttled)
+		p.patterns(field+".calls", step.Outage.Calls)
+	case step.Shortage != nil:
+		p.patterns(field+".instanceTypes", step.Shortage.InstanceTypes)
+		p.zones(field+".zones", step.Shortage.Zones)
+		oneOf(p, field+".capacityType", step.Shortage.CapacityType, "", "spot", "on-demand")
+		p.require(step.Shortage.Remaining >= 0, field+".remaining", "must not be negative")
+	case step.Tenant != nil:
+		known := slices.ContainsFunc(s.Subnets, func(subnet Subnet) bool { return subnet.ID == step.Tenant.Subnet })
+		p.require(known, field+".subnet", "no subnet has the ID %q", step.Tenant.Subnet)
+		p.require(step.Tenant.Addresses >= 0, field+".addresses", "must not be negative")
+	case step.ZoneFailure != nil:
+		oneOf(p, field+".zone", step.ZoneFailure.Zone, Zones...)
+	}
+}
+
+func (t Target) validate(p *problems, field string) {
+	p.require(t.Kind != "", field+".kind", "is required")
+	p.require(t.Name == "" || t.Selector == "" && t.Count == 0, field, "a name goes with no selector or count")
+	p.require(t.Count >= 0, field+".count", "must not be negative")
+	_, err := labels.Parse(t.Selector)
+	p.require(err == nil, field+".selector", "%v", err)
+}
+
+func (w *Wait) complete(p *problems, field string) {
+	p.require((w.For == 0) != (w.Until == ""), field, "set exactly one of for and until")
+	if w.Until == "" {
+		return
+	}
+	oneOf(p, field+".until", w.Until, AllRunning, Settled)
+	w.Quiet = cmp.Or(w.Quiet, Duration(90*time.Second))
+	w.Timeout = cmp.Or(w.Timeout, Duration(10*time.Minute))
+}
+
+func (e *Expectation) validate(p *problems, field string) {
+	if e == nil {
+		return
+	}
+	p.require(!reflect.DeepEqual(*e, Expectation{Within: e.Within}), field, "expects nothing")
+	p.patterns(field+".instanceTypes", e.InstanceTypes)
+	p.patterns(field+".capacityTypes", e.CapacityTypes)
+	for i, event := range slices.Concat(e.Events, e.NoEvents) {
+		p.require(event.Reason != "" || event.Text != "", field, "event %d needs a reason or a text", i+1)
+	}
+}

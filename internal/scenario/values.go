@@ -1,0 +1,121 @@
+package scenario
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	kjson "sigs.k8s.io/json"
+)
+
+// A Duration is a length of time that is not negative, written as 90s or 2h30m.
+type Duration time.Duration
+
+// Std returns the duration as the standard library's type.
+func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+func (d Duration) String() string { return d.Std().String() }
+
+// UnmarshalJSON reads a duration with its unit.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	value, err := time.ParseDuration(strings.Trim(string(data), `"`))
+	if err != nil || value < 0 {
+		return badValue[Duration](data)
+	}
+	*d = Duration(value)
+	return nil
+}
+
+// Patterns is a list of names, in which * stands for any text.
+type Patterns []string
+
+// Allow reports whether the list is empty or one of its patterns matches name.
+func (p Patterns) Allow(name string) bool {
+	return len(p) == 0 || slices.ContainsFunc(p, func(pattern string) bool {
+		ok, _ := path.Match(pattern, name) // validation refuses bad patterns
+		return ok
+	})
+}
+
+func (p Patterns) String() string {
+	if len(p) == 0 {
+		return "*"
+	}
+	return strings.Join(p, ", ")
+}
+
+// A Range bounds a number, both ends included. It is written as one number, or
+// with min, max or both.
+type Range struct {
+	Min *float64 `json:"min"`
+	Max *float64 `json:"max"`
+}
+
+// UnmarshalJSON reads either form, and refuses a range that allows all or nothing.
+func (r *Range) UnmarshalJSON(data []byte) error {
+	if exact, err := strconv.ParseFloat(string(data), 64); err == nil {
+		*r = Range{Min: &exact, Max: &exact}
+		return nil
+	}
+	type fields Range
+	unknown, err := kjson.UnmarshalStrict(data, (*fields)(r))
+	if err != nil || len(unknown) > 0 || *r == (Range{}) || r.Min != nil && r.Max != nil && *r.Min > *r.Max {
+		return badValue[Range](data)
+	}
+	return nil
+}
+
+// Contains reports whether v is in the range.
+func (r Range) Contains(v float64) bool {
+	return (r.Min == nil || v >= *r.Min) && (r.Max == nil || v <= *r.Max)
+}
+
+func (r Range) String() string {
+	switch {
+	case r.Max == nil:
+		return "at least " + number(*r.Min)
+	case r.Min == nil:
+		return "at most " + number(*r.Max)
+	case *r.Min == *r.Max:
+		return number(*r.Min)
+	}
+	return number(*r.Min) + " to " + number(*r.Max)
+}
+
+func number(v float64) string { return fmt.Sprintf("%.6g", v) }
+
+// badValue returns the one kind of error to which the decoder adds the field's path.
+func badValue[T any](data []byte) error {
+	return &json.UnmarshalTypeError{Value: fmt.Sprintf("%.80s", data), Type: reflect.TypeFor[T]()}
+}
+
+// wanted words what a field of type t takes.
+func wanted(t reflect.Type) string {
+	switch t {
+	case reflect.TypeFor[Duration]():
+		return "a duration such as 90s"
+	case reflect.TypeFor[Range]():
+		return "a number, or a min and a max in that order of size"
+	case reflect.TypeFor[Manifest]():
+		return "a file name or a Kubernetes object"
+	}
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map:
+		return "a mapping"
+	case reflect.Slice:
+		return "a list"
+	case reflect.String:
+		return "text (quote it)"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number"
+	}
+}
