@@ -117,7 +117,12 @@ func (a *Account) template(ref TemplateRef) (LaunchTemplate, error) {
 	return LaunchTemplate{}, ref.NotFound()
 }
 
-// checkLaunchData finds the references that would fail a launch of any type.
+// CheckLaunchData finds the references that would fail a launch of any type, as a dry run does.
+func (a *Account) CheckLaunchData(data LaunchData) error {
+	defer a.enter()()
+	return a.checkLaunchData(data)
+}
+
 func (a *Account) checkLaunchData(data LaunchData) error {
 	if name := data.InstanceProfile; name != "" {
 		if p := a.profiles[name]; p == nil || a.now.Before(p.usable) {

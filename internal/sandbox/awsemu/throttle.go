@@ -1,0 +1,63 @@
+package awsemu
+
+import "golang.org/x/time/rate"
+
+// A bucket is one of EC2's token buckets.
+type bucket struct {
+	name   string
+	size   int
+	refill rate.Limit
+}
+
+// requestBucket returns the bucket from which a call takes one token.
+func requestBucket(req *request, op operation) bucket {
+	narrowed := req.params.at("Filter") != nil || req.params.at("MaxResults") != nil || req.params.at("InstanceId") != nil
+	switch req.Action {
+	case "ec2:CreateTags":
+		return bucket{req.Action, 100, 10}
+	case "ec2:TerminateInstances":
+		return bucket{req.Action, 100, 5}
+	case "ec2:RunInstances":
+		return bucket{req.Action, 5, 2}
+	case "ec2:DescribeInstances", "ec2:DescribeInstanceStatus", "ec2:DescribeNetworkInterfaces", "ec2:DescribeSecurityGroups":
+		if !narrowed {
+			return bucket{req.Action + " unfiltered", 50, 10}
+		}
+	}
+	if op.mutates {
+		return bucket{req.Action, 50, 5}
+	}
+	return bucket{req.Action, 100, 20}
+}
+
+// instanceBucket returns the bucket from which a call takes a token for each
+// instance, and how many it takes.
+func instanceBucket(req *request) (bucket, int) {
+	launches := bucket{"launched instances", 1000, 2}
+	switch {
+	case req.DryRun:
+	case req.Action == "ec2:CreateFleet":
+		return launches, req.params.number("TargetCapacitySpecification.TotalTargetCapacity")
+	case req.Action == "ec2:RunInstances":
+		return launches, req.params.number("MaxCount")
+	case req.Action == "ec2:TerminateInstances":
+		return bucket{"terminated instances", 1000, 20}, len(req.params.list("InstanceId"))
+	}
+	return bucket{}, 0
+}
+
+// takeTokens reports whether a call is within the rate limits. Only EC2 has any.
+func (s *Server) takeTokens(req *request, op operation) bool {
+	if s.opts.NoThrottling || req.protocol != ec2Query {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	take := func(b bucket, n int) bool {
+		if s.buckets[b.name] == nil {
+			s.buckets[b.name] = rate.NewLimiter(b.refill, b.size)
+		}
+		return n <= 0 || s.buckets[b.name].AllowN(s.account.Now(), n)
+	}
+	return take(requestBucket(req, op), 1) && take(instanceBucket(req))
+}
