@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // A Reason classifies a [Cause]. Reasons appear in events, metrics and JSON
 // output: never rename one.
@@ -36,3 +39,21 @@ const (
 	// ignored, as Detail explains.
 	BadSetting Reason = "BadSetting"
 )
+
+// NodeEmpty is the reason for removing a node that runs only daemons.
+const NodeEmpty Reason = "Empty"
+
+// Message words the cause for people: what is so, and the nearest way out.
+func (c Cause) Message() string {
+	if message, ok := c.pendingMessage(); ok {
+		return message
+	}
+	switch c.Reason {
+	case BadSetting:
+		return fmt.Sprintf("%s is %q, which is ignored: %s", c.Key, c.Subject, c.Detail)
+	case NodeEmpty:
+		return "the node runs nothing but daemons"
+	default:
+		return string(c.Reason)
+	}
+}

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Memory is the history that bears on decisions. It is saved in the cluster.
 type Memory struct {
@@ -23,6 +27,15 @@ type Cooldown struct {
 	// Code is the AWS error code or other cause, for messages.
 	Code  string    `json:"code"`
 	Until time.Time `json:"until"`
+}
+
+// Covers reports whether the cool-down concerns a choice of a class in a subnet.
+func (c *Cooldown) Covers(class, subnet string, choice Choice) bool {
+	is := func(want, have string) bool { return want == "" || want == have }
+	o := choice.Offering
+	return is(c.Class, class) && is(c.Subnet, subnet) && is(c.InstanceType, choice.Type.Name) &&
+		is(c.Zone, o.Zone) && is(c.CapacityType, o.CapacityType) && is(c.Reservation, o.Reservation) &&
+		is(c.QuotaGroup, QuotaGroup(choice.Type.Name)) && choice.Type.Capacity[corev1.ResourceCPU] >= 1000*c.MinVCPUs
 }
 
 // QuotaGroup names the EC2 vCPU quota that an instance type counts against.

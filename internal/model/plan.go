@@ -76,8 +76,10 @@ type Opening struct {
 
 // Unschedulable tells why pods of one shape get no node.
 type Unschedulable struct {
-	Pods  []*Pod
-	Cause Cause
+	Pods []*Pod
+	// Cause concerns the pool that came nearest, and Others the remaining pools.
+	Cause  Cause
+	Others []Cause
 }
 
 // A Removal ends a node, after its drain.

@@ -1,0 +1,32 @@
+package model
+
+import (
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+)
+
+// Tolerates reports whether pods of the shape tolerate a taint.
+func (s *Shape) Tolerates(taint corev1.Taint) bool {
+	// A cluster that does not allow numeric comparisons has no pod that uses them.
+	const comparisons = true
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), s.Tolerations, &taint, comparisons)
+}
+
+// Untolerated returns the first of the taints that keeps pods of the shape off a node.
+func (s *Shape) Untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
+	for _, t := range taints {
+		if t.Effect != corev1.TaintEffectPreferNoSchedule && !s.Tolerates(t) {
+			return t, true
+		}
+	}
+	return corev1.Taint{}, false
+}
+
+// Movable reports whether the pod would have to run elsewhere if its node went.
+// Daemons and static pods go with their node, and a pod that is being deleted
+// already has its successor, unless a StatefulSet is waiting for it to end.
+func (p *Pod) Movable() bool {
+	owner := p.Shape.Owner
+	return owner != OwnerDaemonSet && owner != OwnerNode && (p.Deleted.IsZero() || owner == OwnerStatefulSet)
+}

@@ -1,0 +1,232 @@
+package pack
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Tolerance is how much dearer than the cheapest a solution may be, if it
+// loses less when one bin fails.
+const Tolerance = 0.01
+
+// smallShare is the share of a solution below which a bin counts as small
+// enough: nothing is paid to make it smaller still.
+const smallShare = 0.05
+
+// A style is one way to go about a problem.
+type style struct {
+	// ceiling is the price of the dearest bin to buy, unless an item needs more.
+	ceiling float64
+	// apart keeps replicas from all sharing one bin.
+	apart bool
+	// toll is charged for taking a whole budget of the ledger.
+	toll float64
+	// byCount packs as many things as possible, whatever their size.
+	byCount               bool
+	hopeSlack, hopeSlack2 float64
+}
+
+// A draft is a solution that is not bought at present.
+type draft struct {
+	style     style
+	bins      []Bin
+	price     float64
+	shortfall float64
+}
+
+// Solve packs as much as it can, as cheaply as it can, and leaves the bins
+// that it returns bought in the ledger. Things in no bin could not be packed.
+func Solve(problem *Problem) []Bin {
+	if len(problem.Items) == 0 {
+		return nil
+	}
+	s := newSolver(problem)
+	drafts := []draft{s.draft(style{ceiling: math.Inf(1)})}
+	if drafts[0].shortfall > 0 {
+		drafts = append(drafts, s.frugalDrafts()...)
+	} else {
+		drafts = append(drafts, s.safeDrafts(drafts[0])...)
+	}
+	for i := range drafts {
+		if s.promising(drafts[i], drafts) {
+			drafts[i] = s.refine(drafts[i], s.budget/len(drafts))
+		}
+	}
+	best := s.choose(drafts)
+	for _, b := range best.bins {
+		s.buy(b)
+	}
+	return best.bins
+}
+
+// A solver tries several styles on one problem.
+type solver struct {
+	*packer
+	things int
+	// worth is the linear programme's estimate of the cheapest price, and prices
+	// are the unit prices behind it.
+	worth  float64
+	prices map[*family][]float64
+	// first is the effort for a first draft, and budget the work for refining all.
+	first  effort
+	budget int
+}
+
+var budgetScale = 1
+
+func newSolver(problem *Problem) *solver {
+	s := &solver{packer: newPacker(problem), prices: map[*family][]float64{}}
+	for _, item := range problem.Items {
+		s.things += item.Count
+	}
+	s.style.ceiling = math.Inf(1)
+	s.worth = s.repriceAll()
+	for _, f := range s.families {
+		s.prices[f] = f.prices
+	}
+	s.first, s.budget = effort{trials: 8, rounds: 30}, min(20_000*s.things, 12_000_000)*budgetScale
+	switch {
+	case problem.Quick:
+		s.first, s.budget = effort{trials: 4, rounds: 10}, s.budget/40
+	case s.things > 5000:
+		s.first = effort{trials: 3, rounds: 8}
+	}
+	return s
+}
+
+func (s *solver) adopt(st style) {
+	if st.toll != s.style.toll {
+		s.chargeForStrain(st.toll)
+	}
+	st.hopeSlack, st.hopeSlack2 = 1, 1
+	s.style, s.tally.apart = st, st.apart
+}
+
+func (s *solver) draft(st style) draft {
+	s.adopt(st)
+	s.effort = s.first
+	bins := s.mergeSmallest(s.packStock(), 6)
+	if s.things <= maxChunks {
+		var singles [][]int32
+		for _, b := range bins {
+			singles = slices.AppendSeq(singles, slices.Chunk(b.Items, 1))
+		}
+		bins = s.replace(bins, singles)
+	}
+	return s.shelve(bins)
+}
+
+// shelve records bought bins as a draft and gives them back.
+func (s *solver) shelve(bins []Bin) draft {
+	d := draft{style: s.style, bins: bins, price: s.price(bins), shortfall: s.stock.shortfall()}
+	s.giveBack(bins...)
+	return d
+}
+
+func (s *solver) refine(d draft, work int) draft {
+	if s.things <= maxChunks && d.shortfall == 0 {
+		return d
+	}
+	s.adopt(d.style)
+	s.effort = effort{trials: 4, rounds: 15, noise: 1}
+	for _, b := range d.bins {
+		s.buy(b)
+	}
+	return s.shelve(s.improve(d.bins, s.prices, work, s.worth*1.002))
+}
+
+// frugalDrafts spend the ledger's budgets with care, for when they ran out.
+func (s *solver) frugalDrafts() []draft {
+	strained := false
+	for offer := range s.offers {
+		strained = strained || s.ledger.Strain(offer) > 0
+	}
+	if !strained {
+		return nil
+	}
+	scale := max(s.worth, s.offers[0].Price)
+	var drafts []draft
+	for _, st := range []style{{toll: scale}, {toll: 1000 * scale}, {toll: 1000 * scale, byCount: true}} {
+		st.ceiling = math.Inf(1)
+		drafts = append(drafts, s.draft(st))
+	}
+	return drafts
+}
+
+// safeDrafts keep replicas apart and halve the dearest bin, again and again,
+// until bins are small enough or the price has clearly grown.
+func (s *solver) safeDrafts(plain draft) []draft {
+	var drafts []draft
+	last := plain
+	if s.tally.hasReplicas() {
+		last = s.draft(style{ceiling: math.Inf(1), apart: true})
+		drafts = append(drafts, last)
+	}
+	for ceiling := s.dearest(last); ceiling > smallShare*plain.price; {
+		ceiling = min(ceiling, s.dearest(last)) * 0.7
+		next := s.draft(style{ceiling: ceiling, apart: true})
+		if next.shortfall > 0 || s.dearest(next) >= s.dearest(last) || next.price > plain.price*1.06 {
+			break
+		}
+		drafts, last = append(drafts, next), next
+	}
+	return drafts
+}
+
+func (s *solver) dearest(d draft) float64 {
+	dearest := 0.0
+	for _, b := range d.bins {
+		dearest = max(dearest, s.offers[b.Offer].Price)
+	}
+	return dearest
+}
+
+// promising reports whether refining d might make it the choice.
+func (s *solver) promising(d draft, all []draft) bool {
+	return d.shortfall > 0 || d.price <= slices.MinFunc(all, byShortfallThenPrice).price*1.06
+}
+
+func byShortfallThenPrice(a, b draft) int {
+	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.price, b.price))
+}
+
+// choose returns the least exposed of the drafts within Tolerance of the best.
+func (s *solver) choose(drafts []draft) draft {
+	slices.SortStableFunc(drafts, byShortfallThenPrice)
+	best, least := drafts[0], s.exposure(drafts[0])
+	for _, d := range drafts[1:] {
+		if d.shortfall > drafts[0].shortfall || d.price > drafts[0].price*(1+Tolerance) {
+			break
+		}
+		if e := s.exposure(d); cheaper(e, least) {
+			best, least = d, e
+		}
+	}
+	return best
+}
+
+// exposure measures what one failed bin can cost: the dearest bin's share of
+// the price, plus the share of replica sets that sit wholly in one bin.
+func (s *solver) exposure(d draft) float64 {
+	type spread struct{ things, bins, lastBin int }
+	sets := map[int]spread{}
+	for at, b := range d.bins {
+		for _, item := range b.Items {
+			id := s.stock.items[item].Replicas
+			set := sets[id]
+			if set.things++; set.things == 1 || set.lastBin != at {
+				set.bins, set.lastBin = set.bins+1, at
+			}
+			sets[id] = set
+		}
+	}
+	delete(sets, 0)
+	whole := 0
+	for _, set := range sets {
+		if set.things > 1 && set.bins == 1 {
+			whole++
+		}
+	}
+	return max(smallShare, s.dearest(d)/max(d.price, 1e-9)) + float64(whole)/float64(max(1, len(sets)))
+}

@@ -1,0 +1,315 @@
+package place
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// A cohort is the pods of one shape in a request, with the rules they follow.
+type cohort struct {
+	*shapeInfo
+	// waiting holds the pods that have no step yet.
+	waiting []*model.Pod
+
+	// rules holds its own topology rules: first those that must hold, then the
+	// preferences still kept, the strongest first.
+	rules []*rule
+	// countedBy holds the tallies that count its pods.
+	countedBy []*tally
+	// leads reports that some pod wants to share a node with one of these.
+	leads bool
+	// wishes holds the preferred node terms still kept, the strongest first.
+	wishes []model.NodeRule
+	// fussy avoids PreferNoSchedule taints.
+	fussy bool
+
+	// must is what the hard rules allow, and like what the preferences do too.
+	must, like *reach
+	// lazyOffers and lazyCells follow from like.
+	lazyOffers *bitset.BitSet
+	lazyCells  []prospect
+	// hosts holds the hosts that may still take a pod, once scouted.
+	hosts   []*host
+	scouted bool
+
+	// lots holds the lots that its next pod may be added to.
+	lots []*lot
+
+	lesson *lesson
+	// bought counts the pods sent to new nodes, by cell.
+	bought map[*cell]int
+	// blockedBy is the rule that last kept a pod out of every cell.
+	blockedBy blame
+}
+
+// softSpreadWeight ranks ScheduleAnyway, which has no weight, above the
+// preferences that do: spreading is kept the longest.
+const softSpreadWeight = 101
+
+// gather groups pods by shape, the hardest to place first.
+func (w *World) gather(pods []*model.Pod) []*cohort {
+	byShape := map[*model.Shape]*cohort{}
+	var cohorts []*cohort
+	for _, p := range pods {
+		c := byShape[p.Shape]
+		if c == nil {
+			c = &cohort{shapeInfo: w.info(p.Shape)}
+			byShape[p.Shape] = c
+			cohorts = append(cohorts, c)
+		}
+		c.waiting = append(c.waiting, p)
+	}
+	for _, c := range cohorts {
+		slices.SortFunc(c.waiting, byAge)
+	}
+	slices.SortFunc(cohorts, func(a, b *cohort) int {
+		if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(b.bulk(), a.bulk())); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Key, b.Key)
+	})
+	return cohorts
+}
+
+func byAge(a, b *model.Pod) int {
+	if order := a.Created.Compare(b.Created); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.UID, b.UID))
+}
+
+// bulk orders shapes by size, counting a core as 4 GiB as general-purpose types do.
+func (c *cohort) bulk() int64 { return c.size[dimCPU] + c.size[dimMemory]/(4<<30/1000) }
+
+// compile gives every cohort its rules, and every rule its counts.
+func (r *run) compile() {
+	for _, c := range r.cohorts {
+		r.compileRules(c)
+	}
+	for _, c := range r.cohorts {
+		r.findRepellers(c)
+	}
+	byAnchor := map[feature][]*tally{}
+	for _, t := range r.tallies {
+		t.recount(r.index(), r.leaving)
+		for _, f := range t.selector.anchors {
+			byAnchor[f] = append(byAnchor[f], t)
+		}
+	}
+	for _, c := range r.cohorts {
+		eachFeature(c.Shape, func(f feature) {
+			for _, t := range byAnchor[f] {
+				if t.selector.matches(c.Shape) {
+					c.countedBy = append(c.countedBy, t)
+					t.readers++
+				}
+			}
+		})
+		slices.SortFunc(c.countedBy, func(a, b *tally) int { return cmp.Compare(a.tag, b.tag) })
+	}
+	r.findLeaders()
+}
+
+func (r *run) compileRules(c *cohort) {
+	soft := !r.snapshot.Options.IgnorePreferences && !c.lesson.withoutPreferences
+	r.compileSpread(c, soft)
+	r.compileAffinity(c, soft)
+	for _, term := range c.AntiAffinity {
+		if term.Weight == 0 || soft {
+			r.addRule(c, rule{kind: atMost, weight: term.Weight, name: "anti-affinity"}, tallyKey{selector: r.index().pods(term.Selector), key: term.TopologyKey})
+		}
+	}
+	for _, port := range c.HostPorts {
+		r.addRule(c, rule{kind: atMost, name: portName(port)}, tallyKey{selector: r.index().clashing(port), key: corev1.LabelHostname})
+	}
+	slices.SortStableFunc(c.rules, func(a, b *rule) int {
+		return cmp.Or(cmp.Compare(oneIf(a.weight > 0), oneIf(b.weight > 0)), cmp.Compare(b.weight, a.weight))
+	})
+
+	c.must = r.reach(c.nodeRules(false), c.Shape, false)
+	c.like = c.must
+	if soft {
+		c.fussy = r.softTaints
+		byWeight := func(a, b model.PreferredTerm) int { return cmp.Compare(b.Weight, a.Weight) }
+		for _, p := range slices.SortedStableFunc(slices.Values(c.PreferredNodes), byWeight) {
+			c.wishes = append(c.wishes, model.NodeRule{Terms: []model.NodeTerm{p.Term}})
+		}
+		r.keepPossibleWishes(c)
+	}
+}
+
+func (r *run) compileSpread(c *cohort, soft bool) {
+	for _, s := range c.Spread {
+		if s.Soft && !soft {
+			continue
+		}
+		ru := rule{kind: even, most: s.MaxSkew, minDomains: s.MinDomains, weight: int32(oneIf(s.Soft)) * softSpreadWeight, name: "topology spread"}
+		if s.TopologyKey == corev1.LabelHostname {
+			ru.kind = atMost
+		}
+		r.addRule(c, ru, tallyKey{selector: r.index().pods(s.Selector), key: s.TopologyKey, eligible: r.eligibleFor(c, s)})
+	}
+}
+
+// eligibleFor returns the nodes that a spread constraint counts: those with all
+// the pod's topology keys that its inclusion policies keep.
+func (r *run) eligibleFor(c *cohort, s model.Spread) *reach {
+	var rules []model.NodeRule
+	for _, other := range c.Spread {
+		if other.Soft == s.Soft && other.TopologyKey != corev1.LabelHostname {
+			rules = append(rules, hasLabel(other.TopologyKey))
+		}
+	}
+	for _, rule := range c.NodeRules {
+		if s.HonorAffinity && rule.Volume == "" {
+			rules = append(rules, rule)
+		}
+	}
+	if s.HonorTaints {
+		return r.reach(rules, c.Shape, false)
+	}
+	return r.reach(rules, nil, false)
+}
+
+// compileAffinity counts, as the scheduler does, only the pods that match all
+// of the required terms.
+func (r *run) compileAffinity(c *cohort, soft bool) {
+	var required []model.PodSelector
+	for _, term := range c.Affinity {
+		if term.Weight == 0 {
+			required = append(required, term.Selector)
+		}
+	}
+	var together []*rule
+	var peers []*tally
+	for _, term := range c.Affinity {
+		ru := rule{kind: beside, weight: term.Weight, name: "pod affinity"}
+		if term.Weight == 0 {
+			added := r.addRule(c, ru, tallyKey{selector: r.index().pods(required...), key: term.TopologyKey})
+			together, peers = append(together, added), append(peers, added.tally)
+		} else if soft {
+			added := r.addRule(c, ru, tallyKey{selector: r.index().pods(term.Selector), key: term.TopologyKey})
+			added.peers = []*tally{added.tally}
+		}
+	}
+	for _, ru := range together {
+		ru.peers = peers
+	}
+}
+
+func (r *run) addRule(c *cohort, ru rule, key tallyKey) *rule {
+	ru.tally, ru.self = r.tally(key), oneIf(key.selector.matches(c.Shape))
+	if ru.kind == atMost && key.eligible == nil {
+		ru.most = ru.self
+	}
+	ru.tally.readers += 1 - ru.self
+	c.rules = append(c.rules, &ru)
+	return &ru
+}
+
+// findRepellers makes tallies for the anti-affinity of pods on hosts against the cohort.
+func (r *run) findRepellers(c *cohort) {
+	if len(r.hosts) == 0 {
+		return
+	}
+	eachFeature(c.Shape, func(f feature) {
+		for _, rep := range r.index().repellers[f] {
+			if !r.repelling[rep] && rep.selector.matches(c.Shape) {
+				r.repelling[rep] = true
+				t := r.tally(tallyKey{selector: rep.selector, key: rep.key})
+				t.repellers = append(t.repellers, rep.owner)
+			}
+		}
+	})
+}
+
+func (r *run) findLeaders() {
+	followed := map[*tally]bool{}
+	for _, c := range r.cohorts {
+		for _, ru := range c.rules {
+			if ru.kind == beside && ru.tally.perNode() {
+				followed[ru.tally] = true
+			}
+		}
+	}
+	for _, c := range r.cohorts {
+		c.leads = slices.ContainsFunc(c.countedBy, func(t *tally) bool { return followed[t] })
+	}
+}
+
+// nodeRules returns the shape's node rules, and the labels that its topology
+// rules need a node to have.
+func (c *cohort) nodeRules(withPreferences bool) []model.NodeRule {
+	rules := slices.Clip(c.NodeRules)
+	for _, ru := range c.rules {
+		if ru.kind != atMost && !ru.tally.perNode() && (ru.weight == 0 || withPreferences) {
+			rules = append(rules, hasLabel(ru.tally.key))
+		}
+	}
+	if withPreferences {
+		rules = append(rules, c.wishes...)
+	}
+	return rules
+}
+
+// broken returns the tally that keeps a pod of the cohort from a location, and
+// the rule that reads it, which is nil if another pod's rule is at fault. A
+// location that is no node yet has no bearing on rules about single nodes.
+func (c *cohort) broken(at location, withPreferences bool) (*tally, *rule) {
+	_, isNode := at.domain(corev1.LabelHostname)
+	for _, ru := range c.rules {
+		if (ru.weight == 0 || withPreferences) && (isNode || !ru.tally.perNode()) && !ru.holdsAt(at) {
+			return ru.tally, ru
+		}
+	}
+	for _, t := range c.countedBy {
+		if !t.hasRoom(at) {
+			return t, nil
+		}
+	}
+	return nil, nil
+}
+
+func (c *cohort) admittedAt(at location, withPreferences bool) bool {
+	t, _ := c.broken(at, withPreferences)
+	return t == nil
+}
+
+// record counts a pod of the cohort at a location. Only hard rules bind the
+// pods that come later.
+func (c *cohort) record(at location, counts func(eligible *reach) bool) {
+	for _, t := range c.countedBy {
+		if t.eligible == nil || counts(t.eligible) {
+			t.count(at)
+		}
+	}
+	for _, ru := range c.rules {
+		if ru.kind == atMost && ru.weight == 0 {
+			ru.tally.cap(at, ru.most)
+		}
+	}
+}
+
+// domainKeys returns the topology keys, other than the node's name, whose value
+// matters for the cohort.
+func (c *cohort) domainKeys() []string {
+	var keys []string
+	add := func(t *tally) {
+		if !t.perNode() && !slices.Contains(keys, t.key) {
+			keys = append(keys, t.key)
+		}
+	}
+	for _, ru := range c.rules {
+		add(ru.tally)
+	}
+	for _, t := range c.countedBy {
+		add(t)
+	}
+	slices.Sort(keys)
+	return keys
+}

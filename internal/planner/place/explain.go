@@ -1,0 +1,237 @@
+package place
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// Unschedulable returns the pods without a place, by shape, and why.
+func (p Placement) Unschedulable() []model.Unschedulable {
+	r := p.run
+	lost := map[*cohort][]*step{}
+	for _, s := range r.steps {
+		if !s.placed() {
+			lost[s.cohort] = append(lost[s.cohort], s)
+		}
+	}
+	var list []model.Unschedulable
+	for _, c := range r.cohorts {
+		pods := slices.Clone(c.waiting)
+		for _, s := range lost[c] {
+			pods = append(pods, s.pod)
+		}
+		if len(pods) > 0 {
+			slices.SortFunc(pods, byAge)
+			causes := r.explain(c)
+			list = append(list, model.Unschedulable{Pods: pods, Cause: causes[0], Others: causes[1:]})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b model.Unschedulable) int {
+		return cmp.Compare(a.Pods[0].Shape.Workload, b.Pods[0].Shape.Workload)
+	})
+	return list
+}
+
+// nearness lists the reasons from the furthest miss to the nearest.
+var nearness = []model.Reason{
+	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.Insufficient, model.DaemonConflict,
+	model.PoolNotReady, model.TooFewChoices, model.CoolingDown, model.ReservationUsed, model.LimitReached, model.SubnetFull, model.TopologyConflict,
+}
+
+// explain returns why each pool launches nothing for the cohort, the nearest miss first.
+func (r *run) explain(c *cohort) []model.Cause {
+	if c.Obstacle != nil {
+		return []model.Cause{*c.Obstacle}
+	}
+	var causes []model.Cause
+	for _, p := range r.market().pools {
+		if p.Replicas == nil {
+			cause := r.explainPool(c, p)
+			cause.Pool = p.Name
+			causes = append(causes, cause)
+		}
+	}
+	if len(causes) == 0 {
+		return []model.Cause{{Reason: model.NoPool}}
+	}
+	slices.SortStableFunc(causes, func(a, b model.Cause) int {
+		return slices.Index(nearness, b.Reason) - slices.Index(nearness, a.Reason)
+	})
+	return causes
+}
+
+func (r *run) explainPool(c *cohort, p *pool) model.Cause {
+	if taint, barred := c.Untolerated(p.Taints); barred {
+		return model.Cause{Reason: model.Untolerated, Key: taint.Key, Detail: taint.ToString()}
+	}
+	if p.NotReady != nil {
+		return *p.NotReady
+	}
+	if p.barren != "" {
+		return model.Cause{Reason: model.NoOfferings, Detail: p.barren}
+	}
+	// Each sieve narrows the offers, and says why if it leaves none.
+	sieves := []func(*cohort, *pool, *bitset.BitSet) (*bitset.BitSet, model.Cause){
+		r.sieveLabels, r.sieveSize, r.sieveDaemons, r.sieveMinValues, r.sieveDomains, r.sieveCooldowns, r.sieveBudgets,
+	}
+	offers := p.offers
+	for _, sieve := range sieves {
+		var cause model.Cause
+		if offers, cause = sieve(c, p, offers); offers == r.market().none {
+			return cause
+		}
+	}
+	return c.blockedBy.cause()
+}
+
+func (r *run) sieveLabels(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	m := r.market()
+	for _, rule := range c.nodeRules(false) {
+		if left := m.and(offers, m.obeying(rule)); left != m.none {
+			offers = left
+			continue
+		}
+		cause := model.Cause{Reason: model.LabelConflict, Detail: "a node selector term that no node can match", Subject: "none"}
+		for _, req := range slices.Concat(rule.Terms[:min(1, len(rule.Terms))]...) {
+			left := m.and(offers, m.satisfying(req))
+			if left == m.none {
+				cause.Key, cause.Detail, cause.Subject = req.Key, req.String(), listValues(m.valuesOf(req.Key, offers))
+				break
+			}
+			offers = left
+		}
+		if rule.Volume != "" {
+			cause.Reason, cause.Subject = model.VolumeConflict, rule.Volume
+		}
+		return m.none, cause
+	}
+	return offers, model.Cause{}
+}
+
+func listValues(values []string) string {
+	const most = 6
+	switch {
+	case len(values) == 0:
+		return "no such label"
+	case values[0] == unnamed:
+		return "only new nodes, with new names"
+	case len(values) > most:
+		return "only " + strings.Join(values[:most], ", ") + " and others"
+	default:
+		return "only " + strings.Join(values, ", ")
+	}
+}
+
+// sieveSize blames the scarcest resource of the type that comes nearest.
+func (r *run) sieveSize(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	m := r.market()
+	var cause model.Cause
+	nearest := -1.0
+	for i := range offers.EachSet() {
+		least, at := 2.0, 0
+		for d, need := range c.size {
+			if room := m.priced[i].Room[d]; room < need && float64(max(0, room))/float64(max(1, need)) < least {
+				least, at = float64(max(0, room))/float64(max(1, need)), d
+			}
+		}
+		if least > nearest {
+			nearest = least
+			cause = model.Cause{Reason: model.Insufficient, Key: string(r.dims[at]), Subject: m.offers[i].kind.Name, Need: c.size[at], Have: m.priced[i].Room[at]}
+		}
+	}
+	return m.where(func(i int) bool { return offers.Test(uint(i)) && m.priced[i].Room.Holds(c.size) }), cause
+}
+
+func (r *run) sieveDaemons(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	m := r.market()
+	for i, d := range r.daemons {
+		if over, clash := r.clash(c, d.Shape, false); clash {
+			if offers = m.without(offers, m.daemons[i]); offers == m.none {
+				return offers, model.Cause{Reason: model.DaemonConflict, Subject: d.Shape.Workload, Detail: over}
+			}
+		}
+	}
+	return offers, model.Cause{}
+}
+
+func (r *run) sieveMinValues(_ *cohort, p *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	m := r.market()
+	left := m.flexible(offers)
+	if r.snapshot.Options.RelaxMinValues || left != m.none {
+		return offers, model.Cause{}
+	}
+	req, have, short := m.shortOfValues(p, offers)
+	if !short {
+		req = p.Requirements[slices.IndexFunc(p.Requirements, binding)]
+		have = req.MinValues - 1
+	}
+	return left, model.Cause{Reason: model.TooFewChoices, Key: req.Key, Need: int64(req.MinValues), Have: int64(have)}
+}
+
+// sieveDomains keeps the cells that the cohort's rules admit as things stand,
+// so that a shortage in the one zone that would do is named as such.
+func (r *run) sieveDomains(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	m := r.market()
+	left := m.none
+	for _, cell := range m.cellsOf(c.domainKeys()) {
+		if allowed := m.and(offers, cell.offers); allowed != m.none {
+			left = m.or(left, r.admittedIn(c, prospect{cell: cell, allowed: allowed}))
+		}
+	}
+	return left, c.blockedBy.cause()
+}
+
+func (r *run) sieveCooldowns(_ *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	m := r.market()
+	cause := model.Cause{Reason: model.CoolingDown, Need: int64(offers.Count())}
+	for i := range offers.EachSet() {
+		if c := m.offers[i].cooldown; c != nil && (cause.Until.IsZero() || c.Until.Before(cause.Until)) {
+			cause.Detail, cause.Until = c.Code, c.Until
+		}
+	}
+	return m.and(offers, m.available), cause
+}
+
+// sieveBudgets blames the budget that the least demanding offer overdraws. If
+// the pod would fit in what is left, the replay refused it or an earlier
+// attempt ran out, so the most strained budget is still the likely cause.
+func (r *run) sieveBudgets(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	m, l := r.market(), r.ledger()
+	var cause model.Cause
+	for i := range offers.EachSet() {
+		b := l.short(int(i))
+		if b == nil {
+			continue
+		}
+		if refusal := b.refusal(&m.offers[i], b.left); cause.Reason == "" || refusal.Key == cause.Key && refusal.Need < cause.Need {
+			cause = refusal
+		}
+	}
+	if cause.Reason != "" && c.blockedBy.tally == nil {
+		return m.none, cause
+	}
+	return m.where(func(i int) bool { return offers.Test(uint(i)) && l.short(i) == nil }), cause
+}
+
+// A blame is the tally that kept a pod out, and the pod's own rule that reads
+// it, which is nil if other pods' anti-affinity is at fault.
+type blame struct {
+	tally *tally
+	rule  *rule
+}
+
+func (b blame) cause() model.Cause {
+	cause := model.Cause{Reason: model.TopologyConflict, Key: "domain", Detail: "the topology rules of the pods placed with it"}
+	if b.tally != nil {
+		cause.Key, cause.Detail = b.tally.key, "other pods' anti-affinity to it"
+	}
+	if b.rule != nil {
+		cause.Detail = "its " + b.rule.name
+	}
+	return cause
+}

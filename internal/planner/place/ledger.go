@@ -1,0 +1,193 @@
+package place
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/pack"
+)
+
+// ledger keeps what new nodes share: pool limits, reservations and subnets.
+// It implements [pack.Ledger].
+type ledger struct {
+	market *market
+	// budgets holds, by site order, the budgets that a node there draws on.
+	budgets [][]*budget
+	epoch   int
+}
+
+// A budget is an amount that nodes draw on.
+type budget struct {
+	left, start int64
+	// charge is what a node takes, and largest the most that any does.
+	charge  func(*offer) int64
+	largest int64
+	// refusal says why a node cannot be had, with left as it then stands.
+	refusal func(o *offer, left int64) model.Cause
+}
+
+func (r *run) ledger() *ledger {
+	if r.lazyLedger != nil {
+		return r.lazyLedger
+	}
+	m := r.market()
+	l := &ledger{market: m, budgets: make([][]*budget, m.sites)}
+	limits := r.limitBudgets()
+	subnets := r.subnetBudgets()
+	reservations := map[string]*budget{}
+	for i := range m.offers {
+		o := &m.offers[i]
+		if l.budgets[o.order] == nil {
+			l.budgets[o.order] = append(slices.Clone(limits[o.pool.Name]), subnets[o.subnet])
+			if o.reservation != "" {
+				if reservations[o.reservation] == nil {
+					reservations[o.reservation] = reservationBudget(o.offering.Available)
+				}
+				l.budgets[o.order] = append(l.budgets[o.order], reservations[o.reservation])
+			}
+		}
+		for _, b := range l.budgets[o.order] {
+			b.start, b.largest = b.left, max(b.largest, b.charge(o))
+		}
+	}
+	r.lazyLedger = l
+	return l
+}
+
+// limitBudgets returns what each pool's limits leave. Launching nodes count,
+// at their largest type. Nodes on their way out do not, so that a pool at its
+// limit can still replace them.
+func (r *run) limitBudgets() map[string][]*budget {
+	budgets := map[string][]*budget{}
+	for _, p := range r.snapshot.Pools {
+		for _, name := range slices.Sorted(maps.Keys(p.Limits)) {
+			limit := p.Limits[name]
+			b := &budget{left: limit, charge: func(o *offer) int64 { return counted(o.kind.Capacity, name) }}
+			for _, h := range r.hosts {
+				if h.Pool == p.Name && !r.leaving[h.index] {
+					b.left -= counted(h.Capacity, name)
+				}
+			}
+			b.refusal = func(o *offer, left int64) model.Cause {
+				return model.Cause{Reason: model.LimitReached, Key: string(name), Subject: o.kind.Name, Need: b.charge(o), Have: limit - left, Limit: limit}
+			}
+			budgets[p.Name] = append(budgets[p.Name], b)
+		}
+	}
+	return budgets
+}
+
+// counted returns how much of a limited resource a node with that capacity is.
+func counted(capacity model.Resources, name corev1.ResourceName) int64 {
+	if name == model.ResourceNodes {
+		return 1
+	}
+	return capacity[name]
+}
+
+func (r *run) subnetBudgets() map[string]*budget {
+	budgets := map[string]*budget{}
+	for _, s := range r.snapshot.Subnets {
+		budgets[s.ID] = &budget{left: int64(s.Free), charge: onePerNode, refusal: func(_ *offer, left int64) model.Cause {
+			return model.Cause{Reason: model.SubnetFull, Key: s.Zone, Subject: s.ID, Need: 1, Have: max(0, left)}
+		}}
+	}
+	return budgets
+}
+
+func reservationBudget(available int) *budget {
+	return &budget{left: int64(available), charge: onePerNode, refusal: func(o *offer, _ int64) model.Cause {
+		return model.Cause{Reason: model.ReservationUsed, Subject: o.reservation}
+	}}
+}
+
+func onePerNode(*offer) int64 { return 1 }
+
+// short returns a budget that cannot pay for an offer.
+func (l *ledger) short(offer int) *budget {
+	o := &l.market.offers[offer]
+	for _, b := range l.budgets[o.order] {
+		if b.left < b.largest && b.charge(o) > max(0, b.left) {
+			return b
+		}
+	}
+	return nil
+}
+
+// affords reports whether a node of the offer that holds size can be bought.
+func (l *ledger) affords(offer int, size pack.Vector) bool {
+	room := l.Room(offer)
+	return room != nil && room.Holds(size)
+}
+
+// Room implements [pack.Ledger].
+func (l *ledger) Room(offer int) pack.Vector {
+	if l.short(offer) != nil {
+		return nil
+	}
+	return l.market.priced[offer].Room
+}
+
+// Buy implements [pack.Ledger].
+func (l *ledger) Buy(offer int, _ pack.Vector) { l.draw(offer, 1) }
+
+// Return implements [pack.Ledger].
+func (l *ledger) Return(offer int, _ pack.Vector) { l.draw(offer, -1) }
+
+func (l *ledger) draw(offer int, nodes int64) {
+	o := &l.market.offers[offer]
+	for _, b := range l.budgets[o.order] {
+		l.take(b, nodes*b.charge(o))
+	}
+}
+
+func (l *ledger) take(b *budget, amount int64) {
+	if amount != 0 && min(b.left, b.left-amount) < b.largest {
+		l.epoch++
+	}
+	b.left -= amount
+}
+
+// Epoch implements [pack.Ledger].
+func (l *ledger) Epoch() int { return l.epoch }
+
+// Strain implements [pack.Ledger].
+func (l *ledger) Strain(offer int) float64 {
+	o, strain := &l.market.offers[offer], 0.0
+	for _, b := range l.budgets[o.order] {
+		strain = max(strain, float64(b.charge(o))/float64(max(1, b.start)))
+	}
+	return strain
+}
+
+// A hold is what a launch has drawn from each budget of its site.
+type hold []int64
+
+func (l *ledger) holdOf(offer int) hold {
+	o := &l.market.offers[offer]
+	var h hold
+	for _, b := range l.budgets[o.order] {
+		h = append(h, b.charge(o))
+	}
+	return h
+}
+
+// widen raises a launch's hold so that it covers another offer at the same
+// site, since EC2 may pick either. It reports whether the budgets allow that.
+func (l *ledger) widen(h hold, offer int) bool {
+	o := &l.market.offers[offer]
+	for i, b := range l.budgets[o.order] {
+		if b.charge(o)-h[i] > max(0, b.left) {
+			return false
+		}
+	}
+	for i, b := range l.budgets[o.order] {
+		extra := max(0, b.charge(o)-h[i])
+		l.take(b, extra)
+		h[i] += extra
+	}
+	return true
+}

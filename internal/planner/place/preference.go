@@ -1,0 +1,71 @@
+package place
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// Preferences are planned as if they were rules, and given up one at a time
+// when they leave a pod nowhere to go.
+
+func (c *cohort) hasPreferences() bool {
+	return len(c.wishes) > 0 || c.fussy || len(c.rules) > 0 && c.rules[len(c.rules)-1].weight > 0
+}
+
+// keepPossibleWishes takes the preferred node terms from the strongest down,
+// and keeps each that some node can meet along with those before it.
+func (r *run) keepPossibleWishes(c *cohort) {
+	wishes := c.wishes
+	c.wishes = nil
+	for _, wish := range wishes {
+		with := r.reach(slices.Concat(c.nodeRules(false), c.wishes, []model.NodeRule{wish}), c.Shape, false)
+		_, buyable := r.bestOffer(r.market().and(with.offers(), r.market().available), c.size)
+		if buyable || slices.ContainsFunc(r.hosts, func(h *host) bool { return r.fits(c, h) && with.includes(h) }) {
+			c.wishes = append(c.wishes, wish)
+		}
+	}
+	r.aim(c)
+}
+
+// aim recomputes all that follows from the preferences kept.
+func (r *run) aim(c *cohort) {
+	if c.hasPreferences() {
+		c.like = r.reach(c.nodeRules(true), c.Shape, c.fussy)
+	} else {
+		c.like = c.must
+	}
+	c.lazyOffers, c.lazyCells, c.lots, c.scouted = nil, nil, nil, false
+}
+
+// relax gives up the cohort's weakest preference, and reports whether it had one.
+func (r *run) relax(c *cohort) bool {
+	switch last := len(c.rules) - 1; {
+	case c.fussy && !r.buyable(c):
+		c.fussy = false
+	case last >= 0 && c.rules[last].weight > 0:
+		c.rules = c.rules[:last]
+	case len(c.wishes) > 0:
+		c.wishes = c.wishes[:len(c.wishes)-1]
+	case c.fussy:
+		c.fussy = false
+	default:
+		return false
+	}
+	r.aim(c)
+	return true
+}
+
+func (r *run) buyable(c *cohort) bool {
+	_, ok := r.bestOffer(r.offersFor(c), c.size)
+	return ok
+}
+
+// hasSoftTaints reports whether any pool or node has a PreferNoSchedule taint.
+func (w *World) hasSoftTaints() bool {
+	soft := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule }
+	return slices.ContainsFunc(w.snapshot.Pools, func(p *model.Pool) bool { return slices.ContainsFunc(p.Taints, soft) }) ||
+		slices.ContainsFunc(w.hosts, func(h *host) bool { return slices.ContainsFunc(h.Taints, soft) })
+}

@@ -1,0 +1,148 @@
+package place
+
+import (
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// keepPromises seats nominated pods where the scheduler holds room for them,
+// and then gives each node on its way the pods that it was bought for. Packing
+// those afresh would miss a fit that is 99% full, and buy another node.
+func (r *run) keepPromises() {
+	byName := map[string]*host{}
+	for _, h := range r.hosts {
+		if h.Name != "" && !r.leaving[h.index] {
+			byName[h.Name] = h
+		}
+	}
+	owed := r.owedSeats()
+	for _, c := range r.cohorts {
+		var nominated []*host
+		// Nominated pods move to the front, where seat takes them from.
+		slices.SortStableFunc(c.waiting, func(a, b *model.Pod) int {
+			return oneIf(byName[b.Nominated] != nil) - oneIf(byName[a.Nominated] != nil)
+		})
+		for _, p := range c.waiting {
+			if h := byName[p.Nominated]; h != nil {
+				nominated = append(nominated, h)
+			}
+		}
+		for _, h := range nominated {
+			r.seat(c, h, true)
+		}
+		for _, debt := range owed[c.Key] {
+			debt.pods -= count(nominated, debt.host)
+		}
+	}
+	for _, c := range r.cohorts {
+		for _, debt := range owed[c.Key] {
+			for ; debt.pods > 0 && len(c.waiting) > 0 && r.canKeepPromise(c, debt.host); debt.pods-- {
+				r.seat(c, debt.host, !debt.host.open())
+			}
+		}
+	}
+}
+
+// A debt is room that a host was bought to give to a shape, and has not yet given.
+type debt struct {
+	host *host
+	pods int
+}
+
+// owedSeats returns the debts by shape key, to nodes on their way first: a
+// running node's debt may date from pods that are long gone.
+func (r *run) owedSeats() map[string][]*debt {
+	waiting := map[string]bool{}
+	for _, c := range r.cohorts {
+		waiting[c.Key] = true
+	}
+	owed := map[string][]*debt{}
+	for _, h := range slices.Backward(r.hosts) {
+		if r.closed[h.index] || r.request.WhatIf {
+			continue
+		}
+		for key, pods := range h.Planned {
+			if !waiting[key] {
+				continue
+			}
+			for _, p := range h.Pods {
+				pods -= oneIf(p.Shape.Key == key)
+			}
+			owed[key] = append(owed[key], &debt{host: h, pods: pods})
+		}
+	}
+	return owed
+}
+
+// canKeepPromise checks a promised seat. On a node that is not yet open, spread
+// and affinity are taken on trust: they hold only in the order of the plan.
+func (r *run) canKeepPromise(c *cohort, h *host) bool {
+	if c.Obstacle != nil || !r.fits(c, h) || !c.must.includes(h) {
+		return false
+	}
+	for _, ru := range c.rules {
+		if ru.kind == even {
+			r.listDomains(c, ru)
+		}
+		if ru.weight == 0 && (ru.kind == atMost || h.open()) && !ru.holdsAt(h) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(c.countedBy, func(t *tally) bool { return !t.hasRoom(h) })
+}
+
+func (r *run) fits(c *cohort, h *host) bool {
+	return !r.closed[h.index] && r.free[h.index].Holds(c.size)
+}
+
+func (r *run) seat(c *cohort, h *host, promised bool) {
+	// The host's own vector is shared with other runs.
+	free := slices.Clone(r.free[h.index])
+	for d, need := range c.size {
+		free[d] = max(0, free[d]-need)
+	}
+	r.free[h.index] = free
+	c.record(h, func(eligible *reach) bool { return eligible.includes(h) })
+	r.next(c, step{host: h, promised: promised})
+}
+
+// heeds reports whether a pod's preferences count on a host. The scheduler
+// binds a pod to an open node rather than leave it pending, whatever it
+// prefers; but a what-if must not undo what a launch did for a preference.
+func (r *run) heeds(h *host) bool { return r.request.WhatIf || !h.open() }
+
+// seatOnHost seats one pod on the first host that takes it.
+func (r *run) seatOnHost(c *cohort) bool {
+	if !c.scouted {
+		c.hosts, c.scouted = nil, true
+		for _, h := range r.hosts {
+			if r.fits(c, h) && c.must.includes(h) && (!r.heeds(h) || c.like.includes(h)) {
+				c.hosts = append(c.hosts, h)
+			}
+		}
+	}
+	for len(c.hosts) > 0 && !r.fits(c, c.hosts[0]) {
+		c.hosts = c.hosts[1:]
+	}
+	for i, h := range c.hosts {
+		if !r.fits(c, h) || !c.admittedAt(h, r.heeds(h)) {
+			continue
+		}
+		r.seat(c, h, false)
+		if len(c.rules) > 0 {
+			// The next replica is unlikely to be let in before this one's host.
+			c.hosts = append(c.hosts[i:], c.hosts[:i]...)
+		}
+		return true
+	}
+	return false
+}
+
+func count(hosts []*host, h *host) int {
+	n := 0
+	for _, other := range hosts {
+		n += oneIf(other == h)
+	}
+	return n
+}
