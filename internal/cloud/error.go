@@ -1,5 +1,10 @@
 package cloud
 
+import (
+	"errors"
+	"time"
+)
+
 // A CallError is a failed AWS call. Its text is one line that names the action
 // and holds no request ID, so it can go in a condition without churning it.
 type CallError struct {
@@ -20,8 +25,6 @@ func (e *CallError) Unwrap() error { return e.Err }
 // Cause words the failure without the leading action.
 func (e *CallError) Cause() string {
 	switch {
-	case e.Denied:
-		return e.Code + ": access denied; allow " + e.Action + " in the controller's IAM policy"
 	case e.Code == "":
 		return e.Message
 	case e.Message == "":
@@ -29,4 +32,15 @@ func (e *CallError) Cause() string {
 	default:
 		return e.Code + ": " + e.Message
 	}
+}
+
+// LastGood is the usual value of [Staleness.Instead].
+const LastGood = "the last good answer"
+
+// Failed describes a read of a source that has just failed with err.
+func Failed(source Source, err error, now time.Time) Staleness {
+	if call, ok := errors.AsType[*CallError](err); ok {
+		return Staleness{Source: source, Call: call.Action, Error: call.Cause(), Since: now}
+	}
+	return Staleness{Source: source, Call: "reading " + string(source), Error: err.Error(), Since: now}
 }

@@ -9,11 +9,13 @@ type Observation struct {
 	Pods []Pod
 	// Replicas is how many pods each workload that has a count asks for.
 	Replicas map[string]int
-	// Instances lists those that are not terminated.
+	// Instances lists those that are pending or running, and so billed.
 	Instances []Instance
 	Nodes     []Node
 	Claims    []Claim
 	Subnets   []SubnetUse
+	// PoolsReady reports that there are NodePools, and all are Ready.
+	PoolsReady bool
 
 	// Departures and Events list what happened since the last observation.
 	Departures []Departure
@@ -38,7 +40,7 @@ const (
 	Pending Phase = iota
 	// Starting pods have a node but are not ready.
 	Starting
-	// Stuck pods have a node and have been refused an address.
+	// Stuck pods have a node whose CNI has no address for them and is getting none.
 	Stuck
 	// Running pods are ready.
 	Running

@@ -143,6 +143,8 @@ func (r *runner) endFaults(over func(activeFault) bool) error {
 func (r *runner) wait(ctx context.Context, field string, w *Wait) (err error) {
 	deadline, met := r.now+w.Timeout.Std(), false
 	switch w.Until {
+	case PoolsReady:
+		met, err = r.await(ctx, deadline, func() bool { return r.last.PoolsReady })
 	case AllRunning:
 		met, err = r.await(ctx, deadline, func() bool { return r.allRunning })
 	case Settled:

@@ -68,9 +68,11 @@ type Nodes struct {
 	// PodStartTime runs from a pod's getting an address until it is Ready.
 	PodStartTime Duration `json:"podStartTime"`
 	// PodStopTime is how long a deleted pod takes to exit, if its grace period allows.
-	PodStopTime Duration    `json:"podStopTime"`
-	StaticPods  []StaticPod `json:"staticPods"`
-	Faults      []NodeFault `json:"faults"`
+	PodStopTime Duration `json:"podStopTime"`
+	// CNITimeFactor scales the delays of a real node's CNI.
+	CNITimeFactor float64     `json:"cniTimeFactor"`
+	StaticPods    []StaticPod `json:"staticPods"`
+	Faults        []NodeFault `json:"faults"`
 }
 
 // A StaticPod runs on every node's host network, with no DaemonSet behind it.
@@ -119,9 +121,10 @@ func defaults() *Scenario {
 	return &Scenario{
 		Seed: 1,
 		Nodes: Nodes{
-			BootTime:     Duration(5 * time.Second),
-			AgentTime:    Duration(time.Second),
-			PodStartTime: Duration(time.Second),
+			BootTime:      Duration(5 * time.Second),
+			AgentTime:     Duration(time.Second),
+			PodStartTime:  Duration(time.Second),
+			CNITimeFactor: 0.1,
 		},
 	}
 }

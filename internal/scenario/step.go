@@ -183,6 +183,8 @@ type Wait struct {
 type State string
 
 const (
+	// PoolsReady means that there are NodePools, and all are Ready.
+	PoolsReady State = "poolsReady"
 	// AllRunning means that every workload has just its replicas, all running.
 	AllRunning State = "running"
 	// Settled means that no instance was launched or ended for a while.

@@ -94,6 +94,7 @@ func (s *Scenario) completeSubnets(p *problems) {
 }
 
 func (n Nodes) validate(p *problems) {
+	p.require(n.CNITimeFactor > 0 && n.CNITimeFactor <= 100, "nodes.cniTimeFactor", "must be above 0 and at most 100")
 	for i, pod := range n.StaticPods {
 		p.require(pod.Name != "", fmt.Sprintf("nodes.staticPods[%d].name", i), "is required")
 	}
@@ -185,7 +186,7 @@ func (w *Wait) complete(p *problems, field string) {
 	if w.Until == "" {
 		return
 	}
-	oneOf(p, field+".until", w.Until, AllRunning, Settled)
+	oneOf(p, field+".until", w.Until, PoolsReady, AllRunning, Settled)
 	w.Quiet = cmp.Or(w.Quiet, Duration(90*time.Second))
 	w.Timeout = cmp.Or(w.Timeout, Duration(10*time.Minute))
 }

@@ -1,0 +1,140 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/pricing"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"k8s.io/utils/clock"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+)
+
+const (
+	// callTimeout covers a call with the SDK's retries. It exceeds the queue's long poll.
+	callTimeout = 30 * time.Second
+	// maxPages ends a listing whose tokens go round in a circle.
+	maxPages = 1000
+	// pageSize is the largest page of most EC2 calls.
+	pageSize = 1000
+)
+
+type clients struct {
+	region  string
+	ec2     *ec2.Client
+	eks     *eks.Client
+	iam     *iam.Client
+	sqs     *sqs.Client
+	ssm     *ssm.Client
+	pricing *pricing.Client // nil in a partition without the service
+	pace    pacer
+	metrics callMetrics
+	clock   clock.Clock
+}
+
+func newClients(ctx context.Context, clk clock.Clock) (*clients, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRetryer(newRetryer))
+	if err != nil {
+		return nil, fmt.Errorf("reading the AWS configuration: %w", err)
+	}
+	if cfg.Region == "" {
+		return nil, errors.New("no AWS region is configured: set AWS_REGION")
+	}
+	c := &clients{
+		region:  cfg.Region,
+		ec2:     ec2.NewFromConfig(cfg),
+		eks:     eks.NewFromConfig(cfg),
+		iam:     iam.NewFromConfig(cfg),
+		sqs:     sqs.NewFromConfig(cfg),
+		ssm:     ssm.NewFromConfig(cfg),
+		pace:    pacer{clock: clk, actions: map[string]pace{}},
+		metrics: newCallMetrics(),
+		clock:   clk,
+	}
+	if region := pricingRegion(cfg.Region); region != "" {
+		c.pricing = pricing.NewFromConfig(cfg, func(o *pricing.Options) { o.Region = region })
+	}
+	return c, nil
+}
+
+// newRetryer retries briefly, since every caller has a slower retry of its own.
+// It has no retry quota: failing reads would use up the one that launches share.
+func newRetryer() sdk.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.RateLimiter = ratelimit.None
+		o.MaxBackoff = time.Second
+	})
+}
+
+// pricingRegion returns where to ask for a region's prices, or "" if nowhere.
+func pricingRegion(region string) string {
+	switch {
+	case strings.HasPrefix(region, "us-gov-"), strings.HasPrefix(region, "eusc-"), isolatedRegion(region):
+		return ""
+	case strings.HasPrefix(region, "cn-"):
+		return "cn-northwest-1"
+	case strings.HasPrefix(region, "ap-"):
+		return "ap-south-1"
+	case strings.HasPrefix(region, "eu-"):
+		return "eu-central-1"
+	default:
+		return "us-east-1"
+	}
+}
+
+func isolatedRegion(region string) bool { return strings.Contains(region, "-iso") }
+
+// call makes one SDK call: paced, under a deadline, and counted.
+func call[In, Out, Opt any](ctx context.Context, c *clients, action string, send func(context.Context, In, ...Opt) (Out, error), in In) (Out, error) {
+	var none Out
+	if err := c.pace.wait(ctx, action); err != nil {
+		return none, callError(action, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	start := c.clock.Now()
+	out, err := send(ctx, in)
+	c.metrics.observe(action, err, c.clock.Since(start))
+	if err != nil {
+		if throttled(err) {
+			c.pace.slow(action)
+		}
+		return none, callError(action, err)
+	}
+	c.pace.ease(action)
+	return out, nil
+}
+
+type paginator[Page, Opt any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...Opt) (Page, error)
+}
+
+// list returns the items of all pages, or an error and none.
+func list[Page, Opt, Item any](ctx context.Context, c *clients, action string, pages paginator[Page, Opt], items func(Page) []Item) ([]Item, error) {
+	next := func(ctx context.Context, _ struct{}, _ ...Opt) (Page, error) { return pages.NextPage(ctx) }
+	var all []Item
+	for n := 0; pages.HasMorePages(); n++ {
+		if n == maxPages {
+			return nil, &cloud.CallError{Action: action, Message: "the pages of the answer do not end"}
+		}
+		page, err := call(ctx, c, action, next, struct{}{})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items(page)...)
+	}
+	return all, nil
+}

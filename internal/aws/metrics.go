@@ -1,0 +1,63 @@
+package aws
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// callMetrics keeps the names and labels that Karpenter's dashboards use.
+type callMetrics struct {
+	total    *prometheus.CounterVec
+	duration *prometheus.HistogramVec
+}
+
+var serviceIDs = map[string]string{"ec2": "EC2", "eks": "EKS", "iam": "IAM", "pricing": "Pricing", "sqs": "SQS", "ssm": "SSM"}
+
+func newCallMetrics() callMetrics {
+	labels := []string{"service", "action", "code"}
+	return callMetrics{
+		total: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "aws_sdk_go_request_total",
+			Help: "AWS calls made, by the HTTP status of the answer; 0 means that none came.",
+		}, labels),
+		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "aws_sdk_go_request_duration_seconds",
+			Help:    "How long AWS calls took, retries included.",
+			Buckets: prometheus.ExponentialBuckets(0.01, 2, 13),
+		}, labels),
+	}
+}
+
+func (m callMetrics) observe(action string, err error, took time.Duration) {
+	service, name, _ := strings.Cut(action, ":")
+	status := http.StatusOK
+	if err != nil {
+		status = httpStatus(err)
+	}
+	labels := []string{serviceIDs[service], name, strconv.Itoa(status)}
+	m.total.WithLabelValues(labels...).Inc()
+	m.duration.WithLabelValues(labels...).Observe(took.Seconds())
+}
+
+var staleSince = prometheus.NewDesc("dovetail_aws_data_stale_since_timestamp_seconds",
+	"When the reads of a source began to fail. A source that is fresh has no series.",
+	[]string{"source", "nodeclass", "call", "instead"}, nil)
+
+type staleCollector struct{ stock *stock }
+
+func (staleCollector) Describe(out chan<- *prometheus.Desc) { out <- staleSince }
+
+func (c staleCollector) Collect(out chan<- prometheus.Metric) {
+	for _, s := range c.stock.Inventory().Stale {
+		out <- prometheus.MustNewConstMetric(staleSince, prometheus.GaugeValue, float64(s.Since.Unix()), string(s.Source), s.Class, s.Call, s.Instead)
+	}
+}
+
+func (p *Provider) registerMetrics(r prometheus.Registerer) error {
+	return errors.Join(r.Register(p.api.metrics.total), r.Register(p.api.metrics.duration), r.Register(staleCollector{p.stock}))
+}

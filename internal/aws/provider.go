@@ -1,0 +1,122 @@
+// Package aws implements package cloud with the AWS SDK, which nothing else imports.
+//
+// Reads happen in the background, and an answer replaces the last good one only
+// if it is whole and plausible. That state is saved in a [cloud.Store], and a
+// launch makes no Describe call, so a controller that starts while EC2's reads
+// are down still launches nodes.
+//
+// Every call has a deadline, and a failed one is a [*cloud.CallError]. No action
+// is used that Karpenter's standard IAM policy does not grant.
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/utils/clock"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+)
+
+// Options configures a [Provider]. Only ClusterName and Kubernetes are required.
+type Options struct {
+	ClusterName string
+	// ClusterEndpoint is the API server's address for nodes. Empty asks EKS.
+	ClusterEndpoint string
+	// ClusterCABundle is base64 of the cluster's CA certificates in PEM.
+	ClusterCABundle string
+	// EKSControlPlane takes the Kubernetes version from EKS, not the API server.
+	EKSControlPlane bool
+	// IsolatedVPC leaves out the calls that have no private endpoint.
+	IsolatedVPC bool
+	// InterruptionQueue is the name of an SQS queue.
+	InterruptionQueue string
+	DisableDryRun     bool
+	// ReservedCapacity is the feature gate of that name.
+	ReservedCapacity bool
+	// SubnetRefresh is how often an idle cluster's subnets are read. Zero means a minute.
+	SubnetRefresh time.Duration
+
+	Kubernetes KubernetesFacts
+	Store      cloud.Store
+	Metrics    prometheus.Registerer
+	Clock      clock.Clock
+	Log        logr.Logger
+}
+
+// KubernetesFacts asks the API server about the cluster.
+type KubernetesFacts struct {
+	// Version returns the server's version, such as v1.34.3 or 1.34.
+	Version func(context.Context) (string, error)
+	// DNS returns the kube-dns Service's address, or "" if there is no such Service.
+	DNS func(context.Context) (string, error)
+}
+
+// A Provider is the cluster's access to AWS. It is safe for concurrent use.
+type Provider struct {
+	opts Options
+	api  *clients
+	*stock
+
+	templates    templateCache
+	parameters   parameterCache
+	lookups      batcher[cloud.Instance]
+	terminations batcher[struct{}]
+
+	// wantServiceCIDR is set once a class needs what only EKS can tell.
+	wantServiceCIDR atomic.Bool
+	clusterMu       sync.Mutex
+	queueURL        atomic.Pointer[string]
+	// subnetsWanted holds a pending call of RefreshSubnets.
+	subnetsWanted chan struct{}
+}
+
+var (
+	_ cloud.Machines      = (*Provider)(nil)
+	_ cloud.Stock         = (*Provider)(nil)
+	_ cloud.Classes       = (*Provider)(nil)
+	_ cloud.Interruptions = (*Provider)(nil)
+)
+
+// New makes a provider from the SDK's standard configuration. It calls no AWS
+// API, so it works during an outage. The inventory is empty until [Provider.Start].
+func New(ctx context.Context, opts Options) (*Provider, error) {
+	if opts.ClusterName == "" {
+		return nil, errors.New("the cluster's name is not set")
+	}
+	if opts.Kubernetes.Version == nil || opts.Kubernetes.DNS == nil {
+		return nil, errors.New("the sources of the cluster's version and DNS address are not set")
+	}
+	if opts.Clock == nil {
+		opts.Clock = clock.RealClock{}
+	}
+	if opts.SubnetRefresh <= 0 {
+		opts.SubnetRefresh = time.Minute
+	}
+	api, err := newClients(ctx, opts.Clock)
+	if err != nil {
+		return nil, err
+	}
+	p := &Provider{opts: opts, api: api, stock: newStock(opts, api.region), subnetsWanted: make(chan struct{}, 1)}
+	p.lookups.send = p.describeByID
+	p.terminations.send = p.terminateByID
+	if opts.Metrics != nil {
+		if err := p.registerMetrics(opts.Metrics); err != nil {
+			return nil, fmt.Errorf("registering the AWS metrics: %w", err)
+		}
+	}
+	return p, nil
+}
+
+// Region returns the region that the provider works in.
+func (p *Provider) Region() string { return p.api.region }
+
+// NeedLeaderElection tells a controller manager to start the provider only on
+// the leader, since it saves its state and deletes unused launch templates.
+func (p *Provider) NeedLeaderElection() bool { return true }

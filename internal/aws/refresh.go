@@ -1,0 +1,136 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+)
+
+const (
+	catalogPeriod = 6 * time.Hour
+	spotPeriod    = 30 * time.Minute
+	clusterPeriod = 5 * time.Minute
+	// priceGrace is how long a first start waits for prices.
+	priceGrace = 10 * time.Second
+
+	firstRetry = time.Second
+	maxRetry   = 30 * time.Second
+	// maxPriceRetry is longer, because some clusters can never reach the service.
+	maxPriceRetry = 10 * time.Minute
+)
+
+// Start restores the saved state and keeps the inventory fresh until ctx ends.
+// It returns no error: whatever fails is retried, and shows as staleness.
+func (p *Provider) Start(ctx context.Context) error {
+	var loops, firstPrices sync.WaitGroup
+	if p.opts.Store != nil {
+		restored := p.restore(ctx)
+		loops.Go(func() { p.keepSaved(ctx, restored) })
+	}
+	p.update(func(k *known) { p.awaitPrices = k.Types == nil })
+
+	feeds := []feed{
+		{source: cloud.SourceInstanceTypes, period: catalogPeriod, maxRetry: maxRetry, read: p.typeReader()},
+		{source: cloud.SourceOfferings, period: catalogPeriod, maxRetry: maxRetry, read: p.offeringReader()},
+		{source: cloud.SourceSpotPrices, period: spotPeriod, maxRetry: maxRetry, read: p.spotReader(), tried: once(&firstPrices)},
+		{source: cloud.SourceCluster, period: clusterPeriod, maxRetry: maxRetry, read: p.readCluster},
+	}
+	if p.api.pricing != nil && !p.opts.IsolatedVPC {
+		feeds = append(feeds, feed{
+			source: cloud.SourceOnDemandPrices, period: catalogPeriod, maxRetry: maxPriceRetry, read: p.onDemandReader(), tried: once(&firstPrices),
+		})
+	}
+	for _, f := range feeds {
+		loops.Go(func() { p.follow(ctx, f) })
+	}
+	loops.Go(func() { p.followSubnets(ctx) })
+	loops.Go(func() { p.sweepTemplates(ctx) })
+
+	grace, pricesTried := context.WithCancel(ctx)
+	defer pricesTried()
+	loops.Go(func() { firstPrices.Wait(); pricesTried() })
+	sleep(grace, p.clock, priceGrace)
+	p.update(func(*known) { p.awaitPrices = false })
+
+	loops.Wait()
+	return nil
+}
+
+// once adds one to a group, and returns an idempotent way to take it off again.
+func once(group *sync.WaitGroup) func() {
+	group.Add(1)
+	return sync.OnceFunc(group.Done)
+}
+
+// A feed is a source that is read on a timer.
+type feed struct {
+	source           cloud.Source
+	period, maxRetry time.Duration
+	// read stores a good answer, or returns why there was none.
+	read func(context.Context) error
+	// tried, if set, is called after each read.
+	tried func()
+}
+
+func (p *Provider) follow(ctx context.Context, f feed) {
+	retry := backoff{limit: f.maxRetry}
+	for {
+		err := f.read(ctx)
+		if ctx.Err() == nil {
+			p.record(f.source, err)
+		}
+		if f.tried != nil {
+			f.tried()
+		}
+		if !sleep(ctx, p.clock, retry.after(err, f.period)) {
+			return
+		}
+	}
+}
+
+type backoff struct{ last, limit time.Duration }
+
+// after returns how long to wait after a try: period if it worked, and else
+// twice as long as after the failure before.
+func (b *backoff) after(err error, period time.Duration) time.Duration {
+	if err == nil {
+		b.last = 0
+		return period
+	}
+	b.last = min(max(2*b.last, firstRetry), b.limit)
+	return wait.Jitter(b.last, 0.2)
+}
+
+// A skeptic doubts a list that has lost more than half of its entries, until
+// it has stayed that way for long enough to be true.
+type skeptic struct {
+	action, noun string
+	patience     time.Duration
+	// mayEmpty allows an empty list to be believed at all.
+	mayEmpty bool
+	since    time.Time
+}
+
+// check returns an error if a list of n entries should not replace one of had.
+func (s *skeptic) check(had, n int, now time.Time) error {
+	if n == 0 && !s.mayEmpty {
+		return &cloud.CallError{Action: s.action, Message: "the answer lists no " + s.noun}
+	}
+	if 2*n >= had {
+		s.since = time.Time{}
+		return nil
+	}
+	if s.since.IsZero() {
+		s.since = now
+	}
+	if now.Sub(s.since) >= s.patience {
+		s.since = time.Time{}
+		return nil
+	}
+	return &cloud.CallError{Action: s.action, Message: fmt.Sprintf("the answer lists under half of the %d %s known", had, s.noun)}
+}

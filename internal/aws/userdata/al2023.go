@@ -1,0 +1,70 @@
+package userdata
+
+import (
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+)
+
+// nodeConfig is the part of nodeadm's NodeConfig that is generated.
+type nodeConfig struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Spec       struct {
+		Cluster struct {
+			Name     string `json:"name"`
+			Endpoint string `json:"apiServerEndpoint"`
+			CA       string `json:"certificateAuthority,omitempty"`
+			CIDR     string `json:"cidr"`
+		} `json:"cluster"`
+		Instance struct {
+			LocalStorage struct {
+				Strategy string `json:"strategy"`
+			} `json:"localStorage"`
+		} `json:"instance,omitzero"`
+		Kubelet struct {
+			Config struct {
+				// The class's fields are named as the kubelet's own are.
+				awsv1.KubeletConfiguration
+				Taints []corev1.Taint `json:"registerWithTaints,omitempty"`
+			} `json:"config"`
+			Flags []string `json:"flags,omitempty"`
+		} `json:"kubelet"`
+	} `json:"spec"`
+}
+
+func al2023(n Node) (string, error) {
+	parts, err := userParts(n.Custom, nodeConfigOrShell)
+	if err != nil {
+		return "", err
+	}
+	c := nodeConfig{APIVersion: "node.eks.aws/v1alpha1", Kind: "NodeConfig"}
+	c.Spec.Cluster.Name = n.Cluster.Name
+	c.Spec.Cluster.Endpoint = n.Cluster.Endpoint
+	c.Spec.Cluster.CA = n.Cluster.CABundle
+	c.Spec.Cluster.CIDR = n.Cluster.ServiceCIDR
+	if n.RAID0 {
+		c.Spec.Instance.LocalStorage.Strategy = "RAID0"
+	}
+	c.Spec.Kubelet.Config.KubeletConfiguration = n.Kubelet
+	c.Spec.Kubelet.Config.Taints = n.Taints
+	if len(n.Labels) > 0 {
+		c.Spec.Kubelet.Flags = []string{"--node-labels=" + joinPairs(n.Labels, "=")}
+	}
+	text, err := yaml.Marshal(c)
+	if err != nil {
+		return "", err
+	}
+	return archive(append(parts, newPart(typeNodeConfig, string(text)))), nil
+}
+
+func nodeConfigOrShell(text string) string {
+	var fields map[string]json.RawMessage
+	if yaml.Unmarshal([]byte(text), &fields) == nil && len(fields) > 0 {
+		return typeNodeConfig
+	}
+	return typeShell
+}

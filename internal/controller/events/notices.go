@@ -1,0 +1,48 @@
+package events
+
+import (
+	"context"
+	"iter"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// Notices turns notices into events, skipping objects that the cache lacks.
+func Notices(ctx context.Context, cache client.Reader, notices []model.Notice) iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		for _, n := range notices {
+			object, key := subject(n)
+			if object == nil || cache.Get(ctx, key, object, client.UnsafeDisableDeepCopy) != nil {
+				continue
+			}
+			if !yield(Event{Object: object, Warning: n.Warning, Reason: string(n.Cause.Reason), Message: n.Cause.Message()}) {
+				return
+			}
+		}
+	}
+}
+
+func subject(n model.Notice) (client.Object, client.ObjectKey) {
+	key := client.ObjectKey{Name: n.Name}
+	switch n.Kind {
+	case karpv1.KindNodePool:
+		return &karpv1.NodePool{}, key
+	case karpv1.KindNodeClaim:
+		return &karpv1.NodeClaim{}, key
+	case awsv1.KindEC2NodeClass:
+		return &awsv1.EC2NodeClass{}, key
+	case "Node":
+		return &corev1.Node{}, key
+	case "Pod":
+		key.Namespace, key.Name, _ = strings.Cut(n.Name, "/")
+		return &corev1.Pod{}, key
+	default:
+		return nil, key
+	}
+}

@@ -1,0 +1,186 @@
+// Package gc removes instances that have no NodeClaim, and claims whose
+// instance is gone.
+//
+// It acts only on a complete, fresh listing from EC2, and checks each finding
+// against a second source first. An instance that has joined the cluster is
+// drained like any other.
+package gc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+)
+
+const (
+	// Leaks are likeliest after a crash, so the first passes come quickly.
+	earlyPasses, earlyInterval = 20, 10 * time.Second
+	interval                   = 2 * time.Minute
+	// minAge spares an instance whose launch another leader is still recording.
+	minAge = 30 * time.Second
+)
+
+// A Collector collects garbage.
+type Collector struct {
+	Cluster  *state.Cluster
+	Machines cloud.Machines
+	Metrics  *metrics.Metrics
+	Clock    clock.Clock
+	Log      *slog.Logger
+}
+
+// Start collects until ctx ends.
+func (c *Collector) Start(ctx context.Context) error {
+	for pass := 0; c.Cluster.Wait(ctx); pass++ {
+		if err := c.collect(ctx); err != nil && ctx.Err() == nil {
+			c.Log.Error("collecting garbage", "error", err)
+		}
+		wait := interval
+		if pass < earlyPasses {
+			wait = earlyInterval
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.Clock.After(wait):
+		}
+	}
+	return nil
+}
+
+func (c *Collector) collect(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, interval)
+	defer cancel()
+	instances, err := c.Machines.Instances(ctx)
+	if err != nil {
+		return err
+	}
+	instances = slices.DeleteFunc(instances, isEnding)
+	var claims karpv1.NodeClaimList
+	if err := c.Cluster.Cached.List(ctx, &claims, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	return errors.Join(c.collectInstances(ctx, instances, claims.Items), c.collectClaims(ctx, instances, claims.Items))
+}
+
+func isEnding(i cloud.Instance) bool {
+	return i.State == cloud.StateShuttingDown || i.State == cloud.StateTerminated
+}
+
+func (c *Collector) collectInstances(ctx context.Context, instances []cloud.Instance, cached []karpv1.NodeClaim) error {
+	suspects := c.unclaimed(instances, cached)
+	if len(suspects) == 0 {
+		return nil
+	}
+	var live karpv1.NodeClaimList
+	if err := c.Cluster.Live.List(ctx, &live); err != nil {
+		return err
+	}
+	var errs []error
+	for _, instance := range c.unclaimed(suspects, live.Items) {
+		if err := c.remove(ctx, instance); err != nil {
+			errs = append(errs, fmt.Errorf("leaked instance %s: %w", instance.ID, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// unclaimed returns the instances of ours that no claim has, or may yet adopt.
+func (c *Collector) unclaimed(instances []cloud.Instance, claims []karpv1.NodeClaim) []cloud.Instance {
+	claimed, launching := map[string]bool{}, map[string]bool{}
+	for i := range claims {
+		claim := &claims[i]
+		claimed[state.InstanceID(claim.Status.ProviderID)] = true
+		launching[claim.Name] = claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != ""
+	}
+	return slices.DeleteFunc(slices.Clone(instances), func(i cloud.Instance) bool {
+		ours := i.Tags[awsv1.TagNodePool] != "" && i.Tags[awsv1.TagNodeClass] != ""
+		return !ours || claimed[i.ID] || launching[i.Tags[awsv1.TagNodeClaim]] || c.Clock.Since(i.LaunchTime) < minAge
+	})
+}
+
+// remove ends an instance, by way of its Node's finalizer if it has joined.
+func (c *Collector) remove(ctx context.Context, instance cloud.Instance) error {
+	nodes, err := c.Cluster.NodesOf(ctx, instance.ProviderID())
+	if err != nil {
+		return err
+	}
+	if len(nodes) == 0 {
+		c.Log.Info("terminating a leaked instance", "providerID", instance.ProviderID())
+		if err := c.Machines.Terminate(ctx, instance.ID); !errors.Is(err, cloud.ErrNotFound) {
+			return err
+		}
+		return nil
+	}
+	node := &nodes[0]
+	if state.IsDeleting(node) {
+		return nil
+	}
+	c.Log.Info("draining a leaked instance", "providerID", instance.ProviderID(), "node", node.Name)
+	if err := c.Cluster.Edit(ctx, node, func() { controllerutil.AddFinalizer(node, karpv1.TerminationFinalizer) }); err != nil {
+		return err
+	}
+	return c.Cluster.Delete(ctx, node)
+}
+
+func (c *Collector) collectClaims(ctx context.Context, instances []cloud.Instance, claims []karpv1.NodeClaim) error {
+	listed := map[string]bool{}
+	for i := range instances {
+		listed[instances[i].ID] = true
+	}
+	var errs []error
+	for i := range claims {
+		if id := state.InstanceID(claims[i].Status.ProviderID); id != "" && !listed[id] && !isFinishing(&claims[i]) {
+			errs = append(errs, client.IgnoreNotFound(c.collectClaim(ctx, claims[i].DeepCopy())))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// collectClaim deletes a claim that the listing lacks, if its instance is really gone.
+func (c *Collector) collectClaim(ctx context.Context, claim *karpv1.NodeClaim) error {
+	instance, err := c.Machines.Instance(ctx, state.InstanceID(claim.Status.ProviderID))
+	switch {
+	case errors.Is(err, cloud.ErrNotFound):
+		node, err := c.Cluster.NodeOf(ctx, claim)
+		if err != nil || node != nil && state.IsReady(node) || c.Clock.Since(state.LaunchTime(claim)) < state.ReadLag {
+			return err
+		}
+	case err != nil || !isEnding(instance):
+		return err
+	default:
+		// EC2's word outweighs a Ready Node, which a new instance with the same
+		// address may be keeping alive. Nothing is left to drain.
+		if err := c.Cluster.EditStatus(ctx, claim, func() {
+			claim.SetCondition(karpv1.ConditionInstanceTerminating, metav1.ConditionTrue, "", "", c.Clock.Now())
+		}); err != nil {
+			return err
+		}
+	}
+	if state.IsDeleting(claim) {
+		return nil
+	}
+	c.Log.Info("deleting a nodeclaim whose instance is gone", "nodeclaim", claim.Name, "providerID", claim.Status.ProviderID)
+	c.Metrics.ClaimDisrupted(claim.Labels, "garbage_collected")
+	return c.Cluster.Delete(ctx, claim)
+}
+
+// isFinishing reports that a claim only awaits the end of its instance.
+func isFinishing(claim *karpv1.NodeClaim) bool {
+	return state.IsDeleting(claim) && claim.IsTrue(karpv1.ConditionInstanceTerminating)
+}

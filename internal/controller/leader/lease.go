@@ -1,0 +1,89 @@
+// Package leader keeps a deposed leader from acting.
+//
+// client-go reports a lost lease late: only after it has tried to release it,
+// and not at all while the process is frozen. By then another replica may
+// lead. A [Lease] therefore knows until when no one else can hold it, and
+// every write checks that first.
+package leader
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/clock"
+)
+
+// ErrNotLeader is the error of a write that was held back.
+var ErrNotLeader = errors.New("this replica does not hold the leader's lease")
+
+// margin leaves time for a write that has passed the check to arrive.
+const margin = 3 * time.Second
+
+// A Lease is a lock for leader election that remembers its last renewal.
+type Lease struct {
+	resourcelock.Interface
+	clock clock.PassiveClock
+	until atomic.Pointer[time.Time]
+}
+
+// NewLease wraps lock.
+func NewLease(lock resourcelock.Interface, clk clock.PassiveClock) *Lease {
+	return &Lease{Interface: lock, clock: clk}
+}
+
+// Create takes a lease that does not exist yet.
+func (l *Lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.write(ctx, record, l.Interface.Create)
+}
+
+// Update takes, renews or releases the lease.
+func (l *Lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.write(ctx, record, l.Interface.Update)
+}
+
+func (l *Lease) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	if record.HolderIdentity != l.Identity() {
+		l.until.Store(nil)
+		return send(ctx, record)
+	}
+	// Rivals count from when they saw the write, which is after it was sent.
+	until := l.clock.Now().Add(time.Duration(record.LeaseDurationSeconds)*time.Second - margin)
+	if err := send(ctx, record); err != nil {
+		return err
+	}
+	l.until.Store(&until)
+	return nil
+}
+
+// Check returns [ErrNotLeader] unless the lease is certainly still held.
+func (l *Lease) Check() error {
+	if until := l.until.Load(); until == nil || !l.clock.Now().Before(*until) {
+		return ErrNotLeader
+	}
+	return nil
+}
+
+// Guard returns a transport that lets only reads through unless the lease is held.
+func (l *Lease) Guard(next http.RoundTripper) http.RoundTripper { return guard{l, next} }
+
+type guard struct {
+	lease *Lease
+	next  http.RoundTripper
+}
+
+func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := g.lease.Check(); err != nil && request.Method != http.MethodGet {
+		if request.Body != nil {
+			err = errors.Join(err, request.Body.Close())
+		}
+		return nil, err
+	}
+	return g.next.RoundTrip(request)
+}
+
+// WrappedRoundTripper lets client-go reach the transport below.
+func (g guard) WrappedRoundTripper() http.RoundTripper { return g.next }

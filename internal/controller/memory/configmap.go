@@ -1,0 +1,91 @@
+// Package memory keeps what the controller must remember across restarts in
+// ConfigMaps of its own namespace.
+//
+// The right to use ConfigMaps is optional. Without it each [ConfigMap] says
+// once what is lost, and then behaves as if it were empty.
+package memory
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+const (
+	version    = "1"
+	versionKey = "version"
+	valueKey   = "value"
+)
+
+// A ConfigMap stores one value. It implements cloud.Store.
+type ConfigMap struct {
+	client corev1client.ConfigMapInterface
+	name   string
+	// loss says what goes wrong if nothing can be stored.
+	loss   string
+	log    *slog.Logger
+	warned sync.Once
+}
+
+// Inventory returns the store for the last good answers of AWS.
+func Inventory(client corev1client.ConfigMapInterface, log *slog.Logger) *ConfigMap {
+	return &ConfigMap{client: client, log: log, name: "dovetail-inventory",
+		loss: "a controller that starts during an AWS outage cannot launch nodes until it ends"}
+}
+
+// History returns the store for a [Keeper].
+func History(client corev1client.ConfigMapInterface, log *slog.Logger) *ConfigMap {
+	return &ConfigMap{client: client, log: log, name: "dovetail-memory",
+		loss: "a restart forgets which launches have failed"}
+}
+
+// Load returns the stored value, or nil if there is none that it can use.
+func (c *ConfigMap) Load(ctx context.Context) ([]byte, error) {
+	stored, err := c.client.Get(ctx, c.name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case apierrors.IsForbidden(err):
+		c.warn(err)
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading ConfigMap %s: %w", c.name, err)
+	case stored.Data[versionKey] != version:
+		c.log.Warn("ignoring a ConfigMap of another version", "configMap", c.name, "version", stored.Data[versionKey], "want", version)
+		return nil, nil
+	default:
+		return stored.BinaryData[valueKey], nil
+	}
+}
+
+// Save replaces the stored value. Only the leader may call it.
+func (c *ConfigMap) Save(ctx context.Context, value []byte) error {
+	object := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: c.name, Labels: map[string]string{"app.kubernetes.io/managed-by": "dovetail"}},
+		Data:       map[string]string{versionKey: version},
+		BinaryData: map[string][]byte{valueKey: value},
+	}
+	_, err := c.client.Update(ctx, object, metav1.UpdateOptions{})
+	if apierrors.IsNotFound(err) {
+		_, err = c.client.Create(ctx, object, metav1.CreateOptions{})
+	}
+	switch {
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err): // not found: the namespace
+		c.warn(err)
+	case err != nil:
+		return fmt.Errorf("writing ConfigMap %s: %w", c.name, err)
+	}
+	return nil
+}
+
+func (c *ConfigMap) warn(err error) {
+	c.warned.Do(func() {
+		c.log.Warn("cannot use ConfigMap "+c.name+", so "+c.loss, "error", err)
+	})
+}

@@ -1,0 +1,60 @@
+package provisioning
+
+import (
+	"sync"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+)
+
+// A batch is the window in which pending pods gather to be planned together.
+// Only a pod that the scheduler has failed to place opens it, but any new pod
+// keeps it open: the scheduler lags behind a burst that is still being created.
+type batch struct {
+	idle, longest time.Duration
+
+	mu           sync.Mutex
+	opened, last time.Time
+}
+
+// open starts the window, or extends it if it has started.
+func (b *batch) open(now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.opened.IsZero() {
+		b.opened = now
+	}
+	b.last = now
+}
+
+// extend keeps an open window open.
+func (b *batch) extend(now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.last = now
+}
+
+// end returns when the window ends, or zero if none is open.
+func (b *batch) end() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.endLocked()
+}
+
+func (b *batch) endLocked() time.Time {
+	if b.opened.IsZero() {
+		return time.Time{}
+	}
+	return state.Earliest(b.last.Add(b.idle), b.opened.Add(b.longest))
+}
+
+// take closes the window if it has ended, and reports whether it did.
+func (b *batch) take(now time.Time) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !state.Reached(b.endLocked(), now) {
+		return false
+	}
+	b.opened = time.Time{}
+	return true
+}

@@ -1,0 +1,84 @@
+package provisioning
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/gate"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+const (
+	podsAtOnce, nodesAtOnce = 32, 256
+	// writeTimeout bounds each stage of a pass. Pods that have not been
+	// nominated by then go where the scheduler puts them.
+	writeTimeout = 30 * time.Second
+)
+
+// open nominates the pods of all openings, then lifts their gates together.
+// The first gate to lift makes the scheduler try every pod, and a pod whose own
+// node is still closed then loses its nomination.
+func (p *Provisioner) open(ctx context.Context, openings []model.Opening) error {
+	if len(openings) == 0 {
+		return nil
+	}
+	nominated := p.nominate(ctx, openings)
+
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	var calls errgroup.Group
+	calls.SetLimit(nodesAtOnce)
+	for _, opening := range openings {
+		calls.Go(func() error { return client.IgnoreNotFound(p.lift(ctx, opening.Node.Name)) })
+	}
+	if err := calls.Wait(); err != nil {
+		return err
+	}
+	p.Log.Info("opened nodes", "nodes", len(openings), "pods", nominated)
+	return nil
+}
+
+func (p *Provisioner) lift(ctx context.Context, name string) error {
+	node := &corev1.Node{}
+	if err := p.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
+		return err
+	}
+	if !gate.IsClosed(node) {
+		// The plan saw our own write, which the cache has yet to show.
+		if err := p.Cluster.Refresh(ctx, node); err != nil {
+			return err
+		}
+	}
+	return p.Cluster.Edit(ctx, node, func() { gate.Open(node) })
+}
+
+// nominate returns how many pods it tried. Failures are only logged: a
+// nomination is a hint.
+func (p *Provisioner) nominate(ctx context.Context, openings []model.Opening) (pods int) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	var calls errgroup.Group
+	calls.SetLimit(podsAtOnce)
+	for _, opening := range openings {
+		pods += len(opening.Nominate)
+		for _, pod := range opening.Nominate {
+			calls.Go(func() error {
+				err := p.Cluster.Nominate(ctx, events.Pod(pod), opening.Node.Name)
+				if apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
+					return nil // deleted, replaced or bound meanwhile
+				}
+				return err
+			})
+		}
+	}
+	if err := calls.Wait(); err != nil {
+		p.Log.Warn("not every pod could be nominated, so the scheduler may pack them less tightly", "error", err)
+	}
+	return pods
+}

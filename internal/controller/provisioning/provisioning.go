@@ -1,0 +1,188 @@
+// Package provisioning asks the planner for nodes, creates their NodeClaims,
+// and opens gated nodes to their pods.
+//
+// It plans when a batch of pending pods ends, when the cluster has changed, and
+// when the last plan asked to be looked at again; otherwise it does no work.
+// While a batch is open it launches nothing, but still opens gates.
+package provisioning
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
+)
+
+const (
+	// tick gathers a burst of events into one look at the cluster.
+	tick = 50 * time.Millisecond
+	// Between passes that only a change asks for, the loop rests for minRest,
+	// and for restFactor times as long as the last decision took.
+	minRest, restFactor = 250 * time.Millisecond, 4
+	retryAfter          = 2 * time.Second
+	// refreshAfter renews the events of pods that stay pending.
+	refreshAfter = 10 * time.Minute
+
+	metricLabel = "provisioner"
+)
+
+// A Provisioner runs the provisioning loop.
+type Provisioner struct {
+	Cluster             *state.Cluster
+	Decide              func(*model.Snapshot, model.Scope) model.Plan
+	BatchIdle, BatchMax time.Duration
+	Events              *events.Recorder
+	Metrics             *metrics.Metrics
+	Clock               clock.Clock
+	Log                 *slog.Logger
+
+	changed <-chan struct{}
+	batch   batch
+	last    outcome
+}
+
+// outcome is what a pass leaves for choosing the time of the next.
+type outcome struct {
+	generation uint64
+	// wake calls for a pass although nothing has changed; rested allows one
+	// for a change; backoff holds launches back after a failure.
+	wake, rested, backoff time.Time
+	gated                 bool
+}
+
+// Setup adds the loop to mgr.
+func (p *Provisioner) Setup(mgr manager.Manager) error {
+	p.batch.idle, p.batch.longest = p.BatchIdle, p.BatchMax
+	p.changed = p.Cluster.Subscribe()
+	p.Cluster.OnPod(p.notePod)
+	return mgr.Add(p)
+}
+
+func (p *Provisioner) notePod(old, pod *corev1.Pod) {
+	switch {
+	case !wantsNode(pod):
+	case isUnschedulable(pod) && (old == nil || old.UID != pod.UID || !isUnschedulable(old)):
+		p.batch.open(p.Clock.Now())
+	case old == nil:
+		p.batch.extend(p.Clock.Now())
+	}
+}
+
+func wantsNode(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName != "" || state.IsDeleting(pod) {
+		return false
+	}
+	_, owner := snapshot.Workload(pod)
+	return owner != model.OwnerDaemonSet
+}
+
+func isUnschedulable(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
+	})
+}
+
+// Start runs the loop until ctx ends.
+func (p *Provisioner) Start(ctx context.Context) error {
+	if !p.Cluster.Wait(ctx) {
+		return nil
+	}
+	p.last.wake = p.Clock.Now()
+	for ctx.Err() == nil {
+		if due := p.due(); state.Reached(due, p.Clock.Now()) {
+			p.pass(ctx)
+		} else {
+			p.await(ctx, due)
+		}
+	}
+	return nil
+}
+
+// due returns the time of the next pass, or zero if only a change can bring one.
+func (p *Provisioner) due() time.Time {
+	batchEnd := p.batch.end()
+	due := state.Earliest(batchEnd, p.last.wake)
+	if p.Cluster.Generation() != p.last.generation && (batchEnd.IsZero() || p.last.gated || p.anyGated()) {
+		due = state.Earliest(due, p.last.rested)
+	}
+	return due
+}
+
+func (p *Provisioner) anyGated() bool {
+	s, _ := p.Cluster.Snapshot()
+	return hasGate(s)
+}
+
+func hasGate(s *model.Snapshot) bool {
+	return slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return !n.GatedSince.IsZero() })
+}
+
+func (p *Provisioner) await(ctx context.Context, due time.Time) {
+	var alarm <-chan time.Time
+	if !due.IsZero() {
+		timer := p.Clock.NewTimer(due.Sub(p.Clock.Now()))
+		defer timer.Stop()
+		alarm = timer.C()
+	}
+	select {
+	case <-ctx.Done():
+	case <-alarm:
+	case <-p.changed:
+		select {
+		case <-ctx.Done():
+		case <-alarm:
+		case <-p.Clock.After(tick):
+		}
+	}
+}
+
+func (p *Provisioner) pass(ctx context.Context) {
+	batchEnded := p.batch.take(p.Clock.Now())
+	s, generation := p.Cluster.Snapshot()
+	// A pod opens its batch before any snapshot shows it, so this order never
+	// buys a node for just the first pods of a burst.
+	gathering := !batchEnded && !p.batch.end().IsZero()
+	plan := p.Decide(s, model.Provision)
+	took := p.Clock.Since(s.Now)
+	p.Metrics.Scheduling.WithLabelValues(metricLabel).Observe(took.Seconds())
+
+	next := outcome{generation: generation, wake: plan.Wake, backoff: p.last.backoff, gated: hasGate(s)}
+	if len(plan.Unschedulable) > 0 {
+		next.wake = state.Earliest(next.wake, s.Now.Add(refreshAfter))
+	}
+	if err := p.open(ctx, plan.Openings); err != nil && ctx.Err() == nil {
+		p.Log.Error("opening nodes", "error", err)
+		next.wake = state.Earliest(next.wake, p.Clock.Now().Add(retryAfter))
+	}
+	if !gathering {
+		if !p.Clock.Now().Before(next.backoff) {
+			if err := p.launch(ctx, s, plan.Launches); err != nil && ctx.Err() == nil {
+				p.Log.Error("creating nodeclaims", "error", err)
+				next.backoff = p.Clock.Now().Add(retryAfter)
+			}
+		}
+		if len(plan.Launches) > 0 && next.backoff.After(s.Now) {
+			next.wake = state.Earliest(next.wake, next.backoff)
+		}
+		p.report(ctx, s, plan)
+	}
+	rest := max(minRest, restFactor*took)
+	if next.gated {
+		rest = max(tick, took)
+	}
+	next.rested = p.Clock.Now().Add(rest)
+	if !next.wake.IsZero() && !next.wake.After(s.Now) {
+		next.wake = next.rested
+	}
+	p.last = next
+}

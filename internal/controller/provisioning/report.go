@@ -1,0 +1,66 @@
+package provisioning
+
+import (
+	"context"
+	"iter"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// report tells objects what the plan means for them, the most useful first.
+// The pods of a launch hear in the next pass, which seats them on its claim.
+func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.Plan) {
+	stuck := 0
+	for _, u := range plan.Unschedulable {
+		stuck += len(u.Pods)
+	}
+	p.Metrics.Unschedulable.WithLabelValues(metricLabel).Set(float64(stuck))
+
+	parts := []iter.Seq[events.Event]{
+		failures(plan.Unschedulable, 0, 1), // one pod of each workload
+		events.Notices(ctx, p.Cluster.Cached, plan.Notices),
+		events.Notices(ctx, p.Cluster.Cached, s.Notices),
+		failures(plan.Unschedulable, 1, stuck),
+		nominations(plan.Seats),
+	}
+	p.Events.Trickle(func(yield func(events.Event) bool) {
+		for _, part := range parts {
+			for e := range part {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	})
+}
+
+// failures covers, of each group, the pods from index from up to index to.
+func failures(groups []model.Unschedulable, from, to int) iter.Seq[events.Event] {
+	return func(yield func(events.Event) bool) {
+		for _, u := range groups {
+			message := u.Cause.Message()
+			for i := from; i < min(to, len(u.Pods)); i++ {
+				if !yield(events.Warning(events.Pod(u.Pods[i]), "FailedScheduling", message)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func nominations(seats []model.Seat) iter.Seq[events.Event] {
+	return func(yield func(events.Event) bool) {
+		for _, seat := range seats {
+			message := "Pod is planned for nodeclaim/" + seat.Node.Claim
+			if seat.Node.Claim == "" {
+				message = "Pod is planned for node/" + seat.Node.Name
+			}
+			for _, pod := range seat.Pods {
+				if pod.Unschedulable && !yield(events.Normal(events.Pod(pod), "Nominated", message)) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package termination
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
+)
+
+const (
+	podsAtOnce            = 16
+	firstRetry, lastRetry = time.Second, 10 * time.Second
+)
+
+// apply carries out a step. It returns when to try again what may have been
+// refused, or zero. Failures are reported here, since none may hold up a deadline.
+func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.Step) time.Time {
+	var calls errgroup.Group
+	calls.SetLimit(podsAtOnce)
+	now := r.Clock.Now()
+	var retry time.Time
+	for _, deletion := range step.Delete {
+		retry = now.Add(firstRetry)
+		calls.Go(func() error { return r.deletePod(ctx, deletion) })
+	}
+	for _, pod := range step.Evict {
+		due, next := r.evictions.try(pod.UID, now)
+		retry = state.Earliest(retry, next)
+		if due {
+			calls.Go(func() error { return r.evict(ctx, node, pod) })
+		}
+	}
+	if err := calls.Wait(); err != nil {
+		r.Log.Error("draining node", "node", node.Name, "error", err)
+	}
+	for _, wait := range step.Awaited {
+		if wait.Why == drain.Protected {
+			r.Events.Send(events.Warning(node, "FailedDraining", "Waiting for pod "+nameOf(wait.Pod)+", which has karpenter.sh/do-not-disrupt"))
+		}
+	}
+	return retry
+}
+
+func (r *Reconciler) evict(ctx context.Context, node *corev1.Node, pod *model.Pod) error {
+	eviction := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: metav1.NewPreconditionDeleteOptions(pod.UID),
+	}
+	// A budget's refusal may carry Retry-After, which client-go would sit out.
+	err := r.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+		SubResource("eviction").Body(eviction).MaxRetries(0).Do(ctx).Error()
+	switch {
+	case err == nil:
+		r.Events.Send(events.Normal(events.Pod(pod), "Evicted", "Evicted because node "+node.Name+" is being removed"))
+		return nil
+	case isGone(err):
+		return nil
+	}
+	r.Events.Send(events.Warning(node, "FailedDraining", fmt.Sprintf("Cannot evict pod %s yet: %v", nameOf(pod), err)))
+	if apierrors.IsTooManyRequests(err) {
+		return nil
+	}
+	return fmt.Errorf("evicting pod %s: %w", nameOf(pod), err)
+}
+
+func (r *Reconciler) deletePod(ctx context.Context, d drain.Deletion) error {
+	options := metav1.NewPreconditionDeleteOptions(d.Pod.UID)
+	options.GracePeriodSeconds = ptr.To(int64(d.Grace / time.Second))
+	err := r.Core.Pods(d.Pod.Namespace).Delete(ctx, d.Pod.Name, *options)
+	switch {
+	case err == nil:
+		r.Events.Send(events.Normal(events.Pod(d.Pod), "Disrupted", "Deleted so as to be gone when its node's terminationGracePeriod ends"))
+	case !isGone(err):
+		return fmt.Errorf("deleting pod %s: %w", nameOf(d.Pod), err)
+	}
+	return nil
+}
+
+// isGone includes a conflict: the name now belongs to another pod.
+func isGone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }
+
+func nameOf(pod *model.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+// sample words a list that may be long.
+func sample(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// A pacer spaces out the evictions of each pod. Without it, every change on a
+// node would offer all of its blocked pods again.
+type pacer struct {
+	mu    sync.Mutex
+	pods  map[string]backoff
+	swept time.Time
+}
+
+type backoff struct {
+	next time.Time
+	wait time.Duration
+}
+
+// try reports whether a pod's turn has come, and when its next one is.
+func (p *pacer) try(uid string, now time.Time) (due bool, next time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.pods == nil {
+		p.pods = map[string]backoff{}
+	}
+	if now.Sub(p.swept) > time.Minute {
+		maps.DeleteFunc(p.pods, func(_ string, b backoff) bool { return now.Sub(b.next) > time.Minute })
+		p.swept = now
+	}
+	b := p.pods[uid]
+	if now.Before(b.next) {
+		return false, b.next
+	}
+	b.wait = min(max(2*b.wait, firstRetry), lastRetry)
+	b.next = now.Add(b.wait)
+	p.pods[uid] = b
+	return true, b.next
+}
