@@ -1,0 +1,80 @@
+# `make help` lists the targets. They need Go, make and curl; any other program
+# is installed under .tools on first use.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+
+MODULE := github.com/dovetail-autoscaler/dovetail
+TOOLS := $(CURDIR)/.tools
+
+# conda-forge packages, by the folder of .tools that they go to.
+tools.test := kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0 prometheus=2.34.0 moto=5.1.22 flask flask-cors
+tools.lint := golangci-lint=2.12.2 actionlint=1.7.12
+
+# RACE=1 turns on the race detector for every target, so that tests, vet and the
+# linters share one build of the dependencies. It leaves out code that starts no
+# goroutine: generated clients, which are most of the build and gain nothing from
+# being optimised either, and the planner and simulator, which it slows tenfold.
+ifdef RACE
+generated := github.com/aws/aws-sdk-go-v2/service/... k8s.io/api/... k8s.io/client-go/applyconfigurations/... \
+	k8s.io/client-go/informers/... k8s.io/client-go/listers/... k8s.io/client-go/kubernetes/...
+sequential := $(MODULE)/internal/planner/... $(MODULE)/internal/model $(MODULE)/internal/sim/...
+export GOFLAGS := $(shell go env GOFLAGS) -race -gcflags=all=-dwarf=false \
+	$(foreach p,$(generated),'-gcflags=$(p)=-dwarf=false -race=false -N -l') \
+	$(foreach p,$(sequential),'-gcflags=$(p)=-dwarf=false -race=false')
+endif
+
+.PHONY: build
+build: ## Build bin/dovetail
+	go build -o bin/dovetail ./cmd/dovetail
+
+.PHONY: demo
+demo: build ## Scale 461 pods up and down on a real control plane and an emulated AWS
+	bin/dovetail sandbox demo
+
+# The end-to-end tests spend their time waiting, so they start first and get a slot of their own.
+PACKAGES ?= ./test/... ./...
+
+.PHONY: test
+test: tools-test ## Run every test; narrow with PACKAGES=./internal/x/... and TESTFLAGS='-run Name'
+	PATH="$(TOOLS)/test/bin:$$PATH" AWS_EC2_METADATA_DISABLED=true \
+		go test -vet=off -timeout 20m -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) $(PACKAGES) $(TESTFLAGS)
+
+.PHONY: compile
+compile: ## Compile every package and link nothing
+	go list -export ./... >/dev/null
+
+.PHONY: vet
+vet: ## Run go vet
+	go vet ./...
+
+.PHONY: lint
+lint: tools-lint ## Run golangci-lint on all code, tests included, and actionlint on the workflows
+	"$(TOOLS)/lint/bin/golangci-lint" run ./...
+	"$(TOOLS)/lint/bin/actionlint" .github/workflows/*.yaml
+
+CONTROLLER_GEN := go tool controller-gen object crd paths=./api/...
+
+.PHONY: generate
+generate: ## Rewrite the CRDs and deep-copy functions from api/
+	$(CONTROLLER_GEN) output:crd:dir=charts/dovetail/crds
+
+.PHONY: check-generated
+check-generated: ## Fail if `make generate` would change a file
+	copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
+	cp -R go.mod go.sum api "$$copy"; \
+	(cd "$$copy" && $(CONTROLLER_GEN) output:crd:dir=crds); \
+	diff -ru api "$$copy/api" && diff -ru charts/dovetail/crds "$$copy/crds" \
+		|| { echo "Generated files are out of date: run make generate." >&2; exit 1; }
+
+.PHONY: tools-test tools-lint
+tools-test tools-lint: tools-%:
+	@scripts/install-tools.sh "$(TOOLS)/$*" $(tools.$*)
+
+.PHONY: clean
+clean: ## Remove what was built or installed in this checkout
+	rm -rf bin dist "$(TOOLS)"
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
