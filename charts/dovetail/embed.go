@@ -1,5 +1,5 @@
-// Package chart carries the Helm chart's CRDs inside the binary, so that an
-// installed copy can apply them with no checkout at hand.
+// Package chart carries the Helm chart's CRDs and RBAC rules inside the binary,
+// so that an installed copy can use them with no checkout and no Helm at hand.
 package chart
 
 import (
@@ -7,7 +7,7 @@ import (
 	"io/fs"
 )
 
-//go:embed crds/*.yaml
+//go:embed crds/*.yaml rbac/*.yaml
 var files embed.FS
 
 // CRDs returns a folder that holds one YAML file for each CustomResourceDefinition.
