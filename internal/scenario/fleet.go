@@ -94,6 +94,29 @@ func zoneShares(instances []Instance) map[string]float64 {
 	return shares
 }
 
+func largestShare(instances []Instance) float64 {
+	largest, total := 0, 0
+	for _, instance := range instances {
+		largest, total = max(largest, instance.VCPUs), total+instance.VCPUs
+	}
+	return float64(largest) / float64(max(1, total))
+}
+
+func oneNodeWorkloads(pods []Pod) (count int) {
+	type home struct{ workload, node string }
+	all, together := map[string]int{}, map[home]int{}
+	for _, pod := range pods {
+		all[pod.Workload]++
+		together[home{pod.Workload, pod.Node}]++
+	}
+	for h, n := range together {
+		if h.node != "" && n > 1 && n == all[h.workload] {
+			count++
+		}
+	}
+	return count
+}
+
 // leaks names the instances with no claim, and the claims and nodes whose instance is gone.
 func leaks(o *Observation) []string {
 	live, claimed := map[string]bool{}, map[string]bool{}

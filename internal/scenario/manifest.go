@@ -121,9 +121,16 @@ type PoolEdits struct {
 	CapacityTypes       []string `json:"capacityTypes"`
 	ConsolidationPolicy string   `json:"consolidationPolicy"`
 	ConsolidateAfter    string   `json:"consolidateAfter"`
+	// Annotations are added to the pool's own.
+	Annotations map[string]string `json:"annotations"`
 }
 
 func (e PoolEdits) apply(pool map[string]any) error {
+	for key, value := range e.Annotations {
+		if err := unstructured.SetNestedField(pool, value, "metadata", "annotations", key); err != nil {
+			return err
+		}
+	}
 	for field, value := range map[string]string{"consolidationPolicy": e.ConsolidationPolicy, "consolidateAfter": e.ConsolidateAfter} {
 		if value == "" {
 			continue

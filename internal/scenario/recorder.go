@@ -114,6 +114,7 @@ func (r *recorder) summary() Summary {
 	s := Summary{
 		Sample: r.sample, Tally: r.tally,
 		Fleet: fleet(r.last), ZoneShares: zoneShares(r.last.Instances), Subnets: slices.Clone(r.last.Subnets),
+		LargestNodeShare: largestShare(r.last.Instances), OneNodeWorkloads: oneNodeWorkloads(r.last.Pods),
 	}
 	s.LowestReadyShares = maps.Clone(s.LowestReadyShares)
 	s.MeanCostPerHour = s.CostPerHour

@@ -45,6 +45,10 @@ type Summary struct {
 	// ZoneShares is each zone's share of the fleet's vCPUs.
 	ZoneShares map[string]float64 `json:"zoneShares"`
 	Subnets    []SubnetUse        `json:"subnets"`
+	// LargestNodeShare is the largest instance's share of the fleet's vCPUs.
+	LargestNodeShare float64 `json:"largestNodeShare"`
+	// OneNodeWorkloads counts the workloads of two or more pods that have all on one node.
+	OneNodeWorkloads int `json:"oneNodeWorkloads"`
 }
 
 // A Sample holds the main numbers at one moment.

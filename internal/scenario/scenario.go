@@ -73,6 +73,9 @@ type Nodes struct {
 	CNITimeFactor float64     `json:"cniTimeFactor"`
 	StaticPods    []StaticPod `json:"staticPods"`
 	Faults        []NodeFault `json:"faults"`
+	// ReuseNames gives a new instance the lowest free address, and so at once
+	// the node name of one that has ended.
+	ReuseNames bool `json:"reuseNames"`
 }
 
 // A StaticPod runs on every node's host network, with no DaemonSet behind it.
@@ -112,8 +115,17 @@ type Controller struct {
 	Env  map[string]string `json:"env"`
 	Args []string          `json:"args"`
 	// ServiceAccount, as namespace/name, limits the controller to the rights
-	// that the manifests grant it. By default it has every right.
+	// that the manifests grant it. By default Dovetail has those of its Helm
+	// chart, and another controller has all.
 	ServiceAccount string `json:"serviceAccount"`
+}
+
+// SetEnv sets one of the controller's variables.
+func (c *Controller) SetEnv(name, value string) {
+	if c.Env == nil {
+		c.Env = map[string]string{}
+	}
+	c.Env[name] = value
 }
 
 // defaults returns what a file's fields are read over.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/cluster"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario/stage"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ipamd"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/kubelet"
@@ -46,8 +47,6 @@ type Options struct {
 type Fleet struct {
 	Options
 	timing ipamd.Timing
-	// struck counts the machines that each of the behaviour's faults has hit.
-	struck []int
 
 	mu          sync.Mutex
 	failedZones map[string]bool
@@ -57,7 +56,7 @@ type Fleet struct {
 // New returns a fleet that is not yet running.
 func New(opts Options) *Fleet {
 	return &Fleet{
-		Options: opts, timing: ipamd.ScaledTiming(opts.Behaviour.CNITimeFactor), struck: make([]int, len(opts.Behaviour.Faults)),
+		Options: opts, timing: ipamd.ScaledTiming(opts.Behaviour.CNITimeFactor),
 		failedZones: map[string]bool{}, stuck: map[types.UID]bool{},
 	}
 }
@@ -66,30 +65,17 @@ func New(opts Options) *Fleet {
 func (f *Fleet) Run(ctx context.Context) {
 	var machines sync.WaitGroup
 	defer machines.Wait()
-	started := map[string]bool{}
+	started, faults := map[string]bool{}, stage.NewNodeFaults(f.Behaviour.Faults)
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		for _, instance := range f.Account.Instances() {
 			if started[instance.ID] {
 				continue
 			}
 			started[instance.ID] = true
-			m := &machine{Fleet: f, instance: instance, never: f.faultsOf(instance), pods: map[types.UID]*podState{}}
+			m := &machine{Fleet: f, instance: instance, never: faults.Of(instance), pods: map[types.UID]*podState{}}
 			machines.Go(func() { m.run(ctx) })
 		}
 	}, tick)
-}
-
-func (f *Fleet) faultsOf(instance ec2.Instance) map[scenario.Milestone]bool {
-	never := map[scenario.Milestone]bool{}
-	for i, fault := range f.Behaviour.Faults {
-		matches := fault.Matches(instance.Image.ID, instance.Zone, instance.Type.Name) ||
-			fault.Matches(instance.Image.Name, instance.Zone, instance.Type.Name)
-		if matches && (fault.First == 0 || f.struck[i] < fault.First) {
-			f.struck[i]++
-			never[fault.Never] = true
-		}
-	}
-	return never
 }
 
 // SetZoneFailed cuts a zone's machines off from the cluster, or reconnects them.

@@ -11,6 +11,8 @@ import (
 // A Shortage makes launches fail for want of capacity. An empty field matches anything.
 type Shortage struct {
 	Type, Zone, CapacityType string
+	// Covers, if set, narrows the shortage to the types and zones that it accepts.
+	Covers func(instanceType, zone string) bool
 	// After is how many more matching launches succeed first.
 	After int
 	// Code defaults to [CodeNoCapacity].
@@ -19,7 +21,7 @@ type Shortage struct {
 
 func (s Shortage) matches(in *instance) bool {
 	return cmp.Or(s.Type, in.Type.Name) == in.Type.Name && cmp.Or(s.Zone, in.Zone) == in.Zone &&
-		cmp.Or(s.CapacityType, in.CapacityType) == in.CapacityType
+		cmp.Or(s.CapacityType, in.CapacityType) == in.CapacityType && (s.Covers == nil || s.Covers(in.Type.Name, in.Zone))
 }
 
 type (
@@ -29,7 +31,7 @@ type (
 
 type market struct {
 	factors   map[spotKey]float64
-	shortages []Shortage
+	shortages []*Shortage
 	quotas    map[quotaKey]int
 }
 
@@ -71,18 +73,15 @@ func (a *Account) SetSpotFactor(instanceType, zone string, factor float64) {
 	}
 }
 
-// AddShortage starts a shortage. Launches into a reservation are spared.
-func (a *Account) AddShortage(s Shortage) {
+// AddShortage starts a shortage, and returns what ends it. Launches into a
+// reservation are spared.
+func (a *Account) AddShortage(s Shortage) (end func()) {
 	defer a.enter()()
-	a.market.shortages = append(a.market.shortages, s)
-}
-
-// EndShortage ends the shortages that were added with the same type, zone and capacity type.
-func (a *Account) EndShortage(s Shortage) {
-	defer a.enter()()
-	a.market.shortages = slices.DeleteFunc(a.market.shortages, func(o Shortage) bool {
-		return o.Type == s.Type && o.Zone == s.Zone && o.CapacityType == s.CapacityType
-	})
+	a.market.shortages = append(a.market.shortages, &s)
+	return func() {
+		defer a.enter()()
+		a.market.shortages = slices.DeleteFunc(a.market.shortages, func(o *Shortage) bool { return o == &s })
+	}
 }
 
 // ClearShortages ends every shortage.
@@ -155,8 +154,8 @@ func (a *Account) useCapacity(in *instance) {
 		r.Used++
 		return
 	}
-	for i := range a.market.shortages {
-		if s := &a.market.shortages[i]; s.matches(in) {
+	for _, s := range a.market.shortages {
+		if s.matches(in) {
 			s.After--
 		}
 	}

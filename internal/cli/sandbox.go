@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
+)
+
+const sandboxProgressEvery = 3 * time.Second
+
+type sandboxFlags struct {
+	controller, crds, logs, output string
+	env                            []string
+	seed                           int64
+	keep                           bool
+}
+
+func newSandboxCommand() *cobra.Command {
+	var flags sandboxFlags
+	cmd := &cobra.Command{
+		Use:   "sandbox SCENARIO",
+		Short: "Run a scenario on a real control plane, with an emulated AWS",
+		Long: `Run a scenario on a real Kubernetes control plane, with an emulated AWS and
+simulated nodes. It needs no cluster and no AWS account, and fails if an
+expectation is missed.
+
+SCENARIO is a file, or one of: ` + strings.Join(examples.Names(), ", ") + ".",
+		Example: `  dovetail sandbox demo
+  dovetail sandbox web --keep
+  dovetail sandbox web --env NOMINATE_PODS=false -o json
+  dovetail sandbox churn --controller ./karpenter --crds ./karpenter-crds`,
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: examples.Names(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts, err := flags.options(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			err = flags.run(cmd.Context(), opts, cmd.OutOrStdout())
+			if errors.Is(err, context.Canceled) {
+				return errors.New("interrupted; the sandbox is cleaned up")
+			}
+			return err
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&flags.controller, "controller", "", "run this `command` as the controller, split at spaces (default: this program's own)")
+	f.StringVar(&flags.crds, "crds", "", "install the CRDs in this `folder` (default: Dovetail's)")
+	f.StringArrayVar(&flags.env, "env", nil, "set `NAME=VALUE` in the controller's environment; may be repeated")
+	f.Int64Var(&flags.seed, "seed", 0, "seed of the emulated account (default: the scenario's)")
+	f.BoolVar(&flags.keep, "keep", false, "stay up after the last step, for kubectl, until interrupted")
+	f.StringVar(&flags.logs, "logs", "", "keep every program's log in this `folder`")
+	f.StringVarP(&flags.output, "output", "o", "text", "text or json")
+	return cmd
+}
+
+// options checks all input before anything is started.
+func (f *sandboxFlags) options(cmd *cobra.Command, name string) (opts sandbox.Options, err error) {
+	if f.output != "text" && f.output != "json" {
+		return opts, fmt.Errorf("--output takes text or json, not %q", f.output)
+	}
+	opts = sandbox.Options{CRDs: chart.CRDs(), LogDir: f.logs, Progress: cmd.ErrOrStderr()}
+	if opts.Scenario, err = examples.Load(name); err != nil {
+		return opts, err
+	}
+	if cmd.Flags().Changed("seed") {
+		opts.Scenario.Seed = f.seed
+	}
+	for _, setting := range f.env {
+		key, value, ok := strings.Cut(setting, "=")
+		if !ok || key == "" {
+			return opts, fmt.Errorf("--env takes NAME=VALUE, not %q", setting)
+		}
+		opts.Scenario.Controller.SetEnv(key, value)
+	}
+	if f.crds != "" {
+		if _, err := os.ReadDir(f.crds); err != nil {
+			return opts, fmt.Errorf("--crds: %w", err)
+		}
+		opts.CRDs = os.DirFS(f.crds)
+	}
+	if opts.Command = strings.Fields(f.controller); len(opts.Command) > 0 {
+		if _, err := exec.LookPath(opts.Command[0]); err != nil {
+			return opts, fmt.Errorf("--controller: %w", err)
+		}
+		return opts, nil
+	}
+	self, err := os.Executable()
+	opts.Command, opts.ChartRights = []string{self, "controller"}, true
+	return opts, err
+}
+
+func (f *sandboxFlags) run(ctx context.Context, opts sandbox.Options, out io.Writer) error {
+	fmt.Fprintf(opts.Progress, "Starting Kubernetes and an emulated AWS for %s. %s\n", opts.Scenario.Name, opts.Scenario.Description)
+	box, err := sandbox.Start(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer box.Stop()
+	if f.keep {
+		describeAccess(opts.Progress, box)
+	}
+	result, err := box.Run(ctx, summary.Progress(opts.Progress, sandboxProgressEvery))
+	if err != nil {
+		return err
+	}
+	if !f.keep {
+		box.Controller.Kill()
+		result.Controller = new(box.Controller.Usage())
+	}
+	if err := f.write(out, result); err != nil {
+		return err
+	}
+	if f.keep {
+		describeAccess(opts.Progress, box)
+		fmt.Fprintln(opts.Progress, "The sandbox stays up until you press Ctrl-C.")
+		if err := box.Keep(ctx); err != nil {
+			return err
+		}
+	}
+	if missed := len(result.Missed()); missed > 0 {
+		return fmt.Errorf("%d of %d expectations were missed (--logs keeps the controller's log)", missed, len(result.Verdicts))
+	}
+	return nil
+}
+
+func (f *sandboxFlags) write(out io.Writer, result *scenario.Result) error {
+	if f.output == "text" {
+		return summary.Write(out, result)
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+func describeAccess(w io.Writer, box *sandbox.Sandbox) {
+	fmt.Fprintf(w, "\nLogs are in %s. To use the sandbox from another shell:\n", box.LogDir())
+	env := box.Environment()
+	for _, key := range slices.Sorted(maps.Keys(env)) {
+		fmt.Fprintf(w, "  export %s='%s'\n", key, strings.ReplaceAll(env[key], "'", `'\''`))
+	}
+	fmt.Fprintln(w)
+}
