@@ -14,6 +14,9 @@ const (
 	// AnnotationConsolidateBelow is the use at or above which a node is never
 	// spread over others.
 	AnnotationConsolidateBelow = Domain + "/consolidate-below"
+	// AnnotationConsolidateInherited, if "true", ends the day for which nodes
+	// taken over from another controller are not consolidated.
+	AnnotationConsolidateInherited = Domain + "/consolidate-inherited"
 	// AnnotationZoneBalance is Preferred, Required or Off.
 	AnnotationZoneBalance = Domain + "/zone-balance"
 	// AnnotationZoneBalanceTolerance is the share of its cost that a pool may

@@ -25,6 +25,8 @@ type Cause struct {
 	Need, Have, Limit int64
 	// Until is when the cause lapses by itself, or zero.
 	Until time.Time
+	// Figures belongs to decisions about nodes.
+	Figures Figures
 }
 
 // Reasons that the snapshot sets, before any planning.
@@ -46,6 +48,12 @@ const NodeEmpty Reason = "Empty"
 // Message words the cause for people: what is so, and the nearest way out.
 func (c Cause) Message() string {
 	if message, ok := c.pendingMessage(); ok {
+		return message
+	}
+	if message, ok := c.addressMessage(); ok {
+		return message
+	}
+	if message, ok := c.disruptionMessage(); ok {
 		return message
 	}
 	switch c.Reason {

@@ -8,7 +8,9 @@ import (
 
 // Memory is the history that bears on decisions. It is saved in the cluster.
 type Memory struct {
-	Cooldowns []Cooldown `json:"cooldowns,omitempty"`
+	Cooldowns  []Cooldown `json:"cooldowns,omitempty"`
+	Disruption History    `json:"disruption,omitzero"`
+	Suspects   []Suspect  `json:"suspectSubnets,omitempty"`
 }
 
 // A Cooldown rules out the launches that match all of its non-empty fields.

@@ -51,6 +51,10 @@ type Node struct {
 	// resources stay forecast until it is initialised. Before EC2 has answered
 	// it is the smallest amount of each resource among the claim's types.
 	Allocatable Resources
+	// MaxPods is the claim's [Launch.MaxPods].
+	MaxPods int
+	// Fallbacks names the types that EC2 may yet pick. It is empty once EC2 has answered.
+	Fallbacks []string
 	// Price is today's price in dollars an hour, or zero if it is not known.
 	Price float64
 
@@ -86,6 +90,9 @@ type Node struct {
 	Conditions []corev1.NodeCondition
 	// Operation is the ID of the disruption that launched the node, if any.
 	Operation string
+	// Steered reports that the node has [TaintLeaving].
+	Steered bool
+	Origin  Origin
 }
 
 // ID identifies the node within a snapshot, and stays the same as it joins.

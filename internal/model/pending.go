@@ -30,7 +30,7 @@ const (
 	LimitReached Reason = "LimitReached"
 	// ReservationUsed: the capacity reservation Subject has no instance left.
 	ReservationUsed Reason = "ReservationUsed"
-	// SubnetFull: the subnet Subject in zone Key has Have addresses to spare, and a node needs Need.
+	// SubnetFull: the subnet Subject in zone Key has Limit free addresses and Have to spare, and a node needs Need.
 	SubnetFull Reason = "SubnetFull"
 	// TopologyConflict: no value of the label Key satisfies the rule Detail.
 	TopologyConflict Reason = "TopologyConflict"
@@ -67,9 +67,6 @@ func (c Cause) pendingMessage() (string, bool) {
 		return c.limitMessage(), true
 	case ReservationUsed:
 		return fmt.Sprintf("capacity reservation %s of pool %s is used up; enlarge it or allow another capacity type", c.Subject, c.Pool), true
-	case SubnetFull:
-		return fmt.Sprintf("subnet %s in %s has %d addresses to spare and a node for the pod needs %d; free some, or add a subnet to the class of pool %s",
-			c.Subject, c.Key, c.Have, c.Need, c.Pool), true
 	case TopologyConflict:
 		return fmt.Sprintf("no %s in which a node can be had for the pod satisfies %s; relax the rule or offer more values of that label", c.Key, c.Detail), true
 	default:

@@ -18,6 +18,12 @@ type Plan struct {
 	Removals []Removal
 	// Notices are findings about pools, nodes and subnets, for events.
 	Notices []Notice
+	// Disruption holds the rest of what scope [Disrupt] decides.
+	Disruption Disruption
+	// Subnets shows the use of the subnets that pools and their pods draw on.
+	Subnets []SubnetUse
+	// Relief is the decision of scope [Relieve].
+	Relief Relief
 
 	// Cost is the whole fleet's price after the plan, in dollars an hour.
 	Cost float64
@@ -86,6 +92,11 @@ type Unschedulable struct {
 type Removal struct {
 	Node  *Node
 	Cause Cause
+	// Operation is the ID of the voluntary disruption that wants the node gone.
+	// If it is set, make sure first that the snapshot showed all the node's pods.
+	Operation string
+	// Deadline, if not zero, ends the drain then, whatever the claim's grace.
+	Deadline time.Time
 }
 
 // A Notice is something that the owner of an object should know.

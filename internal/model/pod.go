@@ -20,6 +20,9 @@ type Pod struct {
 	Nominated string
 	// Ready is the pod's Ready condition.
 	Ready bool
+	// AwaitsAddress reports that the kubelet has had the pod since Started, and
+	// has reported no address and started no container.
+	AwaitsAddress bool
 	// Unschedulable reports that the scheduler tried the pod and failed.
 	Unschedulable bool
 	// DoNotDisrupt is the karpenter.sh/do-not-disrupt annotation.

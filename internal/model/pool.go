@@ -16,13 +16,17 @@ type Pool struct {
 	Class *Class
 	// Labels are fixed for all its nodes: the template's, and the pool's and
 	// class's names.
-	Labels                map[string]string
+	Labels map[string]string
+	// Annotations are the template's.
+	Annotations           map[string]string
 	Requirements          []Requirement
 	Taints, StartupTaints []corev1.Taint
 	// Limits caps the summed capacity of its nodes, and [ResourceNodes] their number.
 	Limits Resources
 	// Replicas is set for a static pool, which never grows for pods.
-	Replicas   *int64
+	Replicas *int64
+	// Hash is the template's, to compare with [Origin.PoolHash].
+	Hash       string
 	Disruption DisruptionPolicy
 	Balance    ZoneBalance
 }
@@ -36,7 +40,8 @@ type Class struct {
 	Subnets []string
 	// Stale reports that the data comes from a refresh that has since failed.
 	// Stale data launches nodes but never justifies removing one.
-	Stale bool
+	Stale    bool
+	Standard Standard
 }
 
 // An InstanceType is the forecast of a node of one type under one class.
@@ -56,7 +61,7 @@ type InstanceType struct {
 
 // NetworkLimits bounds the addresses that an instance can hold.
 type NetworkLimits struct {
-	// ENIs is the default card's limit less interfaces that serve no pods.
+	// ENIs is the default card's limit less the class's EFA-only interfaces.
 	ENIs, IPv4PerENI int
 	// Prefixes and Trunk report support for /28 prefixes and for a trunk ENI.
 	Prefixes, Trunk bool
@@ -96,6 +101,8 @@ type DisruptionPolicy struct {
 	// ConsolidateBelow is the use, from 0 to 1, at or above which a node is
 	// never spread over others. Zero means no such threshold.
 	ConsolidateBelow float64
+	// ConsolidateInherited ends the wait that follows a take-over.
+	ConsolidateInherited bool
 }
 
 // Savings is a share of the price replaced or an amount; one of them is zero.

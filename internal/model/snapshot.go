@@ -23,6 +23,7 @@ type Snapshot struct {
 	// Namespaces maps each namespace to its labels.
 	Namespaces map[string]map[string]string
 	Subnets    []*Subnet
+	Network    Network
 	Memory     Memory
 	// Notices are findings about the objects themselves, such as a bad setting.
 	// A [Plan] does not repeat them.
@@ -54,4 +55,6 @@ const (
 	Provision Scope = iota
 	// Disrupt removes and replaces nodes.
 	Disrupt
+	// Relieve looks after nodes that have run out of addresses.
+	Relieve
 )

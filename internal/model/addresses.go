@@ -1,0 +1,96 @@
+package model
+
+import (
+	"fmt"
+	"time"
+)
+
+// TaintNoAddresses closes a node that can get no more pod addresses. A cordon
+// would not do: it stops the VPC CNI from asking for more.
+const TaintNoAddresses = "dovetail.sh/no-addresses"
+
+// A Relief is what to do about nodes that have run out of addresses. Close
+// nodes before evicting pods, or the scheduler sends their successors back.
+type Relief struct {
+	// Close lists the nodes that get [TaintNoAddresses], and Reopen those that lose it.
+	Close  []Closing
+	Reopen []*Node
+	// Moves lists pods to evict. Check first that they still have no address.
+	Moves []Move
+	// Suspects, if not nil, replaces [Memory.Suspects].
+	Suspects []Suspect
+	// Recount asks for instances and subnets to be read again soon.
+	Recount bool
+}
+
+// A Closing closes a node to pods.
+type Closing struct {
+	Node  *Node
+	Cause Cause
+}
+
+// A Move takes a pod that never started off a closed node.
+type Move struct {
+	Pod  *Pod
+	From *Node
+}
+
+// A Suspect is a subnet that failed a node although it seemed to have room.
+// Until the suspicion lapses it is used only for pods that have nowhere else.
+type Suspect struct {
+	Subnet string    `json:"subnet"`
+	Until  time.Time `json:"until"`
+}
+
+// Reasons that concern addresses, beside [SubnetFull].
+const (
+	// SubnetFragmented: the subnet Subject in zone Key has Limit free addresses
+	// but only Have /28 blocks to spare, and a node needs Need. Detail is set if
+	// that is an estimate.
+	SubnetFragmented Reason = "SubnetFragmented"
+	// NoPodSubnet: custom networking is on, and there is no ENIConfig named Subject.
+	NoPodSubnet Reason = "NoPodSubnet"
+	// SubnetLow: the subnet Subject in zone Key has Have of its Limit addresses
+	// to spare. A warm IP target would free Need.
+	SubnetLow Reason = "SubnetLow"
+	// UnknownCNI: the network plugin on Pool's nodes is not recognised.
+	UnknownCNI Reason = "UnknownCNI"
+	// OutOfAddresses: a node has addresses for Have pods and Need want one. Its
+	// pods' subnet Subject has Limit free.
+	OutOfAddresses Reason = "OutOfAddresses"
+	// TooManyClosed: Need more of Pool's nodes have pods without addresses, and
+	// it may have only Limit closed.
+	TooManyClosed Reason = "TooManyClosed"
+)
+
+func (c Cause) addressMessage() (string, bool) {
+	switch c.Reason {
+	case SubnetFull:
+		return fmt.Sprintf("subnet %s in %s has %d free addresses, %d of them not promised to other nodes, and a node for the pod needs %d; free some, or add a subnet for pool %s",
+			c.Subject, c.Key, c.Limit, c.Have, c.Need, c.Pool), true
+	case SubnetFragmented:
+		return fmt.Sprintf("subnet %s in %s has %d free addresses but %d whole /28 blocks to spare%s, and a node for the pod needs %d; add a subnet for pool %s",
+			c.Subject, c.Key, c.Limit, c.Have, c.Detail, c.Need, c.Pool), true
+	case NoPodSubnet:
+		return fmt.Sprintf("custom networking is on and there is no ENIConfig named %s, so a node of pool %s would never turn Ready there; create it", c.Subject, c.Pool), true
+	case SubnetLow:
+		return c.subnetLowMessage(), true
+	case UnknownCNI:
+		return fmt.Sprintf("the network plugin on nodes of pool %s is not one that Dovetail knows; it counts each node's own address, and what running nodes are seen to take", c.Pool), true
+	case OutOfAddresses:
+		return fmt.Sprintf("the node has addresses for %d pods and %d want one; subnet %s has %d free", c.Have, c.Need, c.Subject, c.Limit), true
+	case TooManyClosed:
+		return fmt.Sprintf("%d more nodes of pool %s have pods without addresses, but no more than %d of its nodes are closed at once; free addresses, or check that nodes can reach the EC2 API",
+			c.Need, c.Pool, c.Limit), true
+	default:
+		return "", false
+	}
+}
+
+func (c Cause) subnetLowMessage() string {
+	way := "add a subnet in that zone"
+	if c.Need > 0 {
+		way += fmt.Sprintf(", or set WARM_IP_TARGET=%d on aws-node to free %d", SuggestedWarmIPTarget, c.Need)
+	}
+	return fmt.Sprintf("subnet %s in %s has %d of its %d addresses to spare%s; %s", c.Subject, c.Key, c.Have, c.Limit, c.Detail, way)
+}

@@ -1,0 +1,194 @@
+package model
+
+import "time"
+
+// TaintLeaving, with effect PreferNoSchedule, steers evicted pods away from a
+// node that a later wave removes. It is set only while a wave evicts.
+const TaintLeaving = "dovetail.sh/leaving"
+
+// A Disruption is the part of a [Plan] that only scope [Disrupt] makes: one
+// step of a state machine whose whole state is the snapshot.
+//
+// Apply it in this order: History, Drifts, Release and Unsteer, Taint and
+// Steer, the plan's Launches, Evictions, the plan's Removals. Any part may fail
+// or be cut short by a crash: the next step repeats it or undoes the rest. Ask
+// for that step when the cluster has changed, or at the plan's Wake.
+type Disruption struct {
+	// History, if not nil, replaces [Memory.Disruption].
+	History *History
+	// Drifts lists the claims whose Drifted condition is to change.
+	Drifts []Drift
+	// Taint lists the nodes that get [TaintDisrupted], and Release those that lose it.
+	Taint   []Removal
+	Release []*Node
+	// Steer lists the nodes that get [TaintLeaving], and Unsteer those that lose it.
+	Steer, Unsteer []*Node
+	// Evictions are offered to the Eviction API one after another, since the
+	// plan counts on their successors being scheduled in that order.
+	Evictions []Eviction
+
+	// The rest calls for no action.
+
+	// Reports tells what has become of operations in this step.
+	Reports []Report
+	// Holds says why each of the pools' other nodes is left alone.
+	Holds []Hold
+	// Outlook is where the operations begun in this step lead.
+	Outlook Outlook
+	// Allowances has an entry for each pool and budget reason.
+	Allowances []Allowance
+}
+
+// A Drift sets a claim's Drifted condition, or with no Reason removes it.
+type Drift struct {
+	Node   *Node
+	Reason string
+}
+
+// An Eviction moves one pod off a node that is being replaced.
+type Eviction struct {
+	Pod  *Pod
+	Node *Node
+}
+
+// A Hold says why a node is left alone.
+type Hold struct {
+	Node  *Node
+	Cause Cause
+	// Quiet reports that the node's consolidateAfter has passed.
+	Quiet bool
+}
+
+// An Outlook is an end state: the first wave and those planned to follow it.
+type Outlook struct {
+	Removals []Removal
+	Launches []Launch
+}
+
+// An Allowance is how many more of a pool's nodes may be disrupted for a reason.
+type Allowance struct {
+	Pool string
+	// Reason is [NodeEmpty], [NodeDrifted] or [NodeUnderutilized].
+	Reason Reason
+	Nodes  int
+	// Eligible counts the nodes that nothing but the budget or a lack of
+	// savings keeps from being disrupted for the reason.
+	Eligible int
+}
+
+// An Outcome is a turn in an operation's life.
+type Outcome string
+
+// Outcomes. They appear in the log: never rename one.
+const (
+	OperationStarted   Outcome = "started"
+	OperationFinished  Outcome = "finished"
+	OperationCalledOff Outcome = "called-off"
+)
+
+// A Report is news about an operation.
+type Report struct {
+	Operation Operation
+	Outcome   Outcome
+	// Nodes holds those of the operation's nodes that still exist.
+	Nodes []*Node
+	// Cause is why it was started or called off.
+	Cause Cause
+}
+
+// History is what disruption remembers. Losing it is safe: taints are lifted,
+// and idle replacements go as any empty node does.
+type History struct {
+	Operations []Operation  `json:"operations,omitempty"`
+	Moves      []Relocation `json:"moves,omitempty"`
+	Setbacks   []Setback    `json:"setbacks,omitempty"`
+	// Settled is a digest of the cluster, prices aside, as it was when a search
+	// last found nothing worth doing.
+	Settled string `json:"settled,omitempty"`
+	// TakenOver is when a controller first ran. Whoever loads the memory to act
+	// on it sets this if it is zero; while it is, inherited nodes do not wait.
+	TakenOver time.Time `json:"takenOver,omitzero"`
+}
+
+// An Operation is one wave: nodes that go together, and their replacements,
+// whose claims carry its ID.
+type Operation struct {
+	ID     string `json:"id"`
+	Reason Reason `json:"reason"`
+	Stage  Stage  `json:"stage"`
+	// Since is when the operation last made progress.
+	Since time.Time `json:"since"`
+	// Nodes names the claims that go, and Later those of the waves to follow.
+	Nodes []string `json:"nodes"`
+	Later []string `json:"later,omitempty"`
+	// Launched counts the replacements asked for.
+	Launched int `json:"launched,omitempty"`
+	// Pods is how many pods were planned to move, and Left how many still had to at Since.
+	Pods int `json:"pods,omitempty"`
+	Left int `json:"left,omitempty"`
+	// Price is what the nodes cost, Saving what the wave was planned to save and
+	// Required the least that makes it worth while, all in dollars an hour.
+	Price    float64 `json:"price,omitempty"`
+	Saving   float64 `json:"saving,omitempty"`
+	Required float64 `json:"required,omitempty"`
+}
+
+// A Stage is how far an operation has come.
+type Stage string
+
+const (
+	// StageTainting lasts until every node is seen to be tainted.
+	StageTainting Stage = "Tainting"
+	// StageWaiting lasts until late bindings have arrived and the replacements are ready.
+	StageWaiting Stage = "Waiting"
+	// StageEvicting lasts until the nodes are empty and their claims deleted.
+	StageEvicting Stage = "Evicting"
+)
+
+// A Relocation records that pods of a workload were evicted. Their successors have
+// new UIDs, and are known by having been created between From and To.
+type Relocation struct {
+	Workload string    `json:"workload"`
+	From     time.Time `json:"from"`
+	To       time.Time `json:"to"`
+	// Evicted is the time of the last paced eviction, and Ready how many of the
+	// workload's pods were ready just before.
+	Evicted time.Time `json:"evicted,omitzero"`
+	Ready   int       `json:"ready,omitempty"`
+}
+
+// A Setback pauses a pool's replacements after an operation was called off.
+type Setback struct {
+	Pool string `json:"pool"`
+	// Failures counts the operations called off in a row, and Why words the last.
+	Failures int       `json:"failures"`
+	Why      string    `json:"why"`
+	Until    time.Time `json:"until"`
+	// Nodes names the claims of the last, which other nodes then go before.
+	Nodes []string `json:"nodes,omitempty"`
+}
+
+// An Origin is what a node was made from, as far as that bears on drift. An
+// empty field is unknown, and never drifts.
+type Origin struct {
+	// PoolHash and ClassHash are the claim's, if they are of the current versions.
+	PoolHash, ClassHash string
+	// Labels are the claim's own.
+	Labels  map[string]string
+	ImageID string
+	// SecurityGroups is sorted.
+	SecurityGroups []string
+	// Inherited marks a claim that Dovetail did not make.
+	Inherited bool
+}
+
+// A Standard is what a class now asks of its nodes, beside images and subnets.
+type Standard struct {
+	// Hash is the class's annotation, if that is of the current version.
+	Hash string
+	// SecurityGroups is sorted.
+	SecurityGroups []string
+	Reservations   []string
+	// PlacementGroup is the selected group's ID, if there is one.
+	PlacementGroup string
+}

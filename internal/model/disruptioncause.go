@@ -1,0 +1,240 @@
+package model
+
+import (
+	"fmt"
+	"time"
+)
+
+// Figures are the numbers behind a decision about a node. Money is in dollars an hour.
+type Figures struct {
+	// Use is the larger of the node's CPU and memory shares, from 0 to 1.
+	Use float64
+	// Nodes and Pods count what the move takes, this node included.
+	Nodes, Pods int
+	// Price is what those nodes cost, Saving what the move saves, and Required
+	// the least that it must.
+	Price, Saving, Required float64
+}
+
+// Reasons for removing a node, beside [NodeEmpty].
+const (
+	// NodeUnderutilized: the move in Figures pays.
+	NodeUnderutilized Reason = "Underutilized"
+	// NodeDrifted: Detail is the reason of the claim's Drifted condition.
+	NodeDrifted Reason = "Drifted"
+	// NodeExpiring: the node is replaced ahead of its expiry at Until.
+	NodeExpiring Reason = "Expiring"
+	// NodeExpired: the node's lifetime has ended.
+	NodeExpired Reason = "Expired"
+	// NodeUnhealthy: the condition Key has been Subject for Have minutes.
+	NodeUnhealthy Reason = "Unhealthy"
+	// NodeUnbalanced: the node's zone Key has more than its share of a pool that requires balance.
+	NodeUnbalanced Reason = "Unbalanced"
+	// NodeUnneeded: the node was launched as a replacement and got no pod.
+	NodeUnneeded Reason = "Unneeded"
+)
+
+// Reasons for leaving a node alone. All set Figures.Use.
+const (
+	// NotInitialized: the node is still starting.
+	NotInitialized Reason = "NotInitialized"
+	// DoNotDisrupt: the pod Subject, or else the node, is annotated, until Until if that is set.
+	DoNotDisrupt Reason = "DoNotDisrupt"
+	// PDBBlocks: the PDB Key allows no eviction of the pod Subject, or Have PDBs select it.
+	PDBBlocks Reason = "PDBBlocks"
+	// Awaited: Have pods that have no node are about to take this one.
+	Awaited Reason = "Awaited"
+	// BeingDrained: someone else is draining the node.
+	BeingDrained Reason = "BeingDrained"
+	// PolicyForbids: the pool's field Key is Subject.
+	PolicyForbids Reason = "PolicyForbids"
+	// NotQuiet: pods came or went within consolidateAfter, which ends at Until.
+	NotQuiet Reason = "NotQuiet"
+	// RecentlyMoved: the pod Subject was moved here, and is left alone until Until.
+	RecentlyMoved Reason = "RecentlyMoved"
+	// Inherited: another controller made the node, which is left alone until Until.
+	Inherited Reason = "Inherited"
+	// StaleData: the prices or offerings that a move would rest on are missing or old.
+	StaleData Reason = "StaleData"
+	// BudgetBlocks: the budget Subject allows Limit nodes for the reason Key, and Have are disrupted.
+	BudgetBlocks Reason = "BudgetBlocks"
+	// WaitingTurn: the node waits for the operation Subject, or else for a later search.
+	WaitingTurn Reason = "WaitingTurn"
+	// ReplacementStalled: Have operations in a row were called off, the last as Detail says; the next may start at Until.
+	ReplacementStalled Reason = "ReplacementStalled"
+	// NoRoom: Have of the node's pods would get no node, the first because of Detail.
+	NoRoom Reason = "NoRoom"
+	// SavingTooSmall: the best move saves at most Figures.Saving; Key names what requires more.
+	SavingTooSmall Reason = "SavingTooSmall"
+	// SpotToSpot: a cheaper spot node may not replace this one: the gate is off, or only Have of Need types are cheaper.
+	SpotToSpot Reason = "SpotToSpot"
+	// KeepsZonesEven: removing the node would leave its pool's zones less even.
+	KeepsZonesEven Reason = "KeepsZonesEven"
+	// RepairPaused: Have of the pool's nodes are unhealthy, more than Limit.
+	RepairPaused Reason = "NodeRepairBlocked"
+)
+
+// Reasons for calling an operation off, beside those for leaving a node alone.
+const (
+	// PodArrived: the pod Subject was bound to a node that had been empty.
+	PodArrived Reason = "PodArrived"
+	// ReplacementFailed: Have of Need replacements are ready, and the rest are gone or overdue.
+	ReplacementFailed Reason = "ReplacementFailed"
+	// NoProgress: the operation has been stuck in the stage Key for Have minutes.
+	NoProgress Reason = "NoProgress"
+	// NoLongerWanted: the reason Key for removing the nodes no longer holds.
+	NoLongerWanted Reason = "NoLongerWanted"
+)
+
+// Findings about budgets.
+const (
+	// BudgetGap: outside the window of the budget Subject, nothing limits the
+	// reasons Key. Detail is the budget that would.
+	BudgetGap Reason = "BudgetGap"
+	// BadBudget: the budget Subject cannot be read, as Detail says.
+	BadBudget Reason = "BadBudget"
+)
+
+func (c Cause) disruptionMessage() (string, bool) {
+	for _, word := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage} {
+		if message := word(); message != "" {
+			return message, true
+		}
+	}
+	return "", false
+}
+
+func (c Cause) removalMessage() string {
+	f := c.Figures
+	switch c.Reason {
+	case NodeUnderutilized:
+		return fmt.Sprintf("%s; moving %s off %s saves %s of %s (at least %s is required)",
+			f.use(), plural(f.Pods, "pod"), plural(f.Nodes, "node"), dollars(f.Saving), dollars(f.Price), dollars(f.Required))
+	case NodeDrifted:
+		return fmt.Sprintf("the node no longer matches its pool or class (%s); %s", c.Detail, f.moves())
+	case NodeExpiring:
+		return fmt.Sprintf("the node expires at %s and is replaced ahead of that; %s", instant(c.Until), f.moves())
+	case NodeExpired:
+		return "the node has reached its expireAfter"
+	case NodeUnhealthy:
+		return fmt.Sprintf("the node's condition %s has been %s for over %d minutes", c.Key, c.Subject, c.Have)
+	case NodeUnbalanced:
+		return fmt.Sprintf("zone %s holds more than its share of pool %s, which requires balance; %s", c.Key, c.Pool, f.moves())
+	case NodeUnneeded:
+		return "the node was launched as a replacement and got no pod"
+	default:
+		return ""
+	}
+}
+
+func (c Cause) blockedMessage() string {
+	switch c.Reason {
+	case NotInitialized:
+		return "the node is still starting"
+	case DoNotDisrupt:
+		return c.protectedMessage()
+	case PDBBlocks:
+		if c.Have > 1 {
+			return fmt.Sprintf("%d PDBs select pod %s, %s among them, so it cannot be evicted; keep one", c.Have, c.Subject, c.Key)
+		}
+		return fmt.Sprintf("PDB %s allows no eviction of pod %s", c.Key, c.Subject)
+	case Awaited:
+		return fmt.Sprintf("the node is about to take %s", plural(int(c.Have), "pod"))
+	case BeingDrained:
+		return "someone else is draining the node"
+	case PolicyForbids:
+		return fmt.Sprintf("%s, but pool %s has %s: %s", c.Figures.use(), c.Pool, c.Key, c.Subject)
+	case NotQuiet:
+		return fmt.Sprintf("%s, but pods came or went lately; consolidateAfter lets it be considered at %s", c.Figures.use(), instant(c.Until))
+	case RecentlyMoved:
+		return fmt.Sprintf("%s, but pod %s was just moved here and is left alone until %s", c.Figures.use(), c.Subject, instant(c.Until))
+	case Inherited:
+		return fmt.Sprintf("the node was taken over from another controller and is not consolidated until %s; to end the wait, annotate pool %s with %s=true",
+			instant(c.Until), c.Pool, c.Key)
+	case StaleData:
+		return fmt.Sprintf("AWS data for pool %s is missing or stale, and never justifies replacing a node", c.Pool)
+	case BudgetBlocks:
+		return fmt.Sprintf("the budget {%s} of pool %s allows %s at a time for %s, and %d are being disrupted or are not ready",
+			c.Subject, c.Pool, plural(int(c.Limit), "node"), c.Key, c.Have)
+	case RepairPaused:
+		return fmt.Sprintf("%d nodes of pool %s are unhealthy; with more than %d the fault is unlikely to be theirs, so none is replaced", c.Have, c.Pool, c.Limit)
+	default:
+		return ""
+	}
+}
+
+func (c Cause) protectedMessage() string {
+	switch {
+	case c.Subject == "":
+		return "the node has the annotation karpenter.sh/do-not-disrupt"
+	case c.Until.IsZero():
+		return fmt.Sprintf("pod %s has the annotation karpenter.sh/do-not-disrupt", c.Subject)
+	default:
+		return fmt.Sprintf("pod %s has the annotation karpenter.sh/do-not-disrupt, which lasts until %s", c.Subject, instant(c.Until))
+	}
+}
+
+func (c Cause) unprofitableMessage() string {
+	f := c.Figures
+	switch c.Reason {
+	case NoRoom:
+		return fmt.Sprintf("%s, but %s would get no other node: %s", f.use(), plural(int(c.Have), "pod"), c.Detail)
+	case SavingTooSmall:
+		return fmt.Sprintf("%s; moving %s would save at most %s of %s, and %s requires %s",
+			f.use(), plural(f.Pods, "pod"), dollars(max(0, f.Saving)), dollars(f.Price), c.Key, dollars(f.Required))
+	case SpotToSpot:
+		if c.Need == 0 {
+			return f.use() + ", but its pods do not fit on other nodes, and replacing spot with spot needs the feature gate SpotToSpotConsolidation"
+		}
+		return fmt.Sprintf("%s, but replacing spot with spot needs %d cheaper instance types and there are %d; allow more", f.use(), c.Need, c.Have)
+	case KeepsZonesEven:
+		return fmt.Sprintf("%s, but saving %s would leave the zones of pool %s less even", f.use(), dollars(f.Saving), c.Pool)
+	default:
+		return ""
+	}
+}
+
+func (c Cause) operationMessage() string {
+	switch c.Reason {
+	case WaitingTurn:
+		if c.Subject == "" {
+			return c.Figures.use() + ", and waits for a later search"
+		}
+		return fmt.Sprintf("%s, and waits for operation %s to end", c.Figures.use(), c.Subject)
+	case ReplacementStalled:
+		return fmt.Sprintf("replacing nodes of pool %s was called off %s in a row, last because %s; the next try is at %s",
+			c.Pool, plural(int(c.Have), "time"), c.Detail, instant(c.Until))
+	case PodArrived:
+		return fmt.Sprintf("pod %s arrived meanwhile", c.Subject)
+	case ReplacementFailed:
+		return fmt.Sprintf("only %d of %s became ready", c.Have, plural(int(c.Need), "replacement"))
+	case NoProgress:
+		return fmt.Sprintf("nothing moved for %d minutes in the stage %s", c.Have, c.Key)
+	case NoLongerWanted:
+		return fmt.Sprintf("the node is no longer %s", c.Key)
+	case BudgetGap:
+		return fmt.Sprintf("the budget {%s} of pool %s holds only during its window; outside it nothing limits %s. To allow none there, add %s",
+			c.Subject, c.Pool, c.Key, c.Detail)
+	case BadBudget:
+		return fmt.Sprintf("the budget {%s} of pool %s cannot be read, so no node is disrupted by choice: %s", c.Subject, c.Pool, c.Detail)
+	default:
+		return ""
+	}
+}
+
+func (f Figures) use() string { return fmt.Sprintf("the node is %.0f%% used", 100*f.Use) }
+
+func (f Figures) moves() string {
+	return fmt.Sprintf("this wave moves %s off %s", plural(f.Pods, "pod"), plural(f.Nodes, "node"))
+}
+
+func dollars(perHour float64) string { return fmt.Sprintf("$%.4f/h", perHour) }
+
+func instant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
