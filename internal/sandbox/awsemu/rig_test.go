@@ -3,6 +3,8 @@ package awsemu_test
 import (
 	"context"
 	"errors"
+	"io"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 	"time"
@@ -43,7 +45,7 @@ func newRig(t *testing.T, opts awsemu.Options) *rig {
 	server := httptest.NewServer(r.Server)
 	t.Cleanup(server.Close)
 	r.config = aws.Config{
-		Region: "us-east-1", BaseEndpoint: &server.URL, HTTPClient: server.Client(),
+		Region: "us-east-1", BaseEndpoint: &server.URL, HTTPClient: plainBodies{server.Client()},
 		Retryer: func() aws.Retryer { return aws.NopRetryer{} },
 		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 			return aws.Credentials{AccessKeyID: "dummy", SecretAccessKey: "dummy"}, nil
@@ -51,6 +53,18 @@ func newRig(t *testing.T, opts awsemu.Options) *rig {
 	}
 	r.ec2 = awsec2.NewFromConfig(r.config)
 	return r
+}
+
+// plainBodies hides the WriteTo method of the SDK's request bodies. It fails once
+// the reply has begun, so a quick server can make net/http drop the connection.
+// The SDK's retries cover that up, and these clients make none.
+type plainBodies struct{ client *http.Client }
+
+func (p plainBodies) Do(r *http.Request) (*http.Response, error) {
+	if r.Body != nil {
+		r.Body = struct{ io.ReadCloser }{r.Body}
+	}
+	return p.client.Do(r)
 }
 
 func must[T any](value T, err error) T {

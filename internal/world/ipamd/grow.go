@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 )
@@ -23,13 +24,36 @@ func (p *Pool) Step() bool {
 	}
 	p.nextStep = p.now.Add(p.timing.Step)
 	changed := p.tendTrunk()
-	if p.offSubnet() {
-		return changed
+	switch {
+	case p.offSubnet():
+	case p.tooLow():
+		changed = p.grow() || changed
+	default:
+		changed = p.shrink() || changed
 	}
-	if p.tooLow() {
-		return p.grow() || changed
+	if changed {
+		p.stirred = p.now
 	}
-	return p.shrink() || changed
+	return changed
+}
+
+// NextStep returns the time of the next step that may change the pool, or zero
+// if none will until a pod or a cordon comes or goes. It spares a world in
+// virtual time the steps of idle nodes.
+func (p *Pool) NextStep() time.Time {
+	defer p.enter()()
+	t := p.timing
+	resting := p.now.Before(p.stirred.Add(max(t.Cooldown, t.BranchCooldown, t.Release, t.InterfaceLife) + t.Step))
+	hasRoom := p.hasFreeSlot() || slices.ContainsFunc(p.enis, func(e *eni) bool { return len(e.cidrs) < p.slotsPerInterface() })
+	switch {
+	case resting, p.config.PodENI && !p.hasTrunk:
+		return p.nextStep
+	case p.offSubnet(), !p.tooLow(), p.frozen(), !hasRoom:
+		return time.Time{}
+	case p.nextGrowth.After(p.nextStep):
+		return p.nextGrowth
+	}
+	return p.nextStep
 }
 
 func (p *Pool) available() int { return p.total - p.used }

@@ -59,6 +59,8 @@ type Pool struct {
 	serial      uint16
 
 	nextStep, nextGrowth, nextRelease time.Time
+	// stirred is when something last happened that may let the pool shrink.
+	stirred time.Time
 }
 
 type eni struct {
@@ -208,6 +210,7 @@ func (p *Pool) Release(pod string) {
 	defer p.enter()()
 	l := p.pods[pod]
 	delete(p.pods, pod)
+	p.stirred = p.now
 	switch {
 	case l.branch != nil:
 		l.branch.ended, l.branch.restsUntil = true, p.now.Add(p.timing.BranchCooldown)
@@ -221,7 +224,9 @@ func (p *Pool) Release(pod string) {
 // SetCordoned says whether the node has the taint node.kubernetes.io/unschedulable.
 func (p *Pool) SetCordoned(cordoned bool) {
 	defer p.enter()()
-	p.cordoned = cordoned
+	if p.cordoned != cordoned {
+		p.cordoned, p.stirred = cordoned, p.now
+	}
 }
 
 // Size returns how many subnet addresses the pool holds for pods, and how many pods use.

@@ -254,3 +254,21 @@ func TestCiliumTakesWhatIsLeftAndSpills(t *testing.T) {
 		t.Errorf("%d pods are stuck and %d addresses come from the other subnet, want none and some", stuck, r.held("pods"))
 	}
 }
+
+func TestNextStepSkipsOnlyIdleTime(t *testing.T) {
+	r := newRig(t, setup{instanceType: "m5.large", maxPods: 29}).start()
+	follow := func() {
+		for next := r.NextStep(); !next.IsZero(); next = r.NextStep() {
+			r.clock.SetTime(next)
+			r.Step()
+		}
+	}
+	if _, err := r.Assign("pod"); err != nil {
+		t.Fatal(err)
+	}
+	follow()
+	r.wantHeld("with a pod", 20)
+	r.Release("pod")
+	follow()
+	r.wantHeld("without it", 10)
+}

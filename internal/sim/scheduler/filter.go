@@ -1,0 +1,190 @@
+package scheduler
+
+import (
+	"math"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+)
+
+const anyAddress = "0.0.0.0"
+
+// A filter says which nodes one pod may go to, as the cluster stands.
+type filter struct {
+	*Scheduler
+	pod *pod
+	// forbidden covers anti-affinity, the pod's own and that of others.
+	forbidden tally
+	// company counts the pods that each required affinity selects.
+	company []tally
+	// first reports that the pod's affinity selects only itself so far.
+	first  bool
+	spread []spreadCounts
+}
+
+type spreadCounts struct {
+	constraint
+	counts map[string]int
+	// least and second are the two lowest counts.
+	least, second int
+}
+
+func (s *Scheduler) newFilter(p *pod) *filter {
+	f := &filter{Scheduler: s, pod: p, company: make([]tally, len(p.affinity)), first: true}
+	for _, t := range p.antiAffinity {
+		f.forbidden.add(t.key, t.all, 1)
+	}
+	for _, g := range s.groupsOf(p.Needs) {
+		for _, t := range g.terms {
+			if t.repels {
+				f.forbidden.add(t.key, t.holders, 1)
+			}
+		}
+	}
+	for i, t := range p.affinity {
+		f.company[i].add(t.key, t.all, 1)
+		f.first = f.first && len(f.company[i].sums) == 0 && s.isIn(t.group, p)
+	}
+	for _, c := range p.spread {
+		f.spread = append(f.spread, s.countSpread(p, c))
+	}
+	return f
+}
+
+func (s *Scheduler) countSpread(p *pod, c constraint) spreadCounts {
+	sc := spreadCounts{constraint: c, counts: map[string]int{}, least: math.MaxInt32, second: math.MaxInt32}
+	for _, n := range s.nodes {
+		if hasKeys(n, p.spread) && c.includes(p, n) {
+			sc.counts[n.object.Labels[c.key]] += c.staying[n]
+		}
+	}
+	for _, count := range sc.counts {
+		sc.least, sc.second = min(sc.least, count), min(sc.second, max(sc.least, count))
+	}
+	if len(sc.counts) < c.minDomains {
+		sc.least, sc.second = 0, 0
+	}
+	return sc
+}
+
+func hasKeys(n *node, constraints []constraint) bool {
+	return !slices.ContainsFunc(constraints, func(c constraint) bool {
+		_, ok := n.domain(c.key)
+		return !ok && !c.implied
+	})
+}
+
+func (c constraint) includes(p *pod, n *node) bool {
+	return (!c.honorAffinity || p.Selects(n.object)) && (!c.honorTaints || p.tolerates(n.object))
+}
+
+func (f *filter) passes(n *node) bool {
+	rivals := f.rivals(n)
+	return f.hasRoom(n, rivals, nil) && f.suits(n, rivals)
+}
+
+// rivals lists the nominated pods that hold their place on a node against this one.
+func (f *filter) rivals(n *node) []*pod {
+	return slices.DeleteFunc(slices.Clone(n.nominees), func(other *pod) bool { return other == f.pod || other.priority < f.pod.priority })
+}
+
+// hasRoom checks resources and ports, were the rivals there and the victims gone.
+func (f *filter) hasRoom(n *node, rivals, victims []*pod) bool {
+	for i, request := range f.pod.requests {
+		free := n.allocatable.at(i) - n.requested.at(i)
+		for _, p := range rivals {
+			free -= p.requests.at(i)
+		}
+		for _, p := range victims {
+			free += p.requests.at(i)
+		}
+		if request > 0 && request > free {
+			return false
+		}
+	}
+	return len(f.pod.ports) == 0 || !slices.ContainsFunc(slices.Concat(n.pods, rivals), func(p *pod) bool {
+		return portsClash(f.pod.ports, p.ports) && !slices.Contains(victims, p)
+	})
+}
+
+func portsClash(ours, theirs []corev1.ContainerPort) bool {
+	for _, a := range ours {
+		for _, b := range theirs {
+			if a.HostPort == b.HostPort && a.Protocol == b.Protocol && (a.HostIP == b.HostIP || a.HostIP == anyAddress || b.HostIP == anyAddress) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// suits makes every check but those of [filter.hasRoom].
+func (f *filter) suits(n *node, rivals []*pod) bool {
+	return f.pod.Wants(n.object) && f.pod.volumes.allow(n.object) && f.keepsApart(n, rivals) && f.hasCompany(n) && f.staysSpread(n, rivals)
+}
+
+func (n *Needs) tolerates(object *corev1.Node) bool {
+	return !slices.ContainsFunc(object.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Effect != corev1.TaintEffectPreferNoSchedule && !n.toleratesTaint(t)
+	})
+}
+
+func (n *Needs) toleratesTaint(t corev1.Taint) bool {
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), n.tolerations, &t, true)
+}
+
+func (v Volumes) allow(object *corev1.Node) bool {
+	return !v.Unusable && !slices.ContainsFunc(v.Topology, func(selector *corev1.NodeSelector) bool {
+		ok, _ := corev1helpers.MatchNodeSelectorTerms(object, selector)
+		return !ok
+	})
+}
+
+func (f *filter) keepsApart(n *node, rivals []*pod) bool {
+	repels := func(holder, other *pod) bool {
+		return slices.ContainsFunc(holder.antiAffinity, func(t *term) bool {
+			_, ok := n.domain(t.key)
+			return ok && f.isIn(t.group, other)
+		})
+	}
+	return f.forbidden.at(n) == 0 && !slices.ContainsFunc(rivals, func(p *pod) bool { return repels(f.pod, p) || repels(p, f.pod) })
+}
+
+func (f *filter) hasCompany(n *node) bool {
+	for i, t := range f.pod.affinity {
+		if _, ok := n.domain(t.key); !ok || !f.first && f.company[i].at(n) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// staysSpread counts the pods nominated to this node, but as kube-scheduler
+// does, not those nominated to others.
+func (f *filter) staysSpread(n *node, rivals []*pod) bool {
+	for _, c := range f.spread {
+		d, ok := n.domain(c.key)
+		if !ok {
+			return false
+		}
+		count, least := c.counts[d.value], c.least
+		wasLeast := count == least
+		for _, p := range rivals {
+			if f.isIn(c.group, p) {
+				count++
+			}
+		}
+		if wasLeast {
+			least = min(count, c.second)
+		}
+		if f.isIn(c.group, f.pod) {
+			count++
+		}
+		if count-least > c.maxSkew {
+			return false
+		}
+	}
+	return true
+}

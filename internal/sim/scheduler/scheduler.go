@@ -1,0 +1,274 @@
+// Package scheduler models kube-scheduler 1.34 with its default profile: its
+// queue order, filters, scores, nominations and preemption.
+//
+// It reads Kubernetes objects and shares no code with the planner, so that it
+// can show where a plan would not be followed. It keeps no time: the caller
+// says what changed and when to take a [Scheduler.Cycle]. Ties are broken by a
+// seed. Preemption frees only resources and ports, and ignores PDBs.
+package scheduler
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// A Scheduler holds a cluster's nodes and pods. It knows objects by their
+// pointers and never changes them.
+type Scheduler struct {
+	rand            *rand.Rand
+	namespaceLabels func(name string) labels.Set
+
+	resources map[corev1.ResourceName]int
+	groups    []*group
+	groupKeys map[string]*group
+	// priorities counts the bound pods of each priority.
+	priorities map[int32]int
+
+	nodes  []*node
+	byName map[string]*node
+	// next is where the search for feasible nodes goes on.
+	next int
+
+	pods map[*corev1.Pod]*pod
+	// waiting holds the unbound pods, the longest untried first.
+	waiting []*pod
+}
+
+type pod struct {
+	*Needs
+	object          *corev1.Pod
+	node, nominated *node
+	parked, ending  bool
+}
+
+type node struct {
+	object      *corev1.Node
+	allocatable amounts
+	requested   amounts
+	// scored is the CPU and memory requested, with defaults for missing requests.
+	scored         [2]int64
+	pods, nominees []*pod
+}
+
+// New returns a scheduler with no nodes.
+func New(seed uint64, namespaceLabels func(name string) labels.Set) *Scheduler {
+	return &Scheduler{
+		rand:            rand.New(rand.NewPCG(seed, 2)), //nolint:gosec // Runs must be repeatable.
+		namespaceLabels: namespaceLabels,
+		resources:       map[corev1.ResourceName]int{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory},
+		groupKeys:       map[string]*group{}, priorities: map[int32]int{},
+		byName: map[string]*node{}, pods: map[*corev1.Pod]*pod{},
+	}
+}
+
+// SetNode adds a node or takes in a change to it. It attaches so many volumes.
+func (s *Scheduler) SetNode(object *corev1.Node, volumes int) {
+	n := s.byName[object.Name]
+	if n == nil {
+		n = &node{}
+		s.nodes, s.byName[object.Name] = append(s.nodes, n), n
+	}
+	n.object, n.allocatable = object, s.amountsOf(object.Status.Allocatable)
+	n.allocatable.set(s.resource(attachments), int64(volumes))
+	s.Requeue()
+}
+
+// RemoveNode removes a node, whose pods must have been removed.
+func (s *Scheduler) RemoveNode(name string) {
+	n := s.byName[name]
+	for _, p := range slices.Clone(n.nominees) {
+		p.nominate(nil)
+	}
+	delete(s.byName, name)
+	s.nodes = slices.DeleteFunc(s.nodes, func(other *node) bool { return other == n })
+	s.Requeue()
+}
+
+// AddPod queues a pod, or puts it on the node that it names.
+func (s *Scheduler) AddPod(object *corev1.Pod, needs *Needs) {
+	p := &pod{Needs: needs, object: object}
+	s.pods[object] = p
+	if n := s.byName[object.Spec.NodeName]; n != nil {
+		s.bind(p, n)
+	} else if object.Spec.NodeName == "" {
+		s.waiting = append(s.waiting, p)
+	}
+}
+
+// EndPod notes that a bound pod is being deleted, so spread no longer counts it.
+func (s *Scheduler) EndPod(object *corev1.Pod) {
+	if p := s.pods[object]; p != nil && p.node != nil && !p.ending {
+		s.count(p, -1)
+		p.ending = true
+		s.count(p, 1)
+	}
+}
+
+// RemovePod forgets a pod.
+func (s *Scheduler) RemovePod(object *corev1.Pod) {
+	p := s.pods[object]
+	if p == nil {
+		return
+	}
+	delete(s.pods, object)
+	if p.node != nil {
+		s.count(p, -1)
+		p.node.pods = without(p.node.pods, p)
+	}
+	if p.node != nil || p.nominated != nil {
+		s.Requeue()
+	}
+	p.nominate(nil)
+}
+
+// Nominate points an unbound pod at a node. That alone does not wake the pod.
+func (s *Scheduler) Nominate(object *corev1.Pod, nodeName string) {
+	if p := s.pods[object]; p != nil && p.node == nil {
+		p.nominate(s.byName[nodeName])
+	}
+}
+
+func (p *pod) nominate(n *node) {
+	if p.nominated != nil {
+		p.nominated.nominees = without(p.nominated.nominees, p)
+	}
+	if p.nominated = n; n != nil {
+		n.nominees = append(n.nominees, p)
+	}
+}
+
+func without(pods []*pod, p *pod) []*pod {
+	return slices.DeleteFunc(pods, func(other *pod) bool { return other == p })
+}
+
+// Requeue gives every pod that has failed another attempt in the next cycle.
+func (s *Scheduler) Requeue() {
+	for _, p := range s.waiting {
+		p.parked = false
+	}
+}
+
+// An Attempt is the outcome of trying one pod.
+type Attempt struct {
+	Pod *corev1.Pod
+	// Node is where the pod was bound, or empty if it fits nowhere.
+	Node string
+	// Nominated is the pod's nomination afterwards, and Victims are the pods to
+	// delete to make room there.
+	Nominated string
+	Victims   []*corev1.Pod
+}
+
+// Cycle tries each pod that is new or may now fit, the highest priority first.
+// If again is true, its outcomes may let another cycle bind more.
+func (s *Scheduler) Cycle() (attempts []Attempt, again bool) {
+	var active, parked []*pod
+	for _, p := range s.waiting {
+		switch {
+		case s.pods[p.object] != p:
+		case p.parked:
+			parked = append(parked, p)
+		default:
+			active = append(active, p)
+		}
+	}
+	slices.SortStableFunc(active, func(a, b *pod) int { return cmp.Compare(b.priority, a.priority) })
+	s.waiting = parked
+
+	// Until something changes, a pod fails if its twin has.
+	hopeless := map[*Needs]bool{}
+	bound, freed := false, false
+	for _, p := range active {
+		attempt, was := Attempt{Pod: p.object}, p.nominated
+		if was != nil || !hopeless[p.Needs] {
+			attempt = s.try(p)
+		}
+		attempts = append(attempts, attempt)
+		if p.node != nil || p.nominated != was {
+			clear(hopeless)
+		}
+		bound, freed = bound || p.node != nil, freed || was != nil && was != p.node && was != p.nominated
+		if p.node == nil {
+			hopeless[p.Needs] = was == nil && p.nominated == nil
+			p.parked, s.waiting = true, append(s.waiting, p)
+		}
+	}
+	for _, p := range s.waiting {
+		if freed || bound && len(p.spread)+len(p.affinity) > 0 {
+			p.parked, again = false, true
+		}
+	}
+	return attempts, again
+}
+
+func (s *Scheduler) try(p *pod) Attempt {
+	f := s.newFilter(p)
+	best := p.nominated
+	if best == nil || !f.passes(best) {
+		best = s.highestScoring(p, s.feasible(f))
+	}
+	if best != nil {
+		s.bind(p, best)
+		return Attempt{Pod: p.object, Node: best.object.Name}
+	}
+	victims := s.preempt(f)
+	attempt := Attempt{Pod: p.object, Victims: victims}
+	if p.nominated != nil {
+		attempt.Nominated = p.nominated.object.Name
+	}
+	return attempt
+}
+
+// feasible stops early in a large cluster, and starts where it last stopped.
+func (s *Scheduler) feasible(f *filter) []*node {
+	if only := f.pod.onlyNode; only != "" {
+		if n := s.byName[only]; n != nil && f.passes(n) {
+			return []*node{n}
+		}
+		return nil
+	}
+	const fewest = 100
+	enough := max(fewest, len(s.nodes)*max(5, 50-len(s.nodes)/125)/100)
+	var found []*node
+	for range s.nodes {
+		s.next = (s.next + 1) % len(s.nodes)
+		if n := s.nodes[s.next]; f.passes(n) {
+			if found = append(found, n); len(found) == enough {
+				break
+			}
+		}
+	}
+	return found
+}
+
+func (s *Scheduler) bind(p *pod, n *node) {
+	p.nominate(nil)
+	p.node, n.pods = n, append(n.pods, p)
+	s.count(p, 1)
+}
+
+// count adds a bound pod to every total, or with sign -1 takes it out.
+func (s *Scheduler) count(p *pod, sign int) {
+	n := p.node
+	n.requested.add(p.requests, sign)
+	for i, amount := range p.scored {
+		n.scored[i] += int64(sign) * amount
+	}
+	addTo(s.priorities, p.priority, sign)
+	for _, g := range s.groupsOf(p.Needs) {
+		g.count(p, sign)
+	}
+	for _, t := range slices.Concat(p.antiAffinity, p.pulls) {
+		addTo(t.holders, n, sign)
+	}
+}
+
+func addTo[K comparable](counts map[K]int, key K, n int) {
+	if counts[key] += n; counts[key] == 0 {
+		delete(counts, key)
+	}
+}
