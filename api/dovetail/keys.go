@@ -40,6 +40,8 @@ const (
 	// AnnotationLaunchRequest records a launch before it is sent, so that a
 	// restart repeats it and does not buy a second instance.
 	AnnotationLaunchRequest = Domain + "/launch-request"
+	// AnnotationLaunchAttempts counts the requests that EC2 has refused.
+	AnnotationLaunchAttempts = Domain + "/launch-attempts"
 )
 
 // Annotations that Dovetail keeps on a Node.

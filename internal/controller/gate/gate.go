@@ -15,7 +15,7 @@ import (
 
 // Backstop is the age at which a gate is lifted although no plan has said so.
 // It lies beyond the planner's own deadline.
-const Backstop = 5 * time.Minute
+const Backstop = 6 * time.Minute
 
 // Close gates a node.
 func Close(node *corev1.Node, now time.Time) {

@@ -23,6 +23,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
 )
@@ -158,7 +159,7 @@ func (c *Collector) collectClaim(ctx context.Context, claim *karpv1.NodeClaim) e
 	switch {
 	case errors.Is(err, cloud.ErrNotFound):
 		node, err := c.Cluster.NodeOf(ctx, claim)
-		if err != nil || node != nil && state.IsReady(node) || c.Clock.Since(state.LaunchTime(claim)) < state.ReadLag {
+		if err != nil || node != nil && enrol.IsReady(node) || c.Clock.Since(state.LaunchTime(claim)) < state.ReadLag {
 			return err
 		}
 	case err != nil || !isEnding(instance):

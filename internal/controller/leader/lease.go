@@ -67,16 +67,19 @@ func (l *Lease) Check() error {
 	return nil
 }
 
-// Guard returns a transport that lets only reads through unless the lease is held.
-func (l *Lease) Guard(next http.RoundTripper) http.RoundTripper { return guard{l, next} }
+// Guard wraps a transport so that only reads pass while check, such as
+// [Lease.Check], fails.
+func Guard(check func() error) func(http.RoundTripper) http.RoundTripper {
+	return func(next http.RoundTripper) http.RoundTripper { return guard{check, next} }
+}
 
 type guard struct {
-	lease *Lease
+	check func() error
 	next  http.RoundTripper
 }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := g.lease.Check(); err != nil && request.Method != http.MethodGet {
+	if err := g.check(); err != nil && request.Method != http.MethodGet {
 		if request.Body != nil {
 			err = errors.Join(err, request.Body.Close())
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -59,23 +58,7 @@ func (k *Keeper) Cool(cooldowns []model.Cooldown) {
 		return
 	}
 	now := k.clock.Now()
-	k.Update(func(m *model.Memory) {
-		kept := slices.DeleteFunc(slices.Clone(m.Cooldowns), func(c model.Cooldown) bool { return !c.Until.After(now) })
-		for _, added := range cooldowns {
-			i := slices.IndexFunc(kept, func(c model.Cooldown) bool { return sameScope(c, added) })
-			if i < 0 {
-				kept = append(kept, added)
-			} else if added.Until.After(kept[i].Until) {
-				kept[i] = added
-			}
-		}
-		m.Cooldowns = kept
-	})
-}
-
-func sameScope(a, b model.Cooldown) bool {
-	a.Code, a.Until = b.Code, b.Until
-	return a == b
+	k.Update(func(m *model.Memory) { *m = m.Cooled(cooldowns, now) })
 }
 
 // Start loads the memory and then saves changes until ctx ends. It must run

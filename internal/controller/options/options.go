@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
@@ -37,6 +38,7 @@ type Options struct {
 	DisableLeaderElection                       bool
 	LeaderElectionName, LeaderElectionNamespace string
 	KubeClientQPS, KubeClientBurst              int
+	BindAddress                                 string
 	MetricsPort, HealthProbePort                int
 	EnableProfiling, DisableStateMetrics        bool
 	MemoryLimit                                 int64
@@ -55,7 +57,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.EKSControlPlane, "eks-control-plane", false, "read the Kubernetes version from eks:DescribeCluster")
 	fs.BoolVar(&o.DisableDryRun, "disable-dry-run", false, "validate node classes without dry runs against EC2")
 	fs.IntVar(&o.ReservedENIs, "reserved-enis", 0, "network interfaces per node that serve no pods")
-	fs.Float64Var(&o.VMMemoryOverhead, "vm-memory-overhead-percent", 0.075, "share of an instance's memory that its kubelet does not see")
+	fs.Float64Var(&o.VMMemoryOverhead, "vm-memory-overhead-percent", forecast.DefaultVMMemoryOverhead, "share of an instance's memory that its kubelet does not see")
 	fs.DurationVar(&o.AMIRefresh, "ami-refresh-interval", time.Minute, "how often images are read again")
 	fs.DurationVar(&o.SubnetRefresh, "subnet-refresh-interval", time.Minute, "how often subnets are read again")
 
@@ -72,6 +74,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.StringVar(&o.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the lease (default: SYSTEM_NAMESPACE)")
 	fs.IntVar(&o.KubeClientQPS, "kube-client-qps", 200, "sustained requests a second to the API server")
 	fs.IntVar(&o.KubeClientBurst, "kube-client-burst", 300, "largest burst of requests to the API server")
+	fs.StringVar(&o.BindAddress, "bind-address", "", "IP address on which both ports listen (default: all)")
 	fs.IntVar(&o.MetricsPort, "metrics-port", 8080, "port of /metrics; 0 turns it off")
 	fs.IntVar(&o.HealthProbePort, "health-probe-port", 8081, "port of /healthz and /readyz; 0 turns them off")
 	fs.BoolVar(&o.EnableProfiling, "enable-profiling", false, "serve /debug/pprof/ on the metrics port")
@@ -113,6 +116,11 @@ func (o *Options) Planner() model.Options {
 		SpotToSpot:        o.Gates.SpotToSpotConsolidation,
 		NodeRepair:        o.Gates.NodeRepair,
 	}
+}
+
+// Forecast returns the settings that bear on what a node will offer.
+func (o *Options) Forecast() forecast.Options {
+	return forecast.Options{VMMemoryOverhead: o.VMMemoryOverhead, ReservedENIs: o.ReservedENIs, ReservedCapacity: o.Gates.ReservedCapacity}
 }
 
 func variable(flag string) string { return strings.ToUpper(strings.ReplaceAll(flag, "-", "_")) }

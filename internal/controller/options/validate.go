@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ func (o *Options) validate() error {
 	require(o.BatchMax >= 0, "batch-max-duration", "must not be negative")
 	require(o.KubeClientQPS > 0, "kube-client-qps", "must be positive")
 	require(o.KubeClientBurst > 0, "kube-client-burst", "must be positive")
+	require(o.BindAddress == "" || net.ParseIP(o.BindAddress) != nil, "bind-address", "must be an IP address such as 127.0.0.1")
 	require(isPort(o.MetricsPort), "metrics-port", "must be from 0 to 65535")
 	require(isPort(o.HealthProbePort), "health-probe-port", "must be from 0 to 65535")
 	require(o.MetricsPort == 0 || o.MetricsPort != o.HealthProbePort, "health-probe-port", "must differ from the metrics port")

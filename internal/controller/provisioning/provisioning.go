@@ -8,6 +8,7 @@ package provisioning
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -166,7 +167,9 @@ func (p *Provisioner) pass(ctx context.Context) {
 	}
 	if !gathering {
 		if !p.Clock.Now().Before(next.backoff) {
-			if err := p.launch(ctx, s, plan.Launches); err != nil && ctx.Err() == nil {
+			if err := p.launch(ctx, s, plan.Launches); errors.Is(err, state.ErrOvertaken) {
+				next.wake = s.Now
+			} else if err != nil && ctx.Err() == nil {
 				p.Log.Error("creating nodeclaims", "error", err)
 				next.backoff = p.Clock.Now().Add(retryAfter)
 			}

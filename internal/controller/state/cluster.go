@@ -36,6 +36,11 @@ type Cluster struct {
 	podHooks    []func(old, pod *corev1.Pod)
 	subscribers []chan struct{}
 
+	// launching lets one loop at a time spend a pool's limits.
+	launching sync.Mutex
+	// unsure is set while claims may exist that the store lacks.
+	unsure bool
+
 	synced, remembered chan struct{}
 	rememberOnce       sync.Once
 }
@@ -44,7 +49,7 @@ type Cluster struct {
 func New(ctx context.Context, mgr manager.Manager, store *snapshot.Store, stock cloud.Stock, clk clock.Clock, unreadable []string) (*Cluster, error) {
 	c := &Cluster{
 		Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), writer: mgr.GetClient(),
-		store: store, stock: stock, clock: clk,
+		store: store, stock: stock, clock: clk, unsure: true,
 		synced: make(chan struct{}), remembered: make(chan struct{}),
 	}
 	if err := c.watch(ctx, mgr.GetCache(), unreadable); err != nil {
@@ -77,6 +82,11 @@ func (c *Cluster) Start(ctx context.Context) error {
 			c.restock()
 		}
 	}
+}
+
+func (c *Cluster) restock() {
+	c.store.SetInventory(c.stock.Inventory())
+	c.notify()
 }
 
 // Synced reports whether every object has been seen at least once.

@@ -96,16 +96,6 @@ func PodsOn(ctx context.Context, from client.Reader, node *corev1.Node) ([]*mode
 // InstanceID returns the last part of a provider ID.
 func InstanceID(providerID string) string { return providerID[strings.LastIndex(providerID, "/")+1:] }
 
-// IsReady reports whether a Node's Ready condition is true.
-func IsReady(node *corev1.Node) bool {
-	for _, c := range node.Status.Conditions {
-		if c.Type == corev1.NodeReady {
-			return c.Status == corev1.ConditionTrue
-		}
-	}
-	return false
-}
-
 // IsDeleting reports whether an object has been deleted and awaits its finalizers.
 func IsDeleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }
 

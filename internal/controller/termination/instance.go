@@ -10,6 +10,7 @@ import (
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
 )
@@ -22,7 +23,7 @@ const (
 
 // isLost reports that a node's instance is certainly gone, and its pods with it.
 func (r *Reconciler) isLost(ctx context.Context, node *corev1.Node) bool {
-	if state.IsReady(node) || node.Spec.ProviderID == "" {
+	if enrol.IsReady(node) || node.Spec.ProviderID == "" {
 		return false
 	}
 	instance, err := r.probe(ctx, node.Spec.ProviderID)

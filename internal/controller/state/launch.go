@@ -1,0 +1,107 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
+)
+
+const claimsAtOnce = 32
+
+// ErrOvertaken reports that a plan overlooked a claim, and must be made again.
+var ErrOvertaken = errors.New("nodeclaims were created since the plan was made")
+
+// Launch creates a claim for each launch of a plan that was made from basis.
+// The result is in their order, with nil for a claim that could not be created.
+//
+// It creates nothing and returns [ErrOvertaken] if a pool with limits has
+// gained a claim since, or if any has turned up that an earlier leader or a
+// call with a lost answer made. So limits hold whichever loops buy at once.
+func (c *Cluster) Launch(ctx context.Context, basis *model.Snapshot, launches []model.Launch) ([]*karpv1.NodeClaim, error) {
+	claims := make([]*karpv1.NodeClaim, len(launches))
+	if len(launches) == 0 {
+		return claims, nil
+	}
+	c.launching.Lock()
+	defer c.launching.Unlock()
+	unsure := c.unsure
+	if err := c.catchUp(ctx); err != nil {
+		return claims, err
+	}
+	if current, _ := c.Snapshot(); overtaken(basis, current, unsure) {
+		return claims, ErrOvertaken
+	}
+	var calls errgroup.Group
+	calls.SetLimit(claimsAtOnce)
+	for i, launch := range launches {
+		calls.Go(func() (err error) {
+			claims[i], err = c.createClaim(ctx, launch)
+			return err
+		})
+	}
+	err := calls.Wait()
+	c.unsure = err != nil
+	return claims, err
+}
+
+// catchUp reads the claims from the API server if the informer may lack some of ours.
+func (c *Cluster) catchUp(ctx context.Context) error {
+	if !c.unsure {
+		return nil
+	}
+	var claims karpv1.NodeClaimList
+	if err := c.Live.List(ctx, &claims); err != nil {
+		return fmt.Errorf("listing nodeclaims: %w", err)
+	}
+	for i := range claims.Items {
+		c.store.SetNodeClaim(&claims.Items[i])
+	}
+	c.unsure = false
+	return nil
+}
+
+func overtaken(basis, current *model.Snapshot, anyPool bool) bool {
+	limited := map[string]bool{}
+	for _, pool := range current.Pools {
+		limited[pool.Name] = len(pool.Limits) > 0 || pool.Replicas != nil
+	}
+	known := make(map[string]bool, len(basis.Nodes))
+	for _, n := range basis.Nodes {
+		known[n.Claim] = true
+	}
+	return slices.ContainsFunc(current.Nodes, func(n *model.Node) bool {
+		return n.Claim != "" && !known[n.Claim] && (anyPool || limited[n.Pool])
+	})
+}
+
+func (c *Cluster) createClaim(ctx context.Context, launch model.Launch) (*karpv1.NodeClaim, error) {
+	var pool karpv1.NodePool
+	if err := c.Cached.Get(ctx, client.ObjectKey{Name: launch.Pool}, &pool); err != nil {
+		return nil, err
+	}
+	claim := snapshot.NewClaim(&pool, launch)
+	claim.Finalizers = []string{karpv1.TerminationFinalizer}
+	if err := c.Create(ctx, claim); err != nil {
+		return nil, fmt.Errorf("creating a nodeclaim of pool %s: %w", pool.Name, err)
+	}
+	return claim, nil
+}
+
+// Order reads a launch back from a claim, as [snapshot.Store.Order] does.
+func (c *Cluster) Order(claim *karpv1.NodeClaim) (order cloud.Order, known bool) {
+	return c.store.Order(claim, c.clock.Now())
+}
+
+// Outcome forecasts the node that a claim's instance will be.
+func (c *Cluster) Outcome(claim *karpv1.NodeClaim, instance cloud.Instance) snapshot.Outcome {
+	return c.store.Outcome(claim, instance)
+}
