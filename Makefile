@@ -40,6 +40,14 @@ test: tools-test ## Run every test; narrow with PACKAGES=./internal/x/... and TE
 	PATH="$(TOOLS)/test/bin:$$PATH" AWS_EC2_METADATA_DISABLED=true \
 		go test -vet=off -timeout 20m -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) $(PACKAGES) $(TESTFLAGS)
 
+.PHONY: soak
+soak: ## Run the controller through half an hour of seeded faults
+	go test ./test/e2e -timeout 50m -run TestSeededFaults -v -args -faults.for=30m
+
+.PHONY: compare
+compare: build ## Run Dovetail and another controller side by side; needs PEER=binary PEER_CRDS=folder
+	go run ./test/compare -dovetail bin/dovetail -peer "$(PEER)" -peer-crds "$(PEER_CRDS)"
+
 .PHONY: compile
 compile: ## Compile every package and link nothing
 	go list -export ./... >/dev/null
@@ -53,18 +61,19 @@ lint: tools-lint ## Run golangci-lint on all code, tests included, and actionlin
 	"$(TOOLS)/lint/bin/golangci-lint" run ./...
 	"$(TOOLS)/lint/bin/actionlint" .github/workflows/*.yaml
 
-CONTROLLER_GEN := go tool controller-gen object crd paths=./api/...
+CRDS := charts/dovetail/crds
 
 .PHONY: generate
 generate: ## Rewrite the CRDs and deep-copy functions from api/
-	$(CONTROLLER_GEN) output:crd:dir=charts/dovetail/crds
+	go tool controller-gen object crd paths=./api/... output:crd:dir=$(CRDS)
+	go run ./api/internal/tighten $(CRDS)
 
 .PHONY: check-generated
 check-generated: ## Fail if `make generate` would change a file
 	copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
 	cp -R go.mod go.sum api "$$copy"; \
-	(cd "$$copy" && $(CONTROLLER_GEN) output:crd:dir=crds); \
-	diff -ru api "$$copy/api" && diff -ru charts/dovetail/crds "$$copy/crds" \
+	$(MAKE) --silent -C "$$copy" -f "$(CURDIR)/Makefile" generate CRDS=crds RACE=; \
+	diff -ru api "$$copy/api" && diff -ru $(CRDS) "$$copy/crds" \
 		|| { echo "Generated files are out of date: run make generate." >&2; exit 1; }
 
 .PHONY: tools-test tools-lint

@@ -1,4 +1,3 @@
----
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -335,6 +334,7 @@ spec:
                     type: boolean
                   evictionHard:
                     additionalProperties:
+                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?|([0-9]{1,2}(\.[0-9]{1,2})?|100(\.00?)?)%|)$
                       type: string
                     description: |-
                       EvictionHard maps signals to the quantity or percentage below which pods
@@ -353,6 +353,7 @@ spec:
                     type: integer
                   evictionSoft:
                     additionalProperties:
+                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?|([0-9]{1,2}(\.[0-9]{1,2})?|100(\.00?)?)%|)$
                       type: string
                     description: |-
                       EvictionSoft maps signals to the quantity or percentage below which pods
@@ -392,6 +393,7 @@ spec:
                     type: integer
                   kubeReserved:
                     additionalProperties:
+                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?)$
                       type: string
                     description: KubeReserved is held back for the kubelet and the
                       container runtime.
@@ -417,6 +419,7 @@ spec:
                     type: integer
                   systemReserved:
                     additionalProperties:
+                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?)$
                       type: string
                     description: SystemReserved is held back for the operating system.
                     type: object

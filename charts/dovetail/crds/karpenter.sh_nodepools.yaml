@@ -1,4 +1,3 @@
----
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -174,11 +173,41 @@ spec:
                         x-kubernetes-map-type: granular
                       labels:
                         additionalProperties:
+                          maxLength: 63
+                          pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]|)$
                           type: string
                         description: Labels are set on every node.
                         maxProperties: 100
                         type: object
                         x-kubernetes-map-type: atomic
+                        x-kubernetes-validations:
+                        - message: the label kubernetes.io/hostname is restricted
+                          rule: self.all(key, key != 'kubernetes.io/hostname')
+                        - message: the label karpenter.sh/nodepool is restricted
+                          rule: self.all(key, key != 'karpenter.sh/nodepool')
+                        - message: the domain karpenter.sh is restricted to its well-known
+                            labels
+                          rule: self.all(key, !key.find('^[^/]*').endsWith('karpenter.sh')
+                            || key in ['karpenter.sh/nodepool', 'karpenter.sh/capacity-type'])
+                        - message: the domain karpenter.k8s.aws is restricted to its
+                            well-known labels
+                          rule: self.all(key, !key.find('^[^/]*').endsWith('karpenter.k8s.aws')
+                            || key in ['karpenter.k8s.aws/ec2nodeclass', 'karpenter.k8s.aws/instance-family',
+                            'karpenter.k8s.aws/instance-size', 'karpenter.k8s.aws/instance-category',
+                            'karpenter.k8s.aws/instance-generation', 'karpenter.k8s.aws/instance-capability-flex',
+                            'karpenter.k8s.aws/instance-cpu', 'karpenter.k8s.aws/instance-cpu-manufacturer',
+                            'karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz',
+                            'karpenter.k8s.aws/instance-memory', 'karpenter.k8s.aws/instance-hypervisor',
+                            'karpenter.k8s.aws/instance-encryption-in-transit-supported',
+                            'karpenter.k8s.aws/instance-local-nvme', 'karpenter.k8s.aws/instance-ebs-bandwidth',
+                            'karpenter.k8s.aws/instance-network-bandwidth', 'karpenter.k8s.aws/instance-gpu-name',
+                            'karpenter.k8s.aws/instance-gpu-manufacturer', 'karpenter.k8s.aws/instance-gpu-count',
+                            'karpenter.k8s.aws/instance-gpu-memory', 'karpenter.k8s.aws/instance-accelerator-name',
+                            'karpenter.k8s.aws/instance-accelerator-manufacturer',
+                            'karpenter.k8s.aws/instance-accelerator-count', 'karpenter.k8s.aws/instance-tenancy',
+                            'karpenter.k8s.aws/capacity-reservation-id', 'karpenter.k8s.aws/capacity-reservation-type',
+                            'karpenter.k8s.aws/capacity-reservation-interruptible',
+                            'karpenter.k8s.aws/placement-group-id', 'karpenter.k8s.aws/placement-group-partition'])
                     type: object
                   spec:
                     description: NodeClaimTemplateSpec is the part of a NodeClaim's
@@ -223,8 +252,39 @@ spec:
                             key:
                               description: Key is the label's key.
                               maxLength: 316
-                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
+                              pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                               type: string
+                              x-kubernetes-validations:
+                              - message: the label kubernetes.io/hostname is restricted
+                                rule: self != 'kubernetes.io/hostname'
+                              - message: the label karpenter.sh/nodepool is restricted
+                                rule: self != 'karpenter.sh/nodepool'
+                              - message: the domain karpenter.sh is restricted to
+                                  its well-known labels
+                                rule: '!self.find(''^[^/]*'').endsWith(''karpenter.sh'')
+                                  || self in [''karpenter.sh/nodepool'', ''karpenter.sh/capacity-type'']'
+                              - message: the domain karpenter.k8s.aws is restricted
+                                  to its well-known labels
+                                rule: '!self.find(''^[^/]*'').endsWith(''karpenter.k8s.aws'')
+                                  || self in [''karpenter.k8s.aws/ec2nodeclass'',
+                                  ''karpenter.k8s.aws/instance-family'', ''karpenter.k8s.aws/instance-size'',
+                                  ''karpenter.k8s.aws/instance-category'', ''karpenter.k8s.aws/instance-generation'',
+                                  ''karpenter.k8s.aws/instance-capability-flex'',
+                                  ''karpenter.k8s.aws/instance-cpu'', ''karpenter.k8s.aws/instance-cpu-manufacturer'',
+                                  ''karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz'',
+                                  ''karpenter.k8s.aws/instance-memory'', ''karpenter.k8s.aws/instance-hypervisor'',
+                                  ''karpenter.k8s.aws/instance-encryption-in-transit-supported'',
+                                  ''karpenter.k8s.aws/instance-local-nvme'', ''karpenter.k8s.aws/instance-ebs-bandwidth'',
+                                  ''karpenter.k8s.aws/instance-network-bandwidth'',
+                                  ''karpenter.k8s.aws/instance-gpu-name'', ''karpenter.k8s.aws/instance-gpu-manufacturer'',
+                                  ''karpenter.k8s.aws/instance-gpu-count'', ''karpenter.k8s.aws/instance-gpu-memory'',
+                                  ''karpenter.k8s.aws/instance-accelerator-name'',
+                                  ''karpenter.k8s.aws/instance-accelerator-manufacturer'',
+                                  ''karpenter.k8s.aws/instance-accelerator-count'',
+                                  ''karpenter.k8s.aws/instance-tenancy'', ''karpenter.k8s.aws/capacity-reservation-id'',
+                                  ''karpenter.k8s.aws/capacity-reservation-type'',
+                                  ''karpenter.k8s.aws/capacity-reservation-interruptible'',
+                                  ''karpenter.k8s.aws/placement-group-id'', ''karpenter.k8s.aws/placement-group-partition'']'
                             minValues:
                               description: MinValues is how many distinct values of
                                 the label a launch must keep open.
@@ -283,10 +343,15 @@ spec:
                                 Required. The effect of the taint on pods
                                 that do not tolerate the taint.
                                 Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
                               type: string
                             key:
                               description: Required. The taint key to be applied to
                                 a node.
+                              pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                               type: string
                             timeAdded:
                               description: TimeAdded represents the time at which
@@ -296,6 +361,7 @@ spec:
                             value:
                               description: The taint value corresponding to the taint
                                 key.
+                              pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                               type: string
                           required:
                           - effect
@@ -316,10 +382,15 @@ spec:
                                 Required. The effect of the taint on pods
                                 that do not tolerate the taint.
                                 Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
                               type: string
                             key:
                               description: Required. The taint key to be applied to
                                 a node.
+                              pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                               type: string
                             timeAdded:
                               description: TimeAdded represents the time at which
@@ -329,6 +400,7 @@ spec:
                             value:
                               description: The taint value corresponding to the taint
                                 key.
+                              pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                               type: string
                           required:
                           - effect

@@ -40,6 +40,10 @@
 - apiGroups: [karpenter.sh]
   resources: [nodepools, nodepools/status, nodeclaims/status, nodeoverlays/status]
   verbs: [update, patch]
+# To set blockOwnerDeletion where OwnerReferencesPermissionEnforcement is on.
+- apiGroups: [karpenter.sh]
+  resources: [nodepools/finalizers, nodeclaims/finalizers]
+  verbs: [update]
 - apiGroups: [karpenter.k8s.aws]
   resources: [ec2nodeclasses, ec2nodeclasses/status]
   verbs: [update, patch]
