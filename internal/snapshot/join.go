@@ -8,15 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
-const (
-	labelRegistered  = "karpenter.sh/registered"
-	labelInitialized = "karpenter.sh/initialized"
-	// labelEKSCapacityType is on the nodes of EKS managed node groups.
-	labelEKSCapacityType = "eks.amazonaws.com/capacityType"
-)
+// labelEKSCapacityType is on the nodes of EKS managed node groups.
+const labelEKSCapacityType = "eks.amazonaws.com/capacityType"
 
 func nodeKey(n *model.Node) key {
 	if n.Claim != "" {
@@ -135,7 +132,7 @@ func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []co
 
 // claimedNode joins a claim with its Node, which may be nil.
 func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
-	class := s.forecasts[claim.class].usable()
+	class := s.forecasts[claim.class]
 	n := &model.Node{
 		Claim:            claim.name,
 		Pool:             claim.labels[model.LabelPool],
@@ -143,6 +140,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		Subnet:           claim.subnet,
 		Phase:            phaseOf(claim, node),
 		Taints:           claim.taints,
+		MaxPods:          claim.maxPods,
 		Planned:          claim.planned,
 		Created:          claim.created,
 		QuietSince:       claim.quietSince,
@@ -174,9 +172,9 @@ func phaseOf(claim *claimRecord, node *nodeRecord) model.Phase {
 	switch {
 	case node == nil:
 		return model.Launching
-	case claim.initialized || node.labels[labelInitialized] == "true":
+	case claim.initialized || node.labels[karpv1.LabelInitialized] == "true":
 		return model.Initialized
-	case claim.registered || node.labels[labelRegistered] == "true":
+	case claim.registered || node.labels[karpv1.LabelRegistered] == "true":
 		return model.Registered
 	default:
 		return model.Launching
@@ -262,11 +260,11 @@ func offeringOf(n *model.Node, class *model.Class) *model.Offering {
 // listPrice prices a node that no class offers.
 func (s *Store) listPrice(n *model.Node) float64 {
 	switch {
-	case s.catalog == nil, n.CapacityType() == model.Reserved:
+	case s.inventory.Catalog == nil, n.CapacityType() == model.Reserved:
 		return 0
 	case n.CapacityType() == model.Spot, n.Labels[labelEKSCapacityType] == "SPOT":
-		return s.catalog.Spot[n.InstanceType()][n.Zone()]
+		return s.inventory.Catalog.Spot[n.InstanceType()][n.Zone()]
 	default:
-		return s.catalog.OnDemand[n.InstanceType()]
+		return s.inventory.Catalog.OnDemand[n.InstanceType()]
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
@@ -28,8 +29,8 @@ type nodeRecord struct {
 func (s *Store) SetNode(node *corev1.Node) {
 	record := nodeRecordOf(node)
 	var notices []model.Notice
-	if value, ok := node.Annotations[annotationDoNotDisrupt]; ok && value != "true" && value != "false" {
-		notices = append(notices, badSetting("Node", node.Name, annotationDoNotDisrupt, value, `on a node, only "true" has an effect`))
+	if value, ok := node.Annotations[karpv1.AnnotationDoNotDisrupt]; ok && value != "true" && value != "false" {
+		notices = append(notices, badSetting("Node", node.Name, karpv1.AnnotationDoNotDisrupt, value, `on a node, only "true" has an effect`))
 	}
 	s.set(kindNode, node, func(k key) {
 		s.putNode(k.name, record)
@@ -71,7 +72,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 		allocatable:  model.ResourcesOf(node.Status.Allocatable),
 		created:      timeOf(&node.CreationTimestamp),
 		deleted:      timeOf(node.DeletionTimestamp),
-		doNotDisrupt: node.Annotations[annotationDoNotDisrupt] == "true",
+		doNotDisrupt: node.Annotations[karpv1.AnnotationDoNotDisrupt] == "true",
 	}
 	if node.Spec.Unschedulable {
 		record.taints = withTaints(record.taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})

@@ -10,10 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
-
-const annotationDoNotDisrupt = "karpenter.sh/do-not-disrupt"
 
 // A podRecord is what the store keeps of a pod that has not finished.
 type podRecord struct {
@@ -97,9 +96,9 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 		}
 	}
 	var notices []model.Notice
-	if text, ok := pod.Annotations[annotationDoNotDisrupt]; ok {
+	if text, ok := pod.Annotations[karpv1.AnnotationDoNotDisrupt]; ok {
 		if p.DoNotDisrupt, ok = parseProtection(text); !ok {
-			notices = append(notices, badSetting("Pod", keyOf(pod).String(), annotationDoNotDisrupt, text,
+			notices = append(notices, badSetting("Pod", keyOf(pod).String(), karpv1.AnnotationDoNotDisrupt, text,
 				`use "true" or a positive duration such as "2h"`))
 		}
 	}

@@ -7,18 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
-const annotationPrefix = "dovetail.sh/"
-
-// Annotations by which users tune a pool.
-const (
-	AnnotationMinSavings           = annotationPrefix + "min-savings"
-	AnnotationConsolidateBelow     = annotationPrefix + "consolidate-below"
-	AnnotationZoneBalance          = annotationPrefix + "zone-balance"
-	AnnotationZoneBalanceTolerance = annotationPrefix + "zone-balance-tolerance"
-)
+const annotationPrefix = dovetail.Domain + "/"
 
 // A poolSetting applies an annotation's value, or reports that it is bad.
 type poolSetting struct {
@@ -27,7 +20,7 @@ type poolSetting struct {
 }
 
 var poolSettings = map[string]poolSetting{
-	AnnotationMinSavings: {
+	dovetail.AnnotationMinSavings: {
 		func(pool *model.Pool, value string) bool {
 			if share, ok := parsePercent(value); ok {
 				pool.Disruption.MinSavings = model.Savings{Share: share}
@@ -41,7 +34,7 @@ var poolSettings = map[string]poolSetting{
 		},
 		`use a share such as "10%" or dollars an hour such as "0.05"`,
 	},
-	AnnotationConsolidateBelow: {
+	dovetail.AnnotationConsolidateBelow: {
 		func(pool *model.Pool, value string) bool {
 			share, ok := parseShare(value)
 			if ok = ok && share > 0; ok {
@@ -51,7 +44,7 @@ var poolSettings = map[string]poolSetting{
 		},
 		`use a share above 0% and up to 100%, such as "60%"`,
 	},
-	AnnotationZoneBalance: {
+	dovetail.AnnotationZoneBalance: {
 		func(pool *model.Pool, value string) bool {
 			mode := model.BalanceMode(value)
 			ok := mode == model.BalancePreferred || mode == model.BalanceRequired || mode == model.BalanceOff
@@ -62,7 +55,7 @@ var poolSettings = map[string]poolSetting{
 		},
 		`use "Preferred", "Required" or "Off"`,
 	},
-	AnnotationZoneBalanceTolerance: {
+	dovetail.AnnotationZoneBalanceTolerance: {
 		func(pool *model.Pool, value string) bool {
 			share, ok := parseShare(value)
 			if ok {

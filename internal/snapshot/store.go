@@ -7,11 +7,10 @@
 // than the changes since the last.
 //
 // The package also owns the way a [model.Launch] is written into a NodeClaim
-// and read back: see [NewClaim], [Choices] and [Outcome].
+// and read back: see [NewClaim], [Store.Order] and [Store.Outcome].
 package snapshot
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -23,7 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
@@ -54,29 +53,28 @@ type Store struct {
 	storageClasses map[string]*storageClassRecord
 	attachLimits   map[string]model.Resources
 
-	nodes                   map[string]*nodeRecord
-	claims                  map[string]*claimRecord
-	nodesByID, claimsByID   index[string, string]
-	pools                   map[string]*poolRecord
-	classes                 map[string]*classRecord
-	forecasts               map[string]*classForecast
-	staleClasses            set[string]
-	catalog                 *catalog.Catalog
-	forecastOptions         forecast.Options
+	nodes                 map[string]*nodeRecord
+	claims                map[string]*claimRecord
+	nodesByID, claimsByID index[string, string]
+	pools                 map[string]*poolRecord
+	classes               map[string]*classRecord
+	forecasts             map[string]*model.Class
+	inventory             *cloud.Inventory
+	forecastOptions       forecast.Options
 
 	// stale lists what must be worked out again before the next snapshot.
 	stale struct {
 		nodes, claims, daemonSets, classes set[string]
-		staticPods, pools, prices          bool
+		staticPods, pools, prices, subnets bool
 	}
 
 	// What snapshots show.
-	pending    roster[model.Pod]
-	joined     roster[model.Node]
-	daemons    roster[model.Daemon]
-	pdbs       roster[model.PDB]
-	readyPools roster[model.Pool]
-	namespaces map[string]map[string]string
+	pending     roster[model.Pod]
+	joined      roster[model.Node]
+	daemons     roster[model.Daemon]
+	pdbs        roster[model.PDB]
+	joinedPools roster[model.Pool]
+	namespaces  map[string]map[string]string
 	// namespacesShared reports that a snapshot holds the namespaces map.
 	namespacesShared bool
 	notices          map[ref][]model.Notice
@@ -88,7 +86,7 @@ type Store struct {
 	generation uint64
 }
 
-// NewStore returns an empty store. Its pools are not ready until it has a catalogue.
+// NewStore returns an empty store. Its pools are not ready until it has an inventory.
 func NewStore() *Store {
 	s := &Store{
 		ledger:     ledger{live: map[ref]version{}, deleted: map[ref]version{}},
@@ -104,25 +102,26 @@ func NewStore() *Store {
 			runtimes:        map[string]*runtimeRecord{},
 			priorities:      map[string]*priorityRecord{},
 		},
-		pvcs:           map[key]*pvcRecord{},
-		pvs:            map[string]*provision{},
-		storageClasses: map[string]*storageClassRecord{},
-		attachLimits:   map[string]model.Resources{},
-		nodes:          map[string]*nodeRecord{},
-		claims:         map[string]*claimRecord{},
-		nodesByID:      index[string, string]{},
-		claimsByID:     index[string, string]{},
-		pools:          map[string]*poolRecord{},
-		classes:        map[string]*classRecord{},
-		forecasts:      map[string]*classForecast{},
-		staleClasses:   set[string]{},
-		pending:        roster[model.Pod]{keyOf: podKey},
-		joined:         roster[model.Node]{keyOf: nodeKey},
-		daemons:        roster[model.Daemon]{keyOf: daemonKey},
-		pdbs:           roster[model.PDB]{keyOf: func(p *model.PDB) key { return key{p.Namespace, p.Name} }},
-		readyPools:     roster[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
-		namespaces:     map[string]map[string]string{},
-		notices:        map[ref][]model.Notice{},
+		pvcs:            map[key]*pvcRecord{},
+		pvs:             map[string]*provision{},
+		storageClasses:  map[string]*storageClassRecord{},
+		attachLimits:    map[string]model.Resources{},
+		nodes:           map[string]*nodeRecord{},
+		claims:          map[string]*claimRecord{},
+		nodesByID:       index[string, string]{},
+		claimsByID:      index[string, string]{},
+		pools:           map[string]*poolRecord{},
+		classes:         map[string]*classRecord{},
+		forecasts:       map[string]*model.Class{},
+		inventory:       &cloud.Inventory{},
+		forecastOptions: forecast.DefaultOptions(),
+		pending:         roster[model.Pod]{keyOf: podKey},
+		joined:          roster[model.Node]{keyOf: nodeKey},
+		daemons:         roster[model.Daemon]{keyOf: daemonKey},
+		pdbs:            roster[model.PDB]{keyOf: func(p *model.PDB) key { return key{p.Namespace, p.Name} }},
+		joinedPools:     roster[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
+		namespaces:      map[string]map[string]string{},
+		notices:         map[ref][]model.Notice{},
 	}
 	s.stale.nodes, s.stale.claims, s.stale.daemonSets, s.stale.classes = set[string]{}, set[string]{}, set[string]{}, set[string]{}
 	return s
@@ -143,7 +142,7 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 	return &model.Snapshot{
 		Now:        now,
 		Options:    s.options,
-		Pools:      slices.Clone(s.readyPools.list()),
+		Pools:      slices.Clone(s.joinedPools.list()),
 		Nodes:      slices.Clone(s.joined.list()),
 		Pending:    slices.Clone(s.pending.list()),
 		Daemons:    slices.Clone(s.daemons.list()),
@@ -169,6 +168,7 @@ func (s *Store) settle() {
 	s.settleLabels()
 	s.settleClasses()
 	s.settlePools()
+	s.settleSubnets()
 	s.settleNodes()
 	s.settleDaemons()
 	if s.changed {
@@ -211,11 +211,6 @@ func (s *Store) SetOptions(options model.Options) { update(s, &s.options, option
 
 // SetMemory sets the history. The caller must not change what it refers to.
 func (s *Store) SetMemory(memory model.Memory) { update(s, &s.memory, memory) }
-
-// SetSubnets replaces all subnets. The caller must not change them afterwards.
-func (s *Store) SetSubnets(subnets []*model.Subnet) {
-	update(s, &s.subnets, slices.SortedFunc(slices.Values(subnets), func(a, b *model.Subnet) int { return cmp.Compare(a.ID, b.ID) }))
-}
 
 // SetNamespace adds or updates a namespace.
 func (s *Store) SetNamespace(namespace *corev1.Namespace) {

@@ -1,0 +1,51 @@
+package snapshot
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+)
+
+// Set adds or updates an object of any kind that snapshots depend on, and
+// ignores all others.
+func (s *Store) Set(object runtime.Object) {
+	switch o := object.(type) {
+	case *karpv1.NodePool:
+		s.SetNodePool(o)
+	case *karpv1.NodeClaim:
+		s.SetNodeClaim(o)
+	case *awsv1.EC2NodeClass:
+		s.SetNodeClass(o)
+	case *corev1.Pod:
+		s.SetPod(o)
+	case *corev1.Node:
+		s.SetNode(o)
+	case *corev1.Namespace:
+		s.SetNamespace(o)
+	case *corev1.PersistentVolumeClaim:
+		s.SetPVC(o)
+	case *corev1.PersistentVolume:
+		s.SetPV(o)
+	case *corev1.LimitRange:
+		s.SetLimitRange(o)
+	case *appsv1.DaemonSet:
+		s.SetDaemonSet(o)
+	case *policyv1.PodDisruptionBudget:
+		s.SetPDB(o)
+	case *storagev1.StorageClass:
+		s.SetStorageClass(o)
+	case *storagev1.CSINode:
+		s.SetCSINode(o)
+	case *nodev1.RuntimeClass:
+		s.SetRuntimeClass(o)
+	case *schedulingv1.PriorityClass:
+		s.SetPriorityClass(o)
+	}
+}
