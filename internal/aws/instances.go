@@ -16,8 +16,6 @@ import (
 const (
 	describeInstances = "ec2:DescribeInstances"
 	instanceNotFound  = "InvalidInstanceID.NotFound"
-	// prefixSize is the number of addresses in a /28.
-	prefixSize = 16
 )
 
 // Instance returns one instance, or [cloud.ErrNotFound].
@@ -71,7 +69,6 @@ func (p *Provider) instance(in types.Instance) cloud.Instance {
 		CapacityType: model.OnDemand, ImageID: value(in.ImageId), State: string(value(in.State).Name),
 		PlacementGroup: value(placement.GroupId), Partition: count(placement.PartitionNumber),
 		Tags: tagMap(in.Tags), ClientToken: value(in.ClientToken), LaunchTime: value(in.LaunchTime),
-		Addresses: map[string]int{},
 	}
 	// An instance that drifted into an open reservation was not launched as reserved.
 	targeted := value(in.CapacityReservationSpecification).CapacityReservationPreference == types.CapacityReservationPreferenceCapacityReservationsOnly
@@ -89,7 +86,10 @@ func (p *Provider) instance(in types.Instance) cloud.Instance {
 	}
 	slices.Sort(out.SecurityGroups)
 	for _, eni := range in.NetworkInterfaces {
-		out.Addresses[value(eni.SubnetId)] += len(eni.PrivateIpAddresses) + prefixSize*len(eni.Ipv4Prefixes)
+		own := min(1, len(eni.PrivateIpAddresses))
+		out.Holdings = append(out.Holdings, model.Holding{
+			Subnet: value(eni.SubnetId), Interfaces: own, Secondary: len(eni.PrivateIpAddresses) - own, Prefixes: len(eni.Ipv4Prefixes),
+		})
 	}
 	return out
 }

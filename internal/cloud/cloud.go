@@ -127,8 +127,8 @@ type Instance struct {
 	Tags           map[string]string
 	ClientToken    string
 	LaunchTime     time.Time
-	// Addresses counts the IPv4 addresses that it holds, by subnet, with 16 for a prefix.
-	Addresses map[string]int
+	// Holdings has one entry for each of its network interfaces.
+	Holdings []model.Holding
 }
 
 // Instance states that the controllers tell apart.

@@ -51,7 +51,7 @@ func (s *sizer) addressablePods(t *catalog.InstanceType, reserved int) int {
 
 func (s *sizer) network(t *catalog.InstanceType) model.NetworkLimits {
 	return model.NetworkLimits{
-		ENIs:       s.podInterfaces(t, s.opts.ReservedENIs),
+		ENIs:       s.podInterfaces(t, 0),
 		IPv4PerENI: t.Network.IPv4PerENI,
 		Prefixes:   onNitro(t),
 		Trunk:      supportsTrunk(t),
