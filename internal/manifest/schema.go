@@ -1,0 +1,63 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	openapi "k8s.io/kube-openapi/pkg/validation/validate"
+	kjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
+)
+
+// specSchemas holds the schema of each CRD's spec, by the CRD's file name.
+var specSchemas = sync.OnceValue(func() map[string]*spec.Schema {
+	schemas := map[string]*spec.Schema{}
+	err := fs.WalkDir(chart.CRDs(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		var crd struct {
+			Spec struct {
+				Versions []struct {
+					Schema struct{ OpenAPIV3Schema spec.Schema }
+				}
+			}
+		}
+		text, err := fs.ReadFile(chart.CRDs(), name)
+		if err = errors.Join(err, yaml.Unmarshal(text, &crd)); err == nil {
+			schemas[name] = new(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"])
+		}
+		return err
+	})
+	if err != nil {
+		panic(fmt.Sprintf("built-in CRDs: %v", err))
+	}
+	return schemas
+})
+
+// schemaFaults checks an object's spec as the API server would, apart from the
+// rules written in CEL.
+func schemaFaults(crd string, object Object) []error {
+	var generic struct {
+		Spec fields `json:"spec"`
+	}
+	text, err := json.Marshal(object)
+	if err = errors.Join(err, kjson.UnmarshalCaseSensitivePreserveInts(text, &generic)); err != nil {
+		return []error{err}
+	}
+	var faults []error
+	for _, fault := range openapi.NewSchemaValidator(specSchemas()[crd], nil, "spec", strfmt.Default).Validate(generic.Spec).Errors {
+		faults = append(faults, errors.New(strings.Replace(fault.Error(), " in body", ":", 1)))
+	}
+	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return faults
+}

@@ -1,0 +1,200 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+)
+
+var specPath = field.NewPath("spec")
+
+// validate fills in an object's defaults and checks the fields that a plan
+// rests on. It returns as doubts the faults that a plan can do with.
+func validate(object Object) (doubts []string, err error) {
+	if object.GetName() == "" && object.GetGenerateName() == "" {
+		return nil, field.Required(field.NewPath("metadata", "name"), "")
+	}
+	switch o := object.(type) {
+	case *karpv1.NodePool:
+		return nil, validatePool(o)
+	case *karpv1.NodeClaim:
+		o.Default()
+	case *awsv1.EC2NodeClass:
+		o.Default()
+		for _, fault := range schemaFaults("karpenter.k8s.aws_ec2nodeclasses.yaml", o) {
+			doubts = append(doubts, fmt.Sprintf("a cluster would refuse it: %v", fault))
+		}
+	case *corev1.Pod:
+		err = validatePod(&o.Spec, specPath)
+	case *policyv1.PodDisruptionBudget:
+		err = validateSelector(o.Spec.Selector, specPath.Child("selector"))
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		err = validateCount(o.Spec.MinReplicas, specPath.Child("minReplicas"))
+	default:
+		err = validateWorkload(object)
+	}
+	return doubts, err
+}
+
+// validatePool lets pass a faulty pool that a cluster holds: it is merely not ready.
+func validatePool(pool *karpv1.NodePool) error {
+	pool.Default()
+	if pool.UID != "" {
+		return nil
+	}
+	if pool.Spec.Template.Spec.Requirements == nil {
+		pool.Spec.Template.Spec.Requirements = []karpv1.Requirement{}
+	}
+	if faults := schemaFaults("karpenter.sh_nodepools.yaml", pool); len(faults) > 0 {
+		return faults[0]
+	}
+	for i, budget := range pool.Spec.Disruption.Budgets {
+		if (budget.Schedule == "") != (budget.Duration == "") {
+			return field.Required(specPath.Child("disruption", "budgets").Index(i), "schedule and duration must be set together")
+		}
+	}
+	if pool.Spec.Replicas != nil && *pool.Spec.Replicas > MaxPods {
+		return field.Invalid(specPath.Child("replicas"), *pool.Spec.Replicas, fmt.Sprintf("the limit is %d", MaxPods))
+	}
+	return pool.Validate()
+}
+
+func validateWorkload(object Object) error {
+	check := func(template *corev1.PodTemplateSpec, count *int32, at *field.Path, countField string) error {
+		if template == nil {
+			return field.Required(at.Child("template"), "")
+		}
+		return errors.Join(validateCount(count, at.Child(countField)), validatePod(&template.Spec, at.Child("template", "spec")))
+	}
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		return check(&o.Spec.Template, o.Spec.Replicas, specPath, "replicas")
+	case *appsv1.ReplicaSet:
+		return check(&o.Spec.Template, o.Spec.Replicas, specPath, "replicas")
+	case *appsv1.StatefulSet:
+		return check(&o.Spec.Template, o.Spec.Replicas, specPath, "replicas")
+	case *corev1.ReplicationController:
+		return check(o.Spec.Template, o.Spec.Replicas, specPath, "replicas")
+	case *appsv1.DaemonSet:
+		return validatePod(&o.Spec.Template.Spec, specPath.Child("template", "spec"))
+	case *batchv1.Job:
+		return check(&o.Spec.Template, o.Spec.Parallelism, specPath, "parallelism")
+	case *batchv1.CronJob:
+		job := &o.Spec.JobTemplate.Spec
+		return check(&job.Template, job.Parallelism, specPath.Child("jobTemplate", "spec"), "parallelism")
+	default:
+		return nil
+	}
+}
+
+func validateCount(count *int32, path *field.Path) error {
+	if count != nil && (*count < 0 || *count > MaxPods) {
+		return field.Invalid(path, *count, fmt.Sprintf("must be from 0 to the limit of %d", MaxPods))
+	}
+	return nil
+}
+
+func validatePod(spec *corev1.PodSpec, path *field.Path) error {
+	if len(spec.Containers) == 0 {
+		return field.Required(path.Child("containers"), "")
+	}
+	var errs []error
+	for i := range spec.InitContainers {
+		errs = append(errs, validateResources(&spec.InitContainers[i].Resources, path.Child("initContainers").Index(i).Child("resources")))
+	}
+	for i := range spec.Containers {
+		errs = append(errs, validateResources(&spec.Containers[i].Resources, path.Child("containers").Index(i).Child("resources")))
+	}
+	if spec.Resources != nil {
+		errs = append(errs, validateResources(spec.Resources, path.Child("resources")))
+	}
+	for i := range spec.TopologySpreadConstraints {
+		errs = append(errs, validateSpread(&spec.TopologySpreadConstraints[i], path.Child("topologySpreadConstraints").Index(i)))
+	}
+	if spec.Affinity != nil {
+		errs = append(errs, validateAffinity(spec.Affinity, path.Child("affinity")))
+	}
+	return errors.Join(errs...)
+}
+
+func validateResources(resources *corev1.ResourceRequirements, path *field.Path) error {
+	check := func(list corev1.ResourceList, at *field.Path) error {
+		for _, name := range slices.Sorted(maps.Keys(list)) {
+			if amount := list[name]; amount.Sign() < 0 {
+				return field.Invalid(at.Child(string(name)), amount.String(), "must not be negative")
+			}
+		}
+		return nil
+	}
+	return errors.Join(check(resources.Requests, path.Child("requests")), check(resources.Limits, path.Child("limits")))
+}
+
+func validateSpread(c *corev1.TopologySpreadConstraint, path *field.Path) error {
+	actions := []corev1.UnsatisfiableConstraintAction{corev1.DoNotSchedule, corev1.ScheduleAnyway}
+	switch {
+	case c.MaxSkew < 1:
+		return field.Invalid(path.Child("maxSkew"), c.MaxSkew, "must be at least 1")
+	case c.TopologyKey == "":
+		return field.Required(path.Child("topologyKey"), "")
+	case !slices.Contains(actions, c.WhenUnsatisfiable):
+		return field.NotSupported(path.Child("whenUnsatisfiable"), c.WhenUnsatisfiable, actions)
+	default:
+		return validateSelector(c.LabelSelector, path.Child("labelSelector"))
+	}
+}
+
+const (
+	requiredTerms  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
+)
+
+func validateAffinity(affinity *corev1.Affinity, path *field.Path) error {
+	var errs []error
+	if a := affinity.NodeAffinity; a != nil {
+		if required := a.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+			_, err := nodeaffinity.NewNodeSelector(required, field.WithPath(path.Child("nodeAffinity", requiredTerms)))
+			errs = append(errs, err)
+		}
+		_, err := nodeaffinity.NewPreferredSchedulingTerms(a.PreferredDuringSchedulingIgnoredDuringExecution,
+			field.WithPath(path.Child("nodeAffinity", preferredTerms)))
+		errs = append(errs, err)
+	}
+	if a := affinity.PodAffinity; a != nil {
+		errs = append(errs, validatePodTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, path.Child("podAffinity", requiredTerms)))
+	}
+	if a := affinity.PodAntiAffinity; a != nil {
+		errs = append(errs, validatePodTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, path.Child("podAntiAffinity", requiredTerms)))
+	}
+	return errors.Join(errs...)
+}
+
+func validatePodTerms(terms []corev1.PodAffinityTerm, path *field.Path) error {
+	for i, term := range terms {
+		if term.TopologyKey == "" {
+			return field.Required(path.Index(i).Child("topologyKey"), "")
+		}
+		if err := validateSelector(term.LabelSelector, path.Index(i).Child("labelSelector")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func validateSelector(selector *metav1.LabelSelector, path *field.Path) error {
+	options := metavalidation.LabelSelectorValidationOptions{AllowInvalidLabelValueInSelector: true}
+	return metavalidation.ValidateLabelSelector(selector, options, path).ToAggregate()
+}
