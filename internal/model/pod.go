@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -100,6 +101,14 @@ type NodeRule struct {
 	// empty for the pod's own selector and affinity.
 	Volume string
 	Terms  []NodeTerm
+}
+
+// RulesHold reports whether a node with those labels meets all the rules.
+func RulesHold(rules []NodeRule, label func(key string) (string, bool)) bool {
+	termHolds := func(term NodeTerm) bool {
+		return !slices.ContainsFunc(term, func(r Requirement) bool { return !r.Allows(label(r.Key)) })
+	}
+	return !slices.ContainsFunc(rules, func(rule NodeRule) bool { return !slices.ContainsFunc(rule.Terms, termHolds) })
 }
 
 // A NodeTerm holds if all its requirements do.

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,6 +46,18 @@ type Class struct {
 	// Stale data launches nodes but never justifies removing one.
 	Stale    bool
 	Standard Standard
+}
+
+// Type returns the type of that name, or nil. A nil class has none.
+func (c *Class) Type(name string) *InstanceType {
+	if c == nil {
+		return nil
+	}
+	i, ok := slices.BinarySearchFunc(c.Types, name, func(t *InstanceType, name string) int { return cmp.Compare(t.Name, name) })
+	if !ok {
+		return nil
+	}
+	return c.Types[i]
 }
 
 // An InstanceType is the forecast of a node of one type under one class.

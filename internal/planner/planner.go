@@ -18,6 +18,9 @@ import (
 
 // Decide makes the part of the decision that scope names.
 func Decide(s *model.Snapshot, scope model.Scope) model.Plan {
+	if scope == model.Relieve {
+		return relieve(s)
+	}
 	if scope == model.Disrupt {
 		return removeEmpty(s)
 	}

@@ -9,7 +9,7 @@ import (
 
 // provision finds nodes for the pending pods, and for those about to be.
 func provision(s *model.Snapshot) model.Plan {
-	pods := slices.Concat(s.Pending, displaced(s))
+	pods := slices.Concat(s.Pending, stranded(s), displaced(s))
 	world := place.NewWorld(s, pods)
 	placement := world.Place(place.Request{Pods: pods})
 
@@ -21,6 +21,7 @@ func provision(s *model.Snapshot) model.Plan {
 		Cost:          fleet + placement.Price(),
 		LowerBound:    fleet + placement.LowerBound(),
 	}
+	showAddresses(s, world, placement, &plan)
 	gate(s, &plan)
 	open(s, world, &plan)
 	if len(plan.Unschedulable) > 0 {

@@ -63,7 +63,7 @@ func (w *wish) candidates(class *model.Class) []*model.InstanceType {
 	}
 	var types []*model.InstanceType
 	for _, name := range w.types {
-		if t := typeOf(class, name); t != nil {
+		if t := class.Type(name); t != nil {
 			types = append(types, t)
 		}
 	}
@@ -138,6 +138,9 @@ func (w *wish) addForecast(n *model.Node, class *model.Class) {
 	n.Labels = merged(first.Type.Labels, first.Offering.Labels, w.labels, n.Labels)
 	n.Capacity, n.Allocatable = maps.Clone(first.Type.Capacity), maps.Clone(first.Type.Allocatable)
 	for _, c := range choices[1:] {
+		if c.Type != first.Type && !slices.Contains(n.Fallbacks, c.Type.Name) {
+			n.Fallbacks = append(n.Fallbacks, c.Type.Name)
+		}
 		for name, amount := range c.Type.Capacity {
 			n.Capacity[name] = max(n.Capacity[name], amount)
 		}

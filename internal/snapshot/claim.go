@@ -121,7 +121,7 @@ func (c *claimRecord) addForecast(n *model.Node, class *model.Class) {
 		n.Allocatable = withPodLimit(n.Allocatable, c.maxPods)
 		return
 	}
-	t := typeOf(class, n.InstanceType())
+	t := class.Type(n.InstanceType())
 	if t == nil {
 		return
 	}

@@ -75,6 +75,7 @@ func (s *Store) SetInventory(inventory *cloud.Inventory) {
 	defer s.mu.Unlock()
 	old := s.inventory
 	s.inventory = inventory
+	s.takeCensus()
 	repriced := old.Catalog != inventory.Catalog
 	for name := range s.classes {
 		if repriced || old.ClassStale(name) != inventory.ClassStale(name) || !reflect.DeepEqual(old.Classes[name], inventory.Classes[name]) {
@@ -123,7 +124,7 @@ func (s *Store) forecastClass(name string) *model.Class {
 	class := forecast.Class(s.inventory.Catalog, record.class, options)
 	class.Revision, class.Stale = record.class.Hash(""), s.inventory.ClassStale(name)
 	for i, t := range class.Types {
-		if old := typeOf(s.forecasts[name], t.Name); reflect.DeepEqual(old, t) {
+		if old := s.forecasts[name].Type(t.Name); reflect.DeepEqual(old, t) {
 			class.Types[i] = old
 		}
 	}

@@ -51,6 +51,7 @@ func (s *Store) DeleteDaemonSet(ds *appsv1.DaemonSet) {
 func (s *Store) putDaemonSet(k key, record *daemonSetRecord) {
 	if workload := k.namespace + "/" + k.name; assign(s.daemonSets, workload, record) {
 		s.stale.daemonSets.add(workload)
+		s.stale.subnets = true // it may be a CNI's
 	}
 }
 

@@ -233,19 +233,8 @@ func instanceID(providerID string) string {
 	return providerID[strings.LastIndex(providerID, "/")+1:]
 }
 
-func typeOf(class *model.Class, name string) *model.InstanceType {
-	if class == nil {
-		return nil
-	}
-	i, ok := slices.BinarySearchFunc(class.Types, name, func(t *model.InstanceType, name string) int { return cmp.Compare(t.Name, name) })
-	if !ok {
-		return nil
-	}
-	return class.Types[i]
-}
-
 func offeringOf(n *model.Node, class *model.Class) *model.Offering {
-	t := typeOf(class, n.InstanceType())
+	t := class.Type(n.InstanceType())
 	if t == nil {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
@@ -47,5 +48,9 @@ func (s *Store) Set(object runtime.Object) {
 		s.SetRuntimeClass(o)
 	case *schedulingv1.PriorityClass:
 		s.SetPriorityClass(o)
+	case *corev1.ConfigMap:
+		s.SetConfigMap(o)
+	case *unstructured.Unstructured:
+		s.SetENIConfig(o)
 	}
 }

@@ -54,6 +54,7 @@ func poolRecordOf(original *karpv1.NodePool) (*poolRecord, []model.Notice) {
 			Name:          pool.Name,
 			Weight:        ptr.Deref(pool.Spec.Weight, 0),
 			Labels:        poolLabels(pool),
+			Annotations:   template.Annotations,
 			Requirements:  requirementsOf(template.Spec.Requirements),
 			Taints:        template.Spec.Taints,
 			StartupTaints: template.Spec.StartupTaints,

@@ -79,6 +79,7 @@ type Store struct {
 	namespacesShared bool
 	notices          map[ref][]model.Notice
 	subnets          []*model.Subnet
+	network          networkState
 	options          model.Options
 	memory           model.Memory
 
@@ -122,6 +123,7 @@ func NewStore() *Store {
 		joinedPools:     roster[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
 		namespaces:      map[string]map[string]string{},
 		notices:         map[ref][]model.Notice{},
+		network:         networkState{configMaps: map[string]settings{}, eniConfigs: map[string]string{}},
 	}
 	s.stale.nodes, s.stale.claims, s.stale.daemonSets, s.stale.classes = set[string]{}, set[string]{}, set[string]{}, set[string]{}
 	return s
@@ -149,6 +151,7 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 		PDBs:       slices.Clone(s.pdbs.list()),
 		Namespaces: s.namespaces,
 		Subnets:    slices.Clone(s.subnets),
+		Network:    s.network.shown,
 		Memory:     s.memory,
 		Notices:    s.listNotices(),
 	}, s.generation

@@ -26,6 +26,7 @@ func TrimPod(obj any) (any, error) {
 	status := &pod.Status
 	*status = corev1.PodStatus{
 		Phase:                 status.Phase,
+		PodIP:                 status.PodIP,
 		StartTime:             status.StartTime,
 		NominatedNodeName:     status.NominatedNodeName,
 		Conditions:            trimConditions(status.Conditions),

@@ -25,6 +25,8 @@ const (
 	kindLimitRange
 	kindRuntimeClass
 	kindPriorityClass
+	kindConfigMap
+	kindENIConfig
 )
 
 // A ref names an object of any kind.

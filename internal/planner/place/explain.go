@@ -40,7 +40,8 @@ func (p Placement) Unschedulable() []model.Unschedulable {
 // nearness lists the reasons from the furthest miss to the nearest.
 var nearness = []model.Reason{
 	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.Insufficient, model.DaemonConflict,
-	model.PoolNotReady, model.TooFewChoices, model.CoolingDown, model.ReservationUsed, model.LimitReached, model.SubnetFull, model.TopologyConflict,
+	model.PoolNotReady, model.TooFewChoices, model.NoPodSubnet, model.CoolingDown, model.ReservationUsed, model.LimitReached,
+	model.SubnetFragmented, model.SubnetFull, model.TopologyConflict,
 }
 
 // explain returns why each pool launches nothing for the cohort, the nearest miss first.
@@ -204,18 +205,17 @@ func (r *run) sieveBudgets(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.B
 	m, l := r.market(), r.ledger()
 	var cause model.Cause
 	for i := range offers.EachSet() {
-		b := l.short(int(i))
-		if b == nil {
+		if l.Room(int(i)) != nil {
 			continue
 		}
-		if refusal := b.refusal(&m.offers[i], b.left); cause.Reason == "" || refusal.Key == cause.Key && refusal.Need < cause.Need {
+		if refusal := l.refusal(int(i)); cause.Reason == "" || refusal.Key == cause.Key && refusal.Need < cause.Need {
 			cause = refusal
 		}
 	}
 	if cause.Reason != "" && c.blockedBy.tally == nil {
 		return m.none, cause
 	}
-	return m.where(func(i int) bool { return offers.Test(uint(i)) && l.short(i) == nil }), cause
+	return m.where(func(i int) bool { return offers.Test(uint(i)) && l.Room(i) != nil }), cause
 }
 
 // A blame is the tally that kept a pod out, and the pod's own rule that reads

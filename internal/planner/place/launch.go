@@ -7,6 +7,7 @@ import (
 	"github.com/bits-and-blooms/bitset"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
 )
 
 const (
@@ -59,7 +60,9 @@ func (r *run) launchOf(n *newNode) model.Launch {
 			}
 		}
 	}
-	chosen := r.fallbacks(n)
+	order := r.book.Order(r.tariff(n.offer), m.podLimit(n.offer, n.used[dimPods]))
+	chosen := r.fallbacks(n, order)
+	l.MaxPods = order.Close(r.usefulLimit(n))
 	for i := range chosen.EachSet() {
 		if int(i) != n.offer {
 			l.Choices = append(l.Choices, m.offers[i].choice())
@@ -73,7 +76,7 @@ func (r *run) launchOf(n *newNode) model.Launch {
 // fallbacks returns the planned offer and those that EC2 may pick instead. They
 // hold the same pods at the same site, and are charged to the ledger. None is
 // cheaper: EC2 would pick it, and undo a choice made for a reason.
-func (r *run) fallbacks(n *newNode) *bitset.BitSet {
+func (r *run) fallbacks(n *newNode, order *address.Order) *bitset.BitSet {
 	m := r.market()
 	planned := &m.offers[n.offer]
 	hold := r.ledger().holdOf(n.offer)
@@ -92,7 +95,7 @@ func (r *run) fallbacks(n *newNode) *bitset.BitSet {
 			break
 		}
 		welcome := inBand && (!o.kind.Special || planned.kind.Special) || needed && m.addsValue(short.Key, o, chosen)
-		if welcome && r.ledger().widen(hold, int(i)) {
+		if welcome && r.ledger().widen(hold, order, n.used, int(i)) {
 			chosen.Set(i)
 		}
 	}

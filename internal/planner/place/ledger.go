@@ -7,16 +7,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/pack"
 )
 
 // ledger keeps what new nodes share: pool limits, reservations and subnets.
 // It implements [pack.Ledger].
 type ledger struct {
+	run    *run
 	market *market
 	// budgets holds, by site order, the budgets that a node there draws on.
 	budgets [][]*budget
 	epoch   int
+	// lowered holds, by offer, the last room that addresses took slots from.
+	lowered []pack.Vector
 }
 
 // A budget is an amount that nodes draw on.
@@ -34,14 +38,13 @@ func (r *run) ledger() *ledger {
 		return r.lazyLedger
 	}
 	m := r.market()
-	l := &ledger{market: m, budgets: make([][]*budget, m.sites)}
+	l := &ledger{run: r, market: m, budgets: make([][]*budget, m.sites)}
 	limits := r.limitBudgets()
-	subnets := r.subnetBudgets()
 	reservations := map[string]*budget{}
 	for i := range m.offers {
 		o := &m.offers[i]
 		if l.budgets[o.order] == nil {
-			l.budgets[o.order] = append(slices.Clone(limits[o.pool.Name]), subnets[o.subnet])
+			l.budgets[o.order] = append([]*budget{}, limits[o.pool.Name]...)
 			if o.reservation != "" {
 				if reservations[o.reservation] == nil {
 					reservations[o.reservation] = reservationBudget(o.offering.Available)
@@ -88,16 +91,6 @@ func counted(capacity model.Resources, name corev1.ResourceName) int64 {
 	return capacity[name]
 }
 
-func (r *run) subnetBudgets() map[string]*budget {
-	budgets := map[string]*budget{}
-	for _, s := range r.snapshot.Subnets {
-		budgets[s.ID] = &budget{left: int64(s.Free), charge: onePerNode, refusal: func(_ *offer, left int64) model.Cause {
-			return model.Cause{Reason: model.SubnetFull, Key: s.Zone, Subject: s.ID, Need: 1, Have: max(0, left)}
-		}}
-	}
-	return budgets
-}
-
 func reservationBudget(available int) *budget {
 	return &budget{left: int64(available), charge: onePerNode, refusal: func(o *offer, _ int64) model.Cause {
 		return model.Cause{Reason: model.ReservationUsed, Subject: o.reservation}
@@ -117,6 +110,14 @@ func (l *ledger) short(offer int) *budget {
 	return nil
 }
 
+// refusal says why an offer has no room.
+func (l *ledger) refusal(offer int) model.Cause {
+	if b := l.short(offer); b != nil {
+		return b.refusal(&l.market.offers[offer], b.left)
+	}
+	return l.run.book.Refusal(l.run.tariff(offer), l.market.podLimit(offer, 1))
+}
+
 // affords reports whether a node of the offer that holds size can be bought.
 func (l *ledger) affords(offer int, size pack.Vector) bool {
 	room := l.Room(offer)
@@ -128,14 +129,20 @@ func (l *ledger) Room(offer int) pack.Vector {
 	if l.short(offer) != nil {
 		return nil
 	}
-	return l.market.priced[offer].Room
+	return l.addressedRoom(offer)
 }
 
 // Buy implements [pack.Ledger].
-func (l *ledger) Buy(offer int, _ pack.Vector) { l.draw(offer, 1) }
+func (l *ledger) Buy(offer int, used pack.Vector) {
+	l.draw(offer, 1)
+	l.run.book.Buy(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
+}
 
 // Return implements [pack.Ledger].
-func (l *ledger) Return(offer int, _ pack.Vector) { l.draw(offer, -1) }
+func (l *ledger) Return(offer int, used pack.Vector) {
+	l.draw(offer, -1)
+	l.run.book.Return(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
+}
 
 func (l *ledger) draw(offer int, nodes int64) {
 	o := &l.market.offers[offer]
@@ -152,11 +159,11 @@ func (l *ledger) take(b *budget, amount int64) {
 }
 
 // Epoch implements [pack.Ledger].
-func (l *ledger) Epoch() int { return l.epoch }
+func (l *ledger) Epoch() int { return l.epoch + l.run.book.Epoch() }
 
 // Strain implements [pack.Ledger].
 func (l *ledger) Strain(offer int) float64 {
-	o, strain := &l.market.offers[offer], 0.0
+	o, strain := &l.market.offers[offer], l.addressStrain(offer)
 	for _, b := range l.budgets[o.order] {
 		strain = max(strain, float64(b.charge(o))/float64(max(1, b.start)))
 	}
@@ -177,12 +184,15 @@ func (l *ledger) holdOf(offer int) hold {
 
 // widen raises a launch's hold so that it covers another offer at the same
 // site, since EC2 may pick either. It reports whether the budgets allow that.
-func (l *ledger) widen(h hold, offer int) bool {
+func (l *ledger) widen(h hold, order *address.Order, used pack.Vector, offer int) bool {
 	o := &l.market.offers[offer]
 	for i, b := range l.budgets[o.order] {
 		if b.charge(o)-h[i] > max(0, b.left) {
 			return false
 		}
+	}
+	if !order.Widen(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods])) {
+		return false
 	}
 	for i, b := range l.budgets[o.order] {
 		extra := max(0, b.charge(o)-h[i])

@@ -18,9 +18,10 @@ type market struct {
 	// pools is sorted by weight, the heaviest first.
 	pools []*pool
 	// offers is sorted by price; priced holds the same for package pack.
-	offers []offer
-	priced []pack.Offer
-	sites  int
+	offers  []offer
+	priced  []pack.Offer
+	wirings []wiring
+	sites   int
 	// available leaves out the offers that are cooling down, and plain the
 	// special types.
 	all, available, plain *bitset.BitSet
@@ -113,6 +114,7 @@ func (w *World) market() *market {
 	})
 	w.classifyOffers(m)
 	w.measureOffers(m)
+	w.wireOffers(m)
 	return m
 }
 

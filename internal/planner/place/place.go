@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
 )
 
 // A Request asks where pods would go.
@@ -22,13 +23,17 @@ type Request struct {
 	WhatIf bool
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
+
+	stance address.Stance
 }
 
 // A Placement answers a [Request].
 type Placement struct{ run *run }
 
 // Place finds room for as many of the pods as it can, as cheaply as it can.
-func (w *World) Place(request Request) Placement {
+func (w *World) Place(request Request) Placement { return w.bolder(w.place(request)) }
+
+func (w *World) place(request Request) Placement {
 	first := w.attempt(request, nil)
 	if request.WhatIf || !first.lostSteps() {
 		return Placement{first}

@@ -87,7 +87,7 @@ func (r *reach) includes(h *host) bool {
 	}
 	if r.verdicts[h.index] == unknown {
 		r.verdicts[h.index] = barred
-		if r.tolerates(h.Taints) && rulesHold(r.rules, h.label) {
+		if r.tolerates(h.Taints) && model.RulesHold(r.rules, h.label) {
 			r.verdicts[h.index] = allowed
 		}
 	}

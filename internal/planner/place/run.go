@@ -4,6 +4,7 @@ import (
 	"github.com/bits-and-blooms/bitset"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/pack"
 )
 
@@ -31,6 +32,8 @@ type run struct {
 	bundles []*lot
 	// load is the bulk sent to each cell.
 	load        map[*cell]int64
+	book        *address.Book
+	lazyDemand  pack.Vector
 	lazyLedger  *ledger
 	lazyForSale *bitset.BitSet
 	nodes       []*newNode
@@ -56,6 +59,7 @@ func (w *World) newRun(request Request, lessons lessons) *run {
 	r := &run{
 		World:       w,
 		request:     request,
+		book:        w.Addresses().Open(request.stance),
 		cohorts:     w.gather(request.Pods),
 		softTaints:  w.hasSoftTaints(),
 		leaving:     make([]bool, len(w.hosts)),

@@ -93,7 +93,7 @@ func (r *run) canKeepPromise(c *cohort, h *host) bool {
 }
 
 func (r *run) fits(c *cohort, h *host) bool {
-	return !r.closed[h.index] && r.free[h.index].Holds(c.size)
+	return !r.closed[h.index] && r.free[h.index].Holds(c.size) && (h.standing == nil || r.book.CanSeat(h.standing, c.Shape))
 }
 
 func (r *run) seat(c *cohort, h *host, promised bool) {
@@ -103,6 +103,9 @@ func (r *run) seat(c *cohort, h *host, promised bool) {
 		free[d] = max(0, free[d]-need)
 	}
 	r.free[h.index] = free
+	if h.standing != nil {
+		r.book.Seat(h.standing, c.Shape)
+	}
 	c.record(h, func(eligible *reach) bool { return eligible.includes(h) })
 	r.next(c, step{host: h, promised: promised})
 }

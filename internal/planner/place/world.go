@@ -23,6 +23,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/pack"
 )
 
@@ -40,9 +41,10 @@ type World struct {
 	hostOf map[*model.Node]*host
 	shapes map[*model.Shape]*shapeInfo
 
-	lazyIndex  *index
-	lazyMarket *market
-	reaches    map[string]*reach
+	lazyIndex     *index
+	lazyMarket    *market
+	lazyAddresses *address.Ledger
+	reaches       map[string]*reach
 }
 
 // A host is a node that exists or is on its way.
@@ -52,6 +54,8 @@ type host struct {
 	id    string
 	// free is what its pods, and the daemons still to come, leave over.
 	free pack.Vector
+	// standing is set if addresses may keep pods off it.
+	standing *address.Standing
 }
 
 // domain implements [location].
@@ -187,7 +191,7 @@ func (w *World) MissingDaemons(n *model.Node) []*model.Shape {
 	var missing []*model.Shape
 	h := w.hostOf[n]
 	for _, d := range w.daemons {
-		if _, barred := d.Shape.Untolerated(n.Taints); barred || !rulesHold(d.Shape.NodeRules, h.label) {
+		if _, barred := d.Shape.Untolerated(n.Taints); barred || !model.RulesHold(d.Shape.NodeRules, h.label) {
 			continue
 		}
 		if d.Class != "" && d.Class != n.Labels[labelClass] {
@@ -204,10 +208,3 @@ const (
 	labelClass   = "karpenter.k8s.aws/ec2nodeclass"
 	labelTenancy = "karpenter.k8s.aws/instance-tenancy"
 )
-
-func rulesHold(rules []model.NodeRule, label func(key string) (string, bool)) bool {
-	termHolds := func(term model.NodeTerm) bool {
-		return !slices.ContainsFunc(term, func(r model.Requirement) bool { return !r.Allows(label(r.Key)) })
-	}
-	return !slices.ContainsFunc(rules, func(rule model.NodeRule) bool { return !slices.ContainsFunc(rule.Terms, termHolds) })
-}

@@ -112,7 +112,12 @@ func launchedNode(s *model.Snapshot, l model.Launch, name string, choice model.C
 	pool := s.Pools[slices.IndexFunc(s.Pools, func(p *model.Pool) bool { return p.Name == l.Pool })]
 	n := nodeOf(pool, name, choice)
 	maps.Copy(n.Labels, l.Labels)
-	n.Subnet, n.Created = l.Subnet, s.Now
+	n.Subnet, n.Created, n.MaxPods = l.Subnet, s.Now, l.MaxPods
+	if l.MaxPods > 0 {
+		n.Capacity, n.Allocatable = maps.Clone(n.Capacity), maps.Clone(n.Allocatable)
+		n.Capacity[corev1.ResourcePods] = min(n.Capacity[corev1.ResourcePods], int64(l.MaxPods))
+		n.Allocatable[corev1.ResourcePods] = n.Capacity[corev1.ResourcePods]
+	}
 	return n
 }
 

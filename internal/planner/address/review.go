@@ -1,0 +1,267 @@
+package address
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+const (
+	// A pod that waits this long has the counts read again. It is stuck after
+	// briefWait if they show that its node cannot grow, and otherwise after
+	// longWait, which outlasts the VPC CNI's two-minute pause after a failure.
+	recountAfter = 5 * time.Second
+	briefWait    = 15 * time.Second
+	longWait     = 150 * time.Second
+
+	// closedShare is the part of a pool, rounded up, that may be closed at once.
+	// An EC2 outage starves every node alike, and moving pods would not help.
+	closedShare = 5
+	// suspectFor is how long a subnet that failed a node is avoided.
+	suspectFor = time.Hour
+)
+
+// Review decides which nodes to close and to reopen. It leaves the moves to the
+// caller, who knows where there is room.
+//
+// Both decisions rest on what EC2 says a node holds. A node closes when it has
+// more pods than addresses, or none to spare in a subnet that cannot give it
+// more. It reopens only once it holds spare addresses again, so no timer can
+// send pods back to it.
+func (l *Ledger) Review() (model.Relief, []model.Notice) {
+	book := l.Open(Lean)
+	var relief model.Relief
+	byPool := map[string][]*Standing{}
+	for _, st := range l.standings {
+		if st.node.Deleted.IsZero() {
+			byPool[st.node.Pool] = append(byPool[st.node.Pool], st)
+			relief.Recount = relief.Recount || st.doubtful() && st.waited(l, recountAfter)
+		}
+	}
+	var notices []model.Notice
+	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
+		if cause, short := book.reviewPool(byPool[pool], &relief); short {
+			notices = append(notices, model.Notice{Kind: "NodePool", Name: pool, Warning: true, Cause: cause})
+		}
+	}
+	for _, n := range l.snapshot.Nodes {
+		// Nothing can be told of a node whose pool or subnet is gone.
+		if l.standingOf[n] == nil && n.HasTaint(model.TaintNoAddresses) {
+			relief.Reopen = append(relief.Reopen, n)
+		}
+	}
+	slices.SortFunc(relief.Reopen, func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
+	relief.Suspects = l.suspects()
+	return relief, notices
+}
+
+// reviewPool reports whether more of a pool's nodes are stuck than it may close.
+func (b *Book) reviewPool(pool []*Standing, relief *model.Relief) (model.Cause, bool) {
+	limit := ceilDiv(len(pool), closedShare)
+	places := limit
+	var stuck, dry []*Standing
+	for _, st := range pool {
+		switch {
+		case st.closed() && b.recovered(st):
+			relief.Reopen = append(relief.Reopen, st.node)
+		case st.closed():
+			places--
+		case b.stuck(st):
+			stuck = append(stuck, st)
+		case b.dry(st):
+			dry = append(dry, st)
+		}
+	}
+	slices.SortStableFunc(stuck, func(a, b *Standing) int { return cmp.Compare(b.short(), a.short()) })
+	places = max(0, places)
+	// Precautions leave half of the places to nodes that turn out to be stuck.
+	dry = dry[:min(len(dry), max(0, places-len(stuck)-limit/2))]
+	for _, st := range slices.Concat(stuck[:min(len(stuck), places)], dry) {
+		a := &b.accounts[st.route.podsAccount()]
+		relief.Close = append(relief.Close, model.Closing{Node: st.node, Cause: model.Cause{
+			Reason: model.OutOfAddresses, Pool: st.node.Pool, Subject: a.ID, Need: int64(st.pods + st.branches), Have: int64(st.pods + st.branches - st.short()), Limit: int64(a.Free),
+		}})
+	}
+	cause := model.Cause{Reason: model.TooManyClosed, Pool: pool[0].node.Pool, Need: int64(len(stuck) - places), Limit: int64(limit)}
+	return cause, len(stuck) > places
+}
+
+func (st *Standing) closed() bool { return st.node.HasTaint(model.TaintNoAddresses) }
+
+// short returns how many of the node's pods its holdings leave without an
+// address. A pod that is pulling its image has not reported its address either,
+// so waiting proves nothing by itself.
+func (st *Standing) short() int {
+	branches := 0
+	for _, p := range st.waiting {
+		branches += oneIf(st.isBranch(p.Shape))
+	}
+	return min(len(st.waiting), max(0, st.pods-st.served())+branches)
+}
+
+// doubtful reports that the node may have pods without an address.
+func (st *Standing) doubtful() bool {
+	return st.route.cni.Kind != model.CNIOverlay && !st.node.ReadySince.IsZero() && st.short() > 0 &&
+		// Under an unknown plugin, a pod that runs without an address of the subnet shows that none needs one.
+		(st.profile.pooled() || len(st.waiting) == st.pods)
+}
+
+// waited reports whether one of the node's pods has waited that long.
+func (st *Standing) waited(l *Ledger, wait time.Duration) bool {
+	since := slices.MinFunc(st.waiting, func(a, b *model.Pod) int { return a.Started.Compare(b.Started) }).Started
+	if st.node.ReadySince.After(since) {
+		since = st.node.ReadySince
+	}
+	l.wakeAt(since.Add(wait))
+	return !l.snapshot.Now.Before(since.Add(wait))
+}
+
+func (b *Book) stuck(st *Standing) bool {
+	switch {
+	case !st.listed || !st.doubtful():
+		return false
+	case b.ledger.exhausted(st):
+		return st.waited(b.ledger, briefWait)
+	default:
+		return st.profile.pooled() && st.pods > st.served() && st.waited(b.ledger, longWait)
+	}
+}
+
+// exhausted reports whether the counts themselves show that a node cannot take
+// its next step, whatever has been promised to others.
+func (l *Ledger) exhausted(st *Standing) bool {
+	a, p := &l.accounts[st.route.podsAccount()], st.profile
+	switch {
+	case st.pods <= st.served() && st.short() > 0:
+		return a.Free == 0 // only pods with interfaces of their own are waiting
+	case !p.pooled():
+		return a.Free <= p.slots
+	case st.served() >= p.Addressable():
+		return true
+	case st.route.further == nowhere:
+		return false
+	case p.unit > 1:
+		return a.blocks == 0
+	case st.forPods%p.slots != 0 || st.forPods == 0 && !p.primaryIdle:
+		return a.Free == 0
+	case p.byTargets():
+		return a.Free <= min(p.slots, max(1, p.cni.WarmIPs))
+	default:
+		// A new interface comes with all its addresses or not at all.
+		return a.Free <= p.slots
+	}
+}
+
+// dry reports that the next pod sent to the node would be stuck.
+func (b *Book) dry(st *Standing) bool {
+	return st.listed && st.profile.pooled() && !st.starting() && st.short() == 0 && st.pods >= st.served() &&
+		st.hasRoom() && b.ledger.exhausted(st)
+}
+
+// hasRoom reports whether the node could take another pod like its smallest.
+func (st *Standing) hasRoom() bool {
+	n := st.node
+	for _, name := range []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory} {
+		free, smallest := n.Allocatable[name], model.Unlimited
+		for _, p := range n.Pods {
+			free -= p.Shape.Requests[name]
+			if p.Movable() {
+				smallest = min(smallest, p.Shape.Requests[name])
+			}
+		}
+		if free <= 0 || smallest != model.Unlimited && free < smallest {
+			return false
+		}
+	}
+	return true
+}
+
+// recovered reports whether a closed node holds spare addresses, and either
+// enough for all its slots or the means to get more.
+func (b *Book) recovered(st *Standing) bool {
+	switch {
+	case st.route.cni.Kind == model.CNIOverlay:
+		return true
+	case !st.listed || st.short() > 0:
+		return false
+	case !st.profile.pooled():
+		return !b.ledger.exhausted(st)
+	case st.served() >= st.maxPods-st.hostPods:
+		return st.branches == 0 || b.accounts[st.route.podsAccount()].Free > 0
+	default:
+		return st.served() > st.pods && !b.ledger.exhausted(st)
+	}
+}
+
+// belies reports that a closed node fails to grow although its subnet seems to
+// have room, where that was only a guess.
+func (st *Standing) belies(l *Ledger) bool {
+	guessed := st.route.cni.Kind == model.CNIUnknown || st.profile.unit > 1 && l.accounts[st.route.podsAccount()].FreeBlocks == nil
+	return guessed && st.closed() && st.listed && st.pods >= st.served() && !l.exhausted(st)
+}
+
+// suspects returns the subnets to avoid, or nil if they are as remembered. The
+// memory outlasts the closed node, whose removal would invite the next.
+func (l *Ledger) suspects() []model.Suspect {
+	now, changed := l.snapshot.Now, false
+	until := map[string]time.Time{}
+	for _, s := range l.snapshot.Memory.Suspects {
+		if changed = changed || !s.Until.After(now); s.Until.After(now) {
+			until[s.Subnet] = s.Until
+		}
+	}
+	for at := range l.accounts {
+		if a := &l.accounts[at]; a.barren && until[a.ID].Before(now.Add(suspectFor/2)) {
+			until[a.ID], changed = now.Add(suspectFor), true
+		}
+	}
+	if !changed {
+		return nil
+	}
+	suspects := []model.Suspect{}
+	for _, subnet := range slices.Sorted(maps.Keys(until)) {
+		suspects = append(suspects, model.Suspect{Subnet: subnet, Until: until[subnet]})
+	}
+	return suspects
+}
+
+// Stranded returns the pods on a closed node that are to move: those that never
+// started, that a controller will replace and that do not refuse disruption.
+func Stranded(n *model.Node, now time.Time) []*model.Pod {
+	if !n.HasTaint(model.TaintNoAddresses) || !n.Deleted.IsZero() {
+		return nil
+	}
+	taint := corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
+	var pods []*model.Pod
+	for _, p := range n.Pods {
+		// The successor of a pod that tolerates the taint could come straight back.
+		if p.AwaitsAddress && p.Deleted.IsZero() && p.Movable() && p.Shape.Owner != model.OwnerNone && !p.Protected(now) && !p.Shape.Tolerates(taint) {
+			pods = append(pods, p)
+		}
+	}
+	return pods
+}
+
+// Refuge returns how many stranded pods a node may be given now. Where its
+// pool could be failing for the same unseen reason as theirs, that is only as
+// many as it already holds addresses for.
+func (l *Ledger) Refuge(n, from *model.Node) int {
+	st, source := l.standingOf[n], l.standingOf[from]
+	switch {
+	case n.Phase != model.Initialized || !n.GatedSince.IsZero() || n.ReadySince.IsZero():
+		return 0
+	case st == nil || !st.profile.pooled():
+		return unbounded
+	case st.short() > 0:
+		return 0
+	case source != nil && l.exhausted(source):
+		return unbounded
+	default:
+		return max(0, st.served()-st.pods)
+	}
+}

@@ -1,0 +1,78 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/place"
+)
+
+// A node that runs out of addresses stays Ready, and its pods are bound, so
+// nothing in Kubernetes helps them. Relief closes the node; provisioning then
+// counts its stranded pods as wanting a node; and relief evicts each once there
+// is room for it.
+
+// relieve looks after the nodes that have run out of addresses.
+func relieve(s *model.Snapshot) model.Plan {
+	pods := stranded(s)
+	if len(pods) > 0 {
+		// Pending pods compete for the same room.
+		pods = slices.Concat(s.Pending, pods)
+	}
+	world := place.NewWorld(s, pods)
+	ledger := world.Addresses()
+	book := ledger.Open(address.Careful)
+
+	plan := model.Plan{Subnets: book.Uses()}
+	plan.Relief, plan.Notices = ledger.Review()
+	plan.Notices = slices.Concat(plan.Notices, book.Warnings(), ledger.UnknownCNIs())
+	if len(pods) > 0 {
+		plan.Relief.Moves = moves(s, world, pods, plan.Relief.Close)
+	}
+	plan.Wake = ledger.Wake()
+	return plan
+}
+
+// stranded returns the pods that are to leave closed nodes.
+func stranded(s *model.Snapshot) []*model.Pod {
+	var pods []*model.Pod
+	for _, n := range s.Nodes {
+		pods = append(pods, address.Stranded(n, s.Now)...)
+	}
+	return pods
+}
+
+// moves returns the stranded pods for which a running node has room.
+func moves(s *model.Snapshot, world *place.World, pods []*model.Pod, closing []model.Closing) []model.Move {
+	from := map[*model.Pod]*model.Node{}
+	for _, n := range s.Nodes {
+		for _, p := range address.Stranded(n, s.Now) {
+			from[p] = n
+		}
+	}
+	placement := world.Place(place.Request{
+		Pods: pods,
+		Buy:  func(*model.Pool, model.Choice) bool { return false },
+		Closed: func(n *model.Node) bool {
+			return slices.ContainsFunc(closing, func(c model.Closing) bool { return c.Node == n })
+		},
+	})
+	var moves []model.Move
+	for _, seat := range placement.Seats() {
+		for taken, p := range seat.Pods {
+			if from[p] != nil && taken < world.Addresses().Refuge(seat.Node, from[p]) {
+				moves = append(moves, model.Move{Pod: p, From: from[p]})
+			}
+		}
+	}
+	return moves
+}
+
+// showAddresses adds what the plan leaves of the subnets.
+func showAddresses(s *model.Snapshot, world *place.World, placement place.Placement, plan *model.Plan) {
+	book := placement.Addresses()
+	plan.Subnets = book.Uses()
+	plan.Notices = append(plan.Notices, book.Warnings()...)
+	wakeAt(plan, s.Now, world.Addresses().Wake())
+}
