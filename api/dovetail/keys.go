@@ -22,6 +22,10 @@ const (
 	// AnnotationZoneBalanceTolerance is the share of its cost that a pool may
 	// spend on keeping its zones even.
 	AnnotationZoneBalanceTolerance = Domain + "/zone-balance-tolerance"
+	// AnnotationJoinTimeout is how long after its launch a node may take to join.
+	AnnotationJoinTimeout = Domain + "/join-timeout"
+	// AnnotationStartupTimeout is how long after its launch a node may take to initialise.
+	AnnotationStartupTimeout = Domain + "/startup-timeout"
 )
 
 // Annotations that Dovetail keeps on a NodeClaim.

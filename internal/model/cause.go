@@ -56,6 +56,9 @@ func (c Cause) Message() string {
 	if message, ok := c.disruptionMessage(); ok {
 		return message
 	}
+	if message, ok := c.experienceMessage(); ok {
+		return message
+	}
 	switch c.Reason {
 	case BadSetting:
 		return fmt.Sprintf("%s is %q, which is ignored: %s", c.Key, c.Subject, c.Detail)

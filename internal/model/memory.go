@@ -10,6 +10,7 @@ import (
 type Memory struct {
 	Cooldowns  []Cooldown `json:"cooldowns,omitempty"`
 	Disruption History    `json:"disruption,omitzero"`
+	Experience Experience `json:"experience,omitzero"`
 	Suspects   []Suspect  `json:"suspectSubnets,omitempty"`
 }
 

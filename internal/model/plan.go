@@ -16,6 +16,9 @@ type Plan struct {
 	Unschedulable []Unschedulable
 	// Removals lists the nodes whose claims are to be deleted now.
 	Removals []Removal
+	// Experience, if not nil, replaces [Memory.Experience]. Only scope [Provision]
+	// sets it. Store it before acting on Removals.
+	Experience *Experience
 	// Notices are findings about pools, nodes and subnets, for events.
 	Notices []Notice
 	// Disruption holds the rest of what scope [Disrupt] decides.

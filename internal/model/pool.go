@@ -31,6 +31,8 @@ type Pool struct {
 	Hash       string
 	Disruption DisruptionPolicy
 	Balance    ZoneBalance
+
+	StartTimeouts StartTimeouts
 }
 
 // A Class is what an EC2NodeClass can launch.

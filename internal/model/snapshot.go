@@ -44,6 +44,8 @@ type Options struct {
 	SpotToSpot bool
 	// NodeRepair allows unhealthy nodes to be replaced.
 	NodeRepair bool
+	// StaticCapacity makes pools with replicas hold that many nodes.
+	StaticCapacity bool
 }
 
 // A Scope selects the part of the decision to make, so that a pending pod

@@ -19,12 +19,12 @@ import (
 // Decide makes the part of the decision that scope names.
 func Decide(s *model.Snapshot, scope model.Scope) model.Plan {
 	if scope == model.Relieve {
-		return relieve(s)
+		return relieve(experienced(s))
 	}
 	if scope == model.Disrupt {
-		return removeEmpty(s)
+		return removeEmpty(experienced(s))
 	}
-	return provision(s)
+	return supply(s)
 }
 
 // fleetPrice returns the price of the nodes that are not on their way out.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -65,6 +66,26 @@ var poolSettings = map[string]poolSetting{
 		},
 		`use a share from 0% to 100%, such as "5%"`,
 	},
+	dovetail.AnnotationJoinTimeout:    timeoutSetting(func(pool *model.Pool) *time.Duration { return &pool.StartTimeouts.Join }),
+	dovetail.AnnotationStartupTimeout: timeoutSetting(func(pool *model.Pool) *time.Duration { return &pool.StartTimeouts.Startup }),
+}
+
+func timeoutSetting(field func(*model.Pool) *time.Duration) poolSetting {
+	return poolSetting{
+		func(pool *model.Pool, value string) bool {
+			timeout, err := time.ParseDuration(value)
+			switch {
+			case value == "Never":
+				*field(pool) = model.Never
+			case err == nil && timeout >= time.Second && timeout <= 24*time.Hour:
+				*field(pool) = timeout
+			default:
+				return false
+			}
+			return true
+		},
+		`use a duration from 1s to 24h, such as "20m", or "Never"`,
+	}
 }
 
 // applySettings reads a pool's annotations. A bad one leaves the default in place.

@@ -1,0 +1,112 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Experience is what new nodes have taught. Losing it is safe: each lesson is
+// then paid for once more.
+type Experience struct {
+	Measurements []Measurement `json:"measurements,omitempty"`
+	Breakers     []Breaker     `json:"breakers,omitempty"`
+	// Avoided lists what is bought only if nothing else will do.
+	Avoided []Cooldown `json:"avoided,omitempty"`
+}
+
+// A Measurement is what a real node offered of one resource. It is kept while
+// some type of the class has offered less than was forecast.
+type Measurement struct {
+	Class string `json:"class"`
+	// ClassHash is the [Standard.Hash] for which it holds.
+	ClassHash    string              `json:"classHash,omitempty"`
+	Resource     corev1.ResourceName `json:"resource"`
+	InstanceType string              `json:"instanceType"`
+	Capacity     int64               `json:"capacity"`
+	Allocatable  int64               `json:"allocatable"`
+}
+
+// A Breaker counts the launches in a row that did not serve their purpose.
+type Breaker struct {
+	// For is the key of a shape, or "pool/NAME" for a static pool's nodes.
+	For string `json:"for"`
+	// Pool is that of the last node; Revision changes when it or its class is edited.
+	Pool     string `json:"pool"`
+	Revision string `json:"revision"`
+	// Failures counts rounds: nodes bought before the last failure was known add nothing.
+	Failures int `json:"failures"`
+	// Claim, Reason and At describe the last failure, and Why words it.
+	Claim  string    `json:"claim"`
+	Reason Reason    `json:"reason"`
+	Why    string    `json:"why"`
+	At     time.Time `json:"at"`
+	// Until is when the next launch may be tried.
+	Until time.Time `json:"until"`
+}
+
+// StartTimeouts bound how long a pool's new node is awaited, from the creation
+// of its claim. Zero means the default, and [Never] no bound.
+type StartTimeouts struct{ Join, Startup time.Duration }
+
+// DefaultStartTimeouts leave room for slow small nodes, bare metal and GPU drivers.
+var DefaultStartTimeouts = StartTimeouts{Join: 15 * time.Minute, Startup: 30 * time.Minute}
+
+// OrDefault fills in the timeouts that are not set.
+func (t StartTimeouts) OrDefault() StartTimeouts {
+	return StartTimeouts{cmp.Or(t.Join, DefaultStartTimeouts.Join), cmp.Or(t.Startup, DefaultStartTimeouts.Startup)}
+}
+
+// Reasons that concern new nodes. Subject is the instance type and Key the zone,
+// unless stated, and Need is the time waited in seconds.
+const (
+	// NeverJoined: no Node appeared for the instance. Detail may name a likely cause.
+	NeverJoined Reason = "NeverJoined"
+	// NeverInitialized: the Node joined, but Detail is still so.
+	NeverInitialized Reason = "NeverInitialized"
+	// NeverUsed: the node started, but the pods that it was bought for stay pending.
+	NeverUsed Reason = "NeverUsed"
+	// LaunchesFailing: Have launches in a row from Pool have failed, the last as
+	// Detail says. The next is tried at Until; if that is zero, one is on its way.
+	LaunchesFailing Reason = "LaunchesFailing"
+	// ForecastCorrected: the type Subject offers Have of the resource Key, where Need was forecast.
+	ForecastCorrected Reason = "ForecastCorrected"
+	// ZoneUnhealthy: Have of the Limit nodes in the zone Key are not ready.
+	ZoneUnhealthy Reason = "ZoneUnhealthy"
+	// Surplus: the static Pool has Have nodes and wants Limit.
+	Surplus Reason = "Surplus"
+	// StaticCapacityOff: Pool has replicas, but the feature gate is off.
+	StaticCapacityOff Reason = "StaticCapacityOff"
+)
+
+func (c Cause) experienceMessage() (string, bool) {
+	waited := time.Duration(c.Need) * time.Second
+	switch c.Reason {
+	case NeverJoined:
+		return fmt.Sprintf("an instance (%s in %s) did not join the cluster within %s; %s", c.Subject, c.Key, waited,
+			cmp.Or(c.Detail, "check its console output, the class's user data and image, and the node role's access to the cluster")), true
+	case NeverInitialized:
+		return fmt.Sprintf("a node (%s in %s) joined but did not initialize within %s: %s", c.Subject, c.Key, waited, c.Detail), true
+	case NeverUsed:
+		return fmt.Sprintf("a node (%s in %s) started but the pods that it was bought for stay pending; see the scheduler's events on them", c.Subject, c.Key), true
+	case LaunchesFailing:
+		next := "one more node is being tried"
+		if !c.Until.IsZero() {
+			next = "the next is tried at " + c.Until.UTC().Format("15:04:05 MST")
+		}
+		return fmt.Sprintf("launches from pool %s are backing off after failing %d times in a row, and %s. Last: %s", c.Pool, c.Have, next, c.Detail), true
+	case ForecastCorrected:
+		return fmt.Sprintf("a %s offers %s of %s where %s was forecast, so all types of the class are planned with less; state its reservations in spec.kubelet",
+			c.Subject, c.amount(c.Have), c.Key, c.amount(c.Need)), true
+	case ZoneUnhealthy:
+		return fmt.Sprintf("%d of the %d nodes in %s are not ready, so new nodes go to other zones where their pods allow", c.Have, c.Limit, c.Key), true
+	case Surplus:
+		return fmt.Sprintf("pool %s has %d nodes and spec.replicas is %d", c.Pool, c.Have, c.Limit), true
+	case StaticCapacityOff:
+		return fmt.Sprintf("pool %s has spec.replicas, which has no effect until the feature gate StaticCapacity is on", c.Pool), true
+	default:
+		return "", false
+	}
+}
