@@ -28,6 +28,18 @@ endif
 build: ## Build bin/dovetail
 	go build -o bin/dovetail ./cmd/dovetail
 
+VERSION ?= dev
+ARCHS ?= amd64 arm64
+
+.PHONY: image
+image: ## Write a container image for each of ARCHS to bin/image, in the OCI layout; needs no daemon
+	for arch in $(ARCHS); do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -o bin/linux-$$arch/dovetail \
+			-ldflags '-s -w $(if $(filter-out dev,$(VERSION)),-X $(MODULE)/internal/cli.version=v$(VERSION))' ./cmd/dovetail; \
+	done
+	rm -rf bin/image
+	go run ./internal/release/image -out bin/image -version $(VERSION) $(ARCHS:%=bin/linux-%/dovetail)
+
 .PHONY: demo
 demo: build ## Scale 461 pods up and down on a real control plane and an emulated AWS
 	bin/dovetail sandbox demo
