@@ -1,0 +1,148 @@
+# Every value of Karpenter's chart has the same name and meaning here, so its
+# values file can be used as it is, less controller.image.
+
+# Each setting is one of the controller's flags: see `dovetail controller --help`.
+# Strings may hold Helm templates. An unknown setting stops the installation.
+settings:
+  # Required.
+  clusterName: ""
+  # Empty: ask eks:DescribeCluster.
+  clusterEndpoint: ""
+  # Base64. Empty: the CA that the controller itself trusts.
+  clusterCABundle: ""
+  # The SQS queue's name. Empty: spot nodes are not drained ahead of an interruption.
+  interruptionQueue: ""
+  isolatedVPC: false
+  eksControlPlane: false
+  enableZonalShift: false
+  disableDryRun: false
+  disableClusterStateObservability: false
+  ignoreDRARequests: true
+  vmMemoryOverheadPercent: 0.075
+  reservedENIs: 0
+  batchIdleDuration: 1s
+  batchMaxDuration: 10s
+  amiRefreshInterval: 1m
+  subnetRefreshInterval: 1m
+  preferencePolicy: Respect
+  minValuesPolicy: Strict
+  # Dovetail's own: point pods at the new node that was planned for them.
+  nominatePods: true
+  featureGates:
+    capacityBuffer: false
+    nodeOverlay: false
+    nodeRepair: false
+    reservedCapacity: true
+    spotToSpotConsolidation: false
+    staticCapacity: false
+
+logLevel: info
+logOutputPaths: [stdout]
+logErrorOutputPaths: [stderr]
+
+controller:
+  containerName: controller
+  image:
+    repository: ghcr.io/dovetail-autoscaler/dovetail
+    # Empty: the chart's appVersion.
+    tag: ""
+    digest: ""
+  # The garbage collector aims below the memory limit.
+  resources: {}
+  # A variable here wins over the setting of the same name.
+  env: []
+  envFrom: []
+  # The container is always non-root and read-only, with no capabilities.
+  securityContext:
+    appArmorProfile: {}
+    seLinuxOptions: {}
+    seccompProfile: {}
+  metrics:
+    port: 8080
+  healthProbe:
+    port: 8081
+  # Mounted in the controller and in every sidecar.
+  extraVolumeMounts: []
+  sidecarContainer: []
+  sidecarVolumeMounts: []
+
+serviceAccount:
+  create: true
+  # Empty: the release's full name.
+  name: ""
+  annotations: {}
+additionalClusterRoleRules: []
+
+# One replica leads, and the other stands by.
+replicas: 2
+revisionHistoryLimit: 10
+strategy:
+  rollingUpdate:
+    maxUnavailable: 1
+podDisruptionBudget:
+  # Empty: the release's full name.
+  name: ""
+  maxUnavailable: 1
+
+# The controller keeps off the nodes that it manages, and its replicas keep apart.
+# A term or constraint with no labelSelector gets one that picks its pods.
+nodeSelector:
+  kubernetes.io/os: linux
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: karpenter.sh/nodepool, operator: DoesNotExist}
+  podAntiAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      - topologyKey: kubernetes.io/hostname
+topologySpreadConstraints:
+  - {topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}
+tolerations:
+  - {key: CriticalAddonsOnly, operator: Exists}
+priorityClassName: system-cluster-critical
+schedulerName: default-scheduler
+
+# Use Default if the cluster's DNS runs on nodes that Dovetail launches.
+dnsPolicy: ClusterFirst
+dnsConfig: {}
+hostNetwork: false
+podSecurityContext:
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+terminationGracePeriodSeconds: null
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+initContainers: []
+extraVolumes: []
+podLabels: {}
+podAnnotations: {}
+
+service:
+  annotations: {}
+
+# The next two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  additionalLabels: {}
+  relabelings: []
+  metricRelabelings: []
+  # More fields of the endpoint, such as interval.
+  endpointConfig: {}
+  sampleLimit: null
+prometheusRule:
+  enabled: false
+  additionalLabels: {}
+# A ConfigMap for Grafana's sidecar to find by these labels.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+nameOverride: ""
+fullnameOverride: ""
+# Set on every object.
+additionalLabels: {}
+additionalAnnotations: {}
