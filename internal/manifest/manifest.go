@@ -50,10 +50,13 @@ type Input struct {
 	Scenarios []string
 	// Recording is the header of a saved snapshot, if one was read.
 	Recording json.RawMessage
+	// Recorded holds those of Objects that came from it.
+	Recorded map[Object]bool
 
 	seen      map[identity]entry
 	bytesRead int64
 	documents int
+	recording bool
 }
 
 type identity struct{ kind, namespace, name string }
@@ -161,7 +164,7 @@ func All[T Object](objects []Object) []T {
 
 // Describe names an object by kind, as in "Deployment default/web".
 func Describe(object Object) string {
-	return identity{object.GetObjectKind().GroupVersionKind().Kind, object.GetNamespace(), object.GetName()}.String()
+	return identityOf(object).String()
 }
 
 func (id identity) String() string {
@@ -169,4 +172,23 @@ func (id identity) String() string {
 		return strings.TrimSpace(id.kind + " " + id.name)
 	}
 	return id.kind + " " + id.namespace + "/" + id.name
+}
+
+// AddDefaults is [Input.Add] for objects that give way to those already read.
+func (in *Input) AddDefaults(name string, file io.Reader) error {
+	var defaults Input
+	if err := defaults.Add(name, file); err != nil {
+		return err
+	}
+	in.Warnings = append(in.Warnings, defaults.Warnings...)
+	for _, object := range defaults.Objects {
+		if _, given := in.seen[identityOf(object)]; !given {
+			in.keep(object, name)
+		}
+	}
+	return nil
+}
+
+func identityOf(object Object) identity {
+	return identity{object.GetObjectKind().GroupVersionKind().Kind, object.GetNamespace(), object.GetName()}
 }

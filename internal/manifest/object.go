@@ -110,7 +110,8 @@ func (in *Input) addSnapshot(doc document, o *outline) error {
 	case in.Recording != nil:
 		return fmt.Errorf("%s: only one snapshot can be read at a time", doc.file)
 	}
-	in.Recording = o.Recording
+	in.Recording, in.Recorded, in.recording = o.Recording, map[Object]bool{}, true
+	defer func() { in.recording = false }()
 	in.documents++
 	return in.addItems(doc, o.Items, metav1.TypeMeta{}, 0)
 }
@@ -129,6 +130,9 @@ func (in *Input) addKind(doc document, o *outline) error {
 		return nil
 	}
 	object, warnings, err := decode(k, o.GroupVersionKind(), doc.json)
+	if in.recording {
+		warnings = nil // about fields that were left out on purpose
+	}
 	for _, warning := range warnings {
 		in.warn("%s: %s", where, warning)
 	}
@@ -170,13 +174,16 @@ func (in *Input) keep(object Object, origin string) {
 	if object.GetName() == "" {
 		object.SetName(fmt.Sprintf("%s%d", object.GetGenerateName(), len(in.Objects)))
 	}
-	id := identity{object.GetObjectKind().GroupVersionKind().Kind, object.GetNamespace(), object.GetName()}
+	id := identityOf(object)
 	earlier, again := in.seen[id]
 	if !again {
 		earlier.index = len(in.Objects)
 		in.Objects = append(in.Objects, nil)
 	} else if !equality.Semantic.DeepEqual(in.Objects[earlier.index], object) {
 		in.warn("%s: %s: replaces the one at %s", origin, id, earlier.origin)
+	}
+	if in.recording {
+		in.Recorded[object] = true
 	}
 	if in.seen == nil {
 		in.seen = map[identity]entry{}
