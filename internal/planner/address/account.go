@@ -71,6 +71,8 @@ type account struct {
 	// inUse reports that a pool or a node draws on the subnet, and prefixed
 	// that they draw prefixes.
 	inUse, prefixed bool
+	// paysPart reports which parts of bills it pays.
+	paysPart [2]bool
 }
 
 // spare returns what new nodes may take.

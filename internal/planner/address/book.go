@@ -24,8 +24,8 @@ type Book struct {
 	// allowance is, by account, the most that one node may take.
 	allowance []cost
 	epoch     int
-	// total is what the subnets in use had to spare at first.
-	total cost
+	// totals is what there was to spare at first, for each part of a bill.
+	totals bill
 	// slots caches Slots, by tariff.
 	slots  []memo
 	seated map[*Standing]int
@@ -41,8 +41,10 @@ func (l *Ledger) Open(stance Stance) *Book {
 	b := &Book{ledger: l, stance: stance, accounts: slices.Clone(l.accounts), allowance: make([]cost, len(l.accounts)), epoch: 1}
 	for at := range b.accounts {
 		b.allowance[at] = allowanceOf(b.spare(at))
-		if b.accounts[at].inUse {
-			b.total = b.total.plus(b.spare(at).atLeast(cost{}))
+		for part, pays := range b.accounts[at].paysPart {
+			if pays {
+				b.totals[part] = b.totals[part].plus(b.spare(at).atLeast(cost{}))
+			}
 		}
 	}
 	return b
@@ -119,11 +121,24 @@ func (b *Book) Return(t *Tariff, maxPods int) { b.spend(t.route, bill{}.minus(t.
 
 // Strain returns a node's share of all that the subnets had to spare.
 func (b *Book) Strain(t *Tariff, maxPods int) float64 {
-	total, strain := b.total, 0.0
-	for _, c := range t.bill(maxPods) {
+	strain := 0.0
+	for part, c := range t.bill(maxPods) {
+		total := b.totals[part]
 		strain += max(float64(c.addresses)/float64(max(1, total.addresses)), float64(c.blocks)/float64(max(1, total.blocks)))
 	}
 	return strain
+}
+
+// Scarce reports whether some subnet is near its end.
+func (b *Book) Scarce() bool {
+	for at := range b.accounts {
+		a := &b.accounts[at]
+		low := b.allowance[at].addresses < exactBelow || a.prefixed && b.allowance[at].blocks < exactBelow/model.PrefixSize
+		if a.inUse && low {
+			return true
+		}
+	}
+	return false
 }
 
 // Bolder returns the next stance under which some subnet has more to spare.

@@ -118,7 +118,7 @@ func (l *Ledger) markPools() {
 func (l *Ledger) mark(r Route) {
 	for part, c := range r.bill(Draw{Own: Amount{Singles: 1}, Further: Amount{Singles: 1}}) {
 		if at := r.accounts()[part]; at != nowhere {
-			l.accounts[at].inUse = true
+			l.accounts[at].inUse, l.accounts[at].paysPart[part] = true, true
 			l.accounts[at].prefixed = l.accounts[at].prefixed || c.blocks > 0
 		}
 	}

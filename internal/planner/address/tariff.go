@@ -72,13 +72,3 @@ func (t *Tariff) largest(acceptable func(bill) bool) int {
 	}
 	return low
 }
-
-// Step returns the highest pod limit, at most maxPods, that wastes no address:
-// one more pod would raise the bill. It is zero if there is none.
-func (t *Tariff) Step(maxPods int) int {
-	if maxPods >= t.Ceiling() {
-		return t.Ceiling()
-	}
-	next := t.bill(maxPods + 1)
-	return t.largest(func(b bill) bool { return next.beyond(b) != bill{} })
-}

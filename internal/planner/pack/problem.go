@@ -39,6 +39,8 @@ type Problem struct {
 	// Offers is sorted by price. Among equal offers the first is preferred.
 	Offers []Offer
 	Ledger Ledger
+	// Meter, if set, measures the part of the ledger that charges by contents.
+	Meter Meter
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
 }

@@ -45,6 +45,9 @@ func Solve(problem *Problem) []Bin {
 	drafts := []draft{s.draft(style{ceiling: math.Inf(1)})}
 	if drafts[0].shortfall > 0 {
 		drafts = append(drafts, s.frugalDrafts()...)
+		if best := slices.MinFunc(drafts, byShortfallThenPrice); best.shortfall > 0 && problem.Meter != nil && !problem.Quick {
+			drafts = append(drafts, s.ration(best, problem.Meter))
+		}
 	} else {
 		drafts = append(drafts, s.safeDrafts(drafts[0])...)
 	}

@@ -105,6 +105,14 @@ func (l *ledger) addressedRoom(offer int) pack.Vector {
 	return l.lowered[offer]
 }
 
+// Scarce implements [pack.Meter].
+func (l *ledger) Scarce() bool { return l.run.book.Scarce() }
+
+// Charge implements [pack.Meter].
+func (l *ledger) Charge(offer int, used pack.Vector) float64 {
+	return l.run.book.Strain(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
+}
+
 // addressStrain returns the share of the spare addresses that a node of the
 // offer takes when it is full of the request's average pod.
 func (l *ledger) addressStrain(offer int) float64 {
