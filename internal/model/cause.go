@@ -62,6 +62,8 @@ func (c Cause) Message() string {
 	switch c.Reason {
 	case BadSetting:
 		return fmt.Sprintf("%s is %q, which is ignored: %s", c.Key, c.Subject, c.Detail)
+	case ZonesUneven:
+		return c.zonesMessage()
 	case NodeEmpty:
 		return "the node runs nothing but daemons"
 	default:

@@ -18,6 +18,7 @@ func provision(s *model.Snapshot) model.Plan {
 		Launches:      placement.Launches(),
 		Seats:         placement.Seats(),
 		Unschedulable: placement.Unschedulable(),
+		Notices:       placement.Notices(),
 		Cost:          fleet + placement.Price(),
 		LowerBound:    fleet + placement.LowerBound(),
 	}

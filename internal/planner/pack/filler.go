@@ -5,15 +5,11 @@ import (
 	"slices"
 )
 
-var (
+const (
 	// sizeBias and constraintBias are how much the filler favours the largest
 	// class, and one with few offers or with caps, at equal value.
 	sizeBias       = 0.10
 	constraintBias = 0.05
-	sharp          = 2
-)
-
-const (
 	// menuSize bounds the classes considered for one bin.
 	menuSize = 96
 	// maxProbes bounds the items of a class tried against a bin's caps.
@@ -43,7 +39,7 @@ type filler struct {
 	value               []float64
 	total               float64
 
-	removed, kept []int32
+	removed []int32
 }
 
 // A dish is a class that the filler may take.
@@ -233,10 +229,7 @@ func (f *filler) weigh() {
 		mean += stake * f.weight[d]
 	}
 	for d, share := range f.weight {
-		scarcity := 1.0
-		for range sharp {
-			scarcity *= mean / share
-		}
+		scarcity := mean / share * (mean / share)
 		// A dimension with no price costs nothing until it is the one running out.
 		f.weight[d] = (f.stake[d]*scarcity + 0.2*max(0, scarcity-1)) / float64(max(1, f.room[d]))
 	}

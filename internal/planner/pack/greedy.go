@@ -178,6 +178,9 @@ type prospect struct {
 
 func (pr prospect) hope() float64 { return pr.worth / pr.cost * pr.lean }
 
+// leanBy is the most that the linear programme adds to an offer's appeal.
+const leanBy = 0.01
+
 func (p *packer) prospects(seed *class, columns []column, plan cover) []prospect {
 	family := seed.audience.family
 	var list []prospect
@@ -203,8 +206,6 @@ func (p *packer) prospects(seed *class, columns []column, plan cover) []prospect
 	return list
 }
 
-var leanBy = 0.01
-
 // bestBin fills the most promising offers around one item of the seed class,
 // and returns the fill with the most value per dollar.
 func (p *packer) bestBin(seed int32) (Bin, bool) {
@@ -225,7 +226,7 @@ func (p *packer) bestBin(seed int32) (Bin, bool) {
 		if limit := p.effort.trials; i >= 4*limit || i >= limit && bestYield > 0.97 {
 			break
 		}
-		if !p.style.byCount && pr.hope() <= bestScore*p.style.hopeSlack {
+		if !p.style.byCount && pr.hope() <= bestScore {
 			break
 		}
 		if value, ok := p.try(pr, seed, urgent); ok && value/pr.cost*pr.lean > bestScore {
@@ -245,7 +246,7 @@ func (p *packer) appraise() {
 	for _, at := range p.candidates {
 		c := p.stock.classes[at]
 		// The floor keeps an item that only uses unpriced room worth packing.
-		value := max(c.audience.family.worth(c.size), 0.01*c.alone, 1e-12) * c.boost
+		value := max(c.audience.family.worth(c.size), 0.01*c.alone, 1e-12)
 		if p.style.byCount {
 			value = 1
 		}
@@ -271,7 +272,7 @@ func (p *packer) try(pr prospect, seed int32, urgent []*crowd) (float64, bool) {
 	}
 	f.fixed = len(f.picks)
 	f.fill(0.1 * p.effort.noise)
-	f.polish(p.effort.rounds, (pr.worth-family.perBin())*0.999*p.style.hopeSlack2)
+	f.polish(p.effort.rounds, (pr.worth-family.perBin())*0.999)
 	return f.total + served*family.perBin(), true
 }
 

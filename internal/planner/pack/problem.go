@@ -37,12 +37,23 @@ func (v Vector) Add(size Vector, n int) {
 type Problem struct {
 	Items []Item
 	// Offers is sorted by price. Among equal offers the first is preferred.
-	Offers []Offer
-	Ledger Ledger
+	Offers   []Offer
+	Ledger   Ledger
+	Evenness Evenness
 	// Meter, if set, measures the part of the ledger that charges by contents.
 	Meter Meter
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
+}
+
+// Evenness is the caller's wish to spread the bins over places afterwards,
+// which a few large bins would thwart. The zero value has no such wish.
+type Evenness struct {
+	// Excess returns the share of the whole that the bins would leave in too
+	// full a place.
+	Excess func([]Bin) float64
+	// Allowance is what may be paid for less of that, beyond [Tolerance].
+	Allowance float64
 }
 
 // An Item stands for Count interchangeable things to pack.

@@ -108,12 +108,21 @@ func (r *rationer) vary(bins []Bin) []Bin {
 		r.buy(bin)
 		bins = append(bins, bin)
 	}
-	if r.stock.shortfall() <= shortfall {
+	// Among equals, one that spends more is mostly a step back.
+	if now := r.stock.shortfall(); now < shortfall || now == shortfall && (!cheaper(r.charge(old), r.charge(bins[kept:])) || r.rng.IntN(8) == 0) {
 		return bins
 	}
 	r.giveBack(bins[kept:]...)
 	r.buyAgain(old)
 	return append(bins[:kept], old...)
+}
+
+func (r *rationer) charge(bins []Bin) float64 {
+	total := 0.0
+	for _, b := range bins {
+		total += r.meter.Charge(b.Offer, b.Used)
+	}
+	return total
 }
 
 // sample returns some offers to try: those that have served, and others at random.

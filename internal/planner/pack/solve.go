@@ -23,8 +23,7 @@ type style struct {
 	// toll is charged for taking a whole budget of the ledger.
 	toll float64
 	// byCount packs as many things as possible, whatever their size.
-	byCount               bool
-	hopeSlack, hopeSlack2 float64
+	byCount bool
 }
 
 // A draft is a solution that is not bought at present.
@@ -33,6 +32,8 @@ type draft struct {
 	bins      []Bin
 	price     float64
 	shortfall float64
+	// excess is the problem's measure of unevenness.
+	excess float64
 }
 
 // Solve packs as much as it can, as cheaply as it can, and leaves the bins
@@ -66,7 +67,8 @@ func Solve(problem *Problem) []Bin {
 // A solver tries several styles on one problem.
 type solver struct {
 	*packer
-	things int
+	things   int
+	evenness Evenness
 	// worth is the linear programme's estimate of the cheapest price, and prices
 	// are the unit prices behind it.
 	worth  float64
@@ -76,10 +78,8 @@ type solver struct {
 	budget int
 }
 
-var budgetScale = 1
-
 func newSolver(problem *Problem) *solver {
-	s := &solver{packer: newPacker(problem), prices: map[*family][]float64{}}
+	s := &solver{packer: newPacker(problem), evenness: problem.Evenness, prices: map[*family][]float64{}}
 	for _, item := range problem.Items {
 		s.things += item.Count
 	}
@@ -88,7 +88,7 @@ func newSolver(problem *Problem) *solver {
 	for _, f := range s.families {
 		s.prices[f] = f.prices
 	}
-	s.first, s.budget = effort{trials: 8, rounds: 30}, min(20_000*s.things, 12_000_000)*budgetScale
+	s.first, s.budget = effort{trials: 8, rounds: 30}, min(20_000*s.things, 12_000_000)
 	switch {
 	case problem.Quick:
 		s.first, s.budget = effort{trials: 4, rounds: 10}, s.budget/40
@@ -102,7 +102,6 @@ func (s *solver) adopt(st style) {
 	if st.toll != s.style.toll {
 		s.chargeForStrain(st.toll)
 	}
-	st.hopeSlack, st.hopeSlack2 = 1, 1
 	s.style, s.tally.apart = st, st.apart
 }
 
@@ -124,6 +123,9 @@ func (s *solver) draft(st style) draft {
 func (s *solver) shelve(bins []Bin) draft {
 	d := draft{style: s.style, bins: bins, price: s.price(bins), shortfall: s.stock.shortfall()}
 	s.giveBack(bins...)
+	if s.evenness.Excess != nil {
+		d.excess = s.evenness.Excess(bins)
+	}
 	return d
 }
 
@@ -169,7 +171,7 @@ func (s *solver) safeDrafts(plain draft) []draft {
 	for ceiling := s.dearest(last); ceiling > smallShare*plain.price; {
 		ceiling = min(ceiling, s.dearest(last)) * 0.7
 		next := s.draft(style{ceiling: ceiling, apart: true})
-		if next.shortfall > 0 || s.dearest(next) >= s.dearest(last) || next.price > plain.price*1.06 {
+		if next.shortfall > 0 || s.dearest(next) >= s.dearest(last) || !s.withinReach(next, plain) {
 			break
 		}
 		drafts, last = append(drafts, next), next
@@ -187,49 +189,19 @@ func (s *solver) dearest(d draft) float64 {
 
 // promising reports whether refining d might make it the choice.
 func (s *solver) promising(d draft, all []draft) bool {
-	return d.shortfall > 0 || d.price <= slices.MinFunc(all, byShortfallThenPrice).price*1.06
+	return d.shortfall > 0 || s.withinReach(d, slices.MinFunc(all, byShortfallThenPrice))
+}
+
+// withinReach reports whether d, once refined, might be worth its extra price.
+func (s *solver) withinReach(d, cheapest draft) bool {
+	const refinable = 1.06
+	limit := cheapest.price * refinable
+	if cheapest.excess > 0 {
+		limit += s.evenness.Allowance
+	}
+	return d.price <= limit
 }
 
 func byShortfallThenPrice(a, b draft) int {
 	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.price, b.price))
-}
-
-// choose returns the least exposed of the drafts within Tolerance of the best.
-func (s *solver) choose(drafts []draft) draft {
-	slices.SortStableFunc(drafts, byShortfallThenPrice)
-	best, least := drafts[0], s.exposure(drafts[0])
-	for _, d := range drafts[1:] {
-		if d.shortfall > drafts[0].shortfall || d.price > drafts[0].price*(1+Tolerance) {
-			break
-		}
-		if e := s.exposure(d); cheaper(e, least) {
-			best, least = d, e
-		}
-	}
-	return best
-}
-
-// exposure measures what one failed bin can cost: the dearest bin's share of
-// the price, plus the share of replica sets that sit wholly in one bin.
-func (s *solver) exposure(d draft) float64 {
-	type spread struct{ things, bins, lastBin int }
-	sets := map[int]spread{}
-	for at, b := range d.bins {
-		for _, item := range b.Items {
-			id := s.stock.items[item].Replicas
-			set := sets[id]
-			if set.things++; set.things == 1 || set.lastBin != at {
-				set.bins, set.lastBin = set.bins+1, at
-			}
-			sets[id] = set
-		}
-	}
-	delete(sets, 0)
-	whole := 0
-	for _, set := range sets {
-		if set.things > 1 && set.bins == 1 {
-			whole++
-		}
-	}
-	return max(smallShare, s.dearest(d)/max(d.price, 1e-9)) + float64(whole)/float64(max(1, len(sets)))
 }

@@ -24,8 +24,6 @@ type class struct {
 	alone float64
 	// bias makes the filler take large and constrained items while it has room.
 	bias float64
-	// boost corrects the class's value by how wasteful its bins turned out.
-	boost float64
 
 	// stocked lists the items with something left; turn rotates through them.
 	stocked []int32
@@ -96,7 +94,7 @@ func (s *stock) classify(m *market) {
 		k := key{string(appendVector(nil, item.Size)), item.Allowed, item.Opens, item.Priority, len(item.Caps) > 0}
 		c := byKey[k]
 		if c == nil {
-			c = &class{size: item.Size, allowed: item.Allowed, audience: m.audience(item.Opens), capped: k.capped, boost: 1}
+			c = &class{size: item.Size, allowed: item.Allowed, audience: m.audience(item.Opens), capped: k.capped}
 			c.rank, _ = slices.BinarySearch(priorities, item.Priority)
 			c.audience.admit(c)
 			byKey[k] = c

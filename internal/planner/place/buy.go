@@ -41,7 +41,7 @@ func (r *run) buy() {
 	replicas := r.replicaSets()
 	for _, tier := range m.tiers {
 		items, lotsOf := r.itemsFor(tier, replicas)
-		bins := pack.Solve(&pack.Problem{Items: items, Offers: m.priced, Ledger: r.ledger(), Meter: r.ledger(), Quick: r.request.Quick})
+		bins := pack.Solve(&pack.Problem{Items: items, Offers: m.priced, Ledger: r.ledger(), Meter: r.ledger(), Evenness: r.evenness(tier, items), Quick: r.request.Quick})
 		for _, bin := range bins {
 			n := &newNode{market: m, id: unnamed + strconv.Itoa(len(r.nodes)), offer: bin.Offer, used: bin.Used, allowed: m.all}
 			for _, item := range bin.Items {

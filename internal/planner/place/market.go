@@ -32,6 +32,7 @@ type market struct {
 
 	labels       map[string]*labelColumn
 	requirements map[string]*bitset.BitSet
+	byLabel      map[[2]string]*bitset.BitSet
 	cells        map[cellsKey][]*cell
 	// flexibles caches flexible.
 	flexibles map[*bitset.BitSet]*bitset.BitSet
@@ -43,6 +44,9 @@ type pool struct {
 	offers *bitset.BitSet
 	// barren says why a ready pool has no offers.
 	barren string
+	// lazyZones lists the zones where it can launch, and lazyLeast each type's least price.
+	lazyZones []string
+	lazyLeast map[purchase]float64
 }
 
 // A site is all that a launch fixes but the type.
@@ -88,6 +92,7 @@ func (w *World) market() *market {
 		return w.lazyMarket
 	}
 	m := &market{labels: map[string]*labelColumn{}, requirements: map[string]*bitset.BitSet{}, cells: map[cellsKey][]*cell{}, flexibles: map[*bitset.BitSet]*bitset.BitSet{}}
+	m.byLabel = map[[2]string]*bitset.BitSet{}
 	w.lazyMarket = m
 	for _, p := range w.snapshot.Pools {
 		m.pools = append(m.pools, &pool{Pool: p})

@@ -2,6 +2,7 @@ package place
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
@@ -25,6 +26,8 @@ type Request struct {
 	Quick bool
 
 	stance address.Stance
+	// unbalanced leaves nodes in the zones where they are cheapest.
+	unbalanced bool
 }
 
 // A Placement answers a [Request].
@@ -51,6 +54,14 @@ func (w *World) place(request Request) Placement {
 func (w *World) attempt(request Request, learned lessons) *run {
 	r := w.newRun(request, learned)
 	r.execute()
+	// A node in one more zone is one more domain for spread rules, and pods'
+	// own rules come before balance.
+	if r.moved && slices.ContainsFunc(r.steps, func(s *step) bool { return s.void }) {
+		request.unbalanced = true
+		if plain := w.attempt(request, learned); plain.placedCount() > r.placedCount() {
+			return plain
+		}
+	}
 	return r
 }
 

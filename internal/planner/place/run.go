@@ -38,6 +38,11 @@ type run struct {
 	lazyForSale *bitset.BitSet
 	nodes       []*newNode
 	launches    []model.Launch
+
+	standings map[*pool]poolStanding
+	// moved reports that a node changed its zone for balance.
+	moved   bool
+	notices []model.Notice
 }
 
 // A step is one pod's place: a host, or a lot and then the node bought for it.
@@ -99,6 +104,7 @@ func (r *run) execute() {
 	r.keepPromises()
 	r.assign()
 	r.buy()
+	r.spreadOverZones()
 	r.replay()
 }
 
