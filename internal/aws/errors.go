@@ -91,7 +91,8 @@ var credentialCodes = []string{
 	"ExpiredToken", "RequestExpired", "InvalidClientTokenId", "SignatureDoesNotMatch", "MissingAuthenticationToken",
 }
 
-// rejected returns the error if EC2 read a request and found fault with it.
+// rejected returns AWS's answer to a request that it read, or nil if there is
+// none. It also reports whether the fault lay with the request.
 func rejected(err error) (*cloud.CallError, bool) {
 	e, ok := errors.AsType[*cloud.CallError](err)
 	if !ok || e.Code == "" || throttled(err) || slices.Contains(credentialCodes, e.Code) || noCredentials(e.Err) {
@@ -102,4 +103,14 @@ func rejected(err error) (*cloud.CallError, bool) {
 }
 
 // noCredentials reports a failure to fetch credentials, for which the SDK has no type.
-func noCredentials(err error) bool { return err != nil && strings.Contains(err.Error(), "get identity") }
+func noCredentials(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "get identity")
+}
+
+// ignoreCode returns nil in place of an error with that code.
+func ignoreCode(err error, code string) error {
+	if hasCode(err, code) {
+		return nil
+	}
+	return err
+}

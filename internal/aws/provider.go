@@ -19,6 +19,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
@@ -40,6 +42,8 @@ type Options struct {
 	DisableDryRun     bool
 	// ReservedCapacity is the feature gate of that name.
 	ReservedCapacity bool
+	// ZonalShift follows the cluster's zonal shifts.
+	ZonalShift bool
 	// SubnetRefresh is how often an idle cluster's subnets are read. Zero means a minute.
 	SubnetRefresh time.Duration
 
@@ -64,8 +68,17 @@ type Provider struct {
 	api  *clients
 	*stock
 
-	templates    templateCache
-	parameters   parameterCache
+	// templates holds the names of the launch templates that were lately used.
+	templates *cache.Expiring
+	creating  singleflight.Group
+	// unsent holds the tokens of the requests that were prepared here and not yet sent.
+	unsent *cache.Expiring
+	// parameters holds the image that each of an alias's parameters names.
+	parameters *cache.Expiring
+	// profiles holds the names of the instance profiles that were lately handed out.
+	profiles   *cache.Expiring
+	profilesMu sync.Mutex
+
 	lookups      batcher[cloud.Instance]
 	terminations batcher[struct{}]
 
@@ -103,7 +116,11 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Provider{opts: opts, api: api, stock: newStock(opts, api.region), subnetsWanted: make(chan struct{}, 1)}
+	p := &Provider{
+		opts: opts, api: api, stock: newStock(opts, api.region), subnetsWanted: make(chan struct{}, 1),
+		templates: cache.NewExpiringWithClock(opts.Clock), unsent: cache.NewExpiringWithClock(opts.Clock),
+		parameters: cache.NewExpiringWithClock(opts.Clock), profiles: cache.NewExpiringWithClock(opts.Clock),
+	}
 	p.lookups.send = p.describeByID
 	p.terminations.send = p.terminateByID
 	if opts.Metrics != nil {

@@ -19,9 +19,8 @@ type Classes interface {
 	ResolveImages(ctx context.Context, class *awsv1.EC2NodeClass) ([]awsv1.AMI, error)
 	// ResolveReservations also updates the class's [ClassFacts].
 	ResolveReservations(ctx context.Context, class *awsv1.EC2NodeClass) ([]awsv1.CapacityReservation, error)
-	// ResolvePlacementGroup returns the selected group, if there is one. It also
-	// updates the class's [ClassFacts].
-	ResolvePlacementGroup(ctx context.Context, class *awsv1.EC2NodeClass) ([]PlacementGroup, error)
+	// ResolvePlacementGroup records the selected group in the class's [ClassFacts].
+	ResolvePlacementGroup(ctx context.Context, class *awsv1.EC2NodeClass) error
 	// EnsureProfile returns the class's instance profile, making one for a role.
 	EnsureProfile(ctx context.Context, class *awsv1.EC2NodeClass) (string, error)
 	// Validate checks that a launch template can be made from the class and its status.
@@ -43,6 +42,8 @@ type Classes interface {
 type Unusable struct {
 	// Reason is a condition's reason.
 	Reason, Message string
+	// Empty reports that the answer listed nothing, as a failing API's may too.
+	Empty bool
 }
 
 func (u *Unusable) Error() string { return u.Message }

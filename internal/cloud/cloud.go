@@ -15,6 +15,7 @@
 //		InterruptionQueue: queue,
 //		DisableDryRun:     disableDryRun,
 //		ReservedCapacity:  reservedCapacityGate,
+//		ZonalShift:        enableZonalShift,
 //		SubnetRefresh:     subnetRefreshInterval,
 //		Kubernetes:        aws.KubernetesFacts{Version: version, DNS: dns},
 //		Store:             store,            // may be nil
@@ -118,8 +119,10 @@ type Instance struct {
 	Zone, Subnet string
 	CapacityType string
 	ImageID      string
-	State        string
-	Reservation  string
+	// Profile is the name of the instance profile.
+	Profile     string
+	State       string
+	Reservation string
 	// PlacementGroup is the group's ID; Partition counts from 1, and is 0 if there is none.
 	PlacementGroup string
 	Partition      int

@@ -2,11 +2,9 @@ package forecast
 
 import (
 	"fmt"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/aws/ami"
 	"github.com/dovetail-autoscaler/dovetail/internal/catalog"
 )
 
@@ -46,60 +44,20 @@ func Offline(class *awsv1.EC2NodeClass) *awsv1.EC2NodeClass {
 	return class
 }
 
-// A variant is the hardware that an image has drivers for.
-type variant string
-
-const (
-	anyHardware variant = "any"
-	standard    variant = "standard"
-	gpu         variant = "gpu"
-	neuron      variant = "neuron"
-)
-
-func (v variant) requirements(arch string) []corev1.NodeSelectorRequirement {
-	list := []corev1.NodeSelectorRequirement{{Key: corev1.LabelArchStable, Operator: corev1.NodeSelectorOpIn, Values: []string{arch}}}
-	add := func(key string, operator corev1.NodeSelectorOperator) {
-		list = append(list, corev1.NodeSelectorRequirement{Key: key, Operator: operator})
-	}
-	switch v {
-	case standard:
-		add(awsv1.LabelInstanceGPUCount, corev1.NodeSelectorOpDoesNotExist)
-		add(awsv1.LabelInstanceAcceleratorCount, corev1.NodeSelectorOpDoesNotExist)
-	case gpu:
-		add(awsv1.LabelInstanceGPUCount, corev1.NodeSelectorOpExists)
-	case neuron:
-		add(awsv1.LabelInstanceAcceleratorCount, corev1.NodeSelectorOpExists)
-	case anyHardware:
-	}
-	return list
-}
-
-// publishedVariants lists the images that an alias stands for. Of images chosen
-// in other ways, nothing is known but their architecture.
-func publishedVariants(class *awsv1.EC2NodeClass) (amd64, arm64 []variant) {
-	alias, ok := class.Alias()
-	switch {
-	case !ok:
-		return []variant{anyHardware}, []variant{anyHardware}
-	case alias.Family.IsWindows():
-		return []variant{anyHardware}, nil
-	case alias.Family == awsv1.FamilyAL2:
-		return []variant{standard, gpu, neuron}, []variant{standard}
-	default:
-		return []variant{standard, gpu, neuron}, []variant{standard, gpu}
-	}
-}
-
+// placeholderImages stands in for what an alias names. Of images chosen in other
+// ways, nothing is known but their architecture.
 func placeholderImages(class *awsv1.EC2NodeClass) []awsv1.AMI {
-	var list []awsv1.AMI
-	add := func(arch string, variants []variant) {
-		for _, v := range variants {
-			name := strings.Join([]string{"offline", arch, string(v)}, "-")
-			list = append(list, awsv1.AMI{ID: "ami-" + name, Name: name, Requirements: v.requirements(arch)})
+	kinds := []ami.Kind{{Arch: archAMD64}, {Arch: archARM64}}
+	if alias, ok := class.Alias(); ok {
+		kinds = nil
+		for _, published := range ami.Published(alias, "") {
+			kinds = append(kinds, published.Kinds...)
 		}
 	}
-	amd64, arm64 := publishedVariants(class)
-	add(archAMD64, amd64)
-	add(archARM64, arm64)
+	list := make([]awsv1.AMI, len(kinds))
+	for i, kind := range kinds {
+		name := "offline-" + kind.String()
+		list[i] = awsv1.AMI{ID: "ami-" + name, Name: name, Requirements: kind.Requirements()}
+	}
 	return list
 }

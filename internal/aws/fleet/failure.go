@@ -87,9 +87,20 @@ func (f Failure) Throttled() bool { return f.scope() == scopeThrottled }
 // TemplateMissing reports that a launch template was deleted or is not yet visible.
 func (f Failure) TemplateMissing() bool { return f.scope() == scopeTemplate }
 
+// SubnetFull reports that a subnet could not serve the launch.
+func (f Failure) SubnetFull() bool { return f.scope() == scopeSubnet }
+
+// ProfileMissing reports that the instance profile does not exist or is not yet visible.
+func (f Failure) ProfileMissing() bool { return f.scope() == scopeProfile }
+
 // Shortage reports a lack of capacity, which EC2 may send as a server error
 // although it is a definite answer.
 func (f Failure) Shortage() bool { return f.scope() == scopePool }
+
+// ClassRefusal words a launch that cannot be made with the class as it stands.
+func ClassRefusal(class, code, message string, now time.Time) *cloud.Refusal {
+	return &cloud.Refusal{Code: code, Message: message, Cooldowns: []model.Cooldown{{Class: class, Code: code, Until: now.Add(faultWait)}}}
+}
 
 // Refusal words a call that made no instance. failures must not be empty.
 func (r Request) Refusal(failures []Failure, now time.Time) *cloud.Refusal {

@@ -30,6 +30,8 @@ type Request struct {
 	// Confined reports a placement group or dedicated tenancy, under which a
 	// shortage says nothing about other classes.
 	Confined bool `json:"confined,omitempty"`
+	// Prioritized has spot follow the order of Options, since EC2 does not know their prices.
+	Prioritized bool `json:"prioritized,omitempty"`
 	// Options is in order of preference.
 	Options []Option `json:"options"`
 }
@@ -52,6 +54,8 @@ type Option struct {
 	Template    string `json:"l"`
 	Image       string `json:"i"`
 	Reservation string `json:"r,omitempty"`
+	// Partition is the placement group's, counting from 1.
+	Partition int `json:"p,omitempty"`
 }
 
 const (

@@ -15,23 +15,9 @@ import (
 )
 
 var (
-	reservation = regexp.MustCompile(`(?i)kube[-_]?reserved`)
-	setting     = regexp.MustCompile(`^[A-Za-z0-9.%+-]+$`)
-	effects     = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	setting = regexp.MustCompile(`^[A-Za-z0-9.%+-]+$`)
+	effects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 )
-
-func (n Node) effectiveKubelet() awsv1.KubeletConfiguration {
-	k := n.Kubelet
-	if len(k.ClusterDNS) == 0 && n.Cluster.DNS != "" {
-		k.ClusterDNS = []string{n.Cluster.DNS}
-	}
-	// Generated settings win, so a default here would undo the user's own.
-	if len(n.KubeReserved) > 0 && !reservation.MatchString(n.Custom) {
-		k.KubeReserved = maps.Clone(n.KubeReserved)
-		maps.Copy(k.KubeReserved, n.Kubelet.KubeReserved)
-	}
-	return k
-}
 
 // check refuses what could split or end a kubelet flag. Quoting is not enough
 // for flags, which the images' own scripts and systemd take apart again.

@@ -22,17 +22,14 @@ const MaxBytes = 16 << 10
 // A Node describes the node that the user data should make.
 type Node struct {
 	// Family is the class's effective image family.
-	Family  string
+	Family  awsv1.Family
 	Cluster cloud.Cluster
 	// ImageName tells which release of Bottlerocket runs.
 	ImageName string
 	Labels    map[string]string
 	Taints    []corev1.Taint
 	Kubelet   awsv1.KubeletConfiguration
-	// KubeReserved is what the forecast assumed. It fills the keys that Kubelet
-	// leaves open, unless Custom sets reservations of its own.
-	KubeReserved map[string]string
-	RAID0        bool
+	RAID0     bool
 	// Custom is the class's userData.
 	Custom string
 }
@@ -57,32 +54,26 @@ func Render(n Node) (string, error) {
 }
 
 func render(n Node) (string, error) {
-	if n.Family == awsv1.AMIFamilyCustom {
+	if n.Family == awsv1.FamilyCustom {
 		return n.Custom, nil
 	}
 	n.Custom = strings.ReplaceAll(strings.TrimPrefix(n.Custom, "\ufeff"), "\r\n", "\n")
-	n.Kubelet = n.effectiveKubelet()
+	if len(n.Kubelet.ClusterDNS) == 0 && n.Cluster.DNS != "" {
+		n.Kubelet.ClusterDNS = []string{n.Cluster.DNS}
+	}
 	if err := n.check(); err != nil {
 		return "", err
 	}
 	switch n.Family {
-	case awsv1.AMIFamilyAL2023:
+	case awsv1.FamilyAL2023:
 		return al2023(n)
-	case awsv1.AMIFamilyAL2:
+	case awsv1.FamilyAL2:
 		return al2(n)
-	case awsv1.AMIFamilyBottlerocket:
+	case awsv1.FamilyBottlerocket:
 		return bottlerocket(n)
-	case awsv1.AMIFamilyWindows2019, awsv1.AMIFamilyWindows2022, awsv1.AMIFamilyWindows2025:
+	case awsv1.FamilyWindows2019, awsv1.FamilyWindows2022, awsv1.FamilyWindows2025:
 		return windows(n), nil
 	default:
 		return "", fmt.Errorf("unknown image family %q", n.Family)
 	}
-}
-
-// KubeletMaySet reports whether a label may go in user data. A kubelet that
-// gives itself a label of Kubernetes's own domains may refuse to start.
-func KubeletMaySet(key string) bool {
-	domain, _, found := strings.Cut(key, "/")
-	domain = "." + domain
-	return !found || !strings.HasSuffix(domain, ".kubernetes.io") && !strings.HasSuffix(domain, ".k8s.io")
 }

@@ -1,0 +1,124 @@
+package nodeclass
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+)
+
+const (
+	firstRetry = time.Second
+	maxRetry   = 30 * time.Second
+	// emptyPatience is how long a selector that used to match must match nothing
+	// before that is believed. It outlasts a likely outage.
+	emptyPatience = 3 * time.Hour
+)
+
+// Reasons of conditions, beside those that [cloud.Unusable] gives.
+const (
+	reasonDependencies = "DependenciesNotReady"
+	reasonDenied       = "AccessDenied"
+	reasonNoAnswer     = "AWSCallFailed"
+)
+
+// A record holds how a class's checks went, by condition. Only the class's own
+// reconciliation uses it.
+type record struct {
+	uid      types.UID
+	attempts map[string]*attempt
+	// told is the last event about its deletion.
+	told string
+}
+
+// An attempt is the state of one question.
+type attempt struct {
+	question string
+	due      time.Time
+	retry    time.Duration
+	// answer is the last good one, or nil if there is none.
+	answer answer
+	// err is why the latest try failed, and since the first failure in a row.
+	err   error
+	since time.Time
+}
+
+func (r *record) attemptOf(c check, class *awsv1.EC2NodeClass) *attempt {
+	question := c.question(class)
+	if a := r.attempts[c.condition]; a != nil && a.question == question {
+		return a
+	}
+	a := &attempt{question: question}
+	// After a restart, the status holds the last good answer.
+	if have := class.Condition(c.condition); have != nil && have.Status == metav1.ConditionTrue && have.ObservedGeneration == class.Generation {
+		a.answer = noData
+	}
+	r.attempts[c.condition] = a
+	return a
+}
+
+// next returns when a check is next due.
+func (r *record) next() time.Time {
+	var first time.Time
+	for _, a := range r.attempts {
+		if first.IsZero() || a.due.Before(first) {
+			first = a.due
+		}
+	}
+	return first
+}
+
+func (a *attempt) askIfDue(ctx context.Context, c check, class *awsv1.EC2NodeClass, clk clock.PassiveClock) {
+	if clk.Now().Before(a.due) {
+		return
+	}
+	found, err := c.ask(ctx, class)
+	now := clk.Now()
+	if err == nil {
+		*a = attempt{question: a.question, due: now.Add(c.period), answer: found}
+		return
+	}
+	if a.err == nil {
+		a.since = now
+	}
+	a.retry = min(max(2*a.retry, firstRetry), maxRetry)
+	a.err, a.due = err, now.Add(a.retry)
+	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok && (!unusable.Empty || now.Sub(a.since) >= emptyPatience) {
+		a.answer = nil
+	}
+}
+
+// show writes the answer and the condition. A failure leaves the status's lists
+// alone, since nodes that do not match them count as drifted.
+func (a *attempt) show(c check, class *awsv1.EC2NodeClass, now time.Time) {
+	if a.answer != nil {
+		a.answer(&class.Status)
+		class.SetCondition(c.condition, metav1.ConditionTrue, "", "", now)
+		return
+	}
+	status, reason := metav1.ConditionUnknown, reasonNoAnswer
+	if unusable, ok := errors.AsType[*cloud.Unusable](a.err); ok {
+		status, reason = metav1.ConditionFalse, unusable.Reason
+	} else if call, ok := errors.AsType[*cloud.CallError](a.err); ok && call.Denied {
+		status, reason = metav1.ConditionFalse, reasonDenied
+	}
+	class.SetCondition(c.condition, status, reason, a.err.Error(), now)
+}
+
+// staleness reports whether the check's data is older than its latest try.
+func (a *attempt) staleness(c check) (cloud.Staleness, bool) {
+	if _, definite := errors.AsType[*cloud.Unusable](a.err); a.err == nil || definite && a.answer == nil {
+		return cloud.Staleness{}, false
+	}
+	stale := cloud.Failed(c.source, a.err, a.since)
+	if a.answer != nil {
+		stale.Instead = cloud.LastGood
+	}
+	return stale, true
+}

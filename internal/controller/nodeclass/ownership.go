@@ -1,0 +1,140 @@
+package nodeclass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+)
+
+const (
+	claimsPoll  = 5 * time.Second
+	sweepPeriod = 30 * time.Minute
+)
+
+// stamp gives a class its finalizer and hash. Hashes of different versions cannot
+// be compared, so a class of another version has its claims restamped first: a
+// crash in between then repeats the work.
+func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass) error {
+	hash := class.Hash(r.Stock.Inventory().Cluster.CABundle)
+	if !currentVersion(class) {
+		claims, err := claimsOf(ctx, r.cached, class)
+		if err != nil {
+			return err
+		}
+		for i := range claims {
+			if err := r.restamp(ctx, &claims[i], hash); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	before := class.DeepCopy()
+	controllerutil.AddFinalizer(class, awsv1.TerminationFinalizer)
+	metav1.SetMetaDataAnnotation(&class.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, hash)
+	metav1.SetMetaDataAnnotation(&class.ObjectMeta, awsv1.AnnotationEC2NodeClassHashVersion, awsv1.EC2NodeClassHashVersion)
+	if equality.Semantic.DeepEqual(before.ObjectMeta, class.ObjectMeta) {
+		return nil
+	}
+	return r.cached.Patch(ctx, class, since(before))
+}
+
+func currentVersion(object client.Object) bool {
+	return object.GetAnnotations()[awsv1.AnnotationEC2NodeClassHashVersion] == awsv1.EC2NodeClassHashVersion
+}
+
+// restamp leaves a drifted claim its old hash, so that it stays drifted.
+func (r *Reconciler) restamp(ctx context.Context, claim *karpv1.NodeClaim, hash string) error {
+	if currentVersion(claim) {
+		return nil
+	}
+	before := claim.DeepCopy()
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHashVersion, awsv1.EC2NodeClassHashVersion)
+	if claim.Condition(karpv1.ConditionDrifted) == nil {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, hash)
+	}
+	return r.cached.Patch(ctx, claim, client.MergeFrom(before))
+}
+
+func claimsOf(ctx context.Context, reader client.Reader, class *awsv1.EC2NodeClass) ([]karpv1.NodeClaim, error) {
+	var claims karpv1.NodeClaimList
+	err := reader.List(ctx, &claims)
+	return slices.DeleteFunc(claims.Items, func(claim karpv1.NodeClaim) bool {
+		return claim.Spec.NodeClassRef.Group != awsv1.Group || claim.Spec.NodeClassRef.Name != class.Name
+	}), err
+}
+
+// finalize lets a deleted class go once its claims, and then what it owns in AWS, are gone.
+func (r *Reconciler) finalize(ctx context.Context, class *awsv1.EC2NodeClass) (time.Duration, error) {
+	if !controllerutil.ContainsFinalizer(class, awsv1.TerminationFinalizer) {
+		return 0, nil
+	}
+	claims, err := claimsOf(ctx, r.cached, class)
+	if err == nil && len(claims) == 0 {
+		claims, err = claimsOf(ctx, r.live, class)
+	}
+	if err != nil {
+		return 0, err
+	}
+	record := r.recordOf(class)
+	if len(claims) > 0 {
+		r.tell(class, record, corev1.EventTypeNormal, "WaitingOnNodeClaimTermination",
+			fmt.Sprintf("The class stays until its NodeClaims are gone; %d left", len(claims)))
+		return claimsPoll, nil
+	}
+	if err := r.Classes.Release(ctx, class); err != nil {
+		r.tell(class, record, corev1.EventTypeWarning, "FailedCleanup", "The class stays until its launch templates and instance profiles are gone: "+err.Error())
+		return 0, err
+	}
+	before := class.DeepCopy()
+	controllerutil.RemoveFinalizer(class, awsv1.TerminationFinalizer)
+	return 0, r.cached.Patch(ctx, class, since(before))
+}
+
+// tell sends an event about a class's deletion, unless it repeats the last.
+func (r *Reconciler) tell(class *awsv1.EC2NodeClass, record *record, eventType, reason, message string) {
+	if record.told != message {
+		record.told = message
+		r.Recorder.Event(class, eventType, reason, message)
+	}
+}
+
+func (r *Reconciler) sweepProfiles(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.Clock.After(sweepPeriod):
+		}
+		if err := r.SweepProfiles(ctx); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "cannot delete unused instance profiles")
+		}
+	}
+}
+
+// SweepProfiles deletes the managed instance profiles that no class or claim names.
+func (r *Reconciler) SweepProfiles(ctx context.Context) error {
+	var classes awsv1.EC2NodeClassList
+	var claims karpv1.NodeClaimList
+	if err := errors.Join(r.cached.List(ctx, &classes), r.cached.List(ctx, &claims)); err != nil {
+		return err
+	}
+	keep := map[string]bool{}
+	for _, class := range classes.Items {
+		keep[class.Status.InstanceProfile] = true
+	}
+	for _, claim := range claims.Items {
+		keep[claim.Annotations[awsv1.AnnotationInstanceProfileName]] = true
+	}
+	return r.Classes.SweepProfiles(ctx, keep)
+}
