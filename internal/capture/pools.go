@@ -116,18 +116,5 @@ func (c *completion) resolve(class *awsv1.EC2NodeClass) {
 
 // selects applies a class's selector, if the subnet has tags to be judged by.
 func (c *completion) selects(class *awsv1.EC2NodeClass, subnet catalog.Subnet) bool {
-	if subnet.Tags == nil || len(class.Spec.SubnetSelectorTerms) == 0 {
-		return true
-	}
-	return slices.ContainsFunc(class.Spec.SubnetSelectorTerms, func(term awsv1.SubnetSelectorTerm) bool {
-		if term.ID != "" {
-			return term.ID == subnet.ID
-		}
-		for key, want := range term.Tags {
-			if have, ok := subnet.Tags[key]; !ok || want != "*" && want != have {
-				return false
-			}
-		}
-		return true
-	})
+	return subnet.Tags == nil || len(class.Spec.SubnetSelectorTerms) == 0 || forecast.SelectsSubnet(class, subnet)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,17 +17,15 @@ import (
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
 )
 
 const sandboxProgressEvery = 3 * time.Second
 
 type sandboxFlags struct {
-	controller, crds, logs, output string
-	env                            []string
-	seed                           int64
-	keep                           bool
+	scenarioFlags
+	controller, crds, logs string
+	keep                   bool
 }
 
 func newSandboxCommand() *cobra.Command {
@@ -62,32 +59,17 @@ SCENARIO is a file, or one of: ` + strings.Join(examples.Names(), ", ") + ".",
 	f := cmd.Flags()
 	f.StringVar(&flags.controller, "controller", "", "run this `command` as the controller, split at spaces (default: this program's own)")
 	f.StringVar(&flags.crds, "crds", "", "install the CRDs in this `folder` (default: Dovetail's)")
-	f.StringArrayVar(&flags.env, "env", nil, "set `NAME=VALUE` in the controller's environment; may be repeated")
-	f.Int64Var(&flags.seed, "seed", 0, "seed of the emulated account (default: the scenario's)")
 	f.BoolVar(&flags.keep, "keep", false, "stay up after the last step, for kubectl, until interrupted")
 	f.StringVar(&flags.logs, "logs", "", "keep every program's log in this `folder`")
-	f.StringVarP(&flags.output, "output", "o", "text", "text or json")
+	flags.bind(cmd)
 	return cmd
 }
 
 // options checks all input before anything is started.
 func (f *sandboxFlags) options(cmd *cobra.Command, name string) (opts sandbox.Options, err error) {
-	if f.output != "text" && f.output != "json" {
-		return opts, fmt.Errorf("--output takes text or json, not %q", f.output)
-	}
 	opts = sandbox.Options{CRDs: chart.CRDs(), LogDir: f.logs, Progress: cmd.ErrOrStderr()}
-	if opts.Scenario, err = examples.Load(name); err != nil {
+	if opts.Scenario, err = f.load(cmd, name); err != nil {
 		return opts, err
-	}
-	if cmd.Flags().Changed("seed") {
-		opts.Scenario.Seed = f.seed
-	}
-	for _, setting := range f.env {
-		key, value, ok := strings.Cut(setting, "=")
-		if !ok || key == "" {
-			return opts, fmt.Errorf("--env takes NAME=VALUE, not %q", setting)
-		}
-		opts.Scenario.Controller.SetEnv(key, value)
 	}
 	if f.crds != "" {
 		if _, err := os.ReadDir(f.crds); err != nil {
@@ -138,15 +120,6 @@ func (f *sandboxFlags) run(ctx context.Context, opts sandbox.Options, out io.Wri
 		return fmt.Errorf("%d of %d expectations were missed (--logs keeps the controller's log)", missed, len(result.Verdicts))
 	}
 	return nil
-}
-
-func (f *sandboxFlags) write(out io.Writer, result *scenario.Result) error {
-	if f.output == "text" {
-		return summary.Write(out, result)
-	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
 }
 
 func describeAccess(w io.Writer, box *sandbox.Sandbox) {

@@ -54,3 +54,43 @@ func (s *Store) Set(object runtime.Object) {
 		s.SetENIConfig(o)
 	}
 }
+
+// Delete is the reverse of [Store.Set].
+func (s *Store) Delete(object runtime.Object) {
+	switch o := object.(type) {
+	case *karpv1.NodePool:
+		s.DeleteNodePool(o)
+	case *karpv1.NodeClaim:
+		s.DeleteNodeClaim(o)
+	case *awsv1.EC2NodeClass:
+		s.DeleteNodeClass(o)
+	case *corev1.Pod:
+		s.DeletePod(o)
+	case *corev1.Node:
+		s.DeleteNode(o)
+	case *corev1.Namespace:
+		s.DeleteNamespace(o)
+	case *corev1.PersistentVolumeClaim:
+		s.DeletePVC(o)
+	case *corev1.PersistentVolume:
+		s.DeletePV(o)
+	case *corev1.LimitRange:
+		s.DeleteLimitRange(o)
+	case *appsv1.DaemonSet:
+		s.DeleteDaemonSet(o)
+	case *policyv1.PodDisruptionBudget:
+		s.DeletePDB(o)
+	case *storagev1.StorageClass:
+		s.DeleteStorageClass(o)
+	case *storagev1.CSINode:
+		s.DeleteCSINode(o)
+	case *nodev1.RuntimeClass:
+		s.DeleteRuntimeClass(o)
+	case *schedulingv1.PriorityClass:
+		s.DeletePriorityClass(o)
+	case *corev1.ConfigMap:
+		s.DeleteConfigMap(o)
+	case *unstructured.Unstructured:
+		s.DeleteENIConfig(o)
+	}
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
+)
+
+var resultFormats = []string{"text", "json"}
+
+// scenarioFlags are those of every command that runs a scenario.
+type scenarioFlags struct {
+	output string
+	env    []string
+	seed   int64
+}
+
+func (f *scenarioFlags) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE` in the controller's environment; may be repeated")
+	flags.Int64Var(&f.seed, "seed", 0, "seed of the world's random choices (default: the scenario's)")
+	flags.StringVarP(&f.output, "output", "o", "text", "one of "+strings.Join(resultFormats, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(resultFormats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+}
+
+// load checks the flags, and returns a scenario with them applied.
+func (f *scenarioFlags) load(cmd *cobra.Command, name string) (*scenario.Scenario, error) {
+	if !slices.Contains(resultFormats, f.output) {
+		return nil, fmt.Errorf("--output takes one of %s, not %q", strings.Join(resultFormats, ", "), f.output)
+	}
+	s, err := examples.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	if cmd.Flags().Changed("seed") {
+		s.Seed = f.seed
+	}
+	for _, setting := range f.env {
+		key, value, ok := strings.Cut(setting, "=")
+		if !ok || key == "" {
+			return nil, fmt.Errorf("--env takes NAME=VALUE, not %q", setting)
+		}
+		s.Controller.SetEnv(key, value)
+	}
+	return s, nil
+}
+
+func (f *scenarioFlags) write(out io.Writer, result *scenario.Result) error {
+	if f.output == "text" {
+		return summary.Write(out, result)
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}

@@ -1,0 +1,105 @@
+package autoscaler
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/sim/kube"
+)
+
+const (
+	// The disruption loop rests less while an operation is under way.
+	idleRest, busyRest = 10 * time.Second, 2 * time.Second
+	reliefRest         = 2 * time.Second
+)
+
+var (
+	leavingTaint     = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
+	noAddressesTaint = corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
+)
+
+func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
+	d := &plan.Disruption
+	if d.History != nil {
+		a.remember(func(m *model.Memory) { m.Disruption = *d.History })
+	}
+	for _, drift := range d.Drifts {
+		c := a.claimOf(drift.Node)
+		if c.RemoveCondition(karpv1.ConditionDrifted); drift.Reason != "" {
+			c.SetCondition(karpv1.ConditionDrifted, metav1.ConditionTrue, drift.Reason, "", a.Clock.Now())
+		}
+		a.Cluster.Changed(c.NodeClaim)
+	}
+	a.setTaint(drain.Taint, false, d.Release...)
+	a.setTaint(leavingTaint, false, d.Unsteer...)
+	for _, removal := range d.Taint {
+		a.setTaint(drain.Taint, true, removal.Node)
+	}
+	a.setTaint(leavingTaint, true, d.Steer...)
+	a.buy(plan.Launches)
+	for _, eviction := range d.Evictions {
+		_ = a.Cluster.Evict(a.podObject(eviction.Pod), scenario.Evicted) // The next step offers it again.
+	}
+	a.remove(plan.Removals)
+	a.tell(model.Disrupt, disruptionNotices(&plan))
+	if len(a.memory.Disruption.Operations) > 0 {
+		return busyRest
+	}
+	return idleRest
+}
+
+func disruptionNotices(plan *model.Plan) []notice {
+	notices := noticesOf(plan.Notices)
+	for _, hold := range plan.Disruption.Holds {
+		notices = append(notices, notice{karpv1.KindNodeClaim, string(hold.Cause.Reason), hold.Cause})
+	}
+	for _, report := range plan.Disruption.Reports {
+		notices = append(notices, notice{karpv1.KindNodeClaim, string(report.Cause.Reason), report.Cause})
+	}
+	return notices
+}
+
+func (a *Autoscaler) setTaint(taint corev1.Taint, present bool, nodes ...*model.Node) {
+	for _, n := range nodes {
+		if node := a.nodeObject(n); node != nil && kube.SetTaint(node, taint, present) {
+			a.Cluster.Changed(node)
+		}
+	}
+}
+
+func (a *Autoscaler) remove(removals []model.Removal) {
+	for _, removal := range removals {
+		c := a.claimOf(removal.Node)
+		if !removal.Deadline.IsZero() {
+			metav1.SetMetaDataAnnotation(&c.ObjectMeta, karpv1.AnnotationTerminationTimestamp, removal.Deadline.UTC().Format(time.RFC3339))
+		}
+		a.Cluster.Record(karpv1.KindNodeClaim, string(removal.Cause.Reason), removal.Cause.Message())
+		c.delete(string(removal.Cause.Reason))
+	}
+}
+
+func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
+	relief, notices := &plan.Relief, noticesOf(plan.Notices)
+	if relief.Suspects != nil {
+		a.remember(func(m *model.Memory) { m.Suspects = relief.Suspects })
+	}
+	for _, closing := range relief.Close {
+		a.setTaint(noAddressesTaint, true, closing.Node)
+		notices = append(notices, notice{"Node", string(closing.Cause.Reason), closing.Cause})
+	}
+	a.setTaint(noAddressesTaint, false, relief.Reopen...)
+	for _, move := range relief.Moves {
+		_ = a.Cluster.Evict(a.podObject(move.Pod), scenario.Evicted) // No budget covers a pod that never started.
+	}
+	if relief.Recount {
+		a.recount()
+	}
+	a.tell(model.Relieve, notices)
+	return reliefRest
+}
