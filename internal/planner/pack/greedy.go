@@ -19,7 +19,9 @@ type packer struct {
 	style  style
 	effort effort
 
+	// These are scratch space.
 	candidates []int32
+	shortlist  []prospect
 }
 
 // effort bounds the search for one bin.
@@ -67,6 +69,9 @@ func (p *packer) price(bins []Bin) float64 {
 // Each bin starts from the hardest class still in stock.
 func (p *packer) packStock() []Bin {
 	p.repriceAll()
+	for _, a := range p.audiences {
+		a.spent = 0
+	}
 	var bins []Bin
 	stuck := bitset.New(uint(len(p.stock.classes)))
 	for {
@@ -86,6 +91,7 @@ func (p *packer) packStock() []Bin {
 			continue
 		}
 		p.buy(bin)
+		p.stock.classes[seed].audience.spent += p.offers[bin.Offer].Price
 		bins = append(bins, bin)
 	}
 }
@@ -105,8 +111,21 @@ func (p *packer) seed() int32 {
 	case p.effort.noise > 0:
 		return top[p.rng.IntN(1+p.rng.IntN(len(top)))]
 	default:
-		return top[0]
+		return p.neglected(top)
 	}
+}
+
+// neglected returns the first of the classes, or a like one held to another
+// place on which less has been spent. Places thus take turns at the items that
+// may go anywhere, and end up of a size.
+func (p *packer) neglected(top []int32) int32 {
+	best := top[0]
+	for _, at := range top[1:min(len(top), menuSize)] {
+		if a, b := p.stock.classes[at].audience, p.stock.classes[best].audience; a.family == b.family && a.placed && b.placed && a.spent < b.spent {
+			best = at
+		}
+	}
+	return best
 }
 
 // repriceAll prices every family that has stock, and returns the stock's worth.
@@ -174,16 +193,19 @@ type prospect struct {
 	// lean favours the offers that the linear programme buys most of, which
 	// keeps what remains easy to pack.
 	lean float64
+	// hope is the score of a perfect fill.
+	hope float64
 }
 
-func (pr prospect) hope() float64 { return pr.worth / pr.cost * pr.lean }
+// columnWork is the effort of pricing and ranking one column, in classes looked at.
+const columnWork = 16
 
 // leanBy is the most that the linear programme adds to an offer's appeal.
 const leanBy = 0.01
 
 func (p *packer) prospects(seed *class, columns []column, plan cover) []prospect {
 	family := seed.audience.family
-	var list []prospect
+	list := p.shortlist[:0]
 	for i, col := range columns {
 		if !col.room.Holds(seed.size) {
 			continue
@@ -195,9 +217,11 @@ func (p *packer) prospects(seed *class, columns []column, plan cover) []prospect
 		if plan.cost > 0 {
 			pr.lean += leanBy * plan.amounts[i] * col.cost / plan.cost
 		}
+		pr.hope = pr.worth / pr.cost * pr.lean
 		list = append(list, pr)
 	}
-	slices.SortStableFunc(list, func(a, b prospect) int { return cmp.Compare(b.hope(), a.hope()) })
+	p.shortlist = list
+	slices.SortFunc(list, func(a, b prospect) int { return cmp.Or(cmp.Compare(b.hope, a.hope), a.offer-b.offer) })
 	if at := slices.IndexFunc(list, func(pr prospect) bool { return pr.offer == seed.audience.favourite }); at > 0 {
 		favourite := list[at]
 		copy(list[1:], list[:at])
@@ -216,6 +240,7 @@ func (p *packer) bestBin(seed int32) (Bin, bool) {
 		columns = class.audience.columns()
 	}
 	plan := family.reprice(columns, p.binsNeeded(family))
+	p.filler.work += columnWork * len(columns)
 	urgent := p.urgentCrowds(plan)
 	p.appraise()
 
@@ -226,7 +251,7 @@ func (p *packer) bestBin(seed int32) (Bin, bool) {
 		if limit := p.effort.trials; i >= 4*limit || i >= limit && bestYield > 0.97 {
 			break
 		}
-		if !p.style.byCount && pr.hope() <= bestScore {
+		if !p.style.byCount && pr.hope <= bestScore {
 			break
 		}
 		if value, ok := p.try(pr, seed, urgent); ok && value/pr.cost*pr.lean > bestScore {

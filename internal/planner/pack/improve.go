@@ -10,17 +10,17 @@ import (
 // price reaches enough, or when changes have stopped paying.
 func (p *packer) improve(bins []Bin, prices map[*family][]float64, work int, enough float64) []Bin {
 	const patience = 150
-	ranked := make([]rankedBin, len(bins))
+	ranked := make([]*rankedBin, len(bins))
 	for i, b := range bins {
 		ranked[i] = p.rank(b, prices)
 	}
+	slices.SortStableFunc(ranked, byWaste)
 	price, until := p.price(bins), p.filler.work+work
 	for idle := 0; len(ranked) > 0 && p.filler.work < until && idle < patience+4*len(ranked); idle++ {
 		if price <= enough && p.stock.shortfall() == 0 {
 			break
 		}
-		slices.SortStableFunc(ranked, func(a, b rankedBin) int { return cmp.Compare(b.waste, a.waste) })
-		p.filler.work += 2 * len(ranked)
+		p.filler.work += len(ranked) / 4
 		var old []Bin
 		for n := 2 + p.rng.IntN(4); n > 0 && len(ranked) > 0; n-- {
 			at := p.rng.IntN(len(ranked))
@@ -32,7 +32,9 @@ func (p *packer) improve(bins []Bin, prices map[*family][]float64, work int, eno
 		}
 		repacked := p.repack(old)
 		for _, b := range repacked {
-			ranked = append(ranked, p.rank(b, prices))
+			r := p.rank(b, prices)
+			at, _ := slices.BinarySearchFunc(ranked, r, byWaste)
+			ranked = slices.Insert(ranked, at, r)
 		}
 		if saving := p.price(old) - p.price(repacked); cheaper(price-saving, price) || saving < -1e-9 {
 			price, idle = price-saving, 0
@@ -51,8 +53,10 @@ type rankedBin struct {
 	waste float64
 }
 
-func (p *packer) rank(b Bin, prices map[*family][]float64) rankedBin {
-	r := rankedBin{Bin: b, waste: p.offers[b.Offer].Price}
+func byWaste(a, b *rankedBin) int { return cmp.Compare(b.waste, a.waste) }
+
+func (p *packer) rank(b Bin, prices map[*family][]float64) *rankedBin {
+	r := &rankedBin{Bin: b, waste: p.offers[b.Offer].Price}
 	for _, item := range b.Items {
 		unit := prices[p.familyOf(item)]
 		for d, amount := range p.stock.items[item].Size {

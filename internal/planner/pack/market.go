@@ -35,6 +35,10 @@ type audience struct {
 	epoch    int
 	// favourite is the offer that it bought last.
 	favourite int
+	// placed reports that it has at most half the offers of the widest audience.
+	placed bool
+	// spent is the price of the bins begun with its classes in this pass.
+	spent float64
 }
 
 // A family is the audiences whose offers differ only in place, as for pods

@@ -18,7 +18,7 @@ type Meter interface {
 
 const (
 	// rationRounds, and rationRoundsPerBin more for each bin, bound the search.
-	rationRounds, rationRoundsPerBin = 500, 10
+	rationRounds, rationRoundsPerBin = 1500, 10
 	// sampledOffers is how many offers are compared for one bin.
 	sampledOffers = 16
 )
@@ -37,18 +37,23 @@ type rationer struct {
 
 // ration takes a few bins apart at a time and spends what they return on the
 // bins that hold the most things for their charge. It keeps every change that
-// packs no less, so it also wanders among equals.
-func (s *solver) ration(start draft, meter Meter) draft {
+// packs no less, so it also wanders among equals. The result supersedes the
+// drafts, unless the meter is not what holds them back.
+func (s *solver) ration(drafts []draft, meter Meter) []draft {
+	start := slices.MinFunc(drafts, byShortfallThenPrice)
+	if start.shortfall == 0 {
+		return drafts
+	}
 	s.adopt(style{ceiling: math.Inf(1)})
 	r := newRationer(s, meter)
 	bins := slices.Clone(start.bins)
 	s.buyAgain(bins)
 	if !meter.Scarce() {
 		s.giveBack(bins...)
-		return start
+		return drafts
 	}
 	best, least := slices.Clone(bins), start.shortfall
-	for round := 0; least > 0 && round < rationRounds+rationRoundsPerBin*len(best); round++ {
+	for round := 0; least > 0 && len(r.usable) > 0 && round < rationRounds+rationRoundsPerBin*len(best); round++ {
 		bins = r.vary(bins)
 		if now := s.stock.shortfall(); now < least {
 			best, least = slices.Clone(bins), now
@@ -63,7 +68,7 @@ func (s *solver) ration(start draft, meter Meter) draft {
 		}
 		s.buy(best[i])
 	}
-	return s.shelve(best)
+	return []draft{s.shelve(best)}
 }
 
 func (p *packer) buyAgain(bins []Bin) {

@@ -43,11 +43,11 @@ func Solve(problem *Problem) []Bin {
 		return nil
 	}
 	s := newSolver(problem)
-	drafts := []draft{s.draft(style{ceiling: math.Inf(1)})}
+	drafts := []draft{s.draft(style{ceiling: s.crowdCeiling()})}
 	if drafts[0].shortfall > 0 {
 		drafts = append(drafts, s.frugalDrafts()...)
-		if best := slices.MinFunc(drafts, byShortfallThenPrice); best.shortfall > 0 && problem.Meter != nil && !problem.Quick {
-			drafts = append(drafts, s.ration(best, problem.Meter))
+		if problem.Meter != nil && !problem.Quick {
+			drafts = s.ration(drafts, problem.Meter)
 		}
 	} else {
 		drafts = append(drafts, s.safeDrafts(drafts[0])...)
@@ -96,6 +96,19 @@ func newSolver(problem *Problem) *solver {
 		s.first = effort{trials: 3, rounds: 8}
 	}
 	return s
+}
+
+// crowdCeiling keeps bins near their mean size where a large crowd sets their
+// number. A few huge bins would otherwise take all the other items, and leave
+// nothing to fill the crowd's bins with.
+func (s *solver) crowdCeiling() float64 {
+	ceiling := math.Inf(1)
+	for _, f := range s.families {
+		if bins := float64(s.binsNeeded(f)); f.perBin() > 0 && bins > 1/smallShare {
+			ceiling = min(ceiling, 2*s.worth/bins)
+		}
+	}
+	return ceiling
 }
 
 func (s *solver) adopt(st style) {

@@ -124,7 +124,7 @@ func (s *stock) orderClasses() {
 	narrowness := func(c *class) int { return bits.Len(widest / max(1, c.audience.width)) }
 	for _, c := range s.classes {
 		c.bias = 1 + sizeBias*math.Sqrt(c.alone/largest)
-		if narrowness(c) > 1 {
+		if c.audience.placed = narrowness(c) > 1; c.audience.placed {
 			c.bias += constraintBias
 		}
 		if c.capped {
