@@ -42,6 +42,10 @@ const (
 	BadSetting Reason = "BadSetting"
 )
 
+// CostlyRequirement is a finding of `dovetail plan`: without Pool's requirement
+// Detail, the fleet's lower bound would fall by Figures.Saving.
+const CostlyRequirement Reason = "CostlyRequirement"
+
 // NodeEmpty is the reason for removing a node that runs only daemons.
 const NodeEmpty Reason = "Empty"
 
@@ -64,6 +68,8 @@ func (c Cause) Message() string {
 		return fmt.Sprintf("%s is %q, which is ignored: %s", c.Key, c.Subject, c.Detail)
 	case ZonesUneven:
 		return c.zonesMessage()
+	case CostlyRequirement:
+		return fmt.Sprintf("without the requirement %s of pool %s, the cheapest fleet would cost %s less", c.Detail, c.Pool, dollars(c.Figures.Saving))
 	case NodeEmpty:
 		return "the node runs nothing but daemons"
 	default:
