@@ -35,9 +35,7 @@ type machine struct {
 	furnished bool
 	renewedAt time.Time
 
-	pool *ipamd.Pool
-	// podENIs is how many pods may have an interface of their own.
-	podENIs              int
+	pool                 *ipamd.Pool
 	networkedAt, grownAt time.Time
 	pods                 map[types.UID]*podState
 }
@@ -95,7 +93,7 @@ func (m *machine) sync(ctx context.Context) (gone bool, err error) {
 
 // serve does a working machine's duties. None keeps the others from being done.
 func (m *machine) serve(ctx context.Context, node *corev1.Node) error {
-	if err := m.furnish(ctx); err != nil {
+	if err := m.furnish(ctx, node); err != nil {
 		return err
 	}
 	errs := []error{m.renewLease(ctx), m.tendNetwork(ctx, node)}
