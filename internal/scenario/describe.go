@@ -20,7 +20,9 @@ func (s *Step) actions() []action {
 	add := func(name string, format string, args ...any) {
 		set = append(set, action{name: name, detail: fmt.Sprintf(format, args...)})
 	}
-	if s.Apply != nil {
+	if s.Apply != nil && s.Waves != nil {
+		add("apply", "%s in %d waves", manifestNames(s.Apply), s.Waves.Count)
+	} else if s.Apply != nil {
 		add("apply", "%s", manifestNames(s.Apply))
 	}
 	if a := s.Scale; a != nil && a.Replicas != nil {

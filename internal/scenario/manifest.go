@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -112,56 +111,11 @@ func (s *Scenario) Objects(manifests []Manifest) ([]*unstructured.Unstructured, 
 	return objects, nil
 }
 
-// PoolEdits changes every NodePool in the manifests, so that one file of pools
-// serves many scenarios.
-type PoolEdits struct {
-	// MaxVCPUs rules out larger instance types.
-	MaxVCPUs int `json:"maxVCPUs"`
-	// CapacityTypes replaces the pool's capacity-type requirement.
-	CapacityTypes       []string `json:"capacityTypes"`
-	ConsolidationPolicy string   `json:"consolidationPolicy"`
-	ConsolidateAfter    string   `json:"consolidateAfter"`
-	// Annotations are added to the pool's own.
-	Annotations map[string]string `json:"annotations"`
-}
-
-func (e PoolEdits) apply(pool map[string]any) error {
-	for key, value := range e.Annotations {
-		if err := unstructured.SetNestedField(pool, value, "metadata", "annotations", key); err != nil {
-			return err
-		}
+// wave returns the i-th of n nearly equal runs of the manifests' objects.
+func wave(manifests []Manifest, i, n int) Manifest {
+	var objects []*unstructured.Unstructured
+	for _, m := range manifests {
+		objects = append(objects, m.objects...)
 	}
-	for field, value := range map[string]string{"consolidationPolicy": e.ConsolidationPolicy, "consolidateAfter": e.ConsolidateAfter} {
-		if value == "" {
-			continue
-		}
-		if err := unstructured.SetNestedField(pool, value, "spec", "disruption", field); err != nil {
-			return err
-		}
-	}
-	path := []string{"spec", "template", "spec", "requirements"}
-	requirements, _, err := unstructured.NestedSlice(pool, path...)
-	if err != nil || e.MaxVCPUs == 0 && len(e.CapacityTypes) == 0 {
-		return err
-	}
-	if e.MaxVCPUs > 0 {
-		requirements = append(requirements, requirement("karpenter.k8s.aws/instance-cpu", "Lt", strconv.Itoa(e.MaxVCPUs+1)))
-	}
-	if len(e.CapacityTypes) > 0 {
-		const key = "karpenter.sh/capacity-type"
-		requirements = slices.DeleteFunc(requirements, func(r any) bool {
-			fields, _ := r.(map[string]any)
-			return fields["key"] == key
-		})
-		requirements = append(requirements, requirement(key, "In", e.CapacityTypes...))
-	}
-	return unstructured.SetNestedSlice(pool, requirements, path...)
-}
-
-func requirement(key, operator string, values ...string) map[string]any {
-	var list []any
-	for _, value := range values {
-		list = append(list, value)
-	}
-	return map[string]any{"key": key, "operator": operator, "values": list}
+	return Manifest{objects: objects[i*len(objects)/n : (i+1)*len(objects)/n]}
 }

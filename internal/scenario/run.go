@@ -103,8 +103,23 @@ func (r *runner) take(ctx context.Context, field string, step *Step) error {
 	case step.Recover:
 		defer r.look()
 		return r.endFaults(func(activeFault) bool { return true })
+	case step.Waves != nil:
+		return r.applyInWaves(ctx, step)
 	default:
 		return r.act(ctx, step)
+	}
+	return nil
+}
+
+func (r *runner) applyInWaves(ctx context.Context, step *Step) error {
+	start := r.now
+	for i := range step.Waves.Count {
+		if err := r.sleepUntil(ctx, start+time.Duration(i)*step.Waves.Every.Std()); err != nil {
+			return err
+		}
+		if err := r.act(ctx, &Step{Apply: []Manifest{wave(step.Apply, i, step.Waves.Count)}}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

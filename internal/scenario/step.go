@@ -16,6 +16,8 @@ type Step struct {
 	// For ends a fault after that long, while later steps go on. By default a
 	// fault lasts until Recover.
 	For Duration `json:"for"`
+	// Waves spreads an Apply over time. A world sees each wave as a plain Apply.
+	Waves *Waves `json:"waves"`
 
 	Apply  []Manifest `json:"apply"`
 	Scale  *Scale     `json:"scale"`
@@ -44,6 +46,12 @@ type Step struct {
 	Measure bool `json:"measure"`
 	// Recover ends every fault.
 	Recover bool `json:"recover"`
+}
+
+// Waves cuts a list of objects, in order, into Count parts that come Every so often.
+type Waves struct {
+	Count int      `json:"count"`
+	Every Duration `json:"every"`
 }
 
 // A Target picks objects of one kind: the named one, or else all that match

@@ -116,6 +116,10 @@ func (s *Scenario) completeStep(p *problems, field string, step *Step) {
 	}
 	p.require(step.At == 0 || step.After == 0, field, "set at or after, not both")
 	p.require(step.For == 0 || actions[0].fault, field+".for", "only a fault has a length, and %s is not one", actions[0].name)
+	if w := step.Waves; w != nil {
+		p.require(step.Apply != nil, field+".waves", "only apply comes in waves")
+		p.require(w.Count > 0 && w.Count <= MaxSteps && w.Every > 0, field+".waves", "want a count from 1 to %d, and every", MaxSteps)
+	}
 	field += "." + actions[0].name
 	completeEdit(p, field, step)
 	s.completeMishap(p, field, step)

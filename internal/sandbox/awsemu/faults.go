@@ -56,6 +56,17 @@ func (s *Server) AddFault(f Fault) (remove func()) {
 	}
 }
 
+// AddLag adds to [Options.Lag], and returns the function that takes it off again.
+func (s *Server) AddLag(d time.Duration) (remove func()) {
+	add := func(d time.Duration) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.extraLag += d
+	}
+	add(d)
+	return func() { add(-d) }
+}
+
 // ClearFaults switches every fault off.
 func (s *Server) ClearFaults() {
 	s.mu.Lock()

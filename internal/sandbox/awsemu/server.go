@@ -79,6 +79,7 @@ type Server struct {
 	mu          sync.Mutex
 	rand        *rand.Rand
 	policy      Policy
+	extraLag    time.Duration
 	buckets     map[string]*rate.Limiter
 	faults      []*Fault
 	injected    map[FaultKind]int
@@ -233,7 +234,7 @@ func (s *Server) record(req *request, refusal *ec2.Error) {
 func (s *Server) readTime() time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.account.Now().Add(-time.Duration(float64(s.opts.Lag) * (1 + s.rand.Float64()) / 2))
+	return s.account.Now().Add(-time.Duration(float64(s.opts.Lag+s.extraLag) * (1 + s.rand.Float64()) / 2))
 }
 
 func (s *Server) arn(service, resource string) string {

@@ -1,0 +1,8 @@
+version: 1
+description: The first GPU node never advertises its GPU. It is replaced after a bounded wait.
+manifests: [../../../../examples/workloads/cluster.yaml, ../manifests/apps.yaml, ../manifests/gpu-pool.yaml]
+pools: {annotations: {dovetail.sh/startup-timeout: 20s}}
+nodes: {bootTime: 1s, faults: [{never: advertiseDevices, first: 1}]}
+timeline:
+  - scale: {name: gpu, replicas: 1}
+expect: {within: 3m, running: 1, launches: 2, instances: 1, noLeaks: true}

@@ -1,0 +1,15 @@
+version: 1
+description: An instance dies while the controller is down, and its successor takes its address and so its node name.
+manifests: [../../../../examples/workloads/cluster.yaml, ../manifests/apps.yaml]
+pools: {capacityTypes: [spot]}
+nodes: {bootTime: 1s, reuseNames: true}
+subnets: [{zone: us-east-1a, cidr: 10.0.0.0/22}]
+timeline:
+  - scale: {name: solo, replicas: 1}
+  - wait: {until: running, timeout: 2m}
+  - stopController: {}
+  - interrupt: {notice: 1s}
+  - expect: {within: 1m, instances: 0}
+  - {after: 2s, scale: {name: solo, replicas: 2}}
+  - recover: true
+expect: {within: 3m, running: 2, launches: 3, instances: 2, nodes: 2, nodeClaims: 2, noLeaks: true}

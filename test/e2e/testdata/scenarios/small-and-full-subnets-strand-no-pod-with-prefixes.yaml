@@ -1,0 +1,28 @@
+version: 1
+description: With prefix delegation, small and full subnets leave no pod without an address.
+manifests: [../../../../examples/workloads/cluster.yaml, ../manifests/apps.yaml, ../manifests/gpu-pool.yaml]
+pools: {capacityTypes: [spot], consolidateAfter: Never}
+spotPriceFactors: {us-east-1a: 0.7}
+nodes: {bootTime: 2s}
+subnets:
+  - {id: subnet-small, zone: us-east-1a, cidr: 10.0.0.0/26}
+  - {id: subnet-full, zone: us-east-1b, cidr: 10.0.16.0/23}
+  - {zone: us-east-1a, cidr: 10.0.1.0/28}
+  - {zone: us-east-1b, cidr: 10.0.4.0/22}
+  - {zone: us-east-1c, cidr: 10.0.8.0/22}
+  - {zone: us-east-1c, cidr: 10.0.2.0/28}
+timeline:
+  - tenant: {subnet: subnet-full}
+  - patch:
+      kind: DaemonSet
+      namespace: kube-system
+      name: aws-node
+      json:
+        - op: replace
+          path: /spec/template/spec/containers/0/env
+          value: [{name: ENABLE_PREFIX_DELEGATION, value: "true"}, {name: WARM_PREFIX_TARGET, value: "1"}]
+  - patch: {kind: EC2NodeClass, name: default, merge: {spec: {kubelet: {maxPods: 110}}}}
+  - {after: 4s, restart: {}} # so that the controller starts from all of the above
+  - scale: {name: small, replicas: 120}
+  - scale: {name: gpu, replicas: 1}
+expect: {within: 2m, running: 121, peakStuck: 0, lostPods: 0}

@@ -1,0 +1,7 @@
+version: 1
+description: A ready pool with no nodes.
+manifests: [../../../../examples/workloads/cluster.yaml, ../manifests/apps.yaml]
+nodes: {bootTime: 1s}
+controller: {env: {DISABLE_LEADER_ELECTION: "true"}}
+timeline:
+  - wait: {until: poolsReady, timeout: 2m}
