@@ -229,8 +229,8 @@ func (s *Store) ciliumSubnets(config settings) []string {
 	return ids
 }
 
-// awaitsAddress reports whether the kubelet has a pod and shows no address for it.
-func awaitsAddress(pod *corev1.Pod) bool {
+// AwaitsAddress reports whether the kubelet has a pod and shows no address for it.
+func AwaitsAddress(pod *corev1.Pod) bool {
 	status := &pod.Status
 	return status.Phase == corev1.PodPending && status.StartTime != nil && status.PodIP == "" && !pod.Spec.HostNetwork && pod.Spec.NodeName != ""
 }

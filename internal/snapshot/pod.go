@@ -85,7 +85,7 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 		Nominated: pod.Status.NominatedNodeName,
 		Grace:     time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
 	}
-	p.AwaitsAddress = awaitsAddress(pod)
+	p.AwaitsAddress = AwaitsAddress(pod)
 	for _, c := range pod.Status.Conditions {
 		p.Ready = p.Ready || c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		p.Unschedulable = p.Unschedulable ||

@@ -6,6 +6,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -37,6 +38,8 @@ type Event struct {
 	Object          client.Object
 	Warning         bool
 	Reason, Message string
+	// Topic, if set, decides in place of Message whether the event is news.
+	Topic string
 }
 
 // Normal makes an event that needs no attention.
@@ -103,7 +106,7 @@ func (r *Recorder) isNews(e Event) bool {
 		maps.DeleteFunc(r.sent, func(_ identity, at time.Time) bool { return now.Sub(at) >= repeatAfter })
 		r.swept = now
 	}
-	id := identity{e.Object.GetUID(), e.Reason, e.Message}
+	id := identity{e.Object.GetUID(), e.Reason, cmp.Or(e.Topic, e.Message)}
 	if at, ok := r.sent[id]; ok && now.Sub(at) < repeatAfter {
 		return false
 	}

@@ -21,7 +21,11 @@ func Notices(ctx context.Context, cache client.Reader, notices []model.Notice) i
 			if object == nil || cache.Get(ctx, key, object, client.UnsafeDisableDeepCopy) != nil {
 				continue
 			}
-			if !yield(Event{Object: object, Warning: n.Warning, Reason: string(n.Cause.Reason), Message: n.Cause.Message()}) {
+			e := Event{Object: object, Warning: n.Warning, Reason: string(n.Cause.Reason), Message: n.Cause.Message()}
+			if n.Cause.Reason == model.SubnetLow {
+				e.Topic = n.Cause.Subject // its numbers change with every count
+			}
+			if !yield(e) {
 				return
 			}
 		}

@@ -33,6 +33,7 @@ type Cluster struct {
 	clock  clock.Clock
 
 	handlers    []toolscache.ResourceEventHandlerRegistration
+	sideWatches []*sideWatch
 	podHooks    []func(old, pod *corev1.Pod)
 	subscribers []chan struct{}
 
@@ -67,6 +68,9 @@ func (*Cluster) NeedLeaderElection() bool { return false }
 // Start waits for the handlers to sync, then follows the inventory until ctx ends.
 func (c *Cluster) Start(ctx context.Context) error {
 	restocked := c.stock.Subscribe()
+	if !c.startSideWatches(ctx) {
+		return nil
+	}
 	for _, handler := range c.handlers {
 		if !toolscache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
 			return nil

@@ -37,7 +37,7 @@ func (c *Cluster) Launch(ctx context.Context, basis *model.Snapshot, launches []
 	if err := c.catchUp(ctx); err != nil {
 		return claims, err
 	}
-	if current, _ := c.Snapshot(); overtaken(basis, current, unsure) {
+	if current, _ := c.Snapshot(); overtaken(basis, current, unsure || slices.ContainsFunc(launches, inTightSubnet)) {
 		return claims, ErrOvertaken
 	}
 	var calls errgroup.Group
@@ -68,6 +68,9 @@ func (c *Cluster) catchUp(ctx context.Context) error {
 	c.unsure = false
 	return nil
 }
+
+// inTightSubnet reports whether a claim of any pool may have taken the launch's addresses.
+func inTightSubnet(launch model.Launch) bool { return launch.MaxPods > 0 }
 
 func overtaken(basis, current *model.Snapshot, anyPool bool) bool {
 	limited := map[string]bool{}

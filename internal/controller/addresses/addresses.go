@@ -1,0 +1,192 @@
+// Package addresses carries out the planner's relief for nodes that have run
+// out of pod addresses, and reports how full the subnets are.
+//
+// It keeps no state: a closed node is one with a taint, so a restart goes on
+// where the last process stopped.
+package addresses
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
+)
+
+const (
+	// Between passes the loop rests for minRest, and for restFactor times as
+	// long as the last decision took.
+	minRest, restFactor = time.Second, 20
+	// refreshAfter renews standing warnings in a cluster where nothing changes.
+	refreshAfter = 10 * time.Minute
+	// recountEvery paces the reads that waiting pods ask for.
+	recountEvery = 5 * time.Second
+	passTimeout  = time.Minute
+)
+
+// A Reliever runs the relief loop.
+type Reliever struct {
+	Cluster *state.Cluster
+	Decide  func(*model.Snapshot, model.Scope) model.Plan
+	Stock   cloud.Stock
+	Memory  *memory.Keeper
+	Core    corev1client.CoreV1Interface
+	Events  *events.Recorder
+	Metrics *Metrics
+	Clock   clock.Clock
+	Log     *slog.Logger
+
+	changed   <-chan struct{}
+	recounted time.Time
+}
+
+// Setup adds the loop to mgr.
+func (r *Reliever) Setup(mgr manager.Manager) error {
+	r.changed = r.Cluster.Subscribe()
+	return mgr.Add(r)
+}
+
+// Start runs the loop until ctx ends.
+func (r *Reliever) Start(ctx context.Context) error {
+	if !r.Cluster.Wait(ctx) {
+		return nil
+	}
+	for ctx.Err() == nil {
+		s, _ := r.Cluster.Snapshot()
+		plan := r.Decide(s, model.Relieve)
+		rested := r.Clock.Now().Add(max(minRest, restFactor*r.Clock.Since(s.Now)))
+		wake := state.Earliest(plan.Wake, s.Now.Add(refreshAfter), r.recount(plan.Relief.Recount))
+
+		r.Metrics.show(s, plan.Subnets)
+		for e := range events.Notices(ctx, r.Cluster.Cached, plan.Notices) {
+			r.Events.Send(e)
+		}
+		if err := r.apply(ctx, plan.Relief); err != nil && ctx.Err() == nil {
+			r.Log.Error("relieving nodes without addresses", "error", err)
+			wake = rested
+		}
+		r.await(ctx, rested, nil)
+		r.await(ctx, wake, r.changed)
+	}
+	return nil
+}
+
+func (r *Reliever) await(ctx context.Context, until time.Time, or <-chan struct{}) {
+	timer := r.Clock.NewTimer(until.Sub(r.Clock.Now()))
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C():
+	case <-or:
+	}
+}
+
+// recount asks for fresh counts if they are wanted, and returns when to ask again.
+func (r *Reliever) recount(wanted bool) time.Time {
+	if !wanted {
+		return time.Time{}
+	}
+	if r.Clock.Since(r.recounted) >= recountEvery {
+		r.Stock.RefreshSubnets()
+		r.recounted = r.Clock.Now()
+	}
+	return r.recounted.Add(recountEvery)
+}
+
+func (r *Reliever) apply(ctx context.Context, relief model.Relief) error {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	if relief.Suspects != nil {
+		r.Memory.Update(func(m *model.Memory) { m.Suspects = relief.Suspects })
+	}
+	// Each stage rests on the one before: reopening makes room within the
+	// pool's limit, and closing keeps successors away.
+	for _, n := range relief.Reopen {
+		if err := r.reopen(ctx, n); err != nil {
+			return fmt.Errorf("reopening node %s: %w", n.Name, err)
+		}
+	}
+	for _, closing := range relief.Close {
+		if err := r.close(ctx, closing); err != nil {
+			return fmt.Errorf("closing node %s: %w", closing.Node.Name, err)
+		}
+	}
+	var failures []error
+	for _, move := range relief.Moves {
+		if err := r.move(ctx, move); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+			failures = append(failures, fmt.Errorf("evicting pod %s/%s: %w", move.Pod.Namespace, move.Pod.Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func isClosure(t corev1.Taint) bool { return t.Key == model.TaintNoAddresses }
+
+// editTaints returns nil and no error if the node is gone.
+func (r *Reliever) editTaints(ctx context.Context, name string, edit func([]corev1.Taint) []corev1.Taint) (*corev1.Node, error) {
+	node := &corev1.Node{}
+	err := r.Cluster.Live.Get(ctx, client.ObjectKey{Name: name}, node)
+	if err == nil {
+		err = r.Cluster.Edit(ctx, node, func() { node.Spec.Taints = edit(slices.DeleteFunc(node.Spec.Taints, isClosure)) })
+	}
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return node, nil
+}
+
+func (r *Reliever) close(ctx context.Context, closing model.Closing) error {
+	node, err := r.editTaints(ctx, closing.Node.Name, func(others []corev1.Taint) []corev1.Taint {
+		return append(others, corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule})
+	})
+	if node != nil {
+		message := closing.Cause.Message()
+		r.Events.Send(events.Warning(node, string(closing.Cause.Reason), "Closed to new pods: "+message))
+		r.Log.Warn("closed a node that can get no more addresses", "node", node.Name, "cause", message)
+	}
+	return err
+}
+
+func (r *Reliever) reopen(ctx context.Context, n *model.Node) error {
+	node, err := r.editTaints(ctx, n.Name, func(others []corev1.Taint) []corev1.Taint { return others })
+	if node != nil {
+		r.Events.Send(events.Normal(node, "AddressesReturned", "Reopened to new pods"))
+		r.Log.Info("reopened a node that has addresses again", "node", node.Name)
+	}
+	return err
+}
+
+// move evicts a pod that still has no address.
+func (r *Reliever) move(ctx context.Context, move model.Move) error {
+	pod := events.Pod(move.Pod)
+	if err := r.Cluster.Refresh(ctx, pod); err != nil || !snapshot.AwaitsAddress(pod) || state.IsDeleting(pod) {
+		return err
+	}
+	err := r.Core.Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+	})
+	if err != nil {
+		return err
+	}
+	r.Events.Send(events.Normal(pod, "Evicted", "Evicted before it started, because node "+move.From.Name+" has no address for it"))
+	r.Metrics.moved.WithLabelValues(move.From.Pool).Inc()
+	return nil
+}
