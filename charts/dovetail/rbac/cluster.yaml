@@ -30,9 +30,6 @@
 - apiGroups: [crd.k8s.amazonaws.com]
   resources: [eniconfigs]
   verbs: [get, list, watch]
-- apiGroups: [vpcresources.k8s.aws]
-  resources: [securitygrouppolicies]
-  verbs: [get, list, watch]
 
 - apiGroups: [karpenter.sh]
   resources: [nodeclaims]
