@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"math"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -93,6 +94,19 @@ type Shape struct {
 
 	// Obstacle is set if no node could help, as with a missing volume claim.
 	Obstacle *Cause
+}
+
+// MostNominees returns how many pods of the shape may be nominated to one node.
+// kube-scheduler counts a node's other nominees towards a pod's spread, so with
+// more than the skew allows each would keep the others off the node.
+func (s *Shape) MostNominees() int {
+	most := math.MaxInt
+	for _, c := range s.Spread {
+		if !c.Soft && c.TopologyKey != corev1.LabelHostname {
+			most = min(most, c.MaxSkew)
+		}
+	}
+	return most
 }
 
 // A NodeRule holds if any one of its terms does, so with no terms it never does.

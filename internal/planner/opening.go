@@ -70,9 +70,10 @@ func open(s *model.Snapshot, world *place.World, plan *model.Plan) {
 	for _, n := range overdue {
 		plan.Openings = append(plan.Openings, model.Opening{Node: n})
 	}
-	if !siblings || waitedOut {
+	if len(ready) > 0 && (!siblings || waitedOut) {
+		free := unnominated(s.Pending)
 		for _, n := range ready {
-			plan.Openings = append(plan.Openings, model.Opening{Node: n, Nominate: nominees(s, seated[n])})
+			plan.Openings = append(plan.Openings, model.Opening{Node: n, Nominate: nominees(seated[n], free)})
 		}
 	}
 	slices.SortFunc(plan.Openings, func(a, b model.Opening) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
@@ -93,13 +94,22 @@ func gateHoldsUpStart(world *place.World, n *model.Node) bool {
 	return slices.ContainsFunc(world.MissingDaemons(n), func(d *model.Shape) bool { return !d.Tolerates(gateTaint) })
 }
 
-// nominees returns the seated pods that are pending and not yet nominated.
-func nominees(s *model.Snapshot, seated []*model.Pod) []*model.Pod {
-	pending := make(map[*model.Pod]bool, len(s.Pending))
-	for _, p := range s.Pending {
-		pending[p] = p.Nominated == ""
+// nominees returns the seated pods that are pending, not yet nominated, and
+// would not stand in each other's way.
+func nominees(seated []*model.Pod, free map[*model.Pod]bool) []*model.Pod {
+	count := map[*model.Shape]int{}
+	return slices.DeleteFunc(slices.Clone(seated), func(p *model.Pod) bool {
+		count[p.Shape]++
+		return !free[p] || count[p.Shape] > p.Shape.MostNominees()
+	})
+}
+
+func unnominated(pending []*model.Pod) map[*model.Pod]bool {
+	free := make(map[*model.Pod]bool, len(pending))
+	for _, p := range pending {
+		free[p] = p.Nominated == ""
 	}
-	return slices.DeleteFunc(slices.Clone(seated), func(p *model.Pod) bool { return !pending[p] })
+	return free
 }
 
 func latest(a, b time.Time) time.Time {

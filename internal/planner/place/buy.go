@@ -38,6 +38,7 @@ func (r *run) buy() {
 		return
 	}
 	m := r.market()
+	r.tieSheaves()
 	replicas := r.replicaSets()
 	for _, tier := range m.tiers {
 		items, lotsOf := r.itemsFor(tier, replicas)
@@ -87,10 +88,10 @@ func (r *run) itemsFor(tier *bitset.BitSet, replicas map[string]int) ([]pack.Ite
 			continue
 		}
 		c, count := l.steps[0].cohort, len(l.steps)
-		if l.bundle {
-			count = 1
-		}
 		k := key{m.and(l.allowed, tier), replicas[c.Workload], c.Priority, l.signature()}
+		if l.bundle {
+			count, k.replicas = 1, 0
+		}
 		at, known := index[k]
 		if !known {
 			opens, ok := r.opensFor(k.allowed, l.size)

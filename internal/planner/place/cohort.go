@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/pack"
 )
 
 // A cohort is the pods of one shape in a request, with the rules they follow.
@@ -83,8 +84,10 @@ func byAge(a, b *model.Pod) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.UID, b.UID))
 }
 
-// bulk orders shapes by size, counting a core as 4 GiB as general-purpose types do.
-func (c *cohort) bulk() int64 { return c.size[dimCPU] + c.size[dimMemory]/(4<<30/1000) }
+func (c *cohort) bulk() int64 { return bulkOf(c.size) }
+
+// bulkOf orders sizes, counting a core as 4 GiB as general-purpose types do.
+func bulkOf(size pack.Vector) int64 { return size[dimCPU] + size[dimMemory]/(4<<30/1000) }
 
 // compile gives every cohort its rules, and every rule its counts.
 func (r *run) compile() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/pack"
 )
 
 // A Request asks where pods would go.
@@ -28,13 +29,17 @@ type Request struct {
 	stance address.Stance
 	// unbalanced leaves nodes in the zones where they are cheapest.
 	unbalanced bool
+	// sheaf, if set, is the size of the sheaves in which roaming pods are packed.
+	sheaf pack.Vector
 }
 
 // A Placement answers a [Request].
 type Placement struct{ run *run }
 
 // Place finds room for as many of the pods as it can, as cheaply as it can.
-func (w *World) Place(request Request) Placement { return w.bolder(w.place(request)) }
+func (w *World) Place(request Request) Placement {
+	return w.sturdier(w.bolder(w.place(request)))
+}
 
 func (w *World) place(request Request) Placement {
 	first := w.attempt(request, nil)
