@@ -39,8 +39,8 @@ type Options struct {
 	// Partitions is how many partitions that group has. Each offering is
 	// repeated for each of them.
 	Partitions int
-	// Dedicated forecasts for a pool that rules out default tenancy.
-	Dedicated bool
+	// PlacementStrategy is that group's strategy, which not every type supports.
+	PlacementStrategy string
 }
 
 // DefaultOptions returns the options of a controller run with no flags.
@@ -60,6 +60,7 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 		family  = class.Family()
 		results = &model.Class{Name: class.Name, Types: make([]*model.InstanceType, 0, len(cat.Types))}
 	)
+	results.FixedPodLimit = family == awsv1.FamilyCustom
 	for _, subnet := range class.Status.Subnets {
 		results.Subnets = append(results.Subnets, subnet.ID)
 	}
@@ -67,7 +68,7 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 
 	for i := range cat.Types {
 		t := &cat.Types[i]
-		if !supports(t, family, &class.Spec) {
+		if !supports(t, family, &class.Spec) || slices.Contains(t.RefusedPlacements, opts.PlacementStrategy) {
 			continue
 		}
 		node := &model.InstanceType{Name: t.Name, Labels: labels.of(t)}
@@ -92,6 +93,8 @@ func supports(t *catalog.InstanceType, family awsv1.Family, spec *awsv1.EC2NodeC
 		return false // AL2023 needs Armv8.2, and the first Graviton is Armv8.0
 	case spec.ConnectionTracking != nil && t.Hypervisor != nitro:
 		return false
+	case nestsVMs(spec) && !t.NestedVirtualization:
+		return false
 	}
 	efas := 0
 	for _, n := range spec.NetworkInterfaces {
@@ -103,6 +106,11 @@ func supports(t *catalog.InstanceType, family awsv1.Family, spec *awsv1.EC2NodeC
 		}
 	}
 	return efas <= t.Network.EFAInterfaces
+}
+
+func nestsVMs(spec *awsv1.EC2NodeClassSpec) bool {
+	o := spec.CPUOptions
+	return o != nil && o.NestedVirtualization != nil && *o.NestedVirtualization == "enabled"
 }
 
 const (

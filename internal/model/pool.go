@@ -44,6 +44,9 @@ type Class struct {
 	Types []*InstanceType
 	// Subnets holds the IDs of the selected subnets.
 	Subnets []string
+	// FixedPodLimit reports that its user data is not Dovetail's to write, so
+	// that [Launch.MaxPods] would have no effect.
+	FixedPodLimit bool
 	// Stale reports that the data comes from a refresh that has since failed.
 	// Stale data launches nodes but never justifies removing one.
 	Stale    bool

@@ -108,21 +108,30 @@ func (b *Book) Slots(t *Tariff) int {
 	}
 	m := &b.slots[t.id]
 	if m.epoch != b.epoch {
-		*m = memo{b.epoch, t.largest(func(amounts bill) bool { return affords(t.route, amounts, b.allowed) })}
+		*m = memo{b.epoch, largest(0, t.Ceiling(), func(maxPods int) bool { return affords(t.route, b.bill(t, maxPods), b.allowed) })}
 	}
 	return m.slots
 }
 
+// bill prices a node for so many pods. One whose limit cannot be lowered pays
+// for all its slots, for as long as the stance is careful.
+func (b *Book) bill(t *Tariff, maxPods int) bill {
+	if t.route.fixedLimit && b.stance == Careful {
+		maxPods = t.capacity
+	}
+	return t.bill(maxPods)
+}
+
 // Buy pays for a node with a pod limit.
-func (b *Book) Buy(t *Tariff, maxPods int) { b.spend(t.route, t.bill(maxPods)) }
+func (b *Book) Buy(t *Tariff, maxPods int) { b.spend(t.route, b.bill(t, maxPods)) }
 
 // Return undoes [Book.Buy].
-func (b *Book) Return(t *Tariff, maxPods int) { b.spend(t.route, bill{}.minus(t.bill(maxPods))) }
+func (b *Book) Return(t *Tariff, maxPods int) { b.spend(t.route, bill{}.minus(b.bill(t, maxPods))) }
 
 // Strain returns a node's share of all that the subnets had to spare.
 func (b *Book) Strain(t *Tariff, maxPods int) float64 {
 	strain := 0.0
-	for part, c := range t.bill(maxPods) {
+	for part, c := range b.bill(t, maxPods) {
 		total := b.totals[part]
 		strain += max(float64(c.addresses)/float64(max(1, total.addresses)), float64(c.blocks)/float64(max(1, total.blocks)))
 	}
@@ -143,6 +152,9 @@ func (b *Book) Scarce() bool {
 
 // Bolder returns the next stance under which some subnet has more to spare.
 func (b *Book) Bolder() (Stance, bool) {
+	if b.stance == Careful && slices.ContainsFunc(b.ledger.snapshot.Pools, func(p *model.Pool) bool { return p.Class != nil && p.Class.FixedPodLimit }) {
+		return Lean, true
+	}
 	for stance := b.stance + 1; stance <= Bold; stance++ {
 		for at := range b.accounts {
 			a := &b.accounts[at]
@@ -160,7 +172,7 @@ func (b *Book) Refusal(t *Tariff, maxPods int) model.Cause {
 	if t.route.missing != "" {
 		return model.Cause{Reason: model.NoPodSubnet, Subject: t.route.missing}
 	}
-	amounts, accounts := t.bill(maxPods), t.route.accounts()
+	amounts, accounts := b.bill(t, maxPods), t.route.accounts()
 	part := oneIf(accounts[1] != nowhere && b.allowed(accounts[0]).pays(amounts[0]))
 	a, need, spare := &b.accounts[accounts[part]], amounts[part], b.spare(accounts[part]).atLeast(cost{})
 	cause := model.Cause{Reason: model.SubnetFull, Key: a.Zone, Subject: a.ID, Need: int64(need.addresses), Have: int64(spare.addresses), Limit: int64(a.Free)}

@@ -17,13 +17,13 @@ type Order struct {
 
 // Order takes up a node that [Book.Buy] has paid for.
 func (b *Book) Order(t *Tariff, pods int) *Order {
-	return &Order{book: b, tariffs: []*Tariff{t}, pods: pods, servable: t.servable(), paid: t.bill(pods)}
+	return &Order{book: b, tariffs: []*Tariff{t}, pods: pods, servable: t.servable(), paid: b.bill(t, pods)}
 }
 
 // Widen adds a fallback that must hold so many pods, if it can be paid for.
 func (o *Order) Widen(t *Tariff, pods int) bool {
 	route := o.tariffs[0].route
-	more := t.bill(max(pods, o.pods))
+	more := o.book.bill(t, max(pods, o.pods))
 	if pods > o.pods {
 		// The fallback runs more daemons, and all types share one pod limit.
 		more = more.atLeast(o.worst(pods))
@@ -61,19 +61,19 @@ func (o *Order) worst(maxPods int) bill {
 // useful, which is how many pods its other resources would hold, while a
 // quarter of the subnet remains, and after that only those that come free.
 func (o *Order) Close(useful int) int {
+	if o.tariffs[0].route.fixedLimit {
+		return 0
+	}
 	highest := 0
 	for _, t := range o.tariffs {
 		highest = max(highest, t.capacity)
 	}
 	limit := min(highest, o.servable)
 	if !o.expose(limit) {
-		if useful = min(limit, max(o.pods, useful)); o.leaves(o.worst(useful).beyond(o.paid), 4) {
-			o.pay(o.worst(useful).beyond(o.paid))
-		}
-		most := limit
-		for limit = o.pods; limit < most && o.worst(limit+1).beyond(o.paid) == (bill{}); {
-			limit++
-		}
+		more := func(maxPods int) bill { return o.worst(maxPods).beyond(o.paid) }
+		kept := largest(o.pods, min(limit, useful), func(maxPods int) bool { return o.leaves(more(maxPods), 4) })
+		o.pay(more(kept))
+		limit = largest(kept, limit, func(maxPods int) bool { return more(maxPods) == bill{} })
 	}
 	if limit >= highest {
 		return 0

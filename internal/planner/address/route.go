@@ -27,6 +27,8 @@ type Route struct {
 	own, further int
 	// missing names the ENIConfig that the node needs and that does not exist.
 	missing string
+	// fixedLimit reports that the node's pod limit cannot be lowered.
+	fixedLimit bool
 }
 
 // A Labels returns a node's label.
@@ -35,7 +37,7 @@ type Labels = func(key string) (string, bool)
 // Route returns the route of a node of the pool in one of the snapshot's subnets.
 func (l *Ledger) Route(cni *model.CNI, subnet string, pool *model.Pool, label Labels) Route {
 	own := l.index[subnet]
-	r := Route{cni: cni, discovery: l.accounts[own].Discovery, own: own, further: own}
+	r := Route{cni: cni, discovery: l.accounts[own].Discovery, own: own, further: own, fixedLimit: pool.Class.FixedPodLimit}
 	switch {
 	case cni.Custom != nil:
 		r.further, r.missing = l.customSubnet(cni.Custom, own, pool, label)

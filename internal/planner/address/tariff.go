@@ -51,20 +51,22 @@ func (t *Tariff) servable() int {
 
 func (t *Tariff) load(maxPods int) Load {
 	pods := max(0, maxPods-t.hostPods)
+	if t.route.fixedLimit {
+		maxPods = t.capacity
+	}
 	return Load{Pods: pods, Branches: min(pods, t.branches), MaxPods: maxPods}
 }
 
 func (t *Tariff) bill(maxPods int) bill { return t.route.bill(t.profile.Peak(t.load(maxPods))) }
 
-// largest returns the highest pod limit, up to the ceiling, whose bill is
-// acceptable, or zero. Bills never fall as the limit rises.
-func (t *Tariff) largest(acceptable func(bill) bool) int {
-	low, high := 0, t.Ceiling()
-	if acceptable(t.bill(high)) {
+// largest returns the highest pod limit above low and up to high that is
+// acceptable, or low. Bills never fall as the limit rises.
+func largest(low, high int, acceptable func(maxPods int) bool) int {
+	if high > low && acceptable(high) {
 		return high
 	}
 	for high-low > 1 {
-		if middle := (low + high) / 2; acceptable(t.bill(middle)) {
+		if middle := (low + high) / 2; acceptable(middle) {
 			low = middle
 		} else {
 			high = middle

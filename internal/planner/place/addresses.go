@@ -162,14 +162,36 @@ func (w *World) bolder(best Placement) Placement {
 	for last := best; !best.Complete(); {
 		stance, more := last.run.book.Bolder()
 		// Running pods are not moved onto addresses that may not exist.
-		if !more || stance == address.Bold && last.run.request.WhatIf {
+		if !more || stance == address.Bold && last.run.request.WhatIf || !last.run.wantsAddresses() {
 			break
 		}
 		request := last.run.request
 		request.stance = stance
-		if last = w.place(request); last.run.placedCount() > best.run.placedCount() {
+		last = w.place(request)
+		// Where nothing is bought either way, the boldest attempt has the truest reasons.
+		if gain := last.run.placedCount() - best.run.placedCount(); gain > 0 || gain == 0 && len(last.run.nodes) == 0 {
 			best = last
 		}
 	}
 	return best
+}
+
+// wantsAddresses reports whether addresses rule out a node for a pod that has none.
+func (r *run) wantsAddresses() bool {
+	short := map[*cohort]bool{}
+	for _, s := range r.steps {
+		short[s.cohort] = short[s.cohort] || !s.placed()
+	}
+	return slices.ContainsFunc(r.cohorts, func(c *cohort) bool {
+		if c.Obstacle != nil || len(c.waiting) == 0 && !short[c] {
+			return false
+		}
+		l := r.ledger()
+		for i := range r.offersFor(c).EachSet() {
+			if l.market.priced[i].Room.Holds(c.size) && l.short(int(i)) == nil && l.addressedRoom(int(i)) == nil {
+				return true
+			}
+		}
+		return false
+	})
 }
