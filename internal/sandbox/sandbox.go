@@ -37,7 +37,6 @@ import (
 const (
 	stateChangeTime = time.Second
 	instanceLag     = time.Second
-	templateLag     = 200 * time.Millisecond
 	freeCountLag    = 3 * time.Second
 	profileLag      = time.Second
 )
@@ -152,7 +151,7 @@ func (s *Sandbox) startAWS(context.Context) (err error) {
 			Name: scenario.ClusterName, Endpoint: config.Host, CA: config.CAData,
 			Version: version.Major + "." + version.Minor, ServiceCIDR: controlplane.ServiceCIDR,
 		},
-		Lag: instanceLag, TemplateLag: templateLag, Seed: uint64(s.opts.Scenario.Seed),
+		Lag: instanceLag, Seed: uint64(s.opts.Scenario.Seed),
 	})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

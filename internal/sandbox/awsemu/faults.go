@@ -56,7 +56,7 @@ func (s *Server) AddFault(f Fault) (remove func()) {
 	}
 }
 
-// AddLag adds to [Options.Lag], and returns the function that takes it off again.
+// AddLag adds to both lags, and returns the function that takes it off again.
 func (s *Server) AddLag(d time.Duration) (remove func()) {
 	add := func(d time.Duration) {
 		s.mu.Lock()

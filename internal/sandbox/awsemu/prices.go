@@ -40,6 +40,7 @@ func (s *Server) describeSpotPrices(req *request) (string, error) {
 	stamp := timestamp("timestamp", req.Time)
 	return listing[spotPrice]{
 		name: "spotPriceHistorySet", key: func(p spotPrice) string { return p.key + p.product }, alwaysPages: true,
+		maxPage: 2000, // No limit is documented, and Karpenter asks for this many.
 		fields: map[string]func(spotPrice) string{
 			"instance-type":       func(p spotPrice) string { return p.Name },
 			"availability-zone":   func(p spotPrice) string { return p.zone },

@@ -10,7 +10,9 @@ import (
 )
 
 func (s *Server) templateHidden(t ec2.LaunchTemplate) bool {
-	return s.account.Now().Sub(t.Created) < s.opts.TemplateLag
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.account.Now().Sub(t.Created) < s.opts.TemplateLag+s.extraLag
 }
 
 func (s *Server) template(ref ec2.TemplateRef) (ec2.LaunchTemplate, error) {

@@ -35,9 +35,11 @@ type machine struct {
 	furnished bool
 	renewedAt time.Time
 
-	pool                 *ipamd.Pool
-	networkedAt, grownAt time.Time
-	pods                 map[types.UID]*podState
+	pool        *ipamd.Pool
+	networkedAt time.Time
+	// steppedAt is when the CNI last had its turn, and grownAt when it last used it.
+	steppedAt, grownAt time.Time
+	pods               map[types.UID]*podState
 }
 
 // run lives the machine's life, from boot until its Node is deleted.

@@ -23,8 +23,8 @@ func (m *machine) tendNetwork(ctx context.Context, node *corev1.Node) error {
 		return m.startNetwork(ctx, node)
 	}
 	m.pool.SetCordoned(node.Spec.Unschedulable)
-	if m.pool.Step() {
-		m.grownAt = time.Now()
+	if m.steppedAt = time.Now(); m.pool.Step() {
+		m.grownAt = m.steppedAt
 	}
 	return nil
 }

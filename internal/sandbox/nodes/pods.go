@@ -114,8 +114,10 @@ func (m *machine) complain(ctx context.Context, pod *corev1.Pod, state *podState
 	if waited < patience {
 		return nil
 	}
-	// By then any address that was resting has come free.
-	m.setStuck(pod.UID, min(waited, time.Since(m.grownAt), time.Since(m.networkedAt)) > patience+m.timing.Cooldown)
+	// By then any address that was resting has come free. Time in which a
+	// busy sandbox gave the CNI no turn does not count.
+	idle := min(m.steppedAt.Sub(state.arrivedAt), m.steppedAt.Sub(m.grownAt), m.steppedAt.Sub(m.networkedAt))
+	m.setStuck(pod.UID, idle > patience+m.timing.Cooldown)
 	if pod.Status.StartTime == nil {
 		if err := m.writeStatus(ctx, pod, state); err != nil {
 			return err
