@@ -52,7 +52,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	root.AddCommand(newSandboxCommand(), newSimulateCommand(), newVersionCommand())
+	root.AddCommand(newControllerCommand(), newSandboxCommand(), newSimulateCommand(), newVersionCommand())
 	return root
 }
 

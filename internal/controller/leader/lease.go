@@ -10,9 +10,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/clock"
 )
@@ -22,6 +24,15 @@ var ErrNotLeader = errors.New("this replica does not hold the leader's lease")
 
 // margin leaves time for a write that has passed the check to arrive.
 const margin = 3 * time.Second
+
+// mark tells Dovetail's hold on the lease from Karpenter's.
+const mark = "_dovetail-"
+
+// Identity returns a new name for a replica on host.
+func Identity(host string) string { return host + mark + string(uuid.NewUUID()) }
+
+// IsDovetail reports whether the holder of a lease has a name from [Identity].
+func IsDovetail(holder string) bool { return strings.Contains(holder, mark) }
 
 // A Lease is a lock for leader election that remembers its last renewal.
 type Lease struct {

@@ -50,7 +50,7 @@ func (r *Reconciler) launch(ctx context.Context, claim *karpv1.NodeClaim) (time.
 		return time.Time{}, err
 	}
 	if !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) > launchTimeout && storedRequest(claim) == "" {
-		return time.Time{}, r.abandon(ctx, claim, "liveness", "LaunchTimedOut", "no instance was launched within "+launchTimeout.String())
+		return time.Time{}, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", "no instance was launched within "+launchTimeout.String())
 	}
 	switch {
 	case storedRequest(claim) != "":
@@ -114,7 +114,7 @@ func (r *Reconciler) resume(ctx context.Context, claim *karpv1.NodeClaim) (time.
 	}
 	wake, err := r.send(ctx, claim)
 	if err != nil && age > launchTimeout && !state.IsDeleting(claim) && claim.Status.ProviderID == "" {
-		return wake, errors.Join(err, r.abandon(ctx, claim, "liveness", "LaunchTimedOut", err.Error()))
+		return wake, errors.Join(err, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", err.Error()))
 	}
 	return wake, err
 }

@@ -17,6 +17,12 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
+// Names of the ConfigMaps.
+const (
+	InventoryName = "dovetail-inventory"
+	HistoryName   = "dovetail-memory"
+)
+
 const (
 	version    = "1"
 	versionKey = "version"
@@ -35,14 +41,14 @@ type ConfigMap struct {
 
 // Inventory returns the store for the last good answers of AWS.
 func Inventory(client corev1client.ConfigMapInterface, log *slog.Logger) *ConfigMap {
-	return &ConfigMap{client: client, log: log, name: "dovetail-inventory",
+	return &ConfigMap{client: client, log: log, name: InventoryName,
 		loss: "a controller that starts during an AWS outage cannot launch nodes until it ends"}
 }
 
 // History returns the store for a [Keeper].
 func History(client corev1client.ConfigMapInterface, log *slog.Logger) *ConfigMap {
-	return &ConfigMap{client: client, log: log, name: "dovetail-memory",
-		loss: "a restart forgets which launches have failed"}
+	return &ConfigMap{client: client, log: log, name: HistoryName,
+		loss: "a restart forgets failed launches, what nodes really offer and recent moves, and begins the 24-hour wait for inherited nodes again"}
 }
 
 // Load returns the stored value, or nil if there is none that it can use.

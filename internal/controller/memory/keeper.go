@@ -94,6 +94,10 @@ func (k *Keeper) load(ctx context.Context) error {
 		k.log.Warn("the saved memory is unreadable; starting afresh", "error", err)
 		saved = model.Memory{}
 	}
+	if saved.Disruption.TakenOver.IsZero() {
+		saved.Disruption.TakenOver = k.clock.Now()
+		k.markDirty()
+	}
 	k.apply(func(m *model.Memory) { *m = saved })
 	return nil
 }

@@ -5,6 +5,7 @@ package metrics
 import (
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -25,10 +26,9 @@ type Metrics struct {
 	CloudDuration                                *prometheus.HistogramVec
 	CloudErrors                                  *prometheus.CounterVec
 	PoolUsage, PoolLimit                         *prometheus.GaugeVec
-	Unschedulable                                *prometheus.GaugeVec
+	Unschedulable, QueueDepth                    *prometheus.GaugeVec
 
 	claimsTerminated, claimsDisrupted *prometheus.CounterVec
-	factory                           promauto.Factory
 }
 
 // New registers the metrics.
@@ -49,8 +49,6 @@ func New(registry prometheus.Registerer, version string) *Metrics {
 	gauge("build_info", "Always 1; the labels describe the binary.", "version", "goversion", "goarch", "commit").
 		WithLabelValues(version, runtime.Version(), runtime.GOARCH, commit()).Set(1)
 	return &Metrics{
-		factory: f,
-
 		ClaimsCreated:    counter("nodeclaims_created_total", "NodeClaims made.", "reason", "nodepool", "min_values_relaxed"),
 		claimsTerminated: counter("nodeclaims_terminated_total", "NodeClaims whose deletion has finished.", "nodepool", "capacity_type", "zone"),
 		claimsDisrupted:  counter("nodeclaims_disrupted_total", "NodeClaims that the controller chose to delete.", "reason", "nodepool", "capacity_type"),
@@ -61,11 +59,12 @@ func New(registry prometheus.Registerer, version string) *Metrics {
 		InstanceTermination: histogram("nodeclaims_instance_termination_duration_seconds", "Time from terminating an instance until it is gone.", long, "nodepool"),
 		NodeTermination: f.NewSummaryVec(prometheus.SummaryOpts{
 			Name: prefix + "nodes_termination_duration_seconds", Help: "Time from deleting a Node until it is gone.",
-			Objectives: map[float64]float64{0: 0, 0.5: 0.05, 0.9: 0.01, 0.99: 0.001, 1: 0},
+			Objectives: Quantiles(),
 		}, []string{"nodepool"}),
 
 		Scheduling:    histogram("scheduler_scheduling_duration_seconds", "Time taken to plan for pending pods.", short, "controller"),
 		Unschedulable: gauge("scheduler_unschedulable_pods_count", "Pods for which the last plan found no node.", "controller"),
+		QueueDepth:    gauge("scheduler_queue_depth", "Pods in the plan that is being made. There is one at a time, so scheduling_id is empty.", "controller", "scheduling_id"),
 
 		Evaluation:         histogram("voluntary_disruption_decision_evaluation_duration_seconds", "Time taken to look for nodes to remove.", short, "reason", "consolidation_type"),
 		Decisions:          counter("voluntary_disruption_decisions_total", "Disruptions begun.", "decision", "reason", "consolidation_type"),
@@ -89,9 +88,14 @@ func (m *Metrics) ClaimTerminated(labels map[string]string) {
 	m.claimsTerminated.WithLabelValues(labels[model.LabelPool], labels[model.LabelCapacityType], labels[corev1.LabelTopologyZone]).Inc()
 }
 
-// Observe registers a gauge that is read at each scrape.
-func (m *Metrics) Observe(name, help string, read func() float64) {
-	m.factory.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, read)
+// Quantiles returns the objectives of a summary.
+func Quantiles() map[float64]float64 {
+	return map[float64]float64{0: 0, 0.5: 0.05, 0.9: 0.01, 0.99: 0.001, 1: 0}
+}
+
+// ResourceType returns a resource's value of the label resource_type.
+func ResourceType(name corev1.ResourceName) string {
+	return strings.ReplaceAll(strings.ToLower(string(name)), "-", "_")
 }
 
 func commit() string {

@@ -165,7 +165,7 @@ func (r *Reconciler) setMetrics(pool *karpv1.NodePool, used corev1.ResourceList)
 	r.dropMetrics(pool.Name)
 	set := func(gauge *prometheus.GaugeVec, amounts corev1.ResourceList) {
 		for name, amount := range amounts {
-			gauge.WithLabelValues(pool.Name, strings.ReplaceAll(strings.ToLower(string(name)), "-", "_")).Set(amount.AsApproximateFloat64())
+			gauge.WithLabelValues(pool.Name, metrics.ResourceType(name)).Set(amount.AsApproximateFloat64())
 		}
 	}
 	set(r.Metrics.PoolUsage, used)

@@ -32,10 +32,10 @@ func (g *Gates) all() []gate {
 	return []gate{
 		{"CapacityBuffer", &g.CapacityBuffer, "capacity buffers hold no room"},
 		{"NodeOverlay", &g.NodeOverlay, "node overlays are not applied"},
-		{"NodeRepair", &g.NodeRepair, "unhealthy nodes are not replaced"},
-		{"ReservedCapacity", &g.ReservedCapacity, "nodes are not launched into capacity reservations"},
-		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation, "spot nodes are not replaced by cheaper ones"},
-		{"StaticCapacity", &g.StaticCapacity, "pools with replicas launch no nodes"},
+		{"NodeRepair", &g.NodeRepair, ""},
+		{"ReservedCapacity", &g.ReservedCapacity, ""},
+		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation, ""},
+		{"StaticCapacity", &g.StaticCapacity, ""},
 	}
 }
 

@@ -35,6 +35,7 @@ type Options struct {
 	NominatePods                      bool
 	Gates                             Gates
 
+	Shadow                                      bool
 	DisableLeaderElection                       bool
 	LeaderElectionName, LeaderElectionNamespace string
 	KubeClientQPS, KubeClientBurst              int
@@ -69,6 +70,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	o.Gates = Gates{ReservedCapacity: true}
 	fs.Var(&o.Gates, "feature-gates", "comma-separated Name=true or Name=false")
 
+	fs.BoolVar(&o.Shadow, "shadow", false, "only log and measure what would be done: take no lease and change nothing")
 	fs.BoolVar(&o.DisableLeaderElection, "disable-leader-election", false, "act without holding the lease; safe only with one replica")
 	fs.StringVar(&o.LeaderElectionName, "leader-election-name", "karpenter-leader-election", "name of the lease")
 	fs.StringVar(&o.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the lease (default: SYSTEM_NAMESPACE)")
@@ -115,6 +117,7 @@ func (o *Options) Planner() model.Options {
 		NoNomination:      !o.NominatePods,
 		SpotToSpot:        o.Gates.SpotToSpotConsolidation,
 		NodeRepair:        o.Gates.NodeRepair,
+		StaticCapacity:    o.Gates.StaticCapacity,
 	}
 }
 

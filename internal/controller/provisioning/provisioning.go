@@ -1,5 +1,5 @@
 // Package provisioning asks the planner for nodes, creates their NodeClaims,
-// and opens gated nodes to their pods.
+// opens gated nodes to their pods, and removes the new nodes that it gives up on.
 //
 // It plans when a batch of pending pods ends, when the cluster has changed, and
 // when the last plan asked to be looked at again; otherwise it does no work.
@@ -18,7 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
@@ -42,6 +44,8 @@ type Provisioner struct {
 	Cluster             *state.Cluster
 	Decide              func(*model.Snapshot, model.Scope) model.Plan
 	BatchIdle, BatchMax time.Duration
+	Memory              *memory.Keeper
+	Health              *nodepool.Health
 	Events              *events.Recorder
 	Metrics             *metrics.Metrics
 	Clock               clock.Clock
@@ -153,7 +157,10 @@ func (p *Provisioner) pass(ctx context.Context) {
 	// A pod opens its batch before any snapshot shows it, so this order never
 	// buys a node for just the first pods of a burst.
 	gathering := !batchEnded && !p.batch.end().IsZero()
+	depth := p.Metrics.QueueDepth.WithLabelValues(metricLabel, "")
+	depth.Set(float64(len(s.Pending)))
 	plan := p.Decide(s, model.Provision)
+	depth.Set(0)
 	took := p.Clock.Since(s.Now)
 	p.Metrics.Scheduling.WithLabelValues(metricLabel).Observe(took.Seconds())
 
@@ -161,22 +168,15 @@ func (p *Provisioner) pass(ctx context.Context) {
 	if len(plan.Unschedulable) > 0 {
 		next.wake = state.Earliest(next.wake, s.Now.Add(refreshAfter))
 	}
-	if err := p.open(ctx, plan.Openings); err != nil && ctx.Err() == nil {
-		p.Log.Error("opening nodes", "error", err)
+	if plan.Experience != nil {
+		p.Memory.Update(func(m *model.Memory) { m.Experience = *plan.Experience })
+	}
+	if err := errors.Join(p.open(ctx, plan.Openings), p.remove(ctx, plan.Removals)); err != nil && ctx.Err() == nil {
+		p.Log.Error("opening and removing new nodes", "error", err)
 		next.wake = state.Earliest(next.wake, p.Clock.Now().Add(retryAfter))
 	}
 	if !gathering {
-		if !p.Clock.Now().Before(next.backoff) {
-			if err := p.launch(ctx, s, plan.Launches); errors.Is(err, state.ErrOvertaken) {
-				next.wake = s.Now
-			} else if err != nil && ctx.Err() == nil {
-				p.Log.Error("creating nodeclaims", "error", err)
-				next.backoff = p.Clock.Now().Add(retryAfter)
-			}
-		}
-		if len(plan.Launches) > 0 && next.backoff.After(s.Now) {
-			next.wake = state.Earliest(next.wake, next.backoff)
-		}
+		p.buy(ctx, s, plan.Launches, &next)
 		p.report(ctx, s, plan)
 	}
 	rest := max(minRest, restFactor*took)
@@ -188,4 +188,23 @@ func (p *Provisioner) pass(ctx context.Context) {
 		next.wake = next.rested
 	}
 	p.last = next
+}
+
+// buy launches unless it has just failed to, and notes when to try again.
+func (p *Provisioner) buy(ctx context.Context, s *model.Snapshot, launches []model.Launch, next *outcome) {
+	if len(launches) == 0 {
+		return
+	}
+	if !p.Clock.Now().Before(next.backoff) {
+		switch err := p.launch(ctx, s, launches); {
+		case err == nil, ctx.Err() != nil:
+			return
+		case errors.Is(err, state.ErrOvertaken):
+			next.backoff = s.Now
+		default:
+			p.Log.Error("creating nodeclaims", "error", err)
+			next.backoff = p.Clock.Now().Add(retryAfter)
+		}
+	}
+	next.wake = state.Earliest(next.wake, next.backoff)
 }

@@ -116,14 +116,22 @@ func (c *Cluster) handler(k Kind) toolscache.ResourceEventHandler {
 	return toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(added any) { set(nil, added) },
 		UpdateFunc: set,
-		DeleteFunc: func(deleted any) {
-			if missed, ok := deleted.(toolscache.DeletedFinalStateUnknown); ok {
-				deleted = missed.Obj
-			}
-			if object, ok := deleted.(client.Object); ok {
-				k.remove(c.store, object)
-				c.notify()
-			}
-		},
+		DeleteFunc: OnDelete(func(object client.Object) {
+			k.remove(c.store, object)
+			c.notify()
+		}),
+	}
+}
+
+// OnDelete adapts a handler to an informer, which may have missed the deletion
+// itself and then has only the last state that it saw.
+func OnDelete(handle func(client.Object)) func(any) {
+	return func(deleted any) {
+		if missed, ok := deleted.(toolscache.DeletedFinalStateUnknown); ok {
+			deleted = missed.Obj
+		}
+		if object, ok := deleted.(client.Object); ok {
+			handle(object)
+		}
 	}
 }

@@ -1,0 +1,184 @@
+// Package handback readies a cluster for Karpenter to take over from Dovetail.
+//
+// It clears what only Dovetail would have cleared: its taints, the marks of a
+// disruption that was under way, nominations, and its memory. It evicts nothing
+// and deletes no node, and running it twice is harmless.
+package handback
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/gate"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/leader"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+)
+
+// A HandBack is one run.
+type HandBack struct {
+	// Client needs Karpenter's kinds in its scheme. A dry-run client changes nothing.
+	Client client.Client
+	// Namespace is the controller's, and Lease names its lease.
+	Namespace string
+	Lease     client.ObjectKey
+	Now       time.Time
+	// Report is told of each object that is changed or needs attention.
+	Report func(object, what string)
+}
+
+// Run clears the cluster. It refuses while Dovetail holds the lease.
+func (h HandBack) Run(ctx context.Context) error {
+	holder, err := h.holder(ctx)
+	if err != nil {
+		return err
+	}
+	if leader.IsDovetail(holder) {
+		return fmt.Errorf("the lease %s is still held by Dovetail (%s); scale its Deployment to 0, wait 15 seconds and try again", h.Lease, holder)
+	}
+	var claims karpv1.NodeClaimList
+	var nodes corev1.NodeList
+	for _, list := range []client.ObjectList{&claims, &nodes} {
+		if err := h.Client.List(ctx, list); err != nil {
+			return err
+		}
+	}
+	// Once Karpenter leads, the marks that both use may be its own.
+	shared := holder == ""
+	byInstance := map[string]*karpv1.NodeClaim{}
+	for i := range claims.Items {
+		claim := &claims.Items[i]
+		if claim.Status.ProviderID != "" {
+			byInstance[claim.Status.ProviderID] = claim
+		}
+		if err := h.clearClaim(ctx, claim, shared); err != nil {
+			return err
+		}
+	}
+	gated := map[string]bool{}
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		claim := byInstance[node.Spec.ProviderID]
+		gated[node.Name] = claim != nil && claim.Annotations[dovetail.AnnotationGated] != ""
+		if err := h.clearNode(ctx, node, shared && claim != nil && !state.IsDeleting(claim)); err != nil {
+			return err
+		}
+	}
+	if err := h.clearNominations(ctx, gated); err != nil {
+		return err
+	}
+	return h.forget(ctx)
+}
+
+// holder returns who holds the lease now, or "".
+func (h HandBack) holder(ctx context.Context) (string, error) {
+	var lease coordinationv1.Lease
+	if err := h.Client.Get(ctx, h.Lease, &lease); apierrors.IsNotFound(err) {
+		h.Report("lease/"+h.Lease.Name, "not found in namespace "+h.Lease.Namespace+", so make sure yourself that Dovetail has stopped")
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	term := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+	if lease.Spec.RenewTime == nil || h.Now.After(lease.Spec.RenewTime.Add(term)) {
+		return "", nil
+	}
+	return ptr.Deref(lease.Spec.HolderIdentity, ""), nil
+}
+
+func (h HandBack) clearClaim(ctx context.Context, claim *karpv1.NodeClaim, shared bool) error {
+	if claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != "" {
+		h.Report("nodeclaim/"+claim.Name, "its launch was not recorded; Karpenter will launch it again and collect the first instance, if there is one")
+	}
+	return h.edit(ctx, claim, true, "nodeclaim/"+claim.Name, "disruption called off", func() {
+		if shared && !state.IsDeleting(claim) {
+			claim.RemoveCondition(karpv1.ConditionDisruptionReason)
+		}
+	})
+}
+
+func (h HandBack) clearNode(ctx context.Context, node *corev1.Node, stays bool) error {
+	return h.edit(ctx, node, false, "node/"+node.Name, "taints lifted", func() {
+		gate.Open(node)
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+			return strings.HasPrefix(t.Key, dovetail.Domain+"/") || t.Key == karpv1.TaintKeyDisrupted && stays && !state.IsDeleting(node)
+		})
+	})
+}
+
+// clearNominations frees the pods that point at nodes which Dovetail opened,
+// since Karpenter buys nothing for a nominated pod.
+func (h HandBack) clearNominations(ctx context.Context, gated map[string]bool) error {
+	var pods corev1.PodList
+	if err := h.Client.List(ctx, &pods, client.MatchingFields{state.ByNode: ""}); err != nil {
+		return err
+	}
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		err := h.edit(ctx, pod, true, "pod/"+pod.Namespace+"/"+pod.Name, "nomination cleared", func() {
+			if pod.Spec.NodeName == "" && gated[pod.Status.NominatedNodeName] {
+				pod.Status.NominatedNodeName = ""
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forget makes a later take-over start afresh, its 24-hour wait included.
+func (h HandBack) forget(ctx context.Context) error {
+	for _, name := range []string{memory.HistoryName, memory.InventoryName} {
+		var stored corev1.ConfigMap
+		stored.Namespace, stored.Name = h.Namespace, name
+		if err := h.Client.Delete(ctx, &stored); err == nil {
+			h.Report("configmap/"+name, "deleted")
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h HandBack) edit(ctx context.Context, object client.Object, status bool, name, what string, change func()) error {
+	stale := false
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		if stale {
+			if err := h.Client.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+				return err
+			}
+		}
+		stale = true
+		before := object.DeepCopyObject().(client.Object)
+		if change(); equality.Semantic.DeepEqual(before, object) {
+			return nil
+		}
+		if patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}); status {
+			err = h.Client.Status().Patch(ctx, object, patch)
+		} else {
+			err = h.Client.Patch(ctx, object, patch)
+		}
+		if err == nil {
+			h.Report(name, what)
+		}
+		return err
+	})
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}

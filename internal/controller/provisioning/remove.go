@@ -1,0 +1,74 @@
+package provisioning
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// metricReasons holds the label of each reason, which is Karpenter's where it has one.
+var metricReasons = map[model.Reason]string{
+	model.NeverJoined:      "registration_timeout",
+	model.NeverInitialized: "initialization_timeout",
+	model.NeverUsed:        "never_used",
+	model.Surplus:          "static_surplus",
+}
+
+func (p *Provisioner) remove(ctx context.Context, removals []model.Removal) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	var calls errgroup.Group
+	calls.SetLimit(podsAtOnce)
+	for _, removal := range removals {
+		calls.Go(func() error { return client.IgnoreNotFound(p.removeOne(ctx, removal)) })
+	}
+	return calls.Wait()
+}
+
+func (p *Provisioner) removeOne(ctx context.Context, removal model.Removal) error {
+	claim, cause := &karpv1.NodeClaim{}, removal.Cause
+	if err := p.Cluster.Live.Get(ctx, client.ObjectKey{Name: removal.Node.Claim}, claim); err != nil || state.IsDeleting(claim) {
+		return err
+	}
+	if stands, err := p.stillFailing(ctx, claim, cause.Reason); err != nil || !stands {
+		return err
+	}
+	if err := p.Cluster.Delete(ctx, claim); err != nil {
+		return err
+	}
+	if cause.Reason == model.NeverJoined {
+		p.Health.Record(removal.Node.Pool, false)
+	}
+	p.Metrics.ClaimDisrupted(claim.Labels, metricReasons[cause.Reason])
+	p.Events.Send(events.Event{Object: claim, Warning: cause.Reason != model.Surplus, Reason: string(cause.Reason), Message: cause.Message()})
+	p.Log.Info("removing node", "nodeclaim", claim.Name, "node", removal.Node.Name, "reason", cause.Reason, "why", cause.Message())
+	return nil
+}
+
+// stillFailing spares a node that has come good since the snapshot, or that did
+// so while no controller was there to record it.
+func (p *Provisioner) stillFailing(ctx context.Context, claim *karpv1.NodeClaim, reason model.Reason) (bool, error) {
+	node, err := p.Cluster.NodeOf(ctx, claim)
+	if err != nil || node == nil {
+		return true, err
+	}
+	switch reason {
+	case model.NeverJoined:
+		return false, nil
+	case model.NeverInitialized:
+		return enrol.Unfinished(node, claim) != enrol.Lack{}, nil
+	case model.NeverUsed:
+		pods, err := state.PodsOn(ctx, p.Cluster.Live, node)
+		return !slices.ContainsFunc(pods, (*model.Pod).Movable), err
+	default:
+		return true, nil
+	}
+}

@@ -1,0 +1,135 @@
+// Package shadow shows what Dovetail would do in a cluster that another
+// autoscaler runs. It only reads: its output is the log and its own metrics.
+package shadow
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/utils/clock"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+const (
+	// interval is short enough to catch pods before the other autoscaler's nodes take them.
+	interval = time.Second
+	// searchInterval separates the searches for nodes to remove, and restFactor
+	// keeps slow decisions to a small share of a core.
+	searchInterval, restFactor = 10 * time.Second, 4
+)
+
+// A Watcher plans and never acts.
+type Watcher struct {
+	cluster *state.Cluster
+	decide  func(*model.Snapshot, model.Scope) model.Plan
+	clock   clock.Clock
+	log     *slog.Logger
+
+	cost, nodes   *prometheus.GaugeVec
+	unschedulable prometheus.Gauge
+}
+
+// New returns a watcher whose metrics are registered.
+func New(cluster *state.Cluster, decide func(*model.Snapshot, model.Scope) model.Plan, registry prometheus.Registerer, clk clock.Clock, log *slog.Logger) *Watcher {
+	f := promauto.With(registry)
+	return &Watcher{
+		cluster: cluster, decide: decide, clock: clk, log: log,
+		cost: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "dovetail_shadow_cost_dollars_per_hour", Help: "Price of the fleet as it is (current), and after the removals that Dovetail would make (planned).",
+		}, []string{"fleet"}),
+		nodes: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "dovetail_shadow_nodes", Help: "Nodes that Dovetail would launch for pending pods, remove, or buy as replacements.",
+		}, []string{"action"}),
+		unschedulable: f.NewGauge(prometheus.GaugeOpts{
+			Name: "dovetail_shadow_unschedulable_pods", Help: "Pending pods for which Dovetail would find no node.",
+		}),
+	}
+}
+
+// A pass is one scope's loop.
+type pass struct {
+	scope model.Scope
+	rest  time.Duration
+	show  func(*model.Snapshot, model.Plan, *diary)
+
+	diary        diary
+	generation   uint64
+	rested, wake time.Time
+}
+
+// Start plans whenever something has changed, until ctx ends.
+func (w *Watcher) Start(ctx context.Context) error {
+	w.cluster.SetMemory(model.Memory{})
+	w.log.Info("running in shadow mode: nothing will be changed")
+	passes := []*pass{
+		{scope: model.Provision, show: w.showLaunches, diary: diary{log: w.log}},
+		{scope: model.Disrupt, rest: searchInterval, show: w.showRemovals, diary: diary{log: w.log}},
+	}
+	for w.cluster.Wait(ctx) {
+		for _, p := range passes {
+			w.run(p)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-w.clock.After(interval):
+		}
+	}
+	return nil
+}
+
+func (w *Watcher) run(p *pass) {
+	if now := w.clock.Now(); now.Before(p.rested) || w.cluster.Generation() == p.generation && !state.Reached(p.wake, now) {
+		return
+	}
+	s, generation := w.cluster.Snapshot()
+	plan := w.decide(s, p.scope)
+	p.show(s, plan, &p.diary)
+	p.diary.turn()
+	if plan.Experience != nil {
+		// Breakers would count the other autoscaler's failures as ours.
+		w.cluster.SetMemory(model.Memory{Experience: model.Experience{Measurements: plan.Experience.Measurements}})
+	}
+	p.generation, p.wake, p.rested = generation, plan.Wake, w.clock.Now().Add(max(p.rest, restFactor*w.clock.Since(s.Now)))
+}
+
+func (w *Watcher) showLaunches(_ *model.Snapshot, plan model.Plan, d *diary) {
+	w.nodes.WithLabelValues("launch").Set(float64(len(plan.Launches)))
+	d.launches("would launch", plan.Launches)
+	stuck := 0
+	for _, u := range plan.Unschedulable {
+		stuck += len(u.Pods)
+		d.note("would leave pending", slog.String("workload", u.Pods[0].Shape.Workload), slog.String("reason", string(u.Cause.Reason)), slog.String("why", u.Cause.Message()))
+	}
+	w.unschedulable.Set(float64(stuck))
+	d.removals(plan.Removals)
+}
+
+func (w *Watcher) showRemovals(s *model.Snapshot, plan model.Plan, d *diary) {
+	outlook := plan.Disruption.Outlook
+	current := 0.0
+	for _, n := range s.Nodes {
+		if n.Deleted.IsZero() {
+			current += n.Price
+		}
+	}
+	planned := current
+	for _, removal := range outlook.Removals {
+		planned -= removal.Node.Price
+	}
+	for _, launch := range outlook.Launches {
+		planned += launch.Price()
+	}
+	w.cost.WithLabelValues("current").Set(current)
+	w.cost.WithLabelValues("planned").Set(planned)
+	w.nodes.WithLabelValues("remove").Set(float64(len(outlook.Removals)))
+	w.nodes.WithLabelValues("replacement").Set(float64(len(outlook.Launches)))
+	d.removals(outlook.Removals)
+	d.launches("would launch replacements", outlook.Launches)
+	d.note("cost", dollars("currentPerHour", current), dollars("plannedPerHour", planned), dollars("savingPerHour", current-planned))
+}

@@ -1,0 +1,137 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/aws"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/addresses"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/census"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/disruption"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/gc"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/lifecycle"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclass"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/podevents"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/provisioning"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/shadow"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/tagging"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/termination"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
+)
+
+// parts are what the reconcilers share.
+type parts struct {
+	Config
+	kube     kubernetes.Interface
+	provider *aws.Provider
+	cluster  *state.Cluster
+	memory   *memory.Keeper
+	metrics  *metrics.Metrics
+	leading  func() error
+}
+
+func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() error, unreadable []string) (err error) {
+	p := parts{Config: c, leading: leading}
+	if p.kube, err = kubernetes.NewForConfigAndClient(c.REST, mgr.GetHTTPClient()); err != nil {
+		return err
+	}
+	if p.provider, err = newProvider(ctx, c, p.kube); err != nil {
+		return err
+	}
+	store := snapshot.NewStore()
+	store.SetOptions(c.Options.Planner())
+	store.SetForecastOptions(c.Options.Forecast())
+	if p.cluster, err = state.New(ctx, mgr, store, p.provider, c.Clock, unreadable); err != nil {
+		return err
+	}
+	anyKind, err := dynamic.NewForConfigAndClient(c.REST, mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	if err := p.cluster.WatchNetwork(p.kube, anyKind, c.Log); err != nil {
+		return err
+	}
+	if err := errors.Join(mgr.Add(p.provider), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cluster", p.ready)); err != nil {
+		return err
+	}
+	if c.Options.Shadow {
+		return mgr.Add(shadow.New(p.cluster, planner.Decide, c.Registry, c.Clock, c.Log))
+	}
+	p.metrics = metrics.New(c.Registry, c.Version)
+	p.memory = memory.NewKeeper(memory.History(p.kube.CoreV1().ConfigMaps(c.Options.Namespace), c.Log), p.cluster.SetMemory, c.Clock, c.Log)
+	return p.addReconcilers(ctx, mgr)
+}
+
+func (p parts) ready(*http.Request) error {
+	if !p.cluster.Synced() {
+		return errors.New("the cluster has not been read yet")
+	}
+	return nil
+}
+
+func (p parts) machines(controller string) cloud.Machines {
+	return machines{next: p.provider, controller: controller, leading: p.leading, metrics: p.metrics}
+}
+
+// addReconcilers adds everything that acts. It runs only in the leader.
+func (p parts) addReconcilers(ctx context.Context, mgr manager.Manager) error {
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: p.kube.CoreV1().Events("")})
+	sink := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: events.Source})
+	recorder := events.NewRecorder(sink, p.Clock)
+	health, o := &nodepool.Health{}, p.Options
+
+	return errors.Join(
+		mgr.Add(recorder),
+		mgr.Add(p.memory),
+		mgr.Add(&census.Census{Cluster: p.cluster, Informers: mgr.GetCache(), Registry: p.Registry, Brief: o.DisableStateMetrics, Clock: p.Clock}),
+		nodeclass.Setup(mgr, nodeclass.Options{
+			Classes: p.provider, Stock: p.provider, Recorder: sink, Clock: p.Clock,
+			ReservedCapacity: o.Gates.ReservedCapacity, AMIRefresh: o.AMIRefresh, SubnetRefresh: o.SubnetRefresh,
+		}),
+		(&nodepool.Reconciler{
+			Cluster: p.cluster, Health: health, Metrics: p.metrics, NoMetrics: o.DisableStateMetrics, Clock: p.Clock,
+		}).Setup(mgr),
+		(&provisioning.Provisioner{
+			Cluster: p.cluster, Decide: planner.Decide, BatchIdle: o.BatchIdle, BatchMax: o.BatchMax, Memory: p.memory, Health: health,
+			Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
+		}).Setup(mgr),
+		(&lifecycle.Reconciler{
+			Cluster: p.cluster, Machines: p.machines("nodeclaim.lifecycle"), Stock: p.provider, Memory: p.memory, Health: health,
+			Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
+		}).Setup(mgr),
+		(&addresses.Reliever{
+			Cluster: p.cluster, Decide: planner.Decide, Stock: p.provider, Memory: p.memory, Core: p.kube.CoreV1(),
+			Events: recorder, Metrics: addresses.NewMetrics(p.Registry), Clock: p.Clock, Log: p.Log,
+		}).Setup(mgr),
+		(&tagging.Reconciler{Cluster: p.cluster, Machines: p.machines("nodeclaim.tagging"), Events: recorder, Clock: p.Clock}).Setup(mgr),
+		(&podevents.Reconciler{Cluster: p.cluster, Clock: p.Clock}).Setup(mgr),
+		mgr.Add(&disruption.Disrupter{
+			Cluster: p.cluster, Decide: planner.Decide,
+			Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
+		}),
+		(&termination.Reconciler{
+			Cluster: p.cluster, Machines: p.machines("node.termination"), Core: p.kube.CoreV1(),
+			Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
+		}).Setup(mgr),
+		mgr.Add(&gc.Collector{
+			Cluster: p.cluster, Machines: p.machines("instance.garbagecollection"), Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
+		}),
+	)
+}
