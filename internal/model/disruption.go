@@ -59,7 +59,7 @@ type Hold struct {
 	Quiet bool
 }
 
-// An Outlook is an end state: the first wave and those planned to follow it.
+// An Outlook is what a step sets in motion: the nodes that go, and those bought for their pods.
 type Outlook struct {
 	Removals []Removal
 	Launches []Launch
@@ -126,6 +126,8 @@ type Operation struct {
 	// Pods is how many pods were planned to move, and Left how many still had to at Since.
 	Pods int `json:"pods,omitempty"`
 	Left int `json:"left,omitempty"`
+	// Evicted counts the evictions asked for.
+	Evicted int `json:"evicted,omitempty"`
 	// Price is what the nodes cost, Saving what the wave was planned to save and
 	// Required the least that makes it worth while, all in dollars an hour.
 	Price    float64 `json:"price,omitempty"`
@@ -151,10 +153,11 @@ type Relocation struct {
 	Workload string    `json:"workload"`
 	From     time.Time `json:"from"`
 	To       time.Time `json:"to"`
-	// Evicted is the time of the last paced eviction, and Ready how many of the
-	// workload's pods were ready just before.
-	Evicted time.Time `json:"evicted,omitzero"`
-	Ready   int       `json:"ready,omitempty"`
+	// Evicted is when Operation last evicted one of them, and Ready how many of
+	// the workload's pods were ready just before.
+	Operation string    `json:"operation,omitempty"`
+	Evicted   time.Time `json:"evicted,omitzero"`
+	Ready     int       `json:"ready,omitempty"`
 }
 
 // A Setback pauses a pool's replacements after an operation was called off.

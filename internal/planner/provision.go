@@ -4,14 +4,16 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/disrupt"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/place"
 )
 
 // provision finds nodes for the pending pods, and for those about to be.
 func provision(s *model.Snapshot) model.Plan {
-	pods := slices.Concat(s.Pending, stranded(s), displaced(s))
+	displaced, draining := disrupt.Displaced(s)
+	pods := slices.Concat(s.Pending, stranded(s), displaced)
 	world := place.NewWorld(s, pods)
-	placement := world.Place(place.Request{Pods: pods})
+	placement := world.Place(place.Request{Pods: pods, Leaving: draining})
 
 	fleet := fleetPrice(s.Nodes)
 	plan := model.Plan{
@@ -31,21 +33,4 @@ func provision(s *model.Snapshot) model.Plan {
 		}
 	}
 	return plan
-}
-
-// displaced returns the pods on nodes that are being deleted whose successors
-// will need room. They are planned together, before the first is evicted.
-func displaced(s *model.Snapshot) []*model.Pod {
-	var pods []*model.Pod
-	for _, n := range s.Nodes {
-		if n.Deleted.IsZero() {
-			continue
-		}
-		for _, p := range n.Pods {
-			if p.Movable() && p.Shape.Owner != model.OwnerNone {
-				pods = append(pods, p)
-			}
-		}
-	}
-	return pods
 }

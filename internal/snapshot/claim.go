@@ -31,6 +31,7 @@ type claimRecord struct {
 	drift                      string
 	driftedSince               time.Time
 	operation                  string
+	origin                     model.Origin
 }
 
 // SetNodeClaim adds or updates a NodeClaim.
@@ -73,6 +74,7 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		initialized:   claim.IsTrue(karpv1.ConditionInitialized),
 		planned:       plannedShapes(claim.Annotations[dovetail.AnnotationPlannedPods]),
 		maxPods:       maxPodsOf(claim),
+		origin:        originOf(claim),
 		capacity:      model.ResourcesOf(claim.Status.Capacity),
 		allocatable:   model.ResourcesOf(claim.Status.Allocatable),
 		operation:     claim.Annotations[dovetail.AnnotationOperation],

@@ -19,12 +19,14 @@ type classRecord struct {
 	class *awsv1.EC2NodeClass
 	// problem says why the class can launch nothing, if so.
 	problem string
+	// hash is the annotation, if it is of the current version.
+	hash string
 }
 
 // SetNodeClass adds or updates an EC2NodeClass. One without conditions, as
 // [forecast.Offline] makes, is ready if its status lists subnets and images.
 func (s *Store) SetNodeClass(class *awsv1.EC2NodeClass) {
-	record := &classRecord{class: class.DeepCopy(), problem: classProblem(class)}
+	record := &classRecord{class: class.DeepCopy(), problem: classProblem(class), hash: classHashOf(class.Annotations)}
 	record.class.ObjectMeta, record.class.Status.Conditions = metav1.ObjectMeta{Name: class.Name}, nil
 	s.set(kindNodeClass, class, func(k key) { s.putClass(k.name, record) })
 }
@@ -76,6 +78,7 @@ func (s *Store) SetInventory(inventory *cloud.Inventory) {
 	old := s.inventory
 	s.inventory = inventory
 	s.takeCensus()
+	s.instancesListed(old)
 	repriced := old.Catalog != inventory.Catalog
 	for name := range s.classes {
 		if repriced || old.ClassStale(name) != inventory.ClassStale(name) || !reflect.DeepEqual(old.Classes[name], inventory.Classes[name]) {
@@ -121,8 +124,10 @@ func (s *Store) forecastClass(name string) *model.Class {
 	options, facts := s.forecastOptions, s.inventory.Classes[name]
 	options.Reservations = facts.Reservations
 	options.PlacementGroup, options.Partitions = facts.PlacementGroup.ID, facts.PlacementGroup.Partitions
+	options.PlacementStrategy = facts.PlacementGroup.Strategy
 	class := forecast.Class(s.inventory.Catalog, record.class, options)
 	class.Revision, class.Stale = record.class.Hash(""), s.inventory.ClassStale(name)
+	class.Standard = standardOf(record, facts)
 	for i, t := range class.Types {
 		if old := s.forecasts[name].Type(t.Name); reflect.DeepEqual(old, t) {
 			class.Types[i] = old

@@ -121,7 +121,7 @@ func (s *Store) unclaimedNode(node *nodeRecord) *model.Node {
 func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []corev1.Taint) {
 	n.Name = node.name
 	n.ReadySince, n.GatedSince = node.readySince, node.gatedSince
-	n.DoNotDisrupt, n.Conditions = node.doNotDisrupt, node.conditions
+	n.DoNotDisrupt, n.Conditions, n.Steered = node.doNotDisrupt, node.conditions, node.steered
 	n.Deleted = firstTime(n.Deleted, node.deleted)
 	n.Starting = slices.ContainsFunc(node.taints, func(t corev1.Taint) bool { return IsStartingTaint(t, startupTaints) })
 	if pods := s.bound[node.name]; pods != nil {
@@ -152,6 +152,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		DriftedSince:     claim.driftedSince,
 		Operation:        claim.operation,
 	}
+	s.addOrigin(n, claim)
 	claim.addForecast(n, class)
 	if node != nil {
 		addReport(n, claim, node)

@@ -22,7 +22,7 @@ type nodeRecord struct {
 	created, deleted      time.Time
 	readySince            time.Time
 	gatedSince            time.Time
-	doNotDisrupt          bool
+	doNotDisrupt, steered bool
 }
 
 // SetNode adds or updates a Node.
@@ -78,6 +78,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 		record.taints = withTaints(record.taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	}
 	for _, taint := range node.Spec.Taints {
+		record.steered = record.steered || taint.Key == model.TaintLeaving
 		if taint.Key == model.TaintGate {
 			// A gate with no time at all must still show, as one long overdue.
 			record.gatedSince = firstTime(timeOf(taint.TimeAdded), record.created, time.Unix(0, 0).UTC())

@@ -60,6 +60,7 @@ func poolRecordOf(original *karpv1.NodePool) (*poolRecord, []model.Notice) {
 			StartupTaints: template.Spec.StartupTaints,
 			Limits:        model.ResourcesOf(pool.Spec.Limits),
 			Replicas:      pool.Spec.Replicas,
+			Hash:          original.Hash(),
 			Disruption:    policyOf(&pool.Spec.Disruption),
 			Balance:       model.DefaultZoneBalance,
 		},

@@ -45,6 +45,13 @@ var poolSettings = map[string]poolSetting{
 		},
 		`use a share above 0% and up to 100%, such as "60%"`,
 	},
+	dovetail.AnnotationConsolidateInherited: {
+		func(pool *model.Pool, value string) bool {
+			pool.Disruption.ConsolidateInherited = value == "true"
+			return value == "true" || value == "false"
+		},
+		`use "true" or "false"`,
+	},
 	dovetail.AnnotationZoneBalance: {
 		func(pool *model.Pool, value string) bool {
 			mode := model.BalanceMode(value)

@@ -1,0 +1,244 @@
+package disrupt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// resumeAfter is when a search that ran out of work goes on with other nodes.
+const resumeAfter = 30 * time.Second
+
+// A search looks for one wave that saves money.
+type search struct {
+	*pass
+	// movers holds the nodes that may go, now or once they are quiet; ready holds
+	// those that may go now. So a node's age delays its removal, but never
+	// makes another node go in its place.
+	movers []*node
+	ready  map[*node]bool
+	// vacant holds the empty nodes that will go of themselves.
+	vacant []*node
+	// unsettled holds the nodes whose consolidateAfter has yet to pass, which take no pods.
+	unsettled []*node
+	// waste is what each mover costs beyond the least that its pods could.
+	waste map[*node]float64
+	// settled reports that only prices have changed since a search found nothing.
+	settled bool
+}
+
+// consolidate starts a wave that makes the fleet cheaper, if there is one, and
+// gives every node that stays its reason.
+func (p *pass) consolidate() {
+	s := &search{pass: p, ready: map[*node]bool{}, waste: map[*node]float64{}}
+	s.classify()
+	digest := s.digest()
+	s.settled = digest == p.history.Settled
+	if len(s.ready) > 0 {
+		s.rank()
+		s.startWave()
+	}
+	if len(p.history.Operations) == 0 && p.work < workLimit {
+		p.history.Settled = digest
+	}
+	for _, n := range p.nodes {
+		if n.open() {
+			n.leaveAlone(cmp.Or(p.engaged(n.pool), model.Cause{Reason: model.WaitingTurn}))
+		}
+	}
+}
+
+func (s *search) classify() {
+	for _, n := range s.nodes {
+		if n.pool == nil || !n.staying() {
+			continue
+		}
+		if n.empty() {
+			s.classifyEmpty(n)
+			continue
+		}
+		cause := cmp.Or(n.hold, s.pinned(n))
+		if resting, _ := s.restingPod(n); resting == nil && n.pool.Disruption.ConsolidateAfter != model.Never && !s.quiet(n) {
+			s.unsettled = append(s.unsettled, n)
+		}
+		if cause.Reason == "" {
+			s.movers = append(s.movers, n)
+			cause = s.delay(n)
+		}
+		if n.hold = cause; cause.Reason == "" {
+			s.ready[n] = true
+		}
+	}
+}
+
+func (s *search) classifyEmpty(n *node) {
+	n.leaveAlone(cmp.Or(forbidden(n), s.obstacle(n, model.NodeEmpty)))
+	if n.hold.Reason == "" {
+		s.vacant = append(s.vacant, n)
+		n.leaveAlone(cmp.Or(s.restless(n), n.pool.budgetCause(model.NodeEmpty, n.pool.disrupted)))
+	}
+}
+
+// delay returns why a node that nothing pins cannot go yet, if so.
+func (s *search) delay(n *node) model.Cause {
+	if cause := s.restless(n); cause.Reason != "" {
+		return cause
+	}
+	pl := n.pool
+	pl.eligible[model.NodeUnderutilized]++
+	if cause := s.engaged(pl); cause.Reason != "" || pl.allowance(model.NodeUnderutilized) > 0 {
+		return cause
+	}
+	return pl.budgetCause(model.NodeUnderutilized, pl.disrupted)
+}
+
+// digest sums up all that a search depends on but prices and the rest of moved
+// pods: a pod is moved a second time only if the load has changed or much is gained.
+func (s *search) digest() string {
+	var sum uint64
+	for _, of := range s.Nodes {
+		var pods uint64
+		for _, pod := range of.Pods {
+			if pod.Movable() {
+				pods += s.shapeOf(pod).digest
+			}
+		}
+		state := model.Reason("")
+		if n := s.nodeOf[of]; n != nil && n.hold.Reason != model.RecentlyMoved {
+			state = n.hold.Reason
+		}
+		if of.Deleted.IsZero() {
+			sum += digestOf(of.ID()+string(state)+strconv.Itoa(len(of.Taints))) * (2*pods + 1)
+		}
+	}
+	for _, pl := range s.pools {
+		sum += digestOf(fmt.Sprint(pl.Name, pl.Weight, pl.Hash, pl.Requirements, pl.Limits, pl.Disruption, pl.Balance, pl.allowance(model.NodeUnderutilized)))
+	}
+	for _, c := range s.Memory.Cooldowns {
+		if !s.reached(c.Until) {
+			sum++
+		}
+	}
+	return strconv.FormatUint(sum+digestOf(fmt.Sprint(s.Options)), 36)
+}
+
+// startWave tries the end state's first wave, and failing that each node alone.
+func (s *search) startWave() {
+	doomed := s.endState()
+	later := slices.Concat(doomed, s.vacant)
+	wanted := withinBudgets(filter(doomed, func(n *node) bool { return s.ready[n] }), model.NodeUnderutilized)
+	for nodes := withinHorizon(wanted); len(nodes) > 1; nodes = nodes[:len(nodes)*2/3] {
+		if s.attempt(nodes, later) {
+			return
+		}
+	}
+	for _, n := range doomed {
+		if s.ready[n] && s.work < workLimit && s.attempt([]*node{n}, later) {
+			return
+		}
+	}
+	s.trySingles(slices.Concat(filter(doomed, func(n *node) bool { return !s.ready[n] }), s.vacant))
+}
+
+// trySingles tries each ready node alone, and gives those that stay their numbers.
+func (s *search) trySingles(later []*node) {
+	ready := filter(s.movers, func(n *node) bool { return s.ready[n] })
+	closed := setOf(later, s.unsettled)
+	hopeful := filter(ready, func(n *node) bool {
+		n.hold = s.hopeless([]*node{n}, closed, 0)
+		return n.hold.Reason == ""
+	})
+	// A search that cannot try them all starts elsewhere the next time.
+	const alwaysTried = 10
+	if rest := hopeful[min(alwaysTried, len(hopeful)):]; len(rest)*whatIfWork > workLimit/4 {
+		turn := int(digestOf(s.Now.Truncate(resumeAfter).UTC().String()) % uint64(len(rest)))
+		copy(rest, slices.Concat(rest[turn:], rest[:turn]))
+	}
+	for _, n := range hopeful {
+		if s.work >= workLimit {
+			s.wakeAt(s.Now.Add(resumeAfter))
+			return
+		}
+		if s.attempt([]*node{n}, later) {
+			return
+		}
+	}
+}
+
+// attempt starts the wave of the nodes if it pays and holds without the later nodes.
+func (s *search) attempt(nodes, later []*node) bool {
+	m := s.best(nodes, setOf(later, s.unsettled))
+	if m.obstacle.Reason == "" {
+		// Only the later nodes are steered clear of: the scheduler will use the unsettled.
+		s.rehearse(m, s.closing(setOf(later)))
+		s.judge(m)
+	}
+	if m.obstacle.Reason == "" && s.swapOnly(nodes[0]) && len(m.launches) != 1 {
+		m.obstacle = tooFull(nodes[0])
+	}
+	if m.obstacle.Reason == "" {
+		s.start(model.NodeUnderutilized, m, later)
+		return true
+	}
+	if len(nodes) == 1 {
+		nodes[0].hold = m.obstacle
+	}
+	return false
+}
+
+// best returns the better way to move the nodes' pods: into the room on other
+// nodes as far as it goes, or, to keep zones even, onto new nodes alone.
+func (s *search) best(nodes []*node, closed map[*node]bool) *move {
+	var filling *move
+	if !s.swapOnly(nodes[0]) {
+		filling = s.try(nodes, s.closing(closed))
+		if s.judge(filling); filling.unevenness <= 0 || filling.obstacle.Reason == model.SavingTooSmall {
+			return filling
+		}
+	}
+	swap := s.try(nodes, func(*model.Node) bool { return true })
+	s.judge(swap)
+	if filling == nil || swap.obstacle.Reason == "" && (filling.obstacle.Reason != "" || swap.gain() > filling.gain()) {
+		return swap
+	}
+	return filling
+}
+
+// swapOnly reports whether a node is too full to be spread over others.
+func (s *search) swapOnly(n *node) bool {
+	below := n.pool.Disruption.ConsolidateBelow
+	return below > 0 && n.use >= below
+}
+
+func tooFull(n *node) model.Cause {
+	return model.Cause{Reason: model.PolicyForbids, Key: dovetail.AnnotationConsolidateBelow,
+		Subject: strconv.FormatFloat(100*n.pool.Disruption.ConsolidateBelow, 'g', 4, 64) + "%, and no one cheaper node holds its pods"}
+}
+
+// hopeless returns why a move cannot gain more than toBeat, if a rough price shows as much.
+func (s *search) hopeless(nodes []*node, closed map[*node]bool, toBeat float64) model.Cause {
+	m := removing(nodes)
+	m.pods = s.podsOf(nodes)
+	overflow, full := m.pods, s.swapOnly(nodes[0])
+	if !full {
+		leaving := setOf(nodes)
+		overflow = s.appraiser().Overflow(m.pods, func(of *model.Node) bool {
+			n := s.nodeOf[of]
+			return leaving[n] || closed[n] || s.unavailable(of)
+		})
+	}
+	m.saving -= s.appraiser().Floor(overflow)
+	switch b := s.barFor(nodes); {
+	case m.saving+epsilon >= b.amount+toBeat:
+		return model.Cause{}
+	case full:
+		return tooFull(nodes[0])
+	default:
+		return tooSmall(m, b)
+	}
+}

@@ -1,0 +1,59 @@
+package disrupt
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// drainPause is how long a drain may go without a pod leaving and still be
+// taken to be under way.
+const drainPause = 2 * time.Minute
+
+// Displaced returns the pods whose successors will need room although no
+// operation has planned for them, and the nodes that someone else is draining.
+// A node's pods are planned together, not in the batches in which they leave.
+//
+// A cordon alone buys nothing: a drain counts from when it leaves a pod pending.
+func Displaced(s *model.Snapshot) (pods []*model.Pod, draining []*model.Node) {
+	for _, n := range s.Nodes {
+		drained := len(s.Pending) > 0 && beingDrained(n, s.Now)
+		if drained {
+			draining = append(draining, n)
+		}
+		if !drained && n.Deleted.IsZero() {
+			continue
+		}
+		for _, pod := range n.Pods {
+			if pod.Movable() && pod.Shape.Owner != model.OwnerNone {
+				pods = append(pods, pod)
+			}
+		}
+	}
+	return pods, draining
+}
+
+// beingDrained reports whether a node is cordoned and its pods are leaving.
+func beingDrained(n *model.Node, now time.Time) bool {
+	if !n.Deleted.IsZero() || !n.HasTaint(corev1.TaintNodeUnschedulable) {
+		return false
+	}
+	return now.Before(n.QuietSince.Add(drainPause)) || slices.ContainsFunc(n.Pods, func(pod *model.Pod) bool {
+		return pod.Shape.Owner != model.OwnerDaemonSet && !pod.Deleted.IsZero() && now.Before(pod.Deleted.Add(drainPause))
+	})
+}
+
+// noteDepartures gives a rest to the pods that others move, as to our own.
+func (p *pass) noteDepartures() {
+	for _, n := range p.nodes {
+		active := beingDrained(n.Node, p.Now) || n.deleted && (n.Deleted.IsZero() || p.Now.Before(n.Deleted.Add(drainPause)))
+		for _, pod := range n.movable {
+			if active && pod.Shape.Owner != model.OwnerNone {
+				p.relocate(pod)
+			}
+		}
+	}
+}

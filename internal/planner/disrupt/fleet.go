@@ -1,0 +1,237 @@
+package disrupt
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/balance"
+)
+
+// A node is a node with a claim, and what a pass has found out about it.
+type node struct {
+	*model.Node
+	// pool is nil if the claim's pool does not exist.
+	pool *pool
+	// movable holds the pods that would have to run elsewhere, in the order of eviction.
+	movable []*model.Pod
+	// upheaval is the summed cost of evicting them: 1 for an ordinary pod.
+	upheaval float64
+	// use is the larger of the requested shares of CPU and memory.
+	use   float64
+	drift string
+
+	// deleted includes the removals of this pass.
+	deleted bool
+	// leaves is the ID of the operation that removes the node.
+	leaves string
+	// awaited counts the pods that are about to take the node.
+	awaited int
+	// hold is why the node is left alone. The first reason found stands.
+	hold model.Cause
+	// due is why an outdated node has not been replaced, which says more than hold.
+	due model.Cause
+}
+
+// empty follows Karpenter, for which pods that cost nothing to evict do not count.
+func (n *node) empty() bool { return n.upheaval == 0 }
+
+func (n *node) staying() bool { return !n.deleted && n.leaves == "" }
+
+func (n *node) leaveAlone(cause model.Cause) {
+	if n.hold.Reason == "" {
+		n.hold = cause
+	}
+}
+
+// A pool is a pool with its nodes and budgets.
+type pool struct {
+	*model.Pool
+	nodes []*node
+	// price and upheaval are those of its nodes that are not being deleted.
+	price, upheaval float64
+
+	limits map[model.Reason]limit
+	// disrupted counts the nodes that use its budgets up.
+	disrupted int
+	eligible  map[model.Reason]int
+	// busy is the ID of the operation that is moving its pods.
+	busy string
+
+	lazyZones balance.Zones
+}
+
+// A shape is what a pass has found out about a pod shape.
+type shape struct {
+	workload    *workload
+	cpu, memory int64
+	digest      uint64
+
+	lazyPDBs []*model.PDB
+	matched  bool
+}
+
+// A workload counts the pods of one owner.
+type workload struct {
+	// replicas leaves out the pods that are ending.
+	replicas, ready, ending, pending int
+	// relocations indexes the history's, oldest first.
+	relocations []int
+}
+
+func survey(s *model.Snapshot) *pass {
+	p := &pass{
+		Snapshot:  s,
+		nodeOf:    make(map[*model.Node]*node, len(s.Nodes)),
+		byClaim:   make(map[string]*node, len(s.Nodes)),
+		shapes:    map[*model.Shape]*shape{},
+		workloads: map[string]*workload{},
+		pdbs:      map[string][]*model.PDB{},
+	}
+	for _, pod := range s.Pending {
+		w := p.shapeOf(pod).workload
+		w.replicas++
+		w.pending++
+	}
+	for _, n := range s.Nodes {
+		if surveyed := p.surveyNode(n); n.Claim != "" {
+			p.nodes = append(p.nodes, surveyed)
+			p.nodeOf[n], p.byClaim[n.Claim] = surveyed, surveyed
+		}
+	}
+	slices.SortFunc(p.nodes, byClaim)
+	slices.SortFunc(p.samples, func(a, b *model.Pod) int { return cmp.Compare(a.Shape.Key, b.Shape.Key) })
+	for _, pdb := range s.PDBs {
+		p.pdbs[pdb.Namespace] = append(p.pdbs[pdb.Namespace], pdb)
+	}
+	p.surveyPools()
+	p.loadHistory()
+	return p
+}
+
+func (p *pass) surveyNode(of *model.Node) *node {
+	n := &node{Node: of, deleted: !of.Deleted.IsZero(), movable: make([]*model.Pod, 0, len(of.Pods))}
+	var cpu, memory int64
+	for _, pod := range of.Pods {
+		s := p.shapeOf(pod)
+		cpu, memory = cpu+s.cpu, memory+s.memory
+		s.workload.count(pod)
+		if pod.Movable() {
+			n.movable = append(n.movable, pod)
+		}
+	}
+	p.sortForEviction(n.movable)
+	for _, pod := range n.movable {
+		n.upheaval += evictionCost(pod)
+	}
+	share := func(used int64, name corev1.ResourceName) float64 {
+		return float64(used) / float64(max(1, of.Allocatable[name]))
+	}
+	n.use = max(share(cpu, corev1.ResourceCPU), share(memory, corev1.ResourceMemory))
+	return n
+}
+
+func (w *workload) count(pod *model.Pod) {
+	if !pod.Deleted.IsZero() {
+		w.ending++
+		return
+	}
+	w.replicas++
+	if pod.Ready {
+		w.ready++
+	}
+}
+
+// evictionCost is Karpenter's, so that deletion costs and priorities keep their meaning.
+func evictionCost(pod *model.Pod) float64 {
+	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Shape.Priority)/(1<<25)))
+}
+
+func (p *pass) surveyPools() {
+	byName := map[string]*pool{}
+	for _, of := range p.Pools {
+		byName[of.Name] = &pool{Pool: of, eligible: map[model.Reason]int{}}
+		p.pools = append(p.pools, byName[of.Name])
+	}
+	slices.SortFunc(p.pools, func(a, b *pool) int { return cmp.Compare(a.Name, b.Name) })
+	for _, n := range p.nodes {
+		if n.pool = byName[n.Pool]; n.pool == nil {
+			continue
+		}
+		n.pool.nodes = append(n.pool.nodes, n)
+		if !n.deleted {
+			n.pool.price += n.Price
+			n.pool.upheaval += 1 + n.upheaval
+		}
+	}
+	for _, pl := range p.pools {
+		p.readBudgets(pl)
+	}
+}
+
+func (p *pass) poolNamed(name string) *pool {
+	return p.pools[slices.IndexFunc(p.pools, func(pl *pool) bool { return pl.Name == name })]
+}
+
+func (p *pass) shapeOf(pod *model.Pod) *shape {
+	of := pod.Shape
+	s := p.shapes[of]
+	if s == nil {
+		s = &shape{workload: p.workload(of.Workload), cpu: of.Requests[corev1.ResourceCPU], memory: of.Requests[corev1.ResourceMemory], digest: digestOf(of.Key)}
+		p.shapes[of] = s
+		if of.Owner != model.OwnerDaemonSet && of.Owner != model.OwnerNode {
+			p.samples = append(p.samples, pod)
+		}
+	}
+	return s
+}
+
+func (p *pass) workload(name string) *workload {
+	if p.workloads[name] == nil {
+		p.workloads[name] = &workload{}
+	}
+	return p.workloads[name]
+}
+
+func byClaim(a, b *node) int { return cmp.Compare(a.Claim, b.Claim) }
+
+func modelsOf(nodes []*node) []*model.Node {
+	models := make([]*model.Node, len(nodes))
+	for i, n := range nodes {
+		models[i] = n.Node
+	}
+	return models
+}
+
+func setOf(lists ...[]*node) map[*node]bool {
+	set := map[*node]bool{}
+	for _, list := range lists {
+		for _, n := range list {
+			set[n] = true
+		}
+	}
+	return set
+}
+
+// filter returns the nodes that keep is true of.
+func filter(nodes []*node, keep func(*node) bool) []*node {
+	var kept []*node
+	for _, n := range nodes {
+		if keep(n) {
+			kept = append(kept, n)
+		}
+	}
+	return kept
+}
+
+func priceOf(nodes []*node) float64 {
+	total := 0.0
+	for _, n := range nodes {
+		total += n.Price
+	}
+	return total
+}
+
+func nameOf(pod *model.Pod) string { return pod.Namespace + "/" + pod.Name }

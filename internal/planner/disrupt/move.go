@@ -1,0 +1,202 @@
+package disrupt
+
+import (
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/place"
+)
+
+const (
+	// toll is what an eviction must save, as a share of what the average pod of
+	// its pool costs to run. balancedToll is that of the policy Balanced.
+	toll, balancedToll = 0.1, 0.5
+	// priceNoise is the further share of its nodes' price that a move must save
+	// while only prices have changed since a search found nothing. Any fixed
+	// threshold has moves just below it, which a wobble would tip over.
+	priceNoise = 0.1
+	epsilon    = 1e-9
+
+	// workLimit bounds a pass's what-ifs. One costs its pods, a tenth of the
+	// cluster's nodes and whatIfWork.
+	workLimit, whatIfWork = 30_000, 150
+	// horizon bounds the pods of one what-if.
+	horizon = 3000
+)
+
+// A move is a what-if: some nodes go, and others are bought.
+type move struct {
+	nodes []*node
+	// pods is in the order of eviction.
+	pods      []*model.Pod
+	placement place.Placement
+	launches  []model.Launch
+	// price is what the nodes cost, and required the least saving that pays.
+	price, saving, required float64
+	// unevenness is the price put on how much less even the zones become; it is
+	// negative if they become more even.
+	unevenness float64
+	// obstacle is why the move cannot be made, if so.
+	obstacle model.Cause
+}
+
+// removing returns the move that buys nothing and plans for no pod.
+func removing(nodes []*node) *move {
+	return &move{nodes: nodes, price: priceOf(nodes), saving: priceOf(nodes)}
+}
+
+// closing returns a test for the nodes that take no pods in a move.
+func (p *pass) closing(also map[*node]bool) func(*model.Node) bool {
+	return func(n *model.Node) bool { return also[p.nodeOf[n]] || p.unavailable(n) }
+}
+
+// try packs the pods of some nodes onto the others, and onto new ones.
+func (p *pass) try(nodes []*node, closed func(*model.Node) bool) *move {
+	m := removing(nodes)
+	m.pods = p.podsOf(nodes)
+	p.adopt(m, p.world().Place(m.request(closed)))
+	return m
+}
+
+// rehearse makes a move hold under the scheduler's own choices among the nodes
+// that are not avoided, which may take more nodes than a packer needs.
+func (p *pass) rehearse(m *move, avoided func(*model.Node) bool) {
+	p.adopt(m, m.placement.Rehearse(m.request(avoided)))
+}
+
+func (m *move) request(closed func(*model.Node) bool) place.Request {
+	return place.Request{Pods: m.pods, Leaving: modelsOf(m.nodes), Closed: closed, WhatIf: true, Quick: true}
+}
+
+func (p *pass) adopt(m *move, placement place.Placement) {
+	p.work += len(m.pods) + len(p.Nodes)/10 + whatIfWork
+	m.placement, m.saving = placement, m.price-placement.Price()
+	if !placement.Complete() {
+		m.obstacle = noRoom(placement)
+		return
+	}
+	m.launches = placement.Launches()
+}
+
+func noRoom(placement place.Placement) model.Cause {
+	cause := model.Cause{Reason: model.NoRoom}
+	for i, u := range placement.Unschedulable() {
+		if cause.Have += int64(len(u.Pods)); i == 0 {
+			cause.Detail = u.Cause.Message()
+		}
+	}
+	return cause
+}
+
+// withinHorizon returns as many of the first nodes as one what-if takes.
+func withinHorizon(nodes []*node) []*node {
+	pods := 0
+	for i, n := range nodes {
+		if pods += len(n.movable); pods > horizon && i > 0 {
+			return nodes[:i]
+		}
+	}
+	return nodes
+}
+
+// A bar is the least that a move must save, and what sets it.
+type bar struct {
+	amount float64
+	by     string
+}
+
+// barFor adds up what each pool asks for its share of the nodes.
+func (s *search) barFor(nodes []*node) bar {
+	var total, highest bar
+	for _, pl := range s.pools {
+		var price, upheaval, count float64
+		for _, n := range nodes {
+			if n.pool == pl {
+				price, upheaval, count = price+n.Price, upheaval+n.upheaval, count+1
+			}
+		}
+		if count == 0 {
+			continue
+		}
+		b := pl.barFor(price, upheaval, count)
+		if s.settled {
+			b = bar{b.amount + priceNoise*price, "a move for which only prices have changed"}
+		}
+		if total.amount += b.amount; b.amount >= highest.amount {
+			highest = b
+		}
+	}
+	total.by = highest.by
+	return total
+}
+
+func (pl *pool) barFor(price, upheaval, nodes float64) bar {
+	policy, perPod := &pl.Disruption, pl.price/pl.upheaval
+	least := bar{policy.MinSavings.Share*price + policy.MinSavings.PerHour, dovetail.AnnotationMinSavings}
+	evictions := bar{toll * perPod * upheaval, "the cost of the evictions"}
+	if policy.Policy == model.Balanced {
+		evictions = bar{balancedToll * perPod * (upheaval + nodes), "the policy Balanced"}
+	}
+	if evictions.amount > least.amount {
+		return evictions
+	}
+	return least
+}
+
+// judge sets the obstacle of a consolidation that is barred or does not pay.
+func (s *search) judge(m *move) {
+	if m.obstacle.Reason != "" {
+		return
+	}
+	b := s.barFor(m.nodes)
+	m.required, m.unevenness = b.amount, s.unevenness(m)
+	if m.saving <= epsilon || m.saving+epsilon < m.required {
+		m.obstacle = tooSmall(m, b)
+		return
+	}
+	s.trimChoices(m)
+	if m.obstacle = s.barredPurchase(m.nodes, m.launches); m.obstacle.Reason == "" && m.saving+epsilon < m.required+m.unevenness {
+		m.obstacle = model.Cause{Reason: model.KeepsZonesEven, Figures: model.Figures{Saving: m.saving}}
+	}
+}
+
+func tooSmall(m *move, b bar) model.Cause {
+	return model.Cause{Reason: model.SavingTooSmall, Key: b.by,
+		Figures: model.Figures{Nodes: len(m.nodes), Pods: len(m.pods), Price: m.price, Saving: m.saving, Required: b.amount}}
+}
+
+// gain ranks the moves that pay.
+func (m *move) gain() float64 { return m.saving - m.required - m.unevenness }
+
+// trimChoices drops the fallback types with which a move would not pay, unless
+// the pool's minValues needs them.
+func (p *pass) trimChoices(m *move) {
+	m.launches = slices.Clone(m.launches)
+	for i := range m.launches {
+		l := &m.launches[i]
+		if slices.ContainsFunc(p.poolNamed(l.Pool).Requirements, func(r model.Requirement) bool { return r.MinValues > 1 }) {
+			continue
+		}
+		most := l.Price()*(m.price-m.required)/(m.price-m.saving) + epsilon
+		l.Choices = slices.DeleteFunc(slices.Clone(l.Choices), func(c model.Choice) bool { return c.Offering.Price > max(most, l.Price()) })
+	}
+}
+
+// barredPurchase returns why consolidation may not replace the nodes by the launches, if so.
+func (p *pass) barredPurchase(nodes []*node, launches []model.Launch) model.Cause {
+	fromSpot := slices.ContainsFunc(nodes, func(n *node) bool { return n.CapacityType() == model.Spot })
+	for _, l := range launches {
+		switch {
+		case !p.poolNamed(l.Pool).informed():
+			return model.Cause{Reason: model.StaleData}
+		case !fromSpot || l.CapacityType != model.Spot:
+		case !p.Options.SpotToSpot:
+			return model.Cause{Reason: model.SpotToSpot}
+		case len(nodes) == 1 && len(launches) == 1 && len(l.Choices) < place.SpotChoices:
+			// Otherwise each swap leads to a cheaper type that is interrupted more often.
+			return model.Cause{Reason: model.SpotToSpot, Need: place.SpotChoices, Have: int64(len(l.Choices))}
+		}
+	}
+	return model.Cause{}
+}

@@ -1,0 +1,244 @@
+package disrupt
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// settle lets bindings that were under way when a taint landed arrive, and the
+// successors of evicted pods appear.
+const settle = 2 * time.Second
+
+// patience is how long an operation may make no progress in each stage.
+var patience = map[model.Stage]time.Duration{
+	model.StageTainting: 5 * time.Minute,
+	model.StageWaiting:  20 * time.Minute,
+	model.StageEvicting: 10 * time.Minute,
+}
+
+// A wave is an operation with its nodes.
+type wave struct {
+	model.Operation
+	// nodes and replacements leave out those that are being deleted.
+	nodes, replacements []*node
+	ended               bool
+}
+
+// operation returns the operation with that ID, or nil.
+func (p *pass) operation(id string) *model.Operation {
+	if i := slices.IndexFunc(p.history.Operations, func(op model.Operation) bool { return op.ID == id }); i >= 0 {
+		return &p.history.Operations[i]
+	}
+	return nil
+}
+
+// start begins an operation that makes a move. Evicted pods are steered off the later nodes.
+func (p *pass) start(reason model.Reason, m *move, later []*node) {
+	op := model.Operation{
+		ID:     m.nodes[0].Claim + "." + strconv.FormatInt(p.Now.Unix(), 36),
+		Reason: reason, Stage: model.StageTainting, Since: p.Now,
+		Pods: len(m.pods), Left: len(m.pods), Price: m.price, Saving: m.saving, Required: m.required,
+	}
+	for _, n := range m.nodes {
+		op.Nodes = append(op.Nodes, n.Claim)
+		n.leaves = op.ID
+		if n.pool != nil && n.Phase == model.Initialized && !n.ReadySince.IsZero() {
+			n.pool.disrupted++
+		}
+	}
+	if len(m.pods) > 0 && len(later) > 0 {
+		for _, n := range p.appraiser().Attracted(m.pods, modelsOf(filter(later, (*node).staying))) {
+			op.Later = append(op.Later, n.Claim)
+		}
+	}
+	p.launch(&op, m.launches)
+	p.history.Operations = append(p.history.Operations, op)
+	p.occupy(&op, m.nodes)
+
+	outlook := &p.plan.Disruption.Outlook
+	for _, n := range m.nodes {
+		outlook.Removals = append(outlook.Removals, p.removalOf(n, &op))
+	}
+	p.report(&op, model.OperationStarted, m.nodes, p.removalOf(m.nodes[0], &op).Cause)
+	p.wakeAt(p.Now.Add(settle))
+}
+
+func (p *pass) launch(op *model.Operation, launches []model.Launch) {
+	for _, l := range launches {
+		l.Operation = op.ID
+		op.Launched++
+		p.plan.Launches = append(p.plan.Launches, l)
+		p.plan.Disruption.Outlook.Launches = append(p.plan.Disruption.Outlook.Launches, l)
+	}
+}
+
+// occupy keeps other operations that move pods out of an operation's pools.
+func (p *pass) occupy(op *model.Operation, nodes []*node) {
+	for _, n := range nodes {
+		if n.pool != nil && movesPods(op.Reason) {
+			n.pool.busy = op.ID
+		}
+	}
+}
+
+func movesPods(reason model.Reason) bool {
+	return reason != model.NodeEmpty && reason != model.NodeUnneeded
+}
+
+func (p *pass) removalOf(n *node, op *model.Operation) model.Removal {
+	cause := model.Cause{Reason: op.Reason, Pool: n.Pool, Figures: model.Figures{
+		Use: n.use, Nodes: len(op.Nodes), Pods: op.Pods, Price: op.Price, Saving: op.Saving, Required: op.Required,
+	}}
+	switch op.Reason {
+	case model.NodeDrifted:
+		cause.Detail = n.drift
+	case model.NodeExpiring:
+		cause.Until = n.Expires
+	case model.NodeUnbalanced:
+		cause.Key = n.Zone()
+	}
+	return model.Removal{Node: n.Node, Cause: cause, Operation: op.ID}
+}
+
+func (p *pass) report(op *model.Operation, outcome model.Outcome, nodes []*node, cause model.Cause) {
+	d := &p.plan.Disruption
+	d.Reports = append(d.Reports, model.Report{Operation: *op, Outcome: outcome, Nodes: modelsOf(nodes), Cause: cause})
+}
+
+// advanceOperations takes each operation one step further, or ends it.
+func (p *pass) advanceOperations() {
+	var waves []*wave
+	for _, op := range p.history.Operations {
+		w := &wave{Operation: op, nodes: filter(p.named(op.Nodes), func(n *node) bool { return !n.deleted })}
+		w.replacements = filter(p.nodes, func(n *node) bool { return n.Operation == op.ID && !n.deleted })
+		for _, n := range w.nodes {
+			n.leaves = op.ID
+		}
+		waves = append(waves, w)
+	}
+	var going []model.Operation
+	var idle []*node
+	for _, w := range waves {
+		if p.advance(w); !w.ended {
+			going = append(going, w.Operation)
+			p.occupy(&w.Operation, slices.Concat(p.named(w.Nodes), w.replacements))
+			continue
+		}
+		idle = append(idle, filter(w.replacements, func(n *node) bool { return n.staying() && n.empty() && n.awaited == 0 && !n.DoNotDisrupt })...)
+	}
+	p.history.Operations = going
+	if len(idle) > 0 {
+		p.start(model.NodeUnneeded, removing(idle), nil)
+	}
+}
+
+// named returns those of the claims that still exist.
+func (p *pass) named(claims []string) []*node {
+	var nodes []*node
+	for _, claim := range claims {
+		if n := p.byClaim[claim]; n != nil {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+func (p *pass) advance(w *wave) {
+	overdue := p.reached(w.Since.Add(patience[w.Stage]))
+	if len(w.nodes) == 0 {
+		if overdue || !p.settling(w) {
+			p.finish(w)
+		}
+		return
+	}
+	if p.dropSpoiled(w); len(w.nodes) == 0 {
+		return
+	}
+	if cause := p.objection(w); cause.Reason != "" {
+		p.callOff(w, cause)
+		return
+	}
+	ready := len(filter(w.replacements, func(n *node) bool { return n.Phase == model.Initialized && !n.ReadySince.IsZero() }))
+	untainted := func(n *node) bool { return n.Name != "" && !n.HasTaint(model.TaintDisrupted) }
+	switch {
+	case len(w.replacements) < w.Launched, overdue && ready < w.Launched:
+		p.fail(w, model.Cause{Reason: model.ReplacementFailed, Have: int64(ready), Need: int64(w.Launched)})
+	case overdue:
+		p.fail(w, model.Cause{Reason: model.NoProgress, Key: string(w.Stage), Have: int64(patience[w.Stage] / time.Minute)})
+	case slices.ContainsFunc(w.nodes, untainted):
+		if w.Stage != model.StageTainting {
+			p.enter(w, model.StageTainting)
+		}
+	case w.Stage == model.StageTainting:
+		p.enter(w, model.StageWaiting)
+	case !p.reached(w.Since.Add(settle)), ready < w.Launched, !restocked(w):
+	case !movesPods(w.Reason):
+		p.remove(w, w.nodes)
+	default:
+		p.vacate(w)
+	}
+}
+
+func (p *pass) enter(w *wave, stage model.Stage) {
+	w.Stage, w.Since = stage, p.Now
+	p.wakeAt(p.Now.Add(settle))
+}
+
+// restocked reports whether a static pool has replaced the wave's nodes, which
+// it does of itself once they are tainted.
+func restocked(w *wave) bool {
+	pl := w.nodes[0].pool
+	if pl == nil || pl.Replicas == nil || !movesPods(w.Reason) {
+		return true
+	}
+	return int64(len(filter(pl.nodes, func(n *node) bool { return n.staying() && n.Phase == model.Initialized }))) >= *pl.Replicas
+}
+
+func (p *pass) remove(w *wave, nodes []*node) {
+	for _, n := range nodes {
+		p.plan.Removals = append(p.plan.Removals, p.removalOf(n, &w.Operation))
+	}
+	if len(nodes) > 0 {
+		p.wakeAt(p.Now.Add(settle))
+	}
+}
+
+func (p *pass) finish(w *wave) {
+	w.ended = true
+	nodes := p.named(w.Nodes)
+	if movesPods(w.Reason) {
+		p.history.Setbacks = slices.DeleteFunc(p.history.Setbacks, func(s model.Setback) bool {
+			return slices.ContainsFunc(slices.Concat(nodes, w.replacements), func(n *node) bool { return n.Pool == s.Pool })
+		})
+	}
+	p.report(&w.Operation, model.OperationFinished, nodes, model.Cause{})
+}
+
+// callOff ends an operation and keeps the nodes that it has not yet removed.
+func (p *pass) callOff(w *wave, cause model.Cause) {
+	w.ended = true
+	p.spare(w, w.nodes, cause)
+}
+
+func (p *pass) spare(w *wave, nodes []*node, cause model.Cause) {
+	for _, n := range nodes {
+		n.leaves = ""
+		// The snapshot still shows the taint, so no other operation may take the node yet.
+		n.leaveAlone(cause)
+	}
+	p.report(&w.Operation, model.OperationCalledOff, nodes, cause)
+	p.wakeAt(p.Now.Add(settle))
+}
+
+// fail calls off an operation that might well fail again, and pauses its pools.
+func (p *pass) fail(w *wave, cause model.Cause) {
+	p.callOff(w, cause)
+	for _, pl := range p.pools {
+		if movesPods(w.Reason) && slices.ContainsFunc(w.nodes, func(n *node) bool { return n.pool == pl }) {
+			p.setBack(pl, &w.Operation, cause)
+		}
+	}
+}

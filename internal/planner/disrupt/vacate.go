@@ -1,0 +1,249 @@
+package disrupt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/place"
+)
+
+const (
+	// successorWait bounds the wait for evicted pods' successors to turn ready.
+	successorWait = 5 * time.Minute
+	// controllerLag is how long a workload's controller may take to make a successor.
+	controllerLag = 10 * time.Second
+	// paceDivisor makes a quarter the most of a workload that is evicted at once.
+	paceDivisor = 4
+	// A batch holds at most half of the pods that are left, or else smallBatch.
+	// The last pods are the likeliest to find no room, and then go on fresh facts.
+	smallBatch, largestBatch = 4, 500
+)
+
+// vacate checks the rest of a move on the cluster as it is now, and evicts the
+// next pods. Nodes that are done are deleted.
+func (p *pass) vacate(w *wave) {
+	pods := p.podsOf(w.nodes)
+	left := slices.DeleteFunc(slices.Clone(pods), func(pod *model.Pod) bool { return !p.evictable(pod) })
+	if len(left) < w.Left {
+		w.Since = p.Now.Add(-settle)
+	}
+	w.Left = len(left)
+	if len(pods) == 0 || len(left) == 0 && w.begun() {
+		p.remove(w, w.nodes)
+		return
+	}
+	if p.successorsPending(w) {
+		return
+	}
+	request := p.requestFor(w, pods)
+	rehearsal := p.world().Rehearse(request)
+	if !p.holds(w, rehearsal) {
+		return
+	}
+	if w.Stage != model.StageEvicting {
+		w.Stage, w.Since = model.StageEvicting, p.Now.Add(-settle)
+	}
+	if slices.ContainsFunc(p.named(w.Later), func(n *node) bool { return n.staying() && !n.Steered }) {
+		p.wakeAt(p.Now.Add(settle))
+		return
+	}
+	if !slices.ContainsFunc(left, func(pod *model.Pod) bool { return !p.leftToDeadline(w, pod) }) {
+		p.remove(w, w.nodes)
+		return
+	}
+	p.remove(w, filter(w.nodes, func(n *node) bool { return len(n.movable) == 0 }))
+	p.evict(w, p.nextBatch(w, request, rehearsal.Order()))
+}
+
+func (p *pass) requestFor(w *wave, pods []*model.Pod) place.Request {
+	later := setOf(p.named(w.Later))
+	closed := func(of *model.Node) bool {
+		n := p.nodeOf[of]
+		if n != nil && n.Operation == w.ID {
+			return n.awaited > 0
+		}
+		return later[n] || p.unavailable(of)
+	}
+	return place.Request{Pods: pods, Leaving: modelsOf(w.nodes), Closed: closed, WhatIf: true, Quick: true}
+}
+
+// holds reports whether the pods have room on running nodes. If they do not, it
+// launches more where the move still pays, and otherwise calls the move off.
+func (p *pass) holds(w *wave, rehearsal place.Placement) bool {
+	launches := rehearsal.Launches()
+	fits := rehearsal.Complete() && len(launches) == 0
+	cause := w.shortfall(rehearsal.Price(), w.Left)
+	switch {
+	case fits && (w.begun() || cause.Reason == ""):
+		return true
+	case !fits && !p.reached(w.Since.Add(controllerLag)) && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.awaited > 0 }):
+		// Room that is reserved for pending pods may be free again in a moment.
+		return false
+	case !rehearsal.Complete():
+		cause = noRoom(rehearsal)
+	case w.Reason == model.NodeUnderutilized && cause.Reason == "":
+		cause = p.barredPurchase(w.nodes, launches)
+	}
+	if cause.Reason != "" {
+		cause.Pool, cause.Figures.Use = w.nodes[0].Pool, w.nodes[0].use
+		p.fail(w, cause)
+		return false
+	}
+	p.launch(&w.Operation, launches)
+	p.enter(w, model.StageWaiting)
+	return false
+}
+
+// leftToDeadline reports whether a pod will not leave by choice, on a node that
+// goes all the same. The drain then waits for it until the claim's grace ends.
+func (p *pass) leftToDeadline(w *wave, pod *model.Pod) bool {
+	stubborn := pod.Protected(p.Now) || p.refusal(pod).Reason != "" && !p.recovering(p.shapeOf(pod).workload)
+	return stubborn && outlastsProtection(w.nodeOf(pod), w.Reason)
+}
+
+func (w *wave) nodeOf(pod *model.Pod) *node {
+	return w.nodes[slices.IndexFunc(w.nodes, func(n *node) bool { return slices.Contains(n.Pods, pod) })]
+}
+
+// nextBatch returns the pods to evict now. Pods pass those whose workload must
+// wait only if the move holds in that order too.
+func (p *pass) nextBatch(w *wave, request place.Request, order []*model.Pod) []*model.Pod {
+	size := min(largestBatch, max(smallBatch, w.Left/2))
+	pace := pacer{pass: p, byPDB: map[*model.PDB]int{}, byWorkload: map[*workload]int{}}
+	var gone, batch, rest []*model.Pod
+	inOrder, passed := 0, false
+	for _, pod := range order {
+		switch {
+		case !pod.Deleted.IsZero():
+			gone = append(gone, pod)
+		case !p.evictable(pod) || p.leftToDeadline(w, pod):
+			rest = append(rest, pod)
+		case len(batch) < size && (!pod.Shape.Critical || !passed) && pace.admits(pod):
+			if batch = append(batch, pod); !passed {
+				inOrder++
+			}
+		default:
+			rest, passed = append(rest, pod), true
+		}
+	}
+	if inOrder == len(batch) {
+		return batch
+	}
+	request.Pods = slices.Concat(gone, batch, rest)
+	eager := p.world().Rehearse(request)
+	if eager.Complete() && eager.Price() == 0 && slices.Equal(eager.Order()[:len(gone)+len(batch)], request.Pods[:len(gone)+len(batch)]) {
+		return batch
+	}
+	return batch[:inOrder]
+}
+
+func (p *pass) evict(w *wave, batch []*model.Pod) {
+	for _, pod := range batch {
+		p.plan.Disruption.Evictions = append(p.plan.Disruption.Evictions, model.Eviction{Pod: pod, Node: w.nodeOf(pod).Node})
+		if pod.Shape.Owner != model.OwnerNone {
+			r := p.relocate(pod)
+			r.Operation, r.Evicted, r.Ready = w.ID, p.Now, p.shapeOf(pod).workload.ready
+		}
+	}
+	if len(batch) > 0 {
+		w.Evicted += len(batch)
+		p.wakeAt(p.Now.Add(settle))
+	}
+}
+
+// A pacer counts one batch against PDBs, and against the pace of workloads that have none.
+type pacer struct {
+	*pass
+	byPDB      map[*model.PDB]int
+	byWorkload map[*workload]int
+}
+
+func (p pacer) admits(pod *model.Pod) bool {
+	if pod.Protected(p.Now) || p.refusal(pod).Reason != "" {
+		return false
+	}
+	if pdbs := p.pdbsOf(pod); len(pdbs) > 0 {
+		if pdbs[0].EvictsUnhealthy && !pod.Ready {
+			return true
+		}
+		p.byPDB[pdbs[0]]++
+		return p.byPDB[pdbs[0]] <= pdbs[0].Allowed
+	}
+	w := p.shapeOf(pod).workload
+	p.byWorkload[w]++
+	return !p.recovering(w) && p.byWorkload[w] <= max(1, w.replicas/paceDivisor-(w.replicas-w.ready))
+}
+
+// recovering reports whether a workload has yet to make up for its last evictions.
+func (p *pass) recovering(w *workload) bool {
+	for _, i := range slices.Backward(w.relocations) {
+		r := &p.history.Moves[i]
+		if r.Evicted.IsZero() {
+			continue
+		}
+		// With no pod on its way, a workload that is still short has been scaled down.
+		expected := w.ready < w.replicas || w.ending > 0 || !p.reached(r.Evicted.Add(controllerLag))
+		return w.ready < r.Ready && expected && !p.reached(r.Evicted.Add(successorWait))
+	}
+	return false
+}
+
+// successorsPending reports whether the last batch's successors may not all be bound yet.
+func (p *pass) successorsPending(w *wave) bool {
+	return slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
+		return r.Operation == w.ID && (!p.reached(r.Evicted.Add(settle)) || p.workload(r.Workload).pending > 0 && !p.reached(r.Evicted.Add(successorWait)))
+	})
+}
+
+// settling reports whether pods of a wave whose nodes are deleted are still on their way.
+func (p *pass) settling(w *wave) bool {
+	if !movesPods(w.Reason) {
+		return false
+	}
+	return p.successorsPending(w) || slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
+		return r.Operation == w.ID && p.recovering(p.workload(r.Workload))
+	})
+}
+
+// podsOf returns the nodes' movable pods in the order of eviction.
+func (p *pass) podsOf(nodes []*node) []*model.Pod {
+	var pods []*model.Pod
+	for _, n := range nodes {
+		pods = append(pods, n.movable...)
+	}
+	if len(nodes) > 1 {
+		p.sortForEviction(pods)
+	}
+	return pods
+}
+
+// sortForEviction puts large pods before small ones, which fit the gaps that
+// they leave. As in a drain, critical pods go last, since others may need them.
+func (p *pass) sortForEviction(pods []*model.Pod) {
+	type entry struct {
+		pod         *model.Pod
+		group, bulk int64
+	}
+	const bytesPerMillicore = 4 << 30 / 1000
+	entries := make([]entry, len(pods))
+	for i, pod := range pods {
+		s := p.shapeOf(pod)
+		entries[i] = entry{pod: pod, group: 1, bulk: s.cpu + s.memory/bytesPerMillicore}
+		if !pod.Deleted.IsZero() {
+			entries[i].group = 0
+		} else if pod.Shape.Critical {
+			entries[i].group = 2
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if order := cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(b.bulk, a.bulk)); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.pod.Namespace, b.pod.Namespace), cmp.Compare(a.pod.Name, b.pod.Name))
+	})
+	for i, e := range entries {
+		pods[i] = e.pod
+	}
+}
