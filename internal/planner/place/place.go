@@ -29,8 +29,10 @@ type Request struct {
 	stance address.Stance
 	// unbalanced leaves nodes in the zones where they are cheapest.
 	unbalanced bool
-	// sheaf, if set, is the size of the sheaves in which roaming pods are packed.
-	sheaf pack.Vector
+	// sheaf, if set, is the most that a sheaf of roaming pods holds, and
+	// spareSheaves how far to go beyond the fewest that would do.
+	sheaf        pack.Vector
+	spareSheaves int
 }
 
 // A Placement answers a [Request].

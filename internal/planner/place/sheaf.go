@@ -35,12 +35,11 @@ func (w *World) sturdier(plain Placement) Placement {
 		return plain
 	}
 	limit := min(plain.Price()*(1+sheafPremium), max(plain.Price()*(1+pack.Tolerance/2), plain.LowerBound()*(1+sheafGap)))
-	largest := plain.run.largestLikeRoom()
-	for _, fill := range []float64{sheafFill, sheafFill / 2} {
-		request.sheaf = make(pack.Vector, len(largest))
-		for d, room := range largest {
-			request.sheaf[d] = int64(fill * float64(room))
-		}
+	for _, room := range plain.run.largestLikeRoom() {
+		request.sheaf = append(request.sheaf, int64(sheafFill*float64(room)))
+	}
+	// More and smaller sheaves are easier to pack, and do less good.
+	for ; request.spareSheaves < 3; request.spareSheaves++ {
 		if p := (Placement{w.attempt(request, nil)}); p.run.placedCount() >= plain.run.placedCount() && p.Price() <= limit && p.noLessEven(plain) {
 			return p
 		}
@@ -122,8 +121,9 @@ func (r *run) sheavesOf(steps []*step, allowed *bitset.BitSet) []*lot {
 	count := 1
 	for d, amount := range total {
 		most := max(1, r.request.sheaf[d])
-		count = max(count, int(min(int64(len(steps)), (amount+most-1)/most)))
+		count = max(count, int((amount+most-1)/most))
 	}
+	count = min(len(steps), count+r.request.spareSheaves*max(1, count/4))
 	sheaves := make([]*lot, count)
 	for i := range sheaves {
 		sheaves[i] = &lot{bundle: true, allowed: allowed, size: make(pack.Vector, len(r.dims))}
