@@ -1,0 +1,68 @@
+package main
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A pod is one row of a trace. Its times are seconds from the trace's start.
+type pod struct {
+	milliCPU, memoryMiB, gpus int
+	created, deleted          int
+}
+
+// columns names the fields of a pod, in order. A trace may have others.
+var columns = []string{"cpu_milli", "memory_mib", "num_gpu", "creation_time", "deletion_time"}
+
+func readFile(name string) ([]pod, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	pods, err := read(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return pods, nil
+}
+
+func read(r io.Reader) ([]pod, error) {
+	rows := csv.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	header, err := rows.Read()
+	if err != nil {
+		return nil, fmt.Errorf("reading the header: %w", err)
+	}
+	for _, column := range columns {
+		if !slices.Contains(header, column) {
+			return nil, fmt.Errorf("the header has no column %s; columns are separated by commas", column)
+		}
+	}
+	var pods []pod
+	for {
+		row, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return pods, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		var p pod
+		for i, field := range []*int{&p.milliCPU, &p.memoryMiB, &p.gpus, &p.created, &p.deleted} {
+			text := row[slices.Index(header, columns[i])]
+			if *field, err = strconv.Atoi(text); err != nil || *field < 0 {
+				line, _ := rows.FieldPos(0)
+				return nil, fmt.Errorf("line %d: %s is %q, which is not a whole number", line, columns[i], text)
+			}
+		}
+		pods = append(pods, p)
+	}
+}
