@@ -11,12 +11,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/arczonalshift"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/pricing"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
@@ -38,6 +40,7 @@ type clients struct {
 	iam     *iam.Client
 	sqs     *sqs.Client
 	ssm     *ssm.Client
+	shifts  *arczonalshift.Client
 	pricing *pricing.Client // nil in a partition without the service
 	pace    pacer
 	metrics callMetrics
@@ -45,13 +48,14 @@ type clients struct {
 }
 
 func newClients(ctx context.Context, clk clock.Clock) (*clients, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRetryer(newRetryer))
+	cfg, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS configuration: %w", err)
 	}
 	if cfg.Region == "" {
 		return nil, errors.New("no AWS region is configured: set AWS_REGION")
 	}
+	cfg.Retryer = newRetryer // set after loading, so that AWS_MAX_ATTEMPTS still counts
 	c := &clients{
 		region:  cfg.Region,
 		ec2:     ec2.NewFromConfig(cfg),
@@ -59,6 +63,7 @@ func newClients(ctx context.Context, clk clock.Clock) (*clients, error) {
 		iam:     iam.NewFromConfig(cfg),
 		sqs:     sqs.NewFromConfig(cfg),
 		ssm:     ssm.NewFromConfig(cfg),
+		shifts:  arczonalshift.NewFromConfig(cfg),
 		pace:    pacer{clock: clk, actions: map[string]pace{}},
 		metrics: newCallMetrics(),
 		clock:   clk,
@@ -74,7 +79,9 @@ func newClients(ctx context.Context, clk clock.Clock) (*clients, error) {
 func newRetryer() sdk.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
 		o.RateLimiter = ratelimit.None
-		o.MaxBackoff = time.Second
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return wait.Jitter(50*time.Millisecond<<min(attempt-1, 4), 2), nil
+		})
 	})
 }
 

@@ -72,6 +72,7 @@ func (p *Provider) readEKS(ctx context.Context) error {
 		return err
 	}
 	cluster := value(out.Cluster)
+	p.clusterARN.Store(cluster.Arn)
 	network := value(cluster.KubernetesNetworkConfig)
 	p.update(func(k *known) {
 		k.Cluster.Endpoint = cmp.Or(p.opts.ClusterEndpoint, value(cluster.Endpoint), k.Cluster.Endpoint)

@@ -109,6 +109,12 @@ func instanceType(info types.InstanceTypeInfo) catalog.InstanceType {
 		GPU:         gpu(value(info.GpuInfo)),
 		Neuron:      neuron(info),
 	}
+	t.NestedVirtualization = slices.Contains(processor.SupportedFeatures, types.SupportedAdditionalProcessorFeatureNestedVirtualization)
+	for _, strategy := range types.PlacementGroupStrategy("").Values() {
+		if info.PlacementGroupInfo != nil && !slices.Contains(info.PlacementGroupInfo.SupportedStrategies, strategy) {
+			t.RefusedPlacements = append(t.RefusedPlacements, string(strategy))
+		}
+	}
 	for _, arch := range processor.SupportedArchitectures {
 		if t.Arch = architectures[string(arch)]; t.Arch != "" {
 			break

@@ -16,7 +16,7 @@ type callMetrics struct {
 	duration *prometheus.HistogramVec
 }
 
-var serviceIDs = map[string]string{"ec2": "EC2", "eks": "EKS", "iam": "IAM", "pricing": "Pricing", "sqs": "SQS", "ssm": "SSM"}
+var serviceIDs = map[string]string{"arc-zonal-shift": "ARC Zonal Shift", "ec2": "EC2", "eks": "EKS", "iam": "IAM", "pricing": "Pricing", "sqs": "SQS", "ssm": "SSM"}
 
 func newCallMetrics() callMetrics {
 	labels := []string{"service", "action", "code"}

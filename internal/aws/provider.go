@@ -6,7 +6,7 @@
 // are down still launches nodes.
 //
 // Every call has a deadline, and a failed one is a [*cloud.CallError]. No action
-// is used that Karpenter's standard IAM policy does not grant.
+// is needed that Karpenter's standard IAM policy does not grant.
 package aws
 
 import (
@@ -42,8 +42,8 @@ type Options struct {
 	DisableDryRun     bool
 	// ReservedCapacity is the feature gate of that name.
 	ReservedCapacity bool
-	// ZonalShift follows the cluster's zonal shifts.
-	ZonalShift bool
+	// ReadOnly keeps [Provider.Start] from saving its state and deleting templates.
+	ReadOnly bool
 	// SubnetRefresh is how often an idle cluster's subnets are read. Zero means a minute.
 	SubnetRefresh time.Duration
 
@@ -85,6 +85,7 @@ type Provider struct {
 	// wantServiceCIDR is set once a class needs what only EKS can tell.
 	wantServiceCIDR atomic.Bool
 	clusterMu       sync.Mutex
+	clusterARN      atomic.Pointer[string]
 	queueURL        atomic.Pointer[string]
 	// subnetsWanted holds a pending call of RefreshSubnets.
 	subnetsWanted chan struct{}

@@ -30,7 +30,9 @@ func (p *Provider) Start(ctx context.Context) error {
 	var loops, firstPrices sync.WaitGroup
 	if p.opts.Store != nil {
 		restored := p.restore(ctx)
-		loops.Go(func() { p.keepSaved(ctx, restored) })
+		if !p.opts.ReadOnly {
+			loops.Go(func() { p.keepSaved(ctx, restored) })
+		}
 	}
 	p.update(func(k *known) { p.awaitPrices = k.Types == nil })
 
@@ -49,7 +51,9 @@ func (p *Provider) Start(ctx context.Context) error {
 		loops.Go(func() { p.follow(ctx, f) })
 	}
 	loops.Go(func() { p.followSubnets(ctx) })
-	loops.Go(func() { p.sweepTemplates(ctx) })
+	if !p.opts.ReadOnly {
+		loops.Go(func() { p.sweepTemplates(ctx) })
+	}
 
 	grace, pricesTried := context.WithCancel(ctx)
 	defer pricesTried()

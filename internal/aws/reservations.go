@@ -14,10 +14,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 )
 
-// blockNotice is how long before its end a capacity block is left. EC2 begins to
-// end its instances 30 minutes before, and a drain needs some time of its own.
-const blockNotice = 40 * time.Minute
-
 // ResolveReservations returns the active reservations that a class selects, by
 // ID, and records their free counts in its facts.
 func (p *Provider) ResolveReservations(ctx context.Context, class *awsv1.EC2NodeClass) ([]awsv1.CapacityReservation, error) {
@@ -69,9 +65,9 @@ func reservation(in types.CapacityReservation, now time.Time) awsv1.CapacityRese
 	}
 	if in.EndDate != nil {
 		out.EndTime = new(metav1.NewTime(in.EndDate.Truncate(time.Second)))
-		if out.ReservationType == awsv1.ReservationTypeCapacityBlock && in.EndDate.Sub(now) <= blockNotice {
-			out.State = awsv1.ReservationStateExpiring
-		}
+	}
+	if cloud.Expiring(out, now) {
+		out.State = awsv1.ReservationStateExpiring
 	}
 	return out
 }

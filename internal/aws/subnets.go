@@ -61,6 +61,7 @@ func (p *Provider) followSubnets(ctx context.Context) {
 func (p *Provider) subnetReader() func(context.Context) error {
 	instanceDoubt := skeptic{action: describeInstances, noun: "instances", patience: 2 * time.Minute, mayEmpty: true}
 	subnetDoubt := skeptic{action: describeSubnets, noun: "subnets", patience: 10 * time.Minute}
+	blocks := blockCounter{p: p, refused: map[string]time.Time{}}
 	return func(ctx context.Context) error {
 		had, listedAt := p.snapshot(), p.clock.Now()
 		// Ended instances stay listed for a while, which tells a scale-down from a bad answer.
@@ -71,6 +72,9 @@ func (p *Provider) subnetReader() func(context.Context) error {
 		subnets, subnetsErr := p.listSubnets(ctx, nil)
 		if subnetsErr == nil {
 			subnetsErr = subnetDoubt.check(len(had.Subnets), len(subnets), p.clock.Now())
+		}
+		if subnetsErr == nil && instancesErr == nil {
+			blocks.count(ctx, subnets, instances)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()

@@ -22,7 +22,8 @@ type blueprint struct {
 	userData string
 	tags     map[string]string
 	// efas is how many fabric adapters the node's pods make it need.
-	efas int
+	efas      int
+	dedicated bool
 	// reservedCapacity is the feature gate of that name.
 	reservedCapacity bool
 }
@@ -139,9 +140,11 @@ func (b blueprint) attach(kind string, card *int32, device int32) interfaceReque
 }
 
 func (b blueprint) placement() *types.LaunchTemplatePlacementRequest {
-	labels := b.choice.Type.Labels
-	placement := &types.LaunchTemplatePlacementRequest{Tenancy: types.Tenancy(labels[awsv1.LabelInstanceTenancy])}
-	if group := labels[awsv1.LabelPlacementGroupID]; group != "" {
+	placement := &types.LaunchTemplatePlacementRequest{Tenancy: types.TenancyDefault}
+	if b.dedicated {
+		placement.Tenancy = types.TenancyDedicated
+	}
+	if group := b.choice.Type.Labels[awsv1.LabelPlacementGroupID]; group != "" {
 		placement.GroupId, placement.PartitionNumber = &group, narrow(new(int64(fleet.PartitionOf(b.choice.Offering))))
 	}
 	return placement

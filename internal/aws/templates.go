@@ -40,7 +40,7 @@ func (p *Provider) templatesFor(ctx context.Context, order cloud.Order, choices 
 	if err != nil {
 		return nil, err
 	}
-	b := blueprint{class: order.Class.DeepCopy(), cluster: cluster, tags: tags, reservedCapacity: p.opts.ReservedCapacity}
+	b := blueprint{class: order.Class.DeepCopy(), cluster: cluster, tags: tags, dedicated: order.Dedicated, reservedCapacity: p.opts.ReservedCapacity}
 	b.class.Default()
 	wantsEFA := !order.Claim.Spec.Resources.Requests.Name(awsv1.ResourceEFA, "").IsZero()
 

@@ -123,6 +123,12 @@ func (r *row) instanceType(region string) InstanceType {
 	if devices := r.int("neuron_devices"); devices > 0 {
 		t.Neuron = Accelerator{Manufacturer: "AWS", Name: r.text("neuron_name"), Count: devices, Cores: r.int("neuron_cores_per_device")}
 	}
+	// The table has no column for these two, so they follow the EC2 User Guide's rules.
+	family, _, _ := strings.Cut(t.Name, ".")
+	t.NestedVirtualization = !t.BareMetal && slices.Contains([]string{"c8i", "m8i", "r8i"}, strings.TrimSuffix(family, "-flex"))
+	if t.Burstable {
+		t.RefusedPlacements = []string{"cluster"}
+	}
 	for _, letter := range r.text("zones") {
 		t.Zones = append(t.Zones, region+string(letter))
 	}

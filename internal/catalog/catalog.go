@@ -34,6 +34,10 @@ type InstanceType struct {
 	Burstable       bool     `json:"burstable,omitempty"`
 	CPUManufacturer string   `json:"cpuManufacturer,omitempty"`
 	ClockGHz        float64  `json:"clockGHz,omitempty"`
+	// NestedVirtualization reports that the type can run virtual machines of its own.
+	NestedVirtualization bool `json:"nestedVirtualization,omitempty"`
+	// RefusedPlacements names the strategies of placement groups that it cannot join.
+	RefusedPlacements []string `json:"refusedPlacements,omitempty"`
 
 	Network     Network     `json:"network"`
 	EBS         EBS         `json:"ebs"`

@@ -15,7 +15,6 @@
 //		InterruptionQueue: queue,
 //		DisableDryRun:     disableDryRun,
 //		ReservedCapacity:  reservedCapacityGate,
-//		ZonalShift:        enableZonalShift,
 //		SubnetRefresh:     subnetRefreshInterval,
 //		Kubernetes:        aws.KubernetesFacts{Version: version, DNS: dns},
 //		Store:             store,            // may be nil
@@ -88,6 +87,8 @@ type Order struct {
 	Subnets map[string]string
 	// MaxPods, if not zero, caps the kubelet's pod limit.
 	MaxPods int
+	// Dedicated asks for hardware that no other account shares.
+	Dedicated bool
 	// Attempt numbers the requests made for the claim; each has its own token.
 	Attempt int
 }
@@ -136,6 +137,7 @@ type Instance struct {
 
 // Instance states that the controllers tell apart.
 const (
+	StateRunning      = "running"
 	StateShuttingDown = "shutting-down"
 	StateTerminated   = "terminated"
 )

@@ -17,6 +17,15 @@ type Interruptions interface {
 	// Unhealthy lists the instances whose status checks have failed for two
 	// minutes, or that have an event scheduled. It needs no queue.
 	Unhealthy(ctx context.Context) ([]Notice, error)
+	// Shifts lists the zones that the cluster is being shifted away from.
+	Shifts(ctx context.Context) ([]Shift, error)
+}
+
+// A Shift is a zonal shift or autoshift that is in force.
+type Shift struct {
+	Zone string
+	// Until is zero for an autoshift, which lasts until AWS ends it.
+	Until time.Time
 }
 
 // A Message is one message from the interruption queue.
@@ -59,3 +68,6 @@ const (
 	SystemCheckFailed   NoticeKind = "system_status"
 	EventScheduled      NoticeKind = "event_status"
 )
+
+// BlockEnding is the kind for an instance whose capacity block is about to end.
+const BlockEnding NoticeKind = "capacity_block_ending"

@@ -26,9 +26,6 @@ func newLabeller(region string, class *awsv1.EC2NodeClass, opts Options) labelle
 		shared[corev1.LabelOSStable] = string(corev1.Windows)
 		shared[corev1.LabelWindowsBuild] = family.WindowsBuild()
 	}
-	if opts.Dedicated {
-		shared[awsv1.LabelInstanceTenancy] = awsv1.TenancyDedicated
-	}
 	if opts.PlacementGroup != "" {
 		shared[awsv1.LabelPlacementGroupID] = opts.PlacementGroup
 	}

@@ -32,6 +32,9 @@ type Cooldown struct {
 	Until time.Time `json:"until"`
 }
 
+// CodeZonalShift is the code of the cool-down of a zone that the cluster is shifted away from.
+const CodeZonalShift = "ZonalShift"
+
 // Covers reports whether the cool-down concerns a choice of a class in a subnet.
 func (c *Cooldown) Covers(class, subnet string, choice Choice) bool {
 	is := func(want, have string) bool { return want == "" || want == have }

@@ -164,6 +164,7 @@ func (s *Store) Order(claim *karpv1.NodeClaim, now time.Time) (order cloud.Order
 		return order, false
 	}
 	w := wishOf(claim)
+	order.Dedicated = cmp.Or(w.labels[awsv1.LabelInstanceTenancy], claim.Labels[awsv1.LabelInstanceTenancy]) == awsv1.TenancyDedicated
 	subnets := s.subnetsFor(w, class)
 	order.Choices = w.choices(class, func(c model.Choice) bool {
 		subnet, ok := subnets[c.Offering.Zone]

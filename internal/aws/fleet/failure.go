@@ -24,6 +24,7 @@ const (
 	scopePool
 	scopeUnsupported
 	scopeSubnet
+	scopePlacement
 	scopeQuota
 	scopeSpot
 	scopeAccount
@@ -78,6 +79,9 @@ func (f Failure) scope() scope {
 	if strings.Contains(f.Message, "Invalid IAM Instance Profile") {
 		return scopeProfile
 	}
+	if text := strings.ToLower(f.Message); strings.Contains(text, "spread placement group") || strings.Contains(text, "cluster placement group") {
+		return scopePlacement
+	}
 	return scopes[f.Code]
 }
 
@@ -95,7 +99,7 @@ func (f Failure) ProfileMissing() bool { return f.scope() == scopeProfile }
 
 // Shortage reports a lack of capacity, which EC2 may send as a server error
 // although it is a definite answer.
-func (f Failure) Shortage() bool { return f.scope() == scopePool }
+func (f Failure) Shortage() bool { return scopes[f.Code] == scopePool }
 
 // ClassRefusal words a launch that cannot be made with the class as it stands.
 func ClassRefusal(class, code, message string, now time.Time) *cloud.Refusal {
@@ -150,6 +154,9 @@ func (r Request) cooldown(s scope, o Option) (model.Cooldown, time.Duration) {
 		return model.Cooldown{Class: r.Class, InstanceType: o.Type, Zone: o.Zone}, unsupportedWait
 	case scopeSubnet:
 		return model.Cooldown{Subnet: o.Subnet}, shortageWait
+	case scopePlacement:
+		// A spread group is full in the zone, or a cluster group lies in another.
+		return model.Cooldown{Class: r.Class, Zone: o.Zone}, shortageWait
 	case scopeQuota:
 		return model.Cooldown{CapacityType: r.CapacityType, QuotaGroup: model.QuotaGroup(o.Type), MinVCPUs: o.VCPUs}, shortageWait
 	case scopeSpot:

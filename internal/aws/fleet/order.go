@@ -32,7 +32,7 @@ func New(order cloud.Order) (Request, []model.Choice, error) {
 		Token: fmt.Sprintf("dovetail-%s-%d", order.Claim.UID, order.Attempt),
 		Claim: order.Claim.Name, Class: order.Class.Name,
 		CapacityType: first.Offering.CapacityType, Market: MarketOf(first.Offering),
-		Confined:    first.Type.Labels[awsv1.LabelPlacementGroupID] != "" || first.Type.Labels[awsv1.LabelInstanceTenancy] == awsv1.TenancyDedicated,
+		Confined:    first.Type.Labels[awsv1.LabelPlacementGroupID] != "" || order.Dedicated,
 		Prioritized: order.Claim.Annotations[karpv1.AnnotationPriceOverlayApplied] == "true",
 	}
 	if order.Class.Spec.Context != nil {

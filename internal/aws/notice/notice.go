@@ -1,4 +1,5 @@
-// Package notice reads the EventBridge events that arrive on the interruption queue.
+// Package notice reads the EventBridge events that arrive on the interruption
+// queue, and says what each kind of notice calls for. It does no I/O.
 package notice
 
 import (

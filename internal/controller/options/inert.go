@@ -16,10 +16,6 @@ func bindInert(fs *pflag.FlagSet) {
 		f.Usage = "has no effect: " + instead
 		f.Annotations = map[string][]string{inertNote: {instead}}
 	}
-	fs.String("interruption-queue", "", "")
-	note("interruption-queue", "interruption notices are not read, so nodes are not drained ahead of them")
-	fs.Bool("enable-zonal-shift", false, "")
-	note("enable-zonal-shift", "zonal shifts are not followed")
 	fs.Bool("ignore-dra-requests", true, "")
 	note("ignore-dra-requests", "no node is launched for a pod with dynamic resource claims")
 	fs.Bool("disable-controller-warmup", true, "")

@@ -26,6 +26,8 @@ type Options struct {
 	Namespace string
 
 	IsolatedVPC, EKSControlPlane, DisableDryRun bool
+	InterruptionQueue                           string
+	ZonalShift                                  bool
 	ReservedENIs                                int
 	VMMemoryOverhead                            float64
 	AMIRefresh, SubnetRefresh                   time.Duration
@@ -57,6 +59,8 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.IsolatedVPC, "isolated-vpc", false, "call no AWS service that lacks a VPC endpoint, such as pricing")
 	fs.BoolVar(&o.EKSControlPlane, "eks-control-plane", false, "read the Kubernetes version from eks:DescribeCluster")
 	fs.BoolVar(&o.DisableDryRun, "disable-dry-run", false, "validate node classes without dry runs against EC2")
+	fs.StringVar(&o.InterruptionQueue, "interruption-queue", "", "name of the SQS queue with EC2's interruption notices; without one, nodes are not drained ahead of them")
+	fs.BoolVar(&o.ZonalShift, "enable-zonal-shift", false, "launch no node in a zone that the cluster is shifted away from")
 	fs.IntVar(&o.ReservedENIs, "reserved-enis", 0, "network interfaces per node that serve no pods")
 	fs.Float64Var(&o.VMMemoryOverhead, "vm-memory-overhead-percent", forecast.DefaultVMMemoryOverhead, "share of an instance's memory that its kubelet does not see")
 	fs.DurationVar(&o.AMIRefresh, "ami-refresh-interval", time.Minute, "how often images are read again")

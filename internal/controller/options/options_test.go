@@ -65,12 +65,12 @@ func TestBadSettingGivesOneMessage(t *testing.T) {
 
 func TestSettingsWithoutEffectAreWarnedAbout(t *testing.T) {
 	o, err := parse("--cluster-name=c --ignore-dra-requests=true --feature-gates=NodeOverlay=true,StaticCapacity=false,Drift=true",
-		env{"ENABLE_ZONAL_SHIFT": "true"})
+		env{"KARPENTER_SERVICE": "karpenter"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := []string{
-		"--enable-zonal-shift (ENABLE_ZONAL_SHIFT) has no effect: zonal shifts are not followed",
+		"--karpenter-service (KARPENTER_SERVICE) has no effect: there is no webhook to serve",
 		"feature gate NodeOverlay has no effect: node overlays are not applied",
 		"feature gate Drift is unknown and is ignored",
 	}

@@ -59,6 +59,7 @@ func renderType(t *catalog.InstanceType) string {
 		value("bareMetal", t.BareMetal) + value("burstablePerformanceSupported", t.Burstable) +
 		textSet("supportedUsageClasses", usageClasses(t)...) + textSet("supportedVirtualizationTypes", "hvm") +
 		element("processorInfo", textSet("supportedArchitectures", architecture(t.Arch)), text("manufacturer", t.CPUManufacturer),
+			when(t.NestedVirtualization, textSet("supportedFeatures", "nested-virtualization")),
 			when(t.ClockGHz > 0, value("sustainedClockSpeedInGhz", t.ClockGHz))) +
 		element("vCpuInfo", value("defaultVCpus", t.VCPUs)) + element("memoryInfo", value("sizeInMiB", t.MemoryMiB)) +
 		value("instanceStorageSupported", t.LocalDiskGB > 0) +

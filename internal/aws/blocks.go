@@ -1,0 +1,127 @@
+package aws
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+)
+
+const (
+	describeInterfaces  = "ec2:DescribeNetworkInterfaces"
+	getCIDRReservations = "ec2:GetSubnetCidrReservations"
+	blockBits           = 28
+	// widestCounted is the prefix length of the largest subnet worth listing in full.
+	widestCounted = 20
+	// askAgainAfter is how long an action that was denied is left alone.
+	askAgainAfter = time.Hour
+)
+
+// A blockCounter finds subnets' free /28 blocks, which EC2's count of addresses
+// does not reveal. Its calls are beyond the standard IAM policy, so a failure
+// only leaves the blocks unknown.
+type blockCounter struct {
+	p *Provider
+	// refused holds when each action was last denied.
+	refused map[string]time.Time
+}
+
+// count sets FreeBlocks in the subnets from which instances take prefixes.
+func (b blockCounter) count(ctx context.Context, subnets []catalog.Subnet, instances []cloud.Instance) {
+	used := map[string]bool{}
+	for _, instance := range instances {
+		for _, h := range instance.Holdings {
+			used[h.Subnet] = used[h.Subnet] || h.Prefixes > 0
+		}
+	}
+	for i, subnet := range subnets {
+		cidr, err := netip.ParsePrefix(subnet.CIDR)
+		if err != nil || !used[subnet.ID] || cidr.Bits() < widestCounted || !b.allowed(describeInterfaces) {
+			continue
+		}
+		taken, err := b.addressesIn(ctx, subnet.ID)
+		if !b.worked(describeInterfaces, err) {
+			return
+		}
+		subnets[i].FreeBlocks = new(freeBlocks(cidr, append(taken, b.setAside(ctx, subnet.ID)...)))
+	}
+}
+
+func (b blockCounter) allowed(action string) bool {
+	return b.p.clock.Since(b.refused[action]) >= askAgainAfter
+}
+
+func (b blockCounter) worked(action string, err error) bool {
+	if denied(err) {
+		if b.refused[action].IsZero() {
+			b.p.log.Info("an optional action is not allowed, so subnets' free /28 blocks are known less well", "action", action)
+		}
+		b.refused[action] = b.p.clock.Now()
+	}
+	return err == nil
+}
+
+func (b blockCounter) addressesIn(ctx context.Context, subnet string) ([]netip.Prefix, error) {
+	pages := ec2.NewDescribeNetworkInterfacesPaginator(b.p.api.ec2, &ec2.DescribeNetworkInterfacesInput{
+		Filters: []types.Filter{filter("subnet-id", subnet)}, MaxResults: new(int32(pageSize)),
+	})
+	return list(ctx, b.p.api, describeInterfaces, pages, func(page *ec2.DescribeNetworkInterfacesOutput) (taken []netip.Prefix) {
+		for _, eni := range page.NetworkInterfaces {
+			for _, address := range eni.PrivateIpAddresses {
+				taken = appendRange(taken, value(address.PrivateIpAddress)+"/32")
+			}
+			for _, prefix := range eni.Ipv4Prefixes {
+				taken = appendRange(taken, value(prefix.Ipv4Prefix))
+			}
+		}
+		return taken
+	})
+}
+
+// setAside returns the ranges that EC2 assigns only to those who name them.
+func (b blockCounter) setAside(ctx context.Context, subnet string) (ranges []netip.Prefix) {
+	if !b.allowed(getCIDRReservations) {
+		return nil
+	}
+	// One page holds more reservations than a subnet may have.
+	in := &ec2.GetSubnetCidrReservationsInput{SubnetId: &subnet, MaxResults: new(int32(pageSize))}
+	out, err := call(ctx, b.p.api, getCIDRReservations, b.p.api.ec2.GetSubnetCidrReservations, in)
+	if !b.worked(getCIDRReservations, err) {
+		return nil
+	}
+	for _, r := range out.SubnetIpv4CidrReservations {
+		if r.ReservationType == types.SubnetCidrReservationTypeExplicit {
+			ranges = appendRange(ranges, value(r.Cidr))
+		}
+	}
+	return ranges
+}
+
+func appendRange(ranges []netip.Prefix, text string) []netip.Prefix {
+	if r, err := netip.ParsePrefix(text); err == nil {
+		return append(ranges, r)
+	}
+	return ranges
+}
+
+// freeBlocks leaves out a subnet's first and last block, in which AWS keeps addresses.
+func freeBlocks(subnet netip.Prefix, taken []netip.Prefix) (free int) {
+	var blocks []netip.Prefix
+	for a := subnet.Addr(); subnet.Contains(a); a = a.Next() {
+		if block := netip.PrefixFrom(a, blockBits); block == block.Masked() {
+			blocks = append(blocks, block)
+		}
+	}
+	for i := 1; i < len(blocks)-1; i++ {
+		if !slices.ContainsFunc(taken, blocks[i].Overlaps) {
+			free++
+		}
+	}
+	return free
+}

@@ -1,0 +1,160 @@
+// Package interruption acts on what AWS says is about to happen to instances:
+// messages on the interruption queue, status checks, the end of reservations and
+// zonal shifts.
+//
+// It only records the news, as a cool-down, a label or a deleted claim. The
+// planner then buys a replacement at once, while the node drains. Every step may
+// be repeated, and a message is acknowledged only after it has been acted on.
+package interruption
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/aws/notice"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+)
+
+const (
+	pollPeriod = time.Minute
+	// A failing pass is tried again after firstRetry, and then half as often each time.
+	firstRetry = time.Second
+	// passTimeout exceeds the queue's long poll.
+	passTimeout = 2 * time.Minute
+)
+
+// A Watcher runs the loops.
+type Watcher struct {
+	Cluster *state.Cluster
+	Source  cloud.Interruptions
+	Stock   cloud.Stock
+	Memory  *memory.Keeper
+	// Queue, Reservations and ZonalShift switch the optional loops on.
+	Queue, Reservations, ZonalShift bool
+
+	Events   *events.Recorder
+	Metrics  *metrics.Metrics
+	Counters *Counters
+	Clock    clock.Clock
+	Log      *slog.Logger
+
+	// shifts is the last good answer about zonal shifts.
+	shifts []cloud.Shift
+}
+
+// Start runs until ctx ends.
+func (w *Watcher) Start(ctx context.Context) error {
+	if !w.Cluster.Wait(ctx) {
+		return nil
+	}
+	var loops sync.WaitGroup
+	loops.Go(func() { w.repeat(ctx, "instance status checks", pollPeriod, w.checkHealth) })
+	if w.Queue {
+		loops.Go(func() { w.repeat(ctx, "the interruption queue", 0, w.readQueue) })
+	}
+	if w.Reservations {
+		loops.Go(func() { w.repeat(ctx, "capacity reservations", pollPeriod, w.checkReservations) })
+	}
+	if w.ZonalShift {
+		loops.Go(func() { w.repeat(ctx, "zonal shifts", shiftPeriod, w.followShifts) })
+	}
+	loops.Wait()
+	return nil
+}
+
+// repeat logs a failure once, until its text changes or a pass works.
+func (w *Watcher) repeat(ctx context.Context, what string, period time.Duration, pass func(context.Context) error) {
+	var failure string
+	for wait := period; ; {
+		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
+		err := pass(passCtx)
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil:
+			failure, wait = "", period
+		case err.Error() != failure:
+			failure, wait = err.Error(), firstRetry
+			w.Log.Error("cannot follow "+what, "error", err)
+		default:
+			wait = min(2*wait, max(period, shiftPeriod))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.Clock.After(wait):
+		}
+	}
+}
+
+// claims returns the launched claims by instance ID. They are the cache's own.
+func (w *Watcher) claims(ctx context.Context) (map[string]*karpv1.NodeClaim, error) {
+	var list karpv1.NodeClaimList
+	if err := w.Cluster.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	claims := make(map[string]*karpv1.NodeClaim, len(list.Items))
+	for i := range list.Items {
+		if claim := &list.Items[i]; claim.Status.ProviderID != "" {
+			claims[state.InstanceID(claim.Status.ProviderID)] = claim
+		}
+	}
+	return claims, nil
+}
+
+// act does what a notice calls for. It leaves shared, which is the cache's, unchanged.
+func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeClaim) error {
+	claim := shared.DeepCopy()
+	response := notice.Respond(n, claim.Labels, w.Clock.Now())
+	w.Memory.Cool(response.Cooldowns)
+	if response.Force {
+		if err := w.Cluster.Edit(ctx, claim, func() { endGrace(claim, w.Clock.Now()) }); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	if state.IsDeleting(claim) {
+		return nil // as when EC2 reports a termination of ours
+	}
+	w.tell(ctx, claim, events.Event{Warning: response.Drain, Reason: response.Reason, Message: response.Message})
+	if !response.Drain {
+		return nil
+	}
+	if err := w.Cluster.Delete(ctx, claim); err != nil {
+		return err
+	}
+	w.tell(ctx, claim, events.Event{Warning: true, Reason: "TerminatingOnInterruption", Message: "Draining the node: " + response.Message})
+	w.Metrics.ClaimDisrupted(claim.Labels, string(n.Kind))
+	w.Log.Info("removing node", "nodeclaim", claim.Name, "node", claim.Status.NodeName, "reason", n.Kind, "why", response.Message)
+	return nil
+}
+
+// endGrace brings a claim's deadline forward to now.
+func endGrace(claim *karpv1.NodeClaim, now time.Time) {
+	deadline, err := time.Parse(time.RFC3339, claim.Annotations[karpv1.AnnotationTerminationTimestamp])
+	if err != nil || deadline.After(now) {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, karpv1.AnnotationTerminationTimestamp, now.UTC().Format(time.RFC3339))
+	}
+}
+
+// tell sends an event about a claim and its Node.
+func (w *Watcher) tell(ctx context.Context, claim *karpv1.NodeClaim, e events.Event) {
+	e.Object = claim
+	w.Events.Send(e)
+	nodes, _ := w.Cluster.NodesOf(ctx, claim.Status.ProviderID) // a synced cache does not fail
+	for i := range nodes {
+		e.Object = &nodes[i]
+		w.Events.Send(e)
+	}
+}
