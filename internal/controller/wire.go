@@ -20,6 +20,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/disruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/gc"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/interruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/lifecycle"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
@@ -123,8 +124,13 @@ func (p parts) addReconcilers(ctx context.Context, mgr manager.Manager) error {
 		(&tagging.Reconciler{Cluster: p.cluster, Machines: p.machines("nodeclaim.tagging"), Events: recorder, Clock: p.Clock}).Setup(mgr),
 		(&podevents.Reconciler{Cluster: p.cluster, Clock: p.Clock}).Setup(mgr),
 		mgr.Add(&disruption.Disrupter{
-			Cluster: p.cluster, Decide: planner.Decide,
-			Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
+			Cluster: p.cluster, Decide: planner.Decide, Memory: p.memory, Core: p.kube.CoreV1(),
+			Events: recorder, Metrics: disruption.NewMetrics(p.Registry, p.metrics), Clock: p.Clock, Log: p.Log,
+		}),
+		mgr.Add(&interruption.Watcher{
+			Cluster: p.cluster, Source: p.provider, Stock: p.provider, Memory: p.memory,
+			Queue: o.InterruptionQueue != "", Reservations: o.Gates.ReservedCapacity, ZonalShift: o.ZonalShift,
+			Events: recorder, Metrics: p.metrics, Counters: interruption.NewCounters(p.Registry), Clock: p.Clock, Log: p.Log,
 		}),
 		(&termination.Reconciler{
 			Cluster: p.cluster, Machines: p.machines("node.termination"), Core: p.kube.CoreV1(),

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -56,13 +55,7 @@ func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.St
 }
 
 func (r *Reconciler) evict(ctx context.Context, node *corev1.Node, pod *model.Pod) error {
-	eviction := &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		DeleteOptions: metav1.NewPreconditionDeleteOptions(pod.UID),
-	}
-	// A budget's refusal may carry Retry-After, which client-go would sit out.
-	err := r.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
-		SubResource("eviction").Body(eviction).MaxRetries(0).Do(ctx).Error()
+	err := state.Evict(ctx, r.Core, pod)
 	switch {
 	case err == nil:
 		r.Events.Send(events.Normal(events.Pod(pod), "Evicted", "Evicted because node "+node.Name+" is being removed"))

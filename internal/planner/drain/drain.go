@@ -33,6 +33,9 @@ const (
 // Taint keeps new pods off a node that is being drained.
 var Taint = corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}
 
+// Steer keeps evicted pods off a node that is drained later, unless nothing else has room.
+var Steer = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
+
 // A Drain is the state of one node's drain.
 type Drain struct {
 	// Pods holds the node's pods that have not finished.

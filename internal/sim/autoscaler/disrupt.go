@@ -20,7 +20,6 @@ const (
 )
 
 var (
-	leavingTaint     = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
 	noAddressesTaint = corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
 )
 
@@ -37,11 +36,11 @@ func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 		a.Cluster.Changed(c.NodeClaim)
 	}
 	a.setTaint(drain.Taint, false, d.Release...)
-	a.setTaint(leavingTaint, false, d.Unsteer...)
+	a.setTaint(drain.Steer, false, d.Unsteer...)
 	for _, removal := range d.Taint {
 		a.setTaint(drain.Taint, true, removal.Node)
 	}
-	a.setTaint(leavingTaint, true, d.Steer...)
+	a.setTaint(drain.Steer, true, d.Steer...)
 	a.buy(plan.Launches)
 	for _, eviction := range d.Evictions {
 		_ = a.Cluster.Evict(a.podObject(eviction.Pod), scenario.Evicted) // The next step offers it again.
@@ -89,11 +88,13 @@ func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
 	if relief.Suspects != nil {
 		a.remember(func(m *model.Memory) { m.Suspects = relief.Suspects })
 	}
-	for _, closing := range relief.Close {
-		a.setTaint(noAddressesTaint, true, closing.Node)
+	for _, closing := range relief.Closings {
+		if node := a.nodeObject(closing.Node); node != nil {
+			node.Spec.Taints = closing.To.On(node.Spec.Taints)
+			a.Cluster.Changed(node)
+		}
 		notices = append(notices, notice{"Node", string(closing.Cause.Reason), closing.Cause})
 	}
-	a.setTaint(noAddressesTaint, false, relief.Reopen...)
 	for _, move := range relief.Moves {
 		_ = a.Cluster.Evict(a.podObject(move.Pod), scenario.Evicted) // No budget covers a pod that never started.
 	}

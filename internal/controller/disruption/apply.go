@@ -1,0 +1,192 @@
+package disruption
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
+)
+
+const callsAtOnce = 32
+
+// apply carries a step out. A part that fails does not hold up the others: the
+// next step sees what is missing.
+func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.Plan) error {
+	step := &plan.Disruption
+	if step.History != nil {
+		d.Memory.Update(func(m *model.Memory) { m.Disruption = *step.History })
+	}
+	for _, report := range step.Reports {
+		d.report(ctx, report)
+	}
+	return errors.Join(
+		each(step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
+		each(step.Release, func(n *model.Node) error { return d.release(ctx, n) }),
+		each(step.Unsteer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, false) }),
+		each(step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
+		each(step.Steer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, true) }),
+		d.launch(ctx, s, plan),
+		d.evict(ctx, step.Evictions),
+		each(plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
+	)
+}
+
+// each acts on all the items, several at once. An object that is gone is no error.
+func each[T any](items []T, act func(T) error) error {
+	var calls errgroup.Group
+	calls.SetLimit(callsAtOnce)
+	for _, item := range items {
+		calls.Go(func() error { return client.IgnoreNotFound(act(item)) })
+	}
+	return calls.Wait()
+}
+
+// claimOf reads a claim from the API server, since an edit that seems to
+// change nothing is not sent, and the cache may not show our last one.
+func (d *Disrupter) claimOf(ctx context.Context, n *model.Node) (*karpv1.NodeClaim, error) {
+	claim := &karpv1.NodeClaim{}
+	return claim, d.Cluster.Live.Get(ctx, client.ObjectKey{Name: n.Claim}, claim)
+}
+
+// setCondition makes a claim's condition true, or with no reason removes it.
+func (d *Disrupter) setCondition(ctx context.Context, claim *karpv1.NodeClaim, kind, reason, message string) error {
+	return d.Cluster.EditStatus(ctx, claim, func() {
+		if reason == "" {
+			claim.RemoveCondition(kind)
+		} else {
+			claim.SetCondition(kind, metav1.ConditionTrue, reason, message, d.Clock.Now())
+		}
+	})
+}
+
+func (d *Disrupter) setDrift(ctx context.Context, drift model.Drift) error {
+	claim, err := d.claimOf(ctx, drift.Node)
+	if err != nil {
+		return err
+	}
+	d.Log.Info("marking drift", "nodeclaim", claim.Name, "node", drift.Node.Name, "drifted", drift.Reason != "", "reason", drift.Reason)
+	return d.setCondition(ctx, claim, karpv1.ConditionDrifted, drift.Reason, "")
+}
+
+func hasKey(key string) func(corev1.Taint) bool {
+	return func(t corev1.Taint) bool { return t.Key == key }
+}
+
+// setTaint leaves alone a Node that is being deleted, or that is another instance's.
+func (d *Disrupter) setTaint(ctx context.Context, n *model.Node, taint corev1.Taint, present bool) error {
+	node := &corev1.Node{}
+	if err := d.Cluster.Live.Get(ctx, client.ObjectKey{Name: n.Name}, node); err != nil {
+		return err
+	}
+	return d.Cluster.Edit(ctx, node, func() {
+		if state.IsDeleting(node) || state.InstanceID(node.Spec.ProviderID) != n.InstanceID {
+			return
+		}
+		if node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, hasKey(taint.Key)); present {
+			node.Spec.Taints = append(node.Spec.Taints, taint)
+		}
+	})
+}
+
+// taint sets the taint first, and release lifts it last, since it is what marks a stray.
+func (d *Disrupter) taint(ctx context.Context, removal model.Removal) error {
+	if err := d.setTaint(ctx, removal.Node, drain.Taint, true); err != nil {
+		return err
+	}
+	claim, err := d.claimOf(ctx, removal.Node)
+	if err != nil {
+		return err
+	}
+	return d.setCondition(ctx, claim, karpv1.ConditionDisruptionReason, string(removal.Cause.Reason), removal.Cause.Message())
+}
+
+func (d *Disrupter) release(ctx context.Context, n *model.Node) error {
+	claim, err := d.claimOf(ctx, n)
+	if err != nil || state.IsDeleting(claim) {
+		return err
+	}
+	if err := d.setCondition(ctx, claim, karpv1.ConditionDisruptionReason, "", ""); err != nil {
+		return err
+	}
+	d.Log.Info("releasing node", "nodeclaim", n.Claim, "node", n.Name)
+	return d.setTaint(ctx, n, drain.Taint, false)
+}
+
+func (d *Disrupter) launch(ctx context.Context, basis *model.Snapshot, plan *model.Plan) error {
+	claims, err := d.Cluster.Launch(ctx, basis, plan.Launches)
+	operations := d.Memory.Get().Disruption.Operations
+	for i, claim := range claims {
+		if claim == nil {
+			continue
+		}
+		l := &plan.Launches[i]
+		op := operations[slices.IndexFunc(operations, func(op model.Operation) bool { return op.ID == l.Operation })]
+		d.Metrics.launched(l, op.Reason)
+		d.Events.Send(events.Normal(claim, "DisruptionLaunching", fmt.Sprintf("Launching for operation %s (%s)", op.ID, op.Reason)))
+		d.Events.Send(events.Normal(claim, "DisruptionWaitingReadiness", "No pod is evicted until this node is ready"))
+		d.Log.Info("launching a replacement", "operation", op.ID, "nodeclaim", claim.Name, "nodepool", l.Pool, "pods", len(l.Pods),
+			"instanceType", l.Choices[0].Type.Name, "zone", l.Zone, "capacityType", l.CapacityType, "pricePerHour", l.Price())
+	}
+	return err
+}
+
+func (d *Disrupter) evict(ctx context.Context, evictions []model.Eviction) error {
+	for _, e := range evictions {
+		name := e.Pod.Namespace + "/" + e.Pod.Name
+		switch err := state.Evict(ctx, d.Core, e.Pod); {
+		case err == nil:
+			d.Events.Send(events.Normal(events.Pod(e.Pod), "Evicted", "Evicted because node "+e.Node.Name+" is being replaced"))
+			d.Log.Info("evicted pod", "pod", name, "workload", e.Pod.Shape.Workload, "nodeclaim", e.Node.Claim, "node", e.Node.Name)
+		case apierrors.IsNotFound(err), apierrors.IsConflict(err):
+		case apierrors.IsTooManyRequests(err):
+			d.Log.Debug("an eviction was put off", "pod", name, "why", err)
+		default:
+			return fmt.Errorf("evicting pod %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (d *Disrupter) remove(ctx context.Context, removal model.Removal) error {
+	claim, err := d.claimOf(ctx, removal.Node)
+	if err != nil {
+		return err
+	}
+	if !removal.Deadline.IsZero() {
+		deadline := removal.Deadline.UTC().Format(time.RFC3339)
+		err := d.Cluster.Edit(ctx, claim, func() {
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, karpv1.AnnotationTerminationTimestamp, deadline)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if state.IsDeleting(claim) {
+		return nil
+	}
+	cause := removal.Cause
+	if err := d.setCondition(ctx, claim, karpv1.ConditionDisruptionReason, string(cause.Reason), cause.Message()); err != nil {
+		return err
+	}
+	if err := d.Cluster.Delete(ctx, claim); err != nil {
+		return err
+	}
+	d.Metrics.removed(claim, cause.Reason)
+	d.tell(ctx, removal.Node, events.Event{Reason: "DisruptionTerminating", Message: string(cause.Reason) + ": " + cause.Message()})
+	d.Log.Info("removing node", "operation", removal.Operation, "nodeclaim", claim.Name, "node", removal.Node.Name, "nodepool", removal.Node.Pool,
+		"reason", cause.Reason, "pricePerHour", removal.Node.Price, "why", cause.Message())
+	return nil
+}

@@ -1,0 +1,105 @@
+package disruption
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// Metrics adds the gauges that only disruption sets to the shared metrics.
+type Metrics struct {
+	shared                  *metrics.Metrics
+	eligible, allowed, held *prometheus.GaugeVec
+	// pools and holds keep the label values in use, so that none is left behind.
+	pools map[string]bool
+	holds map[[2]string]int
+}
+
+// NewMetrics registers the gauges.
+func NewMetrics(registry prometheus.Registerer, shared *metrics.Metrics) *Metrics {
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	}
+	return &Metrics{
+		shared:   shared,
+		eligible: gauge("karpenter_voluntary_disruption_eligible_nodes", "Nodes that only a budget or a lack of savings keeps.", "reason"),
+		allowed:  gauge("karpenter_nodepools_allowed_disruptions", "Further nodes that a pool's budgets allow to be disrupted.", "nodepool", "reason"),
+		held:     gauge("dovetail_nodes_left_alone", "Nodes that are not being disrupted, by what keeps them.", "nodepool", "reason"),
+	}
+}
+
+func (m *Metrics) observe(plan *model.Plan, took time.Duration) {
+	// One pass weighs every kind of disruption, and most of it is this kind.
+	m.shared.Evaluation.WithLabelValues(label(model.NodeUnderutilized), "multi").Observe(took.Seconds())
+
+	eligible, pools := map[model.Reason]int{}, map[string]bool{}
+	for _, a := range plan.Disruption.Allowances {
+		eligible[a.Reason] += a.Eligible
+		pools[a.Pool] = true
+		m.allowed.WithLabelValues(a.Pool, string(a.Reason)).Set(float64(a.Nodes))
+	}
+	for _, reason := range []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized} {
+		m.eligible.WithLabelValues(label(reason)).Set(float64(eligible[reason]))
+	}
+	holds := map[[2]string]int{}
+	for _, hold := range plan.Disruption.Holds {
+		holds[[2]string{hold.Node.Pool, string(hold.Cause.Reason)}]++
+	}
+	for labels, nodes := range holds {
+		m.held.WithLabelValues(labels[:]...).Set(float64(nodes))
+	}
+	m.forgetAllBut(pools, holds)
+}
+
+func (m *Metrics) forgetAllBut(pools map[string]bool, holds map[[2]string]int) {
+	for pool := range m.pools {
+		if !pools[pool] {
+			m.allowed.DeletePartialMatch(prometheus.Labels{"nodepool": pool})
+		}
+	}
+	for labels := range m.holds {
+		if holds[labels] == 0 {
+			m.held.DeleteLabelValues(labels[:]...)
+		}
+	}
+	m.pools, m.holds = pools, holds
+}
+
+func (m *Metrics) turned(r model.Report) {
+	op := &r.Operation
+	decision, kind := "delete", ""
+	if op.Launched > 0 {
+		decision = "replace"
+	}
+	switch {
+	case op.Reason == model.NodeEmpty:
+		kind = "empty"
+	case op.Reason == model.NodeUnderutilized && len(op.Nodes) == 1:
+		kind = "single"
+	case op.Reason == model.NodeUnderutilized:
+		kind = "multi"
+	}
+	switch r.Outcome {
+	case model.OperationStarted:
+		m.shared.Decisions.WithLabelValues(decision, label(op.Reason), kind).Inc()
+	case model.OperationCalledOff:
+		m.shared.DisruptionFailures.WithLabelValues(decision, label(op.Reason), kind).Inc()
+	}
+}
+
+func (m *Metrics) launched(l *model.Launch, reason model.Reason) {
+	m.shared.ClaimsCreated.WithLabelValues(label(reason), l.Pool, strconv.FormatBool(l.MinValuesRelaxed)).Inc()
+}
+
+func (m *Metrics) removed(claim *karpv1.NodeClaim, reason model.Reason) {
+	m.shared.ClaimDisrupted(claim.Labels, label(reason))
+}
+
+func label(reason model.Reason) string { return strings.ToLower(string(reason)) }

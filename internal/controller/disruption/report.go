@@ -1,0 +1,134 @@
+package disruption
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// newsPerPass bounds the nodes that one pass writes about for being left alone.
+const newsPerPass = 50
+
+// report logs a turn of an operation, and tells its nodes.
+func (d *Disrupter) report(ctx context.Context, r model.Report) {
+	op := &r.Operation
+	d.Metrics.turned(r)
+	attributes := []any{
+		"operation", op.ID, "outcome", r.Outcome, "reason", op.Reason, "nodeclaims", op.Nodes, "replacements", op.Launched,
+		"pods", op.Pods, "evictions", op.Evicted, "pricePerHour", op.Price, "savingPerHour", op.Saving, "requiredPerHour", op.Required,
+	}
+	if r.Outcome == model.OperationFinished {
+		d.Log.Info("disruption", attributes...)
+		return
+	}
+	d.Log.Info("disruption", append(attributes, "why", r.Cause.Message())...)
+	if r.Outcome == model.OperationCalledOff {
+		for _, n := range r.Nodes {
+			d.tell(ctx, n, events.Event{Reason: "DisruptionBlocked", Message: "Removal called off: " + r.Cause.Message()})
+		}
+	}
+}
+
+// A standing is what users have been told about a node that is left alone. It
+// leaves out the numbers, which change with every price and pod.
+type standing struct {
+	reason       model.Reason
+	key, subject string
+	quiet        bool
+}
+
+// explain sends the plan's notices, and the news about nodes that are left
+// alone. It reports whether there is more news than one pass sends.
+func (d *Disrupter) explain(ctx context.Context, plan *model.Plan) (more bool) {
+	for e := range events.Notices(ctx, d.Cluster.Cached, plan.Notices) {
+		d.Events.Send(e)
+	}
+	for _, removal := range plan.Disruption.Outlook.Removals {
+		if removal.Operation != "" {
+			d.tell(ctx, removal.Node, events.Event{Reason: "DisruptionStarted", Message: string(removal.Cause.Reason) + ": " + removal.Cause.Message()})
+		}
+	}
+	told, sent := make(map[string]standing, len(plan.Disruption.Holds)), 0
+	for _, hold := range plan.Disruption.Holds {
+		was, known := d.told[hold.Node.Claim]
+		is := standingOf(hold, was)
+		switch {
+		case known && is == was:
+		case sent == newsPerPass:
+			is, more = was, true
+		default:
+			sent++
+			is, known = d.update(ctx, hold, was, is, known), true
+		}
+		if known {
+			told[hold.Node.Claim] = is
+		}
+	}
+	d.told = told
+	return more
+}
+
+// standingOf keeps the last reason through waits that pass by themselves.
+func standingOf(hold model.Hold, was standing) standing {
+	was.quiet = hold.Quiet
+	switch c := hold.Cause; {
+	case c.Reason == model.NotInitialized, c.Reason == model.Awaited, c.Reason == model.WaitingTurn:
+		return was
+	case was.reason != "" && (c.Reason == model.NotQuiet || c.Reason == model.BudgetBlocks && c.Limit > 0 && c.Key == string(model.NodeUnderutilized)):
+		return was
+	default:
+		return standing{reason: c.Reason, key: c.Key, subject: c.Subject, quiet: hold.Quiet}
+	}
+}
+
+// update tells what has changed about a node, and returns what is now on record.
+func (d *Disrupter) update(ctx context.Context, hold model.Hold, was, is standing, known bool) standing {
+	if is.reason != was.reason || is.key != was.key || is.subject != was.subject {
+		d.tell(ctx, hold.Node, eventFor(hold.Cause))
+	}
+	if known && is.quiet == was.quiet {
+		return is
+	}
+	reason := ""
+	if is.quiet {
+		reason = karpv1.ConditionConsolidatable
+	}
+	claim, err := d.claimOf(ctx, hold.Node)
+	if err == nil {
+		err = d.setCondition(ctx, claim, karpv1.ConditionConsolidatable, reason, "")
+	}
+	if client.IgnoreNotFound(err) != nil {
+		d.Log.Debug("setting the Consolidatable condition", "nodeclaim", hold.Node.Claim, "error", err)
+		is.quiet = !is.quiet
+	}
+	return is
+}
+
+// eventFor gives a cause the reason that Karpenter's event would have.
+func eventFor(c model.Cause) events.Event {
+	e := events.Event{Reason: "DisruptionBlocked", Message: c.Message()}
+	switch c.Reason {
+	case model.RepairPaused:
+		e.Reason, e.Warning = string(c.Reason), true
+	case model.PolicyForbids, model.NotQuiet, model.RecentlyMoved, model.NoRoom, model.SavingTooSmall, model.SpotToSpot, model.KeepsZonesEven:
+		e.Reason = "Unconsolidatable"
+	}
+	return e
+}
+
+// tell sends an event about a node's claim and its Node.
+func (d *Disrupter) tell(ctx context.Context, n *model.Node, e events.Event) {
+	send := func(name string, object client.Object) {
+		if d.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, object, client.UnsafeDisableDeepCopy) == nil {
+			e.Object = object
+			d.Events.Send(e)
+		}
+	}
+	send(n.Claim, &karpv1.NodeClaim{})
+	send(n.Name, &corev1.Node{})
+}
