@@ -113,7 +113,8 @@ func (r *run) compile() {
 				}
 			}
 		})
-		slices.SortFunc(c.countedBy, func(a, b *tally) int { return cmp.Compare(a.tag, b.tag) })
+		// Tags follow map order in part, and the first tally to refuse a pod is blamed.
+		slices.SortFunc(c.countedBy, func(a, b *tally) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.tag, b.tag)) })
 	}
 	r.findLeaders()
 }
