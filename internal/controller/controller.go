@@ -33,6 +33,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/leader"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
@@ -85,7 +86,7 @@ func Run(ctx context.Context, c Config) error {
 // NewScheme returns a scheme with every kind that the controller reads.
 func NewScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), karpv1.AddToScheme(scheme), awsv1.AddToScheme(scheme))
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), karpv1.AddToScheme(scheme), karpv1alpha1.AddToScheme(scheme), awsv1.AddToScheme(scheme))
 }
 
 // managerOptions also returns the check that every write must pass.

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -31,9 +32,12 @@ func preflight(ctx context.Context, config *rest.Config, log *slog.Logger) (unre
 	var missing, forbidden []string
 	for _, kind := range state.Kinds() {
 		resource := schema.GroupResource{Group: kind.Group, Resource: kind.Resource}
-		_, err := api.Resource(resource.WithVersion("v1")).List(ctx, metav1.ListOptions{Limit: 1})
+		_, err := api.Resource(resource.WithVersion(cmp.Or(kind.Gated, "v1"))).List(ctx, metav1.ListOptions{Limit: 1})
 		switch {
 		case err == nil:
+		case apierrors.IsNotFound(err) && kind.Gated != "":
+			log.Info("the cluster does not serve " + resource.String() + ", so " + kind.Loss + " until it does and the controller restarts")
+			unreadable = append(unreadable, kind.Resource)
 		case apierrors.IsNotFound(err):
 			missing = append(missing, resource.String())
 		case apierrors.IsForbidden(err) && kind.Loss != "":

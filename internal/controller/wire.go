@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
@@ -26,6 +27,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclass"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/overlays"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/podevents"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/provisioning"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/shadow"
@@ -76,6 +78,11 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 	}
 	p.metrics = metrics.New(c.Registry, c.Version)
 	p.memory = memory.NewKeeper(memory.History(p.kube.CoreV1().ConfigMaps(c.Options.Namespace), c.Log), p.cluster.SetMemory, c.Clock, c.Log)
+	if !slices.Contains(unreadable, "nodeoverlays") {
+		if err := (&overlays.Reconciler{Cluster: p.cluster, Clock: c.Clock}).Setup(mgr); err != nil {
+			return err
+		}
+	}
 	return p.addReconcilers(ctx, mgr)
 }
 

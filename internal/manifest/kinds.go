@@ -12,10 +12,13 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 // A kind is a kind of object that bears on a plan.
@@ -37,10 +40,13 @@ const namespaced, clusterWide = true, false
 var kinds = []kind{
 	kindOf[karpv1.NodePool](karpv1.GroupVersion, clusterWide),
 	kindOf[karpv1.NodeClaim](karpv1.GroupVersion, clusterWide),
+	kindOf[karpv1alpha1.NodeOverlay](karpv1alpha1.GroupVersion, clusterWide),
 	kindOf[awsv1.EC2NodeClass](awsv1.GroupVersion, clusterWide),
 	kindOf[corev1.Pod](corev1.SchemeGroupVersion, namespaced),
 	kindOf[corev1.Node](corev1.SchemeGroupVersion, clusterWide),
 	kindOf[corev1.Namespace](corev1.SchemeGroupVersion, clusterWide),
+	kindOf[corev1.ConfigMap](corev1.SchemeGroupVersion, namespaced),
+	{snapshot.ENIConfigKind, reflect.TypeFor[unstructured.Unstructured](), clusterWide},
 	kindOf[corev1.LimitRange](corev1.SchemeGroupVersion, namespaced),
 	kindOf[corev1.PersistentVolume](corev1.SchemeGroupVersion, clusterWide),
 	kindOf[corev1.PersistentVolumeClaim](corev1.SchemeGroupVersion, namespaced),

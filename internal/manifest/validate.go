@@ -18,6 +18,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 )
 
 var specPath = field.NewPath("spec")
@@ -33,13 +34,17 @@ func validate(object Object) (doubts []string, err error) {
 		return nil, validatePool(o)
 	case *karpv1.NodeClaim:
 		o.Default()
+	case *karpv1alpha1.NodeOverlay:
+		err = errors.Join(schemaFaults("karpenter.sh_nodeoverlays.yaml", o)...)
 	case *awsv1.EC2NodeClass:
 		o.Default()
 		for _, fault := range schemaFaults("karpenter.k8s.aws_ec2nodeclasses.yaml", o) {
 			doubts = append(doubts, fmt.Sprintf("a cluster would refuse it: %v", fault))
 		}
 	case *corev1.Pod:
-		err = validatePod(&o.Spec, specPath)
+		if o.UID == "" { // a cluster may hold pods that today's rules refuse
+			err = validatePod(&o.Spec, specPath)
+		}
 	case *policyv1.PodDisruptionBudget:
 		err = validateSelector(o.Spec.Selector, specPath.Child("selector"))
 	case *autoscalingv2.HorizontalPodAutoscaler:

@@ -70,6 +70,8 @@ func (c Cause) Message() string {
 		return c.zonesMessage()
 	case CostlyRequirement:
 		return fmt.Sprintf("without the requirement %s of pool %s, the cheapest fleet would cost %s less", c.Detail, c.Pool, dollars(c.Figures.Saving))
+	case OverlayInvalid, OverlayConflict:
+		return fmt.Sprintf("NodeOverlay %s is not applied: %s", c.Subject, c.Detail)
 	case NodeEmpty:
 		return "the node runs nothing but daemons"
 	default:

@@ -78,6 +78,8 @@ type InstanceType struct {
 	Network NetworkLimits
 	// Offerings lists only zones in which the class has a subnet.
 	Offerings []Offering
+	// Overlaid reports that a NodeOverlay adds to Capacity.
+	Overlaid bool
 }
 
 // NetworkLimits bounds the addresses that an instance can hold.
@@ -99,6 +101,8 @@ type Offering struct {
 	// Reservation is a capacity reservation's ID, and Available its free count.
 	Reservation string
 	Available   int
+	// Overlaid reports that a NodeOverlay has changed Price.
+	Overlaid bool
 }
 
 // Consolidation policies.

@@ -46,6 +46,8 @@ type Options struct {
 	NodeRepair bool
 	// StaticCapacity makes pools with replicas hold that many nodes.
 	StaticCapacity bool
+	// NodeOverlay lets NodeOverlays change forecasts.
+	NodeOverlay bool
 }
 
 // A Scope selects the part of the decision to make, so that a pending pod

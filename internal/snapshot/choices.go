@@ -159,7 +159,7 @@ func (s *Store) Order(claim *karpv1.NodeClaim, now time.Time) (order cloud.Order
 	defer s.mu.Unlock()
 	s.settle()
 	order = cloud.Order{Claim: claim, Subnets: map[string]string{}, MaxPods: maxPodsOf(claim)}
-	class := s.forecasts[claim.Spec.NodeClassRef.Name]
+	class := s.forecastFor(claim.Labels[karpv1.LabelNodePool], claim.Spec.NodeClassRef.Name)
 	if class == nil || len(class.Subnets) == 0 || !s.inventory.Ready() {
 		return order, false
 	}

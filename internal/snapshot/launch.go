@@ -56,6 +56,14 @@ func claimAnnotations(pool *karpv1.NodePool, launch *model.Launch) map[string]st
 	if len(launch.Pods) > 0 {
 		annotations[dovetail.AnnotationPlannedPods] = plannedText(launch.Pods)
 	}
+	for _, choice := range launch.Choices {
+		if choice.Offering.Overlaid {
+			annotations[karpv1.AnnotationPriceOverlayApplied] = "true"
+		}
+		if choice.Type.Overlaid {
+			annotations[karpv1.AnnotationCapacityOverlayApplied] = "true"
+		}
+	}
 	if launch.MaxPods > 0 {
 		annotations[dovetail.AnnotationMaxPods] = strconv.Itoa(launch.MaxPods)
 	}

@@ -12,6 +12,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 )
 
 // Set adds or updates an object of any kind that snapshots depend on, and
@@ -24,6 +25,8 @@ func (s *Store) Set(object runtime.Object) {
 		s.SetNodeClaim(o)
 	case *awsv1.EC2NodeClass:
 		s.SetNodeClass(o)
+	case *karpv1alpha1.NodeOverlay:
+		s.SetNodeOverlay(o)
 	case *corev1.Pod:
 		s.SetPod(o)
 	case *corev1.Node:
@@ -64,6 +67,8 @@ func (s *Store) Delete(object runtime.Object) {
 		s.DeleteNodeClaim(o)
 	case *awsv1.EC2NodeClass:
 		s.DeleteNodeClass(o)
+	case *karpv1alpha1.NodeOverlay:
+		s.DeleteNodeOverlay(o)
 	case *corev1.Pod:
 		s.DeletePod(o)
 	case *corev1.Node:

@@ -119,7 +119,7 @@ func (s *Store) settlePools() {
 	s.stale.pools = false
 	for name, record := range s.pools {
 		pool := record.pool
-		pool.Class = s.forecasts[record.class]
+		pool.Class = s.forecastFor(name, record.class)
 		if problem := s.whyNotReady(record); problem != "" {
 			pool.NotReady = &model.Cause{Reason: model.PoolNotReady, Pool: name, Detail: problem}
 		}

@@ -61,6 +61,7 @@ type Store struct {
 	forecasts             map[string]*model.Class
 	inventory             *cloud.Inventory
 	forecastOptions       forecast.Options
+	overlays              overlayState
 
 	// stale lists what must be worked out again before the next snapshot.
 	stale struct {
@@ -170,6 +171,7 @@ func (s *Store) Generation() uint64 {
 func (s *Store) settle() {
 	s.settleLabels()
 	s.settleClasses()
+	s.settleOverlays()
 	s.settlePools()
 	s.settleSubnets()
 	s.settleNodes()

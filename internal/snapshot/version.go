@@ -27,6 +27,7 @@ const (
 	kindPriorityClass
 	kindConfigMap
 	kindENIConfig
+	kindNodeOverlay
 )
 
 // A ref names an object of any kind.

@@ -10,6 +10,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
@@ -41,6 +42,8 @@ func subject(n model.Notice) (client.Object, client.ObjectKey) {
 		return &karpv1.NodeClaim{}, key
 	case awsv1.KindEC2NodeClass:
 		return &awsv1.EC2NodeClass{}, key
+	case karpv1alpha1.KindNodeOverlay:
+		return &karpv1alpha1.NodeOverlay{}, key
 	case "Node":
 		return &corev1.Node{}, key
 	case "Pod":

@@ -122,6 +122,7 @@ func (o *Options) Planner() model.Options {
 		SpotToSpot:        o.Gates.SpotToSpotConsolidation,
 		NodeRepair:        o.Gates.NodeRepair,
 		StaticCapacity:    o.Gates.StaticCapacity,
+		NodeOverlay:       o.Gates.NodeOverlay,
 	}
 }
 

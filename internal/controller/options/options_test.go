@@ -71,7 +71,6 @@ func TestSettingsWithoutEffectAreWarnedAbout(t *testing.T) {
 	}
 	want := []string{
 		"--karpenter-service (KARPENTER_SERVICE) has no effect: there is no webhook to serve",
-		"feature gate NodeOverlay has no effect: node overlays are not applied",
 		"feature gate Drift is unknown and is ignored",
 	}
 	if diff := cmp.Diff(want, o.Warnings); diff != "" {

@@ -17,12 +17,16 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 // A Kind is a kind of object that the controller lists and watches.
 type Kind struct {
 	Group, Resource string
+	// Gated is the version of a kind behind a feature gate, whose CRD may be
+	// absent. It is empty for all others, which are v1.
+	Gated string
 	// Loss says what goes wrong without the right to read it. It is empty if
 	// the controller cannot do without.
 	Loss string
@@ -47,6 +51,11 @@ func (k Kind) optional(loss string) Kind {
 	return k
 }
 
+func (k Kind) gated(version string) Kind {
+	k.Gated = version
+	return k
+}
+
 // Kinds lists what the controller reads.
 func Kinds() []Kind {
 	type store = snapshot.Store
@@ -54,6 +63,8 @@ func Kinds() []Kind {
 		kind(karpv1.Group, "nodepools", (*store).SetNodePool, (*store).DeleteNodePool),
 		kind(karpv1.Group, "nodeclaims", (*store).SetNodeClaim, (*store).DeleteNodeClaim),
 		kind(awsv1.Group, "ec2nodeclasses", (*store).SetNodeClass, (*store).DeleteNodeClass),
+		kind(karpv1.Group, "nodeoverlays", (*store).SetNodeOverlay, (*store).DeleteNodeOverlay).
+			gated(karpv1alpha1.GroupVersion.Version).optional("no NodeOverlay is applied"),
 		kind(corev1.GroupName, "pods", (*store).SetPod, (*store).DeletePod),
 		kind(corev1.GroupName, "nodes", (*store).SetNode, (*store).DeleteNode),
 		kind(corev1.GroupName, "namespaces", (*store).SetNamespace, (*store).DeleteNamespace),

@@ -23,7 +23,7 @@ func newClass() *model.Class {
 			Capacity: model.Resources{corev1.ResourceMemory: 100}, Allocatable: model.Resources{corev1.ResourceMemory: 90},
 		}
 		for j, capacityType := range []string{model.OnDemand, model.Spot} {
-			t.Offerings = append(t.Offerings, model.Offering{Price: float64(8 >> (i + j)), Labels: map[string]string{model.LabelCapacityType: capacityType}})
+			t.Offerings = append(t.Offerings, model.Offering{Price: float64(int(8) >> (i + j)), Labels: map[string]string{model.LabelCapacityType: capacityType}})
 		}
 		class.Types = append(class.Types, t)
 	}
