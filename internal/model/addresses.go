@@ -2,19 +2,73 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
-// TaintNoAddresses closes a node that can get no more pod addresses. A cordon
-// would not do: it stops the VPC CNI from asking for more.
+// TaintNoAddresses keeps pods off a node that can get no more pod addresses. A
+// cordon would not do: it stops the VPC CNI from asking for more.
 const TaintNoAddresses = "dovetail.sh/no-addresses"
 
-// A Relief is what to do about nodes that have run out of addresses. Close
-// nodes before evicting pods, or the scheduler sends their successors back.
+// A Closure is the form that [TaintNoAddresses] has on a node.
+type Closure int
+
+const (
+	// Open nodes do not have the taint.
+	Open Closure = iota
+	// Shunned nodes get only the pods that fit nowhere else.
+	Shunned
+	// Relieved nodes are shunned, and have been closed before.
+	Relieved
+	// Closed nodes get no pods.
+	Closed
+)
+
+// Taint returns the taint of a closure other than [Open].
+func (c Closure) Taint() corev1.Taint {
+	switch c {
+	case Closed:
+		return corev1.Taint{Key: TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
+	case Relieved:
+		return corev1.Taint{Key: TaintNoAddresses, Value: "relieved", Effect: corev1.TaintEffectPreferNoSchedule}
+	default:
+		return corev1.Taint{Key: TaintNoAddresses, Effect: corev1.TaintEffectPreferNoSchedule}
+	}
+}
+
+// On returns a node's taints with this closure in place of any other.
+func (c Closure) On(taints []corev1.Taint) []corev1.Taint {
+	others := slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.Key == TaintNoAddresses })
+	if c == Open {
+		return others
+	}
+	return append(others, c.Taint())
+}
+
+// ClosureOf reads a node's taints.
+func ClosureOf(taints []corev1.Taint) Closure {
+	closure := Open
+	for _, t := range taints {
+		switch {
+		case t.Key != TaintNoAddresses:
+		case t.Effect != corev1.TaintEffectPreferNoSchedule:
+			return Closed
+		case t.Value == Relieved.Taint().Value:
+			closure = Relieved
+		default:
+			closure = Shunned
+		}
+	}
+	return closure
+}
+
+// A Relief is what to do about nodes that have run out of addresses.
 type Relief struct {
-	// Close lists the nodes that get [TaintNoAddresses], and Reopen those that lose it.
-	Close  []Closing
-	Reopen []*Node
+	// Closings are made in order, which keeps each pool within its limit, and
+	// before any move, or the scheduler would send the successors back.
+	Closings []Closing
 	// Moves lists pods to evict. Check first that they still have no address.
 	Moves []Move
 	// Suspects, if not nil, replaces [Memory.Suspects].
@@ -23,9 +77,10 @@ type Relief struct {
 	Recount bool
 }
 
-// A Closing closes a node to pods.
+// A Closing changes a node's closure.
 type Closing struct {
 	Node  *Node
+	To    Closure
 	Cause Cause
 }
 
@@ -56,8 +111,10 @@ const (
 	// UnknownCNI: the network plugin on Pool's nodes is not recognised.
 	UnknownCNI Reason = "UnknownCNI"
 	// OutOfAddresses: a node has addresses for Have pods and Need want one. Its
-	// pods' subnet Subject has Limit free.
+	// pods' subnet Subject has Limit free. Detail says what is done about it.
 	OutOfAddresses Reason = "OutOfAddresses"
+	// AddressesReturned: a node that was closed or shunned has addresses again.
+	AddressesReturned Reason = "AddressesReturned"
 	// TooManyClosed: Need more of Pool's nodes have pods without addresses, and
 	// it may have only Limit closed.
 	TooManyClosed Reason = "TooManyClosed"
@@ -78,7 +135,9 @@ func (c Cause) addressMessage() (string, bool) {
 	case UnknownCNI:
 		return fmt.Sprintf("the network plugin on nodes of pool %s is not one that Dovetail knows; it counts each node's own address, and what running nodes are seen to take", c.Pool), true
 	case OutOfAddresses:
-		return fmt.Sprintf("the node has addresses for %d pods and %d want one; subnet %s has %d free", c.Have, c.Need, c.Subject, c.Limit), true
+		return fmt.Sprintf("the node has addresses for %d pods, %d want one, and subnet %s has %d free; %s", c.Have, c.Need, c.Subject, c.Limit, c.Detail), true
+	case AddressesReturned:
+		return "the node has addresses again, and is open to new pods", true
 	case TooManyClosed:
 		return fmt.Sprintf("%d more nodes of pool %s have pods without addresses, but no more than %d of its nodes are closed at once; free addresses, or check that nodes can reach the EC2 API",
 			c.Need, c.Pool, c.Limit), true

@@ -90,6 +90,8 @@ type Node struct {
 	Conditions []corev1.NodeCondition
 	// Operation is the ID of the disruption that launched the node, if any.
 	Operation string
+	// Closure is the form of [TaintNoAddresses] on the node.
+	Closure Closure
 	// Steered reports that the node has [TaintLeaving].
 	Steered bool
 	Origin  Origin

@@ -28,7 +28,7 @@ func relieve(s *model.Snapshot) model.Plan {
 	plan.Relief, plan.Notices = ledger.Review()
 	plan.Notices = slices.Concat(plan.Notices, book.Warnings(), ledger.UnknownCNIs())
 	if len(pods) > 0 {
-		plan.Relief.Moves = moves(s, world, pods, plan.Relief.Close)
+		plan.Relief.Moves = moves(s, world, pods, plan.Relief.Closings)
 	}
 	plan.Wake = ledger.Wake()
 	return plan
@@ -55,7 +55,7 @@ func moves(s *model.Snapshot, world *place.World, pods []*model.Pod, closing []m
 		Pods: pods,
 		Buy:  func(*model.Pool, model.Choice) bool { return false },
 		Closed: func(n *model.Node) bool {
-			return slices.ContainsFunc(closing, func(c model.Closing) bool { return c.Node == n })
+			return slices.ContainsFunc(closing, func(c model.Closing) bool { return c.Node == n && c.To != model.Open })
 		},
 	})
 	var moves []model.Move

@@ -119,7 +119,7 @@ func (s *Store) unclaimedNode(node *nodeRecord) *model.Node {
 
 // addNodeState sets what only the Node knows.
 func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []corev1.Taint) {
-	n.Name = node.name
+	n.Name, n.Closure = node.name, node.closure
 	n.ReadySince, n.GatedSince = node.readySince, node.gatedSince
 	n.DoNotDisrupt, n.Conditions, n.Steered = node.doNotDisrupt, node.conditions, node.steered
 	n.Deleted = firstTime(n.Deleted, node.deleted)

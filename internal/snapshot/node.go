@@ -23,6 +23,7 @@ type nodeRecord struct {
 	readySince            time.Time
 	gatedSince            time.Time
 	doNotDisrupt, steered bool
+	closure               model.Closure
 }
 
 // SetNode adds or updates a Node.
@@ -68,6 +69,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 		providerID:   node.Spec.ProviderID,
 		labels:       withStableKeys(node.Labels),
 		taints:       repelling(node.Spec.Taints),
+		closure:      model.ClosureOf(node.Spec.Taints),
 		capacity:     model.ResourcesOf(node.Status.Capacity),
 		allocatable:  model.ResourcesOf(node.Status.Allocatable),
 		created:      timeOf(&node.CreationTimestamp),

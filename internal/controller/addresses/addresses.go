@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -116,16 +115,9 @@ func (r *Reliever) apply(ctx context.Context, relief model.Relief) error {
 	if relief.Suspects != nil {
 		r.Memory.Update(func(m *model.Memory) { m.Suspects = relief.Suspects })
 	}
-	// Each stage rests on the one before: reopening makes room within the
-	// pool's limit, and closing keeps successors away.
-	for _, n := range relief.Reopen {
-		if err := r.reopen(ctx, n); err != nil {
-			return fmt.Errorf("reopening node %s: %w", n.Name, err)
-		}
-	}
-	for _, closing := range relief.Close {
-		if err := r.close(ctx, closing); err != nil {
-			return fmt.Errorf("closing node %s: %w", closing.Node.Name, err)
+	for _, closing := range relief.Closings {
+		if err := client.IgnoreNotFound(r.close(ctx, closing)); err != nil {
+			return fmt.Errorf("changing the taints of node %s: %w", closing.Node.Name, err)
 		}
 	}
 	var failures []error
@@ -137,40 +129,19 @@ func (r *Reliever) apply(ctx context.Context, relief model.Relief) error {
 	return errors.Join(failures...)
 }
 
-func isClosure(t corev1.Taint) bool { return t.Key == model.TaintNoAddresses }
-
-// editTaints returns nil and no error if the node is gone.
-func (r *Reliever) editTaints(ctx context.Context, name string, edit func([]corev1.Taint) []corev1.Taint) (*corev1.Node, error) {
-	node := &corev1.Node{}
-	err := r.Cluster.Live.Get(ctx, client.ObjectKey{Name: name}, node)
-	if err == nil {
-		err = r.Cluster.Edit(ctx, node, func() { node.Spec.Taints = edit(slices.DeleteFunc(node.Spec.Taints, isClosure)) })
-	}
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return node, nil
-}
-
 func (r *Reliever) close(ctx context.Context, closing model.Closing) error {
-	node, err := r.editTaints(ctx, closing.Node.Name, func(others []corev1.Taint) []corev1.Taint {
-		return append(others, corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule})
-	})
-	if node != nil {
-		message := closing.Cause.Message()
-		r.Events.Send(events.Warning(node, string(closing.Cause.Reason), "Closed to new pods: "+message))
-		r.Log.Warn("closed a node that can get no more addresses", "node", node.Name, "cause", message)
+	node := &corev1.Node{}
+	// The plan may have seen a write of ours that the cache has yet to show.
+	if err := r.Cluster.Live.Get(ctx, client.ObjectKey{Name: closing.Node.Name}, node); err != nil {
+		return err
 	}
-	return err
-}
-
-func (r *Reliever) reopen(ctx context.Context, n *model.Node) error {
-	node, err := r.editTaints(ctx, n.Name, func(others []corev1.Taint) []corev1.Taint { return others })
-	if node != nil {
-		r.Events.Send(events.Normal(node, "AddressesReturned", "Reopened to new pods"))
-		r.Log.Info("reopened a node that has addresses again", "node", node.Name)
+	if err := r.Cluster.Edit(ctx, node, func() { node.Spec.Taints = closing.To.On(node.Spec.Taints) }); err != nil {
+		return err
 	}
-	return err
+	reason, message := string(closing.Cause.Reason), closing.Cause.Message()
+	r.Events.Send(events.Event{Object: node, Warning: closing.To != model.Open, Reason: reason, Message: message})
+	r.Log.Info("changed a node's address taint", "node", node.Name, "reason", reason, "cause", message)
+	return nil
 }
 
 // move evicts a pod that still has no address.

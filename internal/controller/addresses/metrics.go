@@ -29,7 +29,7 @@ var (
 	}
 	freeBlocks = prometheus.NewDesc("dovetail_subnet_free_blocks", "Wholly free /28 blocks, where pods take prefixes.",
 		[]string{"subnet", "zone", "source"}, nil)
-	closedNodes = prometheus.NewDesc("dovetail_nodes_without_addresses", "Nodes that are closed because they can get no more addresses.",
+	closedNodes = prometheus.NewDesc("dovetail_nodes_without_addresses", "Nodes that are tainted because they can get no more addresses.",
 		[]string{"nodepool"}, nil)
 )
 
@@ -60,7 +60,7 @@ func (m *Metrics) show(s *model.Snapshot, subnets []model.SubnetUse) {
 		closed[p.Name] = 0
 	}
 	for _, n := range s.Nodes {
-		if n.HasTaint(model.TaintNoAddresses) {
+		if n.Closure != model.Open {
 			closed[n.Pool]++
 		}
 	}

@@ -40,7 +40,7 @@ func (l *Ledger) Review() (model.Relief, []model.Notice) {
 	for _, st := range l.standings {
 		if st.node.Deleted.IsZero() {
 			byPool[st.node.Pool] = append(byPool[st.node.Pool], st)
-			relief.Recount = relief.Recount || st.doubtful() && st.waited(l, recountAfter)
+			relief.Recount = relief.Recount || st.node.Closure == model.Open && st.doubtful() && st.waited(l, recountAfter)
 		}
 	}
 	var notices []model.Notice
@@ -51,47 +51,87 @@ func (l *Ledger) Review() (model.Relief, []model.Notice) {
 	}
 	for _, n := range l.snapshot.Nodes {
 		// Nothing can be told of a node whose pool or subnet is gone.
-		if l.standingOf[n] == nil && n.HasTaint(model.TaintNoAddresses) {
-			relief.Reopen = append(relief.Reopen, n)
+		if l.standingOf[n] == nil && n.Closure != model.Open && len(l.accounts) > 0 {
+			relief.Closings = append(relief.Closings, reopening(n))
 		}
 	}
-	slices.SortFunc(relief.Reopen, func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
+	slices.SortFunc(relief.Closings, func(a, b model.Closing) int {
+		return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.Node.ID(), b.Node.ID()))
+	})
 	relief.Suspects = l.suspects()
 	return relief, notices
 }
 
 // reviewPool reports whether more of a pool's nodes are stuck than it may close.
+// Those beyond the limit are shunned, which bars no pod. If the counts prove
+// their shortage, each has one turn at the place of a closed node whose pods
+// have all been moved.
 func (b *Book) reviewPool(pool []*Standing, relief *model.Relief) (model.Cause, bool) {
 	limit := ceilDiv(len(pool), closedShare)
 	places := limit
-	var stuck, dry []*Standing
+	var stuck, dry, done []*Standing
 	for _, st := range pool {
 		switch {
-		case st.closed() && b.recovered(st):
-			relief.Reopen = append(relief.Reopen, st.node)
+		case st.node.Closure != model.Open && b.recovered(st):
+			relief.Closings = append(relief.Closings, reopening(st.node))
 		case st.closed():
 			places--
+			if len(Stranded(st.node, b.ledger.snapshot.Now)) == 0 {
+				done = append(done, st)
+			}
 		case b.stuck(st):
 			stuck = append(stuck, st)
 		case b.dry(st):
 			dry = append(dry, st)
 		}
 	}
-	slices.SortStableFunc(stuck, func(a, b *Standing) int { return cmp.Compare(b.short(), a.short()) })
-	places = max(0, places)
-	// Precautions leave half of the places to nodes that turn out to be stuck.
-	dry = dry[:min(len(dry), max(0, places-len(stuck)-limit/2))]
-	for _, st := range slices.Concat(stuck[:min(len(stuck), places)], dry) {
-		a := &b.accounts[st.route.podsAccount()]
-		relief.Close = append(relief.Close, model.Closing{Node: st.node, Cause: model.Cause{
-			Reason: model.OutOfAddresses, Pool: st.node.Pool, Subject: a.ID, Need: int64(st.pods + st.branches), Have: int64(st.pods + st.branches - st.short()), Limit: int64(a.Free),
-		}})
+	change := func(st *Standing, to model.Closure) {
+		if to > st.node.Closure || to == model.Relieved {
+			relief.Closings = append(relief.Closings, b.closing(st, to))
+		}
 	}
-	cause := model.Cause{Reason: model.TooManyClosed, Pool: pool[0].node.Pool, Need: int64(len(stuck) - places), Limit: int64(limit)}
-	return cause, len(stuck) > places
+	slices.SortStableFunc(stuck, func(a, b *Standing) int { return cmp.Compare(b.short(), a.short()) })
+	unhelped := 0
+	for _, st := range stuck {
+		for places <= 0 && len(done) > 0 && st.node.Closure != model.Relieved && b.ledger.exhausted(st) {
+			change(done[0], model.Relieved)
+			done, places = done[1:], places+1
+		}
+		if places--; places >= 0 {
+			change(st, model.Closed)
+		} else {
+			change(st, model.Shunned)
+			unhelped, places = unhelped+1, places+1
+		}
+	}
+	for _, st := range dry {
+		if places--; places >= 0 && st.node.Closure != model.Relieved {
+			change(st, model.Closed)
+		} else {
+			change(st, model.Shunned)
+			places++
+		}
+	}
+	return model.Cause{Reason: model.TooManyClosed, Pool: pool[0].node.Pool, Need: int64(unhelped), Limit: int64(limit)}, unhelped > 0
 }
 
-func (st *Standing) closed() bool { return st.node.HasTaint(model.TaintNoAddresses) }
+func reopening(n *model.Node) model.Closing {
+	return model.Closing{Node: n, To: model.Open, Cause: model.Cause{Reason: model.AddressesReturned, Pool: n.Pool}}
+}
+
+func (b *Book) closing(st *Standing, to model.Closure) model.Closing {
+	a, wanted := &b.accounts[st.route.podsAccount()], st.pods+st.branches
+	cause := model.Cause{
+		Reason: model.OutOfAddresses, Pool: st.node.Pool, Subject: a.ID, Need: int64(wanted), Have: int64(wanted - st.short()), Limit: int64(a.Free),
+		Detail: "it is closed to new pods",
+	}
+	if to != model.Closed {
+		cause.Detail = "new pods avoid it"
+	}
+	return model.Closing{Node: st.node, To: to, Cause: cause}
+}
+
+func (st *Standing) closed() bool { return st.node.Closure == model.Closed }
 
 // short returns how many of the node's pods its holdings leave without an
 // address. A pod that is pulling its image has not reported its address either,
@@ -181,7 +221,7 @@ func (st *Standing) hasRoom() bool {
 	return true
 }
 
-// recovered reports whether a closed node holds spare addresses, and either
+// recovered reports whether a node holds spare addresses, and either
 // enough for all its slots or the means to get more.
 func (b *Book) recovered(st *Standing) bool {
 	switch {
@@ -202,7 +242,7 @@ func (b *Book) recovered(st *Standing) bool {
 // have room, where that was only a guess.
 func (st *Standing) belies(l *Ledger) bool {
 	guessed := st.route.cni.Kind == model.CNIUnknown || st.profile.unit > 1 && l.accounts[st.route.podsAccount()].FreeBlocks == nil
-	return guessed && st.closed() && st.listed && st.pods >= st.served() && !l.exhausted(st)
+	return guessed && st.node.Closure != model.Open && st.listed && st.pods >= st.served() && !l.exhausted(st)
 }
 
 // suspects returns the subnets to avoid, or nil if they are as remembered. The
@@ -233,10 +273,10 @@ func (l *Ledger) suspects() []model.Suspect {
 // Stranded returns the pods on a closed node that are to move: those that never
 // started, that a controller will replace and that do not refuse disruption.
 func Stranded(n *model.Node, now time.Time) []*model.Pod {
-	if !n.HasTaint(model.TaintNoAddresses) || !n.Deleted.IsZero() {
+	if n.Closure != model.Closed || !n.Deleted.IsZero() {
 		return nil
 	}
-	taint := corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
+	taint := model.Closed.Taint()
 	var pods []*model.Pod
 	for _, p := range n.Pods {
 		// The successor of a pod that tolerates the taint could come straight back.

@@ -19,10 +19,6 @@ const (
 	reliefRest         = 2 * time.Second
 )
 
-var (
-	noAddressesTaint = corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
-)
-
 func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 	d := &plan.Disruption
 	if d.History != nil {
