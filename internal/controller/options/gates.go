@@ -31,7 +31,7 @@ type gate struct {
 func (g *Gates) all() []gate {
 	return []gate{
 		{"CapacityBuffer", &g.CapacityBuffer, "capacity buffers hold no room"},
-		{"NodeOverlay", &g.NodeOverlay, "node overlays are not applied"},
+		{"NodeOverlay", &g.NodeOverlay, ""},
 		{"NodeRepair", &g.NodeRepair, ""},
 		{"ReservedCapacity", &g.ReservedCapacity, ""},
 		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation, ""},
