@@ -132,7 +132,7 @@ func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []co
 
 // claimedNode joins a claim with its Node, which may be nil.
 func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
-	class := s.forecasts[claim.class]
+	class := s.forecastFor(claim.labels[model.LabelPool], claim.class)
 	n := &model.Node{
 		Claim:            claim.name,
 		Pool:             claim.labels[model.LabelPool],
