@@ -9,7 +9,10 @@ import (
 // keeps every change that is no worse. It stops after the given work, once the
 // price reaches enough, or when changes have stopped paying.
 func (p *packer) improve(bins []Bin, prices map[*family][]float64, work int, enough float64) []Bin {
-	const patience = 150
+	patience := 0
+	for _, b := range bins {
+		patience = min(150, patience+len(b.Items))
+	}
 	ranked := make([]*rankedBin, len(bins))
 	for i, b := range bins {
 		ranked[i] = p.rank(b, prices)
@@ -40,7 +43,7 @@ func (p *packer) improve(bins []Bin, prices map[*family][]float64, work int, eno
 			price, idle = price-saving, 0
 		}
 	}
-	bins = bins[:0]
+	bins = make([]Bin, 0, len(ranked))
 	for _, r := range ranked {
 		bins = append(bins, r.Bin)
 	}

@@ -51,13 +51,19 @@ func Solve(problem *Problem) []Bin {
 		}
 	} else {
 		drafts = append(drafts, s.safeDrafts(drafts[0])...)
+		if !problem.Quick {
+			drafts = append(drafts, s.patternDrafts(drafts[0])...)
+		}
 	}
 	for i := range drafts {
 		if s.promising(drafts[i], drafts) {
-			drafts[i] = s.refine(drafts[i], s.budget/len(drafts))
+			drafts[i] = s.refine(drafts[i], s.budget/2/len(drafts))
 		}
 	}
 	best := s.choose(drafts)
+	if better := s.refine(best, s.budget/2); byShortfallThenPrice(better, best) < 0 && better.excess <= best.excess {
+		best = better
+	}
 	for _, b := range best.bins {
 		s.buy(b)
 	}
@@ -93,7 +99,8 @@ func newSolver(problem *Problem) *solver {
 	case problem.Quick:
 		s.first, s.budget = effort{trials: 4, rounds: 10}, s.budget/40
 	case s.things > 5000:
-		s.first = effort{trials: 3, rounds: 8}
+		// Refining a few bins at a time hardly moves so large a total.
+		s.first, s.budget = effort{trials: 3, rounds: 8}, s.budget/4
 	}
 	return s
 }
