@@ -84,7 +84,8 @@ func Load(now time.Time, paths ...string) (*model.Snapshot, error) {
 	return c.Snapshot(), nil
 }
 
-func (c *Capture) note(format string, args ...any) {
+// Note records something that had to be assumed.
+func (c *Capture) Note(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
@@ -92,7 +93,8 @@ func (c *Capture) warn(format string, args ...any) {
 	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (c *Capture) add(object manifest.Object) {
+// Add adds an object, and sets its kind.
+func (c *Capture) Add(object manifest.Object) {
 	manifest.SetKind(object)
 	c.Objects = append(c.Objects, object)
 }

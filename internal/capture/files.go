@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
@@ -27,7 +28,7 @@ type Request struct {
 // A completion turns what files hold into a cluster.
 type completion struct {
 	*Capture
-	// recorded objects come from a saved snapshot, and are complete as they are.
+	// recorded objects come from a cluster or a saved snapshot, and are complete as they are.
 	recorded    map[manifest.Object]bool
 	scenario    *scenario.Scenario
 	assumedPool *karpv1.NodePool
@@ -67,7 +68,26 @@ func Read(request Request) (*Capture, error) {
 	return c.Capture, nil
 }
 
-// written returns the objects of one type that did not come from a saved snapshot.
+// AssumeRest completes the capture of a running cluster with what it lacks: a
+// pool, the status of classes that no controller has seen, or the region.
+func (c *Capture) AssumeRest() {
+	rest := completion{Capture: c, recorded: map[manifest.Object]bool{}}
+	for _, object := range c.Objects {
+		class, ok := object.(*awsv1.EC2NodeClass)
+		rest.recorded[object] = !ok || len(class.Status.Conditions) > 0
+	}
+	rest.assumePool()
+	if c.Inventory.Catalog != nil {
+		rest.completeClasses()
+		return
+	}
+	c.Inventory.Subnets = rest.assumeSubnets()
+	c.Note("the subnets' free addresses were not read, so all are taken to be roomy")
+	rest.completeClasses()
+	c.assumeCatalog(nil)
+}
+
+// written returns the objects of one type that are not recorded.
 func written[T manifest.Object](c *completion) []T {
 	return slices.DeleteFunc(manifest.All[T](c.Objects), func(object T) bool { return c.recorded[object] })
 }

@@ -31,7 +31,7 @@ func (c *completion) completeNodes() {
 			node.Status.Capacity = node.Status.Allocatable
 		}
 		if pool := pools[name{name: node.Labels[karpv1.LabelNodePool]}]; pool != nil && pool != c.assumedPool && !claimed[node.Spec.ProviderID] {
-			c.add(claimFor(node, pool))
+			c.Add(claimFor(node, pool))
 		} else if _, ok := node.Status.Allocatable[corev1.ResourcePods]; !ok && !claimed[node.Spec.ProviderID] {
 			c.warn("Node %s: status.allocatable has no pods, so the node takes none", node.Name)
 		}

@@ -73,13 +73,13 @@ func (c *completion) addOrdinals(w workload, taken map[name]bool, claims map[nam
 			claim := template.DeepCopy()
 			claim.Namespace, claim.Name = w.namespace, template.Name+"-"+pod.Name
 			if claims[nameOf(claim)] == nil {
-				c.add(claim)
+				c.Add(claim)
 			}
 			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
 			pod.Spec.Volumes = append(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == template.Name }),
 				corev1.Volume{Name: template.Name, VolumeSource: source})
 		}
-		c.add(pod)
+		c.Add(pod)
 	}
 }
 
@@ -94,7 +94,7 @@ func (c *completion) unbindStrays() {
 		}
 	}
 	if strays > 0 {
-		c.note("pods whose node is not in the input (%d) are planned as if they had none", strays)
+		c.Note("pods whose node is not in the input (%d) are planned as if they had none", strays)
 	}
 }
 
@@ -132,7 +132,7 @@ func (c *completion) addNamespaces() {
 	for _, object := range written[manifest.Object](c) {
 		if n := (name{name: object.GetNamespace()}); n.name != "" && known[n] == nil {
 			known[n] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.name}}
-			c.add(known[n])
+			c.Add(known[n])
 		}
 	}
 }

@@ -43,8 +43,8 @@ func (c *completion) assumePool() {
 	// Nodes of a pool that was left out must not be judged by this one.
 	c.Objects = slices.DeleteFunc(c.Objects, func(object manifest.Object) bool { _, ok := object.(*karpv1.NodeClaim); return ok })
 	c.assumedPool = pool
-	c.add(pool)
-	c.note("the input has no NodePool, so a default one is assumed: amd64, on-demand, categories c, m and r from generation 3")
+	c.Add(pool)
+	c.Note("there is no NodePool, so a default one is assumed: amd64, on-demand, categories c, m and r from generation 3")
 }
 
 // completeClasses gives each pool a class, and resolves those that have no status.
@@ -55,8 +55,8 @@ func (c *completion) completeClasses() {
 		if classes[ref] == nil {
 			classes[ref] = &awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: ref.name}}
 			classes[ref].Spec.AMISelectorTerms = []awsv1.AMISelectorTerm{{Alias: "al2023@latest"}}
-			c.add(classes[ref])
-			c.note("the input has no EC2NodeClass %s, so AL2023 with default settings is assumed", ref.name)
+			c.Add(classes[ref])
+			c.Note("there is no EC2NodeClass %s, so AL2023 with default settings is assumed", ref.name)
 		}
 		c.moveKubelet(pool, classes[ref])
 	}
@@ -81,10 +81,10 @@ func (c *completion) moveKubelet(pool *karpv1.NodePool, class *awsv1.EC2NodeClas
 		class = class.DeepCopy()
 		class.Name += "-" + pool.Name
 		pool.Spec.Template.Spec.NodeClassRef.Name = class.Name
-		c.add(class)
+		c.Add(class)
 	}
 	class.Spec.Kubelet = &kubelet
-	c.note("the kubelet settings of NodePool %s are applied through EC2NodeClass %s, where v1 has them", pool.Name, class.Name)
+	c.Note("the kubelet settings of NodePool %s are applied through EC2NodeClass %s, where v1 has them", pool.Name, class.Name)
 }
 
 // resolve invents a class's status, and has its claims forget the image and
@@ -104,7 +104,7 @@ func (c *completion) resolve(class *awsv1.EC2NodeClass) {
 		class.SetCondition(awsv1.ConditionSubnetsReady, metav1.ConditionFalse, "SubnetsNotFound", "its subnetSelectorTerms match none of the given subnets", c.Time)
 	}
 	if len(class.Spec.CapacityReservationSelectorTerms) > 0 {
-		c.note("the capacity reservations of EC2NodeClass %s cannot be read from files, so none is used", class.Name)
+		c.Note("the capacity reservations of EC2NodeClass %s cannot be read from files, so none is used", class.Name)
 	}
 	for _, claim := range manifest.All[*karpv1.NodeClaim](c.Objects) {
 		if claim.Spec.NodeClassRef.Name == class.Name {

@@ -22,14 +22,6 @@ import (
 // SpotShare is the estimate of a spot price, as a share of the on-demand price.
 const SpotShare = 0.4
 
-// AssumeRegion gives a capture of a cluster, whose classes are resolved, the
-// built-in catalogue and roomy subnets.
-func (c *Capture) AssumeRegion() {
-	c.Inventory.Subnets = c.resolvedSubnets()
-	c.note("the subnets' free addresses were not read, so all are taken to be roomy")
-	c.assumeCatalog(nil)
-}
-
 var zoneName = regexp.MustCompile(`^([a-z]{2}(?:-[a-z]+)+-[0-9]+)[a-z]$`)
 
 // otherRegion returns the region of a zone, unless that is the built-in one.
@@ -45,6 +37,13 @@ func roomySubnet(id, zone, zoneID string) catalog.Subnet {
 	subnet := forecast.OfflineSubnets()[0]
 	subnet.ID, subnet.Zone, subnet.ZoneID = id, zone, zoneID
 	return subnet
+}
+
+// IsAssumed reports whether a subnet is a roomy stand-in, of which nothing is known.
+func (c *Capture) IsAssumed(subnet string) bool {
+	return slices.ContainsFunc(c.Inventory.Subnets, func(s catalog.Subnet) bool {
+		return s.ID == subnet && s.VPC == forecast.OfflineSubnets()[0].VPC
+	})
 }
 
 // resolvedSubnets returns the subnets that the classes' statuses list.
@@ -111,6 +110,7 @@ func scenarioSubnets(s *scenario.Scenario) []catalog.Subnet {
 				subnet.ZoneID = builtin.ZoneID
 			}
 		}
+		subnet.VPC = "vpc-scenario"
 		// A loaded scenario's ranges are valid.
 		subnet.CIDR, subnet.Tags, subnet.Free = given.CIDR, given.Tags, 1<<(32-netip.MustParsePrefix(given.CIDR).Bits())-reservedAddresses
 		subnets = append(subnets, subnet)
@@ -148,7 +148,7 @@ func (c *Capture) assumeCatalog(spotFactors map[string]float64) {
 	c.Inventory.Catalog = cat
 	c.Prices = fmt.Sprintf("built-in %s list prices; spot is an estimate, %.0f%% of on-demand", builtin.Region, 100*SpotShare)
 	if len(abroad) > 0 {
-		c.note("the zones of %s are taken to have the types and prices of %s", cat.Region, builtin.Region)
+		c.Note("the zones of %s are taken to have the types and prices of %s", cat.Region, builtin.Region)
 	}
 	for _, unknown := range slices.Sorted(maps.Keys(running)) {
 		c.disown(unknown)
@@ -169,7 +169,7 @@ func (c *Capture) runningTypes() map[string][]string {
 // disown drops the claims of a type that the catalogue lacks, which would
 // otherwise seem to have drifted.
 func (c *Capture) disown(instanceType string) {
-	c.note("the built-in catalogue lacks %s, so its nodes are left alone, at no cost and outside their pools' limits", instanceType)
+	c.Note("the built-in catalogue lacks %s, so its nodes are left alone, at no cost and outside their pools' limits", instanceType)
 	c.Objects = slices.DeleteFunc(c.Objects, func(object manifest.Object) bool {
 		claim, ok := object.(*karpv1.NodeClaim)
 		return ok && claim.Labels[corev1.LabelInstanceTypeStable] == instanceType

@@ -34,12 +34,12 @@ func (c *completion) completeVolumes() {
 		} else if volumes[bound] == nil {
 			volumes[bound] = &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: bound.name}}
 			volumes[bound].Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: snapshot.EBSDriver}
-			c.add(volumes[bound])
+			c.Add(volumes[bound])
 			missing++
 		}
 	}
 	if missing > 0 {
-		c.note("PersistentVolumes that are not in the input (%d) are taken to be EBS volumes in whichever zone suits", missing)
+		c.Note("PersistentVolumes that are not in the input (%d) are taken to be EBS volumes in whichever zone suits", missing)
 	}
 }
 
@@ -85,10 +85,10 @@ func (c *completion) assumeStorageClass(claim *corev1.PersistentVolumeClaim, cla
 			wanted = "marked as the default"
 		}
 		classes[nameOf(class)] = class
-		c.add(class)
-		c.note("the input has no StorageClass %s, so EBS volumes made in the pod's zone are assumed", wanted)
+		c.Add(class)
+		c.Note("the input has no StorageClass %s, so EBS volumes made in the pod's zone are assumed", wanted)
 	case claim.UID == "" && ptr.Deref(class.VolumeBindingMode, "") != waits:
 		class.VolumeBindingMode = &waits
-		c.note("StorageClass %s binds at once, in a zone that cannot be foreseen; the plan takes whichever suits", class.Name)
+		c.Note("StorageClass %s binds at once, in a zone that cannot be foreseen; the plan takes whichever suits", class.Name)
 	}
 }

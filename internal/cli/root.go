@@ -52,7 +52,8 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	root.AddCommand(newControllerCommand(), newSandboxCommand(), newSimulateCommand(), newVersionCommand())
+	root.AddCommand(newPlanCommand(), newExplainCommand(), newSnapshotCommand())
+	root.AddCommand(newControllerCommand(), newHandBackCommand(), newSandboxCommand(), newSimulateCommand(), newVersionCommand())
 	return root
 }
 

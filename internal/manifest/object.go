@@ -17,6 +17,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 // SnapshotKind is the kind of a saved snapshot: a list with a header.
@@ -121,6 +122,9 @@ func (in *Input) addKind(doc document, o *outline) error {
 	id := o.identity()
 	if k.namespaced {
 		id.namespace = cmp.Or(id.namespace, metav1.NamespaceDefault)
+	}
+	if k.Kind == "ConfigMap" && id.name != snapshot.ConfigMapVPCCNI && id.name != snapshot.ConfigMapCilium {
+		return nil
 	}
 	where := doc.origin() + ": " + id.String()
 	if !known {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -16,7 +17,8 @@ import (
 // A classRecord is what the store keeps of an EC2NodeClass.
 type classRecord struct {
 	// class has a name, a spec and a status without conditions.
-	class *awsv1.EC2NodeClass
+	class    *awsv1.EC2NodeClass
+	revision string
 	// problem says why the class can launch nothing, if so.
 	problem string
 	// hash is the annotation, if it is of the current version.
@@ -26,9 +28,17 @@ type classRecord struct {
 // SetNodeClass adds or updates an EC2NodeClass. One without conditions, as
 // [forecast.Offline] makes, is ready if its status lists subnets and images.
 func (s *Store) SetNodeClass(class *awsv1.EC2NodeClass) {
-	record := &classRecord{class: class.DeepCopy(), problem: classProblem(class), hash: classHashOf(class.Annotations)}
+	record := &classRecord{class: class.DeepCopy(), revision: Revision(class), problem: classProblem(class), hash: classHashOf(class.Annotations)}
 	record.class.ObjectMeta, record.class.Status.Conditions = metav1.ObjectMeta{Name: class.Name}, nil
 	s.set(kindNodeClass, class, func(k key) { s.putClass(k.name, record) })
+}
+
+// AnnotationRevision keeps the [Revision] of a class that was saved without its user data.
+const AnnotationRevision = annotationPrefix + "revision"
+
+// Revision returns a class's [model.Class.Revision].
+func Revision(class *awsv1.EC2NodeClass) string {
+	return cmp.Or(class.Annotations[AnnotationRevision], class.Hash(""))
 }
 
 // DeleteNodeClass removes an EC2NodeClass.
@@ -126,7 +136,7 @@ func (s *Store) forecastClass(name string) *model.Class {
 	options.PlacementGroup, options.Partitions = facts.PlacementGroup.ID, facts.PlacementGroup.Partitions
 	options.PlacementStrategy = facts.PlacementGroup.Strategy
 	class := forecast.Class(s.inventory.Catalog, record.class, options)
-	class.Revision, class.Stale = record.class.Hash(""), s.inventory.ClassStale(name)
+	class.Revision, class.Stale = record.revision, s.inventory.ClassStale(name)
 	class.Standard = standardOf(record, facts)
 	for i, t := range class.Types {
 		if old := s.forecasts[name].Type(t.Name); reflect.DeepEqual(old, t) {

@@ -66,8 +66,16 @@ func (c *ConfigMap) Load(ctx context.Context) ([]byte, error) {
 		c.log.Warn("ignoring a ConfigMap of another version", "configMap", c.name, "version", stored.Data[versionKey], "want", version)
 		return nil, nil
 	default:
-		return stored.BinaryData[valueKey], nil
+		return Value(stored), nil
 	}
+}
+
+// Value returns what a ConfigMap stores, or nil if it is of another version.
+func Value(stored *corev1.ConfigMap) []byte {
+	if stored.Data[versionKey] != version {
+		return nil
+	}
+	return stored.BinaryData[valueKey]
 }
 
 // Save replaces the stored value. Only the leader may call it.

@@ -76,14 +76,10 @@ func (r *run) explainPool(c *cohort, p *pool) model.Cause {
 	if p.barren != "" {
 		return model.Cause{Reason: model.NoOfferings, Detail: p.barren}
 	}
-	// Each sieve narrows the offers, and says why if it leaves none.
-	sieves := []func(*cohort, *pool, *bitset.BitSet) (*bitset.BitSet, model.Cause){
-		r.sieveLabels, r.sieveSize, r.sieveDaemons, r.sieveMinValues, r.sieveDomains, r.sieveCooldowns, r.sieveBudgets,
-	}
 	offers := p.offers
-	for _, sieve := range sieves {
+	for _, sieve := range r.sieves() {
 		var cause model.Cause
-		if offers, cause = sieve(c, p, offers); offers == r.market().none {
+		if offers, cause = sieve.narrow(c, p, offers); offers == r.market().none {
 			return cause
 		}
 	}

@@ -1,0 +1,68 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+)
+
+// credentialsTimeout is short, because on a machine with no credentials the
+// SDK's last resort is an address that does not answer.
+const credentialsTimeout = 3 * time.Second
+
+// Survey reads the region once, in place of [Provider.Start], and writes
+// nothing. Prices that cannot be read show as staleness; without credentials,
+// instance types or subnets it fails.
+func (p *Provider) Survey(ctx context.Context, classes []*awsv1.EC2NodeClass) (*cloud.Inventory, error) {
+	brief, cancel := context.WithTimeout(ctx, credentialsTimeout)
+	defer cancel()
+	if _, err := p.api.ec2.Options().Credentials.Retrieve(brief); err != nil {
+		return nil, fmt.Errorf("found no AWS credentials: %w", err)
+	}
+	reads := map[cloud.Source]func(context.Context) error{
+		cloud.SourceInstanceTypes: p.typeReader(), cloud.SourceOfferings: p.offeringReader(), cloud.SourceSpotPrices: p.spotReader(),
+	}
+	if p.api.pricing != nil && !p.opts.IsolatedVPC {
+		reads[cloud.SourceOnDemandPrices] = p.onDemandReader()
+	}
+	var calls sync.WaitGroup
+	for source, read := range reads {
+		calls.Go(func() { p.record(source, read(ctx)) })
+	}
+	calls.Go(func() { _ = p.subnetReader()(ctx) }) // it records its own failures
+	for _, class := range classes {
+		calls.Go(func() { p.surveyClass(ctx, class) })
+	}
+	calls.Wait()
+
+	inventory := p.Inventory()
+	if inventory.Ready() {
+		return inventory, nil
+	}
+	for _, stale := range inventory.Stale {
+		if stale.Instead == "" && stale.Class == "" {
+			return nil, fmt.Errorf("%s failed: %s", stale.Call, stale.Error)
+		}
+	}
+	return nil, errors.Join(errors.New("the region could not be read"), ctx.Err())
+}
+
+// surveyClass reads what a class's status has no field for.
+func (p *Provider) surveyClass(ctx context.Context, class *awsv1.EC2NodeClass) {
+	var stale []cloud.Staleness
+	if _, err := p.ResolveReservations(ctx, class); err != nil {
+		stale = append(stale, cloud.Failed(cloud.SourceReservations, err, p.clock.Now()))
+	}
+	if err := p.ResolvePlacementGroup(ctx, class); err != nil {
+		stale = append(stale, cloud.Failed(cloud.SourcePlacementGroup, err, p.clock.Now()))
+	}
+	for i := range stale {
+		stale[i].Class = class.Name
+	}
+	p.ReportStale(class.Name, stale)
+}

@@ -1,0 +1,29 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func newSnapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot",
+		Short: "Save all that a decision rests on, to replay it or to report a bug",
+		Long: `Write to standard output all that Dovetail's decisions rest on: the cluster's
+objects, prices, subnets, settings and the time. From that file, 'plan' and
+'explain' reproduce the decision, and 'simulate' starts.
+
+The file has names, labels and sizes. It has no Secret, user data, command or
+image, and no environment value but the CNI's address settings.`,
+		Example: `  dovetail snapshot > snapshot.json
+  dovetail plan -f snapshot.json`,
+		Args: cobra.NoArgs,
+	}
+	source := bindSource(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := source.read(cmd)
+		if err != nil {
+			return err
+		}
+		printWarnings(cmd, c.Warnings)
+		return c.Save(cmd.OutOrStdout())
+	}
+	return cmd
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/capture/live"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
+)
+
+// A source is where a command finds the cluster: in files, or else live.
+type source struct {
+	files               []string
+	scenario            string
+	kubeconfig, context string
+	noAWS               bool
+
+	// controller holds the controller's flags, of which the command shows those in decisive.
+	controller *pflag.FlagSet
+	options    options.Options
+}
+
+// decisive names the controller's flags that bear on a decision.
+var decisive = []string{"feature-gates", "preference-policy", "min-values-policy", "reserved-enis", "vm-memory-overhead-percent"}
+
+// unnamedCluster satisfies the controller's options, which need a name where a plan does not.
+const unnamedCluster = "(unnamed)"
+
+func bindSource(cmd *cobra.Command) *source {
+	s, flags := &source{controller: pflag.NewFlagSet("controller", pflag.ContinueOnError)}, cmd.PersistentFlags()
+	flags.StringArrayVarP(&s.files, "filename", "f", nil, "a file or folder of manifests, a saved snapshot, or - for standard input; may be repeated")
+	flags.StringVar(&s.scenario, "scenario", "", "a scenario's name or file, which gives the subnets and further manifests")
+	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
+	flags.StringVar(&s.context, "context", "", "the kubeconfig context (default: the current one)")
+	flags.BoolVar(&s.noAWS, "no-aws", false, "take the built-in catalogue for a live cluster, and call no AWS API")
+	s.options.Bind(s.controller)
+	s.controller.Lookup("cluster-name").Usage = "the name in a live cluster's instance tags (default: the installed autoscaler's)"
+	for _, name := range append([]string{"cluster-name"}, decisive...) {
+		flags.AddFlag(s.controller.Lookup(name))
+	}
+	cobra.CheckErr(errors.Join(
+		cmd.RegisterFlagCompletionFunc("scenario", cobra.FixedCompletions(examples.Names(), cobra.ShellCompDirectiveDefault)),
+		cmd.RegisterFlagCompletionFunc("context", s.completeContexts),
+	))
+	return s
+}
+
+func (s *source) isLive() bool { return len(s.files) == 0 && s.scenario == "" }
+
+func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
+	if s.isLive() {
+		return s.readLive(cmd)
+	}
+	if s.kubeconfig != "" || s.context != "" {
+		return nil, errors.New("files and a live cluster cannot be read together: save the cluster with 'dovetail snapshot', and give that file with -f too")
+	}
+	settings, err := s.settings(nil)
+	if err != nil {
+		return nil, err
+	}
+	request := capture.Request{Paths: s.files, Stdin: cmd.InOrStdin(), Now: time.Now().UTC()}
+	if s.scenario != "" {
+		if request.Scenario, err = examples.Load(s.scenario); err != nil {
+			return nil, err
+		}
+	}
+	c, err := capture.Read(request)
+	if err != nil {
+		return nil, err
+	}
+	c.Warnings = append(c.Warnings, s.options.Warnings...)
+	for _, name := range decisive {
+		if s.controller.Changed(name) {
+			c.Settings = settings
+		}
+	}
+	return c, nil
+}
+
+// settings reads the flags, and for those not given the installed autoscaler's variables.
+func (s *source) settings(env map[string]string) (capture.Settings, error) {
+	err := s.options.Complete(s.controller, func(name string) string {
+		if name == "CLUSTER_NAME" {
+			return cmp.Or(env[name], unnamedCluster)
+		}
+		return env[name]
+	})
+	return capture.Settings{Planner: s.options.Planner(), Forecast: s.options.Forecast()}, err
+}
+
+func (s *source) readLive(cmd *cobra.Command) (*capture.Capture, error) {
+	cluster, err := s.connect()
+	if err != nil {
+		return nil, err
+	}
+	installed := cluster.Installation(cmd.Context())
+	opts := live.Options{NoAWS: s.noAWS, Now: time.Now, Progress: func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) }}
+	if opts.Settings, err = s.settings(installed.Env); err != nil {
+		return nil, err
+	}
+	if opts.Namespace = cmp.Or(installed.Namespace, s.options.Namespace); s.options.ClusterName != unnamedCluster {
+		opts.ClusterName = s.options.ClusterName
+	}
+	c, err := cluster.Capture(cmd.Context(), opts)
+	if err == nil && installed.Name != "" {
+		c.Note("settings that no flag gives are those of Deployment %s/%s", installed.Namespace, installed.Name)
+	}
+	return c, err
+}
+
+func (s *source) clientConfig() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = s.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: s.context})
+}
+
+func (s *source) restConfig() (*rest.Config, error) {
+	config, err := s.clientConfig().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no cluster to read: give files with -f, or a kubeconfig")
+	}
+	return config, err
+}
+
+func (s *source) connect() (*live.Cluster, error) {
+	config, err := s.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	return live.Connect(config)
+}
+
+func (s *source) completeContexts(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	config, _ := s.clientConfig().RawConfig() // a completion has nowhere to complain
+	for name := range config.Contexts {
+		names = append(names, name)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+)
+
+// WriteText writes the result first and its details after. It leaves out the
+// warnings, which belong on standard error.
+func (p *Plan) WriteText(w io.Writer) error {
+	var s sheet
+	p.writeSummary(&s)
+	s.table("Launch", "NODES|POOL|TYPE|ZONE|CAPACITY|EACH/H|PODS|CPU|MEMORY", p.launchRows())
+	s.table("Remove", "NODE|TYPE|PRICE/H|PODS THAT MOVE|REASON", each(p.Remove, func(r Removal) []string {
+		return []string{r.Node, r.InstanceType, dollars(r.PricePerHour), r.Pods.brief(), string(r.Reason) + ": " + r.Message}
+	}))
+	s.table("Left pending", "WORKLOAD|PODS|REASON", each(p.Unschedulable, func(u Unschedulable) []string {
+		return []string{u.Workload, strconv.Itoa(u.Pods), string(u.Reason) + ": " + u.Message}
+	}))
+	s.table("What holds back the rest", "AT STAKE/H|POOL|NODES|REASON", each(p.HeldBack, func(h HeldBack) []string {
+		return []string{dollars(h.AtStakePerHour), h.NodePool, strconv.Itoa(len(h.Nodes)), string(h.Reason) + ": " + h.Message}
+	}))
+	writeSubnets(&s, p.Subnets)
+	s.line("")
+	s.line("Prices: %s.", p.Prices)
+	if len(p.Remove) > 0 {
+		s.line("Savings are at list price, without reserved instances, savings plans or other discounts.")
+	}
+	for _, note := range p.Notes {
+		s.line("Note: %s.", note)
+	}
+	return s.sendTo(w)
+}
+
+func (p *Plan) writeSummary(s *sheet) {
+	var seated, moved, pending int
+	for _, seat := range p.Seat {
+		seated += seat.Pods.Total()
+	}
+	for _, r := range p.Remove {
+		moved += r.Pods.Total()
+	}
+	for _, u := range p.Unschedulable {
+		pending += u.Pods
+	}
+	s.line("Plan: launch %s, remove %d, move %s, leave %d pending.", count(len(p.Launch), "node"), len(p.Remove), count(moved, "pod"), pending)
+	if seated > 0 {
+		s.line("There is room already for %s.", count(seated, "pending pod"))
+	}
+	var rows [][]string
+	if p.CurrentNodes > 0 {
+		rows = append(rows, []string{"Today", hourlyAndMonthly(p.CurrentCostPerHour), count(p.CurrentNodes, "node")})
+	}
+	after := count(p.CurrentNodes+len(p.Launch)-len(p.Remove), "node")
+	if saving := p.CurrentCostPerHour - p.CostPerHour; saving > 0 {
+		after += fmt.Sprintf(", saving %s", percent(saving/p.CurrentCostPerHour))
+	}
+	rows = append(rows, []string{"After the plan", hourlyAndMonthly(p.CostPerHour), after})
+	if p.EventualCostPerHour < p.CostPerHour {
+		rows = append(rows, []string{"Eventually", hourlyAndMonthly(p.EventualCostPerHour), "after further waves, if budgets and waits let them go"})
+	}
+	if p.LowerBoundPerHour > 0 {
+		gap := fmt.Sprintf("the plan is at most %.1f%% above the cheapest fleet", 100*(p.CostPerHour/p.LowerBoundPerHour-1))
+		rows = append(rows, []string{"Lower bound", hourlyAndMonthly(p.LowerBoundPerHour), gap})
+	}
+	s.table("", "", rows)
+}
+
+// launchRows has one row for the launches of a type at a place.
+func (p *Plan) launchRows() [][]string {
+	type place struct{ pool, instanceType, zone, capacityType string }
+	var order []place
+	groups := map[place][]Launch{}
+	for _, l := range p.Launch {
+		at := place{l.NodePool, l.InstanceType, l.Zone, l.CapacityType}
+		if groups[at] == nil {
+			order = append(order, at)
+		}
+		groups[at] = append(groups[at], l)
+	}
+	return each(order, func(at place) []string {
+		group, pods, use := groups[at], 0, Use{}
+		for _, l := range group {
+			pods, use.CPU, use.Memory = pods+l.Pods.Total(), use.CPU+l.Use.CPU, use.Memory+l.Use.Memory
+		}
+		n := float64(len(group))
+		return []string{
+			strconv.Itoa(len(group)), at.pool, at.instanceType, at.zone, at.capacityType, dollars(group[0].PricePerHour),
+			strconv.Itoa(pods), percent(use.CPU / n), percent(use.Memory / n),
+		}
+	})
+}
+
+// writeSubnets leaves out the roomy subnets that stand in for unknown ones.
+func writeSubnets(s *sheet, subnets []Subnet) {
+	known := slices.DeleteFunc(slices.Clone(subnets), func(u Subnet) bool { return u.Assumed })
+	s.table("Addresses", "SUBNET|ZONE|SIZE|FREE|PROMISED|PLANNED|SPARE", each(known, func(u Subnet) []string {
+		return append([]string{u.ID, u.Zone}, each([]int{u.Size, u.Free, u.Promised, u.Planned, u.Spare}, strconv.Itoa)...)
+	}))
+}
