@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,35 +22,54 @@ import (
 )
 
 const (
-	pollInterval = 20 * time.Millisecond
+	writersAtOnce = 32
+	pollInterval  = 20 * time.Millisecond
 	// cacheTimeout bounds the wait for a write to show, since someone else may undo it.
 	cacheTimeout = 30 * time.Second
 	// discoveryTimeout bounds the wait for a kind whose CRD was just applied.
-	discoveryTimeout = 3 * time.Second
+	discoveryTimeout = 10 * time.Second
 )
 
-// Apply creates or updates objects, in order. Like every edit, it returns once
-// observations show what it did.
+// Apply creates or updates objects: neighbours of one kind together, and
+// otherwise in order. Like every edit, it returns once observations show what it did.
 func (c *Cluster) Apply(ctx context.Context, objects []*unstructured.Unstructured) error {
-	var written []*unstructured.Unstructured
-	for _, object := range objects {
-		applied, err := c.apply(ctx, object)
-		if err != nil {
-			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
+	for len(objects) > 0 {
+		n, names := 0, map[string]bool{}
+		for ; n < len(objects) && objects[n].GetKind() == objects[0].GetKind() && !names[objects[n].GetName()]; n++ {
+			names[objects[n].GetName()] = true
 		}
-		written = append(written, applied)
-	}
-	for _, object := range written {
-		c.awaitWrite(ctx, object)
+		if err := c.writeAll(ctx, objects[:n], c.apply); err != nil {
+			return err
+		}
+		objects = objects[n:]
 	}
 	return nil
+}
+
+type write func(context.Context, *unstructured.Unstructured) (*unstructured.Unstructured, error)
+
+// writeAll writes objects concurrently, so that a burst stays one on a busy machine.
+func (c *Cluster) writeAll(ctx context.Context, objects []*unstructured.Unstructured, write write) error {
+	var writers errgroup.Group
+	writers.SetLimit(writersAtOnce)
+	for _, object := range objects {
+		writers.Go(func() error {
+			written, err := write(ctx, object)
+			if err != nil {
+				return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
+			}
+			c.awaitWrite(ctx, written)
+			return nil
+		})
+	}
+	return writers.Wait()
 }
 
 func (c *Cluster) apply(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	kind := object.GroupVersionKind()
 	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	for start := time.Now(); meta.IsNoMatchError(err) && time.Since(start) < discoveryTimeout; {
-		time.Sleep(discoveryTimeout / 10)
+		time.Sleep(10 * pollInterval)
 		c.mapper.Reset()
 		mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	}
@@ -86,17 +106,9 @@ func (c *Cluster) Patch(ctx context.Context, p *scenario.Patch) error {
 		kind, data = types.JSONPatchType, p.JSON
 	}
 	opts := metav1.PatchOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict}
-	for i := range objects {
-		patched, err := client.Patch(ctx, objects[i].GetName(), kind, data, opts)
-		if err != nil {
-			return err
-		}
-		objects[i] = *patched
-	}
-	for i := range objects {
-		c.awaitWrite(ctx, &objects[i])
-	}
-	return nil
+	return c.writeAll(ctx, objects, func(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		return client.Patch(ctx, object.GetName(), kind, data, opts)
+	})
 }
 
 // Delete deletes objects, and does not wait for their finalizers.
@@ -106,21 +118,21 @@ func (c *Cluster) Delete(ctx context.Context, target scenario.Target) error {
 		return err
 	}
 	opts := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	for i := range objects {
-		if err := client.Delete(ctx, objects[i].GetName(), opts); err != nil {
+	for _, object := range objects {
+		if err := client.Delete(ctx, object.GetName(), opts); err != nil {
 			return err
 		}
 	}
-	for i := range objects {
-		c.awaitCache(ctx, &objects[i], func(seen metav1.Object) bool {
-			return seen == nil || seen.GetUID() != objects[i].GetUID() || seen.GetDeletionTimestamp() != nil
+	for _, object := range objects {
+		c.awaitCache(ctx, object, func(seen metav1.Object) bool {
+			return seen == nil || seen.GetUID() != object.GetUID() || seen.GetDeletionTimestamp() != nil
 		})
 	}
 	return nil
 }
 
 // find returns a target's objects, of which there is at least one, by name.
-func (c *Cluster) find(ctx context.Context, t scenario.Target) (dynamic.ResourceInterface, []unstructured.Unstructured, error) {
+func (c *Cluster) find(ctx context.Context, t scenario.Target) (dynamic.ResourceInterface, []*unstructured.Unstructured, error) {
 	kind, err := c.mapper.KindFor(schema.ParseGroupResource(strings.ToLower(t.Kind)).WithVersion(""))
 	if err != nil {
 		return nil, nil, fmt.Errorf("the cluster has no kind %q: %w", t.Kind, err)
@@ -135,7 +147,7 @@ func (c *Cluster) find(ctx context.Context, t scenario.Target) (dynamic.Resource
 		if err != nil {
 			return nil, nil, err
 		}
-		return client, []unstructured.Unstructured{*object}, nil
+		return client, []*unstructured.Unstructured{object}, nil
 	}
 	list, err := client.List(ctx, metav1.ListOptions{LabelSelector: t.Selector})
 	if err != nil {
@@ -144,7 +156,11 @@ func (c *Cluster) find(ctx context.Context, t scenario.Target) (dynamic.Resource
 	if len(list.Items) < max(1, t.Count) {
 		return nil, nil, fmt.Errorf("found %d such objects", len(list.Items))
 	}
-	return client, list.Items[:cmp.Or(t.Count, len(list.Items))], nil
+	objects := make([]*unstructured.Unstructured, cmp.Or(t.Count, len(list.Items)))
+	for i := range objects {
+		objects[i] = &list.Items[i]
+	}
+	return client, objects, nil
 }
 
 func (c *Cluster) awaitWrite(ctx context.Context, object *unstructured.Unstructured) {

@@ -1,0 +1,179 @@
+package e2e
+
+import (
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/awsemu"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
+)
+
+var (
+	faultsFor  = flag.Duration("faults.for", 40*time.Second, "how long TestSeededFaults goes on making faults")
+	faultsSeed = flag.Uint64("faults.seed", 1, "the seed of TestSeededFaults")
+)
+
+const (
+	faultEvery = 4 * time.Second
+	// A fault lasts this many rounds, so that each overlaps with the next.
+	faultRounds = 2
+	// The API server restarts in one deal of this many, being costly to start.
+	dealsPerRestart = 4
+)
+
+// A storm deals faults to a sandbox with two replicas of the controller.
+type storm struct {
+	t        *testing.T
+	box      *sandbox.Sandbox
+	replicas []*sandbox.Controller
+	rand     *rand.Rand
+
+	deck   []string
+	deals  int
+	counts map[string]int
+	// ends holds what ends each fault that is under way, oldest first.
+	ends []func()
+}
+
+// TestSeededFaults scales workloads up and down through a storm of faults.
+// Leaders change in its first third only, so that the rest shows whether one
+// process's memory and goroutines stay flat.
+func TestSeededFaults(t *testing.T) {
+	t.Parallel()
+	box := start(t, "testdata/setups/before-faults.yaml")
+	standby, err := box.StartController("standby", dovetail(t, "controller"))
+	must(t, err)
+	t.Cleanup(func() { checkLog(t, standby) })
+	s := &storm{
+		t: t, box: box, replicas: []*sandbox.Controller{box.Controller, standby},
+		rand: rand.New(rand.NewPCG(*faultsSeed, 0)), counts: map[string]int{},
+	}
+
+	var growth growth
+	rounds := int(*faultsFor / faultEvery)
+	for round := range rounds {
+		early := round < rounds/3
+		s.strike(s.draw(early))
+		if round%2 == 0 {
+			s.shiftLoad()
+		}
+		for end := time.Now().Add(faultEvery); time.Now().Before(end); time.Sleep(500 * time.Millisecond) {
+			checkLimitAndBudget(t, box)
+		}
+		if !early {
+			growth.sample(t, s.replicas)
+		}
+	}
+	for _, end := range s.ends {
+		end()
+	}
+	t.Logf("%d faults in %s: %v; calls that they hit: %v", rounds, *faultsFor, s.counts, box.AWS.Injected())
+	result := play(t, box, load(t, "testdata/setups/after-faults.yaml"))
+	checkOneInstancePerClaim(t, box)
+	growth.check(t)
+	t.Logf("%d instances, %d evictions, %d changes of leader, %d crashes",
+		len(box.Account.History()), result.Evictions, s.leaderChanges(), box.Controller.Usage().Crashes+standby.Usage().Crashes)
+}
+
+const (
+	leaderChange     = "leader change"
+	apiServerRestart = "API server restart"
+)
+
+// draw deals from a shuffled deck, so that even a short run meets every kind.
+func (s *storm) draw(early bool) string {
+	if early && len(s.deck) == 0 {
+		s.deal()
+		return leaderChange
+	}
+	if len(s.deck) == 0 {
+		s.deal()
+	}
+	kind := s.deck[0]
+	s.deck = s.deck[1:]
+	return kind
+}
+
+func (s *storm) deal() {
+	s.deck = slices.DeleteFunc(slices.Sorted(maps.Keys(s.faults())), func(kind string) bool {
+		return kind == leaderChange || kind == apiServerRestart && s.deals%dealsPerRestart != 0
+	})
+	s.deals++
+	s.rand.Shuffle(len(s.deck), func(i, j int) { s.deck[i], s.deck[j] = s.deck[j], s.deck[i] })
+}
+
+// faults maps each kind of fault to what starts it.
+func (s *storm) faults() map[string]func() (end func()) {
+	aws := func(f awsemu.Fault) func() func() {
+		return func() func() { return s.box.AWS.AddFault(f) }
+	}
+	return map[string]func() func(){
+		"500":            aws(awsemu.Fault{Kind: awsemu.ServerError, Rate: 0.6}),
+		"throttling":     aws(awsemu.Fault{Kind: awsemu.Throttle, Rate: 0.6}),
+		"lost answer":    aws(awsemu.Fault{Kind: awsemu.Timeout, Actions: []string{"ec2:CreateFleet", "ec2:TerminateInstances"}, Hang: 3 * time.Second}),
+		"lagging reads":  func() func() { return s.box.AWS.AddLag(20 * time.Second) },
+		"shortage":       s.shortage,
+		leaderChange:     s.changeLeader,
+		apiServerRestart: s.restartAPIServer,
+	}
+}
+
+func (s *storm) strike(kind string) {
+	if len(s.ends) == faultRounds {
+		s.ends[0]()
+		s.ends = s.ends[1:]
+	}
+	s.counts[kind]++
+	s.ends = append(s.ends, s.faults()[kind]())
+}
+
+func (s *storm) shortage() (end func()) {
+	return s.box.Account.AddShortage(ec2.Shortage{Zone: scenario.Zones[s.rand.IntN(3)], CapacityType: []string{"", ec2.Spot}[s.rand.IntN(2)]})
+}
+
+// changeLeader ends the leader, as often with a warning as without, and starts
+// it again. Its standby is then first in line.
+func (s *storm) changeLeader() (end func()) {
+	kill := s.rand.IntN(2) == 0
+	for _, replica := range s.replicas {
+		if scrape(replica)[leaderMetric] == 0 {
+			continue
+		}
+		if kill {
+			replica.Kill()
+		} else {
+			replica.Stop()
+		}
+		return func() { must(s.t, replica.Start()) }
+	}
+	return func() {}
+}
+
+func (s *storm) restartAPIServer() (end func()) {
+	must(s.t, s.box.Plane.RestartAPIServer(s.t.Context()))
+	return func() {}
+}
+
+// shiftLoad resizes one workload. At their largest they ask for more than the pool's limit.
+func (s *storm) shiftLoad() {
+	largest := map[string]int{"small": 40, "core": 20, "solo": 8}
+	name := slices.Sorted(maps.Keys(largest))[s.rand.IntN(len(largest))]
+	scale(s.t, s.box, name, s.rand.IntN(largest[name]+1))
+}
+
+func (s *storm) leaderChanges() int32 {
+	lease, err := s.box.Cluster.Client.CoordinationV1().Leases(sandbox.Namespace).Get(s.t.Context(), "karpenter-leader-election", metav1.GetOptions{})
+	must(s.t, err)
+	if *lease.Spec.LeaseTransitions == 0 {
+		s.t.Error("the leader never changed")
+	}
+	return *lease.Spec.LeaseTransitions
+}

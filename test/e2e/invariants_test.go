@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"bufio"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
+)
+
+// The pool's limit and budget in testdata/setups/before-faults.yaml.
+const (
+	vcpuLimit  = 32
+	nodeBudget = 2
+)
+
+const claimTag = "karpenter.sh/nodeclaim"
+
+// checkLimitAndBudget reads from the API server, since caches lag after its restart.
+func checkLimitAndBudget(t *testing.T, box *sandbox.Sandbox) {
+	t.Helper()
+	before := box.Account.Instances()
+	nodes, err := box.Cluster.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	claims, err := box.Cluster.Dynamic.Resource(nodeClaims).List(t.Context(), metav1.ListOptions{})
+	must(t, err)
+
+	// A node that is being replaced or deleted does not count against the limit.
+	leaving := map[string]bool{}
+	var disrupted []string
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		leaving[node.Spec.ProviderID] = isDisrupted(node)
+		if isDisrupted(node) && node.Labels["karpenter.sh/initialized"] == "true" && stillRuns(box, node.Spec.ProviderID) {
+			disrupted = append(disrupted, node.Name)
+		}
+	}
+	for _, claim := range claims.Items {
+		leaving[claim.GetName()] = claim.GetDeletionTimestamp() != nil
+	}
+	vcpus := 0
+	for _, in := range before {
+		if !leaving[in.ProviderID()] && !leaving[in.Tags[claimTag]] && stillRuns(box, in.ProviderID()) {
+			vcpus += in.Type.VCPUs
+		}
+	}
+	if now := time.Now().Format(time.TimeOnly); vcpus > vcpuLimit {
+		t.Errorf("%s: the pool has %d vCPUs, and a limit of %d", now, vcpus, vcpuLimit)
+	} else if len(disrupted) > nodeBudget {
+		t.Errorf("%s: %v are being disrupted, and the budget is %d", now, disrupted, nodeBudget)
+	}
+}
+
+func stillRuns(box *sandbox.Sandbox, providerID string) bool {
+	for _, in := range box.Account.Instances() {
+		if in.ProviderID() == providerID {
+			return in.Alive()
+		}
+	}
+	return false
+}
+
+func checkOneInstancePerClaim(t *testing.T, box *sandbox.Sandbox) {
+	t.Helper()
+	launched := map[string]string{}
+	for _, in := range box.Account.History() {
+		claim := in.Tags[claimTag]
+		if earlier, ok := launched[claim]; ok {
+			t.Errorf("claim %q got both %s and %s", claim, earlier, in.ID)
+		}
+		launched[claim] = in.ID
+	}
+}
+
+const (
+	leaderMetric    = "leader_election_master_status"
+	goroutineMetric = "go_goroutines"
+	// heapMetric follows the live heap, and not the garbage since the last collection.
+	heapMetric = "go_memstats_next_gc_bytes"
+)
+
+// scrape returns a replica's metrics by name, or none if it does not answer.
+func scrape(c *sandbox.Controller) map[string]float64 {
+	values := map[string]float64{}
+	client := http.Client{Timeout: 10 * time.Second}
+	resp, err := client.Get(c.MetricsURL)
+	if err != nil {
+		return values
+	}
+	defer func() { _ = resp.Body.Close() }()
+	for lines := bufio.NewScanner(resp.Body); lines.Scan(); {
+		line := lines.Text()
+		if value, err := strconv.ParseFloat(line[strings.LastIndex(line, " ")+1:], 64); err == nil {
+			values[line[:strings.IndexAny(line, "{ ")]] = value
+		}
+	}
+	return values
+}
+
+// growth holds samples of the leader's heap and goroutines.
+type growth struct{ heap, goroutines []float64 }
+
+func (g *growth) sample(t *testing.T, replicas []*sandbox.Controller) {
+	t.Helper()
+	for _, replica := range replicas {
+		if m := scrape(replica); m[leaderMetric] == 1 {
+			if m[heapMetric] == 0 || m[goroutineMetric] == 0 {
+				t.Fatalf("the controller serves no %s or %s", heapMetric, goroutineMetric)
+			}
+			g.heap, g.goroutines = append(g.heap, m[heapMetric]/(1<<20)), append(g.goroutines, m[goroutineMetric])
+		}
+	}
+}
+
+// check compares the medians of the first and last quarters. A run of under a
+// few minutes is all warming up, and is not judged.
+func (g *growth) check(t *testing.T) {
+	t.Helper()
+	const fewestSamples, mostGrowth = 40, 1.25
+	if len(g.heap) < fewestSamples {
+		t.Logf("%d samples are too few to judge memory by; make soak takes enough", len(g.heap))
+		return
+	}
+	for name, samples := range map[string][]float64{"heap goal in MiB": g.heap, "goroutines": g.goroutines} {
+		var medians []float64
+		for quarter := range slices.Chunk(samples, (len(samples)+3)/4) {
+			medians = append(medians, slices.Sorted(slices.Values(quarter))[len(quarter)/2])
+		}
+		t.Logf("%s, by quarter of %d samples: %.1f", name, len(samples), medians)
+		if medians[len(medians)-1] > mostGrowth*medians[0] {
+			t.Errorf("%s grew from %.1f to %.1f", name, medians[0], medians[len(medians)-1])
+		}
+	}
+}
