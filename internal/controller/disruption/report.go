@@ -89,7 +89,7 @@ func standingOf(hold model.Hold, was standing) standing {
 // update tells what has changed about a node, and returns what is now on record.
 func (d *Disrupter) update(ctx context.Context, hold model.Hold, was, is standing, known bool) standing {
 	if is.reason != was.reason || is.key != was.key || is.subject != was.subject {
-		d.tell(ctx, hold.Node, eventFor(hold.Cause))
+		d.tell(ctx, hold.Node, events.Event{Reason: hold.EventReason(), Warning: hold.Cause.Reason == model.RepairPaused, Message: hold.Cause.Message()})
 	}
 	if known && is.quiet == was.quiet {
 		return is
@@ -107,18 +107,6 @@ func (d *Disrupter) update(ctx context.Context, hold model.Hold, was, is standin
 		is.quiet = !is.quiet
 	}
 	return is
-}
-
-// eventFor gives a cause the reason that Karpenter's event would have.
-func eventFor(c model.Cause) events.Event {
-	e := events.Event{Reason: "DisruptionBlocked", Message: c.Message()}
-	switch c.Reason {
-	case model.RepairPaused:
-		e.Reason, e.Warning = string(c.Reason), true
-	case model.PolicyForbids, model.NotQuiet, model.RecentlyMoved, model.NoRoom, model.SavingTooSmall, model.SpotToSpot, model.KeepsZonesEven:
-		e.Reason = "Unconsolidatable"
-	}
-	return e
 }
 
 // tell sends an event about a node's claim and its Node.

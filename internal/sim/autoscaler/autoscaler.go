@@ -78,6 +78,7 @@ func Start(opts Options) (*Autoscaler, error) {
 	}
 	a.Store.SetOptions(a.Settings.Planner())
 	a.Store.SetForecastOptions(a.Settings.Forecast())
+	a.remember(func(m *model.Memory) { m.Disruption.TakenOver = a.Clock.Now() })
 	a.classes = a.Clock.NewAlarm(a.resolveClasses)
 	a.addLoop(model.Provision, a.provision)
 	a.addLoop(model.Disrupt, a.disrupt)
@@ -212,7 +213,9 @@ func latest(a, b time.Time) time.Time {
 // A notice is an event that is yet to be worded.
 type notice struct {
 	kind, reason string
-	cause        model.Cause
+	// prefix goes before the cause's message.
+	prefix string
+	cause  model.Cause
 }
 
 // tell records the events that the scope's last pass did not.
@@ -220,7 +223,7 @@ func (a *Autoscaler) tell(scope model.Scope, notices []notice) {
 	current := make(map[notice]bool, len(notices))
 	for _, n := range notices {
 		if !current[n] && !a.told[scope][n] {
-			a.Cluster.Record(n.kind, n.reason, n.cause.Message())
+			a.Cluster.Record(n.kind, n.reason, n.prefix+n.cause.Message())
 		}
 		current[n] = true
 	}
@@ -230,7 +233,7 @@ func (a *Autoscaler) tell(scope model.Scope, notices []notice) {
 func noticesOf(from []model.Notice) []notice {
 	notices := make([]notice, len(from))
 	for i, n := range from {
-		notices[i] = notice{n.Kind, string(n.Cause.Reason), n.Cause}
+		notices[i] = notice{n.Kind, string(n.Cause.Reason), "", n.Cause}
 	}
 	return notices
 }

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	interruption "github.com/dovetail-autoscaler/dovetail/internal/aws/notice"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/gate"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -88,7 +90,7 @@ func (c *claim) reconcile() {
 		c.launch()
 	case c.node != nil && c.node.DeletionTimestamp != nil:
 		c.delete("")
-	case c.instance().Interrupted:
+	case c.instance().Interrupted && c.a.Settings.InterruptionQueue != "":
 		c.interrupt()
 	case !c.instance().Alive():
 		c.delete("")
@@ -114,10 +116,9 @@ func (c *claim) interrupt() {
 		c.alarm.In(pollInterval)
 		return
 	}
-	instance := c.instance()
-	c.a.cool([]model.Cooldown{{
-		InstanceType: instance.Type.Name, Zone: instance.Zone, CapacityType: model.Spot, Code: "SpotInterrupted", Until: c.a.Clock.Now().Add(3 * time.Minute),
-	}})
+	response := interruption.Respond(cloud.Notice{Kind: cloud.SpotInterrupted}, c.Labels, c.a.Clock.Now())
+	c.a.cool(response.Cooldowns)
+	c.a.Cluster.Record(karpv1.KindNodeClaim, response.Reason, response.Message)
 	c.delete("Interrupted")
 }
 

@@ -15,9 +15,11 @@ import (
 
 const (
 	// The disruption loop rests less while an operation is under way.
-	idleRest, busyRest = 10 * time.Second, 2 * time.Second
-	reliefRest         = 2 * time.Second
+	idleRest, busyRest = 10 * time.Second, time.Second
+	reliefRest         = time.Second
 )
+
+var noAddressesTaint = corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
 
 func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 	d := &plan.Disruption
@@ -51,11 +53,24 @@ func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 
 func disruptionNotices(plan *model.Plan) []notice {
 	notices := noticesOf(plan.Notices)
+	add := func(reason, prefix string, cause model.Cause) {
+		notices = append(notices, notice{karpv1.KindNodeClaim, reason, prefix, cause}, notice{"Node", reason, prefix, cause})
+	}
 	for _, hold := range plan.Disruption.Holds {
-		notices = append(notices, notice{karpv1.KindNodeClaim, string(hold.Cause.Reason), hold.Cause})
+		add(hold.EventReason(), "", hold.Cause)
 	}
 	for _, report := range plan.Disruption.Reports {
-		notices = append(notices, notice{karpv1.KindNodeClaim, string(report.Cause.Reason), report.Cause})
+		if report.Outcome == model.OperationCalledOff {
+			add("DisruptionBlocked", "Removal called off: ", report.Cause)
+		}
+	}
+	for _, removal := range plan.Disruption.Outlook.Removals {
+		if removal.Operation != "" {
+			add("DisruptionStarted", string(removal.Cause.Reason)+": ", removal.Cause)
+		}
+	}
+	for _, removal := range plan.Removals {
+		add("DisruptionTerminating", string(removal.Cause.Reason)+": ", removal.Cause)
 	}
 	return notices
 }
@@ -73,8 +88,8 @@ func (a *Autoscaler) remove(removals []model.Removal) {
 		c := a.claimOf(removal.Node)
 		if !removal.Deadline.IsZero() {
 			metav1.SetMetaDataAnnotation(&c.ObjectMeta, karpv1.AnnotationTerminationTimestamp, removal.Deadline.UTC().Format(time.RFC3339))
+			a.Cluster.Changed(c.NodeClaim)
 		}
-		a.Cluster.Record(karpv1.KindNodeClaim, string(removal.Cause.Reason), removal.Cause.Message())
 		c.delete(string(removal.Cause.Reason))
 	}
 }
@@ -89,7 +104,7 @@ func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
 			node.Spec.Taints = closing.To.On(node.Spec.Taints)
 			a.Cluster.Changed(node)
 		}
-		notices = append(notices, notice{"Node", string(closing.Cause.Reason), closing.Cause})
+		notices = append(notices, notice{"Node", string(closing.Cause.Reason), "", closing.Cause})
 	}
 	for _, move := range relief.Moves {
 		_ = a.Cluster.Evict(a.podObject(move.Pod), scenario.Evicted) // No budget covers a pod that never started.

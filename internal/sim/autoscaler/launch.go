@@ -64,7 +64,7 @@ func (c *claim) send(order cloud.Order) *cloud.Refusal {
 		return fleet.ClassRefusal(order.Class.Name, "UserDataInvalid", err.Error(), now)
 	}
 	if denial := a.failure("ec2:CreateFleet"); denial != nil {
-		return request.Refusal([]fleet.Failure{{Code: denial.Code, Message: denial.Message}}, now)
+		return request.Refusal([]fleet.Failure{{Code: denial.Code, Message: "the policy does not allow " + denial.Action}}, now)
 	}
 	result, err := a.Account.CreateFleet(fleetRequest(request))
 	if err != nil {

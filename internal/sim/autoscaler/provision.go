@@ -66,6 +66,9 @@ func (a *Autoscaler) provision(s *model.Snapshot, plan model.Plan) time.Duration
 		a.remember(func(m *model.Memory) { m.Experience = *plan.Experience })
 	}
 	a.open(plan.Openings)
+	for _, removal := range plan.Removals {
+		a.Cluster.Record(karpv1.KindNodeClaim, string(removal.Cause.Reason), removal.Cause.Message())
+	}
 	a.remove(plan.Removals)
 	if a.gathering() {
 		return provisionRest
@@ -73,7 +76,7 @@ func (a *Autoscaler) provision(s *model.Snapshot, plan model.Plan) time.Duration
 	a.buy(plan.Launches)
 	notices := noticesOf(slices.Concat(plan.Notices, s.Notices))
 	for _, u := range plan.Unschedulable {
-		notices = append(notices, notice{"Pod", "FailedScheduling", u.Cause})
+		notices = append(notices, notice{"Pod", "FailedScheduling", "", u.Cause})
 	}
 	a.tell(model.Provision, notices)
 	return provisionRest

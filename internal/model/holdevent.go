@@ -1,0 +1,13 @@
+package model
+
+// EventReason returns the reason that Karpenter's event about such a node would have.
+func (h Hold) EventReason() string {
+	switch h.Cause.Reason {
+	case RepairPaused:
+		return string(RepairPaused)
+	case PolicyForbids, NotQuiet, RecentlyMoved, NoRoom, SavingTooSmall, SpotToSpot, KeepsZonesEven:
+		return "Unconsolidatable"
+	default:
+		return "DisruptionBlocked"
+	}
+}
