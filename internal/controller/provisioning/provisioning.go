@@ -63,6 +63,7 @@ type outcome struct {
 	// for a change; backoff holds launches back after a failure.
 	wake, rested, backoff time.Time
 	gated                 bool
+	pending               int
 }
 
 // Setup adds the loop to mgr.
@@ -164,7 +165,10 @@ func (p *Provisioner) pass(ctx context.Context) {
 	took := p.Clock.Since(s.Now)
 	p.Metrics.Scheduling.WithLabelValues(metricLabel).Observe(took.Seconds())
 
-	next := outcome{generation: generation, wake: plan.Wake, backoff: p.last.backoff, gated: hasGate(s)}
+	next := outcome{generation: generation, wake: plan.Wake, backoff: p.last.backoff, gated: hasGate(s), pending: len(s.Pending)}
+	if next.pending != p.last.pending {
+		p.Log.Info("pending pods", "pods", next.pending)
+	}
 	if len(plan.Unschedulable) > 0 {
 		next.wake = state.Earliest(next.wake, s.Now.Add(refreshAfter))
 	}
