@@ -13,9 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -150,14 +148,11 @@ func (r *Reliever) move(ctx context.Context, move model.Move) error {
 	if err := r.Cluster.Refresh(ctx, pod); err != nil || !snapshot.AwaitsAddress(pod) || state.IsDeleting(pod) {
 		return err
 	}
-	err := r.Core.Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
-	})
-	if err != nil {
+	if err := state.Evict(ctx, r.Core, move.Pod); err != nil {
 		return err
 	}
 	r.Events.Send(events.Normal(pod, "Evicted", "Evicted before it started, because node "+move.From.Name+" has no address for it"))
+	r.Log.Info("evicted pod", "pod", pod.Namespace+"/"+pod.Name, "workload", move.Pod.Shape.Workload, "nodeclaim", move.From.Claim, "node", move.From.Name)
 	r.Metrics.moved.WithLabelValues(move.From.Pool).Inc()
 	return nil
 }
