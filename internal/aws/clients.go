@@ -18,6 +18,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/pricing"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/smithy-go/logging"
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
@@ -47,7 +49,7 @@ type clients struct {
 	clock   clock.Clock
 }
 
-func newClients(ctx context.Context, clk clock.Clock) (*clients, error) {
+func newClients(ctx context.Context, clk clock.Clock, log logr.Logger) (*clients, error) {
 	cfg, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS configuration: %w", err)
@@ -56,6 +58,9 @@ func newClients(ctx context.Context, clk clock.Clock) (*clients, error) {
 		return nil, errors.New("no AWS region is configured: set AWS_REGION")
 	}
 	cfg.Retryer = newRetryer // set after loading, so that AWS_MAX_ATTEMPTS still counts
+	cfg.Logger = logging.LoggerFunc(func(_ logging.Classification, format string, args ...any) {
+		log.V(1).Info("AWS SDK: " + fmt.Sprintf(format, args...))
+	})
 	c := &clients{
 		region:  cfg.Region,
 		ec2:     ec2.NewFromConfig(cfg),

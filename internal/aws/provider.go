@@ -113,7 +113,7 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 	if opts.SubnetRefresh <= 0 {
 		opts.SubnetRefresh = time.Minute
 	}
-	api, err := newClients(ctx, opts.Clock)
+	api, err := newClients(ctx, opts.Clock, opts.Log)
 	if err != nil {
 		return nil, err
 	}

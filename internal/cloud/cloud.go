@@ -116,23 +116,25 @@ func (r *Refusal) Error() string { return r.Code + ": " + r.Message }
 // An Instance is an EC2 instance. One returned by Launch has only what
 // CreateFleet tells: identity, type, place, image and capacity type.
 type Instance struct {
-	ID, Type     string
-	Zone, Subnet string
-	CapacityType string
-	ImageID      string
+	ID           string `json:"id"`
+	Type         string `json:"type"`
+	Zone         string `json:"zone"`
+	Subnet       string `json:"subnet"`
+	CapacityType string `json:"capacityType"`
+	ImageID      string `json:"imageID,omitempty"`
 	// Profile is the name of the instance profile.
-	Profile     string
-	State       string
-	Reservation string
+	Profile     string `json:"profile,omitempty"`
+	State       string `json:"state"`
+	Reservation string `json:"reservation,omitempty"`
 	// PlacementGroup is the group's ID; Partition counts from 1, and is 0 if there is none.
-	PlacementGroup string
-	Partition      int
-	SecurityGroups []string
-	Tags           map[string]string
-	ClientToken    string
-	LaunchTime     time.Time
+	PlacementGroup string            `json:"placementGroup,omitempty"`
+	Partition      int               `json:"partition,omitempty"`
+	SecurityGroups []string          `json:"securityGroups,omitempty"`
+	Tags           map[string]string `json:"tags,omitempty"`
+	ClientToken    string            `json:"clientToken,omitempty"`
+	LaunchTime     time.Time         `json:"launchTime,omitzero"`
 	// Holdings has one entry for each of its network interfaces.
-	Holdings []model.Holding
+	Holdings []model.Holding `json:"holdings,omitempty"`
 }
 
 // Instance states that the controllers tell apart.

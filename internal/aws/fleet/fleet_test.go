@@ -1,0 +1,110 @@
+package fleet_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/aws/fleet"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+var request = fleet.Request{
+	Token: "dovetail-uid-0", Claim: "general-abcde", Class: "default", CapacityType: model.Spot, Tags: map[string]string{"team": "a"},
+	Options: []fleet.Option{
+		{Type: "m5.xlarge", VCPUs: 4, Zone: "a", Subnet: "subnet-a", Template: "one", Image: "ami-1"},
+		{Type: "g5.2xlarge", VCPUs: 8, Zone: "a", Subnet: "subnet-a", Template: "two", Image: "ami-2"},
+	},
+}
+
+func TestEachErrorCoolsDownOnlyWhatItConcerns(t *testing.T) {
+	now := time.Unix(0, 0)
+	pool := model.Cooldown{InstanceType: "m5.xlarge", Zone: "a", CapacityType: model.Spot}
+	ownPool := pool
+	ownPool.Class = "default"
+	for _, c := range []struct {
+		code, message string
+		want          model.Cooldown
+		wait          time.Duration
+	}{
+		{code: "InsufficientInstanceCapacity", want: pool, wait: 3 * time.Minute},
+		{code: "UnfulfillableCapacity", want: pool, wait: 3 * time.Minute},
+		{code: "Unsupported", want: model.Cooldown{Class: "default", InstanceType: "m5.xlarge", Zone: "a"}, wait: 30 * time.Minute},
+		{code: "InsufficientFreeAddressesInSubnet", want: model.Cooldown{Subnet: "subnet-a"}, wait: 3 * time.Minute},
+		{code: "MaxSpotInstanceCountExceeded", want: model.Cooldown{CapacityType: model.Spot, QuotaGroup: "Standard", MinVCPUs: 4}, wait: 3 * time.Minute},
+		{code: "AuthFailure.ServiceLinkedRoleCreationNotPermitted", want: model.Cooldown{CapacityType: model.Spot}, wait: 3 * time.Minute},
+		{code: "MaxFleetCountExceeded", wait: time.Minute},
+		{code: "InvalidGroup.NotFound", want: model.Cooldown{Class: "default"}, wait: time.Minute},
+		{code: "InvalidParameterValue", message: "Invalid IAM Instance Profile name", want: model.Cooldown{Class: "default"}, wait: 5 * time.Second},
+		{code: "UnauthorizedOperation", want: ownPool, wait: 3 * time.Minute}, // the other type is allowed
+		{code: "SomethingNew", want: ownPool, wait: 3 * time.Minute},
+		{code: "RequestLimitExceeded"},
+		{code: "InternalError"},
+		{code: "InvalidLaunchTemplateName.NotFoundException"},
+	} {
+		var want []model.Cooldown
+		if c.wait > 0 {
+			c.want.Code, c.want.Until = c.code, now.Add(c.wait)
+			want = append(want, c.want)
+		}
+		got := request.Cooldowns([]fleet.Failure{{Code: c.code, Message: c.message, Type: "m5.xlarge", Zone: "a"}}, now)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.code, diff)
+		}
+	}
+}
+
+func TestARefusalNamesTheCauseThatNeedsSomeoneToAct(t *testing.T) {
+	got := request.Refusal([]fleet.Failure{
+		{Code: "InsufficientInstanceCapacity", Type: "m5.xlarge"}, {Code: "MaxSpotInstanceCountExceeded", Type: "g5.2xlarge"},
+	}, time.Time{})
+	if got.Code != "MaxSpotInstanceCountExceeded" || len(got.Cooldowns) != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAStoredRequestOfVersion1Opens(t *testing.T) {
+	recorded, err := os.ReadFile("testdata/request-v1.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	fresh, err := request.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, stored := range []cloud.Request{cloud.Request(recorded), fresh} {
+		got, err := fleet.Decode(stored)
+		if diff := cmp.Diff(request, got); err != nil || diff != "" {
+			t.Errorf("error %v; request (-want +got):\n%s", err, diff)
+		}
+	}
+	for stored, problem := range map[cloud.Request]string{"v2" + fresh[2:]: "version", fresh[:40]: "damaged"} {
+		if _, err := fleet.Decode(stored); err == nil || !strings.Contains(err.Error(), problem) {
+			t.Errorf("got %v, want an error with %q", err, problem)
+		}
+	}
+}
+
+func TestARequestKeepsWithinWhatEC2Accepts(t *testing.T) {
+	order := cloud.Order{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a"}}
+	for i := range 100 {
+		kind := &model.InstanceType{Name: fmt.Sprint("type-", i)}
+		for _, o := range []model.Offering{
+			{Zone: "nowhere", CapacityType: model.Spot}, {Zone: "a", CapacityType: model.Spot},
+			{Zone: "a", CapacityType: model.Spot}, {Zone: "a", CapacityType: model.OnDemand},
+		} {
+			order.Choices = append(order.Choices, model.Choice{Type: kind, Offering: o})
+		}
+	}
+	got, choices, err := fleet.New(order)
+	if err != nil || len(got.Options) != 60 || len(choices) != 60 || got.Options[59].Type != "type-59" || got.CapacityType != model.Spot {
+		t.Errorf("got error %v and %+v", err, got)
+	}
+}
