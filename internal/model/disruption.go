@@ -102,6 +102,10 @@ type History struct {
 	Operations []Operation  `json:"operations,omitempty"`
 	Moves      []Relocation `json:"moves,omitempty"`
 	Setbacks   []Setback    `json:"setbacks,omitempty"`
+	// Spent lists the recent consolidations, oldest first, and Sweeps the pools
+	// that are being consolidated with no ration.
+	Spent  []Spending `json:"spent,omitempty"`
+	Sweeps []string   `json:"sweeps,omitempty"`
 	// Settled is a digest of the cluster, prices aside, as it was when a search
 	// last found nothing worth doing.
 	Settled string `json:"settled,omitempty"`
@@ -153,11 +157,20 @@ type Relocation struct {
 	Workload string    `json:"workload"`
 	From     time.Time `json:"from"`
 	To       time.Time `json:"to"`
+	// MilliCPU is what all movable pods requested at the time.
+	MilliCPU int64 `json:"milliCPU,omitempty"`
 	// Evicted is when Operation last evicted one of them, and Ready how many of
 	// the workload's pods were ready just before.
 	Operation string    `json:"operation,omitempty"`
 	Evicted   time.Time `json:"evicted,omitzero"`
 	Ready     int       `json:"ready,omitempty"`
+}
+
+// A Spending is what one wave took of a pool's ration of evictions.
+type Spending struct {
+	Pool string    `json:"pool"`
+	At   time.Time `json:"at"`
+	Pods int       `json:"pods"`
 }
 
 // A Setback pauses a pool's replacements after an operation was called off.

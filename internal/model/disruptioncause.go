@@ -58,6 +58,8 @@ const (
 	StaleData Reason = "StaleData"
 	// BudgetBlocks: the budget Subject allows Limit nodes for the reason Key, and Have are disrupted.
 	BudgetBlocks Reason = "BudgetBlocks"
+	// Rationed: the pool has moved Have of the Limit pods that it may, and the node has Need; more may move at Until.
+	Rationed Reason = "Rationed"
 	// WaitingTurn: the node waits for the operation Subject, or else for a later search.
 	WaitingTurn Reason = "WaitingTurn"
 	// ReplacementStalled: Have operations in a row were called off, the last as Detail says; the next may start at Until.
@@ -187,6 +189,9 @@ func (c Cause) unprofitableMessage() string {
 			return f.use() + ", but its pods do not fit on other nodes, and replacing spot with spot needs the feature gate SpotToSpotConsolidation"
 		}
 		return fmt.Sprintf("%s, but replacing spot with spot needs %d cheaper instance types and there are %d; allow more", f.use(), c.Need, c.Have)
+	case Rationed:
+		return fmt.Sprintf("%s and has %s, but pool %s has just moved %d and moves at most %d in 10 minutes for small savings; more may move at %s",
+			f.use(), plural(int(c.Need), "pod"), c.Pool, c.Have, c.Limit, instant(c.Until))
 	case KeepsZonesEven:
 		return fmt.Sprintf("%s, but saving %s would leave the zones of pool %s less even", f.use(), dollars(f.Saving), c.Pool)
 	default:

@@ -19,8 +19,8 @@ func retire(s *model.Snapshot) model.Plan {
 		pools[pool.Name] = true
 	}
 	plan.Cost = fleetPrice(slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return pools[n.Pool] && !held[n] }))
-	for i := range plan.Launches {
-		plan.Cost += plan.Launches[i].Price()
+	for _, l := range plan.Disruption.Outlook.Launches {
+		plan.Cost += l.Price()
 	}
 	return plan
 }

@@ -26,8 +26,6 @@ type search struct {
 	vacant []*node
 	// unsettled holds the nodes whose consolidateAfter has yet to pass, which take no pods.
 	unsettled []*node
-	// waste is what each mover costs beyond the least that its pods could.
-	waste map[*node]float64
 	// settled reports that only prices have changed since a search found nothing.
 	settled bool
 }
@@ -35,14 +33,16 @@ type search struct {
 // consolidate starts a wave that makes the fleet cheaper, if there is one, and
 // gives every node that stays its reason.
 func (p *pass) consolidate() {
-	s := &search{pass: p, ready: map[*node]bool{}, waste: map[*node]float64{}}
+	s := &search{pass: p, ready: map[*node]bool{}}
 	s.classify()
+	s.applyRations()
 	digest := s.digest()
 	s.settled = digest == p.history.Settled
 	if len(s.ready) > 0 {
 		s.rank()
 		s.startWave()
 	}
+	p.endSweeps()
 	if len(p.history.Operations) == 0 && p.work < workLimit {
 		p.history.Settled = digest
 	}
@@ -67,7 +67,7 @@ func (s *search) classify() {
 			s.unsettled = append(s.unsettled, n)
 		}
 		if cause.Reason == "" {
-			s.movers = append(s.movers, n)
+			s.movers, n.mover = append(s.movers, n), true
 			cause = s.delay(n)
 		}
 		if n.hold = cause; cause.Reason == "" {
@@ -95,6 +95,22 @@ func (s *search) delay(n *node) model.Cause {
 		return cause
 	}
 	return pl.budgetCause(model.NodeUnderutilized, pl.disrupted)
+}
+
+// applyRations holds back the ready nodes that have more pods than may move now.
+func (s *search) applyRations() {
+	for _, pl := range s.pools {
+		ready := filter(pl.nodes, func(n *node) bool { return s.ready[n] })
+		if len(ready) > 0 {
+			s.openRation(pl)
+		}
+		for _, n := range ready {
+			if !pl.ration.allows(n, 0) {
+				n.hold = pl.ration.cause(n)
+				delete(s.ready, n)
+			}
+		}
+	}
 }
 
 // digest sums up all that a search depends on but prices and the rest of moved
@@ -131,7 +147,7 @@ func (s *search) digest() string {
 func (s *search) startWave() {
 	doomed := s.endState()
 	later := slices.Concat(doomed, s.vacant)
-	wanted := withinBudgets(filter(doomed, func(n *node) bool { return s.ready[n] }), model.NodeUnderutilized)
+	wanted := withinBudgets(withinRations(filter(doomed, func(n *node) bool { return s.ready[n] })), model.NodeUnderutilized)
 	for nodes := withinHorizon(wanted); len(nodes) > 1; nodes = nodes[:len(nodes)*2/3] {
 		if s.attempt(nodes, later) {
 			return
@@ -183,6 +199,7 @@ func (s *search) attempt(nodes, later []*node) bool {
 	}
 	if m.obstacle.Reason == "" {
 		s.start(model.NodeUnderutilized, m, later)
+		s.spend(nodes)
 		return true
 	}
 	if len(nodes) == 1 {

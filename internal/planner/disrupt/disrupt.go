@@ -38,6 +38,8 @@ type pass struct {
 	samples   []*model.Pod
 	workloads map[string]*workload
 	pdbs      map[string][]*model.PDB
+	// load is the millicores that all movable pods request.
+	load int64
 
 	lazyWorld     *place.World
 	lazyAppraiser *place.Appraiser

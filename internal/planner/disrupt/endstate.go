@@ -15,16 +15,15 @@ import (
 
 // rank sorts the movers by the waste that each eviction would end.
 func (s *search) rank() {
-	for _, n := range s.movers {
-		s.waste[n] = max(0, n.Price-s.appraiser().Floor(n.movable))
-	}
 	slices.SortStableFunc(s.movers, func(a, b *node) int {
 		return cmp.Or(lastIf(s.failedLast(a), s.failedLast(b)), cmp.Compare(s.promise(b), s.promise(a)), cmp.Compare(a.use, b.use))
 	})
 	s.movers = s.evenly(s.movers)
 }
 
-func (s *search) promise(n *node) float64 { return s.waste[n] / (1 + n.upheaval) }
+func (p *pass) waste(n *node) float64 { return n.Price - p.worth(n) }
+
+func (s *search) promise(n *node) float64 { return s.waste(n) / (1 + n.upheaval) }
 
 // endState returns the nodes that should go, the most wasteful first.
 func (s *search) endState() []*node {
@@ -105,12 +104,12 @@ func (c *climb) polish(ranked []*node) {
 func (s *search) extrapolate(ranked []*node, length int) []*node {
 	room := 0.0
 	for _, n := range ranked {
-		room += s.waste[n]
+		room += s.waste(n)
 	}
 	// Nodes that earlier waves have begun to fill count too.
 	for _, n := range s.nodes {
 		if n.hold.Reason == model.RecentlyMoved {
-			room += max(0, n.Price-s.appraiser().Floor(n.movable))
+			room += s.waste(n)
 		}
 	}
 	for i, n := range ranked {

@@ -20,13 +20,18 @@ type node struct {
 	// upheaval is the summed cost of evicting them: 1 for an ordinary pod.
 	upheaval float64
 	// use is the larger of the requested shares of CPU and memory.
-	use   float64
-	drift string
+	use float64
+	// fullness is the largest share that those pods take of what daemons leave, pod slots included.
+	fullness  float64
+	lazyWorth float64
+	drift     string
 
 	// deleted includes the removals of this pass.
 	deleted bool
 	// leaves is the ID of the operation that removes the node.
 	leaves string
+	// mover reports that consolidation may remove the node, now or after a wait.
+	mover bool
 	// awaited counts the pods that are about to take the node.
 	awaited int
 	// hold is why the node is left alone. The first reason found stands.
@@ -57,17 +62,19 @@ type pool struct {
 	// disrupted counts the nodes that use its budgets up.
 	disrupted int
 	eligible  map[model.Reason]int
+	ration    ration
 	// busy is the ID of the operation that is moving its pods.
 	busy string
 
-	lazyZones balance.Zones
+	lazyZones   balance.Zones
+	lazyAverage float64
 }
 
 // A shape is what a pass has found out about a pod shape.
 type shape struct {
-	workload    *workload
-	cpu, memory int64
-	digest      uint64
+	workload *workload
+	size     size
+	digest   uint64
 
 	lazyPDBs []*model.PDB
 	matched  bool
@@ -91,9 +98,10 @@ func survey(s *model.Snapshot) *pass {
 		pdbs:      map[string][]*model.PDB{},
 	}
 	for _, pod := range s.Pending {
-		w := p.shapeOf(pod).workload
-		w.replicas++
-		w.pending++
+		of := p.shapeOf(pod)
+		p.load += of.size[cpu]
+		of.workload.replicas++
+		of.workload.pending++
 	}
 	for _, n := range s.Nodes {
 		if surveyed := p.surveyNode(n); n.Claim != "" {
@@ -113,24 +121,44 @@ func survey(s *model.Snapshot) *pass {
 
 func (p *pass) surveyNode(of *model.Node) *node {
 	n := &node{Node: of, deleted: !of.Deleted.IsZero(), movable: make([]*model.Pod, 0, len(of.Pods))}
-	var cpu, memory int64
+	var fixed, moving size
 	for _, pod := range of.Pods {
 		s := p.shapeOf(pod)
-		cpu, memory = cpu+s.cpu, memory+s.memory
 		s.workload.count(pod)
 		if pod.Movable() {
 			n.movable = append(n.movable, pod)
+			moving.add(s.size)
+		} else {
+			fixed.add(s.size)
 		}
 	}
+	p.load += moving[cpu]
 	p.sortForEviction(n.movable)
 	for _, pod := range n.movable {
 		n.upheaval += evictionCost(pod)
 	}
-	share := func(used int64, name corev1.ResourceName) float64 {
-		return float64(used) / float64(max(1, of.Allocatable[name]))
+	for d, room := range sizeOf(of.Allocatable) {
+		n.fullness = max(n.fullness, float64(moving[d])/float64(max(1, room-fixed[d])))
+		if d != slots {
+			n.use = max(n.use, float64(fixed[d]+moving[d])/float64(max(1, room)))
+		}
 	}
-	n.use = max(share(cpu, corev1.ResourceCPU), share(memory, corev1.ResourceMemory))
 	return n
+}
+
+// A size holds the resources that every pod takes.
+type size [3]int64
+
+const cpu, memory, slots = 0, 1, 2
+
+func sizeOf(r model.Resources) size {
+	return size{cpu: r[corev1.ResourceCPU], memory: r[corev1.ResourceMemory], slots: r[corev1.ResourcePods]}
+}
+
+func (s *size) add(other size) {
+	for d := range s {
+		s[d] += other[d]
+	}
 }
 
 func (w *workload) count(pod *model.Pod) {
@@ -179,7 +207,7 @@ func (p *pass) shapeOf(pod *model.Pod) *shape {
 	of := pod.Shape
 	s := p.shapes[of]
 	if s == nil {
-		s = &shape{workload: p.workload(of.Workload), cpu: of.Requests[corev1.ResourceCPU], memory: of.Requests[corev1.ResourceMemory], digest: digestOf(of.Key)}
+		s = &shape{workload: p.workload(of.Workload), size: sizeOf(of.Requests), digest: digestOf(of.Key)}
 		p.shapes[of] = s
 		if of.Owner != model.OwnerDaemonSet && of.Owner != model.OwnerNode {
 			p.samples = append(p.samples, pod)

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// rest is how long a pod that was moved is left alone.
-	rest = 30 * time.Minute
+	// rest is how long a pod that was moved is left alone. It ends early if the
+	// load falls to slump times what it was: one such pod would hold a whole node.
+	rest, slump = 30 * time.Minute, 0.75
 	// successorWindow is how long after a pod has gone its successor may be
 	// created, and clockSkew how much earlier it may seem to have been.
 	successorWindow, clockSkew = 30 * time.Second, 2 * time.Second
@@ -28,6 +29,8 @@ func (p *pass) loadHistory() {
 	h.Operations = slices.Clone(h.Operations)
 	h.Moves = slices.DeleteFunc(slices.Clone(h.Moves), func(r model.Relocation) bool { return !p.Now.Before(r.To.Add(rest)) })
 	h.Setbacks = slices.DeleteFunc(slices.Clone(h.Setbacks), func(s model.Setback) bool { return !p.Now.Before(s.Until.Add(forgetAfter)) })
+	h.Spent = slices.DeleteFunc(slices.Clone(h.Spent), func(s model.Spending) bool { return !p.Now.Before(s.At.Add(rationPeriod)) })
+	h.Sweeps = slices.Clone(h.Sweeps)
 	for i, r := range h.Moves {
 		w := p.workload(r.Workload)
 		w.relocations = append(w.relocations, i)
@@ -52,6 +55,8 @@ func compact(h model.History) model.History {
 	h.Operations = append([]model.Operation(nil), h.Operations...)
 	h.Moves = append([]model.Relocation(nil), h.Moves...)
 	h.Setbacks = append([]model.Setback(nil), h.Setbacks...)
+	h.Spent = append([]model.Spending(nil), h.Spent...)
+	h.Sweeps = append([]string(nil), h.Sweeps...)
 	return h
 }
 
@@ -66,7 +71,7 @@ func (p *pass) relocate(pod *model.Pod) *model.Relocation {
 	switch {
 	case r == nil || r.To.Before(p.Now):
 		w.relocations = append(w.relocations, len(p.history.Moves))
-		p.history.Moves = append(p.history.Moves, model.Relocation{Workload: pod.Shape.Workload, From: p.Now.Add(-clockSkew), To: end})
+		p.history.Moves = append(p.history.Moves, model.Relocation{Workload: pod.Shape.Workload, From: p.Now.Add(-clockSkew), To: end, MilliCPU: p.load})
 	case end.Sub(r.To) > successorWindow/2: // the history is not rewritten at every step
 		r.To = end
 	}
@@ -95,7 +100,7 @@ func (p *pass) restingPod(n *node) (*model.Pod, time.Time) {
 func (p *pass) isSuccessor(pod *model.Pod) bool {
 	return slices.ContainsFunc(p.shapeOf(pod).workload.relocations, func(i int) bool {
 		r := &p.history.Moves[i]
-		return !pod.Created.Before(r.From) && !pod.Created.After(r.To)
+		return !pod.Created.Before(r.From) && !pod.Created.After(r.To) && float64(p.load) >= slump*float64(r.MilliCPU)
 	})
 }
 

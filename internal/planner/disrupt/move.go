@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
@@ -9,9 +10,18 @@ import (
 )
 
 const (
-	// toll is what an eviction must save, as a share of what the average pod of
-	// its pool costs to run. balancedToll is that of the policy Balanced.
-	toll, balancedToll = 0.1, 0.5
+	// An eviction must save a share of what the average pod of its pool is worth.
+	// Cheaper hardware stays cheaper, so such a saving need only cover lastingToll.
+	// Spare room may be wanted again at the next scale-up, and must cover toll.
+	toll, lastingToll = 0.5, 0.1
+	// smallPool is the fewest pods that a pool's average is taken over: a handful
+	// of evictions is no churn, even if that is all there are.
+	smallPool = 200
+	// roughness is the share of a node's price that may lie above a rough floor
+	// with nothing to be gained.
+	roughness = 0.05
+	// balancedToll is the policy Balanced's, as Karpenter defines it.
+	balancedToll = 0.5
 	// priceNoise is the further share of its nodes' price that a move must save
 	// while only prices have changed since a search found nothing. Any fixed
 	// threshold has moves just below it, which a wobble would tip over.
@@ -32,6 +42,8 @@ type move struct {
 	pods      []*model.Pod
 	placement place.Placement
 	launches  []model.Launch
+	// bound holds the pods that a rehearsal found room for.
+	bound []*model.Pod
 	// price is what the nodes cost, and required the least saving that pays.
 	price, saving, required float64
 	// unevenness is the price put on how much less even the zones become; it is
@@ -62,7 +74,19 @@ func (p *pass) try(nodes []*node, closed func(*model.Node) bool) *move {
 // rehearse makes a move hold under the scheduler's own choices among the nodes
 // that are not avoided, which may take more nodes than a packer needs.
 func (p *pass) rehearse(m *move, avoided func(*model.Node) bool) {
-	p.adopt(m, m.placement.Rehearse(m.request(avoided)))
+	rehearsal := m.placement.Rehearse(m.request(avoided))
+	p.adopt(m, rehearsal.Placement)
+	m.bound = rehearsal.Bound
+}
+
+// firstLaunches leaves out the nodes for the pods that a rehearsal left over.
+// Which pods those really are is known only at the end, and they are bought for then.
+func (m *move) firstLaunches() []model.Launch {
+	bound := make(map[*model.Pod]bool, len(m.bound))
+	for _, pod := range m.bound {
+		bound[pod] = true
+	}
+	return slices.DeleteFunc(slices.Clone(m.launches), func(l model.Launch) bool { return len(bound) > 0 && !bound[l.Pods[0]] })
 }
 
 func (m *move) request(closed func(*model.Node) bool) place.Request {
@@ -110,18 +134,13 @@ type bar struct {
 func (s *search) barFor(nodes []*node) bar {
 	var total, highest bar
 	for _, pl := range s.pools {
-		var price, upheaval, count float64
-		for _, n := range nodes {
-			if n.pool == pl {
-				price, upheaval, count = price+n.Price, upheaval+n.upheaval, count+1
-			}
-		}
-		if count == 0 {
+		own := filter(nodes, func(n *node) bool { return n.pool == pl })
+		if len(own) == 0 {
 			continue
 		}
-		b := pl.barFor(price, upheaval, count)
+		b := s.poolBar(pl, own)
 		if s.settled {
-			b = bar{b.amount + priceNoise*price, "a move for which only prices have changed"}
+			b = bar{b.amount + priceNoise*priceOf(own), "a move for which only prices have changed"}
 		}
 		if total.amount += b.amount; b.amount >= highest.amount {
 			highest = b
@@ -131,17 +150,41 @@ func (s *search) barFor(nodes []*node) bar {
 	return total
 }
 
-func (pl *pool) barFor(price, upheaval, nodes float64) bar {
-	policy, perPod := &pl.Disruption, pl.price/pl.upheaval
-	least := bar{policy.MinSavings.Share*price + policy.MinSavings.PerHour, dovetail.AnnotationMinSavings}
-	evictions := bar{toll * perPod * upheaval, "the cost of the evictions"}
+func (s *search) poolBar(pl *pool, nodes []*node) bar {
+	var upheaval, markup float64
+	for _, n := range nodes {
+		upheaval += n.upheaval
+		markup += max(0, (1-roughness)*n.Price-s.worth(n)/max(epsilon, n.fullness))
+	}
+	policy := &pl.Disruption
+	moved := upheaval * s.averagePod(pl)
+	bars := []bar{
+		{policy.MinSavings.Share*priceOf(nodes) + policy.MinSavings.PerHour, dovetail.AnnotationMinSavings},
+		{max(lastingToll*moved, toll*moved-(toll/lastingToll-1)*markup), "the cost of the evictions"},
+	}
 	if policy.Policy == model.Balanced {
-		evictions = bar{balancedToll * perPod * (upheaval + nodes), "the policy Balanced"}
+		bars = append(bars, bar{balancedToll * pl.price * (upheaval + float64(len(nodes))) / pl.upheaval, "the policy Balanced"})
 	}
-	if evictions.amount > least.amount {
-		return evictions
+	return slices.MaxFunc(bars, func(a, b bar) int { return cmp.Compare(a.amount, b.amount) })
+}
+
+// worth returns the least that a node's pods could cost.
+func (p *pass) worth(n *node) float64 {
+	if n.lazyWorth == 0 {
+		n.lazyWorth = min(n.Price, p.appraiser().Floor(n.movable))
 	}
-	return least
+	return n.lazyWorth
+}
+
+func (p *pass) averagePod(pl *pool) float64 {
+	if pl.lazyAverage == 0 {
+		var worth, upheaval float64
+		for _, n := range filter(pl.nodes, func(n *node) bool { return !n.deleted }) {
+			worth, upheaval = worth+p.worth(n), upheaval+n.upheaval
+		}
+		pl.lazyAverage = worth / max(smallPool, upheaval)
+	}
+	return pl.lazyAverage
 }
 
 // judge sets the obstacle of a consolidation that is barred or does not pay.

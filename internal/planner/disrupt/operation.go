@@ -54,11 +54,12 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 			op.Later = append(op.Later, n.Claim)
 		}
 	}
-	p.launch(&op, m.launches)
+	p.launch(&op, m.firstLaunches())
 	p.history.Operations = append(p.history.Operations, op)
 	p.occupy(&op, m.nodes)
 
 	outlook := &p.plan.Disruption.Outlook
+	outlook.Launches = append(outlook.Launches, m.launches...)
 	for _, n := range m.nodes {
 		outlook.Removals = append(outlook.Removals, p.removalOf(n, &op))
 	}
@@ -71,7 +72,6 @@ func (p *pass) launch(op *model.Operation, launches []model.Launch) {
 		l.Operation = op.ID
 		op.Launched++
 		p.plan.Launches = append(p.plan.Launches, l)
-		p.plan.Disruption.Outlook.Launches = append(p.plan.Disruption.Outlook.Launches, l)
 	}
 }
 

@@ -54,7 +54,7 @@ func (p *pass) vacate(w *wave) {
 		return
 	}
 	p.remove(w, filter(w.nodes, func(n *node) bool { return len(n.movable) == 0 }))
-	p.evict(w, p.nextBatch(w, request, rehearsal.Order()))
+	p.evict(w, p.nextBatch(w, request, rehearsal))
 }
 
 func (p *pass) requestFor(w *wave, pods []*model.Pod) place.Request {
@@ -69,9 +69,9 @@ func (p *pass) requestFor(w *wave, pods []*model.Pod) place.Request {
 	return place.Request{Pods: pods, Leaving: modelsOf(w.nodes), Closed: closed, WhatIf: true, Quick: true}
 }
 
-// holds reports whether the pods have room on running nodes. If they do not, it
-// launches more where the move still pays, and otherwise calls the move off.
-func (p *pass) holds(w *wave, rehearsal place.Placement) bool {
+// holds reports whether the move can be finished, still pays, and has pods with
+// room to go to. If all that is left needs more nodes, it launches them.
+func (p *pass) holds(w *wave, rehearsal place.Rehearsal) bool {
 	launches := rehearsal.Launches()
 	fits := rehearsal.Complete() && len(launches) == 0
 	cause := w.shortfall(rehearsal.Price(), w.Left)
@@ -82,7 +82,7 @@ func (p *pass) holds(w *wave, rehearsal place.Placement) bool {
 		// Room that is reserved for pending pods may be free again in a moment.
 		return false
 	case !rehearsal.Complete():
-		cause = noRoom(rehearsal)
+		cause = noRoom(rehearsal.Placement)
 	case w.Reason == model.NodeUnderutilized && cause.Reason == "":
 		cause = p.barredPurchase(w.nodes, launches)
 	}
@@ -90,6 +90,9 @@ func (p *pass) holds(w *wave, rehearsal place.Placement) bool {
 		cause.Pool, cause.Figures.Use = w.nodes[0].Pool, w.nodes[0].use
 		p.fail(w, cause)
 		return false
+	}
+	if slices.ContainsFunc(rehearsal.Bound, func(pod *model.Pod) bool { return p.evictable(pod) && !p.leftToDeadline(w, pod) }) {
+		return true
 	}
 	p.launch(&w.Operation, launches)
 	p.enter(w, model.StageWaiting)
@@ -108,13 +111,13 @@ func (w *wave) nodeOf(pod *model.Pod) *node {
 }
 
 // nextBatch returns the pods to evict now. Pods pass those whose workload must
-// wait only if the move holds in that order too.
-func (p *pass) nextBatch(w *wave, request place.Request, order []*model.Pod) []*model.Pod {
+// wait only if the move is no dearer in that order.
+func (p *pass) nextBatch(w *wave, request place.Request, rehearsal place.Rehearsal) []*model.Pod {
 	size := min(largestBatch, max(smallBatch, w.Left/2))
 	pace := pacer{pass: p, byPDB: map[*model.PDB]int{}, byWorkload: map[*workload]int{}}
 	var gone, batch, rest []*model.Pod
 	inOrder, passed := 0, false
-	for _, pod := range order {
+	for _, pod := range rehearsal.Bound {
 		switch {
 		case !pod.Deleted.IsZero():
 			gone = append(gone, pod)
@@ -131,9 +134,10 @@ func (p *pass) nextBatch(w *wave, request place.Request, order []*model.Pod) []*
 	if inOrder == len(batch) {
 		return batch
 	}
-	request.Pods = slices.Concat(gone, batch, rest)
+	first := slices.Concat(gone, batch)
+	request.Pods = slices.Concat(first, rest, rehearsal.Order()[len(rehearsal.Bound):])
 	eager := p.world().Rehearse(request)
-	if eager.Complete() && eager.Price() == 0 && slices.Equal(eager.Order()[:len(gone)+len(batch)], request.Pods[:len(gone)+len(batch)]) {
+	if eager.Complete() && eager.Price() <= rehearsal.Price() && slices.Equal(eager.Bound[:min(len(first), len(eager.Bound))], first) {
 		return batch
 	}
 	return batch[:inOrder]
@@ -230,7 +234,7 @@ func (p *pass) sortForEviction(pods []*model.Pod) {
 	entries := make([]entry, len(pods))
 	for i, pod := range pods {
 		s := p.shapeOf(pod)
-		entries[i] = entry{pod: pod, group: 1, bulk: s.cpu + s.memory/bytesPerMillicore}
+		entries[i] = entry{pod: pod, group: 1, bulk: s.size[cpu] + s.size[memory]/bytesPerMillicore}
 		if !pod.Deleted.IsZero() {
 			entries[i].group = 0
 		} else if pod.Shape.Critical {

@@ -15,39 +15,41 @@ import (
 // kube-scheduler's default scoring sends it: to the emptiest node with the
 // fewest of its siblings. That strands room which a packer would have used.
 
-const (
-	// rehearsals bounds how often a move is replayed with more nodes.
-	rehearsals = 4
-	// scored is how many feasible nodes the scheduler compares, at the least.
-	scored = 100
-)
+// scored is how many feasible nodes the scheduler compares, at the least.
+const scored = 100
 
-// Rehearse evicts the request's pods from its leaving nodes one by one, in the
-// order given, and binds each successor as the scheduler would. Nodes are
-// bought for the pods that then find no room. A pod that has to wait for others
-// is put off: [Placement.Order] is the order to evict in.
-func (w *World) Rehearse(request Request) Placement { return w.rehearseWith(request, nil) }
+// A Rehearsal is a move as the scheduler would carry it out. Its placement has
+// further nodes for the pods that are then left without room.
+type Rehearsal struct {
+	Placement
+	// Bound holds the pods that need none of those, in the order to evict them in.
+	Bound []*model.Pod
+}
+
+// Rehearse evicts the request's pods from its leaving nodes one by one, and
+// binds each successor as the scheduler would. It keeps to the order given, but
+// puts off a pod that has to wait for others.
+func (w *World) Rehearse(request Request) Rehearsal { return w.rehearseWith(request, nil) }
 
 // Rehearse is [World.Rehearse] for another request, with the placement's new
 // nodes running. Those that get no pod are not bought.
-func (p Placement) Rehearse(request Request) Placement {
+func (p Placement) Rehearse(request Request) Rehearsal {
 	return p.run.rehearseWith(request, p.run.nodes)
 }
 
-func (w *World) rehearseWith(request Request, nodes []*newNode) Placement {
-	for round := 1; ; round++ {
-		r := w.newRun(request, nil)
-		r.rehearse(nodes)
-		running := len(r.nodes)
-		if r.placedCount() < len(request.Pods) {
-			r.assign()
-			r.buy()
-		}
-		if nodes = r.nodes; len(nodes) == running || round == rehearsals {
-			r.nodes = slices.DeleteFunc(slices.Clone(nodes), func(n *newNode) bool { return len(n.steps) == 0 })
-			return Placement{r}
-		}
+func (w *World) rehearseWith(request Request, nodes []*newNode) Rehearsal {
+	r := w.newRun(request, nil)
+	r.rehearse(nodes)
+	bound, running := Placement{r}.Order(), len(r.nodes)
+	if len(bound) < len(request.Pods) {
+		r.assign()
+		r.buy()
 	}
+	if len(r.nodes) == running {
+		bound = Placement{r}.Order()
+	}
+	r.nodes = slices.DeleteFunc(r.nodes, func(n *newNode) bool { return len(n.steps) == 0 })
+	return Rehearsal{Placement{r}, bound}
 }
 
 // A berth is a host or a new node, as the scheduler scores it.

@@ -1,0 +1,105 @@
+package disrupt
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// Under a load that comes and goes there is always some move that pays, and the
+// next scale-up undoes it. So consolidation has a ration of evictions, which it
+// spends on the best moves first. A pool that is far too large is not rationed:
+// it is swept, wave after wave, until nothing more pays.
+
+const (
+	// A pool may move a rationDivisor-th of its pods, or else leastRation, within rationPeriod.
+	rationDivisor, leastRation = 10, 50
+	rationPeriod               = 10 * time.Minute
+	// glut is the share of a pool's price that must be waste for a sweep to begin.
+	glut = 0.25
+)
+
+// sweeping reports whether a pool is free of its ration.
+func (p *pass) sweeping(pl *pool) bool {
+	if slices.Contains(p.history.Sweeps, pl.Name) {
+		return true
+	}
+	var waste, price float64
+	for _, n := range pl.nodes {
+		if price += n.Price; n.mover {
+			waste += p.waste(n)
+		}
+	}
+	return waste >= glut*price
+}
+
+// openRation works out how many more pods a pool may move.
+func (p *pass) openRation(pl *pool) {
+	pods := 0
+	for _, n := range pl.nodes {
+		pods += len(n.movable)
+	}
+	r := ration{size: max(leastRation, pods/rationDivisor), free: p.sweeping(pl)}
+	for _, s := range p.history.Spent {
+		if s.Pool == pl.Name {
+			if r.spent += s.Pods; r.renewed.IsZero() {
+				r.renewed = s.At.Add(rationPeriod)
+			}
+		}
+	}
+	pl.ration = r
+}
+
+// A ration is a pool's allowance of evictions.
+type ration struct {
+	size, spent int
+	// renewed is when some of what was spent comes back.
+	renewed time.Time
+	free    bool
+}
+
+// allows reports whether one more node may go, with that many pods taken
+// already. A node with more pods than a whole ration can still go alone.
+func (r ration) allows(n *node, taken int) bool {
+	return r.free || r.spent+taken == 0 || r.spent+taken+len(n.movable) <= r.size
+}
+
+func (r ration) cause(n *node) model.Cause {
+	return model.Cause{Reason: model.Rationed, Need: int64(len(n.movable)), Have: int64(r.spent), Limit: int64(r.size), Until: r.renewed}
+}
+
+// withinRations returns those of the nodes that their pools' rations allow, the first ones first.
+func withinRations(nodes []*node) []*node {
+	taken := map[*pool]int{}
+	return filter(nodes, func(n *node) bool {
+		allowed := n.pool.ration.allows(n, taken[n.pool])
+		if allowed {
+			taken[n.pool] += len(n.movable)
+		}
+		return allowed
+	})
+}
+
+// spend charges a wave to the rations of its pools.
+func (p *pass) spend(nodes []*node) {
+	for _, pl := range p.pools {
+		pods := len(p.podsOf(filter(nodes, func(n *node) bool { return n.pool == pl })))
+		if pods == 0 {
+			continue
+		}
+		p.history.Spent = append(p.history.Spent, model.Spending{Pool: pl.Name, At: p.Now, Pods: pods})
+		if pl.ration.free && !slices.Contains(p.history.Sweeps, pl.Name) {
+			p.history.Sweeps = append(p.history.Sweeps, pl.Name)
+		}
+	}
+}
+
+// endSweeps ends the sweeps of pools that could have started a wave and found none.
+func (p *pass) endSweeps() {
+	p.history.Sweeps = slices.DeleteFunc(p.history.Sweeps, func(name string) bool {
+		return !slices.ContainsFunc(p.pools, func(pl *pool) bool {
+			return pl.Name == name && (p.engaged(pl).Reason != "" || pl.disrupted > 0 || pl.allowance(model.NodeUnderutilized) == 0)
+		})
+	})
+}
