@@ -23,19 +23,20 @@ func newProvider(ctx context.Context, c Config, kube kubernetes.Interface) (*aws
 		return nil, err
 	}
 	return aws.New(ctx, aws.Options{
-		ClusterName:      o.ClusterName,
-		ClusterEndpoint:  o.ClusterEndpoint,
-		ClusterCABundle:  ca,
-		EKSControlPlane:  o.EKSControlPlane,
-		IsolatedVPC:      o.IsolatedVPC,
-		DisableDryRun:    o.DisableDryRun,
-		ReservedCapacity: o.Gates.ReservedCapacity,
-		SubnetRefresh:    o.SubnetRefresh,
-		Kubernetes:       kubernetesFacts(kube),
-		Store:            memory.Inventory(kube.CoreV1().ConfigMaps(o.Namespace), c.Log),
-		Metrics:          c.Registry,
-		Clock:            c.Clock,
-		Log:              logr.FromSlogHandler(c.Log.Handler()),
+		ClusterName:       o.ClusterName,
+		ClusterEndpoint:   o.ClusterEndpoint,
+		ClusterCABundle:   ca,
+		EKSControlPlane:   o.EKSControlPlane,
+		IsolatedVPC:       o.IsolatedVPC,
+		InterruptionQueue: o.InterruptionQueue,
+		DisableDryRun:     o.DisableDryRun,
+		ReservedCapacity:  o.Gates.ReservedCapacity,
+		SubnetRefresh:     o.SubnetRefresh,
+		Kubernetes:        kubernetesFacts(kube),
+		Store:             memory.Inventory(kube.CoreV1().ConfigMaps(o.Namespace), c.Log),
+		Metrics:           c.Registry,
+		Clock:             c.Clock,
+		Log:               logr.FromSlogHandler(c.Log.Handler()),
 	})
 }
 

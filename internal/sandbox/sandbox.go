@@ -44,7 +44,8 @@ const (
 // Options say what to run.
 type Options struct {
 	Scenario *scenario.Scenario
-	// Command is the controller's program and its first arguments.
+	// Command is the controller's program and its first arguments. A test that
+	// runs the controller itself leaves it empty, and calls no method that takes steps.
 	Command []string
 	CRDs    fs.FS
 	// ChartRights limits the controller to what the Helm chart grants. A service
@@ -204,6 +205,9 @@ func (s *Sandbox) startController(ctx context.Context) (err error) {
 	}
 	if err := s.apply(ctx, s.opts.Scenario.Manifests); err != nil {
 		return fmt.Errorf("manifests: %w", err)
+	}
+	if len(s.opts.Command) == 0 {
+		return nil
 	}
 	s.Controller, err = s.StartController("controller", s.opts.Command)
 	return err

@@ -57,7 +57,7 @@ func trimSpec(spec *corev1.PodSpec) {
 			*c = corev1.Container{
 				Name:          c.Name,
 				Ports:         append([]corev1.ContainerPort(nil), ports...),
-				Resources:     corev1.ResourceRequirements{Requests: c.Resources.Requests},
+				Resources:     corev1.ResourceRequirements{Requests: c.Resources.Requests, Limits: c.Resources.Limits},
 				RestartPolicy: c.RestartPolicy,
 			}
 		}

@@ -19,6 +19,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
+// Defaults that Karpenter has too, so that the two never lead at once.
+const (
+	DefaultNamespace = "kube-system"
+	DefaultLease     = "karpenter-leader-election"
+)
+
 // Options are the controller's settings. [Options.Bind] describes each.
 type Options struct {
 	ClusterName, ClusterEndpoint, ClusterCABundle string
@@ -76,7 +82,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 
 	fs.BoolVar(&o.Shadow, "shadow", false, "only log and measure what would be done: take no lease and change nothing")
 	fs.BoolVar(&o.DisableLeaderElection, "disable-leader-election", false, "act without holding the lease; safe only with one replica")
-	fs.StringVar(&o.LeaderElectionName, "leader-election-name", "karpenter-leader-election", "name of the lease")
+	fs.StringVar(&o.LeaderElectionName, "leader-election-name", DefaultLease, "name of the lease")
 	fs.StringVar(&o.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the lease (default: SYSTEM_NAMESPACE)")
 	fs.IntVar(&o.KubeClientQPS, "kube-client-qps", 200, "sustained requests a second to the API server")
 	fs.IntVar(&o.KubeClientBurst, "kube-client-burst", 300, "largest burst of requests to the API server")
@@ -107,7 +113,7 @@ func (o *Options) Complete(fs *pflag.FlagSet, getenv func(string) string) error 
 	if len(errs) > 0 {
 		return errors.Join(errs...)
 	}
-	o.Namespace = cmp.Or(getenv("SYSTEM_NAMESPACE"), "kube-system")
+	o.Namespace = cmp.Or(getenv("SYSTEM_NAMESPACE"), DefaultNamespace)
 	o.LeaderElectionNamespace = cmp.Or(o.LeaderElectionNamespace, o.Namespace)
 	o.Warnings = append(inertWarnings(fs), o.Gates.warnings()...)
 	return o.validate()

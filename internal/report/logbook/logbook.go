@@ -32,6 +32,7 @@ const maxLine = 1 << 20
 // The messages that are read. The controller must keep them and their keys.
 const (
 	created     = "created nodeclaim"
+	replacing   = "launching a replacement"
 	launched    = "launched nodeclaim"
 	initialized = "initialized nodeclaim"
 	removing    = "removing node"
@@ -92,7 +93,7 @@ func scan(r io.Reader) (lines []line, first, last time.Time, err error) {
 		if l.Time.After(last) {
 			last = l.Time
 		}
-		if slices.Contains([]string{created, launched, initialized, removing, deleted, evicted, pending}, l.Message) {
+		if slices.Contains([]string{created, replacing, launched, initialized, removing, deleted, evicted, pending}, l.Message) {
 			lines = append(lines, l)
 		}
 	}
@@ -147,7 +148,7 @@ func (b *book) take(l line) {
 		c.ID = path.Base(l.ProviderID)
 	}
 	switch {
-	case l.Message == created:
+	case l.Message == created, l.Message == replacing:
 		c.PricePerHour = l.Price
 	case l.Message == launched && !c.billed && c.Removed == nil:
 		c.Launched, c.billed = b.Seconds, true

@@ -40,6 +40,9 @@ func parseFleet(p *params) (ec2.FleetRequest, error) {
 		Count:    p.number("TargetCapacitySpecification.TotalTargetCapacity"),
 		Strategy: p.text(either(capacityType == ec2.Spot, "SpotOptions", "OnDemandOptions") + ".AllocationStrategy"),
 	}
+	if capacityType == "reserved-capacity" && slices.Contains(p.texts("ReservedCapacityOptions.ReservationType"), "interruptible-capacity-reservation") {
+		fleet.CapacityType = ec2.OnDemand // as any instance in a reservation is
+	}
 	for _, config := range p.list("LaunchTemplateConfigs") {
 		template := config.at("LaunchTemplateSpecification")
 		if version := template.text("Version"); !slices.Contains([]string{"1", "$Latest", "$Default"}, version) {

@@ -77,7 +77,7 @@ func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
 	}
 	target, name, isJSON := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	cluster, isEKS := strings.CutPrefix(r.URL.Path, "/clusters/")
-	managed, isShift := strings.CutPrefix(r.URL.Path, "/managedResources/")
+	managed, isShift := strings.CutPrefix(r.URL.Path, "/managedresources/")
 	switch {
 	case target == "AmazonSQS":
 		req.protocol, req.Action = json10, "sqs:"+name

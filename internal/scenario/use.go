@@ -1,0 +1,41 @@
+package scenario
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+// A NodeUse says how full a node is: its pods' requests, daemons included, as
+// shares of what is allocatable.
+type NodeUse struct {
+	Node         string  `json:"node"`
+	InstanceType string  `json:"instanceType"`
+	Zone         string  `json:"zone"`
+	CPU          float64 `json:"cpu"`
+	Memory       float64 `json:"memory"`
+}
+
+// MeasureNodes returns the use of each node, by name.
+func MeasureNodes(nodes []*corev1.Node, podsOn func(node string) []*corev1.Pod) []NodeUse {
+	share := func(part, whole int64) float64 { return math.Round(1e4*float64(part)/float64(max(1, whole))) / 1e4 }
+	uses := make([]NodeUse, len(nodes))
+	for i, node := range nodes {
+		var cpu, memory int64
+		for _, pod := range podsOn(node.Name) {
+			if phase := pod.Status.Phase; phase != corev1.PodSucceeded && phase != corev1.PodFailed {
+				requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+				cpu, memory = cpu+requests.Cpu().MilliValue(), memory+requests.Memory().Value()
+			}
+		}
+		uses[i] = NodeUse{
+			Node: node.Name, InstanceType: node.Labels[corev1.LabelInstanceTypeStable], Zone: node.Labels[corev1.LabelTopologyZone],
+			CPU: share(cpu, node.Status.Allocatable.Cpu().MilliValue()), Memory: share(memory, node.Status.Allocatable.Memory().Value()),
+		}
+	}
+	slices.SortFunc(uses, func(a, b NodeUse) int { return cmp.Compare(a.Node, b.Node) })
+	return uses
+}
