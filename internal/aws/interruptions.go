@@ -51,6 +51,12 @@ func (p *Provider) Acknowledge(ctx context.Context, message cloud.Message) error
 	return err
 }
 
+// FindQueue checks that the interruption queue exists, and takes no message from it.
+func (p *Provider) FindQueue(ctx context.Context) error {
+	_, err := p.queue(ctx)
+	return err
+}
+
 func (p *Provider) queue(ctx context.Context) (*string, error) {
 	if url := p.queueURL.Load(); url != nil {
 		return url, nil

@@ -18,7 +18,7 @@ import (
 // newProvider opens the way to AWS. It calls no AWS API.
 func newProvider(ctx context.Context, c Config, kube kubernetes.Interface) (*aws.Provider, error) {
 	o := c.Options
-	ca, err := caBundle(o.ClusterCABundle, c.REST)
+	ca, err := CABundle(o.ClusterCABundle, c.REST)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func newProvider(ctx context.Context, c Config, kube kubernetes.Interface) (*aws
 		DisableDryRun:     o.DisableDryRun,
 		ReservedCapacity:  o.Gates.ReservedCapacity,
 		SubnetRefresh:     o.SubnetRefresh,
-		Kubernetes:        kubernetesFacts(kube),
+		Kubernetes:        KubernetesFacts(kube),
 		Store:             memory.Inventory(kube.CoreV1().ConfigMaps(o.Namespace), c.Log),
 		Metrics:           c.Registry,
 		Clock:             c.Clock,
@@ -40,9 +40,9 @@ func newProvider(ctx context.Context, c Config, kube kubernetes.Interface) (*aws
 	})
 }
 
-// caBundle is part of every class's hash, so it must be the very text that
+// CABundle is part of every class's hash, so it must be the very text that
 // Karpenter would use: the flag, or else the client's CA in base64.
-func caBundle(flag string, config *rest.Config) (string, error) {
+func CABundle(flag string, config *rest.Config) (string, error) {
 	if flag != "" {
 		return flag, nil
 	}
@@ -53,7 +53,8 @@ func caBundle(flag string, config *rest.Config) (string, error) {
 	return base64.StdEncoding.EncodeToString(config.CAData), nil
 }
 
-func kubernetesFacts(kube kubernetes.Interface) aws.KubernetesFacts {
+// KubernetesFacts tells the AWS layer what only the cluster knows.
+func KubernetesFacts(kube kubernetes.Interface) aws.KubernetesFacts {
 	return aws.KubernetesFacts{
 		Version: func(ctx context.Context) (string, error) {
 			version, err := kube.Discovery().ServerVersionWithContext(ctx)

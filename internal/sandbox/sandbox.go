@@ -53,6 +53,8 @@ type Options struct {
 	ChartRights bool
 	// LogDir, if set, is a folder that takes the logs and outlives the sandbox.
 	LogDir string
+	// Audit records every request to the API server: see [controlplane.ControlPlane.AuditLog].
+	Audit bool
 	// Progress, if set, gets a line for each thing that the user should know.
 	Progress io.Writer
 }
@@ -122,7 +124,7 @@ func (s *Sandbox) makeFolders(context.Context) (err error) {
 
 func (s *Sandbox) startKubernetes(ctx context.Context) (err error) {
 	s.Plane, err = controlplane.Start(ctx, controlplane.Options{
-		Dir: s.dir, LogDir: s.opts.LogDir, Scheduler: true, ControllerManager: true, Progress: s.opts.Progress,
+		Dir: s.dir, LogDir: s.opts.LogDir, Scheduler: true, ControllerManager: true, Audit: s.opts.Audit, Progress: s.opts.Progress,
 	})
 	if err != nil {
 		return err

@@ -16,6 +16,9 @@ type Observation struct {
 	Subnets   []SubnetUse
 	// PoolsReady reports that there are NodePools, and all are Ready.
 	PoolsReady bool
+	// NodeUse measures the nodes. It takes a pass over all pods, so it is called
+	// only for a summary, before the world moves on. It may be nil.
+	NodeUse func() []NodeUse
 
 	// Departures and Events list what happened since the last observation.
 	Departures []Departure

@@ -116,6 +116,9 @@ func (r *recorder) summary() Summary {
 		Fleet: fleet(r.last), ZoneShares: zoneShares(r.last.Instances), Subnets: slices.Clone(r.last.Subnets),
 		LargestNodeShare: largestShare(r.last.Instances), OneNodeWorkloads: oneNodeWorkloads(r.last.Pods),
 	}
+	if r.last.NodeUse != nil {
+		s.NodeUse = r.last.NodeUse()
+	}
 	s.LowestReadyShares = maps.Clone(s.LowestReadyShares)
 	s.MeanCostPerHour = s.CostPerHour
 	if span := r.now - r.measuredFrom; span > 0 {

@@ -42,6 +42,8 @@ type Summary struct {
 	Tally
 	// Fleet is sorted by instance type, zone and capacity type.
 	Fleet []FleetEntry `json:"fleet"`
+	// NodeUse is sorted by node.
+	NodeUse []NodeUse `json:"nodeUse,omitempty"`
 	// ZoneShares is each zone's share of the fleet's vCPUs.
 	ZoneShares map[string]float64 `json:"zoneShares"`
 	Subnets    []SubnetUse        `json:"subnets"`

@@ -20,12 +20,16 @@ type NodeUse struct {
 }
 
 // MeasureNodes returns the use of each node, by name.
-func MeasureNodes(nodes []*corev1.Node, podsOn func(node string) []*corev1.Pod) []NodeUse {
+func MeasureNodes(nodes []*corev1.Node, pods []*corev1.Pod) []NodeUse {
+	podsOn := map[string][]*corev1.Pod{}
+	for _, pod := range pods {
+		podsOn[pod.Spec.NodeName] = append(podsOn[pod.Spec.NodeName], pod)
+	}
 	share := func(part, whole int64) float64 { return math.Round(1e4*float64(part)/float64(max(1, whole))) / 1e4 }
 	uses := make([]NodeUse, len(nodes))
 	for i, node := range nodes {
 		var cpu, memory int64
-		for _, pod := range podsOn(node.Name) {
+		for _, pod := range podsOn[node.Name] {
 			if phase := pod.Status.Phase; phase != corev1.PodSucceeded && phase != corev1.PodFailed {
 				requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 				cpu, memory = cpu+requests.Cpu().MilliValue(), memory+requests.Memory().Value()

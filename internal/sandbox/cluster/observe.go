@@ -23,6 +23,9 @@ import (
 // which pods are stuck.
 func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 	o := &scenario.Observation{Replicas: c.replicas(), PoolsReady: c.poolsReady()}
+	o.NodeUse = func() []scenario.NodeUse {
+		return scenario.MeasureNodes(cached[*corev1.Node](c, "Node"), cached[*corev1.Pod](c, "Pod"))
+	}
 	ready := map[string]bool{}
 	for _, node := range cached[*corev1.Node](c, "Node") {
 		seen := scenario.Node{Name: node.Name, InstanceID: instanceID(node.Spec.ProviderID), Ready: NodeReadiness(node) == corev1.ConditionTrue}

@@ -15,6 +15,9 @@ func (c *Cluster) Observe() *scenario.Observation {
 	o := &scenario.Observation{
 		Pods: make([]scenario.Pod, len(c.shown)), Replicas: make(map[string]int, len(c.workloads)),
 		Departures: c.departures, Events: c.events,
+		NodeUse: func() []scenario.NodeUse {
+			return scenario.MeasureNodes(List[*corev1.Node](c, "Node"), List[*corev1.Pod](c, "Pod"))
+		},
 	}
 	c.departures, c.events = nil, nil
 	for i, p := range c.shown {
