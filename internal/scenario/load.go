@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,10 +12,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 )
@@ -92,6 +96,9 @@ func decode(text []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	if countDocuments(text) > 1 {
+		return nil, errors.New("a scenario is one YAML document; list Kubernetes objects under manifests")
+	}
 	s := defaults()
 	unknown, err := kjson.UnmarshalStrict(data, s)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -106,6 +113,22 @@ func decode(text []byte) (*Scenario, error) {
 	}
 	return s, errors.Join(unknown...)
 }
+
+// countDocuments counts those that hold more than comments.
+func countDocuments(text []byte) (n int) {
+	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
+		document, err := documents.Read()
+		if err != nil {
+			return n
+		}
+		if content.Match(document) {
+			n++
+		}
+	}
+}
+
+// content matches a line that is neither blank, a comment, a directive nor a document's marker.
+var content = regexp.MustCompile(`(?m)^\s*([^\s#%.-]|-[^-])`)
 
 func (l *loader) readAllManifests(s *Scenario) error {
 	if err := l.readManifests("manifests", s.Manifests); err != nil {
@@ -138,6 +161,9 @@ func (l *loader) readManifest(m *Manifest) error {
 	}
 	if err := m.parse(text); err != nil {
 		return fmt.Errorf("%s: %w", m.File, err)
+	}
+	if len(m.objects) == 0 {
+		return fmt.Errorf("%s holds no object", m.File)
 	}
 	return nil
 }

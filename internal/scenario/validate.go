@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/netip"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -199,7 +198,10 @@ func (e *Expectation) validate(p *problems, field string) {
 	if e == nil {
 		return
 	}
-	p.require(!reflect.DeepEqual(*e, Expectation{Within: e.Within}), field, "expects nothing")
+	p.require(len(newRecorder().judge(field, e)) > 0, field, "expects nothing")
+	for _, zone := range slices.Sorted(maps.Keys(e.ZoneShares)) {
+		oneOf(p, field+".zoneShares", zone, Zones...)
+	}
 	p.patterns(field+".instanceTypes", e.InstanceTypes)
 	p.patterns(field+".capacityTypes", e.CapacityTypes)
 	for i, event := range slices.Concat(e.Events, e.NoEvents) {
