@@ -17,6 +17,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
@@ -86,7 +87,7 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 	case *corev1.ConfigMap:
 		maps.DeleteFunc(o.Data, func(key, _ string) bool { return !hasAnyPrefix(key, cniSettings...) })
 		o.BinaryData = nil
-	case *karpv1.NodePool, *karpv1.NodeClaim, *corev1.Namespace, *corev1.PersistentVolumeClaim, *corev1.LimitRange,
+	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Namespace, *corev1.PersistentVolumeClaim, *corev1.LimitRange,
 		*policyv1.PodDisruptionBudget, *storagev1.CSINode, *nodev1.RuntimeClass, *schedulingv1.PriorityClass, *unstructured.Unstructured:
 	default:
 		return nil

@@ -13,6 +13,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/report"
 )
 
+const formatHTML = "html"
+
 // A viewFormat is the value of -o for a command that prints a view of package report.
 type viewFormat struct {
 	name    string
@@ -56,6 +58,15 @@ func (f *viewFormat) write(w io.Writer, v view) error {
 	default:
 		return v.WriteText(w)
 	}
+}
+
+// printableLines is [report.Printable] for text that may quote users' files over several lines.
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = report.Printable(lines[i])
+	}
+	return strings.Join(lines, "\n")
 }
 
 func printWarnings(cmd *cobra.Command, warnings []string) {

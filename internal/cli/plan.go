@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/report/page"
 )
 
 func newPlanCommand() *cobra.Command {
@@ -28,18 +29,22 @@ It exits with 0 if it made a plan, even one that leaves pods pending.`,
   # Try a changed pool on a saved cluster.
   dovetail plan -f snapshot.json -f pool.yaml -o json
 
-  # Plan within the subnets of a built-in scenario.
-  dovetail plan --scenario subnet-exhaustion`,
+  # Draw the plan for a built-in scenario, within its subnets.
+  dovetail plan --scenario subnet-exhaustion -o html > plan.html`,
 		Args: noFileArgs,
 	}
-	source, format := bindSource(cmd), bindViewFormat(cmd)
+	source, format := bindSource(cmd), bindViewFormat(cmd, formatHTML)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := source.read(cmd)
 		if err != nil {
 			return err
 		}
-		plan := report.Decide(c).Plan()
+		decision := report.Decide(c)
+		plan := decision.Plan()
 		printWarnings(cmd, plan.Warnings)
+		if format.name == formatHTML {
+			return page.Plan(cmd.OutOrStdout(), decision, plan)
+		}
 		return format.write(cmd.OutOrStdout(), plan)
 	}
 	return cmd

@@ -10,7 +10,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,7 +38,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintf(stderr, "dovetail: %v\n", err)
+		_, _ = fmt.Fprintf(stderr, "dovetail: %s\n", printableLines(err.Error()))
 		return 1
 	}
 	return 0
@@ -49,10 +51,14 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	// kubectl runs a program of this name, found on PATH, for "kubectl dovetail".
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl dovetail"}
+	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	root.AddCommand(newPlanCommand(), newExplainCommand(), newSnapshotCommand())
+	root.AddCommand(newPlanCommand(), newExplainCommand(), newSnapshotCommand(), newDoctorCommand(), newReportCommand())
 	root.AddCommand(newControllerCommand(), newHandBackCommand(), newSandboxCommand(), newSimulateCommand(), newVersionCommand())
 	return root
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/report/page"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
 )
 
-var resultFormats = []string{"text", "json"}
+var resultFormats = []string{"text", "json", formatHTML}
 
 // scenarioFlags are those of every command that runs a scenario.
 type scenarioFlags struct {
@@ -54,8 +55,11 @@ func (f *scenarioFlags) load(cmd *cobra.Command, name string) (*scenario.Scenari
 }
 
 func (f *scenarioFlags) write(out io.Writer, result *scenario.Result) error {
-	if f.output == "text" {
+	switch f.output {
+	case "text":
 		return summary.Write(out, result)
+	case formatHTML:
+		return page.Runs(out, page.Run{Result: result})
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")

@@ -35,10 +35,17 @@ var decisive = []string{"feature-gates", "preference-policy", "min-values-policy
 // unnamedCluster satisfies the controller's options, which need a name where a plan does not.
 const unnamedCluster = "(unnamed)"
 
+// bindSource adds the flags of a command that reads files or a live cluster.
 func bindSource(cmd *cobra.Command) *source {
-	s, flags := &source{controller: pflag.NewFlagSet("controller", pflag.ContinueOnError)}, cmd.PersistentFlags()
+	s, flags := bindLiveSource(cmd), cmd.PersistentFlags()
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, "a file or folder of manifests, a saved snapshot, or - for standard input; may be repeated")
 	flags.StringVar(&s.scenario, "scenario", "", "a scenario's name or file, which gives the subnets and further manifests")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("scenario", cobra.FixedCompletions(examples.Names(), cobra.ShellCompDirectiveDefault)))
+	return s
+}
+
+func bindLiveSource(cmd *cobra.Command) *source {
+	s, flags := &source{controller: pflag.NewFlagSet("controller", pflag.ContinueOnError)}, cmd.PersistentFlags()
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
 	flags.StringVar(&s.context, "context", "", "the kubeconfig context (default: the current one)")
 	flags.BoolVar(&s.noAWS, "no-aws", false, "take the built-in catalogue for a live cluster, and call no AWS API")
@@ -47,10 +54,7 @@ func bindSource(cmd *cobra.Command) *source {
 	for _, name := range append([]string{"cluster-name"}, decisive...) {
 		flags.AddFlag(s.controller.Lookup(name))
 	}
-	cobra.CheckErr(errors.Join(
-		cmd.RegisterFlagCompletionFunc("scenario", cobra.FixedCompletions(examples.Names(), cobra.ShellCompDirectiveDefault)),
-		cmd.RegisterFlagCompletionFunc("context", s.completeContexts),
-	))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", s.completeContexts))
 	return s
 }
 
@@ -58,7 +62,8 @@ func (s *source) isLive() bool { return len(s.files) == 0 && s.scenario == "" }
 
 func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 	if s.isLive() {
-		return s.readLive(cmd)
+		c, _, err := s.readLive(cmd)
+		return c, err
 	}
 	if s.kubeconfig != "" || s.context != "" {
 		return nil, errors.New("files and a live cluster cannot be read together: save the cluster with 'dovetail snapshot', and give that file with -f too")
@@ -97,15 +102,20 @@ func (s *source) settings(env map[string]string) (capture.Settings, error) {
 	return capture.Settings{Planner: s.options.Planner(), Forecast: s.options.Forecast()}, err
 }
 
-func (s *source) readLive(cmd *cobra.Command) (*capture.Capture, error) {
+// readLive also returns the autoscalers that it found, the one whose settings it took first.
+func (s *source) readLive(cmd *cobra.Command) (*capture.Capture, []live.Installation, error) {
 	cluster, err := s.connect()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	installed := cluster.Installation(cmd.Context())
+	var installed live.Installation
+	all := cluster.Installations(cmd.Context())
+	if len(all) > 0 {
+		installed = all[0]
+	}
 	opts := live.Options{NoAWS: s.noAWS, Now: time.Now, Progress: func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) }}
 	if opts.Settings, err = s.settings(installed.Env); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if opts.Namespace = cmp.Or(installed.Namespace, s.options.Namespace); s.options.ClusterName != unnamedCluster {
 		opts.ClusterName = s.options.ClusterName
@@ -114,7 +124,7 @@ func (s *source) readLive(cmd *cobra.Command) (*capture.Capture, error) {
 	if err == nil && installed.Name != "" {
 		c.Note("settings that no flag gives are those of Deployment %s/%s", installed.Namespace, installed.Name)
 	}
-	return c, err
+	return c, all, err
 }
 
 func (s *source) clientConfig() clientcmd.ClientConfig {

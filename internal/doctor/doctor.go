@@ -1,10 +1,9 @@
 // Package doctor checks a cluster and its AWS account before a switch to
 // Dovetail, or after one.
 //
-// It changes nothing: it reads objects, asks the API server for access reviews,
-// and calls AWS's Describe and Get actions. Whatever it says would happen to
-// nodes is the planner's own answer. A check that cannot be made says so, and
-// never counts as passed.
+// It changes nothing: it reads objects and calls AWS's Describe and Get
+// actions. Whatever it says would happen to nodes is the planner's own answer.
+// A check that cannot be made says so, and never counts as passed.
 package doctor
 
 import (
@@ -41,7 +40,7 @@ type exam struct {
 // Examine makes every check. It fails only if the API server does not answer.
 func Examine(ctx context.Context, p Patient) (*Report, error) {
 	config := rest.CopyConfig(p.REST)
-	config.QPS, config.Burst = 100, 200 // each right takes an access review
+	config.QPS = -1 // calls go one after another
 	kube, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err

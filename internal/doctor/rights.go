@@ -2,12 +2,13 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/auth/rbac/validation"
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/capture/live"
@@ -23,7 +24,7 @@ func (e *exam) rights(ctx context.Context) (f findings) {
 	account := in.Namespace + "/" + in.ServiceAccount
 	switch lacking, err := e.lackingRights(ctx, in); {
 	case err != nil:
-		f.add(Unknown, "the rights of service account %s cannot be reviewed: %v", account, err)
+		f.add(Unknown, "the rights of service account %s cannot be read: %v", account, err)
 	case len(lacking) == 0:
 		f.add(OK, "service account %s has every right that Dovetail uses", account)
 	case isDovetail(in):
@@ -34,45 +35,67 @@ func (e *exam) rights(ctx context.Context) (f findings) {
 	return f
 }
 
+// lackingRights reads roles and bindings. An access review would be shorter,
+// but takes the verb create, which a read-only user does not have.
 func (e *exam) lackingRights(ctx context.Context, in live.Installation) (lacking []string, err error) {
-	spec := authorizationv1.SubjectAccessReviewSpec{
-		User:   "system:serviceaccount:" + in.Namespace + ":" + in.ServiceAccount,
-		Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + in.Namespace},
-	}
 	for _, role := range chart.Roles(in.Namespace) {
-		for _, rule := range role.Rules {
-			for _, request := range requestsOf(rule, role.Namespace) {
-				spec.ResourceAttributes = &request
-				review, err := e.kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
-				if err != nil {
-					return nil, err
-				}
-				if !review.Status.Allowed {
-					resource := strings.TrimSuffix(request.Resource+"/"+request.Subresource, "/")
-					lacking = append(lacking, strings.TrimSpace(request.Verb+" "+resource+" "+request.Name))
-				}
-			}
+		held, err := e.rulesHeld(ctx, in, role.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		_, uncovered := validation.Covers(held, role.Rules)
+		for _, rule := range uncovered {
+			lacking = append(lacking, strings.Join(slices.Concat(rule.Verbs, rule.Resources, rule.ResourceNames), " "))
 		}
 	}
 	return lacking, nil
 }
 
-// requestsOf lists every request that a rule allows. Each of the chart's rules has one API group.
-func requestsOf(rule rbacv1.PolicyRule, namespace string) []authorizationv1.ResourceAttributes {
-	names := rule.ResourceNames
-	if len(names) == 0 {
-		names = []string{""}
+// rulesHeld returns the rules that hold for an autoscaler in a namespace or, for none, everywhere.
+func (e *exam) rulesHeld(ctx context.Context, in live.Installation, namespace string) (rules []rbacv1.PolicyRule, err error) {
+	api, all := e.kube.RbacV1(), metav1.ListOptions{}
+	clusterRoles, rolesErr := api.ClusterRoles().List(ctx, all)
+	clusterBindings, err := api.ClusterRoleBindings().List(ctx, all)
+	if err = errors.Join(rolesErr, err); err != nil {
+		return nil, err
 	}
-	var requests []authorizationv1.ResourceAttributes
-	for _, path := range rule.Resources {
-		resource, subresource, _ := strings.Cut(path, "/")
-		for _, name := range names {
-			for _, verb := range rule.Verbs {
-				requests = append(requests, authorizationv1.ResourceAttributes{
-					Namespace: namespace, Verb: verb, Group: rule.APIGroups[0], Resource: resource, Subresource: subresource, Name: name,
-				})
-			}
+	roles := map[rbacv1.RoleRef][]rbacv1.PolicyRule{}
+	for _, role := range clusterRoles.Items {
+		roles[rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.Name}] = role.Rules
+	}
+	for _, binding := range clusterBindings.Items {
+		if binds(binding.Subjects, in) {
+			rules = append(rules, roles[binding.RoleRef]...)
 		}
 	}
-	return requests
+	if namespace == "" {
+		return rules, nil
+	}
+	localRoles, rolesErr := api.Roles(namespace).List(ctx, all)
+	bindings, err := api.RoleBindings(namespace).List(ctx, all)
+	if err = errors.Join(rolesErr, err); err != nil {
+		return nil, err
+	}
+	for _, role := range localRoles.Items {
+		roles[rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name}] = role.Rules
+	}
+	for _, binding := range bindings.Items {
+		if binds(binding.Subjects, in) {
+			rules = append(rules, roles[binding.RoleRef]...)
+		}
+	}
+	return rules, nil
+}
+
+func binds(subjects []rbacv1.Subject, in live.Installation) bool {
+	return slices.ContainsFunc(subjects, func(s rbacv1.Subject) bool {
+		switch s.Kind {
+		case rbacv1.ServiceAccountKind:
+			return s.Name == in.ServiceAccount && (s.Namespace == in.Namespace || s.Namespace == "")
+		case rbacv1.GroupKind:
+			return slices.Contains([]string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + in.Namespace}, s.Name)
+		default:
+			return s.Name == "system:serviceaccount:"+in.Namespace+":"+in.ServiceAccount
+		}
+	})
 }

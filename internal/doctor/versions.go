@@ -51,7 +51,7 @@ func autoscalers(installations []live.Installation) (f findings) {
 		default:
 			f = append(f, karpenterVersion(name, in.Image)...)
 		}
-		if in.Running && in.Env["SHADOW"] != "true" && !slices.Contains(namespaces, in.Namespace) {
+		if in.Acts() && !slices.Contains(namespaces, in.Namespace) {
 			namespaces = append(namespaces, in.Namespace)
 		}
 	}

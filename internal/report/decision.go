@@ -80,8 +80,8 @@ func (d *Decision) cost() float64 {
 	return round(total)
 }
 
-// unhurried returns the decision if nothing that only takes time stood in the way.
-func (d *Decision) unhurried() *Decision {
+// Unhurried returns the decision if nothing that only takes time stood in the way.
+func (d *Decision) Unhurried() *Decision {
 	open, later := *d.Snapshot, *d
 	open.Memory.Disruption.TakenOver, open.Memory.Disruption.Moves = time.Time{}, nil
 	open.Pools = each(open.Pools, func(pool *model.Pool) *model.Pool {

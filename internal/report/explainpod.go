@@ -95,7 +95,7 @@ func (d *Decision) setFate(view *Pod, pod *model.Pod, home *model.Node) {
 	for _, l := range d.Provision.Launches {
 		if slices.Contains(l.Pods, pod) {
 			view.State = "Launching"
-			view.Message = fmt.Sprintf("pool %s launches %s for %s, this one among them", l.Pool, describe(l.Choices[0]), count(len(l.Pods), "pod"))
+			view.Message = fmt.Sprintf("pool %s launches %s for %s, this one among them", l.Pool, describe(l.Choices[0]), Count(len(l.Pods), "pod"))
 		}
 	}
 	for _, u := range d.Provision.Unschedulable {
@@ -146,7 +146,7 @@ func (p *Pod) WriteText(w io.Writer) error {
 		if pool.Cheapest == "" {
 			last = "left; the nearest miss is " + string(pool.Reason) + ": " + pool.NearestMiss
 		}
-		s.table(fmt.Sprintf("Pool %s: %s", pool.NodePool, count(pool.Offerings, "offering")), "", append(rows, []string{strconv.Itoa(pool.Left), last}))
+		s.table(fmt.Sprintf("Pool %s: %s", pool.NodePool, Count(pool.Offerings, "offering")), "", append(rows, []string{strconv.Itoa(pool.Left), last}))
 	}
 	return s.sendTo(w)
 }

@@ -124,7 +124,7 @@ func (u *usage) add(zone string, capacity model.Resources, price float64) {
 // WriteText writes the pool's standing, then a table for each subject.
 func (p *NodePool) WriteText(w io.Writer) error {
 	var s sheet
-	s.line("NodePool %s has %s, at %s.", p.NodePool, count(p.Nodes, "node"), hourlyAndMonthly(p.CostPerHour))
+	s.line("NodePool %s has %s, at %s.", p.NodePool, Count(p.Nodes, "node"), hourlyAndMonthly(p.CostPerHour))
 	if len(p.Limits) == 0 {
 		s.line("It has no limits.")
 	}
@@ -157,6 +157,6 @@ func (p *NodePool) writeBudgets(s *sheet) {
 			})...)
 		}))
 	if more := len(p.Budgets) - mostRows; more > 0 {
-		s.line("  and %s, which -o json lists", count(more, "more change"))
+		s.line("  and %s, which -o json lists", Count(more, "more change"))
 	}
 }

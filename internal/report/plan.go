@@ -119,7 +119,7 @@ func (d *Decision) Plan() *Plan {
 	bound := d.Provision.LowerBound
 	p.HeldBack = d.holds()
 	if d.hasPoolNodes() {
-		p.EventualCostPerHour = min(p.CostPerHour, d.unhurried().cost())
+		p.EventualCostPerHour = min(p.CostPerHour, d.Unhurried().cost())
 		bound = planner.Floor(d.Snapshot)
 		p.HeldBack = append(p.HeldBack, d.costlyRequirements(bound)...)
 	}

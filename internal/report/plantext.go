@@ -12,7 +12,7 @@ import (
 func (p *Plan) WriteText(w io.Writer) error {
 	var s sheet
 	p.writeSummary(&s)
-	s.table("Launch", "NODES|POOL|TYPE|ZONE|CAPACITY|EACH/H|PODS|CPU|MEMORY", p.launchRows())
+	s.table("Launch", "NODES|POOL|TYPE|ZONE|CAPACITY|EACH/H|PODS|CPU|MEMORY", p.LaunchRows())
 	s.table("Remove", "NODE|TYPE|PRICE/H|PODS THAT MOVE|REASON", each(p.Remove, func(r Removal) []string {
 		return []string{r.Node, r.InstanceType, dollars(r.PricePerHour), r.Pods.brief(), string(r.Reason) + ": " + r.Message}
 	}))
@@ -24,17 +24,23 @@ func (p *Plan) WriteText(w io.Writer) error {
 	}))
 	writeSubnets(&s, p.Subnets)
 	s.line("")
-	s.line("Prices: %s.", p.Prices)
-	if len(p.Remove) > 0 {
-		s.line("Savings are at list price, without reserved instances, savings plans or other discounts.")
-	}
-	for _, note := range p.Notes {
-		s.line("Note: %s.", note)
+	for _, note := range p.Footnotes() {
+		s.line("%s", note)
 	}
 	return s.sendTo(w)
 }
 
-func (p *Plan) writeSummary(s *sheet) {
+// Footnotes says where the prices come from, and what was assumed.
+func (p *Plan) Footnotes() []string {
+	notes := []string{"Prices: " + p.Prices + "."}
+	if len(p.Remove) > 0 {
+		notes = append(notes, "Savings are at list price, without reserved instances, savings plans or other discounts.")
+	}
+	return append(notes, each(p.Notes, func(note string) string { return "Note: " + note + "." })...)
+}
+
+// Headline sums the plan up in a sentence or two.
+func (p *Plan) Headline() string {
 	var seated, moved, pending int
 	for _, seat := range p.Seat {
 		seated += seat.Pods.Total()
@@ -45,15 +51,20 @@ func (p *Plan) writeSummary(s *sheet) {
 	for _, u := range p.Unschedulable {
 		pending += u.Pods
 	}
-	s.line("Plan: launch %s, remove %d, move %s, leave %d pending.", count(len(p.Launch), "node"), len(p.Remove), count(moved, "pod"), pending)
+	headline := fmt.Sprintf("Launch %s, remove %d, move %s, leave %d pending.", Count(len(p.Launch), "node"), len(p.Remove), Count(moved, "pod"), pending)
 	if seated > 0 {
-		s.line("There is room already for %s.", count(seated, "pending pod"))
+		headline += fmt.Sprintf(" There is room already for %s.", Count(seated, "pending pod"))
 	}
+	return headline
+}
+
+func (p *Plan) writeSummary(s *sheet) {
+	s.line("%s", p.Headline())
 	var rows [][]string
 	if p.CurrentNodes > 0 {
-		rows = append(rows, []string{"Today", hourlyAndMonthly(p.CurrentCostPerHour), count(p.CurrentNodes, "node")})
+		rows = append(rows, []string{"Today", hourlyAndMonthly(p.CurrentCostPerHour), Count(p.CurrentNodes, "node")})
 	}
-	after := count(p.CurrentNodes+len(p.Launch)-len(p.Remove), "node")
+	after := Count(p.CurrentNodes+len(p.Launch)-len(p.Remove), "node")
 	if saving := p.CurrentCostPerHour - p.CostPerHour; saving > 0 {
 		after += fmt.Sprintf(", saving %s", percent(saving/p.CurrentCostPerHour))
 	}
@@ -68,8 +79,8 @@ func (p *Plan) writeSummary(s *sheet) {
 	s.table("", "", rows)
 }
 
-// launchRows has one row for the launches of a type at a place.
-func (p *Plan) launchRows() [][]string {
+// LaunchRows has one row for the launches of a type at a place.
+func (p *Plan) LaunchRows() [][]string {
 	type place struct{ pool, instanceType, zone, capacityType string }
 	var order []place
 	groups := map[place][]Launch{}

@@ -61,7 +61,8 @@ func (s *sheet) sendTo(w io.Writer) error {
 	return err
 }
 
-func count(n int, noun string) string {
+// Count words a number of things, as in "2 nodes".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

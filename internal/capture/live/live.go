@@ -9,14 +9,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,31 +32,6 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	config.QPS, config.Burst = 50, 100
 	reader, err := client.New(config, client.Options{Scheme: newScheme()})
 	return &Cluster{reader: reader, config: config}, err
-}
-
-// An Installation is the autoscaler's Deployment, Dovetail's or Karpenter's.
-type Installation struct {
-	Namespace, Name string
-	// Env holds its container's literal variables.
-	Env map[string]string
-}
-
-// Installation finds the autoscaler by the label that both charts set. It
-// returns a zero value if there is none, or if Deployments may not be listed.
-func (c *Cluster) Installation(ctx context.Context) Installation {
-	named, _ := labels.NewRequirement("app.kubernetes.io/name", selection.In, []string{"dovetail", "karpenter"}) // it is valid
-	var found appsv1.DeploymentList
-	if c.reader.List(ctx, &found, client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*named)}) != nil || len(found.Items) == 0 {
-		return Installation{}
-	}
-	// After a switch the other one may remain, scaled to zero.
-	running := slices.IndexFunc(found.Items, func(d appsv1.Deployment) bool { return d.Spec.Replicas == nil || *d.Spec.Replicas > 0 })
-	deployment := &found.Items[max(0, running)]
-	installation := Installation{Namespace: deployment.Namespace, Name: deployment.Name, Env: map[string]string{}}
-	for _, v := range deployment.Spec.Template.Spec.Containers[0].Env {
-		installation.Env[v.Name] = v.Value
-	}
-	return installation
 }
 
 // Options say how to capture a cluster.

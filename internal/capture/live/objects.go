@@ -21,6 +21,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
@@ -30,7 +31,7 @@ const pageSize = 500
 
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientscheme.AddToScheme, karpv1.AddToScheme, awsv1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(clientscheme.AddToScheme, karpv1.AddToScheme, karpv1alpha1.AddToScheme, awsv1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }
@@ -62,6 +63,7 @@ func resources() []resource {
 		{"persistentvolumeclaims", &corev1.PersistentVolumeClaimList{}, ""},
 		{"persistentvolumes", &corev1.PersistentVolumeList{}, ""},
 		{"storageclasses", &storagev1.StorageClassList{}, ""},
+		{"nodeoverlays", &karpv1alpha1.NodeOverlayList{}, "no NodeOverlay is applied"},
 		{"csinodes", &storagev1.CSINodeList{}, "nodes' limits on volumes are forecast"},
 		{"limitranges", &corev1.LimitRangeList{}, daemons},
 		{"runtimeclasses", &nodev1.RuntimeClassList{}, daemons},

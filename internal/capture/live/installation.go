@@ -1,0 +1,65 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// An Installation is an autoscaler's Deployment, Dovetail's or Karpenter's.
+type Installation struct {
+	Namespace, Name       string
+	Image, ServiceAccount string
+	// Running is false for one that is scaled to zero.
+	Running bool
+	// Env holds its container's literal variables, and the flags that it is given as --name=value.
+	Env map[string]string
+}
+
+// Acts reports whether the autoscaler runs, and not merely as a shadow.
+func (in Installation) Acts() bool { return in.Running && in.Env["SHADOW"] != "true" }
+
+// Installations finds the autoscalers by the label that both charts set, those
+// that act first. It finds none if Deployments may not be listed.
+func (c *Cluster) Installations(ctx context.Context) []Installation {
+	named, _ := labels.NewRequirement("app.kubernetes.io/name", selection.In, []string{"dovetail", "karpenter"}) // it is valid
+	var found appsv1.DeploymentList
+	if c.reader.List(ctx, &found, client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*named)}) != nil {
+		return nil
+	}
+	var acting, idle []Installation
+	for i := range found.Items {
+		if in := installationOf(&found.Items[i]); in.Acts() {
+			acting = append(acting, in)
+		} else {
+			idle = append(idle, in)
+		}
+	}
+	return slices.Concat(acting, idle)
+}
+
+func installationOf(d *appsv1.Deployment) Installation {
+	pod := &d.Spec.Template.Spec
+	container := &pod.Containers[0]
+	in := Installation{
+		Namespace: d.Namespace, Name: d.Name, Image: container.Image, ServiceAccount: cmp.Or(pod.ServiceAccountName, "default"),
+		Running: ptr.Deref(d.Spec.Replicas, 1) > 0, Env: map[string]string{},
+	}
+	for _, v := range container.Env {
+		in.Env[v.Name] = v.Value
+	}
+	for _, arg := range container.Args {
+		flag, isFlag := strings.CutPrefix(arg, "--")
+		if name, value, given := strings.Cut(flag, "="); isFlag && (given || name == "shadow") {
+			in.Env[strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = cmp.Or(value, "true")
+		}
+	}
+	return in
+}

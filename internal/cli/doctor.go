@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/doctor"
+)
+
+func newDoctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a cluster and its AWS account before a switch to Dovetail",
+		Long: `Check the cluster of the current kubeconfig context, and its AWS account: versions,
+CRDs, permissions, the network plugin, subnets, settings that would not be
+honoured, and the nodes that would be replaced or consolidated. It only reads.
+
+It exits with 1 if a check fails. Warnings, and checks that could not be made,
+do not fail it.`,
+		Example: `  dovetail doctor
+  dovetail doctor --context prod --cluster-name prod -o json`,
+		Args: cobra.NoArgs,
+	}
+	source, format := bindLiveSource(cmd), bindViewFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		patient := doctor.Patient{Options: &source.options}
+		if patient.REST, err = source.restConfig(); err != nil {
+			return err
+		}
+		if patient.Capture, patient.Installations, err = source.readLive(cmd); err != nil {
+			return err
+		}
+		findings, err := doctor.Examine(cmd.Context(), patient)
+		if err != nil {
+			return err
+		}
+		if err := format.write(cmd.OutOrStdout(), findings); err != nil {
+			return err
+		}
+		if failed := findings.Failures(); len(failed) > 0 {
+			return fmt.Errorf("these checks failed: %s", strings.Join(failed, ", "))
+		}
+		return nil
+	}
+	return cmd
+}
