@@ -1,0 +1,112 @@
+// Compare runs Dovetail and Karpenter through the same scenarios in the
+// sandbox, and writes a table and a side-by-side page for each scenario.
+//
+// Karpenter is built elsewhere, and given as a binary and a folder of CRDs:
+//
+//	make compare PEER=/path/to/karpenter PEER_CRDS=/path/to/crds
+//
+// Each run's result is kept as OUT/CASE/SIDE-SEED.json, with its logs beside
+// it. A run that has a result is not made again, so an interrupted comparison
+// resumes. The table covers every result in OUT, whatever was selected:
+//
+//	go run ./test/compare -run /dovetail -again   # Dovetail's side alone, afresh
+//	go run ./test/compare -run '^$'               # only the table and the pages
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"regexp"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	dovetail, peer, peerCRDs string
+	out                      string
+	filter                   *regexp.Regexp
+	seeds, parallel          int
+	again                    bool
+	limit                    time.Duration
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "compare:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	o, err := parse(args, stderr)
+	if err != nil {
+		return err
+	}
+	jobs := o.jobs()
+	if err := o.check(jobs); err != nil {
+		return err
+	}
+	failures := o.runAll(ctx, jobs, stderr)
+	if ctx.Err() != nil {
+		return errors.New("interrupted; the same command resumes")
+	}
+	return errors.Join(failures, o.publish(ctx, stdout))
+}
+
+func parse(args []string, stderr io.Writer) (o options, err error) {
+	flags := flag.NewFlagSet("compare", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.StringVar(&o.dovetail, "dovetail", "bin/dovetail", "Dovetail's `binary`")
+	flags.StringVar(&o.peer, "peer", "", "Karpenter's `binary`")
+	flags.StringVar(&o.peerCRDs, "peer-crds", "", "the `folder` of Karpenter's CRDs")
+	flags.StringVar(&o.out, "out", "bin/compare", "the `folder` for results, logs, the table and the pages")
+	filter := flags.String("run", "", "make only the runs whose CASE/SIDE matches this `regexp`")
+	flags.IntVar(&o.seeds, "seeds", 3, "how many times each short case is run")
+	flags.IntVar(&o.parallel, "parallel", 1, "how many runs go on at once; each needs about a core")
+	flags.BoolVar(&o.again, "again", false, "also make the selected runs that have a result")
+	flags.DurationVar(&o.limit, "limit", 5*time.Minute, "the longest that any one wait of a scenario may last")
+	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+	if flags.NArg() > 0 {
+		return o, fmt.Errorf("unexpected argument %q: cases are selected with -run", flags.Arg(0))
+	}
+	if o.seeds < 1 || o.parallel < 1 || o.limit <= 0 {
+		return o, errors.New("-seeds, -parallel and -limit must be above 0")
+	}
+	if o.filter, err = regexp.Compile(*filter); err != nil {
+		return o, fmt.Errorf("-run: %w", err)
+	}
+	return o, nil
+}
+
+// check finds what is missing before hours are spent.
+func (o options) check(jobs []job) error {
+	if _, err := exec.LookPath(o.dovetail); err != nil {
+		return fmt.Errorf("-dovetail: %w", err)
+	}
+	for _, j := range jobs {
+		if !j.side.peer {
+			continue
+		}
+		if o.peer == "" || o.peerCRDs == "" {
+			return fmt.Errorf("%s needs -peer and -peer-crds (PEER and PEER_CRDS for make)", j)
+		}
+		if _, err := exec.LookPath(o.peer); err != nil {
+			return fmt.Errorf("-peer: %w", err)
+		}
+		if _, err := os.ReadDir(o.peerCRDs); err != nil {
+			return fmt.Errorf("-peer-crds: %w", err)
+		}
+	}
+	return nil
+}
