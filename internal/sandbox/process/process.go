@@ -5,11 +5,13 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,6 +32,8 @@ type Process struct {
 	spec Spec
 	cmd  *exec.Cmd
 	done chan struct{}
+	// peak is the memory that the program had reached when it was told to end.
+	peak atomic.Int64
 }
 
 // Start starts a program.
@@ -74,6 +78,7 @@ func (p *Process) Stop(grace time.Duration) {
 	if p.Exited() {
 		return
 	}
+	p.notePeak()
 	terminate(p.cmd.Process)
 	select {
 	case <-p.done:
@@ -84,6 +89,7 @@ func (p *Process) Stop(grace time.Duration) {
 
 // Kill ends the program with no warning, and waits.
 func (p *Process) Kill() {
+	p.notePeak()
 	_ = p.cmd.Process.Kill() // fails only if it has exited
 	<-p.done
 }
@@ -98,7 +104,18 @@ type Usage struct {
 func (p *Process) Usage() Usage {
 	<-p.done
 	state := p.cmd.ProcessState
-	return Usage{CPU: state.UserTime() + state.SystemTime(), PeakBytes: peakBytes(state)}
+	return Usage{CPU: state.UserTime() + state.SystemTime(), PeakBytes: cmp.Or(p.peak.Load(), peakBytes(state))}
+}
+
+// notePeak asks Linux for a running program's peak memory. The figure that it
+// gives after the exit is never less than this process's own.
+func (p *Process) notePeak() {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid)) // other systems have no such file
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int64
+	if _, err := fmt.Sscan(rest, &kib); err == nil && !p.Exited() {
+		p.peak.Store(kib << 10)
+	}
 }
 
 // ExitError waits for the program to exit and describes how it did, with the
