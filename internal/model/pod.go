@@ -1,8 +1,8 @@
 package model
 
 import (
-	"slices"
 	"math"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"

@@ -29,7 +29,7 @@ type lister struct {
 	sites   map[siteKey][]*site
 }
 
-type siteKey struct{ zone, capacityType, reservation string }
+type siteKey struct{ zone, capacityType, reservation, partition string }
 
 func (w *World) newLister(p *pool) *lister {
 	l := &lister{pool: p, subnets: map[string][]string{}, sites: map[siteKey][]*site{}}
@@ -63,14 +63,14 @@ func (w *World) newLister(p *pool) *lister {
 
 func followsFromOffering(key string) bool {
 	return key == corev1.LabelTopologyZone || key == model.LabelCapacityType || key == "topology.k8s.aws/zone-id" ||
-		strings.HasPrefix(key, "karpenter.k8s.aws/capacity-reservation-")
+		key == labelPartition || strings.HasPrefix(key, "karpenter.k8s.aws/capacity-reservation-")
 }
 
 func followsFromType(key string) bool {
 	switch key {
 	case corev1.LabelInstanceTypeStable, corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelWindowsBuild, corev1.LabelTopologyRegion:
 		return true
-	case labelClass, labelTenancy, "karpenter.k8s.aws/placement-group-partition":
+	case labelClass, labelTenancy, labelPartition:
 		return false
 	default:
 		return strings.HasPrefix(key, "karpenter.k8s.aws/")
@@ -103,7 +103,7 @@ func firstBroken(requirements []model.Requirement, labels map[string]string) (in
 }
 
 func (l *lister) sitesOf(o *model.Offering) []*site {
-	key := siteKey{o.Zone, o.CapacityType, o.Reservation}
+	key := siteKey{o.Zone, o.CapacityType, o.Reservation, o.Labels[labelPartition]}
 	sites, known := l.sites[key]
 	if known {
 		return sites
@@ -124,7 +124,8 @@ func (l *lister) sitesOf(o *model.Offering) []*site {
 
 func (l *lister) sortedSites() []*site {
 	keys := slices.SortedFunc(maps.Keys(l.sites), func(a, b siteKey) int {
-		return cmp.Or(cmp.Compare(a.zone, b.zone), cmp.Compare(a.capacityType, b.capacityType), cmp.Compare(a.reservation, b.reservation))
+		return cmp.Or(cmp.Compare(a.zone, b.zone), cmp.Compare(a.capacityType, b.capacityType),
+			cmp.Compare(a.reservation, b.reservation), cmp.Compare(a.partition, b.partition))
 	})
 	var sites []*site
 	for _, key := range keys {

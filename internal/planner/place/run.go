@@ -105,6 +105,7 @@ func (r *run) execute() {
 	r.assign()
 	r.buy()
 	r.spreadOverZones()
+	r.spreadOverPartitions()
 	r.replay()
 }
 

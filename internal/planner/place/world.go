@@ -205,6 +205,7 @@ func (w *World) MissingDaemons(n *model.Node) []*model.Shape {
 }
 
 const (
-	labelClass   = "karpenter.k8s.aws/ec2nodeclass"
-	labelTenancy = "karpenter.k8s.aws/instance-tenancy"
+	labelClass     = "karpenter.k8s.aws/ec2nodeclass"
+	labelTenancy   = "karpenter.k8s.aws/instance-tenancy"
+	labelPartition = "karpenter.k8s.aws/placement-group-partition"
 )

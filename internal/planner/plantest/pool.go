@@ -32,7 +32,7 @@ func Pool(name string) *PoolBuilder {
 	b := &PoolBuilder{model.Pool{
 		Name:       name,
 		Class:      builtinClass(),
-		Labels:     map[string]string{model.LabelPool: name},
+		Labels:     map[string]string{model.LabelPool: name, awsv1.LabelNodeClass: builtinClass().Name},
 		Disruption: model.DisruptionPolicy{Policy: model.WhenEmptyOrUnderutilized, MinSavings: model.DefaultMinSavings},
 		Balance:    model.DefaultZoneBalance,
 	}}
