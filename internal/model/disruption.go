@@ -125,6 +125,8 @@ type Operation struct {
 	// Nodes names the claims that go, and Later those of the waves to follow.
 	Nodes []string `json:"nodes"`
 	Later []string `json:"later,omitempty"`
+	// Pools names the pools of the nodes and their replacements.
+	Pools []string `json:"pools,omitempty"`
 	// Launched counts the replacements asked for.
 	Launched int `json:"launched,omitempty"`
 	// Pods is how many pods were planned to move, and Left how many still had to at Since.

@@ -141,6 +141,8 @@ func (w *world) Do(_ context.Context, step *scenario.Step) (end func() error, er
 	case step.StopController != nil:
 		start := w.autoscaler.Stop()
 		return func() error { w.After(downtime(step.StopController.Kill), start); return nil }, nil
+	case step.Price != nil:
+		w.autoscaler.Reprice()
 	case step.Outage != nil:
 		return w.outage(step)
 	case step.ZoneFailure != nil:

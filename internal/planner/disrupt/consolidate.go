@@ -194,7 +194,7 @@ func (s *search) attempt(nodes, later []*node) bool {
 		s.rehearse(m, s.closing(setOf(later)))
 		s.judge(m)
 	}
-	if m.obstacle.Reason == "" && s.swapOnly(nodes[0]) && len(m.launches) != 1 {
+	if s.swapOnly(nodes[0]) && (m.saving <= epsilon || len(m.launches) != 1) {
 		m.obstacle = tooFull(nodes[0])
 	}
 	if m.obstacle.Reason == "" {

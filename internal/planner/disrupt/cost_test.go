@@ -2,60 +2,63 @@ package disrupt_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner"
 )
 
 var deploymentSize = regexp.MustCompile(`kind: Deployment\nmetadata: \{name: ([\w-]+).*\nspec:\n  replicas: (\d+)`)
 
-// halve returns a scenario that runs an example workload, and then half of each of its Deployments.
-func halve(t testing.TB, workload string, maxVCPUs int, budget string) string {
+// halveExample returns the steps that run an example workload, and then half of each of its Deployments.
+func halveExample(t testing.TB, workload string) string {
 	var steps strings.Builder
+	steps.WriteString("  - apply: [" + workload + "]\n  - wait: {until: running}\n  - wait: {for: 5m}\n  - measure: true\n")
 	for i, match := range deploymentSize.FindAllStringSubmatch(string(read(t, filepath.Join(workloads, workload))), -1) {
 		replicas, _ := strconv.Atoi(match[2])
 		fmt.Fprintf(&steps, "  - scale: {name: %s, replicas: %d}\n", match[1], (replicas+i%2)/2)
 	}
-	return fmt.Sprintf(`version: 1
-manifests: [cluster.yaml, %s]
+	return steps.String()
+}
+
+// settledOverBound returns what a fleet costs an hour after the steps, as a multiple of its bound.
+func settledOverBound(t *testing.T, steps string, maxVCPUs int, budget string, decide decider) float64 {
+	t.Helper()
+	w := simulate(t, compose(t, fmt.Sprintf(`version: 1
+manifests: [cluster.yaml]
 pools: {maxVCPUs: %d}
 timeline:
-  - patch: {kind: NodePool, name: default, merge: {spec: {disruption: {budgets: [{nodes: %q}]}}}}
-  - wait: {until: running}
-  - wait: {for: 5m}
-  - measure: true
-%s  - wait: {for: 25m}
+%s  - wait: {for: 1h}
 expect: {pending: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
-`, workload, maxVCPUs, budget, steps.String())
+`, maxVCPUs, setBudgets("{nodes: "+budget+"}")+steps)), decide)
+	w.expectationsMet()
+	ratio := w.result.CostPerHour / planner.Floor(w.last)
+	t.Logf("%.3f times the bound, after %d evictions of %d pods", ratio, w.result.Evictions, w.result.Running)
+	return ratio
 }
 
 func TestAFleetSettlesNearItsBoundAfterScalingDownToHalf(t *testing.T) {
 	const most = 1.10
-	for _, workload := range []string{"web.yaml", "spread.yaml"} {
-		for budget, maxVCPUs := range map[string]int{"50%": 32, "10%": 32, "100%": 0, "20%": 16} {
-			t.Run(fmt.Sprint(workload, "/", budget), func(t *testing.T) {
-				w := simulate(t, compose(t, halve(t, workload, maxVCPUs, budget)), planner.Decide)
-				w.expectationsMet()
-				ratio := w.result.CostPerHour / planner.Floor(w.last)
-				t.Logf("%.3f times the bound, after %d evictions of %d pods", ratio, w.result.Evictions, w.result.Running)
-				t.Log("FRESH", fresh(w)/planner.Floor(w.last), w.result.Instances)
-				if ratio > most {
-					t.Errorf("the fleet costs %.3f times its bound, want at most %.2f", ratio, most)
-				}
-			})
+	check := func(t *testing.T, steps string, maxVCPUs int, budget string) {
+		if ratio := settledOverBound(t, steps, maxVCPUs, budget, planner.Decide); ratio > most {
+			t.Errorf("the fleet costs %.3f times its bound, want at most %.2f", ratio, most)
 		}
 	}
-	t.Run("not without consolidation", func(t *testing.T) {
-		w := simulate(t, compose(t, halve(t, "web.yaml", 32, "50%")), neverConsolidates)
-		if ratio := w.result.CostPerHour / planner.Floor(w.last); ratio <= most {
-			t.Errorf("a planner that never consolidates reaches %.3f times the bound", ratio)
+	for _, workload := range []string{"web.yaml", "spread.yaml"} {
+		for budget, maxVCPUs := range map[string]int{"50%": 32, "10%": 32, "100%": 0, "20%": 16} {
+			t.Run(fmt.Sprint(workload, "/", budget), func(t *testing.T) { check(t, halveExample(t, workload), maxVCPUs, budget) })
 		}
+	}
+	forEachSeed(t, func(t *testing.T, seed uint64, random *rand.Rand) {
+		check(t, growAndHalve(services(seed, 60, seed%2 == 1)), pick(random, 0, 16, 32, 32), pick(random, "10%", "50%", "50%", "100%"))
 	})
+	if ratio := settledOverBound(t, halveExample(t, "web.yaml"), 32, "50%", neverConsolidates); ratio <= most {
+		t.Errorf("a planner that never consolidates reaches %.3f times the bound", ratio)
+	}
 }
 
 // Karpenter v1.14.1's figures on the churn script, in the sandbox.
@@ -63,11 +66,7 @@ const peerEvictions, peerMeanCost, peerFinalCost = 173, 18.67, 16.22
 
 func TestChurnCostsAThirdOfThePeersEvictionsAndNoMoreMoney(t *testing.T) {
 	misses := func(decide decider) (missed []string) {
-		s, err := examples.Load("churn")
-		if err != nil {
-			t.Fatal(err)
-		}
-		w := simulate(t, s, decide)
+		w := simulate(t, example(t, "churn"), decide)
 		w.expectationsMet()
 		r := w.result
 		mean := r.Reports[len(r.Reports)-1].MeanCostPerHour

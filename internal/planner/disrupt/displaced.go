@@ -19,8 +19,12 @@ const drainPause = 2 * time.Minute
 //
 // A cordon alone buys nothing: a drain counts from when it leaves a pod pending.
 func Displaced(s *model.Snapshot) (pods []*model.Pod, draining []*model.Node) {
+	return displaced(s, len(s.Pending) > 0)
+}
+
+func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining []*model.Node) {
 	for _, n := range s.Nodes {
-		drained := len(s.Pending) > 0 && beingDrained(n, s.Now)
+		drained := withDrains && beingDrained(n, s.Now)
 		if drained {
 			draining = append(draining, n)
 		}

@@ -38,6 +38,8 @@ type pass struct {
 	samples   []*model.Pod
 	workloads map[string]*workload
 	pdbs      map[string][]*model.PDB
+	// evictedByPDB counts this step's evictions, which the PDBs do not show yet.
+	evictedByPDB map[*model.PDB]int
 	// load is the millicores that all movable pods request.
 	load int64
 
@@ -82,10 +84,11 @@ func (p *pass) appraiser() *place.Appraiser {
 	return p.lazyAppraiser
 }
 
-// reserveSeats finds the nodes that pods without one are about to take.
+// reserveSeats finds the nodes that pods without one are about to take. The
+// room for the rest of a drain is kept between its batches too.
 func (p *pass) reserveSeats() {
-	displaced, draining := Displaced(p.Snapshot)
-	pods := slices.Concat(p.Pending, displaced)
+	moving, draining := displaced(p.Snapshot, true)
+	pods := slices.Concat(p.Pending, moving)
 	if len(pods) == 0 {
 		return
 	}

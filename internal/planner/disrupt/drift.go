@@ -66,6 +66,7 @@ func (p *pass) classDrift(n *node, class *model.Class) string {
 	offered := kind != nil && slices.ContainsFunc(kind.Offerings, func(o model.Offering) bool {
 		return o.Zone == n.Zone() && (o.CapacityType == n.CapacityType() || n.CapacityType() == model.Reserved)
 	})
+	offered = offered || kind != nil && slices.Contains(kind.Unpriced, n.Zone())
 	reservation := made.Labels[labelReservation]
 	switch {
 	case !offered && p.reached(n.Created.Add(typeGrace)):

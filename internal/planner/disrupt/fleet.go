@@ -96,6 +96,8 @@ func survey(s *model.Snapshot) *pass {
 		shapes:    map[*model.Shape]*shape{},
 		workloads: map[string]*workload{},
 		pdbs:      map[string][]*model.PDB{},
+
+		evictedByPDB: map[*model.PDB]int{},
 	}
 	for _, pod := range s.Pending {
 		of := p.shapeOf(pod)

@@ -13,6 +13,7 @@ import (
 	"github.com/robfig/cron/v3"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
@@ -59,16 +60,25 @@ func simulate(t testing.TB, s *scenario.Scenario, decide decider) *witness {
 	return w
 }
 
-// compose loads a scenario from text, beside the example workloads.
+// compose loads a scenario from text, beside the example workloads and testdata's.
 func compose(t testing.TB, text string) *scenario.Scenario {
 	t.Helper()
-	files := fstest.MapFS{"scenario.yaml": {Data: []byte(text)}}
-	for _, name := range []string{"cluster.yaml", "web.yaml", "spread.yaml", "large.yaml"} {
+	files := fstest.MapFS{"scenario.yaml": {Data: []byte(text)}, "apps.yaml": {Data: read(t, "testdata/apps.yaml")}}
+	for _, name := range []string{"cluster.yaml", "web.yaml", "spread.yaml"} {
 		files[name] = &fstest.MapFile{Data: read(t, filepath.Join(workloads, name))}
 	}
 	s, err := scenario.Load(files, "scenario.yaml")
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
+	}
+	return s
+}
+
+func example(t testing.TB, name string) *scenario.Scenario {
+	t.Helper()
+	s, err := examples.Load(name)
+	if err != nil {
+		t.Fatal(err)
 	}
 	return s
 }

@@ -44,6 +44,7 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 	}
 	for _, n := range m.nodes {
 		op.Nodes = append(op.Nodes, n.Claim)
+		op.Pools = including(op.Pools, n.Pool)
 		n.leaves = op.ID
 		if n.pool != nil && n.Phase == model.Initialized && !n.ReadySince.IsZero() {
 			n.pool.disrupted++
@@ -56,7 +57,7 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 	}
 	p.launch(&op, m.firstLaunches())
 	p.history.Operations = append(p.history.Operations, op)
-	p.occupy(&op, m.nodes)
+	p.occupy(&op)
 
 	outlook := &p.plan.Disruption.Outlook
 	outlook.Launches = append(outlook.Launches, m.launches...)
@@ -71,15 +72,24 @@ func (p *pass) launch(op *model.Operation, launches []model.Launch) {
 	for _, l := range launches {
 		l.Operation = op.ID
 		op.Launched++
+		op.Pools = including(op.Pools, l.Pool)
 		p.plan.Launches = append(p.plan.Launches, l)
 	}
 }
 
+// including returns the names with one more, and leaves the snapshot's list as it is.
+func including(names []string, name string) []string {
+	if slices.Contains(names, name) {
+		return names
+	}
+	return append(slices.Clip(names), name)
+}
+
 // occupy keeps other operations that move pods out of an operation's pools.
-func (p *pass) occupy(op *model.Operation, nodes []*node) {
-	for _, n := range nodes {
-		if n.pool != nil && movesPods(op.Reason) {
-			n.pool.busy = op.ID
+func (p *pass) occupy(op *model.Operation) {
+	for _, pl := range p.pools {
+		if movesPods(op.Reason) && slices.Contains(op.Pools, pl.Name) {
+			pl.busy = op.ID
 		}
 	}
 }
@@ -124,7 +134,7 @@ func (p *pass) advanceOperations() {
 	for _, w := range waves {
 		if p.advance(w); !w.ended {
 			going = append(going, w.Operation)
-			p.occupy(&w.Operation, slices.Concat(p.named(w.Nodes), w.replacements))
+			p.occupy(&w.Operation)
 			continue
 		}
 		idle = append(idle, filter(w.replacements, func(n *node) bool { return n.staying() && n.empty() && n.awaited == 0 && !n.DoNotDisrupt })...)
@@ -208,13 +218,10 @@ func (p *pass) remove(w *wave, nodes []*node) {
 
 func (p *pass) finish(w *wave) {
 	w.ended = true
-	nodes := p.named(w.Nodes)
 	if movesPods(w.Reason) {
-		p.history.Setbacks = slices.DeleteFunc(p.history.Setbacks, func(s model.Setback) bool {
-			return slices.ContainsFunc(slices.Concat(nodes, w.replacements), func(n *node) bool { return n.Pool == s.Pool })
-		})
+		p.history.Setbacks = slices.DeleteFunc(p.history.Setbacks, func(s model.Setback) bool { return slices.Contains(w.Pools, s.Pool) })
 	}
-	p.report(&w.Operation, model.OperationFinished, nodes, model.Cause{})
+	p.report(&w.Operation, model.OperationFinished, p.named(w.Nodes), model.Cause{})
 }
 
 // callOff ends an operation and keeps the nodes that it has not yet removed.

@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -114,7 +115,7 @@ func (w *wave) nodeOf(pod *model.Pod) *node {
 // wait only if the move is no dearer in that order.
 func (p *pass) nextBatch(w *wave, request place.Request, rehearsal place.Rehearsal) []*model.Pod {
 	size := min(largestBatch, max(smallBatch, w.Left/2))
-	pace := pacer{pass: p, byPDB: map[*model.PDB]int{}, byWorkload: map[*workload]int{}}
+	pace := pacer{pass: p, byPDB: maps.Clone(p.evictedByPDB), byWorkload: map[*workload]int{}}
 	var gone, batch, rest []*model.Pod
 	inOrder, passed := 0, false
 	for _, pod := range rehearsal.Bound {
@@ -146,6 +147,9 @@ func (p *pass) nextBatch(w *wave, request place.Request, rehearsal place.Rehears
 func (p *pass) evict(w *wave, batch []*model.Pod) {
 	for _, pod := range batch {
 		p.plan.Disruption.Evictions = append(p.plan.Disruption.Evictions, model.Eviction{Pod: pod, Node: w.nodeOf(pod).Node})
+		for _, pdb := range p.pdbsOf(pod) {
+			p.evictedByPDB[pdb]++
+		}
 		if pod.Shape.Owner != model.OwnerNone {
 			r := p.relocate(pod)
 			r.Operation, r.Evicted, r.Ready = w.ID, p.Now, p.shapeOf(pod).workload.ready
@@ -186,6 +190,10 @@ func (p *pass) recovering(w *workload) bool {
 		r := &p.history.Moves[i]
 		if r.Evicted.IsZero() {
 			continue
+		}
+		if !p.reached(r.Evicted.Add(settle)) {
+			// The snapshot may not show them yet, and another wave may have the same workload.
+			return true
 		}
 		// With no pod on its way, a workload that is still short has been scaled down.
 		expected := w.ready < w.replicas || w.ending > 0 || !p.reached(r.Evicted.Add(controllerLag))

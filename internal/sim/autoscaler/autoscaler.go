@@ -51,6 +51,8 @@ type Autoscaler struct {
 	inventory cloud.Inventory
 	sources   []*source
 	counts    *source
+	// pricesRead reports that the inventory has the account's spot prices.
+	pricesRead bool
 	// busyUntil is when subnets go back to being read at their usual pace.
 	busyUntil time.Time
 	classes   *agenda.Alarm

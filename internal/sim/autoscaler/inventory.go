@@ -2,7 +2,6 @@ package autoscaler
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"time"
 
@@ -104,7 +103,13 @@ func (a *Autoscaler) failure(action string) *cloud.CallError {
 	return nil
 }
 
+// Reprice tells that the next read of spot prices will find a change.
+func (a *Autoscaler) Reprice() { a.pricesRead = false }
+
 func (a *Autoscaler) readPrices() {
+	if a.pricesRead {
+		return
+	}
 	priced := *a.Account.Catalog()
 	priced.Spot = make(map[string]map[string]float64, len(priced.Types))
 	for i := range priced.Types {
@@ -115,9 +120,7 @@ func (a *Autoscaler) readPrices() {
 			}
 		}
 	}
-	if a.inventory.Catalog == nil || !reflect.DeepEqual(a.inventory.Catalog.Spot, priced.Spot) {
-		a.inventory.Catalog = &priced
-	}
+	a.inventory.Catalog, a.pricesRead = &priced, true
 }
 
 func (a *Autoscaler) recount() {

@@ -1,0 +1,21 @@
+version: 1
+description: 30 nodes reach the default 720 hours together. They are replaced before that, launch first, three at a time.
+manifests: [cluster.yaml, apps.yaml]
+pools: {only: {node.kubernetes.io/instance-type: [c6a.xlarge]}}
+controller: {env: {SUBNET_REFRESH_INTERVAL: 6h}}
+nodes: {bootTime: 45s}
+timeline:
+  - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {expireAfter: 720h}}, disruption: {budgets: [{nodes: 10%}]}}}}
+  - scale: {name: core, replicas: 120}
+  - wait: {until: running}
+  - measure: true
+  - {at: 695h, expect: {instances: 30, launches: 0}}
+  - {at: 719h, expect: {removals: 30}}
+  - wait: {for: 2h}
+expect:
+  launches: 30
+  peakInstances: {max: 34}
+  mostEvictionsOfOnePod: 1
+  longestPendingSeconds: {max: 5}
+  noEvents:
+    - {text: Expired}
