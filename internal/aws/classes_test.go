@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/yaml"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/awsemu"
@@ -67,6 +70,23 @@ func TestValidationLaunchesNothingAndWaitsForANewProfile(t *testing.T) {
 	r.clock.Step(8 * time.Second)
 	check(r.Validate(r.ctx, class))
 	want(t, "instances", len(r.account.History()), 0)
+}
+
+func TestValidationTriesWhatThePoolsAllow(t *testing.T) {
+	r := newRig(t, func(s *setup) { s.server.Policy.InstanceTypes = []string{"c6g.large"} })
+	class := r.class("")
+	pool := func(class, requirements string) (p karpv1.NodePool) {
+		check(yaml.UnmarshalStrict([]byte("{nodeClassRef: {name: "+class+"}, requirements: ["+requirements+"]}"), &p.Spec.Template.Spec))
+		p.Name = "pool"
+		return p
+	}
+	const compute = `{key: karpenter.k8s.aws/instance-family, operator: In, values: [c6g]}, {key: team, operator: In, values: [a]},
+ {key: topology.kubernetes.io/zone, operator: In, values: [us-east-1b]}, {key: karpenter.sh/capacity-type, operator: In, values: [spot]}`
+
+	err := r.Validate(r.ctx, class, pool("default", ""), pool("other", compute))
+	want(t, "reason", as[*cloud.Unusable](t, err).Reason, "RunInstancesAuthCheckFailed")
+	check(r.Validate(r.ctx, class, pool("default", ""), pool("default", compute)))
+	want(t, "subnet", r.lastCall("ec2:RunInstances").Params.Get("NetworkInterface.1.SubnetId"), "subnet-b")
 }
 
 func TestValidationWithoutDryRunsWritesNothing(t *testing.T) {

@@ -38,6 +38,7 @@ const (
 type clients struct {
 	region  string
 	ec2     *ec2.Client
+	fleets  *ec2.Client // for launches
 	eks     *eks.Client
 	iam     *iam.Client
 	sqs     *sqs.Client
@@ -64,6 +65,7 @@ func newClients(ctx context.Context, clk clock.Clock, log logr.Logger) (*clients
 	c := &clients{
 		region:  cfg.Region,
 		ec2:     ec2.NewFromConfig(cfg),
+		fleets:  ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = throttleRetryer{o.Retryer} }),
 		eks:     eks.NewFromConfig(cfg),
 		iam:     iam.NewFromConfig(cfg),
 		sqs:     sqs.NewFromConfig(cfg),
@@ -89,6 +91,12 @@ func newRetryer() sdk.Retryer {
 		})
 	})
 }
+
+// A throttleRetryer repeats only a call that certainly had no effect. Otherwise
+// the refusal of a second try could hide an instance that the first had made.
+type throttleRetryer struct{ sdk.Retryer }
+
+func (throttleRetryer) IsErrorRetryable(err error) bool { return throttled(err) }
 
 // pricingRegion returns where to ask for a region's prices, or "" if nowhere.
 func pricingRegion(region string) string {

@@ -180,8 +180,11 @@ func TestWhatAClaimAsksForReachesTheInstance(t *testing.T) {
 	class := r.class("")
 	for effect, ask := range map[string]func(*cloud.Order){
 		"Placement.Tenancy=dedicated": func(o *cloud.Order) { o.Dedicated = true },
-		"node.pods=12":                func(o *cloud.Order) { o.MaxPods = 12 },
-		"node.pods=737":               func(o *cloud.Order) { o.MaxPods = 9000 },
+		"EnclaveOptions.Enabled=true": func(o *cloud.Order) {
+			o.Claim.Spec.Resources.Requests = corev1.ResourceList{awsv1.ResourceNIPSlots: resource.MustParse("1")}
+		},
+		"node.pods=12":  func(o *cloud.Order) { o.MaxPods = 12 },
+		"node.pods=737": func(o *cloud.Order) { o.MaxPods = 9000 },
 		"NetworkInterface.4.DeviceIndex=1\nNetworkInterface.4.InterfaceType=efa\nNetworkInterface.4.NetworkCardIndex=3": func(o *cloud.Order) {
 			o.Claim.Spec.Resources.Requests = corev1.ResourceList{awsv1.ResourceEFA: resource.MustParse("1")}
 		},
@@ -204,5 +207,18 @@ func TestNodesOfAnIPv6ClusterGetAnIPv6Address(t *testing.T) {
 		if !strings.Contains(got, effect) {
 			t.Errorf("want %q among:%s", effect, got)
 		}
+	}
+}
+
+func TestAnIsolatedRegionIsNotToldOfIPv6Metadata(t *testing.T) {
+	r := newRig(t, func(s *setup) {
+		c := s.account.Catalog
+		c.Region = "us-iso-east-1"
+		for i := range c.Types {
+			c.Types[i].Zones = []string{c.Region + "a"}
+		}
+	})
+	if got := r.effects(r.order(r.class(""), model.OnDemand, "m5.large")); strings.Contains(got, "HttpProtocolIpv6") {
+		t.Errorf("want no HttpProtocolIpv6 among:%s", got)
 	}
 }

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 
@@ -97,7 +98,18 @@ func (p *Provider) instance(in types.Instance) cloud.Instance {
 // Terminate ends an instance. It is idempotent, and may return [cloud.ErrNotFound].
 func (p *Provider) Terminate(ctx context.Context, id string) error {
 	_, err := p.terminations.do(ctx, id)
-	return err
+	if !denied(err) {
+		return err
+	}
+	// The policy goes by an instance's tags, and one that is gone has none.
+	switch instance, lookupErr := p.Instance(ctx, id); {
+	case errors.Is(lookupErr, cloud.ErrNotFound):
+		return cloud.ErrNotFound
+	case lookupErr == nil && instance.State == cloud.StateTerminated:
+		return nil
+	default:
+		return err
+	}
 }
 
 func (p *Provider) terminateByID(ctx context.Context, ids []string) (map[string]struct{}, error) {

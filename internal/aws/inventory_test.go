@@ -77,6 +77,19 @@ func TestListPricesComeFromThePricingServiceWhereThereIsOne(t *testing.T) {
 	}
 }
 
+func TestSpotIsBoughtOnEstimatesUntilItsPricesCanBeRead(t *testing.T) {
+	r := newAccount(t)
+	mend := r.fail(awsemu.ServerError, "ec2:DescribeSpotPriceHistory")
+	r.start()
+	r.ready()
+	want(t, "disruption is held up", r.Inventory().ClassStale("default"), true)
+	want(t, "capacity type", r.launch(r.order(r.class(""), model.Spot, "m5.large")).CapacityType, model.Spot)
+
+	estimate := r.Inventory().Catalog.Spot["m5.large"][zoneA]
+	mend()
+	r.await("real prices", time.Second, func() bool { return r.Inventory().Catalog.Spot["m5.large"][zoneA] != estimate })
+}
+
 func TestABadAnswerKeepsTheLastGoodOne(t *testing.T) {
 	for _, kind := range []awsemu.FaultKind{awsemu.ServerError, awsemu.BrokenPage, awsemu.EmptyList} {
 		t.Run(string(kind), func(t *testing.T) {

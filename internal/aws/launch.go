@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -21,6 +22,8 @@ const (
 	createFleet = "ec2:CreateFleet"
 	// unsentFor outlasts the time between preparing a request and sending it.
 	unsentFor = 10 * time.Minute
+	// maxTemplatesAFleet is EC2's limit on the templates that one call may name.
+	maxTemplatesAFleet = 50
 )
 
 // Prepare makes the launch templates that an order needs, and returns the request to send.
@@ -47,10 +50,20 @@ func (p *Provider) prepare(ctx context.Context, order cloud.Order) (fleet.Reques
 	if err != nil {
 		return r, err
 	}
+	var distinct []template
+	var options []fleet.Option
 	for i, t := range templates {
+		if !slices.ContainsFunc(distinct, func(other template) bool { return *other.LaunchTemplateName == *t.LaunchTemplateName }) {
+			if len(distinct) == maxTemplatesAFleet {
+				continue
+			}
+			distinct = append(distinct, t)
+		}
 		r.Options[i].Template = *t.LaunchTemplateName
+		options = append(options, r.Options[i])
 	}
-	return r, p.ensureTemplates(ctx, templates)
+	r.Options = options
+	return r, p.ensureTemplates(ctx, distinct)
 }
 
 // Launch sends a prepared request. Sending it again returns the same instance.
@@ -61,7 +74,7 @@ func (p *Provider) Launch(ctx context.Context, request cloud.Request) (cloud.Lau
 	}
 	_, first := p.unsent.Get(r.Token)
 	p.unsent.Delete(r.Token)
-	out, err := call(ctx, p.api, createFleet, p.api.ec2.CreateFleet, fleetInput(r))
+	out, err := call(ctx, p.api, createFleet, p.api.fleets.CreateFleet, fleetInput(r))
 	if err != nil {
 		return p.launchFailed(ctx, r, first, err)
 	}
@@ -94,8 +107,9 @@ func (p *Provider) launchFailed(ctx context.Context, r fleet.Request, first bool
 	if !definite && !failure.Shortage() {
 		return cloud.Launched{}, err
 	}
-	// EC2 may turn down a replay of a call that it once served, as after a change of policy.
-	used := answer.Code == "IdempotentParameterMismatch"
+	// EC2 may turn down a replay of a call that it once served, as after a change of
+	// policy, or that it is still serving.
+	used := answer.Code == "IdempotentParameterMismatch" || answer.Code == "IdempotentCallInProgress"
 	if !first || used {
 		earlier, lookupErr := p.listInstances(ctx, filter("tag:"+awsv1.TagNodeClaim, r.Claim))
 		if earlier = notTerminated(earlier); len(earlier) > 0 {
@@ -140,7 +154,8 @@ func fleetFailures(reported []types.CreateFleetError) []fleet.Failure {
 func (p *Provider) launched(r fleet.Request, made types.CreateFleetInstance) cloud.Instance {
 	picked := value(value(made.LaunchTemplateAndOverrides).Overrides)
 	option := r.Options[0]
-	if matches := r.Matching(string(made.InstanceType), value(picked.AvailabilityZone), value(picked.SubnetId)); len(matches) > 0 {
+	zone, subnet := cmp.Or(made.AvailabilityZone, picked.AvailabilityZone), cmp.Or(made.SubnetId, picked.SubnetId)
+	if matches := r.Matching(string(made.InstanceType), value(zone), value(subnet)); len(matches) > 0 {
 		option = matches[0]
 	}
 	return cloud.Instance{

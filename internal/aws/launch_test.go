@@ -2,11 +2,14 @@ package aws_test
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -32,6 +35,7 @@ func TestAnInstanceLivesAndEndsUnderTheStandardPolicy(t *testing.T) {
 		check(r.Tag(r.ctx, launched.ID, map[string]string{"Name": "node"}))
 		described := must(r.Instance(r.ctx, launched.ID))
 		want(t, "capacity type", described.CapacityType, capacityType)
+		maps.DeleteFunc(described.Tags, func(key, _ string) bool { return strings.HasPrefix(key, "aws:") })
 		// Karpenter lists instances by these tags, and may only end those that have them.
 		want(t, "tags", described.Tags, map[string]string{
 			"Name": "node", "kubernetes.io/cluster/demo": "owned", "eks:eks-cluster-name": "demo",
@@ -201,4 +205,53 @@ func TestAHealthyZonesInstanceIsFoundWhileAnotherZoneIsDown(t *testing.T) {
 	if listed, err := r.Instances(r.ctx); err == nil {
 		t.Errorf("listed %d instances, want an error", len(listed))
 	}
+}
+
+func TestAnInstanceThatEC2HasForgottenCountsAsEnded(t *testing.T) {
+	r := newRig(t)
+	class := r.class("")
+	gone, running := r.launch(r.order(class, model.Spot, "m5.large")), r.launch(r.order(class, model.Spot, "m5.large"))
+	check(r.account.Terminate(gone.ID))
+	r.clock.Step(2 * time.Hour)
+	if err := r.Terminate(r.ctx, gone.ID); !errors.Is(err, cloud.ErrNotFound) {
+		t.Errorf("got %v, want ErrNotFound", err)
+	}
+	want(t, "EC2's answer", r.lastCall("ec2:TerminateInstances").Code, "UnauthorizedOperation")
+
+	r.server.SetPolicy(awsemu.Policy{Deny: []string{"ec2:TerminateInstances"}})
+	want(t, "a true denial is reported", as[*cloud.CallError](t, r.Terminate(r.ctx, running.ID)).Denied, true)
+}
+
+func TestACallThatIsStillBeingServedIsNoRefusal(t *testing.T) {
+	r := newRig(t, func(s *setup) { s.server.Lag = time.Minute })
+	request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
+	r.server.AddFault(awsemu.Fault{Kind: awsemu.InProgress, Actions: []string{createFleet}, Times: 1})
+	_, err := r.Launch(r.ctx, request)
+	wantUnknownOutcome(t, err)
+	want(t, "instance", must(r.Launch(r.ctx, request)).Instance.ID, r.account.History()[0].ID)
+	want(t, "instances made", len(r.account.History()), 1)
+}
+
+func TestARefusalNeverHidesAnEarlierTrysInstance(t *testing.T) {
+	r := newRig(t)
+	request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
+	r.server.SetHooks(awsemu.Hooks{After: func(awsemu.Call) awsemu.Verdict {
+		r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}})
+		return awsemu.Drop
+	}})
+	_, err := r.Launch(r.ctx, request)
+	wantUnknownOutcome(t, err)
+	want(t, "instance", must(r.Launch(r.ctx, request)).Instance.ID, r.account.History()[0].ID)
+}
+
+func TestAFleetNamesNoMoreTemplatesThanEC2Allows(t *testing.T) {
+	r := newRig(t)
+	order := r.order(r.class("subnetSelectorTerms: [{id: subnet-a}]"), model.OnDemand, "m5.large")
+	for pods := range int64(59) {
+		other := *order.Choices[0].Type
+		other.Name, other.Capacity = fmt.Sprint("other.", pods), model.Resources{corev1.ResourcePods: 100 + pods}
+		order.Choices = append(order.Choices, model.Choice{Type: &other, Offering: order.Choices[0].Offering})
+	}
+	want(t, "type", r.launch(order).Type.Name, "m5.large")
+	want(t, "templates", len(r.account.Templates()), 50)
 }

@@ -15,7 +15,7 @@ const (
 	catalogPeriod = 6 * time.Hour
 	spotPeriod    = 30 * time.Minute
 	clusterPeriod = 5 * time.Minute
-	// priceGrace is how long a first start waits for prices.
+	// priceGrace is how long a first start waits for on-demand prices.
 	priceGrace = 10 * time.Second
 
 	firstRetry = time.Second
@@ -27,19 +27,19 @@ const (
 // Start restores the saved state and keeps the inventory fresh until ctx ends.
 // It returns no error: whatever fails is retried, and shows as staleness.
 func (p *Provider) Start(ctx context.Context) error {
-	var loops, firstPrices sync.WaitGroup
+	var loops, firstPrices, firstSpot sync.WaitGroup
 	if p.opts.Store != nil {
 		restored := p.restore(ctx)
 		if !p.opts.ReadOnly {
 			loops.Go(func() { p.keepSaved(ctx, restored) })
 		}
 	}
-	p.update(func(k *known) { p.awaitPrices = k.Types == nil })
+	p.update(func(k *known) { p.awaitPrices = k.Types == nil || k.Spot == nil })
 
 	feeds := []feed{
 		{source: cloud.SourceInstanceTypes, period: catalogPeriod, maxRetry: maxRetry, read: p.typeReader()},
 		{source: cloud.SourceOfferings, period: catalogPeriod, maxRetry: maxRetry, read: p.offeringReader()},
-		{source: cloud.SourceSpotPrices, period: spotPeriod, maxRetry: maxRetry, read: p.spotReader(), tried: once(&firstPrices)},
+		{source: cloud.SourceSpotPrices, period: spotPeriod, maxRetry: maxRetry, read: p.spotReader(), tried: once(&firstSpot)},
 		{source: cloud.SourceCluster, period: clusterPeriod, maxRetry: maxRetry, read: p.readCluster},
 	}
 	if p.api.pricing != nil && !p.opts.IsolatedVPC {
@@ -59,6 +59,8 @@ func (p *Provider) Start(ctx context.Context) error {
 	defer pricesTried()
 	loops.Go(func() { firstPrices.Wait(); pricesTried() })
 	sleep(grace, p.clock, priceGrace)
+	// Estimates of spot prices must not pass for fresh data, so that read has to end first.
+	firstSpot.Wait()
 	p.update(func(*known) { p.awaitPrices = false })
 
 	loops.Wait()

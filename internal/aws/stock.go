@@ -174,7 +174,27 @@ func (k *known) catalog(region string) *catalog.Catalog {
 		maps.Copy(c.OnDemand, catalog.Builtin().OnDemand)
 	}
 	maps.Copy(c.OnDemand, k.OnDemand)
+	if c.Spot == nil {
+		c.Spot = estimateSpot(c)
+	}
 	return c
+}
+
+// spotShare is what spot usually costs, as a share of on-demand.
+const spotShare = 0.4
+
+// estimateSpot lets spot pools launch although no spot price has ever been read.
+func estimateSpot(c *catalog.Catalog) map[string]map[string]float64 {
+	prices := map[string]map[string]float64{}
+	for _, t := range c.Types {
+		if price := c.OnDemand[t.Name]; t.Spot && price > 0 {
+			prices[t.Name] = map[string]float64{}
+			for _, zone := range t.Zones {
+				prices[t.Name][zone] = price * spotShare
+			}
+		}
+	}
+	return prices
 }
 
 func (s *stock) stale() []cloud.Staleness {

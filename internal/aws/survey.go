@@ -36,7 +36,7 @@ func (p *Provider) Survey(ctx context.Context, classes []*awsv1.EC2NodeClass) (*
 	}
 	calls.Go(func() { _ = p.subnetReader()(ctx) }) // it records its own failures
 	for _, class := range classes {
-		calls.Go(func() { p.surveyClass(ctx, class) })
+		calls.Go(func() { p.SurveyClass(ctx, class) })
 	}
 	calls.Wait()
 
@@ -52,8 +52,8 @@ func (p *Provider) Survey(ctx context.Context, classes []*awsv1.EC2NodeClass) (*
 	return nil, errors.Join(errors.New("the region could not be read"), ctx.Err())
 }
 
-// surveyClass reads what a class's status has no field for.
-func (p *Provider) surveyClass(ctx context.Context, class *awsv1.EC2NodeClass) {
+// SurveyClass reads what a class's status has no field for, and writes nothing.
+func (p *Provider) SurveyClass(ctx context.Context, class *awsv1.EC2NodeClass) {
 	var stale []cloud.Staleness
 	if _, err := p.ResolveReservations(ctx, class); err != nil {
 		stale = append(stale, cloud.Failed(cloud.SourceReservations, err, p.clock.Now()))

@@ -18,12 +18,13 @@ type blueprint struct {
 	// class has its defaults filled in.
 	class    *awsv1.EC2NodeClass
 	cluster  cloud.Cluster
+	region   string
 	choice   model.Choice
 	userData string
 	tags     map[string]string
 	// efas is how many fabric adapters the node's pods make it need.
-	efas      int
-	dedicated bool
+	efas               int
+	dedicated, enclave bool
 	// reservedCapacity is the feature gate of that name.
 	reservedCapacity bool
 }
@@ -36,7 +37,7 @@ func (b blueprint) data() *types.RequestLaunchTemplateData {
 		ImageId:             &b.choice.Type.ImageID,
 		IamInstanceProfile:  &types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: &b.class.Status.InstanceProfile},
 		Monitoring:          &types.LaunchTemplatesMonitoringRequest{Enabled: new(value(spec.DetailedMonitoring))},
-		MetadataOptions:     metadataOptions(spec.MetadataOptions),
+		MetadataOptions:     b.metadataOptions(),
 		BlockDeviceMappings: b.disks(),
 		NetworkInterfaces:   b.interfaces(),
 		Placement:           b.placement(),
@@ -48,12 +49,16 @@ func (b blueprint) data() *types.RequestLaunchTemplateData {
 	if nested := value(spec.CPUOptions).NestedVirtualization; nested != nil {
 		data.CpuOptions = &types.LaunchTemplateCpuOptionsRequest{NestedVirtualization: types.NestedVirtualizationSpecification(*nested)}
 	}
+	if b.enclave {
+		data.EnclaveOptions = &types.LaunchTemplateEnclaveOptionsRequest{Enabled: new(true)}
+	}
 	b.addMarket(data)
 	return data
 }
 
-func metadataOptions(o *awsv1.MetadataOptions) *types.LaunchTemplateInstanceMetadataOptionsRequest {
-	return &types.LaunchTemplateInstanceMetadataOptionsRequest{
+func (b blueprint) metadataOptions() *types.LaunchTemplateInstanceMetadataOptionsRequest {
+	o := b.class.Spec.MetadataOptions
+	options := &types.LaunchTemplateInstanceMetadataOptionsRequest{
 		HttpEndpoint:            types.LaunchTemplateInstanceMetadataEndpointState(*o.HTTPEndpoint),
 		HttpProtocolIpv6:        types.LaunchTemplateInstanceMetadataProtocolIpv6(*o.HTTPProtocolIPv6),
 		HttpPutResponseHopLimit: narrow(o.HTTPPutResponseHopLimit),
@@ -61,6 +66,10 @@ func metadataOptions(o *awsv1.MetadataOptions) *types.LaunchTemplateInstanceMeta
 		// An account may turn this on by default, and EC2 then refuses tag keys with a slash.
 		InstanceMetadataTags: types.LaunchTemplateInstanceMetadataTagsStateDisabled,
 	}
+	if isolatedRegion(b.region) {
+		options.HttpProtocolIpv6 = "" // these regions refuse the parameter, whatever its value
+	}
+	return options
 }
 
 // narrow converts a number to the SDK's width. Zero counts as unset.

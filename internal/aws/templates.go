@@ -40,9 +40,14 @@ func (p *Provider) templatesFor(ctx context.Context, order cloud.Order, choices 
 	if err != nil {
 		return nil, err
 	}
-	b := blueprint{class: order.Class.DeepCopy(), cluster: cluster, tags: tags, dedicated: order.Dedicated, reservedCapacity: p.opts.ReservedCapacity}
+	wants := func(name corev1.ResourceName) bool {
+		return !order.Claim.Spec.Resources.Requests.Name(name, "").IsZero()
+	}
+	b := blueprint{
+		class: order.Class.DeepCopy(), cluster: cluster, region: p.region, tags: tags,
+		dedicated: order.Dedicated, enclave: wants(awsv1.ResourceNIPSlots), reservedCapacity: p.opts.ReservedCapacity,
+	}
 	b.class.Default()
-	wantsEFA := !order.Claim.Spec.Resources.Requests.Name(awsv1.ResourceEFA, "").IsZero()
 
 	// A variant holds all in which the templates of one order can differ.
 	type variant struct {
@@ -53,7 +58,7 @@ func (p *Provider) templatesFor(ctx context.Context, order cloud.Order, choices 
 	made := map[variant]template{}
 	templates := make([]template, len(choices))
 	for i, choice := range choices {
-		if b.choice = choice; wantsEFA {
+		if b.choice = choice; wants(awsv1.ResourceEFA) {
 			b.efas = int(choice.Type.Capacity[awsv1.ResourceEFA])
 		}
 		v := variant{choice.Type.ImageID, choice.Offering.Reservation, choice.Type.Capacity[corev1.ResourcePods], b.efas, fleet.PartitionOf(choice.Offering)}
@@ -97,12 +102,8 @@ func (b blueprint) template() (template, error) {
 func (p *Provider) ensureTemplates(ctx context.Context, templates []template) error {
 	var calls errgroup.Group
 	calls.SetLimit(templatesAtOnce)
-	seen := map[template]bool{}
 	for _, t := range templates {
-		if !seen[t] {
-			seen[t] = true
-			calls.Go(func() error { return p.ensureTemplate(ctx, t) })
-		}
+		calls.Go(func() error { return p.ensureTemplate(ctx, t) })
 	}
 	err := calls.Wait()
 	if answer, definite := rejected(err); definite {

@@ -26,8 +26,8 @@ type Stock interface {
 // refresh makes a new one, which shares the parts that did not change.
 type Inventory struct {
 	// Catalog is nil until instance types and offerings have been read or
-	// restored. It keeps its pointer while its content stays the same. Its Spot
-	// map is nil until spot prices have been read.
+	// restored. It keeps its pointer while its content stays the same. Its spot
+	// prices are estimates while [SourceSpotPrices] has never answered.
 	Catalog *catalog.Catalog
 	// Subnets holds all of the region's subnets, sorted by ID. It is nil until
 	// they have been read or restored.

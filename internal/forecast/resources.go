@@ -20,7 +20,9 @@ const (
 
 	// gravitonReserveMiB is the contiguous memory that arm64 kernels set aside.
 	gravitonReserveMiB = 64
-	windowsPods        = 110
+	// leastChargedMiB is the size below which the kernel's own needs stop shrinking.
+	leastChargedMiB = 896
+	windowsPods     = 110
 	// hostNetworkPods are aws-node and kube-proxy, which need no address.
 	hostNetworkPods = 2
 )
@@ -81,7 +83,7 @@ func (s *sizer) memory(t *catalog.InstanceType) int64 {
 	if t.Arch == archARM64 {
 		size -= gravitonReserveMiB
 	}
-	return (size - int64(math.Ceil(float64(size)*s.opts.VMMemoryOverhead))) * mebibyte
+	return (size - int64(math.Ceil(float64(max(size, leastChargedMiB))*s.opts.VMMemoryOverhead))) * mebibyte
 }
 
 func (s *sizer) pods(t *catalog.InstanceType) int {

@@ -34,8 +34,12 @@ type claimRecord struct {
 	origin                     model.Origin
 }
 
-// SetNodeClaim adds or updates a NodeClaim.
+// SetNodeClaim adds or updates a NodeClaim. Another controller's is left out, so
+// that its Node counts as unmanaged.
 func (s *Store) SetNodeClaim(claim *karpv1.NodeClaim) {
+	if claim.Spec.NodeClassRef.IsForeign() {
+		return
+	}
 	record := claimRecordOf(claim)
 	s.set(kindNodeClaim, claim, func(k key) { s.putClaim(k.name, record) })
 }

@@ -108,6 +108,7 @@ const (
 	ResourceNeuron             corev1.ResourceName = "aws.amazon.com/neuron"
 	ResourceNeuronCore         corev1.ResourceName = "aws.amazon.com/neuroncore"
 	ResourceEFA                corev1.ResourceName = "vpc.amazonaws.com/efa"
+	ResourceNIPSlots           corev1.ResourceName = "eks.amazonaws.com/nip-slots"
 	ResourcePodENI             corev1.ResourceName = "vpc.amazonaws.com/pod-eni"
 	ResourcePrivateIPv4Address corev1.ResourceName = "vpc.amazonaws.com/PrivateIPv4Address"
 )

@@ -1,6 +1,10 @@
 package v1
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+)
 
 // Operators that a Requirement may use beside Kubernetes's own.
 const (
@@ -44,4 +48,10 @@ type NodeClassReference struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:Pattern=`^[^/]*$`
 	Group string `json:"group"`
+}
+
+// IsForeign reports whether the class is another controller's, as those of EKS
+// Auto Mode are. A reference with only its kind or its group amiss is a mistake.
+func (r NodeClassReference) IsForeign() bool {
+	return r.Group != "" && r.Group != awsv1.Group && r.Kind != awsv1.KindEC2NodeClass
 }

@@ -147,6 +147,7 @@ func TestOwnPartsComeFirstAndUnchanged(t *testing.T) {
 		"a NodeConfig":                  {config, []part{{"application/node.eks.aws", config}}},
 		"a cloud-config":                {"#cloud-config\npackages: [jq]\n", []part{{"text/cloud-config", "#cloud-config\npackages: [jq]\n"}}},
 		"an archive":                    {archive, archived},
+		"an archive whose end is open":  {strings.Replace(archive, "--B--", "--B", 1), archived},
 		"an archive saved on Windows":   {"\ufeff\r\n" + strings.ReplaceAll(archive, "\n", "\r\n"), archived},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -146,7 +146,7 @@ func (c *Collector) collectClaims(ctx context.Context, instances []cloud.Instanc
 	}
 	var errs []error
 	for i := range claims {
-		if id := state.InstanceID(claims[i].Status.ProviderID); id != "" && !listed[id] && !isFinishing(&claims[i]) {
+		if id := state.InstanceID(claims[i].Status.ProviderID); id != "" && !listed[id] && !isFinishing(&claims[i]) && !state.IsForeign(&claims[i]) {
 			errs = append(errs, client.IgnoreNotFound(c.collectClaim(ctx, claims[i].DeepCopy())))
 		}
 	}

@@ -107,7 +107,7 @@ func (w *Watcher) claims(ctx context.Context) (map[string]*karpv1.NodeClaim, err
 	}
 	claims := make(map[string]*karpv1.NodeClaim, len(list.Items))
 	for i := range list.Items {
-		if claim := &list.Items[i]; claim.Status.ProviderID != "" {
+		if claim := &list.Items[i]; claim.Status.ProviderID != "" && !state.IsForeign(claim) {
 			claims[state.InstanceID(claim.Status.ProviderID)] = claim
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 )
 
@@ -125,7 +126,11 @@ func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, re
 		condition: awsv1.ConditionValidationSucceeded, period: validationPeriod,
 		question: func(c *awsv1.EC2NodeClass) string { return fingerprint(c.Spec) },
 		ask: func(ctx context.Context, c *awsv1.EC2NodeClass) (answer, error) {
-			return noData, r.Classes.Validate(ctx, c)
+			var pools karpv1.NodePoolList
+			if err := r.cached.List(ctx, &pools); err != nil {
+				return nil, err
+			}
+			return noData, r.Classes.Validate(ctx, c, pools.Items...)
 		},
 	}
 	a := record.attemptOf(c, class)

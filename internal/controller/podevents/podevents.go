@@ -78,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	claim, err := r.claimOf(ctx, request.Name)
-	if err == nil && claim != nil && !state.IsDeleting(claim) {
+	if err == nil && claim != nil && !state.IsDeleting(claim) && !state.IsForeign(claim) {
 		if wait := debounce - r.Clock.Since(claim.Status.LastPodEventTime.Time); wait > 0 {
 			return reconcile.Result{RequeueAfter: wait}, nil
 		}

@@ -99,6 +99,18 @@ func InstanceID(providerID string) string { return providerID[strings.LastIndex(
 // IsDeleting reports whether an object has been deleted and awaits its finalizers.
 func IsDeleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }
 
+// IsForeign reports whether an object is a pool or a claim of another controller.
+func IsForeign(object client.Object) bool {
+	switch o := object.(type) {
+	case *karpv1.NodePool:
+		return o.Spec.Template.Spec.NodeClassRef.IsForeign()
+	case *karpv1.NodeClaim:
+		return o.Spec.NodeClassRef.IsForeign()
+	default:
+		return false
+	}
+}
+
 // ReadLag is how long EC2 may take to show a new instance. Until then, not
 // finding one proves nothing.
 const ReadLag = 5 * time.Minute

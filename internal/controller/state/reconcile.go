@@ -26,7 +26,7 @@ func Builder(mgr manager.Manager, name string, workers int) *builder.Builder {
 
 // Reconciler adapts a function that gets its own copy of an object and returns
 // when it wants to be called again, or zero. It is not called before
-// [Cluster.Wait] returns. An object that vanishes meanwhile is no error.
+// [Cluster.Wait] returns, nor for what [IsForeign]. An object that vanishes meanwhile is no error.
 func Reconciler[T any, P interface {
 	*T
 	client.Object
@@ -36,7 +36,7 @@ func Reconciler[T any, P interface {
 			return reconcile.Result{}, ctx.Err()
 		}
 		object := P(new(T))
-		if err := c.Cached.Get(ctx, request.NamespacedName, object); err != nil {
+		if err := c.Cached.Get(ctx, request.NamespacedName, object); err != nil || IsForeign(object) {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 		wake, err := step(ctx, object)

@@ -173,6 +173,8 @@ func (r *Reconciler) reconcileNode(ctx context.Context, node *corev1.Node) (time
 		return time.Time{}, err
 	case claim == nil:
 		return r.terminateUnclaimed(ctx, node)
+	case state.IsForeign(claim):
+		return time.Time{}, nil
 	case state.IsDeleting(claim):
 		// Keep looking, in case someone forces the claim away.
 		return again, nil

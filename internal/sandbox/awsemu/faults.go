@@ -19,6 +19,9 @@ const (
 	Throttle FaultKind = "Throttle"
 	// Timeout lets the call take effect and never answers.
 	Timeout FaultKind = "Timeout"
+	// InProgress lets a launch take effect, and answers as EC2 does to a second call
+	// with the token of one that it is still serving.
+	InProgress FaultKind = "InProgress"
 	// BrokenPage fails every page of a list but the first. A list of two or more
 	// items then always has a second page.
 	BrokenPage FaultKind = "BrokenPage"

@@ -24,7 +24,7 @@ func (s *Server) createFleet(req *request) (string, error) {
 		}) +
 		set("fleetInstanceSet", byPool(result.Launches), func(pool []ec2.FleetLaunch) string {
 			first := pool[0].Instance
-			return renderOverride(pool[0].Override) + lifecycle + text("instanceType", first.Type.Name) +
+			return renderOverride(pool[0].Override) + lifecycle + text("instanceType", first.Type.Name) + renderZone(first.Zone) + text("subnetId", first.Subnet) +
 				when(first.Image.Family == ec2.Windows, text("platform", "windows")) +
 				set("instanceIds", pool, func(l ec2.FleetLaunch) string { return l.Instance.ID })
 		}), nil
@@ -42,6 +42,9 @@ func parseFleet(p *params) (ec2.FleetRequest, error) {
 	}
 	if capacityType == "reserved-capacity" && slices.Contains(p.texts("ReservedCapacityOptions.ReservationType"), "interruptible-capacity-reservation") {
 		fleet.CapacityType = ec2.OnDemand // as any instance in a reservation is
+	}
+	if len(p.list("LaunchTemplateConfigs")) > 50 {
+		return fleet, ec2.Errorf("InvalidFleetConfig", "A fleet may name 50 launch templates.")
 	}
 	for _, config := range p.list("LaunchTemplateConfigs") {
 		template := config.at("LaunchTemplateSpecification")

@@ -20,6 +20,8 @@ type Policy struct {
 	ReadOnly bool
 	// NodeRoles lists the roles that may be passed to EC2. None means any.
 	NodeRoles []string
+	// InstanceTypes lists the types that RunInstances may start. None means any.
+	InstanceTypes []string
 }
 
 // SetPolicy replaces the policy.
@@ -125,6 +127,9 @@ func (s *Server) mayCreateFleet(req *request) error {
 }
 
 func (s *Server) mayRunInstances(req *request) error {
+	if allowed, name := s.currentPolicy().InstanceTypes, req.params.text("InstanceType"); allowed != nil && !slices.Contains(allowed, name) {
+		return fmt.Errorf("a service control policy denies the type %s", name)
+	}
 	return s.mayLaunch(req, req.params.at("LaunchTemplate").templateRef(), runsSpot(req))
 }
 
@@ -175,8 +180,16 @@ func (s *Server) mayCreateTags(req *request) error {
 	return s.ownsInstances(req.params.texts("ResourceId"))
 }
 
+// mayTerminate denies an instance that EC2 has forgotten, since it has no tags to go by.
 func (s *Server) mayTerminate(req *request) error {
-	return s.ownsInstances(req.params.texts("InstanceId"))
+	ids := req.params.texts("InstanceId")
+	for _, id := range ids {
+		i, err := s.account.Instance(id)
+		if ec2.Code(err) == ec2.CodeInstanceNotFound || i.State == ec2.Terminated && req.Time.Sub(i.TerminatedTime) > linger {
+			return fmt.Errorf("the instance %s has no tags", id)
+		}
+	}
+	return s.ownsInstances(ids)
 }
 
 func (s *Server) ownsInstances(ids []string) error {

@@ -184,6 +184,9 @@ func (s *Server) handle(ctx context.Context, req *request) (string, error) {
 	if op.mutates && hooks.After != nil && hooks.After(req.outcome(err)) == Drop {
 		return "", errDropped
 	}
+	if _, ok := s.inject(InProgress, req); ok {
+		return "", ec2.Errorf("IdempotentCallInProgress", "A call with this client token is in progress.")
+	}
 	if fault, ok := s.inject(Timeout, req); ok {
 		fault.hang(ctx)
 		return "", errDropped
