@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
@@ -112,8 +113,27 @@ type lesson struct {
 	forecast *model.InstanceType
 }
 
+// A correction is a class as some measurements lower it.
+type correction struct {
+	measurements []model.Measurement
+	class        *model.Class
+}
+
+// corrections holds the latest of each class. Classes never change, and
+// measurements seldom do, so this saves most of an idle decision's work.
+var corrections = lru.New(32)
+
 // correct returns the class with its types' allocatable lowered, or else class itself.
 func correct(class *model.Class, measurements []model.Measurement) *model.Class {
+	if known, ok := corrections.Get(class); ok && slices.Equal(known.(correction).measurements, measurements) {
+		return known.(correction).class
+	}
+	lowered := lower(class, measurements)
+	corrections.Add(class, correction{slices.Clone(measurements), lowered})
+	return lowered
+}
+
+func lower(class *model.Class, measurements []model.Measurement) *model.Class {
 	lessons := map[corev1.ResourceName][]lesson{}
 	for _, m := range measurements {
 		if t := class.Type(m.InstanceType); m.Class == class.Name && t != nil {
