@@ -31,6 +31,7 @@ func newProvider(ctx context.Context, c Config, kube kubernetes.Interface) (*aws
 		InterruptionQueue: o.InterruptionQueue,
 		DisableDryRun:     o.DisableDryRun,
 		ReservedCapacity:  o.Gates.ReservedCapacity,
+		ReadOnly:          o.Shadow,
 		SubnetRefresh:     o.SubnetRefresh,
 		Kubernetes:        KubernetesFacts(kube),
 		Store:             memory.Inventory(kube.CoreV1().ConfigMaps(o.Namespace), c.Log),

@@ -74,7 +74,10 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 		return err
 	}
 	if c.Options.Shadow {
-		return mgr.Add(shadow.New(p.cluster, planner.Decide, c.Registry, c.Clock, c.Log))
+		return errors.Join(
+			mgr.Add(shadow.New(p.cluster, planner.Decide, c.Registry, c.Clock, c.Log)),
+			shadow.FollowClasses(mgr, p.provider),
+		)
 	}
 	p.metrics = metrics.New(c.Registry, c.Version)
 	p.memory = memory.NewKeeper(memory.History(p.kube.CoreV1().ConfigMaps(c.Options.Namespace), c.Log), p.cluster.SetMemory, c.Clock, c.Log)

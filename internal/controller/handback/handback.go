@@ -1,12 +1,14 @@
 // Package handback readies a cluster for Karpenter to take over from Dovetail.
 //
 // It clears what only Dovetail would have cleared: its taints, the marks of a
-// disruption that was under way, nominations, and its memory. It evicts nothing
-// and deletes no node, and running it twice is harmless.
+// disruption that was under way, nominations, and its memory. It calls off the
+// launches whose nodes would join with its taint. It evicts nothing and deletes
+// no node that has joined, and running it twice is harmless.
 package handback
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,30 +54,38 @@ func (h HandBack) Run(ctx context.Context) error {
 		return fmt.Errorf("the lease %s is still held by Dovetail (%s); scale its Deployment to 0, wait 15 seconds and try again", h.Lease, holder)
 	}
 	var claims karpv1.NodeClaimList
+	if err := h.Client.List(ctx, &claims); apimeta.IsNoMatchError(err) {
+		return errors.New("the cluster has no NodeClaims, so there is nothing to hand back; is this the right context?")
+	} else if err != nil {
+		return err
+	}
 	var nodes corev1.NodeList
-	for _, list := range []client.ObjectList{&claims, &nodes} {
-		if err := h.Client.List(ctx, list); err != nil {
-			return err
+	if err := h.Client.List(ctx, &nodes); err != nil {
+		return err
+	}
+	nodeOf := map[string]*corev1.Node{}
+	for i := range nodes.Items {
+		if node := &nodes.Items[i]; node.Spec.ProviderID != "" {
+			nodeOf[node.Spec.ProviderID] = node
 		}
 	}
 	// Once Karpenter leads, the marks that both use may be its own.
 	shared := holder == ""
-	byInstance := map[string]*karpv1.NodeClaim{}
+	gated, stays := map[string]bool{}, map[string]bool{}
 	for i := range claims.Items {
 		claim := &claims.Items[i]
-		if claim.Status.ProviderID != "" {
-			byInstance[claim.Status.ProviderID] = claim
+		if node := nodeOf[claim.Status.ProviderID]; node != nil {
+			gated[node.Name], stays[node.Name] = isGated(claim), shared && !state.IsDeleting(claim)
+			err = h.clearClaim(ctx, claim, shared)
+		} else {
+			err = h.callOff(ctx, claim)
 		}
-		if err := h.clearClaim(ctx, claim, shared); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	gated := map[string]bool{}
 	for i := range nodes.Items {
-		node := &nodes.Items[i]
-		claim := byInstance[node.Spec.ProviderID]
-		gated[node.Name] = claim != nil && claim.Annotations[dovetail.AnnotationGated] != ""
-		if err := h.clearNode(ctx, node, shared && claim != nil && !state.IsDeleting(claim)); err != nil {
+		if err := h.clearNode(ctx, &nodes.Items[i], stays[nodes.Items[i].Name]); err != nil {
 			return err
 		}
 	}
@@ -87,8 +99,7 @@ func (h HandBack) Run(ctx context.Context) error {
 func (h HandBack) holder(ctx context.Context) (string, error) {
 	var lease coordinationv1.Lease
 	if err := h.Client.Get(ctx, h.Lease, &lease); apierrors.IsNotFound(err) {
-		h.Report("lease/"+h.Lease.Name, "not found in namespace "+h.Lease.Namespace+", so make sure yourself that Dovetail has stopped")
-		return "", nil
+		return "", h.missingLease(ctx)
 	} else if err != nil {
 		return "", err
 	}
@@ -99,10 +110,39 @@ func (h HandBack) holder(ctx context.Context) (string, error) {
 	return ptr.Deref(lease.Spec.HolderIdentity, ""), nil
 }
 
-func (h HandBack) clearClaim(ctx context.Context, claim *karpv1.NodeClaim, shared bool) error {
-	if claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != "" {
-		h.Report("nodeclaim/"+claim.Name, "its launch was not recorded; Karpenter will launch it again and collect the first instance, if there is one")
+// missingLease tells a wrong namespace from a controller that ran with no lease.
+func (h HandBack) missingLease(ctx context.Context) error {
+	var leases coordinationv1.LeaseList
+	if err := h.Client.List(ctx, &leases, client.MatchingFields{metav1.ObjectNameField: h.Lease.Name}); err != nil && !apierrors.IsForbidden(err) {
+		return err
 	}
+	if len(leases.Items) > 0 {
+		return fmt.Errorf("the lease %s is in the namespace %s, not %s; name the controller's with --namespace",
+			h.Lease.Name, leases.Items[0].Namespace, h.Lease.Namespace)
+	}
+	h.Report("lease/"+h.Lease.Name, "not found, so make sure yourself that Dovetail has stopped")
+	return nil
+}
+
+func isGated(claim *karpv1.NodeClaim) bool { return claim.Annotations[dovetail.AnnotationGated] != "" }
+
+// callOff deletes a claim with no node if Karpenter could not finish its launch.
+// Either the machine's user data has the gate, which no one would lift, or the
+// instance is not on record, and Karpenter would buy a second.
+func (h HandBack) callOff(ctx context.Context, claim *karpv1.NodeClaim) error {
+	unrecorded := claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != ""
+	booting := claim.Status.ProviderID != "" && !claim.IsTrue(karpv1.ConditionRegistered)
+	if hopeless := unrecorded || booting && isGated(claim); !hopeless || state.IsDeleting(claim) {
+		return nil
+	}
+	if err := h.Client.Delete(ctx, claim); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("nodeclaim/%s: %w", claim.Name, err)
+	}
+	h.Report("nodeclaim/"+claim.Name, "launch called off; Karpenter will terminate its instance")
+	return nil
+}
+
+func (h HandBack) clearClaim(ctx context.Context, claim *karpv1.NodeClaim, shared bool) error {
 	return h.edit(ctx, claim, true, "nodeclaim/"+claim.Name, "disruption called off", func() {
 		if shared && !state.IsDeleting(claim) {
 			claim.RemoveCondition(karpv1.ConditionDisruptionReason)

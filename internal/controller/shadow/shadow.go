@@ -40,7 +40,7 @@ func New(cluster *state.Cluster, decide func(*model.Snapshot, model.Scope) model
 	return &Watcher{
 		cluster: cluster, decide: decide, clock: clk, log: log,
 		cost: f.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "dovetail_shadow_cost_dollars_per_hour", Help: "Price of the fleet as it is (current), and after the removals that Dovetail would make (planned).",
+			Name: "dovetail_shadow_cost_dollars_per_hour", Help: "Price of the fleet as it is (current), and after the removals and replacements that Dovetail would begin now (planned).",
 		}, []string{"fleet"}),
 		nodes: f.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "dovetail_shadow_nodes", Help: "Nodes that Dovetail would launch for pending pods, remove, or buy as replacements.",
