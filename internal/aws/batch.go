@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
@@ -22,9 +23,12 @@ const (
 type batcher[T any] struct {
 	// send returns an entry for each of the instances that EC2 knows.
 	send func(ctx context.Context, ids []string) (map[string]T, error)
+	// size and wait measure each batch.
+	size, wait prometheus.Observer
 
 	mu      sync.Mutex
 	waiting []*batchItem[T]
+	since   time.Time
 }
 
 type batchItem[T any] struct {
@@ -39,6 +43,7 @@ func (b *batcher[T]) do(ctx context.Context, id string) (T, error) {
 	item := &batchItem[T]{ctx: ctx, id: id, done: make(chan struct{})}
 	b.mu.Lock()
 	if b.waiting = append(b.waiting, item); len(b.waiting) == 1 {
+		b.since = time.Now()
 		time.AfterFunc(batchWindow, b.flush)
 	}
 	b.mu.Unlock()
@@ -55,8 +60,10 @@ func (b *batcher[T]) flush() {
 	b.mu.Lock()
 	items := b.waiting
 	b.waiting = nil
+	b.wait.Observe(time.Since(b.since).Seconds())
 	b.mu.Unlock()
 	for batch := range slices.Chunk(items, maxBatch) {
+		b.size.Observe(float64(len(batch)))
 		b.run(batch)
 	}
 }

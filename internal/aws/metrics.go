@@ -14,6 +14,8 @@ import (
 type callMetrics struct {
 	total    *prometheus.CounterVec
 	duration *prometheus.HistogramVec
+
+	batchSize, batchWait *prometheus.HistogramVec
 }
 
 var serviceIDs = map[string]string{"arc-zonal-shift": "ARC Zonal Shift", "ec2": "EC2", "eks": "EKS", "iam": "IAM", "pricing": "Pricing", "sqs": "SQS", "ssm": "SSM"}
@@ -30,7 +32,17 @@ func newCallMetrics() callMetrics {
 			Help:    "How long AWS calls took, retries included.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 2, 13),
 		}, labels),
+		batchSize: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "karpenter_cloudprovider_batcher_batch_size", Help: "Calls that were joined into one.", Buckets: prometheus.ExponentialBuckets(1, 2, 9),
+		}, []string{"batcher"}),
+		batchWait: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "karpenter_cloudprovider_batcher_batch_time_seconds", Help: "Time for which a batch of calls stayed open.",
+		}, []string{"batcher"}),
 	}
+}
+
+func (m callMetrics) ofBatcher(name string) (size, wait prometheus.Observer) {
+	return m.batchSize.WithLabelValues(name), m.batchWait.WithLabelValues(name)
 }
 
 func (m callMetrics) observe(action string, err error, took time.Duration) {
@@ -59,5 +71,6 @@ func (c staleCollector) Collect(out chan<- prometheus.Metric) {
 }
 
 func (p *Provider) registerMetrics(r prometheus.Registerer) error {
-	return errors.Join(r.Register(p.api.metrics.total), r.Register(p.api.metrics.duration), r.Register(staleCollector{p.stock}))
+	m := p.api.metrics
+	return errors.Join(r.Register(m.total), r.Register(m.duration), r.Register(m.batchSize), r.Register(m.batchWait), r.Register(staleCollector{p.stock}))
 }

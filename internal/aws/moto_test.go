@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"testing"
 	"time"
@@ -28,6 +29,7 @@ func startMoto(r *rig) {
 	check(port.Close())
 	useEndpoint(r.t, "http://"+address.String())
 	moto := exec.CommandContext(r.ctx, "moto_server", "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port))
+	moto.Env, moto.Stderr = append(os.Environ(), "MOTO_AMIS_PATH=testdata/moto-images.json"), r.t.Output()
 	if err := moto.Start(); err != nil {
 		r.t.Fatalf("this test needs moto, which \"make test\" installs: %v", err)
 	}
@@ -58,10 +60,7 @@ func furnish(ctx context.Context) (send func(body string)) {
 	must(compute.CreateSecurityGroup(ctx, &awsec2.CreateSecurityGroupInput{
 		VpcId: vpc, GroupName: new("nodes"), Description: new("nodes"), TagSpecifications: tagged(types.ResourceTypeSecurityGroup),
 	}))
-	image := must(compute.DescribeImages(ctx, &awsec2.DescribeImagesInput{
-		Owners: []string{"amazon"}, Filters: []types.Filter{{Name: new("architecture"), Values: []string{"x86_64"}}},
-	})).Images[0].ImageId
-	must(ssm.NewFromConfig(cfg).PutParameter(ctx, &ssm.PutParameterInput{Name: new("/images/live"), Value: image, Type: "String"}))
+	must(ssm.NewFromConfig(cfg).PutParameter(ctx, &ssm.PutParameterInput{Name: new("/images/live"), Value: new("ami-0123456789abcdef0"), Type: "String"}))
 	role := must(iam.NewFromConfig(cfg).CreateRole(ctx, &iam.CreateRoleInput{RoleName: new("node"), AssumeRolePolicyDocument: new("{}")})).Role.Arn
 	must(eks.NewFromConfig(cfg).CreateCluster(ctx, &eks.CreateClusterInput{
 		Name: new(clusterName), RoleArn: role, ResourcesVpcConfig: &ekstypes.VpcConfigRequest{SubnetIds: []string{*subnet}},

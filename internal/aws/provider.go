@@ -124,6 +124,8 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 	}
 	p.lookups.send = p.describeByID
 	p.terminations.send = p.terminateByID
+	p.lookups.size, p.lookups.wait = api.metrics.ofBatcher("describe_instances")
+	p.terminations.size, p.terminations.wait = api.metrics.ofBatcher("terminate_instances")
 	if opts.Metrics != nil {
 		if err := p.registerMetrics(opts.Metrics); err != nil {
 			return nil, fmt.Errorf("registering the AWS metrics: %w", err)

@@ -66,8 +66,12 @@ var fewTypes = []string{
 }
 
 func smallCatalog() *catalog.Catalog {
+	return withTypes(func(name string) bool { return slices.Contains(fewTypes, name) })
+}
+
+func withTypes(keep func(name string) bool) *catalog.Catalog {
 	c := *catalog.Builtin()
-	c.Types = slices.DeleteFunc(slices.Clone(c.Types), func(t catalog.InstanceType) bool { return !slices.Contains(fewTypes, t.Name) })
+	c.Types = slices.DeleteFunc(slices.Clone(c.Types), func(t catalog.InstanceType) bool { return !keep(t.Name) })
 	return &c
 }
 
@@ -122,7 +126,8 @@ func providerOptions(version string) aws.Options {
 func useEndpoint(t *testing.T, url string) {
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "AWS_") {
-			t.Setenv(name, "")
+			t.Setenv(name, "") // so that it is put back
+			check(os.Unsetenv(name))
 		}
 	}
 	for name, value := range map[string]string{
