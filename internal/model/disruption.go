@@ -161,6 +161,9 @@ type Relocation struct {
 	To       time.Time `json:"to"`
 	// MilliCPU is what all movable pods requested at the time.
 	MilliCPU int64 `json:"milliCPU,omitempty"`
+	// Demand is set by a consolidation. It is a digest of the pods and the pools'
+	// settings: while that stays the same, the pods are not moved again.
+	Demand string `json:"demand,omitempty"`
 	// Evicted is when Operation last evicted one of them, and Ready how many of
 	// the workload's pods were ready just before.
 	Operation string    `json:"operation,omitempty"`

@@ -50,7 +50,7 @@ const (
 	PolicyForbids Reason = "PolicyForbids"
 	// NotQuiet: pods came or went within consolidateAfter, which ends at Until.
 	NotQuiet Reason = "NotQuiet"
-	// RecentlyMoved: the pod Subject was moved here, and is left alone until Until.
+	// RecentlyMoved: the pod Subject was moved here, and is left alone until Until, or else while nothing changes.
 	RecentlyMoved Reason = "RecentlyMoved"
 	// Inherited: another controller made the node, which is left alone until Until.
 	Inherited Reason = "Inherited"
@@ -149,6 +149,9 @@ func (c Cause) blockedMessage() string {
 	case NotQuiet:
 		return fmt.Sprintf("%s, but pods came or went lately; consolidateAfter lets it be considered at %s", c.Figures.use(), instant(c.Until))
 	case RecentlyMoved:
+		if c.Until.IsZero() {
+			return fmt.Sprintf("%s, but pod %s was moved here to save money, and no workload or pool has changed since", c.Figures.use(), c.Subject)
+		}
 		return fmt.Sprintf("%s, but pod %s was just moved here and is left alone until %s", c.Figures.use(), c.Subject, instant(c.Until))
 	case Inherited:
 		return fmt.Sprintf("the node was taken over from another controller and is not consolidated until %s; to end the wait, annotate pool %s with %s=true",

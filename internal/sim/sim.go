@@ -13,6 +13,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
@@ -26,6 +27,9 @@ type Options struct {
 	// Start is the time on the clock at first, which budgets' schedules go by.
 	// It defaults to [DefaultStart].
 	Start time.Time
+	// From, if set, is a saved cluster to start from. It gives the time, the
+	// subnets and the prices, and the scenario's manifests are applied on top.
+	From *capture.Capture
 	// Decide replaces [planner.Decide]. A wrapper round that sees every snapshot and plan.
 	Decide  func(*model.Snapshot, model.Scope) model.Plan
 	Watcher scenario.Watcher

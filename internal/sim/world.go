@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario/stage"
@@ -43,6 +44,9 @@ type world struct {
 
 func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	w := &world{Agenda: agenda.New(opts.Start), scenario: s, onWarning: opts.Warn, warned: map[string]bool{}}
+	if opts.From != nil {
+		w.Agenda = agenda.New(opts.From.Time.Add(-warmUp))
+	}
 	settings, err := controllerSettings(s.Controller)
 	if err != nil {
 		return nil, fmt.Errorf("controller: %w", err)
@@ -53,8 +57,7 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	if s.Controller.ServiceAccount != "" {
 		w.warn("controller.serviceAccount has no effect: the simulator has no RBAC")
 	}
-	w.account, err = stage.NewAccount(s, ec2.Options{Clock: w.Agenda, PendingFor: stateChangeTime, ShutdownFor: stateChangeTime, FreeCountLag: freeCountLag})
-	if err != nil {
+	if err := w.openAccount(opts.From); err != nil {
 		return nil, err
 	}
 	store := snapshot.NewStore()
@@ -66,7 +69,34 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opts.From != nil {
+		if len(s.Controller.Args)+len(s.Controller.Env) == 0 {
+			store.SetOptions(opts.From.Settings.Planner)
+			store.SetForecastOptions(opts.From.Settings.Forecast)
+		}
+		if err := w.resume(opts.From); err != nil {
+			return nil, fmt.Errorf("the snapshot: %w", err)
+		}
+	}
 	return w, w.apply(s.Manifests)
+}
+
+// openAccount takes the region from the saved cluster, if there is one, and else from the scenario.
+func (w *world) openAccount(saved *capture.Capture) (err error) {
+	opts := ec2.Options{Clock: w.Agenda, PendingFor: stateChangeTime, ShutdownFor: stateChangeTime, FreeCountLag: freeCountLag}
+	if saved == nil {
+		w.account, err = stage.NewAccount(w.scenario, opts)
+		return err
+	}
+	s := *w.scenario
+	if s.Subnets, err = savedSubnets(saved); err != nil {
+		return fmt.Errorf("the snapshot: %w", err)
+	}
+	opts.Catalog, s.SpotPriceFactors = saved.Inventory.Catalog, nil
+	if w.account, err = stage.NewAccount(&s, opts); err == nil {
+		setSpotPrices(w.account, opts.Catalog)
+	}
+	return err
 }
 
 // controllerSettings reads flags and variables as the controller does.

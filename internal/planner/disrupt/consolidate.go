@@ -105,7 +105,7 @@ func (s *search) applyRations() {
 			s.openRation(pl)
 		}
 		for _, n := range ready {
-			if !pl.ration.allows(n, 0) {
+			if !s.affords(n, 0) {
 				n.hold = pl.ration.cause(n)
 				delete(s.ready, n)
 			}
@@ -113,8 +113,7 @@ func (s *search) applyRations() {
 	}
 }
 
-// digest sums up all that a search depends on but prices and the rest of moved
-// pods: a pod is moved a second time only if the load has changed or much is gained.
+// digest sums up all that a search depends on but prices and the rest of moved pods.
 func (s *search) digest() string {
 	var sum uint64
 	for _, of := range s.Nodes {
@@ -133,21 +132,16 @@ func (s *search) digest() string {
 		}
 	}
 	for _, pl := range s.pools {
-		sum += digestOf(fmt.Sprint(pl.Name, pl.Weight, pl.Hash, pl.Requirements, pl.Limits, pl.Disruption, pl.Balance, pl.allowance(model.NodeUnderutilized)))
+		sum += digestOf(fmt.Sprint(pl.Name, pl.allowance(model.NodeUnderutilized)))
 	}
-	for _, c := range s.Memory.Cooldowns {
-		if !s.reached(c.Until) {
-			sum++
-		}
-	}
-	return strconv.FormatUint(sum+digestOf(fmt.Sprint(s.Options)), 36)
+	return strconv.FormatUint(sum+digestOf(s.demand), 36)
 }
 
 // startWave tries the end state's first wave, and failing that each node alone.
 func (s *search) startWave() {
 	doomed := s.endState()
 	later := slices.Concat(doomed, s.vacant)
-	wanted := withinBudgets(withinRations(filter(doomed, func(n *node) bool { return s.ready[n] })), model.NodeUnderutilized)
+	wanted := withinBudgets(s.withinRations(filter(doomed, func(n *node) bool { return s.ready[n] })), model.NodeUnderutilized)
 	for nodes := withinHorizon(wanted); len(nodes) > 1; nodes = nodes[:len(nodes)*2/3] {
 		if s.attempt(nodes, later) {
 			return

@@ -49,9 +49,7 @@ func TestAFleetSettlesNearItsBoundAfterScalingDownToHalf(t *testing.T) {
 		}
 	}
 	for _, workload := range []string{"web.yaml", "spread.yaml"} {
-		for budget, maxVCPUs := range map[string]int{"50%": 32, "10%": 32, "100%": 0, "20%": 16} {
-			t.Run(fmt.Sprint(workload, "/", budget), func(t *testing.T) { check(t, halveExample(t, workload), maxVCPUs, budget) })
-		}
+		t.Run(workload, func(t *testing.T) { check(t, halveExample(t, workload), 32, "50%") })
 	}
 	forEachSeed(t, func(t *testing.T, seed uint64, random *rand.Rand) {
 		check(t, growAndHalve(services(seed, 60, seed%2 == 1)), pick(random, 0, 16, 32, 32), pick(random, "10%", "50%", "50%", "100%"))

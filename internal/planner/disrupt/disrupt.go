@@ -42,6 +42,9 @@ type pass struct {
 	evictedByPDB map[*model.PDB]int
 	// load is the millicores that all movable pods request.
 	load int64
+	// podDigests adds up their shapes' digests, and demand is that with the pools' settings.
+	podDigests uint64
+	demand     string
 
 	lazyWorld     *place.World
 	lazyAppraiser *place.Appraiser

@@ -102,6 +102,7 @@ func survey(s *model.Snapshot) *pass {
 	for _, pod := range s.Pending {
 		of := p.shapeOf(pod)
 		p.load += of.size[cpu]
+		p.podDigests += of.digest
 		of.workload.replicas++
 		of.workload.pending++
 	}
@@ -117,6 +118,7 @@ func survey(s *model.Snapshot) *pass {
 		p.pdbs[pdb.Namespace] = append(p.pdbs[pdb.Namespace], pdb)
 	}
 	p.surveyPools()
+	p.demand = p.digestDemand()
 	p.loadHistory()
 	return p
 }
@@ -130,6 +132,7 @@ func (p *pass) surveyNode(of *model.Node) *node {
 		if pod.Movable() {
 			n.movable = append(n.movable, pod)
 			moving.add(s.size)
+			p.podDigests += s.digest
 		} else {
 			fixed.add(s.size)
 		}

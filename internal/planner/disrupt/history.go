@@ -1,9 +1,11 @@
 package disrupt
 
 import (
+	"fmt"
 	"hash/fnv"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -27,7 +29,7 @@ const (
 func (p *pass) loadHistory() {
 	h := p.Memory.Disruption
 	h.Operations = slices.Clone(h.Operations)
-	h.Moves = slices.DeleteFunc(slices.Clone(h.Moves), func(r model.Relocation) bool { return !p.Now.Before(r.To.Add(rest)) })
+	h.Moves = slices.DeleteFunc(slices.Clone(h.Moves), func(r model.Relocation) bool { return !p.Now.Before(r.To.Add(rest)) && r.Demand != p.demand })
 	h.Setbacks = slices.DeleteFunc(slices.Clone(h.Setbacks), func(s model.Setback) bool { return !p.Now.Before(s.Until.Add(forgetAfter)) })
 	h.Spent = slices.DeleteFunc(slices.Clone(h.Spent), func(s model.Spending) bool { return !p.Now.Before(s.At.Add(rationPeriod)) })
 	h.Sweeps = slices.Clone(h.Sweeps)
@@ -86,22 +88,51 @@ func (p *pass) lastRelocation(w *workload) *model.Relocation {
 }
 
 // restingPod returns the node's pod that was moved last, and when its rest ends.
+// That is zero for a rest that lasts for as long as the demand stays the same.
 func (p *pass) restingPod(n *node) (*model.Pod, time.Time) {
-	var latest *model.Pod
+	var latest, steady *model.Pod
 	until := p.Now
 	for _, pod := range n.movable {
-		if end := pod.Created.Add(rest); end.After(until) && p.isSuccessor(pod) {
+		r := p.relocationOf(pod)
+		if r == nil {
+			continue
+		}
+		if end := pod.Created.Add(rest); end.After(until) {
 			latest, until = pod, end
 		}
+		if steady == nil && r.Demand == p.demand {
+			steady = pod
+		}
+	}
+	if latest == nil {
+		return steady, time.Time{}
 	}
 	return latest, until
 }
 
-func (p *pass) isSuccessor(pod *model.Pod) bool {
-	return slices.ContainsFunc(p.shapeOf(pod).workload.relocations, func(i int) bool {
+// relocationOf returns the move that the pod is a successor of, or nil.
+func (p *pass) relocationOf(pod *model.Pod) *model.Relocation {
+	for _, i := range slices.Backward(p.shapeOf(pod).workload.relocations) {
 		r := &p.history.Moves[i]
-		return !pod.Created.Before(r.From) && !pod.Created.After(r.To) && float64(p.load) >= slump*float64(r.MilliCPU)
-	})
+		if !pod.Created.Before(r.From) && !pod.Created.After(r.To) && float64(p.load) >= slump*float64(r.MilliCPU) {
+			return r
+		}
+	}
+	return nil
+}
+
+// digestDemand sums up the movable pods, wherever they are, and what may be bought for them.
+func (p *pass) digestDemand() string {
+	sum := p.podDigests + digestOf(fmt.Sprint(p.Options))
+	for _, pl := range p.pools {
+		sum += digestOf(fmt.Sprint(pl.Name, pl.Weight, pl.Hash, pl.Requirements, pl.Limits, pl.Disruption, pl.Balance))
+	}
+	for _, c := range p.Memory.Cooldowns {
+		if !p.reached(c.Until) {
+			sum++
+		}
+	}
+	return strconv.FormatUint(sum, 36)
 }
 
 func (p *pass) setback(pl *pool) *model.Setback {

@@ -42,8 +42,8 @@ type move struct {
 	pods      []*model.Pod
 	placement place.Placement
 	launches  []model.Launch
-	// bound holds the pods that a rehearsal found room for.
-	bound []*model.Pod
+	// first holds the nodes to launch at the start. The rest are bought for the pods then left.
+	first []model.Launch
 	// price is what the nodes cost, and required the least saving that pays.
 	price, saving, required float64
 	// unevenness is the price put on how much less even the zones become; it is
@@ -74,19 +74,12 @@ func (p *pass) try(nodes []*node, closed func(*model.Node) bool) *move {
 // rehearse makes a move hold under the scheduler's own choices among the nodes
 // that are not avoided, which may take more nodes than a packer needs.
 func (p *pass) rehearse(m *move, avoided func(*model.Node) bool) {
+	packed := m.launches
 	rehearsal := m.placement.Rehearse(m.request(avoided))
 	p.adopt(m, rehearsal.Placement)
-	m.bound = rehearsal.Bound
-}
-
-// firstLaunches leaves out the nodes for the pods that a rehearsal left over.
-// Which pods those really are is known only at the end, and they are bought for then.
-func (m *move) firstLaunches() []model.Launch {
-	bound := make(map[*model.Pod]bool, len(m.bound))
-	for _, pod := range m.bound {
-		bound[pod] = true
+	if m.first = m.launches; len(rehearsal.Bound) < len(m.pods) && len(packed) > 0 {
+		m.first = firstStage(packed)
 	}
-	return slices.DeleteFunc(slices.Clone(m.launches), func(l model.Launch) bool { return len(bound) > 0 && !bound[l.Pods[0]] })
 }
 
 func (m *move) request(closed func(*model.Node) bool) place.Request {
@@ -198,7 +191,7 @@ func (s *search) judge(m *move) {
 		m.obstacle = tooSmall(m, b)
 		return
 	}
-	s.trimChoices(m)
+	m.launches, m.first = s.trimChoices(m, m.launches), s.trimChoices(m, m.first)
 	if m.obstacle = s.barredPurchase(m.nodes, m.launches); m.obstacle.Reason == "" && m.saving+epsilon < m.required+m.unevenness {
 		m.obstacle = model.Cause{Reason: model.KeepsZonesEven, Figures: model.Figures{Saving: m.saving}}
 	}
@@ -209,21 +202,22 @@ func tooSmall(m *move, b bar) model.Cause {
 		Figures: model.Figures{Nodes: len(m.nodes), Pods: len(m.pods), Price: m.price, Saving: m.saving, Required: b.amount}}
 }
 
-// gain ranks the moves that pay.
-func (m *move) gain() float64 { return m.saving - m.required - m.unevenness }
+// gain ranks the moves that pay. Evening zones out earns nothing, or pods would move for that alone.
+func (m *move) gain() float64 { return m.saving - m.required - max(0, m.unevenness) }
 
 // trimChoices drops the fallback types with which a move would not pay, unless
 // the pool's minValues needs them.
-func (p *pass) trimChoices(m *move) {
-	m.launches = slices.Clone(m.launches)
-	for i := range m.launches {
-		l := &m.launches[i]
+func (p *pass) trimChoices(m *move, launches []model.Launch) []model.Launch {
+	launches = slices.Clone(launches)
+	for i := range launches {
+		l := &launches[i]
 		if slices.ContainsFunc(p.poolNamed(l.Pool).Requirements, func(r model.Requirement) bool { return r.MinValues > 1 }) {
 			continue
 		}
 		most := l.Price()*(m.price-m.required)/(m.price-m.saving) + epsilon
 		l.Choices = slices.DeleteFunc(slices.Clone(l.Choices), func(c model.Choice) bool { return c.Offering.Price > max(most, l.Price()) })
 	}
+	return launches
 }
 
 // barredPurchase returns why consolidation may not replace the nodes by the launches, if so.

@@ -55,7 +55,7 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 			op.Later = append(op.Later, n.Claim)
 		}
 	}
-	p.launch(&op, m.firstLaunches())
+	p.launch(&op, m.first)
 	p.history.Operations = append(p.history.Operations, op)
 	p.occupy(&op)
 

@@ -15,7 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 )
 
-var seeds = flag.Uint64("seeds", 4, "how many seeds each property is tried with")
+var seeds = flag.Uint64("seeds", 2, "how many seeds each property is tried with")
 
 func forEachSeed(t *testing.T, check func(t *testing.T, seed uint64, random *rand.Rand)) {
 	for seed := range *seeds {

@@ -18,6 +18,9 @@ const (
 	rationPeriod               = 10 * time.Minute
 	// glut is the share of a pool's price that must be waste for a sweep to begin.
 	glut = 0.25
+	// A node is a bargain, which no ration holds back, if it wastes that many
+	// times what its pool's average pod is worth for each pod that it runs.
+	bargain = 2
 )
 
 // sweeping reports whether a pool is free of its ration.
@@ -59,10 +62,11 @@ type ration struct {
 	free    bool
 }
 
-// allows reports whether one more node may go, with that many pods taken
+// affords reports whether one more node may go, with that many pods taken
 // already. A node with more pods than a whole ration can still go alone.
-func (r ration) allows(n *node, taken int) bool {
-	return r.free || r.spent+taken == 0 || r.spent+taken+len(n.movable) <= r.size
+func (p *pass) affords(n *node, taken int) bool {
+	r := &n.pool.ration
+	return r.free || r.spent+taken == 0 || r.spent+taken+len(n.movable) <= r.size || p.waste(n) >= bargain*n.upheaval*p.averagePod(n.pool)
 }
 
 func (r ration) cause(n *node) model.Cause {
@@ -70,10 +74,10 @@ func (r ration) cause(n *node) model.Cause {
 }
 
 // withinRations returns those of the nodes that their pools' rations allow, the first ones first.
-func withinRations(nodes []*node) []*node {
+func (p *pass) withinRations(nodes []*node) []*node {
 	taken := map[*pool]int{}
 	return filter(nodes, func(n *node) bool {
-		allowed := n.pool.ration.allows(n, taken[n.pool])
+		allowed := p.affords(n, taken[n.pool])
 		if allowed {
 			taken[n.pool] += len(n.movable)
 		}

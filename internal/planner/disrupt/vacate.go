@@ -38,7 +38,7 @@ func (p *pass) vacate(w *wave) {
 	if p.successorsPending(w) {
 		return
 	}
-	request := p.requestFor(w, pods)
+	request := p.requestFor(w, plannedFirst(pods, w.replacements))
 	rehearsal := p.world().Rehearse(request)
 	if !p.holds(w, rehearsal) {
 		return
@@ -95,7 +95,7 @@ func (p *pass) holds(w *wave, rehearsal place.Rehearsal) bool {
 	if slices.ContainsFunc(rehearsal.Bound, func(pod *model.Pod) bool { return p.evictable(pod) && !p.leftToDeadline(w, pod) }) {
 		return true
 	}
-	p.launch(&w.Operation, launches)
+	p.launch(&w.Operation, firstStage(launches))
 	p.enter(w, model.StageWaiting)
 	return false
 }
@@ -153,6 +153,9 @@ func (p *pass) evict(w *wave, batch []*model.Pod) {
 		if pod.Shape.Owner != model.OwnerNone {
 			r := p.relocate(pod)
 			r.Operation, r.Evicted, r.Ready = w.ID, p.Now, p.shapeOf(pod).workload.ready
+			if w.Reason == model.NodeUnderutilized {
+				r.Demand = p.demand
+			}
 		}
 	}
 	if len(batch) > 0 {

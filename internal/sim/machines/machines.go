@@ -91,6 +91,17 @@ func (f *Fleet) Boot(instance ec2.Instance, startupTaints []corev1.Taint) {
 	}
 }
 
+// Adopt starts the machine of a saved node, which keeps its name, labels and size, and adds the node.
+func (f *Fleet) Adopt(instance ec2.Instance, node *corev1.Node, startupTaints []corev1.Taint) {
+	node.Spec.ProviderID = instance.ProviderID()
+	m := &machine{Fleet: f, instance: instance, node: node, startupTaints: startupTaints, spec: kubelet.Node{
+		Name: node.Name, MaxPods: int(node.Status.Allocatable.Pods().Value()), Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable,
+	}}
+	m.alarm, f.live, f.byNode[node.Name] = f.Clock.NewAlarm(m.sync), append(f.live, m), m
+	f.Cluster.Restore(node)
+	f.Cluster.Create(kubelet.CSINode(node, instance))
+}
+
 // Check has the machine of an instance notice that it has ended.
 func (f *Fleet) Check(instanceID string) {
 	if i := slices.IndexFunc(f.live, func(m *machine) bool { return m.instance.ID == instanceID }); i >= 0 {

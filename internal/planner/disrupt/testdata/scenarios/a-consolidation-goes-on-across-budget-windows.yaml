@@ -2,7 +2,7 @@ version: 1
 description: The budgets open for 5 minutes of each hour. Between the windows there is no taint and no idle node.
 manifests: [cluster.yaml, apps.yaml]
 pools: {only: {node.kubernetes.io/instance-type: [c6a.xlarge]}}
-nodes: {bootTime: 45s, podStartTime: 2m}
+nodes: {bootTime: 45s, podStartTime: 3m}
 timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {disruption: {budgets: [{nodes: 20%}, {nodes: "0", schedule: "@hourly", duration: 55m}]}}}}
   - scale: {name: holder, replicas: 10}
@@ -16,4 +16,4 @@ timeline:
   - {at: 70m, measure: true}
   - {at: 38m, expect: {removals: 0, evictions: 0, noTaints: true}}
   - wait: {for: 3h}
-expect: {instances: 5, launches: 0, noTaints: true, noLeaks: true}
+expect: {instances: 5, launches: 0, removals: {min: 1}, noTaints: true, noLeaks: true}
