@@ -31,10 +31,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	autoscaling "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/leader"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
 )
@@ -63,8 +65,11 @@ func Run(ctx context.Context, c Config) error {
 	c.REST = rest.CopyConfig(c.REST)
 	c.REST.QPS, c.REST.Burst = float32(c.Options.KubeClientQPS), c.Options.KubeClientBurst
 	c.REST.UserAgent = "dovetail/" + c.Version
+	c.REST.Wrap(metrics.Client(c.Registry))
 	unreadable, err := preflight(ctx, c.REST, c.Log)
-	if err != nil {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // told to stop before it began
+	} else if err != nil {
 		return err
 	}
 	settings, leading, err := managerOptions(c)
@@ -86,7 +91,10 @@ func Run(ctx context.Context, c Config) error {
 // NewScheme returns a scheme with every kind that the controller reads.
 func NewScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), karpv1.AddToScheme(scheme), karpv1alpha1.AddToScheme(scheme), awsv1.AddToScheme(scheme))
+	return scheme, errors.Join(
+		clientgoscheme.AddToScheme(scheme), karpv1.AddToScheme(scheme), karpv1alpha1.AddToScheme(scheme),
+		awsv1.AddToScheme(scheme), autoscaling.AddToScheme(scheme),
+	)
 }
 
 // managerOptions also returns the check that every write must pass.

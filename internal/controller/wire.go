@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/aws"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/addresses"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/buffers"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/census"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/disruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
@@ -45,6 +46,7 @@ type parts struct {
 	provider *aws.Provider
 	cluster  *state.Cluster
 	memory   *memory.Keeper
+	buffers  *buffers.Keeper
 	metrics  *metrics.Metrics
 	leading  func() error
 }
@@ -86,6 +88,12 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 			return err
 		}
 	}
+	p.buffers = &buffers.Keeper{Cluster: p.cluster, Store: store, Clock: c.Clock, Log: c.Log}
+	if c.Options.Gates.CapacityBuffer && !slices.Contains(unreadable, "capacitybuffers") {
+		if err := p.buffers.Setup(mgr); err != nil {
+			return err
+		}
+	}
 	return p.addReconcilers(ctx, mgr)
 }
 
@@ -121,7 +129,7 @@ func (p parts) addReconcilers(ctx context.Context, mgr manager.Manager) error {
 		}).Setup(mgr),
 		(&provisioning.Provisioner{
 			Cluster: p.cluster, Decide: planner.Decide, BatchIdle: o.BatchIdle, BatchMax: o.BatchMax, Memory: p.memory, Health: health,
-			Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
+			SpareHeld: p.buffers.Note, Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
 		}).Setup(mgr),
 		(&lifecycle.Reconciler{
 			Cluster: p.cluster, Machines: p.machines("nodeclaim.lifecycle"), Stock: p.provider, Memory: p.memory, Health: health,

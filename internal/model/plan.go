@@ -14,6 +14,8 @@ type Plan struct {
 	Openings []Opening
 	// Unschedulable lists the pods left pending, by shape.
 	Unschedulable []Unschedulable
+	// SpareHeld counts, by workload, the spare pods that running nodes have room for.
+	SpareHeld map[string]int
 	// Removals lists the nodes whose claims are to be deleted now.
 	Removals []Removal
 	// Experience, if not nil, replaces [Memory.Experience]. Only scope [Provision]

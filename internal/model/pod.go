@@ -60,7 +60,12 @@ const (
 	OwnerDaemonSet   OwnerKind = "DaemonSet"
 	// OwnerNode marks the mirror of a static pod.
 	OwnerNode OwnerKind = "Node"
+	// OwnerBuffer marks a pod of [Snapshot.Spare].
+	OwnerBuffer OwnerKind = "CapacityBuffer"
 )
+
+// BufferPrefix comes before a CapacityBuffer's name in [Shape.Workload].
+const BufferPrefix = "buffer:"
 
 // A Shape is what interchangeable pods have in common. Within a snapshot, pods
 // with equal keys share one Shape.

@@ -18,6 +18,8 @@ type Snapshot struct {
 	// Pending holds the unbound pods that want a node. Daemon pods, pods with
 	// scheduling gates and pods being deleted are not among them.
 	Pending []*Pod
+	// Spare holds the pods that CapacityBuffers keep room for. They do not exist.
+	Spare   []*Pod
 	Daemons []*Daemon
 	PDBs    []*PDB
 	// Namespaces maps each namespace to its labels.

@@ -22,7 +22,7 @@ func Decide(s *model.Snapshot, scope model.Scope) model.Plan {
 		return relieve(experienced(s))
 	}
 	if scope == model.Disrupt {
-		return retire(experienced(s))
+		return retire(withSpareSeated(experienced(s)))
 	}
 	return supply(s)
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // supply is [provision] in the light of how earlier nodes turned out, with the
-// nodes that static pools lack.
+// nodes that buffers and static pools lack.
 func supply(s *model.Snapshot) model.Plan {
 	review := health.Examine(s)
 	corrected := review.Corrected()
@@ -14,6 +14,7 @@ func supply(s *model.Snapshot) model.Plan {
 	if review.FindUnused(plan.Seats) {
 		plan = supplyWarily(review, corrected)
 	}
+	tellBuffers(s, &plan)
 	plan.Experience = review.Experience()
 	plan.Removals = append(plan.Removals, review.Removals...)
 	plan.Notices = append(plan.Notices, review.Notices()...)
@@ -26,6 +27,7 @@ func supply(s *model.Snapshot) model.Plan {
 func supplyWarily(review *health.Review, s *model.Snapshot) model.Plan {
 	attempt := func(s *model.Snapshot) (plan model.Plan, short bool) {
 		plan = provision(s)
+		holdSpareRoom(s, &plan)
 		short = !holdReplicas(s, &plan) || len(plan.Unschedulable) > 0
 		review.Restrain(&plan)
 		return plan, short

@@ -71,6 +71,7 @@ type Store struct {
 
 	// What snapshots show.
 	pending     roster[model.Pod]
+	spare       []*model.Pod
 	joined      roster[model.Node]
 	daemons     roster[model.Daemon]
 	pdbs        roster[model.PDB]
@@ -148,6 +149,7 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 		Pools:      slices.Clone(s.joinedPools.list()),
 		Nodes:      slices.Clone(s.joined.list()),
 		Pending:    slices.Clone(s.pending.list()),
+		Spare:      slices.Clone(s.spare),
 		Daemons:    slices.Clone(s.daemons.list()),
 		PDBs:       slices.Clone(s.pdbs.list()),
 		Namespaces: s.namespaces,

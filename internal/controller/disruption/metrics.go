@@ -27,6 +27,8 @@ func NewMetrics(registry prometheus.Registerer, shared *metrics.Metrics) *Metric
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
 		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
 	}
+	// An alert on an increase misses the first, unless the series is there before it.
+	shared.DisruptionFailures.WithLabelValues("replace", label(model.NodeUnderutilized), "multi")
 	return &Metrics{
 		shared:   shared,
 		eligible: gauge("karpenter_voluntary_disruption_eligible_nodes", "Nodes that only a budget or a lack of savings keeps.", "reason"),

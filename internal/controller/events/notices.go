@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	autoscaling "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
@@ -23,8 +24,11 @@ func Notices(ctx context.Context, cache client.Reader, notices []model.Notice) i
 				continue
 			}
 			e := Event{Object: object, Warning: n.Warning, Reason: string(n.Cause.Reason), Message: n.Cause.Message()}
-			if n.Cause.Reason == model.SubnetLow {
+			switch {
+			case n.Cause.Reason == model.SubnetLow:
 				e.Topic = n.Cause.Subject // its numbers change with every count
+			case n.Cause.Reason == model.NoOfferings && n.Kind == karpv1.KindNodePool:
+				e.Reason = "NoCompatibleInstanceTypes" // as Karpenter has it
 			}
 			if !yield(e) {
 				return
@@ -46,6 +50,9 @@ func subject(n model.Notice) (client.Object, client.ObjectKey) {
 		return &karpv1alpha1.NodeOverlay{}, key
 	case "Node":
 		return &corev1.Node{}, key
+	case autoscaling.KindCapacityBuffer:
+		key.Namespace, key.Name, _ = strings.Cut(n.Name, "/")
+		return &autoscaling.CapacityBuffer{}, key
 	case "Pod":
 		key.Namespace, key.Name, _ = strings.Cut(n.Name, "/")
 		return &corev1.Pod{}, key

@@ -24,7 +24,7 @@ type Counters struct {
 func NewCounters(registry prometheus.Registerer) *Counters {
 	const prefix = "karpenter_interruption_"
 	f := promauto.With(registry)
-	return &Counters{
+	c := &Counters{
 		received: f.NewCounterVec(prometheus.CounterOpts{
 			Name: prefix + "received_messages_total", Help: "Messages read from the interruption queue.",
 		}, []string{"message_type"}),
@@ -39,6 +39,11 @@ func NewCounters(registry prometheus.Registerer) *Counters {
 			Buckets: prometheus.ExponentialBuckets(0.25, 2, 12),
 		}),
 	}
+	// An alert on an increase misses the first, unless the series is there before it.
+	for _, kind := range []cloud.NoticeKind{cloud.InstanceCheckFailed, cloud.SystemCheckFailed, cloud.EventScheduled} {
+		c.unhealthy.WithLabelValues(string(kind))
+	}
+	return c
 }
 
 func (w *Watcher) readQueue(ctx context.Context) error {

@@ -48,6 +48,8 @@ func New(registry prometheus.Registerer, version string) *Metrics {
 
 	gauge("build_info", "Always 1; the labels describe the binary.", "version", "goversion", "goarch", "commit").
 		WithLabelValues(version, runtime.Version(), runtime.GOARCH, commit()).Set(1)
+	// A search is bounded by work and never by the clock.
+	counter("voluntary_disruption_consolidation_timeouts_total", "Always 0: no search times out.", "consolidation_type").WithLabelValues("multi")
 	return &Metrics{
 		ClaimsCreated:    counter("nodeclaims_created_total", "NodeClaims made.", "reason", "nodepool", "min_values_relaxed"),
 		claimsTerminated: counter("nodeclaims_terminated_total", "NodeClaims whose deletion has finished.", "nodepool", "capacity_type", "zone"),

@@ -16,26 +16,23 @@ type Gates struct {
 	StaticCapacity          bool
 	CapacityBuffer          bool
 
-	// given and unknown list the names that were set.
-	given, unknown []string
+	// unknown lists the other names that were set.
+	unknown []string
 }
 
 type gate struct {
 	name string
 	on   *bool
-	// missing says what turning the gate on fails to do. It is empty for a
-	// gate that is honoured.
-	missing string
 }
 
 func (g *Gates) all() []gate {
 	return []gate{
-		{"CapacityBuffer", &g.CapacityBuffer, "capacity buffers hold no room"},
-		{"NodeOverlay", &g.NodeOverlay, ""},
-		{"NodeRepair", &g.NodeRepair, ""},
-		{"ReservedCapacity", &g.ReservedCapacity, ""},
-		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation, ""},
-		{"StaticCapacity", &g.StaticCapacity, ""},
+		{"CapacityBuffer", &g.CapacityBuffer},
+		{"NodeOverlay", &g.NodeOverlay},
+		{"NodeRepair", &g.NodeRepair},
+		{"ReservedCapacity", &g.ReservedCapacity},
+		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation},
+		{"StaticCapacity", &g.StaticCapacity},
 	}
 }
 
@@ -58,7 +55,6 @@ func (g *Gates) Set(list string) error {
 			continue
 		}
 		*gates[i].on = on
-		g.given = append(g.given, name)
 	}
 	return nil
 }
@@ -76,11 +72,6 @@ func (*Gates) Type() string { return "gates" }
 
 func (g *Gates) warnings() []string {
 	var warnings []string
-	for _, known := range g.all() {
-		if *known.on && known.missing != "" && slices.Contains(g.given, known.name) {
-			warnings = append(warnings, fmt.Sprintf("feature gate %s has no effect: %s", known.name, known.missing))
-		}
-	}
 	for _, name := range g.unknown {
 		warnings = append(warnings, fmt.Sprintf("feature gate %s is unknown and is ignored", name))
 	}

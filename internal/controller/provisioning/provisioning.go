@@ -50,6 +50,8 @@ type Provisioner struct {
 	Metrics             *metrics.Metrics
 	Clock               clock.Clock
 	Log                 *slog.Logger
+	// SpareHeld is told each plan's field of that name.
+	SpareHeld func(map[string]int)
 
 	changed <-chan struct{}
 	batch   batch
@@ -172,6 +174,7 @@ func (p *Provisioner) pass(ctx context.Context) {
 	if len(plan.Unschedulable) > 0 {
 		next.wake = state.Earliest(next.wake, s.Now.Add(refreshAfter))
 	}
+	p.SpareHeld(plan.SpareHeld)
 	if plan.Experience != nil {
 		p.Memory.Update(func(m *model.Memory) { m.Experience = *plan.Experience })
 	}

@@ -3,7 +3,10 @@ package provisioning
 import (
 	"context"
 	"iter"
+	"maps"
+	"slices"
 
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
@@ -19,6 +22,7 @@ func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.
 
 	parts := []iter.Seq[events.Event]{
 		failures(plan.Unschedulable, 0, 1), // one pod of each workload
+		p.barrenPools(ctx, plan.Unschedulable),
 		events.Notices(ctx, p.Cluster.Cached, plan.Notices),
 		events.Notices(ctx, p.Cluster.Cached, s.Notices),
 		failures(plan.Unschedulable, 1, stuck),
@@ -33,6 +37,19 @@ func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.
 			}
 		}
 	})
+}
+
+// barrenPools warns the pools that a pending pod found unable to buy anything.
+func (p *Provisioner) barrenPools(ctx context.Context, groups []model.Unschedulable) iter.Seq[events.Event] {
+	barren := map[string]model.Notice{}
+	for _, u := range groups {
+		for _, cause := range append([]model.Cause{u.Cause}, u.Others...) {
+			if cause.Reason == model.NoOfferings {
+				barren[cause.Pool] = model.Notice{Kind: karpv1.KindNodePool, Name: cause.Pool, Warning: true, Cause: cause}
+			}
+		}
+	}
+	return events.Notices(ctx, p.Cluster.Cached, slices.Collect(maps.Values(barren)))
 }
 
 // failures covers, of each group, the pods from index from up to index to.

@@ -42,8 +42,10 @@ type Cluster struct {
 	// unsure is set while claims may exist that the store lacks.
 	unsure bool
 
-	synced, remembered chan struct{}
-	rememberOnce       sync.Once
+	synced chan struct{}
+	// holds close as each thing that decisions need becomes known.
+	holds      []chan struct{}
+	remembered func()
 }
 
 // New sets up informers for the [Kinds] whose resource is not in unreadable.
@@ -51,8 +53,10 @@ func New(ctx context.Context, mgr manager.Manager, store *snapshot.Store, stock 
 	c := &Cluster{
 		Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), writer: mgr.GetClient(),
 		store: store, stock: stock, clock: clk, unsure: true,
-		synced: make(chan struct{}), remembered: make(chan struct{}),
+		synced: make(chan struct{}),
 	}
+	c.holds = append(c.holds, c.synced)
+	c.remembered = c.HoldDecisions()
 	if err := c.watch(ctx, mgr.GetCache(), unreadable); err != nil {
 		return nil, err
 	}
@@ -103,10 +107,18 @@ func (c *Cluster) Synced() bool {
 	}
 }
 
-// Wait blocks until decisions may be made: the handlers have synced and the
-// memory has been set. It returns false if ctx ends first.
+// HoldDecisions makes [Cluster.Wait] block until release is first called. Call
+// it before the manager starts.
+func (c *Cluster) HoldDecisions() (release func()) {
+	hold := make(chan struct{})
+	c.holds = append(c.holds, hold)
+	return sync.OnceFunc(func() { close(hold) })
+}
+
+// Wait blocks until decisions may be made: the handlers have synced, the memory
+// has been set and no hold is left. It returns false if ctx ends first.
 func (c *Cluster) Wait(ctx context.Context) bool {
-	for _, done := range []chan struct{}{c.synced, c.remembered} {
+	for _, done := range c.holds {
 		select {
 		case <-done:
 		case <-ctx.Done():
@@ -119,7 +131,13 @@ func (c *Cluster) Wait(ctx context.Context) bool {
 // SetMemory puts the planner's history into later snapshots.
 func (c *Cluster) SetMemory(memory model.Memory) {
 	c.store.SetMemory(memory)
-	c.rememberOnce.Do(func() { close(c.remembered) })
+	c.remembered()
+	c.notify()
+}
+
+// SetSpare puts the CapacityBuffers' pods into later snapshots.
+func (c *Cluster) SetSpare(pods []*model.Pod) {
+	c.store.SetSpare(pods)
 	c.notify()
 }
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	autoscaling "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
@@ -65,6 +66,7 @@ func Kinds() []Kind {
 		kind(awsv1.Group, "ec2nodeclasses", (*store).SetNodeClass, (*store).DeleteNodeClass),
 		kind(karpv1.Group, "nodeoverlays", (*store).SetNodeOverlay, (*store).DeleteNodeOverlay).
 			gated(karpv1alpha1.GroupVersion.Version).optional("no NodeOverlay is applied"),
+		{Group: autoscaling.Group, Resource: "capacitybuffers", Gated: autoscaling.GroupVersion.Version, Loss: "no CapacityBuffer holds room"},
 		kind(corev1.GroupName, "pods", (*store).SetPod, (*store).DeletePod),
 		kind(corev1.GroupName, "nodes", (*store).SetNode, (*store).DeleteNode),
 		kind(corev1.GroupName, "namespaces", (*store).SetNamespace, (*store).DeleteNamespace),
