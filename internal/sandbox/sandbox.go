@@ -48,6 +48,8 @@ type Options struct {
 	// runs the controller itself leaves it empty, and calls no method that takes steps.
 	Command []string
 	CRDs    fs.FS
+	// Plane, if set, is used and left running, in place of a new one with CRDs.
+	Plane *controlplane.ControlPlane
 	// ChartRights limits the controller to what the Helm chart grants. A service
 	// account that the scenario names wins over it.
 	ChartRights bool
@@ -123,6 +125,16 @@ func (s *Sandbox) makeFolders(context.Context) (err error) {
 }
 
 func (s *Sandbox) startKubernetes(ctx context.Context) (err error) {
+	if s.Plane = s.opts.Plane; s.Plane == nil {
+		if err := s.startPlane(ctx); err != nil {
+			return err
+		}
+	}
+	s.Cluster, err = cluster.New(s.Plane.Config())
+	return err
+}
+
+func (s *Sandbox) startPlane(ctx context.Context) (err error) {
 	s.Plane, err = controlplane.Start(ctx, controlplane.Options{
 		Dir: s.dir, LogDir: s.opts.LogDir, Scheduler: true, ControllerManager: true, Audit: s.opts.Audit, Progress: s.opts.Progress,
 	})
@@ -133,8 +145,7 @@ func (s *Sandbox) startKubernetes(ctx context.Context) (err error) {
 	if err := s.Plane.InstallCRDs(ctx, s.opts.CRDs); err != nil {
 		return fmt.Errorf("installing the CRDs: %w", err)
 	}
-	s.Cluster, err = cluster.New(s.Plane.Config())
-	return err
+	return nil
 }
 
 func (s *Sandbox) startAWS(context.Context) (err error) {

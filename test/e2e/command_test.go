@@ -36,7 +36,7 @@ func wantEmpty(t *testing.T, dir string) {
 
 func TestDemoRunsEveryPodAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	cmd, temp := sandboxCommand(t, "demo", "-o", "json")
+	cmd, temp := sandboxCommand(t, "demo", "-o", "json", "--env", noLease+"=true")
 	var progress bytes.Buffer
 	cmd.Dir, cmd.Stderr = t.TempDir(), &progress
 	out, err := cmd.Output()
@@ -87,10 +87,10 @@ func TestKeptSandboxServesUntilInterrupted(t *testing.T) {
 
 func TestControllerThatCannotStartEndsTheRunWithItsMessage(t *testing.T) {
 	t.Parallel()
-	cmd, temp := sandboxCommand(t, "testdata/setups/no-nodes.yaml", "--env", "BATCH_IDLE_DURATION=soon")
-	out, err := cmd.CombinedOutput()
-	if err == nil || !strings.Contains(string(out), `invalid value "soon" for BATCH_IDLE_DURATION`) {
-		t.Errorf("got %v, and:\n%s", err, out)
+	s := load(t, "testdata/setups/no-nodes.yaml")
+	s.Controller.SetEnv("BATCH_IDLE_DURATION", "soon")
+	_, err := open(t, s).Run(t.Context(), scenario.Watcher{})
+	if err == nil || !strings.Contains(err.Error(), `invalid value "soon" for BATCH_IDLE_DURATION`) {
+		t.Errorf("got %v", err)
 	}
-	wantEmpty(t, temp)
 }

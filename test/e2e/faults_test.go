@@ -144,7 +144,7 @@ func (s *storm) shortage() (end func()) {
 func (s *storm) changeLeader() (end func()) {
 	kill := s.rand.IntN(2) == 0
 	for _, replica := range s.replicas {
-		if scrape(replica)[leaderMetric] == 0 {
+		if scrape(replica).sum(leaderMetric) == 0 {
 			continue
 		}
 		if kill {

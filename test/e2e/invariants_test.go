@@ -1,11 +1,7 @@
 package e2e
 
 import (
-	"bufio"
-	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -85,35 +81,17 @@ const (
 	heapMetric = "go_memstats_next_gc_bytes"
 )
 
-// scrape returns a replica's metrics by name, or none if it does not answer.
-func scrape(c *sandbox.Controller) map[string]float64 {
-	values := map[string]float64{}
-	client := http.Client{Timeout: 10 * time.Second}
-	resp, err := client.Get(c.MetricsURL)
-	if err != nil {
-		return values
-	}
-	defer func() { _ = resp.Body.Close() }()
-	for lines := bufio.NewScanner(resp.Body); lines.Scan(); {
-		line := lines.Text()
-		if value, err := strconv.ParseFloat(line[strings.LastIndex(line, " ")+1:], 64); err == nil {
-			values[line[:strings.IndexAny(line, "{ ")]] = value
-		}
-	}
-	return values
-}
-
 // growth holds samples of the leader's heap and goroutines.
 type growth struct{ heap, goroutines []float64 }
 
 func (g *growth) sample(t *testing.T, replicas []*sandbox.Controller) {
 	t.Helper()
 	for _, replica := range replicas {
-		if m := scrape(replica); m[leaderMetric] == 1 {
-			if m[heapMetric] == 0 || m[goroutineMetric] == 0 {
+		if m := scrape(replica); m.sum(leaderMetric) == 1 {
+			if m.sum(heapMetric) == 0 || m.sum(goroutineMetric) == 0 {
 				t.Fatalf("the controller serves no %s or %s", heapMetric, goroutineMetric)
 			}
-			g.heap, g.goroutines = append(g.heap, m[heapMetric]/(1<<20)), append(g.goroutines, m[goroutineMetric])
+			g.heap, g.goroutines = append(g.heap, m.sum(heapMetric)/(1<<20)), append(g.goroutines, m.sum(goroutineMetric))
 		}
 	}
 }

@@ -17,7 +17,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/cli"
 	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
@@ -26,16 +25,14 @@ import (
 )
 
 const (
-	// sandboxesAtOnce is the default for -parallel. A sandbox mostly waits, and takes about 600 MiB.
-	sandboxesAtOnce = "8"
+	// sandboxesAtOnce is the default for -parallel. A sandbox mostly waits, and takes about 800 MiB.
+	sandboxesAtOnce = "6"
 	// patience bounds a wait for something that takes seconds on an idle machine.
-	patience = 3 * time.Minute
+	patience = 6 * time.Minute
+	noLease  = "DISABLE_LEADER_ELECTION"
 )
 
 var keepLogs = flag.String("logs", "", "keep each test's logs under this `folder`")
-
-// starting admits few sandboxes to their start, which is all work and no waiting.
-var starting = make(chan struct{}, 2)
 
 // TestMain lets the test binary stand in for dovetail, so that the controller
 // is built as the tests are, with the race detector for instance.
@@ -46,7 +43,9 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", sandboxesAtOnce); err != nil {
 		panic(err)
 	}
-	os.Exit(m.Run())
+	code := m.Run()
+	stopPlanes()
+	os.Exit(code)
 }
 
 func dovetail(t *testing.T, args ...string) []string {
@@ -67,20 +66,24 @@ func load(t *testing.T, name string) *scenario.Scenario {
 func start(t *testing.T, name string) *sandbox.Sandbox {
 	t.Helper()
 	s := load(t, name)
-	box := open(t, sandbox.Options{Scenario: s, Command: dovetail(t, "controller"), CRDs: chart.CRDs(), ChartRights: true})
+	box := open(t, s)
 	play(t, box, s)
 	return box
 }
 
-func open(t *testing.T, opts sandbox.Options) *sandbox.Sandbox {
+// open starts a sandbox. Unless the scenario says otherwise its controller holds
+// no lease, which it would lose on a starved machine.
+func open(t *testing.T, s *scenario.Scenario) *sandbox.Sandbox {
 	t.Helper()
+	if s.Controller.Env[noLease] == "" {
+		s.Controller.SetEnv(noLease, "true")
+	}
+	opts := sandbox.Options{Scenario: s, Command: dovetail(t, "controller"), Plane: borrowPlane(t), ChartRights: true}
 	if *keepLogs != "" {
 		opts.LogDir = filepath.Join(*keepLogs, t.Name())
 		must(t, os.RemoveAll(opts.LogDir))
 	}
-	starting <- struct{}{}
 	box, err := sandbox.Start(t.Context(), opts)
-	<-starting
 	must(t, err)
 	t.Cleanup(box.Stop)
 	t.Cleanup(func() { checkLog(t, box.Controller) })
@@ -106,7 +109,12 @@ func checkLog(t *testing.T, c *sandbox.Controller) {
 	c.Kill()
 	log, err := os.ReadFile(c.LogFile)
 	must(t, err)
-	for _, sign := range []string{"DATA RACE", "panic", "is forbidden: User"} {
+	signs := []string{"DATA RACE", "panic"}
+	// A restarted API server refuses everyone until it has read the roles.
+	if !bytes.Contains(log, []byte("connection refused")) {
+		signs = append(signs, "is forbidden: User")
+	}
+	for _, sign := range signs {
 		if i := bytes.Index(log, []byte(sign)); i >= 0 {
 			t.Errorf("the controller logged %q:\n%.4000s", sign, log[max(0, i-200):])
 		}

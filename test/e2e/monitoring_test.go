@@ -25,7 +25,7 @@ var onlyInTrouble = []string{
 	"karpenter_nodeclaims_disrupted_total", "operator_nodeclaim_termination_current_time_seconds",
 }
 
-func TestPrometheusScrapesTheControllerAndEvaluatesTheChartsQueries(t *testing.T) {
+func TestPrometheusEvaluatesTheChartsQueriesOnAControllerAtRest(t *testing.T) {
 	t.Parallel()
 	box := start(t, "testdata/setups/pool-at-its-limit.yaml")
 	server := startPrometheus(t, box.Controller.MetricsURL)
@@ -64,6 +64,7 @@ func TestPrometheusScrapesTheControllerAndEvaluatesTheChartsQueries(t *testing.T
 			}
 		}
 	}
+	awaitRest(t, box.Controller)
 }
 
 func dashboardQueries(t *testing.T) []string {
@@ -100,7 +101,7 @@ func startPrometheus(t *testing.T, metricsURL string) prometheus {
 	dir, address := t.TempDir(), fmt.Sprintf("127.0.0.1:%d", ports[0])
 	config := filepath.Join(dir, "prometheus.yaml")
 	must(t, os.WriteFile(config, fmt.Appendf(nil, `
-global: {scrape_interval: 5s, scrape_timeout: 5s, evaluation_interval: 1s}
+global: {scrape_interval: 10s, scrape_timeout: 10s, evaluation_interval: 1s}
 rule_files: [%q]
 scrape_configs: [{job_name: dovetail, static_configs: [{targets: [%q]}]}]
 `, alerts, target.Host), 0o600))

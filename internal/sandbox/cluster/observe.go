@@ -64,8 +64,14 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 // followChanges collects what an observation could miss by looking too late.
 func (c *Cluster) followChanges() error {
 	for kind, note := range map[string]func(any){"Pod": c.noteDeparture, "Event": c.noteEvent} {
-		_, err := c.caches[kind].AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc: note, DeleteFunc: note, UpdateFunc: func(_, object any) { note(object) },
+		_, err := c.caches[kind].AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
+			AddFunc: func(object any, beforeOurTime bool) {
+				if !beforeOurTime {
+					note(object)
+				}
+			},
+			UpdateFunc: func(_, object any) { note(object) },
+			DeleteFunc: note,
 		})
 		if err != nil {
 			return err

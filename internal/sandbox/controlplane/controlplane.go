@@ -135,6 +135,7 @@ func (cp *ControlPlane) run(name string) error {
 	p, err := process.Start(process.Spec{
 		Name:    name,
 		Command: append([]string{cp.programs[name]}, cp.flags(name)...),
+		Env:     programEnv,
 		Log:     filepath.Join(cp.opts.LogDir, name+".log"),
 	})
 	if err != nil {
@@ -191,10 +192,15 @@ func (cp *ControlPlane) Err() error {
 // RestartAPIServer kills the API server, starts it on the same address and
 // data, and waits until it is ready.
 func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
-	if err := cp.run(apiServer); err != nil {
-		return err
+	// On a starved machine it may give up on its own start, and a kubelet would start it again.
+	for attempt := 1; ; attempt++ {
+		if err := cp.run(apiServer); err != nil {
+			return err
+		}
+		if err := cp.awaitReady(ctx); err == nil || attempt == 3 || cp.Err() == nil {
+			return err
+		}
 	}
-	return cp.awaitReady(ctx)
 }
 
 // Stop ends every program and waits. The data is disposable, so none is given

@@ -14,6 +14,9 @@ omitStages: [RequestReceived]
 rules: [{level: Metadata}]
 `
 
+// programEnv trades the programs' memory for processor time, which is what a sandbox runs out of.
+var programEnv = []string{"GOGC=300"}
+
 // writeFiles writes the keys and settings that the flags name.
 func (cp *ControlPlane) writeFiles() error {
 	var err error
@@ -78,6 +81,9 @@ func (cp *ControlPlane) apiServerFlags() []string {
 		"--service-cluster-ip-range=" + ServiceCIDR,
 		"--disable-admission-plugins=ServiceAccount",
 		"--allow-privileged",
+		// Queueing and counting objects cost processor time, and no client here needs fairness.
+		"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
+		"--etcd-count-metric-poll-period=0",
 		// Streamed lists need a newer etcd than conda-forge's.
 		"--feature-gates=WatchList=false",
 	}

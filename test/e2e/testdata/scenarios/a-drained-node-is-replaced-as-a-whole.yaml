@@ -8,10 +8,10 @@ pools: {maxVCPUs: 4, consolidateAfter: 3s, only: {karpenter.k8s.aws/instance-cat
 nodes: {bootTime: 2s}
 timeline:
   - scale: {name: medium, replicas: 32}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}
   - expect: {instances: 4, instanceTypes: [m*.xlarge]}
   - measure: true
   - drain: {}
-  - expect: {within: 3m, removals: {min: 1}, running: 32}
-  - wait: {until: settled, quiet: 22s, timeout: 2m}
+  - expect: {within: 6m, removals: {min: 1}, running: 32}
+  - wait: {until: settled, quiet: 22s, timeout: 6m}
 expect: {launches: 1, evictions: 0, instances: 4, running: 32, noTaints: true}

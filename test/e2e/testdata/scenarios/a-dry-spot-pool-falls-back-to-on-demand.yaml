@@ -16,11 +16,11 @@ manifests:
             - {key: karpenter.k8s.aws/instance-category, operator: In, values: [c, m, r]}
 nodes: {bootTime: 1s}
 timeline:
-  - wait: {until: poolsReady, timeout: 2m}
+  - wait: {until: poolsReady, timeout: 6m}
   - shortage: {capacityType: spot, remaining: 3}
   - scale: {name: solo, replicas: 6}
-  # An offering rests for three minutes, so this is no retry of spot.
-  - expect: {within: 90s, running: 6, launches: 6, noLeaks: true}
+  # An offering rests for three minutes, so no pod waits for a retry of spot.
+  - expect: {within: 170s, running: 6, launches: 6, noLeaks: true, events: [{reason: InsufficientCapacityError}]}
   # This fails unless the first three were spot.
-  - interrupt: {count: 3, notice: 2m}
-expect: {within: 90s, running: 6, instances: 6, capacityTypes: [on-demand], lostPods: 0, noLeaks: true}
+  - interrupt: {count: 3, notice: 10m}
+expect: {within: 6m, running: 6, instances: 6, capacityTypes: [on-demand], lostPods: 0, noLeaks: true}

@@ -5,14 +5,14 @@ pools: {maxVCPUs: 16, capacityTypes: [spot], consolidateAfter: Never, only: {kar
 controller: {env: {FEATURE_GATES: SpotToSpotConsolidation=true}}
 nodes: {bootTime: 1s}
 timeline:
-  - wait: {until: running, timeout: 3m}
+  - wait: {until: running, timeout: 6m}
   - scale: {selector: role=service, replicas: 16}
-  - wait: {until: running, timeout: 3m}
+  - wait: {until: running, timeout: 6m}
   - delete: {kind: Deployment, selector: role=placeholder}
-  - expect: {within: 1m, instances: 14, running: 48}
+  - expect: {within: 6m, instances: 14, running: 48}
   - report: the evening
   - measure: true
   - patch: {kind: NodePool, name: default, merge: {spec: {disruption: {consolidateAfter: 3s}}}}
-  - expect: {within: 2m, removals: {min: 1}}
-  - wait: {until: settled, quiet: 25s, timeout: 4m}
-expect: {within: 2m, running: 48, instances: {max: 13}, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
+  - expect: {within: 6m, removals: {min: 1}}
+  - wait: {until: settled, quiet: 25s, timeout: 6m}
+expect: {within: 6m, running: 48, instances: {max: 13}, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}

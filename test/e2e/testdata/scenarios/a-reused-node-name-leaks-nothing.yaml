@@ -6,10 +6,10 @@ nodes: {bootTime: 1s, reuseNames: true}
 subnets: [{zone: us-east-1a, cidr: 10.0.0.0/22}]
 timeline:
   - scale: {name: solo, replicas: 1}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}
   - stopController: {}
   - interrupt: {notice: 1s}
-  - expect: {within: 1m, instances: 0}
+  - expect: {within: 6m, instances: 0}
   - {after: 2s, scale: {name: solo, replicas: 2}}
   - recover: true
-expect: {within: 3m, running: 2, launches: 3, instances: 2, nodes: 2, nodeClaims: 2, noLeaks: true}
+expect: {within: 6m, running: 2, launches: 3, instances: 2, nodes: 2, nodeClaims: 2, noLeaks: true}

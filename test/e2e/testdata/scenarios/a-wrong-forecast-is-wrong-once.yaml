@@ -5,12 +5,12 @@ nodes:
   bootTime: 2s
   staticPods: [{name: node-agent, cpu: 10m, memory: 32Mi}]
 timeline:
-  - wait: {until: poolsReady, timeout: 2m}
+  - wait: {until: poolsReady, timeout: 6m}
   - scale: {name: arm, replicas: 1}
-  - expect: {within: 2m, running: 1, launches: 1}
+  - expect: {within: 6m, running: 1, launches: 1}
   - report: with the reservations declared
   - scale: {name: arm, replicas: 0}
-  - expect: {within: 2m, instances: 0, nodeClaims: 0}
+  - expect: {within: 6m, instances: 0, nodeClaims: 0}
   # Now the user data reserves memory that the class does not declare.
   - patch:
       kind: EC2NodeClass
@@ -25,4 +25,4 @@ timeline:
                 flags: [--system-reserved=memory=500Mi]
   - {after: 3s, measure: true}
   - scale: {name: arm, replicas: 1}
-expect: {within: 3m, running: 1, launches: {max: 2}, instances: 1}
+expect: {within: 6m, running: 1, launches: {max: 2}, instances: 1}

@@ -24,4 +24,4 @@ nodes: {bootTime: 1s}
 timeline:
   - patch: {kind: Deployment, name: core, json: [{op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: "15"}]}
   - scale: {name: core, replicas: 1}
-expect: {within: 2m, running: 1, launches: 1, lostPods: 0, instanceTypes: [c6a.8xlarge]}
+expect: {within: 6m, running: 1, launches: 1, lostPods: 0, instanceTypes: [c6a.8xlarge]}

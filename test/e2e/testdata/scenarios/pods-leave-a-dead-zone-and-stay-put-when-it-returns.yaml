@@ -9,13 +9,13 @@ timeline:
       name: solo
       merge: {spec: {template: {spec: {tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 1}]}}}}
   - scale: {name: solo, replicas: 3}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}
   - expect: {zoneShares: {us-east-1a: {min: 0.3}}}
   - zoneFailure: {zone: us-east-1a}
-  - expect: {within: 1m, lostPods: 1}
+  - expect: {within: 6m, lostPods: 1}
   - scale: {name: solo, replicas: 6}
-  - wait: {until: running, timeout: 4m}
+  - wait: {until: running, timeout: 6m}
   - measure: true
   - recover: true
-  - wait: {until: settled, quiet: 22s, timeout: 2m}
-expect: {within: 2m, running: 6, evictions: 0, launches: 0, noLeaks: true}
+  - wait: {until: settled, quiet: 22s, timeout: 6m}
+expect: {within: 6m, running: 6, evictions: 0, launches: 0, noLeaks: true}

@@ -9,8 +9,8 @@ subnets:
   - {zone: us-east-1b, cidr: 10.0.4.0/22}
 timeline:
   - scale: {name: core, replicas: 1}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}
   - expect: {zoneShares: {us-east-1a: 1}}
   - tenant: {subnet: subnet-shared}
   - scale: {name: tiny, replicas: 45}
-expect: {within: 4m, running: 46, peakStuck: {min: 1}, launches: {max: 3}, noLeaks: true}
+expect: {within: 6m, running: 46, peakStuck: {min: 1}, launches: {max: 3}, noLeaks: true}

@@ -6,7 +6,7 @@ nodes: {bootTime: 1s, faults: [{never: loseStartupTaints}]}
 timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {startupTaints: [{key: example.com/agent, effect: NoSchedule}]}}}}}
   - scale: {name: solo, replicas: 1}
-  - expect: {within: 2m, removals: {min: 2}}
+  - expect: {within: 6m, removals: {min: 2}}
   - measure: true
   # With no back-off there would be a launch about every 8 seconds.
   - wait: {for: 25s}

@@ -5,14 +5,14 @@ nodes: {bootTime: 1s}
 timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {limits: {cpu: 100}}}}
   - scale: {name: solo, replicas: 1}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}
   - outage: {calls: ["ec2:Describe*", "pricing:*"]}
   - scale: {name: solo, replicas: 2}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}
   - restart: {}
   - scale: {name: solo, replicas: 4}
   - expect:
-      within: 3m
+      within: 6m
       running: 4
       launches: 4
       removals: 0
@@ -20,4 +20,4 @@ timeline:
       noEvents: [{kind: Pod, text: limit}]
   - patch: {kind: NodePool, name: default, merge: {spec: {limits: {cpu: 0}}}}
   - scale: {name: solo, replicas: 5}
-expect: {within: 2m, events: [{kind: Pod, text: limits cpu to 0}], launches: 4, noLeaks: true}
+expect: {within: 6m, events: [{kind: Pod, text: limits cpu to 0}], launches: 4, noLeaks: true}

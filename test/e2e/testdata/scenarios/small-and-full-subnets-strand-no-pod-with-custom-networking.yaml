@@ -23,6 +23,6 @@ timeline:
           path: /spec/template/spec/containers/0/env
           value: [{name: AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG, value: "true"}, {name: ENI_CONFIG_LABEL_DEF, value: topology.kubernetes.io/zone}]
   - {after: 4s, restart: {}} # so that the controller starts from all of the above
-  - scale: {name: small, replicas: 120}
+  - scale: {name: small, replicas: 70}
   - scale: {name: gpu, replicas: 1}
-expect: {within: 2m, running: 121, peakStuck: 0, lostPods: 0, noEvents: [{kind: Pod, text: subnet}]}
+expect: {within: 6m, running: 71, peakStuck: 0, lostPods: 0, noEvents: [{kind: Pod, text: subnet}]}

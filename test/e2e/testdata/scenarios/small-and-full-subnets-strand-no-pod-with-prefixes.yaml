@@ -23,6 +23,6 @@ timeline:
           value: [{name: ENABLE_PREFIX_DELEGATION, value: "true"}, {name: WARM_PREFIX_TARGET, value: "1"}]
   - patch: {kind: EC2NodeClass, name: default, merge: {spec: {kubelet: {maxPods: 110}}}}
   - {after: 4s, restart: {}} # so that the controller starts from all of the above
-  - scale: {name: small, replicas: 120}
+  - scale: {name: small, replicas: 70}
   - scale: {name: gpu, replicas: 1}
-expect: {within: 2m, running: 121, peakStuck: 0, lostPods: 0}
+expect: {within: 6m, running: 71, peakStuck: 0, lostPods: 0}

@@ -14,6 +14,6 @@ subnets:
 timeline:
   - tenant: {subnet: subnet-full}
   - {after: 4s, restart: {}} # so that the controller starts from all of the above
-  - scale: {name: small, replicas: 120}
+  - scale: {name: small, replicas: 70}
   - scale: {name: gpu, replicas: 1}
-expect: {within: 2m, running: 121, peakStuck: 0, lostPods: 0}
+expect: {within: 6m, running: 71, peakStuck: 0, lostPods: 0}

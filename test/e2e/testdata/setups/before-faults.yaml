@@ -6,8 +6,8 @@ manifests:
   - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: core}, spec: {maxUnavailable: 2, selector: {matchLabels: {app: core}}}}
 pools: {maxVCPUs: 8, capacityTypes: [spot, on-demand], consolidateAfter: 2s}
 nodes: {bootTime: 2s}
-controller: {env: {FEATURE_GATES: SpotToSpotConsolidation=true}}
+controller: {env: {FEATURE_GATES: SpotToSpotConsolidation=true, DISABLE_LEADER_ELECTION: "false"}}
 timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {limits: {cpu: 32}, disruption: {budgets: [{nodes: "2"}]}}}}
   - scale: {name: core, replicas: 4}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}

@@ -8,4 +8,4 @@ nodes: {bootTime: 1s}
 timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {expireAfter: 25s, terminationGracePeriod: 20s}}}}}
   - scale: {name: solo, replicas: 1}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}

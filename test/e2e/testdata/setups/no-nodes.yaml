@@ -2,6 +2,5 @@ version: 1
 description: A ready pool with no nodes.
 manifests: [../../../../examples/workloads/cluster.yaml, ../manifests/apps.yaml]
 nodes: {bootTime: 1s}
-controller: {env: {DISABLE_LEADER_ELECTION: "true"}}
 timeline:
-  - wait: {until: poolsReady, timeout: 2m}
+  - wait: {until: poolsReady, timeout: 6m}

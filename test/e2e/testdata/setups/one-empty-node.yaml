@@ -5,7 +5,7 @@ pools: {consolidateAfter: Never}
 nodes: {bootTime: 1s}
 timeline:
   - scale: {name: solo, replicas: 1}
-  - wait: {until: running, timeout: 2m}
+  - wait: {until: running, timeout: 6m}
   - scale: {name: solo, replicas: 0}
   - patch: {kind: Deployment, name: small, merge: {spec: {template: {metadata: {annotations: {karpenter.sh/do-not-disrupt: "true"}}}}}}
-expect: {within: 1m, running: 0, instances: 1}
+expect: {within: 6m, running: 0, instances: 1}

@@ -5,4 +5,4 @@ nodes: {bootTime: 1s}
 controller: {env: {FEATURE_GATES: NodeOverlay=true}}
 timeline:
   - scale: {name: small, replicas: 1}
-expect: {within: 2m, running: 1, instanceTypes: [r5.xlarge], events: [{kind: NodeOverlay, text: same weight}]}
+expect: {within: 6m, running: 1, instanceTypes: [r5.xlarge], events: [{kind: NodeOverlay, text: same weight}]}

@@ -5,4 +5,4 @@ nodes: {bootTime: 1s}
 timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {limits: {nodes: 1}}}}
   - scale: {name: solo, replicas: 2}
-expect: {within: 2m, running: 1, instances: 1}
+expect: {within: 6m, running: 1, instances: 1}
