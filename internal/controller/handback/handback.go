@@ -74,6 +74,9 @@ func (h HandBack) Run(ctx context.Context) error {
 	gated, stays := map[string]bool{}, map[string]bool{}
 	for i := range claims.Items {
 		claim := &claims.Items[i]
+		if state.IsForeign(claim) {
+			continue
+		}
 		if node := nodeOf[claim.Status.ProviderID]; node != nil {
 			gated[node.Name], stays[node.Name] = isGated(claim), shared && !state.IsDeleting(claim)
 			err = h.clearClaim(ctx, claim, shared)
