@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -205,6 +207,21 @@ func TestEachKindOfReservationIsBoughtInItsOwnWay(t *testing.T) {
 		cooldowns := as[*cloud.Refusal](t, err).Cooldowns
 		want(t, market+" cool-downs", cooldowns, []model.Cooldown{{Reservation: id, Code: "ReservationCapacityExceeded", Until: r.clock.Now().Add(3 * time.Minute)}})
 	}
+}
+
+func TestAnEmptyListOfReservationsIsDoubtedWhileANodeRunsInOne(t *testing.T) {
+	r := newRig(t)
+	id := r.account.AddReservation(ec2.Reservation{Type: "m5.large", Zone: zoneA, Count: 2}).ID
+	class := r.class("capacityReservationSelectorTerms: [{id: " + id + "}]")
+	class.SetCondition(awsv1.ConditionCapacityReservationsReady, metav1.ConditionTrue, "", "", r.clock.Now())
+	r.launch(r.order(class, model.Reserved, "m5.large"))
+	r.await("the instance to be listed", time.Second, func() bool { return len(r.Inventory().Instances) == 1 })
+
+	r.fail(awsemu.EmptyList, "ec2:DescribeCapacityReservations")
+	_, err := r.ResolveReservations(r.ctx, class)
+	want(t, "the answer is in doubt", as[*cloud.Unusable](t, err).Empty, true)
+	class.Generation++
+	want(t, "reservations of an edited class", must(r.ResolveReservations(r.ctx, class)), nil)
 }
 
 func TestACapacityBlockExpiresFortyMinutesBeforeItsEnd(t *testing.T) {

@@ -47,7 +47,6 @@ type clients struct {
 	pricing *pricing.Client // nil in a partition without the service
 	pace    pacer
 	metrics callMetrics
-	clock   clock.Clock
 }
 
 func newClients(ctx context.Context, clk clock.Clock, log logr.Logger) (*clients, error) {
@@ -62,6 +61,8 @@ func newClients(ctx context.Context, clk clock.Clock, log logr.Logger) (*clients
 	cfg.Logger = logging.LoggerFunc(func(_ logging.Classification, format string, args ...any) {
 		log.V(1).Info("AWS SDK: " + fmt.Sprintf(format, args...))
 	})
+	metrics := newCallMetrics(clk)
+	cfg.APIOptions = append(cfg.APIOptions, metrics.measure)
 	c := &clients{
 		region:  cfg.Region,
 		ec2:     ec2.NewFromConfig(cfg),
@@ -72,8 +73,7 @@ func newClients(ctx context.Context, clk clock.Clock, log logr.Logger) (*clients
 		ssm:     ssm.NewFromConfig(cfg),
 		shifts:  arczonalshift.NewFromConfig(cfg),
 		pace:    pacer{clock: clk, actions: map[string]pace{}},
-		metrics: newCallMetrics(),
-		clock:   clk,
+		metrics: metrics,
 	}
 	if region := pricingRegion(cfg.Region); region != "" {
 		c.pricing = pricing.NewFromConfig(cfg, func(o *pricing.Options) { o.Region = region })
@@ -116,7 +116,7 @@ func pricingRegion(region string) string {
 
 func isolatedRegion(region string) bool { return strings.Contains(region, "-iso") }
 
-// call makes one SDK call: paced, under a deadline, and counted.
+// call makes one SDK call: paced, and under a deadline.
 func call[In, Out, Opt any](ctx context.Context, c *clients, action string, send func(context.Context, In, ...Opt) (Out, error), in In) (Out, error) {
 	var none Out
 	if err := c.pace.wait(ctx, action); err != nil {
@@ -124,9 +124,7 @@ func call[In, Out, Opt any](ctx context.Context, c *clients, action string, send
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	start := c.clock.Now()
 	out, err := send(ctx, in)
-	c.metrics.observe(action, err, c.clock.Since(start))
 	if err != nil {
 		if throttled(err) {
 			c.pace.slow(action)

@@ -125,6 +125,24 @@ func (r *rig) staleSince(source string) float64 {
 	return 0
 }
 
+func TestCallsAndTheirTriesAreCounted(t *testing.T) {
+	r := newRig(t)
+	r.server.AddFault(awsemu.Fault{Kind: awsemu.ServerError, Actions: []string{"ec2:DescribeSecurityGroups"}, Times: 2})
+	must(r.ResolveSecurityGroups(r.ctx, newClass("")))
+	got := map[string]float64{}
+	for _, family := range must(r.metrics.Gather()) {
+		for _, metric := range family.GetMetric() {
+			if l := metric.GetLabel(); len(l) == 3 && l[0].GetValue() == "DescribeSecurityGroups" && !strings.HasSuffix(family.GetName(), "_seconds") {
+				got[family.GetName()+" "+l[2].GetValue()+" "+l[1].GetValue()] = metric.GetCounter().GetValue() + metric.GetHistogram().GetSampleSum()
+			}
+		}
+	}
+	want(t, "series", got, map[string]float64{
+		"aws_sdk_go_request_total EC2 200": 1, "aws_sdk_go_request_retry_count EC2 200": 2,
+		"aws_sdk_go_request_attempt_total EC2 200": 1, "aws_sdk_go_request_attempt_total EC2 500": 2,
+	})
+}
+
 func TestAControllerThatStartsDuringAnOutageLaunches(t *testing.T) {
 	r := newRig(t)
 	class := r.class("")

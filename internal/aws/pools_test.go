@@ -16,6 +16,7 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/kubelet"
 )
@@ -176,4 +177,17 @@ func (c *cluster) join(claim *karpv1.NodeClaim, instance ec2.Instance, say func(
 	c.objects.SetNodeClaim(claim)
 	c.objects.SetNode(node)
 	return node.Name
+}
+
+func TestAnotherControllersClaimIsLeftOutOfPlans(t *testing.T) {
+	for ref, managed := range map[karpv1.NodeClassReference]bool{
+		{Group: "karpenter.k8s.aws", Kind: "EC2NodeClass"}: true,
+		{Group: "karpenter.k8s.aws", Kind: "NodeClass"}:    true,
+		{Group: "eks.amazonaws.com", Kind: "NodeClass"}:    false,
+	} {
+		store, claim := snapshot.NewStore(), &karpv1.NodeClaim{}
+		claim.Name, claim.Spec.NodeClassRef = "claim", ref
+		store.SetNodeClaim(claim)
+		want(t, ref.Kind+" of "+ref.Group+" is managed", len(store.Snapshot(time.Time{}).Nodes) == 1, managed)
+	}
 }

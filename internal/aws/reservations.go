@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -34,10 +35,28 @@ func (p *Provider) ResolveReservations(ctx context.Context, class *awsv1.EC2Node
 		}
 	}
 	if len(free) == 0 {
+		if id, ok := p.stillOccupied(class); ok {
+			return nil, &cloud.Unusable{Reason: "CapacityReservationsNotFound", Message: "no reservation is listed, although an instance runs in " + id, Empty: true}
+		}
 		free = nil
 	}
 	p.updateClass(class.Name, func(facts *cloud.ClassFacts) { facts.Reservations = free })
 	return sortedUnique(selected, func(r awsv1.CapacityReservation) string { return r.ID }), nil
+}
+
+// stillOccupied returns a reservation that the class's present selectors last
+// found and that holds an instance. An empty answer would make that node drift.
+func (p *Provider) stillOccupied(class *awsv1.EC2NodeClass) (id string, ok bool) {
+	const ready = awsv1.ConditionCapacityReservationsReady
+	if !class.IsTrue(ready) || class.Condition(ready).ObservedGeneration != class.Generation {
+		return "", false
+	}
+	for _, r := range class.Status.CapacityReservations {
+		if slices.ContainsFunc(p.Inventory().Instances, func(i cloud.Instance) bool { return i.Reservation == r.ID }) {
+			return r.ID, true
+		}
+	}
+	return "", false
 }
 
 func reservationSearch(term awsv1.CapacityReservationSelectorTerm) *ec2.DescribeCapacityReservationsInput {
