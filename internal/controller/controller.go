@@ -28,6 +28,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -65,6 +66,8 @@ func Run(ctx context.Context, c Config) error {
 	c.REST = rest.CopyConfig(c.REST)
 	c.REST.QPS, c.REST.Burst = float32(c.Options.KubeClientQPS), c.Options.KubeClientBurst
 	c.REST.UserAgent = "dovetail/" + c.Version
+	// Older CRDs lack some fields of the status, and the API server says so at every write.
+	c.REST.WarningHandlerWithContext = log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{Deduplicate: true})
 	c.REST.Wrap(metrics.Client(c.Registry))
 	unreadable, err := preflight(ctx, c.REST, c.Log)
 	if ctx.Err() != nil {
