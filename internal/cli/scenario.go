@@ -34,12 +34,16 @@ func (f *scenarioFlags) bind(cmd *cobra.Command) {
 
 // load checks the flags, and returns a scenario with them applied.
 func (f *scenarioFlags) load(cmd *cobra.Command, name string) (*scenario.Scenario, error) {
-	if !slices.Contains(resultFormats, f.output) {
-		return nil, fmt.Errorf("--output takes one of %s, not %q", strings.Join(resultFormats, ", "), f.output)
-	}
 	s, err := examples.Load(name)
 	if err != nil {
 		return nil, err
+	}
+	return s, f.adjust(cmd, s)
+}
+
+func (f *scenarioFlags) adjust(cmd *cobra.Command, s *scenario.Scenario) error {
+	if !slices.Contains(resultFormats, f.output) {
+		return fmt.Errorf("--output takes one of %s, not %q", strings.Join(resultFormats, ", "), f.output)
 	}
 	if cmd.Flags().Changed("seed") {
 		s.Seed = f.seed
@@ -47,11 +51,11 @@ func (f *scenarioFlags) load(cmd *cobra.Command, name string) (*scenario.Scenari
 	for _, setting := range f.env {
 		key, value, ok := strings.Cut(setting, "=")
 		if !ok || key == "" {
-			return nil, fmt.Errorf("--env takes NAME=VALUE, not %q", setting)
+			return fmt.Errorf("--env takes NAME=VALUE, not %q", setting)
 		}
 		s.Controller.SetEnv(key, value)
 	}
-	return s, nil
+	return nil
 }
 
 func (f *scenarioFlags) write(out io.Writer, result *scenario.Result) error {

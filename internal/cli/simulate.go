@@ -4,12 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
 	"github.com/dovetail-autoscaler/dovetail/internal/sim"
 )
@@ -18,21 +24,29 @@ type simulateFlags struct {
 	scenarioFlags
 	start    time.Time
 	progress time.Duration
+	from     string
+	length   time.Duration
 }
 
 func newSimulateCommand() *cobra.Command {
 	var flags simulateFlags
 	cmd := &cobra.Command{
-		Use:   "simulate SCENARIO",
+		Use:   "simulate SCENARIO|SNAPSHOT",
 		Short: "Run a scenario in virtual time, a day in seconds",
 		Long: `Run a scenario in virtual time. The planner is the real one; Kubernetes, AWS and
 the nodes are models. It needs nothing but this program, gives the same result
 for the same seed, and fails if an expectation is missed.
 
-SCENARIO is a file, or one of: ` + strings.Join(examples.Names(), ", ") + ".",
+SCENARIO is a file, or one of: ` + strings.Join(examples.Names(), ", ") + `.
+
+SNAPSHOT is a file that 'dovetail snapshot' saved. The run starts from that
+cluster, with its prices, subnets and time, and leaves it to itself. To play a
+scenario's timeline on it, give it with --from.`,
 		Example: `  dovetail simulate churn
   dovetail simulate churn --progress 30s --seed 2
-  dovetail simulate my-week.yaml --start 2026-03-07T18:00:00Z -o json`,
+  dovetail simulate my-week.yaml --start 2026-03-07T18:00:00Z -o json
+  dovetail simulate snapshot.json --for 24h
+  dovetail simulate my-week.yaml --from snapshot.json`,
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: examples.Names(),
 		RunE:      func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
@@ -40,15 +54,50 @@ SCENARIO is a file, or one of: ` + strings.Join(examples.Names(), ", ") + ".",
 	flags.bind(cmd)
 	cmd.Flags().TimeVar(&flags.start, "start", sim.DefaultStart, []string{time.RFC3339}, "time on the virtual clock at first, which budgets' schedules go by")
 	cmd.Flags().DurationVar(&flags.progress, "progress", 0, "print each step, and the main numbers this often in virtual time")
+	cmd.Flags().StringVar(&flags.from, "from", "", "start the scenario from the cluster in this saved snapshot")
+	cmd.Flags().DurationVar(&flags.length, "for", time.Hour, "how long a snapshot runs when there is no scenario")
 	return cmd
 }
 
+// begin returns the scenario to run, and the saved cluster that it starts from or nil.
+func (f *simulateFlags) begin(cmd *cobra.Command, name string) (s *scenario.Scenario, saved *capture.Capture, err error) {
+	source := f.from
+	if source == "" && isSnapshot(name) {
+		source = name
+		s, err = sim.LeftAlone(filepath.Base(name), f.length)
+	} else if s, err = examples.Load(name); err == nil && cmd.Flags().Changed("for") {
+		err = errors.New("--for applies to a snapshot alone; a scenario lasts as long as its timeline")
+	}
+	if err == nil {
+		err = f.adjust(cmd, s)
+	}
+	switch {
+	case err != nil || source == "":
+		return s, nil, err
+	case cmd.Flags().Changed("start"):
+		return nil, nil, errors.New("--start cannot be used with a snapshot, which has its own time")
+	}
+	if saved, err = capture.Read(capture.Request{Paths: []string{source}}); err == nil && saved.Time.IsZero() {
+		err = fmt.Errorf("%s is not a snapshot; save one with 'dovetail snapshot'", source)
+	}
+	return s, saved, err
+}
+
+// isSnapshot reports whether a file says that it is one. Whoever reads it next reports any error.
+func isSnapshot(name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || slices.Contains(examples.Names(), name) {
+		return false
+	}
+	input, err := manifest.Read([]string{name}, nil)
+	return err == nil && input.Recording != nil
+}
+
 func (f *simulateFlags) run(cmd *cobra.Command, name string) error {
-	s, err := f.load(cmd, name)
+	s, saved, err := f.begin(cmd, name)
 	if err != nil {
 		return err
 	}
-	opts := sim.Options{Start: f.start.UTC(), Warn: func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", text) }}
+	opts := sim.Options{Start: f.start.UTC(), From: saved, Warn: func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", text) }}
 	if f.progress > 0 {
 		opts.Watcher = summary.Progress(cmd.ErrOrStderr(), f.progress)
 	}

@@ -1,12 +1,12 @@
 package sim
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
+	"testing/fstest"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +25,23 @@ import (
 // warmUp is how long a saved cluster's machines run, with no controller, before
 // the snapshot's time. Their pods then have addresses and are ready.
 const warmUp = 10 * time.Minute
+
+// LeftAlone returns the scenario in which nothing happens to a cluster for a
+// while. Its nodes and pods take about as long to start as real ones.
+func LeftAlone(name string, length time.Duration) (*scenario.Scenario, error) {
+	if length <= 0 {
+		return nil, fmt.Errorf("a run cannot last %v", length)
+	}
+	text := fmt.Appendf(nil, `version: 1
+description: A saved cluster is left to itself.
+nodes: {bootTime: 45s, agentTime: 15s, podStartTime: 5s}
+timeline: [measure: true, report: the start, wait: {for: %v}]`, length)
+	s, err := scenario.Load(fstest.MapFS{"saved.yaml": {Data: text}}, "saved.yaml")
+	if err == nil {
+		s.Name = name
+	}
+	return s, err
+}
 
 // savedSubnets returns the subnets in the VPCs that a saved cluster's classes
 // use. They keep their sizes and get new ranges, since those of VPCs may overlap.
@@ -72,7 +89,7 @@ func (w *world) resume(saved *capture.Capture) error {
 	for i, object := range saved.Objects {
 		objects[i] = object.DeepCopyObject().(manifest.Object)
 	}
-	classHashes := w.restoreSettings(objects)
+	w.restoreSettings(objects)
 	w.Step(w.Now())
 	start := w.autoscaler.Stop()
 
@@ -94,9 +111,7 @@ func (w *world) resume(saved *capture.Capture) error {
 	}
 	for _, node := range nodes {
 		if claim := owners[node]; claim != nil {
-			hash := claim.Annotations[awsv1.AnnotationEC2NodeClassHash]
-			drift := claim.Condition(karpv1.ConditionDrifted)
-			w.autoscaler.Adopt(claim, node, cmp.Or(hash, classHashes[claim.Spec.NodeClassRef.Name]) != classHashes[claim.Spec.NodeClassRef.Name], drift != nil && drift.Reason == "AMIDrift")
+			w.autoscaler.Adopt(claim, node)
 		}
 	}
 	w.autoscaler.Recall(saved.Memory)
@@ -104,16 +119,14 @@ func (w *world) resume(saved *capture.Capture) error {
 	return w.fillSubnets(saved.Inventory.Subnets)
 }
 
-// restoreSettings adds all but nodes, claims and pods, and returns the classes' saved hashes.
-func (w *world) restoreSettings(objects []manifest.Object) map[string]string {
-	hashes := map[string]string{}
+// restoreSettings adds all but nodes, claims and pods.
+func (w *world) restoreSettings(objects []manifest.Object) {
 	for _, object := range objects {
 		switch object.GetObjectKind().GroupVersionKind().Kind {
 		case "Node", karpv1.KindNodeClaim, "Pod", "CSINode", "Deployment", "ReplicaSet", "StatefulSet", "Job":
 			continue
 		}
 		if class, ok := object.(*awsv1.EC2NodeClass); ok {
-			hashes[class.Name] = class.Annotations[awsv1.AnnotationEC2NodeClassHash]
 			if len(class.Status.CapacityReservations) > 0 {
 				w.warn("the simulator has no capacity reservations: reserved nodes count as on-demand")
 			}
@@ -124,7 +137,6 @@ func (w *world) restoreSettings(objects []manifest.Object) map[string]string {
 		}
 		w.cluster.Restore(object)
 	}
-	return hashes
 }
 
 // restoreNode gives a node a new instance of its type and a machine. claim may be nil.

@@ -77,7 +77,7 @@ func (s *search) classify() {
 }
 
 func (s *search) classifyEmpty(n *node) {
-	n.leaveAlone(cmp.Or(forbidden(n), s.obstacle(n, model.NodeEmpty)))
+	n.leaveAlone(s.keepsEmpty(n))
 	if n.hold.Reason == "" {
 		s.vacant = append(s.vacant, n)
 		n.leaveAlone(cmp.Or(s.restless(n), n.pool.budgetCause(model.NodeEmpty, n.pool.disrupted)))

@@ -213,6 +213,7 @@ func (w *witness) checkEvictions(s *model.Snapshot, evictions []model.Eviction) 
 		if e.Pod.Protected(s.Now) || e.Node.DoNotDisrupt || !e.Node.HasTaint(model.TaintDisrupted) {
 			w.t.Errorf("%v: %s is evicted although it is protected or its node is open", s.Now, e.Pod.Name)
 		}
+		w.checkBudgetsOpen(s, e.Node)
 		covered := false
 		for _, pdb := range s.PDBs {
 			if pdb.Namespace == e.Pod.Namespace && pdb.Selector.Matches(labels.Set(e.Pod.Shape.Labels)) {
@@ -232,6 +233,17 @@ func (w *witness) checkEvictions(s *model.Snapshot, evictions []model.Eviction) 
 	for workload, n := range byWorkload {
 		if replicas := replicasOf(s, workload); n > max(1, replicas/4) {
 			w.t.Errorf("%v: %d of the %d pods of %s are evicted at once", s.Now, n, replicas, workload)
+		}
+	}
+}
+
+// checkBudgetsOpen wants no eviction from a pool whose budget allows nothing at all.
+func (w *witness) checkBudgetsOpen(s *model.Snapshot, n *model.Node) {
+	for _, pool := range s.Pools {
+		for _, b := range pool.Disruption.Budgets {
+			if pool.Name == n.Pool && b.Nodes == "0" && len(b.Reasons) == 0 && w.active(b, s.Now) {
+				w.t.Errorf("%v: a pod of %s is evicted, against the budget %+v", s.Now, n.Claim, b)
+			}
 		}
 	}
 }

@@ -115,6 +115,11 @@ func forbidden(n *node) model.Cause {
 	}
 }
 
+// keepsEmpty returns what keeps an empty node, its quiet time and the budgets aside.
+func (p *pass) keepsEmpty(n *node) model.Cause {
+	return cmp.Or(forbidden(n), p.obstacle(n, model.NodeEmpty))
+}
+
 // pinned returns what keeps a node's pods from being moved to save money or to
 // even out zones, its quiet time aside.
 func (p *pass) pinned(n *node) model.Cause {

@@ -159,6 +159,9 @@ func (p *pass) named(claims []string) []*node {
 func (p *pass) advance(w *wave) {
 	overdue := p.reached(w.Since.Add(patience[w.Stage]))
 	if len(w.nodes) == 0 {
+		if !p.successorsPending(w) {
+			w.Later = nil
+		}
 		if overdue || !p.settling(w) {
 			p.finish(w)
 		}

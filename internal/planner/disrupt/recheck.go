@@ -27,8 +27,9 @@ func (p *pass) dropSpoiled(w *wave) {
 	w.ended = len(w.nodes) == 0
 }
 
-// objection returns why an operation may not go on, if so. Once pods have left,
-// only an annotation stops it: half a move costs more than a whole one or none.
+// objection returns why an operation may not go on, if so. Half a move costs
+// more than a whole one or none, so once pods have left it takes an annotation
+// or a budget of zero to stop it.
 func (p *pass) objection(w *wave) model.Cause {
 	if w.Reason == model.NodeUnneeded {
 		return model.Cause{}
@@ -45,7 +46,7 @@ func (p *pass) objection(w *wave) model.Cause {
 			return cause
 		}
 	}
-	if w.begun() {
+	if w.begun() && !slices.ContainsFunc(p.podsOf(w.nodes), p.evictable) {
 		return model.Cause{}
 	}
 	return p.overBudget(w)
@@ -72,7 +73,7 @@ func (p *pass) overBudget(w *wave) model.Cause {
 	for _, pl := range p.pools {
 		l, limited := pl.limits[budgetReason(w.Reason)]
 		own := filter(w.nodes, func(n *node) bool { return n.pool == pl })
-		if !limited || len(own) == 0 {
+		if !limited || len(own) == 0 || w.begun() && l.nodes > 0 {
 			continue
 		}
 		down := filter(pl.nodes, func(n *node) bool { return n.Phase == model.Initialized && n.staying() && n.ReadySince.IsZero() })

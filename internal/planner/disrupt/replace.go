@@ -24,7 +24,7 @@ func (p *pass) removeEmpty() {
 		if !n.open() || !n.empty() {
 			continue
 		}
-		if cmp.Or(forbidden(n), p.obstacle(n, model.NodeEmpty), p.restless(n)).Reason == "" {
+		if cmp.Or(p.keepsEmpty(n), p.restless(n)).Reason == "" {
 			wanted = append(wanted, n)
 			n.pool.eligible[model.NodeEmpty]++
 		}

@@ -38,6 +38,7 @@ func (p *pass) vacate(w *wave) {
 	if p.successorsPending(w) {
 		return
 	}
+	p.avoidVacant(w)
 	request := p.requestFor(w, plannedFirst(pods, w.replacements))
 	rehearsal := p.world().Rehearse(request)
 	if !p.holds(w, rehearsal) {
@@ -56,6 +57,16 @@ func (p *pass) vacate(w *wave) {
 	}
 	p.remove(w, filter(w.nodes, func(n *node) bool { return len(n.movable) == 0 }))
 	p.evict(w, p.nextBatch(w, request, rehearsal))
+}
+
+// avoidVacant keeps a consolidation's pods off the nodes that have turned empty
+// since it was planned. The scheduler likes them best, and they would then stay.
+func (p *pass) avoidVacant(w *wave) {
+	for _, n := range p.nodes {
+		if w.Reason == model.NodeUnderutilized && n.pool != nil && n.staying() && n.empty() && p.keepsEmpty(n).Reason == "" {
+			w.Later = including(w.Later, n.Claim)
+		}
+	}
 }
 
 func (p *pass) requestFor(w *wave, pods []*model.Pod) place.Request {

@@ -9,11 +9,10 @@ timeline:
   - wait: {until: running}
   - scale: {name: core, replicas: 20}
   - wait: {until: running}
-  - measure: true
   - scale: {name: holder, replicas: 0}
   - {at: 50m, expect: {removals: 0, noTaints: true}}
-  - {at: 65m, expect: {instances: {min: 6, max: 8}, noTaints: true}}
-  - {at: 70m, measure: true}
-  - {at: 38m, expect: {removals: 0, evictions: 0, noTaints: true}}
+  - {at: 61m, expect: {instances: 6, noTaints: true}}
+  - measure: true
+  - {at: 53m, expect: {removals: 0, evictions: 0, noTaints: true}}
   - wait: {for: 3h}
-expect: {instances: 5, launches: 0, removals: {min: 1}, noTaints: true, noLeaks: true}
+expect: {instances: 5, launches: 0, removals: 1, noTaints: true, noLeaks: true}
