@@ -76,11 +76,16 @@ func Workload(pod *corev1.Pod) (string, model.OwnerKind) {
 	return pod.Namespace + "/" + name, owner
 }
 
-func requestsOf(pod *corev1.Pod) model.Resources {
-	requests := model.ResourcesOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+// effectiveRequests returns what kube-scheduler counts a pod as taking.
+func effectiveRequests(pod *corev1.Pod) corev1.ResourceList {
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
 		UseStatusResources: true,
 		InPlacePodLevelResourcesVerticalScalingEnabled: true,
-	}))
+	})
+}
+
+func requestsOf(pod *corev1.Pod) model.Resources {
+	requests := model.ResourcesOf(effectiveRequests(pod))
 	maps.DeleteFunc(requests, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
 	requests[corev1.ResourcePods] = 1
 	for i := range pod.Spec.Volumes {

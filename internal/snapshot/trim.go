@@ -2,11 +2,15 @@ package snapshot
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/lru"
 )
 
 // TrimPod is an informer transform that cuts a pod down, in place, to what
@@ -24,6 +28,9 @@ func TrimPod(obj any) (any, error) {
 	}
 	trimSpec(&pod.Spec)
 	status := &pod.Status
+	if !isResizing(pod) {
+		status.InitContainerStatuses, status.ContainerStatuses, status.AllocatedResources, status.Resources = nil, nil, nil, nil
+	}
 	*status = corev1.PodStatus{
 		Phase:                 status.Phase,
 		PodIP:                 status.PodIP,
@@ -38,6 +45,43 @@ func TrimPod(obj any) (any, error) {
 	return pod, nil
 }
 
+// CompactPods returns a transform that is [TrimPod], after which replicas share
+// the memory of their equal parts. Its pods must be copied before any change.
+func CompactPods() func(any) (any, error) {
+	const ownersRemembered = 1 << 14
+	latest := lru.New(ownersRemembered)
+	return func(obj any) (any, error) {
+		obj, err := TrimPod(obj)
+		pod, ok := obj.(*corev1.Pod)
+		if !ok || len(pod.OwnerReferences) == 0 {
+			return obj, err
+		}
+		owner := key{pod.Namespace, pod.OwnerReferences[0].Name}
+		if seen, ok := latest.Get(owner); ok {
+			shareParts(pod, seen.(*corev1.Pod))
+		}
+		latest.Add(owner, pod)
+		return pod, err
+	}
+}
+
+func shareParts(pod, sibling *corev1.Pod) {
+	share(&pod.Labels, sibling.Labels)
+	share(&pod.OwnerReferences, sibling.OwnerReferences)
+	share(&pod.Spec.InitContainers, sibling.Spec.InitContainers)
+	share(&pod.Spec.Containers, sibling.Spec.Containers)
+	share(&pod.Spec.NodeSelector, sibling.Spec.NodeSelector)
+	share(&pod.Spec.Affinity, sibling.Spec.Affinity)
+	share(&pod.Spec.Tolerations, sibling.Spec.Tolerations)
+	share(&pod.Spec.TopologySpreadConstraints, sibling.Spec.TopologySpreadConstraints)
+}
+
+func share[T any](own *T, other T) {
+	if reflect.DeepEqual(*own, other) {
+		*own = other
+	}
+}
+
 func readsAnnotation(name string) bool {
 	return name == corev1.PodDeletionCost || name == corev1.MirrorPodAnnotationKey ||
 		strings.HasPrefix(name, "karpenter.sh/") || strings.HasPrefix(name, annotationPrefix)
@@ -50,21 +94,29 @@ func trimSpec(spec *corev1.PodSpec) {
 			volumes = append(volumes, v)
 		}
 	}
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			c := &containers[i]
-			ports := slices.DeleteFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort == 0 && !spec.HostNetwork })
-			*c = corev1.Container{
-				Name:          c.Name,
-				Ports:         append([]corev1.ContainerPort(nil), ports...),
-				Resources:     corev1.ResourceRequirements{Requests: c.Resources.Requests, Limits: c.Resources.Limits},
-				RestartPolicy: c.RestartPolicy,
-			}
-		}
-	}
+	spec.InitContainers, spec.Containers = trimContainers(spec.InitContainers, spec.HostNetwork), trimContainers(spec.Containers, spec.HostNetwork)
 	spec.Volumes = volumes
 	spec.EphemeralContainers, spec.SecurityContext, spec.ImagePullSecrets = nil, nil, nil
 	spec.HostAliases, spec.DNSConfig, spec.ReadinessGates = nil, nil, nil
+}
+
+// trimContainers leaves its argument as it is, since other pods may share it.
+func trimContainers(containers []corev1.Container, hostNetwork bool) []corev1.Container {
+	kept := slices.Clone(containers)
+	for i := range kept {
+		c := &containers[i]
+		kept[i] = corev1.Container{
+			Name:          c.Name,
+			Resources:     corev1.ResourceRequirements{Requests: c.Resources.Requests, Limits: c.Resources.Limits},
+			RestartPolicy: c.RestartPolicy,
+		}
+		for _, port := range c.Ports {
+			if port.HostPort != 0 || hostNetwork {
+				kept[i].Ports = append(kept[i].Ports, port)
+			}
+		}
+	}
+	return kept
 }
 
 func trimConditions(conditions []corev1.PodCondition) []corev1.PodCondition {
@@ -76,6 +128,15 @@ func trimConditions(conditions []corev1.PodCondition) []corev1.PodCondition {
 		}
 	}
 	return kept
+}
+
+// isResizing reports whether a pod's status changes what it counts as requesting.
+func isResizing(pod *corev1.Pod) bool {
+	status := &pod.Status
+	if len(status.InitContainerStatuses)+len(status.ContainerStatuses) == 0 && status.Resources == nil {
+		return false
+	}
+	return !maps.EqualFunc(effectiveRequests(pod), resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}), resource.Quantity.Equal)
 }
 
 // trimStatuses keeps what tells of a resize.

@@ -91,7 +91,7 @@ func CacheOptions() cache.Options {
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:  {Transform: snapshot.TrimPod},
+			&corev1.Pod{}:  {Transform: snapshot.CompactPods()},
 			&corev1.Node{}: {Transform: snapshot.TrimNode},
 		},
 	}
