@@ -73,14 +73,17 @@ func (l *loop) buyOne() *model.Node {
 	return nodes[0]
 }
 
-// wake moves on to the time that the last plan asked for.
+// wake sleeps as the plans ask, until one has a node to buy or remove.
 func (l *loop) wake() (slept time.Duration) {
 	l.t.Helper()
-	if !l.plan.Wake.After(l.Now) {
-		l.t.Fatal("the plan asks for no further look")
+	for plan, start := l.plan, l.Now; plan.Wake.After(l.Now); {
+		l.Now = plan.Wake
+		if plan = planner.Decide(l.Snapshot, model.Provision); len(plan.Launches)+len(plan.Removals) > 0 {
+			return l.Now.Sub(start)
+		}
 	}
-	slept, l.Now = l.plan.Wake.Sub(l.Now), l.plan.Wake
-	return slept
+	l.t.Fatal("the plan asks for no further look")
+	return 0
 }
 
 func (l *loop) remove(n *model.Node) {

@@ -77,29 +77,54 @@ func (r *Review) classes() (classes map[string]*model.Class, complete bool) {
 // observe returns the least that each type's nodes offer, of those that were
 // made from their class as it now is.
 func (r *Review) observe() map[subject]model.Measurement {
-	least := map[subject]model.Measurement{}
+	type kind struct {
+		class        *model.Class
+		instanceType string
+	}
+	byKind := map[kind][]*model.Node{}
 	for _, n := range r.nodes {
-		class := r.classOf(n)
-		if n.Phase == model.Launching || class == nil || n.Origin.ClassHash != class.Standard.Hash {
+		if class := r.classOf(n); n.Phase != model.Launching && class != nil && n.Origin.ClassHash == class.Standard.Hash {
+			k := kind{class, n.InstanceType()}
+			byKind[k] = append(byKind[k], n)
+		}
+	}
+	least := map[subject]model.Measurement{}
+	for k, nodes := range byKind {
+		t := k.class.Type(k.instanceType)
+		if t == nil {
 			continue
 		}
-		if t := class.Type(n.InstanceType()); t == nil || n.Origin.ImageID != "" && n.Origin.ImageID != t.ImageID {
-			continue
-		}
+		nodes = slices.DeleteFunc(nodes, func(n *model.Node) bool { return n.Origin.ImageID != "" && n.Origin.ImageID != t.ImageID })
 		for _, resource := range measured {
-			if n.Capacity[resource] == 0 || resource == corev1.ResourcePods && n.MaxPods > 0 {
+			n := leanest(nodes, resource)
+			if n == nil {
 				continue
 			}
 			m := model.Measurement{
-				Class: class.Name, ClassHash: class.Standard.Hash, Resource: resource, InstanceType: n.InstanceType(),
+				Class: k.class.Name, ClassHash: k.class.Standard.Hash, Resource: resource, InstanceType: k.instanceType,
 				Capacity: n.Capacity[resource], Allocatable: n.Allocatable[resource],
 			}
-			if other, ok := least[subjectOf(m)]; !ok || m.Allocatable < other.Allocatable {
+			// Overlays give pools their own copies of a class.
+			other, ok := least[subjectOf(m)]
+			if !ok || cmp.Or(cmp.Compare(m.Allocatable, other.Allocatable), cmp.Compare(m.Capacity, other.Capacity)) < 0 {
 				least[subjectOf(m)] = m
 			}
 		}
 	}
 	return least
+}
+
+// leanest returns the first node that offers the least of a resource, or nil.
+// A pod limit that Dovetail lowered says nothing of the type.
+func leanest(nodes []*model.Node, resource corev1.ResourceName) *model.Node {
+	var found *model.Node
+	least := int64(math.MaxInt64)
+	for _, n := range nodes {
+		if have := n.Allocatable[resource]; have < least && n.Capacity[resource] > 0 && (resource != corev1.ResourcePods || n.MaxPods == 0) {
+			found, least = n, have
+		}
+	}
+	return found
 }
 
 func isShort(class *model.Class, m model.Measurement) bool {

@@ -13,7 +13,7 @@ import (
 const gibi = 1 << 30
 
 func sizes() *plantest.PoolBuilder {
-	return plantest.Pool("default").Types("t4g.small", "t4g.medium", "t4g.large", "t4g.xlarge", "t4g.2xlarge")
+	return plantest.Pool("default").In(corev1.LabelArchStable, "arm64").Types("t4g.small", "t4g.medium", "t4g.large", "t4g.xlarge", "t4g.2xlarge")
 }
 
 func TestForecastIsWrongAtMostOnce(t *testing.T) {

@@ -45,8 +45,12 @@ func eachFeature(s *model.Shape, visit func(feature)) {
 type index struct {
 	namespaces map[string]map[string]string
 	selectors  map[string]*selector
-	// housed lists the shapes that have pods on hosts, by feature.
-	housed map[feature][]*shapeInfo
+	// housed lists the shapes that have pods on hosts. byLabel files them by
+	// the value of each label key that has been asked about.
+	housed  []*shapeInfo
+	byLabel map[string]map[string][]*shapeInfo
+	// withPorts lists those that have host ports.
+	withPorts []*shapeInfo
 	// repellers lists the required anti-affinity terms of those shapes, by anchor.
 	repellers map[feature][]repeller
 }
@@ -65,7 +69,7 @@ func (w *World) index() *index {
 	ix := &index{
 		namespaces: w.snapshot.Namespaces,
 		selectors:  map[string]*selector{},
-		housed:     map[feature][]*shapeInfo{},
+		byLabel:    map[string]map[string][]*shapeInfo{},
 		repellers:  map[feature][]repeller{},
 	}
 	// Map order is harmless here: the lists are only ever summed over.
@@ -73,7 +77,10 @@ func (w *World) index() *index {
 		if len(info.residents) == 0 {
 			continue
 		}
-		eachFeature(info.Shape, func(f feature) { ix.housed[f] = append(ix.housed[f], info) })
+		ix.housed = append(ix.housed, info)
+		if len(info.HostPorts) > 0 {
+			ix.withPorts = append(ix.withPorts, info)
+		}
 		for _, term := range info.AntiAffinity {
 			if term.Weight != 0 {
 				continue
@@ -167,7 +174,7 @@ func portName(p model.HostPort) string {
 func (ix *index) members(s *selector) []*shapeInfo {
 	if !s.listed {
 		for _, f := range s.anchors {
-			for _, info := range ix.housed[f] {
+			for _, info := range ix.candidates(f) {
 				if s.matches(info.Shape) {
 					s.members = append(s.members, info)
 				}
@@ -176,4 +183,26 @@ func (ix *index) members(s *selector) []*shapeInfo {
 		s.listed = true
 	}
 	return s.members
+}
+
+// candidates returns housed shapes among which are all that have a feature.
+// Selectors use few of the pods' label keys, so a key is filed on first use.
+func (ix *index) candidates(f feature) []*shapeInfo {
+	switch {
+	case f.port != 0:
+		return ix.withPorts
+	case f.key == "":
+		return ix.housed
+	}
+	byValue := ix.byLabel[f.key]
+	if byValue == nil {
+		byValue = map[string][]*shapeInfo{}
+		for _, info := range ix.housed {
+			if value, ok := info.Labels[f.key]; ok {
+				byValue[value] = append(byValue[value], info)
+			}
+		}
+		ix.byLabel[f.key] = byValue
+	}
+	return byValue[f.value]
 }

@@ -99,7 +99,7 @@ func NewWorld(s *model.Snapshot, pods []*model.Pod) *World {
 		snapshot: s,
 		daemons:  slices.Clone(s.Daemons),
 		hostOf:   make(map[*model.Node]*host, len(s.Nodes)),
-		shapes:   map[*model.Shape]*shapeInfo{},
+		shapes:   make(map[*model.Shape]*shapeInfo, 2*len(s.Nodes)),
 		reaches:  map[string]*reach{},
 	}
 	slices.SortFunc(w.daemons, func(a, b *model.Daemon) int {
@@ -162,11 +162,21 @@ func (w *World) compileHosts() {
 		w.hosts = append(w.hosts, &host{Node: n, id: n.ID(), free: w.roomOf(n.Allocatable)})
 	}
 	slices.SortFunc(w.hosts, func(a, b *host) int { return cmp.Or(cmp.Compare(b.Phase, a.Phase), cmp.Compare(a.id, b.id)) })
+	type tenant struct {
+		shape    *model.Shape
+		deleting bool
+	}
+	var tenants []tenant
 	for i, h := range w.hosts {
 		h.index = i
 		w.hostOf[h.Node] = h
+		// Pods lie all over the heap. In a loop of their own, their cache misses overlap.
+		tenants = tenants[:0]
 		for _, p := range h.Pods {
-			w.house(p.Shape, resident{host: h, deleting: !p.Deleted.IsZero()})
+			tenants = append(tenants, tenant{p.Shape, !p.Deleted.IsZero()})
+		}
+		for _, t := range tenants {
+			w.house(t.shape, resident{host: h, deleting: t.deleting})
 		}
 		if !h.open() {
 			for _, shape := range w.MissingDaemons(h.Node) {
