@@ -30,6 +30,7 @@ func (c *completion) completePods() error {
 	for _, pod := range manifest.All[*corev1.Pod](c.Objects) {
 		taken[nameOf(pod)] = true
 	}
+	c.noteIdle(workloads, existing)
 	// A StatefulSet's names are fixed, so they are given out first.
 	claims := byName[*corev1.PersistentVolumeClaim](c.Capture)
 	for _, w := range workloads {
@@ -43,6 +44,7 @@ func (c *completion) completePods() error {
 		}
 	}
 	c.admit()
+	c.warnOfMillibytes()
 	c.addNamespaces()
 	c.noteUnplanned()
 	return nil
@@ -124,6 +126,47 @@ func (c *completion) admit() {
 			store.Admit(pod)
 		}
 	}
+}
+
+// warnOfMillibytes catches the commonest slip in a quantity, which a cluster accepts.
+func (c *completion) warnOfMillibytes() {
+	warned := map[string]bool{}
+	for pod := range c.newPods {
+		for _, container := range pod.Spec.Containers {
+			memory := container.Resources.Requests.Memory()
+			if workload, _ := snapshot.Workload(pod); strings.HasSuffix(memory.String(), "m") && memory.CmpInt64(1<<10) < 0 && !warned[workload] {
+				warned[workload] = true
+				c.warn("%s: container %s requests %s of memory, in thousandths of a byte; for mebibytes write %dMi", workload, container.Name, memory, memory.MilliValue())
+			}
+		}
+	}
+}
+
+// noteIdle tells of workloads that have no pod in the plan, or none in a dump of running nodes.
+func (c *completion) noteIdle(workloads []workload, existing map[owner][]*corev1.Pod) {
+	var idle, unseen []string
+	for _, w := range workloads {
+		switch described := w.kind + " " + w.namespace + "/" + w.name.name; {
+		case len(existing[w.owner]) > 0:
+		case w.running > 0:
+			unseen = append(unseen, described)
+		case w.replicas == 0 && w.kind != "Job":
+			idle = append(idle, described)
+		}
+	}
+	if len(idle) > 0 {
+		c.Note("no pods are asked for by %s", firstOf(idle))
+	}
+	if len(unseen) > 0 && len(manifest.All[*corev1.Node](c.Objects)) > 0 {
+		c.warn("the input has nodes but not the running pods of %s, so those are planned as pending; dump the pods too", firstOf(unseen))
+	}
+}
+
+func firstOf(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
 }
 
 // addNamespaces lets namespace selectors find by name those that are only mentioned.

@@ -21,6 +21,8 @@ type workload struct {
 	owner
 	template *corev1.PodTemplateSpec
 	replicas int
+	// running is how many pods its status reports.
+	running int32
 	// set is the object itself, for a StatefulSet.
 	set *appsv1.StatefulSet
 }
@@ -64,13 +66,13 @@ func workloadOf(object manifest.Object) (w workload, ok bool) {
 	count := func(replicas *int32) int { return int(ptr.Deref(replicas, 1)) }
 	switch o := object.(type) {
 	case *appsv1.Deployment:
-		w.template, w.replicas = &o.Spec.Template, count(o.Spec.Replicas)
+		w.template, w.replicas, w.running = &o.Spec.Template, count(o.Spec.Replicas), o.Status.ReadyReplicas
 	case *appsv1.ReplicaSet:
 		w.template, w.replicas = &o.Spec.Template, count(o.Spec.Replicas)
 	case *corev1.ReplicationController:
 		w.template, w.replicas = o.Spec.Template, count(o.Spec.Replicas)
 	case *appsv1.StatefulSet:
-		w.template, w.replicas, w.set = &o.Spec.Template, count(o.Spec.Replicas), o
+		w.template, w.replicas, w.running, w.set = &o.Spec.Template, count(o.Spec.Replicas), o.Status.ReadyReplicas, o
 	case *batchv1.Job:
 		w.template, w.replicas = &o.Spec.Template, jobPods(&o.Spec, &o.Status)
 	case *batchv1.CronJob:

@@ -21,13 +21,23 @@ import (
 // version is set by the linker in release builds.
 var version string
 
-// Main runs the process's command line and returns its exit code. The first
-// interrupt asks the command to stop; a second one ends the process at once.
+// Main runs the process's command line and returns its exit code.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
-	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	return Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// graceful lets a command clean up: the first interrupt asks it to stop, and
+// only a second ends the process. Any other command ends at the first.
+func graceful(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		cmd.SetContext(ctx)
+		return run(cmd, args)
+	}
+	return cmd
 }
 
 // Run runs one command line and returns its exit code.
@@ -59,7 +69,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
 	root.AddCommand(newPlanCommand(), newExplainCommand(), newSnapshotCommand(), newDoctorCommand(), newReportCommand())
-	root.AddCommand(newControllerCommand(), newHandBackCommand(), newSandboxCommand(), newSimulateCommand(), newVersionCommand())
+	root.AddCommand(graceful(newControllerCommand()), newHandBackCommand(), graceful(newSandboxCommand()), graceful(newSimulateCommand()), newVersionCommand())
 	return root
 }
 

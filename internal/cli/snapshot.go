@@ -10,8 +10,8 @@ func newSnapshotCommand() *cobra.Command {
 objects, prices, subnets, settings and the time. From that file, 'plan' and
 'explain' reproduce the decision, and 'simulate' starts.
 
-The file has names, labels and sizes. It has no Secret, user data, command or
-image, and no environment value but the CNI's address settings.`,
+The file has names, labels and sizes. It has no Secret, user data or command, and
+no image or environment value but those of the CNI that bear on addresses.`,
 		Example: `  dovetail snapshot > snapshot.json
   dovetail plan -f snapshot.json`,
 		Args: cobra.NoArgs,

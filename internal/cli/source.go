@@ -124,6 +124,9 @@ func (s *source) readLive(cmd *cobra.Command) (*capture.Capture, []live.Installa
 	if err == nil && installed.Name != "" {
 		c.Note("settings that no flag gives are those of Deployment %s/%s", installed.Namespace, installed.Name)
 	}
+	if err == nil && s.options.Gates.CapacityBuffer {
+		c.Note("CapacityBuffers are not read, so a node that only holds their room may be shown as removed")
+	}
 	return c, all, err
 }
 

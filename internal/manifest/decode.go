@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,11 +18,23 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
+// vastNumber matches a field's value with an exponent for which a quantity
+// would work out up to billions of digits.
+var vastNumber = regexp.MustCompile(`":\s*(?:"\s*([+-]?[\d.]+[eE][+-]?\d{3,})\s*"|([+-]?[\d.]+[eE][+-]?\d{3,}))`)
+
+const outOfRange = " is out of range"
+
 // decode reads and checks one object, written at the given version.
 func decode(k kind, written schema.GroupVersionKind, data []byte) (object Object, warnings []string, err error) {
 	if written != k.GroupVersionKind {
 		if data, warnings, err = convert(k, written, data); err != nil {
 			return nil, nil, err
+		}
+	}
+	// Such text is harmless in a label, so it is marked to see whether it is read as a quantity.
+	if vastNumber.Match(data) {
+		if marked := vastNumber.ReplaceAll(data, []byte(`":"$1$2`+outOfRange+`"`)); kjson.UnmarshalCaseSensitivePreserveInts(marked, k.newObject()) != nil {
+			return nil, warnings, locate(k, marked)
 		}
 	}
 	object = k.newObject()
@@ -96,6 +109,9 @@ func split(value any, path *field.Path) (empty any, parts []part) {
 }
 
 func complaint(value any, err error) string {
+	if marked, ok := value.(string); ok && strings.HasSuffix(marked, outOfRange) {
+		return excerpt([]byte(strings.TrimSuffix(marked, outOfRange))) + outOfRange
+	}
 	text, _ := json.Marshal(value) // it was read from JSON
 	got := excerpt(text)
 	if errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrSuffix) || errors.Is(err, resource.ErrNumeric) {

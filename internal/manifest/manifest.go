@@ -8,6 +8,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -136,7 +137,7 @@ func (in *Input) Add(name string, file io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	for doc, err := range documents(name, data) {
+	for doc, err := range documents(name, withPlainLineEnds(data)) {
 		if err == nil {
 			err = in.addDocument(doc)
 		}
@@ -145,6 +146,16 @@ func (in *Input) Add(name string, file io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// withPlainLineEnds also drops the byte order marks that joining files leaves.
+func withPlainLineEnds(text []byte) []byte {
+	for _, end := range []string{"\r\n", "\r", "\n\ufeff"} {
+		if bytes.Contains(text, []byte(end)) {
+			text = bytes.ReplaceAll(text, []byte(end), newline)
+		}
+	}
+	return text
 }
 
 func (in *Input) warn(format string, args ...any) {

@@ -165,6 +165,8 @@ func whyMissed(o *outline) string {
 		return "the kind is spelled " + kinds[at].Kind
 	case at >= 0 && strings.HasPrefix(group, "karpenter"):
 		return "its apiVersion should be " + kinds[at].GroupVersion().String()
+	case o.Kind == "CapacityBuffer":
+		return "only the controller keeps room for buffers; to plan for that room, give a Deployment like it"
 	case group == karpv1.Group, group == awsv1.Group:
 		return "Dovetail does not read this kind"
 	case bytes.Contains(o.Spec, []byte(`"containers"`)) && o.Kind != "CustomResourceDefinition":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -63,6 +64,9 @@ func validatePool(pool *karpv1.NodePool) error {
 	}
 	if pool.Spec.Template.Spec.Requirements == nil {
 		pool.Spec.Template.Spec.Requirements = []karpv1.Requirement{}
+	}
+	if group := pool.Spec.Template.Spec.NodeClassRef.Group; strings.Contains(group, "/") {
+		return field.Invalid(specPath.Child("template", "spec", "nodeClassRef", "group"), group, "want a group with no version, such as "+awsv1.Group)
 	}
 	if faults := schemaFaults("karpenter.sh_nodepools.yaml", pool); len(faults) > 0 {
 		return faults[0]

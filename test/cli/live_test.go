@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/doctor"
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/awsemu"
+	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/controlplane"
+	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+)
+
+var reader = controlplane.ServiceAccount("default", "reader")
+
+func TestAClusterThatMayOnlyBeRead(t *testing.T) {
+	box, command := startReadOnly(t)
+	t.Run("plan", checkLivePlan)
+	t.Run("explain", checkLiveExplanations)
+	t.Run("snapshot", checkLiveSnapshot)
+	t.Run("doctor", func(t *testing.T) { checkDoctor(t, box) })
+	t.Run("the controller's log is drawn", func(t *testing.T) {
+		wantAll(t, run(t, "", "report", box.Controller.LogFile), "2 nodes launched and 0 removed", "m6a.xlarge", "$0.3456/h")
+	})
+	t.Run("shadow mode", func(t *testing.T) {
+		shadow, err := box.StartController("shadow", append(command, "--shadow"))
+		must(t, err)
+		defer shadow.Kill()
+		eventually(t, "the shadow has planned", func() bool {
+			must(t, shadow.Err())
+			log := readFile(t, shadow.LogFile)
+			return strings.Contains(log, "would leave pending") && strings.Contains(log, `"savingPerHour":0.1728`)
+		})
+	})
+	t.Run("the manual's commands", checkManualsCommands)
+	t.Run("nothing was written", func(t *testing.T) { checkNoWrite(t, box) })
+}
+
+// startReadOnly has a controller build a fleet, stops it, and leaves this process with the rights to read.
+func startReadOnly(t *testing.T) (box *sandbox.Sandbox, command []string) {
+	s, err := examples.Load("testdata/live/scenario.yaml")
+	must(t, err)
+	self, err := os.Executable()
+	must(t, err)
+	command = []string{self, "controller"}
+	box, err = sandbox.Start(t.Context(), sandbox.Options{Scenario: s, Command: command, CRDs: chart.CRDs(), ChartRights: true, Audit: true})
+	must(t, err)
+	t.Cleanup(box.Stop)
+	result, err := box.Run(t.Context(), scenario.Watcher{})
+	if err != nil || len(result.Missed()) > 0 {
+		t.Fatalf("building the fleet: %v %+v\n%s", err, result.Missed(), readFile(t, box.Controller.LogFile))
+	}
+	eventually(t, "the ballast has gone and both nodes are initialized", func() bool {
+		pods, err := box.Cluster.Client.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{})
+		must(t, err)
+		return len(pods.Items) == 1 && strings.Count(readFile(t, box.Controller.LogFile), "initialized nodeclaim") >= 2
+	})
+	box.Controller.Stop()
+
+	must(t, box.Cluster.Scale(t.Context(), &scenario.Scale{Target: scenario.Target{Kind: "Deployment", Name: "giant"}, Replicas: new(1)}))
+	must(t, box.Cluster.Client.Discovery().RESTClient().Patch(types.MergePatchType).AbsPath("/apis/karpenter.sh/v1/nodepools/default").
+		Body([]byte(`{"spec": {"disruption": {"consolidateAfter": "0s"}}}`)).Do(t.Context()).Error())
+	box.AWS.SetPolicy(awsemu.Policy{ReadOnly: true})
+	s.Controller.ServiceAccount = "default/reader"
+	env := box.Environment()
+	env["KUBECONFIG"], err = box.Plane.KubeconfigFor(reader)
+	must(t, err)
+	for name, value := range env {
+		t.Setenv(name, value)
+	}
+	return box, command
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	err := wait.PollUntilContextTimeout(t.Context(), time.Second, 3*time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
+	if err != nil {
+		t.Fatalf("waiting until %s: %v", what, err)
+	}
+}
+
+// livePlan waits for the pod that fits nowhere.
+func livePlan(t *testing.T) (plan report.Plan) {
+	eventually(t, "a pod is left pending", func() bool {
+		plan = view[report.Plan](t, "", "plan")
+		return len(plan.Unschedulable) > 0
+	})
+	return plan
+}
+
+func checkLivePlan(t *testing.T) {
+	plan := livePlan(t)
+	held := slices.ContainsFunc(plan.HeldBack, func(h report.HeldBack) bool { return h.Reason == model.DoNotDisrupt && h.AtStakePerHour > 0.1 })
+	if len(plan.Remove) != 1 || plan.Remove[0].Reason != model.NodeEmpty || plan.CurrentCostPerHour != 0.3456 || plan.CostPerHour != 0.1728 || !held {
+		t.Errorf("want the empty one of two m6a.xlarge removed, and the other held by its pod: %+v", plan)
+	}
+	if len(plan.Subnets) == 0 || plan.Subnets[0].Assumed || !strings.HasPrefix(plan.Prices, "AWS's") {
+		t.Errorf("want prices and subnets from AWS: %+v", plan)
+	}
+	wantAll(t, run(t, "", "plan", "--no-aws"), "saving 50%", "built-in us-east-1 list prices", "free addresses were not read")
+}
+
+func checkLiveExplanations(t *testing.T) {
+	wantAll(t, run(t, "", "explain", "pod", "giant"), "Unschedulable", "the nearest miss is Insufficient", "m6a.xlarge")
+	wantAll(t, run(t, "", "explain", "node", livePlan(t).Remove[0].Node), "It goes (Empty)")
+	wantAll(t, run(t, "", "explain", "nodepool", "default"), "has 2 nodes", "Addresses")
+	wantAll(t, run(t, "", "__complete", "explain", "pod", ""), "web-", "giant-")
+}
+
+func checkLiveSnapshot(t *testing.T) {
+	// The cluster is read twice, and its addresses may still be changing in between.
+	var saved string
+	eventually(t, "a snapshot gives the live plan", func() bool {
+		live := livePlan(t)
+		saved = run(t, "", "snapshot")
+		replayed := view[report.Plan](t, saved, "plan", "-f", "-")
+		replayed.PlanningSeconds = live.PlanningSeconds
+		return reflect.DeepEqual(live, replayed)
+	})
+	if at := strings.Index(saved, "hush-"); at >= 0 {
+		t.Errorf("the snapshot holds %.40s", saved[at:])
+	}
+}
+
+func checkDoctor(t *testing.T, box *sandbox.Sandbox) {
+	checks := view[doctor.Report](t, "", "doctor").Checks
+	for _, check := range checks {
+		if check.Status != doctor.OK {
+			t.Errorf("of a sound cluster: %+v", check)
+		}
+	}
+	if len(checks) != 10 {
+		t.Errorf("%d checks, want 10", len(checks))
+	}
+
+	// An autoscaler that is too old, and an account that has none of the rights.
+	_, err := box.Cluster.Client.AppsV1().Deployments("kube-system").Patch(t.Context(), "autoscaler", types.JSONPatchType, []byte(`[
+		{"op": "add", "path": "/spec/paused", "value": true}, {"op": "replace", "path": "/spec/replicas", "value": 1},
+		{"op": "replace", "path": "/spec/template/spec/serviceAccountName", "value": "karpenter"},
+		{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "example.com/karpenter/controller:0.37.0"}]`), metav1.PatchOptions{})
+	must(t, err)
+	got := try(t, "", "doctor")
+	wantAll(t, got.stdout+got.stderr, "runs Karpenter 0.37.0; upgrade it", "rights that service account kube-system/karpenter lacks", "these checks failed: Autoscaler")
+	_, err = box.Cluster.Client.AppsV1().Deployments("kube-system").Patch(t.Context(), "autoscaler", types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`), metav1.PatchOptions{})
+	must(t, err)
+}
+
+func checkNoWrite(t *testing.T, box *sandbox.Sandbox) {
+	// The policy refuses every write, so none was tried if none was refused.
+	if denied := box.AWS.Denied(); len(denied) > 0 {
+		t.Errorf("AWS refused %+v", denied)
+	}
+	reads := 0
+	for line := range strings.Lines(readFile(t, box.Plane.AuditLog())) {
+		var event struct {
+			Verb, RequestURI string
+			User             struct{ Username string }
+			ResponseStatus   struct{ Code int }
+		}
+		if !strings.Contains(line, reader.Name) || json.Unmarshal([]byte(line), &event) != nil || event.User.Username != reader.Name {
+			continue
+		}
+		// A controller asks what it may do. That takes the verb create, and stores nothing.
+		asks := strings.HasPrefix(event.RequestURI, "/apis/authorization.k8s.io/v1/selfsubject")
+		if reads++; event.ResponseStatus.Code == 403 || !asks && !slices.Contains([]string{"get", "list", "watch"}, event.Verb) {
+			t.Errorf("the API server answered %s %s with %d", event.Verb, event.RequestURI, event.ResponseStatus.Code)
+		}
+	}
+	if reads == 0 {
+		t.Error("the audit log does not show the reader")
+	}
+}

@@ -1,0 +1,2 @@
+#> error: 'found no Kubernetes object'
+# Nothing was rendered.
