@@ -245,7 +245,9 @@ func TestDeathBeforeAndAfterEveryKindOfWrite(t *testing.T) {
 	var class awsv1.EC2NodeClass
 	class.Name = "default"
 	must(t, s.Delete(t.Context(), &class))
-	s.until("the class is gone", func() bool { return apierrors.IsNotFound(s.Get(t.Context(), client.ObjectKeyFromObject(&class), &class)) })
+	s.until("the class is gone", func() bool {
+		return apierrors.IsNotFound(s.Get(t.Context(), client.ObjectKeyFromObject(&class), &class))
+	})
 	s.current.stop()
 	for _, profile := range s.Account.Profiles() {
 		if profile.Tags[awsv1.TagNodeClass] != "" {

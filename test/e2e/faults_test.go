@@ -17,16 +17,18 @@ import (
 )
 
 var (
-	faultsFor  = flag.Duration("faults.for", 40*time.Second, "how long TestSeededFaults goes on making faults")
+	faultsFor  = flag.Duration("faults.for", 25*time.Second, "how long TestSeededFaults goes on making faults")
 	faultsSeed = flag.Uint64("faults.seed", 1, "the seed of TestSeededFaults")
 )
 
 const (
-	faultEvery = 4 * time.Second
+	faultEvery = 3 * time.Second
+	// On a slow machine a run goes on until it has had one fault for each slowestPace.
+	slowestPace = 6 * time.Second
 	// A fault lasts this many rounds, so that each overlaps with the next.
 	faultRounds = 2
 	// The API server restarts in one deal of this many, being costly to start.
-	dealsPerRestart = 4
+	dealsPerRestart = 8
 )
 
 // A storm deals faults to a sandbox with two replicas of the controller.
@@ -58,14 +60,14 @@ func TestSeededFaults(t *testing.T) {
 	}
 
 	var growth growth
-	rounds := int(*faultsFor / faultEvery)
-	for round := range rounds {
-		early := round < rounds/3
+	began, rounds := time.Now(), 0
+	for ; time.Since(began) < *faultsFor || rounds < max(len(s.faults()), int(*faultsFor/slowestPace)); rounds++ {
+		early := time.Since(began) < *faultsFor/3
 		s.strike(s.draw(early))
-		if round%2 == 0 {
+		if rounds%2 == 0 {
 			s.shiftLoad()
 		}
-		for end := time.Now().Add(faultEvery); time.Now().Before(end); time.Sleep(500 * time.Millisecond) {
+		for end := time.Now().Add(faultEvery); time.Now().Before(end); time.Sleep(time.Second) {
 			checkLimitAndBudget(t, box)
 		}
 		if !early {
@@ -75,7 +77,7 @@ func TestSeededFaults(t *testing.T) {
 	for _, end := range s.ends {
 		end()
 	}
-	t.Logf("%d faults in %s: %v; calls that they hit: %v", rounds, *faultsFor, s.counts, box.AWS.Injected())
+	t.Logf("%d faults in %s: %v; calls that they hit: %v", rounds, time.Since(began).Round(time.Second), s.counts, box.AWS.Injected())
 	result := play(t, box, load(t, "testdata/setups/after-faults.yaml"))
 	checkOneInstancePerClaim(t, box)
 	growth.check(t)

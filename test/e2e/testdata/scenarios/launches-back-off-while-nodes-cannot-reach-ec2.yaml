@@ -1,14 +1,18 @@
 version: 1
-description: The nodes' own EC2 calls fail too, so none joins. Launches back off, no offering is blamed, and the pod runs afterwards.
+description: The nodes' own EC2 calls fail too, so none joins. Launches back off, across a restart too, no offering is blamed, and the pod runs afterwards.
 manifests: [../../../../examples/workloads/cluster.yaml, ../manifests/apps.yaml]
-pools: {annotations: {dovetail.sh/join-timeout: 10s}}
 nodes: {bootTime: 1s}
 timeline:
-  - wait: {until: poolsReady, timeout: 6m}
-  - outage: {calls: ["ec2:Describe*"], nodes: true}
   - scale: {name: solo, replicas: 1}
-  - expect: {within: 6m, removals: {min: 1}}
-  - {after: 20s, expect: {running: 0, launches: {max: 3}}}
+  - wait: {until: running, timeout: 6m}
+  - outage: {calls: ["ec2:Describe*"], nodes: true}
+  - patch: {kind: NodePool, name: default, merge: {metadata: {annotations: {dovetail.sh/join-timeout: 5s}}}}
+  - scale: {name: solo, replicas: 2}
+  - expect: {within: 6m, removals: {min: 2}, events: [{kind: Pod, text: backing off}]}
+  - measure: true
+  - restart: {}
+  # With no back-off there would be a launch about every 6 seconds.
+  - {after: 15s, expect: {running: 1, launches: {max: 1}}}
   - patch: {kind: NodePool, name: default, merge: {metadata: {annotations: {dovetail.sh/join-timeout: null}}}}
   - recover: true
-expect: {within: 6m, running: 1, instances: 1, noLeaks: true, noEvents: [{reason: InsufficientCapacityError}]}
+expect: {within: 6m, running: 2, instances: 2, noLeaks: true, noEvents: [{reason: InsufficientCapacityError}]}

@@ -1,0 +1,60 @@
+package controller_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/leader"
+)
+
+// A slowLock answers each renewal with err, after the clock has moved on.
+type slowLock struct {
+	resourcelock.Interface
+	clock *clocktesting.FakeClock
+	takes time.Duration
+	err   error
+}
+
+func (*slowLock) Identity() string { return "us" }
+
+func (l *slowLock) Update(context.Context, resourcelock.LeaderElectionRecord) error {
+	l.clock.Step(l.takes)
+	return l.err
+}
+
+func TestDeposedLeaderWritesNothing(t *testing.T) {
+	lock := &slowLock{clock: clocktesting.NewFakeClock(time.Now())}
+	lease := leader.NewLease(lock, lock.clock)
+	transport := leader.Guard(lease.Check)(roundTripper(func(*http.Request) (*http.Response, error) { return nil, http.ErrNotSupported }))
+	passes := func(method string) bool {
+		_, err := transport.RoundTrip(httptest.NewRequest(method, "/", nil)) //nolint:bodyclose // there is no response
+		return !errors.Is(err, leader.ErrNotLeader)
+	}
+	for _, step := range []struct {
+		what, holder string
+		takes        time.Duration
+		err          error
+		writes       bool
+	}{
+		{"a first try that fails", "us", 0, http.ErrHandlerTimeout, false},
+		{"taking the lease", "us", 0, nil, true},
+		{"a renewal that fails in good time", "us", 10 * time.Second, http.ErrHandlerTimeout, true},
+		{"another, as the lease runs out", "us", 3 * time.Second, http.ErrHandlerTimeout, false},
+		{"a renewal whose answer comes too late", "us", 14 * time.Second, nil, false},
+		{"a prompt renewal", "us", time.Second, nil, true},
+		{"releasing the lease", "", 0, nil, false},
+	} {
+		lock.takes, lock.err = step.takes, step.err
+		err := lease.Update(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: step.holder, LeaseDurationSeconds: 15})
+		if !errors.Is(err, step.err) || passes(http.MethodPatch) != step.writes || !passes(http.MethodGet) {
+			t.Errorf("after %s (%v): writes pass: %t; reads pass: %t", step.what, err, passes(http.MethodPatch), passes(http.MethodGet))
+		}
+	}
+}
