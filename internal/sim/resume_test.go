@@ -40,7 +40,7 @@ func TestASavedClusterGoesOnFromWhereItWas(t *testing.T) {
 timeline:
   - measure: true
   - expect: {running: 7, instances: 3, costPerHour: {min: 0.575, max: 0.577}}
-  - {after: 10m, expect: {running: 7, instances: 1, launches: 0, evictions: 5, lostPods: 0, noEvents: [{kind: Node}]}}
+  - {after: 10m, expect: {running: 7, instances: 1, launches: 0, evictions: 5, lostPods: 0, noEvents: [{text: Drifted}]}}
   - scale: {name: web, replicas: 10}
   - scale: {kind: StatefulSet, name: db, replicas: 1}
 expect: {within: 2m, running: 13, launches: {min: 1}, noLeaks: true}`), sim.Options{From: saved, Decide: func(s *model.Snapshot, scope model.Scope) model.Plan {

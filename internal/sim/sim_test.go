@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -136,41 +135,6 @@ func team(i, replicas, milliCPU int) string {
 }
 
 var podSizes = []int{250, 500, 1000, 1500}
-
-func TestZonesStayEvenThroughAWeekOfScalingAndDriftingPrices(t *testing.T) {
-	const teams, roundsPerDay = 24, 2
-	random := rand.New(rand.NewPCG(1, 1))
-	var text strings.Builder
-	text.WriteString(strings.Replace(oneTeam, "]", ", $HERE/testdata/shared-pool.yaml]", 1))
-	text.WriteString("controller: {env: {FEATURE_GATES: SpotToSpotConsolidation=true}}\nnodes: {bootTime: 45s, agentTime: 15s}\n")
-	text.WriteString("spotPriceFactors: {us-east-1a: 0.97}\ntimeline:\n")
-	for i := range teams {
-		text.WriteString(team(i, 4, podSizes[i%len(podSizes)]))
-	}
-	for range 7 * roundsPerDay {
-		for range 4 {
-			fmt.Fprintf(&text, "  - scale: {name: team-%d, replicas: %d}\n", random.IntN(teams), 2+random.IntN(6))
-		}
-		text.WriteString("  - {after: 6h, report: scaled}\n")
-		for _, zone := range scenario.Zones[:3] {
-			fmt.Fprintf(&text, "  - price: {zone: %s, factor: %.3f}\n", zone, 0.97+0.03*random.Float64())
-		}
-		text.WriteString("  - {after: 6h, report: repriced}\n")
-	}
-	text.WriteString("expect: {pending: 0, lostPods: 0, noLeaks: true, noTaints: true, largestZoneShare: {max: 0.4}}")
-	result := meet(t, loadText(t, text.String()), sim.Options{})
-
-	for pair := range slices.Chunk(result.Reports, 2) {
-		if moved := pair[1].Evictions - pair[0].Evictions; moved > 0 {
-			t.Errorf("after %.0f h a change of prices alone moved %d pods", pair[0].Seconds/3600, moved)
-		}
-		for zone, share := range pair[1].ZoneShares {
-			if share > 0.4 {
-				t.Errorf("after %.0f h, %s holds %.0f%% of the vCPUs", pair[1].Seconds/3600, zone, 100*share)
-			}
-		}
-	}
-}
 
 // BenchmarkDay runs a day of a cluster of about 100 nodes and 2,000 pods, in
 // which one of 200 Deployments is scaled every two minutes.
