@@ -120,6 +120,8 @@ func (o options) sandboxOptions(j job) (sandbox.Options, error) {
 		return sandbox.Options{}, err
 	}
 	s.Seed = int64(j.seed)
+	// On a busy machine a lost lease would restart a controller, and a restart would wait for it.
+	s.Controller.SetEnv("DISABLE_LEADER_ELECTION", "true")
 	shorten(s, o.limit)
 	if j.side.policy != "" {
 		s.Pools.ConsolidationPolicy = j.side.policy
