@@ -11,17 +11,12 @@ TOOLS := $(CURDIR)/.tools
 tools.test := kubernetes-server=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0 prometheus=2.34.0 moto=5.1.22 flask flask-cors
 tools.lint := golangci-lint=2.12.2 actionlint=1.7.12
 
-# RACE=1 turns on the race detector for every target, so that tests, vet and the
-# linters share one build of the dependencies. It leaves out code that starts no
-# goroutine: generated clients, which are most of the build and gain nothing from
-# being optimised either, and the planner and simulator, which it slows tenfold.
-ifdef RACE
-generated := github.com/aws/aws-sdk-go-v2/service/... k8s.io/api/... k8s.io/client-go/applyconfigurations/... \
+# QUICK=1 shortens a cold build: no debug data, and no optimising of generated
+# clients, which are half of all the code.
+ifdef QUICK
+generated := github.com/aws/aws-sdk-go-v2/service/... k8s.io/client-go/applyconfigurations/... \
 	k8s.io/client-go/informers/... k8s.io/client-go/listers/... k8s.io/client-go/kubernetes/...
-sequential := $(MODULE)/internal/planner/... $(MODULE)/internal/model $(MODULE)/internal/sim/...
-export GOFLAGS := $(shell go env GOFLAGS) -race -gcflags=all=-dwarf=false \
-	$(foreach p,$(generated),'-gcflags=$(p)=-dwarf=false -race=false -N -l') \
-	$(foreach p,$(sequential),'-gcflags=$(p)=-dwarf=false -race=false')
+export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false $(foreach p,$(generated),'-gcflags=$(p)=-dwarf=false -N -l')
 endif
 
 .PHONY: build
@@ -51,6 +46,10 @@ PACKAGES ?= ./test/... ./...
 test: tools-test ## Run every test; narrow with PACKAGES=./internal/x/... and TESTFLAGS='-run Name'
 	PATH="$(TOOLS)/test/bin:$$PATH" AWS_EC2_METADATA_DISABLED=true \
 		go test -vet=off -timeout 20m -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) $(PACKAGES) $(TESTFLAGS)
+
+.PHONY: race
+race: ## Run the controller through a minute of seeded faults, under the race detector
+	$(MAKE) test PACKAGES=./test/e2e TESTFLAGS='-race -run TestSeededFaults'
 
 .PHONY: soak
 soak: ## Run the controller through half an hour of seeded faults
@@ -84,7 +83,7 @@ generate: ## Rewrite the CRDs and deep-copy functions from api/
 check-generated: ## Fail if `make generate` would change a file
 	copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
 	cp -R go.mod go.sum api "$$copy"; \
-	$(MAKE) --silent -C "$$copy" -f "$(CURDIR)/Makefile" generate CRDS=crds RACE=; \
+	$(MAKE) --silent -C "$$copy" -f "$(CURDIR)/Makefile" generate CRDS=crds; \
 	diff -ru api "$$copy/api" && diff -ru $(CRDS) "$$copy/crds" \
 		|| { echo "Generated files are out of date: run make generate." >&2; exit 1; }
 

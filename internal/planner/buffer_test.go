@@ -15,7 +15,7 @@ import (
 func bufferedCluster(nodes int, pool *plantest.PoolBuilder) *model.Snapshot {
 	s := plantest.Cluster(pool.Types("m5.large"))
 	for _, name := range []string{"a", "b", "c"}[:nodes] {
-		plantest.Node(s, name, "m5.large", plantest.ZoneA)
+		s.Nodes = append(s.Nodes, plantest.Node(s, name, "m5.large", plantest.ZoneA))
 	}
 	s.Spare = plantest.Workload(model.BufferPrefix + "web").CPU("1500m").With(func(shape *model.Shape) { shape.Owner = model.OwnerBuffer }).Pods(2)
 	return s

@@ -1,6 +1,7 @@
 package health_test
 
 import (
+	"maps"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,13 +18,13 @@ func sizes() *plantest.PoolBuilder {
 }
 
 func TestForecastIsWrongAtMostOnce(t *testing.T) {
-	// What a node really offers, given its forecast.
+	// What a node really offers, given the first forecast.
 	truths := map[string]func(*model.Node){
 		"reserves more on top": func(n *model.Node) { n.Allocatable[corev1.ResourceMemory] -= gibi },
-		"reserves a fixed 3Gi": func(n *model.Node) {
-			n.Allocatable[corev1.ResourceMemory] = max(0, n.Capacity[corev1.ResourceMemory]-3*gibi)
+		"reserves a fixed 1.5Gi": func(n *model.Node) {
+			n.Allocatable[corev1.ResourceMemory] = n.Capacity[corev1.ResourceMemory] - 3*gibi/2
 		},
-		"reserves a core and 1G": func(n *model.Node) {
+		"reserves CPU and memory": func(n *model.Node) {
 			n.Allocatable[corev1.ResourceCPU] -= 1700
 			n.Allocatable[corev1.ResourceMemory] -= gibi
 		},
@@ -36,6 +37,7 @@ func TestForecastIsWrongAtMostOnce(t *testing.T) {
 				for len(l.Pending) > 0 && wrong < 2 {
 					n := l.buyOne()
 					l.join(n, model.Initialized)
+					n.Allocatable = maps.Clone(l.Pools[0].Class.Type(n.InstanceType()).Allocatable)
 					truth(n)
 					if want := l.Pending[0].Shape.Requests; n.Allocatable[corev1.ResourceMemory] >= want[corev1.ResourceMemory] && n.Allocatable[corev1.ResourceCPU] >= want[corev1.ResourceCPU] {
 						l.bind(n)
