@@ -3,6 +3,7 @@ package capture
 import (
 	"cmp"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,8 +52,10 @@ func claimFor(node *corev1.Node, pool *karpv1.NodePool) *karpv1.NodeClaim {
 		Status: karpv1.NodeClaimStatus{NodeName: node.Name, ProviderID: node.Spec.ProviderID},
 	}
 	maps.Copy(claim.Labels, node.Labels)
+	// A condition with no time would get the wall clock's, and the node seem new.
+	since := cmp.Or(node.CreationTimestamp.Time, time.Unix(0, 0))
 	for _, condition := range []string{karpv1.ConditionLaunched, karpv1.ConditionRegistered, karpv1.ConditionInitialized} {
-		claim.SetCondition(condition, metav1.ConditionTrue, "", "", node.CreationTimestamp.Time)
+		claim.SetCondition(condition, metav1.ConditionTrue, "", "", since)
 	}
 	return claim
 }

@@ -15,8 +15,9 @@ import (
 
 // A growth is a spot fleet that has grown in waves, with zone B the cheapest.
 type growth struct {
-	zones   balance.Zones
-	cost    float64
+	zones balance.Zones
+	// prices holds what the nodes of each zone cost.
+	prices  map[string]float64
 	notices []model.Notice
 }
 
@@ -27,15 +28,16 @@ func grow(t *testing.T, seed uint64, gap float64, policy model.ZoneBalance, cool
 	s := plantest.Cluster(pool.ScalePrices(plantest.ZoneB, 1-gap).With(func(p *model.Pool) { p.Balance = policy }))
 	s.Daemons, s.Memory.Cooldowns = plantest.Daemons(), cooldowns
 	pods := plantest.Services(seed, 30, false)
-	g := growth{zones: balance.Zones{}}
+	g := growth{zones: balance.Zones{}, prices: map[string]float64{}}
 	for wave := range slices.Chunk(pods, len(pods)/waves+1) {
 		s.Pending = wave
 		plan := provisionAll(t, s)
-		g.cost, g.notices = plan.Cost, append(g.notices, plan.Notices...)
+		g.notices = append(g.notices, plan.Notices...)
 		s = plantest.Settled(s, plan)
 	}
 	for _, n := range s.Nodes {
 		g.zones[n.Zone()] += n.Capacity[corev1.ResourceCPU] / 1000
+		g.prices[n.Zone()] += n.Price
 	}
 	return g
 }
@@ -67,10 +69,9 @@ func TestWidePriceGaps(t *testing.T) {
 		}
 
 		preferred := grow(t, 1, gap, model.DefaultZoneBalance)
-		dearer := float64(preferred.zones[plantest.ZoneA] + preferred.zones[plantest.ZoneC])
-		premium := dearer * gap / (1 - gap) / (dearer + float64(preferred.zones[plantest.ZoneB]))
-		// vCPUs stand in for prices here, which is right to about a tenth.
-		if premium < 0.02 || premium > 0.056 {
+		dearer := preferred.prices[plantest.ZoneA] + preferred.prices[plantest.ZoneC]
+		premium := dearer * gap / (dearer*(1-gap) + preferred.prices[plantest.ZoneB])
+		if premium < 0.02 || premium > 0.05 {
 			t.Errorf("gap %.1f: Preferred pays %.1f%% for %v, want most of 5%%", gap, 100*premium, preferred.zones)
 		}
 		if len(preferred.notices) == 0 || !strings.Contains(preferred.notices[0].Cause.Message(), "tolerance of 5%") {

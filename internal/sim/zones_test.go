@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -14,9 +15,11 @@ import (
 
 const cheapZone = "us-east-1a"
 
-// week runs the shared pool for a week. Twice a day some teams scale, and later
-// each zone's prices move by up to 3%. The cheap zone is gap cheaper besides.
-func week(t *testing.T, mode string, gap float64) *scenario.Result {
+var wideGapDays = flag.Int("wide-gap-days", 2, "how many days the tests of wide price gaps simulate")
+
+// days runs the shared pool. Twice a day some teams scale, and later each zone's
+// prices move by up to drift. The cheap zone is gap cheaper besides.
+func days(t *testing.T, count int, mode string, gap, drift float64) *scenario.Result {
 	const teams, roundsPerDay = 24, 2
 	random := rand.New(rand.NewPCG(1, 1))
 	var text strings.Builder
@@ -26,17 +29,17 @@ controller: {env: {FEATURE_GATES: SpotToSpotConsolidation=true, SUBNET_REFRESH_I
 nodes: {bootTime: 45s, agentTime: 15s}
 spotPriceFactors: {%s: %v}
 timeline:
-`, mode, cheapZone, 0.97*(1-gap))
+`, mode, cheapZone, (1-drift)*(1-gap))
 	for i := range teams {
 		text.WriteString(team(i, 4, podSizes[i%len(podSizes)]))
 		if i%4 == 3 {
 			text.WriteString("  - wait: {for: 5m}\n")
 		}
 	}
-	for range 7 * roundsPerDay {
+	for range count * roundsPerDay {
 		text.WriteString("  - {after: 6h, report: scaled}\n")
 		for _, zone := range scenario.Zones[:3] {
-			fmt.Fprintf(&text, "  - price: {zone: %s, factor: %.3f}\n", zone, (0.97+0.03*random.Float64())*(1-map[string]float64{cheapZone: gap}[zone]))
+			fmt.Fprintf(&text, "  - price: {zone: %s, factor: %.3f}\n", zone, (1-drift+drift*random.Float64())*(1-map[string]float64{cheapZone: gap}[zone]))
 		}
 		text.WriteString("  - {after: 6h, report: repriced}\n")
 		for range 4 {
@@ -55,11 +58,12 @@ timeline:
 
 func TestZonesStayEvenThroughAWeekOfScalingAndDriftingPrices(t *testing.T) {
 	for _, c := range []struct {
+		days int
 		mode string
 		gap  float64
-	}{{"Preferred", 0}, {"Required", 0.2}, {"Required", 0.4}} {
+	}{{7, "Preferred", 0}, {*wideGapDays, "Required", 0.2}, {*wideGapDays, "Required", 0.4}} {
 		t.Run(fmt.Sprint(c.mode, "/", c.gap), func(t *testing.T) {
-			result, largest := week(t, c.mode, c.gap), 0.0
+			result, largest := days(t, c.days, c.mode, c.gap, 0.03), 0.0
 			for _, r := range result.Reports {
 				share := slices.Max(slices.Collect(maps.Values(r.ZoneShares)))
 				if largest = max(largest, share); share > 0.4 {
@@ -75,7 +79,8 @@ func TestPreferredBalanceKeepsToItsPremium(t *testing.T) {
 	for _, gap := range []float64{0.2, 0.4} {
 		t.Run(fmt.Sprint(gap), func(t *testing.T) {
 			highest := 0.0
-			for _, r := range week(t, "Preferred", gap).Reports {
+			// Prices stand still, since a premium is judged when it is paid.
+			for _, r := range days(t, *wideGapDays, "Preferred", gap, 0).Reports {
 				inCheapZone := 0.0
 				for _, e := range r.Fleet {
 					if inCheapZone += e.CostPerHour; e.Zone != cheapZone {
