@@ -93,11 +93,11 @@ func eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-// livePlan waits for the pod that fits nowhere.
+// livePlan waits for the pod that fits nowhere, and for the empty node to have had its chance.
 func livePlan(t *testing.T) (plan report.Plan) {
-	eventually(t, "a pod is left pending", func() bool {
+	eventually(t, "a pod is left pending and a node is to go", func() bool {
 		plan = view[report.Plan](t, "", "plan")
-		return len(plan.Unschedulable) > 0
+		return len(plan.Unschedulable) > 0 && len(plan.Remove) > 0
 	})
 	return plan
 }

@@ -53,7 +53,7 @@ func TestSeededFaults(t *testing.T) {
 	box := start(t, "testdata/setups/before-faults.yaml")
 	standby, err := box.StartController("standby", dovetail(t, "controller"))
 	must(t, err)
-	t.Cleanup(func() { checkLog(t, standby) })
+	checkLogAtEnd(t, box, standby)
 	s := &storm{
 		t: t, box: box, replicas: []*sandbox.Controller{box.Controller, standby},
 		rand: rand.New(rand.NewPCG(*faultsSeed, 0)), counts: map[string]int{},

@@ -86,7 +86,7 @@ func open(t *testing.T, s *scenario.Scenario) *sandbox.Sandbox {
 	box, err := sandbox.Start(t.Context(), opts)
 	must(t, err)
 	t.Cleanup(box.Stop)
-	t.Cleanup(func() { checkLog(t, box.Controller) })
+	checkLogAtEnd(t, box, box.Controller)
 	return box
 }
 
@@ -102,16 +102,21 @@ func play(t *testing.T, box *sandbox.Sandbox, s *scenario.Scenario) *scenario.Re
 	return result
 }
 
+func checkLogAtEnd(t *testing.T, box *sandbox.Sandbox, c *sandbox.Controller) {
+	restarts := box.Plane.Restarts()
+	t.Cleanup(func() { checkLog(t, c, box.Plane.Restarts() > restarts) })
+}
+
 // checkLog fails the test for what no controller should ever log, and shows
 // the end of the log if the test has failed.
-func checkLog(t *testing.T, c *sandbox.Controller) {
+func checkLog(t *testing.T, c *sandbox.Controller, apiServerRestarted bool) {
 	t.Helper()
 	c.Kill()
 	log, err := os.ReadFile(c.LogFile)
 	must(t, err)
 	signs := []string{"DATA RACE", "panic"}
 	// A restarted API server refuses everyone until it has read the roles.
-	if !bytes.Contains(log, []byte("connection refused")) {
+	if !apiServerRestarted {
 		signs = append(signs, "is forbidden: User")
 	}
 	for _, sign := range signs {

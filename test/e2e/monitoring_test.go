@@ -59,7 +59,7 @@ func TestPrometheusEvaluatesTheChartsQueriesOnAControllerAtRest(t *testing.T) {
 			name := match[1]
 			if !slices.Contains(onlyInTrouble, name) {
 				eventually(t, name+" is scraped", func() bool { return server.get("query?query="+name, &result) == nil && len(result.Result) > 0 })
-			} else if _, short, _ := strings.Cut(strings.Replace(name, "_nodeclaim_", "_", 1), "_"); !strings.Contains(string(documented), short) {
+			} else if short := strings.SplitN(name, "_", 3)[2]; !strings.Contains(string(documented), short) {
 				t.Errorf("%s is not in docs/metrics.md", name)
 			}
 		}

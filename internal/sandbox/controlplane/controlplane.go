@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/discovery"
@@ -52,6 +53,8 @@ type ControlPlane struct {
 	admin    *rest.Config
 
 	etcdPort, peerPort, apiPort int
+
+	restarts atomic.Int64
 
 	mu      sync.Mutex
 	running map[string]*process.Process
@@ -192,6 +195,7 @@ func (cp *ControlPlane) Err() error {
 // RestartAPIServer kills the API server, starts it on the same address and
 // data, and waits until it is ready.
 func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	cp.restarts.Add(1)
 	// On a starved machine it may give up on its own start, and a kubelet would start it again.
 	for attempt := 1; ; attempt++ {
 		if err := cp.run(apiServer); err != nil {
@@ -202,6 +206,9 @@ func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
 		}
 	}
 }
+
+// Restarts returns how often the API server has been restarted.
+func (cp *ControlPlane) Restarts() int64 { return cp.restarts.Load() }
 
 // Stop ends every program and waits. The data is disposable, so none is given
 // time to shut down.

@@ -2,6 +2,7 @@
 #> seat: {default/web: 1}
 #> types: [m5.large]
 #> cost: 0.288
+#> warns: [the plan adds nodes in us-east-1b]
 apiVersion: karpenter.sh/v1
 kind: NodePool
 metadata: {name: default}
