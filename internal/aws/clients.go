@@ -47,6 +47,7 @@ type clients struct {
 	pricing *pricing.Client // nil in a partition without the service
 	pace    pacer
 	metrics callMetrics
+	leading func() error // may be nil
 }
 
 func newClients(ctx context.Context, clk clock.Clock, log logr.Logger) (*clients, error) {
@@ -121,6 +122,11 @@ func call[In, Out, Opt any](ctx context.Context, c *clients, action string, send
 	var none Out
 	if err := c.pace.wait(ctx, action); err != nil {
 		return none, callError(action, err)
+	}
+	if c.leading != nil && (action == createFleet || action == terminateInstances) {
+		if err := c.leading(); err != nil {
+			return none, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

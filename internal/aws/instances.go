@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
@@ -39,6 +40,12 @@ func (p *Provider) describeByID(ctx context.Context, ids []string) (map[string]c
 func (p *Provider) Instances(ctx context.Context) ([]cloud.Instance, error) {
 	live := filter("instance-state-name", "pending", "running", "stopping", "stopped", cloud.StateShuttingDown)
 	return p.listInstances(ctx, live)
+}
+
+// InstancesOf lists the instances of a claim that are not yet terminated.
+func (p *Provider) InstancesOf(ctx context.Context, claim string) ([]cloud.Instance, error) {
+	instances, err := p.listInstances(ctx, filter("tag:"+awsv1.TagNodeClaim, claim))
+	return notTerminated(instances), err
 }
 
 func (p *Provider) listInstances(ctx context.Context, filters ...types.Filter) ([]cloud.Instance, error) {
@@ -113,7 +120,7 @@ func (p *Provider) Terminate(ctx context.Context, id string) error {
 }
 
 func (p *Provider) terminateByID(ctx context.Context, ids []string) (map[string]struct{}, error) {
-	const action = "ec2:TerminateInstances"
+	const action = terminateInstances
 	out, err := call(ctx, p.api, action, p.api.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: ids})
 	if err != nil {
 		return nil, err

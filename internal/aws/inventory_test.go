@@ -3,6 +3,7 @@ package aws_test
 import (
 	"bytes"
 	"compress/gzip"
+	"net/netip"
 	"os"
 	"reflect"
 	"slices"
@@ -221,6 +222,10 @@ func TestSubnetCountsComeWithWhatInstancesHold(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, func(s *setup) { s.server.Policy.Grant = granted })
 			instance := r.launch(r.order(r.class("ipPrefixCount: 2"), model.OnDemand, "m5.large"))
+			cidr := must(r.account.Subnet("subnet-a")).CIDR
+			if err := r.account.ReservePrefixes("subnet-a", netip.PrefixFrom(cidr.Addr(), 26)); err != nil {
+				t.Fatal(err)
+			}
 			must(r.account.TakeAddresses("subnet-a", 20))
 			taken := r.clock.Now()
 			r.await("a later read", time.Second, func() bool { return r.Inventory().InstancesAt.After(taken) })

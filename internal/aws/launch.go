@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	createFleet = "ec2:CreateFleet"
+	createFleet        = "ec2:CreateFleet"
+	terminateInstances = "ec2:TerminateInstances"
 	// unsentFor outlasts the time between preparing a request and sending it.
 	unsentFor = 10 * time.Minute
 	// maxTemplatesAFleet is EC2's limit on the templates that one call may name.
@@ -111,8 +112,8 @@ func (p *Provider) launchFailed(ctx context.Context, r fleet.Request, first bool
 	// policy, or that it is still serving.
 	used := answer.Code == "IdempotentParameterMismatch" || answer.Code == "IdempotentCallInProgress"
 	if !first || used {
-		earlier, lookupErr := p.listInstances(ctx, filter("tag:"+awsv1.TagNodeClaim, r.Claim))
-		if earlier = notTerminated(earlier); len(earlier) > 0 {
+		earlier, lookupErr := p.InstancesOf(ctx, r.Claim)
+		if len(earlier) > 0 {
 			return cloud.Launched{Instance: earlier[0]}, nil
 		}
 		if lookupErr != nil || used {

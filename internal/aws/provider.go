@@ -44,6 +44,9 @@ type Options struct {
 	ReservedCapacity bool
 	// ReadOnly keeps [Provider.Start] from saving its state and deleting templates.
 	ReadOnly bool
+	// Leading, if set, is asked just before an instance is launched or ended,
+	// since a throttled call may wait for its turn for longer than a lease lasts.
+	Leading func() error
 	// SubnetRefresh is how often an idle cluster's subnets are read. Zero means a minute.
 	SubnetRefresh time.Duration
 
@@ -117,6 +120,7 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
+	api.leading = opts.Leading
 	p := &Provider{
 		opts: opts, api: api, stock: newStock(opts, api.region), subnetsWanted: make(chan struct{}, 1),
 		templates: cache.NewExpiringWithClock(opts.Clock), unsent: cache.NewExpiringWithClock(opts.Clock),

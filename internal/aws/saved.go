@@ -35,9 +35,6 @@ type saved struct {
 	Known   known  `json:"known"`
 }
 
-// Export returns the last good state, in at most [cloud.MaxStored] bytes.
-func (p *Provider) Export() ([]byte, error) { return p.pack(p.snapshot()) }
-
 func (p *Provider) pack(k known) ([]byte, error) {
 	k.Instances = slices.Clone(k.Instances)
 	for i := range k.Instances {

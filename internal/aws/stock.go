@@ -180,9 +180,6 @@ func (k *known) catalog(region string) *catalog.Catalog {
 	return c
 }
 
-// spotShare is what spot usually costs, as a share of on-demand.
-const spotShare = 0.4
-
 // estimateSpot lets spot pools launch although no spot price has ever been read.
 func estimateSpot(c *catalog.Catalog) map[string]map[string]float64 {
 	prices := map[string]map[string]float64{}
@@ -190,7 +187,7 @@ func estimateSpot(c *catalog.Catalog) map[string]map[string]float64 {
 		if price := c.OnDemand[t.Name]; t.Spot && price > 0 {
 			prices[t.Name] = map[string]float64{}
 			for _, zone := range t.Zones {
-				prices[t.Name][zone] = price * spotShare
+				prices[t.Name][zone] = price * catalog.SpotShare
 			}
 		}
 	}

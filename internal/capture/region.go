@@ -19,9 +19,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 )
 
-// SpotShare is the estimate of a spot price, as a share of the on-demand price.
-const SpotShare = 0.4
-
 var zoneName = regexp.MustCompile(`^([a-z]{2}(?:-[a-z]+)+-[0-9]+)[a-z]$`)
 
 // otherRegion returns the region of a zone, unless that is the built-in one.
@@ -141,12 +138,12 @@ func (c *Capture) assumeCatalog(spotFactors map[string]float64) {
 		if price := cat.OnDemand[t.Name]; t.Spot && price > 0 {
 			cat.Spot[t.Name] = make(map[string]float64, len(t.Zones))
 			for _, zone := range t.Zones {
-				cat.Spot[t.Name][zone] = price * SpotShare * cmp.Or(spotFactors[zone], 1)
+				cat.Spot[t.Name][zone] = price * catalog.SpotShare * cmp.Or(spotFactors[zone], 1)
 			}
 		}
 	}
 	c.Inventory.Catalog = cat
-	c.Prices = fmt.Sprintf("built-in %s list prices; spot is an estimate, %.0f%% of on-demand", builtin.Region, 100*SpotShare)
+	c.Prices = fmt.Sprintf("built-in %s list prices; spot is an estimate, %.0f%% of on-demand", builtin.Region, 100*catalog.SpotShare)
 	if len(abroad) > 0 {
 		c.Note("the zones of %s are taken to have the types and prices of %s", cat.Region, builtin.Region)
 	}

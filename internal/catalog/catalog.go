@@ -8,6 +8,9 @@ package catalog
 
 import "time"
 
+// SpotShare estimates a spot price that is not known, as a share of the on-demand price.
+const SpotShare = 0.4
+
 // A Catalog lists a region's instance types and prices.
 type Catalog struct {
 	Region string `json:"region"`

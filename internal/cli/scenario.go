@@ -15,7 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
 )
 
-var resultFormats = []string{"text", "json", formatHTML}
+var resultFormats = []string{"table", "json", formatHTML}
 
 // scenarioFlags are those of every command that runs a scenario.
 type scenarioFlags struct {
@@ -28,7 +28,7 @@ func (f *scenarioFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE` in the controller's environment; may be repeated")
 	flags.Int64Var(&f.seed, "seed", 0, "seed of the world's random choices (default: the scenario's)")
-	flags.StringVarP(&f.output, "output", "o", "text", "one of "+strings.Join(resultFormats, ", "))
+	flags.StringVarP(&f.output, "output", "o", "table", "one of "+strings.Join(resultFormats, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(resultFormats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 }
 
@@ -60,7 +60,7 @@ func (f *scenarioFlags) adjust(cmd *cobra.Command, s *scenario.Scenario) error {
 
 func (f *scenarioFlags) write(out io.Writer, result *scenario.Result) error {
 	switch f.output {
-	case "text":
+	case "table":
 		return summary.Write(out, result)
 	case formatHTML:
 		return page.Runs(out, page.Run{Result: result})

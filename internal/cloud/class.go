@@ -51,11 +51,11 @@ type Unusable struct {
 
 func (u *Unusable) Error() string { return u.Message }
 
-// blockNotice is how long before its end a capacity block is left. EC2 begins to
+// BlockNotice is how long before its end a capacity block is left. EC2 begins to
 // end its instances 30 minutes before, and a drain needs some time of its own.
-const blockNotice = 40 * time.Minute
+const BlockNotice = 40 * time.Minute
 
 // Expiring reports whether a reservation is a capacity block that is about to end.
 func Expiring(r awsv1.CapacityReservation, now time.Time) bool {
-	return r.ReservationType == awsv1.ReservationTypeCapacityBlock && r.EndTime != nil && r.EndTime.Sub(now) <= blockNotice
+	return r.ReservationType == awsv1.ReservationTypeCapacityBlock && r.EndTime != nil && r.EndTime.Sub(now) <= BlockNotice
 }

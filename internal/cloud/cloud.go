@@ -67,6 +67,8 @@ type Machines interface {
 	// Instances lists the cluster's instances that are not yet terminated. It
 	// returns all of them or an error.
 	Instances(ctx context.Context) ([]Instance, error)
+	// InstancesOf lists those of them that were launched for a claim.
+	InstancesOf(ctx context.Context, claim string) ([]Instance, error)
 	// Terminate ends an instance. It is idempotent, and may return [ErrNotFound].
 	Terminate(ctx context.Context, id string) error
 	// Tag adds tags to an instance.

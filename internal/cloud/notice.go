@@ -68,6 +68,3 @@ const (
 	SystemCheckFailed   NoticeKind = "system_status"
 	EventScheduled      NoticeKind = "event_status"
 )
-
-// BlockEnding is the kind for an instance whose capacity block is about to end.
-const BlockEnding NoticeKind = "capacity_block_ending"

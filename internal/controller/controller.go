@@ -21,6 +21,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -75,7 +76,7 @@ func Run(ctx context.Context, c Config) error {
 	} else if err != nil {
 		return err
 	}
-	settings, leading, err := managerOptions(c)
+	settings, leading, err := managerOptions(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -101,7 +102,7 @@ func NewScheme() (*runtime.Scheme, error) {
 }
 
 // managerOptions also returns the check that every write must pass.
-func managerOptions(c Config) (settings manager.Options, leading func() error, err error) {
+func managerOptions(ctx context.Context, c Config) (settings manager.Options, leading func() error, err error) {
 	o := c.Options
 	scheme, err := NewScheme()
 	if err != nil {
@@ -122,7 +123,7 @@ func managerOptions(c Config) (settings manager.Options, leading func() error, e
 	case o.DisableLeaderElection:
 		return settings, func() error { return nil }, nil
 	}
-	lease, err := newLease(c)
+	lease, err := newLease(ctx, c)
 	if err != nil {
 		return settings, nil, err
 	}
@@ -132,7 +133,7 @@ func managerOptions(c Config) (settings manager.Options, leading func() error, e
 	return settings, lease.Check, nil
 }
 
-func newLease(c Config) (*leader.Lease, error) {
+func newLease(ctx context.Context, c Config) (*leader.Lease, error) {
 	host, err := os.Hostname()
 	if err != nil {
 		return nil, fmt.Errorf("naming this replica: %w", err)
@@ -141,6 +142,10 @@ func newLease(c Config) (*leader.Lease, error) {
 		resourcelock.ResourceLockConfig{Identity: leader.Identity(host)}, c.REST, renewDeadline)
 	if err != nil {
 		return nil, err
+	}
+	// An elector that may not read its lease would wait for ever, and look healthy.
+	if _, _, err := lock.Get(ctx); apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("the controller may not read the lease %s; grant it that, or leave --leader-election-name and its namespace unset", lock.Describe())
 	}
 	return leader.NewLease(lock, c.Clock), nil
 }

@@ -39,6 +39,11 @@ func (m machines) Instances(ctx context.Context) (instances []cloud.Instance, er
 	return instances, err
 }
 
+func (m machines) InstancesOf(ctx context.Context, claim string) (instances []cloud.Instance, err error) {
+	err = m.measure("List", func() error { instances, err = m.next.InstancesOf(ctx, claim); return err })
+	return instances, err
+}
+
 func (m machines) Terminate(ctx context.Context, id string) error {
 	return m.write("Delete", func() error { return m.next.Terminate(ctx, id) })
 }

@@ -22,6 +22,7 @@ func TestUnusableClusterGivesOneMessage(t *testing.T) {
 	}{
 		{"/apis/karpenter.", http.StatusNotFound, "does not serve v1 of nodepools.karpenter.sh, nodeclaims.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws; install"},
 		{"/api/v1/pods", http.StatusForbidden, "may not list pods; bind its service account"},
+		{"/apis/coordination.", http.StatusForbidden, "may not read the lease ops/mine"},
 		{"/", http.StatusUnauthorized, "cannot use the Kubernetes API at http://127.0.0.1"},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -33,7 +34,8 @@ func TestUnusableClusterGivesOneMessage(t *testing.T) {
 			_, _ = w.Write([]byte(`{"kind":"PartialObjectMetadataList","apiVersion":"meta.k8s.io/v1"}`))
 		}))
 		err := controller.Run(t.Context(), controller.Config{
-			Options: &options.Options{KubeClientQPS: 200, KubeClientBurst: 300}, REST: &rest.Config{Host: server.URL},
+			Options:  &options.Options{KubeClientQPS: 200, KubeClientBurst: 300, LeaderElectionNamespace: "ops", LeaderElectionName: "mine"},
+			REST:     &rest.Config{Host: server.URL},
 			Registry: prometheus.NewRegistry(), Log: slog.New(slog.DiscardHandler),
 		})
 		server.Close()

@@ -16,7 +16,7 @@ import (
 )
 
 // newProvider opens the way to AWS. It calls no AWS API.
-func newProvider(ctx context.Context, c Config, kube kubernetes.Interface) (*aws.Provider, error) {
+func newProvider(ctx context.Context, c Config, kube kubernetes.Interface, leading func() error) (*aws.Provider, error) {
 	o := c.Options
 	ca, err := CABundle(o.ClusterCABundle, c.REST)
 	if err != nil {
@@ -32,6 +32,7 @@ func newProvider(ctx context.Context, c Config, kube kubernetes.Interface) (*aws
 		DisableDryRun:     o.DisableDryRun,
 		ReservedCapacity:  o.Gates.ReservedCapacity,
 		ReadOnly:          o.Shadow,
+		Leading:           leading,
 		SubnetRefresh:     o.SubnetRefresh,
 		Kubernetes:        KubernetesFacts(kube),
 		Store:             memory.Inventory(kube.CoreV1().ConfigMaps(o.Namespace), c.Log),

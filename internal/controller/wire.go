@@ -56,7 +56,7 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 	if p.kube, err = kubernetes.NewForConfigAndClient(c.REST, mgr.GetHTTPClient()); err != nil {
 		return err
 	}
-	if p.provider, err = newProvider(ctx, c, p.kube); err != nil {
+	if p.provider, err = newProvider(ctx, c, p.kube, leading); err != nil {
 		return err
 	}
 	store := snapshot.NewStore()

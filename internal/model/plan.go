@@ -63,6 +63,9 @@ type Launch struct {
 	Operation string
 }
 
+// MaxChoices bounds the types of one launch, to keep EC2's request within its size limit.
+const MaxChoices = 60
+
 // A Choice is an instance type that EC2 may pick for a launch.
 type Choice struct {
 	Type     *InstanceType

@@ -15,9 +15,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
-// maxTypes bounds the types in one request to EC2.
-const maxTypes = 60
-
 // A wish is what a claim asks of an instance, whether Dovetail planned the
 // claim, Karpenter left it behind or a user wrote it.
 type wish struct {
@@ -118,7 +115,7 @@ func (w *wish) shortlist(choices []model.Choice) []model.Choice {
 	slices.SortStableFunc(choices, func(a, b model.Choice) int { return cmp.Compare(a.Offering.Price, b.Offering.Price) })
 	kept := set[*model.InstanceType]{}
 	return slices.DeleteFunc(choices, func(c model.Choice) bool {
-		if len(kept) < maxTypes {
+		if len(kept) < model.MaxChoices {
 			kept.add(c.Type)
 		}
 		_, ok := kept[c.Type]

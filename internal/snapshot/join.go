@@ -103,7 +103,7 @@ func (s *Store) settleNodes() {
 
 func (s *Store) unclaimedNode(node *nodeRecord) *model.Node {
 	n := &model.Node{
-		InstanceID:  instanceID(node.providerID),
+		InstanceID:  InstanceID(node.providerID),
 		Phase:       model.Initialized,
 		Labels:      node.labels,
 		Taints:      node.taints,
@@ -136,7 +136,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 	n := &model.Node{
 		Claim:            claim.name,
 		Pool:             claim.labels[model.LabelPool],
-		InstanceID:       instanceID(claim.providerID),
+		InstanceID:       InstanceID(claim.providerID),
 		Subnet:           claim.subnet,
 		Phase:            phaseOf(claim, node),
 		Taints:           claim.taints,
@@ -227,7 +227,8 @@ func isAttachments(name corev1.ResourceName) bool {
 
 func isExtended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
-func instanceID(providerID string) string {
+// InstanceID returns the EC2 instance that a provider ID names, or "".
+func InstanceID(providerID string) string {
 	if !strings.HasPrefix(providerID, "aws://") {
 		return ""
 	}

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
@@ -11,10 +10,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
-
-// blockNotice is how long before a capacity block ends its nodes expire. EC2
-// begins to terminate them 30 minutes before.
-const blockNotice = 40 * time.Minute
 
 func originOf(claim *karpv1.NodeClaim) model.Origin {
 	_, ours := claim.Annotations[dovetail.AnnotationSubnet]
@@ -61,7 +56,7 @@ func (s *Store) addOrigin(n *model.Node, claim *claimRecord) {
 	}
 	for _, r := range class.class.Status.CapacityReservations {
 		if r.ID == id && r.ReservationType == awsv1.ReservationTypeCapacityBlock && r.EndTime != nil {
-			if end := timeOf(r.EndTime).Add(-blockNotice); n.Expires.IsZero() || end.Before(n.Expires) {
+			if end := timeOf(r.EndTime).Add(-cloud.BlockNotice); n.Expires.IsZero() || end.Before(n.Expires) {
 				n.Expires = end
 			}
 		}
@@ -79,7 +74,7 @@ func instanceIn(inventory *cloud.Inventory, id string) *cloud.Instance {
 // instancesListed marks the claims whose instances differ from those of an older inventory.
 func (s *Store) instancesListed(old *cloud.Inventory) {
 	for name, claim := range s.claims {
-		id := instanceID(claim.providerID)
+		id := InstanceID(claim.providerID)
 		was, is := instanceIn(old, id), instanceIn(s.inventory, id)
 		if (was == nil) != (is == nil) || is != nil && (was.Subnet != is.Subnet || !slices.Equal(was.SecurityGroups, is.SecurityGroups)) {
 			s.stale.claims.add(name)

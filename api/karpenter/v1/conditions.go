@@ -33,19 +33,6 @@ const (
 	ConditionConsistentStateFound = "ConsistentStateFound"
 )
 
-// Reasons of ConditionDrifted, in the order in which they are checked.
-const (
-	ReasonNodePoolDrifted          = "NodePoolDrifted"
-	ReasonRequirementsDrifted      = "RequirementsDrifted"
-	ReasonInstanceTypeNotFound     = "InstanceTypeNotFound"
-	ReasonNodeClassDrift           = "NodeClassDrift"
-	ReasonAMIDrift                 = "AMIDrift"
-	ReasonSecurityGroupDrift       = "SecurityGroupDrift"
-	ReasonSubnetDrift              = "SubnetDrift"
-	ReasonCapacityReservationDrift = "CapacityReservationDrift"
-	ReasonPlacementGroupDrift      = "PlacementGroupDrift"
-)
-
 func (p *NodePool) conditions() condition.List {
 	parts := []string{ConditionValidationSucceeded, ConditionNodeClassReady}
 	return condition.List{Items: &p.Status.Conditions, Generation: p.Generation, Parts: parts}

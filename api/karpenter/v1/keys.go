@@ -31,7 +31,6 @@ const (
 	AnnotationMinValuesRelaxed       = Group + "/nodeclaim-min-values-relaxed"
 	AnnotationPriceOverlayApplied    = Group + "/price-overlay-applied"
 	AnnotationCapacityOverlayApplied = Group + "/capacity-overlay-applied"
-	AnnotationRequestedDRADrivers    = Group + "/requested-dra-drivers"
 )
 
 // Keys of taints.
@@ -40,12 +39,8 @@ const (
 	TaintKeyDisrupted    = Group + "/disrupted"
 )
 
-var (
-	// UnregisteredTaint keeps pods off a Node until it has its claim's labels and taints.
-	UnregisteredTaint = corev1.Taint{Key: TaintKeyUnregistered, Effect: corev1.TaintEffectNoExecute}
-	// DisruptedTaint keeps pods off a Node that is being removed.
-	DisruptedTaint = corev1.Taint{Key: TaintKeyDisrupted, Effect: corev1.TaintEffectNoSchedule}
-)
+// UnregisteredTaint keeps pods off a Node until it has its claim's labels and taints.
+var UnregisteredTaint = corev1.Taint{Key: TaintKeyUnregistered, Effect: corev1.TaintEffectNoExecute}
 
 // TerminationFinalizer holds a NodeClaim and its Node until the instance is gone.
 const TerminationFinalizer = Group + "/termination"

@@ -14,9 +14,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
-// maxTypes keeps a call under EC2's limit on the size of a request.
-const maxTypes = 60
-
 // New makes the request for an order, less its tags and templates. It also
 // returns the choice behind each option.
 //
@@ -42,7 +39,7 @@ func New(order cloud.Order) (Request, []model.Choice, error) {
 	types := map[string]bool{}
 	for _, c := range usable {
 		name, o := c.Type.Name, c.Offering
-		if o.CapacityType != r.CapacityType || MarketOf(o) != r.Market || len(r.Matching(name, o.Zone, "")) > 0 || !types[name] && len(types) == maxTypes {
+		if o.CapacityType != r.CapacityType || MarketOf(o) != r.Market || len(r.Matching(name, o.Zone, "")) > 0 || !types[name] && len(types) == model.MaxChoices {
 			continue
 		}
 		types[name], kept = true, append(kept, c)

@@ -55,8 +55,6 @@ func Respond(n cloud.Notice, labels map[string]string, now time.Time) Response {
 	case cloud.InstanceCheckFailed, cloud.SystemCheckFailed:
 		r.Force = true
 		r.Message = fmt.Sprintf("EC2's %s check (%s) has failed since %s", n.Detail, n.Kind, n.Time.UTC().Format(time.RFC3339))
-	case cloud.BlockEnding:
-		r.Reason, r.Message = "CapacityBlockEnding", "Capacity block "+n.Detail+" is about to end"
 	}
 	return r
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const callsAtOnce = 32
@@ -26,19 +26,25 @@ const callsAtOnce = 32
 // next step sees what is missing.
 func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.Plan) error {
 	step := &plan.Disruption
+	// A step whose launches were overtaken must leave no trace, or it would count as failed.
+	claims, launchErr := d.Cluster.Launch(ctx, s, plan.Launches)
+	if errors.Is(launchErr, state.ErrOvertaken) {
+		return launchErr
+	}
 	if step.History != nil {
 		d.Memory.Update(func(m *model.Memory) { m.Disruption = *step.History })
 	}
 	for _, report := range step.Reports {
 		d.report(ctx, report)
 	}
+	d.announce(plan.Launches, claims)
 	return errors.Join(
+		launchErr,
 		each(step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
 		each(step.Release, func(n *model.Node) error { return d.release(ctx, n) }),
 		each(step.Unsteer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, false) }),
 		each(step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
 		each(step.Steer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, true) }),
-		d.launch(ctx, s, plan),
 		d.evict(ctx, step.Evictions),
 		each(plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
 	)
@@ -92,7 +98,7 @@ func (d *Disrupter) setTaint(ctx context.Context, n *model.Node, taint corev1.Ta
 		return err
 	}
 	return d.Cluster.Edit(ctx, node, func() {
-		if state.IsDeleting(node) || state.InstanceID(node.Spec.ProviderID) != n.InstanceID {
+		if state.IsDeleting(node) || snapshot.InstanceID(node.Spec.ProviderID) != n.InstanceID {
 			return
 		}
 		if node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, hasKey(taint.Key)); present {
@@ -125,14 +131,13 @@ func (d *Disrupter) release(ctx context.Context, n *model.Node) error {
 	return d.setTaint(ctx, n, drain.Taint, false)
 }
 
-func (d *Disrupter) launch(ctx context.Context, basis *model.Snapshot, plan *model.Plan) error {
-	claims, err := d.Cluster.Launch(ctx, basis, plan.Launches)
+func (d *Disrupter) announce(launches []model.Launch, claims []*karpv1.NodeClaim) {
 	operations := d.Memory.Get().Disruption.Operations
 	for i, claim := range claims {
 		if claim == nil {
 			continue
 		}
-		l := &plan.Launches[i]
+		l := &launches[i]
 		op := operations[slices.IndexFunc(operations, func(op model.Operation) bool { return op.ID == l.Operation })]
 		d.Metrics.launched(l, op.Reason)
 		d.Events.Send(events.Normal(claim, "DisruptionLaunching", fmt.Sprintf("Launching for operation %s (%s)", op.ID, op.Reason)))
@@ -140,10 +145,10 @@ func (d *Disrupter) launch(ctx context.Context, basis *model.Snapshot, plan *mod
 		d.Log.Info("launching a replacement", "operation", op.ID, "nodeclaim", claim.Name, "nodepool", l.Pool, "pods", len(l.Pods),
 			"instanceType", l.Choices[0].Type.Name, "zone", l.Zone, "capacityType", l.CapacityType, "pricePerHour", l.Price())
 	}
-	return err
 }
 
 func (d *Disrupter) evict(ctx context.Context, evictions []model.Eviction) error {
+	var errs []error
 	for _, e := range evictions {
 		name := e.Pod.Namespace + "/" + e.Pod.Name
 		switch err := state.Evict(ctx, d.Core, e.Pod); {
@@ -154,10 +159,10 @@ func (d *Disrupter) evict(ctx context.Context, evictions []model.Eviction) error
 		case apierrors.IsTooManyRequests(err):
 			d.Log.Debug("an eviction was put off", "pod", name, "why", err)
 		default:
-			return fmt.Errorf("evicting pod %s: %w", name, err)
+			errs = append(errs, fmt.Errorf("evicting pod %s: %w", name, err))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (d *Disrupter) remove(ctx context.Context, removal model.Removal) error {
@@ -165,15 +170,13 @@ func (d *Disrupter) remove(ctx context.Context, removal model.Removal) error {
 	if err != nil {
 		return err
 	}
-	if !removal.Deadline.IsZero() {
-		deadline := removal.Deadline.UTC().Format(time.RFC3339)
-		err := d.Cluster.Edit(ctx, claim, func() {
-			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, karpv1.AnnotationTerminationTimestamp, deadline)
-		})
-		if err != nil {
-			return err
-		}
+	if err := d.deleteClaim(ctx, claim, removal); err != nil || removal.Deadline.IsZero() {
+		return err
 	}
+	return d.Cluster.CutGrace(ctx, claim, removal.Deadline)
+}
+
+func (d *Disrupter) deleteClaim(ctx context.Context, claim *karpv1.NodeClaim, removal model.Removal) error {
 	if state.IsDeleting(claim) {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +27,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const (
@@ -34,6 +36,9 @@ const (
 	interval                   = 2 * time.Minute
 	// minAge spares an instance whose launch another leader is still recording.
 	minAge = 30 * time.Second
+	// fewStrangers is how many instances that this cluster knows nothing of are
+	// taken for leaks even if it has fewer claims than that.
+	fewStrangers = 3
 )
 
 // A Collector collects garbage.
@@ -93,12 +98,19 @@ func (c *Collector) collectInstances(ctx context.Context, instances []cloud.Inst
 		return err
 	}
 	var errs []error
+	var strangers []cloud.Instance
 	for _, instance := range c.unclaimed(suspects, live.Items) {
-		if err := c.remove(ctx, instance); err != nil {
-			errs = append(errs, fmt.Errorf("leaked instance %s: %w", instance.ID, err))
+		nodes, err := c.Cluster.NodesOf(ctx, instance.ProviderID())
+		switch {
+		case err != nil:
+			return err
+		case len(nodes) == 0:
+			strangers = append(strangers, instance)
+		default:
+			errs = append(errs, c.drain(ctx, &nodes[0]))
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, c.terminate(ctx, strangers, len(live.Items)))...)
 }
 
 // unclaimed returns the instances of ours that no claim has, or may yet adopt.
@@ -106,7 +118,7 @@ func (c *Collector) unclaimed(instances []cloud.Instance, claims []karpv1.NodeCl
 	claimed, launching := map[string]bool{}, map[string]bool{}
 	for i := range claims {
 		claim := &claims[i]
-		claimed[state.InstanceID(claim.Status.ProviderID)] = true
+		claimed[snapshot.InstanceID(claim.Status.ProviderID)] = true
 		launching[claim.Name] = claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != ""
 	}
 	return slices.DeleteFunc(slices.Clone(instances), func(i cloud.Instance) bool {
@@ -115,24 +127,29 @@ func (c *Collector) unclaimed(instances []cloud.Instance, claims []karpv1.NodeCl
 	})
 }
 
-// remove ends an instance, by way of its Node's finalizer if it has joined.
-func (c *Collector) remove(ctx context.Context, instance cloud.Instance) error {
-	nodes, err := c.Cluster.NodesOf(ctx, instance.ProviderID())
-	if err != nil {
-		return err
+// terminate ends instances that have neither a claim nor a Node. Many of them
+// are no leak, but the fleet of another cluster with the same name.
+func (c *Collector) terminate(ctx context.Context, strangers []cloud.Instance, claims int) error {
+	if len(strangers) > max(fewStrangers, claims) {
+		return fmt.Errorf("%d instances tagged for this cluster, such as %s, have no claim and no node here, and are left running: "+
+			"check --cluster-name and the kubeconfig, and terminate them yourself if they have leaked", len(strangers), strangers[0].ID)
 	}
-	if len(nodes) == 0 {
+	var errs []error
+	for _, instance := range strangers {
 		c.Log.Info("terminating a leaked instance", "providerID", instance.ProviderID())
 		if err := c.Machines.Terminate(ctx, instance.ID); !errors.Is(err, cloud.ErrNotFound) {
-			return err
+			errs = append(errs, err)
 		}
-		return nil
 	}
-	node := &nodes[0]
+	return errors.Join(errs...)
+}
+
+// drain ends a leaked instance that has joined, by way of its Node's finalizer.
+func (c *Collector) drain(ctx context.Context, node *corev1.Node) error {
 	if state.IsDeleting(node) {
 		return nil
 	}
-	c.Log.Info("draining a leaked instance", "providerID", instance.ProviderID(), "node", node.Name)
+	c.Log.Info("draining a leaked instance", "providerID", node.Spec.ProviderID, "node", node.Name)
 	if err := c.Cluster.Edit(ctx, node, func() { controllerutil.AddFinalizer(node, karpv1.TerminationFinalizer) }); err != nil {
 		return err
 	}
@@ -146,7 +163,7 @@ func (c *Collector) collectClaims(ctx context.Context, instances []cloud.Instanc
 	}
 	var errs []error
 	for i := range claims {
-		if id := state.InstanceID(claims[i].Status.ProviderID); id != "" && !listed[id] && !isFinishing(&claims[i]) && !state.IsForeign(&claims[i]) {
+		if id := snapshot.InstanceID(claims[i].Status.ProviderID); id != "" && !listed[id] && !isFinishing(&claims[i]) && !state.IsForeign(&claims[i]) {
 			errs = append(errs, client.IgnoreNotFound(c.collectClaim(ctx, claims[i].DeepCopy())))
 		}
 	}
@@ -155,7 +172,7 @@ func (c *Collector) collectClaims(ctx context.Context, instances []cloud.Instanc
 
 // collectClaim deletes a claim that the listing lacks, if its instance is really gone.
 func (c *Collector) collectClaim(ctx context.Context, claim *karpv1.NodeClaim) error {
-	instance, err := c.Machines.Instance(ctx, state.InstanceID(claim.Status.ProviderID))
+	instance, err := c.Machines.Instance(ctx, snapshot.InstanceID(claim.Status.ProviderID))
 	switch {
 	case errors.Is(err, cloud.ErrNotFound):
 		node, err := c.Cluster.NodeOf(ctx, claim)

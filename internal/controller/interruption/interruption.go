@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,6 +23,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const (
@@ -108,22 +108,25 @@ func (w *Watcher) claims(ctx context.Context) (map[string]*karpv1.NodeClaim, err
 	claims := make(map[string]*karpv1.NodeClaim, len(list.Items))
 	for i := range list.Items {
 		if claim := &list.Items[i]; claim.Status.ProviderID != "" && !state.IsForeign(claim) {
-			claims[state.InstanceID(claim.Status.ProviderID)] = claim
+			claims[snapshot.InstanceID(claim.Status.ProviderID)] = claim
 		}
 	}
 	return claims, nil
 }
 
 // act does what a notice calls for. It leaves shared, which is the cache's, unchanged.
-func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeClaim) error {
+// Unless mayForce is set, pods keep their grace and their budgets.
+func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeClaim, mayForce bool) error {
 	claim := shared.DeepCopy()
 	response := notice.Respond(n, claim.Labels, w.Clock.Now())
 	w.Memory.Cool(response.Cooldowns)
-	if response.Force {
-		if err := w.Cluster.Edit(ctx, claim, func() { endGrace(claim, w.Clock.Now()) }); err != nil {
-			return client.IgnoreNotFound(err)
-		}
+	if err := w.drain(ctx, n, claim, response); err != nil || !response.Force || !mayForce {
+		return err
 	}
+	return client.IgnoreNotFound(w.Cluster.CutGrace(ctx, claim, w.Clock.Now()))
+}
+
+func (w *Watcher) drain(ctx context.Context, n cloud.Notice, claim *karpv1.NodeClaim, response notice.Response) error {
 	if state.IsDeleting(claim) {
 		return nil // as when EC2 reports a termination of ours
 	}
@@ -138,14 +141,6 @@ func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeCl
 	w.Metrics.ClaimDisrupted(claim.Labels, string(n.Kind))
 	w.Log.Info("removing node", "nodeclaim", claim.Name, "node", claim.Status.NodeName, "reason", n.Kind, "why", response.Message)
 	return nil
-}
-
-// endGrace brings a claim's deadline forward to now.
-func endGrace(claim *karpv1.NodeClaim, now time.Time) {
-	deadline, err := time.Parse(time.RFC3339, claim.Annotations[karpv1.AnnotationTerminationTimestamp])
-	if err != nil || deadline.After(now) {
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, karpv1.AnnotationTerminationTimestamp, now.UTC().Format(time.RFC3339))
-	}
 }
 
 // tell sends an event about a claim and its Node.

@@ -78,7 +78,7 @@ func (w *Watcher) handle(ctx context.Context, message cloud.Message, claims map[
 	w.Counters.received.WithLabelValues(kind).Inc()
 	for _, n := range message.Notices {
 		if claim := claims[n.InstanceID]; claim != nil {
-			if err := w.act(ctx, n, claim); err != nil {
+			if err := w.act(ctx, n, claim, true); err != nil {
 				return err
 			}
 		}
@@ -90,12 +90,24 @@ func (w *Watcher) handle(ctx context.Context, message cloud.Message, claims map[
 	return nil
 }
 
+// outbreakDivisor makes a fifth of the fleet, rounded up, the most that failed
+// status checks remove by force.
+const outbreakDivisor = 5
+
 func (w *Watcher) checkHealth(ctx context.Context) error {
 	claims, err := w.claims(ctx)
 	if err != nil || len(claims) == 0 {
 		return err
 	}
 	notices, err := w.Source.Unhealthy(ctx)
+	failing := map[string]bool{}
+	for _, n := range notices {
+		if claims[n.InstanceID] != nil && n.Kind != cloud.EventScheduled {
+			failing[n.InstanceID] = true
+		}
+	}
+	// When many fail at once the fault may be the check's, or a zone's network's.
+	isolated := len(failing) <= (len(claims)+outbreakDivisor-1)/outbreakDivisor
 	for _, n := range notices {
 		claim := claims[n.InstanceID]
 		if claim == nil {
@@ -104,7 +116,7 @@ func (w *Watcher) checkHealth(ctx context.Context) error {
 		if !state.IsDeleting(claim) {
 			w.Counters.unhealthy.WithLabelValues(string(n.Kind)).Inc()
 		}
-		err = cmp.Or(err, w.act(ctx, n, claim))
+		err = cmp.Or(err, w.act(ctx, n, claim, isolated))
 	}
 	return err
 }

@@ -12,18 +12,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
 )
 
-// checkReservations drains the nodes of capacity blocks that are about to end,
-// and relabels those that have left an ordinary reservation. It calls no AWS API.
+// checkReservations relabels the nodes that have left a reservation. It calls no AWS API.
 func (w *Watcher) checkReservations(ctx context.Context) error {
 	claims, err := w.claims(ctx)
 	if err != nil {
 		return err
-	}
-	ending, err := w.endingBlocks(ctx)
-	for id, claim := range claims {
-		if block := claim.Labels[awsv1.LabelCapacityReservationID]; ending[block] {
-			err = cmp.Or(err, w.act(ctx, cloud.Notice{Kind: cloud.BlockEnding, InstanceID: id, Detail: block}, claim))
-		}
 	}
 	inventory := w.Stock.Inventory()
 	for _, instance := range inventory.Instances {
@@ -34,21 +27,6 @@ func (w *Watcher) checkReservations(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// endingBlocks goes by the clock, since a status may be stale.
-func (w *Watcher) endingBlocks(ctx context.Context) (map[string]bool, error) {
-	var classes awsv1.EC2NodeClassList
-	err := w.Cluster.Cached.List(ctx, &classes)
-	ending := map[string]bool{}
-	for _, class := range classes.Items {
-		for _, r := range class.Status.CapacityReservations {
-			if cloud.Expiring(r, w.Clock.Now()) {
-				ending[r.ID] = true
-			}
-		}
-	}
-	return ending, err
 }
 
 // demote relabels the claim last, since its label is what marks the work as undone.

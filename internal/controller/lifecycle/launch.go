@@ -122,12 +122,12 @@ func (r *Reconciler) resume(ctx context.Context, claim *karpv1.NodeClaim) (time.
 func (r *Reconciler) search(ctx context.Context, claim *karpv1.NodeClaim) (cloud.Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	instances, err := r.Machines.Instances(ctx)
+	instances, err := r.Machines.InstancesOf(ctx, claim.Name)
 	if err != nil {
 		return cloud.Instance{}, err
 	}
 	for _, instance := range instances {
-		if instance.Tags[awsv1.TagNodeClaim] == claim.Name && instance.State != cloud.StateShuttingDown {
+		if instance.State != cloud.StateShuttingDown {
 			return instance, nil
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -92,9 +91,6 @@ func PodsOn(ctx context.Context, from client.Reader, node *corev1.Node) ([]*mode
 	}
 	return store.Snapshot(time.Time{}).Nodes[0].Pods, nil
 }
-
-// InstanceID returns the last part of a provider ID.
-func InstanceID(providerID string) string { return providerID[strings.LastIndex(providerID, "/")+1:] }
 
 // IsDeleting reports whether an object has been deleted and awaits its finalizers.
 func IsDeleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }

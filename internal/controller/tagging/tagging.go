@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const (
@@ -49,7 +50,7 @@ func (r *Reconciler) reconcile(ctx context.Context, claim *karpv1.NodeClaim) (ti
 	if _, named := class.Spec.Tags[awsv1.TagName]; !named {
 		tags[awsv1.TagName] = claim.Status.NodeName
 	}
-	switch err := r.Machines.Tag(ctx, state.InstanceID(claim.Status.ProviderID), tags); {
+	switch err := r.Machines.Tag(ctx, snapshot.InstanceID(claim.Status.ProviderID), tags); {
 	case errors.Is(err, cloud.ErrNotFound):
 		return r.Clock.Now().Add(lagRetry), nil
 	case err != nil:

@@ -13,6 +13,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const (
@@ -36,7 +37,7 @@ func (r *Reconciler) isLost(ctx context.Context, node *corev1.Node) bool {
 func (r *Reconciler) probe(ctx context.Context, providerID string) (cloud.Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return r.Machines.Instance(ctx, state.InstanceID(providerID))
+	return r.Machines.Instance(ctx, snapshot.InstanceID(providerID))
 }
 
 // terminate ends a claim's instance, and reports whether it is gone.
@@ -63,7 +64,7 @@ func (r *Reconciler) terminate(ctx context.Context, claim *karpv1.NodeClaim) (bo
 }
 
 func (r *Reconciler) askToTerminate(ctx context.Context, claim *karpv1.NodeClaim) (bool, error) {
-	err := r.Machines.Terminate(ctx, state.InstanceID(claim.Status.ProviderID))
+	err := r.Machines.Terminate(ctx, snapshot.InstanceID(claim.Status.ProviderID))
 	switch {
 	case errors.Is(err, cloud.ErrNotFound):
 		// EC2 may not know a new instance yet: keep asking until it would.

@@ -29,6 +29,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const workers = 50
@@ -198,7 +199,7 @@ func (r *Reconciler) terminateUnclaimed(ctx context.Context, node *corev1.Node) 
 			return state.Earliest(progress.wake, r.Clock.Now().Add(pollInterval)), err
 		}
 	}
-	if id := state.InstanceID(node.Spec.ProviderID); id != "" {
+	if id := snapshot.InstanceID(node.Spec.ProviderID); id != "" {
 		if err := r.Machines.Terminate(ctx, id); err != nil && !errors.Is(err, cloud.ErrNotFound) {
 			r.Events.Send(events.Warning(node, "FailedTermination", err.Error()))
 			return time.Time{}, err

@@ -68,9 +68,7 @@ func (r *Reconciler) deadline(ctx context.Context, claim *karpv1.NodeClaim) (tim
 	deadline := claim.DeletionTimestamp.Add(grace)
 	text := deadline.UTC().Format(time.RFC3339)
 	r.Events.Send(events.Warning(claim, "TerminationGracePeriodExpiring", "All pods will be gone by "+text+", whatever their budgets"))
-	return deadline, r.Cluster.Edit(ctx, claim, func() {
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, karpv1.AnnotationTerminationTimestamp, text)
-	})
+	return deadline, r.Cluster.CutGrace(ctx, claim, deadline)
 }
 
 // cordon keeps pods and load balancers away from a node. One that never

@@ -75,7 +75,8 @@ func (r *Review) classes() (classes map[string]*model.Class, complete bool) {
 }
 
 // observe returns the least that each type's nodes offer, of those that were
-// made from their class as it now is.
+// made from their class as it now is. A Node counts from when it appears, since
+// it then turns its pods away, and they must not get another like it.
 func (r *Review) observe() map[subject]model.Measurement {
 	type kind struct {
 		class        *model.Class
@@ -83,7 +84,7 @@ func (r *Review) observe() map[subject]model.Measurement {
 	}
 	byKind := map[kind][]*model.Node{}
 	for _, n := range r.nodes {
-		if class := r.classOf(n); n.Phase != model.Launching && class != nil && n.Origin.ClassHash == class.Standard.Hash {
+		if class := r.classOf(n); n.Name != "" && class != nil && n.Origin.ClassHash == class.Standard.Hash {
 			k := kind{class, n.InstanceType()}
 			byKind[k] = append(byKind[k], n)
 		}

@@ -101,3 +101,11 @@ func TestLessonSurvivesAMissingCatalogueButNotAnEdit(t *testing.T) {
 		t.Errorf("after an edit the measurements are %+v", e.Measurements)
 	}
 }
+
+func TestANodeTeachesBeforeItIsRegistered(t *testing.T) {
+	l, n := surprised(t, corev1.ResourceMemory, -gibi)
+	n.Phase = model.Launching
+	if e := learned(l); len(e.Measurements) != 1 {
+		t.Errorf("the measurements are %+v", e.Measurements)
+	}
+}

@@ -18,10 +18,8 @@ const (
 	SpotChoices = 15
 	// spotBand bounds the price of those.
 	spotBand = 1.0
-	// enoughChoices ends the list of fallbacks, and maxChoices is the most that
-	// minValues may lengthen it to.
+	// enoughChoices ends the list of fallbacks, unless minValues needs more.
 	enoughChoices = 20
-	maxChoices    = 60
 )
 
 // Launches returns the nodes to buy, the dearest first, with their fallbacks.
@@ -91,7 +89,7 @@ func (r *run) fallbacks(n *newNode, order *address.Order) *bitset.BitSet {
 		inBand := count < enoughChoices && premium <= priceBand ||
 			count < SpotChoices && premium <= spotBand && o.capacityType == model.Spot
 		short, _, needed := m.shortOfValues(planned.pool, chosen)
-		if !inBand && (!needed || count >= maxChoices) {
+		if !inBand && (!needed || count >= model.MaxChoices) {
 			break
 		}
 		welcome := inBand && (!o.kind.Special || planned.kind.Special) || needed && m.addsValue(short.Key, o, chosen)

@@ -19,8 +19,6 @@ const (
 	reliefRest         = time.Second
 )
 
-var noAddressesTaint = corev1.Taint{Key: model.TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
-
 func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 	d := &plan.Disruption
 	if d.History != nil {

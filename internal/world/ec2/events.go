@@ -41,13 +41,6 @@ func (a *Account) Interrupt(id string, notice time.Duration) error {
 	return nil
 }
 
-// RecommendRebalance announces that a spot instance is at risk.
-func (a *Account) RecommendRebalance(id string) error {
-	return a.withInstance(id, func(in *instance) {
-		a.publishInstanceEvent(in, "EC2 Instance Rebalance Recommendation", instanceDetail{ID: id})
-	})
-}
-
 // ScheduleRetirement announces through AWS Health and the instance's status that
 // it will be retired, and ends it after the notice.
 func (a *Account) ScheduleRetirement(id string, notice time.Duration) error {

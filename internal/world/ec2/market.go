@@ -84,12 +84,6 @@ func (a *Account) AddShortage(s Shortage) (end func()) {
 	}
 }
 
-// ClearShortages ends every shortage.
-func (a *Account) ClearShortages() {
-	defer a.enter()()
-	a.market.shortages = nil
-}
-
 // SetQuota limits the vCPUs of a capacity type in a [QuotaGroup]. A negative
 // limit lifts it, and there is none at first.
 func (a *Account) SetQuota(capacityType, group string, vcpus int) {

@@ -97,17 +97,6 @@ func (a *Account) Subnet(id string) (Subnet, error) {
 	return a.viewSubnet(s), nil
 }
 
-// SetSubnetTags replaces a subnet's tags.
-func (a *Account) SetSubnetTags(id string, tags Tags) error {
-	defer a.enter()()
-	s, err := a.subnet(id)
-	if err != nil {
-		return err
-	}
-	s.Tags = maps.Clone(tags)
-	return nil
-}
-
 // ReservePrefixes keeps a range of a subnet for prefixes: no new single address
 // is placed there. The free count does not change.
 func (a *Account) ReservePrefixes(id string, cidr netip.Prefix) error {

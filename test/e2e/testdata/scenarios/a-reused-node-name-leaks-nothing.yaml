@@ -12,4 +12,5 @@ timeline:
   - expect: {within: 6m, instances: 0}
   - {after: 2s, scale: {name: solo, replicas: 2}}
   - recover: true
-expect: {within: 6m, running: 2, launches: 3, instances: 2, nodes: 2, nodeClaims: 2, noLeaks: true}
+# The dead node's pod may hold the new node of its name for a moment, which costs one launch more.
+expect: {within: 6m, running: 2, launches: {min: 3, max: 4}, instances: 2, nodes: 2, nodeClaims: 2, noLeaks: true}
