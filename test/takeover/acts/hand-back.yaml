@@ -1,6 +1,7 @@
 version: 1
 description: Karpenter leads again and replaces nothing. Then it drains a node that Dovetail bought.
 timeline:
+  - measure: true
   - wait: {for: 45s}
   - expect: {running: 16, evictions: 0, lostPods: 0, launches: 0, removals: 0}
   - delete: {kind: NodeClaim, selector: karpenter.sh/nodepool=jobs}

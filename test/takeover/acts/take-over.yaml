@@ -1,6 +1,7 @@
 version: 1
 description: Dovetail leads, with consolidation on. It moves nothing, and says why.
 timeline:
-  - expect: {within: 2m, events: [{kind: NodeClaim, text: dovetail.sh/consolidate-inherited=true}]}
+  - expect: {within: 2m, evictions: 0, events: [{kind: NodeClaim, text: dovetail.sh/consolidate-inherited=true}]}
+  - measure: true
   - wait: {for: 30s}
 expect: {running: 9, evictions: 0, lostPods: 0, launches: 0, removals: 0, noLeaks: true, noTaints: true}
