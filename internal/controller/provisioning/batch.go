@@ -34,6 +34,13 @@ func (b *batch) extend(now time.Time) {
 	b.last = now
 }
 
+// start returns when the window opened, or zero if none is open.
+func (b *batch) start() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.opened
+}
+
 // end returns when the window ends, or zero if none is open.
 func (b *batch) end() time.Time {
 	b.mu.Lock()

@@ -40,6 +40,9 @@ func (p *Provisioner) open(ctx context.Context, openings []model.Opening) error 
 	if err := calls.Wait(); err != nil {
 		return err
 	}
+	if nominated > 0 {
+		p.rush.open(p.Clock.Now())
+	}
 	p.Log.Info("opened nodes", "nodes", len(openings), "pods", nominated)
 	return nil
 }

@@ -55,6 +55,7 @@ type Provisioner struct {
 
 	changed <-chan struct{}
 	batch   batch
+	rush    batch
 	last    outcome
 }
 
@@ -71,6 +72,7 @@ type outcome struct {
 // Setup adds the loop to mgr.
 func (p *Provisioner) Setup(mgr manager.Manager) error {
 	p.batch.idle, p.batch.longest = p.BatchIdle, p.BatchMax
+	p.rush.idle, p.rush.longest = rushIdle, rushMax
 	p.changed = p.Cluster.Subscribe()
 	p.Cluster.OnPod(p.notePod)
 	return mgr.Add(p)
@@ -78,6 +80,8 @@ func (p *Provisioner) Setup(mgr manager.Manager) error {
 
 func (p *Provisioner) notePod(old, pod *corev1.Pod) {
 	switch {
+	case old != nil && wantsNode(old) && isUnschedulable(old) && pod.Spec.NodeName != "":
+		p.rush.extend(p.Clock.Now())
 	case !wantsNode(pod):
 	case isUnschedulable(pod) && (old == nil || old.UID != pod.UID || !isUnschedulable(old)):
 		p.batch.open(p.Clock.Now())
@@ -118,9 +122,9 @@ func (p *Provisioner) Start(ctx context.Context) error {
 
 // due returns the time of the next pass, or zero if only a change can bring one.
 func (p *Provisioner) due() time.Time {
-	batchEnd := p.batch.end()
-	due := state.Earliest(batchEnd, p.last.wake)
-	if p.Cluster.Generation() != p.last.generation && (batchEnd.IsZero() || p.last.gated || p.anyGated()) {
+	windowEnd := state.Earliest(p.batch.end(), p.rush.end())
+	due := state.Earliest(windowEnd, p.last.wake)
+	if p.Cluster.Generation() != p.last.generation && (windowEnd.IsZero() || p.last.gated || p.anyGated()) {
 		due = state.Earliest(due, p.last.rested)
 	}
 	return due
@@ -156,6 +160,7 @@ func (p *Provisioner) await(ctx context.Context, due time.Time) {
 
 func (p *Provisioner) pass(ctx context.Context) {
 	batchEnded := p.batch.take(p.Clock.Now())
+	p.rush.take(p.Clock.Now())
 	s, generation := p.Cluster.Snapshot()
 	// A pod opens its batch before any snapshot shows it, so this order never
 	// buys a node for just the first pods of a burst.
@@ -183,7 +188,7 @@ func (p *Provisioner) pass(ctx context.Context) {
 		next.wake = state.Earliest(next.wake, p.Clock.Now().Add(retryAfter))
 	}
 	if !gathering {
-		p.buy(ctx, s, plan.Launches, &next)
+		p.buy(ctx, s, outsideRush(plan.Launches, p.rush.start()), &next)
 		p.report(ctx, s, plan)
 	}
 	rest := max(minRest, restFactor*took)
