@@ -223,7 +223,7 @@ func TestSubnetCountsComeWithWhatInstancesHold(t *testing.T) {
 			r := newRig(t, func(s *setup) { s.server.Policy.Grant = granted })
 			instance := r.launch(r.order(r.class("ipPrefixCount: 2"), model.OnDemand, "m5.large"))
 			cidr := must(r.account.Subnet("subnet-a")).CIDR
-			if err := r.account.ReservePrefixes("subnet-a", netip.PrefixFrom(cidr.Addr(), 26)); err != nil {
+			if err := r.account.ReservePrefixes("subnet-a", netip.PrefixFrom(netip.MustParsePrefix(cidr).Addr(), 26)); err != nil {
 				t.Fatal(err)
 			}
 			must(r.account.TakeAddresses("subnet-a", 20))

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -160,15 +159,6 @@ func (p *replica) stop() {
 	<-p.done
 }
 
-func (p *replica) stopped() bool {
-	select {
-	case <-p.done:
-		return true
-	default:
-		return false
-	}
-}
-
 func (r *rig) await(what string, holds func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
@@ -220,29 +210,3 @@ func (r *rig) scale(replicas int) {
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
-// A tally counts a replica's requests to the API server.
-type tally struct {
-	mu     sync.Mutex
-	writes []string
-}
-
-func (c *tally) tap(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		if request.Method != http.MethodGet {
-			c.mu.Lock()
-			c.writes = append(c.writes, request.Method+" "+request.URL.Path)
-			c.mu.Unlock()
-		}
-		return next.RoundTrip(request)
-	})
-}
-
-// take returns the writes since the last call.
-func (c *tally) take() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	writes := c.writes
-	c.writes = nil
-	return writes
-}

@@ -54,9 +54,9 @@ func (f *findings) add(status Status, format string, args ...any) {
 }
 
 // orElse returns the findings, or else that there is nothing to report.
-func (f findings) orElse(format string, args ...any) findings {
+func (f findings) orElse(text string) findings {
 	if len(f) == 0 {
-		f.add(OK, format, args...)
+		f.add(OK, "%s", text)
 	}
 	return f
 }

@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// TaintLeaving, with effect PreferNoSchedule, steers evicted pods away from a
+// TaintLeaving has the effect PreferNoSchedule. It steers evicted pods away from a
 // node that a later wave removes. It is set only while a wave evicts.
 const TaintLeaving = "dovetail.sh/leaving"
 

@@ -170,7 +170,7 @@ func (w *world) Do(_ context.Context, step *scenario.Step) (end func() error, er
 		return nil, nil
 	case step.StopController != nil:
 		start := w.autoscaler.Stop()
-		return func() error { w.After(downtime(step.StopController.Kill), start); return nil }, nil
+		return func() error { w.After(downtime(step.StopController.Kill), start); return nil }, nil //nolint:unparam // the signature is the scenario's
 	case step.Price != nil:
 		w.autoscaler.Reprice()
 	case step.Outage != nil:

@@ -70,7 +70,7 @@ func (o options) runAll(ctx context.Context, jobs []job, progress io.Writer) err
 		group.Go(func() error {
 			// Another comparison may share the folder.
 			if ctx.Err() != nil || !o.wants(j) {
-				return nil
+				return ctx.Err()
 			}
 			logger.Printf("%s starts (%d of %d)", j, i+1, len(jobs))
 			if result, err := o.runOne(ctx, j); err != nil {

@@ -4,7 +4,7 @@ import "cmp"
 
 const (
 	defaultExpireAfter DurationOrNever = "720h"
-	defaultBudgetNodes                 = "10%"
+	defaultBudgetNodes string          = "10%"
 )
 
 // Default fills in what the API server would, for a pool read from a file.

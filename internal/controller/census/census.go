@@ -43,7 +43,7 @@ func (c *Census) Start(ctx context.Context) error {
 		}
 	}
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // told to stop, which is no failure
 	}
 	return errors.Join(errs...)
 }

@@ -2,6 +2,7 @@ package nodepool
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,7 +29,7 @@ func (h *Health) Record(pool string, registered bool) {
 	if h.pools == nil {
 		h.pools = map[string][]bool{}
 	}
-	attempts := append(h.pools[pool], registered)
+	attempts := slices.Concat(h.pools[pool], []bool{registered})
 	h.pools[pool] = attempts[max(0, len(attempts)-attemptsKept):]
 }
 

@@ -3,6 +3,7 @@ package address_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -175,7 +176,7 @@ func TestRunsNearlyAsManyPodsAsAnyFleetThatFits(t *testing.T) {
 		s := cluster(plantest.Pool("default").Types(types...), settings, free...)
 		small := plantest.Workload("small").CPU(fmt.Sprint(25<<rng.IntN(4), "m")).Memory("128Mi").Pods(10 + rng.IntN(60))
 		large := plantest.Workload("large").CPU(fmt.Sprint(200+100*rng.IntN(8), "m")).Memory("512Mi").Pods(1 + rng.IntN(40))
-		s.Pending = append(small[:len(small):len(small)], large...)
+		s.Pending = slices.Concat(small, large)
 		name := fmt.Sprintf("%v, %q, %v free, %d×%dm and %d×%dm", types, settings, free,
 			len(small), small[0].Shape.Requests[corev1.ResourceCPU], len(large), large[0].Shape.Requests[corev1.ResourceCPU])
 

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: tru
 		w.expectationsMet()
 		waves += len(w.settledCosts)
 
-		costs := append(w.settledCosts, fleetPrice(w.last))
+		costs := append(slices.Clip(w.settledCosts), fleetPrice(w.last))
 		for i := 1; i < len(costs); i++ {
 			if costs[i] > costs[i-1]+1e-9 {
 				t.Errorf("the settled cost rose: %v", costs)

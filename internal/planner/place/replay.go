@@ -46,7 +46,7 @@ func (r *run) replayOnce() {
 	for _, s := range waiting {
 		s.void = true
 	}
-	r.steps = append(done, slices.DeleteFunc(r.steps, (*step).placed)...)
+	r.steps = slices.Concat(done, slices.DeleteFunc(r.steps, (*step).placed))
 }
 
 // resetTallies counts the pods on hosts and the new nodes' daemons, and gives

@@ -48,7 +48,7 @@ func TestClientTokenLaunchesOnce(t *testing.T) {
 	if len(made) != 1 || made[0].Template.UserData != "hello" {
 		t.Fatalf("the call whose reply was lost made %+v", made)
 	}
-	r.want("replay", r.launch("token"), made[0].ID)
+	r.want("replay", r.launch(), made[0].ID)
 
 	changed := fleetInput("token")
 	changed.LaunchTemplateConfigs[0].Overrides[0].InstanceType = "c5.large"
@@ -77,7 +77,7 @@ func TestReadsLag(t *testing.T) {
 	r := newRig(t, awsemu.Options{Lag: time.Minute, TemplateLag: time.Second}).withTemplate()
 	r.want("new template", code(r.ec2.CreateFleet(r.ctx, fleetInput("early"))), "InvalidLaunchTemplateName.NotFoundException")
 	r.clock.Step(time.Second)
-	id := r.launch("token")
+	id := r.launch()
 	r.want("new instance", code(r.describe(id)), "InvalidInstanceID.NotFound")
 	r.want("list", fmt.Sprint(len(must(r.describe()).Reservations)), "0")
 
@@ -109,7 +109,7 @@ func TestBucketsThrottleEachActionAndRefill(t *testing.T) {
 func TestStandardPolicyIsEnforced(t *testing.T) {
 	const denied = "UnauthorizedOperation"
 	r := newRig(t, awsemu.Options{}).withTemplate()
-	id := r.launch("token")
+	id := r.launch()
 
 	untagged := fleetInput("untagged")
 	untagged.TagSpecifications = untagged.TagSpecifications[:2]
@@ -143,7 +143,7 @@ func TestFaultsHitOnlyWhatTheyName(t *testing.T) {
 	r := newRig(t, awsemu.Options{}).withTemplate()
 	r.AddFault(awsemu.Fault{Kind: awsemu.ServerError, Actions: []string{"ec2:Describe*"}})
 	r.want("read in an outage", code(r.subnets()), "InternalError")
-	id := r.launch("token")
+	id := r.launch()
 	r.ClearFaults()
 
 	end := r.AddFault(awsemu.Fault{Kind: awsemu.ZonalOutage, Zone: "us-east-1b"})

@@ -136,8 +136,8 @@ func (r *rig) withTemplate() *rig {
 	return r
 }
 
-func (r *rig) launch(token string) string {
-	return must(r.ec2.CreateFleet(r.ctx, fleetInput(token))).Instances[0].InstanceIds[0]
+func (r *rig) launch() string {
+	return must(r.ec2.CreateFleet(r.ctx, fleetInput("token"))).Instances[0].InstanceIds[0]
 }
 
 func (r *rig) describe(ids ...string) (*awsec2.DescribeInstancesOutput, error) {
