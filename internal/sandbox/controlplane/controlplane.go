@@ -68,6 +68,10 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 	if opts.Progress == nil {
 		opts.Progress = io.Discard
 	}
+	// The API server would append to an earlier run's.
+	if err := os.RemoveAll(filepath.Join(opts.LogDir, auditLog)); err != nil {
+		return nil, err
+	}
 	programs, err := findPrograms(ctx, opts.programNames(), opts.Progress)
 	if err != nil {
 		return nil, err
@@ -230,6 +234,8 @@ func (cp *ControlPlane) Config() *rest.Config { return rest.CopyConfig(cp.admin)
 func (cp *ControlPlane) Kubeconfig() string { return cp.path("admin.kubeconfig") }
 
 // AuditLog returns the path of the audit log, which has one JSON event a line.
-func (cp *ControlPlane) AuditLog() string { return filepath.Join(cp.opts.LogDir, "audit.log") }
+func (cp *ControlPlane) AuditLog() string { return filepath.Join(cp.opts.LogDir, auditLog) }
+
+const auditLog = "audit.log"
 
 func (cp *ControlPlane) path(name string) string { return filepath.Join(cp.opts.Dir, name) }
