@@ -123,6 +123,9 @@ func (c Cause) removalMessage() string {
 	case NodeUnbalanced:
 		return fmt.Sprintf("zone %s holds more than its share of pool %s, which requires balance; %s", c.Key, c.Pool, f.moves())
 	case NodeUnneeded:
+		if c.Key != "" {
+			return "the node was launched for a move that was called off, and would keep its pool above its limits"
+		}
 		return "the node was launched as a replacement and got no pod"
 	default:
 		return ""

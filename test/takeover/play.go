@@ -173,7 +173,7 @@ func (p *play) killInMidWave(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.box.Cluster.Scale(ctx, &scenario.Scale{Target: scenario.Target{Kind: "Deployment", Name: "worker"}, Replicas: new(3)}); err != nil {
+	if err := p.box.Cluster.Scale(ctx, &scenario.Scale{Target: scenario.Target{Kind: "Deployment", Name: "worker"}, Replicas: new(4)}); err != nil {
 		return err
 	}
 	defer p.successor.Kill()

@@ -41,12 +41,13 @@ func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.Pl
 	return errors.Join(
 		launchErr,
 		each(step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
+		// A replacement goes before its nodes count against their pool's limits again.
+		each(plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
 		each(step.Release, func(n *model.Node) error { return d.release(ctx, n) }),
 		each(step.Unsteer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, false) }),
 		each(step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
 		each(step.Steer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, true) }),
 		d.evict(ctx, step.Evictions),
-		each(plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
 	)
 }
 

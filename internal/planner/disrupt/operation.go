@@ -130,17 +130,21 @@ func (p *pass) advanceOperations() {
 		waves = append(waves, w)
 	}
 	var going []model.Operation
-	var idle []*node
+	var idle, leftovers []*node
 	for _, w := range waves {
 		if p.advance(w); !w.ended {
 			going = append(going, w.Operation)
 			p.occupy(&w.Operation)
 			continue
 		}
-		idle = append(idle, filter(w.replacements, func(n *node) bool { return n.staying() && n.empty() && n.awaited == 0 && !n.DoNotDisrupt })...)
+		if len(w.nodes) > 0 {
+			leftovers = append(leftovers, w.replacements...)
+		}
+		idle = append(idle, filter(w.replacements, func(n *node) bool { return n.empty() && n.awaited == 0 && !n.DoNotDisrupt })...)
 	}
 	p.history.Operations = going
-	if len(idle) > 0 {
+	p.restoreLimits(setOf(leftovers))
+	if idle = filter(idle, (*node).staying); len(idle) > 0 {
 		p.start(model.NodeUnneeded, removing(idle), nil)
 	}
 }

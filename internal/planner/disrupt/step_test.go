@@ -147,3 +147,25 @@ func TestWhatKeepsTwoNodesFromMerging(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplacementDoesNotKeepItsPoolAboveItsLimit(t *testing.T) {
+	for name, c := range map[string]struct {
+		change  func(*model.Snapshot)
+		removed int
+	}{
+		"its move was called off": {func(*model.Snapshot) {}, 1},
+		"it is within the limit":  {func(s *model.Snapshot) { s.Pools[0].Limits[model.ResourceNodes] = 3 }, 0},
+		"the limit was lowered":   {func(s *model.Snapshot) { s.Pools[0].Limits[model.ResourceNodes] = 0 }, 0},
+		"its move was finished":   {func(s *model.Snapshot) { s.Nodes[2].Operation = "node-9.a" }, 0},
+		"its budget is closed":    {func(s *model.Snapshot) { s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "0"}} }, 0},
+		"it is protected":         {func(s *model.Snapshot) { s.Nodes[2].DoNotDisrupt = true }, 0},
+	} {
+		s := fullNodes(3)
+		s.Pools[0].Limits = model.Resources{model.ResourceNodes: 2}
+		s.Nodes[2].Operation, s.Nodes[2].Created = "node-0.a", s.Now.Add(-time.Minute)
+		c.change(s)
+		if removals := disrupt.Step(s).Removals; len(removals) != c.removed || c.removed == 1 && removals[0].Node != s.Nodes[2] {
+			t.Errorf("%s: the removals are %+v", name, removals)
+		}
+	}
+}

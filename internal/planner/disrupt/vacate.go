@@ -93,6 +93,8 @@ func (p *pass) holds(w *wave, rehearsal place.Rehearsal) bool {
 	case !fits && !p.reached(w.Since.Add(controllerLag)) && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.awaited > 0 }):
 		// Room that is reserved for pending pods may be free again in a moment.
 		return false
+	case !rehearsal.Complete() && p.yields(w):
+		return false
 	case !rehearsal.Complete():
 		cause = noRoom(rehearsal.Placement)
 	case w.Reason == model.NodeUnderutilized && cause.Reason == "":
@@ -109,6 +111,14 @@ func (p *pass) holds(w *wave, rehearsal place.Rehearsal) bool {
 	p.launch(&w.Operation, firstStage(launches))
 	p.enter(w, model.StageWaiting)
 	return false
+}
+
+// yields reports whether a wave that lacks room should wait for another to end.
+// That one's pods may have taken its room, and left some on their own replacements.
+func (p *pass) yields(w *wave) bool {
+	return slices.ContainsFunc(p.history.Operations, func(other model.Operation) bool {
+		return other.Launched > 0 && other.Evicted > 0 && (!w.begun() || other.ID < w.ID)
+	})
 }
 
 // leftToDeadline reports whether a pod will not leave by choice, on a node that

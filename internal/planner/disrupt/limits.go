@@ -1,0 +1,66 @@
+package disrupt
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+)
+
+// A replacement may be bought beyond its pool's limits, since the nodes that it
+// replaces do not count. If they stay after all, the replacement must go.
+
+// leftoverAge is how long after its launch a replacement is still taken back.
+const leftoverAge = 30 * time.Minute
+
+// restoreLimits removes the replacements that keep a pool above its limits.
+// calledOff holds those of the operations that this step has called off.
+func (p *pass) restoreLimits(calledOff map[*node]bool) {
+	for _, pl := range p.pools {
+		if len(pl.Limits) == 0 || pl.Replicas != nil {
+			continue
+		}
+		leftovers := filter(pl.nodes, func(n *node) bool { return n.staying() && (calledOff[n] || p.leftOver(n)) })
+		// If the pool would be above them anyway, its limits were lowered, which evicts nothing.
+		if len(leftovers) == 0 || pl.exceedsLimits(setOf(leftovers)) {
+			continue
+		}
+		slices.SortStableFunc(leftovers, func(a, b *node) int { return cmp.Compare(a.upheaval, b.upheaval) })
+		l, limited := pl.limits[model.NodeUnderutilized]
+		for _, n := range leftovers {
+			mayEvict := !limited || l.nodes > 0
+			if pl.exceedsLimits(nil) && (n.empty() || mayEvict) && p.protection(n, model.NodeUnneeded).Reason == "" {
+				p.force(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded, Key: "limits"}})
+			}
+		}
+	}
+}
+
+// leftOver reports whether a node replaces one that is still there, in an operation that has ended.
+func (p *pass) leftOver(n *node) bool {
+	if n.Operation == "" || p.operation(n.Operation) != nil || p.Now.After(n.Created.Add(leftoverAge)) {
+		return false
+	}
+	// An operation is named after its first node.
+	first := p.byClaim[n.Operation[:max(0, strings.LastIndex(n.Operation, "."))]]
+	return first != nil && !first.deleted
+}
+
+// exceedsLimits counts the nodes that stay, less some.
+func (pl *pool) exceedsLimits(less map[*node]bool) bool {
+	used := model.Resources{}
+	for _, n := range pl.nodes {
+		if n.staying() && !less[n] {
+			used.Add(n.Capacity, 1)
+			used[model.ResourceNodes]++
+		}
+	}
+	for name, limit := range pl.Limits {
+		if used[name] > limit {
+			return true
+		}
+	}
+	return false
+}
