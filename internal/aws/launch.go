@@ -116,13 +116,26 @@ func (p *Provider) launchFailed(ctx context.Context, r fleet.Request, first bool
 		if len(earlier) > 0 {
 			return cloud.Launched{Instance: earlier[0]}, nil
 		}
-		if lookupErr != nil || used {
+		if lookupErr != nil || used || p.mayStillAppear(r.Token) {
 			return cloud.Launched{}, errors.Join(err, lookupErr)
 		}
 	}
 	failures := []fleet.Failure{failure}
 	p.react(r, failures)
 	return cloud.Launched{}, r.Refusal(failures, p.clock.Now())
+}
+
+// appearsWithin is how long a launched instance is given to show in EC2's reads.
+const appearsWithin = time.Minute
+
+// mayStillAppear reports whether a replay was first turned down so lately that
+// an instance from an earlier try could be missing from a read.
+func (p *Provider) mayStillAppear(token string) bool {
+	if _, doubted := p.doubted.Get(token); !doubted {
+		p.doubted.Set(token, p.clock.Now(), time.Hour)
+	}
+	since, _ := p.doubted.Get(token)
+	return p.clock.Since(since.(time.Time)) < appearsWithin
 }
 
 // react mends what the failures show to be wrong on our side.

@@ -134,6 +134,35 @@ func TestALostAnswerNeverMakesASecondInstance(t *testing.T) {
 	}
 }
 
+func TestARejectedReplayIsNoRefusalWhileReadsMayLag(t *testing.T) {
+	for name, made := range map[string]int{"the first try was served": 1, "it was not": 0} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
+			r.clock.Step(time.Minute) // so that the template shows
+			catchUp := r.server.AddLag(30 * time.Second)
+			fault := awsemu.Fault{Kind: awsemu.ServerError, Actions: []string{createFleet}, Hang: time.Millisecond}
+			if made == 1 {
+				fault.Kind = awsemu.Timeout
+			}
+			mend := r.server.AddFault(fault)
+			_, err := r.Launch(r.ctx, request)
+			wantUnknownOutcome(t, err)
+			mend()
+			r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}})
+			_, err = r.Launch(r.ctx, request)
+			wantUnknownOutcome(t, err)
+
+			r.clock.Step(time.Minute)
+			catchUp()
+			launched, err := r.Launch(r.ctx, request)
+			_, refused := errors.AsType[*cloud.Refusal](err)
+			want(t, "refused", refused, made == 0)
+			want(t, "found", launched.Instance.ID != "", made == 1)
+		})
+	}
+}
+
 func wantUnknownOutcome(t *testing.T, err error) {
 	t.Helper()
 	if _, refused := errors.AsType[*cloud.Refusal](err); err == nil || refused {

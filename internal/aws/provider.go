@@ -76,6 +76,8 @@ type Provider struct {
 	creating  singleflight.Group
 	// unsent holds the tokens of the requests that were prepared here and not yet sent.
 	unsent *cache.Expiring
+	// doubted holds when the replay of each token was first turned down.
+	doubted *cache.Expiring
 	// parameters holds the image that each of an alias's parameters names.
 	parameters *cache.Expiring
 	// profiles holds the names of the instance profiles that were lately handed out.
@@ -124,6 +126,7 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 	p := &Provider{
 		opts: opts, api: api, stock: newStock(opts, api.region), subnetsWanted: make(chan struct{}, 1),
 		templates: cache.NewExpiringWithClock(opts.Clock), unsent: cache.NewExpiringWithClock(opts.Clock),
+		doubted:    cache.NewExpiringWithClock(opts.Clock),
 		parameters: cache.NewExpiringWithClock(opts.Clock), profiles: cache.NewExpiringWithClock(opts.Clock),
 	}
 	p.lookups.send = p.describeByID
