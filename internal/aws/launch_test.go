@@ -137,10 +137,8 @@ func TestALostAnswerNeverMakesASecondInstance(t *testing.T) {
 func TestARejectedReplayIsNoRefusalWhileReadsMayLag(t *testing.T) {
 	for name, made := range map[string]int{"the first try was served": 1, "it was not": 0} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := newRig(t, func(s *setup) { s.server.Lag = 30 * time.Second })
 			request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
-			r.clock.Step(time.Minute) // so that the template shows
-			catchUp := r.server.AddLag(30 * time.Second)
 			fault := awsemu.Fault{Kind: awsemu.ServerError, Actions: []string{createFleet}, Hang: time.Millisecond}
 			if made == 1 {
 				fault.Kind = awsemu.Timeout
@@ -154,7 +152,6 @@ func TestARejectedReplayIsNoRefusalWhileReadsMayLag(t *testing.T) {
 			wantUnknownOutcome(t, err)
 
 			r.clock.Step(time.Minute)
-			catchUp()
 			launched, err := r.Launch(r.ctx, request)
 			_, refused := errors.AsType[*cloud.Refusal](err)
 			want(t, "refused", refused, made == 0)
