@@ -32,7 +32,7 @@ func newSimulateCommand() *cobra.Command {
 	var flags simulateFlags
 	cmd := &cobra.Command{
 		Use:   "simulate SCENARIO|SNAPSHOT",
-		Short: "Run a scenario in virtual time, a day in seconds",
+		Short: "Run a scenario in virtual time",
 		Long: `Run a scenario in virtual time. The planner is the real one; Kubernetes, AWS and
 the nodes are models. It needs nothing but this program, gives the same result
 for the same seed, and fails if an expectation is missed.

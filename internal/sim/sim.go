@@ -1,5 +1,4 @@
-// Package sim runs scenarios in virtual time: a day in seconds, with nothing but
-// this process.
+// Package sim runs scenarios in virtual time, with nothing but this process.
 //
 // The planner under test is the real one, and it sees the cluster through the
 // real snapshot store. All around it is a model: the control plane (package

@@ -117,19 +117,20 @@ func (r *run) heeds(h *host) bool { return r.request.WhatIf || !h.open() }
 
 // seatOnHost seats one pod on the first host that takes it.
 func (r *run) seatOnHost(c *cohort) bool {
+	suits := func(h *host) bool { return r.fits(c, h) && c.must.includes(h) && (!r.heeds(h) || c.like.includes(h)) }
 	if !c.scouted {
-		c.hosts, c.scouted = nil, true
-		for _, h := range r.hosts {
-			if r.fits(c, h) && c.must.includes(h) && (!r.heeds(h) || c.like.includes(h)) {
-				c.hosts = append(c.hosts, h)
-			}
+		// Most pods take one of the first hosts, so only those with rules, which
+		// reorder their list, get one of their own.
+		c.hosts, c.scouted = r.hosts, true
+		if len(c.rules) > 0 {
+			c.hosts = slices.DeleteFunc(slices.Clone(r.hosts), func(h *host) bool { return !suits(h) })
 		}
 	}
-	for len(c.hosts) > 0 && !r.fits(c, c.hosts[0]) {
+	for len(c.hosts) > 0 && !suits(c.hosts[0]) {
 		c.hosts = c.hosts[1:]
 	}
 	for i, h := range c.hosts {
-		if !r.fits(c, h) || !c.admittedAt(h, r.heeds(h)) {
+		if !suits(h) || !c.admittedAt(h, r.heeds(h)) {
 			continue
 		}
 		r.seat(c, h, false)

@@ -20,6 +20,8 @@ type Appraiser struct {
 	// rates holds, by tariff, the lowest price of one unit within a reach.
 	rates  map[*reach][]float64
 	shapes map[*model.Shape]*appraisal
+	// takers holds the running nodes that are open to pods.
+	takers []*host
 }
 
 type appraisal struct {
@@ -27,9 +29,8 @@ type appraisal struct {
 	reach *reach
 	// worth is by tariff.
 	worth []float64
-	// hosts holds the open hosts with room for one pod, once scouted.
-	hosts   []*host
-	scouted bool
+	// skipped counts the first takers, which are known to have no room for one pod.
+	skipped int
 }
 
 // coresPerGiB lists the exchange rates tried. EC2's own is near 0.12.
@@ -38,6 +39,7 @@ var coresPerGiB = []float64{0, 0.03, 0.06, 0.08, 0.1, 0.12, 0.14, 0.17, 0.22, 0.
 // Appraiser returns an appraiser for the world's pods.
 func (w *World) Appraiser() *Appraiser {
 	a := &Appraiser{world: w, rates: map[*reach][]float64{}, shapes: map[*model.Shape]*appraisal{}}
+	a.takers = slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return !h.open() || !h.Deleted.IsZero() })
 	for _, cores := range coresPerGiB {
 		tariff := make([]float64, len(w.dims))
 		tariff[dimCPU], tariff[dimMemory] = 1.0/1000, cores/(1<<30)
@@ -72,7 +74,9 @@ func (a *Appraiser) Overflow(pods []*model.Pod, closed func(*model.Node) bool) [
 	for _, p := range pods {
 		s := a.of(p.Shape)
 		hosts := a.hostsFor(s)[passed[s]:]
-		i := slices.IndexFunc(hosts, func(h *host) bool { return (free[h] == nil || free[h].Holds(s.size)) && !closed(h.Node) })
+		i := slices.IndexFunc(hosts, func(h *host) bool {
+			return s.fits(h) && (free[h] == nil || free[h].Holds(s.size)) && !closed(h.Node)
+		})
 		if i < 0 {
 			passed[s] += len(hosts)
 			left = append(left, p)
@@ -105,16 +109,12 @@ func (a *Appraiser) Attracted(pods []*model.Pod, nodes []*model.Node) []*model.N
 
 func (s *appraisal) fits(h *host) bool { return h.free.Holds(s.size) && s.reach.includes(h) }
 
+// hostsFor returns the takers from the first that has room for one pod.
 func (a *Appraiser) hostsFor(s *appraisal) []*host {
-	if !s.scouted {
-		s.scouted = true
-		for _, h := range a.world.hosts {
-			if s.fits(h) && h.open() && h.Deleted.IsZero() {
-				s.hosts = append(s.hosts, h)
-			}
-		}
+	for s.skipped < len(a.takers) && !s.fits(a.takers[s.skipped]) {
+		s.skipped++
 	}
-	return s.hosts
+	return a.takers[s.skipped:]
 }
 
 func (a *Appraiser) of(shape *model.Shape) *appraisal {
