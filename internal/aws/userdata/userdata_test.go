@@ -1,10 +1,8 @@
 package userdata_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -18,40 +16,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/aws/userdata"
+	"github.com/dovetail-autoscaler/dovetail/internal/aws/userdata/userdatatest"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
-
-// These tests read user data with programs that share no code with its writer:
-// Python's email package, which cloud-init uses, its tomllib, and bash.
-
-func run(t *testing.T, stdin, program string, args ...string) string {
-	t.Helper()
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s\ninput:\n%s", program, err, &stderr, stdin)
-	}
-	return string(out)
-}
-
-type part struct{ Type, Body string }
-
-func mimeParts(t *testing.T, text string) (parts []part) {
-	t.Helper()
-	decode(t, run(t, text, "python3", "-c", `
-import email, email.policy, json, sys
-message = email.message_from_bytes(sys.stdin.buffer.read(), policy=email.policy.strict)
-print(json.dumps([{"Type": p.get_content_type(), "Body": p.get_payload(decode=True).decode()} for p in message.iter_parts()]))`), &parts)
-	return parts
-}
-
-func tomlAsJSON(t *testing.T, text string) string {
-	t.Helper()
-	return run(t, text, "python3", "-c", `import json, sys, tomllib; print(json.dumps(tomllib.load(sys.stdin.buffer)))`)
-}
 
 func decode[T any](t *testing.T, text string, into *T) {
 	t.Helper()
@@ -99,7 +67,7 @@ func render(t *testing.T, n userdata.Node) string {
 }
 
 func TestAL2023GetsANodeConfig(t *testing.T) {
-	parts := mimeParts(t, render(t, node(awsv1.FamilyAL2023, "")))
+	parts := userdatatest.MIMEParts(t, render(t, node(awsv1.FamilyAL2023, "")))
 	same(t, len(parts), 1)
 	same(t, parts[0].Type, "application/node.eks.aws")
 	sameYAML(t, parts[0].Body, `
@@ -136,22 +104,22 @@ packages: [jq]
 
 func TestOwnPartsComeFirstAndUnchanged(t *testing.T) {
 	const shell, config = "text/x-shellscript", "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n"
-	archived := []part{{shell, "echo one"}, {"text/cloud-config", "packages: [jq]"}}
+	archived := []userdatatest.Part{{shell, "echo one"}, {"text/cloud-config", "packages: [jq]"}}
 	for name, c := range map[string]struct {
 		custom string
-		want   []part
+		want   []userdatatest.Part
 	}{
-		"a script":                      {"#!/bin/bash\necho 'a: b' é\n", []part{{shell, "#!/bin/bash\necho 'a: b' é\n"}}},
-		"a script that holds the fence": {"cat <<X\n--//\n--//--\nX\n", []part{{shell, "cat <<X\n--//\n--//--\nX\n"}}},
-		"a script saved on Windows":     {"\ufeff#!/bin/bash\r\necho hi\r\n", []part{{shell, "#!/bin/bash\necho hi\n"}}},
-		"a NodeConfig":                  {config, []part{{"application/node.eks.aws", config}}},
-		"a cloud-config":                {"#cloud-config\npackages: [jq]\n", []part{{"text/cloud-config", "#cloud-config\npackages: [jq]\n"}}},
+		"a script":                      {"#!/bin/bash\necho 'a: b' é\n", []userdatatest.Part{{shell, "#!/bin/bash\necho 'a: b' é\n"}}},
+		"a script that holds the fence": {"cat <<X\n--//\n--//--\nX\n", []userdatatest.Part{{shell, "cat <<X\n--//\n--//--\nX\n"}}},
+		"a script saved on Windows":     {"\ufeff#!/bin/bash\r\necho hi\r\n", []userdatatest.Part{{shell, "#!/bin/bash\necho hi\n"}}},
+		"a NodeConfig":                  {config, []userdatatest.Part{{"application/node.eks.aws", config}}},
+		"a cloud-config":                {"#cloud-config\npackages: [jq]\n", []userdatatest.Part{{"text/cloud-config", "#cloud-config\npackages: [jq]\n"}}},
 		"an archive":                    {archive, archived},
 		"an archive whose end is open":  {strings.Replace(archive, "--B--", "--B", 1), archived},
 		"an archive saved on Windows":   {"\ufeff\r\n" + strings.ReplaceAll(archive, "\n", "\r\n"), archived},
 	} {
 		t.Run(name, func(t *testing.T) {
-			parts := mimeParts(t, render(t, node(awsv1.FamilyAL2023, c.custom)))
+			parts := userdatatest.MIMEParts(t, render(t, node(awsv1.FamilyAL2023, c.custom)))
 			same(t, parts[:len(parts)-1], c.want)
 		})
 	}
@@ -160,10 +128,10 @@ func TestOwnPartsComeFirstAndUnchanged(t *testing.T) {
 func TestAL2sBootstrapGetsEveryValueAsText(t *testing.T) {
 	n := node(awsv1.FamilyAL2, "#!/bin/bash\necho first\n")
 	n.Cluster.Name = `it's $HOME "x"`
-	parts := mimeParts(t, render(t, n))
+	parts := userdatatest.MIMEParts(t, render(t, n))
 	same(t, parts[0].Body, n.Custom)
 	script := strings.Replace(parts[1].Body, "/etc/eks/bootstrap.sh", `printf '%s\n'`, 1)
-	same(t, strings.Split(strings.TrimSpace(run(t, script, "bash")), "\n"), []string{
+	same(t, strings.Split(strings.TrimSpace(userdatatest.Run(t, script, "bash")), "\n"), []string{
 		n.Cluster.Name, "--apiserver-endpoint", "https://api.example", "--b64-cluster-ca", "Y2E=", "--dns-cluster-ip", "10.100.0.10",
 		"--use-max-pods", "false", "--local-disks", "raid0", "--kubelet-extra-args", kubeletFlags,
 	})
@@ -182,7 +150,7 @@ node-taints = {own = ["replaced:NoSchedule"]}
 [[settings.container-registry.mirrors]]
 registry = "a \"b\""`)
 	n.ImageName = "bottlerocket-aws-k8s-1.34-x86_64-v1.50.0-0123abcd"
-	sameYAML(t, tomlAsJSON(t, render(t, n)), `
+	sameYAML(t, userdatatest.TOMLAsJSON(t, render(t, n)), `
 settings:
   container-registry: {mirrors: [{registry: 'a "b"'}]}
   bootstrap-commands:
