@@ -60,7 +60,7 @@ const (
 	BudgetBlocks Reason = "BudgetBlocks"
 	// Rationed: the pool has moved Have of the Limit pods that it may, and the node has Need; more may move at Until.
 	Rationed Reason = "Rationed"
-	// WaitingTurn: the node waits for the operation Subject, or else for a later search.
+	// WaitingTurn: the node waits for the operation that removes the claim Subject, or else for a later search.
 	WaitingTurn Reason = "WaitingTurn"
 	// ReplacementStalled: Have operations in a row were called off, the last as Detail says; the next may start at Until.
 	ReplacementStalled Reason = "ReplacementStalled"
@@ -211,7 +211,7 @@ func (c Cause) operationMessage() string {
 		if c.Subject == "" {
 			return c.Figures.use() + ", and waits for a later search"
 		}
-		return fmt.Sprintf("%s, and waits for operation %s to end", c.Figures.use(), c.Subject)
+		return fmt.Sprintf("%s, and waits for the removal of %s to end", c.Figures.use(), c.Subject)
 	case ReplacementStalled:
 		return fmt.Sprintf("replacing nodes of pool %s was called off %s in a row, last because %s; the next try is at %s",
 			c.Pool, plural(int(c.Have), "time"), c.Detail, instant(c.Until))

@@ -29,7 +29,7 @@ func (p *pass) obstacle(n *node, reason model.Reason) model.Cause {
 	case n.Phase != model.Initialized || !n.GatedSince.IsZero():
 		return model.Cause{Reason: model.NotInitialized}
 	case n.Operation != "" && p.operation(n.Operation) != nil:
-		return model.Cause{Reason: model.WaitingTurn, Subject: n.Operation}
+		return waitingFor(n.Operation)
 	case n.awaited > 0:
 		return model.Cause{Reason: model.Awaited, Have: int64(n.awaited)}
 	case !n.empty() && beingDrained(n.Node, p.Now):
@@ -162,7 +162,7 @@ func (p *pass) restless(n *node) model.Cause {
 // engaged returns why a pool can start no operation that moves pods, if so.
 func (p *pass) engaged(pl *pool) model.Cause {
 	if pl.busy != "" {
-		return model.Cause{Reason: model.WaitingTurn, Subject: pl.busy}
+		return waitingFor(pl.busy)
 	}
 	if s := p.setback(pl); s != nil && !p.reached(s.Until) {
 		return stalled(s)

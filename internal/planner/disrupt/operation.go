@@ -1,8 +1,10 @@
 package disrupt
 
 import (
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -27,6 +29,19 @@ type wave struct {
 	ended               bool
 }
 
+// operationID names an operation after its first claim and its start.
+func operationID(first string, start time.Time) string {
+	return first + "." + strconv.FormatInt(start.Unix(), 36)
+}
+
+// firstClaim returns the claim that an operation is named after.
+func firstClaim(id string) string { return strings.TrimSuffix(id, path.Ext(id)) }
+
+// waitingFor leaves the time out, so that a cluster's plan reads the same a second later.
+func waitingFor(id string) model.Cause {
+	return model.Cause{Reason: model.WaitingTurn, Subject: firstClaim(id)}
+}
+
 // operation returns the operation with that ID, or nil.
 func (p *pass) operation(id string) *model.Operation {
 	if i := slices.IndexFunc(p.history.Operations, func(op model.Operation) bool { return op.ID == id }); i >= 0 {
@@ -38,7 +53,7 @@ func (p *pass) operation(id string) *model.Operation {
 // start begins an operation that makes a move. Evicted pods are steered off the later nodes.
 func (p *pass) start(reason model.Reason, m *move, later []*node) {
 	op := model.Operation{
-		ID:     m.nodes[0].Claim + "." + strconv.FormatInt(p.Now.Unix(), 36),
+		ID:     operationID(m.nodes[0].Claim, p.Now),
 		Reason: reason, Stage: model.StageTainting, Since: p.Now,
 		Pods: len(m.pods), Left: len(m.pods), Price: m.price, Saving: m.saving, Required: m.required,
 	}
