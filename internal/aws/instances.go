@@ -120,8 +120,7 @@ func (p *Provider) Terminate(ctx context.Context, id string) error {
 }
 
 func (p *Provider) terminateByID(ctx context.Context, ids []string) (map[string]struct{}, error) {
-	const action = terminateInstances
-	out, err := call(ctx, p.api, action, p.api.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: ids})
+	out, err := call(ctx, p.api, terminateInstances, p.api.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: ids})
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +133,7 @@ func (p *Provider) terminateByID(ctx context.Context, ids []string) (map[string]
 	}
 	// Silence about an instance must not pass for its absence.
 	if len(ending) < len(ids) {
-		return nil, &cloud.CallError{Action: action, Message: "the answer leaves out an instance"}
+		return nil, &cloud.CallError{Action: terminateInstances, Message: "the answer leaves out an instance"}
 	}
 	return ending, nil
 }

@@ -131,11 +131,11 @@ const appearsWithin = time.Minute
 // mayStillAppear reports whether a replay was first turned down so lately that
 // an instance from an earlier try could be missing from a read.
 func (p *Provider) mayStillAppear(token string) bool {
-	if _, doubted := p.doubted.Get(token); !doubted {
-		p.doubted.Set(token, p.clock.Now(), time.Hour)
+	if since, doubted := p.doubted.Get(token); doubted {
+		return p.clock.Since(since.(time.Time)) < appearsWithin
 	}
-	since, _ := p.doubted.Get(token)
-	return p.clock.Since(since.(time.Time)) < appearsWithin
+	p.doubted.Set(token, p.clock.Now(), time.Hour)
+	return true
 }
 
 // react mends what the failures show to be wrong on our side.

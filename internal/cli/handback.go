@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller"
@@ -70,5 +71,6 @@ func connectToChange(cluster *source, dryRun bool) (client.Client, error) {
 		return nil, err
 	}
 	config.QPS = -1 // calls go one after another
+	config.WarningHandler = rest.NoWarnings{}
 	return client.New(config, client.Options{Scheme: scheme, DryRun: &dryRun})
 }

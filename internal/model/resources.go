@@ -69,6 +69,14 @@ func (r Resources) Offered(name corev1.ResourceName) int64 {
 	return amount
 }
 
+// AgainstLimit returns how much of a pool's limit a node with capacity r takes.
+func (r Resources) AgainstLimit(name corev1.ResourceName) int64 {
+	if name == ResourceNodes {
+		return 1
+	}
+	return r[name]
+}
+
 // Quantity returns an amount in the notation usual for its resource.
 func Quantity(name corev1.ResourceName, amount int64) resource.Quantity {
 	switch {

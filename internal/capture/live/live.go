@@ -30,6 +30,7 @@ type Cluster struct {
 func Connect(config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = 50, 100
+	config.WarningHandler = rest.NoWarnings{}
 	reader, err := client.New(config, client.Options{Scheme: newScheme()})
 	return &Cluster{reader: reader, config: config}, err
 }

@@ -103,7 +103,8 @@ func (c *Collector) collectInstances(ctx context.Context, instances []cloud.Inst
 		nodes, err := c.Cluster.NodesOf(ctx, instance.ProviderID())
 		switch {
 		case err != nil:
-			return err
+			// With a count that may be short, no stranger is terminated.
+			return errors.Join(append(errs, err)...)
 		case len(nodes) == 0:
 			strangers = append(strangers, instance)
 		default:

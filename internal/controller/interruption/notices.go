@@ -11,6 +11,7 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/health"
 )
 
 // Counters holds the metrics of notices, under Karpenter's names.
@@ -90,10 +91,6 @@ func (w *Watcher) handle(ctx context.Context, message cloud.Message, claims map[
 	return nil
 }
 
-// outbreakDivisor makes a fifth of the fleet, rounded up, the most that failed
-// status checks remove by force.
-const outbreakDivisor = 5
-
 func (w *Watcher) checkHealth(ctx context.Context) error {
 	claims, err := w.claims(ctx)
 	if err != nil || len(claims) == 0 {
@@ -106,8 +103,7 @@ func (w *Watcher) checkHealth(ctx context.Context) error {
 			failing[n.InstanceID] = true
 		}
 	}
-	// When many fail at once the fault may be the check's, or a zone's network's.
-	isolated := len(failing) <= (len(claims)+outbreakDivisor-1)/outbreakDivisor
+	isolated := len(failing) <= health.MostFailing(len(claims))
 	for _, n := range notices {
 		claim := claims[n.InstanceID]
 		if claim == nil {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/health"
 )
 
 // A fault is a node condition that calls for repair once it has lasted.
@@ -27,9 +28,6 @@ var faults = []fault{
 	{"ContainerRuntimeReady", corev1.ConditionFalse, 30 * time.Minute},
 }
 
-// mostUnhealthy is the share of a pool, rounded up, beyond which repair pauses.
-var mostUnhealthy = budget{amount: 20, percent: true}
-
 // removeByForce removes the nodes that no budget or annotation protects.
 func (p *pass) removeByForce() {
 	for _, n := range p.nodes {
@@ -48,7 +46,7 @@ func (p *pass) removeByForce() {
 
 func (p *pass) repair(nodes []*node, among int) {
 	unhealthy := filter(nodes, func(n *node) bool { f, _ := firstFault(n); return f != nil })
-	most := mostUnhealthy.nodesOf(among)
+	most := health.MostFailing(among)
 	for _, n := range unhealthy {
 		f, due := firstFault(n)
 		switch {

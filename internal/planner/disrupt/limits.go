@@ -3,7 +3,6 @@ package disrupt
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -43,22 +42,18 @@ func (p *pass) leftOver(n *node) bool {
 	if n.Operation == "" || p.operation(n.Operation) != nil || p.Now.After(n.Created.Add(leftoverAge)) {
 		return false
 	}
-	// An operation is named after its first node.
-	first := p.byClaim[n.Operation[:max(0, strings.LastIndex(n.Operation, "."))]]
+	first := p.byClaim[firstClaim(n.Operation)]
 	return first != nil && !first.deleted
 }
 
 // exceedsLimits counts the nodes that stay, less some.
 func (pl *pool) exceedsLimits(less map[*node]bool) bool {
-	used := model.Resources{}
-	for _, n := range pl.nodes {
-		if n.staying() && !less[n] {
-			used.Add(n.Capacity, 1)
-			used[model.ResourceNodes]++
+	counted := filter(pl.nodes, func(n *node) bool { return n.staying() && !less[n] })
+	for name, left := range pl.Limits {
+		for _, n := range counted {
+			left -= n.Capacity.AgainstLimit(name)
 		}
-	}
-	for name, limit := range pl.Limits {
-		if used[name] > limit {
+		if left < 0 {
 			return true
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/address"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/pack"
@@ -68,10 +66,10 @@ func (r *run) limitBudgets() map[string][]*budget {
 	for _, p := range r.snapshot.Pools {
 		for _, name := range slices.Sorted(maps.Keys(p.Limits)) {
 			limit := p.Limits[name]
-			b := &budget{left: limit, charge: func(o *offer) int64 { return counted(o.kind.Capacity, name) }}
+			b := &budget{left: limit, charge: func(o *offer) int64 { return o.kind.Capacity.AgainstLimit(name) }}
 			for _, h := range r.hosts {
 				if h.Pool == p.Name && !r.leaving[h.index] {
-					b.left -= counted(h.Capacity, name)
+					b.left -= h.Capacity.AgainstLimit(name)
 				}
 			}
 			b.refusal = func(o *offer, left int64) model.Cause {
@@ -81,14 +79,6 @@ func (r *run) limitBudgets() map[string][]*budget {
 		}
 	}
 	return budgets
-}
-
-// counted returns how much of a limited resource a node with that capacity is.
-func counted(capacity model.Resources, name corev1.ResourceName) int64 {
-	if name == model.ResourceNodes {
-		return 1
-	}
-	return capacity[name]
 }
 
 func reservationBudget(available int) *budget {

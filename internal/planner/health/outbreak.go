@@ -1,0 +1,9 @@
+package health
+
+// MostFailing returns how many of so many nodes may fail at once and still be
+// removed by force: a fifth, rounded up. With more, the fault may be the check's
+// or a zone's network's, and new nodes would fare no better.
+func MostFailing(among int) int {
+	const divisor = 5
+	return (among + divisor - 1) / divisor
+}
