@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,10 +28,16 @@ func Attachments(driver string) corev1.ResourceName {
 	return corev1.ResourceName(corev1.ResourceAttachableVolumesPrefix + driver)
 }
 
+var everyNodeHas = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage}
+
 // ResourcesOf converts a Kubernetes resource list, rounding up.
 func ResourcesOf(list corev1.ResourceList) Resources {
 	r := make(Resources, len(list))
 	for name, q := range list {
+		// With the constant's own bytes as its key, a lookup has no cold text to compare.
+		if at := slices.Index(everyNodeHas, name); at >= 0 {
+			name = everyNodeHas[at]
+		}
 		switch {
 		case q.CmpInt64(Unlimited/1000) > 0:
 			r[name] = Unlimited / 1000

@@ -19,16 +19,17 @@ type census struct{ ready, lost int }
 func countZones(nodes []*model.Node) map[string]census {
 	zones := map[string]census{}
 	for _, n := range nodes {
-		if n.Phase != model.Initialized || !n.Deleted.IsZero() || n.Zone() == "" || len(n.Conditions) == 0 && n.ReadySince.IsZero() {
+		zone := n.Zone()
+		if n.Phase != model.Initialized || !n.Deleted.IsZero() || zone == "" || len(n.Conditions) == 0 && n.ReadySince.IsZero() {
 			continue
 		}
-		c := zones[n.Zone()]
+		c := zones[zone]
 		if n.ReadySince.IsZero() {
 			c.lost++
 		} else {
 			c.ready++
 		}
-		zones[n.Zone()] = c
+		zones[zone] = c
 	}
 	return zones
 }

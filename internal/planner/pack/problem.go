@@ -44,6 +44,9 @@ type Problem struct {
 	Meter Meter
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
+	// Worthwhile, if not zero, is the price above which a solution is of no use.
+	// One that is far above it is returned as it is.
+	Worthwhile float64
 }
 
 // Evenness is the caller's wish to spread the bins over places afterwards,

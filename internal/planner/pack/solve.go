@@ -14,6 +14,9 @@ const Tolerance = 0.01
 // enough: nothing is paid to make it smaller still.
 const smallShare = 0.05
 
+// refinable is how many times dearer than its refinement a first draft may be.
+const refinable = 1.06
+
 // A style is one way to go about a problem.
 type style struct {
 	// ceiling is the price of the dearest bin to buy, unless an item needs more.
@@ -44,6 +47,9 @@ func Solve(problem *Problem) []Bin {
 	}
 	s := newSolver(problem)
 	drafts := []draft{s.draft(style{ceiling: s.crowdCeiling()})}
+	if first := drafts[0]; first.shortfall == 0 && problem.Worthwhile > 0 && first.price > refinable*problem.Worthwhile {
+		return s.commit(first)
+	}
 	if drafts[0].shortfall > 0 {
 		drafts = append(drafts, s.frugalDrafts()...)
 		if problem.Meter != nil && !problem.Quick {
@@ -64,10 +70,14 @@ func Solve(problem *Problem) []Bin {
 	if better := s.refine(best, s.budget/2); byShortfallThenPrice(better, best) < 0 && better.excess <= best.excess {
 		best = better
 	}
-	for _, b := range best.bins {
+	return s.commit(best)
+}
+
+func (s *solver) commit(d draft) []Bin {
+	for _, b := range d.bins {
 		s.buy(b)
 	}
-	return best.bins
+	return d.bins
 }
 
 // A solver tries several styles on one problem.
@@ -214,7 +224,6 @@ func (s *solver) promising(d draft, all []draft) bool {
 
 // withinReach reports whether d, once refined, might be worth its extra price.
 func (s *solver) withinReach(d, cheapest draft) bool {
-	const refinable = 1.06
 	limit := cheapest.price * refinable
 	if cheapest.excess > 0 {
 		limit += s.evenness.Allowance

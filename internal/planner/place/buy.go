@@ -2,7 +2,6 @@ package place
 
 import (
 	"encoding/binary"
-	"slices"
 	"strconv"
 
 	"github.com/bits-and-blooms/bitset"
@@ -42,7 +41,10 @@ func (r *run) buy() {
 	replicas := r.replicaSets()
 	for _, tier := range m.tiers {
 		items, lotsOf := r.itemsFor(tier, replicas)
-		bins := pack.Solve(&pack.Problem{Items: items, Offers: m.priced, Ledger: r.ledger(), Meter: r.ledger(), Evenness: r.evenness(tier, items), Quick: r.request.Quick})
+		bins := pack.Solve(&pack.Problem{
+			Items: items, Offers: m.priced, Ledger: r.ledger(), Meter: r.ledger(), Evenness: r.evenness(tier, items),
+			Quick: r.request.Quick, Worthwhile: r.request.Worthwhile,
+		})
 		for _, bin := range bins {
 			n := &newNode{market: m, id: unnamed + strconv.Itoa(len(r.nodes)), offer: bin.Offer, used: bin.Used, allowed: m.all}
 			for _, item := range bin.Items {
@@ -145,8 +147,11 @@ func (r *run) replicaSets() map[string]int {
 		}
 	}
 	for _, c := range r.cohorts {
-		if slices.ContainsFunc(c.residents, func(res resident) bool { return !r.leaving[res.host.index] }) {
-			elsewhere[c.Workload] = true
+		for h := range r.residentsOf(c.shapeInfo) {
+			if !r.leaving[h.index] {
+				elsewhere[c.Workload] = true
+				break
+			}
 		}
 	}
 	sets := map[string]int{}

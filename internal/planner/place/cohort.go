@@ -34,9 +34,10 @@ type cohort struct {
 	// lazyOffers and lazyCells follow from like.
 	lazyOffers *bitset.BitSet
 	lazyCells  []prospect
-	// hosts holds the hosts that may still take a pod, once scouted.
-	hosts   []*host
-	scouted bool
+	// Once scouted, ahead holds the hosts that are yet to be tried, and passed
+	// those that only a topology rule refused.
+	ahead, passed []*host
+	scouted       bool
 
 	// lots holds the lots that its next pod may be added to.
 	lots []*lot
@@ -99,7 +100,7 @@ func (r *run) compile() {
 	}
 	byAnchor := map[feature][]*tally{}
 	for _, t := range r.tallies {
-		t.recount(r.index(), r.leaving)
+		r.recount(t)
 		for _, f := range t.selector.anchors {
 			byAnchor[f] = append(byAnchor[f], t)
 		}

@@ -25,6 +25,9 @@ type Request struct {
 	WhatIf bool
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
+	// Worthwhile, if not zero, is the most that the new nodes may cost for the
+	// answer to be of use. Little effort goes into one that is far dearer.
+	Worthwhile float64
 
 	stance address.Stance
 	// unbalanced leaves nodes in the zones where they are cheapest.

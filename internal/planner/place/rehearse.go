@@ -140,9 +140,9 @@ func (r *rehearsal) openBerths(bought []*newNode) {
 	}
 	for _, c := range r.cohorts {
 		c.waiting, r.cohortOf[c.Shape], r.inZone[c] = nil, c, map[string]int{}
-		for _, res := range c.residents {
-			r.inZone[c][res.host.Zone()] += oneIf(!res.deleting)
-			if b := onHost[res.host.index]; b != nil && !res.deleting {
+		for h, deleting := range r.residentsOf(c.shapeInfo) {
+			r.inZone[c][h.zone] += oneIf(!deleting)
+			if b := onHost[h.index]; b != nil && !deleting {
 				b.addSibling(c)
 			}
 		}
@@ -205,7 +205,7 @@ func (r *rehearsal) move(p *model.Pod) bool {
 		return false
 	}
 	if h := r.origin[p]; h != nil {
-		r.inZone[c][h.Zone()]--
+		r.inZone[c][h.zone]--
 	}
 	b := r.choose(c, feasible)
 	b.free.Add(c.size, -1)

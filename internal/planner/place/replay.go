@@ -53,7 +53,7 @@ func (r *run) replayOnce() {
 // spread rules the domains that nodes make.
 func (r *run) resetTallies() {
 	for _, t := range r.tallies {
-		t.recount(r.index(), r.leaving)
+		r.recount(t)
 		for i, d := range r.daemons {
 			if len(r.nodes) == 0 || t.eligible != nil || !t.selector.matches(d.Shape) {
 				continue

@@ -115,30 +115,24 @@ func (r *run) seat(c *cohort, h *host, promised bool) {
 // prefers; but a what-if must not undo what a launch did for a preference.
 func (r *run) heeds(h *host) bool { return r.request.WhatIf || !h.open() }
 
-// seatOnHost seats one pod on the first host that takes it.
+// seatOnHost seats one pod on the first host that takes it. The search goes on
+// from the last seat, since a rule that refused a host is likely to again.
 func (r *run) seatOnHost(c *cohort) bool {
-	suits := func(h *host) bool { return r.fits(c, h) && c.must.includes(h) && (!r.heeds(h) || c.like.includes(h)) }
 	if !c.scouted {
-		// Most pods take one of the first hosts, so only those with rules, which
-		// reorder their list, get one of their own.
-		c.hosts, c.scouted = r.hosts, true
-		if len(c.rules) > 0 {
-			c.hosts = slices.DeleteFunc(slices.Clone(r.hosts), func(h *host) bool { return !suits(h) })
-		}
+		c.ahead, c.passed, c.scouted = r.hosts, nil, true
 	}
-	for len(c.hosts) > 0 && !suits(c.hosts[0]) {
-		c.hosts = c.hosts[1:]
-	}
-	for i, h := range c.hosts {
-		if !suits(h) || !c.admittedAt(h, r.heeds(h)) {
-			continue
+	for range 1 + oneIf(len(c.passed) > 0) {
+		for ; len(c.ahead) > 0; c.ahead = c.ahead[1:] {
+			switch h := c.ahead[0]; {
+			case !r.fits(c, h) || !c.must.includes(h) || r.heeds(h) && !c.like.includes(h):
+			case c.admittedAt(h, r.heeds(h)):
+				r.seat(c, h, false)
+				return true
+			default:
+				c.passed = append(c.passed, h)
+			}
 		}
-		r.seat(c, h, false)
-		if len(c.rules) > 0 {
-			// The next replica is unlikely to be let in before this one's host.
-			c.hosts = append(c.hosts[i:], c.hosts[:i]...)
-		}
-		return true
+		c.ahead, c.passed = c.passed, nil
 	}
 	return false
 }

@@ -68,16 +68,12 @@ func (w *World) index() *index {
 	}
 	ix := &index{
 		namespaces: w.snapshot.Namespaces,
+		housed:     w.housed,
 		selectors:  map[string]*selector{},
 		byLabel:    map[string]map[string][]*shapeInfo{},
 		repellers:  map[feature][]repeller{},
 	}
-	// Map order is harmless here: the lists are only ever summed over.
-	for _, info := range w.shapes {
-		if len(info.residents) == 0 {
-			continue
-		}
-		ix.housed = append(ix.housed, info)
+	for _, info := range w.housed {
 		if len(info.HostPorts) > 0 {
 			ix.withPorts = append(ix.withPorts, info)
 		}

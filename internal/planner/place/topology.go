@@ -40,20 +40,20 @@ type tallyKey struct {
 func (t *tally) perNode() bool { return t.key == corev1.LabelHostname }
 
 // recount starts over from the pods on the hosts that stay.
-func (t *tally) recount(ix *index, leaving []bool) {
+func (r *run) recount(t *tally) {
 	t.counts, t.caps, t.total = nil, nil, 0
-	for _, info := range ix.members(t.selector) {
-		for _, r := range info.residents {
-			if !leaving[r.host.index] && (t.eligible == nil || !r.deleting && t.eligible.includes(r.host)) {
-				t.count(r.host)
+	for _, info := range r.index().members(t.selector) {
+		for h, deleting := range r.residentsOf(info) {
+			if !r.leaving[h.index] && (t.eligible == nil || !deleting && t.eligible.includes(h)) {
+				t.count(h)
 			}
 		}
 	}
 	for _, owner := range t.repellers {
 		most := oneIf(t.selector.matches(owner.Shape))
-		for _, r := range owner.residents {
-			if !leaving[r.host.index] {
-				t.cap(r.host, most)
+		for h := range r.residentsOf(owner) {
+			if !r.leaving[h.index] {
+				t.cap(h, most)
 			}
 		}
 	}

@@ -39,57 +39,12 @@ type World struct {
 	// hosts is in the order in which seats are taken: running nodes first.
 	hosts  []*host
 	hostOf map[*model.Node]*host
-	shapes map[*model.Shape]*shapeInfo
+	tenancy
 
 	lazyIndex     *index
 	lazyMarket    *market
 	lazyAddresses *address.Ledger
 	reaches       map[string]*reach
-}
-
-// A host is a node that exists or is on its way.
-type host struct {
-	*model.Node
-	index int
-	id    string
-	// free is what its pods, and the daemons still to come, leave over.
-	free pack.Vector
-	// standing is set if addresses may keep pods off it.
-	standing *address.Standing
-}
-
-// domain implements [location].
-func (h *host) domain(key string) (string, bool) {
-	if key == corev1.LabelHostname {
-		return h.id, true
-	}
-	value, ok := h.Labels[key]
-	return value, ok
-}
-
-// label returns a label as node selectors see it.
-func (h *host) label(key string) (string, bool) {
-	if key == model.NodeNameKey {
-		return h.Name, true
-	}
-	value, ok := h.Labels[key]
-	return value, ok || key == corev1.LabelHostname
-}
-
-// open reports whether the scheduler is already binding pods to the host.
-func (h *host) open() bool { return h.Phase == model.Initialized && h.GatedSince.IsZero() }
-
-// shapeInfo is a shape with its size and where its pods are.
-type shapeInfo struct {
-	*model.Shape
-	size      pack.Vector
-	residents []resident
-}
-
-// A resident is a pod on a host.
-type resident struct {
-	host     *host
-	deleting bool
 }
 
 // NewWorld compiles a snapshot. Only the given pods may be placed in it: their
@@ -99,14 +54,18 @@ func NewWorld(s *model.Snapshot, pods []*model.Pod) *World {
 		snapshot: s,
 		daemons:  slices.Clone(s.Daemons),
 		hostOf:   make(map[*model.Node]*host, len(s.Nodes)),
-		shapes:   make(map[*model.Shape]*shapeInfo, 2*len(s.Nodes)),
+		tenancy:  tenancy{shapes: map[*model.Shape]*shapeInfo{}},
 		reaches:  map[string]*reach{},
 	}
 	slices.SortFunc(w.daemons, func(a, b *model.Daemon) int {
 		return cmp.Or(cmp.Compare(a.Shape.Workload, b.Shape.Workload), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Shape.Key, b.Shape.Key))
 	})
 	w.chooseDims(pods)
-	w.compileHosts()
+	w.listHosts()
+	// Most decisions have no pod to place, and need not look at the running ones.
+	if len(pods) > 0 {
+		w.houseTenants()
+	}
 	return w
 }
 
@@ -137,63 +96,12 @@ func (w *World) chooseDims(pods []*model.Pod) {
 	w.dims = append(w.dims, slices.Sorted(maps.Keys(others))...)
 }
 
-func (w *World) info(shape *model.Shape) *shapeInfo {
-	info := w.shapes[shape]
-	if info == nil {
-		info = &shapeInfo{Shape: shape, size: make(pack.Vector, len(w.dims))}
-		for d, name := range w.dims {
-			info.size[d] = shape.Requests[name]
-		}
-		w.shapes[shape] = info
-	}
-	return info
-}
-
 func (w *World) roomOf(allocatable model.Resources) pack.Vector {
 	room := make(pack.Vector, len(w.dims))
 	for d, name := range w.dims {
 		room[d] = allocatable.Offered(name)
 	}
 	return room
-}
-
-func (w *World) compileHosts() {
-	for _, n := range w.snapshot.Nodes {
-		w.hosts = append(w.hosts, &host{Node: n, id: n.ID(), free: w.roomOf(n.Allocatable)})
-	}
-	slices.SortFunc(w.hosts, func(a, b *host) int { return cmp.Or(cmp.Compare(b.Phase, a.Phase), cmp.Compare(a.id, b.id)) })
-	type tenant struct {
-		shape    *model.Shape
-		deleting bool
-	}
-	var tenants []tenant
-	for i, h := range w.hosts {
-		h.index = i
-		w.hostOf[h.Node] = h
-		// Pods lie all over the heap. In a loop of their own, their cache misses overlap.
-		tenants = tenants[:0]
-		for _, p := range h.Pods {
-			tenants = append(tenants, tenant{p.Shape, !p.Deleted.IsZero()})
-		}
-		for _, t := range tenants {
-			w.house(t.shape, resident{host: h, deleting: t.deleting})
-		}
-		if !h.open() {
-			for _, shape := range w.MissingDaemons(h.Node) {
-				w.house(shape, resident{host: h})
-			}
-		}
-		// An overdrawn resource only keeps off the pods that ask for it.
-		for d := range h.free {
-			h.free[d] = max(0, h.free[d])
-		}
-	}
-}
-
-func (w *World) house(shape *model.Shape, r resident) {
-	info := w.info(shape)
-	info.residents = append(info.residents, r)
-	r.host.free.Add(info.size, -1)
 }
 
 // MissingDaemons returns the daemons that a node should run and does not yet.

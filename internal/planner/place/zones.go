@@ -48,8 +48,8 @@ func (w *World) zonesWithout(name string, gone func(*host) bool) balance.Zones {
 		if h.Pool != name || gone(h) {
 			continue
 		}
-		if _, usable := zones[h.Zone()]; usable {
-			zones[h.Zone()] += h.Capacity[corev1.ResourceCPU] / 1000
+		if _, usable := zones[h.zone]; usable {
+			zones[h.zone] += h.vCPUs
 		}
 	}
 	return zones
