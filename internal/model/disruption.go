@@ -106,6 +106,8 @@ type History struct {
 	// that are being consolidated with no ration.
 	Spent  []Spending `json:"spent,omitempty"`
 	Sweeps []string   `json:"sweeps,omitempty"`
+	// Gathering is since when a sweep's next wave has waited for nodes to turn quiet.
+	Gathering time.Time `json:"gathering,omitzero"`
 	// Settled is a digest of the cluster, prices aside, as it was when a search
 	// last found nothing worth doing.
 	Settled string `json:"settled,omitempty"`
@@ -161,6 +163,8 @@ type Relocation struct {
 	To       time.Time `json:"to"`
 	// MilliCPU is what all movable pods requested at the time.
 	MilliCPU int64 `json:"milliCPU,omitempty"`
+	// Earlier counts the moves that each of the pods had had in a row before, at the least.
+	Earlier int `json:"earlier,omitempty"`
 	// Demand is set by a consolidation. It is a digest of the pods and the pools'
 	// settings: while that stays the same, the pods are not moved again.
 	Demand string `json:"demand,omitempty"`

@@ -46,7 +46,12 @@ func (p *pass) unevenness(m *move) float64 {
 	for _, pl := range p.pools {
 		if pl.Balance.Mode != model.BalanceOff && slices.ContainsFunc(m.nodes, func(n *node) bool { return n.pool == pl }) {
 			before := p.zones(pl)
-			total += unevenPrice * (excess(m.placement.Zones(pl.Name)) - excess(before)) * pl.price / max(1, sumOf(before))
+			share := unevenPrice * (excess(m.placement.Zones(pl.Name)) - excess(before)) / max(1, sumOf(before))
+			if pl.Balance.Mode == model.BalancePreferred {
+				// A saving forgone is a price paid, and the tolerance bounds that.
+				share = min(share, pl.Balance.Tolerance)
+			}
+			total += share * pl.price
 		}
 	}
 	return total
@@ -114,7 +119,7 @@ func (p *pass) relieveFullest(pl *pool) {
 	slices.SortStableFunc(movers, func(a, b *node) int { return cmp.Compare(upheavalPerVCPU(a), upheavalPerVCPU(b)) })
 	closed := p.closing(setOf(crowd))
 	for _, n := range movers[:min(tries, len(movers))] {
-		m := p.try([]*node{n}, closed)
+		m := p.try([]*node{n}, closed, anyPrice)
 		if m.obstacle.Reason == "" {
 			p.rehearse(m, closed)
 		}

@@ -28,6 +28,8 @@ type search struct {
 	unsettled []*node
 	// settled reports that only prices have changed since a search found nothing.
 	settled bool
+	// gathering reports that the search was put off.
+	gathering bool
 }
 
 // consolidate starts a wave that makes the fleet cheaper, if there is one, and
@@ -38,13 +40,16 @@ func (p *pass) consolidate() {
 	s.applyRations()
 	digest := s.digest()
 	s.settled = digest == p.history.Settled
+	p.history.Gathering = time.Time{}
 	if len(s.ready) > 0 {
 		s.rank()
 		s.startWave()
 	}
-	p.endSweeps()
-	if len(p.history.Operations) == 0 && p.work < workLimit {
-		p.history.Settled = digest
+	if !s.gathering {
+		p.endSweeps()
+		if len(p.history.Operations) == 0 && p.work < workLimit {
+			p.history.Settled = digest
+		}
 	}
 	for _, n := range p.nodes {
 		if n.open() {
@@ -67,7 +72,7 @@ func (s *search) classify() {
 			s.unsettled = append(s.unsettled, n)
 		}
 		if cause.Reason == "" {
-			s.movers, n.mover = append(s.movers, n), true
+			s.movers, n.mover, n.toil = append(s.movers, n), true, n.upheaval+s.weariness(n)
 			cause = s.delay(n)
 		}
 		if n.hold = cause; cause.Reason == "" {
@@ -140,6 +145,9 @@ func (s *search) digest() string {
 // startWave tries the end state's first wave, and failing that each node alone.
 func (s *search) startWave() {
 	doomed := s.endState()
+	if s.gather(doomed) {
+		return
+	}
 	later := slices.Concat(doomed, s.vacant)
 	wanted := withinBudgets(s.withinRations(filter(doomed, func(n *node) bool { return s.ready[n] })), model.NodeUnderutilized)
 	for nodes := withinHorizon(wanted); len(nodes) > 1; nodes = nodes[:len(nodes)*2/3] {
@@ -182,7 +190,7 @@ func (s *search) trySingles(later []*node) {
 
 // attempt starts the wave of the nodes if it pays and holds without the later nodes.
 func (s *search) attempt(nodes, later []*node) bool {
-	m := s.best(nodes, setOf(later, s.unsettled))
+	m := s.best(nodes, setOf(later, s.unsettled), 0)
 	if m.obstacle.Reason == "" {
 		// Only the later nodes are steered clear of: the scheduler will use the unsettled.
 		s.rehearse(m, s.closing(setOf(later)))
@@ -204,15 +212,17 @@ func (s *search) attempt(nodes, later []*node) bool {
 
 // best returns the better way to move the nodes' pods: into the room on other
 // nodes as far as it goes, or, to keep zones even, onto new nodes alone.
-func (s *search) best(nodes []*node, closed map[*node]bool) *move {
+// Little effort goes into a move that cannot gain more than toBeat.
+func (s *search) best(nodes []*node, closed map[*node]bool, toBeat float64) *move {
+	limit := max(epsilon, priceOf(nodes)-s.barFor(nodes).amount-toBeat)
 	var filling *move
 	if !s.swapOnly(nodes[0]) {
-		filling = s.try(nodes, s.closing(closed))
+		filling = s.try(nodes, s.closing(closed), limit)
 		if s.judge(filling); filling.unevenness <= 0 || filling.obstacle.Reason == model.SavingTooSmall {
 			return filling
 		}
 	}
-	swap := s.try(nodes, func(*model.Node) bool { return true })
+	swap := s.try(nodes, func(*model.Node) bool { return true }, limit)
 	s.judge(swap)
 	if filling == nil || swap.obstacle.Reason == "" && (filling.obstacle.Reason != "" || swap.gain() > filling.gain()) {
 		return swap

@@ -26,15 +26,16 @@ func halveExample(t testing.TB, workload string) string {
 }
 
 // settledOverBound returns what a fleet costs an hour after the steps, as a multiple of its bound.
-func settledOverBound(t *testing.T, steps string, maxVCPUs int, budget string, decide decider) float64 {
+func settledOverBound(t *testing.T, seed uint64, steps string, maxVCPUs int, budget string, decide decider) float64 {
 	t.Helper()
 	w := simulate(t, compose(t, fmt.Sprintf(`version: 1
+seed: %d
 manifests: [cluster.yaml]
 pools: {maxVCPUs: %d}
 timeline:
 %s  - wait: {for: 1h}
 expect: {pending: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
-`, maxVCPUs, setBudgets("{nodes: "+budget+"}")+steps)), decide)
+`, seed+1, maxVCPUs, setBudgets("{nodes: "+budget+"}")+steps)), decide)
 	w.expectationsMet()
 	ratio := w.result.CostPerHour / planner.Floor(w.last)
 	t.Logf("%.3f times the bound, after %d evictions of %d pods", ratio, w.result.Evictions, w.result.Running)
@@ -43,18 +44,20 @@ expect: {pending: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: t
 
 func TestAFleetSettlesNearItsBoundAfterScalingDownToHalf(t *testing.T) {
 	const most = 1.10
-	check := func(t *testing.T, steps string, maxVCPUs int, budget string) {
-		if ratio := settledOverBound(t, steps, maxVCPUs, budget, planner.Decide); ratio > most {
+	check := func(t *testing.T, seed uint64, steps string, maxVCPUs int, budget string) {
+		if ratio := settledOverBound(t, seed, steps, maxVCPUs, budget, planner.Decide); ratio > most {
 			t.Errorf("the fleet costs %.3f times its bound, want at most %.2f", ratio, most)
 		}
 	}
 	for _, workload := range []string{"web.yaml", "spread.yaml"} {
-		t.Run(workload, func(t *testing.T) { check(t, halveExample(t, workload), 32, "50%") })
+		t.Run(workload, func(t *testing.T) {
+			forEachSeed(t, func(t *testing.T, seed uint64, _ *rand.Rand) { check(t, seed, halveExample(t, workload), 32, "50%") })
+		})
 	}
 	forEachSeed(t, func(t *testing.T, seed uint64, random *rand.Rand) {
-		check(t, growAndHalve(services(seed, 60, seed%2 == 1)), pick(random, 0, 16, 32, 32), pick(random, "10%", "50%", "50%", "100%"))
+		check(t, seed, growAndHalve(services(seed, 60, seed%2 == 1)), pick(random, 0, 16, 32, 32), pick(random, "10%", "50%", "50%", "100%"))
 	})
-	if ratio := settledOverBound(t, halveExample(t, "web.yaml"), 32, "50%", neverConsolidates); ratio <= most {
+	if ratio := settledOverBound(t, 0, halveExample(t, "web.yaml"), 32, "50%", neverConsolidates); ratio <= most {
 		t.Errorf("a planner that never consolidates reaches %.3f times the bound", ratio)
 	}
 }
@@ -64,13 +67,16 @@ const peerEvictions, peerMeanCost = 173, 18.67
 
 func TestChurnCostsAThirdOfThePeersEvictionsAndNoMoreMoney(t *testing.T) {
 	misses := func(decide decider) (missed []string) {
-		w := simulate(t, example(t, "churn"), decide)
+		s := example(t, "churn")
+		s.Timeline = append(s.Timeline, compose(t, "version: 1\ntimeline: [report: settled, wait: {for: 2h}]").Timeline...)
+		w := simulate(t, s, decide)
 		w.expectationsMet()
-		r := w.result
-		mean := r.Reports[len(r.Reports)-1].MeanCostPerHour
-		t.Logf("%d evictions; $%.2f/h on average, $%.2f/h at the end", r.Evictions, mean, r.CostPerHour)
+		reports := w.result.Reports
+		mean, evictions := reports[len(reports)-2].MeanCostPerHour, reports[len(reports)-1].Evictions
+		rested := w.result.CostPerHour / planner.Floor(w.last)
+		t.Logf("%d evictions, $%.2f/h on average, and %.3f times the bound once every pod has rested", evictions, mean, rested)
 		for figure, over := range map[string]bool{
-			"evictions": r.Evictions > peerEvictions/3, "mean cost": mean > peerMeanCost, "final cost": r.CostPerHour > 1.10*planner.Floor(w.last),
+			"evictions": evictions > peerEvictions/3, "mean cost": mean > peerMeanCost, "final cost": rested > 1.10,
 		} {
 			if over {
 				missed = append(missed, figure)

@@ -23,7 +23,7 @@ func (s *search) rank() {
 
 func (p *pass) waste(n *node) float64 { return n.Price - p.worth(n) }
 
-func (s *search) promise(n *node) float64 { return s.waste(n) / (1 + n.upheaval) }
+func (s *search) promise(n *node) float64 { return s.waste(n) / (1 + n.toil) }
 
 // endState returns the nodes that should go, the most wasteful first.
 func (s *search) endState() []*node {
@@ -53,7 +53,7 @@ func (c *climb) consider(nodes []*node) bool {
 	if len(nodes) == 0 || c.work >= workLimit/2 || c.hopeless(nodes, c.closed, c.gain).Reason != "" {
 		return false
 	}
-	m := c.best(nodes, c.closed)
+	m := c.best(nodes, c.closed, c.gain)
 	if m.obstacle.Reason != "" || m.gain() <= c.gain+epsilon && c.nodes != nil {
 		return false
 	}

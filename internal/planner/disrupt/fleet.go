@@ -19,6 +19,8 @@ type node struct {
 	movable []*model.Pod
 	// upheaval is the summed cost of evicting them: 1 for an ordinary pod.
 	upheaval float64
+	// toil is upheaval with the weariness of pods that were moved lately. Only movers have it.
+	toil float64
 	// use is the larger of the requested shares of CPU and memory.
 	use float64
 	// fullness is the largest share that those pods take of what daemons leave, pod slots included.

@@ -63,11 +63,17 @@ func (p *pass) closing(also map[*node]bool) func(*model.Node) bool {
 	return func(n *model.Node) bool { return also[p.nodeOf[n]] || p.unavailable(n) }
 }
 
-// try packs the pods of some nodes onto the others, and onto new ones.
-func (p *pass) try(nodes []*node, closed func(*model.Node) bool) *move {
+// anyPrice is the limit of a move that does not have to pay.
+const anyPrice = 0
+
+// try packs the pods of some nodes onto the others, and onto new ones, which are
+// of no use if they cost more than limit.
+func (p *pass) try(nodes []*node, closed func(*model.Node) bool, limit float64) *move {
 	m := removing(nodes)
 	m.pods = p.podsOf(nodes)
-	p.adopt(m, p.world().Place(m.request(closed)))
+	request := m.request(closed)
+	request.Worthwhile = limit
+	p.adopt(m, p.world().Place(request))
 	return m
 }
 
@@ -144,13 +150,13 @@ func (s *search) barFor(nodes []*node) bar {
 }
 
 func (s *search) poolBar(pl *pool, nodes []*node) bar {
-	var upheaval, markup float64
+	var upheaval, toil, markup float64
 	for _, n := range nodes {
-		upheaval += n.upheaval
+		upheaval, toil = upheaval+n.upheaval, toil+n.toil
 		markup += max(0, (1-roughness)*n.Price-s.worth(n)/max(epsilon, n.fullness))
 	}
 	policy := &pl.Disruption
-	moved := upheaval * s.averagePod(pl)
+	moved := toil * s.averagePod(pl)
 	bars := []bar{
 		{policy.MinSavings.Share*priceOf(nodes) + policy.MinSavings.PerHour, dovetail.AnnotationMinSavings},
 		{max(lastingToll*moved, toll*moved-(toll/lastingToll-1)*markup), "the cost of the evictions"},

@@ -155,13 +155,18 @@ func (p *pass) advanceOperations() {
 		if len(w.nodes) > 0 {
 			leftovers = append(leftovers, w.replacements...)
 		}
-		idle = append(idle, filter(w.replacements, func(n *node) bool { return n.empty() && n.awaited == 0 && !n.DoNotDisrupt })...)
+		idle = append(idle, w.idle()...)
 	}
 	p.history.Operations = going
 	p.restoreLimits(setOf(leftovers))
 	if idle = filter(idle, (*node).staying); len(idle) > 0 {
 		p.start(model.NodeUnneeded, removing(idle), nil)
 	}
+}
+
+// idle returns the replacements that have no use.
+func (w *wave) idle() []*node {
+	return filter(w.replacements, func(n *node) bool { return n.empty() && n.awaited == 0 && !n.DoNotDisrupt })
 }
 
 // named returns those of the claims that still exist.
@@ -181,7 +186,9 @@ func (p *pass) advance(w *wave) {
 		if !p.successorsPending(w) {
 			w.Later = nil
 		}
-		if overdue || !p.settling(w) {
+		// Idle replacements go when the wave ends, and take the old nodes' place in the budget.
+		crowded := len(w.idle()) > 0 && len(p.named(w.Nodes)) > 0
+		if overdue || !p.settling(w) && !crowded {
 			p.finish(w)
 		}
 		return

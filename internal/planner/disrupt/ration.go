@@ -9,33 +9,16 @@ import (
 
 // Under a load that comes and goes there is always some move that pays, and the
 // next scale-up undoes it. So consolidation has a ration of evictions, which it
-// spends on the best moves first. A pool that is far too large is not rationed:
-// it is swept, wave after wave, until nothing more pays.
+// spends on the best moves first.
 
 const (
 	// A pool may move a rationDivisor-th of its pods, or else leastRation, within rationPeriod.
 	rationDivisor, leastRation = 10, 50
 	rationPeriod               = 10 * time.Minute
-	// glut is the share of a pool's price that must be waste for a sweep to begin.
-	glut = 0.25
 	// A node is a bargain, which no ration holds back, if it wastes that many
 	// times what its pool's average pod is worth for each pod that it runs.
 	bargain = 2
 )
-
-// sweeping reports whether a pool is free of its ration.
-func (p *pass) sweeping(pl *pool) bool {
-	if slices.Contains(p.history.Sweeps, pl.Name) {
-		return true
-	}
-	var waste, price float64
-	for _, n := range pl.nodes {
-		if price += n.Price; n.mover {
-			waste += p.waste(n)
-		}
-	}
-	return waste >= glut*price
-}
 
 // openRation works out how many more pods a pool may move.
 func (p *pass) openRation(pl *pool) {
@@ -97,13 +80,4 @@ func (p *pass) spend(nodes []*node) {
 			p.history.Sweeps = append(p.history.Sweeps, pl.Name)
 		}
 	}
-}
-
-// endSweeps ends the sweeps of pools that could have started a wave and found none.
-func (p *pass) endSweeps() {
-	p.history.Sweeps = slices.DeleteFunc(p.history.Sweeps, func(name string) bool {
-		return !slices.ContainsFunc(p.pools, func(pl *pool) bool {
-			return pl.Name == name && (p.engaged(pl).Reason != "" || pl.disrupted > 0 || pl.allowance(model.NodeUnderutilized) == 0)
-		})
-	})
 }

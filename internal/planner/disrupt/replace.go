@@ -112,7 +112,7 @@ func (p *pass) replacement(pl *pool, wanted []*node, most int, outdated []*node)
 			m.pods, m.saving = p.podsOf(nodes), 0
 			return m
 		}
-		m := p.try(nodes, closed)
+		m := p.try(nodes, closed, anyPrice)
 		if m.obstacle.Reason == "" {
 			p.rehearse(m, closed)
 		}

@@ -1,8 +1,10 @@
 package disrupt_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 	"time"
 
@@ -167,5 +169,42 @@ func TestAReplacementDoesNotKeepItsPoolAboveItsLimit(t *testing.T) {
 		if removals := disrupt.Step(s).Removals; len(removals) != c.removed || c.removed == 1 && removals[0].Node != s.Nodes[2] {
 			t.Errorf("%s: the removals are %+v", name, removals)
 		}
+	}
+}
+
+func TestAnIdleReplacementWaitsForTheOldNodesPlaceInTheBudget(t *testing.T) {
+	s := fullNodes(1)
+	s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "1"}}
+	old, idle := s.Nodes[0], plantest.Node(s, "idle", "c6a.xlarge", plantest.ZoneA)
+	old.Pods, old.Deleted, idle.Operation = nil, s.Now, "wave"
+	s.Memory.Disruption.Operations = []model.Operation{{
+		ID: "wave", Reason: model.NodeUnderutilized, Stage: model.StageEvicting, Since: s.Now, Nodes: []string{old.Claim}, Launched: 1,
+	}}
+	s.Nodes = []*model.Node{old, idle}
+	if taints := disrupt.Step(s).Disruption.Taint; len(taints) > 0 {
+		t.Errorf("%s goes while the old node is still there", taints[0].Node.Claim)
+	}
+	s.Nodes = []*model.Node{idle}
+	if taints := disrupt.Step(s).Disruption.Taint; len(taints) != 1 || taints[0].Cause.Reason != model.NodeUnneeded {
+		t.Errorf("got %+v, want the replacement taken back", taints)
+	}
+}
+
+func TestTheHistoryOfALargeClusterFitsAConfigMap(t *testing.T) {
+	s := fullNodes(1)
+	at := s.Now.Add(-10 * time.Minute)
+	for i := range 20_000 {
+		s.Memory.Disruption.Moves = append(s.Memory.Disruption.Moves, model.Relocation{
+			Workload: fmt.Sprint("a-long-namespace/a-long-name-of-a-deployment-", i), From: at, To: at, Evicted: at,
+			MilliCPU: 80_000_000, Demand: "3w5e11264sgsf", Operation: "general-purpose-x7k2p.tqnix2", Ready: 12,
+		})
+	}
+	history := disrupt.Step(s).Disruption.History
+	text, err := json.Marshal(history)
+	if err != nil || len(text) > 800<<10 {
+		t.Fatalf("the history takes %d bytes; error: %v", len(text), err)
+	}
+	if last := history.Moves[len(history.Moves)-1].Workload; !strings.HasSuffix(last, "-19999") {
+		t.Errorf("the newest move kept is of %s", last)
 	}
 }

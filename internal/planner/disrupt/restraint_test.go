@@ -1,0 +1,54 @@
+package disrupt_test
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/disrupt"
+)
+
+// sparseNodes returns nodes of which each could take the pods of two more.
+func sparseNodes(count int) *model.Snapshot {
+	s := fullNodes(count)
+	s.Nodes[0].Pods[0].Shape.Requests[corev1.ResourceCPU] = 1000
+	return s
+}
+
+func TestPodsThatKeepBeingMovedCostMoreToMove(t *testing.T) {
+	for name, c := range map[string]struct {
+		earlier int
+		ago     time.Duration
+		chosen  int
+	}{
+		"moved once":         {0, time.Hour, 1},
+		"moved ten times":    {9, time.Hour, 0},
+		"their streak ended": {9, 5 * time.Hour, 1},
+	} {
+		s := sparseNodes(2)
+		at := s.Now.Add(-c.ago)
+		s.Nodes[0].Pods[0].Created, s.Nodes[1].Pods[0].Created = at, at
+		s.Memory.Disruption.Moves = []model.Relocation{{Workload: "default/web", From: at, To: at, Earlier: c.earlier}}
+		plan := disrupt.Step(s)
+		if chosen := len(plan.Disruption.Taint); chosen != c.chosen || chosen == 0 && held(plan, model.SavingTooSmall) != 2 {
+			t.Errorf("%s: %d nodes are chosen, and the others are held by %+v", name, chosen, plan.Disruption.Holds)
+		}
+	}
+}
+
+func TestASweepWaitsAMinuteAtMostForANodeThatIsNeverQuiet(t *testing.T) {
+	s := sparseNodes(6)
+	for waited := time.Duration(0); waited <= time.Minute; waited += 20 * time.Second {
+		s.Nodes[0].QuietSince = s.Now
+		d := disrupt.Step(s).Disruption
+		if began := len(d.Taint) > 0; began != (waited == time.Minute) {
+			t.Fatalf("after %v, %d nodes are chosen", waited, len(d.Taint))
+		}
+		if d.History != nil {
+			s.Memory.Disruption = *d.History
+		}
+		s.Now = s.Now.Add(20 * time.Second)
+	}
+}
