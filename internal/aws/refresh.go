@@ -9,18 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
 const (
-	catalogPeriod = 6 * time.Hour
-	spotPeriod    = 30 * time.Minute
 	clusterPeriod = 5 * time.Minute
 	// priceGrace is how long a first start waits for on-demand prices.
 	priceGrace = 10 * time.Second
 
 	firstRetry = time.Second
-	maxRetry   = 30 * time.Second
-	// maxPriceRetry is longer, because some clusters can never reach the service.
+	// maxPriceRetry is long, because some clusters can never reach the service.
 	maxPriceRetry = 10 * time.Minute
 )
 
@@ -37,14 +35,14 @@ func (p *Provider) Start(ctx context.Context) error {
 	p.update(func(k *known) { p.awaitPrices = k.Types == nil || k.Spot == nil })
 
 	feeds := []feed{
-		{source: cloud.SourceInstanceTypes, period: catalogPeriod, maxRetry: maxRetry, read: p.typeReader()},
-		{source: cloud.SourceOfferings, period: catalogPeriod, maxRetry: maxRetry, read: p.offeringReader()},
-		{source: cloud.SourceSpotPrices, period: spotPeriod, maxRetry: maxRetry, read: p.spotReader(), tried: once(&firstSpot)},
-		{source: cloud.SourceCluster, period: clusterPeriod, maxRetry: maxRetry, read: p.readCluster},
+		{source: cloud.SourceInstanceTypes, period: interval.Catalog, maxRetry: interval.LongestRetry, read: p.typeReader()},
+		{source: cloud.SourceOfferings, period: interval.Catalog, maxRetry: interval.LongestRetry, read: p.offeringReader()},
+		{source: cloud.SourceSpotPrices, period: interval.SpotPrices, maxRetry: interval.LongestRetry, read: p.spotReader(), tried: once(&firstSpot)},
+		{source: cloud.SourceCluster, period: clusterPeriod, maxRetry: interval.LongestRetry, read: p.readCluster},
 	}
 	if p.api.pricing != nil && !p.opts.IsolatedVPC {
 		feeds = append(feeds, feed{
-			source: cloud.SourceOnDemandPrices, period: catalogPeriod, maxRetry: maxPriceRetry, read: p.onDemandReader(), tried: once(&firstPrices),
+			source: cloud.SourceOnDemandPrices, period: interval.Catalog, maxRetry: maxPriceRetry, read: p.onDemandReader(), tried: once(&firstPrices),
 		})
 	}
 	for _, f := range feeds {

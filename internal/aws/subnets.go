@@ -11,16 +11,11 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
 const (
 	describeSubnets = "ec2:DescribeSubnets"
-	// New nodes go on taking addresses while they boot, so after a launch the
-	// subnets are read every busyPeriod for busyFor.
-	busyPeriod = 10 * time.Second
-	busyFor    = 3 * time.Minute
-	// minSubnetGap keeps a burst of launches from becoming a burst of reads.
-	minSubnetGap = 2 * time.Second
 	// fewInstances is a fleet so small that losing half of it means nothing.
 	fewInstances = 3
 )
@@ -29,22 +24,22 @@ const (
 func (p *Provider) RefreshSubnets() { signal(p.subnetsWanted) }
 
 func (p *Provider) followSubnets(ctx context.Context) {
-	read, retry := p.subnetReader(), backoff{limit: maxRetry}
+	read, retry := p.subnetReader(), backoff{limit: interval.LongestRetry}
 	var busyUntil time.Time
 	for {
 		start := p.clock.Now()
 		err := read(ctx)
 		// A large fleet takes long to list: spend at most a fifth of the time on it.
-		gap := min(max(minSubnetGap, 4*p.clock.Since(start)), maxRetry)
+		gap := min(max(interval.SubnetGap, 4*p.clock.Since(start)), interval.LongestRetry)
 		period := p.opts.SubnetRefresh
 		if start.Before(busyUntil) {
-			period = min(period, busyPeriod)
+			period = min(period, interval.BusySubnets)
 		}
 		timer := p.clock.NewTimer(retry.after(err, period))
 		if sleep(ctx, p.clock, gap) {
 			select {
 			case <-p.subnetsWanted:
-				busyUntil = p.clock.Now().Add(busyFor)
+				busyUntil = p.clock.Now().Add(interval.BusySubnetsFor)
 			case <-timer.C():
 			case <-ctx.Done():
 			}

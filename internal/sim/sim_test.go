@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -137,8 +138,15 @@ func team(i, replicas, milliCPU int) string {
 var podSizes = []int{250, 500, 1000, 1500}
 
 // BenchmarkDay runs a day of a cluster of about 100 nodes and 2,000 pods, in
-// which one of 200 Deployments is scaled every two minutes.
+// which one of 200 Deployments is scaled at each interval.
 func BenchmarkDay(b *testing.B) {
+	for _, interval := range []time.Duration{30 * time.Minute, 10 * time.Minute, 2 * time.Minute} {
+		b.Run(fmt.Sprint("every=", interval), func(b *testing.B) { runDay(b, interval) })
+	}
+}
+
+func runDay(b *testing.B, interval time.Duration) {
+	b.Helper()
 	const teams = 200
 	random := rand.New(rand.NewPCG(1, 1))
 	var text strings.Builder
@@ -147,8 +155,8 @@ func BenchmarkDay(b *testing.B) {
 		text.WriteString(team(i, 10, podSizes[i%len(podSizes)]))
 	}
 	text.WriteString("  - wait: {until: running}\n  - measure: true\n")
-	for range 24 * 30 {
-		fmt.Fprintf(&text, "  - {after: 2m, scale: {name: team-%d, replicas: %d}}\n", random.IntN(teams), 5+random.IntN(11))
+	for range 24 * time.Hour / interval {
+		fmt.Fprintf(&text, "  - {after: %v, scale: {name: team-%d, replicas: %d}}\n", interval, random.IntN(teams), 5+random.IntN(11))
 	}
 	text.WriteString("expect: {within: 10m, pending: 0, instances: {min: 100}}")
 	s := loadText(b, text.String())

@@ -23,14 +23,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const (
-	// Between passes the loop rests for minRest, and for restFactor times as
+	// Between passes the loop rests for at least restFactor times as
 	// long as the last decision took.
-	minRest, restFactor = time.Second, 20
+	restFactor = 20
 	// refreshAfter renews standing warnings in a cluster where nothing changes.
 	refreshAfter = 10 * time.Minute
 	// recountEvery paces the reads that waiting pods ask for.
@@ -68,7 +69,7 @@ func (r *Reliever) Start(ctx context.Context) error {
 	for ctx.Err() == nil {
 		s, _ := r.Cluster.Snapshot()
 		plan := r.Decide(s, model.Relieve)
-		rested := r.Clock.Now().Add(max(minRest, restFactor*r.Clock.Since(s.Now)))
+		rested := r.Clock.Now().Add(max(interval.ReliefRest, restFactor*r.Clock.Since(s.Now)))
 		wake := state.Earliest(plan.Wake, s.Now.Add(refreshAfter), r.recount(plan.Relief.Recount))
 
 		r.Metrics.show(s, plan.Subnets)

@@ -18,15 +18,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
 const (
-	// After a pass the loop rests for idleRest, or for busyRest while an operation
-	// is under way, and for at least restFactor times as long as deciding took.
-	idleRest, busyRest, restFactor = 10 * time.Second, time.Second, 4
-	tick                           = 250 * time.Millisecond
-	passTimeout                    = 3 * time.Minute
+	// After a pass the loop rests for at least restFactor times as long as deciding took.
+	restFactor  = 4
+	tick        = 250 * time.Millisecond
+	passTimeout = 3 * time.Minute
 )
 
 // A Disrupter runs the disruption loop.
@@ -94,9 +94,9 @@ func (d *Disrupter) pass(ctx context.Context) outcome {
 		d.Log.Error("disrupting nodes", "error", err)
 	}
 
-	rest := idleRest
+	rest := interval.IdleDisruptionRest
 	if stale || len(d.Memory.Get().Disruption.Operations) > 0 {
-		rest = busyRest
+		rest = interval.BusyDisruptionRest
 	}
 	next := outcome{generation: generation, wake: plan.Wake, rested: d.Clock.Now().Add(max(rest, restFactor*took))}
 	if err != nil || more {

@@ -15,6 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
 // A launch is made at most once because its request, client token included, is
@@ -22,8 +23,6 @@ import (
 // certainly refused it. Whoever finds a stored request sends it again.
 
 const (
-	// launchTimeout is how long a claim may go without an instance.
-	launchTimeout = 5 * time.Minute
 	// firstRetry doubles with each refused attempt, up to lastRetry.
 	firstRetry, lastRetry = time.Second, 16 * time.Second
 	// searchAfter is the age from which a claim's instance is also looked for by
@@ -49,8 +48,8 @@ func (r *Reconciler) launch(ctx context.Context, claim *karpv1.NodeClaim) (time.
 	if err := r.Cluster.Refresh(ctx, claim); err != nil || claim.Status.ProviderID != "" {
 		return time.Time{}, err
 	}
-	if !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) > launchTimeout && storedRequest(claim) == "" {
-		return time.Time{}, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", "no instance was launched within "+launchTimeout.String())
+	if !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) > interval.LaunchTimeout && storedRequest(claim) == "" {
+		return time.Time{}, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", "no instance was launched within "+interval.LaunchTimeout.String())
 	}
 	switch {
 	case storedRequest(claim) != "":
@@ -113,7 +112,7 @@ func (r *Reconciler) resume(ctx context.Context, claim *karpv1.NodeClaim) (time.
 		}
 	}
 	wake, err := r.send(ctx, claim)
-	if err != nil && age > launchTimeout && !state.IsDeleting(claim) && claim.Status.ProviderID == "" {
+	if err != nil && age > interval.LaunchTimeout && !state.IsDeleting(claim) && claim.Status.ProviderID == "" {
 		return wake, errors.Join(err, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", err.Error()))
 	}
 	return wake, err
@@ -195,7 +194,7 @@ func (r *Reconciler) retryAt(claim *karpv1.NodeClaim) time.Time {
 	if attempts(claim) == 0 {
 		return time.Time{}
 	}
-	for range min(attempts(claim), int(launchTimeout/firstRetry)) {
+	for range min(attempts(claim), int(interval.LaunchTimeout/firstRetry)) {
 		due, pause = due.Add(pause), min(2*pause, lastRetry)
 	}
 	return due
@@ -218,7 +217,7 @@ func (r *Reconciler) abandon(ctx context.Context, claim *karpv1.NodeClaim, metri
 // record writes the labels first, since a launched claim without them looks drifted.
 func (r *Reconciler) record(ctx context.Context, claim *karpv1.NodeClaim, instance cloud.Instance) (time.Time, error) {
 	outcome := r.Cluster.Outcome(claim, instance)
-	if outcome.Capacity == nil && !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) < launchTimeout {
+	if outcome.Capacity == nil && !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) < interval.LaunchTimeout {
 		if _, known := r.Cluster.Order(claim); !known {
 			return r.Clock.Now().Add(firstRetry), nil // a new leader has yet to read the region
 		}

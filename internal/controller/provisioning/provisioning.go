@@ -22,17 +22,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const (
-	// tick gathers a burst of events into one look at the cluster.
-	tick = 50 * time.Millisecond
-	// Between passes that only a change asks for, the loop rests for minRest,
-	// and for restFactor times as long as the last decision took.
-	minRest, restFactor = 250 * time.Millisecond, 4
-	retryAfter          = 2 * time.Second
+	// After a pass the loop rests for at least restFactor times as long as deciding took.
+	restFactor = 4
+	retryAfter = 2 * time.Second
 	// refreshAfter renews the events of pods that stay pending.
 	refreshAfter = 10 * time.Minute
 
@@ -153,7 +151,7 @@ func (p *Provisioner) await(ctx context.Context, due time.Time) {
 		select {
 		case <-ctx.Done():
 		case <-alarm:
-		case <-p.Clock.After(tick):
+		case <-p.Clock.After(interval.Tick):
 		}
 	}
 }
@@ -191,9 +189,9 @@ func (p *Provisioner) pass(ctx context.Context) {
 		p.buy(ctx, s, outsideRush(plan.Launches, p.rush.start()), &next)
 		p.report(ctx, s, plan)
 	}
-	rest := max(minRest, restFactor*took)
+	rest := max(interval.ProvisionRest, restFactor*took)
 	if next.gated {
-		rest = max(tick, took)
+		rest = max(interval.Tick, took)
 	}
 	next.rested = p.Clock.Now().Add(rest)
 	if !next.wake.IsZero() && !next.wake.After(s.Now) {

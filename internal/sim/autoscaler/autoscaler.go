@@ -16,6 +16,7 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/sim/agenda"
@@ -24,9 +25,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 )
-
-// tick gathers a burst of changes into one look at the cluster.
-const tick = 50 * time.Millisecond
 
 // Options are an autoscaler's surroundings.
 type Options struct {
@@ -177,7 +175,7 @@ func (a *Autoscaler) addLoop(scope model.Scope, apply func(*model.Snapshot, mode
 }
 
 func (a *Autoscaler) poke() {
-	soon := a.Clock.Now().Add(tick)
+	soon := a.Clock.Now().Add(interval.Tick)
 	for _, l := range a.loops {
 		l.alarm.By(latest(soon, l.rested))
 	}
@@ -196,7 +194,7 @@ func (a *Autoscaler) pass(l *loop) {
 	plan := a.Decide(s, l.scope)
 	l.generation, l.wake = generation, plan.Wake
 	if !l.wake.IsZero() {
-		l.wake = latest(l.wake, now.Add(tick))
+		l.wake = latest(l.wake, now.Add(interval.Tick))
 	}
 	// Its own writes must find the loop resting, and only the pass knows for how long.
 	l.rested = now.Add(time.Hour)

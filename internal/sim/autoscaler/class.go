@@ -11,6 +11,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/aws/ami"
 	"github.com/dovetail-autoscaler/dovetail/internal/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/sim/kube"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 )
@@ -25,7 +26,7 @@ func (a *Autoscaler) resolveClasses() {
 		before := class.DeepCopy()
 		stampHash(&class.ObjectMeta, class.Hash(a.inventory.Cluster.CABundle))
 		if cmp.Or(a.failure("ec2:DescribeSubnets"), a.failure("ec2:DescribeImages")) != nil {
-			a.classes.In(retryPeriod)
+			a.classes.In(interval.LongestRetry)
 		} else {
 			class.Status.Subnets, class.Status.AMIs = a.selectSubnets(class), a.selectImages(class)
 		}

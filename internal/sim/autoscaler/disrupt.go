@@ -7,16 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/sim/kube"
-)
-
-const (
-	// The disruption loop rests less while an operation is under way.
-	idleRest, busyRest = 10 * time.Second, time.Second
-	reliefRest         = time.Second
 )
 
 func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
@@ -44,9 +39,9 @@ func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 	a.remove(plan.Removals)
 	a.tell(model.Disrupt, disruptionNotices(&plan))
 	if len(a.memory.Disruption.Operations) > 0 {
-		return busyRest
+		return interval.BusyDisruptionRest
 	}
-	return idleRest
+	return interval.IdleDisruptionRest
 }
 
 func disruptionNotices(plan *model.Plan) []notice {
@@ -111,5 +106,5 @@ func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
 		a.recount()
 	}
 	a.tell(model.Relieve, notices)
-	return reliefRest
+	return interval.ReliefRest
 }

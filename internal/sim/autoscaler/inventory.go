@@ -8,23 +8,14 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/sim/agenda"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 )
 
-// The pace of the controller's reads.
-const (
-	catalogPeriod = 6 * time.Hour
-	spotPeriod    = 30 * time.Minute
-	retryPeriod   = 30 * time.Second
-	// After a launch or a termination, subnets are read within countDelay, and
-	// then every busyPeriod for busyFor.
-	countDelay, busyPeriod, busyFor = 2 * time.Second, 10 * time.Second, 3 * time.Minute
-
-	kubernetesVersion = "1.34"
-)
+const kubernetesVersion = "1.34"
 
 // A source is one read from AWS that is repeated in the background.
 type source struct {
@@ -42,8 +33,8 @@ func (a *Autoscaler) followSources() {
 	a.counts = &source{name: cloud.SourceSubnets, action: "ec2:DescribeSubnets", period: a.Settings.SubnetRefresh, read: a.readCounts}
 	// Only spot prices change, so the other parts of the catalogue can only go stale.
 	a.sources = []*source{
-		{name: cloud.SourceInstanceTypes, action: "ec2:DescribeInstanceTypes", period: catalogPeriod, read: func() {}},
-		{name: cloud.SourceSpotPrices, action: "ec2:DescribeSpotPriceHistory", period: spotPeriod, read: a.readPrices},
+		{name: cloud.SourceInstanceTypes, action: "ec2:DescribeInstanceTypes", period: interval.Catalog, read: func() {}},
+		{name: cloud.SourceSpotPrices, action: "ec2:DescribeSpotPriceHistory", period: interval.SpotPrices, read: a.readPrices},
 		a.counts,
 	}
 	for _, s := range a.sources {
@@ -60,7 +51,7 @@ func (a *Autoscaler) refresh(s *source) {
 		s.read()
 		s.alarm.In(s.period)
 	} else {
-		s.alarm.In(retryPeriod)
+		s.alarm.In(interval.LongestRetry)
 	}
 	a.Store.SetInventory(new(a.inventory))
 	a.poke()
@@ -124,15 +115,15 @@ func (a *Autoscaler) readPrices() {
 }
 
 func (a *Autoscaler) recount() {
-	a.busyUntil = a.Clock.Now().Add(busyFor)
-	a.counts.alarm.In(countDelay)
+	a.busyUntil = a.Clock.Now().Add(interval.BusySubnetsFor)
+	a.counts.alarm.In(interval.SubnetGap)
 }
 
 // readCounts reads instances and then subnets.
 func (a *Autoscaler) readCounts() {
 	now := a.Clock.Now()
 	if now.Before(a.busyUntil) {
-		a.counts.alarm.In(busyPeriod)
+		a.counts.alarm.In(interval.BusySubnets)
 	}
 	if a.try(cloud.SourceInstances, "ec2:DescribeInstances") {
 		a.inventory.Instances, a.inventory.InstancesAt = []cloud.Instance{}, now

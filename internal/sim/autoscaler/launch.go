@@ -2,7 +2,6 @@ package autoscaler
 
 import (
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,17 +10,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/aws/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/aws/userdata"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/sim/kube"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 )
 
-const (
-	// templateName is that of the one launch template, which is empty: user data
-	// is rendered only for the type that EC2 picks.
-	templateName  = "simulated"
-	launchTimeout = 5 * time.Minute
-)
+// templateName is that of the one launch template, which is empty: user data
+// is rendered only for the type that EC2 picks.
+const templateName = "simulated"
 
 func (c *claim) launch() {
 	a, now := c.a, c.a.Clock.Now()
@@ -31,8 +28,8 @@ func (c *claim) launch() {
 	switch failure := a.failure("ec2:CreateFleet"); {
 	case class == nil:
 		c.abandon("NodeClassNotReady", "the claim's EC2NodeClass does not exist")
-	case now.Sub(c.CreationTimestamp.Time) > launchTimeout:
-		c.abandon("LaunchTimedOut", "no instance was launched within "+launchTimeout.String())
+	case now.Sub(c.CreationTimestamp.Time) > interval.LaunchTimeout:
+		c.abandon("LaunchTimedOut", "no instance was launched within "+interval.LaunchTimeout.String())
 	case known && len(order.Choices) == 0:
 		c.abandon("InsufficientCapacityError", "no offering that meets the claim's requirements is available")
 	case !known:

@@ -9,12 +9,11 @@ import (
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/gate"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/sim/kube"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
-
-const provisionRest = 250 * time.Millisecond
 
 // A batch is the window in which pending pods gather. The zero value is closed.
 type batch struct{ opened, last time.Time }
@@ -71,7 +70,7 @@ func (a *Autoscaler) provision(s *model.Snapshot, plan model.Plan) time.Duration
 	}
 	a.remove(plan.Removals)
 	if a.gathering() {
-		return provisionRest
+		return interval.ProvisionRest
 	}
 	a.buy(plan.Launches)
 	notices := noticesOf(slices.Concat(plan.Notices, s.Notices))
@@ -79,7 +78,7 @@ func (a *Autoscaler) provision(s *model.Snapshot, plan model.Plan) time.Duration
 		notices = append(notices, notice{"Pod", "FailedScheduling", "", u.Cause})
 	}
 	a.tell(model.Provision, notices)
-	return provisionRest
+	return interval.ProvisionRest
 }
 
 func (a *Autoscaler) open(openings []model.Opening) {
