@@ -106,7 +106,7 @@ type History struct {
 	// that are being consolidated with no ration.
 	Spent  []Spending `json:"spent,omitempty"`
 	Sweeps []string   `json:"sweeps,omitempty"`
-	// Gathering is since when a sweep's next wave has waited for nodes to turn quiet.
+	// Gathering is since when sweeps have waited for nodes to turn quiet.
 	Gathering time.Time `json:"gathering,omitzero"`
 	// Settled is a digest of the cluster, prices aside, as it was when a search
 	// last found nothing worth doing.

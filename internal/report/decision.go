@@ -84,6 +84,7 @@ func (d *Decision) cost() float64 {
 func (d *Decision) Unhurried() *Decision {
 	open, later := *d.Snapshot, *d
 	open.Memory.Disruption.TakenOver, open.Memory.Disruption.Moves = time.Time{}, nil
+	open.Memory.Disruption.Gathering = open.Now.Add(-time.Hour)
 	open.Pools = each(open.Pools, func(pool *model.Pool) *model.Pool {
 		eager := *pool
 		eager.Disruption.Budgets, eager.Disruption.ConsolidateAfter = nil, min(0, pool.Disruption.ConsolidateAfter)

@@ -46,12 +46,12 @@ func (p *pass) unevenness(m *move) float64 {
 	for _, pl := range p.pools {
 		if pl.Balance.Mode != model.BalanceOff && slices.ContainsFunc(m.nodes, func(n *node) bool { return n.pool == pl }) {
 			before := p.zones(pl)
-			share := unevenPrice * (excess(m.placement.Zones(pl.Name)) - excess(before)) / max(1, sumOf(before))
-			if pl.Balance.Mode == model.BalancePreferred {
-				// A saving forgone is a price paid, and the tolerance bounds that.
-				share = min(share, pl.Balance.Tolerance)
+			price := unevenPrice * (excess(m.placement.Zones(pl.Name)) - excess(before)) * pl.price / max(1, sumOf(before))
+			// A saving forgone is a price paid, which the tolerance bounds. What only a cheaper zone saves is no saving.
+			if tolerated := pl.Balance.Tolerance * pl.price; pl.Balance.Mode == model.BalancePreferred && price > tolerated {
+				price = min(price, tolerated+m.placement.PremiumEnded(pl.Name))
 			}
-			total += share * pl.price
+			total += price
 		}
 	}
 	return total
@@ -102,7 +102,7 @@ func (s *search) evenly(ranked []*node) []*node {
 // requires balance and has nothing else to do.
 func (p *pass) rebalance() {
 	for _, pl := range p.pools {
-		idle := p.engaged(pl).Reason == "" && pl.disrupted == 0 && pl.allowance(model.NodeUnbalanced) > 0
+		idle := p.engaged(pl).Reason == "" && !pl.gathering && pl.disrupted == 0 && pl.allowance(model.NodeUnbalanced) > 0
 		if pl.Balance.Mode == model.BalanceRequired && idle && pl.eligible[model.NodeUnderutilized] > 0 && excess(p.zones(pl)) > 0 {
 			p.relieveFullest(pl)
 		}

@@ -28,8 +28,6 @@ type search struct {
 	unsettled []*node
 	// settled reports that only prices have changed since a search found nothing.
 	settled bool
-	// gathering reports that the search was put off.
-	gathering bool
 }
 
 // consolidate starts a wave that makes the fleet cheaper, if there is one, and
@@ -40,16 +38,14 @@ func (p *pass) consolidate() {
 	s.applyRations()
 	digest := s.digest()
 	s.settled = digest == p.history.Settled
-	p.history.Gathering = time.Time{}
 	if len(s.ready) > 0 {
 		s.rank()
 		s.startWave()
 	}
-	if !s.gathering {
-		p.endSweeps()
-		if len(p.history.Operations) == 0 && p.work < workLimit {
-			p.history.Settled = digest
-		}
+	p.endSweeps()
+	putOff := p.work >= workLimit || slices.ContainsFunc(p.pools, func(pl *pool) bool { return pl.gathering })
+	if len(p.history.Operations) == 0 && !putOff {
+		p.history.Settled = digest
 	}
 	for _, n := range p.nodes {
 		if n.open() {
@@ -145,9 +141,7 @@ func (s *search) digest() string {
 // startWave tries the end state's first wave, and failing that each node alone.
 func (s *search) startWave() {
 	doomed := s.endState()
-	if s.gather(doomed) {
-		return
-	}
+	s.gather(doomed)
 	later := slices.Concat(doomed, s.vacant)
 	wanted := withinBudgets(s.withinRations(filter(doomed, func(n *node) bool { return s.ready[n] })), model.NodeUnderutilized)
 	for nodes := withinHorizon(wanted); len(nodes) > 1; nodes = nodes[:len(nodes)*2/3] {

@@ -67,6 +67,8 @@ type pool struct {
 	ration    ration
 	// busy is the ID of the operation that is moving its pods.
 	busy string
+	// gathering reports that its sweep waits for nodes to turn quiet.
+	gathering bool
 
 	lazyZones   balance.Zones
 	lazyAverage float64

@@ -153,9 +153,10 @@ func (p *pass) advanceOperations() {
 			continue
 		}
 		if len(w.nodes) > 0 {
-			leftovers = append(leftovers, w.replacements...)
+			leftovers, idle = append(leftovers, w.replacements...), append(idle, w.idle()...)
+		} else {
+			idle = append(idle, p.inOldPlaces(w)...)
 		}
-		idle = append(idle, w.idle()...)
 	}
 	p.history.Operations = going
 	p.restoreLimits(setOf(leftovers))
@@ -167,6 +168,16 @@ func (p *pass) advanceOperations() {
 // idle returns the replacements that have no use.
 func (w *wave) idle() []*node {
 	return filter(w.replacements, func(n *node) bool { return n.empty() && n.awaited == 0 && !n.DoNotDisrupt })
+}
+
+// inOldPlaces returns as many of a finished wave's idle replacements as its old
+// nodes have left places in the budget. The others go as empty nodes do, unless those never go.
+func (p *pass) inOldPlaces(w *wave) []*node {
+	places := len(w.Nodes) - len(p.named(w.Nodes))
+	return filter(w.idle(), func(n *node) bool {
+		places--
+		return places >= 0 || n.pool == nil || forbidden(n).Reason != ""
+	})
 }
 
 // named returns those of the claims that still exist.

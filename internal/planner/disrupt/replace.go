@@ -8,10 +8,14 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
-// A node is replaced in the last tenth of its life, but at most longestLead ahead.
+// A node is replaced in the last tenth of its life, but at most longestLead
+// ahead, or prepaidLead for a capacity block.
 const (
 	leadDivisor = 10
 	longestLead = 24 * time.Hour
+	prepaidLead = 30 * time.Minute
+
+	labelReservationType = "karpenter.k8s.aws/capacity-reservation-type"
 )
 
 // open reports whether a node of a pool may still be chosen in this pass.
@@ -52,7 +56,11 @@ func (p *pass) replaceOutdated() {
 }
 
 func (p *pass) expiring(n *node) bool {
-	return !n.Expires.IsZero() && p.reached(n.Expires.Add(-min(longestLead, n.Expires.Sub(n.Created)/leadDivisor)))
+	lead := longestLead
+	if n.Labels[labelReservationType] == "capacity-block" {
+		lead = prepaidLead
+	}
+	return !n.Expires.IsZero() && p.reached(n.Expires.Add(-min(lead, n.Expires.Sub(n.Created)/leadDivisor)))
 }
 
 // replace starts one wave of the wanted nodes. No pod is planned onto another outdated node.

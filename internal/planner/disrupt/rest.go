@@ -25,14 +25,15 @@ const (
 	mostMoves = 2500
 )
 
-// remembered copies the moves that still matter. Of too many, the oldest are forgotten.
+// remembered copies the moves that still matter. Of too many, the oldest are
+// forgotten, unless successors may still come.
 func (p *pass) remembered(moves []model.Relocation) []model.Relocation {
 	moves = slices.DeleteFunc(slices.Clone(moves), func(r model.Relocation) bool {
 		return !p.Now.Before(r.To.Add(streakGap)) && r.Demand != p.demand
 	})
 	excess := len(moves) - mostMoves
 	return slices.DeleteFunc(moves, func(r model.Relocation) bool {
-		forget := excess > 0 && p.Now.After(r.Evicted.Add(successorWait))
+		forget := excess > 0 && p.Now.After(r.To)
 		if forget {
 			excess--
 		}

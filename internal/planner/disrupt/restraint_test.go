@@ -1,6 +1,7 @@
 package disrupt_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/disrupt"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/plantest"
 )
 
 // sparseNodes returns nodes of which each could take the pods of two more.
@@ -50,5 +52,32 @@ func TestASweepWaitsAMinuteAtMostForANodeThatIsNeverQuiet(t *testing.T) {
 			s.Memory.Disruption = *d.History
 		}
 		s.Now = s.Now.Add(20 * time.Second)
+	}
+}
+
+func TestACapacityBlockIsUsedNearlyToItsEnd(t *testing.T) {
+	for left, want := range map[time.Duration]int{10 * time.Hour: 0, 20 * time.Minute: 1} {
+		s := fullNodes(1)
+		n := s.Nodes[0]
+		n.Labels["karpenter.k8s.aws/capacity-reservation-type"] = "capacity-block"
+		n.Created, n.Expires = s.Now.Add(-7*24*time.Hour), s.Now.Add(left)
+		if chosen := len(disrupt.Step(s).Disruption.Taint); chosen != want {
+			t.Errorf("with %v left, %d nodes are replaced", left, chosen)
+		}
+	}
+}
+
+func TestAMuchCheaperZoneAloneMovesNoPod(t *testing.T) {
+	for mode, moves := range map[model.BalanceMode]bool{model.BalancePreferred: false, model.BalanceOff: true} {
+		s := plantest.Cluster(plantest.Pool("default").Types("c6a.4xlarge").ScalePrices(plantest.ZoneA, 0.6))
+		s.Pools[0].Balance.Mode = mode
+		web := plantest.Workload("web").CPU("14")
+		for i := range 9 {
+			zone := []string{plantest.ZoneA, plantest.ZoneB, plantest.ZoneC}[i%3]
+			s.Nodes = append(s.Nodes, plantest.Node(s, fmt.Sprint("node-", i), "c6a.4xlarge", zone, web.Pods(1)...))
+		}
+		if chosen := len(disrupt.Step(s).Disruption.Taint); chosen > 0 != moves {
+			t.Errorf("balance %s: %d nodes are replaced", mode, chosen)
+		}
 	}
 }

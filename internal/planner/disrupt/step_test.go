@@ -184,9 +184,11 @@ func TestAnIdleReplacementWaitsForTheOldNodesPlaceInTheBudget(t *testing.T) {
 	if taints := disrupt.Step(s).Disruption.Taint; len(taints) > 0 {
 		t.Errorf("%s goes while the old node is still there", taints[0].Node.Claim)
 	}
-	s.Nodes = []*model.Node{idle}
+	second := plantest.Node(s, "second", "c6a.xlarge", plantest.ZoneA)
+	second.Operation = "wave"
+	s.Nodes = []*model.Node{idle, second}
 	if taints := disrupt.Step(s).Disruption.Taint; len(taints) != 1 || taints[0].Cause.Reason != model.NodeUnneeded {
-		t.Errorf("got %+v, want the replacement taken back", taints)
+		t.Errorf("got %+v, want one replacement taken back", taints)
 	}
 }
 

@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,23 +33,31 @@ func (p *pass) sweeping(pl *pool) bool {
 	return waste >= glut*price
 }
 
-// gather reports whether a sweep's wave waits for more of the end state to turn
-// quiet. The nodes that a scale-down did not touch are the fullest, and would go first.
-func (s *search) gather(doomed []*node) bool {
-	if !slices.ContainsFunc(doomed, func(n *node) bool { return n.pool.ration.free && n.hold.Reason == model.NotQuiet }) {
-		return false
+// gather holds a sweep back while nodes of its end state have yet to turn quiet.
+// The nodes that a scale-down did not touch are the fullest, and would go first.
+func (s *search) gather(doomed []*node) {
+	awaited := filter(doomed, func(n *node) bool { return n.hold.Reason == model.NotQuiet })
+	pools := slices.DeleteFunc(slices.Clone(s.pools), func(pl *pool) bool {
+		return !slices.ContainsFunc(awaited, func(n *node) bool { return n.pool == pl }) || !s.sweeping(pl)
+	})
+	if len(pools) == 0 {
+		s.history.Gathering = time.Time{}
+		return
 	}
-	since := cmp.Or(s.Memory.Disruption.Gathering, s.Now)
-	s.history.Gathering = since
-	s.gathering = !s.reached(since.Add(longestGathering))
-	return s.gathering
+	if s.history.Gathering = cmp.Or(s.history.Gathering, s.Now); s.reached(s.history.Gathering.Add(longestGathering)) {
+		return
+	}
+	for _, pl := range pools {
+		pl.gathering = true
+	}
+	maps.DeleteFunc(s.ready, func(n *node, _ bool) bool { return n.pool.gathering })
 }
 
 // endSweeps ends the sweeps of pools that could have started a wave and found none.
 func (p *pass) endSweeps() {
 	p.history.Sweeps = slices.DeleteFunc(p.history.Sweeps, func(name string) bool {
 		return !slices.ContainsFunc(p.pools, func(pl *pool) bool {
-			return pl.Name == name && (p.engaged(pl).Reason != "" || pl.disrupted > 0 || pl.allowance(model.NodeUnderutilized) == 0)
+			return pl.Name == name && (pl.gathering || p.engaged(pl).Reason != "" || pl.disrupted > 0 || pl.allowance(model.NodeUnderutilized) == 0)
 		})
 	})
 }

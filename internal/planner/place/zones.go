@@ -122,7 +122,7 @@ func (r *run) zoneProblem(p *pool, nodes []*newNode) (balance.Problem, [][]int) 
 	}
 	problem.Budget = math.Inf(1)
 	if dearer && p.Balance.Mode == model.BalancePreferred {
-		paid := r.premiumPaid(p)
+		paid := r.premiumPaid(p, staying)
 		problem.Budget = p.Balance.Tolerance*(price-paid) - paid
 	}
 	return problem, offers
@@ -152,9 +152,21 @@ func (r *run) standingOf(p *pool) poolStanding {
 	return standing
 }
 
-// premiumPaid returns what the pool's nodes cost beyond the same types in
-// their cheapest zones.
-func (r *run) premiumPaid(p *pool) float64 {
+// PremiumEnded returns the part of the price of a pool's leaving nodes that only their zones account for.
+func (p Placement) PremiumEnded(name string) float64 {
+	for _, of := range p.run.market().pools {
+		if of.Name == name {
+			return p.run.premiumPaid(of, departing)
+		}
+	}
+	return 0
+}
+
+const staying, departing = false, true
+
+// premiumPaid returns what the pool's nodes that stay, or those that leave, cost
+// beyond the same types in their cheapest zones.
+func (r *run) premiumPaid(p *pool, leaving bool) float64 {
 	m := r.market()
 	if p.lazyLeast == nil {
 		p.lazyLeast = map[purchase]float64{}
@@ -164,7 +176,7 @@ func (r *run) premiumPaid(p *pool) float64 {
 	}
 	paid := 0.0
 	for _, h := range r.hosts {
-		if h.Pool != p.Name || r.leaving[h.index] {
+		if h.Pool != p.Name || r.leaving[h.index] != leaving {
 			continue
 		}
 		if least, ok := p.lazyLeast[purchase{h.InstanceType(), h.CapacityType()}]; ok {
