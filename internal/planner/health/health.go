@@ -70,7 +70,7 @@ func (r *Review) Corrected() *model.Snapshot {
 	classes := map[*model.Class]*model.Class{nil: nil}
 	for i, p := range s.Pools {
 		if _, done := classes[p.Class]; !done {
-			classes[p.Class] = correct(p.Class, r.experience.Measurements)
+			classes[p.Class] = correct(p, r.experience.Measurements)
 		}
 		if class := classes[p.Class]; class != p.Class {
 			pool := *p

@@ -141,21 +141,22 @@ type lesson struct {
 
 // A correction is a class as some measurements lower it.
 type correction struct {
-	measurements []model.Measurement
-	class        *model.Class
+	measurements    []model.Measurement
+	forecast, class *model.Class
 }
 
-// corrections holds the latest of each class. Classes never change, and
-// measurements seldom do, so this saves most of an idle decision's work.
+// corrections holds the latest for each pool. Classes and measurements seldom
+// change, so this saves most of an idle decision's work.
 var corrections = lru.New(32)
 
-// correct returns the class with its types' allocatable lowered, or else class itself.
-func correct(class *model.Class, measurements []model.Measurement) *model.Class {
-	if known, ok := corrections.Get(class); ok && slices.Equal(known.(correction).measurements, measurements) {
-		return known.(correction).class
+// correct returns the pool's class with its types' allocatable lowered, or else the class itself.
+func correct(pool *model.Pool, measurements []model.Measurement) *model.Class {
+	latest, _ := corrections.Get(pool.Name)
+	if known, ok := latest.(correction); ok && known.forecast == pool.Class && slices.Equal(known.measurements, measurements) {
+		return known.class
 	}
-	lowered := lower(class, measurements)
-	corrections.Add(class, correction{slices.Clone(measurements), lowered})
+	lowered := lower(pool.Class, measurements)
+	corrections.Add(pool.Name, correction{slices.Clone(measurements), pool.Class, lowered})
 	return lowered
 }
 

@@ -2,7 +2,9 @@ package health_test
 
 import (
 	"maps"
+	"runtime"
 	"testing"
+	"weak"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -107,5 +109,16 @@ func TestANodeTeachesBeforeItIsRegistered(t *testing.T) {
 	n.Phase = model.Launching
 	if e := learned(l); len(e.Measurements) != 1 {
 		t.Errorf("the measurements are %+v", e.Measurements)
+	}
+}
+
+// Each read of spot prices makes a new class, of a few megabytes.
+func TestACorrectedClassIsNotKeptOnceItHasBeenReplaced(t *testing.T) {
+	l, _ := surprised(t, corev1.ResourceMemory, -gibi)
+	first := weak.Make(health.Examine(l.Snapshot).Corrected().Pools[0].Class)
+	l.Pools[0].Class = new(*l.Pools[0].Class)
+	health.Examine(l.Snapshot).Corrected()
+	if runtime.GC(); first.Value() != nil {
+		t.Error("the first correction is still in memory")
 	}
 }
