@@ -9,8 +9,8 @@ const TaintLeaving = "dovetail.sh/leaving"
 // A Disruption is the part of a [Plan] that only scope [Disrupt] makes: one
 // step of a state machine whose whole state is the snapshot.
 //
-// Apply it in this order: History, Drifts, Release and Unsteer, Taint and
-// Steer, the plan's Launches, Evictions, the plan's Removals. Any part may fail
+// Apply it in this order: the plan's Launches, History, Drifts, the plan's
+// Removals, Release and Unsteer, Taint and Steer, Evictions. Any part may fail
 // or be cut short by a crash: the next step repeats it or undoes the rest. Ask
 // for that step when the cluster has changed, or at the plan's Wake.
 type Disruption struct {

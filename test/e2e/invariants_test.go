@@ -18,8 +18,24 @@ const (
 
 const claimTag = "karpenter.sh/nodeclaim"
 
-// checkLimitAndBudget reads from the API server, since caches lag after its restart.
+// checkLimitAndBudget gives the budget a second look. A wave that is called off
+// deletes its replacement first, to keep the limit, and lifts its taints just after.
 func checkLimitAndBudget(t *testing.T, box *sandbox.Sandbox) {
+	t.Helper()
+	vcpus, disrupted := usage(t, box)
+	if len(disrupted) > nodeBudget {
+		time.Sleep(time.Second)
+		_, disrupted = usage(t, box)
+	}
+	if now := time.Now().Format(time.TimeOnly); vcpus > vcpuLimit {
+		t.Errorf("%s: the pool has %d vCPUs, and a limit of %d", now, vcpus, vcpuLimit)
+	} else if len(disrupted) > nodeBudget {
+		t.Errorf("%s: %v are being disrupted, and the budget is %d", now, disrupted, nodeBudget)
+	}
+}
+
+// usage reads from the API server, since caches lag after its restart.
+func usage(t *testing.T, box *sandbox.Sandbox) (vcpus int, disrupted []string) {
 	t.Helper()
 	before := box.Account.Instances()
 	nodes, err := box.Cluster.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
@@ -29,7 +45,6 @@ func checkLimitAndBudget(t *testing.T, box *sandbox.Sandbox) {
 
 	// A node that is being replaced or deleted does not count against the limit.
 	leaving := map[string]bool{}
-	var disrupted []string
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		leaving[node.Spec.ProviderID] = isDisrupted(node)
@@ -40,17 +55,12 @@ func checkLimitAndBudget(t *testing.T, box *sandbox.Sandbox) {
 	for _, claim := range claims.Items {
 		leaving[claim.GetName()] = claim.GetDeletionTimestamp() != nil
 	}
-	vcpus := 0
 	for _, in := range before {
 		if !leaving[in.ProviderID()] && !leaving[in.Tags[claimTag]] && stillRuns(box, in.ProviderID()) {
 			vcpus += in.Type.VCPUs
 		}
 	}
-	if now := time.Now().Format(time.TimeOnly); vcpus > vcpuLimit {
-		t.Errorf("%s: the pool has %d vCPUs, and a limit of %d", now, vcpus, vcpuLimit)
-	} else if len(disrupted) > nodeBudget {
-		t.Errorf("%s: %v are being disrupted, and the budget is %d", now, disrupted, nodeBudget)
-	}
+	return vcpus, disrupted
 }
 
 func stillRuns(box *sandbox.Sandbox, providerID string) bool {

@@ -26,7 +26,10 @@ func (p *pass) restoreLimits(calledOff map[*node]bool) {
 		if len(leftovers) == 0 || pl.exceedsLimits(setOf(leftovers)) {
 			continue
 		}
-		slices.SortStableFunc(leftovers, func(a, b *node) int { return cmp.Compare(a.upheaval, b.upheaval) })
+		slices.SortStableFunc(leftovers, func(a, b *node) int {
+			// Before these were launched the pool was within its limits, so no other need go.
+			return cmp.Or(lastIf(!calledOff[a], !calledOff[b]), cmp.Compare(a.upheaval, b.upheaval))
+		})
 		l, limited := pl.limits[model.NodeUnderutilized]
 		for _, n := range leftovers {
 			mayEvict := !limited || l.nodes > 0

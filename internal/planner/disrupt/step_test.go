@@ -172,6 +172,21 @@ func TestAReplacementDoesNotKeepItsPoolAboveItsLimit(t *testing.T) {
 	}
 }
 
+func TestACalledOffWaveTakesBackItsOwnReplacementBeforeAnEarlierOne(t *testing.T) {
+	s := fullNodes(3)
+	s.Pools[0].Limits = model.Resources{model.ResourceNodes: 2}
+	old, earlier, own := s.Nodes[0], s.Nodes[1], s.Nodes[2]
+	old.DoNotDisrupt = true
+	earlier.Operation, earlier.Created = "node-0.a", s.Now.Add(-10*time.Minute)
+	own.Operation, own.Created = "node-0.b", s.Now.Add(-time.Minute)
+	s.Memory.Disruption.Operations = []model.Operation{{
+		ID: own.Operation, Reason: model.NodeUnderutilized, Stage: model.StageWaiting, Since: s.Now, Nodes: []string{old.Claim}, Launched: 1,
+	}}
+	if removals := disrupt.Step(s).Removals; len(removals) != 1 || removals[0].Node != own {
+		t.Errorf("the removals are %+v", removals)
+	}
+}
+
 func TestAnIdleReplacementWaitsForTheOldNodesPlaceInTheBudget(t *testing.T) {
 	s := fullNodes(1)
 	s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "1"}}
