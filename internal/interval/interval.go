@@ -15,7 +15,8 @@ const (
 	SubnetGap = 2 * time.Second
 	// New nodes go on taking addresses while they boot, so after a launch the
 	// subnets are read every BusySubnets for BusySubnetsFor.
-	BusySubnets, BusySubnetsFor = 10 * time.Second, 3 * time.Minute
+	BusySubnets    = 10 * time.Second
+	BusySubnetsFor = 3 * time.Minute
 )
 
 // The loops that decide. Each rests between passes that only a change asks for.
@@ -25,7 +26,8 @@ const (
 	ProvisionRest = 250 * time.Millisecond
 	ReliefRest    = time.Second
 	// Disruption rests less while an operation is under way.
-	IdleDisruptionRest, BusyDisruptionRest = 10 * time.Second, time.Second
+	IdleDisruptionRest = 10 * time.Second
+	BusyDisruptionRest = time.Second
 )
 
 // LaunchTimeout is how long a claim may go without an instance.

@@ -1,7 +1,6 @@
 package userdata_test
 
 import (
-	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -20,13 +19,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
-
-func decode[T any](t *testing.T, text string, into *T) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(text), into); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func sameYAML(t *testing.T, got, want string) {
 	t.Helper()
@@ -104,16 +96,16 @@ packages: [jq]
 
 func TestOwnPartsComeFirstAndUnchanged(t *testing.T) {
 	const shell, config = "text/x-shellscript", "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n"
-	archived := []userdatatest.Part{{shell, "echo one"}, {"text/cloud-config", "packages: [jq]"}}
+	archived := []userdatatest.Part{{Type: shell, Body: "echo one"}, {Type: "text/cloud-config", Body: "packages: [jq]"}}
 	for name, c := range map[string]struct {
 		custom string
 		want   []userdatatest.Part
 	}{
-		"a script":                      {"#!/bin/bash\necho 'a: b' é\n", []userdatatest.Part{{shell, "#!/bin/bash\necho 'a: b' é\n"}}},
-		"a script that holds the fence": {"cat <<X\n--//\n--//--\nX\n", []userdatatest.Part{{shell, "cat <<X\n--//\n--//--\nX\n"}}},
-		"a script saved on Windows":     {"\ufeff#!/bin/bash\r\necho hi\r\n", []userdatatest.Part{{shell, "#!/bin/bash\necho hi\n"}}},
-		"a NodeConfig":                  {config, []userdatatest.Part{{"application/node.eks.aws", config}}},
-		"a cloud-config":                {"#cloud-config\npackages: [jq]\n", []userdatatest.Part{{"text/cloud-config", "#cloud-config\npackages: [jq]\n"}}},
+		"a script":                      {"#!/bin/bash\necho 'a: b' é\n", []userdatatest.Part{{Type: shell, Body: "#!/bin/bash\necho 'a: b' é\n"}}},
+		"a script that holds the fence": {"cat <<X\n--//\n--//--\nX\n", []userdatatest.Part{{Type: shell, Body: "cat <<X\n--//\n--//--\nX\n"}}},
+		"a script saved on Windows":     {"\ufeff#!/bin/bash\r\necho hi\r\n", []userdatatest.Part{{Type: shell, Body: "#!/bin/bash\necho hi\n"}}},
+		"a NodeConfig":                  {config, []userdatatest.Part{{Type: "application/node.eks.aws", Body: config}}},
+		"a cloud-config":                {"#cloud-config\npackages: [jq]\n", []userdatatest.Part{{Type: "text/cloud-config", Body: "#cloud-config\npackages: [jq]\n"}}},
 		"an archive":                    {archive, archived},
 		"an archive whose end is open":  {strings.Replace(archive, "--B--", "--B", 1), archived},
 		"an archive saved on Windows":   {"\ufeff\r\n" + strings.ReplaceAll(archive, "\n", "\r\n"), archived},
