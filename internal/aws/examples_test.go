@@ -24,7 +24,7 @@ func TestEachPoolFileLaunchesWithUserDataThatOtherParsersAccept(t *testing.T) {
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			input, err := manifest.Read([]string{file}, nil)
+			input, err := manifest.Read([]string{file}, nil, "")
 			if err != nil {
 				t.Fatal(err)
 			}

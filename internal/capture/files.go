@@ -19,6 +19,8 @@ type Request struct {
 	// Paths names files, folders and [manifest.Stdin].
 	Paths []string
 	Stdin io.Reader
+	// Namespace, if set, is that of the objects that name none.
+	Namespace string
 	// Scenario, if set, gives the subnets, and manifests that come before Paths.
 	Scenario *scenario.Scenario
 	// Now is the capture's time, unless a saved snapshot gives its own.
@@ -37,7 +39,7 @@ type completion struct {
 // Read captures the cluster that files describe. If one is a saved snapshot,
 // the others are changes to try on it.
 func Read(request Request) (*Capture, error) {
-	input, err := manifest.Read(request.Paths, request.Stdin)
+	input, err := manifest.Read(request.Paths, request.Stdin, request.Namespace)
 	if err != nil {
 		return nil, err
 	}

@@ -142,12 +142,16 @@ func (c *completion) warnOfMillibytes() {
 	}
 }
 
-// noteIdle tells of workloads that have no pod in the plan, or none in a dump of running nodes.
+// noteIdle tells of workloads that have no pod in the plan, or none in a dump of
+// running nodes, and of manifests that are not rolled out.
 func (c *completion) noteIdle(workloads []workload, existing map[owner][]*corev1.Pod) {
-	var idle, unseen []string
+	var idle, unseen, kept []string
 	for _, w := range workloads {
 		switch described := w.kind + " " + w.namespace + "/" + w.name.name; {
 		case len(existing[w.owner]) > 0:
+			if w.unapplied {
+				kept = append(kept, described)
+			}
 		case w.running > 0:
 			unseen = append(unseen, described)
 		case w.replicas == 0 && w.kind != "Job":
@@ -156,6 +160,9 @@ func (c *completion) noteIdle(workloads []workload, existing map[owner][]*corev1
 	}
 	if len(idle) > 0 {
 		c.Note("no pods are asked for by %s", firstOf(idle))
+	}
+	if len(kept) > 0 {
+		c.Note("the existing pods of %s stay as they are: a manifest only adds the replicas that are missing", firstOf(kept))
 	}
 	if len(unseen) > 0 && len(manifest.All[*corev1.Node](c.Objects)) > 0 {
 		c.warn("the input has nodes but not the running pods of %s, so those are planned as pending; dump the pods too", firstOf(unseen))
@@ -192,6 +199,8 @@ func (c *completion) noteUnplanned() {
 			if daemonSets[name{pod.Namespace, strings.TrimPrefix(workload, pod.Namespace+"/")}] == nil {
 				notes["DaemonSet "+workload+" has pods in the input but is not in it itself, so new nodes leave no room for it"] = true
 			}
+		case snapshot.IsForFargate(pod):
+			notes[workload+" runs on Fargate, and needs no node"] = true
 		case len(pod.Spec.SchedulingGates) > 0:
 			notes[workload+" has scheduling gates, and gets no node until they are lifted"] = true
 		case pod.Spec.NodeName != "" && nodes[name{name: pod.Spec.NodeName}] == nil:

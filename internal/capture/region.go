@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 var zoneName = regexp.MustCompile(`^([a-z]{2}(?:-[a-z]+)+-[0-9]+)[a-z]$`)
@@ -82,8 +83,8 @@ func (c *completion) assumeSubnets() []catalog.Subnet {
 	return subnets
 }
 
-// namedZones lists the zones that pools ask for and that nodes are in.
-func (c *Capture) namedZones() []string {
+// namedZones lists the zones that nodes are in, and that pools, pods and volumes ask for.
+func (c *completion) namedZones() []string {
 	var zones []string
 	for _, pool := range manifest.All[*karpv1.NodePool](c.Objects) {
 		for _, r := range pool.Spec.Template.Spec.Requirements {
@@ -94,6 +95,12 @@ func (c *Capture) namedZones() []string {
 	}
 	for _, node := range manifest.All[*corev1.Node](c.Objects) {
 		zones = append(zones, node.Labels[corev1.LabelTopologyZone])
+	}
+	for _, object := range written[manifest.Object](c) {
+		if w, ok := workloadOf(object); ok {
+			object = &corev1.Pod{Spec: w.template.Spec}
+		}
+		zones = append(zones, snapshot.ZonesAskedFor(object)...)
 	}
 	return zones
 }

@@ -17,8 +17,9 @@ import (
 // completeVolumes does for claims what a cluster's storage would. Manifests
 // seldom bring their storage classes, so missing ones are taken to be EBS.
 func (c *completion) completeVolumes() {
+	c.bindStatic(written[*corev1.PersistentVolumeClaim](c))
+	c.assumeClaims()
 	claims := written[*corev1.PersistentVolumeClaim](c)
-	c.bindStatic(claims)
 	for pod := range c.newPods {
 		for _, v := range pod.Spec.Volumes {
 			if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
@@ -40,6 +41,27 @@ func (c *completion) completeVolumes() {
 	}
 	if missing > 0 {
 		c.Note("PersistentVolumes that are not in the input (%d) are taken to be EBS volumes in whichever zone suits", missing)
+	}
+}
+
+// assumeClaims adds the claims that a dump lacks although pods run with them, as
+// that of 'kubectl get all' does.
+func (c *completion) assumeClaims() {
+	known, missing := byName[*corev1.PersistentVolumeClaim](c.Capture), 0
+	for _, pod := range written[*corev1.Pod](c) {
+		for _, v := range pod.Spec.Volumes {
+			if v.PersistentVolumeClaim == nil || pod.Status.Phase != corev1.PodRunning {
+				continue
+			}
+			if n := (name{pod.Namespace, v.PersistentVolumeClaim.ClaimName}); known[n] == nil {
+				known[n] = &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: n.namespace, Name: n.name}}
+				c.Add(known[n])
+				missing++
+			}
+		}
+	}
+	if missing > 0 {
+		c.Note("running pods' PersistentVolumeClaims that are not in the input (%d) are taken to be usable in any zone", missing)
 	}
 }
 

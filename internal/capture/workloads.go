@@ -23,6 +23,8 @@ type workload struct {
 	replicas int
 	// running is how many pods its status reports.
 	running int32
+	// unapplied reports that it comes from a manifest, and not from a cluster.
+	unapplied bool
 	// set is the object itself, for a StatefulSet.
 	set *appsv1.StatefulSet
 }
@@ -62,7 +64,7 @@ func (c *completion) workloads() []workload {
 }
 
 func workloadOf(object manifest.Object) (w workload, ok bool) {
-	w.owner = ownerOf(object)
+	w.owner, w.unapplied = ownerOf(object), object.GetUID() == ""
 	count := func(replicas *int32) int { return int(ptr.Deref(replicas, 1)) }
 	switch o := object.(type) {
 	case *appsv1.Deployment:

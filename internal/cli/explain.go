@@ -12,10 +12,7 @@ import (
 )
 
 // An explainer holds the flags that the kinds of explanation share.
-type explainer struct {
-	source    *source
-	namespace string
-}
+type explainer struct{ source *source }
 
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,7 +28,6 @@ changes nothing.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	e := &explainer{source: bindSource(cmd)}
-	cmd.PersistentFlags().StringVarP(&e.namespace, "namespace", "n", "", "the pod's namespace (default: the context's, or for files \"default\")")
 	cmd.AddCommand(
 		e.command(metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, []string{"pods", "po"},
 			"Count the offerings that each rule rules out for a pod, or for a workload's", e.pod),
@@ -86,5 +82,5 @@ func (e *explainer) podNamespace() string {
 	if e.source.isLive() {
 		ofContext, _, _ = e.source.clientConfig().Namespace() // reading the cluster reports a bad kubeconfig
 	}
-	return cmp.Or(e.namespace, ofContext, metav1.NamespaceDefault)
+	return cmp.Or(e.source.namespace, ofContext, metav1.NamespaceDefault)
 }

@@ -88,7 +88,7 @@ func isSnapshot(name string) bool {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || slices.Contains(examples.Names(), name) {
 		return false
 	}
-	input, err := manifest.Read([]string{name}, nil)
+	input, err := manifest.Read([]string{name}, nil, "")
 	return err == nil && input.Recording != nil
 }
 

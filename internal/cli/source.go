@@ -20,7 +20,7 @@ import (
 // A source is where a command finds the cluster: in files, or else live.
 type source struct {
 	files               []string
-	scenario            string
+	scenario, namespace string
 	kubeconfig, context string
 	noAWS               bool
 
@@ -39,6 +39,7 @@ const unnamedCluster = "(unnamed)"
 func bindSource(cmd *cobra.Command) *source {
 	s, flags := bindLiveSource(cmd), cmd.PersistentFlags()
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, "a file or folder of manifests, a saved snapshot, or - for standard input; may be repeated")
+	flags.StringVarP(&s.namespace, "namespace", "n", "", "the namespace of objects in files that name none, and of a pod to explain (default: the context's, or for files \"default\")")
 	flags.StringVar(&s.scenario, "scenario", "", "a scenario's name or file, which gives the subnets and further manifests")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("scenario", cobra.FixedCompletions(examples.Names(), cobra.ShellCompDirectiveDefault)))
 	return s
@@ -72,7 +73,7 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := capture.Request{Paths: s.files, Stdin: cmd.InOrStdin(), Now: time.Now().UTC()}
+	request := capture.Request{Paths: s.files, Stdin: cmd.InOrStdin(), Namespace: s.namespace, Now: time.Now().UTC()}
 	if s.scenario != "" {
 		if request.Scenario, err = examples.Load(s.scenario); err != nil {
 			return nil, err

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
@@ -24,8 +23,9 @@ var vastNumber = regexp.MustCompile(`":\s*(?:"\s*([+-]?[\d.]+[eE][+-]?\d{3,})\s*
 
 const outOfRange = " is out of range"
 
-// decode reads and checks one object, written at the given version.
-func decode(k kind, written schema.GroupVersionKind, data []byte) (object Object, warnings []string, err error) {
+// decode reads and checks one object, written at the given version. If it needs a
+// namespace and has none, it gets the one given.
+func decode(k kind, written schema.GroupVersionKind, data []byte, namespace string) (object Object, warnings []string, err error) {
 	if written != k.GroupVersionKind {
 		if data, warnings, err = convert(k, written, data); err != nil {
 			return nil, nil, err
@@ -50,7 +50,7 @@ func decode(k kind, written schema.GroupVersionKind, data []byte) (object Object
 	}
 	SetKind(object)
 	if k.namespaced {
-		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
+		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
 	} else {
 		object.SetNamespace("")
 	}

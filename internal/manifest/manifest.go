@@ -54,6 +54,7 @@ type Input struct {
 	// Recorded holds those of Objects that came from it.
 	Recorded map[Object]bool
 
+	namespace string
 	seen      map[identity]entry
 	bytesRead int64
 	documents int
@@ -71,9 +72,10 @@ type entry struct {
 const Stdin = "-"
 
 // Read reads files, folders and, for [Stdin], stdin. Of a folder it reads the
-// YAML and JSON files at any depth, hidden ones aside.
-func Read(paths []string, stdin io.Reader) (*Input, error) {
-	in := &Input{}
+// YAML and JSON files at any depth, hidden ones aside. Objects that name no
+// namespace are put in the one given, or else in the default one.
+func Read(paths []string, stdin io.Reader, namespace string) (*Input, error) {
+	in := &Input{namespace: namespace}
 	for _, path := range paths {
 		if err := in.readPath(path, stdin); err != nil {
 			return nil, err

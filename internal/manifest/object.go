@@ -121,7 +121,7 @@ func (in *Input) addKind(doc document, o *outline) error {
 	k, known := lookUp(o.GroupVersionKind())
 	id := o.identity()
 	if k.namespaced {
-		id.namespace = cmp.Or(id.namespace, metav1.NamespaceDefault)
+		id.namespace = cmp.Or(id.namespace, in.namespace, metav1.NamespaceDefault)
 	}
 	if k.Kind == "ConfigMap" && id.name != snapshot.ConfigMapVPCCNI && id.name != snapshot.ConfigMapCilium {
 		return nil
@@ -133,7 +133,7 @@ func (in *Input) addKind(doc document, o *outline) error {
 		}
 		return nil
 	}
-	object, warnings, err := decode(k, o.GroupVersionKind(), doc.json)
+	object, warnings, err := decode(k, o.GroupVersionKind(), doc.json, id.namespace)
 	if in.recording {
 		warnings = nil // about fields that were left out on purpose
 	}

@@ -68,6 +68,8 @@ type Node struct {
 	ReadySince time.Time
 	// GatedSince is when [TaintGate] was set; zero if the node does not have it.
 	GatedSince time.Time
+	// Ended reports that the instance is gone or going.
+	Ended bool
 	// Starting reports that a startup or not-ready taint is still on the node.
 	Starting bool
 	// QuietSince is the last pod event, or else when the node was initialised.

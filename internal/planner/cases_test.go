@@ -274,3 +274,15 @@ func TestBootingNodesAreNotBoughtTwice(t *testing.T) {
 	s = plantest.Launched(s, provisionAll(t, s))
 	wantLaunches(t, provisionAll(t, s), byType)
 }
+
+func TestMinValuesCountsTypesOfUnlikeProportions(t *testing.T) {
+	s := plantest.Cluster(plantest.Pool("default").Require(model.Requirement{
+		Key: corev1.LabelInstanceTypeStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"c5.xlarge", "r5.large"}, MinValues: 2,
+	}))
+	s.Pending = plantest.Workload("app").CPU("1").Memory("5Gi").Pods(1)
+	if l := provisionAll(t, s).Launches; len(l) != 1 || len(l[0].Choices) != 2 || l[0].MinValuesRelaxed {
+		t.Errorf("want one launch that lists both types, got %+v", l)
+	}
+	s.Pending = plantest.Workload("app").CPU("3").Pods(1)
+	wantLeftPending(t, provision(t, s), 1, model.TooFewChoices, "minValues 2")
+}

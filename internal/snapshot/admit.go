@@ -38,7 +38,8 @@ type priorityRecord struct {
 
 // Admit changes a pod made from a template as the API server would, in what
 // bears on scheduling: limits stand in for missing requests, and LimitRanges,
-// its RuntimeClass and its PriorityClass apply. Admitting twice changes nothing.
+// its RuntimeClass and its PriorityClass apply. As on EKS, it tolerates the taints
+// named after the extended resources that it requests. Admitting twice changes nothing.
 func (s *Store) Admit(pod *corev1.Pod) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -66,6 +67,12 @@ func (a *admission) admit(pod *corev1.Pod) {
 		fill(&spec.Overhead, runtime.overhead)
 		spec.NodeSelector = merged(runtime.scheduling.NodeSelector, spec.NodeSelector)
 		spec.Tolerations = withTolerations(spec.Tolerations, runtime.scheduling.Tolerations...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}))) {
+		if isExtended(name) {
+			spec.Tolerations = withTolerations(spec.Tolerations,
+				corev1.Toleration{Key: string(name), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
+		}
 	}
 	if spec.Priority == nil {
 		spec.Priority = new(a.priority(spec.PriorityClassName))

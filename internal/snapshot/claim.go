@@ -19,6 +19,7 @@ type claimRecord struct {
 	labels                  map[string]string
 	taints, startupTaints   []corev1.Taint
 	registered, initialized bool
+	ended                   bool
 	planned                 map[string]int
 	maxPods                 int
 	// wish is kept until the claim has an instance; capacity and allocatable are known from then on.
@@ -76,6 +77,7 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		startupTaints: withTaints(nil, claim.Spec.StartupTaints...),
 		registered:    claim.IsTrue(karpv1.ConditionRegistered),
 		initialized:   claim.IsTrue(karpv1.ConditionInitialized),
+		ended:         claim.IsTrue(karpv1.ConditionInstanceTerminating),
 		planned:       plannedShapes(claim.Annotations[dovetail.AnnotationPlannedPods]),
 		maxPods:       maxPodsOf(claim),
 		origin:        originOf(claim),

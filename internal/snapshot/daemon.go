@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -115,8 +116,14 @@ func (s *Store) daemonShape(workload string, ds *daemonSetRecord) *model.Shape {
 		}
 	}
 	if newest != nil {
+		requests := maps.Clone(newest.pod.Shape.Requests)
+		if ds.id.generation == "" { // the template may have been edited since
+			for name, amount := range shape.Requests {
+				requests[name] = max(requests[name], amount)
+			}
+		}
 		*shape = *newest.base
-		shape.Requests = newest.pod.Shape.Requests
+		shape.Requests = requests
 		for _, rule := range newest.base.NodeRules {
 			rules = withRule(rules, rule)
 		}

@@ -106,7 +106,7 @@ func (s *Store) unclaimedNode(node *nodeRecord) *model.Node {
 		InstanceID:  InstanceID(node.providerID),
 		Phase:       model.Initialized,
 		Labels:      node.labels,
-		Taints:      node.taints,
+		Taints:      node.lastingTaints(),
 		Capacity:    node.capacity,
 		Allocatable: maps.Clone(node.allocatable),
 		Created:     node.created,
@@ -139,6 +139,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		InstanceID:       InstanceID(claim.providerID),
 		Subnet:           claim.subnet,
 		Phase:            phaseOf(claim, node),
+		Ended:            claim.ended,
 		Taints:           claim.taints,
 		MaxPods:          claim.maxPods,
 		Planned:          claim.planned,
@@ -192,7 +193,7 @@ func addReport(n *model.Node, claim *claimRecord, node *nodeRecord) {
 	n.Capacity = reported(n.Capacity, node.capacity, initialized)
 	n.Allocatable = reported(n.Allocatable, node.allocatable, initialized)
 	if initialized {
-		n.Taints = node.taints
+		n.Taints = node.lastingTaints()
 		return
 	}
 	n.Taints = nil

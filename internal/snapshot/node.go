@@ -98,6 +98,18 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 	return record
 }
 
+// lastingTaints leaves out those that say that a Ready node is not. The node
+// controller sets and lifts them seconds late, which is no reason to buy a node.
+func (n *nodeRecord) lastingTaints() []corev1.Taint {
+	outdated := func(t corev1.Taint) bool {
+		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
+	}
+	if n.readySince.IsZero() || !slices.ContainsFunc(n.taints, outdated) {
+		return n.taints
+	}
+	return slices.DeleteFunc(slices.Clone(n.taints), outdated)
+}
+
 func firstTime(times ...time.Time) time.Time {
 	for _, t := range times {
 		if !t.IsZero() {

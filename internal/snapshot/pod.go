@@ -105,12 +105,15 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 	}
 	base := seal(shapeOf(pod))
 	record := &podRecord{pod: p, node: pod.Spec.NodeName, base: base, claims: claimsOf(pod), own: ownLabelsOf(pod.Labels)}
-	record.pending = record.node == "" && !isDaemon(base) && p.Deleted.IsZero() && len(pod.Spec.SchedulingGates) == 0
+	record.pending = record.node == "" && !isDaemon(base) && p.Deleted.IsZero() && len(pod.Spec.SchedulingGates) == 0 && !IsForFargate(pod)
 	if base.Owner == model.OwnerDaemonSet {
 		record.template = templateID{metav1.GetControllerOfNoCopy(pod).UID, pod.Labels[labelTemplateGeneration]}
 	}
 	return record, notices
 }
+
+// IsForFargate reports whether EKS gives the pod a machine of its own.
+func IsForFargate(pod *corev1.Pod) bool { return pod.Spec.SchedulerName == "fargate-scheduler" }
 
 func parseProtection(text string) (protection model.Protection, ok bool) {
 	if text == "true" || text == "false" {
@@ -166,6 +169,7 @@ func (s *Store) putPod(k key, record *podRecord) {
 
 func (s *Store) indexPod(k key, record *podRecord) {
 	s.pods[k] = record
+	s.usersChanged(record)
 	for _, r := range record.reads {
 		s.readBy.add(r, k)
 	}
@@ -179,6 +183,7 @@ func (s *Store) indexPod(k key, record *podRecord) {
 
 func (s *Store) unindexPod(k key, record *podRecord) {
 	delete(s.pods, k)
+	s.usersChanged(record)
 	for _, r := range record.reads {
 		s.readBy.remove(r, k)
 	}

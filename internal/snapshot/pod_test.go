@@ -215,3 +215,22 @@ func TestCompactPodsShareOnlyWhatIsEqual(t *testing.T) {
 		t.Errorf("unequal replicas request %v and %v", first.Resources.Requests, resized.Resources.Requests)
 	}
 }
+
+func TestAClaimForOnePodPassesOnWhenItsHolderLeaves(t *testing.T) {
+	const mounts = `containers: [{name: a}], volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]`
+	objects := read(t,
+		pod("next", `spec: {`+mounts+`}`), pod("holder", `spec: {nodeName: one, `+mounts+`}`),
+		`{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}}`,
+		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOncePod], volumeName: disk}}`)
+	store := snapshot.NewStore()
+	for _, object := range objects {
+		store.Set(object)
+	}
+	if store.Snapshot(noon).Pending[0].Shape.Obstacle == nil {
+		t.Error("a second pod may have the claim")
+	}
+	store.DeletePod(objects[1].(*corev1.Pod))
+	if obstacle := store.Snapshot(noon).Pending[0].Shape.Obstacle; obstacle != nil {
+		t.Errorf("with its holder gone: %s", obstacle.Message())
+	}
+}

@@ -66,6 +66,7 @@ type Store struct {
 	// stale lists what must be worked out again before the next snapshot.
 	stale struct {
 		nodes, claims, daemonSets, classes set[string]
+		exclusive                          set[key]
 		staticPods, pools, prices, subnets bool
 	}
 
@@ -128,6 +129,7 @@ func NewStore() *Store {
 		network:         networkState{configMaps: map[string]settings{}, eniConfigs: map[string]string{}},
 	}
 	s.stale.nodes, s.stale.claims, s.stale.daemonSets, s.stale.classes = set[string]{}, set[string]{}, set[string]{}, set[string]{}
+	s.stale.exclusive = set[key]{}
 	return s
 }
 
@@ -172,6 +174,7 @@ func (s *Store) Generation() uint64 {
 // settle works out what events have left stale. Each step reads earlier ones.
 func (s *Store) settle() {
 	s.settleLabels()
+	s.settleExclusive()
 	s.settleClasses()
 	s.settleOverlays()
 	s.settlePools()

@@ -44,6 +44,8 @@ type pvcRecord struct {
 	// class is nil for the default class.
 	class          *string
 	deleting, lost bool
+	// exclusive claims serve one pod at a time.
+	exclusive bool
 }
 
 // A provision says where a volume can be used, and which driver attaches it.
@@ -78,6 +80,7 @@ func claimsOf(pod *corev1.Pod) []claimUse {
 
 func pvcRecordOf(pvc *corev1.PersistentVolumeClaim) *pvcRecord {
 	record := &pvcRecord{volume: pvc.Spec.VolumeName, deleting: pvc.DeletionTimestamp != nil, lost: pvc.Status.Phase == corev1.ClaimLost}
+	record.exclusive = slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod)
 	if volume.PersistentVolumeClaimHasClass(pvc) {
 		record.class = new(volume.GetPersistentVolumeClaimClass(pvc))
 	}
@@ -102,6 +105,11 @@ func (s *Store) putPVC(k key, record *pvcRecord) {
 
 // SetPV adds or updates a PersistentVolume.
 func (s *Store) SetPV(pv *corev1.PersistentVolume) {
+	p := provisionOfVolume(pv)
+	s.set(kindPV, pv, func(k key) { s.putPV(k, p) })
+}
+
+func provisionOfVolume(pv *corev1.PersistentVolume) *provision {
 	p := &provision{}
 	if pv.Spec.CSI != nil {
 		p.driver = pv.Spec.CSI.Driver
@@ -118,7 +126,7 @@ func (s *Store) SetPV(pv *corev1.PersistentVolume) {
 			p.rules = append(p.rules, []model.NodeTerm{{requireIn(label, strings.Split(value, "__")...)}})
 		}
 	}
-	s.set(kindPV, pv, func(k key) { s.putPV(k, p) })
+	return p
 }
 
 // DeletePV removes a PersistentVolume.
@@ -140,6 +148,11 @@ func IsDefaultStorageClass(class metav1.Object) bool {
 
 // SetStorageClass adds or updates a StorageClass.
 func (s *Store) SetStorageClass(class *storagev1.StorageClass) {
+	record := storageClassRecordOf(class)
+	s.set(kindStorageClass, class, func(k key) { s.putStorageClass(k, record) })
+}
+
+func storageClassRecordOf(class *storagev1.StorageClass) *storageClassRecord {
 	record := &storageClassRecord{
 		provision: provision{driver: class.Provisioner},
 		name:      class.Name,
@@ -163,7 +176,7 @@ func (s *Store) SetStorageClass(class *storagev1.StorageClass) {
 	if len(class.AllowedTopologies) > 0 {
 		record.rules = [][]model.NodeTerm{terms}
 	}
-	s.set(kindStorageClass, class, func(k key) { s.putStorageClass(k, record) })
+	return record
 }
 
 // DeleteStorageClass removes a StorageClass.
@@ -229,6 +242,8 @@ func (s *Store) provisionOf(record *podRecord, name string, template *pvcRecord)
 		return nil, "", "it is being deleted"
 	case pvc.lost:
 		return nil, "", fmt.Sprintf("it has lost its volume %s", pvc.volume)
+	case pvc.exclusive && s.isTaken(k, record):
+		return nil, "", "it is ReadWriteOncePod, and another pod has it"
 	case pvc.volume == "":
 		record.reads = append(record.reads, anyStorageClass)
 		return s.provisionByClass(pvc.class)

@@ -215,3 +215,26 @@ func TestCostIsThatOfTheLaunches(t *testing.T) {
 		t.Errorf("%d pods on launches that cost %v, in a plan that costs %v at %s", pods, cost, plan.CostPerHour, plan.Prices)
 	}
 }
+
+func TestManifestsGoToTheNamespaceGiven(t *testing.T) {
+	const input = `
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web-abc-1
+  namespace: shop
+  labels: {pod-template-hash: abc}
+  ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-abc, uid: u, controller: true}]
+spec: {containers: [{name: app}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec: {replicas: 2, template: {spec: {containers: [{name: app}]}}}
+`
+	plan := view[report.Plan](t, input, "plan", "-f", "-", "-n", "shop")
+	if diff := cmp.Diff(map[string]int{"shop/web": 2}, digest(&plan).Launch); diff != "" {
+		t.Errorf("the pods (-want +got):\n%s", diff)
+	}
+	wantAll(t, strings.Join(plan.Notes, "\n"), "the existing pods of Deployment shop/web stay as they are")
+}

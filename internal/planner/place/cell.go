@@ -97,7 +97,7 @@ func (r *run) offersFor(c *cohort) *bitset.BitSet {
 			c.lazyOffers = m.and(c.lazyOffers, r.forSale())
 		}
 		if !r.snapshot.Options.RelaxMinValues {
-			c.lazyOffers = m.flexible(c.lazyOffers)
+			c.lazyOffers = m.flexible(c.lazyOffers, c.size)
 		}
 	}
 	return c.lazyOffers

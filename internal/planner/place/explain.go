@@ -156,9 +156,9 @@ func (r *run) sieveDaemons(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.B
 	return offers, model.Cause{}
 }
 
-func (r *run) sieveMinValues(_ *cohort, p *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+func (r *run) sieveMinValues(c *cohort, p *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
 	m := r.market()
-	left := m.flexible(offers)
+	left := m.flexible(offers, c.size)
 	if r.snapshot.Options.RelaxMinValues || left != m.none {
 		return offers, model.Cause{}
 	}

@@ -42,6 +42,9 @@ func (h *host) label(key string) (string, bool) {
 	if key == model.NodeNameKey {
 		return h.Name, true
 	}
+	if h.Claim != "" && comesWithStart(key) {
+		return "true", true
+	}
 	value, ok := h.Labels[key]
 	return value, ok || key == corev1.LabelHostname
 }
@@ -137,6 +140,9 @@ func (w *World) houseTenants() {
 		for _, t := range tenants {
 			w.house(h, t.info, t.deleting)
 		}
+	}
+	w.awaitDaemons()
+	for _, h := range w.hosts {
 		// An overdrawn resource only keeps off the pods that ask for it.
 		for d := range h.free {
 			h.free[d] = max(0, h.free[d])

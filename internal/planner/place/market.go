@@ -75,6 +75,11 @@ type offer struct {
 // unnamed stands for the name of a node that does not exist yet.
 const unnamed = "\x00"
 
+// comesWithStart reports whether every node that is bought gets the label by itself.
+func comesWithStart(key string) bool {
+	return key == model.LabelRegistered || key == model.LabelInitialized
+}
+
 // label returns a label that a node bought from the offer would have.
 func (o *offer) label(key string) (string, bool) {
 	if value, ok := o.labels[key]; ok {
@@ -82,6 +87,9 @@ func (o *offer) label(key string) (string, bool) {
 	}
 	if key == corev1.LabelHostname || key == model.NodeNameKey {
 		return unnamed, true
+	}
+	if comesWithStart(key) {
+		return "true", true
 	}
 	value, ok := o.kind.Labels[key]
 	return value, ok

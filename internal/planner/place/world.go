@@ -104,24 +104,6 @@ func (w *World) roomOf(allocatable model.Resources) pack.Vector {
 	return room
 }
 
-// MissingDaemons returns the daemons that a node should run and does not yet.
-func (w *World) MissingDaemons(n *model.Node) []*model.Shape {
-	var missing []*model.Shape
-	h := w.hostOf[n]
-	for _, d := range w.daemons {
-		if _, barred := d.Shape.Untolerated(n.Taints); barred || !model.RulesHold(d.Shape.NodeRules, h.label) {
-			continue
-		}
-		if d.Class != "" && d.Class != n.Labels[labelClass] {
-			continue
-		}
-		if !slices.ContainsFunc(n.Pods, func(p *model.Pod) bool { return p.Shape.Workload == d.Shape.Workload }) {
-			missing = append(missing, d.Shape)
-		}
-	}
-	return missing
-}
-
 const (
 	labelClass     = "karpenter.k8s.aws/ec2nodeclass"
 	labelTenancy   = "karpenter.k8s.aws/instance-tenancy"

@@ -80,6 +80,7 @@ func (cp *ControlPlane) apiServerFlags() []string {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-cluster-ip-range=" + ServiceCIDR,
 		"--disable-admission-plugins=ServiceAccount",
+		"--enable-admission-plugins=ExtendedResourceToleration", // as on EKS
 		"--allow-privileged",
 		// Queueing and counting objects cost processor time, and no client here needs fairness.
 		"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",

@@ -1,0 +1,39 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// isTaken reports whether a pending pod must wait for a ReadWriteOncePod claim:
+// another pod that is staying has it, or has waited longer.
+func (s *Store) isTaken(claim key, asker *podRecord) bool {
+	if !asker.pending {
+		return false
+	}
+	for k := range s.readBy[ref{kindPVC, claim}] {
+		other := s.pods[k]
+		ahead := other.pending && cmp.Or(other.pod.Created.Compare(asker.pod.Created), k.compare(asker.key())) < 0
+		if k != asker.key() && other.pod.Deleted.IsZero() && (other.node != "" || ahead) {
+			return true
+		}
+	}
+	return false
+}
+
+// usersChanged marks the ReadWriteOncePod claims of a pod that has come, gone or changed.
+func (s *Store) usersChanged(record *podRecord) {
+	for _, r := range record.reads {
+		if pvc := s.pvcs[r.key]; r.kind == kindPVC && pvc != nil && pvc.exclusive {
+			s.stale.exclusive.add(r.key)
+		}
+	}
+}
+
+func (s *Store) settleExclusive() {
+	for _, claim := range slices.Collect(maps.Keys(s.stale.exclusive)) {
+		s.reshapeReaders(ref{kindPVC, claim})
+	}
+	clear(s.stale.exclusive)
+}
