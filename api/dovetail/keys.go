@@ -46,6 +46,9 @@ const (
 	AnnotationLaunchRequest = Domain + "/launch-request"
 	// AnnotationLaunchAttempts counts the requests that EC2 has refused.
 	AnnotationLaunchAttempts = Domain + "/launch-attempts"
+	// AnnotationFailedWithMany marks a claim whose instance failed a status check
+	// along with many others, so that its drain is never forced for that.
+	AnnotationFailedWithMany = Domain + "/failed-with-many"
 )
 
 // Annotations that Dovetail keeps on a Node.

@@ -224,6 +224,25 @@ func TestAnEmptyListOfReservationsIsDoubtedWhileANodeRunsInOne(t *testing.T) {
 	want(t, "reservations of an edited class", must(r.ResolveReservations(r.ctx, class)), nil)
 }
 
+func TestAReservationThatEndsIsListedUntilItsNodeIsSeenToHaveLeft(t *testing.T) {
+	r := newRig(t)
+	ending := r.account.AddReservation(ec2.Reservation{Type: "m5.large", Zone: zoneA, Count: 1, End: r.clock.Now().Add(2 * time.Hour)}).ID
+	lasting := r.account.AddReservation(ec2.Reservation{Type: "c5.large", Zone: zoneA, Count: 1}).ID
+	class := r.class("capacityReservationSelectorTerms: [{id: " + ending + "}, {id: " + lasting + "}]")
+	class.SetCondition(awsv1.ConditionCapacityReservationsReady, metav1.ConditionTrue, "", "", r.clock.Now())
+	r.launch(r.order(class, model.Reserved, "m5.large"))
+	r.await("the instance to be listed", time.Second, func() bool { return len(r.Inventory().Instances) == 1 })
+
+	r.fail(awsemu.ServerError, "ec2:DescribeSubnets") // holds the inventory back
+	r.clock.Step(3 * time.Hour)
+	_, err := r.ResolveReservations(r.ctx, class)
+	want(t, "the answer is in doubt", as[*cloud.Unusable](t, err).Empty, true)
+
+	r.server.ClearFaults()
+	r.await("the instance to leave", time.Second, func() bool { return r.Inventory().Instances[0].Reservation == "" })
+	want(t, "reservations", len(must(r.ResolveReservations(r.ctx, class))), 1)
+}
+
 func TestACapacityBlockExpiresFortyMinutesBeforeItsEnd(t *testing.T) {
 	r := newRig(t)
 	block := r.account.AddReservation(ec2.Reservation{Type: "m5.large", Zone: zoneA, Count: 1, Block: true, End: r.clock.Now().Add(41 * time.Minute)})

@@ -30,11 +30,13 @@ func (p *Provider) readCluster(ctx context.Context) error {
 	return cmp.Or(eksErr, versionErr, dnsErr)
 }
 
-// needsEKS reports whether there is anything to ask EKS. A cluster's endpoint
-// and Service range never change.
+// needsEKS reports whether there is anything to ask EKS. A cluster's endpoint and
+// Service range never change, but saved ones may be an old flag's, or those of an
+// earlier cluster with the same name.
 func (p *Provider) needsEKS() bool {
-	c := p.Inventory().Cluster
-	return p.opts.EKSControlPlane || c.Endpoint == "" || p.wantServiceCIDR.Load() && c.ServiceCIDR == ""
+	c, wantRange := p.Inventory().Cluster, p.wantServiceCIDR.Load()
+	unconfirmed := !p.eksAnswered.Load() && (p.opts.ClusterEndpoint == "" || wantRange)
+	return p.opts.EKSControlPlane || unconfirmed || c.Endpoint == "" || wantRange && c.ServiceCIDR == ""
 }
 
 func (p *Provider) readDNS(ctx context.Context) error {
@@ -72,6 +74,7 @@ func (p *Provider) readEKS(ctx context.Context) error {
 		return err
 	}
 	cluster := value(out.Cluster)
+	p.eksAnswered.Store(true)
 	p.clusterARN.Store(cluster.Arn)
 	network := value(cluster.KubernetesNetworkConfig)
 	p.update(func(k *known) {

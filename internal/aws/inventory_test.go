@@ -217,6 +217,14 @@ func TestSavedStateOfVersion1Opens(t *testing.T) {
 	want(t, "reservations", got.Classes["default"].Reservations, map[string]int{"cr-1": 2})
 }
 
+func TestASavedEndpointGivesWayToThatOfEKS(t *testing.T) {
+	r := newAccount(t)
+	recorded := strings.Replace(string(must(os.ReadFile("testdata/saved-v1.json"))), endpoint, "https://old.demo.example", 1)
+	check(r.store.Save(r.ctx, gzipped(recorded)))
+	r.start()
+	r.await("the endpoint to be read", time.Second, func() bool { return r.Inventory().Cluster.Endpoint == endpoint })
+}
+
 func TestSubnetCountsComeWithWhatInstancesHold(t *testing.T) {
 	for name, granted := range map[string][]string{"standard policy": nil, "extra reads": {"ec2:DescribeNetworkInterfaces", "ec2:GetSubnetCidrReservations"}} {
 		t.Run(name, func(t *testing.T) {

@@ -89,6 +89,7 @@ type Provider struct {
 
 	// wantServiceCIDR is set once a class needs what only EKS can tell.
 	wantServiceCIDR atomic.Bool
+	eksAnswered     atomic.Bool
 	clusterMu       sync.Mutex
 	clusterARN      atomic.Pointer[string]
 	queueURL        atomic.Pointer[string]

@@ -34,29 +34,40 @@ func (p *Provider) ResolveReservations(ctx context.Context, class *awsv1.EC2Node
 			free[value(r.CapacityReservationId)] = count(r.AvailableInstanceCount)
 		}
 	}
+	if err := p.doubtUnlisted(ctx, class, free); err != nil {
+		return nil, err
+	}
 	if len(free) == 0 {
-		if id, ok := p.stillOccupied(class); ok {
-			return nil, &cloud.Unusable{Reason: "CapacityReservationsNotFound", Message: "no reservation is listed, although an instance runs in " + id, Empty: true}
-		}
 		free = nil
 	}
 	p.updateClass(class.Name, func(facts *cloud.ClassFacts) { facts.Reservations = free })
 	return sortedUnique(selected, func(r awsv1.CapacityReservation) string { return r.ID }), nil
 }
 
-// stillOccupied returns a reservation that the class's present selectors last
-// found and that holds an instance. An empty answer would make that node drift.
-func (p *Provider) stillOccupied(class *awsv1.EC2NodeClass) (id string, ok bool) {
+// doubtUnlisted fails if an answer lacks a reservation that the class's present
+// selectors last found, and would so make a node in it drift for nothing: because
+// the answer is wrongly empty, or because the reservation has ended and the
+// inventory has yet to show that the node left it.
+func (p *Provider) doubtUnlisted(ctx context.Context, class *awsv1.EC2NodeClass, listed map[string]int) error {
 	const ready = awsv1.ConditionCapacityReservationsReady
 	if !class.IsTrue(ready) || class.Condition(ready).ObservedGeneration != class.Generation {
-		return "", false
+		return nil
 	}
+	instances := p.Inventory().Instances
 	for _, r := range class.Status.CapacityReservations {
-		if slices.ContainsFunc(p.Inventory().Instances, func(i cloud.Instance) bool { return i.Reservation == r.ID }) {
-			return r.ID, true
+		at := slices.IndexFunc(instances, func(i cloud.Instance) bool { return i.Reservation == r.ID })
+		if _, ok := listed[r.ID]; ok || at < 0 {
+			continue
 		}
+		if len(listed) > 0 {
+			if fresh, err := p.Instance(ctx, instances[at].ID); err == nil && fresh.Reservation == r.ID {
+				continue // it goes on, and is no longer selected
+			}
+			p.RefreshSubnets()
+		}
+		return &cloud.Unusable{Reason: "CapacityReservationsNotFound", Message: r.ID + " is not listed, although an instance runs in it", Empty: true}
 	}
-	return "", false
+	return nil
 }
 
 func reservationSearch(term awsv1.CapacityReservationSelectorTerm) *ec2.DescribeCapacityReservationsInput {

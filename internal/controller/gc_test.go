@@ -30,3 +30,15 @@ func TestLeaksAreCollectedButNotAnotherClustersFleet(t *testing.T) {
 	must(t, r.Account.Terminate(last.ID))
 	r.await("the other three are taken for leaks", func() bool { return len(r.Account.Instances()) == 0 })
 }
+
+func TestAnInstanceThatEndsBeforeJoiningCountsAsAFailedLaunch(t *testing.T) {
+	r := newRig(t, "two-pods.yaml", nil)
+	r.start(r.account(), taps{}, "--disable-leader-election")
+	r.await("a claim is given up on", func() bool {
+		for _, instance := range r.Account.Instances() {
+			must(t, r.Account.Terminate(instance.ID))
+		}
+		return strings.Contains(r.logged(), "reason=EndedEarly")
+	})
+	r.await("both pods run", func() bool { return r.running() == 2 })
+}

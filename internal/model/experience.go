@@ -64,6 +64,8 @@ func (t StartTimeouts) OrDefault() StartTimeouts {
 const (
 	// NeverJoined: no Node appeared for the instance. Detail may name a likely cause.
 	NeverJoined Reason = "NeverJoined"
+	// EndedEarly: the instance was terminated before a Node appeared for it.
+	EndedEarly Reason = "EndedEarly"
 	// NeverInitialized: the Node joined, but Detail is still so.
 	NeverInitialized Reason = "NeverInitialized"
 	// NeverUsed: the node started, but the pods that it was bought for stay pending.
@@ -87,6 +89,9 @@ func (c Cause) experienceMessage() (string, bool) {
 	case NeverJoined:
 		return fmt.Sprintf("an instance (%s in %s) did not join the cluster within %s; %s", c.Subject, c.Key, waited,
 			cmp.Or(c.Detail, "check its console output, the class's user data and image, and the node role's access to the cluster")), true
+	case EndedEarly:
+		return fmt.Sprintf("an instance (%s in %s) was terminated before it joined the cluster; read its state transition reason in EC2, "+
+			"and check that the controller's role may use the KMS key of its volumes", c.Subject, c.Key), true
 	case NeverInitialized:
 		return fmt.Sprintf("a node (%s in %s) joined but did not initialize within %s: %s", c.Subject, c.Key, waited, c.Detail), true
 	case NeverUsed:

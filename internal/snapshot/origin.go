@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
@@ -49,6 +50,11 @@ func (s *Store) addOrigin(n *model.Node, claim *claimRecord) {
 	if instance := instanceIn(s.inventory, n.InstanceID); instance != nil {
 		n.Subnet = cmp.Or(instance.Subnet, n.Subnet)
 		n.Origin.SecurityGroups = slices.Sorted(slices.Values(instance.SecurityGroups))
+		if instance.CapacityType == model.OnDemand && n.Origin.Labels[awsv1.LabelCapacityReservationID] != "" {
+			// Its reservation has ended, and the claim is about to be relabelled.
+			n.Origin.Labels = maps.Clone(n.Origin.Labels)
+			delete(n.Origin.Labels, awsv1.LabelCapacityReservationID)
+		}
 	}
 	class, id := s.classes[claim.class], claim.labels[awsv1.LabelCapacityReservationID]
 	if class == nil || id == "" {
@@ -76,7 +82,7 @@ func (s *Store) instancesListed(old *cloud.Inventory) {
 	for name, claim := range s.claims {
 		id := InstanceID(claim.providerID)
 		was, is := instanceIn(old, id), instanceIn(s.inventory, id)
-		if (was == nil) != (is == nil) || is != nil && (was.Subnet != is.Subnet || !slices.Equal(was.SecurityGroups, is.SecurityGroups)) {
+		if (was == nil) != (is == nil) || is != nil && (was.Subnet != is.Subnet || was.CapacityType != is.CapacityType || !slices.Equal(was.SecurityGroups, is.SecurityGroups)) {
 			s.stale.claims.add(name)
 		}
 	}

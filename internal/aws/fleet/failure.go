@@ -54,6 +54,8 @@ var scopes = map[string]scope{
 	"PendingVerification":                               scopeAccount,
 	"UnauthorizedOperation":                             scopeDenied,
 	"AuthFailure":                                       scopeDenied,
+	"InvalidAMIID.NotFound":                             scopeClass,
+	"InvalidAMIID.Unavailable":                          scopeClass,
 	"InvalidGroup.NotFound":                             scopeClass,
 	"InvalidSecurityGroupID.NotFound":                   scopeClass,
 	"InvalidSnapshot.NotFound":                          scopeClass,

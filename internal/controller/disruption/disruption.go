@@ -57,9 +57,6 @@ func (d *Disrupter) Start(ctx context.Context) error {
 	if !d.Cluster.Wait(ctx) {
 		return nil
 	}
-	if d.Memory.Get().Disruption.TakenOver.IsZero() {
-		d.Memory.Update(func(m *model.Memory) { m.Disruption.TakenOver = d.Clock.Now().UTC() })
-	}
 	for last := (outcome{wake: d.Clock.Now()}); ; {
 		now := d.Clock.Now()
 		if state.Reached(last.wake, now) || state.Reached(last.rested, now) && d.Cluster.Generation() != last.generation {

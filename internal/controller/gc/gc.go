@@ -15,7 +15,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -173,21 +172,27 @@ func (c *Collector) collectClaims(ctx context.Context, instances []cloud.Instanc
 
 // collectClaim deletes a claim that the listing lacks, if its instance is really gone.
 func (c *Collector) collectClaim(ctx context.Context, claim *karpv1.NodeClaim) error {
+	node, err := c.Cluster.NodeOf(ctx, claim)
+	if err != nil {
+		return err
+	}
 	instance, err := c.Machines.Instance(ctx, snapshot.InstanceID(claim.Status.ProviderID))
 	switch {
 	case errors.Is(err, cloud.ErrNotFound):
-		node, err := c.Cluster.NodeOf(ctx, claim)
-		if err != nil || node != nil && enrol.IsReady(node) || c.Clock.Since(state.LaunchTime(claim)) < state.ReadLag {
-			return err
+		if node != nil && enrol.IsReady(node) || c.Clock.Since(state.LaunchTime(claim)) < state.ReadLag {
+			return nil
 		}
 	case err != nil || !isEnding(instance):
 		return err
-	default:
-		// EC2's word outweighs a Ready Node, which a new instance with the same
-		// address may be keeping alive. Nothing is left to drain.
-		if err := c.Cluster.EditStatus(ctx, claim, func() {
-			claim.SetCondition(karpv1.ConditionInstanceTerminating, metav1.ConditionTrue, "", "", c.Clock.Now())
-		}); err != nil {
+	}
+	if node == nil && !claim.IsTrue(karpv1.ConditionRegistered) {
+		return c.Cluster.MarkEnded(ctx, claim, c.Clock.Now())
+	}
+	// EC2's word outweighs a Ready Node, which a new instance with the same address
+	// may be keeping alive. An instance that is only shutting down is drained, since
+	// that can take it many minutes.
+	if instance.State == cloud.StateTerminated {
+		if err := c.Cluster.MarkEnded(ctx, claim, c.Clock.Now()); err != nil {
 			return err
 		}
 	}

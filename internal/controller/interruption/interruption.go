@@ -13,9 +13,11 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/aws/notice"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
@@ -115,12 +117,23 @@ func (w *Watcher) claims(ctx context.Context) (map[string]*karpv1.NodeClaim, err
 }
 
 // act does what a notice calls for. It leaves shared, which is the cache's, unchanged.
-// Unless mayForce is set, pods keep their grace and their budgets.
-func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeClaim, mayForce bool) error {
+// In an outbreak, pods keep their grace and their budgets.
+func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeClaim, outbreak bool) error {
 	claim := shared.DeepCopy()
 	response := notice.Respond(n, claim.Labels, w.Clock.Now())
 	w.Memory.Cool(response.Cooldowns)
-	if err := w.drain(ctx, n, claim, response); err != nil || !response.Force || !mayForce {
+	if n.Kind == cloud.InstanceTerminated && !claim.IsTrue(karpv1.ConditionRegistered) && !state.IsDeleting(claim) {
+		return client.IgnoreNotFound(w.Cluster.MarkEnded(ctx, claim, w.Clock.Now()))
+	}
+	if response.Force && outbreak {
+		// As replacements join and drains end, the rest soon look like isolated faults.
+		spare := func() { metav1.SetMetaDataAnnotation(&claim.ObjectMeta, dovetail.AnnotationFailedWithMany, "true") }
+		if err := w.Cluster.Edit(ctx, claim, spare); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	err := w.drain(ctx, n, claim, response)
+	if err != nil || !response.Force || metav1.HasAnnotation(claim.ObjectMeta, dovetail.AnnotationFailedWithMany) {
 		return err
 	}
 	return client.IgnoreNotFound(w.Cluster.CutGrace(ctx, claim, w.Clock.Now()))

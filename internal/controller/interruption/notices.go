@@ -79,7 +79,7 @@ func (w *Watcher) handle(ctx context.Context, message cloud.Message, claims map[
 	w.Counters.received.WithLabelValues(kind).Inc()
 	for _, n := range message.Notices {
 		if claim := claims[n.InstanceID]; claim != nil {
-			if err := w.act(ctx, n, claim, true); err != nil {
+			if err := w.act(ctx, n, claim, false); err != nil {
 				return err
 			}
 		}
@@ -103,7 +103,7 @@ func (w *Watcher) checkHealth(ctx context.Context) error {
 			failing[n.InstanceID] = true
 		}
 	}
-	isolated := len(failing) <= health.MostFailing(len(claims))
+	outbreak := len(failing) > health.MostFailing(len(claims))
 	for _, n := range notices {
 		claim := claims[n.InstanceID]
 		if claim == nil {
@@ -112,7 +112,7 @@ func (w *Watcher) checkHealth(ctx context.Context) error {
 		if !state.IsDeleting(claim) {
 			w.Counters.unhealthy.WithLabelValues(string(n.Kind)).Inc()
 		}
-		err = cmp.Or(err, w.act(ctx, n, claim, isolated))
+		err = cmp.Or(err, w.act(ctx, n, claim, outbreak))
 	}
 	return err
 }

@@ -109,6 +109,9 @@ func (r *Reconciler) resume(ctx context.Context, claim *karpv1.NodeClaim) (time.
 		case errors.Is(err, cloud.ErrNotFound) && state.IsDeleting(claim) && r.Clock.Since(claim.DeletionTimestamp.Time) > state.ReadLag:
 			// Sending keeps failing, and EC2 would show the instance by now.
 			return time.Time{}, r.dropRequest(ctx, claim)
+		case errors.Is(err, cloud.ErrNotFound) && state.IsDeleting(claim) && age > interval.LaunchTimeout:
+			// Its pods have another claim, which needs the calls and the quota more.
+			return r.Clock.Now().Add(searchAfter), nil
 		}
 	}
 	wake, err := r.send(ctx, claim)

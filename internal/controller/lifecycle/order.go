@@ -40,6 +40,12 @@ func (r *Reconciler) order(ctx context.Context, claim *karpv1.NodeClaim) (cloud.
 		return cloud.Order{}, classNotReady(name, "is being deleted")
 	case ready != nil && ready.Status == metav1.ConditionFalse:
 		return cloud.Order{}, classNotReady(name, "is not ready: "+ready.Message)
+	case !class.IsReady():
+		// The status may answer an older spec, and the node would not count as drifted.
+		return cloud.Order{}, errNoInventory
+	case class.Spec.PlacementGroupSelector != nil && r.Stock.Inventory().Classes[name].PlacementGroup.ID == "":
+		// The status does not hold the group, so a class can be Ready before it is known.
+		return cloud.Order{}, errNoInventory
 	}
 	order, known := r.Cluster.Order(claim)
 	switch {

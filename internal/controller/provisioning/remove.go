@@ -17,6 +17,7 @@ import (
 // metricReasons holds the label of each reason, which is Karpenter's where it has one.
 var metricReasons = map[model.Reason]string{
 	model.NeverJoined:      "registration_timeout",
+	model.EndedEarly:       "garbage_collected",
 	model.NeverInitialized: "initialization_timeout",
 	model.NeverUsed:        "never_used",
 	model.Surplus:          "static_surplus",
@@ -44,7 +45,7 @@ func (p *Provisioner) removeOne(ctx context.Context, removal model.Removal) erro
 	if err := p.Cluster.Delete(ctx, claim); err != nil {
 		return err
 	}
-	if cause.Reason == model.NeverJoined {
+	if cause.Reason == model.NeverJoined || cause.Reason == model.EndedEarly {
 		p.Health.Record(removal.Node.Pool, false)
 	}
 	p.Metrics.ClaimDisrupted(claim.Labels, metricReasons[cause.Reason])

@@ -92,7 +92,6 @@ func (c *Cluster) createClaim(ctx context.Context, launch model.Launch) (*karpv1
 		return nil, err
 	}
 	claim := snapshot.NewClaim(&pool, launch)
-	claim.Finalizers = []string{karpv1.TerminationFinalizer}
 	if err := c.Create(ctx, claim); err != nil {
 		return nil, fmt.Errorf("creating a nodeclaim of pool %s: %w", pool.Name, err)
 	}

@@ -127,13 +127,7 @@ func (d Drain) Overdue(now time.Time) bool {
 // and pods stuck in termination.
 func Drainable(p *model.Pod, now time.Time) bool {
 	stuck := !p.Deleted.IsZero() && !now.Before(p.Deleted.Add(stuckAfter))
-	return !stuck && p.Shape.Owner != model.OwnerNode && !slices.ContainsFunc(p.Shape.Tolerations, toleratesTaint)
-}
-
-func toleratesTaint(t corev1.Toleration) bool {
-	anyValue := t.Operator == corev1.TolerationOpExists
-	noValue := (t.Operator == "" || t.Operator == corev1.TolerationOpEqual) && t.Value == ""
-	return (t.Effect == "" || t.Effect == Taint.Effect) && (t.Key == "" || t.Key == Taint.Key) && (anyValue || noValue)
+	return !stuck && p.Shape.Owner != model.OwnerNode && !p.Shape.Tolerates(Taint)
 }
 
 const lastWave = 3

@@ -38,9 +38,13 @@ func (r *Review) pace(pool string) time.Duration {
 
 func hasWorkload(n *model.Node) bool { return slices.ContainsFunc(n.Pods, (*model.Pod).Movable) }
 
-// timeOut gives up on the nodes that have had their time to join or initialise.
+// timeOut gives up on the nodes that have had their time to join or initialise, or never will.
 func (r *Review) timeOut() {
 	for _, n := range r.nodes {
+		if n.Ended && n.Phase == model.Launching {
+			r.Removals = append(r.Removals, model.Removal{Node: n, Cause: r.fail(n, model.Cause{Reason: model.EndedEarly})})
+			continue
+		}
 		cause, patience := r.awaited(n)
 		if patience <= 0 {
 			continue

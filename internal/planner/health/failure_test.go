@@ -180,3 +180,17 @@ func TestFailingZoneGetsOnlyThePodsThatNeedIt(t *testing.T) {
 		t.Errorf("bought %d nodes, %d of them in the failing zone; notices: %+v", len(bought), len(inA), l.plan.Notices)
 	}
 }
+
+func TestInstancesThatEndBeforeJoiningTripTheBreaker(t *testing.T) {
+	l := newLoop(t, oneChoice(), web(1)...)
+	for range 2 {
+		l.buyOne().Ended = true
+		l.Now = l.Now.Add(10 * time.Second)
+	}
+	if len(l.settle()) > 0 || len(l.Nodes) > 0 {
+		t.Fatal("launches did not pause")
+	}
+	if u := l.plan.Unschedulable; len(u) != 1 || !strings.Contains(u[0].Cause.Message(), "was terminated before it joined") {
+		t.Errorf("the pod is told %+v", u)
+	}
+}

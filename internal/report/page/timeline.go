@@ -72,7 +72,7 @@ var reasonClasses = map[string]string{
 	stillRunning: "running", "Empty": "empty", "Underutilized": "underused", "Unbalanced": "underused",
 	"Drifted": "drifted", "Expiring": "expired", "Expired": "expired",
 	"Interrupted": "interrupted", "spot_interrupted": "interrupted",
-	"Unhealthy": "failed", "NeverJoined": "failed", "NeverInitialized": "failed", "NeverUsed": "failed",
+	"Unhealthy": "failed", "NeverJoined": "failed", "EndedEarly": "failed", "NeverInitialized": "failed", "NeverUsed": "failed",
 }
 
 // scales are the extremes over all the runs of a page.
