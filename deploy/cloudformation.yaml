@@ -16,6 +16,11 @@ Parameters:
     Type: String
     Description: The controller's service account.
     Default: dovetail
+  UsePodIdentity:
+    Type: String
+    Description: Tie the controller's role to that account. Pod Identity wins over IAM roles for service accounts, so turn it off to use those.
+    AllowedValues: ["true", "false"]
+    Default: "true"
   CountFreePrefixes:
     Type: String
     Description: Let the controller read network interfaces, to count a subnet's free /28 blocks under prefix delegation.
@@ -23,6 +28,8 @@ Parameters:
     Default: "true"
 
 Conditions:
+  UsesPodIdentity:
+    Fn::Equals: [{Ref: UsePodIdentity}, "true"]
   CountsFreePrefixes:
     Fn::Equals: [{Ref: CountFreePrefixes}, "true"]
 
@@ -66,6 +73,7 @@ Resources:
 
   ControllerIdentity:
     Type: AWS::EKS::PodIdentityAssociation
+    Condition: UsesPodIdentity
     Properties:
       ClusterName: {Ref: ClusterName}
       Namespace: {Ref: Namespace}
@@ -277,3 +285,12 @@ Outputs:
   ControllerRoleArn:
     Description: The role that EKS Pod Identity gives the controller.
     Value: {Fn::GetAtt: [ControllerRole, Arn]}
+  ControllerPolicyArns:
+    Description: The controller's policies, for a role of your own.
+    Value:
+      Fn::Join:
+        - " "
+        - - Ref: LaunchPolicy
+          - Ref: ProfilePolicy
+          - Ref: ReadPolicy
+          - Fn::If: [CountsFreePrefixes, {Ref: PrefixPolicy}, {Ref: AWS::NoValue}]

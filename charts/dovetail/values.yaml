@@ -1,5 +1,5 @@
 # Every value of Karpenter's chart has the same name and meaning here, so its
-# values file can be used as it is, less controller.image.
+# values file can be used, less controller.image and the names that its own release holds.
 
 # Each setting is one of the controller's flags: see `dovetail controller --help`.
 # Strings may hold Helm templates. An unknown setting stops the installation.
@@ -28,6 +28,8 @@ settings:
   minValuesPolicy: Strict
   # Dovetail's own: point pods at the new node that was planned for them.
   nominatePods: true
+  # Dovetail's own: plan beside another autoscaler, and change nothing.
+  shadow: false
   featureGates:
     capacityBuffer: false
     nodeOverlay: false

@@ -19,6 +19,7 @@ const heapShare = 0.9
 
 func newControllerCommand() *cobra.Command {
 	var o options.Options
+	var cluster source
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Run the autoscaler in a cluster",
@@ -26,8 +27,8 @@ func newControllerCommand() *cobra.Command {
 that are no longer wanted.
 
 It takes Karpenter's flags. Each has a variable, its name in upper case with _
-for -; the flag wins. The cluster is that of KUBECONFIG or of the pod's service
-account, and AWS is reached through the SDK's standard variables.`,
+for -; the flag wins. The cluster is that of the kubeconfig or of the pod's
+service account, and AWS is reached through the SDK's standard variables.`,
 		Example: `  dovetail controller --cluster-name prod
   CLUSTER_NAME=prod FEATURE_GATES=SpotToSpotConsolidation=true dovetail controller`,
 		Args: cobra.NoArgs,
@@ -35,19 +36,20 @@ account, and AWS is reached through the SDK's standard variables.`,
 			if err := o.Complete(cmd.LocalNonPersistentFlags(), os.Getenv); err != nil {
 				return err
 			}
-			return runController(cmd, &o)
+			return runController(cmd, &o, &cluster)
 		},
 	}
 	o.Bind(cmd.Flags())
+	cluster.bindKubeconfig(cmd)
 	return cmd
 }
 
-func runController(cmd *cobra.Command, o *options.Options) error {
+func runController(cmd *cobra.Command, o *options.Options, cluster *source) error {
 	log, err := controller.OpenLog(o, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}).ClientConfig()
+	config, err := cluster.clientConfig().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return fmt.Errorf("no cluster to run in: set %s, or run in a pod with a service account", clientcmd.RecommendedConfigPathEnvVar)
 	} else if err != nil {

@@ -51,13 +51,11 @@ that has joined is deleted, and running the command twice is harmless.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&cluster.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
-	flags.StringVar(&cluster.context, "context", "", "the kubeconfig context (default: the current one)")
+	cluster.bindKubeconfig(cmd)
 	flags.StringVarP(&h.Namespace, "namespace", "n", options.DefaultNamespace, "the namespace that Dovetail ran in")
 	flags.StringVar(&h.Lease.Name, "leader-election-name", options.DefaultLease, "name of the lease")
 	flags.StringVar(&h.Lease.Namespace, "leader-election-namespace", "", "namespace of the lease (default: --namespace)")
 	flags.BoolVar(&dryRun, "dry-run", false, "only list what would be changed")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", cluster.completeContexts))
 	return cmd
 }
 

@@ -47,16 +47,20 @@ func bindSource(cmd *cobra.Command) *source {
 
 func bindLiveSource(cmd *cobra.Command) *source {
 	s, flags := &source{controller: pflag.NewFlagSet("controller", pflag.ContinueOnError)}, cmd.PersistentFlags()
-	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
-	flags.StringVar(&s.context, "context", "", "the kubeconfig context (default: the current one)")
+	s.bindKubeconfig(cmd)
 	flags.BoolVar(&s.noAWS, "no-aws", false, "take the built-in catalogue for a live cluster, and call no AWS API")
 	s.options.Bind(s.controller)
 	s.controller.Lookup("cluster-name").Usage = "the name in a live cluster's instance tags (default: the installed autoscaler's)"
 	for _, name := range append([]string{"cluster-name"}, decisive...) {
 		flags.AddFlag(s.controller.Lookup(name))
 	}
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", s.completeContexts))
 	return s
+}
+
+func (s *source) bindKubeconfig(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
+	cmd.PersistentFlags().StringVar(&s.context, "context", "", "the kubeconfig context (default: the current one)")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", s.completeContexts))
 }
 
 func (s *source) isLive() bool { return len(s.files) == 0 && s.scenario == "" }

@@ -20,6 +20,9 @@ import (
 func (e *exam) settings(ctx context.Context, d *report.Decision) (f findings) {
 	f = append(f, unknownFields[karpv1.NodePoolSpec](ctx, e, karpv1.GroupVersion.String(), "nodepools")...)
 	f = append(f, unknownFields[awsv1.EC2NodeClassSpec](ctx, e, awsv1.GroupVersion.String(), "ec2nodeclasses")...)
+	for _, class := range manifest.All[*awsv1.EC2NodeClass](e.Capture.Objects) {
+		f = append(f, newlyHeededSettings(class)...)
+	}
 	for _, warning := range e.Options.Warnings {
 		if !strings.Contains(warning, "KARPENTER_SERVICE") { // Karpenter's chart sets it, not its user
 			f.add(Warning, "%s", warning)

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -14,6 +15,8 @@ var (
 	oldestKubernetes, testedKubernetes = version.MajorMinor(1, 29), version.MajorMinor(1, 34)
 	// The first release with v1 of the APIs, and the one whose fields and hashes Dovetail has.
 	oldestKarpenter, knownKarpenter = version.MajorMinor(1, 0), version.MajorMinor(1, 14)
+	// The first release whose IAM policy lets status checks be read.
+	checkingKarpenter = version.MajorMinor(1, 12)
 )
 
 // minorOf returns nil for text that is no version.
@@ -51,6 +54,9 @@ func autoscalers(installations []live.Installation) (f findings) {
 		default:
 			f = append(f, karpenterVersion(name, in.Image)...)
 		}
+		if off, _ := strconv.ParseBool(in.Env["DISABLE_LEADER_ELECTION"]); off && in.Acts() {
+			f.add(Failed, "Deployment %s has leader election turned off, so it would act beside another autoscaler; turn it on before a switch", name)
+		}
 		if in.Acts() && !slices.Contains(namespaces, in.Namespace) {
 			namespaces = append(namespaces, in.Namespace)
 		}
@@ -75,6 +81,8 @@ func karpenterVersion(deployment, image string) (f findings) {
 		f.add(Unknown, "Deployment %s runs the image %s, whose version cannot be told", deployment, image)
 	case v.LessThan(oldestKarpenter):
 		f.add(Failed, "Deployment %s runs Karpenter %s; upgrade it to %s or later first", deployment, tag, oldestKarpenter)
+	case v.LessThan(checkingKarpenter):
+		f.add(Warning, "Deployment %s runs Karpenter %s, whose IAM policy lacks ec2:DescribeInstanceStatus; grant that, and install Dovetail in that namespace", deployment, tag)
 	case v.GreaterThan(knownKarpenter):
 		f.add(Warning, "Deployment %s runs Karpenter %s; Dovetail has the features of %s", deployment, tag, knownKarpenter)
 	default:

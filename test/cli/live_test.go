@@ -147,14 +147,16 @@ func checkDoctor(t *testing.T, box *sandbox.Sandbox) {
 		t.Errorf("%d checks, want 10", len(checks))
 	}
 
-	// An autoscaler that is too old, and an account that has none of the rights.
+	// An autoscaler that is too old and takes no lease, and an account that has none of the rights.
 	_, err := box.Cluster.Client.AppsV1().Deployments("kube-system").Patch(t.Context(), "autoscaler", types.JSONPatchType, []byte(`[
 		{"op": "add", "path": "/spec/paused", "value": true}, {"op": "replace", "path": "/spec/replicas", "value": 1},
+		{"op": "add", "path": "/spec/template/spec/containers/0/args", "value": ["--disable-leader-election=true"]},
 		{"op": "replace", "path": "/spec/template/spec/serviceAccountName", "value": "karpenter"},
 		{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "example.com/karpenter/controller:0.37.0"}]`), metav1.PatchOptions{})
 	must(t, err)
 	got := try(t, "", "doctor")
-	wantAll(t, got.stdout+got.stderr, "runs Karpenter 0.37.0; upgrade it", "rights that service account kube-system/karpenter lacks", "these checks failed: Autoscaler")
+	wantAll(t, got.stdout+got.stderr, "runs Karpenter 0.37.0; upgrade it", "has leader election turned off",
+		"rights that service account kube-system/karpenter lacks", "these checks failed: Autoscaler")
 	_, err = box.Cluster.Client.AppsV1().Deployments("kube-system").Patch(t.Context(), "autoscaler", types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`), metav1.PatchOptions{})
 	must(t, err)
 }

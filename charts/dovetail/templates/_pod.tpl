@@ -26,6 +26,7 @@
   "nominatePods" "NOMINATE_PODS"
   "preferencePolicy" "PREFERENCE_POLICY"
   "reservedENIs" "RESERVED_ENIS"
+  "shadow" "SHADOW"
   "subnetRefreshInterval" "SUBNET_REFRESH_INTERVAL"
   "vmMemoryOverheadPercent" "VM_MEMORY_OVERHEAD_PERCENT" }}
 {{- $_ := required "settings.clusterName is required" .Values.settings.clusterName }}

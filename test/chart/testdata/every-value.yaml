@@ -18,6 +18,7 @@ settings:
   subnetRefreshInterval: 2m
   preferencePolicy: Ignore
   minValuesPolicy: BestEffort
+  shadow: true
   nominatePods: false
   featureGates: {capacityBuffer: true, nodeOverlay: true, nodeRepair: true, reservedCapacity: false, spotToSpotConsolidation: true, staticCapacity: true}
 logLevel: error
