@@ -36,9 +36,13 @@ func relieve(s *model.Snapshot) model.Plan {
 
 // stranded returns the pods that are to leave closed nodes.
 func stranded(s *model.Snapshot) []*model.Pod {
+	if !slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return n.Closure == model.Closed }) {
+		return nil
+	}
+	ledger := place.NewWorld(s, nil).Addresses()
 	var pods []*model.Pod
 	for _, n := range s.Nodes {
-		pods = append(pods, address.Stranded(n, s.Now)...)
+		pods = append(pods, ledger.Stranded(n)...)
 	}
 	return pods
 }
@@ -47,7 +51,7 @@ func stranded(s *model.Snapshot) []*model.Pod {
 func moves(s *model.Snapshot, world *place.World, pods []*model.Pod, closing []model.Closing) []model.Move {
 	from := map[*model.Pod]*model.Node{}
 	for _, n := range s.Nodes {
-		for _, p := range address.Stranded(n, s.Now) {
+		for _, p := range world.Addresses().Stranded(n) {
 			from[p] = n
 		}
 	}

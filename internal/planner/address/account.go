@@ -57,8 +57,8 @@ type account struct {
 	// them are likely not to be whole.
 	blocks, doubt int
 	suspect       bool
-	// barren reports that a node is failing to get what the subnet seems to have.
-	barren bool
+	// failing counts the nodes that do not get what the subnet seems to have.
+	failing int
 
 	// left is what remains after all that is promised. It may be negative.
 	left cost
@@ -77,7 +77,7 @@ type account struct {
 
 // spare returns what new nodes may take.
 func (a *account) spare(stance Stance) cost {
-	if a.barren || a.suspect && stance < Bold {
+	if a.barren() || (a.suspect || a.failing > 0) && stance < Bold {
 		return cost{}
 	}
 	spare := a.left
@@ -89,6 +89,10 @@ func (a *account) spare(stance Stance) cost {
 	}
 	return spare
 }
+
+// barren reports that the subnet is to blame for its failing nodes. A single one
+// may be at fault itself, if there are likely to be blocks left.
+func (a *account) barren() bool { return a.failing > 1 || a.failing == 1 && a.blocks <= a.doubt }
 
 // open sets what is left before any promise, once all holdings are in.
 func (a *account) open() {

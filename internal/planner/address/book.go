@@ -231,7 +231,7 @@ func (b *Book) canGrow(st *Standing, more bill) bool {
 		}
 		a := &b.accounts[at]
 		left := a.left.minus(more[part])
-		if a.barren || left.addresses < 0 || a.prefixed && left.blocks < 0 {
+		if a.barren() || left.addresses < 0 || a.prefixed && left.blocks < 0 {
 			return false
 		}
 	}

@@ -102,7 +102,7 @@ func (l *Ledger) enter(st *Standing) {
 	home.idle += max(0, st.served()-st.pods)
 	home.reclaimable += st.reclaimable()
 	if st.belies(l) {
-		l.accounts[st.route.podsAccount()].barren = true
+		l.accounts[st.route.podsAccount()].failing++
 	}
 }
 

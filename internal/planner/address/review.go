@@ -76,7 +76,7 @@ func (b *Book) reviewPool(pool []*Standing, relief *model.Relief) (model.Cause, 
 			relief.Closings = append(relief.Closings, reopening(st.node))
 		case st.closed():
 			places--
-			if len(Stranded(st.node, b.ledger.snapshot.Now)) == 0 {
+			if len(b.ledger.Stranded(st.node)) == 0 {
 				done = append(done, st)
 			}
 		case b.stuck(st):
@@ -133,6 +133,12 @@ func (b *Book) closing(st *Standing, to model.Closure) model.Closing {
 
 func (st *Standing) closed() bool { return st.node.Closure == model.Closed }
 
+// known reports that EC2 has listed the node's holdings, and that they are not
+// plainly out of date, as they are if more pods are ready than they serve.
+func (st *Standing) known() bool {
+	return st.listed && (!st.profile.pooled() || st.ready <= st.served())
+}
+
 // short returns how many of the node's pods its holdings leave without an
 // address. A pod that is pulling its image has not reported its address either,
 // so waiting proves nothing by itself.
@@ -163,12 +169,14 @@ func (st *Standing) waited(l *Ledger, wait time.Duration) bool {
 
 func (b *Book) stuck(st *Standing) bool {
 	switch {
-	case !st.listed || !st.doubtful():
+	case !st.known() || !st.doubtful():
 		return false
 	case b.ledger.exhausted(st):
 		return st.waited(b.ledger, briefWait)
 	default:
-		return st.profile.pooled() && st.pods > st.served() && st.waited(b.ledger, longWait)
+		// Pods that wait for a volume ask for no address, so a pool with idle ones does not grow for them.
+		allInUse := st.pods-len(st.waiting) >= st.served()
+		return st.profile.pooled() && st.pods > st.served() && allInUse && st.waited(b.ledger, longWait)
 	}
 }
 
@@ -199,7 +207,7 @@ func (l *Ledger) exhausted(st *Standing) bool {
 
 // dry reports that the next pod sent to the node would be stuck.
 func (b *Book) dry(st *Standing) bool {
-	return st.listed && st.profile.pooled() && !st.starting() && st.short() == 0 && st.pods >= st.served() &&
+	return st.known() && st.profile.pooled() && !st.starting() && st.short() == 0 && st.pods >= st.served() &&
 		st.hasRoom() && b.ledger.exhausted(st)
 }
 
@@ -227,12 +235,16 @@ func (b *Book) recovered(st *Standing) bool {
 	switch {
 	case st.route.cni.Kind == model.CNIOverlay:
 		return true
+	case !st.profile.pooled() && st.ready > 0:
+		return true // its pods do without the subnet's addresses
 	case !st.listed || st.short() > 0:
 		return false
 	case !st.profile.pooled():
 		return !b.ledger.exhausted(st)
 	case st.served() >= st.maxPods-st.hostPods:
 		return st.branches == 0 || b.accounts[st.route.podsAccount()].Free > 0
+	case st.served() >= st.profile.Addressable():
+		return st.served() > st.pods // it is full again, and closed again, before it can be short
 	default:
 		return st.served() > st.pods && !b.ledger.exhausted(st)
 	}
@@ -242,7 +254,7 @@ func (b *Book) recovered(st *Standing) bool {
 // have room, where that was only a guess.
 func (st *Standing) belies(l *Ledger) bool {
 	guessed := st.route.cni.Kind == model.CNIUnknown || st.profile.unit > 1 && l.accounts[st.route.podsAccount()].FreeBlocks == nil
-	return guessed && st.node.Closure != model.Open && st.listed && st.pods >= st.served() && !l.exhausted(st)
+	return guessed && st.node.Closure != model.Open && st.known() && st.pods >= st.served() && !l.exhausted(st)
 }
 
 // suspects returns the subnets to avoid, or nil if they are as remembered. The
@@ -256,7 +268,7 @@ func (l *Ledger) suspects() []model.Suspect {
 		}
 	}
 	for at := range l.accounts {
-		if a := &l.accounts[at]; a.barren && until[a.ID].Before(now.Add(suspectFor/2)) {
+		if a := &l.accounts[at]; a.failing > 0 && until[a.ID].Before(now.Add(suspectFor/2)) {
 			until[a.ID], changed = now.Add(suspectFor), true
 		}
 	}
@@ -268,40 +280,4 @@ func (l *Ledger) suspects() []model.Suspect {
 		suspects = append(suspects, model.Suspect{Subnet: subnet, Until: until[subnet]})
 	}
 	return suspects
-}
-
-// Stranded returns the pods on a closed node that are to move: those that never
-// started, that a controller will replace and that do not refuse disruption.
-func Stranded(n *model.Node, now time.Time) []*model.Pod {
-	if n.Closure != model.Closed || !n.Deleted.IsZero() {
-		return nil
-	}
-	taint := model.Closed.Taint()
-	var pods []*model.Pod
-	for _, p := range n.Pods {
-		// The successor of a pod that tolerates the taint could come straight back.
-		if p.AwaitsAddress && p.Deleted.IsZero() && p.Movable() && p.Shape.Owner != model.OwnerNone && !p.Protected(now) && !p.Shape.Tolerates(taint) {
-			pods = append(pods, p)
-		}
-	}
-	return pods
-}
-
-// Refuge returns how many stranded pods a node may be given now. Where its
-// pool could be failing for the same unseen reason as theirs, that is only as
-// many as it already holds addresses for.
-func (l *Ledger) Refuge(n, from *model.Node) int {
-	st, source := l.standingOf[n], l.standingOf[from]
-	switch {
-	case n.Phase != model.Initialized || !n.GatedSince.IsZero() || n.ReadySince.IsZero():
-		return 0
-	case st == nil || !st.profile.pooled():
-		return unbounded
-	case st.short() > 0:
-		return 0
-	case source != nil && l.exhausted(source):
-		return unbounded
-	default:
-		return max(0, st.served()-st.pods)
-	}
 }

@@ -26,7 +26,9 @@ type Standing struct {
 	// need an address. Those that are waiting have none yet.
 	pods, branches, hostPods int
 	waiting                  []*model.Pod
-	maxPods                  int
+	// ready counts those of pods that surely have one.
+	ready   int
+	maxPods int
 	// covered is how many pods its promise pays for, and sure how many it can
 	// serve even if its subnets are overdrawn.
 	covered, sure int
@@ -108,6 +110,8 @@ func (st *Standing) countPods(awaited func(*model.Node) []*model.Shape) {
 		} else if st.isBranch(p.Shape) {
 			// EC2 counts a branch interface, but lists it with no instance.
 			st.holds = st.holds.withBranch(st.route)
+		} else if p.Ready && !p.Shape.HostNetwork && p.Deleted.IsZero() {
+			st.ready++
 		}
 	}
 	if st.starting() {
