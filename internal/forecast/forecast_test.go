@@ -40,15 +40,13 @@ func same[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func TestATypeWithoutAPriceIsStillKnownToBeOffered(t *testing.T) {
+func TestATypeWithoutAPriceIsKnownButNotForSale(t *testing.T) {
 	cat := *catalog.Builtin()
 	m5, _ := cat.Type("m5.large")
 	cat.Types, cat.OnDemand = []catalog.InstanceType{*m5}, nil
 	class := newClass(t, "al2023", "")
-	class.Status.Subnets = class.Status.Subnets[:2]
 	got := forecast.Class(&cat, class, forecast.DefaultOptions()).Type("m5.large")
 	same(t, "offerings", len(got.Offerings), 0)
-	same(t, "zones", got.Unpriced, []string{"us-east-1a", "us-east-1b"})
 }
 
 func TestAllocatableFollowsTheFamilyAndTheKubeletsSettings(t *testing.T) {

@@ -54,12 +54,8 @@ func (s *sizer) network(t *catalog.InstanceType) model.NetworkLimits {
 		ENIs:       s.podInterfaces(t, 0),
 		IPv4PerENI: t.Network.IPv4PerENI,
 		Prefixes:   onNitro(t),
-		Trunk:      supportsTrunk(t),
+		Trunk:      branchInterfaces(t) > 0,
 	}
-}
-
-func supportsTrunk(t *catalog.InstanceType) bool {
-	return onNitro(t) && !t.Burstable
 }
 
 // branchSteps gives the branch interfaces that types of at least so many vCPUs
@@ -74,12 +70,32 @@ var branchSteps = []struct{ vcpus, usual, flex int }{
 	{1, 4, 3},
 }
 
+// fewerBranches holds the types for which AWS publishes less than their size suggests.
+var fewerBranches = map[string]int{
+	"dl1.24xlarge":  62,
+	"g4ad.16xlarge": 6, "g4ad.2xlarge": 12, "g4ad.4xlarge": 11, "g4ad.8xlarge": 10, "g4ad.xlarge": 12,
+	"g5.2xlarge": 17, "g5.4xlarge": 34, "g5.xlarge": 4,
+	"g6e.48xlarge": 82,
+	"i3en.2xlarge": 28, "i3en.large": 5, "i3en.xlarge": 12,
+	"i4i.2xlarge": 26, "i4i.4xlarge": 52, "i4i.large": 0, "i4i.xlarge": 6,
+	"i7ie.2xlarge": 27, "i7ie.3xlarge": 27,
+	"i8ge.2xlarge": 27, "i8ge.3xlarge": 25, "i8ge.6xlarge": 52,
+	"m8azn.3xlarge": 34, "m8azn.large": 8, "m8azn.medium": 3,
+	"p4d.24xlarge": 62, "p4de.24xlarge": 62,
+	"trn1.2xlarge": 17, "trn1.32xlarge": 82,
+	"u-3tb1.56xlarge": 6, "u-6tb1.112xlarge": 0, "u-6tb1.56xlarge": 0,
+	"x2iedn.2xlarge": 27, "x2iedn.xlarge": 11,
+}
+
 // branchInterfaces estimates how many pods with security groups of their own a
 // node can run. No AWS API gives the number, but it follows the type's size
-// closely. Types with accelerators stray from it the most.
+// closely.
 func branchInterfaces(t *catalog.InstanceType) int {
-	if !supportsTrunk(t) {
+	if !onNitro(t) || t.Burstable {
 		return 0
+	}
+	if published, ok := fewerBranches[t.Name]; ok {
+		return published
 	}
 	for _, step := range branchSteps {
 		if t.VCPUs < step.vcpus {

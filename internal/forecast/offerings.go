@@ -64,16 +64,13 @@ func placementLabels(subnet awsv1.Subnet, capacityType string, partitions int) [
 	return sets
 }
 
-// offerings lists on-demand and spot zone by zone, then reservations. It also
-// returns the zones in which a price is missing.
-func (m *market) offerings(t *catalog.InstanceType) (list []model.Offering, unpriced []string) {
+// offerings lists on-demand and spot zone by zone, then reservations. It leaves
+// out what has no price.
+func (m *market) offerings(t *catalog.InstanceType) []model.Offering {
 	onDemand, spot := m.cat.OnDemand[t.Name], m.cat.Spot[t.Name]
-	list = make([]model.Offering, 0, 2*min(len(t.Zones), len(m.zones)))
+	list := make([]model.Offering, 0, 2*min(len(t.Zones), len(m.zones)))
 	add := func(zone, capacityType string, price float64, labelSets []map[string]string) {
 		if price <= 0 {
-			if len(labelSets) > 0 && !slices.Contains(unpriced, zone) {
-				unpriced = append(unpriced, zone)
-			}
 			return
 		}
 		for _, labels := range labelSets {
@@ -90,7 +87,7 @@ func (m *market) offerings(t *catalog.InstanceType) (list []model.Offering, unpr
 	for _, r := range m.reservations[t.Name] {
 		list = append(list, m.reserved(r, onDemand)...)
 	}
-	return list, unpriced
+	return list
 }
 
 // reserved needs no list price: some types are sold only in capacity blocks. A

@@ -173,8 +173,10 @@ func (s *sizer) addExtended(capacity model.Resources, t *catalog.InstanceType) {
 	if name, ok := gpuResources[slug(t.GPU.Manufacturer)]; ok {
 		add(name, t.GPU.Count)
 	}
-	add(awsv1.ResourceNeuron, t.Neuron.Count)
-	add(awsv1.ResourceNeuronCore, t.Neuron.Count*t.Neuron.Cores)
+	if slug(t.Neuron.Manufacturer) == "aws" { // EC2 lists other makers' accelerators alike
+		add(awsv1.ResourceNeuron, t.Neuron.Count)
+		add(awsv1.ResourceNeuronCore, t.Neuron.Count*t.Neuron.Cores)
+	}
 	add(awsv1.ResourceEFA, s.interfaces.efas(t))
 	add(awsv1.ResourcePodENI, branchInterfaces(t))
 	if s.family.IsWindows() {

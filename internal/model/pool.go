@@ -78,9 +78,6 @@ type InstanceType struct {
 	Network NetworkLimits
 	// Offerings lists only zones in which the class has a subnet.
 	Offerings []Offering
-	// Unpriced lists those zones in which an offering is left out for want of a
-	// price. A node that runs there has not lost its type.
-	Unpriced []string
 	// Overlaid reports that a NodeOverlay adds to Capacity.
 	Overlaid bool
 }

@@ -286,3 +286,11 @@ func TestMinValuesCountsTypesOfUnlikeProportions(t *testing.T) {
 	s.Pending = plantest.Workload("app").CPU("3").Pods(1)
 	wantLeftPending(t, provision(t, s), 1, model.TooFewChoices, "minValues 2")
 }
+
+func TestDedicatedTenancyIsBoughtOnlyForPodsThatAskForIt(t *testing.T) {
+	const tenancy = "karpenter.k8s.aws/instance-tenancy"
+	s := plantest.Cluster(plantest.Pool("default").Types("m5.large"))
+	s.Pending = slices.Concat(plantest.Workload("vault").CPU("1500m").Select(tenancy, "dedicated").Pods(1), plantest.Workload("web").CPU("1500m").Pods(1))
+	wantLaunches(t, provisionAll(t, s), func(l model.Launch) string { return l.Pods[0].Shape.Workload + " " + l.Labels[tenancy] },
+		"default/vault dedicated", "default/web default")
+}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
@@ -22,6 +23,8 @@ type claimRecord struct {
 	ended                   bool
 	planned                 map[string]int
 	maxPods                 int
+	// wantsEFA reports that the instance is launched with EFA interfaces for its pods.
+	wantsEFA bool
 	// wish is kept until the claim has an instance; capacity and allocatable are known from then on.
 	wish                  *wish
 	capacity, allocatable model.Resources
@@ -78,6 +81,7 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		registered:    claim.IsTrue(karpv1.ConditionRegistered),
 		initialized:   claim.IsTrue(karpv1.ConditionInitialized),
 		ended:         claim.IsTrue(karpv1.ConditionInstanceTerminating),
+		wantsEFA:      !claim.Spec.Resources.Requests.Name(awsv1.ResourceEFA, "").IsZero(),
 		planned:       plannedShapes(claim.Annotations[dovetail.AnnotationPlannedPods]),
 		maxPods:       maxPodsOf(claim),
 		origin:        originOf(claim),

@@ -7,14 +7,15 @@ import (
 )
 
 // isTaken reports whether a pending pod must wait for a ReadWriteOncePod claim:
-// another pod that is staying has it, or has waited longer.
+// another pod that is staying has it, or a like one has waited longer. An unlike
+// one may be the pod that could not run, and that this one is to replace.
 func (s *Store) isTaken(claim key, asker *podRecord) bool {
 	if !asker.pending {
 		return false
 	}
 	for k := range s.readBy[ref{kindPVC, claim}] {
 		other := s.pods[k]
-		ahead := other.pending && cmp.Or(other.pod.Created.Compare(asker.pod.Created), k.compare(asker.key())) < 0
+		ahead := other.pending && other.base == asker.base && cmp.Or(other.pod.Created.Compare(asker.pod.Created), k.compare(asker.key())) < 0
 		if k != asker.key() && other.pod.Deleted.IsZero() && (other.node != "" || ahead) {
 			return true
 		}

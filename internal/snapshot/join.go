@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
@@ -155,6 +156,10 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 	}
 	s.addOrigin(n, claim)
 	claim.addForecast(n, class)
+	if n.Allocatable[awsv1.ResourceEFA] > 0 && !s.hasEFA(claim) {
+		n.Allocatable = maps.Clone(n.Allocatable)
+		delete(n.Allocatable, awsv1.ResourceEFA)
+	}
 	if node != nil {
 		addReport(n, claim, node)
 		s.addNodeState(n, node, claim.startupTaints)
@@ -168,6 +173,12 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		n.Price = s.listPrice(n)
 	}
 	return n
+}
+
+// hasEFA reports whether an instance of a type that can have EFA is launched with it.
+func (s *Store) hasEFA(claim *claimRecord) bool {
+	class := s.classes[claim.class]
+	return claim.wantsEFA || class != nil && len(class.class.Spec.NetworkInterfaces) > 0
 }
 
 func phaseOf(claim *claimRecord, node *nodeRecord) model.Phase {

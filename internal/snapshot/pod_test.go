@@ -234,3 +234,15 @@ func TestAClaimForOnePodPassesOnWhenItsHolderLeaves(t *testing.T) {
 		t.Errorf("with its holder gone: %s", obstacle.Message())
 	}
 }
+
+func TestAPendingPodKeepsNoClaimFromItsCorrectedSuccessor(t *testing.T) {
+	const mounts = `containers: [{name: a}], volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]`
+	for _, p := range pendingAfter(t,
+		pod("a-wrong", `spec: {nodeSelector: {disk: sdd}, `+mounts+`}`), pod("b-right", `spec: {`+mounts+`}`),
+		`{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}}`,
+		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOncePod], volumeName: disk}}`) {
+		if p.Shape.Obstacle != nil {
+			t.Errorf("%s: %s", p.Name, p.Shape.Obstacle.Message())
+		}
+	}
+}

@@ -17,8 +17,8 @@ import (
 // New makes the request for an order, less its tags and templates. It also
 // returns the choice behind each option.
 //
-// One call buys in one market and may name a type once in a zone, so later
-// choices that break either rule are left out.
+// One call buys in one market, and may name one capacity block and each type once
+// in a zone. Later choices that break those rules are left out.
 func New(order cloud.Order) (Request, []model.Choice, error) {
 	usable := slices.DeleteFunc(slices.Clone(order.Choices), func(c model.Choice) bool { return order.Subnets[c.Offering.Zone] == "" })
 	if len(usable) == 0 {
@@ -32,7 +32,8 @@ func New(order cloud.Order) (Request, []model.Choice, error) {
 		Confined:    first.Type.Labels[awsv1.LabelPlacementGroupID] != "" || order.Dedicated,
 		Prioritized: order.Claim.Annotations[karpv1.AnnotationPriceOverlayApplied] == "true",
 	}
-	if order.Class.Spec.Context != nil {
+	// As with Karpenter, a launch that is short of its minValues goes without.
+	if order.Class.Spec.Context != nil && order.Claim.Annotations[karpv1.AnnotationMinValuesRelaxed] != "true" {
 		r.Context = *order.Class.Spec.Context
 	}
 	var kept []model.Choice
@@ -47,6 +48,9 @@ func New(order cloud.Order) (Request, []model.Choice, error) {
 			Type: name, VCPUs: c.Type.Capacity[corev1.ResourceCPU] / 1000, Zone: o.Zone, Subnet: order.Subnets[o.Zone],
 			Image: c.Type.ImageID, Reservation: o.Reservation, Partition: PartitionOf(o),
 		})
+		if r.Market == CapacityBlock {
+			break
+		}
 	}
 	return r, kept, nil
 }

@@ -1,6 +1,9 @@
 package userdata
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 func al2(n Node) (string, error) {
 	parts, err := userParts(n.Custom, func(string) string { return typeShell })
@@ -34,7 +37,11 @@ func windows(n Node) string {
 	var b strings.Builder
 	b.WriteString("<powershell>\n")
 	// A script that brings its own tags would end the block before the node joins.
-	if own := strings.TrimSpace(powerShellTags.Replace(n.Custom)); own != "" {
+	own, otherTags := n.Custom, ""
+	if parts := powerShellBlock.FindStringSubmatch(own); parts != nil {
+		own, otherTags = parts[2], strings.TrimSpace(parts[1]+parts[3])
+	}
+	if own = strings.TrimSpace(own); own != "" {
 		b.WriteString(own + "\n")
 	}
 	b.WriteString(`& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1"`)
@@ -50,12 +57,13 @@ func windows(n Node) string {
 	if dns := n.Kubelet.ClusterDNS; len(dns) > 0 {
 		argument("DNSClusterIP", dns[0])
 	}
-	b.WriteString("\n</powershell>")
+	b.WriteString("\n</powershell>" + otherTags)
 	return b.String()
 }
 
 var (
-	powerShellTags = strings.NewReplacer("<powershell>", "", "</powershell>", "")
+	// powerShellBlock may stand among EC2's other tags, such as persist.
+	powerShellBlock = regexp.MustCompile(`(?s)^(.*?)<powershell>(.*)</powershell>(.*)$`)
 	// PowerShell ends a string at typographic quotes too.
 	powerShellQuotes = strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛")
 )

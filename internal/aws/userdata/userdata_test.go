@@ -170,6 +170,13 @@ func TestWindowsRunsTheOwnScriptAndThenJoins(t *testing.T) {
 		` -Base64ClusterCA 'Y2E=' -KubeletExtraArgs '`+kubeletFlags+`' -DNSClusterIP '10.100.0.10'`+"\n</powershell>")
 }
 
+func TestWindowsKeepsEC2sOtherTagsOutOfTheScript(t *testing.T) {
+	got := render(t, node(awsv1.FamilyWindows2022, "<powershell>Write-Host '<powershell>'</powershell>\n<persist>true</persist>\n"))
+	if !strings.HasPrefix(got, "<powershell>\nWrite-Host '<powershell>'\n& ") || !strings.HasSuffix(got, "'\n</powershell><persist>true</persist>") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestCustomUserDataIsUnchanged(t *testing.T) {
 	const text = "\ufeff any\r\n\x00thing "
 	same(t, render(t, node(awsv1.FamilyCustom, text)), text)

@@ -62,14 +62,9 @@ func (p *pass) driftOf(n *node) string {
 func (p *pass) classDrift(n *node, class *model.Class) string {
 	want, made := &class.Standard, &n.Origin
 	kind := class.Type(n.InstanceType())
-	// A reserved node stays reserved only for as long as its reservation lasts.
-	offered := kind != nil && slices.ContainsFunc(kind.Offerings, func(o model.Offering) bool {
-		return o.Zone == n.Zone() && (o.CapacityType == n.CapacityType() || n.CapacityType() == model.Reserved)
-	})
-	offered = offered || kind != nil && slices.Contains(kind.Unpriced, n.Zone())
 	reservation := made.Labels[labelReservation]
 	switch {
-	case !offered && p.reached(n.Created.Add(typeGrace)):
+	case kind == nil && p.reached(n.Created.Add(typeGrace)):
 		return typeNotFound
 	case differ(made.ClassHash, want.Hash):
 		return classDrifted

@@ -41,7 +41,8 @@ func TestEachKindOfDriftIsFound(t *testing.T) {
 			p.Requirements = append(p.Requirements, plantest.In("team", "a"))
 		}},
 		{"NodeClassDrift", false, func(p *model.Pool, _ *model.Node) { p.Class.Standard.Hash = "new" }},
-		{"InstanceTypeNotFound", true, func(p *model.Pool, _ *model.Node) { p.Class.Types[0].Offerings = nil }},
+		{"InstanceTypeNotFound", true, func(p *model.Pool, _ *model.Node) { p.Class.Types[0].Name = "m5.gone" }},
+		{"", false, func(p *model.Pool, _ *model.Node) { p.Class.Types[0].Offerings = nil }},
 		{"AMIDrift", true, func(p *model.Pool, _ *model.Node) { p.Class.Types[0].ImageID = "ami-2" }},
 		{"SecurityGroupDrift", true, func(p *model.Pool, _ *model.Node) { p.Class.Standard.SecurityGroups = []string{"sg-1", "sg-2"} }},
 		{"SubnetDrift", true, func(_ *model.Pool, n *model.Node) { n.Subnet = "subnet-gone" }},

@@ -54,6 +54,9 @@ func (w *World) newLister(p *pool) *lister {
 			custom[r.Key] = append(custom[r.Key], r)
 		}
 	}
+	if _, mentioned := w.mentions(labelTenancy); mentioned && custom[labelTenancy] == nil {
+		custom[labelTenancy] = []model.Requirement{} // a pool that is silent on it allows both
+	}
 	l.variants = w.variants(custom)
 	if len(l.variants) == 0 {
 		p.barren = "its labels and requirements contradict each other"
@@ -193,10 +196,10 @@ func (w *World) choicesFor(key string, requirements []model.Requirement) []label
 		listed = append(listed, valuesNear(r)...)
 	}
 	listed = append(listed, "default")
-	if key == labelTenancy {
-		listed = []string{"default", "dedicated"}
-	}
 	asked, mentioned := w.mentions(key)
+	if key == labelTenancy {
+		asked, listed = nil, []string{"default", "dedicated"}
+	}
 	if !mentioned {
 		choices := permitted(requirements, listed, true)
 		return choices[:min(1, len(choices))]

@@ -44,10 +44,10 @@ func (m *market) flexible(offers *bitset.BitSet, size pack.Vector) *bitset.BitSe
 	}
 	kept := m.flexibles[offers]
 	for _, p := range m.pools {
-		if m.anyHolds(m.and(kept, p.offers), size) {
+		own := m.and(offers, p.offers)
+		if !slices.ContainsFunc(p.Requirements, binding) || m.anyHolds(m.and(kept, own), size) || !m.anyHolds(own, size) {
 			continue
 		}
-		own := m.and(offers, p.offers)
 		kept = m.or(kept, m.where(func(i int) bool {
 			return own.Test(uint(i)) && m.priced[i].Room.Holds(size) && m.hasStandIns(i, own, size)
 		}))

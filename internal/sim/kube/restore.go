@@ -38,6 +38,7 @@ func (c *Cluster) RestorePods(pods []*corev1.Pod) {
 	for _, p := range pods {
 		switch workload, owner := snapshot.Workload(p); {
 		case owner == model.OwnerDaemonSet, p.DeletionTimestamp != nil, p.Status.Phase == corev1.PodSucceeded, p.Status.Phase == corev1.PodFailed:
+		case snapshot.IsForFargate(p):
 		case owner != model.OwnerNone && owner != model.OwnerNode:
 			owned[string(owner)+" "+workload] = append(owned[string(owner)+" "+workload], p)
 		case p.Spec.NodeName == "" || c.nodes[p.Spec.NodeName] != nil:
