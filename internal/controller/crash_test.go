@@ -225,7 +225,7 @@ func (s *saboteur) untainted() bool {
 }
 
 func TestDeathBeforeAndAfterEveryKindOfWrite(t *testing.T) {
-	s := &saboteur{rig: newRig(t, "two-pods.yaml", nil), crashes: map[string]int{}}
+	s := &saboteur{rig: newRig(t, "two-pods.yaml"), crashes: map[string]int{}}
 	s.revive()
 	s.until("both pods run on open nodes", func() bool { return s.running() == 2 && s.untainted() })
 

@@ -10,7 +10,7 @@ import (
 )
 
 func TestLeaksAreCollectedButNotAnotherClustersFleet(t *testing.T) {
-	r := newRig(t, "empty.yaml", nil)
+	r := newRig(t, "empty.yaml")
 	r.Account.AddImage(ec2.Image{ID: "ami-stranger", Arch: "amd64"})
 	var last ec2.Instance
 	for range 4 {
@@ -32,7 +32,7 @@ func TestLeaksAreCollectedButNotAnotherClustersFleet(t *testing.T) {
 }
 
 func TestAnInstanceThatEndsBeforeJoiningCountsAsAFailedLaunch(t *testing.T) {
-	r := newRig(t, "two-pods.yaml", nil)
+	r := newRig(t, "two-pods.yaml")
 	r.start(r.account(), taps{}, "--disable-leader-election")
 	r.await("a claim is given up on", func() bool {
 		for _, instance := range r.Account.Instances() {

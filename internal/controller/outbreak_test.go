@@ -15,7 +15,7 @@ import (
 )
 
 func TestNodesThatFailedChecksTogetherKeepTheirPDBsAsTheOutbreakShrinks(t *testing.T) {
-	r := newRig(t, "two-pods.yaml", nil)
+	r := newRig(t, "two-pods.yaml")
 	must(t, r.Create(t.Context(), &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
 		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(0)), Selector: &metav1.LabelSelector{}},

@@ -2,7 +2,6 @@ package controller_test
 
 import (
 	"context"
-	"io/fs"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -52,14 +51,11 @@ type rig struct {
 	log *os.File
 }
 
-func newRig(t *testing.T, scenarioFile string, crds fs.FS) *rig {
+func newRig(t *testing.T, scenarioFile string) *rig {
 	t.Helper()
 	s, err := scenario.LoadFile(filepath.Join("testdata", scenarioFile))
 	must(t, err)
-	if crds == nil {
-		crds = chart.CRDs()
-	}
-	box, err := sandbox.Start(t.Context(), sandbox.Options{Scenario: s, CRDs: crds})
+	box, err := sandbox.Start(t.Context(), sandbox.Options{Scenario: s, CRDs: chart.CRDs()})
 	must(t, err)
 	t.Cleanup(box.Stop)
 	for name, value := range box.Environment() {

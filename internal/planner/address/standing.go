@@ -105,12 +105,13 @@ func (st *Standing) countPods(awaited func(*model.Node) []*model.Shape) {
 	}
 	for _, p := range st.node.Pods {
 		count(p.Shape)
-		if p.AwaitsAddress {
+		switch {
+		case p.AwaitsAddress:
 			st.waiting = append(st.waiting, p)
-		} else if st.isBranch(p.Shape) {
+		case st.isBranch(p.Shape):
 			// EC2 counts a branch interface, but lists it with no instance.
 			st.holds = st.holds.withBranch(st.route)
-		} else if p.Ready && !p.Shape.HostNetwork && p.Deleted.IsZero() {
+		case p.Ready && !p.Shape.HostNetwork && p.Deleted.IsZero():
 			st.ready++
 		}
 	}
