@@ -189,7 +189,7 @@ type Setback struct {
 	Failures int       `json:"failures"`
 	Why      string    `json:"why"`
 	Until    time.Time `json:"until"`
-	// Nodes names the claims of the last, which other nodes then go before.
+	// Nodes names their claims, the latest last. Other nodes go before them.
 	Nodes []string `json:"nodes,omitempty"`
 }
 

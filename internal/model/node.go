@@ -122,7 +122,13 @@ func (n *Node) Zone() string { return n.Labels[corev1.LabelTopologyZone] }
 func (n *Node) InstanceType() string { return n.Labels[corev1.LabelInstanceTypeStable] }
 
 // CapacityType returns how the node was bought.
-func (n *Node) CapacityType() string { return n.Labels[LabelCapacityType] }
+func (n *Node) CapacityType() string {
+	bought, labelled := n.Labels[LabelCapacityType]
+	if !labelled && n.Labels["eks.amazonaws.com/capacityType"] == "SPOT" { // a managed node group's
+		return Spot
+	}
+	return bought
+}
 
 // HasTaint reports whether the node has a taint with that key.
 func (n *Node) HasTaint(key string) bool {

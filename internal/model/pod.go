@@ -193,6 +193,8 @@ type PDB struct {
 	Selector        labels.Selector
 	// Allowed is status.disruptionsAllowed.
 	Allowed int
+	// NeverAllows reports that it would allow none even with all its pods healthy.
+	NeverAllows bool
 	// EvictsUnhealthy is unhealthyPodEvictionPolicy: AlwaysAllow.
 	EvictsUnhealthy bool
 }

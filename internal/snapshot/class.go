@@ -74,6 +74,9 @@ func classProblem(class *awsv1.EC2NodeClass) string {
 			failures = append(failures, fmt.Sprintf("%s: %s", c.Type, c.Message))
 		}
 	}
+	if len(status.Conditions) == 0 && len(status.Subnets) == 0 && len(status.AMIs) > 0 {
+		return "selects no subnet"
+	}
 	if len(failures) == 0 {
 		return "has not been resolved yet"
 	}

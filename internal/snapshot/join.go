@@ -13,9 +13,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 )
 
-// labelEKSCapacityType is on the nodes of EKS managed node groups.
-const labelEKSCapacityType = "eks.amazonaws.com/capacityType"
-
 func nodeKey(n *model.Node) key {
 	if n.Claim != "" {
 		return key{name: n.Claim}
@@ -265,7 +262,7 @@ func (s *Store) listPrice(n *model.Node) float64 {
 	switch {
 	case s.inventory.Catalog == nil, n.CapacityType() == model.Reserved:
 		return 0
-	case n.CapacityType() == model.Spot, n.Labels[labelEKSCapacityType] == "SPOT":
+	case n.CapacityType() == model.Spot:
 		return s.inventory.Catalog.Spot[n.InstanceType()][n.Zone()]
 	default:
 		return s.inventory.Catalog.OnDemand[n.InstanceType()]

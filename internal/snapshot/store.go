@@ -252,6 +252,7 @@ func (s *Store) SetPDB(pdb *policyv1.PodDisruptionBudget) {
 		Name:            pdb.Name,
 		Selector:        selectorOf(pdb.Spec.Selector),
 		Allowed:         int(pdb.Status.DisruptionsAllowed),
+		NeverAllows:     pdb.Status.ExpectedPods > 0 && pdb.Status.DesiredHealthy >= pdb.Status.ExpectedPods,
 		EvictsUnhealthy: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
 	}
 	s.set(kindPDB, pdb, func(k key) { s.putPDB(k, value) })

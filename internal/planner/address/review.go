@@ -40,7 +40,10 @@ func (l *Ledger) Review() (model.Relief, []model.Notice) {
 	for _, st := range l.standings {
 		if st.node.Deleted.IsZero() {
 			byPool[st.node.Pool] = append(byPool[st.node.Pool], st)
-			relief.Recount = relief.Recount || st.node.Closure == model.Open && st.doubtful() && st.waited(l, recountAfter)
+			// After the long wait, the usual reads will do for a node that was not found stuck.
+			if st.node.Closure == model.Open && st.doubtful() && st.waited(l, recountAfter) && !st.waited(l, longWait) {
+				relief.Recount = true
+			}
 		}
 	}
 	var notices []model.Notice
@@ -134,20 +137,24 @@ func (b *Book) closing(st *Standing, to model.Closure) model.Closing {
 func (st *Standing) closed() bool { return st.node.Closure == model.Closed }
 
 // known reports that EC2 has listed the node's holdings, and that they are not
-// plainly out of date, as they are if more pods are ready than they serve.
+// plainly out of date, as they are if more pods are ready than it has addresses.
 func (st *Standing) known() bool {
-	return st.listed && (!st.profile.pooled() || st.ready <= st.served())
+	return st.listed && (!st.profile.pooled() || st.ready <= st.forPods)
 }
 
 // short returns how many of the node's pods its holdings leave without an
 // address. A pod that is pulling its image has not reported its address either,
 // so waiting proves nothing by itself.
 func (st *Standing) short() int {
+	return min(len(st.waiting), max(0, st.pods-st.served())+st.waitingBranches())
+}
+
+func (st *Standing) waitingBranches() int {
 	branches := 0
 	for _, p := range st.waiting {
 		branches += oneIf(st.isBranch(p.Shape))
 	}
-	return min(len(st.waiting), max(0, st.pods-st.served())+branches)
+	return branches
 }
 
 // doubtful reports that the node may have pods without an address.
@@ -175,7 +182,7 @@ func (b *Book) stuck(st *Standing) bool {
 		return st.waited(b.ledger, briefWait)
 	default:
 		// Pods that wait for a volume ask for no address, so a pool with idle ones does not grow for them.
-		allInUse := st.pods-len(st.waiting) >= st.served()
+		allInUse := st.pods-len(st.waiting)+st.waitingBranches() >= st.served()
 		return st.profile.pooled() && st.pods > st.served() && allInUse && st.waited(b.ledger, longWait)
 	}
 }

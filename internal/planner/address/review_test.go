@@ -157,8 +157,8 @@ func TestPodsThatWaitForVolumesBesideIdleAddressesAreNotAShortage(t *testing.T) 
 	s := cluster(m5Large(), "WARM_IP_TARGET=2", 500)
 	n := starve(s, time.Hour)
 	s.Network.Holdings[n.InstanceID][0] = model.Holding{Subnet: n.Subnet, Interfaces: 2, Secondary: 11}
-	if relieve(s); n.Closure != model.Open {
-		t.Error("closed a node that has two idle addresses")
+	if plan := relieve(s); n.Closure != model.Open || plan.Relief.Recount {
+		t.Error("closed a node that has two idle addresses, or keeps asking EC2 about it")
 	}
 }
 

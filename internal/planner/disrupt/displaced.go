@@ -5,8 +5,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
 )
 
 // drainPause is how long a drain may go without a pod leaving and still be
@@ -32,7 +34,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 			continue
 		}
 		for _, pod := range n.Pods {
-			if pod.Movable() && pod.Shape.Owner != model.OwnerNone {
+			if pod.Movable() && pod.Shape.Owner != model.OwnerNone && anchor(s, n, pod).Reason == "" {
 				pods = append(pods, pod)
 			}
 		}
@@ -40,9 +42,36 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 	return pods, draining
 }
 
-// beingDrained reports whether a node is cordoned and its pods are leaving.
+// Anchor returns what keeps a deleted node from ever being emptied, if anything does.
+func Anchor(s *model.Snapshot, n *model.Node) (cause model.Cause) {
+	for _, pod := range n.Pods {
+		if cause.Reason == "" && drain.Drainable(pod, s.Now) {
+			cause = anchor(s, n, pod)
+		}
+	}
+	return cause
+}
+
+// anchor returns what keeps a pod on a deleted node for good. No room is held
+// for such a pod, since no successor is coming.
+func anchor(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
+	if n.Deleted.IsZero() || !n.Deadline.IsZero() || !pod.Deleted.IsZero() || n.ReadySince.IsZero() {
+		return model.Cause{}
+	}
+	if pod.DoNotDisrupt.Set && pod.DoNotDisrupt.For == 0 {
+		return model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(pod)}
+	}
+	for _, pdb := range s.PDBs {
+		if pdb.NeverAllows && pod.Ready && pdb.Namespace == pod.Namespace && pdb.Selector.Matches(labels.Set(pod.Shape.Labels)) {
+			return model.Cause{Reason: model.PDBBlocks, Key: pdb.Namespace + "/" + pdb.Name, Subject: nameOf(pod), Have: 1}
+		}
+	}
+	return model.Cause{}
+}
+
+// beingDrained reports whether a node is cordoned and someone else is moving its pods.
 func beingDrained(n *model.Node, now time.Time) bool {
-	if !n.Deleted.IsZero() || !n.HasTaint(corev1.TaintNodeUnschedulable) {
+	if !n.Deleted.IsZero() || n.HasTaint(model.TaintDisrupted) || !n.HasTaint(corev1.TaintNodeUnschedulable) {
 		return false
 	}
 	return now.Before(n.QuietSince.Add(drainPause)) || slices.ContainsFunc(n.Pods, func(pod *model.Pod) bool {

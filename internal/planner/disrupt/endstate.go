@@ -16,7 +16,7 @@ import (
 // rank sorts the movers by the waste that each eviction would end.
 func (s *search) rank() {
 	slices.SortStableFunc(s.movers, func(a, b *node) int {
-		return cmp.Or(lastIf(s.failedLast(a), s.failedLast(b)), cmp.Compare(s.promise(b), s.promise(a)), cmp.Compare(a.use, b.use))
+		return cmp.Or(lastIf(s.failing(a), s.failing(b)), cmp.Compare(s.promise(b), s.promise(a)), cmp.Compare(a.use, b.use))
 	})
 	s.movers = s.evenly(s.movers)
 }

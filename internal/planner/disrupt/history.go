@@ -84,9 +84,20 @@ func (p *pass) setBack(pl *pool, op *model.Operation, why model.Cause) {
 	const enoughDoublings = 10
 	s := p.setback(pl)
 	s.Until = p.Now.Add(min(longestPause, firstPause<<min(s.Failures, enoughDoublings)))
-	s.Failures, s.Why, s.Nodes = s.Failures+1, why.Message(), op.Nodes
+	s.Failures, s.Why = s.Failures+1, why.Message()
+	earlier := slices.DeleteFunc(slices.Clone(s.Nodes), func(claim string) bool { return p.byClaim[claim] == nil || slices.Contains(op.Nodes, claim) })
+	s.Nodes = slices.Concat(earlier, op.Nodes)
 	if s.Failures > 1 || why.Reason == model.ReplacementFailed {
 		p.plan.Notices = append(p.plan.Notices, model.Notice{Kind: kindPool, Name: pl.Name, Warning: true, Cause: stalled(s)})
+	}
+}
+
+// endSetbacks ends the pools' pauses. Nodes that have failed still go last.
+func (p *pass) endSetbacks(pools []string) {
+	for i, s := range p.history.Setbacks {
+		if slices.Contains(pools, s.Pool) {
+			p.history.Setbacks[i] = model.Setback{Pool: s.Pool, Until: p.Now, Nodes: s.Nodes}
+		}
 	}
 }
 
@@ -94,11 +105,16 @@ func stalled(s *model.Setback) model.Cause {
 	return model.Cause{Reason: model.ReplacementStalled, Pool: s.Pool, Have: int64(s.Failures), Detail: s.Why, Until: s.Until}
 }
 
-// failedLast reports whether the node was in its pool's last failed operation.
-func (p *pass) failedLast(n *node) bool {
-	s := p.setback(n.pool)
-	return s != nil && slices.Contains(s.Nodes, n.Claim)
+// lastFailure is higher the later an operation failed on the node, and zero if none has.
+func (p *pass) lastFailure(n *node) int {
+	if s := p.setback(n.pool); s != nil {
+		return slices.Index(s.Nodes, n.Claim) + 1
+	}
+	return 0
 }
+
+// failing reports whether an operation has failed on the node, and none in its pool has worked since.
+func (p *pass) failing(n *node) bool { return p.lastFailure(n) > 0 && p.setback(n.pool).Failures > 0 }
 
 const kindPool = "NodePool"
 

@@ -30,14 +30,19 @@ func (p *pass) restoreLimits(calledOff map[*node]bool) {
 			// Before these were launched the pool was within its limits, so no other need go.
 			return cmp.Or(lastIf(!calledOff[a], !calledOff[b]), cmp.Compare(a.upheaval, b.upheaval))
 		})
-		l, limited := pl.limits[model.NodeUnderutilized]
+		mayEvict := !pl.frozen(model.NodeUnderutilized) && !pl.frozen(model.NodeDrifted)
 		for _, n := range leftovers {
-			mayEvict := !limited || l.nodes > 0
 			if pl.exceedsLimits(nil) && (n.empty() || mayEvict) && p.protection(n, model.NodeUnneeded).Reason == "" {
 				p.force(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded, Key: "limits"}})
 			}
 		}
 	}
+}
+
+// frozen reports whether a budget allows no node for a reason.
+func (pl *pool) frozen(reason model.Reason) bool {
+	l, limited := pl.limits[reason]
+	return limited && l.nodes <= 0
 }
 
 // leftOver reports whether a node replaces one that is still there, in an operation that has ended.

@@ -14,13 +14,6 @@ import (
 // successors of evicted pods appear.
 const settle = 2 * time.Second
 
-// patience is how long an operation may make no progress in each stage.
-var patience = map[model.Stage]time.Duration{
-	model.StageTainting: 5 * time.Minute,
-	model.StageWaiting:  20 * time.Minute,
-	model.StageEvicting: 10 * time.Minute,
-}
-
 // A wave is an operation with its nodes.
 type wave struct {
 	model.Operation
@@ -192,7 +185,8 @@ func (p *pass) named(claims []string) []*node {
 }
 
 func (p *pass) advance(w *wave) {
-	overdue := p.reached(w.Since.Add(patience[w.Stage]))
+	allowed := p.patienceWith(w)
+	overdue := p.reached(w.Since.Add(allowed))
 	if len(w.nodes) == 0 {
 		if !p.successorsPending(w) {
 			w.Later = nil
@@ -217,7 +211,7 @@ func (p *pass) advance(w *wave) {
 	case len(w.replacements) < w.Launched, overdue && ready < w.Launched:
 		p.fail(w, model.Cause{Reason: model.ReplacementFailed, Have: int64(ready), Need: int64(w.Launched)})
 	case overdue:
-		p.fail(w, model.Cause{Reason: model.NoProgress, Key: string(w.Stage), Have: int64(patience[w.Stage] / time.Minute)})
+		p.fail(w, model.Cause{Reason: model.NoProgress, Key: string(w.Stage), Have: int64(allowed / time.Minute)})
 	case slices.ContainsFunc(w.nodes, untainted):
 		if w.Stage != model.StageTainting {
 			p.enter(w, model.StageTainting)
@@ -259,7 +253,7 @@ func (p *pass) remove(w *wave, nodes []*node) {
 func (p *pass) finish(w *wave) {
 	w.ended = true
 	if movesPods(w.Reason) {
-		p.history.Setbacks = slices.DeleteFunc(p.history.Setbacks, func(s model.Setback) bool { return slices.Contains(w.Pools, s.Pool) })
+		p.endSetbacks(w.Pools)
 	}
 	p.report(&w.Operation, model.OperationFinished, p.named(w.Nodes), model.Cause{})
 }

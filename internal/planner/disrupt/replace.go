@@ -70,7 +70,7 @@ func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated [
 		return n.due.Reason == ""
 	})
 	pl.eligible[model.NodeDrifted] += len(wanted)
-	slices.SortStableFunc(wanted, func(a, b *node) int { return lastIf(p.failedLast(a), p.failedLast(b)) })
+	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(p.lastFailure(a), p.lastFailure(b)) })
 	if p.engaged(pl).Reason == "" {
 		if m := p.replacement(pl, wanted, min(pl.allowance(reason), headroom(pl)), outdated); m != nil {
 			p.start(reason, m, outdated)
@@ -111,8 +111,8 @@ func headroom(pl *pool) int {
 }
 
 // replacement returns the move of as many of the first nodes as can go together.
-func (p *pass) replacement(pl *pool, wanted []*node, most int, outdated []*node) *move {
-	closed := p.closing(setOf(outdated))
+func (p *pass) replacement(pl *pool, wanted []*node, allowed int, outdated []*node) *move {
+	closed, most := p.closing(setOf(outdated)), allowed
 	for len(wanted) > 0 && most > 0 && p.work < workLimit {
 		nodes := withinHorizon(wanted[:min(most, len(wanted))])
 		if pl.Replicas != nil {
@@ -131,6 +131,10 @@ func (p *pass) replacement(pl *pool, wanted []*node, most int, outdated []*node)
 			most = len(nodes) / 2
 		default:
 			wanted[0].due, wanted = m.obstacle, wanted[1:]
+			// Where many cannot go, the halving must leave work enough to find one that can.
+			if p.work < workLimit/2 {
+				most = allowed
+			}
 		}
 	}
 	return nil

@@ -161,7 +161,10 @@ func TestAReplacementDoesNotKeepItsPoolAboveItsLimit(t *testing.T) {
 		"the limit was lowered":   {func(s *model.Snapshot) { s.Pools[0].Limits[model.ResourceNodes] = 0 }, 0},
 		"its move was finished":   {func(s *model.Snapshot) { s.Nodes[2].Operation = "node-9.a" }, 0},
 		"its budget is closed":    {func(s *model.Snapshot) { s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "0"}} }, 0},
-		"it is protected":         {func(s *model.Snapshot) { s.Nodes[2].DoNotDisrupt = true }, 0},
+		"drift is frozen": {func(s *model.Snapshot) {
+			s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "0", Reasons: []string{"Drifted"}}}
+		}, 0},
+		"it is protected": {func(s *model.Snapshot) { s.Nodes[2].DoNotDisrupt = true }, 0},
 	} {
 		s := fullNodes(3)
 		s.Pools[0].Limits = model.Resources{model.ResourceNodes: 2}

@@ -36,7 +36,7 @@ func (c *Cluster) budgetChanged(object *policyv1.PodDisruptionBudget) {
 	}
 	b := &budget{PodDisruptionBudget: object, selector: selector, pods: map[*pod]bool{}}
 	b.publish = c.clock.NewAlarm(func() {
-		if before := b.Status.DisruptionsAllowed; slices.Contains(c.budgets, b) && b.recount() != before {
+		if slices.Contains(c.budgets, b) && b.recount() {
 			c.tell(object, false)
 		}
 	})
@@ -53,15 +53,22 @@ func (b *budget) cover(p *pod) {
 	}
 }
 
-// recount updates the status, and returns the disruptions allowed.
-func (b *budget) recount() int32 {
-	healthy, desired := b.health()
-	b.Status.DisruptionsAllowed = int32(max(0, healthy-desired)) //nolint:gosec // It is at most a count of pods.
-	return b.Status.DisruptionsAllowed
+// recount updates the status, and reports whether it has changed.
+//
+//nolint:gosec // Its figures are counts of pods.
+func (b *budget) recount() bool {
+	healthy, desired, expected := b.health()
+	status := &b.Status
+	counts := func() [3]int32 {
+		return [3]int32{status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods}
+	}
+	before := counts()
+	status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods = int32(max(0, healthy-desired)), int32(desired), int32(expected)
+	return counts() != before
 }
 
-func (b *budget) health() (healthy, desired int) {
-	expected, seen := 0, map[*workload]bool{}
+func (b *budget) health() (healthy, desired, expected int) {
+	seen := map[*workload]bool{}
 	for p := range b.pods {
 		if p.healthy() {
 			healthy++
@@ -72,13 +79,13 @@ func (b *budget) health() (healthy, desired int) {
 	}
 	switch least := b.Spec.MinAvailable; {
 	case least != nil && least.Type == intstr.Int:
-		return healthy, least.IntValue()
+		return healthy, least.IntValue(), len(b.pods)
 	case expected == 0 || least == nil && b.Spec.MaxUnavailable == nil:
-		return healthy, healthy
+		return healthy, healthy, expected
 	case least != nil:
-		return healthy, scaled(least, expected, true)
+		return healthy, scaled(least, expected, true), expected
 	}
-	return healthy, max(0, expected-scaled(b.Spec.MaxUnavailable, expected, true))
+	return healthy, max(0, expected-scaled(b.Spec.MaxUnavailable, expected, true)), expected
 }
 
 // Evict is the Eviction API: it deletes a pod unless its budget objects.
@@ -89,7 +96,7 @@ func (c *Cluster) Evict(object *corev1.Pod, cause scenario.DepartureCause) error
 			return errors.New("the pod has more than one PodDisruptionBudget")
 		}
 		b := p.budgets[0]
-		healthy, desired := b.health()
+		healthy, desired, _ := b.health()
 		alwaysUnready := ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
 		if healthy <= desired && (p.ready || !alwaysUnready && (healthy < desired || desired == 0)) {
 			return fmt.Errorf("the disruption budget %s needs %d healthy pods and has %d", b.Name, desired, healthy)
