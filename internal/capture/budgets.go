@@ -40,6 +40,7 @@ func (c *completion) completeBudgets() {
 			continue
 		}
 		pdb.Status.DisruptionsAllowed = int32(max(0, min(healthy, allowed)))
+		pdb.Status.ExpectedPods, pdb.Status.DesiredHealthy = int32(healthy), int32(healthy)-pdb.Status.DisruptionsAllowed
 	}
 }
 

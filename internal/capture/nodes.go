@@ -3,6 +3,7 @@ package capture
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 // completeNodes makes nodes that were written by hand, or dumped without their
 // claims, look as they would in a cluster.
 func (c *completion) completeNodes() {
+	c.dropClaimsWithoutNodes()
 	claimed := map[string]bool{}
 	for _, claim := range manifest.All[*karpv1.NodeClaim](c.Objects) {
 		claimed[claim.Status.ProviderID] = true
@@ -36,6 +38,27 @@ func (c *completion) completeNodes() {
 		} else if _, ok := node.Status.Allocatable[corev1.ResourcePods]; !ok && !claimed[node.Spec.ProviderID] {
 			c.warn("Node %s: status.allocatable has no pods, so the node takes none", node.Name)
 		}
+	}
+}
+
+// dropClaimsWithoutNodes leaves out the claims whose Nodes were not dumped with
+// them, which would seem never to have joined.
+func (c *completion) dropClaimsWithoutNodes() {
+	joined := map[string]bool{}
+	for _, node := range manifest.All[*corev1.Node](c.Objects) {
+		joined[node.Spec.ProviderID] = true
+	}
+	var dropped []string
+	c.Objects = slices.DeleteFunc(c.Objects, func(object manifest.Object) bool {
+		claim, ok := object.(*karpv1.NodeClaim)
+		if !ok || c.recorded[object] || !claim.IsTrue(karpv1.ConditionRegistered) || joined[claim.Status.ProviderID] {
+			return false
+		}
+		dropped = append(dropped, claim.Name)
+		return true
+	})
+	if len(dropped) > 0 {
+		c.warn("the input lacks the Node of NodeClaim %s, which is left out; dump the nodes too", firstOf(dropped))
 	}
 }
 

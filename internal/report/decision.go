@@ -13,6 +13,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/disrupt"
 )
 
 // A Decision is what the planner makes of a capture.
@@ -22,22 +23,60 @@ type Decision struct {
 	Provision, Disrupt model.Plan
 	// Took is the time spent in [planner.Decide].
 	Took time.Duration
+	// planned is Snapshot with the nodes that go at once shown as deleted.
+	planned *model.Snapshot
 }
 
 // Decide asks the planner for both parts of its decision.
 func Decide(c *capture.Capture) *Decision {
 	d := &Decision{Capture: c, Snapshot: c.Snapshot()}
 	start := time.Now()
-	d.Provision = planner.Decide(d.Snapshot, model.Provision)
+	d.decide(d.Snapshot)
+	if deleted := slices.Concat(d.Provision.Removals, d.Disrupt.Removals); len(deleted) > 0 {
+		d.decideAfter(deleted)
+	}
+	d.Took = time.Since(start)
+	return d
+}
+
+func (d *Decision) decide(s *model.Snapshot) {
+	d.planned, d.Provision = s, planner.Decide(s, model.Provision)
 	// Without a node of a pool there is nothing to disrupt, and no call to plan
 	// for the pending pods again; budgets are still looked at.
-	disrupted := *d.Snapshot
+	disrupted := *s
 	if !d.hasPoolNodes() {
 		disrupted.Pending = nil
 	}
 	d.Disrupt = planner.Decide(&disrupted, model.Disrupt)
-	d.Took = time.Since(start)
-	return d
+}
+
+// decideAfter takes the controller's next step too, in which the pods of nodes
+// that were deleted outright, such as expired ones, get their room.
+func (d *Decision) decideAfter(deleted []model.Removal) {
+	next, at := *d.Snapshot, map[string]int{}
+	next.Nodes = slices.Clone(next.Nodes)
+	for i, n := range next.Nodes {
+		at[n.ID()] = i
+	}
+	var going []model.Removal
+	var held []model.Hold
+	for _, r := range deleted {
+		n := *r.Node
+		n.Deleted, n.Deadline = next.Now, r.Deadline
+		if n.Deadline.IsZero() && n.TerminationGrace != nil {
+			n.Deadline = next.Now.Add(*n.TerminationGrace)
+		}
+		next.Nodes[at[n.ID()]] = &n
+		if anchor := disrupt.Anchor(&next, &n); anchor.Reason != "" {
+			anchor.Pool, anchor.Figures.Use = n.Pool, r.Cause.Figures.Use
+			held = append(held, model.Hold{Node: r.Node, Cause: anchor})
+		} else {
+			going = append(going, r)
+		}
+	}
+	d.decide(&next)
+	d.Provision.Removals = append(going, d.Provision.Removals...)
+	d.Disrupt.Disruption.Holds = append(held, d.Disrupt.Disruption.Holds...)
 }
 
 func (d *Decision) hasPoolNodes() bool {
@@ -82,7 +121,7 @@ func (d *Decision) cost() float64 {
 
 // Unhurried returns the decision if nothing that only takes time stood in the way.
 func (d *Decision) Unhurried() *Decision {
-	open, later := *d.Snapshot, *d
+	open, later := *d.planned, *d
 	open.Memory.Disruption.TakenOver, open.Memory.Disruption.Moves = time.Time{}, nil
 	open.Memory.Disruption.Gathering = open.Now.Add(-time.Hour)
 	open.Pools = each(open.Pools, func(pool *model.Pool) *model.Pool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/planner/place"
 )
 
 // A Plan is the output of `dovetail plan`. Money is in dollars an hour.
@@ -127,7 +128,12 @@ func (d *Decision) Plan() *Plan {
 	p.CurrentCostPerHour = round(p.CurrentCostPerHour)
 	p.LowerBoundPerHour = min(round(bound), p.EventualCostPerHour)
 
-	for _, n := range d.Notices() {
+	notices := d.Notices()
+	if slices.ContainsFunc(p.Subnets, func(s Subnet) bool { return !s.Assumed }) {
+		// Without this, subnets would look roomy only because the input lacks the CNI.
+		notices = append(notices, place.NewWorld(d.Snapshot, nil).Addresses().UnknownCNIs()...)
+	}
+	for _, n := range notices {
 		if text := n.Kind + " " + n.Name + ": " + n.Cause.Message(); n.Warning {
 			p.Warnings = append(p.Warnings, text)
 		} else {

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -26,6 +27,8 @@ type recorder struct {
 	costSeconds  float64
 	lowestFree   map[string]int
 	events       map[Event]bool
+	// refusal is the autoscaler's last word on why a pod gets no node.
+	refusal string
 	// waitingFrom is when the first spell began in which not all pods ran.
 	waitingFrom *time.Duration
 }
@@ -62,6 +65,9 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 	}
 	for _, event := range o.Events {
 		r.events[event] = true
+		if event.Reason == "FailedScheduling" && !schedulersCount.MatchString(event.Message) {
+			r.refusal = event.Message
+		}
 	}
 	for _, subnet := range o.Subnets {
 		if lowest, ok := r.lowestFree[subnet.ID]; !ok || subnet.Free < lowest {
@@ -129,3 +135,6 @@ func (r *recorder) summary() Summary {
 	}
 	return s
 }
+
+// schedulersCount matches kube-scheduler's own FailedScheduling events.
+var schedulersCount = regexp.MustCompile(`^(0/\d+ nodes are|no nodes) available`)

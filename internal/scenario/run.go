@@ -172,10 +172,11 @@ func (r *runner) wait(ctx context.Context, field string, w *Wait) (err error) {
 		return err
 	}
 	s := r.sample
-	r.result.Verdicts = append(r.result.Verdicts, Verdict{
-		Field: field, Met: met, Want: fmt.Sprintf("%s within %s", w.Until, w.Timeout),
-		Got: fmt.Sprintf("%d running, %d starting, %d pending and %d stuck on %d instances", s.Running, s.Starting, s.Pending, s.Stuck, s.Instances),
-	})
+	got := fmt.Sprintf("%d running, %d starting, %d pending and %d stuck on %d instances", s.Running, s.Starting, s.Pending, s.Stuck, s.Instances)
+	if !met && s.Pending > 0 && r.refusal != "" {
+		got += "; the last reason given: " + r.refusal
+	}
+	r.result.Verdicts = append(r.result.Verdicts, Verdict{Field: field, Met: met, Want: fmt.Sprintf("%s within %s", w.Until, w.Timeout), Got: got})
 	if !met {
 		return errGaveUp
 	}

@@ -40,6 +40,29 @@ func TestExplanations(t *testing.T) {
 	refused(t, `there is no NodePool "gpu", only default`, "", "explain", "nodepool", "gpu", "-f", heldBack)
 }
 
+func TestAPodThatGetsANodeIsToldOfNoMiss(t *testing.T) {
+	const input = `
+apiVersion: v1
+kind: Pod
+metadata: {name: web, labels: {app: web}}
+spec: {containers: [{name: app}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: cache}
+spec:
+  containers: [{name: app}]
+  affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}
+`
+	// The pool's limit rules out its largest types, and cache can only follow web.
+	for _, name := range []string{"web", "cache"} {
+		pod := view[report.Pod](t, input, "explain", "pod", name, "-f", "testdata/pool.yaml", "-f", "-")
+		if pod.State != "Launching" || pod.Pools[0].Left == 0 {
+			t.Errorf("want it launched, with offerings left: %+v", pod)
+		}
+	}
+}
+
 func TestASnapshotOfVersion1StillOpens(t *testing.T) {
 	const saved = "testdata/snapshot-v1.json"
 	plan := view[report.Plan](t, "", "plan", "-f", saved)

@@ -16,15 +16,14 @@ func drifted(count int, budget string) *model.Snapshot {
 	s := fullNodes(count)
 	s.Pools[0].Hash, s.Pools[0].Disruption.Budgets = "new", []model.Budget{{Nodes: budget}}
 	for _, n := range s.Nodes {
-		n.Origin.PoolHash = "old"
+		n.InstanceID, n.Origin.PoolHash = "i-"+n.Claim, "old"
 	}
 	return s
 }
 
 func TestANodeThatCannotBeReplacedLeavesTheWaveItsSize(t *testing.T) {
 	s := drifted(6, "4")
-	s.Nodes[0] = plantest.Node(s, "node-0", "c6a.xlarge", plantest.ZoneA, plantest.Workload("local").Select("disk", "own").Pods(1)...)
-	s.Nodes[0].Origin.PoolHash = "old"
+	s.Nodes[0].Pods[0].Shape = plantest.Workload("local").Select("disk", "own").Pods(1)[0].Shape
 	if got := len(disrupt.Step(s).Disruption.Taint); got != 4 {
 		t.Errorf("the wave has %d nodes, want the budget's 4", got)
 	}

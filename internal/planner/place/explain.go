@@ -63,7 +63,24 @@ func (r *run) explain(c *cohort) []model.Cause {
 	slices.SortStableFunc(causes, func(a, b model.Cause) int {
 		return slices.Index(nearness, b.Reason) - slices.Index(nearness, a.Reason)
 	})
+	// A pod that asks for a label or device that only a tainted pool has was meant for that pool.
+	if first := causes[0]; first.Reason == model.LabelConflict || first.Reason == model.Insufficient && first.Have == 0 {
+		if at := slices.IndexFunc(causes, func(cause model.Cause) bool { return r.lacksOnlyToleration(c, cause) }); at >= 0 {
+			causes = slices.Concat(causes[at:at+1], causes[:at], causes[at+1:])
+		}
+	}
 	return causes
+}
+
+func (r *run) lacksOnlyToleration(c *cohort, cause model.Cause) bool {
+	m := r.market()
+	return cause.Reason == model.Untolerated && slices.ContainsFunc(m.pools, func(p *pool) bool {
+		if p.Name != cause.Pool {
+			return false
+		}
+		labelled, _ := r.sieveLabels(c, p, p.offers)
+		return m.anyHolds(labelled, c.size)
+	})
 }
 
 func (r *run) explainPool(c *cohort, p *pool) model.Cause {
@@ -208,7 +225,7 @@ func (r *run) sieveBudgets(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.B
 			cause = refusal
 		}
 	}
-	if cause.Reason != "" && c.blockedBy.tally == nil {
+	if cause.Reason != "" && c.blockedBy.tally == nil && !r.hindsight {
 		return m.none, cause
 	}
 	return m.where(func(i int) bool { return offers.Test(uint(i)) && l.Room(i) != nil }), cause

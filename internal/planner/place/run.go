@@ -31,9 +31,12 @@ type run struct {
 	// bundles holds the lots that other pods may join.
 	bundles []*lot
 	// load is the bulk sent to each cell.
-	load        map[*cell]int64
-	book        *address.Book
-	lazyDemand  pack.Vector
+	load       map[*cell]int64
+	book       *address.Book
+	lazyDemand pack.Vector
+	// hindsight marks a run that only explains a pod which another run has placed.
+	hindsight bool
+
 	lazyLedger  *ledger
 	lazyForSale *bitset.BitSet
 	nodes       []*newNode

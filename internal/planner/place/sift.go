@@ -52,18 +52,25 @@ func (p Placement) Sift(pod *model.Pod) []Sifting {
 	r := p.run
 	if slices.Contains(p.Order(), pod) {
 		r = r.newRun(r.request, nil)
+		r.hindsight = true
+	}
+	var boughtFrom *pool
+	for _, n := range p.run.nodes {
+		if slices.ContainsFunc(n.steps, func(s *step) bool { return s.pod == pod }) {
+			boughtFrom = r.market().offers[n.offer].pool
+		}
 	}
 	c := r.cohorts[slices.IndexFunc(r.cohorts, func(c *cohort) bool { return c.Shape == pod.Shape })]
 	var siftings []Sifting
 	for _, pool := range r.market().pools {
 		if pool.Replicas == nil {
-			siftings = append(siftings, r.sift(c, pool))
+			siftings = append(siftings, r.sift(c, pool, pool == boughtFrom))
 		}
 	}
 	return siftings
 }
 
-func (r *run) sift(c *cohort, p *pool) Sifting {
+func (r *run) sift(c *cohort, p *pool, bought bool) Sifting {
 	m, s := r.market(), Sifting{Pool: p.Name}
 	if p.Class != nil {
 		for _, t := range p.Class.Types {
@@ -96,8 +103,10 @@ func (r *run) sift(c *cohort, p *pool) Sifting {
 	}
 	for _, sieve := range r.sieves() {
 		if offers != m.none {
-			to, _ := sieve.narrow(c, p, offers)
-			narrow(sieve.rule, to)
+			// A rule that the pod cannot meet alone was met by those planned with it.
+			if to, _ := sieve.narrow(c, p, offers); to != m.none || !bought {
+				narrow(sieve.rule, to)
+			}
 		}
 	}
 	if cheapest, ok := offers.NextSet(0); ok {
