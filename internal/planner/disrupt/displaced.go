@@ -42,7 +42,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 	return pods, draining
 }
 
-// Anchor returns what keeps a deleted node from ever being emptied, if anything does.
+// Anchor returns what keeps an expired node from ever being emptied, if anything does.
 func Anchor(s *model.Snapshot, n *model.Node) (cause model.Cause) {
 	for _, pod := range n.Pods {
 		if cause.Reason == "" && drain.Drainable(pod, s.Now) {
@@ -52,10 +52,12 @@ func Anchor(s *model.Snapshot, n *model.Node) (cause model.Cause) {
 	return cause
 }
 
-// anchor returns what keeps a pod on a deleted node for good. No room is held
-// for such a pod, since no successor is coming.
+// anchor returns what keeps a pod on an expired node for good. No room is held for
+// such a pod, since no successor is coming. A node that was deleted for another
+// reason, or whose capacity block ends, may lose its instance whatever the pod says.
 func anchor(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
-	if n.Deleted.IsZero() || !n.Deadline.IsZero() || !pod.Deleted.IsZero() || n.ReadySince.IsZero() {
+	expired := !n.Deleted.IsZero() && !n.Expires.IsZero() && !n.Deleted.Before(n.Expires) && !isPrepaid(n)
+	if !expired || !n.Deadline.IsZero() || !pod.Deleted.IsZero() || n.ReadySince.IsZero() {
 		return model.Cause{}
 	}
 	if pod.DoNotDisrupt.Set && pod.DoNotDisrupt.For == 0 {

@@ -55,9 +55,11 @@ func (p *pass) replaceOutdated() {
 	}
 }
 
+func isPrepaid(n *model.Node) bool { return n.Labels[labelReservationType] == "capacity-block" }
+
 func (p *pass) expiring(n *node) bool {
 	lead := longestLead
-	if n.Labels[labelReservationType] == "capacity-block" {
+	if isPrepaid(n.Node) {
 		lead = prepaidLead
 	}
 	return !n.Expires.IsZero() && p.reached(n.Expires.Add(-min(lead, n.Expires.Sub(n.Created)/leadDivisor)))

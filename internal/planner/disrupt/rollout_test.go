@@ -44,7 +44,7 @@ func TestNodesThatKeepFailingLetTheOthersGoFirst(t *testing.T) {
 	}
 }
 
-func TestRoomIsHeldOnlyForPodsThatWillLeaveADeletedNode(t *testing.T) {
+func TestRoomIsHeldOnlyForPodsThatWillLeaveAnExpiredNode(t *testing.T) {
 	closed := []*model.PDB{{Namespace: "default", Name: "all", Selector: labels.Everything(), NeverAllows: true}}
 	for name, c := range map[string]struct {
 		change func(*model.Snapshot)
@@ -53,10 +53,11 @@ func TestRoomIsHeldOnlyForPodsThatWillLeaveADeletedNode(t *testing.T) {
 		"nothing holds it":     {func(*model.Snapshot) {}, 1},
 		"it is protected":      {func(s *model.Snapshot) { s.Nodes[0].Pods[0].DoNotDisrupt.Set = true }, 0},
 		"its PDB never allows": {func(s *model.Snapshot) { s.PDBs = closed }, 0},
+		"it was interrupted":   {func(s *model.Snapshot) { s.PDBs, s.Nodes[0].Expires = closed, s.Now.Add(time.Hour) }, 1},
 		"a deadline ends that": {func(s *model.Snapshot) { s.PDBs, s.Nodes[0].Deadline = closed, s.Now.Add(time.Hour) }, 1},
 	} {
 		s := fullNodes(1)
-		s.Nodes[0].Deleted = s.Now
+		s.Nodes[0].Deleted, s.Nodes[0].Expires = s.Now, s.Now
 		c.change(s)
 		if pods, _ := disrupt.Displaced(s); len(pods) != c.want {
 			t.Errorf("%s: room is held for %d pods, want %d", name, len(pods), c.want)
