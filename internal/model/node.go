@@ -130,6 +130,13 @@ func (n *Node) CapacityType() string {
 	return bought
 }
 
+// BoundDrain gives a deleted node that has no deadline the one that its grace period sets.
+func (n *Node) BoundDrain() {
+	if n.Deadline.IsZero() && !n.Deleted.IsZero() && n.TerminationGrace != nil {
+		n.Deadline = n.Deleted.Add(*n.TerminationGrace)
+	}
+}
+
 // HasTaint reports whether the node has a taint with that key.
 func (n *Node) HasTaint(key string) bool {
 	for _, t := range n.Taints {

@@ -198,3 +198,8 @@ type PDB struct {
 	// EvictsUnhealthy is unhealthyPodEvictionPolicy: AlwaysAllow.
 	EvictsUnhealthy bool
 }
+
+// Covers reports whether the budget selects a pod.
+func (b *PDB) Covers(pod *Pod) bool {
+	return b.Namespace == pod.Namespace && b.Selector.Matches(labels.Set(pod.Shape.Labels))
+}

@@ -63,9 +63,7 @@ func (d *Decision) decideAfter(deleted []model.Removal) {
 	for _, r := range deleted {
 		n := *r.Node
 		n.Deleted, n.Deadline = next.Now, r.Deadline
-		if n.Deadline.IsZero() && n.TerminationGrace != nil {
-			n.Deadline = next.Now.Add(*n.TerminationGrace)
-		}
+		n.BoundDrain()
 		next.Nodes[at[n.ID()]] = &n
 		if anchor := disrupt.Anchor(&next, &n); anchor.Reason != "" {
 			anchor.Pool, anchor.Figures.Use = n.Pool, r.Cause.Figures.Use

@@ -161,9 +161,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		addReport(n, claim, node)
 		s.addNodeState(n, node, claim.startupTaints)
 	}
-	if n.Deadline.IsZero() && !n.Deleted.IsZero() && n.TerminationGrace != nil {
-		n.Deadline = n.Deleted.Add(*n.TerminationGrace)
-	}
+	n.BoundDrain()
 	if offering := offeringOf(n, class); offering != nil {
 		n.Price = offering.Price
 	} else {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
@@ -73,6 +72,6 @@ func (r *Reconciler) askToTerminate(ctx context.Context, claim *karpv1.NodeClaim
 		r.Events.Send(events.Warning(claim, "FailedTermination", err.Error()))
 		return false, err
 	default:
-		return false, r.setCondition(ctx, claim, karpv1.ConditionInstanceTerminating, metav1.ConditionTrue, "")
+		return false, r.Cluster.MarkEnded(ctx, claim, r.Clock.Now())
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
@@ -64,7 +63,7 @@ func anchor(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
 		return model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(pod)}
 	}
 	for _, pdb := range s.PDBs {
-		if pdb.NeverAllows && pod.Ready && pdb.Namespace == pod.Namespace && pdb.Selector.Matches(labels.Set(pod.Shape.Labels)) {
+		if pdb.NeverAllows && pod.Ready && pdb.Covers(pod) {
 			return model.Cause{Reason: model.PDBBlocks, Key: pdb.Namespace + "/" + pdb.Name, Subject: nameOf(pod), Have: 1}
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
@@ -92,7 +90,7 @@ func (p *pass) pdbsOf(pod *model.Pod) []*model.PDB {
 	if !s.matched {
 		s.matched = true
 		for _, pdb := range p.pdbs[pod.Namespace] {
-			if pdb.Selector.Matches(labels.Set(pod.Shape.Labels)) {
+			if pdb.Covers(pod) {
 				s.lazyPDBs = append(s.lazyPDBs, pdb)
 			}
 		}

@@ -44,8 +44,11 @@ func (m *market) flexible(offers *bitset.BitSet, size pack.Vector) *bitset.BitSe
 	}
 	kept := m.flexibles[offers]
 	for _, p := range m.pools {
+		if !slices.ContainsFunc(p.Requirements, binding) {
+			continue
+		}
 		own := m.and(offers, p.offers)
-		if !slices.ContainsFunc(p.Requirements, binding) || m.anyHolds(m.and(kept, own), size) || !m.anyHolds(own, size) {
+		if m.anyHolds(m.and(kept, own), size) || !m.anyHolds(own, size) {
 			continue
 		}
 		kept = m.or(kept, m.where(func(i int) bool {
