@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 )
@@ -33,15 +34,14 @@ func al2(n Node) (string, error) {
 
 func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
-func windows(n Node) string {
+func windows(n Node) (string, error) {
+	own, otherTags, err := untagged(n.Custom)
+	if err != nil {
+		return "", err
+	}
 	var b strings.Builder
 	b.WriteString("<powershell>\n")
-	// A script that brings its own tags would end the block before the node joins.
-	own, otherTags := n.Custom, ""
-	if parts := powerShellBlock.FindStringSubmatch(own); parts != nil {
-		own, otherTags = parts[2], strings.TrimSpace(parts[1]+parts[3])
-	}
-	if own = strings.TrimSpace(own); own != "" {
+	if own != "" {
 		b.WriteString(own + "\n")
 	}
 	b.WriteString(`& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1"`)
@@ -58,12 +58,28 @@ func windows(n Node) string {
 		argument("DNSClusterIP", dns[0])
 	}
 	b.WriteString("\n</powershell>" + otherTags)
-	return b.String()
+	return b.String(), nil
+}
+
+// untagged parts Windows user data into its script and EC2's other tags, such as
+// persist. A tag left in the script would end the block before the node joins.
+func untagged(text string) (script, otherTags string, err error) {
+	outside := strings.TrimSpace(powerShellBlock.ReplaceAllString(text, ""))
+	if strings.Contains(outside, "<powershell>") || strings.Contains(outside, "</powershell>") {
+		return "", "", errors.New("spec.userData has a powershell tag without its pair")
+	}
+	var blocks []string
+	for _, block := range powerShellBlock.FindAllStringSubmatch(text, -1) {
+		blocks = append(blocks, strings.TrimSpace(block[1]))
+	}
+	if blocks == nil {
+		return outside, "", nil
+	}
+	return strings.Join(blocks, "\n"), outside, nil
 }
 
 var (
-	// powerShellBlock may stand among EC2's other tags, such as persist.
-	powerShellBlock = regexp.MustCompile(`(?s)^(.*?)<powershell>(.*)</powershell>(.*)$`)
+	powerShellBlock = regexp.MustCompile(`(?s)<powershell>(.*?)</powershell>`)
 	// PowerShell ends a string at typographic quotes too.
 	powerShellQuotes = strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛")
 )

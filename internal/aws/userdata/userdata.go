@@ -72,7 +72,7 @@ func render(n Node) (string, error) {
 	case awsv1.FamilyBottlerocket:
 		return bottlerocket(n)
 	case awsv1.FamilyWindows2019, awsv1.FamilyWindows2022, awsv1.FamilyWindows2025:
-		return windows(n), nil
+		return windows(n)
 	default:
 		return "", fmt.Errorf("unknown image family %q", n.Family)
 	}

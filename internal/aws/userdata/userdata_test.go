@@ -177,6 +177,11 @@ func TestWindowsKeepsEC2sOtherTagsOutOfTheScript(t *testing.T) {
 	}
 }
 
+func TestWindowsRunsSeveralBlocksAsOne(t *testing.T) {
+	same(t, render(t, node(awsv1.FamilyWindows2022, "<powershell>one</powershell>\n<powershell>two</powershell>")),
+		render(t, node(awsv1.FamilyWindows2022, "one\ntwo")))
+}
+
 func TestCustomUserDataIsUnchanged(t *testing.T) {
 	const text = "\ufeff any\r\n\x00thing "
 	same(t, render(t, node(awsv1.FamilyCustom, text)), text)
@@ -189,6 +194,7 @@ func TestWhatCannotBeWrittenSafelyIsRefused(t *testing.T) {
 		`kubelet setting "cpu"`:        func(n *userdata.Node) { n.Kubelet.KubeReserved["cpu"] = "1 --x" },
 		"not an IP address":            func(n *userdata.Node) { n.Kubelet.ClusterDNS = []string{"dns.example"} },
 		"must end with the line --B--": func(n *userdata.Node) { n.Custom = strings.TrimSuffix(archive, "--B--\n") },
+		"tag without its pair":         func(n *userdata.Node) { n.Family, n.Custom = awsv1.FamilyWindows2022, "hi</powershell>" },
 		"EC2 allows 16384":             func(n *userdata.Node) { n.Custom = strings.Repeat("#", 16<<10) },
 	} {
 		n := node(awsv1.FamilyAL2, "")
