@@ -1,10 +1,17 @@
 package controller_test
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
 )
@@ -41,4 +48,33 @@ func TestAnInstanceThatEndsBeforeJoiningCountsAsAFailedLaunch(t *testing.T) {
 		return strings.Contains(r.logged(), "reason=EndedEarly")
 	})
 	r.await("both pods run", func() bool { return r.running() == 2 })
+}
+
+func TestAnInstanceThatIsSlowToShutDownIsDrained(t *testing.T) {
+	r := newRig(t, "two-pods.yaml")
+	r.forbidEvictions()
+	var shuttingDown atomic.Bool
+	r.start(r.account(), taps{aws: func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if !shuttingDown.Load() {
+				next.ServeHTTP(w, request)
+				return
+			}
+			answer := httptest.NewRecorder()
+			next.ServeHTTP(answer, request)
+			w.WriteHeader(answer.Code)
+			_, _ = io.WriteString(w, strings.ReplaceAll(answer.Body.String(), "<name>running</name>", "<name>shutting-down</name>"))
+		})
+	}}, "--disable-leader-election")
+	r.await("both pods run", func() bool { return r.running() == 2 })
+
+	claim := &r.claims()[0]
+	shuttingDown.Store(true)
+	r.await("the claim is drained or ended", func() bool {
+		must(t, r.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
+		return claim.Condition(karpv1.ConditionDrained) != nil || claim.IsTrue(karpv1.ConditionInstanceTerminating)
+	})
+	if claim.IsTrue(karpv1.ConditionInstanceTerminating) || r.running() != 2 {
+		t.Errorf("the PDB was not honoured: %d pods run, and the claim has %+v", r.running(), claim.Status.Conditions)
+	}
 }

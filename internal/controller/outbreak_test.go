@@ -5,9 +5,7 @@ import (
 	"testing"
 	"time"
 
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
@@ -16,10 +14,7 @@ import (
 
 func TestNodesThatFailedChecksTogetherKeepTheirPDBsAsTheOutbreakShrinks(t *testing.T) {
 	r := newRig(t, "two-pods.yaml")
-	must(t, r.Create(t.Context(), &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
-		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(0)), Selector: &metav1.LabelSelector{}},
-	}))
+	r.forbidEvictions()
 	replica := r.start(r.account(), taps{}, "--disable-leader-election")
 	// Status checks are read at each start, and then only once a minute.
 	reread := func() {

@@ -17,7 +17,10 @@ import (
 	"github.com/spf13/pflag"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -201,6 +204,13 @@ func (r *rig) scale(replicas int) {
 	var web appsv1.Deployment
 	web.Namespace, web.Name = "default", "web"
 	r.patch(&web, `{"spec":{"replicas":`+strconv.Itoa(replicas)+`}}`)
+}
+
+func (r *rig) forbidEvictions() {
+	must(r.t, r.Create(r.t.Context(), &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(0)), Selector: &metav1.LabelSelector{}},
+	}))
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

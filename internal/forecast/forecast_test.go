@@ -134,11 +134,22 @@ func TestDevicesAreResources(t *testing.T) {
 		{"inf2.24xlarge", "al2023", awsv1.ResourceNeuronCore, 12},
 		{"p4d.24xlarge", "al2023", awsv1.ResourceEFA, 4},
 		{"m5.large", "al2023", awsv1.ResourcePodENI, 9},
+		{"g5.xlarge", "al2023", awsv1.ResourcePodENI, 4},
+		{"i4i.large", "al2023", awsv1.ResourcePodENI, 0},
 		{"t3.large", "al2023", awsv1.ResourcePodENI, 0},
 		{"m5.large", "windows2022", awsv1.ResourcePrivateIPv4Address, 9},
 	} {
 		same(t, fmt.Sprint(c.name, " ", c.resource), forecastOf(newClass(t, c.family, ""), c.name, forecast.Options{}).Allocatable[c.resource], c.want)
 	}
+}
+
+func TestAnotherMakersAcceleratorIsNoNeuronDevice(t *testing.T) {
+	cat := *catalog.Builtin()
+	inf2, _ := cat.Type("inf2.xlarge")
+	cat.Types = []catalog.InstanceType{*inf2}
+	cat.Types[0].Neuron.Manufacturer = "Qualcomm"
+	got := forecast.Class(&cat, newClass(t, "al2023", ""), forecast.Options{}).Type("inf2.xlarge")
+	same(t, "devices", got.Allocatable[awsv1.ResourceNeuron], 0)
 }
 
 func TestATypeThatCannotServeTheClassIsLeftOut(t *testing.T) {

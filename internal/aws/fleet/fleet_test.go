@@ -70,6 +70,20 @@ func TestARefusalNamesTheCauseThatNeedsSomeoneToAct(t *testing.T) {
 	}
 }
 
+func TestACallNamesOneCapacityBlock(t *testing.T) {
+	for kind, want := range map[string]int{awsv1.ReservationTypeDefault: 2, awsv1.ReservationTypeCapacityBlock: 1} {
+		order := cloud.Order{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a", "b": "subnet-b"}}
+		for _, zone := range []string{"a", "b"} {
+			order.Choices = append(order.Choices, model.Choice{Type: &model.InstanceType{Name: "p5.48xlarge"}, Offering: model.Offering{
+				Zone: zone, CapacityType: model.Reserved, Reservation: "cr-" + zone, Labels: map[string]string{awsv1.LabelCapacityReservationType: kind},
+			}})
+		}
+		if got, _, err := fleet.New(order); err != nil || len(got.Options) != want {
+			t.Errorf("of two %s reservations, want %d named, got %+v and error %v", kind, want, got.Options, err)
+		}
+	}
+}
+
 func TestAStoredRequestOfVersion1Opens(t *testing.T) {
 	recorded, err := os.ReadFile("testdata/request-v1.txt")
 	if err != nil {

@@ -44,6 +44,28 @@ func TestNodesThatKeepFailingLetTheOthersGoFirst(t *testing.T) {
 	}
 }
 
+func TestARollOutWaitsAnHourForPodsThatStartSlowly(t *testing.T) {
+	for _, c := range []struct {
+		starting bool
+		waited   time.Duration
+		givesUp  bool
+	}{{false, 11 * time.Minute, true}, {true, 59 * time.Minute, false}, {true, 61 * time.Minute, true}} {
+		s := drifted(2, "1")
+		old, successor := s.Nodes[0], s.Nodes[1]
+		old.Taints = append(old.Taints, corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule})
+		successor.Origin.PoolHash, successor.Pods[0].Ready = "new", !c.starting
+		s.Nodes = append(s.Nodes, plantest.Node(s, "spare", "c6a.xlarge", plantest.ZoneA))
+		s.PDBs = []*model.PDB{{Namespace: "default", Name: "all", Selector: labels.Everything()}}
+		s.Memory.Disruption.Operations = []model.Operation{{
+			ID: old.Claim + ".a", Reason: model.NodeDrifted, Stage: model.StageEvicting, Since: s.Now.Add(-c.waited),
+			Nodes: []string{old.Claim}, Pods: 2, Left: 1, Evicted: 1,
+		}}
+		if got := len(disrupt.Step(s).Disruption.Release) > 0; got != c.givesUp {
+			t.Errorf("%+v: giving up is %v", c, got)
+		}
+	}
+}
+
 func TestRoomIsHeldOnlyForPodsThatWillLeaveAnExpiredNode(t *testing.T) {
 	closed := []*model.PDB{{Namespace: "default", Name: "all", Selector: labels.Everything(), NeverAllows: true}}
 	for name, c := range map[string]struct {
