@@ -33,7 +33,8 @@ func TestALaunchWaitsUntilAnEditedClassIsResolved(t *testing.T) {
 	r.await("both pods run", func() bool { return r.running() == 2 })
 
 	unresolved.Store(true)
-	r.patch(&awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, `{"spec":{"amiSelectorTerms":[{"alias":"bottlerocket@latest"}]}}`)
+	// This edit drifts no node, so nothing else is launched.
+	r.patch(&awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, `{"spec":{"subnetSelectorTerms":[{"tags":{"karpenter.sh/discovery":"*"}}]}}`)
 	r.await("the controller has seen the edit", func() bool { return refusals.Load() > 0 })
 	claim := &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: "third"}, Spec: r.claims()[0].Spec}
 	must(t, r.Create(t.Context(), claim))
