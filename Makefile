@@ -33,7 +33,7 @@ image: ## Write a container image for each of ARCHS to bin/image, in the OCI lay
 			-ldflags '-s -w $(if $(filter-out dev,$(VERSION)),-X $(MODULE)/internal/cli.version=v$(VERSION))' ./cmd/dovetail; \
 	done
 	rm -rf bin/image
-	go run ./internal/release/image -out bin/image -version $(VERSION) $(ARCHS:%=bin/linux-%/dovetail)
+	go run ./hack/image -out bin/image -version $(VERSION) $(ARCHS:%=bin/linux-%/dovetail)
 
 .PHONY: demo
 demo: build ## Scale 461 pods up and down on a real control plane and an emulated AWS
@@ -57,7 +57,7 @@ soak: ## Run the controller through half an hour of seeded faults
 
 .PHONY: compare
 compare: build ## Run Dovetail and another controller side by side; needs PEER=binary PEER_CRDS=folder
-	go run ./test/compare -dovetail bin/dovetail -peer "$(PEER)" -peer-crds "$(PEER_CRDS)"
+	go run ./hack/compare -dovetail bin/dovetail -peer "$(PEER)" -peer-crds "$(PEER_CRDS)"
 
 .PHONY: compile
 compile: ## Compile every package and link nothing

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 //go:embed scenarios workloads

@@ -11,7 +11,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 )
 
 // heapShare is the share of the container's memory that the collector aims below.

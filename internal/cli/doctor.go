@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/doctor"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {

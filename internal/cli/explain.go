@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
 // An explainer holds the flags that the kinds of explanation share.

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/handback"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/handback"
 )
 
 func newHandBackCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
 const formatHTML = "html"

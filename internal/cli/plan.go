@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/report"
-	"github.com/dovetail-autoscaler/dovetail/internal/report/page"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/page"
 )
 
 func newPlanCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
-	"github.com/dovetail-autoscaler/dovetail/internal/report/logbook"
-	"github.com/dovetail-autoscaler/dovetail/internal/report/page"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/logparser"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/page"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 func newReportCommand() *cobra.Command {
@@ -51,7 +51,7 @@ func readRun(file string, in io.Reader) (*scenario.Result, error) {
 		defer func() { _ = f.Close() }()
 		in = f
 	}
-	result, err := logbook.ReadRun(in)
+	result, err := logparser.ReadRun(in)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

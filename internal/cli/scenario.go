@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
-	"github.com/dovetail-autoscaler/dovetail/internal/report/page"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/page"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
 )
 
 var resultFormats = []string{"table", "json", formatHTML}

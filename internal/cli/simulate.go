@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
-	"github.com/dovetail-autoscaler/dovetail/internal/capture"
-	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
-	"github.com/dovetail-autoscaler/dovetail/internal/sim"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
 
 type simulateFlags struct {

@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
-	"github.com/dovetail-autoscaler/dovetail/internal/capture"
-	"github.com/dovetail-autoscaler/dovetail/internal/capture/live"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture/live"
 )
 
 // A source is where a command finds the cluster: in files, or else live.

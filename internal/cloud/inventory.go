@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 )
 
 // Stock serves what is known about the region from memory. None of its methods

@@ -37,12 +37,12 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/leader"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/leader"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
 // renewDeadline is how long the leader tries to renew its lease of 15 seconds.

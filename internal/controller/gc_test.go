@@ -12,8 +12,8 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
 func TestLeaksAreCollectedButNotAnotherClustersFleet(t *testing.T) {

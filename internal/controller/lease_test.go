@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/leader"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/leader"
 )
 
 // A slowLock answers each renewal with err, after the clock has moved on.

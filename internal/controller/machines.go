@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 )
 
 // machines measures one reconciler's calls, and holds back its writes once

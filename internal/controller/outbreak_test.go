@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
-	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
 func TestNodesThatFailedChecksTogetherKeepTheirPDBsAsTheOutbreakShrinks(t *testing.T) {

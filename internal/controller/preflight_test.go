@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 )
 
 func TestUnusableClusterGivesOneMessage(t *testing.T) {

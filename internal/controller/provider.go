@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/aws"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/aws"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 )
 
 // newProvider opens the way to AWS. It calls no AWS API.

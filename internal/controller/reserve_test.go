@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/gate"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
 )
 
 func TestPodsThatMustSpreadAreBoundOnTheNodesReservedForThem(t *testing.T) {
@@ -31,7 +31,7 @@ func TestPodsThatMustSpreadAreBoundOnTheNodesReservedForThem(t *testing.T) {
 	}}, "--disable-leader-election")
 	spread := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "spread"}}
 	settled := func() bool {
-		return r.running() == 9 && !slices.ContainsFunc(r.nodes(), func(n corev1.Node) bool { return gate.IsClosed(&n) })
+		return r.running() == 9 && !slices.ContainsFunc(r.nodes(), func(n corev1.Node) bool { return openingtaint.IsClosed(&n) })
 	}
 
 	r.patch(spread, `{"spec":{"replicas":9}}`)
@@ -41,7 +41,7 @@ func TestPodsThatMustSpreadAreBoundOnTheNodesReservedForThem(t *testing.T) {
 		claimOf[claim.Status.NodeName] = claim.Name
 	}
 	for _, pod := range r.pods() {
-		if !slices.Contains(pod.Spec.Tolerations, gate.Toleration(claimOf[pod.Spec.NodeName])) {
+		if !slices.Contains(pod.Spec.Tolerations, openingtaint.Toleration(claimOf[pod.Spec.NodeName])) {
 			t.Errorf("pod %s is on %s, but tolerates %v", pod.Name, claimOf[pod.Spec.NodeName], pod.Spec.Tolerations)
 		}
 	}

@@ -30,12 +30,12 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/cluster"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/controlplane"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/cluster"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 const patience = 4 * time.Minute

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 )
 
 // karpenterFlags lists Karpenter's flags by their defaults.
@@ -54,7 +54,7 @@ const karpenterEventReasons = `
 // This guards against a renaming. The end-to-end tests see the common ones sent.
 func TestKarpentersEventReasonsKeepTheirNames(t *testing.T) {
 	var source strings.Builder
-	for _, dir := range []string{".", "../model", "../aws/notice"} {
+	for _, dir := range []string{".", "../core/model", "../cloud/notice"} {
 		must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
 				return err

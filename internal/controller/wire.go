@@ -13,29 +13,29 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/aws"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/aws"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/addresses"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/buffers"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/census"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/capacitybuffer"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/disruption"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/gc"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/interruption"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/lifecycle"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/gc"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/interruption"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/lifecycle"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/podevents"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/tagging"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/termination"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclass"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeoverlay"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/overlays"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/podevents"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/provisioning"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/shadow"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/tagging"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/termination"
-	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/statemetrics"
 )
 
 // parts are what the reconcilers share.
@@ -45,7 +45,7 @@ type parts struct {
 	provider *aws.Provider
 	cluster  *state.Cluster
 	memory   *memory.Keeper
-	buffers  *buffers.Keeper
+	buffers  *capacitybuffer.Keeper
 	metrics  *metrics.Metrics
 	loops    *loop.Supervisor
 	leading  func() error
@@ -84,11 +84,11 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 	p.metrics = metrics.New(c.Registry, c.Version)
 	p.memory = memory.NewKeeper(memory.History(p.kube.CoreV1().ConfigMaps(c.Options.Namespace), c.Log), p.cluster.SetMemory, c.Clock, c.Log)
 	if !slices.Contains(unreadable, "nodeoverlays") {
-		if err := (&overlays.Reconciler{Cluster: p.cluster, Clock: c.Clock}).Setup(mgr); err != nil {
+		if err := (&nodeoverlay.Reconciler{Cluster: p.cluster, Clock: c.Clock}).Setup(mgr); err != nil {
 			return err
 		}
 	}
-	p.buffers = &buffers.Keeper{Cluster: p.cluster, Store: store, Loops: p.loops, Clock: c.Clock, Log: c.Log}
+	p.buffers = &capacitybuffer.Keeper{Cluster: p.cluster, Store: store, Loops: p.loops, Clock: c.Clock, Log: c.Log}
 	if c.Options.Gates.CapacityBuffer && !slices.Contains(unreadable, "capacitybuffers") {
 		if err := p.buffers.Setup(mgr); err != nil {
 			return err
@@ -119,7 +119,7 @@ func (p parts) addReconcilers(ctx context.Context, mgr manager.Manager) error {
 	return errors.Join(
 		mgr.Add(recorder),
 		mgr.Add(p.memory),
-		mgr.Add(&census.Census{Cluster: p.cluster, Informers: mgr.GetCache(), Registry: p.Registry, Loops: p.loops, Brief: o.DisableStateMetrics, Clock: p.Clock}),
+		mgr.Add(&statemetrics.Census{Cluster: p.cluster, Informers: mgr.GetCache(), Registry: p.Registry, Loops: p.loops, Brief: o.DisableStateMetrics, Clock: p.Clock}),
 		nodeclass.Setup(mgr, nodeclass.Options{
 			Classes: p.provider, Stock: p.provider, Memory: p.memory, Recorder: sink, Loops: p.loops, Clock: p.Clock,
 			ReservedCapacity: o.Gates.ReservedCapacity, AMIRefresh: o.AMIRefresh, SubnetRefresh: o.SubnetRefresh,

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
 const heldBack = "testdata/plan/protected-pods-hold-savings-back.yaml"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
 // jsonDeployment has no header, since a comment would make it YAML.

@@ -16,13 +16,13 @@ import (
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/examples"
-	"github.com/dovetail-autoscaler/dovetail/internal/doctor"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/report"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/awsemu"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/controlplane"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/doctor"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 var reader = controlplane.ServiceAccount("default", "reader")

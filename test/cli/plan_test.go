@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
-	"github.com/dovetail-autoscaler/dovetail/internal/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
 // An expectation is what a file says of its own plan.

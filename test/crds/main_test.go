@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/controlplane/controlplanetest"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane/controlplanetest"
 )
 
 var server = controlplanetest.Server{CRDs: chart.CRDs()}

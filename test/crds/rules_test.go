@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
 
 // A rule is some fields, and part of the reason why the API server refuses them.

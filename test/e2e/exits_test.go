@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
 )
 
 // watchExits notes when the API server does not answer. Check logs the cause of

@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
 )
 
 // The pool's limit and budget in testdata/setups/before-faults.yaml.

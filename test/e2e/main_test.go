@@ -19,9 +19,9 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/cli"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario/summary"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
 )
 
 const (

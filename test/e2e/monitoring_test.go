@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/process"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/process"
 )
 
 const monitoringDir = "../../charts/dovetail/monitoring"

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/controlplane"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
 )
 
 // To start a control plane costs more than most tests do, so they take turns on a few.

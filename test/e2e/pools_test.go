@@ -20,10 +20,10 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/aws/userdata/userdatatest"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/userdata/userdatatest"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
 var poolFolder = flag.String("pools", "testdata/pools", "launch a node from each pool in this `folder`, where a file holds one class and its pools")

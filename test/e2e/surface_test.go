@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 type families map[string]*dto.MetricFamily

@@ -17,9 +17,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/awsemu"
-	"github.com/dovetail-autoscaler/dovetail/internal/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 const disruptedTaint = "karpenter.sh/disrupted"

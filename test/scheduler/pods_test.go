@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/planner/plantest"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
 var namespaces = []string{"red", "blue"}

@@ -18,12 +18,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/planner/place"
-	"github.com/dovetail-autoscaler/dovetail/internal/planner/plantest"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/controlplane"
-	"github.com/dovetail-autoscaler/dovetail/internal/sandbox/controlplane/controlplanetest"
-	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane/controlplanetest"
 )
 
 var (
@@ -92,7 +92,7 @@ func (c *cluster) runWave(pods []*corev1.Pod) int {
 	}
 	s := *c.store.Snapshot(plantest.Now)
 	s.Pools, s.Subnets = c.market.Pools, c.market.Subnets
-	placement := place.NewWorld(&s, s.Pending).Place(place.Request{Pods: s.Pending})
+	placement := scheduling.NewWorld(&s, s.Pending).Place(scheduling.Request{Pods: s.Pending})
 
 	target := map[*model.Pod]string{}
 	for _, seat := range placement.Seats() {

@@ -12,13 +12,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/planner/disrupt"
-	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
-	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 )
 
 const callsAtOnce = 32
@@ -172,7 +172,7 @@ func (d *Disrupter) evict(ctx context.Context, evictions []model.Eviction) error
 		}
 	}
 	if len(done) > 0 {
-		d.Memory.Update(func(m *model.Memory) { m.Disruption = disrupt.Record(m.Disruption, done) })
+		d.Memory.Update(func(m *model.Memory) { m.Disruption = disruption.Record(m.Disruption, done) })
 	}
 	return errors.Join(errs...)
 }

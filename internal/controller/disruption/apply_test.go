@@ -20,11 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 )
 
 func eviction(operation, pod string, n *model.Node) model.Eviction {

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // Metrics adds the gauges that only disruption sets to the shared metrics.

@@ -7,7 +7,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 )
 
 const (

@@ -29,8 +29,8 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 )
 
 // Options configures the reconciler. A zero interval means a minute.

@@ -12,8 +12,8 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/aws/fleet"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // validate judges the class by dry runs and by its refused launches, once every

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 )
 
 // A batch is the window in which pending pods gather to be planned together.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // launch creates the plan's claims. Package lifecycle buys their instances.

@@ -8,10 +8,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/gate"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 const (
@@ -34,7 +34,7 @@ func (p *Provisioner) open(ctx context.Context, openings []model.Opening) error 
 	for i, opening := range openings {
 		nodes[i] = opening.Node
 	}
-	if err := p.editGates(ctx, nodes, func(_ *model.Node, node *corev1.Node) { gate.Open(node) }); err != nil {
+	if err := p.editGates(ctx, nodes, func(_ *model.Node, node *corev1.Node) { openingtaint.Open(node) }); err != nil {
 		return err
 	}
 	if nominated > 0 {
@@ -44,7 +44,7 @@ func (p *Provisioner) open(ctx context.Context, openings []model.Opening) error 
 	return nil
 }
 
-func cordon(_ *model.Node, node *corev1.Node) { gate.Cordon(node) }
+func cordon(_ *model.Node, node *corev1.Node) { openingtaint.Cordon(node) }
 
 func (p *Provisioner) editGates(ctx context.Context, nodes []*model.Node, change func(*model.Node, *corev1.Node)) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
@@ -64,7 +64,7 @@ func (p *Provisioner) editGate(ctx context.Context, name string, change func(*co
 	if err := p.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return err
 	}
-	if !gate.IsClosed(node) {
+	if !openingtaint.IsClosed(node) {
 		// The plan saw our own write, which the cache has yet to show.
 		if err := p.Cluster.Refresh(ctx, node); err != nil {
 			return err

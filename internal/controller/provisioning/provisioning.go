@@ -17,15 +17,15 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/memory"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/interval"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/snapshot"
 )
 
 const (

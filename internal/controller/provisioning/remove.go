@@ -7,11 +7,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/enrol"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/registration"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // metricReasons holds the label of each reason, which is Karpenter's where it has one.
@@ -66,7 +66,7 @@ func (p *Provisioner) stillFailing(ctx context.Context, claim *karpv1.NodeClaim,
 	case model.NeverJoined:
 		return false, nil
 	case model.NeverInitialized:
-		return enrol.Unfinished(node, claim) != enrol.Lack{}, nil
+		return registration.Unfinished(node, claim) != registration.Lack{}, nil
 	case model.NeverUsed, model.NoLocalVolume:
 		pods, err := state.PodsOn(ctx, p.Cluster.Live, node)
 		return !slices.ContainsFunc(pods, (*model.Pod).Movable), err

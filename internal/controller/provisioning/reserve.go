@@ -8,10 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/gate"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // reserve gives pods their tolerations, then lets them through their nodes'
@@ -31,7 +31,7 @@ func (p *Provisioner) reserve(ctx context.Context, reservations []model.Reservat
 		}
 	}
 	now := p.Clock.Now()
-	if err := p.editGates(ctx, nodes, func(n *model.Node, node *corev1.Node) { gate.Reserve(node, n.Claim, now) }); err != nil {
+	if err := p.editGates(ctx, nodes, func(n *model.Node, node *corev1.Node) { openingtaint.Reserve(node, n.Claim, now) }); err != nil {
 		return err
 	}
 	if len(nodes) > 0 {
@@ -61,7 +61,7 @@ func (p *Provisioner) tolerate(ctx context.Context, reservations []model.Reserva
 	calls.SetLimit(podsAtOnce)
 	for _, pod := range queue {
 		calls.Go(func() error {
-			err := client.IgnoreNotFound(p.Cluster.Tolerate(ctx, events.Pod(pod), gate.Toleration(nodeOf[pod].Claim)))
+			err := client.IgnoreNotFound(p.Cluster.Tolerate(ctx, events.Pod(pod), openingtaint.Toleration(nodeOf[pod].Claim)))
 			if err != nil {
 				mu.Lock()
 				defer mu.Unlock()

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // When gates lift, the scheduler binds the waiting pods in one rush. A snapshot

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 func TestARushHoldsBackOnlyLaunchesForItsOwnPods(t *testing.T) {

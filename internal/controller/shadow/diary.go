@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"math"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // A diary logs only what the last pass did not say.

@@ -12,9 +12,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/utils/clock"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/loop"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 const (

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+)
+
+func TestEveryActIsAValidScenario(t *testing.T) {
+	files, err := fs.Glob(acts, "acts/*.yaml")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found no acts (error: %v)", err)
+	}
+	for _, file := range files {
+		if name := strings.TrimSuffix(path.Base(file), ".yaml"); name != "cluster" {
+			if _, err := loadAct(name); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+func TestKarpentersNodesAreConsolidatedOnlyAfterADay(t *testing.T) {
+	c, err := capture.Read(capture.Request{Paths: []string{"testdata/karpenter-fleet.json"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	takenOver := manifest.All[*karpv1.NodeClaim](c.Objects)[0].CreationTimestamp.Add(time.Hour)
+	c.Memory.Disruption.TakenOver = takenOver
+	for since, wantRemovals := range map[time.Duration]bool{time.Minute: false, 24*time.Hour - time.Second: false, 24 * time.Hour: true} {
+		c.Time = takenOver.Add(since)
+		step := planner.Decide(c.Snapshot(), model.Disrupt).Disruption
+		if removals := len(step.Outlook.Removals); removals > 0 != wantRemovals {
+			t.Errorf("%s after the take-over, %d nodes are to go", since, removals)
+		}
+		for _, drift := range step.Drifts {
+			t.Errorf("%s after the take-over, %s has drifted: %s", since, drift.Node.Claim, drift.Reason)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+// Command trace replays a day of a pod trace in the simulator, and sets its
+// cost against the cheapest fleet of each moment.
+//
+// The trace is a CSV file in the format of Alibaba's 2023 GPU cluster trace
+// (openb_pod_list_default.csv), which is not part of this project:
+//
+//	go run ./test/trace -day 148 openb_pod_list_default.csv
+//	go run ./test/trace -day 148 -convert openb_pod_list_default.csv > day.yaml
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"testing/fstest"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
+)
+
+func main() {
+	if err := run(os.Args[1:], os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "trace:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, out io.Writer) error {
+	var opts options
+	flags := flag.NewFlagSet("trace", flag.ContinueOnError)
+	flags.IntVar(&opts.day, "day", 0, "the day to replay, counted from the trace's time zero")
+	flags.BoolVar(&opts.ignoreGPUs, "ignore-gpus", false, "keep only the pods' CPU and memory")
+	flags.BoolVar(&opts.protect, "protect", false, "mark every pod do-not-disrupt")
+	convertOnly := flags.Bool("convert", false, "print the scenario, and do not run it")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if flags.NArg() != 1 {
+		return errors.New("give the flags, and then one CSV file")
+	}
+	pods, err := readFile(flags.Arg(0))
+	if err != nil {
+		return err
+	}
+	text, err := convert(pods, opts)
+	if err != nil {
+		return err
+	}
+	if *convertOnly {
+		_, err = out.Write(text)
+		return err
+	}
+	s, err := scenario.Load(fstest.MapFS{"trace.yaml": {Data: text}}, "trace.yaml")
+	if err != nil {
+		return err
+	}
+	return replay(s, out)
+}
+
+func replay(s *scenario.Scenario, out io.Writer) error {
+	var b bound
+	r, err := sim.Run(context.Background(), s, sim.Options{Decide: b.decide, Watcher: scenario.Watcher{Step: b.step}})
+	if err != nil {
+		return err
+	}
+	if missed := r.Missed(); len(missed) > 0 {
+		return fmt.Errorf("%s: want %s, got %s", missed[0].Field, missed[0].Want, missed[0].Got)
+	}
+	_, err = fmt.Fprintf(out, "mean cost $%.2f/h, mean bound $%.2f/h, ratio %.3f\n%d launches, %d evictions (at most %d of one pod), longest wait %.0f s, %d pods pending at the end\n",
+		r.MeanCostPerHour, b.mean(), r.MeanCostPerHour/b.mean(), r.Launches, r.Evictions, r.MostEvictionsOfOnePod, r.LongestPendingSeconds, r.Pending)
+	return err
+}
+
+// A bound adds up the price of the cheapest fractional fleet for the pods of
+// each moment. No autoscaler can reach it: it boots nothing and moves pods for free.
+type bound struct {
+	perHour, dollars float64
+	from, until      time.Duration
+	stale            bool
+}
+
+func (b *bound) step(at time.Duration, step *scenario.Step) {
+	b.dollars += b.perHour * (at - b.until).Hours()
+	b.until, b.stale = at, true
+	if step.Measure {
+		b.from, b.dollars = at, 0
+	}
+}
+
+func (b *bound) decide(s *model.Snapshot, scope model.Scope) model.Plan {
+	if b.stale {
+		b.perHour, b.stale = planner.Floor(s), false
+	}
+	return planner.Decide(s, scope)
+}
+
+func (b *bound) mean() float64 { return b.dollars / (b.until - b.from).Hours() }

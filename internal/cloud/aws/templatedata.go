@@ -1,0 +1,184 @@
+package aws
+
+import (
+	"cmp"
+	"encoding/base64"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A blueprint holds all that goes into one launch template.
+type blueprint struct {
+	// class has its defaults filled in.
+	class    *awsv1.EC2NodeClass
+	cluster  cloud.Cluster
+	region   string
+	choice   model.Choice
+	userData string
+	tags     map[string]string
+	// efas is how many fabric adapters the node's pods make it need.
+	efas               int
+	dedicated, enclave bool
+	// reservedCapacity is the feature gate of that name.
+	reservedCapacity bool
+}
+
+type interfaceRequest = types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest
+
+func (b blueprint) data() *types.RequestLaunchTemplateData {
+	spec := &b.class.Spec
+	data := &types.RequestLaunchTemplateData{
+		ImageId:             &b.choice.Type.ImageID,
+		IamInstanceProfile:  &types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: &b.class.Status.InstanceProfile},
+		Monitoring:          &types.LaunchTemplatesMonitoringRequest{Enabled: new(value(spec.DetailedMonitoring))},
+		MetadataOptions:     b.metadataOptions(),
+		BlockDeviceMappings: b.disks(),
+		NetworkInterfaces:   b.interfaces(),
+		Placement:           b.placement(),
+		TagSpecifications:   []types.LaunchTemplateTagSpecificationRequest{{ResourceType: types.ResourceTypeNetworkInterface, Tags: tagList(b.tags)}},
+	}
+	if b.userData != "" {
+		data.UserData = new(base64.StdEncoding.EncodeToString([]byte(b.userData)))
+	}
+	if nested := value(spec.CPUOptions).NestedVirtualization; nested != nil {
+		data.CpuOptions = &types.LaunchTemplateCpuOptionsRequest{NestedVirtualization: types.NestedVirtualizationSpecification(*nested)}
+	}
+	if b.enclave {
+		data.EnclaveOptions = &types.LaunchTemplateEnclaveOptionsRequest{Enabled: new(true)}
+	}
+	b.addMarket(data)
+	return data
+}
+
+func (b blueprint) metadataOptions() *types.LaunchTemplateInstanceMetadataOptionsRequest {
+	o := b.class.Spec.MetadataOptions
+	options := &types.LaunchTemplateInstanceMetadataOptionsRequest{
+		HttpEndpoint:            types.LaunchTemplateInstanceMetadataEndpointState(*o.HTTPEndpoint),
+		HttpProtocolIpv6:        types.LaunchTemplateInstanceMetadataProtocolIpv6(*o.HTTPProtocolIPv6),
+		HttpPutResponseHopLimit: narrow(o.HTTPPutResponseHopLimit),
+		HttpTokens:              types.LaunchTemplateHttpTokensState(*o.HTTPTokens),
+		// An account may turn this on by default, and EC2 then refuses tag keys with a slash.
+		InstanceMetadataTags: types.LaunchTemplateInstanceMetadataTagsStateDisabled,
+	}
+	if isolatedRegion(b.region) {
+		options.HttpProtocolIpv6 = "" // these regions refuse the parameter, whatever its value
+	}
+	return options
+}
+
+// narrow converts a number to the SDK's width. Zero counts as unset.
+func narrow(n *int64) *int32 {
+	if value(n) == 0 {
+		return nil
+	}
+	return new(int32(min(*n, 1<<31-1)))
+}
+
+func (b blueprint) disks() []types.LaunchTemplateBlockDeviceMappingRequest {
+	mappings := b.class.Spec.BlockDeviceMappings
+	if len(mappings) == 0 {
+		mappings = b.class.Family().DefaultBlockDeviceMappings()
+	}
+	var disks []types.LaunchTemplateBlockDeviceMappingRequest
+	for _, m := range mappings {
+		ebs := value(m.EBS)
+		volume := &types.LaunchTemplateEbsBlockDeviceRequest{
+			DeleteOnTermination: ebs.DeleteOnTermination, Encrypted: ebs.Encrypted, KmsKeyId: ebs.KMSKeyID,
+			Iops: narrow(ebs.IOPS), Throughput: narrow(ebs.Throughput), VolumeType: types.VolumeType(value(ebs.VolumeType)),
+			SnapshotId: ebs.SnapshotID, VolumeInitializationRate: ebs.VolumeInitializationRate,
+		}
+		if ebs.VolumeSize != nil {
+			const gibibyte = 1 << 30
+			volume.VolumeSize = narrow(new((ebs.VolumeSize.Value() + gibibyte - 1) / gibibyte))
+		}
+		disks = append(disks, types.LaunchTemplateBlockDeviceMappingRequest{DeviceName: m.DeviceName, Ebs: volume})
+	}
+	return disks
+}
+
+// interfaces returns those that the class lists, else a fabric adapter on each
+// card if pods want them, else one plain interface.
+func (b blueprint) interfaces() []interfaceRequest {
+	var list []interfaceRequest
+	for _, n := range b.class.Spec.NetworkInterfaces {
+		list = append(list, b.attach(string(n.InterfaceType), &n.NetworkCardIndex, n.DeviceIndex))
+	}
+	if len(list) > 0 {
+		return list
+	}
+	for card := range int32(b.efas) {
+		// Device 0 is the instance's primary interface, and so on the first card alone.
+		list = append(list, b.attach(string(types.NetworkInterfaceTypeEfa), &card, min(card, 1)))
+	}
+	if len(list) > 0 {
+		return list
+	}
+	return []interfaceRequest{b.attach("", nil, 0)}
+}
+
+func (b blueprint) attach(kind string, card *int32, device int32) interfaceRequest {
+	spec := &b.class.Spec
+	n := interfaceRequest{NetworkCardIndex: card, DeviceIndex: &device}
+	if kind != "" {
+		n.InterfaceType = &kind
+	}
+	for _, group := range b.class.Status.SecurityGroups {
+		n.Groups = append(n.Groups, group.ID)
+	}
+	if kind == string(awsv1.InterfaceTypeEFAOnly) {
+		return n // it has no addresses, and EC2 refuses any setting about them
+	}
+	n.AssociatePublicIpAddress = spec.AssociatePublicIPAddress
+	if ipv6 := strings.Contains(cmp.Or(b.cluster.DNS, b.cluster.ServiceCIDR), ":"); ipv6 {
+		n.PrimaryIpv6, n.Ipv6AddressCount, n.Ipv6PrefixCount = new(true), new(int32(1)), spec.IPPrefixCount
+	} else {
+		n.Ipv4PrefixCount = spec.IPPrefixCount
+	}
+	if t := spec.ConnectionTracking; t != nil {
+		n.ConnectionTrackingSpecification = &types.ConnectionTrackingSpecificationRequest{
+			TcpEstablishedTimeout: t.TCPEstablishedTimeout, UdpStreamTimeout: t.UDPStreamTimeout, UdpTimeout: t.UDPTimeout,
+		}
+	}
+	return n
+}
+
+func (b blueprint) placement() *types.LaunchTemplatePlacementRequest {
+	placement := &types.LaunchTemplatePlacementRequest{Tenancy: types.TenancyDefault}
+	if b.dedicated {
+		placement.Tenancy = types.TenancyDedicated
+	}
+	if group := b.choice.Type.Labels[awsv1.LabelPlacementGroupID]; group != "" {
+		placement.GroupId, placement.PartitionNumber = &group, narrow(new(int64(fleet.PartitionOf(b.choice.Offering))))
+	}
+	return placement
+}
+
+func (b blueprint) addMarket(data *types.RequestLaunchTemplateData) {
+	offering := b.choice.Offering
+	if offering.CapacityType == model.Spot {
+		data.TagSpecifications = append(data.TagSpecifications,
+			types.LaunchTemplateTagSpecificationRequest{ResourceType: types.ResourceTypeSpotInstancesRequest, Tags: tagList(b.tags)})
+	}
+	if !b.reservedCapacity {
+		return
+	}
+	// Other launches keep out of open reservations, or they would spoil the count.
+	preference := &types.LaunchTemplateCapacityReservationSpecificationRequest{CapacityReservationPreference: types.CapacityReservationPreferenceNone}
+	if offering.Reservation != "" {
+		preference.CapacityReservationPreference = types.CapacityReservationPreferenceCapacityReservationsOnly
+		preference.CapacityReservationTarget = &types.CapacityReservationTarget{CapacityReservationId: &offering.Reservation}
+	}
+	data.CapacityReservationSpecification = preference
+	switch fleet.MarketOf(offering) {
+	case fleet.CapacityBlock:
+		data.InstanceMarketOptions = &types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: types.MarketTypeCapacityBlock}
+	case fleet.Interruptible:
+		data.InstanceMarketOptions = &types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: types.MarketTypeInterruptibleCapacityReservation}
+	}
+}

@@ -1,0 +1,95 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
+)
+
+// throttledRetries gives the pacer time to find the rate that RunInstances allows.
+const throttledRetries = 4
+
+// Validate checks a class's tags and user data, and tries launches as dry runs.
+// The class's status must list its subnets, groups, images and profile.
+func (p *Provider) Validate(ctx context.Context, class *awsv1.EC2NodeClass, pools ...karpv1.NodePool) error {
+	for _, key := range slices.Sorted(maps.Keys(class.Spec.Tags)) {
+		if awsv1.IsRestrictedTag(key) {
+			return &cloud.Unusable{Reason: "TagValidationFailed", Message: fmt.Sprintf("spec.tags may not set %q, which the controller owns", key)}
+		}
+	}
+	return fleet.Validate(p.Inventory(), class, pools, func(order cloud.Order) error {
+		// Starting afresh after throttling might never reach the later trials.
+		err := p.try(ctx, order)
+		for n := 0; throttled(err) && n < throttledRetries; n++ {
+			err = p.try(ctx, order)
+		}
+		return err
+	})
+}
+
+func (p *Provider) try(ctx context.Context, order cloud.Order) error {
+	if p.opts.DisableDryRun {
+		_, err := p.templatesFor(ctx, order, order.Choices, nil)
+		return err
+	}
+	r, err := p.prepare(ctx, order)
+	if err != nil {
+		return err
+	}
+	in := fleetInput(r)
+	in.DryRun, in.ClientToken = new(true), nil
+	_, err = call(ctx, p.api, createFleet, p.api.ec2.CreateFleet, in)
+	if err := p.verdict(r, "CreateFleetAuthCheckFailed", err); err != nil {
+		return err
+	}
+	// A fleet's dry run does not check the right to start its instances.
+	_, err = call(ctx, p.api, "ec2:RunInstances", p.api.ec2.RunInstances, dryRunInput(r))
+	return p.verdict(r, "RunInstancesAuthCheckFailed", err)
+}
+
+func dryRunInput(r fleet.Request) *ec2.RunInstancesInput {
+	o := r.Options[0]
+	in := &ec2.RunInstancesInput{
+		DryRun: new(true), MinCount: new(int32(1)), MaxCount: new(int32(1)), InstanceType: types.InstanceType(o.Type),
+		LaunchTemplate:    &types.LaunchTemplateSpecification{LaunchTemplateName: &o.Template, Version: new(templateVersion)},
+		NetworkInterfaces: []types.InstanceNetworkInterfaceSpecification{{DeviceIndex: new(int32(0)), SubnetId: &o.Subnet}},
+	}
+	for _, kind := range []types.ResourceType{types.ResourceTypeInstance, types.ResourceTypeVolume, types.ResourceTypeNetworkInterface} {
+		in.TagSpecifications = append(in.TagSpecifications, types.TagSpecification{ResourceType: kind, Tags: tagList(r.Tags)})
+	}
+	return in
+}
+
+// verdict reads the answer to a dry run.
+func (p *Provider) verdict(r fleet.Request, deniedReason string, err error) error {
+	answer, definite := rejected(err)
+	if answer == nil {
+		return err
+	}
+	failure := fleet.Failure{Code: answer.Code, Message: answer.Message}
+	refusal := &cloud.Unusable{Reason: fleet.ReasonLaunchRefused, Code: answer.Code, Message: answer.Error()}
+	switch {
+	case answer.Code == dryRunPassed, failure.Shortage():
+		return nil
+	case !definite, failure.CredentialsRefused():
+		return err
+	case answer.Denied:
+		refusal.Reason = deniedReason
+	case failure.ProfileMissing() && r.NamedProfile:
+		refusal.Reason = "InstanceProfileNotFound"
+	case failure.ProfileMissing(), failure.TemplateMissing():
+		// What was just made takes some seconds to be known everywhere.
+		p.react(r, []fleet.Failure{failure})
+		return err
+	}
+	return refusal
+}

@@ -1,0 +1,201 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+const (
+	// trialName stands for the claim, and for want of one the pool, in a dry run's tags.
+	trialName = "validation"
+	// maxDryRuns bounds what one validation takes from the small rate limit of RunInstances.
+	maxDryRuns = 30
+)
+
+// A trial is a launch that stands for all that share its pool, image and subnet.
+type trial struct {
+	pool          string
+	dedicated     bool
+	instanceType  *model.InstanceType
+	subnet        awsv1.Subnet
+	capacityTypes []string
+}
+
+// Validate passes a class if dryRun passes one launch that its pools allow, since
+// an error or a policy may concern only some types, images, subnets or tenancies.
+// dryRun returns a [*cloud.Unusable] for a refusal; any other error ends the search.
+// If every trial is refused, an unknown error is returned before a known one.
+func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, dryRun func(cloud.Order) error) error {
+	left := trials(inventory, class, pools)
+	if len(left) == 0 {
+		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces and CPU options"}
+	}
+	var first, unknown error
+	var unexplained []trial
+	for n := 0; len(left) > 0 && n < maxDryRuns; n++ {
+		t := left[0]
+		err := dryRun(t.order(class))
+		refusal, refused := errors.AsType[*cloud.Unusable](err)
+		if !refused {
+			return err
+		}
+		if first = cmp.Or(first, err); isUnknown(refusal) {
+			unknown = cmp.Or(unknown, err)
+		}
+		switch f := (Failure{Code: refusal.Code, Message: refusal.Message}); {
+		case f.scope() == scopeClass, f.ProfileMissing():
+			return err
+		case f.scope() == scopeImage:
+			left = slices.DeleteFunc(left, func(other trial) bool { return other.instanceType.ImageID == t.instanceType.ImageID })
+		case f.scope() == scopeSubnet:
+			left = slices.DeleteFunc(left, t.sameSubnet)
+		case f.scope() == scopeUnknown, f.denied(), f.Code == "":
+			// Each further trial must bring a new type or a new subnet.
+			unexplained = append(unexplained, t)
+			left = slices.DeleteFunc(left, func(other trial) bool {
+				return slices.ContainsFunc(unexplained, other.sameHardware) && slices.ContainsFunc(unexplained, other.sameSubnet)
+			})
+		default:
+			return nil // a shortage, or a complaint about the type
+		}
+	}
+	return cmp.Or(unknown, first)
+}
+
+func (t trial) sameSubnet(other trial) bool { return t.subnet.ID == other.subnet.ID }
+
+func (t trial) sameHardware(other trial) bool {
+	return t.instanceType == other.instanceType && t.dedicated == other.dedicated
+}
+
+func (t trial) choice(capacityType string) model.Choice {
+	return model.Choice{Type: t.instanceType, Offering: model.Offering{Zone: t.subnet.Zone, CapacityType: capacityType}}
+}
+
+func (t trial) order(class *awsv1.EC2NodeClass) cloud.Order {
+	order := cloud.Order{
+		Claim: &karpv1.NodeClaim{}, Class: class, Dedicated: t.dedicated,
+		Subnets: map[string]string{t.subnet.Zone: t.subnet.ID}, Choices: []model.Choice{t.choice(model.OnDemand)},
+	}
+	order.Claim.Name = trialName
+	order.Claim.Labels = map[string]string{karpv1.LabelNodePool: t.pool, awsv1.LabelNodeClass: class.Name}
+	return order
+}
+
+// trials returns those of the pools that name the class, or else those of a pool
+// that allows anything. They prefer types that the class's nodes have, and then
+// common or cheap ones.
+func trials(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool) []trial {
+	usable := forecast.Class(catalogFor(inventory, class), class, forecast.DefaultOptions()).Types
+	liked := map[string]int{"m5.large": 1, "m6g.large": 1}
+	for _, instance := range inventory.Instances {
+		if instance.Tags[awsv1.TagNodeClass] == class.Name {
+			liked[instance.Type] = 2
+		}
+	}
+	slices.SortStableFunc(usable, func(a, b *model.InstanceType) int {
+		return cmp.Or(liked[b.Name]-liked[a.Name], cmp.Compare(listPrice(a), listPrice(b)))
+	})
+	var all []trial
+	for i := range pools {
+		if pool := &pools[i]; pool.Spec.Template.Spec.NodeClassRef.Name == class.Name {
+			all = append(all, poolTrials(class, pool, usable)...)
+		}
+	}
+	if len(all) == 0 {
+		anything := &karpv1.NodePool{}
+		anything.Name = trialName
+		return poolTrials(class, anything, usable)
+	}
+	return all
+}
+
+// catalogFor returns the account's catalogue. Until that has been read, it takes
+// the built-in types to be on sale in the class's zones, whatever their region.
+func catalogFor(inventory *cloud.Inventory, class *awsv1.EC2NodeClass) *catalog.Catalog {
+	if inventory.Catalog != nil {
+		return inventory.Catalog
+	}
+	var zones []string
+	for _, subnet := range class.Status.Subnets {
+		zones = append(zones, subnet.Zone)
+	}
+	assumed := *catalog.Builtin()
+	assumed.Types = slices.Clone(assumed.Types)
+	for i := range assumed.Types {
+		assumed.Types[i].Zones = zones
+	}
+	return &assumed
+}
+
+// listPrice puts a type that is not on sale last.
+func listPrice(t *model.InstanceType) float64 {
+	if len(t.Offerings) == 0 {
+		return math.Inf(1)
+	}
+	return t.Offerings[0].Price
+}
+
+// poolTrials pairs each image with each subnet, by the first type that the pool
+// allows there. One type of another family follows, which tells a complaint about
+// a type from one about the class.
+func poolTrials(class *awsv1.EC2NodeClass, pool *karpv1.NodePool, types []*model.InstanceType) []trial {
+	base, requirements := poolTerms(pool)
+	var list, other []trial
+	paired := map[[2]string]bool{}
+	for _, instanceType := range types {
+		for _, subnet := range class.Status.Subnets {
+			pair := [2]string{instanceType.ImageID, subnet.ID}
+			if paired[pair] && (other != nil || family(instanceType.Name) == family(list[0].instanceType.Name)) || !allowedIn(subnet.Zone, instanceType, requirements) {
+				continue
+			}
+			t := base
+			t.instanceType, t.subnet = instanceType, subnet
+			if paired[pair] {
+				other = []trial{t}
+			} else {
+				paired[pair], list = true, append(list, t)
+			}
+		}
+	}
+	return append(list, other...)
+}
+
+// poolTerms returns what all of a pool's trials share, and its requirements of their types and zones.
+func poolTerms(pool *karpv1.NodePool) (base trial, requirements []model.Requirement) {
+	base = trial{pool: pool.Name, capacityTypes: []string{model.OnDemand, model.Spot}}
+	for _, written := range pool.Spec.Template.Spec.Requirements {
+		switch r := (model.Requirement{Key: model.StableKey(written.Key), Operator: written.Operator, Values: written.Values}); r.Key {
+		case awsv1.LabelInstanceTenancy:
+			base.dedicated = base.dedicated || !r.Allows(awsv1.TenancyDefault, true)
+		case karpv1.LabelCapacityType:
+			base.capacityTypes = slices.DeleteFunc(base.capacityTypes, func(name string) bool { return !r.Allows(name, true) })
+		default:
+			requirements = append(requirements, r)
+		}
+	}
+	if len(base.capacityTypes) == 0 {
+		base.capacityTypes = []string{model.Reserved}
+	}
+	return base, requirements
+}
+
+func allowedIn(zone string, t *model.InstanceType, requirements []model.Requirement) bool {
+	return slices.ContainsFunc(t.Offerings, func(o model.Offering) bool {
+		// A key that neither has, such as the pool's own, has no bearing on the call.
+		return o.Zone == zone && !slices.ContainsFunc(requirements, func(r model.Requirement) bool {
+			value := cmp.Or(o.Labels[r.Key], t.Labels[r.Key])
+			return (value != "" || strings.HasPrefix(r.Key, awsv1.Group+"/instance-")) && !r.Allows(value, value != "")
+		})
+	})
+}

@@ -1,0 +1,42 @@
+package snapshot
+
+import (
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// SpareShape returns the shape of the pods that a CapacityBuffer keeps room for.
+// Their volume claims do not exist yet, and do not count.
+func (s *Store) SpareShape(buffer metav1.Object, template *corev1.PodTemplateSpec) *model.Shape {
+	template = template.DeepCopy()
+	pod := &corev1.Pod{Spec: template.Spec}
+	pod.Namespace, pod.Labels = buffer.GetNamespace(), template.Labels
+	pod.OwnerReferences = []metav1.OwnerReference{{Kind: string(model.OwnerBuffer), Name: buffer.GetName(), Controller: new(true)}}
+	s.Admit(pod)
+	shape := shapeOf(pod)
+	// A buffer is often named after its workload, whose pods these are not.
+	shape.Workload = SpareWorkload(buffer)
+	return seal(shape)
+}
+
+// SpareWorkload returns the [model.Shape.Workload] of a CapacityBuffer's pods.
+func SpareWorkload(buffer metav1.Object) string {
+	return buffer.GetNamespace() + "/" + model.BufferPrefix + buffer.GetName()
+}
+
+// SparePods returns n pods of a shape from [Store.SpareShape].
+func SparePods(shape *model.Shape, n int) []*model.Pod {
+	pods := make([]*model.Pod, n)
+	for i := range pods {
+		name := shape.Workload[len(shape.Namespace)+1:] + "-" + strconv.Itoa(i)
+		pods[i] = &model.Pod{Namespace: shape.Namespace, Name: name, UID: shape.Namespace + "/" + name, Shape: shape, Ready: true}
+	}
+	return pods
+}
+
+// SetSpare replaces [model.Snapshot.Spare]. The caller must not change the pods.
+func (s *Store) SetSpare(pods []*model.Pod) { update(s, &s.spare, pods) }

@@ -1,0 +1,57 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// An Outcome is what a claim records of the instance that EC2 made for it.
+type Outcome struct {
+	// Labels is the claim's whole set: its own, the type's and the offering's.
+	Labels map[string]string
+	// Capacity and Allocatable are forecasts. They are nil for an unknown type.
+	Capacity, Allocatable corev1.ResourceList
+}
+
+// Outcome forecasts the node that an instance will be. For a type that the
+// claim's class does not know, it gives only what the instance itself tells.
+func (s *Store) Outcome(claim *karpv1.NodeClaim, instance cloud.Instance) Outcome {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settle()
+	told := map[string]string{
+		corev1.LabelInstanceTypeStable: instance.Type, corev1.LabelTopologyZone: instance.Zone, karpv1.LabelCapacityType: instance.CapacityType,
+	}
+	if instance.Partition > 0 {
+		told[awsv1.LabelPlacementGroupPartition] = strconv.Itoa(instance.Partition)
+	}
+	w := wishOf(claim)
+	t := w.asLaunched(s.forecastFor(claim.Labels[karpv1.LabelNodePool], claim.Spec.NodeClassRef.Name).Type(instance.Type))
+	if t == nil {
+		return Outcome{Labels: merged(w.labels, claim.Labels, told)}
+	}
+	return Outcome{
+		Labels:      merged(t.Labels, w.offeringLabels(t, instance), w.labels, claim.Labels, told),
+		Capacity:    nodeResources(withPodLimit(t.Capacity, maxPodsOf(claim))),
+		Allocatable: nodeResources(withPodLimit(t.Allocatable, maxPodsOf(claim))),
+	}
+}
+
+func (w *wish) offeringLabels(t *model.InstanceType, instance cloud.Instance) map[string]string {
+	at := slices.IndexFunc(t.Offerings, func(o model.Offering) bool {
+		return o.Zone == instance.Zone && o.CapacityType == instance.CapacityType &&
+			(o.Reservation == "" || cmp.Or(instance.Reservation, o.Reservation) == o.Reservation) && w.allows(model.Choice{Type: t, Offering: o})
+	})
+	if at < 0 {
+		return nil
+	}
+	return t.Offerings[at].Labels
+}

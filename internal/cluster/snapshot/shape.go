@@ -1,0 +1,196 @@
+package snapshot
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// shapeOf returns all that a pod's shape owes to the pod alone, without a key.
+// Volume claims and per-pod labels are left to [Store.resolve].
+func shapeOf(pod *corev1.Pod) *model.Shape {
+	spec := &pod.Spec
+	owner, name := ownerOf(pod)
+	shape := &model.Shape{
+		Workload:    pod.Namespace + "/" + name,
+		Owner:       owner,
+		Namespace:   pod.Namespace,
+		Labels:      sharedLabels(pod.Labels),
+		Critical:    systemPriorities[spec.PriorityClassName] != 0,
+		HostNetwork: spec.HostNetwork,
+		Requests:    requestsOf(pod),
+		Tolerations: tolerationsOf(spec.Tolerations),
+		HostPorts:   hostPortsOf(spec),
+		Spread:      spreadOf(pod),
+	}
+	if spec.Priority != nil {
+		shape.Priority = *spec.Priority
+	}
+	shape.NodeRules, shape.PreferredNodes = nodeRulesOf(spec, owner)
+	shape.Affinity, shape.AntiAffinity = podTermsOf(pod)
+	if len(spec.ResourceClaims) > 0 {
+		shape.Obstacle = &model.Cause{Reason: model.DynamicResources, Subject: spec.ResourceClaims[0].Name}
+	}
+	if owner == model.OwnerNode {
+		// The kubelet starts a static pod whatever the node's taints.
+		shape.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	}
+	return shape
+}
+
+// ownerOf returns the kind and name of a pod's top-level owner. It needs no
+// ReplicaSet: a Deployment names each of its own after the pod template's hash.
+func ownerOf(pod *corev1.Pod) (model.OwnerKind, string) {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	switch {
+	case mirror, owner != nil && owner.Kind == string(model.OwnerNode):
+		return model.OwnerNode, strings.TrimSuffix(pod.Name, "-"+pod.Spec.NodeName)
+	case owner == nil:
+		return model.OwnerNone, pod.Name
+	case owner.Kind == "ReplicaSet":
+		hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+		if name, ok := strings.CutSuffix(owner.Name, "-"+hash); ok {
+			return model.OwnerDeployment, name
+		}
+	}
+	return model.OwnerKind(owner.Kind), owner.Name
+}
+
+// Workload returns the [model.Shape.Workload] and owner kind of a pod.
+func Workload(pod *corev1.Pod) (string, model.OwnerKind) {
+	owner, name := ownerOf(pod)
+	return pod.Namespace + "/" + name, owner
+}
+
+// effectiveRequests returns what kube-scheduler counts a pod as taking.
+func effectiveRequests(pod *corev1.Pod) corev1.ResourceList {
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+		UseStatusResources: true,
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	})
+}
+
+func requestsOf(pod *corev1.Pod) model.Resources {
+	requests := model.ResourcesOf(effectiveRequests(pod))
+	maps.DeleteFunc(requests, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
+	requests[corev1.ResourcePods] = 1
+	for i := range pod.Spec.Volumes {
+		if pod.Spec.Volumes[i].AWSElasticBlockStore != nil {
+			requests[model.EBSAttachments]++
+		}
+	}
+	return requests
+}
+
+func tolerationsOf(tolerations []corev1.Toleration) []corev1.Toleration {
+	var out []corev1.Toleration
+	for i := range tolerations {
+		if !isReservation(tolerations[i]) {
+			out = append(out, *tolerations[i].DeepCopy())
+		}
+	}
+	return out
+}
+
+func hostPortsOf(spec *corev1.PodSpec) []model.HostPort {
+	var ports []model.HostPort
+	add := func(c *corev1.Container) {
+		for _, p := range c.Ports {
+			port := model.HostPort{IP: p.HostIP, Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP), Port: p.HostPort}
+			if spec.HostNetwork && port.Port == 0 {
+				port.Port = p.ContainerPort
+			}
+			if port.IP == "0.0.0.0" {
+				port.IP = ""
+			}
+			if port.Port > 0 && !slices.Contains(ports, port) {
+				ports = append(ports, port)
+			}
+		}
+	}
+	for i := range spec.InitContainers {
+		if c := &spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			add(c)
+		}
+	}
+	for i := range spec.Containers {
+		add(&spec.Containers[i])
+	}
+	return ports
+}
+
+// selectorsOf lists the pod selectors in a shape, in a fixed order.
+func selectorsOf(shape *model.Shape) []model.PodSelector {
+	var selectors []model.PodSelector
+	for _, term := range slices.Concat(shape.Affinity, shape.AntiAffinity) {
+		selectors = append(selectors, term.Selector)
+	}
+	for _, spread := range shape.Spread {
+		selectors = append(selectors, spread.Selector)
+	}
+	return selectors
+}
+
+// seal gives a finished shape its key.
+func seal(shape *model.Shape) *model.Shape {
+	shape.Key = ""
+	digest := sha256.New()
+	if err := json.NewEncoder(digest).Encode(shape); err != nil {
+		panic(fmt.Sprintf("a shape is plain data, yet: %v", err))
+	}
+	// Selectors hide their contents from JSON.
+	for _, selector := range selectorsOf(shape) {
+		digest.Write([]byte(selectorText(selector.Labels) + "\n" + selectorText(selector.NamespaceLabels) + "\n"))
+	}
+	shape.Key = hex.EncodeToString(digest.Sum(nil)[:8])
+	return shape
+}
+
+func selectorText(selector labels.Selector) string {
+	if selector == nil {
+		return "<none>"
+	}
+	if _, selects := selector.Requirements(); !selects {
+		return "<none>"
+	}
+	return selector.String()
+}
+
+// A shapeTable interns shapes, and drops each with its last user.
+type shapeTable map[string]*internedShape
+
+type internedShape struct {
+	shape *model.Shape
+	users int
+}
+
+func (t shapeTable) retain(shape *model.Shape) *model.Shape {
+	entry := t[shape.Key]
+	if entry == nil {
+		entry = &internedShape{shape: shape}
+		t[shape.Key] = entry
+	}
+	entry.users++
+	return entry.shape
+}
+
+func (t shapeTable) release(shape *model.Shape) {
+	entry := t[shape.Key]
+	if entry.users--; entry.users == 0 {
+		delete(t, shape.Key)
+	}
+}

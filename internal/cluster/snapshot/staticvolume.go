@@ -1,0 +1,192 @@
+package snapshot
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A class without a provisioner creates no volume: its claims take those that
+// exist. Most are local ones, which a daemon publishes for each new node's disks.
+
+// A volumeStock indexes volumes for the claims that are not yet bound.
+type volumeStock struct {
+	// byClaim holds those bound to or kept for a claim, and freeByClass the free
+	// ones that are tied to no node.
+	byClaim     index[key, string]
+	freeByClass index[string, string]
+	byHost      index[string, string]
+	// staleHosts lists the hosts for which shown is out of date.
+	staleHosts set[string]
+	shown      map[string][]*model.Volume
+}
+
+func newVolumeStock() volumeStock {
+	return volumeStock{byClaim: index[key, string]{}, freeByClass: index[string, string]{}, byHost: index[string, string]{}, staleHosts: set[string]{}}
+}
+
+// replace files a volume anew. Either record may be nil.
+func (v *volumeStock) replace(name string, old, record *pvRecord) {
+	if old != nil {
+		v.byClaim.remove(old.claim, name)
+		v.freeByClass.remove(old.Class, name)
+		for _, host := range old.hosts {
+			v.byHost.remove(host, name)
+			v.staleHosts.add(host)
+		}
+	}
+	if record == nil {
+		return
+	}
+	if record.claim != (key{}) {
+		v.byClaim.add(record.claim, name)
+	}
+	if record.Free && len(record.hosts) == 0 {
+		v.freeByClass.add(record.Class, name)
+	}
+	for _, host := range record.hosts {
+		v.byHost.add(host, name)
+		v.staleHosts.add(host)
+	}
+}
+
+// settleLocalVolumes makes a new map, since snapshots hold the old one.
+func (s *Store) settleLocalVolumes() {
+	if len(s.stock.staleHosts) == 0 {
+		return
+	}
+	shown := make(map[string][]*model.Volume, len(s.stock.byHost))
+	maps.Copy(shown, s.stock.shown)
+	for host := range s.stock.staleHosts {
+		delete(shown, host)
+		for _, name := range slices.Sorted(maps.Keys(s.stock.byHost[host])) {
+			shown[host] = append(shown[host], &s.pvs[name].Volume)
+		}
+	}
+	s.stock.shown, s.stock.staleHosts, s.changed = shown, set[string]{}, true
+}
+
+// freeVolumesOf is what pods read for a class's free volumes that are tied to no node.
+func freeVolumesOf(class string) ref { return ref{kindPV, key{namespace: class}} }
+
+func (c *storageClassRecord) isStatic() bool { return c.driver == volume.NotSupportedProvisioner }
+
+func traitsOf(size corev1.ResourceList, mode *corev1.PersistentVolumeMode, access []corev1.PersistentVolumeAccessMode) model.VolumeTraits {
+	return model.VolumeTraits{
+		Bytes: size.Storage().Value(),
+		Block: ptr.Deref(mode, "") == corev1.PersistentVolumeBlock,
+		Modes: slices.Sorted(slices.Values(access)),
+	}
+}
+
+func wantsOf(spec *corev1.PersistentVolumeClaimSpec) model.VolumeClaim {
+	claim := model.VolumeClaim{VolumeTraits: traitsOf(spec.Resources.Requests, spec.VolumeMode, spec.AccessModes)}
+	if spec.Selector != nil {
+		claim.Selector = selectorOf(spec.Selector).String()
+	}
+	return claim
+}
+
+func (pvc *pvcRecord) claimOf(class string) model.VolumeClaim {
+	claim := pvc.wants
+	claim.Class = class
+	return claim
+}
+
+func volumeOf(pv *corev1.PersistentVolume) model.Volume {
+	v := model.Volume{VolumeTraits: traitsOf(pv.Spec.Capacity, pv.Spec.VolumeMode, pv.Spec.AccessModes)}
+	v.Class = volume.GetPersistentVolumeClass(pv)
+	// A new volume is Pending for a moment before it is Available, which is no reason to buy a node.
+	if v.Free = pv.Spec.ClaimRef == nil && pv.DeletionTimestamp == nil && pv.Status.Phase != corev1.VolumeFailed; v.Free {
+		v.Labels = maps.Clone(pv.Labels)
+	}
+	return v
+}
+
+// hostsOf returns the hostnames that a volume's rules confine it to, or nil if they allow others.
+func hostsOf(rules [][]model.NodeTerm) []string {
+	if len(rules) == 0 {
+		return nil
+	}
+	var hosts []string
+	for _, term := range rules[0] {
+		at := slices.IndexFunc(term, func(r model.Requirement) bool {
+			return r.Key == corev1.LabelHostname && r.Operator == corev1.NodeSelectorOpIn
+		})
+		if at < 0 {
+			return nil
+		}
+		hosts = append(hosts, term[at].Values...)
+	}
+	return hosts
+}
+
+// volumeKeptFor returns the volume that names a claim which does not yet name it.
+// The scheduler binds the volume first, and users may reserve one in the same way.
+func (s *Store) volumeKeptFor(k key, pvc *pvcRecord) (first string) {
+	for name := range s.stock.byClaim[k] {
+		if uid := s.pvs[name].claimUID; (uid == "" || uid == pvc.uid) && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
+}
+
+// applyVolume ties a shape to a bound claim's volume. A running pod with a local
+// volume also shows what it would need elsewhere, once that has gone with its node.
+func (s *Store) applyVolume(shape *model.Shape, record *podRecord, family string, pvc *pvcRecord, pv *pvRecord) {
+	local := pv.onDisk && len(pv.hosts) > 0 && record.node != ""
+	pv.apply(shape, model.NodeRule{Volume: family, Local: local})
+	if !local {
+		return
+	}
+	shape.LocalVolume = family
+	record.reads = append(record.reads, anyStorageClass)
+	if class := s.storageClasses[pv.Class]; class != nil && class.isStatic() {
+		shape.LocalClaims = append(shape.LocalClaims, pvc.claimOf(pv.Class))
+	}
+}
+
+// applyStaticClaim sends a pod to where free volumes suit its claim. If there are
+// none but local ones, it needs a node that has one, which it reports.
+func (s *Store) applyStaticClaim(shape *model.Shape, record *podRecord, family string, claim model.VolumeClaim) (local bool) {
+	record.reads = append(record.reads, freeVolumesOf(claim.Class))
+	rule := model.NodeRule{Volume: family}
+	for _, name := range slices.Sorted(maps.Keys(s.stock.freeByClass[claim.Class])) {
+		switch pv := s.pvs[name]; {
+		case !claim.Suits(&pv.Volume):
+		case len(pv.rules) == 0:
+			return false
+		default:
+			rule.Terms = append(rule.Terms, pv.rules[0]...)
+		}
+	}
+	if len(rule.Terms) > 0 {
+		shape.NodeRules = withRule(shape.NodeRules, rule)
+		return false
+	}
+	shape.LocalClaims = append(shape.LocalClaims, claim)
+	if record.node != "" {
+		shape.LocalVolume = family
+	}
+	return true
+}
+
+// requestLocalVolumes counts, for each local claim, the volumes that suit it and
+// that the pod takes: its own, and those of its claims that are at least as large.
+func requestLocalVolumes(shape *model.Shape) {
+	for _, claim := range shape.LocalClaims {
+		var taken int64
+		for _, other := range shape.LocalClaims {
+			if other.Bytes = min(other.Bytes, claim.Bytes); other.Resource() == claim.Resource() {
+				taken++
+			}
+		}
+		shape.Requests[claim.Resource()] = taken
+	}
+}

@@ -1,0 +1,283 @@
+// Package snapshot turns Kubernetes objects into a [model.Snapshot], whether
+// they come from informers, from files or from a simulation. It has no client.
+//
+// A [Store] is fed objects one at a time and keeps only compact model values.
+// Its snapshots depend on the objects' latest states and not on the order of
+// events. They share whatever did not change, so taking one costs little more
+// than the changes since the last.
+//
+// The package also owns the way a [model.Launch] is written into a NodeClaim
+// and read back: see [NewClaim], [Store.Order] and [Store.Outcome].
+package snapshot
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A Store holds a cluster's state. It is safe for concurrent use.
+//
+// Its Set methods ignore an object that is older, by resourceVersion, than the
+// one held, or whose UID has been deleted. A controller may therefore put in
+// the answer to its own write before the informer shows it. Delete methods need
+// only the object's name, and ignore the deletion of an earlier object of that
+// name. No method changes its argument or keeps a reference into it.
+type Store struct {
+	mu     sync.Mutex
+	ledger ledger
+
+	pods    map[key]*podRecord
+	shapes  shapeTable
+	readers labelReaders
+	readBy  index[ref, key]
+	bound   map[string]*roster[model.Pod]
+	// refused holds, by node, the daemons' pods that the scheduler has failed to bind.
+	refused    index[string, *model.Pod]
+	daemonSets map[string]*daemonSetRecord
+	daemonPods index[string, *podRecord]
+	staticPods set[*podRecord]
+	admission  admission
+
+	pvcs           map[key]*pvcRecord
+	pvs            map[string]*pvRecord
+	stock          volumeStock
+	storageClasses map[string]*storageClassRecord
+	attachLimits   map[string]model.Resources
+
+	nodes                 map[string]*nodeRecord
+	claims                map[string]*claimRecord
+	nodesByID, claimsByID index[string, string]
+	pools                 map[string]*poolRecord
+	classes               map[string]*classRecord
+	forecasts             map[string]*model.Class
+	inventory             *cloud.Inventory
+	forecastOptions       forecast.Options
+	overlays              overlayState
+
+	// stale lists what must be worked out again before the next snapshot.
+	stale struct {
+		nodes, claims, daemonSets, classes set[string]
+		exclusive                          set[key]
+		staticPods, pools, prices, subnets bool
+	}
+
+	// What snapshots show.
+	pending     roster[model.Pod]
+	spare       []*model.Pod
+	joined      roster[model.Node]
+	daemons     roster[model.Daemon]
+	pdbs        roster[model.PDB]
+	joinedPools roster[model.Pool]
+	namespaces  map[string]map[string]string
+	// namespacesShared reports that a snapshot holds the namespaces map.
+	namespacesShared bool
+	notices          map[ref][]model.Notice
+	subnets          []*model.Subnet
+	network          networkState
+	options          model.Options
+	memory           model.Memory
+
+	changed    bool
+	generation uint64
+}
+
+// NewStore returns an empty store. Its pools are not ready until it has an inventory.
+func NewStore() *Store {
+	s := &Store{
+		ledger:     ledger{live: map[ref]version{}, deleted: map[ref]version{}},
+		pods:       map[key]*podRecord{},
+		shapes:     shapeTable{},
+		readBy:     index[ref, key]{},
+		bound:      map[string]*roster[model.Pod]{},
+		refused:    index[string, *model.Pod]{},
+		daemonSets: map[string]*daemonSetRecord{},
+		daemonPods: index[string, *podRecord]{},
+		staticPods: set[*podRecord]{},
+		admission: admission{
+			defaultRequests: map[string]map[string]corev1.ResourceList{},
+			runtimes:        map[string]*runtimeRecord{},
+			priorities:      map[string]*priorityRecord{},
+		},
+		pvcs:            map[key]*pvcRecord{},
+		pvs:             map[string]*pvRecord{},
+		stock:           newVolumeStock(),
+		storageClasses:  map[string]*storageClassRecord{},
+		attachLimits:    map[string]model.Resources{},
+		nodes:           map[string]*nodeRecord{},
+		claims:          map[string]*claimRecord{},
+		nodesByID:       index[string, string]{},
+		claimsByID:      index[string, string]{},
+		pools:           map[string]*poolRecord{},
+		classes:         map[string]*classRecord{},
+		forecasts:       map[string]*model.Class{},
+		inventory:       &cloud.Inventory{},
+		forecastOptions: forecast.DefaultOptions(),
+		pending:         roster[model.Pod]{keyOf: podKey},
+		joined:          roster[model.Node]{keyOf: nodeKey},
+		daemons:         roster[model.Daemon]{keyOf: daemonKey},
+		pdbs:            roster[model.PDB]{keyOf: func(p *model.PDB) key { return key{p.Namespace, p.Name} }},
+		joinedPools:     roster[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
+		namespaces:      map[string]map[string]string{},
+		notices:         map[ref][]model.Notice{},
+		network:         networkState{configMaps: map[string]settings{}, eniConfigs: map[string]string{}},
+	}
+	s.stale.nodes, s.stale.claims, s.stale.daemonSets, s.stale.classes = set[string]{}, set[string]{}, set[string]{}, set[string]{}
+	s.stale.exclusive = set[key]{}
+	return s
+}
+
+// Snapshot returns the cluster as it stands, with its lists sorted by name.
+func (s *Store) Snapshot(now time.Time) *model.Snapshot {
+	snapshot, _ := s.Versioned(now)
+	return snapshot
+}
+
+// Versioned returns a snapshot together with its [Store.Generation].
+func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settle()
+	s.namespacesShared = true
+	pending, ignored := splitIgnored(s.pending.list(), now)
+	return &model.Snapshot{
+		Now:          now,
+		Options:      s.options,
+		Pools:        slices.Clone(s.joinedPools.list()),
+		Nodes:        slices.Clone(s.joined.list()),
+		Pending:      pending,
+		Ignored:      ignored,
+		Spare:        slices.Clone(s.spare),
+		Daemons:      slices.Clone(s.daemons.list()),
+		PDBs:         slices.Clone(s.pdbs.list()),
+		LocalVolumes: s.stock.shown,
+		Namespaces:   s.namespaces,
+		Subnets:      slices.Clone(s.subnets),
+		Network:      s.network.shown,
+		Memory:       s.memory,
+		Notices:      s.listNotices(),
+	}, s.generation
+}
+
+// Generation grows whenever a snapshot would differ in more than its time.
+// Changes that the model does not hold, such as heartbeats, leave it alone.
+func (s *Store) Generation() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settle()
+	return s.generation
+}
+
+// settle works out what events have left stale. Each step reads earlier ones.
+func (s *Store) settle() {
+	s.settleLabels()
+	s.settleExclusive()
+	s.settleLocalVolumes()
+	s.settleClasses()
+	s.settleOverlays()
+	s.settlePools()
+	s.settleSubnets()
+	s.settleNodes()
+	s.settleDaemons()
+	if s.changed {
+		s.generation++
+		s.changed = false
+	}
+}
+
+func (s *Store) note(changed bool) { s.changed = s.changed || changed }
+
+// set runs apply under the lock, if obj is news.
+func (s *Store) set(k kind, obj metav1.Object, apply func(key)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ledger.admitSet(k, obj) {
+		apply(keyOf(obj))
+	}
+}
+
+// delete runs apply under the lock, if obj is the object held.
+func (s *Store) delete(k kind, obj metav1.Object, apply func(key)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ledger.admitDelete(k, obj) {
+		apply(keyOf(obj))
+	}
+}
+
+// update replaces a field that snapshots show as it is.
+func update[T any](s *Store, field *T, value T) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !reflect.DeepEqual(*field, value) {
+		*field, s.changed = value, true
+	}
+}
+
+// SetOptions sets the controller-wide options.
+func (s *Store) SetOptions(options model.Options) { update(s, &s.options, options) }
+
+// SetMemory sets the history. The caller must not change what it refers to.
+func (s *Store) SetMemory(memory model.Memory) { update(s, &s.memory, memory) }
+
+// SetNamespace adds or updates a namespace.
+func (s *Store) SetNamespace(namespace *corev1.Namespace) {
+	labels := merged(namespace.Labels, map[string]string{corev1.LabelMetadataName: namespace.Name})
+	s.set(kindNamespace, namespace, func(k key) {
+		if !maps.Equal(s.namespaces[k.name], labels) {
+			s.editNamespaces()[k.name] = labels
+		}
+	})
+}
+
+// DeleteNamespace removes a namespace, but not the objects in it.
+func (s *Store) DeleteNamespace(namespace *corev1.Namespace) {
+	s.delete(kindNamespace, namespace, func(k key) { delete(s.editNamespaces(), k.name) })
+}
+
+func (s *Store) editNamespaces() map[string]map[string]string {
+	if s.namespacesShared {
+		s.namespaces, s.namespacesShared = maps.Clone(s.namespaces), false
+	}
+	s.changed = true
+	return s.namespaces
+}
+
+// SetPDB adds or updates a PodDisruptionBudget.
+func (s *Store) SetPDB(pdb *policyv1.PodDisruptionBudget) {
+	value := &model.PDB{
+		Namespace:       pdb.Namespace,
+		Name:            pdb.Name,
+		Selector:        selectorOf(pdb.Spec.Selector),
+		Allowed:         int(pdb.Status.DisruptionsAllowed),
+		NeverAllows:     pdb.Status.ExpectedPods > 0 && pdb.Status.DesiredHealthy >= pdb.Status.ExpectedPods,
+		EvictsUnhealthy: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
+	}
+	s.set(kindPDB, pdb, func(k key) { s.putPDB(k, value) })
+}
+
+// DeletePDB removes a PodDisruptionBudget.
+func (s *Store) DeletePDB(pdb *policyv1.PodDisruptionBudget) {
+	s.delete(kindPDB, pdb, func(k key) { s.putPDB(k, nil) })
+}
+
+func (s *Store) putPDB(k key, pdb *model.PDB) {
+	if old := s.pdbs.get(k); old != nil {
+		s.readers.addSelector(old.Selector, -1)
+	}
+	if pdb != nil {
+		s.readers.addSelector(pdb.Selector, 1)
+	}
+	s.note(s.pdbs.put(k, pdb))
+}

@@ -1,0 +1,126 @@
+package snapshot
+
+import (
+	"cmp"
+	"net/netip"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+const (
+	// reservedAddresses is how many addresses of each subnet AWS keeps.
+	reservedAddresses = 5
+	// countLag is how far a subnet's free count is taken to trail its interfaces.
+	// AWS states no figure.
+	countLag = 30 * time.Second
+)
+
+// A census is one reading of instances and subnets.
+type census struct {
+	at       time.Time
+	holdings map[string][]model.Holding
+	// held is what the cluster's instances hold, by subnet. A subnet's share is
+	// that and its free count: all that others leave to the cluster.
+	held, shares map[string]int
+}
+
+func censusOf(inventory *cloud.Inventory) census {
+	c := census{held: map[string]int{}, shares: map[string]int{}}
+	if !inventory.InstancesAt.IsZero() || len(inventory.Instances) > 0 {
+		c.holdings = make(map[string][]model.Holding, len(inventory.Instances))
+	}
+	for i := range inventory.Instances {
+		instance := &inventory.Instances[i]
+		if len(instance.Holdings) > 0 {
+			c.holdings[instance.ID] = holdingsOf(instance)
+		}
+		for _, h := range instance.Holdings {
+			c.held[h.Subnet] += h.Addresses()
+		}
+	}
+	for _, subnet := range inventory.Subnets {
+		c.shares[subnet.ID] = subnet.Free + c.held[subnet.ID]
+		if subnet.ReadAt.After(c.at) {
+			c.at = subnet.ReadAt
+		}
+	}
+	return c
+}
+
+// holdingsOf sums an instance's interfaces by subnet, its own subnet first.
+func holdingsOf(instance *cloud.Instance) []model.Holding {
+	sums := []model.Holding{{Subnet: instance.Subnet}}
+	for _, h := range instance.Holdings {
+		at := slices.IndexFunc(sums, func(sum model.Holding) bool { return sum.Subnet == h.Subnet })
+		if at < 0 {
+			at, sums = len(sums), append(sums, model.Holding{Subnet: h.Subnet})
+		}
+		sums[at].Interfaces += h.Interfaces
+		sums[at].Secondary += h.Secondary
+		sums[at].Prefixes += h.Prefixes
+	}
+	slices.SortFunc(sums[1:], func(a, b model.Holding) int { return cmp.Compare(a.Subnet, b.Subnet) })
+	return sums
+}
+
+// takeCensus records a new inventory, and keeps the earlier readings that were
+// in force within countLag of it.
+func (s *Store) takeCensus() {
+	latest := censusOf(s.inventory)
+	censuses := slices.DeleteFunc(s.network.censuses, func(c census) bool { return !c.at.Before(latest.at) })
+	if len(censuses) > 0 {
+		censuses[len(censuses)-1].holdings = nil
+	}
+	censuses = append(censuses, latest)
+	for len(censuses) > 1 && !censuses[1].at.After(latest.at.Add(-countLag)) {
+		censuses = censuses[1:]
+	}
+	s.network.censuses = censuses
+}
+
+func (s *Store) settleSubnets() {
+	if !s.stale.subnets {
+		return
+	}
+	s.stale.subnets = false
+	var subnets []*model.Subnet
+	rules := s.discoveryRules()
+	for i := range s.inventory.Subnets {
+		subnets = append(subnets, s.subnetOf(&s.inventory.Subnets[i], rules))
+	}
+	slices.SortFunc(subnets, func(a, b *model.Subnet) int { return cmp.Compare(a.ID, b.ID) })
+	network := model.Network{CNIs: s.cnis()}
+	if censuses := s.network.censuses; len(censuses) > 0 {
+		network.Holdings = censuses[len(censuses)-1].holdings
+	}
+	if !reflect.DeepEqual(s.subnets, subnets) || !reflect.DeepEqual(s.network.shown, network) {
+		s.subnets, s.network.shown, s.changed = subnets, network, true
+	}
+}
+
+// subnetOf corrects a count that may not show what instances have just taken.
+// Our own nodes do not change the cluster's share of a subnet, so a share that
+// has lately been lower, or is more than the whole, betrays the lag.
+func (s *Store) subnetOf(subnet *catalog.Subnet, rules discoveryRules) *model.Subnet {
+	censuses := s.network.censuses
+	held := censuses[len(censuses)-1].held[subnet.ID]
+	size := subnet.Free + held
+	if cidr, err := netip.ParsePrefix(subnet.CIDR); err == nil && cidr.Addr().Is4() {
+		size = 1<<(32-cidr.Bits()) - reservedAddresses
+	}
+	share := size
+	for _, c := range censuses {
+		if earlier, read := c.shares[subnet.ID]; read {
+			share = min(share, earlier)
+		}
+	}
+	return &model.Subnet{
+		ID: subnet.ID, Zone: subnet.Zone, VPC: subnet.VPC, Size: size, Free: max(0, share-held),
+		FreeBlocks: subnet.FreeBlocks, Discovery: rules.of(subnet.Tags),
+	}
+}

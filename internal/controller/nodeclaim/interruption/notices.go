@@ -1,0 +1,118 @@
+package interruption
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/health"
+)
+
+// Counters holds the metrics of notices, under Karpenter's names.
+type Counters struct {
+	received, unhealthy *prometheus.CounterVec
+	deleted             prometheus.Counter
+	queued              prometheus.Histogram
+}
+
+// NewCounters registers the metrics.
+func NewCounters(registry prometheus.Registerer) *Counters {
+	const prefix = "karpenter_interruption_"
+	f := promauto.With(registry)
+	c := &Counters{
+		received: f.NewCounterVec(prometheus.CounterOpts{
+			Name: prefix + "received_messages_total", Help: "Messages read from the interruption queue.",
+		}, []string{"message_type"}),
+		unhealthy: f.NewCounterVec(prometheus.CounterOpts{
+			Name: prefix + "instance_status_unhealthy_total", Help: "Instances removed for a failed status check or a scheduled event.",
+		}, []string{"category"}),
+		deleted: f.NewCounter(prometheus.CounterOpts{
+			Name: prefix + "deleted_messages_total", Help: "Messages deleted from the interruption queue.",
+		}),
+		queued: f.NewHistogram(prometheus.HistogramOpts{
+			Name: prefix + "message_queue_duration_seconds", Help: "Time from an event until it was read from the queue.",
+			Buckets: prometheus.ExponentialBuckets(0.25, 2, 12),
+		}),
+	}
+	// An alert on an increase misses the first, unless the series is there before it.
+	for _, kind := range []cloud.NoticeKind{cloud.InstanceCheckFailed, cloud.SystemCheckFailed, cloud.EventScheduled} {
+		c.unhealthy.WithLabelValues(string(kind))
+	}
+	return c
+}
+
+func (w *Watcher) readQueue(ctx context.Context) error {
+	messages, err := w.Source.Receive(ctx)
+	if err != nil || len(messages) == 0 {
+		return err
+	}
+	claims, err := w.claims(ctx)
+	if err != nil {
+		return err
+	}
+	var handling loop.Group
+	for _, message := range messages {
+		handling.Go(func() error { return w.handle(ctx, message, claims) })
+	}
+	return handling.Wait()
+}
+
+// handle acknowledges a message that it cannot read, which would only come again.
+func (w *Watcher) handle(ctx context.Context, message cloud.Message, claims map[string]*karpv1.NodeClaim) error {
+	if message.Err != nil {
+		w.Log.Warn("dropping a message from the interruption queue", "error", message.Err)
+	}
+	kind := "no_op"
+	if len(message.Notices) > 0 {
+		first := message.Notices[0]
+		kind = string(first.Kind)
+		if !first.Time.IsZero() {
+			w.Counters.queued.Observe(w.Clock.Since(first.Time).Seconds())
+		}
+	}
+	w.Counters.received.WithLabelValues(kind).Inc()
+	for _, n := range message.Notices {
+		if claim := claims[n.InstanceID]; claim != nil {
+			if err := w.act(ctx, n, claim, false); err != nil {
+				return err
+			}
+		}
+	}
+	if err := w.Source.Acknowledge(ctx, message); err != nil {
+		return err
+	}
+	w.Counters.deleted.Inc()
+	return nil
+}
+
+func (w *Watcher) checkHealth(ctx context.Context) error {
+	claims, err := w.claims(ctx)
+	if err != nil || len(claims) == 0 {
+		return err
+	}
+	notices, err := w.Source.Unhealthy(ctx)
+	failing := map[string]bool{}
+	for _, n := range notices {
+		if claims[n.InstanceID] != nil && n.Kind != cloud.EventScheduled {
+			failing[n.InstanceID] = true
+		}
+	}
+	outbreak := len(failing) > health.MostFailing(len(claims))
+	for _, n := range notices {
+		claim := claims[n.InstanceID]
+		if claim == nil {
+			continue
+		}
+		if !state.IsDeleting(claim) {
+			w.Counters.unhealthy.WithLabelValues(string(n.Kind)).Inc()
+		}
+		err = cmp.Or(err, w.act(ctx, n, claim, outbreak))
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+)
+
+// errNoInventory reports that the region or the class has yet to be read.
+var errNoInventory = errors.New("the inventory is not ready")
+
+// hopeless says why a claim cannot be launched as it stands.
+type hopeless struct{ metric, reason, message string }
+
+func (h *hopeless) Error() string { return h.message }
+
+func classNotReady(name, why string) error {
+	return &hopeless{"nodeclass_not_ready", "NodeClassNotReady", awsv1.KindEC2NodeClass + " " + name + " " + why}
+}
+
+// order says what to ask of EC2 for a claim.
+func (r *Reconciler) order(ctx context.Context, claim *karpv1.NodeClaim) (cloud.Order, error) {
+	name, class := claim.Spec.NodeClassRef.Name, &awsv1.EC2NodeClass{}
+	err := r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, class)
+	ready, validated := class.Condition(awsv1.ConditionReady), class.Condition(awsv1.ConditionValidationSucceeded)
+	switch {
+	case apierrors.IsNotFound(err):
+		return cloud.Order{}, classNotReady(name, "does not exist")
+	case err != nil:
+		return cloud.Order{}, err
+	case state.IsDeleting(class):
+		return cloud.Order{}, classNotReady(name, "is being deleted")
+	case validated != nil && validated.Status == metav1.ConditionFalse:
+		return cloud.Order{}, classNotReady(name, "is not ready: "+validated.Message)
+	case ready != nil && ready.Status == metav1.ConditionFalse:
+		return cloud.Order{}, classNotReady(name, "is not ready: "+ready.Message)
+	case !class.IsReady():
+		// The status may answer an older spec, and the node would not count as drifted.
+		return cloud.Order{}, errNoInventory
+	case class.Spec.PlacementGroupSelector != nil && r.Stock.Inventory().Classes[name].PlacementGroup.ID == "":
+		// The status does not hold the group, so a class can be Ready before it is known.
+		return cloud.Order{}, errNoInventory
+	}
+	order, known := r.Cluster.Order(claim)
+	switch {
+	case !known:
+		return order, errNoInventory
+	case len(order.Choices) == 0:
+		return order, &hopeless{"insufficient_capacity", "InsufficientCapacityError", "no offering that meets the claim's requirements is available"}
+	}
+	order.Class, order.Attempt = class, attempts(claim)
+	return order, nil
+}

@@ -1,0 +1,93 @@
+// Package openingtaint sets and lifts what keeps pods off a new node until they have
+// been pointed at it: a taint, and then for some nodes a cordon, which lets
+// daemons pass, or a taint that only the node's own pods tolerate. The planner
+// says when.
+package openingtaint
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// Backstop is the age at which a gate is lifted although no plan has said so.
+// It lies beyond the planner's own deadline.
+const Backstop = 6 * time.Minute
+
+// Close gates a node.
+func Close(node *corev1.Node, now time.Time) {
+	Open(node)
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintGate, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationGatedSince, now.UTC().Format(time.RFC3339))
+}
+
+// Cordon turns a gate's taint into a cordon. If someone else has cordoned the
+// node, the gate is lifted instead, so that their cordon outlasts it.
+func Cordon(node *corev1.Node) {
+	switch {
+	case !slices.ContainsFunc(node.Spec.Taints, isGate):
+	case node.Spec.Unschedulable:
+		Open(node)
+	default:
+		// The node controller would add and remove the cordon's taint late, and
+		// pods that are tried meanwhile would lose their nominations.
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return isGate(t) || isCordon(t) })
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+		node.Spec.Unschedulable = true
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationCordoned, "true")
+	}
+}
+
+// Reserve turns a gate into a taint that pods pass with the claim's [Toleration].
+func Reserve(node *corev1.Node, claim string, now time.Time) {
+	if IsClosed(node) {
+		lift(node)
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintGate, Value: claim, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
+	}
+}
+
+// Toleration lets a pod onto the node of one claim while that is reserved.
+func Toleration(claim string) corev1.Toleration {
+	return corev1.Toleration{Key: model.TaintGate, Operator: corev1.TolerationOpEqual, Value: claim, Effect: corev1.TaintEffectNoSchedule}
+}
+
+// Open lifts a node's gate, if it has one.
+func Open(node *corev1.Node) {
+	lift(node)
+	delete(node.Annotations, dovetail.AnnotationGatedSince)
+}
+
+func lift(node *corev1.Node) {
+	if hasOurCordon(node) {
+		node.Spec.Taints, node.Spec.Unschedulable = slices.DeleteFunc(node.Spec.Taints, isCordon), false
+	}
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isGate)
+	delete(node.Annotations, dovetail.AnnotationCordoned)
+}
+
+// IsClosed reports whether a node is gated.
+func IsClosed(node *corev1.Node) bool {
+	return hasOurCordon(node) || slices.ContainsFunc(node.Spec.Taints, isGate)
+}
+
+// Expiry returns when the [Backstop] comes for a gated node.
+func Expiry(node *corev1.Node) time.Time {
+	since, err := time.Parse(time.RFC3339, node.Annotations[dovetail.AnnotationGatedSince])
+	if err != nil {
+		since = node.CreationTimestamp.Time
+	}
+	return since.Add(Backstop)
+}
+
+func hasOurCordon(node *corev1.Node) bool {
+	return metav1.HasAnnotation(node.ObjectMeta, dovetail.AnnotationCordoned)
+}
+
+func isGate(t corev1.Taint) bool { return t.Key == model.TaintGate }
+
+func isCordon(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable }

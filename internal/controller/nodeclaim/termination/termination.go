@@ -1,0 +1,215 @@
+// Package termination ends the instances of deleted NodeClaims and Nodes.
+//
+// Deleting either deletes the other. The node is tainted and drained as package
+// drain says, its volumes are awaited, and only then is the instance ended. The
+// Node's finalizer is released once the instance is gone, or earlier if the drain
+// says so, and the claim's last.
+// All progress is recorded on those objects, so any step may be repeated.
+package termination
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+)
+
+const workers = 50
+
+// A Reconciler terminates claims and nodes.
+type Reconciler struct {
+	Cluster  *state.Cluster
+	Machines cloud.Machines
+	// Core sends evictions and deletions of pods.
+	Core    corev1client.CoreV1Interface
+	Events  *events.Recorder
+	Metrics *metrics.Metrics
+	Clock   clock.Clock
+	Log     *slog.Logger
+
+	evictions pacer
+}
+
+// Setup adds the reconciler to mgr.
+func (r *Reconciler) Setup(mgr manager.Manager) error {
+	podNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
+	volumeNode := func(o client.Object) string { return o.(*storagev1.VolumeAttachment).Spec.NodeName }
+	return errors.Join(
+		state.Builder(mgr, "nodeclaim.termination", workers).
+			For(&karpv1.NodeClaim{}).
+			Watches(&corev1.Node{}, r.Cluster.EnqueueClaim()).
+			Watches(&corev1.Pod{}, r.enqueueDraining(podNode)).
+			Watches(&storagev1.VolumeAttachment{}, r.enqueueDraining(volumeNode)).
+			Complete(state.Reconciler(r.Cluster, r.reconcileClaim)),
+		state.Builder(mgr, "node.termination", workers).
+			For(&corev1.Node{}).
+			Complete(state.Reconciler(r.Cluster, r.reconcileNode)),
+	)
+}
+
+// enqueueDraining reconciles the claim of the deleted Node that an object is on.
+func (r *Reconciler) enqueueDraining(nodeName func(client.Object) string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
+		var node corev1.Node
+		err := r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: nodeName(o)}, &node, client.UnsafeDisableDeepCopy)
+		if err != nil || !state.IsDeleting(&node) {
+			return nil
+		}
+		if claim, _ := r.Cluster.ClaimOf(ctx, node.Spec.ProviderID); claim != nil {
+			return []reconcile.Request{state.Request(claim.Name)}
+		}
+		return nil
+	})
+}
+
+func isHeld(object client.Object) bool {
+	return state.IsDeleting(object) && controllerutil.ContainsFinalizer(object, karpv1.TerminationFinalizer)
+}
+
+func (r *Reconciler) reconcileClaim(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
+	if !isHeld(claim) {
+		return time.Time{}, nil
+	}
+	if claim.Status.ProviderID == "" {
+		return time.Time{}, r.releaseUnlaunched(ctx, claim)
+	}
+	node, err := r.Cluster.NodeOf(ctx, claim)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if !claim.IsTrue(karpv1.ConditionInstanceTerminating) {
+		if wake, err := r.vacate(ctx, claim, node); err != nil || !wake.IsZero() {
+			return wake, err
+		}
+	}
+	if gone, err := r.terminate(ctx, claim); err != nil || !gone {
+		return r.Clock.Now().Add(pollInterval), err
+	}
+	if err := r.releaseNodes(ctx, claim.Status.ProviderID); err != nil {
+		return time.Time{}, err
+	}
+	return time.Time{}, r.releaseClaim(ctx, claim, func() bool { return true })
+}
+
+// releaseUnlaunched lets a claim go unless a launch may be under way. Package
+// lifecycle settles a stored request, and the claim then comes here again.
+func (r *Reconciler) releaseUnlaunched(ctx context.Context, claim *karpv1.NodeClaim) error {
+	return r.releaseClaim(ctx, claim, func() bool {
+		return claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] == ""
+	})
+}
+
+func (r *Reconciler) releaseClaim(ctx context.Context, claim *karpv1.NodeClaim, allowed func() bool) error {
+	var released bool
+	err := r.Cluster.Edit(ctx, claim, func() {
+		released = allowed() && controllerutil.RemoveFinalizer(claim, karpv1.TerminationFinalizer)
+	})
+	if err != nil || !released {
+		return err
+	}
+	pool := claim.Labels[karpv1.LabelNodePool]
+	r.Metrics.ClaimTerminated(claim.Labels)
+	r.Metrics.ClaimTermination.WithLabelValues(pool).Observe(r.Clock.Since(claim.DeletionTimestamp.Time).Seconds())
+	if c := claim.Condition(karpv1.ConditionInstanceTerminating); c != nil {
+		r.Metrics.InstanceTermination.WithLabelValues(pool).Observe(r.Clock.Since(c.LastTransitionTime.Time).Seconds())
+	}
+	r.Log.Info("deleted nodeclaim", "nodeclaim", claim.Name, "providerID", claim.Status.ProviderID)
+	return nil
+}
+
+// releaseNodes removes the Nodes of an instance that has been ended.
+func (r *Reconciler) releaseNodes(ctx context.Context, providerID string) error {
+	nodes, err := r.Cluster.NodesOf(ctx, providerID)
+	for i := range nodes {
+		err = errors.Join(err, client.IgnoreNotFound(r.releaseNode(ctx, &nodes[i])))
+	}
+	return err
+}
+
+func (r *Reconciler) releaseNode(ctx context.Context, node *corev1.Node) error {
+	deleted := r.Clock.Now()
+	if state.IsDeleting(node) {
+		deleted = node.DeletionTimestamp.Time
+	} else if err := r.Cluster.Delete(ctx, node); err != nil {
+		return err
+	}
+	var released bool
+	err := r.Cluster.Edit(ctx, node, func() { released = controllerutil.RemoveFinalizer(node, karpv1.TerminationFinalizer) })
+	if err == nil && released {
+		pool := node.Labels[karpv1.LabelNodePool]
+		r.Metrics.NodesTerminated.WithLabelValues(pool, node.Labels[corev1.LabelTopologyZone]).Inc()
+		r.Metrics.NodeTermination.WithLabelValues(pool).Observe(r.Clock.Since(deleted).Seconds())
+	}
+	return err
+}
+
+// reconcileNode hands a deleted Node to its claim. A Node without one, as that
+// of a leaked instance, is drained and ended here.
+func (r *Reconciler) reconcileNode(ctx context.Context, node *corev1.Node) (time.Time, error) {
+	if !isHeld(node) {
+		return time.Time{}, nil
+	}
+	again := r.Clock.Now().Add(pollInterval)
+	claim, err := r.Cluster.ClaimOf(ctx, node.Spec.ProviderID)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case claim == nil:
+		return r.terminateUnclaimed(ctx, node)
+	case state.IsForeign(claim):
+		return time.Time{}, nil
+	case state.IsDeleting(claim):
+		// Keep looking, in case someone forces the claim away.
+		return again, nil
+	default:
+		r.Log.Info("deleting the nodeclaim of a deleted node", "nodeclaim", claim.Name, "node", node.Name)
+		return again, r.Cluster.Delete(ctx, claim)
+	}
+}
+
+func (r *Reconciler) terminateUnclaimed(ctx context.Context, node *corev1.Node) (time.Time, error) {
+	// The cache may still show a Node that was released with its claim.
+	if err := r.Cluster.Refresh(ctx, node); err != nil || !isHeld(node) {
+		return time.Time{}, err
+	}
+	if !r.isLost(ctx, node) {
+		if err := r.cordon(ctx, node); err != nil {
+			return time.Time{}, err
+		}
+		progress, err := r.empty(ctx, node, node.DeletionTimestamp.Time, time.Time{})
+		if err != nil || !progress.wake.IsZero() {
+			return state.Earliest(progress.wake, r.Clock.Now().Add(pollInterval)), err
+		}
+	}
+	if id := snapshot.InstanceID(node.Spec.ProviderID); id != "" {
+		if err := r.Machines.Terminate(ctx, id); err != nil && !errors.Is(err, cloud.ErrNotFound) {
+			r.Events.Send(events.Warning(node, "FailedTermination", err.Error()))
+			return time.Time{}, err
+		}
+	}
+	r.Log.Info("terminated a node that has no nodeclaim", "node", node.Name, "providerID", node.Spec.ProviderID)
+	return time.Time{}, r.releaseNode(ctx, node)
+}
+
+func (r *Reconciler) setCondition(ctx context.Context, claim *karpv1.NodeClaim, kind string, status metav1.ConditionStatus, reason string) error {
+	return r.Cluster.EditStatus(ctx, claim, func() { claim.SetCondition(kind, status, reason, "", r.Clock.Now()) })
+}

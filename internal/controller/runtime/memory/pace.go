@@ -1,0 +1,65 @@
+package memory
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+const (
+	// shortestGap separates any two writes, so that a burst of changes costs one or two.
+	shortestGap = time.Second
+	// routineGap is how long after a write a change that is not urgent waits.
+	routineGap = time.Minute
+	// Urgent changes get urgentBurst writes at once, enough for a wave, and then one every urgentGap.
+	urgentBurst, urgentGap = 10, 15 * time.Second
+)
+
+// A pace says when the memory may next be written. Each write sends the whole
+// value to etcd and to everything that watches ConfigMaps.
+type pace struct {
+	tokens *rate.Limiter
+	last   time.Time
+	// backoff is the wait after a write that failed, and zero after one that worked.
+	backoff time.Duration
+}
+
+func newPace() pace { return pace{tokens: rate.NewLimiter(rate.Every(urgentGap), urgentBurst)} }
+
+// wait returns the time left until a change may be written, or less than zero.
+func (p *pace) wait(now time.Time, urgent bool) time.Duration {
+	gap := routineGap
+	if urgent || p.backoff > 0 {
+		gap = max(shortestGap, p.backoff)
+	}
+	untilToken := time.Duration((1 - p.tokens.TokensAt(now)) * float64(urgentGap))
+	return max(p.last.Add(gap).Sub(now), untilToken)
+}
+
+func (p *pace) wrote(now time.Time, err error) {
+	p.tokens.ReserveN(now, 1)
+	p.last = now
+	if err == nil {
+		p.backoff = 0
+	} else {
+		p.backoff = min(max(2*p.backoff, shortestGap), routineGap)
+	}
+}
+
+// isUrgent reports whether a leader that found only the saved memory would
+// waste a node or evict too soon. Any other loss costs it a search or a call.
+func isUrgent(saved, current model.Memory) bool {
+	sameProgress := func(a, b model.Operation) bool {
+		return a.ID == b.ID && a.Launched == b.Launched && a.Evicted == b.Evicted && slices.Equal(a.Nodes, b.Nodes)
+	}
+	sameFailures := func(a, b model.Breaker) bool { return a.For == b.For && a.Failures == b.Failures }
+	sameSubnet := func(a, b model.Suspect) bool { return a.Subnet == b.Subnet }
+	return !saved.Disruption.TakenOver.Equal(current.Disruption.TakenOver) ||
+		!slices.EqualFunc(saved.Disruption.Operations, current.Disruption.Operations, sameProgress) ||
+		!slices.EqualFunc(saved.Experience.Breakers, current.Experience.Breakers, sameFailures) ||
+		!slices.Equal(saved.Experience.Measurements, current.Experience.Measurements) ||
+		!slices.EqualFunc(saved.Suspects, current.Suspects, sameSubnet)
+}

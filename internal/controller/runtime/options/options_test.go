@@ -1,0 +1,79 @@
+package options_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+type env = map[string]string
+
+func parse(args string, variables env) (*options.Options, error) {
+	var o options.Options
+	fs := pflag.NewFlagSet("controller", pflag.ContinueOnError)
+	o.Bind(fs)
+	if err := fs.Parse(strings.Fields(args)); err != nil {
+		return nil, err
+	}
+	return &o, o.Complete(fs, func(name string) string { return variables[name] })
+}
+
+func TestFlagWinsOverVariable(t *testing.T) {
+	o, err := parse("--batch-max-duration=3s --min-values-policy=BestEffort", env{
+		"CLUSTER_NAME": "demo", "BATCH_MAX_DURATION": "nonsense", "BATCH_IDLE_DURATION": "2s", "LOG_LEVEL": "",
+		"NOMINATE_PODS": "false", "SYSTEM_NAMESPACE": "karpenter", "FEATURE_GATES": "NodeRepair = true,",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if o.BatchMax != 3*time.Second || o.BatchIdle != 2*time.Second || o.LeaderElectionNamespace != "karpenter" || !o.Gates.ReservedCapacity {
+		t.Errorf("got %+v", o)
+	}
+	if diff := cmp.Diff(model.Options{RelaxMinValues: true, NoNomination: true, NodeRepair: true}, o.Planner()); diff != "" {
+		t.Errorf("planner options (-want +got):\n%s", diff)
+	}
+}
+
+func TestBadSettingGivesOneMessage(t *testing.T) {
+	tests := []struct {
+		args      string
+		variables env
+		want      string
+	}{
+		{"", nil, "--cluster-name (CLUSTER_NAME) is required"},
+		{"--cluster-name=c", env{"BATCH_MAX_DURATION": "10"}, `invalid value "10" for BATCH_MAX_DURATION`},
+		{"--cluster-name=c", env{"FEATURE_GATES": "NodeRepair"}, "write NodeRepair=true or NodeRepair=false"},
+		{"--cluster-name=c --log-level=loud", nil, `is "loud"; it must be one of debug, info, error`},
+		{"--cluster-name=c --cluster-endpoint=api.example.com", nil, "must be a URL"},
+		{"--cluster-name=c --vm-memory-overhead-percent=7.5", nil, "such as 0.075"},
+		{"--cluster-name=c --metrics-port=8081", nil, "must differ"},
+		{"--cluster-name=c --subnet-refresh-interval=5s", nil, "at least 1m"},
+	}
+	for _, tt := range tests {
+		_, err := parse(tt.args, tt.variables)
+		if err == nil || !strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%q with %v: got %v, want one line with %q", tt.args, tt.variables, err, tt.want)
+		}
+	}
+}
+
+func TestSettingsWithoutEffectAreWarnedAbout(t *testing.T) {
+	o, err := parse("--cluster-name=c --ignore-dra-requests=true --feature-gates=NodeOverlay=true,StaticCapacity=false,Drift=true",
+		env{"KARPENTER_SERVICE": "karpenter"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []string{
+		"--karpenter-service (KARPENTER_SERVICE) has no effect: there is no webhook to serve",
+		"feature gate Drift is unknown and is ignored",
+	}
+	if diff := cmp.Diff(want, o.Warnings); diff != "" {
+		t.Errorf("warnings (-want +got):\n%s", diff)
+	}
+}

@@ -1,0 +1,127 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+const claimsAtOnce = 32
+
+// ErrOvertaken reports that a plan overlooked a claim, and must be made again.
+var ErrOvertaken = errors.New("nodeclaims were created since the plan was made")
+
+// Launch creates a claim for each launch of a plan that was made from basis.
+// The result is in their order, with nil for a claim that could not be created.
+//
+// It returns [ErrOvertaken] if it left out launches whose limits or addresses a
+// newer claim may have spent, so that those hold whichever loops buy at once. It
+// leaves out all if a claim has turned up that an earlier leader or a call with a
+// lost answer made.
+func (c *Cluster) Launch(ctx context.Context, basis *model.Snapshot, launches []model.Launch) ([]*karpv1.NodeClaim, error) {
+	claims := make([]*karpv1.NodeClaim, len(launches))
+	if len(launches) == 0 {
+		return claims, nil
+	}
+	c.launching.Lock()
+	defer c.launching.Unlock()
+	unsure := c.unsure
+	if err := c.catchUp(ctx); err != nil {
+		return claims, err
+	}
+	current, _ := c.Snapshot()
+	grown := grownPools(basis, current)
+	if unsure && len(grown) > 0 {
+		return claims, ErrOvertaken
+	}
+	var skipped error
+	c.unsure = true
+	var calls loop.Group
+	calls.SetLimit(claimsAtOnce)
+	for i, launch := range launches {
+		if overtaken(launch, current, grown) {
+			skipped = ErrOvertaken
+			continue
+		}
+		calls.Go(func() (err error) {
+			claims[i], err = c.createClaim(ctx, launch)
+			return err
+		})
+	}
+	err := calls.Wait()
+	c.unsure = err != nil
+	return claims, cmp.Or(err, skipped)
+}
+
+// catchUp reads the claims from the API server if the informer may lack some of ours.
+func (c *Cluster) catchUp(ctx context.Context) error {
+	if !c.unsure {
+		return nil
+	}
+	var claims karpv1.NodeClaimList
+	if err := c.Live.List(ctx, &claims); err != nil {
+		return fmt.Errorf("listing nodeclaims: %w", err)
+	}
+	for i := range claims.Items {
+		c.store.SetNodeClaim(&claims.Items[i])
+	}
+	c.unsure = false
+	return nil
+}
+
+// grownPools returns the pools that have gained a claim.
+func grownPools(basis, current *model.Snapshot) map[string]bool {
+	known := make(map[string]bool, len(basis.Nodes))
+	for _, n := range basis.Nodes {
+		known[n.Claim] = true
+	}
+	grown := map[string]bool{}
+	for _, n := range current.Nodes {
+		if n.Claim != "" && !known[n.Claim] {
+			grown[n.Pool] = true
+		}
+	}
+	return grown
+}
+
+func overtaken(launch model.Launch, current *model.Snapshot, grown map[string]bool) bool {
+	// In a tight subnet, a claim of any pool may have taken the launch's addresses.
+	if launch.MaxPods > 0 && len(grown) > 0 {
+		return true
+	}
+	return grown[launch.Pool] && slices.ContainsFunc(current.Pools, func(pool *model.Pool) bool {
+		return pool.Name == launch.Pool && (len(pool.Limits) > 0 || pool.Replicas != nil)
+	})
+}
+
+func (c *Cluster) createClaim(ctx context.Context, launch model.Launch) (*karpv1.NodeClaim, error) {
+	var pool karpv1.NodePool
+	if err := c.Cached.Get(ctx, client.ObjectKey{Name: launch.Pool}, &pool); err != nil {
+		return nil, err
+	}
+	claim := snapshot.NewClaim(&pool, launch)
+	if err := c.Create(ctx, claim); err != nil {
+		return nil, fmt.Errorf("creating a nodeclaim of pool %s: %w", pool.Name, err)
+	}
+	return claim, nil
+}
+
+// Order reads a launch back from a claim, as [snapshot.Store.Order] does.
+func (c *Cluster) Order(claim *karpv1.NodeClaim) (order cloud.Order, known bool) {
+	return c.store.Order(claim, c.clock.Now())
+}
+
+// Outcome forecasts the node that a claim's instance will be.
+func (c *Cluster) Outcome(claim *karpv1.NodeClaim, instance cloud.Instance) snapshot.Outcome {
+	return c.store.Outcome(claim, instance)
+}

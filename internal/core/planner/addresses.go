@@ -1,0 +1,82 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/address"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// A node that runs out of addresses stays Ready, and its pods are bound, so
+// nothing in Kubernetes helps them. Relief closes the node; provisioning then
+// counts its stranded pods as wanting a node; and relief evicts each once there
+// is room for it.
+
+// relieve looks after the nodes that have run out of addresses.
+func relieve(s *model.Snapshot) model.Plan {
+	pods := stranded(s)
+	if len(pods) > 0 {
+		// Pending pods compete for the same room.
+		pods = slices.Concat(s.Pending, pods)
+	}
+	world := scheduling.NewWorld(s, pods)
+	ledger := world.Addresses()
+	book := ledger.Open(address.Careful)
+
+	plan := model.Plan{Subnets: book.Uses()}
+	plan.Relief, plan.Notices = ledger.Review()
+	plan.Notices = slices.Concat(plan.Notices, book.Warnings(), ledger.UnknownCNIs())
+	if len(pods) > 0 {
+		plan.Relief.Moves = moves(s, world, pods, plan.Relief.Closings)
+	}
+	plan.Wake = ledger.Wake()
+	return plan
+}
+
+// stranded returns the pods that are to leave closed nodes.
+func stranded(s *model.Snapshot) []*model.Pod {
+	if !slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return n.Closure == model.Closed }) {
+		return nil
+	}
+	ledger := scheduling.NewWorld(s, nil).Addresses()
+	var pods []*model.Pod
+	for _, n := range s.Nodes {
+		pods = append(pods, ledger.Stranded(n)...)
+	}
+	return pods
+}
+
+// moves returns the stranded pods for which a running node has room.
+func moves(s *model.Snapshot, world *scheduling.World, pods []*model.Pod, closing []model.Closing) []model.Move {
+	from := map[*model.Pod]*model.Node{}
+	for _, n := range s.Nodes {
+		for _, p := range world.Addresses().Stranded(n) {
+			from[p] = n
+		}
+	}
+	placement := world.Place(scheduling.Request{
+		Pods: pods,
+		Buy:  func(*model.Pool, model.Choice) bool { return false },
+		Closed: func(n *model.Node) bool {
+			return slices.ContainsFunc(closing, func(c model.Closing) bool { return c.Node == n && c.To != model.Open })
+		},
+	})
+	var moves []model.Move
+	for _, seat := range placement.Seats() {
+		for taken, p := range seat.Pods {
+			if from[p] != nil && taken < world.Addresses().Refuge(seat.Node, from[p]) {
+				moves = append(moves, model.Move{Pod: p, From: from[p]})
+			}
+		}
+	}
+	return moves
+}
+
+// showAddresses adds what the plan leaves of the subnets.
+func showAddresses(s *model.Snapshot, world *scheduling.World, placement scheduling.Placement, plan *model.Plan) {
+	book := placement.Addresses()
+	plan.Subnets = book.Uses()
+	plan.Notices = append(plan.Notices, book.Warnings()...)
+	wakeAt(plan, s.Now, world.Addresses().Wake())
+}

@@ -1,0 +1,64 @@
+package planner_test
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
+)
+
+// bufferedCluster has that many empty nodes, and keeps room for two pods that each fill one.
+func bufferedCluster(nodes int, pool *plantest.PoolBuilder) *model.Snapshot {
+	s := plantest.Cluster(pool.Types("m5.large"))
+	for _, name := range []string{"a", "b", "c"}[:nodes] {
+		s.Nodes = append(s.Nodes, plantest.Node(s, name, "m5.large", plantest.ZoneA))
+	}
+	s.Spare = plantest.Workload(model.BufferPrefix + "web").CPU("1500m").With(func(shape *model.Shape) { shape.Owner = model.OwnerBuffer }).Pods(2)
+	return s
+}
+
+func TestBufferGivesWayToRealPodsAndIsRefilled(t *testing.T) {
+	s := bufferedCluster(2, plantest.Pool("default"))
+	buffer := s.Spare[0].Shape.Workload
+	if plan := planner.Decide(s, model.Provision); len(plan.Launches)+len(plan.Seats) > 0 || plan.SpareHeld[buffer] != 2 {
+		t.Fatalf("with room held: %d launches, %d seats, held %v", len(plan.Launches), len(plan.Seats), plan.SpareHeld)
+	}
+	s.Pending = plantest.Workload("web").CPU("1500m").Pods(1)
+	plan := planner.Decide(s, model.Provision)
+	if len(plan.Seats) != 1 || plan.Seats[0].Pods[0] != s.Pending[0] || len(plan.Launches) != 1 || plan.SpareHeld[buffer] != 1 {
+		t.Fatalf("with a real pod: seats %v, %d launches, held %v", plan.Seats, len(plan.Launches), plan.SpareHeld)
+	}
+	if plan = planner.Decide(plantest.Launched(s, plan), model.Provision); len(plan.Launches) > 0 {
+		t.Errorf("%d more launches while the first is on its way", len(plan.Launches))
+	}
+}
+
+func TestBufferThatCannotBeHeldIsToldWhy(t *testing.T) {
+	plan := planner.Decide(bufferedCluster(1, plantest.Pool("default").Limit(model.ResourceNodes, "1")), model.Provision)
+	told := slices.ContainsFunc(plan.Notices, func(n model.Notice) bool {
+		return n.Kind == "CapacityBuffer" && n.Name == "default/web" && n.Cause.Reason == model.LimitReached
+	})
+	if !told || len(plan.Launches)+len(plan.Unschedulable) > 0 {
+		t.Errorf("notices %+v, %d launches, %d unschedulable", plan.Notices, len(plan.Launches), len(plan.Unschedulable))
+	}
+}
+
+func TestOnlyEmptyNodesBeyondTheBufferAreRemoved(t *testing.T) {
+	s := bufferedCluster(3, plantest.Pool("default").With(func(p *model.Pool) { p.Disruption.Budgets = []model.Budget{{Nodes: "100%"}} }))
+	if going := planner.Decide(s, model.Disrupt).Disruption.Taint; len(going) != 1 {
+		t.Errorf("%d of 3 nodes go, want 1", len(going))
+	}
+}
+
+func TestSparePodsKeepOffALeavingNodeThatTheyTolerate(t *testing.T) {
+	s := bufferedCluster(2, plantest.Pool("default"))
+	s.Spare[0].Shape.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	s.Nodes[0].Taints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
+	if plan := planner.Decide(s, model.Provision); len(plan.Launches) != 1 {
+		t.Errorf("%d launches, want 1", len(plan.Launches))
+	}
+}

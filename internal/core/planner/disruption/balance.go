@@ -1,0 +1,133 @@
+package disruption
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/zonebalance"
+)
+
+const (
+	// smallZone, in vCPUs, never counts as too much: tiny pools cannot be even.
+	smallZone = 8
+	// unevenPrice is what a vCPU beyond a zone's share is taken to cost, as a
+	// multiple of what it does cost.
+	unevenPrice = 3
+)
+
+func vCPUsOf(n *node) int64 { return n.Capacity[corev1.ResourceCPU] / 1000 }
+
+func (p *pass) zones(pl *pool) zonebalance.Zones {
+	if pl.lazyZones == nil {
+		pl.lazyZones = p.world().Zones(pl.Name)
+	}
+	return pl.lazyZones
+}
+
+func sumOf(zones zonebalance.Zones) (vCPUs float64) {
+	for _, n := range zones {
+		vCPUs += float64(n)
+	}
+	return vCPUs
+}
+
+// excess returns the vCPUs by which the fullest zone is too full.
+func excess(zones zonebalance.Zones) float64 {
+	top, _ := zones.Top()
+	return min(zones.Excess()*sumOf(zones), float64(max(0, zones[top]-smallZone)))
+}
+
+// unevenness prices the change that a move makes to its pools' balance.
+func (p *pass) unevenness(m *move) float64 {
+	total := 0.0
+	for _, pl := range p.pools {
+		if pl.Balance.Mode != model.BalanceOff && slices.ContainsFunc(m.nodes, func(n *node) bool { return n.pool == pl }) {
+			before := p.zones(pl)
+			price := unevenPrice * (excess(m.placement.Zones(pl.Name)) - excess(before)) * pl.price / max(1, sumOf(before))
+			// A saving forgone is a price paid, which the tolerance bounds. What only a cheaper zone saves is no saving.
+			if tolerated := pl.Balance.Tolerance * pl.price; pl.Balance.Mode == model.BalancePreferred && price > tolerated {
+				price = min(price, tolerated+m.placement.PremiumEnded(pl.Name))
+			}
+			total += price
+		}
+	}
+	return total
+}
+
+// evenly reorders ranked nodes so that any prefix takes from the fullest zones,
+// as far as their nodes are nearly as promising as the best.
+func (s *search) evenly(ranked []*node) []*node {
+	const nearly = 0.7
+	type queue struct {
+		nodes []*node
+		// vCPUs is what the zone has left.
+		vCPUs int64
+	}
+	type place struct {
+		pool *pool
+		zone string
+	}
+	var queues []*queue
+	queueOf := map[place]*queue{}
+	for _, n := range ranked {
+		at := place{n.pool, n.Zone()}
+		if queueOf[at] == nil {
+			queueOf[at] = &queue{vCPUs: s.zones(n.pool)[at.zone]}
+			queues = append(queues, queueOf[at])
+		}
+		queueOf[at].nodes = append(queueOf[at].nodes, n)
+	}
+	order, taken := make([]*node, 0, len(ranked)), map[*node]bool{}
+	for _, best := range ranked {
+		for !taken[best] {
+			from := queueOf[place{best.pool, best.Zone()}]
+			for _, q := range queues {
+				rival := len(q.nodes) > 0 && q.nodes[0].pool == best.pool && best.pool.Balance.Mode != model.BalanceOff
+				if rival && q.vCPUs > from.vCPUs && s.promise(q.nodes[0]) >= nearly*s.promise(best) {
+					from = q
+				}
+			}
+			n := from.nodes[0]
+			from.nodes, from.vCPUs = from.nodes[1:], from.vCPUs-vCPUsOf(n)
+			order, taken[n] = append(order, n), true
+		}
+	}
+	return order
+}
+
+// rebalance starts to move a node out of the fullest zone of each pool that
+// requires balance and has nothing else to do.
+func (p *pass) rebalance() {
+	for _, pl := range p.pools {
+		idle := p.engaged(pl, model.NodeUnbalanced).Reason == "" && !pl.gathering && pl.disrupted == 0 && pl.allowance(model.NodeUnbalanced) > 0
+		if pl.Balance.Mode == model.BalanceRequired && idle && pl.eligible[model.NodeUnderutilized] > 0 && excess(p.zones(pl)) > 0 {
+			p.relieveFullest(pl)
+		}
+	}
+}
+
+func (p *pass) relieveFullest(pl *pool) {
+	const tries = 5
+	fullest, _ := p.zones(pl).Top()
+	before := excess(p.zones(pl))
+	crowd := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Zone() == fullest })
+	movers := filter(crowd, func(n *node) bool { return !n.empty() && cmp.Or(p.pinned(n), p.restless(n)).Reason == "" })
+	upheavalPerVCPU := func(n *node) float64 { return n.upheaval / float64(max(1, vCPUsOf(n))) }
+	slices.SortStableFunc(movers, func(a, b *node) int { return cmp.Compare(upheavalPerVCPU(a), upheavalPerVCPU(b)) })
+	closed := p.closing(setOf(crowd))
+	for _, n := range movers[:min(tries, len(movers))] {
+		m := p.try([]*node{n}, closed, anyPrice)
+		if m.obstacle.Reason == "" {
+			p.rehearse(m, closed)
+		}
+		// The evictions must buy at least half of what they could.
+		gain := before - excess(m.placement.Zones(pl.Name))
+		if m.obstacle.Reason == "" && 2*gain >= min(float64(vCPUsOf(n)), before) && gain >= 1 {
+			p.start(model.NodeUnbalanced, m, crowd)
+			return
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package disruption_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
+)
+
+// largeCluster deals 30 pods to each node, which is of the cheapest of some
+// types that holds them with slack times their requests.
+func largeCluster(nodes int, slack float64) *model.Snapshot {
+	const podsPerNode = 30
+	s := plantest.Cluster(plantest.Pool("default").General())
+	s.Daemons = plantest.Daemons()
+	s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "10%"}}
+	var templates []*model.Node
+	for _, family := range []string{"c6a", "m6a", "r6a"} {
+		for _, size := range []string{"2xlarge", "4xlarge", "8xlarge", "12xlarge", "16xlarge", "24xlarge", "48xlarge"} {
+			templates = append(templates, plantest.Node(s, "", family+"."+size, plantest.ZoneA))
+		}
+	}
+	slices.SortFunc(templates, func(a, b *model.Node) int { return int(1e6 * (a.Price - b.Price)) })
+	pods := plantest.Services(1, nodes*podsPerNode/7, true)[:nodes*podsPerNode]
+	for i := range nodes {
+		var own []*model.Pod
+		need := model.Resources{}
+		for j := i; j < len(pods); j += nodes {
+			own = append(own, pods[j])
+			need.Add(pods[j].Shape.Requests, 1)
+		}
+		at := slices.IndexFunc(templates, func(n *model.Node) bool {
+			holds := func(r corev1.ResourceName) bool { return float64(n.Allocatable[r]) >= slack*float64(need[r]) }
+			return holds(corev1.ResourceCPU) && holds(corev1.ResourceMemory)
+		})
+		zone := []string{plantest.ZoneA, plantest.ZoneB, plantest.ZoneC}[i%3]
+		s.Nodes = append(s.Nodes, plantest.Node(s, fmt.Sprintf("node-%05d", i), templates[at].InstanceType(), zone, own...))
+	}
+	return s
+}
+
+// BenchmarkPass takes one step over 5,000 nodes and 150,000 pods.
+func BenchmarkPass(b *testing.B) {
+	for _, c := range []struct {
+		name       string
+		slack      float64
+		minSavings float64
+	}{{"tight", 1.02, 0.05}, {"half-used", 2, 0.05}, {"nothing-pays", 1.02, 0.99}} {
+		b.Run(c.name, func(b *testing.B) {
+			s := largeCluster(5000, c.slack)
+			s.Pools[0].Disruption.MinSavings.Share = c.minSavings
+			b.ReportAllocs()
+			for b.Loop() {
+				b.ReportMetric(float64(len(planner.Decide(s, model.Disrupt).Disruption.Taint)), "nodes-chosen")
+			}
+		})
+	}
+}

@@ -1,0 +1,169 @@
+package disruption
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+var budgetReasons = []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized}
+
+// budgetReason returns the reason under which budgets count a removal.
+func budgetReason(reason model.Reason) model.Reason {
+	switch reason {
+	case model.NodeExpiring, model.NoRoomForDaemon:
+		return model.NodeDrifted
+	case model.NodeUnbalanced:
+		return model.NodeUnderutilized
+	default:
+		return reason
+	}
+}
+
+// A budget is a pool's budget, parsed.
+type budget struct {
+	model.Budget
+	amount  int
+	percent bool
+	// schedule is nil for a budget that always holds.
+	schedule cron.Schedule
+}
+
+func parseBudget(of model.Budget) (budget, error) {
+	b := budget{Budget: of}
+	var number string
+	var err error
+	number, b.percent = strings.CutSuffix(of.Nodes, "%")
+	if b.amount, err = strconv.Atoi(number); err != nil || b.amount < 0 {
+		return b, errors.New("nodes must be a count or a percentage")
+	}
+	if of.Schedule != "" {
+		// The parser panics on a time zone that no space follows.
+		b.schedule, err = cron.ParseStandard("CRON_TZ=UTC " + of.Schedule)
+	}
+	return b, err
+}
+
+func (b budget) covers(reason model.Reason) bool {
+	return len(b.Reasons) == 0 || slices.Contains(b.Reasons, string(reason))
+}
+
+// activeAt reports whether the budget holds at t, and when that may change.
+func (b budget) activeAt(t time.Time) (bool, time.Time) {
+	if b.schedule == nil {
+		return true, time.Time{}
+	}
+	start := b.schedule.Next(t.Add(-b.Duration))
+	if start.IsZero() || start.After(t) {
+		return false, start
+	}
+	return true, start.Add(b.Duration)
+}
+
+// nodesOf returns the budget's size in a pool of that many nodes. Shares round up.
+func (b budget) nodesOf(total int) int {
+	if b.percent {
+		return (b.amount*total + 99) / 100
+	}
+	return b.amount
+}
+
+// String words the budget as its YAML would.
+func (b budget) String() string {
+	text := fmt.Sprintf("nodes: %q", b.Nodes)
+	if len(b.Reasons) > 0 {
+		text += ", reasons: [" + strings.Join(b.Reasons, ", ") + "]"
+	}
+	if b.Schedule != "" {
+		text += fmt.Sprintf(", schedule: %q, duration: %dh", b.Schedule, b.Duration/time.Hour)
+		if minutes := b.Duration % time.Hour / time.Minute; minutes > 0 {
+			text += fmt.Sprintf("%dm", minutes)
+		}
+	}
+	return text
+}
+
+// A limit is the tightest budget that holds for a reason.
+type limit struct {
+	nodes int
+	by    budget
+}
+
+// readBudgets sets the pool's limits as they stand now.
+func (p *pass) readBudgets(pl *pool) {
+	total := len(filter(pl.nodes, func(n *node) bool { return n.Phase == model.Initialized }))
+	pl.limits = map[model.Reason]limit{}
+	var budgets []budget
+	for _, of := range pl.Disruption.Budgets {
+		b, err := parseBudget(of)
+		if err != nil {
+			p.warn(pl, model.Cause{Reason: model.BadBudget, Subject: b.String(), Detail: err.Error()})
+			for _, reason := range budgetReasons {
+				pl.limits[reason] = limit{by: b}
+			}
+			return
+		}
+		budgets = append(budgets, b)
+		active, until := b.activeAt(p.Now)
+		p.wakeAt(until)
+		for _, reason := range budgetReasons {
+			if l, limited := pl.limits[reason]; active && b.covers(reason) && (!limited || b.nodesOf(total) < l.nodes) {
+				pl.limits[reason] = limit{b.nodesOf(total), b}
+			}
+		}
+	}
+	for _, b := range budgets {
+		if cause, found := gapAround(b, budgets); found {
+			p.warn(pl, cause)
+		}
+	}
+}
+
+func (p *pass) warn(pl *pool, cause model.Cause) {
+	cause.Pool = pl.Name
+	p.plan.Notices = append(p.plan.Notices, model.Notice{Kind: kindPool, Name: pl.Name, Warning: true, Cause: cause})
+}
+
+// openBudgets counts what is disrupted already, for whatever cause.
+func (p *pass) openBudgets() {
+	for _, pl := range p.pools {
+		pl.disrupted = pl.countDisrupted()
+	}
+}
+
+func (pl *pool) countDisrupted() int {
+	return len(filter(pl.nodes, func(n *node) bool { return n.Phase == model.Initialized && (!n.staying() || n.ReadySince.IsZero()) }))
+}
+
+// allowance returns how many more nodes may be disrupted for a reason.
+func (pl *pool) allowance(reason model.Reason) int {
+	if l, limited := pl.limits[budgetReason(reason)]; limited {
+		return max(0, l.nodes-pl.disrupted)
+	}
+	return len(pl.nodes)
+}
+
+func (pl *pool) budgetCause(reason model.Reason, disrupted int) model.Cause {
+	reason = budgetReason(reason)
+	l := pl.limits[reason]
+	return model.Cause{Reason: model.BudgetBlocks, Pool: pl.Name, Key: string(reason), Subject: l.by.String(), Limit: int64(l.nodes), Have: int64(disrupted)}
+}
+
+// withinBudgets returns the first nodes of each pool that its budgets allow for a reason.
+func (p *pass) withinBudgets(nodes []*node, reason model.Reason) []*node {
+	left := map[*pool]int{}
+	return filter(nodes, func(n *node) bool {
+		if _, known := left[n.pool]; !known {
+			left[n.pool] = p.available(n.pool, reason)
+		}
+		left[n.pool]--
+		return left[n.pool] >= 0
+	})
+}

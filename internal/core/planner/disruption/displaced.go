@@ -1,0 +1,93 @@
+package disruption
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+)
+
+// drainPause is how long a drain may go without a pod leaving and still be
+// taken to be under way.
+const drainPause = 2 * time.Minute
+
+// Displaced returns the pods whose successors will need room although no
+// operation has planned for them, and the nodes that someone else is draining.
+// A node's pods are planned together, not in the batches in which they leave.
+//
+// A cordon alone buys nothing: a drain counts from when it leaves a pod pending.
+func Displaced(s *model.Snapshot) (pods []*model.Pod, draining []*model.Node) {
+	return displaced(s, len(s.Pending) > 0)
+}
+
+func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining []*model.Node) {
+	for _, n := range s.Nodes {
+		drained := withDrains && beingDrained(n, s.Now)
+		if drained {
+			draining = append(draining, n)
+		}
+		if !drained && n.Deleted.IsZero() {
+			continue
+		}
+		for _, pod := range n.Pods {
+			if pod.Movable() && pod.Shape.Owner != model.OwnerNone && anchor(s, n, pod).Reason == "" {
+				pods = append(pods, pod)
+			}
+		}
+	}
+	return pods, draining
+}
+
+// Anchor returns what keeps an expired node from ever being emptied, if anything does.
+func Anchor(s *model.Snapshot, n *model.Node) (cause model.Cause) {
+	for _, pod := range n.Pods {
+		if cause.Reason == "" && drain.Drainable(pod, s.Now) {
+			cause = anchor(s, n, pod)
+		}
+	}
+	return cause
+}
+
+// anchor returns what keeps a pod on an expired node for good. No room is held for
+// such a pod, since no successor is coming. A node that was deleted for another
+// reason, or whose capacity block ends, may lose its instance whatever the pod says.
+func anchor(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
+	expired := !n.Deleted.IsZero() && !n.Expires.IsZero() && !n.Deleted.Before(n.Expires) && !isPrepaid(n)
+	if !expired || !n.Deadline.IsZero() || !pod.Deleted.IsZero() || n.ReadySince.IsZero() {
+		return model.Cause{}
+	}
+	if pod.DoNotDisrupt.Set && pod.DoNotDisrupt.For == 0 {
+		return model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(pod)}
+	}
+	for _, pdb := range s.PDBs {
+		if pdb.NeverAllows && pod.Ready && pdb.Covers(pod) {
+			return model.Cause{Reason: model.PDBBlocks, Key: pdb.Namespace + "/" + pdb.Name, Subject: nameOf(pod), Have: 1}
+		}
+	}
+	return model.Cause{}
+}
+
+// beingDrained reports whether a node is cordoned and someone else is moving its pods.
+func beingDrained(n *model.Node, now time.Time) bool {
+	if !n.Deleted.IsZero() || n.HasTaint(model.TaintDisrupted) || !n.HasTaint(corev1.TaintNodeUnschedulable) {
+		return false
+	}
+	return now.Before(n.QuietSince.Add(drainPause)) || slices.ContainsFunc(n.Pods, func(pod *model.Pod) bool {
+		return pod.Shape.Owner != model.OwnerDaemonSet && !pod.Deleted.IsZero() && now.Before(pod.Deleted.Add(drainPause))
+	})
+}
+
+// noteDepartures gives a rest to the pods that others move, as to our own.
+func (p *pass) noteDepartures() {
+	for _, n := range p.nodes {
+		active := beingDrained(n.Node, p.Now) || n.deleted && (n.Deleted.IsZero() || p.Now.Before(n.Deleted.Add(drainPause)))
+		for _, pod := range n.movable {
+			if active && pod.Shape.Owner != model.OwnerNone {
+				p.relocate(p.departure(pod))
+			}
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package disruption
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// Reasons of the Drifted condition, as Karpenter spells them.
+const (
+	poolDrifted         = "NodePoolDrifted"
+	requirementsDrifted = "RequirementsDrifted"
+	typeNotFound        = "InstanceTypeNotFound"
+	classDrifted        = "NodeClassDrift"
+	imageDrifted        = "AMIDrift"
+	groupsDrifted       = "SecurityGroupDrift"
+	subnetDrifted       = "SubnetDrift"
+	reservationDrifted  = "CapacityReservationDrift"
+	placementDrifted    = "PlacementGroupDrift"
+)
+
+const (
+	labelReservation    = "karpenter.k8s.aws/capacity-reservation-id"
+	labelPlacementGroup = "karpenter.k8s.aws/placement-group-id"
+	// typeGrace spares a young node whose type the catalogue has yet to list.
+	typeGrace = time.Hour
+)
+
+// findDrift works out each launched node's drift, and lists the changes.
+func (p *pass) findDrift() {
+	for _, n := range p.nodes {
+		n.drift = n.Drift
+		if n.pool == nil || n.deleted || n.InstanceID == "" {
+			continue
+		}
+		if n.drift = p.driftOf(n); n.drift != n.Drift {
+			p.plan.Disruption.Drifts = append(p.plan.Disruption.Drifts, model.Drift{Node: n.Node, Reason: n.drift})
+		}
+	}
+}
+
+func (p *pass) driftOf(n *node) string {
+	unmet := func(r model.Requirement) bool { return !r.Matches(n.Origin.Labels) }
+	switch {
+	case differ(n.Origin.PoolHash, n.pool.Hash):
+		return poolDrifted
+	case n.Origin.Labels != nil && slices.ContainsFunc(n.pool.Requirements, unmet):
+		return requirementsDrifted
+	case n.pool.informed():
+		return p.classDrift(n, n.pool.Class)
+	case n.pool.Class != nil && differ(n.Origin.ClassHash, n.pool.Class.Standard.Hash):
+		return classDrifted
+	case restsOnAWS(n.Drift):
+		// Without fresh data such drift is neither found nor cleared.
+		return n.Drift
+	default:
+		return ""
+	}
+}
+
+func (p *pass) classDrift(n *node, class *model.Class) string {
+	want, made := &class.Standard, &n.Origin
+	kind := class.Type(n.InstanceType())
+	reservation := made.Labels[labelReservation]
+	switch {
+	case kind == nil && p.reached(n.Created.Add(typeGrace)):
+		return typeNotFound
+	case differ(made.ClassHash, want.Hash):
+		return classDrifted
+	case kind != nil && differ(made.ImageID, kind.ImageID):
+		return imageDrifted
+	case len(made.SecurityGroups) == 0 && n.Drift == groupsDrifted,
+		len(made.SecurityGroups) > 0 && len(want.SecurityGroups) > 0 && !slices.Equal(made.SecurityGroups, want.SecurityGroups):
+		return groupsDrifted
+	case n.Subnet != "" && len(class.Subnets) > 0 && !slices.Contains(class.Subnets, n.Subnet):
+		return subnetDrifted
+	case reservation != "" && !slices.Contains(want.Reservations, reservation):
+		return reservationDrifted
+	case differ(made.Labels[labelPlacementGroup], want.PlacementGroup):
+		return placementDrifted
+	default:
+		return ""
+	}
+}
+
+// informed reports whether the pool's AWS data is whole and fresh.
+func (pl *pool) informed() bool {
+	return pl.NotReady == nil && pl.Class != nil && !pl.Class.Stale && len(pl.Class.Types) > 0
+}
+
+// restsOnAWS reports whether a kind of drift is found from what AWS reports.
+func restsOnAWS(drift string) bool {
+	return drift != "" && drift != poolDrifted && drift != requirementsDrifted && drift != classDrifted
+}
+
+// differ reports whether two values are both known and unequal.
+func differ(a, b string) bool { return a != "" && b != "" && a != b }

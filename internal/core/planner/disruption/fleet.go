@@ -1,0 +1,301 @@
+package disruption
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/zonebalance"
+)
+
+// A node is a node with a claim, and what a pass has found out about it.
+type node struct {
+	*model.Node
+	// pool is nil if the claim's pool does not exist.
+	pool *pool
+	// movable holds the pods that would have to run elsewhere, in the order of eviction.
+	movable []*model.Pod
+	// tolerated reports that the successor of one of them could be bound to the node although it is tainted.
+	tolerated bool
+	// upheaval is the summed cost of evicting them: 1 for an ordinary pod.
+	upheaval float64
+	// toil is upheaval with the weariness of pods that were moved lately. Only movers have it.
+	toil float64
+	// use is the larger of the requested shares of CPU and memory.
+	use float64
+	// fullness is the largest share that those pods take of what daemons leave, pod slots included.
+	fullness  float64
+	lazyWorth float64
+	drift     string
+
+	// deleted includes the removals of this pass.
+	deleted bool
+	// leaves is the ID of the operation that removes the node.
+	leaves string
+	// mover reports that consolidation may remove the node, now or after a wait.
+	mover bool
+	// awaited counts the pods that are about to take the node.
+	awaited int
+	// hold is why the node is left alone. The first reason found stands.
+	hold model.Cause
+	// due is why an outdated node has not been replaced, which says more than hold.
+	due model.Cause
+}
+
+// empty follows Karpenter, for which pods that cost nothing to evict do not count.
+func (n *node) empty() bool { return n.upheaval == 0 }
+
+// ready reports whether the node can take pods now.
+func ready(n *model.Node) bool {
+	return n.Phase == model.Initialized && n.GatedSince.IsZero() && !n.ReadySince.IsZero()
+}
+
+func (n *node) staying() bool { return !n.deleted && n.leaves == "" }
+
+func (n *node) leaveAlone(cause model.Cause) {
+	if n.hold.Reason == "" {
+		n.hold = cause
+	}
+}
+
+// A pool is a pool with its nodes and budgets.
+type pool struct {
+	*model.Pool
+	nodes []*node
+	// price and upheaval are those of its nodes that are not being deleted.
+	price, upheaval float64
+
+	limits map[model.Reason]limit
+	// disrupted counts the nodes that use its budgets up.
+	disrupted int
+	eligible  map[model.Reason]int
+	ration    ration
+	// waves holds, by reason, the ID of the operation that is moving its pods,
+	// and busy that of one which is making progress.
+	waves map[model.Reason]string
+	busy  string
+	// gathering reports that its sweep waits for nodes to turn quiet.
+	gathering bool
+
+	lazyZones   zonebalance.Zones
+	lazyAverage float64
+}
+
+func (pl *pool) owns(n *node) bool { return n.pool == pl }
+
+// A shape is what a pass has found out about a pod shape.
+type shape struct {
+	workload *workload
+	size     size
+	digest   uint64
+	// mayReturn is [drain.MayReturn].
+	mayReturn bool
+
+	lazyPDBs []*model.PDB
+	matched  bool
+}
+
+// A workload counts the pods of one owner.
+type workload struct {
+	// replicas leaves out the pods that are ending.
+	replicas, ready, ending, pending int
+	// mayReturn reports that some of its pods tolerate the taint, and so may end with a node.
+	mayReturn bool
+	// evicting reports that this step takes some of its pods down.
+	evicting bool
+	// relocations indexes the history's, oldest first.
+	relocations []int
+}
+
+func survey(s *model.Snapshot) *pass {
+	p := &pass{
+		Snapshot:  s,
+		nodeOf:    make(map[*model.Node]*node, len(s.Nodes)),
+		byClaim:   make(map[string]*node, len(s.Nodes)),
+		shapes:    map[*model.Shape]*shape{},
+		workloads: map[model.WorkloadID]*workload{},
+		pdbs:      map[string][]*model.PDB{},
+
+		evictedByPDB: map[*model.PDB]int{},
+	}
+	for _, pod := range slices.Concat(s.Pending, s.Ignored) {
+		of := p.shapeOf(pod)
+		p.load += of.size[cpu]
+		p.podDigests += of.digest
+		of.workload.replicas++
+		of.workload.pending++
+	}
+	for _, n := range s.Nodes {
+		if surveyed := p.surveyNode(n); n.Claim != "" {
+			p.nodes = append(p.nodes, surveyed)
+			p.nodeOf[n], p.byClaim[n.Claim] = surveyed, surveyed
+		}
+	}
+	slices.SortFunc(p.nodes, byClaim)
+	slices.SortFunc(p.samples, func(a, b *model.Pod) int { return cmp.Compare(a.Shape.Key, b.Shape.Key) })
+	for _, pdb := range s.PDBs {
+		p.pdbs[pdb.Namespace] = append(p.pdbs[pdb.Namespace], pdb)
+	}
+	p.surveyPools()
+	p.demand = p.digestDemand()
+	p.loadHistory()
+	return p
+}
+
+func (p *pass) surveyNode(of *model.Node) *node {
+	n := &node{Node: of, deleted: !of.Deleted.IsZero(), movable: make([]*model.Pod, 0, len(of.Pods))}
+	var fixed, moving size
+	for _, pod := range of.Pods {
+		s := p.shapeOf(pod)
+		s.workload.count(pod, s.mayReturn && n.deleted)
+		if pod.Movable() {
+			n.movable, n.tolerated = append(n.movable, pod), n.tolerated || s.mayReturn
+			moving.add(s.size)
+			p.podDigests += s.digest
+		} else {
+			fixed.add(s.size)
+		}
+	}
+	p.load += moving[cpu]
+	p.sortForEviction(n.movable)
+	for _, pod := range n.movable {
+		n.upheaval += evictionCost(pod)
+	}
+	for d, room := range sizeOf(of.Allocatable) {
+		n.fullness = max(n.fullness, float64(moving[d])/float64(max(1, room-fixed[d])))
+		if d != slots {
+			n.use = max(n.use, float64(fixed[d]+moving[d])/float64(max(1, room)))
+		}
+	}
+	return n
+}
+
+// A size holds the resources that every pod takes.
+type size [3]int64
+
+const cpu, memory, slots = 0, 1, 2
+
+func sizeOf(r model.Resources) size {
+	return size{cpu: r[corev1.ResourceCPU], memory: r[corev1.ResourceMemory], slots: r[corev1.ResourcePods]}
+}
+
+func (s *size) add(other size) {
+	for d := range s {
+		s[d] += other[d]
+	}
+}
+
+// count adds a bound pod. A doomed one is about to end with its node.
+func (w *workload) count(pod *model.Pod, doomed bool) {
+	if doomed || !pod.Deleted.IsZero() {
+		w.ending++
+		return
+	}
+	w.replicas++
+	if pod.Ready {
+		w.ready++
+	}
+}
+
+// evictionCost is Karpenter's, so that deletion costs and priorities keep their meaning.
+func evictionCost(pod *model.Pod) float64 {
+	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Shape.Priority)/(1<<25)))
+}
+
+func (p *pass) surveyPools() {
+	byName := map[string]*pool{}
+	for _, of := range p.Pools {
+		byName[of.Name] = &pool{Pool: of, eligible: map[model.Reason]int{}, waves: map[model.Reason]string{}}
+		p.pools = append(p.pools, byName[of.Name])
+	}
+	slices.SortFunc(p.pools, func(a, b *pool) int { return cmp.Compare(a.Name, b.Name) })
+	for _, n := range p.nodes {
+		if n.pool = byName[n.Pool]; n.pool == nil {
+			continue
+		}
+		n.pool.nodes = append(n.pool.nodes, n)
+		if !n.deleted {
+			n.pool.price += n.Price
+			n.pool.upheaval += 1 + n.upheaval
+		}
+	}
+	for _, pl := range p.pools {
+		p.readBudgets(pl)
+	}
+}
+
+func (p *pass) poolNamed(name string) *pool {
+	return p.pools[slices.IndexFunc(p.pools, func(pl *pool) bool { return pl.Name == name })]
+}
+
+func (p *pass) shapeOf(pod *model.Pod) *shape {
+	of := pod.Shape
+	s := p.shapes[of]
+	if s == nil {
+		s = &shape{workload: p.workload(of.WorkloadID()), size: sizeOf(of.Requests), digest: digestOf(of.Key), mayReturn: drain.MayReturn(of)}
+		p.shapes[of], s.workload.mayReturn = s, s.workload.mayReturn || s.mayReturn
+		if of.Owner != model.OwnerDaemonSet && of.Owner != model.OwnerNode {
+			p.samples = append(p.samples, pod)
+		}
+	}
+	return s
+}
+
+func (p *pass) workload(id model.WorkloadID) *workload {
+	if p.workloads[id] == nil {
+		p.workloads[id] = &workload{}
+	}
+	return p.workloads[id]
+}
+
+func byClaim(a, b *node) int { return cmp.Compare(a.Claim, b.Claim) }
+
+func modelsOf(nodes []*node) []*model.Node {
+	models := make([]*model.Node, len(nodes))
+	for i, n := range nodes {
+		models[i] = n.Node
+	}
+	return models
+}
+
+func setOf(lists ...[]*node) map[*node]bool {
+	set := map[*node]bool{}
+	for _, list := range lists {
+		for _, n := range list {
+			set[n] = true
+		}
+	}
+	return set
+}
+
+// filter returns the nodes that keep is true of.
+func filter(nodes []*node, keep func(*node) bool) []*node {
+	var kept []*node
+	for _, n := range nodes {
+		if keep(n) {
+			kept = append(kept, n)
+		}
+	}
+	return kept
+}
+
+func claimsOf(nodes []*node) []string {
+	claims := make([]string, len(nodes))
+	for i, n := range nodes {
+		claims[i] = n.Claim
+	}
+	return claims
+}
+
+func priceOf(nodes []*node) float64 {
+	total := 0.0
+	for _, n := range nodes {
+		total += n.Price
+	}
+	return total
+}
+
+func nameOf(pod *model.Pod) string { return pod.Namespace + "/" + pod.Name }

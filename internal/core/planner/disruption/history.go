@@ -1,0 +1,152 @@
+package disruption
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// The history has to fit a ConfigMap, however large the cluster.
+const (
+	// largestWave bounds the nodes of one operation, and those that a setback names.
+	largestWave = 500
+	// mostNamed bounds the nodes that all operations remove, and also those that they leave for later.
+	mostNamed = 2500
+	mostMoves = 2500
+)
+
+// settledGap is the least time between two changes of the digest of the settled
+// cluster, which would otherwise have the history saved for every pod.
+const settledGap = 5 * time.Minute
+
+// loadHistory copies the history, less what has lapsed.
+func (p *pass) loadHistory() {
+	h := p.Memory.Disruption
+	h.Operations = slices.Clone(h.Operations)
+	h.Moves = p.remembered(h.Moves)
+	h.Setbacks = slices.DeleteFunc(slices.Clone(h.Setbacks), func(s model.Setback) bool { return !p.Now.Before(s.Until.Add(forgetAfter)) })
+	h.Spent = slices.DeleteFunc(slices.Clone(h.Spent), func(s model.Spending) bool { return !p.Now.Before(s.At.Add(rationPeriod)) })
+	h.Sweeps = slices.Clone(h.Sweeps)
+	p.upgrade(&h)
+	p.loaded = compact(h)
+	for i, r := range h.Moves {
+		w := p.workload(r.WorkloadID())
+		w.relocations = append(w.relocations, i)
+	}
+	for _, n := range p.nodes {
+		// Another controller has made nodes since, so this is a second take-over.
+		if n.Origin.Inherited && !h.TakenOver.IsZero() && n.Created.After(h.TakenOver) {
+			h.TakenOver = later(p.Now, n.Created)
+		}
+	}
+	p.history = h
+}
+
+// saveHistory leaves what has merely lapsed for the next change to drop.
+func (p *pass) saveHistory() {
+	p.history.Moves = trimMoves(p.history.Moves, p.Now)
+	if h := compact(p.history); !reflect.DeepEqual(h, p.loaded) {
+		p.plan.Disruption.History = &h
+	}
+}
+
+// compact copies the lists, and makes empty ones nil.
+func compact(h model.History) model.History {
+	h.Operations = append([]model.Operation(nil), h.Operations...)
+	h.Moves = append([]model.Relocation(nil), h.Moves...)
+	h.Setbacks = append([]model.Setback(nil), h.Setbacks...)
+	h.Spent = append([]model.Spending(nil), h.Spent...)
+	h.Sweeps = append([]string(nil), h.Sweeps...)
+	return h
+}
+
+// digestDemand sums up the movable pods, wherever they are, and what may be bought for them.
+func (p *pass) digestDemand() string {
+	sum := p.podDigests + digestOf(fmt.Sprint(p.Options))
+	for _, pl := range p.pools {
+		sum += digestOf(fmt.Sprint(pl.Name, pl.Weight, pl.Hash, pl.Requirements, pl.Limits, pl.Disruption, pl.Balance))
+	}
+	for _, c := range p.Memory.Cooldowns {
+		if !p.reached(c.Until) {
+			sum++
+		}
+	}
+	return strconv.FormatUint(sum, 36)
+}
+
+// settle records the digest of a cluster in which a search has found nothing.
+func (p *pass) settle(digest string) {
+	if h := &p.history; h.Settled != digest && p.reached(h.SettledAt.Add(settledGap)) {
+		h.Settled, h.SettledAt = digest, p.Now
+	}
+}
+
+// vacancies returns how many more nodes one operation may remove, and leave for later.
+func (p *pass) vacancies() (nodes, later int) {
+	nodes, later = mostNamed, mostNamed
+	for _, op := range p.history.Operations {
+		nodes, later = nodes-len(op.Nodes), later-len(op.Later)
+	}
+	return min(largestWave, max(0, nodes)), max(0, later)
+}
+
+// oneWave returns as many of the first nodes as a new operation may remove.
+func (p *pass) oneWave(nodes []*node) []*node {
+	most, _ := p.vacancies()
+	return nodes[:min(most, len(nodes))]
+}
+
+// upgrade fills in the fields that earlier releases did not store.
+func (p *pass) upgrade(h *model.History) {
+	for i := range h.Operations {
+		op := &h.Operations[i]
+		op.Started = cmp.Or(op.Started, op.Since)
+	}
+	for i := range h.Setbacks {
+		// At worst an outdated node is tried once more.
+		s := &h.Setbacks[i]
+		s.Reason = cmp.Or(s.Reason, model.NodeUnderutilized)
+	}
+	if !slices.ContainsFunc(h.Moves, func(r model.Relocation) bool { return r.Kind == "" }) {
+		return
+	}
+	kinds := map[string][]model.OwnerKind{}
+	for _, pod := range p.samples {
+		if s := pod.Shape; s.Owner != model.OwnerNone && !slices.Contains(kinds[s.Workload], s.Owner) {
+			kinds[s.Workload] = append(kinds[s.Workload], s.Owner)
+		}
+	}
+	var moves []model.Relocation
+	for _, r := range h.Moves {
+		if r.Kind != "" || len(kinds[r.Workload]) == 0 {
+			moves = append(moves, r)
+			continue
+		}
+		for _, r.Kind = range kinds[r.Workload] {
+			moves = append(moves, r)
+		}
+	}
+	h.Moves = moves
+}
+
+const kindPool = "NodePool"
+
+// digestOf is stable across restarts.
+func digestOf(text string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(text))
+	return h.Sum64()
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,77 @@
+package disruption_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
+)
+
+func TestPodsThatComeAndGoDoNotRewriteTheHistory(t *testing.T) {
+	s := fullNodes(2)
+	for i := range 60 {
+		// One of these lapses at every step.
+		at := s.Now.Add(time.Duration(i)*10*time.Second - 4*time.Hour)
+		s.Memory.Disruption.Moves = append(s.Memory.Disruption.Moves, model.Relocation{Workload: fmt.Sprint("default/old-", i), Kind: model.OwnerJob, From: at, To: at})
+	}
+	writes := 0
+	for i := range 60 {
+		s.Nodes[0].Pods = append(s.Nodes[0].Pods[:1], plantest.Workload(fmt.Sprint("job-", i)).Pods(1)...)
+		if h := disruption.Step(s).Disruption.History; h != nil {
+			s.Memory.Disruption, writes = *h, writes+1
+		}
+		s.Now = s.Now.Add(10 * time.Second)
+	}
+	if writes != 2 {
+		t.Errorf("the history changed %d times in 10 minutes, want once in 5", writes)
+	}
+}
+
+func TestAWaveNamesABoundedNumberOfNodes(t *testing.T) {
+	s := drifted(3200, "100%")
+	s.Nodes[0].Pods[0].Shape.Requests["cpu"] = 1
+	for _, op := range disruption.Step(s).Disruption.History.Operations {
+		if len(op.Nodes) != 500 || len(op.Later) != 2500 {
+			t.Errorf("the wave has %d nodes, and %d for later", len(op.Nodes), len(op.Later))
+		}
+	}
+}
+
+func TestMovesUnderWayAreBoundedToo(t *testing.T) {
+	s := fullNodes(1)
+	n := s.Nodes[0]
+	n.Deleted = s.Now
+	for i := range 3000 {
+		n.Pods = append(n.Pods, plantest.Workload(fmt.Sprint("app-", i)).Pods(1)...)
+	}
+	s.Memory.Disruption = *disruption.Step(s).Disruption.History
+	if moves := len(s.Memory.Disruption.Moves); moves != 2500 {
+		t.Errorf("%d moves are remembered", moves)
+	}
+	s.Now = s.Now.Add(time.Second)
+	if disruption.Step(s).Disruption.History != nil {
+		t.Error("the moves that were left out change the history again")
+	}
+}
+
+func TestAHistoryWithoutKindsAndReasonsStillHolds(t *testing.T) {
+	for stored, want := range map[string]model.Reason{
+		`{"moves":[{"workload":"default/web","from":%[1]q,"to":%[1]q}]}`:        model.RecentlyMoved,
+		`{"setbacks":[{"pool":"default","failures":3,"why":"","until":%[1]q}]}`: model.ReplacementStalled,
+	} {
+		s := sparseNodes(2)
+		at := s.Now.Add(time.Minute)
+		s.Nodes[0].Pods[0].Created, s.Nodes[1].Pods[0].Created = at, at
+		if err := json.Unmarshal(fmt.Appendf(nil, stored, at.Format(time.RFC3339)), &s.Memory.Disruption); err != nil {
+			t.Fatal(err)
+		}
+		if holds := disruption.Step(s).Disruption.Holds; len(holds) != 2 || slices.ContainsFunc(holds, func(h model.Hold) bool { return h.Cause.Reason != want }) {
+			t.Errorf("want %s, got %+v", want, holds)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package disruption
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+)
+
+const (
+	// lull is how much longer than consolidateAfter a node must have been quiet
+	// to lose pods than to take them. A change that touches many nodes within
+	// seconds is then seen whole, not from the first node to turn quiet.
+	lull = 15 * time.Second
+	// firstChance is how long a new node has to get pods.
+	firstChance = 10 * time.Second
+	// inheritedWait is how long after a take-over inherited nodes keep their pods.
+	inheritedWait = 24 * time.Hour
+)
+
+// obstacle returns what keeps a node from being disrupted by choice for a reason, if anything.
+func (p *pass) obstacle(n *node, reason model.Reason) model.Cause {
+	switch {
+	case n.Phase != model.Initialized || !n.GatedSince.IsZero():
+		return model.Cause{Reason: model.NotInitialized}
+	case n.Operation != "" && p.operation(n.Operation) != nil:
+		return waitingFor(n.Operation)
+	case n.awaited > 0:
+		return model.Cause{Reason: model.Awaited, Have: int64(n.awaited)}
+	case !n.empty() && beingDrained(n.Node, p.Now):
+		return model.Cause{Reason: model.BeingDrained, Until: n.QuietSince.Add(drainPause)}
+	}
+	if cause := p.protection(n, reason); cause.Reason != "" || outlastsProtection(n, reason) {
+		return cause
+	}
+	for _, pod := range n.movable {
+		if cause := p.refusal(pod); cause.Reason != "" {
+			return cause
+		}
+	}
+	return model.Cause{}
+}
+
+// outlastsProtection reports whether the node's pods can only delay its removal:
+// a drifted node with a terminationGracePeriod goes when that has run out.
+func outlastsProtection(n *node, reason model.Reason) bool {
+	return reason == model.NodeDrifted && n.TerminationGrace != nil
+}
+
+// protection returns what keeps a node even once its operation has begun, if anything.
+func (p *pass) protection(n *node, reason model.Reason) model.Cause {
+	if cause := p.annotation(n, reason); cause.Reason != "" || reason == model.NodeExpiring || outlastsProtection(n, reason) {
+		return cause
+	}
+	// Drift ends a pod that nothing will recreate, as in Karpenter, but not a local
+	// volume: its data would be lost, and its pod stranded until the claim is deleted.
+	for _, pod := range n.movable {
+		if pod.Shape.Owner == model.OwnerNone && reason != model.NodeDrifted {
+			return model.Cause{Reason: model.NoController, Subject: nameOf(pod)}
+		}
+		if pod.Shape.LocalVolume != "" {
+			return model.Cause{Reason: model.HasLocalVolume, Subject: nameOf(pod), Key: pod.Shape.LocalVolume}
+		}
+	}
+	return model.Cause{}
+}
+
+// annotation returns the do-not-disrupt annotation that keeps a node, if any.
+func (p *pass) annotation(n *node, reason model.Reason) model.Cause {
+	if n.DoNotDisrupt {
+		return model.Cause{Reason: model.DoNotDisrupt}
+	}
+	var first *model.Pod
+	for _, pod := range n.Pods {
+		if pod.Protected(p.Now) && pod.Deleted.IsZero() && (first == nil || nameOf(pod) < nameOf(first)) {
+			first = pod
+		}
+	}
+	if first == nil || outlastsProtection(n, reason) {
+		return model.Cause{}
+	}
+	cause := model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(first)}
+	if first.DoNotDisrupt.For > 0 && !first.Started.IsZero() {
+		cause.Until = first.Started.Add(first.DoNotDisrupt.For)
+	}
+	return cause
+}
+
+// refusal returns why the Eviction API would refuse a pod now, if it would.
+func (p *pass) refusal(pod *model.Pod) model.Cause {
+	pdbs := p.pdbsOf(pod)
+	if len(pdbs) == 0 || !p.evictable(pod) || len(pdbs) == 1 && (pdbs[0].Allowed > 0 || pdbs[0].EvictsUnhealthy && !pod.Ready) {
+		return model.Cause{}
+	}
+	return model.Cause{Reason: model.PDBBlocks, Key: pdbs[0].Namespace + "/" + pdbs[0].Name, Subject: nameOf(pod), Have: int64(len(pdbs))}
+}
+
+// evictable reports whether the pod has yet to be evicted, and is one that a drain would evict.
+func (p *pass) evictable(pod *model.Pod) bool {
+	return pod.Deleted.IsZero() && drain.Drainable(pod, p.Now)
+}
+
+func (p *pass) pdbsOf(pod *model.Pod) []*model.PDB {
+	s := p.shapeOf(pod)
+	if !s.matched {
+		s.matched = true
+		for _, pdb := range p.pdbs[pod.Namespace] {
+			if pdb.Covers(pod) {
+				s.lazyPDBs = append(s.lazyPDBs, pdb)
+			}
+		}
+		slices.SortFunc(s.lazyPDBs, func(a, b *model.PDB) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return s.lazyPDBs
+}
+
+// forbidden returns the setting of the node's pool that rules out consolidating it, if any.
+func forbidden(n *node) model.Cause {
+	switch policy := &n.pool.Disruption; {
+	case n.pool.Replicas != nil:
+		return model.Cause{Reason: model.PolicyForbids, Key: "replicas", Subject: "set"}
+	case policy.ConsolidateAfter == model.Never:
+		return model.Cause{Reason: model.PolicyForbids, Key: "consolidateAfter", Subject: "Never"}
+	case policy.Policy == model.WhenEmpty && !n.empty():
+		return model.Cause{Reason: model.PolicyForbids, Key: "consolidationPolicy", Subject: model.WhenEmpty}
+	default:
+		return model.Cause{}
+	}
+}
+
+// keepsEmpty returns what keeps an empty node, its quiet time and the budgets aside.
+func (p *pass) keepsEmpty(n *node) model.Cause {
+	return cmp.Or(forbidden(n), p.obstacle(n, model.NodeEmpty))
+}
+
+// pinned returns what keeps a node's pods from being moved to save money or to
+// even out zones, its quiet time aside.
+func (p *pass) pinned(n *node) model.Cause {
+	if cause := cmp.Or(forbidden(n), p.obstacle(n, model.NodeUnderutilized), p.tooManyTolerate(n)); cause.Reason != "" {
+		return cause
+	}
+	if !n.pool.informed() || n.Price == 0 {
+		return model.Cause{Reason: model.StaleData}
+	}
+	until := p.history.TakenOver.Add(inheritedWait)
+	if n.Origin.Inherited && !n.pool.Disruption.ConsolidateInherited && until.After(p.Now) {
+		return model.Cause{Reason: model.Inherited, Key: dovetail.AnnotationConsolidateInherited, Until: until}
+	}
+	if pod, until := p.restingPod(n); pod != nil {
+		return model.Cause{Reason: model.RecentlyMoved, Subject: nameOf(pod), Until: until}
+	}
+	return model.Cause{}
+}
+
+// quiet reports whether the node's consolidateAfter has passed.
+func (p *pass) quiet(n *node) bool {
+	after := n.pool.Disruption.ConsolidateAfter
+	return after != model.Never && n.Phase == model.Initialized && p.reached(n.QuietSince.Add(after))
+}
+
+// restless returns the wait of a node that has not been quiet for long enough to be removed.
+func (p *pass) restless(n *node) model.Cause {
+	due := n.QuietSince.Add(n.pool.Disruption.ConsolidateAfter)
+	if n.empty() {
+		due = later(due, n.ReadySince.Add(firstChance))
+	} else {
+		due = due.Add(lull)
+	}
+	if p.reached(due) {
+		return model.Cause{}
+	}
+	return model.Cause{Reason: model.NotQuiet, Until: due}
+}
+
+// engaged returns why a pool can start no operation that moves pods for a reason, if so.
+func (p *pass) engaged(pl *pool, reason model.Reason) model.Cause {
+	if id := cmp.Or(pl.waves[reason], pl.busy); id != "" {
+		return waitingFor(id)
+	}
+	if s := p.setback(pl, reason); s != nil && !p.reached(s.Until) {
+		return stalled(s)
+	}
+	return model.Cause{}
+}
+
+// unavailable reports whether a node must not be counted on to take pods, in any move.
+func (p *pass) unavailable(of *model.Node) bool {
+	if !ready(of) || of.HasTaint(corev1.TaintNodeUnschedulable) {
+		return true
+	}
+	n := p.nodeOf[of]
+	return n != nil && (!n.staying() || n.awaited > 0 || n.Operation != "" && p.operation(n.Operation) != nil)
+}

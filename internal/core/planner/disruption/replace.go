@@ -1,0 +1,174 @@
+package disruption
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A node is replaced in the last tenth of its life, but at most longestLead
+// ahead, or prepaidLead for a capacity block.
+const (
+	leadDivisor = 10
+	longestLead = 24 * time.Hour
+	prepaidLead = 30 * time.Minute
+
+	labelReservationType = "karpenter.k8s.aws/capacity-reservation-type"
+)
+
+// open reports whether a node of a pool may still be chosen in this pass.
+func (n *node) open() bool { return n.pool != nil && n.staying() && n.hold.Reason == "" }
+
+// removeEmpty starts to remove the nodes that have been empty for long enough.
+func (p *pass) removeEmpty() {
+	var wanted []*node
+	for _, n := range p.nodes {
+		if !n.open() || !n.empty() {
+			continue
+		}
+		if cmp.Or(p.keepsEmpty(n), p.restless(n)).Reason == "" {
+			wanted = append(wanted, n)
+			n.pool.eligible[model.NodeEmpty]++
+		}
+	}
+	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(b.Price, a.Price) })
+	if wave := p.oneWave(p.withinBudgets(wanted, model.NodeEmpty)); len(wave) > 0 {
+		p.start(model.NodeEmpty, removing(wave), nil)
+	}
+}
+
+// replaceOutdated starts to replace each pool's expiring nodes, or else its drifted
+// ones, or else those that have no room for a daemon.
+func (p *pass) replaceOutdated() {
+	outdated := filter(p.nodes, func(n *node) bool {
+		return n.pool != nil && n.staying() && (p.expiring(n) || n.drift != "" || p.crowdedOut(n) != nil)
+	})
+	for _, pl := range p.pools {
+		expiring := filter(pl.nodes, func(n *node) bool { return n.open() && p.expiring(n) })
+		slices.SortStableFunc(expiring, func(a, b *node) int { return a.Expires.Compare(b.Expires) })
+		p.replace(pl, expiring, model.NodeExpiring, outdated)
+
+		drifted := filter(pl.nodes, func(n *node) bool { return n.open() && n.drift != "" })
+		slices.SortStableFunc(drifted, func(a, b *node) int {
+			return cmp.Or(lastIf(!a.empty(), !b.empty()), cmp.Or(a.DriftedSince, p.Now).Compare(cmp.Or(b.DriftedSince, p.Now)))
+		})
+		p.replace(pl, drifted, model.NodeDrifted, outdated)
+
+		full := filter(pl.nodes, func(n *node) bool { return n.open() && n.due.Reason == "" && p.crowdedOut(n) != nil })
+		p.replace(pl, full, model.NoRoomForDaemon, outdated)
+	}
+}
+
+func isPrepaid(n *model.Node) bool { return n.Labels[labelReservationType] == "capacity-block" }
+
+func (p *pass) expiring(n *node) bool {
+	return !n.Expires.IsZero() && p.reached(n.Expires.Add(-n.lead()))
+}
+
+// lead returns how long before its expiry a node is replaced.
+func (n *node) lead() time.Duration {
+	longest := longestLead
+	if isPrepaid(n.Node) {
+		longest = prepaidLead
+	}
+	return min(longest, n.Expires.Sub(n.Created)/leadDivisor)
+}
+
+// replace starts one wave of the wanted nodes. No pod is planned onto another outdated node.
+func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated []*node) {
+	wanted = filter(wanted, func(n *node) bool {
+		n.due = cmp.Or(p.obstacle(n, reason), unreplaceable(n, reason))
+		return n.due.Reason == ""
+	})
+	pl.eligible[model.NodeDrifted] += len(wanted)
+	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(p.lastFailure(a, reason), p.lastFailure(b, reason)) })
+	if p.engaged(pl, reason).Reason == "" {
+		most, _ := p.vacancies()
+		if m := p.replacement(pl, reason, wanted, min(most, p.available(pl, reason), headroom(pl)), outdated); m != nil {
+			p.start(reason, m, outdated)
+		}
+	}
+	closed := p.available(pl, reason) == 0
+	for _, n := range wanted {
+		switch {
+		case n.due.Reason != "":
+		case closed:
+			n.due = pl.budgetCause(reason, pl.disrupted)
+		case p.engaged(pl, reason).Reason == "" && headroom(pl) <= 0:
+			n.due = model.Cause{Reason: model.LimitReached, Key: string(model.ResourceNodes), Limit: pl.Limits[model.ResourceNodes], Have: int64(len(pl.nodes))}
+		default:
+			n.due = cmp.Or(p.engaged(pl, reason), model.Cause{Reason: model.WaitingTurn})
+		}
+	}
+}
+
+// unreplaceable returns why nothing can be launched in an outdated node's stead, if so.
+func unreplaceable(n *node, reason model.Reason) model.Cause {
+	switch {
+	case n.pool.NotReady != nil:
+		return *n.pool.NotReady
+	case reason == model.NodeDrifted && restsOnAWS(n.drift) && !n.pool.informed():
+		return model.Cause{Reason: model.StaleData}
+	default:
+		return model.Cause{}
+	}
+}
+
+// headroom returns how many nodes a pool may replace at once. Only in a static
+// pool do the nodes being replaced count against the limit.
+func headroom(pl *pool) int {
+	if limit, limited := pl.Limits[model.ResourceNodes]; limited && pl.Replicas != nil {
+		return int(limit) - len(pl.nodes)
+	}
+	return len(pl.nodes)
+}
+
+// replacement returns the move of as many of the first nodes as can go together.
+func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowed int, outdated []*node) *move {
+	// Nodes that cannot go must not use up the work of other pools and reasons.
+	p.work = 0
+	closedToAll, most := p.closing(setOf(outdated)), allowed
+	for len(wanted) > 0 && most > 0 && p.work < workLimit {
+		nodes := withinHorizon(wanted[:min(most, len(wanted))])
+		if pl.Replicas != nil {
+			m := removing(nodes)
+			m.pods, m.saving = p.podsOf(nodes), 0
+			return m
+		}
+		closed := closedToAll
+		if slices.ContainsFunc(nodes, func(n *node) bool { return p.drawsPodsBack(n, reason) }) {
+			closed = everyNode
+		}
+		m := p.try(nodes, closed, anyPrice)
+		if m.obstacle.Reason == "" {
+			p.rehearse(m, closed)
+		}
+		switch {
+		case m.obstacle.Reason == "":
+			return m
+		case len(nodes) > 1:
+			most = len(nodes) / 2
+		default:
+			wanted[0].due, wanted = m.obstacle, wanted[1:]
+			// Where many cannot go, the halving must leave work enough to find one that can.
+			if p.work < workLimit/2 {
+				most = allowed
+			}
+		}
+	}
+	return nil
+}
+
+// lastIf orders false before true.
+func lastIf(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	default:
+		return -1
+	}
+}

@@ -1,0 +1,91 @@
+package disruption_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+)
+
+func TestScenarios(t *testing.T) {
+	files, _ := filepath.Glob("testdata/scenarios/*.yaml")
+	if len(files) == 0 {
+		t.Fatal("there are no scenarios")
+	}
+	for _, file := range files {
+		t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
+			simulate(t, compose(t, string(read(t, file))), planner.Decide).expectationsMet()
+		})
+	}
+}
+
+func setup(t *testing.T, name string) *scenario.Scenario {
+	t.Helper()
+	return compose(t, string(read(t, "testdata/setups/"+name+".yaml")))
+}
+
+// The budget lets 7 of the 14 nodes go at once, so one end state may take two waves.
+func TestAQuietNightShrinksTheFleetOnce(t *testing.T) {
+	w := simulate(t, example(t, "quiet-night"), planner.Decide)
+	w.expectationsMet()
+	if waves, span := w.started(model.NodeUnderutilized), w.reports[len(w.reports)-1].Operation.Since.Sub(w.reports[0].Operation.Since); waves > 2 || span > time.Minute {
+		t.Errorf("it took %d waves over %v", waves, span)
+	}
+	for _, life := range w.result.Lifetimes {
+		if life.Launched > w.result.MeasuredFrom && life.Removed != nil {
+			t.Errorf("the replacement %s was removed again", life.ID)
+		}
+	}
+}
+
+func TestDriftGoesOnInTheZonesThatAreNotShort(t *testing.T) {
+	w := simulate(t, setup(t, "one-zone-short"), planner.Decide)
+	w.expectationsMet()
+	for _, n := range w.last.Nodes {
+		if n.Drift != "" && n.Zone() != "us-east-1a" {
+			t.Errorf("%s in %s has not been replaced", n.Claim, n.Zone())
+		}
+	}
+	// The first wave cannot know of the shortage.
+	if unneeded := w.started(model.NodeUnneeded); unneeded > 1 {
+		t.Errorf("replacements were given up %d times", unneeded)
+	}
+}
+
+func TestAPodThatBindsBeforeTheTaintLandsCallsTheRemovalOff(t *testing.T) {
+	var firstTry time.Time
+	throttled := func(s *model.Snapshot, scope model.Scope) model.Plan {
+		plan := planner.Decide(s, scope)
+		if firstTry.IsZero() && len(plan.Disruption.Taint) > 0 {
+			firstTry = s.Now
+		}
+		if s.Now.Before(firstTry.Add(time.Minute)) {
+			plan.Disruption.Taint = nil
+		}
+		return plan
+	}
+	simulate(t, setup(t, "late-binding"), throttled).expectationsMet()
+}
+
+func TestAMoveIsUndoneIfItsHistoryIsLostAtAnyStage(t *testing.T) {
+	for _, stage := range []model.Stage{model.StageTainting, model.StageWaiting, model.StageEvicting} {
+		t.Run(string(stage), func(t *testing.T) {
+			lost := false
+			w := simulate(t, setup(t, "one-replacement"), func(s *model.Snapshot, scope model.Scope) model.Plan {
+				plan := planner.Decide(s, scope)
+				if h := plan.Disruption.History; !lost && h != nil && len(h.Operations) > 0 && h.Operations[0].Stage == stage {
+					lost, plan.Disruption.History = true, &model.History{}
+				}
+				return plan
+			})
+			w.expectationsMet()
+			if !lost {
+				t.Error("the move never came to that stage")
+			}
+		})
+	}
+}

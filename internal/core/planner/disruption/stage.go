@@ -1,0 +1,57 @@
+package disruption
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// The scheduler gives every new node about the same mix of pods, which strands
+// CPU on some and memory on others unless the nodes are alike. So a move that
+// needs unlike nodes buys them in stages, one ratio of memory to CPU at a time,
+// and evicts first the pods that were planned for the nodes it has.
+
+// firstStage returns the launches of the ratio that costs the most.
+func firstStage(launches []model.Launch) []model.Launch {
+	prices, first := map[int]float64{}, 0
+	for _, l := range launches {
+		ratio := ratioOf(l)
+		if prices[ratio] += l.Price(); prices[ratio] > prices[first] {
+			first = ratio
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(launches), func(l model.Launch) bool { return ratioOf(l) != first })
+}
+
+// ratioOf returns a launch's memory for each CPU, as a power of two.
+func ratioOf(l model.Launch) int {
+	capacity := l.Choices[0].Type.Capacity
+	return int(math.Round(math.Log2(float64(capacity[corev1.ResourceMemory]) / float64(capacity[corev1.ResourceCPU]) * 1000)))
+}
+
+// plannedFirst puts the pods that the replacements still lack before the other ordinary ones.
+func plannedFirst(pods []*model.Pod, replacements []*node) []*model.Pod {
+	lacking := map[string]int{}
+	for _, n := range replacements {
+		for key, count := range n.Planned {
+			lacking[key] += count
+		}
+		for _, pod := range n.movable {
+			lacking[pod.Shape.Key]--
+		}
+	}
+	var first, rest []*model.Pod
+	for _, pod := range pods {
+		switch key := pod.Shape.Key; {
+		case !pod.Deleted.IsZero(), lacking[key] > 0 && !pod.Shape.Critical:
+			first = append(first, pod)
+			lacking[key]--
+		default:
+			rest = append(rest, pod)
+		}
+	}
+	return append(first, rest...)
+}

@@ -1,0 +1,274 @@
+// Package drain decides how the pods of a departing node leave it.
+//
+// [Next] is pure: it does no I/O and reads no clock, so the controller and the
+// simulator drain alike. Callers taint the node with [Taint], apply the step,
+// and ask again when a pod changes or [Step.Wake] comes.
+//
+// The Eviction API is the judge of what disruption budgets allow. A pod whose
+// eviction was refused is simply listed again.
+//
+// The successor of a pod that tolerates [Taint] may be bound to the same node.
+// Evicting it in turn could go on for ever, so it is left for [Last], unless it
+// is protected or a budget counts it as healthy.
+package drain
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+const (
+	// MinDuration lets bindings that were under way when the taint landed
+	// arrive, and load balancers take the node out.
+	MinDuration = 5 * time.Second
+	// stuckAfter is how long past its deletion time a pod is awaited. Beyond
+	// that its kubelet is taken for dead.
+	stuckAfter = time.Minute
+	// minGrace avoids a grace of zero, which would drop the pod from the API
+	// while its containers still run.
+	minGrace = time.Second
+	// A pod that was bound during the drain runs for as long as the drain had
+	// lasted by then, within these bounds, before it is evicted.
+	shortestStay, longestStay = 10 * time.Second, 30 * time.Minute
+	// orphanLife is about how long Kubernetes keeps the pods of a Node that is gone.
+	orphanLife = time.Minute
+)
+
+// Taint keeps new pods off a node that is being drained.
+var Taint = corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}
+
+// Steer keeps evicted pods off a node that is drained later, or whose [Taint]
+// they tolerate, unless nothing else has room.
+var Steer = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
+
+// A Drain is the state of one node's drain.
+type Drain struct {
+	// Pods holds the node's pods that have not finished.
+	Pods []*model.Pod
+	// PDBs holds the cluster's budgets. They only matter if a pod [MayReturn].
+	PDBs []*model.PDB
+	// Pending holds the cluster's pods that have no node. They only matter to a step that is done.
+	Pending []*model.Pod
+	// Since is when the node was tainted, or zero if it has been drained once.
+	Since time.Time
+	// Deadline is when the node goes whatever is left on it, or zero.
+	Deadline time.Time
+}
+
+// A Step is what to do now. Its lists are sorted by namespace and name.
+type Step struct {
+	// Evict lists the pods to offer to the Eviction API.
+	Evict []*model.Pod
+	// Delete lists the pods that the deadline forces out, budgets or not.
+	Delete []Deletion
+	// Awaited lists the other pods that hold the drain up.
+	Awaited []Wait
+	// Done reports that the instance may be ended, once Delete has been applied.
+	Done bool
+	// RemoveNode reports that the Node is to be removed before that, and [Last]
+	// applied: nothing else keeps off the pods that tolerate every taint.
+	RemoveNode bool
+	// Wake is when the step may differ although no pod has changed, or zero.
+	Wake time.Time
+}
+
+// A Deletion removes a pod with the grace that is left.
+type Deletion struct {
+	Pod   *model.Pod
+	Grace time.Duration
+}
+
+// A Wait is a pod that the drain cannot act on yet.
+type Wait struct {
+	Pod *model.Pod
+	Why Why
+}
+
+// Why says what a pod is awaited for.
+type Why string
+
+const (
+	// Terminating pods are using their grace period.
+	Terminating Why = "Terminating"
+	// Protected pods carry karpenter.sh/do-not-disrupt.
+	Protected Why = "Protected"
+	// LaterWave pods serve those of an earlier wave that are still there.
+	LaterWave Why = "LaterWave"
+	// Returned pods were bound during the drain, and are left a while so that other nodes can come.
+	Returned Why = "Returned"
+)
+
+// Next returns the step to take at now.
+func Next(d Drain, now time.Time) Step {
+	pods := slices.DeleteFunc(slices.Clone(d.Pods), func(p *model.Pod) bool { return !d.Awaits(p, now) })
+	slices.SortFunc(pods, byName)
+	current := lastWave
+	for _, p := range pods {
+		current = min(current, wave(p))
+	}
+
+	var step Step
+	retry := d.retry(pods)
+	for _, p := range pods {
+		switch {
+		case d.forces(p, now):
+			step.Delete = append(step.Delete, Deletion{p, max(d.Deadline.Sub(now).Truncate(time.Second), minGrace)})
+		case !p.Deleted.IsZero():
+			step.Awaited = append(step.Awaited, Wait{p, Terminating})
+		case p.Protected(now):
+			step.Awaited = append(step.Awaited, Wait{p, Protected})
+		case d.returned(p) && now.Before(retry):
+			step.Awaited = append(step.Awaited, Wait{p, Returned})
+		case wave(p) > current:
+			step.Awaited = append(step.Awaited, Wait{p, LaterWave})
+		default:
+			step.Evict = append(step.Evict, p)
+		}
+	}
+	step.Done = d.Overdue(now) || len(pods) == 0 && !now.Before(d.Since.Add(MinDuration))
+	if !step.Done {
+		step.Wake = d.wake(pods, now)
+	} else if !d.Overdue(now) {
+		step.RemoveNode = slices.ContainsFunc(slices.Concat(d.Pods, d.Pending), func(p *model.Pod) bool { return goesLast(p, now) })
+	}
+	return step
+}
+
+// Last returns the step to take once the Node has been removed and while its
+// instance still runs. It evicts the pods that came back, whose successors must
+// now go elsewhere. Since is when the Node was removed.
+func Last(d Drain, now time.Time) Step {
+	if d.Overdue(now) || !now.Before(d.Since.Add(orphanLife)) {
+		return Step{Done: true}
+	}
+	var step Step
+	for _, p := range slices.SortedFunc(slices.Values(d.Pods), byName) {
+		switch {
+		case !goesLast(p, now):
+		case p.Deleted.IsZero():
+			step.Evict = append(step.Evict, p)
+		default:
+			step.Awaited = append(step.Awaited, Wait{p, Terminating})
+		}
+	}
+	step.Done = len(step.Evict)+len(step.Awaited) == 0
+	return step
+}
+
+func goesLast(p *model.Pod, now time.Time) bool { return MayReturn(p.Shape) && Drainable(p, now) }
+
+func byName(a, b *model.Pod) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+// Overdue reports whether the deadline has come.
+func (d Drain) Overdue(now time.Time) bool {
+	return !d.Deadline.IsZero() && !now.Before(d.Deadline)
+}
+
+// Drainable reports whether a drain removes a pod that is on the node when it
+// begins. It passes over static pods, daemons that would come straight back since
+// they tolerate [Taint], and pods stuck in termination.
+func Drainable(p *model.Pod, now time.Time) bool {
+	stuck := !p.Deleted.IsZero() && !now.Before(p.Deleted.Add(stuckAfter))
+	owner := p.Shape.Owner
+	return !stuck && owner != model.OwnerNode && (owner != model.OwnerDaemonSet || !p.Shape.Tolerates(Taint))
+}
+
+// MayReturn reports whether pods of the shape are drained although [Taint] does not keep their successors off the node.
+func MayReturn(s *model.Shape) bool {
+	return s.Owner != model.OwnerDaemonSet && s.Owner != model.OwnerNode && s.Tolerates(Taint)
+}
+
+// Awaits reports whether the drain removes the pod and waits for it to end.
+func (d Drain) Awaits(p *model.Pod, now time.Time) bool {
+	if !d.returned(p) {
+		return Drainable(p, now)
+	}
+	healthy := p.Ready && slices.ContainsFunc(d.PDBs, func(b *model.PDB) bool { return b.Covers(p) })
+	return !d.Since.IsZero() && p.Deleted.IsZero() && (healthy || p.Protected(now))
+}
+
+// returned reports whether a pod came to the node in spite of the taint. Pods' times are in whole seconds.
+func (d Drain) returned(p *model.Pod) bool {
+	return MayReturn(p.Shape) && !p.Created.Before(d.Since.Truncate(time.Second))
+}
+
+// retry returns when the pods that have returned are evicted, or zero. They go
+// together, since the node can end only at a moment when none of them is healthy.
+func (d Drain) retry(pods []*model.Pod) time.Time {
+	var newest time.Time
+	for _, p := range pods {
+		if d.returned(p) && p.Created.After(newest) {
+			newest = p.Created
+		}
+	}
+	if newest.IsZero() {
+		return newest
+	}
+	return newest.Add(min(longestStay, max(shortestStay, newest.Sub(d.Since))))
+}
+
+const lastWave = 5
+
+// wave orders pods so that each leaves before those it may depend on: ordinary
+// pods, ordinary daemons, critical pods, critical daemons. Pods that tolerate the
+// taint follow their like, so that a successor which returns is not there for long.
+func wave(p *model.Pod) int {
+	n := 0
+	if p.Shape.Owner == model.OwnerDaemonSet {
+		n = 2
+	} else if MayReturn(p.Shape) {
+		n = 1
+	}
+	if p.Shape.Critical {
+		n += 3
+	}
+	return n
+}
+
+// forces reports whether the pod must be deleted now to be gone by the deadline.
+func (d Drain) forces(p *model.Pod, now time.Time) bool {
+	switch {
+	case d.Deadline.IsZero(), d.returned(p):
+		return false
+	case p.Deleted.IsZero():
+		return !now.Before(d.Deadline.Add(-p.Grace))
+	default:
+		// Someone gave it a grace that outlasts the node. The slack keeps our
+		// own deletions, which the API server rounds, from being sent again.
+		return p.Deleted.After(d.Deadline.Add(minGrace)) && p.Deleted.After(now.Add(minGrace))
+	}
+}
+
+func (d Drain) wake(pods []*model.Pod, now time.Time) time.Time {
+	var first time.Time
+	consider := func(t time.Time) {
+		if t.After(now) && (first.IsZero() || t.Before(first)) {
+			first = t
+		}
+	}
+	consider(d.Deadline)
+	consider(d.retry(pods))
+	if len(pods) == 0 {
+		consider(d.Since.Add(MinDuration))
+	}
+	for _, p := range pods {
+		if !p.Deleted.IsZero() {
+			consider(p.Deleted.Add(stuckAfter))
+			continue
+		}
+		if !d.Deadline.IsZero() {
+			consider(d.Deadline.Add(-p.Grace))
+		}
+		if p.DoNotDisrupt.For > 0 && !p.Started.IsZero() {
+			consider(p.Started.Add(p.DoNotDisrupt.For))
+		}
+	}
+	return first
+}

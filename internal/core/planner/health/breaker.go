@@ -1,0 +1,183 @@
+package health
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// A breaker belongs to the pods that launches fail to serve, not to an offering:
+// the fault may lie in the pod, the class or AWS, and other pods are not held up.
+// One failure costs no time. From the second on, launches pause for longer each
+// round and then resume with a single node.
+
+const (
+	tripsAt = 2
+	// firstPauseDivisor gives the first pause, which doubles up to the join timeout.
+	firstPauseDivisor = 8
+	// volumePauseFactor lengthens the longest pause where no local volume appears, which seldom mends itself.
+	volumePauseFactor = 8
+	// forgetFactor gives the time after which a breaker that nothing has tested is dropped.
+	forgetFactor = 8
+)
+
+func staticKey(pool string) string { return "pool/" + pool }
+
+// purposes returns the keys of the breakers that a node answers to.
+func (r *Review) purposes(n *model.Node) []string {
+	if p := r.pools[n.Pool]; p != nil && p.Replicas != nil {
+		return []string{staticKey(n.Pool)}
+	}
+	return slices.Collect(maps.Keys(n.Planned))
+}
+
+func serves(n *model.Node, key string) bool { return n.Planned[key] > 0 || key == staticKey(n.Pool) }
+
+// revision is empty while the pool's class is unknown.
+func (r *Review) revision(pool string) string {
+	if p := r.pools[pool]; p != nil && p.Class != nil {
+		return p.Hash + "/" + p.Class.Standard.Hash
+	}
+	return ""
+}
+
+func (r *Review) find(key string) (int, bool) {
+	return slices.BinarySearchFunc(r.experience.Breakers, key, func(b model.Breaker, key string) int { return cmp.Compare(b.For, key) })
+}
+
+// closeBreakers keeps the breakers and avoidances that still stand. An edit to
+// the pool or class may be the cure, so it is tried at once.
+func (r *Review) closeBreakers() {
+	old := r.s.Memory.Experience
+	r.experience.Avoided = slices.DeleteFunc(slices.Clone(old.Avoided), func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })
+	r.experience.Breakers = slices.DeleteFunc(slices.Clone(old.Breakers), func(b model.Breaker) bool {
+		revision := r.revision(b.Pool)
+		return r.pools[b.Pool] == nil || revision != "" && revision != b.Revision ||
+			r.s.Now.After(b.Until.Add(forgetFactor*r.pace(b.Pool))) || r.hasSucceeded(b)
+	})
+}
+
+func (r *Review) hasSucceeded(b model.Breaker) bool {
+	return slices.ContainsFunc(r.nodes, func(n *model.Node) bool {
+		if n.Phase != model.Initialized || n.Created.Before(b.At) || !serves(n, b.For) {
+			return false
+		}
+		if shape := r.seekers[b.For]; shape != nil {
+			if _, lacks := r.lackedClass(n, shape); lacks {
+				return false
+			}
+		}
+		return b.Reason != model.NeverUsed || hasWorkload(n)
+	})
+}
+
+// trip counts a node's failure in the breakers with those keys.
+func (r *Review) trip(keys []string, n *model.Node, cause model.Cause) {
+	pace := r.pace(n.Pool)
+	longest := pace
+	if cause.Reason == model.NoLocalVolume {
+		longest *= volumePauseFactor
+	}
+	for _, key := range keys {
+		i, found := r.find(key)
+		if !found {
+			r.experience.Breakers = slices.Insert(r.experience.Breakers, i, model.Breaker{})
+		}
+		b := &r.experience.Breakers[i]
+		if found && (b.Claim == n.Claim || n.Created.Before(b.At)) {
+			continue
+		}
+		// Claims' times are in whole seconds, and the next must not seem to predate this.
+		at := r.s.Now.Truncate(time.Second).UTC()
+		*b = model.Breaker{
+			For: key, Pool: n.Pool, Revision: r.revision(n.Pool), Failures: b.Failures + 1,
+			Claim: n.Claim, Reason: cause.Reason, Why: cause.Message(), At: at, Until: at,
+		}
+		if b.Failures >= tripsAt {
+			b.Until = at.Add(min(longest, pace/firstPauseDivisor<<min(b.Failures-tripsAt, firstPauseDivisor)))
+		}
+	}
+}
+
+// Restrain takes out of a plan the launches that breakers hold back, and says
+// why. A launch goes ahead if any of its pods is not held back.
+func (r *Review) Restrain(plan *model.Plan) {
+	if len(r.experience.Breakers) == 0 {
+		return
+	}
+	probing := map[string]bool{}
+	for _, n := range r.nodes {
+		publishing := r.s.Now.Before(n.ReadySince.Add(scheduling.LocalVolumeWait))
+		if n.Phase == model.Initialized && !publishing {
+			continue
+		}
+		for _, key := range r.purposes(n) {
+			if n.Phase != model.Initialized {
+				probing[key] = true
+			} else if r.seekers[key] != nil {
+				probing[key] = true
+				r.wakeAt(n.ReadySince.Add(scheduling.LocalVolumeWait))
+			}
+		}
+	}
+	groups := map[string]int{}
+	plan.Launches = slices.DeleteFunc(slices.Clone(plan.Launches), func(l model.Launch) bool {
+		keys := []string{staticKey(l.Pool)}
+		if len(l.Pods) > 0 {
+			keys = keys[:0]
+		}
+		for _, p := range l.Pods {
+			keys = append(keys, p.Shape.Key)
+		}
+		if slices.ContainsFunc(keys, func(key string) bool { return !r.holds(key, probing) }) {
+			for _, key := range keys {
+				probing[key] = true
+			}
+			return false
+		}
+		r.explain(plan, l, groups)
+		return true
+	})
+}
+
+func (r *Review) holds(key string, probing map[string]bool) bool {
+	i, found := r.find(key)
+	if !found || r.experience.Breakers[i].Failures < tripsAt {
+		return false
+	}
+	until := r.experience.Breakers[i].Until
+	r.wakeAt(until)
+	return probing[key] || r.s.Now.Before(until)
+}
+
+// explain accounts for a launch that is held back. groups indexes what has been said.
+func (r *Review) explain(plan *model.Plan, l model.Launch, groups map[string]int) {
+	plan.Cost -= l.Price()
+	plan.LowerBound = min(plan.LowerBound, plan.Cost)
+	if _, told := groups[staticKey(l.Pool)]; len(l.Pods) == 0 && !told {
+		groups[staticKey(l.Pool)] = len(plan.Notices)
+		plan.Notices = append(plan.Notices, model.Notice{Kind: "NodePool", Name: l.Pool, Warning: true, Cause: r.causeOf(staticKey(l.Pool))})
+	}
+	for _, p := range l.Pods {
+		i, ok := groups[p.Shape.Key]
+		if !ok {
+			i, groups[p.Shape.Key] = len(plan.Unschedulable), len(plan.Unschedulable)
+			plan.Unschedulable = append(plan.Unschedulable, model.Unschedulable{Cause: r.causeOf(p.Shape.Key)})
+		}
+		plan.Unschedulable[i].Pods = append(plan.Unschedulable[i].Pods, p)
+	}
+}
+
+func (r *Review) causeOf(key string) model.Cause {
+	i, _ := r.find(key)
+	b := r.experience.Breakers[i]
+	cause := model.Cause{Reason: model.LaunchesFailing, Pool: b.Pool, Have: int64(b.Failures), Detail: b.Why}
+	if b.Until.After(r.s.Now) {
+		cause.Until = b.Until
+	}
+	return cause
+}

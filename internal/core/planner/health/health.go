@@ -1,0 +1,96 @@
+// Package health learns from the nodes that were bought: how much they really
+// offer, which never start or never get their pods, and which zones are failing.
+//
+// It is pure, like the rest of the planner. What it learns goes into a
+// [model.Experience], which comes back in the next snapshot's memory. Looking
+// at the same nodes twice teaches nothing new, so a crash that loses an
+// Experience, or a caller that never stores it, is harmless.
+package health
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A Review is one look at a snapshot's nodes.
+type Review struct {
+	// Removals lists the new nodes that are given up on.
+	Removals []model.Removal
+	// Wake is when a timeout or a pause ends, or zero.
+	Wake time.Time
+
+	s          *model.Snapshot
+	pools      map[string]*model.Pool
+	nodes      []*model.Node
+	zones      map[string]census
+	seekers    map[string]*model.Shape
+	experience model.Experience
+}
+
+// Examine reviews a snapshot.
+func Examine(s *model.Snapshot) *Review {
+	r := &Review{s: s, pools: make(map[string]*model.Pool, len(s.Pools)), zones: countZones(s.Nodes), seekers: volumeSeekers(s.Pending)}
+	for _, p := range s.Pools {
+		r.pools[p.Name] = p
+	}
+	for _, n := range s.Nodes {
+		if n.Claim != "" && n.Deleted.IsZero() {
+			r.nodes = append(r.nodes, n)
+		}
+	}
+	slices.SortFunc(r.nodes, func(a, b *model.Node) int { return cmp.Compare(a.Claim, b.Claim) })
+	r.measure()
+	r.closeBreakers()
+	r.timeOut()
+	return r
+}
+
+// Experience returns what is to be remembered, or nil if nothing has changed.
+func (r *Review) Experience() *model.Experience {
+	old, now := r.s.Memory.Experience, r.experience
+	if slices.Equal(old.Measurements, now.Measurements) && sameItems(old.Breakers, now.Breakers) && sameItems(old.Avoided, now.Avoided) {
+		return nil
+	}
+	return &now
+}
+
+// sameItems takes an empty list and none for the same.
+func sameItems[T any](a, b []T) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
+
+// Corrected returns the snapshot with the forecasts that real nodes have corrected.
+func (r *Review) Corrected() *model.Snapshot { return r.corrected(r.s, least) }
+
+// Wary returns the corrected snapshot s with the worst reading of each lesson, and
+// with cool-downs on the failing zones and on the zones and types whose nodes
+// lately did not start. If that changes nothing it returns s itself.
+func (r *Review) Wary(s *model.Snapshot) *model.Snapshot {
+	s = r.corrected(s, worst)
+	avoided := slices.Concat(r.failingZones(), r.experience.Avoided)
+	if len(avoided) == 0 {
+		return s
+	}
+	wary := *s
+	wary.Memory.Cooldowns = slices.Concat(s.Memory.Cooldowns, avoided)
+	return &wary
+}
+
+// Notices tells of corrected forecasts and failing zones, for as long as they last.
+func (r *Review) Notices() []model.Notice { return slices.Concat(r.forecastNotices(), r.zoneNotices()) }
+
+func (r *Review) wakeAt(t time.Time) {
+	if t.After(r.s.Now) && (r.Wake.IsZero() || t.Before(r.Wake)) {
+		r.Wake = t
+	}
+}
+
+// classOf returns nil for a node whose pool or class is unknown.
+func (r *Review) classOf(n *model.Node) *model.Class {
+	if pool := r.pools[n.Pool]; pool != nil {
+		return pool.Class
+	}
+	return nil
+}

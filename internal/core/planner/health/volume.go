@@ -1,0 +1,66 @@
+package health
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// A pod that needs a local volume gets a node in the hope that a daemon will
+// publish one there. A node on which none appears has failed that pod, whatever
+// other pods it has taken since.
+
+// volumeSeekers returns, by key, the shapes of the unschedulable pods that need a local volume.
+func volumeSeekers(pending []*model.Pod) map[string]*model.Shape {
+	seekers := map[string]*model.Shape{}
+	for _, p := range pending {
+		if p.Unschedulable && len(p.Shape.LocalClaims) > 0 {
+			seekers[p.Shape.Key] = p.Shape
+		}
+	}
+	return seekers
+}
+
+// missedVolumes records the failure of a started node that lacks the volumes
+// which it was bought for, and returns the cause, or else the zero Cause.
+func (r *Review) missedVolumes(n *model.Node) (cause model.Cause) {
+	for _, key := range slices.Sorted(maps.Keys(r.seekers)) {
+		class, lacks := r.lackedClass(n, r.seekers[key])
+		if n.Planned[key] == 0 || !lacks {
+			continue
+		}
+		published := slices.ContainsFunc(r.volumesOn(n), func(v *model.Volume) bool { return v.Class == class })
+		if deadline := n.ReadySince.Add(scheduling.LocalVolumeWait); !published && r.s.Now.Before(deadline) {
+			r.wakeAt(deadline)
+			continue
+		}
+		cause = r.failFor([]string{key}, n, model.Cause{Reason: model.NoLocalVolume, Detail: class})
+	}
+	return cause
+}
+
+// lackedClass returns a storage class of which a node has too few volumes, free
+// or taken, for one pod of the shape.
+func (r *Review) lackedClass(n *model.Node, shape *model.Shape) (class string, lacks bool) {
+	for _, claim := range shape.LocalClaims {
+		var suitable int64
+		for _, v := range r.volumesOn(n) {
+			asFree := *v
+			if asFree.Free = true; claim.Suits(&asFree) {
+				suitable++
+			}
+		}
+		if suitable < shape.Requests[claim.Resource()] {
+			return claim.Class, true
+		}
+	}
+	return "", false
+}
+
+func (r *Review) volumesOn(n *model.Node) []*model.Volume {
+	return r.s.LocalVolumes[n.Labels[corev1.LabelHostname]]
+}

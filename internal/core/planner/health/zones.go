@@ -1,0 +1,76 @@
+package health
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// zoneRecheck is the stated end of a failing zone's cool-down, which is made
+// anew for each decision and really ends when the nodes recover or go.
+const zoneRecheck = time.Minute
+
+// A census counts the nodes of a zone that have once been ready, ours or not.
+type census struct{ ready, lost int }
+
+func countZones(nodes []*model.Node) map[string]census {
+	zones := map[string]census{}
+	for _, n := range nodes {
+		zone := n.Zone()
+		if n.Phase != model.Initialized || !n.Deleted.IsZero() || zone == "" || len(n.Conditions) == 0 && n.ReadySince.IsZero() {
+			continue
+		}
+		c := zones[zone]
+		if n.ReadySince.IsZero() {
+			c.lost++
+		} else {
+			c.ready++
+		}
+		zones[zone] = c
+	}
+	return zones
+}
+
+// mostlyLost does not go by a single node, whose death says nothing of its zone.
+func (c census) mostlyLost() bool { return c.lost >= 2 && c.lost > c.ready }
+
+// isFailing reports that most of a zone's nodes are lost. If every zone's are,
+// the fault lies elsewhere.
+func (r *Review) isFailing(zone string) bool {
+	if !r.zones[zone].mostlyLost() {
+		return false
+	}
+	for other, c := range r.zones {
+		if other != zone && c.ready > c.lost {
+			return true
+		}
+	}
+	return len(r.zones) == 1
+}
+
+func (r *Review) failingZones() []model.Cooldown {
+	var cooldowns []model.Cooldown
+	for _, zone := range slices.Sorted(maps.Keys(r.zones)) {
+		if r.isFailing(zone) {
+			cooldowns = append(cooldowns, model.Cooldown{Zone: zone, Code: string(model.ZoneUnhealthy), Until: r.s.Now.Add(zoneRecheck)})
+		}
+	}
+	return cooldowns
+}
+
+func (r *Review) zoneNotices() []model.Notice {
+	var notices []model.Notice
+	for _, failing := range r.failingZones() {
+		c := r.zones[failing.Zone]
+		for _, p := range r.s.Pools {
+			notices = append(notices, model.Notice{Kind: "NodePool", Name: p.Name, Warning: true, Cause: model.Cause{
+				Reason: model.ZoneUnhealthy, Pool: p.Name, Key: failing.Zone, Have: int64(c.lost), Limit: int64(c.lost + c.ready),
+			}})
+		}
+	}
+	slices.SortStableFunc(notices, func(a, b model.Notice) int { return cmp.Compare(a.Name, b.Name) })
+	return notices
+}

@@ -1,0 +1,212 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// kube-scheduler does not know the plan, and left alone it fills the first node
+// that turns ready with whichever pods head its queue. So new nodes join behind
+// a gate, and each is opened with its own pods nominated to it.
+//
+// A DaemonSet gets no pod on a node while it does not tolerate the node's taints,
+// and by then the pending pods have taken its room. But every daemon tolerates a
+// cordon. So a gate that keeps a daemon off turns into a cordon before it opens:
+//
+//	tainted ── Ready ──► cordoned ── daemons bound, pods nominated ──► open
+//	                         └── pods must spread ──► reserved ── bound ─┘
+
+const (
+	// gateDeadline bounds how long a gate stays, whatever the node's state.
+	gateDeadline = 5 * time.Minute
+	// daemonWait bounds how long a node that has started waits for its daemons.
+	daemonWait = 30 * time.Second
+	// siblingWait bounds how long a ready node waits for the nodes launched with it.
+	siblingWait = 10 * time.Second
+)
+
+var gateTaint = corev1.Taint{Key: model.TaintGate, Effect: corev1.TaintEffectNoSchedule}
+
+func isGated(n *model.Node) bool { return !n.GatedSince.IsZero() }
+
+func keptOffByGate(daemon *model.Shape) bool { return !daemon.Tolerates(gateTaint) }
+
+// gateForPods asks for gates where pods could end up on each other's nodes.
+func gateForPods(s *model.Snapshot, plan *model.Plan) {
+	expected := len(plan.Launches)
+	for _, seat := range plan.Seats {
+		if seat.Node.Phase != model.Initialized {
+			expected++
+		}
+	}
+	for i := range plan.Launches {
+		plan.Launches[i].Gated = expected > 1 && !s.Options.NoNomination
+	}
+}
+
+// gateForDaemons asks for gates where pods could take a daemon's room. That holds
+// for any launch, since more pods may turn pending while it boots.
+func gateForDaemons(s *model.Snapshot, plan *model.Plan) {
+	if s.Options.NoNomination {
+		return
+	}
+	for i := range plan.Launches {
+		l := &plan.Launches[i]
+		l.Gated = l.Gated || slices.ContainsFunc(scheduling.DaemonsOf(s, l), keptOffByGate)
+	}
+}
+
+// open lists the gated nodes whose time has come. Those that are ready open
+// together: each opening makes the scheduler retry every pending pod, and a pod
+// that it fails to place may lose its nomination.
+func open(s *model.Snapshot, world *scheduling.World, plan *model.Plan) {
+	if !slices.ContainsFunc(s.Nodes, isGated) {
+		return
+	}
+	siblings := false
+	for _, seat := range plan.Seats {
+		n := seat.Node
+		siblings = siblings || n.Phase == model.Launching || !n.GatedSince.IsZero() && !readyForPods(world, n)
+	}
+
+	reserving := newReserver(s, world, plan.Seats)
+	var ready []*model.Node
+	waitedOut := false
+	for _, n := range s.Nodes {
+		if !isGated(n) {
+			continue
+		}
+		deadline := n.GatedSince.Add(gateDeadline)
+		switch {
+		case s.Options.NoNomination || !n.Deleted.IsZero() || !s.Now.Before(deadline):
+			plan.Openings = append(plan.Openings, model.Opening{Node: n})
+		case !n.ReservedSince.IsZero():
+			if until := reserving.holdsUntil(n); s.Now.Before(until) {
+				reserving.reserve(n, plan)
+				wakeAt(plan, s.Now, until)
+				wakeAt(plan, s.Now, deadline)
+			} else {
+				plan.Openings = append(plan.Openings, reserving.opening(n))
+			}
+		case !n.AdmitsDaemons && gateHoldsUpDaemon(world, n):
+			plan.Cordons = append(plan.Cordons, n)
+		case n.ReadySince.IsZero() || n.Starting || awaitsDaemons(s, world, n, plan):
+			wakeAt(plan, s.Now, deadline)
+		case len(reserving.seated[n]) == 0 && mightDrawSharer(n, plan.Seats):
+			wakeAt(plan, s.Now, deadline)
+		case reserving.wanted(n):
+			reserving.reserve(n, plan)
+		default:
+			ready = append(ready, n)
+			until := latest(n.ReadySince, n.GatedSince).Add(siblingWait)
+			waitedOut = waitedOut || !s.Now.Before(until) || len(reserving.seated[n]) == 0
+			wakeAt(plan, s.Now, until)
+		}
+	}
+
+	if len(ready) > 0 && (!siblings || waitedOut) {
+		for _, n := range ready {
+			plan.Openings = append(plan.Openings, reserving.opening(n))
+		}
+	}
+	slices.SortFunc(plan.Reservations, func(a, b model.Reservation) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
+	slices.SortFunc(plan.Openings, func(a, b model.Opening) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
+	slices.SortFunc(plan.Cordons, func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
+}
+
+// gateHoldsUpDaemon reports whether a daemon should be let on now. Before the
+// node is Ready that is only one which may be its CNI, since the VPC CNI attaches
+// no interface to a cordoned node.
+func gateHoldsUpDaemon(world *scheduling.World, n *model.Node) bool {
+	notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
+	return slices.ContainsFunc(world.MissingDaemons(n), func(d *model.Shape) bool {
+		return keptOffByGate(d) && (!n.ReadySince.IsZero() || d.HostNetwork && d.Tolerates(notReady))
+	})
+}
+
+// mightDrawSharer reports whether a pod that is planned for a node on its way could
+// be bound here first, and so fix a shared claim where its other pods have no room.
+func mightDrawSharer(n *model.Node, seats []model.Seat) bool {
+	for _, seat := range seats {
+		undecided := func(claim model.SharedClaim) bool {
+			return claim.Node == "" && (claim.Local || seat.Node.Zone() != n.Zone())
+		}
+		onItsWay := seat.Node.Phase != model.Initialized || isGated(seat.Node)
+		if onItsWay && slices.ContainsFunc(seat.Pods, func(p *model.Pod) bool { return slices.ContainsFunc(p.Shape.SharedClaims, undecided) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// readyForPods reports whether only the gate keeps a node's pods off it.
+func readyForPods(world *scheduling.World, n *model.Node) bool {
+	return !n.ReadySince.IsZero() && !n.Starting && len(world.MissingDaemons(n)) == 0
+}
+
+// awaitsDaemons reports whether a DaemonSet still has time to put its pod on a
+// node. The time runs from when the node was initialised, since a startup taint
+// keeps daemons off too.
+func awaitsDaemons(s *model.Snapshot, world *scheduling.World, n *model.Node, plan *model.Plan) bool {
+	if !slices.ContainsFunc(world.MissingDaemons(n), func(d *model.Shape) bool { return d.Owner == model.OwnerDaemonSet }) {
+		return false
+	}
+	// The Node shows that it is initialised a moment before its claim tells when.
+	if n.Phase != model.Initialized || !n.QuietSince.After(n.Created) {
+		return true
+	}
+	until := n.QuietSince.Add(daemonWait)
+	wakeAt(plan, s.Now, until)
+	return s.Now.Before(until)
+}
+
+// clearNominations lists the stale nominations that no opening overwrites. The
+// scheduler holds room for them against other pods.
+func clearNominations(s *model.Snapshot, world *scheduling.World, plan *model.Plan) {
+	nominations := world.Nominations()
+	wakeAt(plan, s.Now, nominations.Wake)
+	if s.Options.NoNomination || len(nominations.Stale) == 0 {
+		return
+	}
+	renewed := map[*model.Pod]bool{}
+	for _, opening := range plan.Openings {
+		for _, p := range opening.Nominate {
+			renewed[p] = true
+		}
+	}
+	plan.StaleNominations = slices.DeleteFunc(slices.Clone(nominations.Stale), func(p *model.Pod) bool { return renewed[p] })
+}
+
+// nominees returns the seated pods that are pending, not yet nominated, and
+// would not stand in each other's way.
+func nominees(seated []*model.Pod, free map[*model.Pod]bool) []*model.Pod {
+	count := map[*model.Shape]int{}
+	return slices.DeleteFunc(slices.Clone(seated), func(p *model.Pod) bool {
+		count[p.Shape]++
+		return !free[p] || count[p.Shape] > p.Shape.MostNominees()
+	})
+}
+
+func unnominated(pending, stale []*model.Pod) map[*model.Pod]bool {
+	free := make(map[*model.Pod]bool, len(pending))
+	for _, p := range pending {
+		free[p] = p.Nominated == ""
+	}
+	for _, p := range stale {
+		free[p] = true
+	}
+	return free
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

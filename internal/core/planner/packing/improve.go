@@ -1,0 +1,111 @@
+package packing
+
+import (
+	"cmp"
+	"slices"
+)
+
+// improve repacks a few bins at a time, the wasteful ones most often, and
+// keeps every change that is no worse. It stops after the given work, once the
+// price reaches enough, or when changes have stopped paying.
+func (p *packer) improve(bins []Bin, prices map[*family][]float64, work int, enough float64) []Bin {
+	patience := 0
+	for _, b := range bins {
+		patience = min(150, patience+len(b.Items))
+	}
+	ranked := make([]*rankedBin, len(bins))
+	for i, b := range bins {
+		ranked[i] = p.rank(b, prices)
+	}
+	slices.SortStableFunc(ranked, byWaste)
+	price, until := p.price(bins), p.filler.work+work
+	for idle := 0; len(ranked) > 0 && p.filler.work < until && idle < patience+4*len(ranked); idle++ {
+		if price <= enough && p.stock.shortfall() == 0 {
+			break
+		}
+		p.filler.work += len(ranked) / 4
+		var old []Bin
+		for n := 2 + p.rng.IntN(4); n > 0 && len(ranked) > 0; n-- {
+			at := p.rng.IntN(len(ranked))
+			if len(old)%2 == 0 {
+				at = p.rng.IntN(1 + p.rng.IntN(1+at/2))
+			}
+			old = append(old, ranked[at].Bin)
+			ranked = slices.Delete(ranked, at, at+1)
+		}
+		repacked := p.repack(old)
+		for _, b := range repacked {
+			r := p.rank(b, prices)
+			at, _ := slices.BinarySearchFunc(ranked, r, byWaste)
+			ranked = slices.Insert(ranked, at, r)
+		}
+		if saving := p.price(old) - p.price(repacked); cheaper(price-saving, price) || saving < -1e-9 {
+			price, idle = price-saving, 0
+		}
+	}
+	bins = make([]Bin, 0, len(ranked))
+	for _, r := range ranked {
+		bins = append(bins, r.Bin)
+	}
+	return bins
+}
+
+type rankedBin struct {
+	Bin
+	// waste is the bin's price less the worth of what it holds.
+	waste float64
+}
+
+func byWaste(a, b *rankedBin) int { return cmp.Compare(b.waste, a.waste) }
+
+func (p *packer) rank(b Bin, prices map[*family][]float64) *rankedBin {
+	r := &rankedBin{Bin: b, waste: p.offers[b.Offer].Price}
+	for _, item := range b.Items {
+		unit := prices[p.familyOf(item)]
+		for d, amount := range p.stock.items[item].Size {
+			r.waste -= unit[d] * float64(amount)
+		}
+	}
+	return r
+}
+
+// repack packs the contents of some bins afresh, with whatever is left in
+// stock, and returns the bins that stand afterwards.
+func (p *packer) repack(old []Bin) []Bin {
+	shortfall := p.stock.shortfall()
+	p.giveBack(old...)
+	fresh := p.mergeSmallest(p.packStock(), 4)
+	if now := p.stock.shortfall(); now < shortfall || now == shortfall && !cheaper(p.price(old), p.price(fresh)) {
+		return fresh
+	}
+	p.giveBack(fresh...)
+	for _, b := range old {
+		p.buy(b)
+	}
+	return old
+}
+
+// mergeSmallest regroups the n cheapest bins. Filling for value per dollar
+// ends in a tail of ever smaller bins, which one larger bin often beats.
+func (p *packer) mergeSmallest(bins []Bin, n int) []Bin {
+	slices.SortStableFunc(bins, func(a, b Bin) int { return cmp.Compare(b.Offer, a.Offer) })
+	head := max(0, len(bins)-n)
+	tail := bins[head:]
+	chunks := make([][]int32, len(tail))
+	for i, b := range tail {
+		chunks[i] = b.Items
+	}
+	return append(bins[:head:head], p.replace(tail, chunks)...)
+}
+
+// replace swaps bins for the best regrouping of their chunks, if that is cheaper.
+func (p *packer) replace(old []Bin, chunks [][]int32) []Bin {
+	p.giveBack(old...)
+	if fresh, ok := p.regroup(chunks); ok && cheaper(p.price(fresh), p.price(old)) && p.buyAll(fresh) {
+		return fresh
+	}
+	for _, b := range old {
+		p.buy(b)
+	}
+	return old
+}

@@ -1,0 +1,37 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// provision finds nodes for the pending pods, and for those about to be.
+func provision(s *model.Snapshot) model.Plan {
+	displaced, draining := disruption.Displaced(s)
+	pods := slices.Concat(s.Pending, stranded(s), displaced)
+	world := scheduling.NewWorld(s, pods)
+	placement := world.Place(scheduling.Request{Pods: pods, Leaving: draining})
+
+	fleet := fleetPrice(s.Nodes)
+	plan := model.Plan{
+		Launches:      placement.Launches(),
+		Seats:         placement.Seats(),
+		Unschedulable: placement.Unschedulable(),
+		Notices:       placement.Notices(),
+		Cost:          fleet + placement.Price(),
+		LowerBound:    fleet + placement.LowerBound(),
+	}
+	showAddresses(s, world, placement, &plan)
+	gateForPods(s, &plan)
+	open(s, world, &plan)
+	clearNominations(s, world, &plan)
+	if len(plan.Unschedulable) > 0 {
+		for _, c := range s.Memory.Cooldowns {
+			wakeAt(&plan, s.Now, c.Until)
+		}
+	}
+	return plan
+}

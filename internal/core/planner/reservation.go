@@ -1,0 +1,154 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// Nominations cannot hold pods that must spread to their plan. kube-scheduler
+// counts a node's other nominees towards a pod's skew, and takes the nomination
+// from a pod that it tries before its turn. So where such pods are planned, the
+// gate stays, with the claim's name as its value, and each pod is given a
+// toleration for its own node alone. A pod that is tried too early then waits.
+
+// reservedWait bounds how long reserved nodes wait for their pods, once all are there.
+const reservedWait = 30 * time.Second
+
+// A reserver decides which gated nodes are reserved, and for which pods.
+type reserver struct {
+	// seated holds the pods of each node, and free those that may be pointed at one.
+	seated map[*model.Node][]*model.Pod
+	free   map[*model.Pod]bool
+	// spreading holds the shapes that must spread and wait for a node that is not open.
+	spreading []*model.Shape
+	// lastReserved is when the last node with pods to wait for was reserved, or
+	// the gates' deadline from now if one is still to come.
+	lastReserved time.Time
+}
+
+func newReserver(s *model.Snapshot, world *scheduling.World, seats []model.Seat) *reserver {
+	r := &reserver{seated: map[*model.Node][]*model.Pod{}, free: unnominated(s.Pending, world.Nominations().Stale)}
+	for _, seat := range seats {
+		n := seat.Node
+		r.seated[n] = seat.Pods
+		for _, p := range seat.Pods {
+			if n.Phase == model.Initialized && !isGated(n) || !r.free[p] || !p.Shape.MustSpread() {
+				continue
+			}
+			if !slices.Contains(r.spreading, p.Shape) {
+				r.spreading = append(r.spreading, p.Shape)
+			}
+			r.lastReserved = latest(r.lastReserved, cmp.Or(n.ReservedSince, s.Now.Add(gateDeadline)))
+		}
+	}
+	if len(r.spreading) > 0 {
+		r.seated = inQueueOrder(seats, r.free)
+	}
+	return r
+}
+
+// wanted reports whether a node has pods to come, and room that a spreading pod might take.
+func (r *reserver) wanted(n *model.Node) bool {
+	return len(r.seated[n]) > 0 && slices.ContainsFunc(r.spreading, func(shape *model.Shape) bool {
+		_, barred := shape.Untolerated(n.Taints)
+		return !barred
+	})
+}
+
+// holdsUntil returns when a reserved node opens. One that has its pods waits a
+// little for the others, whose pods might otherwise stray into its spare room.
+func (r *reserver) holdsUntil(n *model.Node) time.Time {
+	switch {
+	case slices.ContainsFunc(r.seated[n], func(p *model.Pod) bool { return r.free[p] }):
+		return latest(n.ReservedSince, r.lastReserved).Add(reservedWait)
+	case len(r.spreading) > 0:
+		return n.ReservedSince.Add(reservedWait)
+	default:
+		return time.Time{}
+	}
+}
+
+func (r *reserver) opening(n *model.Node) model.Opening {
+	return model.Opening{Node: n, Nominate: nominees(r.seated[n], r.free)}
+}
+
+// reserve adds to the plan what is missing from a node's reservation.
+func (r *reserver) reserve(n *model.Node, plan *model.Plan) {
+	missing := slices.DeleteFunc(slices.Clone(r.seated[n]), func(p *model.Pod) bool { return !r.free[p] || p.ReservedOn == n.Claim })
+	if len(missing) > 0 || n.ReservedSince.IsZero() {
+		plan.Reservations = append(plan.Reservations, model.Reservation{Opening: r.opening(n), Tolerate: missing})
+	}
+}
+
+// A slot is a seat for one pod.
+type slot struct {
+	node *model.Node
+	// onNode and inZone count the slots of its shape that come before it there.
+	onNode, inZone int
+}
+
+// inQueueOrder hands the seats out again among pods of one shape. A pod keeps a
+// node that is reserved for it. The others take turns by zone and by node, the
+// oldest first, so that few are tried before their spread allows them.
+func inQueueOrder(seats []model.Seat, free map[*model.Pod]bool) map[*model.Node][]*model.Pod {
+	type claimOf struct {
+		claim string
+		shape *model.Shape
+	}
+	seated := map[*model.Node][]*model.Pod{}
+	var shapes []*model.Shape
+	slots, pods := map[*model.Shape][]slot{}, map[*model.Shape][]*model.Pod{}
+	holders := map[claimOf][]*model.Pod{}
+	for _, seat := range seats {
+		onNode := map[*model.Shape]int{}
+		for _, p := range seat.Pods {
+			if !free[p] {
+				seated[seat.Node] = append(seated[seat.Node], p)
+				continue
+			}
+			if slots[p.Shape] == nil {
+				shapes = append(shapes, p.Shape)
+			}
+			slots[p.Shape] = append(slots[p.Shape], slot{node: seat.Node, onNode: onNode[p.Shape]})
+			onNode[p.Shape]++
+			pods[p.Shape] = append(pods[p.Shape], p)
+			if p.ReservedOn != "" {
+				holders[claimOf{p.ReservedOn, p.Shape}] = append(holders[claimOf{p.ReservedOn, p.Shape}], p)
+			}
+		}
+	}
+	for _, shape := range shapes {
+		kept := map[*model.Pod]bool{}
+		open := slices.DeleteFunc(inTurns(slots[shape]), func(s slot) bool {
+			key := claimOf{s.node.Claim, shape}
+			if len(holders[key]) == 0 {
+				return false
+			}
+			p := holders[key][0]
+			seated[s.node], holders[key], kept[p] = append(seated[s.node], p), holders[key][1:], true
+			return true
+		})
+		rest := slices.DeleteFunc(pods[shape], func(p *model.Pod) bool { return kept[p] })
+		slices.SortFunc(rest, model.ByAge)
+		for i, s := range open {
+			seated[s.node] = append(seated[s.node], rest[i])
+		}
+	}
+	return seated
+}
+
+// inTurns sorts one shape's slots so that zones, and the nodes in each, alternate.
+func inTurns(slots []slot) []slot {
+	slices.SortStableFunc(slots, func(a, b slot) int { return cmp.Compare(a.onNode, b.onNode) })
+	inZone := map[string]int{}
+	for i, s := range slots {
+		slots[i].inZone = inZone[s.node.Zone()]
+		inZone[s.node.Zone()]++
+	}
+	slices.SortStableFunc(slots, func(a, b slot) int { return cmp.Compare(a.inZone, b.inZone) })
+	return slots
+}

@@ -1,0 +1,139 @@
+package scheduling
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/address"
+)
+
+const (
+	// priceBand is how much dearer than the planned type a fallback may be.
+	priceBand = 0.15
+	// SpotChoices is how many types a spot launch keeps open, band or not, so
+	// that EC2 can pick a pool that is unlikely to be interrupted.
+	SpotChoices = 15
+	// spotBand bounds the price of those.
+	spotBand = 1.0
+	// enoughChoices ends the list of fallbacks, unless minValues needs more.
+	enoughChoices = 20
+)
+
+// Launches returns the nodes to buy, the dearest first, with their fallbacks.
+func (p Placement) Launches() []model.Launch {
+	r := p.run
+	if r.launches != nil || len(r.nodes) == 0 {
+		return r.launches
+	}
+	nodes := slices.Clone(r.nodes)
+	slices.SortStableFunc(nodes, func(a, b *newNode) int { return b.offer - a.offer })
+	for i, f := range r.fit(nodes) {
+		r.launches = append(r.launches, r.launchOf(nodes[i], f.offers, f.order.MaxPods()))
+	}
+	return r.launches
+}
+
+func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Launch {
+	m := r.market()
+	o := &m.offers[n.offer]
+	l := model.Launch{Pool: o.pool.Name, Zone: o.zone, CapacityType: o.capacityType, Subnet: o.subnet, Requests: model.Resources{}}
+	l.Labels = maps.Clone(o.custom)
+	maps.DeleteFunc(l.Labels, func(key, _ string) bool { _, fixed := o.pool.Labels[key]; return fixed })
+	for _, s := range n.steps {
+		l.Pods = append(l.Pods, s.pod)
+	}
+	slices.SortFunc(l.Pods, model.ByAge)
+	for d, amount := range n.used {
+		if amount > 0 {
+			l.Requests[r.dims[d]] = amount
+		}
+	}
+	for i, d := range r.daemons {
+		for name, amount := range d.Shape.Requests {
+			if m.daemons[i].Test(uint(n.offer)) && amount > 0 && o.kind.Allocatable[name] > 0 {
+				l.Requests[name] += amount
+			}
+		}
+	}
+	l.MaxPods = maxPods
+	for i := range chosen.EachSet() {
+		if int(i) != n.offer {
+			l.Choices = append(l.Choices, m.offers[i].choice())
+		}
+	}
+	l.Choices = slices.Insert(l.Choices, 0, o.choice())
+	// The launch drops a type that lacks a request, and another type may run other daemons.
+	for _, i := range n.alternatives {
+		for name, amount := range l.Requests {
+			l.Requests[name] = min(amount, m.offers[i].kind.Allocatable.Offered(name))
+		}
+	}
+	l.MinValuesRelaxed = r.noteRelaxed(o.pool, l.Choices)
+	return l
+}
+
+// noteRelaxed reports whether a launch misses its pool's minValues, and gives the pool one notice of that.
+func (r *run) noteRelaxed(p *pool, choices []model.Choice) bool {
+	v := newVariety(p)
+	for _, c := range choices {
+		v.add(c.Type)
+	}
+	cause, short := v.shortfall()
+	cause.Reason, cause.Pool = model.MinValuesRelaxed, p.Name
+	if short && !slices.ContainsFunc(r.notices, func(n model.Notice) bool { return n.Name == p.Name && n.Cause.Reason == cause.Reason }) {
+		r.notices = append(r.notices, model.Notice{Kind: "NodePool", Name: p.Name, Warning: true, Cause: cause})
+	}
+	return short
+}
+
+// meetMinValues begins a launch's list with the planned offer and those that
+// minValues needs. Under BestEffort, those are as many as can be paid for.
+func (r *run) meetMinValues(n *newNode, order *address.Order) fitting {
+	m, l := r.market(), r.ledger()
+	f := fitting{offers: m.blank().Set(uint(n.offer)), order: order, hold: l.holdOf(n.offer)}
+	widen := func(offer int) bool { return l.widen(f.hold, order, n.used, offer) }
+	needed := n.alternatives
+	for _, i := range needed {
+		widen(i) // What pays for it was kept back when the node was bought.
+	}
+	if r.snapshot.Options.RelaxMinValues {
+		needed, _ = m.alternatives(n.offer, n.allowed, n.used, widen)
+	}
+	for _, i := range needed {
+		f.offers.Set(uint(i))
+	}
+	return f
+}
+
+// addFallbacks lists the further offers that EC2 may pick. They hold the same pods
+// at the same site, and are charged to the ledger. None is cheaper than the planned
+// one: EC2 would pick it, and undo a choice made for a reason.
+func (r *run) addFallbacks(n *newNode, f fitting) {
+	m := r.market()
+	planned, chosen := &m.offers[n.offer], f.offers
+	for i := range m.and(n.allowed, m.atSite(planned.site)).EachSet() {
+		o, count := &m.offers[i], int(chosen.Count())
+		if chosen.Test(i) || o.offering.Price < planned.offering.Price || !m.priced[i].Room.Holds(n.used) {
+			continue
+		}
+		premium := o.offering.Price/planned.offering.Price - 1
+		inBand := count < enoughChoices && premium <= priceBand ||
+			count < SpotChoices && premium <= spotBand && o.capacityType == model.Spot
+		if !inBand {
+			break
+		}
+		if (!o.kind.Special || planned.kind.Special) && r.ledger().widen(f.hold, f.order, n.used, int(i)) {
+			chosen.Set(i)
+		}
+	}
+}
+
+func (m *market) atSite(s *site) *bitset.BitSet {
+	if s.lazyOffers == nil {
+		s.lazyOffers = m.where(func(i int) bool { return m.offers[i].site == s })
+	}
+	return s.lazyOffers
+}

@@ -1,0 +1,161 @@
+package scheduling
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+)
+
+// A zonal volume is made in the zone of the first of its pods to be bound, and
+// the others must follow. So the pods that share a claim are held to one zone,
+// and with them the pods that share their other claims.
+
+// sharers are pods that claims link, directly or through each other.
+type sharers struct {
+	pods []*model.Pod
+	// claims names those claims, and nodes those already chosen for any.
+	claims, nodes []string
+}
+
+// holdSharedClaims returns the request with a zone for each group of sharers.
+func (w *World) holdSharedClaims(request Request) Request {
+	groups := groupSharers(request.Pods, func(model.SharedClaim) bool { return true })
+	if len(groups) == 0 {
+		return request
+	}
+	// The scheduler's choice of a node stands even if that node is leaving.
+	zoneOf, load := map[string]string{}, map[string]int64{}
+	for _, h := range w.hosts {
+		zoneOf[h.Name] = h.zone
+		load[h.zone] += h.Capacity[corev1.ResourceCPU]
+	}
+	for _, zone := range w.market().valuesOf(corev1.LabelTopologyZone, w.market().all) {
+		load[zone] += 0
+	}
+	delete(load, "")
+	request.held = map[*model.Shape][]model.NodeRule{}
+	for _, g := range groups {
+		zone := ""
+		for _, node := range g.nodes {
+			zone = cmp.Or(zone, zoneOf[node])
+		}
+		if zone == "" {
+			zone = w.bestZone(request, g, load)
+		}
+		if zone == "" {
+			continue
+		}
+		g.holdTo(zone, request.held)
+		for _, p := range g.pods {
+			load[zone] += p.Shape.Requests[corev1.ResourceCPU]
+		}
+	}
+	return request
+}
+
+func (g *sharers) holdTo(zone string, held map[*model.Shape][]model.NodeRule) {
+	term := model.NodeTerm{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}}
+	for _, p := range g.pods {
+		held[p.Shape] = []model.NodeRule{{Volume: g.claims[0], Terms: []model.NodeTerm{term}}}
+	}
+}
+
+// bestZone places the group alone in each zone. The best takes the most pods, then
+// keeps the most promised seats, then costs least, and then has the least load.
+// There is none if the pods fit nowhere, or only beside others of the request.
+func (w *World) bestZone(request Request, g *sharers, load map[string]int64) string {
+	zones := slices.SortedFunc(maps.Keys(load), func(a, b string) int { return cmp.Or(cmp.Compare(load[a], load[b]), cmp.Compare(a, b)) })
+	request.Pods, request.Quick, request.held = g.pods, true, map[*model.Shape][]model.NodeRule{}
+	best, highest := "", []float64{0, math.Inf(1)}
+	for _, zone := range zones {
+		g.holdTo(zone, request.held)
+		trial := w.bolder(w.place(request))
+		promised := 0
+		for _, s := range trial.run.steps {
+			promised += oneIf(s.promised)
+		}
+		if score := []float64{float64(trial.run.placedCount()), float64(promised), -trial.Price()}; slices.Compare(score, highest) > 0 {
+			best, highest = zone, score
+		}
+	}
+	return best
+}
+
+// compileLocalClaims keeps the pods that unbound local claims link on one node.
+func (r *run) compileLocalClaims() {
+	for _, g := range groupSharers(r.request.Pods, func(claim model.SharedClaim) bool { return claim.Local }) {
+		key := tallyKey{selector: r.index().sharing(g.pods[0].Namespace, g.claims), key: corev1.LabelHostname}
+		for _, c := range r.cohorts {
+			if key.selector.matches(c.Shape) {
+				added := r.addRule(c, rule{kind: beside, name: "shared local claim " + g.claims[0]}, key)
+				added.peers, c.localSharers = []*tally{added.tally}, added.tally
+			}
+		}
+	}
+}
+
+// sizeOn returns what a pod of the cohort takes of a host. One that follows a
+// sharer there has no choice of node, and uses the volume that the sharer took.
+func (r *run) sizeOn(c *cohort, h *host) packing.Vector {
+	if c.localSharers == nil {
+		return c.size
+	}
+	if name, _ := h.domain(corev1.LabelHostname); c.localSharers.counts[name] == 0 {
+		return c.size
+	}
+	size := slices.Clone(c.size)
+	for _, claim := range c.LocalClaims {
+		size[slices.Index(r.dims, claim.Resource())] = 0
+	}
+	return size
+}
+
+// groupSharers returns the groups that some claims link, in the order of those claims' names.
+func groupSharers(pods []*model.Pod, links func(model.SharedClaim) bool) []*sharers {
+	type claimKey struct{ namespace, name string }
+	users := map[claimKey][]*model.Pod{}
+	for _, p := range pods {
+		for _, claim := range p.Shape.SharedClaims {
+			if k := (claimKey{p.Namespace, claim.Name}); links(claim) {
+				users[k] = append(users[k], p)
+			}
+		}
+	}
+	var groups []*sharers
+	grouped := map[*model.Pod]bool{}
+	take := func(g *sharers, k claimKey) {
+		if len(users[k]) > 0 {
+			g.claims = append(g.claims, k.name)
+		}
+		for _, p := range users[k] {
+			if !grouped[p] {
+				grouped[p], g.pods = true, append(g.pods, p)
+			}
+		}
+		delete(users, k)
+	}
+	for _, k := range slices.SortedFunc(maps.Keys(users), func(a, b claimKey) int {
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+	}) {
+		g := &sharers{}
+		take(g, k)
+		for i := 0; i < len(g.pods); i++ {
+			for _, claim := range g.pods[i].Shape.SharedClaims {
+				take(g, claimKey{k.namespace, claim.Name})
+				g.nodes = append(g.nodes, claim.Node)
+			}
+		}
+		if len(g.pods) > 0 {
+			slices.Sort(g.nodes)
+			g.nodes = slices.DeleteFunc(slices.Compact(g.nodes), func(name string) bool { return name == "" })
+			groups = append(groups, g)
+		}
+	}
+	return groups
+}

@@ -1,0 +1,107 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// staticBatch bounds the nodes that one decision buys for a static pool.
+const staticBatch = 500
+
+// holdReplicas brings each static pool to its replicas, and reports whether all
+// can get there. A node that is being replaced does not count, which is what
+// makes its replacement appear.
+func holdReplicas(s *model.Snapshot, plan *model.Plan) (complete bool) {
+	complete = true
+	for _, pool := range slices.SortedFunc(slices.Values(s.Pools), func(a, b *model.Pool) int { return cmp.Compare(a.Name, b.Name) }) {
+		if pool.Replicas == nil {
+			continue
+		}
+		if !s.Options.StaticCapacity {
+			plan.Notices = append(plan.Notices, poolWarning(pool, model.Cause{Reason: model.StaticCapacityOff, Pool: pool.Name}))
+			continue
+		}
+		nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool {
+			return n.Pool != pool.Name || n.Claim == "" || !n.Deleted.IsZero() || n.HasTaint(model.TaintDisrupted)
+		})
+		if lacking := *pool.Replicas - int64(len(nodes)); lacking > 0 {
+			complete = addReplicas(s, pool, int(min(lacking, staticBatch)), plan) && complete
+		} else {
+			dropReplicas(s.Now, pool, nodes, plan)
+		}
+	}
+	return complete
+}
+
+func poolWarning(pool *model.Pool, cause model.Cause) model.Notice {
+	return model.Notice{Kind: "NodePool", Name: pool.Name, Warning: true, Cause: cause}
+}
+
+// addReplicas buys nodes as if for tiny pods that cannot share one, so that a
+// static pool heeds daemons, addresses, zones and cool-downs as any other does.
+func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Plan) (complete bool) {
+	shape := &model.Shape{
+		Key: "replica", Workload: "nodepool/" + pool.Name, HostNetwork: true,
+		Requests:    model.Resources{corev1.ResourcePods: 1},
+		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		HostPorts:   []model.HostPort{{Protocol: "replica", Port: 1}},
+	}
+	pods := make([]*model.Pod, n)
+	for i := range pods {
+		pods[i] = &model.Pod{Name: strconv.Itoa(i), Shape: shape}
+	}
+	alone, growing := *s, *pool
+	growing.Replicas = nil
+	alone.Pools, alone.Pending = []*model.Pool{&growing}, pods
+	placement := scheduling.NewWorld(&alone, pods).Place(scheduling.Request{Pods: pods, Closed: func(*model.Node) bool { return true }})
+	for _, launch := range placement.Launches() {
+		launch.Pods = nil
+		plan.Launches = append(plan.Launches, launch)
+	}
+	plan.Notices = append(plan.Notices, placement.Notices()...)
+	plan.Cost += placement.Price()
+	plan.LowerBound += placement.LowerBound()
+	for _, u := range placement.Unschedulable() {
+		plan.Notices = append(plan.Notices, poolWarning(pool, u.Cause))
+		wakeAt(plan, s.Now, u.Cause.Until)
+	}
+	return placement.Complete()
+}
+
+// dropReplicas removes the surplus that is missed least. As in Karpenter, budgets do not apply.
+func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *model.Plan) {
+	slices.SortFunc(nodes, func(a, b *model.Node) int {
+		return cmp.Or(slices.Compare(attachment(a, now), attachment(b, now)), b.Created.Compare(a.Created), cmp.Compare(a.Claim, b.Claim))
+	})
+	cause := model.Cause{Reason: model.Surplus, Pool: pool.Name, Have: int64(len(nodes)), Limit: *pool.Replicas}
+	for _, n := range nodes[:cause.Have-cause.Limit] {
+		plan.Removals = append(plan.Removals, model.Removal{Node: n, Cause: cause})
+		plan.Cost -= n.Price
+	}
+	plan.LowerBound = min(plan.LowerBound, plan.Cost)
+}
+
+// attachment ranks a node by protection, then pods, then how far it has come.
+func attachment(n *model.Node, now time.Time) []int {
+	const protected, pods, launched = 0, 1, 2
+	rank := []int{0, 0, 0, int(n.Phase)}
+	if n.DoNotDisrupt || slices.ContainsFunc(n.Pods, func(p *model.Pod) bool { return p.Protected(now) }) {
+		rank[protected] = 1
+	}
+	for _, p := range n.Pods {
+		if p.Movable() {
+			rank[pods]++
+		}
+	}
+	if n.InstanceID != "" {
+		rank[launched] = 1
+	}
+	return rank
+}

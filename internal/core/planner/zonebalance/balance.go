@@ -1,0 +1,141 @@
+// Package zonebalance spreads a pool's vCPUs over zones, within a budget for the
+// price differences between them. It knows nothing of pods: a node arrives as
+// the list of zones in which it could be bought.
+package zonebalance
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// evenEnough is how far above an equal share a zone may be and still count as
+// even: 38% of three zones. Nodes are bought whole, so exact shares are luck.
+const evenEnough = 1.15
+
+// Zones holds a pool's vCPUs by zone. A zone that could take nodes and has
+// none is present, with zero.
+type Zones map[string]int64
+
+// Top returns the fullest zone and its share, from 0 to 1.
+func (z Zones) Top() (zone string, share float64) {
+	var total int64
+	for _, name := range slices.Sorted(maps.Keys(z)) {
+		if total += z[name]; zone == "" || z[name] > z[zone] {
+			zone = name
+		}
+	}
+	return zone, float64(z[zone]) / float64(max(1, total))
+}
+
+// Excess returns the share of the pool by which its fullest zone is too full.
+// It is zero for a pool that is even enough.
+func (z Zones) Excess() float64 {
+	_, share := z.Top()
+	return max(0, share-evenEnough/float64(max(1, len(z))))
+}
+
+// An Option is one zone in which a node could be bought.
+type Option struct {
+	Zone  string
+	VCPUs int64
+	// Premium is what the option costs beyond the node's first, in dollars an hour.
+	Premium float64
+}
+
+// A Problem is the nodes that a pool is about to buy.
+type Problem struct {
+	// Running is what the pool has already.
+	Running Zones
+	// Nodes holds each node's options. The first has no premium.
+	Nodes [][]Option
+	// Budget bounds the sum of the premiums. It may be infinite.
+	Budget float64
+}
+
+// A Result is where the nodes go.
+type Result struct {
+	Zones   Zones
+	Premium float64
+	// Wanted is the premium that would have been paid with no budget.
+	Wanted float64
+}
+
+// Spread gives each node a zone, as evenly as the budget allows. It offers a
+// node's options to accept from the best down, until one is taken; the first
+// option needs no consent. With a nil accept it only works out the result.
+func (p Problem) Spread(accept func(node, option int) bool) Result {
+	order := p.order()
+	free := p.deal(order, 0, nil)
+	thrift := 0.0
+	if free.Wanted > max(0, p.Budget) {
+		thrift = p.leastThrift(order)
+	}
+	result := p.deal(order, thrift, accept)
+	result.Wanted = free.Wanted
+	return result
+}
+
+// order lists the nodes with no choice first and then the largest, so that
+// small nodes are left to make up the differences.
+func (p Problem) order() []int {
+	order := make([]int, len(p.Nodes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		x, y := p.Nodes[a], p.Nodes[b]
+		return cmp.Or(cmp.Compare(min(len(x), 2), min(len(y), 2)), cmp.Compare(y[0].VCPUs, x[0].VCPUs))
+	})
+	return order
+}
+
+// leastThrift finds, by bisection, the weight on price that just spends the
+// budget. One weight for all nodes buys the cheapest evenness first.
+func (p Problem) leastThrift(order []int) float64 {
+	low, high := 0.0, 1.0
+	for high < 1e15 && p.deal(order, high, nil).Wanted > max(0, p.Budget) {
+		low, high = high, high*8
+	}
+	for range 16 {
+		if mid := (low + high) / 2; p.deal(order, mid, nil).Wanted > max(0, p.Budget) {
+			low = mid
+		} else {
+			high = mid
+		}
+	}
+	// Just too little thrift, cut off by the budget, leaves less of it unspent.
+	return low
+}
+
+// deal sends each node to the emptiest zone, counting a dearer one as fuller by
+// thrift vCPUs for each dollar a vCPU. Wanted is what that would cost unchecked.
+func (p Problem) deal(order []int, thrift float64, accept func(node, option int) bool) Result {
+	result := Result{Zones: Zones{}}
+	maps.Copy(result.Zones, p.Running)
+	var ranked []int
+	for _, node := range order {
+		options := p.Nodes[node]
+		fullness := func(i int) float64 {
+			o := options[i]
+			return float64(result.Zones[o.Zone]) + thrift*o.Premium/float64(max(1, o.VCPUs))
+		}
+		ranked = ranked[:0]
+		for i := range options {
+			ranked = append(ranked, i)
+		}
+		slices.SortStableFunc(ranked, func(a, b int) int {
+			return cmp.Or(cmp.Compare(fullness(a), fullness(b)), cmp.Compare(options[a].Premium, options[b].Premium))
+		})
+		result.Wanted += options[ranked[0]].Premium
+		for _, i := range ranked {
+			o := options[i]
+			if i == 0 || (o.Premium <= 0 || result.Premium+o.Premium <= p.Budget) && (accept == nil || accept(node, i)) {
+				result.Zones[o.Zone] += o.VCPUs
+				result.Premium += o.Premium
+				break
+			}
+		}
+	}
+	return result
+}

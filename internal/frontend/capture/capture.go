@@ -1,0 +1,113 @@
+// Package capture holds all that a decision is made from, outside a running
+// controller: Kubernetes objects, what is known of the region, and the time.
+//
+// A [Capture] comes from files ([Read]) or from a cluster (package live), and
+// can be saved ([Capture.Save]) and read again to reproduce a decision. Files
+// rarely describe a whole cluster, so Read does what Kubernetes and AWS would:
+// workloads make pods, admission changes them, classes resolve. Whatever it has
+// to assume is listed in the capture's notes.
+package capture
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+)
+
+// A Capture is a cluster and its region at one instant.
+type Capture struct {
+	Recording
+	// Objects are as a cluster would hold them: pods are admitted and classes resolved.
+	Objects []manifest.Object
+	// Replicas holds further pods, which workloads have yet to make.
+	Replicas []Replicas
+	// Warnings tell of input that is probably not what its author meant.
+	Warnings []string
+}
+
+// A Recording is the part of a capture that is not a Kubernetes object.
+type Recording struct {
+	Time      time.Time       `json:"time"`
+	Settings  Settings        `json:"settings"`
+	Inventory cloud.Inventory `json:"inventory"`
+	Memory    model.Memory    `json:"memory"`
+	// Prices says where the inventory's prices come from.
+	Prices string `json:"prices"`
+	// Notes lists what was assumed for want of facts.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Settings are the controller's flags, as far as they bear on decisions.
+type Settings struct {
+	Planner  model.Options    `json:"planner"`
+	Forecast forecast.Options `json:"forecast"`
+}
+
+// DefaultSettings returns those of a controller run with no flags.
+func DefaultSettings() Settings { return Settings{Forecast: forecast.DefaultOptions()} }
+
+// Replicas are pods that differ only in their names.
+type Replicas struct {
+	Pod   *corev1.Pod
+	Names []string
+}
+
+// Snapshot returns the capture as the planner takes it.
+func (c *Capture) Snapshot() *model.Snapshot {
+	store := snapshot.NewStore()
+	store.SetOptions(c.Settings.Planner)
+	store.SetForecastOptions(c.Settings.Forecast)
+	store.SetInventory(&c.Inventory)
+	store.SetMemory(c.Memory)
+	for _, object := range c.Objects {
+		store.Set(object)
+	}
+	for _, replicas := range c.Replicas {
+		store.SetReplicas(replicas.Pod, replicas.Names)
+	}
+	return store.Snapshot(c.Time)
+}
+
+// Load returns the snapshot of some files, as `dovetail plan -f` makes it.
+func Load(now time.Time, paths ...string) (*model.Snapshot, error) {
+	c, err := Read(Request{Paths: paths, Now: now})
+	if err != nil {
+		return nil, err
+	}
+	return c.Snapshot(), nil
+}
+
+// Note records something that had to be assumed.
+func (c *Capture) Note(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
+func (c *Capture) warn(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Add adds an object, and sets its kind.
+func (c *Capture) Add(object manifest.Object) {
+	manifest.SetKind(object)
+	c.Objects = append(c.Objects, object)
+}
+
+// A name identifies an object among those of its kind.
+type name struct{ namespace, name string }
+
+func nameOf(object manifest.Object) name { return name{object.GetNamespace(), object.GetName()} }
+
+func byName[T manifest.Object](c *Capture) map[name]T {
+	index := map[name]T{}
+	for _, object := range manifest.All[T](c.Objects) {
+		index[nameOf(object)] = object
+	}
+	return index
+}

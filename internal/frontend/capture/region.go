@@ -1,0 +1,194 @@
+package capture
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+)
+
+var zoneName = regexp.MustCompile(`^([a-z]{2}(?:-[a-z]+)+-[0-9]+)[a-z]$`)
+
+// otherRegion returns the region of a zone, unless that is the built-in one.
+func otherRegion(zone string) (region string, ok bool) {
+	parts := zoneName.FindStringSubmatch(zone)
+	if parts == nil || parts[1] == catalog.BuiltinRegion {
+		return "", false
+	}
+	return parts[1], true
+}
+
+func roomySubnet(id, zone, zoneID string) catalog.Subnet {
+	subnet := forecast.OfflineSubnets()[0]
+	subnet.ID, subnet.Zone, subnet.ZoneID = id, zone, zoneID
+	return subnet
+}
+
+// IsAssumed reports whether a subnet is a roomy stand-in, of which nothing is known.
+func (c *Capture) IsAssumed(subnet string) bool {
+	return slices.ContainsFunc(c.Inventory.Subnets, func(s catalog.Subnet) bool {
+		return s.ID == subnet && s.VPC == forecast.OfflineSubnets()[0].VPC
+	})
+}
+
+// resolvedSubnets returns the subnets that the classes' statuses list.
+func (c *Capture) resolvedSubnets() []catalog.Subnet {
+	subnets := []catalog.Subnet{}
+	for _, class := range manifest.All[*awsv1.EC2NodeClass](c.Objects) {
+		for _, s := range class.Status.Subnets {
+			subnets = append(subnets, roomySubnet(s.ID, s.Zone, s.ZoneID))
+		}
+	}
+	slices.SortStableFunc(subnets, func(a, b catalog.Subnet) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(subnets, func(a, b catalog.Subnet) bool { return a.ID == b.ID })
+}
+
+// assumeSubnets returns the scenario's subnets, or those of the classes that
+// are resolved, or else one for each zone.
+func (c *completion) assumeSubnets() []catalog.Subnet {
+	subnets := c.resolvedSubnets()
+	if c.scenario != nil {
+		return append(scenarioSubnets(c.scenario), subnets...)
+	}
+	if len(subnets) > 0 {
+		return subnets
+	}
+	named := c.named(corev1.LabelTopologyZone)
+	ids := c.named(awsv1.LabelZoneID)
+	regions := c.named(corev1.LabelTopologyRegion)
+	for _, id := range ids {
+		regions = append(regions, regionOfZoneID(id))
+	}
+	// A pool that allows the built-in region among others has no need to borrow prices.
+	if slices.Contains(regions, catalog.BuiltinRegion) {
+		regions = nil
+	}
+	for _, zone := range named {
+		if region, ok := otherRegion(zone); ok {
+			regions = append(regions, region)
+		}
+	}
+	for _, region := range regions {
+		named = append(named, region+"a", region+"b", region+"c")
+	}
+	for _, zone := range slices.Compact(slices.Sorted(slices.Values(named))) {
+		if _, ok := otherRegion(zone); ok {
+			subnets = append(subnets, roomySubnet("subnet-"+zone, zone, ""))
+		}
+	}
+	c.giveZoneIDs(subnets, ids)
+	if len(subnets) == 0 || slices.ContainsFunc(forecast.OfflineSubnets(), func(s catalog.Subnet) bool { return slices.Contains(named, s.Zone) }) {
+		subnets = append(subnets, forecast.OfflineSubnets()...)
+	}
+	return subnets
+}
+
+// named lists the values of a label that nodes have, and that pools, pods and volumes ask for.
+func (c *completion) named(label string) []string {
+	var values []string
+	for _, pool := range manifest.All[*karpv1.NodePool](c.Objects) {
+		for _, r := range pool.Spec.Template.Spec.Requirements {
+			if model.StableKey(r.Key) == label && r.Operator == corev1.NodeSelectorOpIn {
+				values = append(values, r.Values...)
+			}
+		}
+	}
+	for _, node := range manifest.All[*corev1.Node](c.Objects) {
+		values = append(values, node.Labels[label])
+	}
+	for _, object := range written[manifest.Object](c) {
+		if w, ok := workloadOf(object); ok {
+			object = &corev1.Pod{Spec: w.template.Spec}
+		}
+		values = append(values, snapshot.ValuesAskedFor(object, label)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+func scenarioSubnets(s *scenario.Scenario) []catalog.Subnet {
+	var subnets []catalog.Subnet
+	for _, given := range s.Subnets {
+		subnet := roomySubnet(given.ID, given.Zone, "")
+		for _, builtin := range forecast.OfflineSubnets() {
+			if builtin.Zone == given.Zone {
+				subnet.ZoneID = builtin.ZoneID
+			}
+		}
+		subnet.VPC = "vpc-scenario"
+		// A loaded scenario's ranges are valid.
+		subnet.CIDR, subnet.Tags, subnet.Free = given.CIDR, given.Tags, 1<<(32-netip.MustParsePrefix(given.CIDR).Bits())-reservedAddresses
+		subnets = append(subnets, subnet)
+	}
+	return subnets
+}
+
+// reservedAddresses is how many addresses of each subnet AWS keeps.
+const reservedAddresses = 5
+
+// assumeCatalog lends the built-in catalogue to the zones of the inventory's
+// subnets. Accounts letter their zones differently, so a type is also taken to
+// be offered wherever a node of it runs.
+func (c *Capture) assumeCatalog(spotFactors map[string]float64) {
+	builtin := catalog.Builtin()
+	cat := &catalog.Catalog{Region: builtin.Region, Types: slices.Clone(builtin.Types), OnDemand: builtin.OnDemand, Spot: map[string]map[string]float64{}}
+	var abroad []string
+	for _, subnet := range c.Inventory.Subnets {
+		if region, ok := otherRegion(subnet.Zone); ok {
+			cat.Region, abroad = region, append(abroad, subnet.Zone)
+		}
+	}
+	running := c.runningTypes()
+	for i := range cat.Types {
+		t := &cat.Types[i]
+		t.Zones = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Zones, abroad, running[t.Name]))))
+		delete(running, t.Name)
+		if price := cat.OnDemand[t.Name]; t.Spot && price > 0 {
+			cat.Spot[t.Name] = make(map[string]float64, len(t.Zones))
+			for _, zone := range t.Zones {
+				cat.Spot[t.Name][zone] = price * catalog.SpotShare * cmp.Or(spotFactors[zone], 1)
+			}
+		}
+	}
+	c.Inventory.Catalog = cat
+	c.Prices = fmt.Sprintf("built-in %s list prices; spot is an estimate, %.0f%% of on-demand", builtin.Region, 100*catalog.SpotShare)
+	if len(abroad) > 0 {
+		c.Note("the zones of %s are taken to have the types and prices of %s", cat.Region, builtin.Region)
+	}
+	for _, unknown := range slices.Sorted(maps.Keys(running)) {
+		c.disown(unknown)
+	}
+}
+
+// runningTypes lists the zones of the nodes of each instance type.
+func (c *Capture) runningTypes() map[string][]string {
+	running := map[string][]string{}
+	for _, node := range manifest.All[*corev1.Node](c.Objects) {
+		if t, zone := node.Labels[corev1.LabelInstanceTypeStable], node.Labels[corev1.LabelTopologyZone]; t != "" && zone != "" {
+			running[t] = append(running[t], zone)
+		}
+	}
+	return running
+}
+
+// disown drops the claims of a type that the catalogue lacks, which would
+// otherwise seem to have drifted.
+func (c *Capture) disown(instanceType string) {
+	c.Note("the built-in catalogue lacks %s, so its nodes are left alone, at no cost and outside their pools' limits", instanceType)
+	c.Objects = slices.DeleteFunc(c.Objects, func(object manifest.Object) bool {
+		claim, ok := object.(*karpv1.NodeClaim)
+		return ok && claim.Labels[corev1.LabelInstanceTypeStable] == instanceType
+	})
+}

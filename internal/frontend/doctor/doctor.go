@@ -1,0 +1,68 @@
+// Package doctor checks a cluster and its AWS account before a switch to
+// Dovetail, or after one.
+//
+// It changes nothing: it reads objects and calls AWS's Describe and Get
+// actions. Whatever it says would happen to nodes is the planner's own answer.
+// A check that cannot be made says so, and never counts as passed.
+package doctor
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture/live"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+)
+
+// A Patient is the cluster to check.
+type Patient struct {
+	REST *rest.Config
+	// Capture is the cluster as it was just read. [Examine] changes its node classes.
+	Capture *capture.Capture
+	// Installations lists the autoscalers' Deployments.
+	Installations []live.Installation
+	// Options are those that the controller would run with.
+	Options *options.Options
+}
+
+type exam struct {
+	Patient
+	kube kubernetes.Interface
+	// version is the API server's, such as v1.34.3.
+	version string
+}
+
+// Examine makes every check. It fails only if the API server does not answer.
+func Examine(ctx context.Context, p Patient) (*Report, error) {
+	config := rest.CopyConfig(p.REST)
+	config.QPS = -1 // calls go one after another
+	kube, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	version, err := kube.Discovery().ServerVersionWithContext(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &exam{Patient: p, kube: kube, version: version.GitVersion}
+	// Classes are resolved and hashed first, so that the planner sees them as Dovetail would leave them.
+	account, hashes := e.account(ctx), e.rehash(ctx)
+	decision := report.Decide(e.Capture)
+	return &Report{Notes: append([]string{}, e.Capture.Notes...), Checks: []Check{
+		newCheck("Kubernetes", kubernetesVersion(e.version)),
+		newCheck("Autoscaler", autoscalers(e.Installations)),
+		newCheck("CRDs", e.definitions(ctx)),
+		newCheck("RBAC", e.rights(ctx)),
+		newCheck("AWS", account),
+		newCheck("CNI", plugins(decision)),
+		newCheck("Subnets", subnets(decision)),
+		newCheck("Settings", e.settings(ctx, decision)),
+		newCheck("Drift", slices.Concat(hashes, drift(decision))),
+		newCheck("Consolidation", consolidation(decision)),
+	}}, ctx.Err()
+}

@@ -1,0 +1,62 @@
+package doctor
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+)
+
+func drift(d *report.Decision) (f findings) {
+	verdicts := map[string]string{}
+	for _, change := range d.Disrupt.Disruption.Drifts {
+		verdicts[change.Node.ID()] = change.Reason
+	}
+	newly, already := map[string][]string{}, []string(nil)
+	for _, n := range d.Snapshot.Nodes {
+		switch reason, changed := verdicts[n.ID()]; {
+		case changed && reason == "", !n.Deleted.IsZero():
+		case n.Drift != "":
+			already = append(already, n.DisplayName())
+		case changed:
+			newly[reason] = append(newly[reason], n.DisplayName())
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(newly)) {
+		f.add(Warning, "would be replaced for %s, within their pools' budgets: %s", reason, some(newly[reason]))
+	}
+	if len(already) > 0 {
+		f.add(OK, "are drifted already, and would be replaced: %s", some(already))
+	}
+	return f.orElse("no node would be seen as drifted")
+}
+
+// consolidation looks past the waits that follow a take-over, and past budgets.
+func consolidation(d *report.Decision) (f findings) {
+	var empty, underused []string
+	var pods int
+	for _, removal := range d.Unhurried().Removals() {
+		switch removal.Cause.Reason {
+		case model.NodeEmpty:
+			empty = append(empty, removal.Node.DisplayName())
+		case model.NodeUnderutilized:
+			underused = append(underused, removal.Node.DisplayName())
+			for _, pod := range removal.Node.Pods {
+				if pod.Movable() {
+					pods++
+				}
+			}
+		}
+	}
+	if len(empty) > 0 {
+		f.add(OK, "are empty, and would be removed: %s", some(empty))
+	}
+	if len(underused) > 0 {
+		f.add(Warning, "would be consolidated in time, evicting %d pods: %s", pods, some(underused))
+		f.add(OK, "inherited nodes first wait a day, unless their pool has the annotation %s=true; 'dovetail plan' shows the saving",
+			dovetail.AnnotationConsolidateInherited)
+	}
+	return f.orElse("no node would be consolidated")
+}

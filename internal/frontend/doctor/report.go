@@ -1,0 +1,104 @@
+package doctor
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+)
+
+// A Status says how a finding bears on a switch. Its values appear in JSON: never rename one.
+type Status string
+
+// Statuses, from the best to the worst.
+const (
+	// OK needs no action.
+	OK Status = "ok"
+	// Unknown could not be checked.
+	Unknown Status = "unknown"
+	// Warning should be understood before a switch.
+	Warning Status = "warning"
+	// Failed must be mended first.
+	Failed Status = "failed"
+)
+
+var severity = []Status{OK, Unknown, Warning, Failed}
+
+// A Report is the outcome of every check.
+type Report struct {
+	Checks []Check `json:"checks"`
+	// Notes lists what was assumed for want of facts.
+	Notes []string `json:"notes"`
+}
+
+// A Check is the findings on one subject. Its status is the worst of theirs.
+type Check struct {
+	Name     string    `json:"name"`
+	Status   Status    `json:"status"`
+	Findings []Finding `json:"findings"`
+}
+
+// A Finding is one fact, and what to do about it if anything.
+type Finding struct {
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+}
+
+type findings []Finding
+
+func (f *findings) add(status Status, format string, args ...any) {
+	*f = append(*f, Finding{status, fmt.Sprintf(format, args...)})
+}
+
+// orElse returns the findings, or else that there is nothing to report.
+func (f findings) orElse(text string) findings {
+	if len(f) == 0 {
+		f.add(OK, "%s", text)
+	}
+	return f
+}
+
+// newCheck puts the worst finding first. There must be one.
+func newCheck(name string, found findings) Check {
+	slices.SortStableFunc(found, func(a, b Finding) int { return slices.Index(severity, b.Status) - slices.Index(severity, a.Status) })
+	return Check{Name: name, Status: found[0].Status, Findings: found}
+}
+
+// Failures names the checks that failed.
+func (r *Report) Failures() []string {
+	var names []string
+	for _, check := range r.Checks {
+		if check.Status == Failed {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}
+
+// WriteText writes a line for each finding and each note.
+func (r *Report) WriteText(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, check := range r.Checks {
+		name := check.Name
+		for _, finding := range check.Findings {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", name, finding.Status, report.Printable(finding.Message))
+			name = ""
+		}
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintf(table, "Note\t\t%s\n", report.Printable(note))
+	}
+	return table.Flush()
+}
+
+// some lists names, up to a length that fits on a line or two.
+func some(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

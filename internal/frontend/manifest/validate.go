@@ -1,0 +1,62 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
+)
+
+// validate fills in an object's defaults and checks it. It returns as doubts the
+// faults that a plan can do with.
+func validate(object Object, recorded bool) (doubts []string, err error) {
+	if object.GetName() == "" && object.GetGenerateName() == "" {
+		return nil, field.Required(field.NewPath("metadata", "name"), "")
+	}
+	if defaulter, ok := object.(interface{ Default() }); ok {
+		defaulter.Default()
+	}
+	// A cluster or a saved snapshot may hold what today's rules refuse. Workloads are
+	// checked all the same, since pods are made from them.
+	held := object.GetUID() != "" || recorded
+	switch object.(type) {
+	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Pod:
+		if held {
+			return nil, nil
+		}
+	}
+	doubts, err = validation.Check(object)
+	switch o := object.(type) {
+	case *karpv1.NodePool:
+		err = cmp.Or(err, o.Validate(), validateConvertedKubelet(o))
+	case *awsv1.EC2NodeClass:
+		if held && err != nil {
+			return append(doubts, fmt.Sprintf("a cluster would refuse it: %v", err)), nil
+		}
+	}
+	return doubts, err
+}
+
+// validateConvertedKubelet checks the settings that a v1beta1 pool passes on to its class.
+func validateConvertedKubelet(pool *karpv1.NodePool) error {
+	text, ok := pool.Annotations[AnnotationKubelet]
+	if !ok {
+		return nil
+	}
+	var class awsv1.EC2NodeClass
+	err := json.Unmarshal([]byte(text), &class.Spec.Kubelet)
+	if err == nil {
+		_, err = validation.Check(&class)
+	}
+	if err != nil {
+		return fmt.Errorf("its kubelet settings: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A Node is the output of `dovetail explain node`.
+type Node struct {
+	Node         string  `json:"node"`
+	NodeClaim    string  `json:"nodeClaim,omitempty"`
+	NodePool     string  `json:"nodePool,omitempty"`
+	InstanceType string  `json:"instanceType"`
+	Zone         string  `json:"zone"`
+	CapacityType string  `json:"capacityType"`
+	PricePerHour float64 `json:"pricePerHour"`
+	// Use counts daemons; Pods does not.
+	Use  Use  `json:"use"`
+	Pods Pods `json:"pods"`
+	// Goes reports that the node is being removed, or that the plan removes it.
+	Goes    bool         `json:"goes"`
+	Reason  model.Reason `json:"reason,omitempty"`
+	Message string       `json:"message"`
+	// Until is when the reason lapses by itself, and Expires when the node's lifetime ends.
+	Until   time.Time `json:"until,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	// Findings are the plan's other notices about the node.
+	Findings []string `json:"findings"`
+}
+
+// Node explains the node, or the claim, of that name.
+func (d *Decision) Node(name string) (*Node, error) {
+	at := slices.IndexFunc(d.Snapshot.Nodes, func(n *model.Node) bool { return n.Name == name || n.Claim == name })
+	if at < 0 || name == "" {
+		return nil, fmt.Errorf("there is no Node or NodeClaim %q", name)
+	}
+	return d.node(d.Snapshot.Nodes[at]), nil
+}
+
+func (d *Decision) node(n *model.Node) *Node {
+	requests := model.Resources{}
+	for _, pod := range n.Pods {
+		requests.Add(pod.Shape.Requests, 1)
+	}
+	view := &Node{
+		Node: n.DisplayName(), NodeClaim: n.Claim, NodePool: n.Pool, InstanceType: n.InstanceType(), Zone: n.Zone(), CapacityType: n.CapacityType(),
+		PricePerHour: round(n.Price), Use: useOf(requests, n.Allocatable), Pods: movablePods(n), Expires: n.Expires,
+		Findings: append(d.findings("Node", n.Name), d.findings("NodeClaim", n.Claim)...),
+	}
+	because := func(c model.Cause) { view.Reason, view.Message, view.Until = c.Reason, c.Message(), c.Until }
+	removals, holds := d.Removals(), d.Disrupt.Disruption.Holds
+	removal := slices.IndexFunc(removals, func(r model.Removal) bool { return r.Node.ID() == n.ID() })
+	hold := slices.IndexFunc(holds, func(h model.Hold) bool { return h.Node.ID() == n.ID() })
+	switch {
+	case removal >= 0:
+		view.Goes = true
+		because(removals[removal].Cause)
+	case !n.Deleted.IsZero():
+		view.Goes, view.Until, view.Message = true, n.Deadline, "it was deleted at "+instant(n.Deleted)+" and is being drained"
+	case hold >= 0:
+		because(holds[hold].Cause)
+		if view.Reason == model.BudgetBlocks {
+			view.Until = d.nextBudgetChange(n.Pool)
+		}
+	case n.HasTaint(model.TaintDisrupted):
+		view.Goes, view.Message = true, "it is part of a disruption that is under way"
+	default:
+		view.Message = "it belongs to no NodePool, so Dovetail counts its room but never removes it"
+	}
+	return view
+}
+
+func (d *Decision) findings(kind, name string) []string {
+	findings := []string{}
+	for _, n := range d.Notices() {
+		if n.Kind == kind && n.Name == name {
+			findings = append(findings, string(n.Cause.Reason)+": "+n.Cause.Message())
+		}
+	}
+	return findings
+}
+
+func (n *Node) verb() string {
+	if n.Goes {
+		return "goes"
+	}
+	return "stays"
+}
+
+// WriteText writes what the node is, why it stays or goes, and its pods.
+func (n *Node) WriteText(w io.Writer) error {
+	var s sheet
+	s.line("Node %s: %s, %s, %s, %s/h, pool %s.", n.Node, cmp.Or(n.InstanceType, "unknown type"), cmp.Or(n.Zone, "unknown zone"),
+		cmp.Or(n.CapacityType, model.OnDemand), dollars(n.PricePerHour), cmp.Or(n.NodePool, "none"))
+	s.line("Pods request %s of its CPU and %s of its memory.", percent(n.Use.CPU), percent(n.Use.Memory))
+	if n.Reason != "" {
+		s.line("It %s (%s): %s.", n.verb(), n.Reason, n.Message)
+	} else {
+		s.line("It %s: %s.", n.verb(), n.Message)
+	}
+	switch {
+	case n.Goes || n.NodePool == "":
+	case n.Until.IsZero():
+		s.line("That changes only when pods, prices or settings do.")
+	default:
+		s.line("That may change at %s.", instant(n.Until))
+	}
+	if !n.Expires.IsZero() && !n.Goes {
+		s.line("It expires at %s.", instant(n.Expires))
+	}
+	for _, finding := range n.Findings {
+		s.line("%s.", finding)
+	}
+	s.table("", "WORKLOAD|PODS", each(slices.Sorted(maps.Keys(n.Pods)), func(w string) []string { return []string{w, strconv.Itoa(n.Pods[w])} }))
+	return s.sendTo(w)
+}

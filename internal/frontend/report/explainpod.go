@@ -1,0 +1,161 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// A Pod is the output of `dovetail explain pod`.
+type Pod struct {
+	Pod      string            `json:"pod"`
+	Workload string            `json:"workload"`
+	Requests map[string]string `json:"requests"`
+	// State is Running, Seated, Launching, Waiting or Unschedulable, and Message words it.
+	State   string       `json:"state"`
+	Reason  model.Reason `json:"reason,omitempty"`
+	Message string       `json:"message"`
+	Pools   []Sifting    `json:"pools"`
+}
+
+// A Sifting tells how a pool's offerings fare against a pod. An offering is an
+// instance type in a zone with a capacity type.
+type Sifting struct {
+	NodePool  string     `json:"nodePool"`
+	Offerings int        `json:"offerings"`
+	RuledOut  []RuledOut `json:"ruledOut"`
+	Left      int        `json:"left"`
+	// Cheapest is set if any is left, and NearestMiss if none is.
+	Cheapest    string       `json:"cheapest,omitempty"`
+	Reason      model.Reason `json:"reason,omitempty"`
+	NearestMiss string       `json:"nearestMiss,omitempty"`
+}
+
+// RuledOut counts the offerings that a rule took out of those that earlier rules left.
+type RuledOut struct {
+	Rule      string `json:"rule"`
+	Offerings int    `json:"offerings"`
+}
+
+// Pod explains the pod of that name, or else a pod of the workload of that
+// name: for choice, one that is left pending.
+func (d *Decision) Pod(namespace, name string) (*Pod, error) {
+	pod, home := d.findPod(func(p *model.Pod) bool { return p.Namespace == namespace && p.Name == name })
+	if pod == nil {
+		pod, home = d.findPod(func(p *model.Pod) bool { return p.Shape.Workload == namespace+"/"+name })
+	}
+	if pod == nil {
+		return nil, fmt.Errorf("namespace %s has no pod or workload %q that has a node or wants one (finished and gated pods do not)", namespace, name)
+	}
+	view := &Pod{Pod: pod.Namespace + "/" + pod.Name, Workload: pod.Shape.Workload, Requests: quantities(pod.Shape.Requests), Pools: []Sifting{}}
+	delete(view.Requests, "pods")
+	d.setFate(view, pod, home)
+	if home != nil && pod.Movable() || slices.Contains(d.Snapshot.Pending, pod) {
+		view.Pools = each(planner.Sift(d.Snapshot, pod, home), siftingOf)
+	}
+	return view, nil
+}
+
+func (d *Decision) findPod(wanted func(*model.Pod) bool) (pod *model.Pod, home *model.Node) {
+	var unbound []*model.Pod
+	for _, u := range d.Provision.Unschedulable {
+		unbound = append(unbound, u.Pods...)
+	}
+	unbound = append(unbound, d.Snapshot.Pending...)
+	if at := slices.IndexFunc(unbound, wanted); at >= 0 && slices.Contains(d.Snapshot.Pending, unbound[at]) {
+		return unbound[at], nil
+	}
+	if at := slices.IndexFunc(d.Snapshot.Ignored, wanted); at >= 0 {
+		return d.Snapshot.Ignored[at], nil
+	}
+	for _, n := range d.Snapshot.Nodes {
+		if at := slices.IndexFunc(n.Pods, wanted); at >= 0 {
+			return n.Pods[at], n
+		}
+	}
+	return nil, nil
+}
+
+func (d *Decision) setFate(view *Pod, pod *model.Pod, home *model.Node) {
+	if home != nil {
+		node := d.node(home)
+		view.State, view.Reason = "Running", node.Reason
+		view.Message = fmt.Sprintf("it is on node %s, which %s: %s", node.Node, node.verb(), node.Message)
+		return
+	}
+	for _, seat := range d.Provision.Seats {
+		if slices.Contains(seat.Pods, pod) {
+			view.State, view.Message = "Seated", "there is room for it on node "+seat.Node.DisplayName()
+		}
+	}
+	for _, l := range d.Provision.Launches {
+		if slices.Contains(l.Pods, pod) {
+			view.State = "Launching"
+			view.Message = fmt.Sprintf("pool %s launches %s for %s, this one among them", l.Pool, describe(l.Choices[0]), Count(len(l.Pods), "pod"))
+			if l.MinValuesRelaxed {
+				view.Message += "; its minValues is relaxed, as the policy BestEffort allows"
+			}
+		}
+	}
+	for _, u := range d.Provision.Unschedulable {
+		if slices.Contains(u.Pods, pod) {
+			view.State, view.Reason, view.Message = "Unschedulable", u.Cause.Reason, u.Cause.Message()
+		}
+	}
+	if cause := pod.Ignored(d.Snapshot.Now); cause.Reason != "" {
+		view.State, view.Reason, view.Message = "Waiting", cause.Reason, cause.Message()
+	}
+	if view.State == "" {
+		view.State, view.Message = "Waiting", "its node is held back for now; see the plan's warnings"
+	}
+}
+
+func describe(c model.Choice) string {
+	return fmt.Sprintf("%s (%s, %s, %s/h)", c.Type.Name, c.Offering.Zone, c.Offering.CapacityType, dollars(c.Offering.Price))
+}
+
+func siftingOf(s scheduling.Sifting) Sifting {
+	view := Sifting{NodePool: s.Pool, Offerings: s.Offerings, Left: s.Offerings}
+	view.RuledOut = each(s.RuledOut, func(r scheduling.RuledOut) RuledOut { view.Left -= r.Offerings; return RuledOut(r) })
+	if s.Cheapest != nil {
+		view.Cheapest = describe(*s.Cheapest)
+	} else {
+		view.Reason, view.NearestMiss = s.Cause.Reason, s.Cause.Message()
+	}
+	return view
+}
+
+func quantities(resources model.Resources) map[string]string {
+	text := map[string]string{}
+	for name, quantity := range resources.List() {
+		text[string(name)] = quantity.String()
+	}
+	return text
+}
+
+func pairs(values map[string]string) string {
+	return cmp.Or(join(each(slices.Sorted(maps.Keys(values)), func(key string) string { return key + " " + values[key] })), "nothing")
+}
+
+// WriteText writes the pod's fate, then each pool's count.
+func (p *Pod) WriteText(w io.Writer) error {
+	var s sheet
+	s.line("Pod %s, of %s, requests %s.", p.Pod, p.Workload, pairs(p.Requests))
+	s.line("%s: %s.", p.State, p.Message)
+	for _, pool := range p.Pools {
+		rows := each(pool.RuledOut, func(r RuledOut) []string { return []string{strconv.Itoa(r.Offerings), "ruled out by " + r.Rule} })
+		last := "left; the cheapest is " + pool.Cheapest
+		if pool.Cheapest == "" {
+			last = "left; the nearest miss is " + string(pool.Reason) + ": " + pool.NearestMiss
+		}
+		s.table(fmt.Sprintf("Pool %s: %s", pool.NodePool, Count(pool.Offerings, "offering")), "", append(rows, []string{strconv.Itoa(pool.Left), last}))
+	}
+	return s.sendTo(w)
+}

@@ -1,0 +1,162 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
+)
+
+// A NodePool is the output of `dovetail explain nodepool`.
+type NodePool struct {
+	NodePool    string  `json:"nodePool"`
+	Ready       bool    `json:"ready"`
+	Nodes       int     `json:"nodes"`
+	CostPerHour float64 `json:"costPerHour"`
+	Limits      []Limit `json:"limits"`
+	// ZoneBalance is the pool's mode.
+	ZoneBalance model.BalanceMode `json:"zoneBalance"`
+	Zones       []Zone            `json:"zones"`
+	Subnets     []Subnet          `json:"subnets"`
+	// Budgets covers the week ahead.
+	Budgets  []Window `json:"budgets"`
+	Findings []string `json:"findings"`
+}
+
+// A Limit is one of a pool's limits, with its use today and after the plan.
+type Limit struct {
+	Resource  string `json:"resource"`
+	Limit     string `json:"limit"`
+	Used      string `json:"used"`
+	AfterPlan string `json:"afterPlan"`
+}
+
+// A Zone holds a pool's vCPUs in one zone, today and after the plan.
+type Zone struct {
+	Zone           string `json:"zone"`
+	VCPUs          int64  `json:"vcpus"`
+	VCPUsAfterPlan int64  `json:"vcpusAfterPlan"`
+}
+
+// A Window lasts until the next. Nodes holds how many may be disrupted at once
+// for each reason; one that is absent is not limited.
+type Window struct {
+	From  time.Time            `json:"from"`
+	Nodes map[model.Reason]int `json:"nodes"`
+}
+
+// NodePool explains the pool of that name.
+func (d *Decision) NodePool(name string) (*NodePool, error) {
+	pool := d.pool(name)
+	if pool == nil {
+		return nil, fmt.Errorf("there is no NodePool %q, only %s", name, join(each(d.Snapshot.Pools, func(p *model.Pool) string { return p.Name })))
+	}
+	view := &NodePool{
+		NodePool: name, Ready: pool.NotReady == nil, ZoneBalance: pool.Balance.Mode, Subnets: []Subnet{}, Findings: d.findings("NodePool", name),
+		Budgets: each(disruption.Calendar(d.Snapshot, pool), func(w disruption.Window) Window { return Window(w) }),
+	}
+	today, after := usageOf(name, d.Snapshot.Nodes), usageOf(name, d.Staying())
+	for _, l := range d.Launches() {
+		if l.Pool == name {
+			after.add(l.Zone, l.Choices[0].Type.Capacity, l.Price())
+		}
+	}
+	view.Nodes, view.CostPerHour = int(today.total[model.ResourceNodes]), round(today.price)
+	view.Limits = each(slices.Sorted(maps.Keys(pool.Limits)), func(r corev1.ResourceName) Limit {
+		text := func(of model.Resources) string { q := model.Quantity(r, of[r]); return q.String() }
+		return Limit{string(r), text(pool.Limits), text(today.total), text(after.total)}
+	})
+	zones := slices.AppendSeq(slices.Collect(maps.Keys(today.vcpus)), maps.Keys(after.vcpus))
+	view.Zones = each(slices.Compact(slices.Sorted(slices.Values(zones))), func(z string) Zone { return Zone{z, today.vcpus[z], after.vcpus[z]} })
+	for _, use := range d.Provision.Subnets {
+		if pool.Class != nil && slices.Contains(pool.Class.Subnets, use.ID) {
+			view.Subnets = append(view.Subnets, d.subnetOf(use))
+		}
+	}
+	return view, nil
+}
+
+func (d *Decision) pool(name string) *model.Pool {
+	if at := slices.IndexFunc(d.Snapshot.Pools, func(p *model.Pool) bool { return p.Name == name }); at >= 0 {
+		return d.Snapshot.Pools[at]
+	}
+	return nil
+}
+
+// nextBudgetChange returns zero if a pool's budgets stay as they are for a week.
+func (d *Decision) nextBudgetChange(pool string) time.Time {
+	if windows := disruption.Calendar(d.Snapshot, d.pool(pool)); len(windows) > 1 {
+		return windows[1].From
+	}
+	return time.Time{}
+}
+
+type usage struct {
+	total model.Resources
+	vcpus map[string]int64
+	price float64
+}
+
+func usageOf(pool string, nodes []*model.Node) *usage {
+	u := &usage{total: model.Resources{}, vcpus: map[string]int64{}}
+	for _, n := range nodes {
+		if n.Pool == pool && n.Deleted.IsZero() {
+			u.add(n.Zone(), n.Capacity, n.Price)
+		}
+	}
+	return u
+}
+
+func (u *usage) add(zone string, capacity model.Resources, price float64) {
+	u.total.Add(capacity, 1)
+	u.total[model.ResourceNodes]++
+	u.vcpus[zone] += capacity[corev1.ResourceCPU] / 1000
+	u.price += price
+}
+
+// WriteText writes the pool's standing, then a table for each subject.
+func (p *NodePool) WriteText(w io.Writer) error {
+	var s sheet
+	s.line("NodePool %s has %s, at %s.", p.NodePool, Count(p.Nodes, "node"), hourlyAndMonthly(p.CostPerHour))
+	if len(p.Limits) == 0 {
+		s.line("It has no limits.")
+	}
+	for _, finding := range p.Findings {
+		s.line("%s.", finding)
+	}
+	s.table("Limits", "RESOURCE|LIMIT|USED|AFTER THE PLAN", each(p.Limits, func(l Limit) []string { return []string{l.Resource, l.Limit, l.Used, l.AfterPlan} }))
+	var today, after int64
+	for _, z := range p.Zones {
+		today, after = today+z.VCPUs, after+z.VCPUsAfterPlan
+	}
+	part := func(n, of int64) string { return fmt.Sprintf("%d (%s)", n, percent(share(n, of))) }
+	s.table("Zones (balance: "+string(p.ZoneBalance)+")", "ZONE|VCPUS|AFTER THE PLAN", each(p.Zones, func(z Zone) []string {
+		return []string{z.Zone, part(z.VCPUs, today), part(z.VCPUsAfterPlan, after)}
+	}))
+	writeSubnets(&s, p.Subnets)
+	p.writeBudgets(&s)
+	return s.sendTo(w)
+}
+
+func (p *NodePool) writeBudgets(s *sheet) {
+	const mostRows = 30
+	s.table("Nodes that budgets let go at once, over the next week, at today's size", "FROM|EMPTY|DRIFTED|UNDERUTILIZED",
+		each(p.Budgets[:min(mostRows, len(p.Budgets))], func(w Window) []string {
+			return append([]string{instant(w.From)}, each([]model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized}, func(r model.Reason) string {
+				if nodes, limited := w.Nodes[r]; limited {
+					return strconv.Itoa(nodes)
+				}
+				return "any"
+			})...)
+		}))
+	if more := len(p.Budgets) - mostRows; more > 0 {
+		s.line("  and %s, which -o json lists", Count(more, "more change"))
+	}
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+)
+
+// HeldBack is one thing that keeps the fleet dearer than it could be.
+type HeldBack struct {
+	NodePool string       `json:"nodePool"`
+	Reason   model.Reason `json:"reason"`
+	// Message is that of the first of the nodes.
+	Message string   `json:"message"`
+	Nodes   []string `json:"nodes"`
+	// AtStakePerHour is the price of the nodes' unused share or, for a pool's
+	// requirement, how far the lower bound would fall without it.
+	AtStakePerHour float64 `json:"atStakePerHour"`
+}
+
+// holds groups the nodes that are left alone by what holds them.
+func (d *Decision) holds() []HeldBack {
+	type group struct {
+		pool, key string
+		reason    model.Reason
+	}
+	staying := map[string]bool{}
+	for _, n := range d.Staying() {
+		staying[n.ID()] = true
+	}
+	list, index := []HeldBack{}, map[group]int{}
+	for _, hold := range d.Disrupt.Disruption.Holds {
+		if !staying[hold.Node.ID()] {
+			continue
+		}
+		g := group{hold.Node.Pool, hold.Cause.Key, hold.Cause.Reason}
+		if _, listed := index[g]; !listed {
+			index[g], list = len(list), append(list, HeldBack{NodePool: g.pool, Reason: g.reason, Message: hold.Cause.Message()})
+		}
+		entry := &list[index[g]]
+		entry.Nodes = append(entry.Nodes, hold.Node.DisplayName())
+		entry.AtStakePerHour = round(entry.AtStakePerHour + hold.Node.Price*max(0, 1-hold.Cause.Figures.Use))
+	}
+	return list
+}
+
+// negotiable lists the labels on which a pool could be widened without its pods
+// needing other images.
+var negotiable = []string{
+	corev1.LabelInstanceTypeStable, awsv1.LabelInstanceFamily, awsv1.LabelInstanceSize, awsv1.LabelInstanceCategory,
+	awsv1.LabelInstanceGeneration, awsv1.LabelInstanceCPU, awsv1.LabelInstanceMemory, awsv1.LabelInstanceCPUManufacturer,
+	model.LabelCapacityType,
+}
+
+const (
+	// trialPods bounds the pods that all trials of requirements place together.
+	trialPods = 200_000
+	// noticeable is the least share of the bound that a requirement must cost to be listed.
+	noticeable = 0.02
+)
+
+// costlyRequirements finds what the pools' requirements cost, by trying without each.
+func (d *Decision) costlyRequirements(floor float64) []HeldBack {
+	pods, inUse := len(d.Snapshot.Pending), map[string]bool{}
+	for _, n := range d.Snapshot.Nodes {
+		pods, inUse[n.Pool] = pods+len(n.Pods), true
+	}
+	var list []HeldBack
+	budget := trialPods
+	for p, pool := range d.Snapshot.Pools {
+		for r, requirement := range pool.Requirements {
+			if !inUse[pool.Name] || pool.Replicas != nil || !slices.Contains(negotiable, requirement.Key) {
+				continue
+			}
+			if budget -= max(pods, trialPods/40); budget < 0 {
+				return list
+			}
+			trial, wider := *d.Snapshot, *pool
+			wider.Requirements = slices.Delete(slices.Clone(pool.Requirements), r, r+1)
+			trial.Pools = slices.Replace(slices.Clone(trial.Pools), p, p+1, &wider)
+			if gain := floor - planner.Floor(&trial); gain > noticeable*floor {
+				cause := model.Cause{Reason: model.CostlyRequirement, Pool: pool.Name, Detail: requirement.String(), Figures: model.Figures{Saving: gain}}
+				list = append(list, HeldBack{NodePool: pool.Name, Reason: cause.Reason, Message: cause.Message(), Nodes: []string{}, AtStakePerHour: round(gain)})
+			}
+		}
+	}
+	return list
+}
+
+// departures warns where a pool's nodes would differ from today's in a way that
+// costs money which list prices do not show.
+func (d *Decision) departures() []string {
+	var warnings []string
+	for _, pool := range d.Snapshot.Pools {
+		before, after := labelSets(d.Snapshot.Nodes, pool.Name), labelSets(d.Staying(), pool.Name)
+		if len(before) == 0 {
+			continue
+		}
+		var launched []map[string]string
+		for _, l := range d.Launches() {
+			if l.Pool == pool.Name {
+				launched = append(launched, l.Choices[0].Type.Labels, l.Choices[0].Offering.Labels)
+			}
+		}
+		warn := func(format string, args ...any) {
+			warnings = append(warnings, "NodePool "+pool.Name+": the plan "+fmt.Sprintf(format, args...))
+		}
+		if zones := only(launched, before, corev1.LabelTopologyZone); len(zones) > 0 {
+			warn("adds nodes in %s, and traffic between zones is charged for; to prevent that, require %s",
+				join(zones), keep(before, corev1.LabelTopologyZone))
+		}
+		if slices.Contains(only(launched, before, awsv1.LabelInstanceCategory), "t") {
+			warn("adds burstable types, which slow down or cost more under steady load; to prevent that, require %s NotIn [t]", awsv1.LabelInstanceCategory)
+		}
+		if families := only(before, slices.Concat(after, launched), awsv1.LabelInstanceFamily); len(families) > 0 && len(launched) > 0 {
+			warn("leaves the family %s, which reserved instances or a savings plan may cover; to prevent that, require %s",
+				join(families), keep(before, awsv1.LabelInstanceFamily))
+		}
+	}
+	return warnings
+}
+
+// labelSets returns the labels of each of a pool's nodes.
+func labelSets(nodes []*model.Node, pool string) []map[string]string {
+	var sets []map[string]string
+	for _, n := range nodes {
+		if n.Pool == pool {
+			sets = append(sets, n.Labels)
+		}
+	}
+	return sets
+}
+
+func values(sets []map[string]string, key string) []string {
+	var list []string
+	for _, labels := range sets {
+		if value, ok := labels[key]; ok {
+			list = append(list, value)
+		}
+	}
+	slices.Sort(list)
+	return slices.Compact(list)
+}
+
+// only returns the values of a label that these have and others lack.
+func only(these, others []map[string]string, key string) []string {
+	known := values(others, key)
+	return slices.DeleteFunc(values(these, key), func(value string) bool { return slices.Contains(known, value) })
+}
+
+func keep(sets []map[string]string, key string) model.Requirement {
+	return model.Requirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: values(sets, key)}
+}

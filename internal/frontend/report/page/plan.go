@@ -1,0 +1,88 @@
+package page
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+)
+
+// Plan writes the page of a decision, whose view is p.
+func Plan(w io.Writer, d *report.Decision, p *report.Plan) error {
+	c := column{Title: "Plan", Lead: p.Headline(), Failed: len(p.Unschedulable) > 0, Figures: planFigures(p), Alerts: p.Warnings, Notes: p.Footnotes()}
+	c.Fill, c.Zones = plannedFleet(d, p)
+	for _, s := range p.Subnets {
+		if !s.Assumed {
+			c.Subnets = append(c.Subnets, bar{
+				Label: s.ID + " · " + s.Zone, Share: ratio(s.Size-s.Free, s.Size), Extra: ratio(s.Promised+s.Planned, s.Size),
+				Detail: fmt.Sprintf("%d of %d left", s.Spare, s.Size),
+			})
+		}
+	}
+	var pending, removals, held [][]string
+	for _, u := range p.Unschedulable {
+		pending = append(pending, []string{u.Workload, strconv.Itoa(u.Pods), u.Message})
+	}
+	for _, r := range p.Remove {
+		removals = append(removals, []string{r.Node, r.InstanceType, hourly(r.PricePerHour), strconv.Itoa(r.Pods.Total()), r.Message})
+	}
+	for _, h := range p.HeldBack {
+		held = append(held, []string{hourly(h.AtStakePerHour), h.NodePool, strconv.Itoa(len(h.Nodes)), h.Message})
+	}
+	c.addTable("Left pending", pending, "Workload", "Pods", "Why")
+	c.addTable("Launch", p.LaunchRows(), "Nodes", "Pool", "Type", "Zone", "Capacity", "Each, an hour", "Pods", "CPU", "Memory")
+	c.addTable("Remove", removals, "Node", "Type", "Price", "Pods that move", "Why")
+	c.addTable("What holds back the rest", held, "At stake", "Pool", "Nodes", "Why")
+	return document{Title: "Dovetail plan", Columns: []column{c}}.write(w)
+}
+
+func planFigures(p *report.Plan) []figure {
+	var figures []figure
+	if p.CurrentNodes > 0 {
+		figures = append(figures, figure{"Today", hourly(p.CurrentCostPerHour), report.Count(p.CurrentNodes, "node")})
+	}
+	figures = append(figures, figure{"After the plan", hourly(p.CostPerHour), report.Count(p.CurrentNodes+len(p.Launch)-len(p.Remove), "node")})
+	if saving := p.CurrentCostPerHour - p.CostPerHour; saving > 0 {
+		figures = append(figures, figure{"Saving", percent(saving / p.CurrentCostPerHour), hourly(saving) + " at list price"})
+	}
+	if p.LowerBoundPerHour > 0 {
+		gap := 100 * (p.CostPerHour/p.LowerBoundPerHour - 1)
+		figures = append(figures, figure{"Lower bound", hourly(p.LowerBoundPerHour), fmt.Sprintf("the plan is at most %.1f%% above the cheapest", gap)})
+	}
+	return figures
+}
+
+// plannedFleet shows every node, and the zones of those that there will be.
+func plannedFleet(d *report.Decision, p *report.Plan) (*fill, []bar) {
+	var nodes []nodeFill
+	vcpus, caption := map[string]float64{}, "New nodes are shown as planned, and others as they are now."
+	for i, l := range d.Launches() {
+		view := p.Launch[i]
+		nodes = append(nodes, nodeFill{zone: l.Zone, Name: "new in " + l.Pool, Type: view.InstanceType, CPU: view.Use.CPU, Memory: view.Use.Memory})
+		vcpus[l.Zone] += float64(l.Choices[0].Type.Capacity[corev1.ResourceCPU])
+	}
+	for _, n := range d.Staying() {
+		nodes = append(nodes, fillOf(n, ""))
+		vcpus[n.Zone()] += float64(n.Capacity[corev1.ResourceCPU])
+	}
+	for _, r := range d.Removals() {
+		nodes = append(nodes, fillOf(r.Node, "going"))
+	}
+	if len(p.Remove) > 0 {
+		caption += " The faded ones go."
+	}
+	return newFill(caption, nodes), zoneBars(vcpus)
+}
+
+func fillOf(n *model.Node, class string) nodeFill {
+	requested := model.Resources{}
+	for _, pod := range n.Pods {
+		requested.Add(pod.Shape.Requests, 1)
+	}
+	use := func(name corev1.ResourceName) float64 { return ratio(requested[name], n.Allocatable[name]) }
+	return nodeFill{zone: n.Zone(), Name: n.DisplayName(), Type: n.InstanceType(), CPU: use(corev1.ResourceCPU), Memory: use(corev1.ResourceMemory), Class: class}
+}

@@ -1,0 +1,111 @@
+package page
+
+import (
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/logparser"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+)
+
+// A Run is a result with the name to show above it. An empty name stands for the scenario's.
+type Run struct {
+	Name   string
+	Result *scenario.Result
+}
+
+// Runs writes a page with the runs side by side, drawn to the same scales.
+func Runs(w io.Writer, runs ...Run) error {
+	d, scales := document{Title: "Dovetail"}, scalesOf(runs)
+	for _, run := range runs {
+		c := runColumn(run.Result, scales)
+		if run.Name != "" {
+			c.Title = run.Name + ": " + c.Title
+		}
+		d.Title, d.Columns = d.Title+" · "+run.Result.Scenario, append(d.Columns, c)
+	}
+	return d.write(w)
+}
+
+func runColumn(r *scenario.Result, scales scales) column {
+	c := column{
+		Title:   fmt.Sprintf("%s in the %s, seed %d", r.Scenario, r.World, r.Seed),
+		Figures: runFigures(r), Timeline: newTimeline(r, scales), Zones: zoneBars(r.ZoneShares),
+		Lead: fmt.Sprintf("After %s, %s running on %s at %s.", span(r.Seconds), report.Count(r.Running, "pod"), report.Count(r.Instances, "instance"), hourly(r.CostPerHour)),
+	}
+	if waiting := r.Pending + r.Starting + r.Stuck; waiting > 0 {
+		c.Lead += fmt.Sprintf(" Not running: %d.", waiting)
+	}
+	if r.World == logparser.World {
+		c.Title, c.Notes = r.Scenario, []string{logparser.Caveat}
+		c.Lead = fmt.Sprintf("In %s, %s launched and %d removed.", span(r.Seconds), report.Count(r.Launches, "node"), r.Removals)
+	}
+	addVerdicts(&c, r)
+	var nodes []nodeFill
+	for _, n := range r.NodeUse {
+		nodes = append(nodes, nodeFill{zone: n.Zone, Name: n.Node, Type: n.InstanceType, CPU: n.CPU, Memory: n.Memory})
+	}
+	c.Fill = newFill("At the end of the run.", nodes)
+	for _, s := range r.Subnets {
+		c.Subnets = append(c.Subnets, subnetBar(s))
+	}
+	var fleet [][]string
+	for _, e := range r.Fleet {
+		fleet = append(fleet, []string{strconv.Itoa(e.Count), e.InstanceType, e.Zone, e.CapacityType, strconv.Itoa(e.Pods), hourly(e.CostPerHour)})
+	}
+	c.addTable("Fleet at the end", fleet, "Count", "Type", "Zone", "Capacity", "Pods", "Cost")
+	return c
+}
+
+func runFigures(r *scenario.Result) []figure {
+	since := "over the whole run"
+	if r.MeasuredFrom >= 1 {
+		since = "from " + span(r.MeasuredFrom) + " on"
+	}
+	figures := []figure{
+		{"Mean cost", hourly(r.MeanCostPerHour), since + "; peak " + hourly(r.PeakCostPerHour)},
+		{"Evictions", strconv.Itoa(r.Evictions), fmt.Sprintf("at most %d of one pod", r.MostEvictionsOfOnePod)},
+		{"Launches", strconv.Itoa(r.Launches), report.Count(r.Removals, "removal")},
+		{"Longest wait", span(r.LongestPendingSeconds), "lowest ready share " + percent(r.LowestReadyShare())},
+	}
+	if r.World == logparser.World {
+		// A log does not follow single pods.
+		figures[1].Detail = ""
+		return figures[:3]
+	}
+	return figures
+}
+
+func addVerdicts(c *column, r *scenario.Result) {
+	missed := r.Missed()
+	for _, v := range missed {
+		c.Alerts = append(c.Alerts, fmt.Sprintf("Missed %s: want %s, got %s", v.Field, v.Want, v.Got))
+	}
+	if c.Failed = len(missed) > 0; len(r.Verdicts) > 0 {
+		c.Lead += fmt.Sprintf(" Expectations met: %d of %d.", len(r.Verdicts)-len(missed), len(r.Verdicts))
+	}
+	var rows [][]string
+	for _, v := range slices.DeleteFunc(slices.Clone(r.Verdicts), func(v scenario.Verdict) bool { return !v.Met }) {
+		rows = append(rows, []string{v.Field, v.Want, v.Got})
+	}
+	if c.addTable("Expectations met", rows, "Field", "Want", "Got"); len(rows) > 0 {
+		c.Tables[len(c.Tables)-1].Folded = true
+	}
+}
+
+// subnetBar shows the use at the end, and behind it the most that there was.
+func subnetBar(s scenario.SubnetUse) bar {
+	const reserved = 5
+	size := s.Free
+	if cidr, err := netip.ParsePrefix(s.CIDR); err == nil && cidr.Addr().Is4() {
+		size = 1<<(32-cidr.Bits()) - reserved
+	}
+	return bar{
+		Label: s.ID + " · " + s.Zone, Share: ratio(size-s.Free, size), Extra: ratio(s.Free-s.LowestFree, size),
+		Detail: fmt.Sprintf("%d of %d free, least %d", s.Free, size, s.LowestFree),
+	}
+}

@@ -1,0 +1,169 @@
+package scenario
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
+)
+
+// The limits on a scenario. Input past one is refused.
+const (
+	// MaxBytes bounds a scenario file and its manifest files together.
+	MaxBytes    = 64 << 20
+	MaxSteps    = 100_000
+	MaxSubnets  = 200
+	MaxReplicas = 1_000_000
+)
+
+// LoadFile reads a scenario, and the manifests that it names, from disk.
+func LoadFile(name string) (*Scenario, error) {
+	return load(name, func(name string) (fs.File, error) { return os.Open(name) }, func(manifest string) string {
+		if filepath.IsAbs(manifest) {
+			return manifest
+		}
+		return filepath.Join(filepath.Dir(name), manifest)
+	})
+}
+
+// Load reads a scenario, and the manifests that it names, from files.
+func Load(files fs.FS, name string) (*Scenario, error) {
+	return load(name, files.Open, func(manifest string) string { return path.Join(path.Dir(name), manifest) })
+}
+
+// A loader reads the files of one scenario.
+type loader struct {
+	open      func(name string) (fs.File, error)
+	resolve   func(manifest string) string
+	bytesLeft int64
+}
+
+func load(name string, open func(string) (fs.File, error), resolve func(string) string) (*Scenario, error) {
+	l := &loader{open: open, resolve: resolve, bytesLeft: MaxBytes}
+	text, err := l.read(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := soleDocument(name, text)
+	if err != nil {
+		return nil, err
+	}
+	s, err := decode(data)
+	if err == nil {
+		s.Name = cmp.Or(s.Name, strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)))
+		err = s.complete()
+	}
+	if err == nil {
+		err = l.readAllManifests(s)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return s, nil
+}
+
+// read returns a file's text as UTF-8.
+func (l *loader) read(name string) ([]byte, error) {
+	f, err := l.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, l.bytesLeft+1))
+	if err != nil {
+		return nil, err
+	}
+	if l.bytesLeft -= int64(len(data)); l.bytesLeft < 0 {
+		return nil, fmt.Errorf("%s: a scenario and its manifests may hold at most %d MiB", name, MaxBytes>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return text, err
+}
+
+// soleDocument returns a scenario's text as JSON.
+func soleDocument(name string, text []byte) ([]byte, error) {
+	data := []byte("null")
+	for doc, err := range document.Split(name, text) {
+		switch {
+		case err != nil:
+			return nil, err
+		case doc.Empty():
+		case string(data) != "null":
+			return nil, fmt.Errorf("%s: a scenario is one YAML document; list Kubernetes objects under manifests", name)
+		case doc.Repeated != "":
+			return nil, fmt.Errorf("%s: %s", name, doc.Repeated)
+		default:
+			data = doc.JSON
+		}
+	}
+	if repeated, _ := kjson.UnmarshalStrict(data, new(any)); len(repeated) > 0 { // decode reports any other fault
+		return nil, fmt.Errorf("%s: %w", name, repeated[0])
+	}
+	return document.WithWholeNumbers(data), nil
+}
+
+func decode(data []byte) (*Scenario, error) {
+	s := defaults()
+	unknown, err := kjson.UnmarshalStrict(data, s)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, fmt.Errorf("%s: want %s, not %s", cmp.Or(mismatch.Field, "the file"), wanted(mismatch.Type), mismatch.Value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Another version's fields are unknown too, but that is not the cause.
+	if s.Version != Version {
+		return nil, fmt.Errorf("version: a scenario starts with \"version: %d\", the only version that this program reads", Version)
+	}
+	return s, errors.Join(unknown...)
+}
+
+func (l *loader) readAllManifests(s *Scenario) error {
+	if err := l.readManifests("manifests", s.Manifests); err != nil {
+		return err
+	}
+	for i, step := range s.Timeline {
+		if err := l.readManifests(fmt.Sprintf("timeline[%d].apply", i), step.Apply); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) readManifests(field string, manifests []Manifest) error {
+	for i := range manifests {
+		if err := l.readManifest(&manifests[i]); err != nil {
+			return fmt.Errorf("%s[%d]: %w", field, i, err)
+		}
+	}
+	return nil
+}
+
+func (l *loader) readManifest(m *Manifest) error {
+	if m.File == "" {
+		return m.parseJSON(m.inline)
+	}
+	text, err := l.read(l.resolve(m.File))
+	if err != nil {
+		return err
+	}
+	if err := m.parse(text); err != nil {
+		return err
+	}
+	if len(m.objects) == 0 {
+		return fmt.Errorf("%s holds no object", m.File)
+	}
+	return nil
+}

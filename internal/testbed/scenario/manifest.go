@@ -1,0 +1,117 @@
+package scenario
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
+)
+
+// A Manifest is a file of Kubernetes objects, named relative to the scenario,
+// or one object written in its place.
+type Manifest struct {
+	// File is empty for an inline object.
+	File string
+
+	inline  []byte
+	objects []*unstructured.Unstructured
+}
+
+// UnmarshalJSON reads a file name or an object.
+func (m *Manifest) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte("{")) {
+		m.inline = slices.Clone(data)
+		return nil
+	}
+	if json.Unmarshal(data, &m.File) != nil || m.File == "" {
+		return badValue[Manifest](data)
+	}
+	return nil
+}
+
+// parse reads the objects in YAML or JSON text, and the items of its lists.
+func (m *Manifest) parse(text []byte) error {
+	n := 0
+	for doc, err := range document.Split(m.File, text) {
+		if err != nil {
+			return err
+		}
+		if doc.Empty() {
+			continue
+		}
+		n++
+		if err := m.parseJSON(doc.JSON); err != nil {
+			return fmt.Errorf("%s: document %d: %w (at line %d)", m.File, n, err, doc.Line)
+		}
+	}
+	return nil
+}
+
+func (m *Manifest) parseJSON(data []byte) error {
+	object := new(unstructured.Unstructured)
+	if err := utilyaml.Unmarshal(data, &object.Object); err != nil {
+		return errors.New("not a Kubernetes object")
+	}
+	if object.IsList() {
+		return object.EachListItem(m.add)
+	}
+	return m.add(object)
+}
+
+func (m *Manifest) add(item runtime.Object) error {
+	object := item.(*unstructured.Unstructured)
+	if object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
+		return errors.New("an object needs apiVersion, kind and metadata.name")
+	}
+	m.objects = append(m.objects, object)
+	return nil
+}
+
+func manifestNames(manifests []Manifest) string {
+	var names []string
+	for _, m := range manifests {
+		if m.File != "" {
+			names = append(names, m.File)
+			continue
+		}
+		for _, object := range m.objects {
+			names = append(names, object.GetKind()+" "+object.GetName())
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// Objects returns copies of the manifests' objects, in order, with the
+// scenario's pool edits made.
+func (s *Scenario) Objects(manifests []Manifest) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, m := range manifests {
+		for _, object := range m.objects {
+			object = object.DeepCopy()
+			if object.GetKind() == "NodePool" {
+				if err := s.Pools.apply(object.Object); err != nil {
+					return nil, fmt.Errorf("NodePool %s: %w", object.GetName(), err)
+				}
+			}
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+// wave returns the i-th of n nearly equal runs of the manifests' objects.
+func wave(manifests []Manifest, i, n int) Manifest {
+	var objects []*unstructured.Unstructured
+	for _, m := range manifests {
+		objects = append(objects, m.objects...)
+	}
+	return Manifest{objects: objects[i*len(objects)/n : (i+1)*len(objects)/n]}
+}

@@ -1,0 +1,125 @@
+// Package stage plays a scenario's AWS side on an in-memory account. Every
+// world uses it, so that a step means the same in each.
+package stage
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+)
+
+// InstanceProfile names the instance profile that every account starts with.
+const InstanceProfile = scenario.ClusterName + "-node"
+
+// NewAccount returns an account with the scenario's seed, subnets and prices,
+// one security group with the discovery tag, and [InstanceProfile].
+func NewAccount(s *scenario.Scenario, opts ec2.Options) (*ec2.Account, error) {
+	opts.Seed, opts.PackAddresses = uint64(s.Seed), s.Nodes.ReuseNames
+	account := ec2.New(opts)
+	for _, subnet := range s.Subnets {
+		if _, err := account.AddSubnet(ec2.SubnetSpec{ID: subnet.ID, Zone: subnet.Zone, CIDR: subnet.CIDR, Tags: subnet.Tags, VPC: subnet.VPC}); err != nil {
+			return nil, err
+		}
+	}
+	account.AddSecurityGroup(ec2.SecurityGroup{Name: scenario.ClusterName, Tags: ec2.Tags{scenario.DiscoveryTag: scenario.ClusterName}})
+	account.AddProfile(ec2.InstanceProfile{Name: InstanceProfile, Path: "/", Role: InstanceProfile})
+	for _, key := range s.UnusableKMSKeys {
+		account.SetKeyUsable(key, false)
+	}
+	for zone, factor := range s.SpotPriceFactors {
+		account.SetSpotFactor("", zone, factor)
+	}
+	return account, nil
+}
+
+// Do takes an interrupt, price, shortage or tenant step, and the nodes' part of
+// an outage. For a fault it returns what ends it. Other steps are an error.
+func Do(account *ec2.Account, step *scenario.Step) (end func() error, err error) {
+	switch {
+	case step.Interrupt != nil:
+		return nil, interrupt(account, step.Interrupt)
+	case step.Price != nil:
+		account.SetSpotFactor("", step.Price.Zone, step.Price.Factor)
+		return nil, nil
+	case step.Shortage != nil:
+		return shortage(account, step.Shortage), nil
+	case step.Tenant != nil:
+		return tenant(account, step.Tenant)
+	case step.Outage != nil:
+		return nodeOutage(account, step.Outage), nil
+	}
+	return nil, fmt.Errorf("this world cannot %s", step)
+}
+
+func interrupt(account *ec2.Account, i *scenario.Interrupt) error {
+	victims := slices.DeleteFunc(account.Instances(), func(in ec2.Instance) bool {
+		return !in.Alive() || in.Interrupted || in.CapacityType != ec2.Spot || !i.Zones.Allow(in.Zone)
+	})
+	if len(victims) < i.Count {
+		return fmt.Errorf("only %d such spot instances are running", len(victims))
+	}
+	for _, in := range victims[:i.Count] {
+		if err := account.Interrupt(in.ID, i.Notice.Std()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func shortage(account *ec2.Account, s *scenario.Shortage) (end func() error) {
+	lift := account.AddShortage(ec2.Shortage{
+		CapacityType: s.CapacityType, After: s.Remaining,
+		Covers: func(instanceType, zone string) bool {
+			return s.InstanceTypes.Allow(instanceType) && s.Zones.Allow(zone)
+		},
+	})
+	return func() error {
+		lift()
+		return nil
+	}
+}
+
+func tenant(account *ec2.Account, t *scenario.Tenant) (end func() error, err error) {
+	subnet, err := account.Subnet(t.Subnet)
+	if err != nil {
+		return nil, err
+	}
+	wanted := t.Addresses
+	if wanted == 0 {
+		wanted = subnet.Free
+	}
+	taken, err := account.TakeAddresses(t.Subnet, wanted)
+	return func() error {
+		_, err := account.ReleaseAddresses(t.Subnet, taken)
+		return err
+	}, err
+}
+
+func nodeOutage(account *ec2.Account, o *scenario.Outage) (end func() error) {
+	if o.Nodes {
+		account.SetNodeOutage(true)
+	}
+	return func() error {
+		if o.Nodes {
+			account.SetNodeOutage(false)
+		}
+		return nil
+	}
+}
+
+// Observe adds the account's instances and subnets to an observation.
+func Observe(account *ec2.Account, o *scenario.Observation) {
+	for _, in := range account.Instances() {
+		if in.Alive() {
+			o.Instances = append(o.Instances, scenario.Instance{
+				ID: in.ID, Type: in.Type.Name, Zone: in.Zone, CapacityType: in.CapacityType,
+				VCPUs: in.Type.VCPUs, PricePerHour: in.Price, Interrupted: in.Interrupted,
+			})
+		}
+	}
+	for _, subnet := range account.Subnets() {
+		o.Subnets = append(o.Subnets, scenario.SubnetUse{ID: subnet.ID, Zone: subnet.Zone, CIDR: subnet.CIDR, Free: subnet.Free})
+	}
+}

@@ -1,0 +1,123 @@
+// Package summary words the progress and the result of a scenario for a terminal.
+package summary
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+)
+
+// Write prints each report, the figures at the end, and the verdicts.
+func Write(w io.Writer, r *scenario.Result) error {
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "Scenario %s in the %s, seed %d\n", r.Scenario, r.World, r.Seed)
+	for _, report := range r.Reports {
+		writeSummary(&out, report.Name, report.Summary)
+	}
+	writeSummary(&out, "the end", r.Summary)
+	if c := r.Controller; c != nil {
+		fmt.Fprintf(&out, "\nController: %.1f s of CPU, at most %.0f MiB, %d crashes\n", c.CPUSeconds, c.PeakMemoryMiB, c.Crashes)
+	}
+	writeVerdicts(&out, r)
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func writeSummary(out *bytes.Buffer, name string, s scenario.Summary) {
+	fmt.Fprintf(out, "\nAt %s (%s):\n", clock(s.Seconds), name)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "  Pods\t%s\n", pods(s.Sample))
+	if s.AllRunningAfter != nil && *s.AllRunningAfter > 0 {
+		fmt.Fprintf(table, "  Waiting\tall ran after %s; the longest wait was %s\n", clock(*s.AllRunningAfter), clock(s.LongestPendingSeconds))
+	}
+	fmt.Fprintf(table, "  Instances\t%d (%d launched, %d removed)\n", s.Instances, s.Launches, s.Removals)
+	fmt.Fprintf(table, "  Cost\t$%.3f/h (mean $%.3f/h, peak $%.3f/h)\n", s.CostPerHour, s.MeanCostPerHour, s.PeakCostPerHour)
+	fmt.Fprintf(table, "  Evictions\t%d (most of one pod: %d; lowest ready share: %.0f%%)\n", s.Evictions, s.MostEvictionsOfOnePod, 100*s.LowestReadyShare())
+	if s.LostPods > 0 {
+		fmt.Fprintf(table, "  Lost pods\t%d\n", s.LostPods)
+	}
+	if len(s.ZoneShares) > 0 {
+		fmt.Fprintf(table, "  vCPUs\t%s\n", zones(s.ZoneShares))
+	}
+	_ = table.Flush() // a buffer cannot fail
+	writeFleet(out, s.Fleet)
+}
+
+func writeFleet(out *bytes.Buffer, fleet []scenario.FleetEntry) {
+	if len(fleet) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "\n  COUNT\tTYPE\tZONE\tCAPACITY\tPODS\t$/H\n")
+	for _, e := range fleet {
+		fmt.Fprintf(table, "  %d\t%s\t%s\t%s\t%d\t%.4f\n", e.Count, e.InstanceType, e.Zone, e.CapacityType, e.Pods, e.CostPerHour)
+	}
+	_ = table.Flush() // a buffer cannot fail
+}
+
+func writeVerdicts(out *bytes.Buffer, r *scenario.Result) {
+	if len(r.Verdicts) == 0 {
+		return
+	}
+	fmt.Fprintf(out, "\nExpectations: %d of %d met\n", len(r.Verdicts)-len(r.Missed()), len(r.Verdicts))
+	for _, v := range r.Verdicts {
+		if v.Met {
+			fmt.Fprintf(out, "  ok      %s: %s\n", v.Field, v.Want)
+		} else {
+			fmt.Fprintf(out, "  MISSED  %s: want %s, got %s\n", v.Field, v.Want, v.Got)
+		}
+	}
+}
+
+func zones(shares map[string]float64) string {
+	var parts []string
+	for _, zone := range slices.Sorted(maps.Keys(shares)) {
+		parts = append(parts, fmt.Sprintf("%.0f%% in %s", 100*shares[zone], zone))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func pods(s scenario.Sample) string {
+	text := fmt.Sprintf("%d running, %d starting, %d pending", s.Running, s.Starting, s.Pending)
+	if s.Stuck > 0 {
+		text += fmt.Sprintf(", %d without an address", s.Stuck)
+	}
+	return text
+}
+
+func clock(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second)).Round(time.Second)
+}
+
+// Progress returns a watcher that prints each step, and the main numbers when
+// they have changed, at most once in each interval of the world's time.
+func Progress(w io.Writer, interval time.Duration) scenario.Watcher {
+	var latest, shown scenario.Sample
+	show := func() {
+		unchanged := shown
+		if unchanged.Seconds = latest.Seconds; unchanged == latest {
+			return
+		}
+		shown = latest
+		fmt.Fprintf(w, "%7s    %s; %d instances, %d nodes, $%.3f/h; %d evictions\n",
+			clock(shown.Seconds), pods(shown), shown.Instances, shown.Nodes, shown.CostPerHour, shown.Evictions)
+	}
+	return scenario.Watcher{
+		Step: func(at time.Duration, step *scenario.Step) {
+			show()
+			fmt.Fprintf(w, "%7s  %s\n", at.Round(time.Second), step)
+		},
+		Sample: func(s scenario.Sample) {
+			if latest = s; s.Seconds-shown.Seconds >= interval.Seconds() {
+				show()
+			}
+		},
+	}
+}

@@ -1,0 +1,238 @@
+// Package autoscaler plays Dovetail's controllers in a simulated cluster.
+//
+// It feeds every object to a [snapshot.Store], asks the planner, and applies
+// the plan. Like the controllers it holds no policy: the rules for claims,
+// drains, user data and cool-downs are the ones that they call. What it models
+// is their timing, and which of their AWS calls an outage stops. Writes to
+// Kubernetes take no time and never fail, and nothing is lost in a restart.
+package autoscaler
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/machines"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+)
+
+// Options are an autoscaler's surroundings.
+type Options struct {
+	Clock    *eventqueue.Agenda
+	Cluster  *kube.Cluster
+	Account  *ec2.Account
+	Machines *machines.Fleet
+	// Store must be new. The cluster may use it for admission.
+	Store    *snapshot.Store
+	Settings options.Options
+	Decide   func(*model.Snapshot, model.Scope) model.Plan
+}
+
+// An Autoscaler is one controller process.
+type Autoscaler struct {
+	Options
+	// stops counts the reasons for which the process is down.
+	stops   int
+	outages []*scenario.Outage
+
+	memory    model.Memory
+	inventory cloud.Inventory
+	sources   []*source
+	counts    *source
+	// pricesRead reports that the inventory has the account's spot prices.
+	pricesRead bool
+	// busyUntil is when subnets go back to being read at their usual pace.
+	busyUntil time.Time
+	classes   *eventqueue.Alarm
+	// validations is by the name of the class.
+	validations map[string]validation
+
+	loops []*loop
+	batch batch
+	// told holds the events of each loop's last pass, which are not repeated.
+	told map[model.Scope]map[notice]bool
+
+	claims     map[*karpv1.NodeClaim]*claim
+	byInstance map[string]*claim
+	// occupying and unplaced hold the pods last seen on a node, and unschedulable.
+	occupying, unplaced map[*corev1.Pod]bool
+}
+
+// Start starts an autoscaler on a cluster that is still empty.
+func Start(opts Options) *Autoscaler {
+	a := &Autoscaler{
+		Options: opts, told: map[model.Scope]map[notice]bool{}, validations: map[string]validation{},
+		claims: map[*karpv1.NodeClaim]*claim{}, byInstance: map[string]*claim{},
+		occupying: map[*corev1.Pod]bool{}, unplaced: map[*corev1.Pod]bool{},
+	}
+	a.Store.SetOptions(a.Settings.Planner())
+	a.Store.SetForecastOptions(a.Settings.Forecast())
+	a.remember(func(m *model.Memory) { m.Disruption.TakenOver = a.Clock.Now() })
+	a.classes = a.Clock.NewAlarm(a.resolveClasses)
+	a.addLoop(model.Provision, a.provision)
+	a.addLoop(model.Disrupt, a.disrupt)
+	a.addLoop(model.Relieve, a.relieve)
+	a.followSources()
+	a.Cluster.Watch(a.watch)
+	return a
+}
+
+// Stop stops the process, and returns what starts it again.
+func (a *Autoscaler) Stop() (start func()) {
+	a.stops++
+	return func() {
+		a.stops--
+		for _, s := range a.sources {
+			s.alarm.In(0)
+		}
+		a.classes.In(0)
+		for _, object := range kube.List[*karpv1.NodeClaim](a.Cluster, karpv1.KindNodeClaim) {
+			a.claims[object].alarm.In(0)
+		}
+		for _, l := range a.loops {
+			l.wake = a.Clock.Now()
+		}
+		a.poke()
+	}
+}
+
+func (a *Autoscaler) down() bool { return a.stops > 0 }
+
+func (a *Autoscaler) watch(object kube.Object, gone bool) {
+	if gone {
+		a.Store.Delete(object)
+	} else {
+		a.Store.Set(object)
+	}
+	switch o := object.(type) {
+	case *corev1.Pod:
+		a.notePod(o, gone)
+	case *corev1.Node:
+		if c := a.byInstance[kube.InstanceID(o.Spec.ProviderID)]; c != nil {
+			c.node = o
+			c.alarm.In(0)
+		}
+	case *karpv1.NodeClaim:
+		a.noteClaim(o, gone)
+	case *awsv1.EC2NodeClass, *karpv1.NodePool:
+		a.classes.In(0)
+	}
+	a.poke()
+}
+
+func (a *Autoscaler) remember(change func(*model.Memory)) {
+	change(&a.memory)
+	a.Store.SetMemory(a.memory)
+	a.poke()
+}
+
+func (a *Autoscaler) cool(cooldowns []model.Cooldown) {
+	if len(cooldowns) > 0 {
+		a.remember(func(m *model.Memory) { *m = m.Cooled(cooldowns, a.Clock.Now()) })
+	}
+}
+
+// Observe adds the claims and the pools' readiness to an observation.
+func (a *Autoscaler) Observe(o *scenario.Observation) {
+	for _, object := range kube.List[*karpv1.NodeClaim](a.Cluster, karpv1.KindNodeClaim) {
+		o.Claims = append(o.Claims, scenario.Claim{
+			Name: object.Name, Pool: object.Labels[karpv1.LabelNodePool],
+			InstanceID: kube.InstanceID(object.Status.ProviderID), RemovalReason: a.claims[object].removalReason(),
+		})
+	}
+	pools := a.Store.Snapshot(a.Clock.Now()).Pools
+	o.PoolsReady = len(pools) > 0
+	for _, pool := range pools {
+		o.PoolsReady = o.PoolsReady && pool.NotReady == nil
+	}
+}
+
+// A loop decides one scope when the cluster has changed, or its last plan asked.
+type loop struct {
+	scope model.Scope
+	// apply returns how long to rest before a change brings the next pass.
+	apply        func(*model.Snapshot, model.Plan) time.Duration
+	alarm        *eventqueue.Alarm
+	generation   uint64
+	wake, rested time.Time
+}
+
+func (a *Autoscaler) addLoop(scope model.Scope, apply func(*model.Snapshot, model.Plan) time.Duration) {
+	l := &loop{scope: scope, apply: apply}
+	l.alarm = a.Clock.NewAlarm(func() { a.pass(l) })
+	a.loops = append(a.loops, l)
+}
+
+func (a *Autoscaler) poke() {
+	soon := a.Clock.Now().Add(interval.Tick)
+	for _, l := range a.loops {
+		l.alarm.By(latest(soon, l.rested))
+	}
+}
+
+func (a *Autoscaler) pass(l *loop) {
+	if a.down() {
+		return
+	}
+	now := a.Clock.Now()
+	if due := !l.wake.IsZero() && !l.wake.After(now); !due && a.Store.Generation() == l.generation {
+		l.alarm.By(l.wake)
+		return
+	}
+	s, generation := a.Store.Versioned(now)
+	plan := a.Decide(s, l.scope)
+	l.generation, l.wake = generation, plan.Wake
+	if !l.wake.IsZero() {
+		l.wake = latest(l.wake, now.Add(interval.Tick))
+	}
+	// Its own writes must find the loop resting, and only the pass knows for how long.
+	l.rested = now.Add(time.Hour)
+	l.rested = now.Add(l.apply(s, plan))
+	l.alarm.By(l.wake)
+	l.alarm.By(l.rested)
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// A notice is an event that is yet to be worded.
+type notice struct {
+	kind, reason string
+	// prefix goes before the cause's message.
+	prefix string
+	cause  model.Cause
+}
+
+// tell records the events that the scope's last pass did not.
+func (a *Autoscaler) tell(scope model.Scope, notices []notice) {
+	current := make(map[notice]bool, len(notices))
+	for _, n := range notices {
+		if !current[n] && !a.told[scope][n] {
+			a.Cluster.Record(n.kind, n.reason, n.prefix+n.cause.Message())
+		}
+		current[n] = true
+	}
+	a.told[scope] = current
+}
+
+func noticesOf(from []model.Notice) []notice {
+	notices := make([]notice, len(from))
+	for i, n := range from {
+		notices[i] = notice{n.Kind, string(n.Cause.Reason), "", n.Cause}
+	}
+	return notices
+}

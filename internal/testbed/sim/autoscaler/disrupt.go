@@ -1,0 +1,117 @@
+package autoscaler
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/interval"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
+)
+
+func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
+	d := &plan.Disruption
+	if d.History != nil {
+		a.remember(func(m *model.Memory) { m.Disruption = *d.History })
+	}
+	for _, drift := range d.Drifts {
+		c := a.claimOf(drift.Node)
+		if c.RemoveCondition(karpv1.ConditionDrifted); drift.Reason != "" {
+			c.SetCondition(karpv1.ConditionDrifted, metav1.ConditionTrue, drift.Reason, "", a.Clock.Now())
+		}
+		a.Cluster.Changed(c.NodeClaim)
+	}
+	a.setTaint(drain.Taint, false, d.Release...)
+	a.setTaint(drain.Steer, false, d.Unsteer...)
+	for _, removal := range d.Taint {
+		a.setTaint(drain.Taint, true, removal.Node)
+	}
+	a.setTaint(drain.Steer, true, d.Steer...)
+	a.buy(plan.Launches)
+	var evicted []model.Eviction
+	for _, eviction := range d.Evictions {
+		if a.Cluster.Evict(a.podObject(eviction.Pod), scenario.Evicted) == nil {
+			evicted = append(evicted, eviction)
+		}
+	}
+	if len(evicted) > 0 {
+		a.remember(func(m *model.Memory) { m.Disruption = disruption.Record(m.Disruption, evicted) })
+	}
+	a.remove(plan.Removals)
+	a.tell(model.Disrupt, disruptionNotices(&plan))
+	if len(a.memory.Disruption.Operations) > 0 {
+		return interval.BusyDisruptionRest
+	}
+	return interval.IdleDisruptionRest
+}
+
+func disruptionNotices(plan *model.Plan) []notice {
+	notices := noticesOf(plan.Notices)
+	add := func(reason, prefix string, cause model.Cause) {
+		notices = append(notices, notice{karpv1.KindNodeClaim, reason, prefix, cause}, notice{"Node", reason, prefix, cause})
+	}
+	for _, hold := range plan.Disruption.Holds {
+		add(hold.EventReason(), "", hold.Cause)
+	}
+	for _, report := range plan.Disruption.Reports {
+		if report.Outcome == model.OperationCalledOff {
+			add("DisruptionBlocked", "Removal called off: ", report.Cause)
+		}
+	}
+	for _, removal := range plan.Disruption.Outlook.Removals {
+		if removal.Operation != "" {
+			add("DisruptionStarted", string(removal.Cause.Reason)+": ", removal.Cause)
+		}
+	}
+	for _, removal := range plan.Removals {
+		add("DisruptionTerminating", string(removal.Cause.Reason)+": ", removal.Cause)
+	}
+	return notices
+}
+
+func (a *Autoscaler) setTaint(taint corev1.Taint, present bool, nodes ...*model.Node) {
+	for _, n := range nodes {
+		if node := a.nodeObject(n); node != nil && kube.SetTaint(node, taint, present) {
+			a.Cluster.Changed(node)
+		}
+	}
+}
+
+func (a *Autoscaler) remove(removals []model.Removal) {
+	for _, removal := range removals {
+		c := a.claimOf(removal.Node)
+		if !removal.Deadline.IsZero() {
+			metav1.SetMetaDataAnnotation(&c.ObjectMeta, karpv1.AnnotationTerminationTimestamp, removal.Deadline.UTC().Format(time.RFC3339))
+			a.Cluster.Changed(c.NodeClaim)
+		}
+		c.delete(string(removal.Cause.Reason))
+	}
+}
+
+func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
+	relief, notices := &plan.Relief, noticesOf(plan.Notices)
+	if relief.Suspects != nil {
+		a.remember(func(m *model.Memory) { m.Suspects = relief.Suspects })
+	}
+	for _, closing := range relief.Closings {
+		if node := a.nodeObject(closing.Node); node != nil {
+			node.Spec.Taints = closing.To.On(node.Spec.Taints)
+			a.Cluster.Changed(node)
+		}
+		notices = append(notices, notice{"Node", string(closing.Cause.Reason), "", closing.Cause})
+	}
+	for _, move := range relief.Moves {
+		_ = a.Cluster.Evict(a.podObject(move.Pod), scenario.Evicted) // No budget covers a pod that never started.
+	}
+	if relief.Recount {
+		a.recount()
+	}
+	a.tell(model.Relieve, notices)
+	return interval.ReliefRest
+}

@@ -1,0 +1,95 @@
+// Package eventqueue is virtual time: a clock that jumps from one event to the next.
+//
+// Events run in order of time and then in the order in which they were added,
+// so a run can be repeated. Nothing here is safe for concurrent use.
+package eventqueue
+
+import (
+	"cmp"
+	"container/heap"
+	"time"
+)
+
+// An Agenda holds the present time and what is to happen. It is a clock.PassiveClock.
+type Agenda struct {
+	now    time.Time
+	added  uint64
+	events events
+}
+
+// New returns an empty agenda.
+func New(start time.Time) *Agenda { return &Agenda{now: start} }
+
+// Now returns the virtual time.
+func (a *Agenda) Now() time.Time { return a.now }
+
+// Since returns the virtual time that has passed since t.
+func (a *Agenda) Since(t time.Time) time.Duration { return a.now.Sub(t) }
+
+// After adds an event. With no delay it runs after those already due.
+func (a *Agenda) After(delay time.Duration, run func()) {
+	a.added++
+	heap.Push(&a.events, event{a.now.Add(max(delay, 0)), a.added, run})
+}
+
+// Step moves to the next event and runs all that are due then. If none is due
+// by limit, it moves to limit and returns false.
+func (a *Agenda) Step(limit time.Time) bool {
+	if len(a.events) == 0 || a.events[0].at.After(limit) {
+		a.now = limit
+		return false
+	}
+	a.now = a.events[0].at
+	for len(a.events) > 0 && a.events[0].at.Equal(a.now) {
+		heap.Pop(&a.events).(event).run()
+	}
+	return true
+}
+
+// An Alarm is a recurring task that many causes may ask for. It runs once, at
+// the earliest time asked, and must then be set again.
+type Alarm struct {
+	agenda *Agenda
+	run    func()
+	due    time.Time
+}
+
+// NewAlarm returns an alarm that is not set.
+func (a *Agenda) NewAlarm(run func()) *Alarm { return &Alarm{agenda: a, run: run} }
+
+// In sets the alarm to go off within delay.
+func (a *Alarm) In(delay time.Duration) { a.By(a.agenda.now.Add(delay)) }
+
+// By sets the alarm to go off no later than t. The zero time asks for nothing.
+func (a *Alarm) By(t time.Time) {
+	if t.IsZero() || !a.due.IsZero() && !t.Before(a.due) {
+		return
+	}
+	a.due = t
+	a.agenda.After(t.Sub(a.agenda.now), func() {
+		if a.due.Equal(t) {
+			a.due = time.Time{}
+			a.run()
+		}
+	})
+}
+
+type event struct {
+	at    time.Time
+	order uint64
+	run   func()
+}
+
+type events []event
+
+func (e events) Len() int      { return len(e) }
+func (e events) Swap(i, j int) { e[i], e[j] = e[j], e[i] }
+func (e events) Less(i, j int) bool {
+	return cmp.Or(e[i].at.Compare(e[j].at), cmp.Compare(e[i].order, e[j].order)) < 0
+}
+func (e *events) Push(x any) { *e = append(*e, x.(event)) }
+func (e *events) Pop() any {
+	last := (*e)[len(*e)-1]
+	*e = (*e)[:len(*e)-1]
+	return last
+}

@@ -1,0 +1,107 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
+)
+
+// A budget is a PodDisruptionBudget with the pods that it covers.
+type budget struct {
+	*policyv1.PodDisruptionBudget
+	selector labels.Selector
+	pods     map[*pod]bool
+	publish  *eventqueue.Alarm
+}
+
+func (c *Cluster) budgetChanged(object *policyv1.PodDisruptionBudget) {
+	isIt := func(b *budget) bool { return b.PodDisruptionBudget == object }
+	c.budgets = slices.DeleteFunc(c.budgets, isIt)
+	for _, p := range c.pods {
+		p.budgets = slices.DeleteFunc(p.budgets, isIt)
+	}
+	selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector)
+	if err != nil || !c.Holds(object) {
+		return
+	}
+	b := &budget{PodDisruptionBudget: object, selector: selector, pods: map[*pod]bool{}}
+	b.publish = c.clock.NewAlarm(func() {
+		if slices.Contains(c.budgets, b) && b.recount() {
+			c.tell(object, false)
+		}
+	})
+	c.budgets = append(c.budgets, b)
+	for _, p := range c.pods {
+		b.cover(p)
+	}
+	b.recount()
+}
+
+func (b *budget) cover(p *pod) {
+	if p.Namespace == b.Namespace && b.selector.Matches(labels.Set(p.Labels)) {
+		b.pods[p], p.budgets = true, append(p.budgets, b)
+	}
+}
+
+// recount updates the status, and reports whether it has changed.
+//
+//nolint:gosec // Its figures are counts of pods.
+func (b *budget) recount() bool {
+	healthy, desired, expected := b.health()
+	status := &b.Status
+	counts := func() [3]int32 {
+		return [3]int32{status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods}
+	}
+	before := counts()
+	status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods = int32(max(0, healthy-desired)), int32(desired), int32(expected)
+	return counts() != before
+}
+
+func (b *budget) health() (healthy, desired, expected int) {
+	seen := map[*workload]bool{}
+	for p := range b.pods {
+		if p.healthy() {
+			healthy++
+		}
+		if r := p.revision; r != nil && !seen[r.workload] {
+			seen[r.workload], expected = true, expected+r.replicas
+		}
+	}
+	switch least := b.Spec.MinAvailable; {
+	case least != nil && least.Type == intstr.Int:
+		return healthy, least.IntValue(), len(b.pods)
+	case expected == 0 || least == nil && b.Spec.MaxUnavailable == nil:
+		return healthy, healthy, expected
+	case least != nil:
+		return healthy, scaled(least, expected, true), expected
+	}
+	return healthy, max(0, expected-scaled(b.Spec.MaxUnavailable, expected, true)), expected
+}
+
+// Evict is the Eviction API: it deletes a pod unless its budget objects.
+func (c *Cluster) Evict(object *corev1.Pod, cause scenario.DepartureCause) error {
+	p := c.pods[object]
+	if p.live() && p.Status.Phase != corev1.PodPending && len(p.budgets) > 0 {
+		if len(p.budgets) > 1 {
+			return errors.New("the pod has more than one PodDisruptionBudget")
+		}
+		b := p.budgets[0]
+		healthy, desired, _ := b.health()
+		alwaysUnready := ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
+		if healthy <= desired && (p.ready || !alwaysUnready && (healthy < desired || desired == 0)) {
+			return fmt.Errorf("the disruption budget %s needs %d healthy pods and has %d", b.Name, desired, healthy)
+		}
+	}
+	c.displace(p, cause)
+	return nil
+}

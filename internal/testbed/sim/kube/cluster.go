@@ -1,0 +1,246 @@
+// Package kube models a Kubernetes control plane in virtual time: the API
+// server's objects, the workload controllers, PDBs and eviction, the node
+// controller, and the scheduler of package scheduler.
+//
+// An object keeps its pointer for life. To edit one, change it in place and
+// call [Cluster.Changed]. Watchers hear of each change at once, and must put
+// off any edit of their own to a later event. No container runs, so no pod
+// fails or completes. Nothing here is safe for concurrent use.
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/scheduler"
+)
+
+// An Object is a Kubernetes object whose kind is set.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// A Cluster is one control plane.
+type Cluster struct {
+	clock    *eventqueue.Agenda
+	rand     *rand.Rand
+	admit    func(*corev1.Pod)
+	watchers []func(object Object, gone bool)
+	objects  map[string]map[types.NamespacedName]Object
+
+	scheduler *scheduler.Scheduler
+	cycle     *eventqueue.Alarm
+	pods      map[*corev1.Pod]*pod
+	// otherSchedulers names those that a saved cluster shows at work. The default one plays them.
+	otherSchedulers map[string]bool
+	// shown lists the pods that observations show, in order of creation, and some that they no longer do.
+	shown     []*pod
+	nodes     map[string]*node
+	workloads map[Object]*workload
+	daemons   []*daemon
+	budgets   []*budget
+	// storageChanged wakes the pending pods.
+	storageChanged *eventqueue.Alarm
+	// countsLocalVolumes reports that nodes have only the local volumes that they publish.
+	countsLocalVolumes bool
+	// rules counts the changes to objects that bear on how new pods are made.
+	rules int
+
+	edits      uint64
+	departures []scenario.Departure
+	events     []scenario.Event
+}
+
+// New returns an empty cluster. admit changes each new pod as admission would.
+func New(clock *eventqueue.Agenda, seed uint64, admit func(*corev1.Pod)) *Cluster {
+	c := &Cluster{
+		clock: clock, admit: admit,
+		rand:    rand.New(rand.NewPCG(seed, 3)), //nolint:gosec // Runs must be repeatable.
+		objects: map[string]map[types.NamespacedName]Object{},
+		pods:    map[*corev1.Pod]*pod{}, nodes: map[string]*node{}, workloads: map[Object]*workload{},
+		otherSchedulers: map[string]bool{},
+	}
+	c.scheduler, c.cycle = scheduler.New(seed, c.namespaceLabels), clock.NewAlarm(c.schedule)
+	c.storageChanged = clock.NewAlarm(c.retryPending)
+	c.Watch(c.watchStorage)
+	return c
+}
+
+// Watch has watcher told of every object that is made, changed or gone.
+func (c *Cluster) Watch(watcher func(object Object, gone bool)) {
+	c.watchers = append(c.watchers, watcher)
+}
+
+// Edits grows with every change that an observation might show.
+func (c *Cluster) Edits() uint64 { return c.edits }
+
+// Stamp returns the time as the API server records it, to the second.
+func (c *Cluster) Stamp() metav1.Time { return metav1.NewTime(c.clock.Now().Truncate(time.Second)) }
+
+// Record adds a Kubernetes event about an object of that kind.
+func (c *Cluster) Record(kind, reason, message string) {
+	c.events = append(c.events, scenario.Event{Kind: kind, Reason: reason, Message: message})
+}
+
+func kindOf(object Object) string { return object.GetObjectKind().GroupVersionKind().Kind }
+
+func nameOf(object Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// Get returns an object, or nil.
+func Get[T Object](c *Cluster, kind, namespace, name string) T {
+	object, _ := c.objects[kind][types.NamespacedName{Namespace: namespace, Name: name}].(T)
+	return object
+}
+
+// List returns the objects of a kind, by namespace and name.
+func List[T Object](c *Cluster, kind string) []T {
+	names := slices.SortedFunc(maps.Keys(c.objects[kind]), func(a, b types.NamespacedName) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	list := make([]T, len(names))
+	for i, name := range names {
+		list[i] = c.objects[kind][name].(T)
+	}
+	return list
+}
+
+// Holds reports whether an object exists.
+func (c *Cluster) Holds(object Object) bool {
+	return c.objects[kindOf(object)][nameOf(object)] == object
+}
+
+// Create adds an object, whose name must be free or left to be generated.
+func (c *Cluster) Create(object Object) {
+	c.store(object)
+	if p, ok := object.(*corev1.Pod); ok {
+		c.admitPod(p)
+		c.addPod(p, c.read(p, nil), nil)
+	}
+	c.Changed(object)
+}
+
+func (c *Cluster) store(object Object) {
+	kind := kindOf(object)
+	if c.objects[kind] == nil {
+		c.objects[kind] = map[types.NamespacedName]Object{}
+	}
+	for object.GetName() == "" || c.objects[kind][nameOf(object)] != nil {
+		object.SetName(fmt.Sprintf("%s%05x", object.GetGenerateName(), c.rand.IntN(1<<20)))
+	}
+	object.SetUID(types.UID(fmt.Sprintf("%016x", c.rand.Uint64())))
+	object.SetCreationTimestamp(c.Stamp())
+	c.objects[kind][nameOf(object)] = object
+}
+
+// Changed takes in an edit to an object.
+func (c *Cluster) Changed(object Object) {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		c.podChanged(c.pods[o])
+	case *corev1.Node:
+		c.nodeChanged(o)
+	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *batchv1.Job:
+		c.workloadChanged(object)
+	case *appsv1.DaemonSet:
+		c.daemonSetChanged(o)
+	case *policyv1.PodDisruptionBudget:
+		c.budgetChanged(o)
+	case *storagev1.CSINode:
+		c.nodeChanged(c.nodes[o.Name].Node)
+	case *karpv1.NodeClaim:
+	default:
+		c.rules++
+	}
+	c.tell(object, false)
+}
+
+func (c *Cluster) tell(object Object, gone bool) {
+	c.edits++
+	for _, watcher := range c.watchers {
+		watcher(object, gone)
+	}
+}
+
+// Delete deletes an object. A bound pod gets its grace period, and an object
+// with finalizers stays until [Cluster.Remove].
+func (c *Cluster) Delete(object Object) {
+	switch p, isPod := object.(*corev1.Pod); {
+	case isPod:
+		c.DeletePod(p, ownGrace(p))
+	case len(object.GetFinalizers()) == 0:
+		c.Remove(object)
+	case object.GetDeletionTimestamp() == nil:
+		object.SetDeletionTimestamp(new(c.Stamp()))
+		c.Changed(object)
+	}
+}
+
+// Remove drops an object at once, and deletes what it owns.
+func (c *Cluster) Remove(object Object) {
+	if !c.Holds(object) {
+		return
+	}
+	delete(c.objects[kindOf(object)], nameOf(object))
+	switch o := object.(type) {
+	case *corev1.Pod:
+		c.podGone(c.pods[o])
+	case *corev1.Node:
+		c.nodeGone(o)
+	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *batchv1.Job:
+		c.workloadGone(object)
+	case *appsv1.DaemonSet:
+		c.daemonSetChanged(o)
+	case *policyv1.PodDisruptionBudget:
+		c.budgetChanged(o)
+	case *karpv1.NodePool:
+		for _, claim := range List[*karpv1.NodeClaim](c, karpv1.KindNodeClaim) {
+			if claim.Labels[karpv1.LabelNodePool] == o.Name {
+				c.Delete(claim)
+			}
+		}
+	case *corev1.Namespace:
+		c.emptyNamespace(o.Name)
+	case *karpv1.NodeClaim, *storagev1.CSINode:
+	default:
+		c.rules++
+	}
+	c.tell(object, true)
+}
+
+func (c *Cluster) emptyNamespace(name string) {
+	for _, kind := range slices.Sorted(maps.Keys(c.objects)) {
+		for _, object := range List[Object](c, kind) {
+			if object.GetNamespace() == name && c.Holds(object) {
+				c.Delete(object)
+			}
+		}
+	}
+}
+
+func (c *Cluster) namespaceLabels(name string) labels.Set {
+	set := labels.Set{corev1.LabelMetadataName: name}
+	if namespace := Get[*corev1.Namespace](c, "Namespace", "", name); namespace != nil {
+		maps.Copy(set, namespace.Labels)
+	}
+	return set
+}

@@ -1,0 +1,232 @@
+package kube
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "sigs.k8s.io/json"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+)
+
+type kindInfo struct {
+	sample     Object
+	namespaced bool
+}
+
+// modelled lists the kinds that have an effect. Others are only stored.
+var modelled = map[string]kindInfo{
+	"Deployment": {&appsv1.Deployment{}, true}, "ReplicaSet": {&appsv1.ReplicaSet{}, true},
+	"StatefulSet": {&appsv1.StatefulSet{}, true}, "DaemonSet": {&appsv1.DaemonSet{}, true},
+	"Job": {&batchv1.Job{}, true}, "Pod": {&corev1.Pod{}, true},
+	"PodDisruptionBudget": {&policyv1.PodDisruptionBudget{}, true}, "LimitRange": {&corev1.LimitRange{}, true},
+	"PersistentVolumeClaim": {&corev1.PersistentVolumeClaim{}, true}, "ConfigMap": {&corev1.ConfigMap{}, true},
+
+	"Namespace": {&corev1.Namespace{}, false}, "Node": {&corev1.Node{}, false},
+	"PriorityClass": {&schedulingv1.PriorityClass{}, false}, "RuntimeClass": {&nodev1.RuntimeClass{}, false},
+	"PersistentVolume": {&corev1.PersistentVolume{}, false}, "StorageClass": {&storagev1.StorageClass{}, false},
+	"NodePool": {&karpv1.NodePool{}, false}, "NodeClaim": {&karpv1.NodeClaim{}, false},
+	"EC2NodeClass": {&awsv1.EC2NodeClass{}, false}, "ENIConfig": {&unstructured.Unstructured{}, false},
+}
+
+// Models reports whether objects of a kind have any effect.
+func Models(kind string) bool { return modelled[kind].sample != nil }
+
+// Apply creates or replaces objects, in order. A field that a kind lacks is an error.
+func (c *Cluster) Apply(objects []*unstructured.Unstructured) error {
+	for _, from := range objects {
+		if err := c.apply(from); err != nil {
+			return fmt.Errorf("%s %s: %w", from.GetKind(), from.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) apply(from *unstructured.Unstructured) error {
+	if info, ok := modelled[from.GetKind()]; ok && info.namespaced {
+		from.SetNamespace(cmp.Or(from.GetNamespace(), metav1.NamespaceDefault))
+	} else if ok {
+		from.SetNamespace("")
+	}
+	from.SetResourceVersion("")
+	delete(from.Object, "status")
+	old := c.objects[from.GetKind()][nameOf(from)]
+	if old != nil {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(old)
+		if err != nil {
+			return err
+		}
+		if status, ok := fields["status"]; ok {
+			from.Object["status"] = status
+		}
+	}
+	text, err := from.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	object, err := decode(from.GetKind(), text)
+	switch {
+	case err != nil:
+		return err
+	case old == nil:
+		c.Create(object)
+		return nil
+	}
+	return c.replace(old, object)
+}
+
+func decode(kind string, text []byte) (Object, error) {
+	var object Object = &unstructured.Unstructured{}
+	if Models(kind) {
+		object = modelled[kind].sample.DeepCopyObject().(Object)
+	}
+	unknown, err := kjson.UnmarshalStrict(text, object)
+	if err := cmp.Or(err, errors.Join(unknown...)); err != nil {
+		return nil, err
+	}
+	if defaulter, ok := object.(interface{ Default() }); ok {
+		defaulter.Default()
+	}
+	_, refusal := validation.Check(object)
+	return object, cmp.Or(validate(object), refusal)
+}
+
+// validate makes the further checks of the API server that the models rely on.
+func validate(object Object) error {
+	spec, ok := specOf(object)
+	switch {
+	case !ok:
+		return nil
+	case spec.replicas < 0 || spec.replicas > scenario.MaxReplicas:
+		return fmt.Errorf("it asks for %d pods, and the limit is from 0 to %d", spec.replicas, scenario.MaxReplicas)
+	case kindOf(object) == "Job":
+		return nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(spec.selector)
+	if err == nil && !selector.Matches(labels.Set(spec.template.Labels)) {
+		return errors.New("spec.selector does not match the template's labels")
+	}
+	return err
+}
+
+// replace gives an object new content in place.
+func (c *Cluster) replace(old, content Object) error {
+	if p, ok := old.(*corev1.Pod); ok {
+		// All that may change in a pod, and bears on anything here.
+		if !maps.Equal(p.Labels, content.GetLabels()) {
+			return errors.New("the simulator cannot relabel a pod; change its workload's template")
+		}
+		p.Annotations = content.GetAnnotations()
+		c.Changed(p)
+		return nil
+	}
+	content.SetUID(old.GetUID())
+	content.SetCreationTimestamp(old.GetCreationTimestamp())
+	content.SetDeletionTimestamp(old.GetDeletionTimestamp())
+	content.SetFinalizers(old.GetFinalizers())
+	reflect.ValueOf(old).Elem().Set(reflect.ValueOf(content).Elem())
+	c.Changed(old)
+	return nil
+}
+
+// Scale sets workloads' replicas.
+func (c *Cluster) Scale(s *scenario.Scale) error {
+	return c.Patch(&scenario.Patch{Target: s.Target, Merge: fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, *s.Replicas)})
+}
+
+// Patch edits objects.
+func (c *Cluster) Patch(p *scenario.Patch) error {
+	objects, err := c.Find(p.Target)
+	for _, object := range objects {
+		if err := c.patch(object, p); err != nil {
+			return fmt.Errorf("%s %s: %w", kindOf(object), object.GetName(), err)
+		}
+	}
+	return err
+}
+
+func (c *Cluster) patch(object Object, p *scenario.Patch) error {
+	text, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	if text, err = patched(text, p); err != nil {
+		return err
+	}
+	content, err := decode(kindOf(object), text)
+	if err != nil {
+		return err
+	}
+	if nameOf(content) != nameOf(object) || kindOf(content) != kindOf(object) {
+		return errors.New("its name and kind cannot change")
+	}
+	return c.replace(object, content)
+}
+
+func patched(text []byte, p *scenario.Patch) ([]byte, error) {
+	if p.JSON == nil {
+		return jsonpatch.MergePatch(text, p.Merge)
+	}
+	operations, err := jsonpatch.DecodePatch(p.JSON)
+	if err != nil {
+		return nil, err
+	}
+	return operations.Apply(text)
+}
+
+// Find returns a target's objects by name. There is at least one.
+func (c *Cluster) Find(t scenario.Target) ([]Object, error) {
+	kind := c.kindCalled(t.Kind)
+	namespace := cmp.Or(t.Namespace, metav1.NamespaceDefault)
+	if t.Name != "" {
+		if object := cmp.Or(Get[Object](c, kind, namespace, t.Name), Get[Object](c, kind, "", t.Name)); object != nil {
+			return []Object{object}, nil
+		}
+		return nil, fmt.Errorf("%s %q not found", t.Kind, t.Name)
+	}
+	selector, err := labels.Parse(t.Selector)
+	if err != nil {
+		return nil, err
+	}
+	found := slices.DeleteFunc(List[Object](c, kind), func(o Object) bool {
+		return cmp.Or(o.GetNamespace(), namespace) != namespace || !selector.Matches(labels.Set(o.GetLabels()))
+	})
+	if len(found) < max(1, t.Count) {
+		return nil, fmt.Errorf("found %d such objects", len(found))
+	}
+	return found[:cmp.Or(t.Count, len(found))], nil
+}
+
+// kindCalled takes a kind or a resource, with or without its group.
+func (c *Cluster) kindCalled(name string) string {
+	name, _, _ = strings.Cut(strings.ToLower(name), ".")
+	for kind := range c.objects {
+		if plural, singular := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind}); name == plural.Resource || name == singular.Resource {
+			return kind
+		}
+	}
+	return ""
+}

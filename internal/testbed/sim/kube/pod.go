@@ -1,0 +1,239 @@
+package kube
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/scheduler"
+)
+
+// schedulerDelay stands for the time that a change takes to reach the scheduler.
+const schedulerDelay = 20 * time.Millisecond
+
+// A pod is what the control plane knows of a pod beside its object.
+type pod struct {
+	*corev1.Pod
+	workload scenario.Workload
+	// followsNode marks a daemon's pod or a static one.
+	followsNode bool
+	revision    *revision
+	budgets     []*budget
+	ready       bool
+	readySince  time.Time
+	stuck, gone bool
+}
+
+func (p *pod) live() bool { return !p.gone && p.DeletionTimestamp == nil }
+
+func ownGrace(p *corev1.Pod) time.Duration {
+	return time.Duration(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
+}
+
+// admitPod also gives a pod the five minutes that it stays on a failed node.
+func (c *Cluster) admitPod(p *corev1.Pod) {
+	c.admit(p)
+	p.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
+	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+		if tolerationOf(p, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}) == nil {
+			p.Spec.Tolerations = append(p.Spec.Tolerations,
+				corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300))})
+		}
+	}
+}
+
+func (c *Cluster) read(p *corev1.Pod, siblings *metav1.LabelSelector) *scheduler.Needs {
+	return c.scheduler.Read(p, siblings, c.volumesOf(p))
+}
+
+// spawn creates a pod that shares all but its name and status with an admitted one.
+func (c *Cluster) spawn(like *corev1.Pod, needs *scheduler.Needs, r *revision) *pod {
+	object := new(*like)
+	c.store(object)
+	p := c.addPod(object, needs, r)
+	c.Changed(object)
+	return p
+}
+
+func (c *Cluster) addPod(object *corev1.Pod, needs *scheduler.Needs, r *revision) *pod {
+	object.Status = corev1.PodStatus{Phase: corev1.PodPending}
+	workload, owner := snapshot.Workload(object)
+	p := &pod{Pod: object, workload: scenario.Workload{Kind: string(owner), Name: workload}, followsNode: owner == model.OwnerDaemonSet || owner == model.OwnerNode, revision: r}
+	c.pods[object] = p
+	if r != nil {
+		r.pods = append(r.pods, p)
+	}
+	if !p.followsNode {
+		c.shown = append(c.shown, p)
+	}
+	for _, b := range c.budgets {
+		b.cover(p)
+	}
+	if n := c.nodes[object.Spec.NodeName]; n != nil {
+		n.pods = append(n.pods, p)
+	}
+	if len(object.Spec.SchedulingGates) == 0 && (object.Spec.NodeName != "" || c.hasScheduler(object)) {
+		c.scheduler.AddPod(object, needs)
+		c.cycle.In(schedulerDelay)
+	}
+	return p
+}
+
+// hasScheduler reports whether the scheduler that a pod names runs in the cluster.
+func (c *Cluster) hasScheduler(p *corev1.Pod) bool {
+	return snapshot.IsForDefaultScheduler(p) || c.otherSchedulers[p.Spec.SchedulerName]
+}
+
+func (c *Cluster) podChanged(p *pod) {
+	if p.revision != nil {
+		p.revision.sync.In(0)
+	}
+	for _, b := range p.budgets {
+		b.publish.In(0)
+	}
+}
+
+func (c *Cluster) podGone(p *pod) {
+	p.gone = true
+	delete(c.pods, p.Pod)
+	isIt := func(other *pod) bool { return other == p }
+	if n := c.nodes[p.Spec.NodeName]; n != nil {
+		n.pods = slices.DeleteFunc(n.pods, isIt)
+		if p.followsNode {
+			n.tend.In(0)
+		}
+	}
+	if p.revision != nil {
+		p.revision.pods = slices.DeleteFunc(p.revision.pods, isIt)
+	}
+	for _, b := range p.budgets {
+		delete(b.pods, p)
+	}
+	c.scheduler.RemovePod(p.Pod)
+	c.cycle.In(schedulerDelay)
+	c.podChanged(p)
+}
+
+// DeletePod starts a pod's end, which its node completes. An unbound pod goes at once.
+func (c *Cluster) DeletePod(p *corev1.Pod, grace time.Duration) {
+	due := metav1.NewTime(c.Stamp().Add(grace))
+	switch {
+	case c.pods[p] == nil:
+	case c.nodes[p.Spec.NodeName] == nil:
+		c.Remove(p)
+	case p.DeletionTimestamp == nil || due.Before(p.DeletionTimestamp):
+		p.DeletionTimestamp = &due
+		c.scheduler.EndPod(p)
+		c.Changed(p)
+	}
+}
+
+// displace deletes a pod against its workload's will.
+func (c *Cluster) displace(p *pod, cause scenario.DepartureCause) {
+	if p.live() && !p.followsNode {
+		c.departures = append(c.departures, scenario.Departure{UID: string(p.UID), Workload: p.workload, Cause: cause})
+	}
+	c.DeletePod(p.Pod, ownGrace(p.Pod))
+}
+
+// Nominate sets a pending pod's nominated node, or with no name erases it.
+func (c *Cluster) Nominate(p *corev1.Pod, nodeName string) {
+	if p.Spec.NodeName == "" {
+		p.Status.NominatedNodeName = nodeName
+		c.scheduler.Nominate(p, nodeName)
+		if nodeName == "" { // the room that it held is free again
+			c.scheduler.Requeue()
+			c.cycle.In(schedulerDelay)
+		}
+		c.Changed(p)
+	}
+}
+
+// Tolerate adds a toleration to a pod.
+func (c *Cluster) Tolerate(p *corev1.Pod, toleration corev1.Toleration) {
+	p.Spec.Tolerations = append(slices.Clip(p.Spec.Tolerations), toleration)
+	c.scheduler.UpdateTolerations(p)
+	c.cycle.In(schedulerDelay)
+	c.Changed(p)
+}
+
+func (c *Cluster) schedule() {
+	attempts, again := c.scheduler.Cycle()
+	for _, attempt := range attempts {
+		p := c.pods[attempt.Pod]
+		if attempt.Node != "" {
+			c.bind(p, c.nodes[attempt.Node])
+			continue
+		}
+		if c.setCondition(p.Pod, corev1.PodScheduled, false, corev1.PodReasonUnschedulable) || p.Status.NominatedNodeName != attempt.Nominated {
+			p.Status.NominatedNodeName = attempt.Nominated
+			c.Changed(p.Pod)
+		}
+		for _, victim := range attempt.Victims {
+			c.displace(c.pods[victim], scenario.Lost)
+		}
+	}
+	if again {
+		c.cycle.In(0)
+	}
+}
+
+func (c *Cluster) bind(p *pod, n *node) {
+	p.Spec.NodeName, n.pods = n.Name, append(n.pods, p)
+	c.setCondition(p.Pod, corev1.PodScheduled, true, "")
+	c.Changed(p.Pod)
+}
+
+// Report records what a kubelet says of one of its pods: that it runs, or
+// that its sandbox cannot be made.
+func (c *Cluster) Report(object *corev1.Pod, running bool) {
+	p := c.pods[object]
+	if p.Status.StartTime == nil {
+		p.Status.StartTime = new(c.Stamp())
+	}
+	if running {
+		p.Status.Phase, p.readySince = corev1.PodRunning, c.clock.Now()
+	}
+	c.setCondition(object, corev1.PodReadyToStartContainers, running, "")
+	c.setReady(p, running)
+}
+
+func (c *Cluster) setReady(p *pod, ready bool) {
+	p.ready = ready
+	c.setCondition(p.Pod, corev1.PodReady, ready, "")
+	c.Changed(p.Pod)
+}
+
+// IsReady reports whether a pod's Ready condition is true.
+func (c *Cluster) IsReady(p *corev1.Pod) bool { return c.pods[p].ready }
+
+// SetStuck says whether a pod lacks an address that its node is not about to get.
+func (c *Cluster) SetStuck(object *corev1.Pod, stuck bool) {
+	if p := c.pods[object]; p.stuck != stuck {
+		p.stuck = stuck
+		c.edits++
+	}
+}
+
+// setCondition reports whether the condition changed.
+func (c *Cluster) setCondition(p *corev1.Pod, kind corev1.PodConditionType, holds bool, reason string) bool {
+	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, Reason: reason, LastTransitionTime: c.Stamp()}
+	if holds {
+		condition.Status = corev1.ConditionTrue
+	}
+	switch i := slices.IndexFunc(p.Status.Conditions, func(have corev1.PodCondition) bool { return have.Type == kind }); {
+	case i < 0:
+		p.Status.Conditions = append(p.Status.Conditions, condition)
+	case p.Status.Conditions[i].Status != condition.Status:
+		p.Status.Conditions[i] = condition
+	default:
+		return false
+	}
+	return true
+}

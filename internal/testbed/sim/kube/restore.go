@@ -1,0 +1,135 @@
+package kube
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// Restore adds an object of a saved cluster, other than a pod, with its age and status.
+func (c *Cluster) Restore(object Object) {
+	c.storeAged(object)
+	c.Changed(object)
+}
+
+func (c *Cluster) storeAged(object Object) {
+	created := object.GetCreationTimestamp()
+	object.SetResourceVersion("")
+	if c.store(object); !created.IsZero() {
+		object.SetCreationTimestamp(created)
+	}
+}
+
+// RestorePods adds the pods of a saved cluster, on their nodes if those exist.
+// A saved cluster has no workloads, so each is made up from its newest pod.
+// DaemonSets make their own pods afresh.
+func (c *Cluster) RestorePods(pods []*corev1.Pod) {
+	for _, p := range pods {
+		if p.Spec.NodeName != "" || slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
+			c.otherSchedulers[p.Spec.SchedulerName] = true
+		}
+	}
+	owned := map[string][]*corev1.Pod{}
+	for _, p := range pods {
+		switch workload, owner := snapshot.Workload(p); {
+		case owner == model.OwnerDaemonSet, p.DeletionTimestamp != nil, p.Status.Phase == corev1.PodSucceeded, p.Status.Phase == corev1.PodFailed:
+		case snapshot.IsForFargate(p):
+		case owner != model.OwnerNone && owner != model.OwnerNode:
+			owned[string(owner)+" "+workload] = append(owned[string(owner)+" "+workload], p)
+		case p.Spec.NodeName == "" || c.nodes[p.Spec.NodeName] != nil:
+			c.restorePod(p, nil)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(owned)) {
+		object := workloadOf(owned[key])
+		c.Create(object)
+		for _, p := range owned[key] {
+			c.restorePod(p, c.workloads[object].revisions[0])
+		}
+	}
+}
+
+func (c *Cluster) restorePod(p *corev1.Pod, r *revision) {
+	var siblings *metav1.LabelSelector
+	if r != nil {
+		p.OwnerReferences, siblings = r.pod.OwnerReferences, r.siblings()
+		switch kindOf(r.object) {
+		case "Deployment":
+			metav1.SetMetaDataLabel(&p.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, r.hash)
+		case "StatefulSet":
+			metav1.SetMetaDataLabel(&p.ObjectMeta, appsv1.PodIndexLabel, strconv.Itoa(ordinalOf(p)))
+		}
+	}
+	if c.nodes[p.Spec.NodeName] == nil {
+		p.Spec.NodeName = ""
+	}
+	started := p.Status.StartTime
+	c.storeAged(p)
+	c.addPod(p, c.read(p, siblings), r)
+	p.Status.StartTime = started
+	c.Changed(p)
+}
+
+func ordinalOf(p *corev1.Pod) int {
+	ordinal, _ := strconv.Atoi(p.Name[strings.LastIndex(p.Name, "-")+1:]) // Another name counts as the first.
+	return ordinal
+}
+
+// ownLabels are those that a workload's controller adds to its template's.
+var ownLabels = []string{
+	appsv1.DefaultDeploymentUniqueLabelKey, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation,
+}
+
+// workloadOf returns a workload that would have made the pods. A ReplicaSet
+// stands in for a controller of a kind that is not modelled.
+func workloadOf(pods []*corev1.Pod) Object {
+	newest := slices.MaxFunc(pods, func(a, b *corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	}).DeepCopy()
+	workload, owner := snapshot.Workload(newest)
+	meta := metav1.ObjectMeta{Namespace: newest.Namespace, Name: strings.TrimPrefix(workload, newest.Namespace+"/")}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: newest.Labels, Annotations: newest.Annotations}, Spec: newest.Spec}
+	template.Spec.NodeName = ""
+	maps.DeleteFunc(template.Labels, func(key, _ string) bool { return slices.Contains(ownLabels, key) })
+	selector, replicas := &metav1.LabelSelector{MatchLabels: template.Labels}, new(int32(len(pods))) //nolint:gosec // It is a count of pods.
+	kind := func(name string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "apps/v1", Kind: name} }
+
+	switch owner {
+	case model.OwnerDeployment:
+		return &appsv1.Deployment{TypeMeta: kind("Deployment"), ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}}
+	case model.OwnerJob:
+		return &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta, Spec: batchv1.JobSpec{Parallelism: replicas, Template: template}}
+	case model.OwnerStatefulSet:
+		claims := takeOwnClaims(&template.Spec, newest.Name)
+		return &appsv1.StatefulSet{TypeMeta: kind("StatefulSet"), ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
+			Replicas: replicas, Selector: selector, Template: template, VolumeClaimTemplates: claims, PodManagementPolicy: appsv1.ParallelPodManagement,
+		}}
+	default:
+		return &appsv1.ReplicaSet{TypeMeta: kind("ReplicaSet"), ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Replicas: replicas, Selector: selector, Template: template}}
+	}
+}
+
+// takeOwnClaims turns the volumes that are named after a StatefulSet's pod back into claim templates.
+func takeOwnClaims(spec *corev1.PodSpec, podName string) (templates []corev1.PersistentVolumeClaim) {
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
+		if v.PersistentVolumeClaim == nil {
+			return false
+		}
+		name, own := strings.CutSuffix(v.PersistentVolumeClaim.ClaimName, "-"+podName)
+		if own {
+			templates = append(templates, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		}
+		return own
+	})
+	return templates
+}

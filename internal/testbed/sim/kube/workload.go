@@ -1,0 +1,218 @@
+package kube
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+	"slices"
+	"strconv"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/scheduler"
+)
+
+// A workload is a Deployment, ReplicaSet, StatefulSet or Job.
+type workload struct {
+	object Object
+	name   string
+	spec
+	// revisions ends with the current one.
+	revisions []*revision
+	sync      *eventqueue.Alarm
+}
+
+// spec is what all kinds of workload state.
+type spec struct {
+	replicas int
+	selector *metav1.LabelSelector
+	template *corev1.PodTemplateSpec
+}
+
+// A revision is the pods of one template.
+type revision struct {
+	*workload
+	hash string
+	pod  *corev1.Pod
+	size int
+	pods []*pod
+	// like and needs are those of a new pod, under the cluster's rules of that number.
+	like  *corev1.Pod
+	needs *scheduler.Needs
+	rules int
+}
+
+func specOf(object Object) (spec, bool) {
+	count := func(n *int32) int { return int(ptr.Deref(n, 1)) }
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		return spec{count(o.Spec.Replicas), o.Spec.Selector, &o.Spec.Template}, true
+	case *appsv1.ReplicaSet:
+		return spec{count(o.Spec.Replicas), o.Spec.Selector, &o.Spec.Template}, true
+	case *appsv1.StatefulSet:
+		return spec{count(o.Spec.Replicas), o.Spec.Selector, &o.Spec.Template}, true
+	case *batchv1.Job:
+		if ptr.Deref(o.Spec.Suspend, false) {
+			return spec{template: &o.Spec.Template}, true
+		}
+		return spec{replicas: min(count(o.Spec.Parallelism), count(cmp.Or(o.Spec.Completions, o.Spec.Parallelism))), template: &o.Spec.Template}, true
+	}
+	return spec{}, false
+}
+
+func hashOf(template *corev1.PodTemplateSpec) string {
+	text, _ := json.Marshal(template) // It was decoded from JSON.
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(text))
+}
+
+func (c *Cluster) workloadChanged(object Object) {
+	w := c.workloads[object]
+	if w == nil {
+		w = &workload{object: object, name: nameOf(object).String()}
+		w.sync = c.clock.NewAlarm(func() { c.syncWorkload(w) })
+		c.workloads[object] = w
+	}
+	w.spec, _ = specOf(object)
+	hash := hashOf(w.template)
+	var current *revision
+	if i := slices.IndexFunc(w.revisions, func(r *revision) bool { return r.hash == hash }); i >= 0 {
+		current = w.revisions[i]
+		w.revisions = slices.Delete(w.revisions, i, i+1)
+	} else {
+		current = w.newRevision(hash)
+	}
+	w.revisions = append(w.revisions, current)
+	w.sync.In(0)
+	for _, b := range c.budgets {
+		if b.Namespace == object.GetNamespace() {
+			b.publish.In(0)
+		}
+	}
+}
+
+func (w *workload) newRevision(hash string) *revision {
+	template := w.template.DeepCopy()
+	p := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	owner := metav1.NewControllerRef(w.object, w.object.GetObjectKind().GroupVersionKind())
+	if owner.Kind == "Deployment" {
+		owner.Kind, owner.Name = "ReplicaSet", owner.Name+"-"+hash
+		metav1.SetMetaDataLabel(&p.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, hash)
+	}
+	p.Name, p.GenerateName, p.Namespace, p.OwnerReferences = "", owner.Name+"-", w.object.GetNamespace(), []metav1.OwnerReference{*owner}
+	return &revision{workload: w, hash: hash, pod: p}
+}
+
+func (c *Cluster) workloadGone(object Object) {
+	w := c.workloads[object]
+	delete(c.workloads, object)
+	for _, r := range w.revisions {
+		r.size = 0
+		c.resize(r)
+	}
+}
+
+func (c *Cluster) syncWorkload(w *workload) {
+	if c.workloads[w.object] != w {
+		return
+	}
+	current := w.revisions[len(w.revisions)-1]
+	w.revisions = slices.DeleteFunc(w.revisions, func(r *revision) bool { return r != current && r.size+len(r.pods) == 0 })
+	old := w.revisions[:len(w.revisions)-1]
+	switch o := w.object.(type) {
+	case *appsv1.StatefulSet:
+		c.syncStatefulSet(w, o)
+		return
+	case *appsv1.Deployment:
+		roll(current, old, o.Spec.Strategy)
+	default:
+		// Only a Deployment replaces pods when its template changes.
+		current.size = w.replicas
+		for _, r := range old {
+			r.size = min(current.size, r.count((*pod).live))
+			current.size -= r.size
+		}
+	}
+	for _, r := range w.revisions {
+		c.resize(r)
+	}
+}
+
+func (r *revision) count(counts func(*pod) bool) int {
+	n := 0
+	for _, p := range r.pods {
+		if counts(p) {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *pod) healthy() bool { return p.ready && p.live() }
+
+// resize does a ReplicaSet's work.
+func (c *Cluster) resize(r *revision) {
+	have := r.count((*pod).live)
+	if have > r.size {
+		for _, p := range c.firstToGo(r)[:have-r.size] {
+			c.Delete(p.Pod)
+		}
+	}
+	for ; have < r.size; have++ {
+		if r.like == nil || r.rules != c.rules {
+			r.like, r.rules = r.pod.DeepCopy(), c.rules
+			c.admitPod(r.like)
+			r.needs = c.read(r.like, r.siblings())
+		}
+		c.spawn(r.like, r.needs, r)
+	}
+}
+
+// siblings selects the pods that the scheduler spreads by default.
+func (r *revision) siblings() *metav1.LabelSelector {
+	if kindOf(r.object) == "Deployment" {
+		return metav1.AddLabelToSelector(r.selector.DeepCopy(), appsv1.DefaultDeploymentUniqueLabelKey, r.hash)
+	}
+	return r.selector
+}
+
+// firstToGo sorts live pods as a ReplicaSet does when it scales down. It counts
+// the pods on each node only once, so it empties a crowded node rather than
+// evening them out.
+func (c *Cluster) firstToGo(r *revision) []*pod {
+	crowd := map[string]int{}
+	for _, related := range r.revisions {
+		for _, p := range related.pods {
+			if p.live() {
+				crowd[p.Spec.NodeName]++
+			}
+		}
+	}
+	progress := func(p *pod) int {
+		return slices.Index([]bool{p.Spec.NodeName == "", p.Status.Phase == corev1.PodPending, !p.ready, true}, true)
+	}
+	cost := func(p *pod) int {
+		n, _ := strconv.Atoi(p.Annotations[corev1.PodDeletionCost]) // A bad value counts as none.
+		return n
+	}
+	// Ages are compared by their logarithm.
+	age := func(p *pod) int {
+		since := p.CreationTimestamp.Time
+		if p.ready {
+			since = p.readySince.Truncate(time.Second)
+		}
+		return bits.Len64(uint64(c.clock.Since(since))) //nolint:gosec // It is not negative.
+	}
+	pods := slices.DeleteFunc(slices.Clone(r.pods), func(p *pod) bool { return !p.live() })
+	slices.SortFunc(pods, func(a, b *pod) int {
+		return cmp.Or(progress(a)-progress(b), cost(a)-cost(b), crowd[b.Spec.NodeName]-crowd[a.Spec.NodeName], age(a)-age(b), cmp.Compare(a.UID, b.UID))
+	})
+	return pods
+}

@@ -1,0 +1,50 @@
+// Package sim runs scenarios in virtual time, with nothing but this process.
+//
+// The planner under test is the real one, and it sees the cluster through the
+// real snapshot store. All around it is a model: the control plane (package
+// kube), the machines (package machines), AWS (package ec2) and the controllers
+// that apply a plan (package autoscaler). None of them borrows a forecast from
+// the planner. The same scenario and seed give the same result.
+package sim
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+)
+
+// DefaultStart is midnight on a Monday, in UTC.
+var DefaultStart = time.Date(2026, time.January, 5, 0, 0, 0, 0, time.UTC)
+
+// Options adjust a run. The zero value is ready to use.
+type Options struct {
+	// Start is the time on the clock at first, which budgets' schedules go by.
+	// It defaults to [DefaultStart].
+	Start time.Time
+	// From, if set, is a saved cluster to start from. It gives the time, the
+	// subnets and the prices, and the scenario's manifests are applied on top.
+	From *capture.Capture
+	// Decide replaces [planner.Decide]. A wrapper round that sees every snapshot and plan.
+	Decide  func(*model.Snapshot, model.Scope) model.Plan
+	Watcher scenario.Watcher
+	// Warn is told, once, of each thing that the run cannot honour.
+	Warn func(string)
+}
+
+// Run runs a scenario. A missed expectation is a verdict in the result, not an error.
+func Run(ctx context.Context, s *scenario.Scenario, opts Options) (*scenario.Result, error) {
+	opts.Start = cmp.Or(opts.Start, DefaultStart)
+	if opts.Decide == nil {
+		opts.Decide = planner.Decide
+	}
+	w, err := newWorld(s, opts)
+	if err != nil {
+		return nil, err
+	}
+	return scenario.Run(ctx, s, w, opts.Watcher)
+}

@@ -1,0 +1,169 @@
+package sim_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
+)
+
+func load(t testing.TB, nameOrPath string) *scenario.Scenario {
+	t.Helper()
+	s, err := examples.Load(nameOrPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// loadText loads a scenario in which $HERE stands for this folder.
+func loadText(t testing.TB, text string) *scenario.Scenario {
+	t.Helper()
+	here, _ := os.Getwd()
+	file := filepath.Join(t.TempDir(), "scenario.yaml")
+	if err := os.WriteFile(file, []byte(strings.ReplaceAll(text, "$HERE", here)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return load(t, file)
+}
+
+// meet runs a scenario, which must meet its expectations.
+func meet(t testing.TB, s *scenario.Scenario, opts sim.Options) *scenario.Result {
+	t.Helper()
+	result, err := sim.Run(t.Context(), s, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, v := range result.Missed() {
+		t.Errorf("%s: want %s, got %s", v.Field, v.Want, v.Got)
+	}
+	return result
+}
+
+func TestScenarios(t *testing.T) {
+	files, _ := filepath.Glob("testdata/scenarios/*.yaml")
+	if len(files) == 0 {
+		t.Fatal("there are no scenarios")
+	}
+	for _, name := range append(files, "demo", "subnet-exhaustion", "zone-balance", "quiet-night", "small-node", "ec2-outage") {
+		s := load(t, name)
+		t.Run(s.Name, func(t *testing.T) { meet(t, s, sim.Options{}) })
+	}
+}
+
+func TestSameSeedGivesSameResult(t *testing.T) {
+	s := load(t, "quiet-night")
+	s.Expect = nil
+	first := meet(t, s, sim.Options{})
+	if diff := cmp.Diff(first, meet(t, s, sim.Options{})); diff != "" {
+		t.Errorf("two runs differ (-first +second):\n%s", diff)
+	}
+	s.Seed++
+	if other, _ := sim.Run(t.Context(), s, sim.Options{}); cmp.Equal(first.Lifetimes, other.Lifetimes) {
+		t.Error("another seed gave the same instances")
+	}
+}
+
+const oneTeam = "version: 1\nmanifests: [$HERE/../../../examples/workloads/cluster.yaml]\n"
+
+// A world that took the planner's word for a node's size would run these pods.
+func TestWorldDoesNotBelieveThePlan(t *testing.T) {
+	s := loadText(t, oneTeam+"timeline:\n"+team(0, 10, 2000)+"  - wait: {for: 1m}\nexpect: {nodes: 1, running: 0, pending: 10}")
+	bought := false
+	meet(t, s, sim.Options{Decide: func(snapshot *model.Snapshot, scope model.Scope) model.Plan {
+		if bought || scope != model.Provision || len(snapshot.Pending) == 0 {
+			return model.Plan{}
+		}
+		plan := planner.Decide(snapshot, scope)
+		if bought = snapshot.Now.Sub(snapshot.Pending[0].Created).Seconds() >= 1; bought {
+			small := snapshot.Pools[0].Class.Type("m5.large")
+			launch := plan.Launches[0]
+			launch.Choices, launch.Requests, launch.Gated = []model.Choice{{Type: small, Offering: small.Offerings[0]}}, nil, false
+			plan.Launches = []model.Launch{launch}
+		}
+		return plan
+	}})
+}
+
+func TestWhatHasNoEffectIsSaidOnce(t *testing.T) {
+	s := loadText(t, oneTeam+`controller: {serviceAccount: a/b}
+timeline:
+  - apply: [{apiVersion: batch/v1, kind: CronJob, metadata: {name: a}}, {apiVersion: batch/v1, kind: CronJob, metadata: {name: b}}]
+  - apply: [{apiVersion: v1, kind: Service, metadata: {name: a}}]`)
+	var warnings []string
+	meet(t, s, sim.Options{Warn: func(text string) { warnings = append(warnings, text) }})
+	if len(warnings) != 2 || !strings.Contains(warnings[0], "serviceAccount") || !strings.Contains(warnings[1], "CronJob") {
+		t.Errorf("got %q", warnings)
+	}
+}
+
+func TestBadInputAndCancellationEndTheRun(t *testing.T) {
+	for text, want := range map[string]string{
+		"controller: {env: {BATCH_IDLE_DURATION: soon}}": "BATCH_IDLE_DURATION",
+		"controller: {args: [--no-such-flag]}":           "--no-such-flag",
+		"timeline: [scale: {name: db, replicas: 1}]":     `timeline[0] (scale Deployment db to 1): Deployment "db" not found`,
+		"timeline: [interrupt: {}]":                      "only 0 such spot instances",
+	} {
+		if _, err := sim.Run(t.Context(), loadText(t, oneTeam+text), sim.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %q", text, err, want)
+		}
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := sim.Run(ctx, loadText(t, oneTeam+"timeline: [wait: {for: 100000h}]"), sim.Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled run gave %v", err)
+	}
+}
+
+// team returns the step that creates a Deployment, with 2Gi for each CPU.
+func team(i, replicas, milliCPU int) string {
+	return fmt.Sprintf(`  - apply: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: team-%[1]d}, spec: {replicas: %[2]d, selector: {matchLabels: {team: t%[1]d}},
+      template: {metadata: {labels: {team: t%[1]d}}, spec: {containers: [{name: app, resources: {requests: {cpu: %[3]dm, memory: %[4]dMi}}}]}}}}]
+`, i, replicas, milliCPU, milliCPU*2)
+}
+
+var podSizes = []int{250, 500, 1000, 1500}
+
+// BenchmarkDay runs a day of a cluster of about 100 nodes and 2,000 pods, in
+// which one of 200 Deployments is scaled at each interval.
+func BenchmarkDay(b *testing.B) {
+	for _, interval := range []time.Duration{30 * time.Minute, 10 * time.Minute, 2 * time.Minute} {
+		b.Run(fmt.Sprint("every=", interval), func(b *testing.B) { runDay(b, interval) })
+	}
+}
+
+func runDay(b *testing.B, interval time.Duration) {
+	b.Helper()
+	const teams = 200
+	random := rand.New(rand.NewPCG(1, 1))
+	var text strings.Builder
+	text.WriteString(oneTeam + "pools: {maxVCPUs: 16}\nnodes: {bootTime: 45s, cniTimeFactor: 1}\ntimeline:\n")
+	for i := range teams {
+		text.WriteString(team(i, 10, podSizes[i%len(podSizes)]))
+	}
+	text.WriteString("  - wait: {until: running}\n  - measure: true\n")
+	for range 24 * time.Hour / interval {
+		fmt.Fprintf(&text, "  - {after: %v, scale: {name: team-%d, replicas: %d}}\n", interval, random.IntN(teams), 5+random.IntN(11))
+	}
+	text.WriteString("expect: {within: 10m, pending: 0, instances: {min: 100}}")
+	s := loadText(b, text.String())
+	for b.Loop() {
+		result := meet(b, s, sim.Options{})
+		b.ReportMetric(float64(result.Instances), "nodes")
+		b.ReportMetric(float64(result.Launches), "launches")
+		b.ReportMetric(float64(result.Evictions), "evictions")
+	}
+}

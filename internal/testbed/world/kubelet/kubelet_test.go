@@ -1,0 +1,111 @@
+package kubelet_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/kubelet"
+)
+
+const (
+	header  = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n"
+	cluster = header + "  cluster: {name: demo, apiServerEndpoint: 'https://api', certificateAuthority: Q0E=, cidr: 10.100.0.0/16}\n"
+
+	bootstrap    = "#!/bin/bash\n/etc/eks/bootstrap.sh 'demo' --apiserver-endpoint 'https://api' --b64-cluster-ca Q0E= \\\n"
+	bottlerocket = "[settings.kubernetes]\ncluster-name = 'demo'\napi-server = 'https://api'\ncluster-certificate = 'Q0E='\n"
+)
+
+func multipart(configs ...string) string {
+	text := "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"//\"\n\n"
+	for _, config := range configs {
+		text += "--//\nContent-Type: application/node.eks.aws\n\n" + config + "\n"
+	}
+	return text + "--//--\n"
+}
+
+func boot(family, instanceType, userData string) (kubelet.Node, error) {
+	machine, _ := catalog.Builtin().Type(instanceType)
+	return kubelet.Boot(ec2.Instance{
+		ID: "i-1", Name: "ip-10-0-0-4.ec2.internal", Zone: "us-east-1a", Type: machine,
+		Image: ec2.Image{Family: family}, Template: ec2.LaunchData{UserData: userData},
+	}, kubelet.Cluster{Name: "demo", Endpoint: "https://api"})
+}
+
+// describe gives what is left of CPU and pods, and what is kept back of memory.
+func describe(n kubelet.Node) string {
+	kept := (n.Capacity.Memory().Value() - n.Allocatable.Memory().Value()) >> 20
+	text := fmt.Sprintf("%s cpu, %s pods, %dMi kept", n.Allocatable.Cpu(), n.Allocatable.Pods(), kept)
+	if team := n.Labels["team"]; team != "" {
+		text += ", team " + team
+	}
+	for _, taint := range n.Taints {
+		text += ", " + taint.ToString()
+	}
+	return text
+}
+
+func TestNodeFollowsFromUserData(t *testing.T) {
+	for name, c := range map[string]struct{ family, userData, want string }{
+		"defaults": {ec2.AL2023, cluster, "1930m cpu, 29 pods, 674Mi kept"},
+		"nodeadm reserves for its own pod count": {
+			ec2.AL2023, multipart(cluster + "  kubelet: {config: {maxPods: 110}}"), "1930m cpu, 110 pods, 674Mi kept",
+		},
+		"an expression changes both": {
+			ec2.AL2023, cluster + "  kubelet: {maxPodsExpression: '(default_enis - 1) * (ips_per_eni - 1) + 2'}", "1930m cpu, 20 pods, 575Mi kept",
+		},
+		"maps merge, later parts win and flags add up": {
+			ec2.AL2023, multipart(
+				header+"  kubelet: {config: {maxPods: 5, systemReserved: {memory: 500Mi}, kubeReserved: {cpu: 500m}}, flags: [--node-labels=team=a]}",
+				cluster+"  kubelet: {config: {maxPods: 12, kubeReserved: {memory: 1Gi}, registerWithTaints: [{key: k, effect: NoExecute}]}, flags: [--node-labels=x=y]}"),
+			"1500m cpu, 12 pods, 1624Mi kept, team a, k:NoExecute",
+		},
+		"bootstrap script": {
+			ec2.AL2, bootstrap + `--use-max-pods false --kubelet-extra-args '--node-labels="team=b" --register-with-taints="k=v:NoSchedule" --pods-per-core=4'`,
+			"1930m cpu, 8 pods, 674Mi kept, team b, k=v:NoSchedule",
+		},
+		"Bottlerocket reserves for the pod limit": {
+			ec2.Bottlerocket, bottlerocket + "max-pods = 110\n[settings.kubernetes.node-taints]\nk = ['v:NoSchedule']\n",
+			"1930m cpu, 110 pods, 1565Mi kept, k=v:NoSchedule",
+		},
+		"PowerShell": {
+			ec2.Windows, "<powershell>\n$f = 'Start-EKSBootstrap.ps1'\n& $f -EKSClusterName 'demo' -APIServerEndpoint 'https://api' -KubeletExtraArgs '--node-labels=\"team=c\"'\n</powershell>",
+			"2 cpu, 110 pods, 500Mi kept, team c",
+		},
+	} {
+		node, err := boot(c.family, "m5.large", c.userData)
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		} else if got := describe(node); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+// Users report about 558Mi on this type.
+func TestSmallestNodeLosesNearlyHalfItsMemory(t *testing.T) {
+	node, err := boot(ec2.AL2023, "t4g.micro", cluster)
+	if mib := node.Allocatable.Memory().Value() >> 20; err != nil || mib < 548 || mib > 568 || node.MaxPods != 4 {
+		t.Errorf("got %dMi and %d pods (%v), want about 558Mi and 4", mib, node.MaxPods, err)
+	}
+}
+
+func TestBadUserDataNeverJoins(t *testing.T) {
+	for _, c := range []struct{ family, userData, want string }{
+		{ec2.AL2023, "", "not a NodeConfig"},
+		{ec2.AL2023, multipart(), "no NodeConfig"},
+		{ec2.AL2023, strings.Replace(cluster, "demo", "other", 1), `names cluster "other"`},
+		{ec2.AL2023, strings.Replace(cluster, "Q0E=", "'-----BEGIN'", 1), "not base64"},
+		{ec2.AL2023, cluster + "  kubelet: {flags: [--node-labels=node-role.kubernetes.io/worker=]}", "may not give itself"},
+		{ec2.AL2023, cluster + "  kubelet: {config: {systemReserved: {memory: 9Gi}}}", "more memory is reserved"},
+		{ec2.AL2, strings.Replace(bootstrap, "endpoint '", "endpoint='", 1), "names endpoint"},
+		{ec2.AL2, bootstrap + "--kubelet-extra-args '--register-with-taints=k:Never'", "not valid"},
+		{ec2.Bottlerocket, cluster, "Bottlerocket user data"},
+	} {
+		if _, err := boot(c.family, "m5.large", c.userData); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s with %q: got %v, want an error with %q", c.family, c.userData, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package kubelet
+
+import (
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ipamd"
+)
+
+const (
+	ebsDriver    = "ebs.csi.aws.com"
+	ebsZoneLabel = "topology.ebs.csi.aws.com/zone"
+)
+
+// Object returns the Node as it is first created: not Ready, and without devices.
+func (n Node) Object(instance ec2.Instance, now time.Time) *corev1.Node {
+	labels := maps.Clone(n.Labels)
+	labels[ebsZoneLabel] = instance.Zone
+	node := &corev1.Node{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: labels},
+		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID, Taints: n.Taints},
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{
+				condition(corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory", now),
+				condition(corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure", now),
+				condition(corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID", now),
+				{Type: corev1.NodeReady},
+			},
+			Addresses: []corev1.NodeAddress{
+				{Type: corev1.NodeInternalIP, Address: instance.Address.String()},
+				{Type: corev1.NodeInternalDNS, Address: instance.Name},
+			},
+			NodeInfo: corev1.NodeSystemInfo{Architecture: labels[corev1.LabelArchStable], OperatingSystem: labels[corev1.LabelOSStable]},
+		},
+	}
+	n.SetStatus(node, Status{Ready: corev1.ConditionFalse}, now)
+	return node
+}
+
+func condition(kind corev1.NodeConditionType, status corev1.ConditionStatus, reason string, now time.Time) corev1.NodeCondition {
+	return corev1.NodeCondition{Type: kind, Status: status, Reason: reason, LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now)}
+}
+
+// A Status is what changes in a Node's status as its machine starts and fails.
+type Status struct {
+	Ready corev1.ConditionStatus
+	// Devices reports that the device plugins run. PodENIs counts only then.
+	Devices bool
+	PodENIs int
+}
+
+var readyReasons = map[corev1.ConditionStatus]string{
+	corev1.ConditionTrue: "KubeletReady", corev1.ConditionFalse: "KubeletNotReady", corev1.ConditionUnknown: "NodeStatusUnknown",
+}
+
+// SetStatus brings a Node's readiness and resources up to date, and reports
+// whether either changed.
+func (n Node) SetStatus(node *corev1.Node, s Status, now time.Time) (changed bool) {
+	if allocatable := n.advertised(n.Allocatable, s); len(allocatable) > len(node.Status.Allocatable) {
+		node.Status.Capacity, node.Status.Allocatable, changed = n.advertised(n.Capacity, s), allocatable, true
+	}
+	for i, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady && c.Status != s.Ready {
+			node.Status.Conditions[i], changed = condition(corev1.NodeReady, s.Ready, readyReasons[s.Ready], now), true
+		}
+	}
+	return changed
+}
+
+func (n Node) advertised(all corev1.ResourceList, s Status) corev1.ResourceList {
+	list := maps.Clone(all)
+	if !s.Devices {
+		for name := range n.Devices {
+			delete(list, name)
+		}
+	} else if s.PodENIs > 0 {
+		list[ipamd.PodENIResource] = count(s.PodENIs)
+	}
+	return list
+}
+
+func ownedBy(node *corev1.Node) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID, Controller: new(true)}}
+}
+
+// CSINode returns what the EBS driver registers. Its limit leaves out the root
+// volume, and the further interfaces that share its slots.
+func CSINode(node *corev1.Node, instance ec2.Instance) *storagev1.CSINode {
+	limit := instance.Type.EBS.Attachments - 1
+	if instance.Type.EBS.SharedLimit {
+		limit -= len(instance.Interfaces) - 1
+	}
+	return &storagev1.CSINode{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "storage.k8s.io/v1", Kind: "CSINode"},
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, OwnerReferences: ownedBy(node)},
+		Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{
+			Name: ebsDriver, NodeID: instance.ID, TopologyKeys: []string{corev1.LabelTopologyZone, ebsZoneLabel},
+			Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(max(1, limit)))}, //nolint:gosec // No type attaches more than a few hundred.
+		}}},
+	}
+}
+
+// MirrorPod returns the mirror of a static pod on the host's network.
+func MirrorPod(node *corev1.Node, name string, requests corev1.ResourceList) *corev1.Pod {
+	return &corev1.Pod{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: metav1.NamespaceSystem, Name: name + "-" + node.Name, OwnerReferences: ownedBy(node),
+			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: name, "kubernetes.io/config.source": "file"},
+		},
+		Spec: corev1.PodSpec{
+			NodeName: node.Name, HostNetwork: true, PriorityClassName: "system-node-critical",
+			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute}},
+			Containers:  []corev1.Container{{Name: "main", Image: "example.com/" + name, Resources: corev1.ResourceRequirements{Requests: requests}}},
+		},
+	}
+}
