@@ -95,7 +95,7 @@ func (b *bound) step(at time.Duration, step *scenario.Step) {
 
 func (b *bound) decide(s *model.Snapshot, scope model.Scope) model.Plan {
 	if b.stale {
-		b.perHour, b.stale = planner.Floor(s), false
+		b.perHour, b.stale = planner.LowerBound(s), false
 	}
 	return planner.Decide(s, scope)
 }

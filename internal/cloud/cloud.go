@@ -3,7 +3,7 @@
 // Package aws implements it with the SDK. Nothing here imports the SDK, so the
 // controllers cannot come to depend on it.
 //
-// One value, *aws.Provider, is the [Machines], the [Stock], the [Interruptions]
+// One value, *aws.Provider, is the [InstanceProvider], the [InventoryCache], the [Interruptions]
 // and the [Classes]. It is set up like this:
 //
 //	provider, err := aws.New(ctx, aws.Options{ // calls no AWS API
@@ -52,15 +52,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Machines launches, finds and ends the cluster's instances.
-type Machines interface {
+// InstanceProvider launches, finds and ends the cluster's instances.
+type InstanceProvider interface {
 	// Prepare makes the launch templates that an order needs and returns the
 	// exact request to send, in a versioned text form. The caller stores it on
 	// the claim before calling Launch, so that it can be replayed after a crash.
-	// An order that cannot be served as it stands gives a [*Refusal].
-	Prepare(ctx context.Context, order Order) (Request, error)
+	// An order that cannot be served as it stands gives a [*LaunchError].
+	Prepare(ctx context.Context, order LaunchSpec) (Request, error)
 	// Launch sends a prepared request. Sending the same one again returns the
-	// same instance. A definite refusal is a [*Refusal]; after any other error
+	// same instance. A definite refusal is a [*LaunchError]; after any other error
 	// the outcome is unknown and the same request must be sent again. After a
 	// refusal, a further try needs a new Prepare with the next Attempt.
 	Launch(ctx context.Context, request Request) (Launched, error)
@@ -81,8 +81,8 @@ type Machines interface {
 // ErrNotFound reports that EC2 does not know an instance.
 var ErrNotFound = errors.New("instance not found")
 
-// An Order asks for one instance for a claim.
-type Order struct {
+// An LaunchSpec asks for one instance for a claim.
+type LaunchSpec struct {
 	Claim *karpv1.NodeClaim
 	Class *awsv1.EC2NodeClass
 	// Choices lists the offerings that EC2 may pick from, the best first. They
@@ -108,18 +108,18 @@ type Launched struct {
 	Cooldowns []model.Cooldown
 }
 
-// A Refusal is a launch that certainly made no instance.
-type Refusal struct {
+// A LaunchError is a launch that certainly made no instance.
+type LaunchError struct {
 	Code, Message string
 	// Cooldowns covers exactly what the refusal concerns. It is empty if a new
 	// attempt with the same choices may work, as after throttling.
 	Cooldowns []model.Cooldown
 }
 
-func (r *Refusal) Error() string { return r.Code + ": " + r.Message }
+func (r *LaunchError) Error() string { return r.Code + ": " + r.Message }
 
 // ClassError reports whether the class's settings are at fault, and not a shortage.
-func (r *Refusal) ClassError() bool {
+func (r *LaunchError) ClassError() bool {
 	return slices.ContainsFunc(r.Cooldowns, func(c model.Cooldown) bool { return c.ClassError })
 }
 
@@ -143,8 +143,8 @@ type Instance struct {
 	Tags           map[string]string `json:"tags,omitempty"`
 	ClientToken    string            `json:"clientToken,omitempty"`
 	LaunchTime     time.Time         `json:"launchTime,omitzero"`
-	// Holdings has one entry for each of its network interfaces.
-	Holdings []model.Holding `json:"holdings,omitempty"`
+	// Allocations has one entry for each of its network interfaces.
+	Allocations []model.AddressAllocation `json:"holdings,omitempty"`
 	// StateCode and StateMessage say why EC2 stopped or ended the instance.
 	StateCode    string `json:"-"`
 	StateMessage string `json:"-"`

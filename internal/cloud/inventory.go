@@ -9,9 +9,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 )
 
-// Stock serves what is known about the region from memory. None of its methods
+// InventoryCache serves what is known about the region from memory. None of its methods
 // blocks or calls AWS, so all may be used on the path of a decision.
-type Stock interface {
+type InventoryCache interface {
 	// Inventory returns the latest inventory. It is never nil.
 	Inventory() *Inventory
 	// Subscribe returns a new channel that receives after the inventory has
@@ -35,7 +35,7 @@ type Inventory struct {
 	// Instances holds the cluster's instances, sorted by ID, from a listing that
 	// ended before the counts in Subnets were asked for. So those counts include
 	// at least the addresses listed here, apart from EC2's lag. The list may be
-	// old: use [Machines.Instances] to conclude that an instance is gone.
+	// old: use [InstanceProvider.Instances] to conclude that an instance is gone.
 	Instances []Instance
 	// InstancesAt is when that listing was sent, or zero if there was none.
 	InstancesAt time.Time

@@ -13,13 +13,13 @@ import (
 // machines measures one reconciler's calls, and holds back its writes once
 // the lease is in doubt. Methods are labelled with Karpenter's names for them.
 type machines struct {
-	next       cloud.Machines
+	next       cloud.InstanceProvider
 	controller string
 	leading    func() error
 	metrics    *metrics.Metrics
 }
 
-func (m machines) Prepare(ctx context.Context, order cloud.Order) (request cloud.Request, err error) {
+func (m machines) Prepare(ctx context.Context, order cloud.LaunchSpec) (request cloud.Request, err error) {
 	err = m.write("Prepare", func() error { request, err = m.next.Prepare(ctx, order); return err })
 	return request, err
 }
@@ -70,7 +70,7 @@ func (m machines) measure(method string, call func() error) error {
 }
 
 func errorLabel(err error) string {
-	if refusal, ok := errors.AsType[*cloud.Refusal](err); ok && refusal.ClassError() {
+	if refusal, ok := errors.AsType[*cloud.LaunchError](err); ok && refusal.ClassError() {
 		return "NodeClassNotReadyError"
 	} else if ok && len(refusal.Cooldowns) > 0 {
 		return "InsufficientCapacityError"

@@ -44,7 +44,7 @@ type parts struct {
 	kube     kubernetes.Interface
 	provider *aws.Provider
 	cluster  *state.Cluster
-	memory   *memory.Keeper
+	memory   *memory.Store
 	buffers  *capacitybuffer.Keeper
 	metrics  *metrics.Metrics
 	loops    *loop.Supervisor
@@ -82,7 +82,7 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 		)
 	}
 	p.metrics = metrics.New(c.Registry, c.Version)
-	p.memory = memory.NewKeeper(memory.History(p.kube.CoreV1().ConfigMaps(c.Options.Namespace), c.Log), p.cluster.SetMemory, c.Clock, c.Log)
+	p.memory = memory.NewStore(memory.History(p.kube.CoreV1().ConfigMaps(c.Options.Namespace), c.Log), p.cluster.SetMemory, c.Clock, c.Log)
 	if !slices.Contains(unreadable, "nodeoverlays") {
 		if err := (&nodeoverlay.Reconciler{Cluster: p.cluster, Clock: c.Clock}).Setup(mgr); err != nil {
 			return err
@@ -104,7 +104,7 @@ func (p parts) ready(*http.Request) error {
 	return nil
 }
 
-func (p parts) machines(controller string) cloud.Machines {
+func (p parts) machines(controller string) cloud.InstanceProvider {
 	return machines{next: p.provider, controller: controller, leading: p.leading, metrics: p.metrics}
 }
 

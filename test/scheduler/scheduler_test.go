@@ -92,10 +92,10 @@ func (c *cluster) runWave(pods []*corev1.Pod) int {
 	}
 	s := *c.store.Snapshot(plantest.Now)
 	s.Pools, s.Subnets = c.market.Pools, c.market.Subnets
-	placement := scheduling.NewWorld(&s, s.Pending).Place(scheduling.Request{Pods: s.Pending})
+	placement := scheduling.NewScheduler(&s, s.Pending).Place(scheduling.Request{Pods: s.Pending})
 
 	target := map[*model.Pod]string{}
-	for _, seat := range placement.Seats() {
+	for _, seat := range placement.Assignments() {
 		for _, p := range seat.Pods {
 			target[p] = seat.Node.Name
 		}

@@ -75,7 +75,7 @@ func size(ranges ...netip.Prefix) (addresses int) {
 func (b blockCounter) count(ctx context.Context, subnets []catalog.Subnet, instances []cloud.Instance) {
 	used := map[string]bool{}
 	for _, instance := range instances {
-		for _, h := range instance.Holdings {
+		for _, h := range instance.Allocations {
 			used[h.Subnet] = used[h.Subnet] || h.Prefixes > 0
 		}
 	}

@@ -204,7 +204,7 @@ func TestEachKindOfReservationIsBoughtInItsOwnWay(t *testing.T) {
 		want(t, market+" free count", r.Inventory().Classes["default"].Reservations, map[string]int{id: 0})
 
 		_, err := r.try(late)
-		cooldowns := as[*cloud.Refusal](t, err).Cooldowns
+		cooldowns := as[*cloud.LaunchError](t, err).Cooldowns
 		want(t, market+" cool-downs", cooldowns, []model.Cooldown{{Reservation: id, Code: "ReservationCapacityExceeded", Until: r.clock.Now().Add(3 * time.Minute)}})
 	}
 }

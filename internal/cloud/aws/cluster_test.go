@@ -57,13 +57,13 @@ func (c *cluster) buy(launch model.Launch) (*karpv1.NodeClaim, ec2.Instance) {
 	claim := snapshot.NewClaim(c.pools[launch.Pool], launch)
 	claim.Name, claim.UID = fmt.Sprint(claim.GenerateName, c.claims), types.UID(fmt.Sprint("uid-", c.claims))
 	claim.CreationTimestamp = metav1.NewTime(c.clock.Now())
-	order, _ := c.objects.Order(claim, c.clock.Now())
+	order, _ := c.objects.LaunchSpec(claim, c.clock.Now())
 	order.Class = c.classes[claim.Spec.NodeClassRef.Name]
 	launched, err := c.try(order)
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	outcome := c.objects.Outcome(claim, launched.Instance)
+	outcome := c.objects.Forecast(claim, launched.Instance)
 	claim.Labels, claim.Status.ProviderID = outcome.Labels, launched.Instance.ProviderID()
 	claim.Status.Capacity, claim.Status.Allocatable = outcome.Capacity, outcome.Allocatable
 	return claim, must(c.account.Instance(launched.Instance.ID))

@@ -24,7 +24,7 @@ import (
 
 // effects launches an order and describes all that came of it as text: the
 // parameters of both calls, the instance, the Node that it boots as, and the forecast.
-func (r *rig) effects(order cloud.Order) string {
+func (r *rig) effects(order cloud.LaunchSpec) string {
 	r.t.Helper()
 	instance := r.launch(order)
 	facts := maps.Clone(instance.Template.Parameters)
@@ -179,14 +179,14 @@ func leaves(t reflect.Type, path string) []string {
 func TestWhatAClaimAsksForReachesTheInstance(t *testing.T) {
 	r := newRig(t)
 	class := r.class("")
-	for effect, ask := range map[string]func(*cloud.Order){
-		"Placement.Tenancy=dedicated": func(o *cloud.Order) { o.Dedicated = true },
-		"EnclaveOptions.Enabled=true": func(o *cloud.Order) {
+	for effect, ask := range map[string]func(*cloud.LaunchSpec){
+		"Placement.Tenancy=dedicated": func(o *cloud.LaunchSpec) { o.Dedicated = true },
+		"EnclaveOptions.Enabled=true": func(o *cloud.LaunchSpec) {
 			o.Claim.Spec.Resources.Requests = corev1.ResourceList{awsv1.ResourceNIPSlots: resource.MustParse("1")}
 		},
-		"node.pods=12":  func(o *cloud.Order) { o.MaxPods = 12 },
-		"node.pods=737": func(o *cloud.Order) { o.MaxPods = 9000 },
-		"NetworkInterface.4.DeviceIndex=1\nNetworkInterface.4.InterfaceType=efa\nNetworkInterface.4.NetworkCardIndex=3": func(o *cloud.Order) {
+		"node.pods=12":  func(o *cloud.LaunchSpec) { o.MaxPods = 12 },
+		"node.pods=737": func(o *cloud.LaunchSpec) { o.MaxPods = 9000 },
+		"NetworkInterface.4.DeviceIndex=1\nNetworkInterface.4.InterfaceType=efa\nNetworkInterface.4.NetworkCardIndex=3": func(o *cloud.LaunchSpec) {
 			o.Claim.Spec.Resources.Requests = corev1.ResourceList{awsv1.ResourceEFA: resource.MustParse("1")}
 		},
 	} {

@@ -111,7 +111,7 @@ func (p *Provider) instance(in types.Instance) cloud.Instance {
 	slices.Sort(out.SecurityGroups)
 	for _, eni := range in.NetworkInterfaces {
 		own := min(1, len(eni.PrivateIpAddresses))
-		out.Holdings = append(out.Holdings, model.Holding{
+		out.Allocations = append(out.Allocations, model.AddressAllocation{
 			Subnet: value(eni.SubnetId), Interfaces: own, Secondary: len(eni.PrivateIpAddresses) - own, Prefixes: len(eni.Ipv4Prefixes),
 		})
 	}

@@ -210,7 +210,7 @@ func TestSavedStateOfVersion1Opens(t *testing.T) {
 	want(t, "types", got.Catalog.Types, []catalog.InstanceType{expected})
 	want(t, "prices", []float64{got.Catalog.OnDemand["m5.large"], got.Catalog.Spot["m5.large"][zoneA]}, []float64{0.1, 0.04})
 	want(t, "free addresses", got.Subnets[0].Free, 1009)
-	want(t, "holdings", got.Instances[0].Holdings, []model.Holding{{Subnet: "subnet-a", Interfaces: 1, Secondary: 9}})
+	want(t, "holdings", got.Instances[0].Allocations, []model.AddressAllocation{{Subnet: "subnet-a", Interfaces: 1, Secondary: 9}})
 	want(t, "cluster", got.Cluster, cloud.Cluster{
 		Name: clusterName, Endpoint: endpoint, CABundle: "Y2E=", ServiceCIDR: "10.100.0.0/16", DNS: "10.100.0.10", Version: "1.32",
 	})
@@ -239,7 +239,7 @@ func TestSubnetCountsComeWithWhatInstancesHold(t *testing.T) {
 			r.await("a later read", time.Second, func() bool { return r.Inventory().InstancesAt.After(taken) })
 
 			got, actual := r.Inventory(), must(r.account.Subnet(instance.Subnet))
-			want(t, "holdings", got.Instances[0].Holdings, []model.Holding{{Subnet: "subnet-a", Interfaces: 1, Prefixes: 2}})
+			want(t, "holdings", got.Instances[0].Allocations, []model.AddressAllocation{{Subnet: "subnet-a", Interfaces: 1, Prefixes: 2}})
 			want(t, "the count is older than the instances", got.Subnets[0].ReadAt.Before(got.InstancesAt), false)
 			want(t, "stale sources", got.Stale, nil)
 			if granted == nil {

@@ -28,7 +28,7 @@ const (
 )
 
 // Prepare makes the launch templates that an order needs, and returns the request to send.
-func (p *Provider) Prepare(ctx context.Context, order cloud.Order) (cloud.Request, error) {
+func (p *Provider) Prepare(ctx context.Context, order cloud.LaunchSpec) (cloud.Request, error) {
 	r, err := p.prepare(ctx, order)
 	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok {
 		return "", fleet.ClassRefusal(order.Class, unusable, p.clock.Now())
@@ -40,10 +40,10 @@ func (p *Provider) Prepare(ctx context.Context, order cloud.Order) (cloud.Reques
 	return r.Encode()
 }
 
-func (p *Provider) prepare(ctx context.Context, order cloud.Order) (fleet.Request, error) {
+func (p *Provider) prepare(ctx context.Context, order cloud.LaunchSpec) (fleet.Request, error) {
 	r, choices, err := fleet.New(order)
 	if err != nil {
-		return r, &cloud.Refusal{Code: "NoChoices", Message: err.Error()}
+		return r, &cloud.LaunchError{Code: "NoChoices", Message: err.Error()}
 	}
 	r.Tags = p.ownedTags(order.Class)
 	r.Tags[awsv1.TagNodePool] = order.Claim.Labels[karpv1.LabelNodePool]

@@ -105,7 +105,7 @@ func TestARefusalCoolsDownWhatItConcerns(t *testing.T) {
 			order := r.order(r.class("subnetSelectorTerms: [{id: subnet-small}]"), model.OnDemand, "m5.xlarge", "m5.large")
 			c.spoil(r)
 			_, err := r.try(order)
-			got := as[*cloud.Refusal](t, err).Cooldowns
+			got := as[*cloud.LaunchError](t, err).Cooldowns
 			for i := range got {
 				got[i].Until, got[i].ClassVersion, got[i].Message = time.Time{}, "", ""
 			}
@@ -158,7 +158,7 @@ func TestARejectedReplayIsNoRefusalWhileReadsMayLag(t *testing.T) {
 
 			r.clock.Step(time.Minute)
 			launched, err := r.Launch(r.ctx, request)
-			_, refused := errors.AsType[*cloud.Refusal](err)
+			_, refused := errors.AsType[*cloud.LaunchError](err)
 			want(t, "refused", refused, made == 0)
 			want(t, "found", launched.Instance.ID != "", made == 1)
 		})
@@ -167,7 +167,7 @@ func TestARejectedReplayIsNoRefusalWhileReadsMayLag(t *testing.T) {
 
 func wantUnknownOutcome(t *testing.T, err error) {
 	t.Helper()
-	if _, refused := errors.AsType[*cloud.Refusal](err); err == nil || refused {
+	if _, refused := errors.AsType[*cloud.LaunchError](err); err == nil || refused {
 		t.Fatalf("got %v, want an error that is no refusal", err)
 	}
 }
@@ -202,7 +202,7 @@ func TestARefusalAfterThrottlingNeedsNoWait(t *testing.T) {
 	r.account.AddShortage(ec2.Shortage{Type: "m5.large"})
 	r.clock.Step(time.Second)
 	_, err := r.Launch(r.ctx, request)
-	want(t, "code", as[*cloud.Refusal](t, err).Code, ec2.CodeNoCapacity)
+	want(t, "code", as[*cloud.LaunchError](t, err).Code, ec2.CodeNoCapacity)
 }
 
 func TestAFleetOverTheLimitOfRunInstancesCoolsNothing(t *testing.T) {
@@ -210,7 +210,7 @@ func TestAFleetOverTheLimitOfRunInstancesCoolsNothing(t *testing.T) {
 	order := r.order(r.class(""), model.Spot, "m5.large", "c5.large")
 	r.server.TakeLaunchTokens(1000)
 	_, err := r.try(order)
-	refusal := as[*cloud.Refusal](t, err)
+	refusal := as[*cloud.LaunchError](t, err)
 	want(t, "code", refusal.Code, ec2.CodeThrottled)
 	want(t, "cool-downs", refusal.Cooldowns, nil)
 	r.clock.Step(time.Second)
@@ -222,7 +222,7 @@ func TestAPolicyThatDeniesSomeTypesLeavesTheOthers(t *testing.T) {
 	r := newRig(t, func(s *setup) { s.server.Policy.InstanceTypes = []string{"m5.large"} })
 	_, err := r.try(r.order(r.class("subnetSelectorTerms: [{id: subnet-a}]"), model.OnDemand, "c5.large", "t3.small"))
 	var avoided []string
-	for _, c := range as[*cloud.Refusal](t, err).Cooldowns {
+	for _, c := range as[*cloud.LaunchError](t, err).Cooldowns {
 		avoided = append(avoided, c.InstanceType)
 	}
 	want(t, "types avoided", avoided, []string{"c5.large", "t3.small"})
@@ -242,7 +242,7 @@ func TestTemplatesAreSharedRemadeAndSwept(t *testing.T) {
 	check(r.account.DeleteTemplate(ec2.TemplateRef{ID: first.ID}))
 	order := r.order(class, model.OnDemand, "m5.large")
 	_, err := r.try(order)
-	want(t, "cool-downs for a deleted template", as[*cloud.Refusal](t, err).Cooldowns, nil)
+	want(t, "cool-downs for a deleted template", as[*cloud.LaunchError](t, err).Cooldowns, nil)
 	order.Attempt++
 	r.launch(order)
 

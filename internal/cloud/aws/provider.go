@@ -106,10 +106,10 @@ type Provider struct {
 }
 
 var (
-	_ cloud.Machines      = (*Provider)(nil)
-	_ cloud.Stock         = (*Provider)(nil)
-	_ cloud.Classes       = (*Provider)(nil)
-	_ cloud.Interruptions = (*Provider)(nil)
+	_ cloud.InstanceProvider = (*Provider)(nil)
+	_ cloud.InventoryCache   = (*Provider)(nil)
+	_ cloud.Classes          = (*Provider)(nil)
+	_ cloud.Interruptions    = (*Provider)(nil)
 )
 
 // New makes a provider from the SDK's standard configuration. It calls no AWS

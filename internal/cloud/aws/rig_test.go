@@ -215,10 +215,10 @@ func (r *rig) class(fields string) *awsv1.EC2NodeClass {
 }
 
 // order asks for the named types in the given order, each in all of the class's zones.
-func (r *rig) order(class *awsv1.EC2NodeClass, capacityType string, names ...string) cloud.Order {
+func (r *rig) order(class *awsv1.EC2NodeClass, capacityType string, names ...string) cloud.LaunchSpec {
 	r.t.Helper()
 	r.claims++
-	order := cloud.Order{Claim: &karpv1.NodeClaim{}, Class: class, Subnets: map[string]string{}}
+	order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class, Subnets: map[string]string{}}
 	order.Claim.Name, order.Claim.UID = fmt.Sprint("general-", r.claims), types.UID(fmt.Sprint("uid-", r.claims))
 	order.Claim.Labels = map[string]string{karpv1.LabelNodePool: "general", awsv1.LabelNodeClass: class.Name}
 	for _, subnet := range class.Status.Subnets {
@@ -242,7 +242,7 @@ func (r *rig) order(class *awsv1.EC2NodeClass, capacityType string, names ...str
 	return order
 }
 
-func (r *rig) try(order cloud.Order) (cloud.Launched, error) {
+func (r *rig) try(order cloud.LaunchSpec) (cloud.Launched, error) {
 	request, err := r.Prepare(r.ctx, order)
 	if err != nil {
 		return cloud.Launched{}, err
@@ -251,7 +251,7 @@ func (r *rig) try(order cloud.Order) (cloud.Launched, error) {
 }
 
 // launch returns the account's own record of the instance that an order makes.
-func (r *rig) launch(order cloud.Order) ec2.Instance {
+func (r *rig) launch(order cloud.LaunchSpec) ec2.Instance {
 	r.t.Helper()
 	launched, err := r.try(order)
 	if err != nil {

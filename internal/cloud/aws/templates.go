@@ -35,7 +35,7 @@ const (
 type template = *ec2.CreateLaunchTemplateInput
 
 // templatesFor returns the template of each choice.
-func (p *Provider) templatesFor(ctx context.Context, order cloud.Order, choices []model.Choice, tags map[string]string) ([]template, error) {
+func (p *Provider) templatesFor(ctx context.Context, order cloud.LaunchSpec, choices []model.Choice, tags map[string]string) ([]template, error) {
 	cluster, err := p.clusterFor(ctx, order.Class.Family())
 	if err != nil {
 		return nil, err

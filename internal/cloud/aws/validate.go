@@ -26,7 +26,7 @@ func (p *Provider) Validate(ctx context.Context, class *awsv1.EC2NodeClass, pool
 			return &cloud.Unusable{Reason: "TagValidationFailed", Message: fmt.Sprintf("spec.tags may not set %q, which the controller owns", key)}
 		}
 	}
-	return fleet.Validate(p.Inventory(), class, pools, func(order cloud.Order) error {
+	return fleet.Validate(p.Inventory(), class, pools, func(order cloud.LaunchSpec) error {
 		// Starting afresh after throttling might never reach the later trials.
 		err := p.try(ctx, order)
 		for n := 0; throttled(err) && n < throttledRetries; n++ {
@@ -36,7 +36,7 @@ func (p *Provider) Validate(ctx context.Context, class *awsv1.EC2NodeClass, pool
 	})
 }
 
-func (p *Provider) try(ctx context.Context, order cloud.Order) error {
+func (p *Provider) try(ctx context.Context, order cloud.LaunchSpec) error {
 	if p.opts.DisableDryRun {
 		_, err := p.templatesFor(ctx, order, order.Choices, nil)
 		return err

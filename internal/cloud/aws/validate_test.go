@@ -36,7 +36,7 @@ func poolOf(types ...string) []karpv1.NodePool {
 func (r *rig) refused(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, types ...string) ([]model.Cooldown, *cloud.Unusable) {
 	r.t.Helper()
 	_, err := r.try(r.order(class, model.Spot, types...))
-	cooldowns := as[*cloud.Refusal](r.t, err).Cooldowns
+	cooldowns := as[*cloud.LaunchError](r.t, err).Cooldowns
 	why, _ := fleet.Refused(cooldowns, class, pools, r.Inventory(), r.clock.Now())
 	return cooldowns, why
 }
@@ -128,7 +128,7 @@ func TestAClassOfAnotherRegionPassesBeforeTheInstanceTypesAreRead(t *testing.T) 
 	for i := range class.Status.Subnets {
 		class.Status.Subnets[i].Zone = "eu-west-1a"
 	}
-	check(fleet.Validate(&cloud.Inventory{}, class, poolOf("m5.large"), func(cloud.Order) error { return nil }))
+	check(fleet.Validate(&cloud.Inventory{}, class, poolOf("m5.large"), func(cloud.LaunchSpec) error { return nil }))
 }
 
 // refusing has calls of one action answered with a body, in place of the emulator.

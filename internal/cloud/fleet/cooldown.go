@@ -29,18 +29,18 @@ func clip(message string) string {
 }
 
 // ClassRefusal words a launch for which no template could be made.
-func ClassRefusal(class *awsv1.EC2NodeClass, why *cloud.Unusable, now time.Time) *cloud.Refusal {
-	return &cloud.Refusal{Code: why.Reason, Message: why.Message, Cooldowns: []model.Cooldown{{
+func ClassRefusal(class *awsv1.EC2NodeClass, why *cloud.Unusable, now time.Time) *cloud.LaunchError {
+	return &cloud.LaunchError{Code: why.Reason, Message: why.Message, Cooldowns: []model.Cooldown{{
 		Class: class.Name, ClassVersion: ClassVersion(class), ClassError: why.Reason == ReasonTemplateRefused,
 		Code: why.Reason, Message: clip(why.Message), Until: now.Add(faultWait),
 	}}}
 }
 
 // Refusal words a call that made no instance. failures must not be empty.
-func (r Request) Refusal(failures []Failure, now time.Time) *cloud.Refusal {
+func (r Request) Refusal(failures []Failure, now time.Time) *cloud.LaunchError {
 	// A shortage is the least telling cause: the others need someone to act.
 	main := failures[max(0, slices.IndexFunc(failures, func(f Failure) bool { return !f.Shortage() }))]
-	return &cloud.Refusal{Code: main.Code, Message: main.Message, Cooldowns: r.cooldowns(failures, now)}
+	return &cloud.LaunchError{Code: main.Code, Message: main.Message, Cooldowns: r.cooldowns(failures, now)}
 }
 
 // Cooldowns returns what the failures of a call that made an instance rule out.

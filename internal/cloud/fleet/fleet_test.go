@@ -129,7 +129,7 @@ func TestARefusalNamesTheCauseThatNeedsSomeoneToAct(t *testing.T) {
 
 func TestACallNamesOneCapacityBlock(t *testing.T) {
 	for kind, want := range map[string]int{awsv1.ReservationTypeDefault: 2, awsv1.ReservationTypeCapacityBlock: 1} {
-		order := cloud.Order{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a", "b": "subnet-b"}}
+		order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a", "b": "subnet-b"}}
 		for _, zone := range []string{"a", "b"} {
 			order.Choices = append(order.Choices, model.Choice{Type: &model.InstanceType{Name: "p5.48xlarge"}, Offering: model.Offering{
 				Zone: zone, CapacityType: model.Reserved, Reservation: "cr-" + zone, Labels: map[string]string{awsv1.LabelCapacityReservationType: kind},
@@ -164,7 +164,7 @@ func TestAStoredRequestOfVersion1Opens(t *testing.T) {
 }
 
 func TestARequestKeepsWithinWhatEC2Accepts(t *testing.T) {
-	order := cloud.Order{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a"}}
+	order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a"}}
 	for i := range 100 {
 		kind := &model.InstanceType{Name: fmt.Sprint("type-", i)}
 		for _, o := range []model.Offering{

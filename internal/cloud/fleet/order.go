@@ -19,7 +19,7 @@ import (
 //
 // One call buys in one market, and may name one capacity block and each type once
 // in a zone. Later choices that break those rules are left out.
-func New(order cloud.Order) (Request, []model.Choice, error) {
+func New(order cloud.LaunchSpec) (Request, []model.Choice, error) {
 	usable := slices.DeleteFunc(slices.Clone(order.Choices), func(c model.Choice) bool { return order.Subnets[c.Offering.Zone] == "" })
 	if len(usable) == 0 {
 		return Request{}, nil, errors.New("the order has no instance type in a zone with a subnet")

@@ -35,7 +35,7 @@ type trial struct {
 // an error or a policy may concern only some types, images, subnets or tenancies.
 // dryRun returns a [*cloud.Unusable] for a refusal; any other error ends the search.
 // If every trial is refused, an unknown error is returned before a known one.
-func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, dryRun func(cloud.Order) error) error {
+func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, dryRun func(cloud.LaunchSpec) error) error {
 	left := trials(inventory, class, pools)
 	if len(left) == 0 {
 		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces and CPU options"}
@@ -82,8 +82,8 @@ func (t trial) choice(capacityType string) model.Choice {
 	return model.Choice{Type: t.instanceType, Offering: model.Offering{Zone: t.subnet.Zone, CapacityType: capacityType}}
 }
 
-func (t trial) order(class *awsv1.EC2NodeClass) cloud.Order {
-	order := cloud.Order{
+func (t trial) order(class *awsv1.EC2NodeClass) cloud.LaunchSpec {
+	order := cloud.LaunchSpec{
 		Claim: &karpv1.NodeClaim{}, Class: class, Dedicated: t.dedicated,
 		Subnets: map[string]string{t.subnet.Zone: t.subnet.ID}, Choices: []model.Choice{t.choice(model.OnDemand)},
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // For describes the node that an order makes if EC2 picks one of its choices.
-func For(order cloud.Order, choice model.Choice, cluster cloud.Cluster) Node {
+func For(order cloud.LaunchSpec, choice model.Choice, cluster cloud.Cluster) Node {
 	spec := &order.Class.Spec
 	n := Node{
 		Family:  order.Class.Family(),
@@ -70,7 +70,7 @@ func kubeletMaySet(key string) bool {
 func bootTaints(claim *karpv1.NodeClaim) []corev1.Taint {
 	wanted := slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints, []corev1.Taint{karpv1.UnregisteredTaint})
 	if _, gated := claim.Annotations[dovetail.AnnotationGated]; gated {
-		wanted = append(wanted, corev1.Taint{Key: model.TaintGate, Effect: corev1.TaintEffectNoSchedule})
+		wanted = append(wanted, corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule})
 	}
 	var taints []corev1.Taint
 	for _, t := range wanted {

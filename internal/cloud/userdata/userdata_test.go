@@ -216,9 +216,9 @@ func TestANodeBootsWithItsClaimsTaintsAndOnlyTheLabelsThatItMaySet(t *testing.T)
 	own, startup := corev1.Taint{Key: "own", Effect: corev1.TaintEffectNoSchedule}, corev1.Taint{Key: "startup", Effect: corev1.TaintEffectNoSchedule}
 	claim.Spec.Taints, claim.Spec.StartupTaints = []corev1.Taint{own}, []corev1.Taint{startup, karpv1.UnregisteredTaint}
 	choice := model.Choice{Type: &model.InstanceType{}, Offering: model.Offering{CapacityType: model.Spot}}
-	got := userdata.For(cloud.Order{Claim: claim, Class: &awsv1.EC2NodeClass{}}, choice, cloud.Cluster{})
+	got := userdata.For(cloud.LaunchSpec{Claim: claim, Class: &awsv1.EC2NodeClass{}}, choice, cloud.Cluster{})
 	same(t, got.Labels, map[string]string{
 		"team": "a", "notkubernetes.io/a": "b", karpv1.LabelNodePool: "general", karpv1.LabelCapacityType: "spot", karpv1.LabelDoNotSyncTaints: "true",
 	})
-	same(t, got.Taints, []corev1.Taint{own, startup, karpv1.UnregisteredTaint, {Key: model.TaintGate, Effect: corev1.TaintEffectNoSchedule}})
+	same(t, got.Taints, []corev1.Taint{own, startup, karpv1.UnregisteredTaint, {Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule}})
 }

@@ -29,7 +29,7 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 				if i%7 != 0 && !small || promised.Allocatable[corev1.ResourceMemory] == 0 {
 					continue
 				}
-				order := cloud.Order{Claim: &karpv1.NodeClaim{}, Class: class}
+				order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class}
 				text, err := userdata.Render(userdata.For(order, model.Choice{Type: promised}, cluster))
 				if err != nil {
 					t.Fatal(err)

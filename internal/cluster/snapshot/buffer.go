@@ -9,9 +9,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// SpareShape returns the shape of the pods that a CapacityBuffer keeps room for.
+// BufferPodSpec returns the shape of the pods that a CapacityBuffer keeps room for.
 // Their volume claims do not exist yet, and do not count.
-func (s *Store) SpareShape(buffer metav1.Object, template *corev1.PodTemplateSpec) *model.Shape {
+func (s *Store) BufferPodSpec(buffer metav1.Object, template *corev1.PodTemplateSpec) *model.PodSpec {
 	template = template.DeepCopy()
 	pod := &corev1.Pod{Spec: template.Spec}
 	pod.Namespace, pod.Labels = buffer.GetNamespace(), template.Labels
@@ -19,24 +19,24 @@ func (s *Store) SpareShape(buffer metav1.Object, template *corev1.PodTemplateSpe
 	s.Admit(pod)
 	shape := shapeOf(pod)
 	// A buffer is often named after its workload, whose pods these are not.
-	shape.Workload = SpareWorkload(buffer)
+	shape.Workload = BufferWorkload(buffer)
 	return seal(shape)
 }
 
-// SpareWorkload returns the [model.Shape.Workload] of a CapacityBuffer's pods.
-func SpareWorkload(buffer metav1.Object) string {
+// BufferWorkload returns the [model.PodSpec.Workload] of a CapacityBuffer's pods.
+func BufferWorkload(buffer metav1.Object) string {
 	return buffer.GetNamespace() + "/" + model.BufferPrefix + buffer.GetName()
 }
 
-// SparePods returns n pods of a shape from [Store.SpareShape].
-func SparePods(shape *model.Shape, n int) []*model.Pod {
+// BufferPods returns n pods of a shape from [Store.BufferPodSpec].
+func BufferPods(shape *model.PodSpec, n int) []*model.Pod {
 	pods := make([]*model.Pod, n)
 	for i := range pods {
 		name := shape.Workload[len(shape.Namespace)+1:] + "-" + strconv.Itoa(i)
-		pods[i] = &model.Pod{Namespace: shape.Namespace, Name: name, UID: shape.Namespace + "/" + name, Shape: shape, Ready: true}
+		pods[i] = &model.Pod{Namespace: shape.Namespace, Name: name, UID: shape.Namespace + "/" + name, Spec: shape, Ready: true}
 	}
 	return pods
 }
 
-// SetSpare replaces [model.Snapshot.Spare]. The caller must not change the pods.
-func (s *Store) SetSpare(pods []*model.Pod) { update(s, &s.spare, pods) }
+// SetBufferPods replaces [model.Snapshot.BufferPods]. The caller must not change the pods.
+func (s *Store) SetBufferPods(pods []*model.Pod) { update(s, &s.spare, pods) }

@@ -157,15 +157,15 @@ func (w *wish) addForecast(n *model.Node, class *model.Class) {
 	}
 }
 
-// Order reads a launch back from a claim, less the choices that are cooling
+// LaunchSpec reads a launch back from a claim, less the choices that are cooling
 // down or used up at now. The caller adds the class and the attempt. An order
 // with no choices cannot be served; known is false if that is only because the
 // claim's class or the region has not been read.
-func (s *Store) Order(claim *karpv1.NodeClaim, now time.Time) (order cloud.Order, known bool) {
+func (s *Store) LaunchSpec(claim *karpv1.NodeClaim, now time.Time) (order cloud.LaunchSpec, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settle()
-	order = cloud.Order{Claim: claim, Subnets: map[string]string{}, MaxPods: maxPodsOf(claim)}
+	order = cloud.LaunchSpec{Claim: claim, Subnets: map[string]string{}, MaxPods: maxPodsOf(claim)}
 	class := s.forecastFor(claim.Labels[karpv1.LabelNodePool], claim.Spec.NodeClassRef.Name)
 	if class == nil || len(class.Subnets) == 0 || !s.inventory.Ready() {
 		return order, false

@@ -148,7 +148,7 @@ func (s *Store) forecastClass(name string) *model.Class {
 	options.PlacementStrategy = facts.PlacementGroup.Strategy
 	class := forecast.Class(s.inventory.Catalog, record.class, options)
 	class.Revision, class.Stale = record.revision, s.inventory.ClassStale(name)
-	class.Standard = standardOf(record, facts)
+	class.DriftFields = standardOf(record, facts)
 	for i, t := range class.Types {
 		if old := s.forecasts[name].Type(t.Name); reflect.DeepEqual(old, t) {
 			class.Types[i] = old

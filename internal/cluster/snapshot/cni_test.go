@@ -128,7 +128,7 @@ func TestFreeCountIsCorrectedForItsLag(t *testing.T) {
 		at := start.Add(read.second * time.Second)
 		store.SetInventory(&cloud.Inventory{
 			InstancesAt: at,
-			Instances:   []cloud.Instance{{ID: "i-1", Subnet: "s", Holdings: []model.Holding{{Subnet: "s", Interfaces: 1, Secondary: read.held - 1}}}},
+			Instances:   []cloud.Instance{{ID: "i-1", Subnet: "s", Allocations: []model.AddressAllocation{{Subnet: "s", Interfaces: 1, Secondary: read.held - 1}}}},
 			Subnets:     []catalog.Subnet{{ID: "s", CIDR: "10.0.0.0/24", Free: read.free, ReadAt: at}},
 		})
 		if got := store.Snapshot(at).Subnets[0].Free; got != read.want {

@@ -89,13 +89,13 @@ func daemonNode(spec *corev1.PodSpec) string {
 	return ""
 }
 
-func daemonKey(d *model.Daemon) key { return key{d.Class, d.Shape.Workload} }
+func daemonKey(d *model.Daemon) key { return key{d.Class, d.Spec.Workload} }
 
 func (s *Store) settleDaemons() {
 	for workload := range s.stale.daemonSets {
 		var daemon *model.Daemon
 		if ds := s.daemonSets[workload]; ds != nil {
-			daemon = &model.Daemon{Shape: s.daemonShape(workload, ds)}
+			daemon = &model.Daemon{Spec: s.daemonShape(workload, ds)}
 		}
 		s.note(s.daemons.put(key{name: workload}, daemon))
 	}
@@ -108,7 +108,7 @@ func (s *Store) settleDaemons() {
 
 // daemonShape prefers a real pod to the template, since only that shows what
 // webhooks do.
-func (s *Store) daemonShape(workload string, ds *daemonSetRecord) *model.Shape {
+func (s *Store) daemonShape(workload string, ds *daemonSetRecord) *model.PodSpec {
 	pod := ds.pod.DeepCopy()
 	s.admission.admit(pod)
 	shape := shapeOf(pod)
@@ -124,7 +124,7 @@ func (s *Store) daemonShape(workload string, ds *daemonSetRecord) *model.Shape {
 		}
 	}
 	if newest != nil {
-		requests := maps.Clone(newest.pod.Shape.Requests)
+		requests := maps.Clone(newest.pod.Spec.Requests)
 		if ds.id.generation == "" { // the template may have been edited since
 			for name, amount := range shape.Requests {
 				requests[name] = max(requests[name], amount)
@@ -136,7 +136,7 @@ func (s *Store) daemonShape(workload string, ds *daemonSetRecord) *model.Shape {
 			rules = withRule(rules, rule)
 		}
 	}
-	shape.NodeRules, shape.Obstacle = rules, nil
+	shape.NodeRules, shape.Blocker = rules, nil
 	return seal(shape)
 }
 
@@ -162,6 +162,6 @@ func (s *Store) settleStaticPods() {
 		}
 	}
 	for k, record := range newest {
-		s.note(s.daemons.put(k, &model.Daemon{Shape: record.base, Class: k.namespace}))
+		s.note(s.daemons.put(k, &model.Daemon{Spec: record.base, Class: k.namespace}))
 	}
 }

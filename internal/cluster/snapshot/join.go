@@ -117,10 +117,10 @@ func (s *Store) unclaimedNode(node *nodeRecord) *model.Node {
 
 // addNodeState sets what only the Node knows.
 func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []corev1.Taint) {
-	n.Name, n.Closure = node.name, node.closure
-	n.ReadySince, n.GatedSince, n.AdmitsDaemons = node.readySince, node.gatedSince, node.admitsDaemons
+	n.Name, n.AddressTaint = node.name, node.closure
+	n.ReadySince, n.OpeningTaintSince, n.AdmitsDaemons = node.readySince, node.gatedSince, node.admitsDaemons
 	n.ReservedSince = node.reservedSince
-	n.DoNotDisrupt, n.Conditions, n.Steered = node.doNotDisrupt, node.conditions, node.steered
+	n.DoNotDisrupt, n.Conditions, n.SoftTainted = node.doNotDisrupt, node.conditions, node.steered
 	n.Deleted = firstTime(n.Deleted, node.deleted)
 	n.Starting = slices.ContainsFunc(node.taints, func(t corev1.Taint) bool { return IsStartingTaint(t, startupTaints) })
 	if pods := s.bound[node.name]; pods != nil {

@@ -66,7 +66,7 @@ func (r *labelReaders) addSelector(selector labels.Selector, n int) {
 	}
 }
 
-func (r *labelReaders) addShape(shape *model.Shape, n int) {
+func (r *labelReaders) addShape(shape *model.PodSpec, n int) {
 	for _, selector := range selectorsOf(shape) {
 		r.addSelector(selector.Labels, n)
 	}

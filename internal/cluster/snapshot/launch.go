@@ -68,7 +68,7 @@ func claimAnnotations(pool *karpv1.NodePool, launch *model.Launch) map[string]st
 	if launch.MaxPods > 0 {
 		annotations[dovetail.AnnotationMaxPods] = strconv.Itoa(launch.MaxPods)
 	}
-	if launch.Gated {
+	if launch.OpeningTaint {
 		annotations[dovetail.AnnotationGated] = "true"
 	}
 	if launch.Operation != "" {
@@ -146,7 +146,7 @@ func nodeResources(resources model.Resources) corev1.ResourceList {
 // plannedPods is the value of [dovetail.AnnotationPlannedPods].
 type plannedPods struct {
 	Version int `json:"version"`
-	// Shapes counts pods by [model.Shape.Key].
+	// Shapes counts pods by [model.PodSpec.Key].
 	Shapes map[string]int `json:"shapes"`
 }
 
@@ -155,7 +155,7 @@ const plannedPodsVersion = 1
 func plannedText(pods []*model.Pod) string {
 	planned := plannedPods{Version: plannedPodsVersion, Shapes: map[string]int{}}
 	for _, pod := range pods {
-		planned.Shapes[pod.Shape.Key]++
+		planned.Shapes[pod.Spec.Key]++
 	}
 	text, err := json.Marshal(planned)
 	if err != nil {

@@ -22,7 +22,7 @@ func TestACooldownBeforeTheLaunchDoesNotRelaxMinValues(t *testing.T) {
 	claim := snapshot.NewClaim(pool, planner.Decide(store.Snapshot(noon), model.Provision).Launches[0])
 	wantChoices := func(when string, want int) {
 		t.Helper()
-		if order, _ := store.Order(claim, noon); len(order.Choices) != want {
+		if order, _ := store.LaunchSpec(claim, noon); len(order.Choices) != want {
 			t.Errorf("%s: %d choices, want %d", when, len(order.Choices), want)
 		}
 	}

@@ -26,7 +26,7 @@ type nodeRecord struct {
 	reservedSince         time.Time
 	admitsDaemons         bool
 	doNotDisrupt, steered bool
-	closure               model.Closure
+	closure               model.AddressTaint
 }
 
 // SetNode adds or updates a Node.
@@ -72,7 +72,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 		providerID:   node.Spec.ProviderID,
 		labels:       withStableKeys(node.Labels),
 		taints:       repelling(node.Spec.Taints),
-		closure:      model.ClosureOf(node.Spec.Taints),
+		closure:      model.AddressTaintOf(node.Spec.Taints),
 		capacity:     model.ResourcesOf(node.Status.Capacity),
 		allocatable:  model.ResourcesOf(node.Status.Allocatable),
 		created:      timeOf(&node.CreationTimestamp),
@@ -88,7 +88,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 	}
 	for _, taint := range node.Spec.Taints {
 		record.steered = record.steered || taint.Key == model.TaintLeaving
-		if taint.Key == model.TaintGate {
+		if taint.Key == model.TaintOpening {
 			// A gate with no time at all must still show, as one long overdue.
 			record.gatedSince = firstTime(since, timeOf(taint.TimeAdded), record.created, time.Unix(0, 0).UTC())
 			if taint.Value != "" {
@@ -150,7 +150,7 @@ func withStableKeys(labels map[string]string) map[string]string {
 func repelling(taints []corev1.Taint) []corev1.Taint {
 	var kept []corev1.Taint
 	for _, t := range taints {
-		if t.Effect != corev1.TaintEffectPreferNoSchedule && t.Key != model.TaintGate {
+		if t.Effect != corev1.TaintEffectPreferNoSchedule && t.Key != model.TaintOpening {
 			kept = append(kept, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}
 	}

@@ -28,8 +28,8 @@ func classHashOf(annotations map[string]string) string {
 	return annotations[awsv1.AnnotationEC2NodeClassHash]
 }
 
-func standardOf(record *classRecord, facts cloud.ClassFacts) model.Standard {
-	standard := model.Standard{Hash: record.hash, PlacementGroup: facts.PlacementGroup.ID}
+func standardOf(record *classRecord, facts cloud.ClassFacts) model.DriftFields {
+	standard := model.DriftFields{Hash: record.hash, PlacementGroup: facts.PlacementGroup.ID}
 	for _, group := range record.class.Status.SecurityGroups {
 		standard.SecurityGroups = append(standard.SecurityGroups, group.ID)
 	}

@@ -13,17 +13,17 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// An Outcome is what a claim records of the instance that EC2 made for it.
-type Outcome struct {
+// An NodeForecast is what a claim records of the instance that EC2 made for it.
+type NodeForecast struct {
 	// Labels is the claim's whole set: its own, the type's and the offering's.
 	Labels map[string]string
 	// Capacity and Allocatable are forecasts. They are nil for an unknown type.
 	Capacity, Allocatable corev1.ResourceList
 }
 
-// Outcome forecasts the node that an instance will be. For a type that the
+// Forecast forecasts the node that an instance will be. For a type that the
 // claim's class does not know, it gives only what the instance itself tells.
-func (s *Store) Outcome(claim *karpv1.NodeClaim, instance cloud.Instance) Outcome {
+func (s *Store) Forecast(claim *karpv1.NodeClaim, instance cloud.Instance) NodeForecast {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settle()
@@ -36,9 +36,9 @@ func (s *Store) Outcome(claim *karpv1.NodeClaim, instance cloud.Instance) Outcom
 	w := wishOf(claim)
 	t := w.asLaunched(s.forecastFor(claim.Labels[karpv1.LabelNodePool], claim.Spec.NodeClassRef.Name).Type(instance.Type))
 	if t == nil {
-		return Outcome{Labels: merged(w.labels, claim.Labels, told)}
+		return NodeForecast{Labels: merged(w.labels, claim.Labels, told)}
 	}
-	return Outcome{
+	return NodeForecast{
 		Labels:      merged(t.Labels, w.offeringLabels(t, instance), w.labels, claim.Labels, told),
 		Capacity:    nodeResources(withPodLimit(t.Capacity, maxPodsOf(claim))),
 		Allocatable: nodeResources(withPodLimit(t.Allocatable, maxPodsOf(claim))),

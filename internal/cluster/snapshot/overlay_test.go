@@ -57,7 +57,7 @@ func TestOverlayReachesPoolsClaimsAndOrders(t *testing.T) {
 	if claim.Annotations[karpv1.AnnotationPriceOverlayApplied] != "true" || claim.Annotations[karpv1.AnnotationCapacityOverlayApplied] != "true" {
 		t.Errorf("annotations = %v", claim.Annotations)
 	}
-	if order, _ := store.Order(claim, now); len(order.Choices) != 1 {
+	if order, _ := store.LaunchSpec(claim, now); len(order.Choices) != 1 {
 		t.Errorf("a claim that needs the overlay's resource has %d choices, want 1", len(order.Choices))
 	}
 	if s := store.Snapshot(now); s.Nodes[0].Price != 7 || s.Nodes[0].Allocatable[dongle] != 2 || len(s.Notices) != 0 {

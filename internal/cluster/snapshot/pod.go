@@ -23,7 +23,7 @@ type podRecord struct {
 	// refusedBy is the node of a daemon's pod that the scheduler has failed to bind.
 	refusedBy string
 	// base is the shape before claims and own labels are applied.
-	base   *model.Shape
+	base   *model.PodSpec
 	claims []claimUse
 	own    []ownLabel
 	// reads lists the objects that the shape was resolved from.
@@ -123,7 +123,7 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 
 // isReservation reports whether a toleration is one that Dovetail added to a pod.
 // It is no part of the pod's shape, since its successor will not have it.
-func isReservation(t corev1.Toleration) bool { return t.Key == model.TaintGate && t.Value != "" }
+func isReservation(t corev1.Toleration) bool { return t.Key == model.TaintOpening && t.Value != "" }
 
 func readConditions(p *model.Pod, conditions []corev1.PodCondition) {
 	for _, c := range conditions {
@@ -171,7 +171,7 @@ func parseProtection(text string) (protection model.Protection, ok bool) {
 	return model.Protection{Set: true, For: d}, true
 }
 
-func isDaemon(shape *model.Shape) bool {
+func isDaemon(shape *model.PodSpec) bool {
 	return shape.Owner == model.OwnerDaemonSet || shape.Owner == model.OwnerNode
 }
 
@@ -188,7 +188,7 @@ func (s *Store) putPod(k key, record *podRecord) {
 	old := s.pods[k]
 	if record != nil {
 		record.base = s.shapes.retain(record.base)
-		record.pod.Shape = s.shapes.retain(s.resolve(record))
+		record.pod.Spec = s.shapes.retain(s.resolve(record))
 		s.readers.addShape(record.base, 1)
 		if old != nil && *old.pod == *record.pod {
 			record.pod = old.pod
@@ -238,7 +238,7 @@ func (s *Store) unindexPod(k key, record *podRecord) {
 	}
 	s.readers.addShape(record.base, -1)
 	s.shapes.release(record.base)
-	s.shapes.release(record.pod.Shape)
+	s.shapes.release(record.pod.Spec)
 }
 
 // list puts pod, or nil for none, where snapshots show the record's pod.
@@ -268,7 +268,7 @@ func (s *Store) list(k key, record *podRecord, pod *model.Pod) {
 }
 
 // resolve returns the pod's full shape, and notes what that was read from.
-func (s *Store) resolve(record *podRecord) *model.Shape {
+func (s *Store) resolve(record *podRecord) *model.PodSpec {
 	record.reads = nil
 	shown := func(l ownLabel) bool { return s.readers.shown[l.index] }
 	if len(record.claims) == 0 && !slices.ContainsFunc(record.own, shown) {

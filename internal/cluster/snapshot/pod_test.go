@@ -91,7 +91,7 @@ func TestEffectiveRequests(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			requests := pendingAfter(t, c.beside, pod("p", c.pod))[0].Shape.Requests
+			requests := pendingAfter(t, c.beside, pod("p", c.pod))[0].Spec.Requests
 			if requests[corev1.ResourceCPU] != c.milliCPU || requests[corev1.ResourcePods] != 1 {
 				t.Errorf("requests %v, want %dm of CPU and one pod", requests, c.milliCPU)
 			}
@@ -117,7 +117,7 @@ func TestOnlyPodsThatWantANodeArePending(t *testing.T) {
 func TestHostPorts(t *testing.T) {
 	shape := pendingAfter(t, pod("p", `spec: {hostNetwork: true,
   initContainers: [{name: once, ports: [{containerPort: 1}]}, {name: proxy, restartPolicy: Always, ports: [{containerPort: 2, protocol: UDP}]}],
-  containers: [{name: a, ports: [{containerPort: 3, hostIP: 0.0.0.0}, {containerPort: 4, hostPort: 4, hostIP: 10.0.0.1}]}]}`))[0].Shape
+  containers: [{name: a, ports: [{containerPort: 3, hostIP: 0.0.0.0}, {containerPort: 4, hostPort: 4, hostIP: 10.0.0.1}]}]}`))[0].Spec
 	want := []model.HostPort{{Protocol: "UDP", Port: 2}, {Protocol: "TCP", Port: 3}, {IP: "10.0.0.1", Protocol: "TCP", Port: 4}}
 	if diff := cmp.Diff(want, shape.HostPorts); diff != "" {
 		t.Errorf("host ports (-want +got):\n%s", diff)
@@ -129,12 +129,12 @@ func TestReplicasShareAShapeUntilASelectorTellsThemApart(t *testing.T) {
 		return pod(`db-`+index+`, labels: {apps.kubernetes.io/pod-index: "`+index+`"},
   ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]`, `spec: {containers: [{name: a}]}`)
 	}
-	if pods := pendingAfter(t, replica("0"), replica("1")); pods[0].Shape != pods[1].Shape || pods[0].Shape.Workload != "default/db" {
-		t.Errorf("shapes %+v and %+v, want one, of default/db", pods[0].Shape, pods[1].Shape)
+	if pods := pendingAfter(t, replica("0"), replica("1")); pods[0].Spec != pods[1].Spec || pods[0].Spec.Workload != "default/db" {
+		t.Errorf("shapes %+v and %+v, want one, of default/db", pods[0].Spec, pods[1].Spec)
 	}
 	const pdb = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: first}, spec: {selector: {matchLabels: {apps.kubernetes.io/pod-index: "0"}}}}`
-	if pods := pendingAfter(t, replica("0"), replica("1"), pdb); pods[0].Shape.Labels["apps.kubernetes.io/pod-index"] != "0" || pods[0].Shape == pods[1].Shape {
-		t.Errorf("the labels %v lack the index that a PDB selects by", pods[0].Shape.Labels)
+	if pods := pendingAfter(t, replica("0"), replica("1"), pdb); pods[0].Spec.Labels["apps.kubernetes.io/pod-index"] != "0" || pods[0].Spec == pods[1].Spec {
+		t.Errorf("the labels %v lack the index that a PDB selects by", pods[0].Spec.Labels)
 	}
 }
 
@@ -178,8 +178,8 @@ func TestVolumesConfineAPodOrStopIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// The pod comes first, so that its shape has to follow what comes later.
 			user := pod("p", `spec: {containers: [{name: a}], volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}`)
-			shape := pendingAfter(t, append([]string{user}, c.objects...)...)[0].Shape
-			if got := shape.Obstacle; (got != nil) != (c.obstacle != "") || got != nil && !strings.Contains(got.Message(), c.obstacle) {
+			shape := pendingAfter(t, append([]string{user}, c.objects...)...)[0].Spec
+			if got := shape.Blocker; (got != nil) != (c.obstacle != "") || got != nil && !strings.Contains(got.Message(), c.obstacle) {
 				t.Fatalf("obstacle %+v, want %q", got, c.obstacle)
 			} else if got != nil {
 				return
@@ -226,11 +226,11 @@ func TestAClaimForOnePodPassesOnWhenItsHolderLeaves(t *testing.T) {
 	for _, object := range objects {
 		store.Set(object)
 	}
-	if store.Snapshot(noon).Pending[0].Shape.Obstacle == nil {
+	if store.Snapshot(noon).Pending[0].Spec.Blocker == nil {
 		t.Error("a second pod may have the claim")
 	}
 	store.DeletePod(objects[1].(*corev1.Pod))
-	if obstacle := store.Snapshot(noon).Pending[0].Shape.Obstacle; obstacle != nil {
+	if obstacle := store.Snapshot(noon).Pending[0].Spec.Blocker; obstacle != nil {
 		t.Errorf("with its holder gone: %s", obstacle.Message())
 	}
 }
@@ -241,8 +241,8 @@ func TestAPendingPodKeepsNoClaimFromItsCorrectedSuccessor(t *testing.T) {
 		pod("a-wrong", `spec: {nodeSelector: {disk: sdd}, `+mounts+`}`), pod("b-right", `spec: {`+mounts+`}`),
 		`{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}}`,
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOncePod], volumeName: disk}}`) {
-		if p.Shape.Obstacle != nil {
-			t.Errorf("%s: %s", p.Name, p.Shape.Obstacle.Message())
+		if p.Spec.Blocker != nil {
+			t.Errorf("%s: %s", p.Name, p.Spec.Blocker.Message())
 		}
 	}
 }

@@ -48,8 +48,8 @@ func BenchmarkOnePendingPod(b *testing.B) {
 						c.identify(pod)
 						c.store.SetPod(pod)
 						plan := planner.Decide(c.store.Snapshot(noon), model.Provision)
-						if len(plan.Launches) != pending.launches || len(plan.Launches)+len(plan.Seats) != 1 {
-							b.Fatalf("%d launches and %d seats; unschedulable: %v", len(plan.Launches), len(plan.Seats), plan.Unschedulable)
+						if len(plan.Launches) != pending.launches || len(plan.Launches)+len(plan.Assignments) != 1 {
+							b.Fatalf("%d launches and %d seats; unschedulable: %v", len(plan.Launches), len(plan.Assignments), plan.Unschedulable)
 						}
 						c.store.DeletePod(pod)
 					}

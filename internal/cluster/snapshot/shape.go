@@ -21,10 +21,10 @@ import (
 
 // shapeOf returns all that a pod's shape owes to the pod alone, without a key.
 // Volume claims and per-pod labels are left to [Store.resolve].
-func shapeOf(pod *corev1.Pod) *model.Shape {
+func shapeOf(pod *corev1.Pod) *model.PodSpec {
 	spec := &pod.Spec
 	owner, name := ownerOf(pod)
-	shape := &model.Shape{
+	shape := &model.PodSpec{
 		Workload:    pod.Namespace + "/" + name,
 		Owner:       owner,
 		Namespace:   pod.Namespace,
@@ -42,7 +42,7 @@ func shapeOf(pod *corev1.Pod) *model.Shape {
 	shape.NodeRules, shape.PreferredNodes = nodeRulesOf(spec, owner)
 	shape.Affinity, shape.AntiAffinity = podTermsOf(pod)
 	if len(spec.ResourceClaims) > 0 {
-		shape.Obstacle = &model.Cause{Reason: model.DynamicResources, Subject: spec.ResourceClaims[0].Name}
+		shape.Blocker = &model.Cause{Reason: model.DynamicResources, Subject: spec.ResourceClaims[0].Name}
 	}
 	if owner == model.OwnerNode {
 		// The kubelet starts a static pod whatever the node's taints.
@@ -70,7 +70,7 @@ func ownerOf(pod *corev1.Pod) (model.OwnerKind, string) {
 	return model.OwnerKind(owner.Kind), owner.Name
 }
 
-// Workload returns the [model.Shape.Workload] and owner kind of a pod.
+// Workload returns the [model.PodSpec.Workload] and owner kind of a pod.
 func Workload(pod *corev1.Pod) (string, model.OwnerKind) {
 	owner, name := ownerOf(pod)
 	return pod.Namespace + "/" + name, owner
@@ -134,7 +134,7 @@ func hostPortsOf(spec *corev1.PodSpec) []model.HostPort {
 }
 
 // selectorsOf lists the pod selectors in a shape, in a fixed order.
-func selectorsOf(shape *model.Shape) []model.PodSelector {
+func selectorsOf(shape *model.PodSpec) []model.PodSelector {
 	var selectors []model.PodSelector
 	for _, term := range slices.Concat(shape.Affinity, shape.AntiAffinity) {
 		selectors = append(selectors, term.Selector)
@@ -146,7 +146,7 @@ func selectorsOf(shape *model.Shape) []model.PodSelector {
 }
 
 // seal gives a finished shape its key.
-func seal(shape *model.Shape) *model.Shape {
+func seal(shape *model.PodSpec) *model.PodSpec {
 	shape.Key = ""
 	digest := sha256.New()
 	if err := json.NewEncoder(digest).Encode(shape); err != nil {
@@ -174,11 +174,11 @@ func selectorText(selector labels.Selector) string {
 type shapeTable map[string]*internedShape
 
 type internedShape struct {
-	shape *model.Shape
+	shape *model.PodSpec
 	users int
 }
 
-func (t shapeTable) retain(shape *model.Shape) *model.Shape {
+func (t shapeTable) retain(shape *model.PodSpec) *model.PodSpec {
 	entry := t[shape.Key]
 	if entry == nil {
 		entry = &internedShape{shape: shape}
@@ -188,7 +188,7 @@ func (t shapeTable) retain(shape *model.Shape) *model.Shape {
 	return entry.shape
 }
 
-func (t shapeTable) release(shape *model.Shape) {
+func (t shapeTable) release(shape *model.PodSpec) {
 	entry := t[shape.Key]
 	if entry.users--; entry.users == 0 {
 		delete(t, shape.Key)

@@ -23,7 +23,7 @@ func (c *storageClassRecord) isZonalFor(pvc *pvcRecord) bool {
 
 // applySharing notes a zonal claim whose zone is not this pod's alone to choose.
 // Other claims are left out, so that replicas with one each share a shape.
-func (s *Store) applySharing(shape *model.Shape, record *podRecord, k key, pvc *pvcRecord, local bool) {
+func (s *Store) applySharing(shape *model.PodSpec, record *podRecord, k key, pvc *pvcRecord, local bool) {
 	if !record.pending || pvc.exclusive && pvc.selectedNode == "" {
 		return
 	}

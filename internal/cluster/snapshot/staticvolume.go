@@ -139,7 +139,7 @@ func (s *Store) volumeKeptFor(k key, pvc *pvcRecord) (first string) {
 
 // applyVolume ties a shape to a bound claim's volume. A running pod with a local
 // volume also shows what it would need elsewhere, once that has gone with its node.
-func (s *Store) applyVolume(shape *model.Shape, record *podRecord, family string, pvc *pvcRecord, pv *pvRecord) {
+func (s *Store) applyVolume(shape *model.PodSpec, record *podRecord, family string, pvc *pvcRecord, pv *pvRecord) {
 	local := pv.onDisk && len(pv.hosts) > 0 && record.node != ""
 	pv.apply(shape, model.NodeRule{Volume: family, Local: local})
 	if !local {
@@ -154,7 +154,7 @@ func (s *Store) applyVolume(shape *model.Shape, record *podRecord, family string
 
 // applyStaticClaim sends a pod to where free volumes suit its claim. If there are
 // none but local ones, it needs a node that has one, which it reports.
-func (s *Store) applyStaticClaim(shape *model.Shape, record *podRecord, family string, claim model.VolumeClaim) (local bool) {
+func (s *Store) applyStaticClaim(shape *model.PodSpec, record *podRecord, family string, claim model.VolumeClaim) (local bool) {
 	record.reads = append(record.reads, freeVolumesOf(claim.Class))
 	rule := model.NodeRule{Volume: family}
 	for _, name := range slices.Sorted(maps.Keys(s.stock.freeByClass[claim.Class])) {
@@ -179,7 +179,7 @@ func (s *Store) applyStaticClaim(shape *model.Shape, record *podRecord, family s
 
 // requestLocalVolumes counts, for each local claim, the volumes that suit it and
 // that the pod takes: its own, and those of its claims that are at least as large.
-func requestLocalVolumes(shape *model.Shape) {
+func requestLocalVolumes(shape *model.PodSpec) {
 	for _, claim := range shape.LocalClaims {
 		var taken int64
 		for _, other := range shape.LocalClaims {

@@ -7,7 +7,7 @@
 // than the changes since the last.
 //
 // The package also owns the way a [model.Launch] is written into a NodeClaim
-// and read back: see [NewClaim], [Store.Order] and [Store.Outcome].
+// and read back: see [NewClaim], [Store.LaunchSpec] and [Store.Forecast].
 package snapshot
 
 import (
@@ -158,7 +158,7 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 		Nodes:        slices.Clone(s.joined.list()),
 		Pending:      pending,
 		Ignored:      ignored,
-		Spare:        slices.Clone(s.spare),
+		BufferPods:   slices.Clone(s.spare),
 		Daemons:      slices.Clone(s.daemons.list()),
 		PDBs:         slices.Clone(s.pdbs.list()),
 		LocalVolumes: s.stock.shown,

@@ -23,7 +23,7 @@ const (
 // A census is one reading of instances and subnets.
 type census struct {
 	at       time.Time
-	holdings map[string][]model.Holding
+	holdings map[string][]model.AddressAllocation
 	// held is what the cluster's instances hold, by subnet. A subnet's share is
 	// that and its free count: all that others leave to the cluster.
 	held, shares map[string]int
@@ -32,14 +32,14 @@ type census struct {
 func censusOf(inventory *cloud.Inventory) census {
 	c := census{held: map[string]int{}, shares: map[string]int{}}
 	if !inventory.InstancesAt.IsZero() || len(inventory.Instances) > 0 {
-		c.holdings = make(map[string][]model.Holding, len(inventory.Instances))
+		c.holdings = make(map[string][]model.AddressAllocation, len(inventory.Instances))
 	}
 	for i := range inventory.Instances {
 		instance := &inventory.Instances[i]
-		if len(instance.Holdings) > 0 {
+		if len(instance.Allocations) > 0 {
 			c.holdings[instance.ID] = holdingsOf(instance)
 		}
-		for _, h := range instance.Holdings {
+		for _, h := range instance.Allocations {
 			c.held[h.Subnet] += h.Addresses()
 		}
 	}
@@ -53,18 +53,18 @@ func censusOf(inventory *cloud.Inventory) census {
 }
 
 // holdingsOf sums an instance's interfaces by subnet, its own subnet first.
-func holdingsOf(instance *cloud.Instance) []model.Holding {
-	sums := []model.Holding{{Subnet: instance.Subnet}}
-	for _, h := range instance.Holdings {
-		at := slices.IndexFunc(sums, func(sum model.Holding) bool { return sum.Subnet == h.Subnet })
+func holdingsOf(instance *cloud.Instance) []model.AddressAllocation {
+	sums := []model.AddressAllocation{{Subnet: instance.Subnet}}
+	for _, h := range instance.Allocations {
+		at := slices.IndexFunc(sums, func(sum model.AddressAllocation) bool { return sum.Subnet == h.Subnet })
 		if at < 0 {
-			at, sums = len(sums), append(sums, model.Holding{Subnet: h.Subnet})
+			at, sums = len(sums), append(sums, model.AddressAllocation{Subnet: h.Subnet})
 		}
 		sums[at].Interfaces += h.Interfaces
 		sums[at].Secondary += h.Secondary
 		sums[at].Prefixes += h.Prefixes
 	}
-	slices.SortFunc(sums[1:], func(a, b model.Holding) int { return cmp.Compare(a.Subnet, b.Subnet) })
+	slices.SortFunc(sums[1:], func(a, b model.AddressAllocation) int { return cmp.Compare(a.Subnet, b.Subnet) })
 	return sums
 }
 
@@ -96,7 +96,7 @@ func (s *Store) settleSubnets() {
 	slices.SortFunc(subnets, func(a, b *model.Subnet) int { return cmp.Compare(a.ID, b.ID) })
 	network := model.Network{CNIs: s.cnis()}
 	if censuses := s.network.censuses; len(censuses) > 0 {
-		network.Holdings = censuses[len(censuses)-1].holdings
+		network.Allocations = censuses[len(censuses)-1].holdings
 	}
 	if !reflect.DeepEqual(s.subnets, subnets) || !reflect.DeepEqual(s.network.shown, network) {
 		s.subnets, s.network.shown, s.changed = subnets, network, true

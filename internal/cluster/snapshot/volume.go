@@ -245,21 +245,21 @@ func (s *Store) defaultStorageClass() *storageClassRecord {
 }
 
 // applyClaims adds to a shape what the pod's claims ask of its node, or what stops the pod.
-func (s *Store) applyClaims(shape *model.Shape, record *podRecord) {
+func (s *Store) applyClaims(shape *model.PodSpec, record *podRecord) {
 	for _, use := range record.claims {
 		name := use.name
 		if use.template != nil {
 			name = record.pod.Name + "-" + use.name
 		}
-		if problem := s.applyClaim(shape, record, name, use.template); problem != "" && shape.Obstacle == nil {
-			shape.Obstacle = &model.Cause{Reason: model.VolumeNotReady, Subject: name, Detail: problem}
+		if problem := s.applyClaim(shape, record, name, use.template); problem != "" && shape.Blocker == nil {
+			shape.Blocker = &model.Cause{Reason: model.VolumeNotReady, Subject: name, Detail: problem}
 		}
 	}
 	requestLocalVolumes(shape)
 }
 
 // applyClaim follows a claim to its volume or class. Otherwise it says what stops the pod.
-func (s *Store) applyClaim(shape *model.Shape, record *podRecord, name string, template *pvcRecord) (problem string) {
+func (s *Store) applyClaim(shape *model.PodSpec, record *podRecord, name string, template *pvcRecord) (problem string) {
 	k := key{record.pod.Namespace, name}
 	record.reads = append(record.reads, ref{kindPVC, k})
 	pvc := cmp.Or(s.pvcs[k], template)
@@ -297,7 +297,7 @@ func (s *Store) applyClaim(shape *model.Shape, record *podRecord, name string, t
 }
 
 // apply adds an attachment to a shape, and rules like the given one.
-func (p *provision) apply(shape *model.Shape, like model.NodeRule) {
+func (p *provision) apply(shape *model.PodSpec, like model.NodeRule) {
 	if p.driver != "" && p.driver != volume.NotSupportedProvisioner {
 		shape.Requests[model.Attachments(p.driver)]++
 	}

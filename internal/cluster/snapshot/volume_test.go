@@ -60,7 +60,7 @@ func snapshotOf(t *testing.T, documents ...string) *model.Snapshot {
 func whereTo(s *model.Snapshot) string {
 	plan := planner.Decide(s, model.Provision)
 	var places []string
-	for _, seat := range plan.Seats {
+	for _, seat := range plan.Assignments {
 		places = append(places, seat.Node.DisplayName())
 	}
 	for _, l := range plan.Launches {
@@ -119,7 +119,7 @@ func TestOnlyANewNodeBoughtForThePodIsExpectedToPublishAVolume(t *testing.T) {
 		"bought for other pods": {time.Minute, 0, false},
 	} {
 		s := snapshotOf(t, readyNode("new", "b"), storageClass("local", noProvisioner, ""), volumeClaim("data", "local", "1Gi"), mounting("p", "", "data"))
-		s.Nodes[0].ReadySince, s.Nodes[0].Planned = noon.Add(-c.readyFor), map[string]int{s.Pending[0].Shape.Key: c.planned}
+		s.Nodes[0].ReadySince, s.Nodes[0].Planned = noon.Add(-c.readyFor), map[string]int{s.Pending[0].Spec.Key: c.planned}
 		if got := whereTo(s); (got == "new") != c.awaited {
 			t.Errorf("%s: got %q", name, got)
 		}

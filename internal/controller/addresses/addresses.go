@@ -44,8 +44,8 @@ const (
 type Reliever struct {
 	Cluster *state.Cluster
 	Decide  func(*model.Snapshot, model.Scope) model.Plan
-	Stock   cloud.Stock
-	Memory  *memory.Keeper
+	Stock   cloud.InventoryCache
+	Memory  *memory.Store
 	Core    corev1client.CoreV1Interface
 	Events  *events.Recorder
 	Metrics *Metrics
@@ -81,7 +81,7 @@ func (r *Reliever) pass(ctx context.Context) (rested, wake time.Time) {
 	s, _ := r.Cluster.Snapshot()
 	plan := r.Decide(s, model.Relieve)
 	rested = r.Clock.Now().Add(max(interval.ReliefRest, restFactor*r.Clock.Since(s.Now)))
-	wake = state.Earliest(plan.Wake, s.Now.Add(refreshAfter), r.recount(plan.Relief.Recount))
+	wake = state.Earliest(plan.RequeueAt, s.Now.Add(refreshAfter), r.recount(plan.Relief.Recount))
 
 	r.Metrics.show(s, plan.Subnets)
 	for e := range events.Notices(ctx, r.Cluster.Cached, plan.Notices) {
@@ -119,16 +119,16 @@ func (r *Reliever) recount(wanted bool) time.Time {
 func (r *Reliever) apply(ctx context.Context, relief model.Relief) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	if relief.Suspects != nil {
-		r.Memory.Update(func(m *model.Memory) { m.Suspects = relief.Suspects })
+	if relief.SuspectSubnets != nil {
+		r.Memory.Update(func(m *model.Memory) { m.SuspectSubnets = relief.SuspectSubnets })
 	}
-	for _, closing := range relief.Closings {
+	for _, closing := range relief.Taints {
 		if err := client.IgnoreNotFound(r.close(ctx, closing)); err != nil {
 			return fmt.Errorf("changing the taints of node %s: %w", closing.Node.Name, err)
 		}
 	}
 	var failures []error
-	for _, move := range relief.Moves {
+	for _, move := range relief.Evictions {
 		if err := r.move(ctx, move); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 			failures = append(failures, fmt.Errorf("evicting pod %s/%s: %w", move.Pod.Namespace, move.Pod.Name, err))
 		}
@@ -136,7 +136,7 @@ func (r *Reliever) apply(ctx context.Context, relief model.Relief) error {
 	return errors.Join(failures...)
 }
 
-func (r *Reliever) close(ctx context.Context, closing model.Closing) error {
+func (r *Reliever) close(ctx context.Context, closing model.AddressTaintChange) error {
 	node := &corev1.Node{}
 	// The plan may have seen a write of ours that the cache has yet to show.
 	if err := r.Cluster.Live.Get(ctx, client.ObjectKey{Name: closing.Node.Name}, node); err != nil {
@@ -146,13 +146,13 @@ func (r *Reliever) close(ctx context.Context, closing model.Closing) error {
 		return err
 	}
 	reason, message := string(closing.Cause.Reason), closing.Cause.Message()
-	r.Events.Send(events.Event{Object: node, Warning: closing.To != model.Open, Reason: reason, Message: message})
+	r.Events.Send(events.Event{Object: node, Warning: closing.To != model.NoAddressTaint, Reason: reason, Message: message})
 	r.Log.Info("changed a node's address taint", "node", node.Name, "reason", reason, "cause", message)
 	return nil
 }
 
 // move evicts a pod that still has no address.
-func (r *Reliever) move(ctx context.Context, move model.Move) error {
+func (r *Reliever) move(ctx context.Context, move model.StrandedPod) error {
 	pod := events.Pod(move.Pod)
 	if err := r.Cluster.Refresh(ctx, pod); err != nil || !snapshot.AwaitsAddress(pod) || state.IsDeleting(pod) {
 		return err
@@ -161,7 +161,7 @@ func (r *Reliever) move(ctx context.Context, move model.Move) error {
 		return err
 	}
 	r.Events.Send(events.Normal(pod, "Evicted", "Evicted before it started, because node "+move.From.Name+" has no address for it"))
-	r.Log.Info("evicted pod", "pod", pod.Namespace+"/"+pod.Name, "workload", move.Pod.Shape.Workload, "nodeclaim", move.From.Claim, "node", move.From.Name)
+	r.Log.Info("evicted pod", "pod", pod.Namespace+"/"+pod.Name, "workload", move.Pod.Spec.Workload, "nodeclaim", move.From.Claim, "node", move.From.Name)
 	r.Metrics.moved.WithLabelValues(move.From.Pool).Inc()
 	return nil
 }

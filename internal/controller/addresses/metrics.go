@@ -60,7 +60,7 @@ func (m *Metrics) show(s *model.Snapshot, subnets []model.SubnetUse) {
 		closed[p.Name] = 0
 	}
 	for _, n := range s.Nodes {
-		if n.Closure != model.Open {
+		if n.AddressTaint != model.NoAddressTaint {
 			closed[n.Pool]++
 		}
 	}

@@ -63,7 +63,7 @@ func (k *Keeper) Setup(mgr manager.Manager) error {
 	return mgr.Add(k)
 }
 
-// Note takes a plan's [model.Plan.SpareHeld].
+// Note takes a plan's [model.Plan.BufferPodsPlaced].
 func (k *Keeper) Note(held map[string]int) { k.held.Store(&held) }
 
 // Start runs passes until ctx ends.
@@ -107,7 +107,7 @@ func (k *Keeper) pass(ctx context.Context) error {
 		}
 	}
 	k.resolved = resolved
-	k.Cluster.SetSpare(spare)
+	k.Cluster.SetBufferPods(spare)
 	return errors.Join(errs...)
 }
 
@@ -116,9 +116,9 @@ func (k *Keeper) resolve(ctx context.Context, buffer *autoscaling.CapacityBuffer
 	if r.source, r.err = readSource(ctx, k.Cluster.Live, buffer); r.err != nil {
 		return r
 	}
-	shape := k.Store.SpareShape(buffer, r.source.template)
+	shape := k.Store.BufferPodSpec(buffer, r.source.template)
 	n, err := count(&buffer.Spec, r.source.replicas, shape.Requests)
-	r.pods, r.err = snapshot.SparePods(shape, n), err
+	r.pods, r.err = snapshot.BufferPods(shape, n), err
 	return r
 }
 
@@ -144,10 +144,10 @@ func (k *Keeper) show(buffer *autoscaling.CapacityBuffer, r resolution) {
 	case len(r.pods) == 0:
 		set(autoscaling.ConditionProvisioning, metav1.ConditionFalse, "BufferEmpty", "the buffer asks for no pod")
 	case held == nil:
-	case (*held)[snapshot.SpareWorkload(buffer)] >= len(r.pods):
+	case (*held)[snapshot.BufferWorkload(buffer)] >= len(r.pods):
 		set(autoscaling.ConditionProvisioning, metav1.ConditionTrue, "FitsExistingCapacity", "")
 	default:
 		set(autoscaling.ConditionProvisioning, metav1.ConditionFalse, "RequiresNewCapacity",
-			fmt.Sprintf("running nodes have room for %d of its %d pods", (*held)[snapshot.SpareWorkload(buffer)], len(r.pods)))
+			fmt.Sprintf("running nodes have room for %d of its %d pods", (*held)[snapshot.BufferWorkload(buffer)], len(r.pods)))
 	}
 }

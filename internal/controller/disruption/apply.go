@@ -41,10 +41,10 @@ func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.Pl
 		each(step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
 		// A replacement goes before its nodes count against their pool's limits again.
 		each(plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
-		each(step.Release, func(n *model.Node) error { return d.release(ctx, n) }),
-		each(step.Unsteer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, false) }),
+		each(step.RemoveTaint, func(n *model.Node) error { return d.release(ctx, n) }),
+		each(step.RemoveSoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, false) }),
 		each(step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
-		each(step.Steer, func(n *model.Node) error { return d.setTaint(ctx, n, drain.Steer, true) }),
+		each(step.SoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, true) }),
 		d.evict(ctx, step.Evictions),
 	)
 }
@@ -163,7 +163,7 @@ func (d *Disrupter) evict(ctx context.Context, evictions []model.Eviction) error
 		switch {
 		case err == nil:
 			d.Events.Send(events.Normal(events.Pod(e.Pod), "Evicted", "Evicted because node "+e.Node.Name+" is being replaced"))
-			d.Log.Info("evicted pod", "pod", name, "workload", e.Pod.Shape.Workload, "nodeclaim", e.Node.Claim, "node", e.Node.Name)
+			d.Log.Info("evicted pod", "pod", name, "workload", e.Pod.Spec.Workload, "nodeclaim", e.Node.Claim, "node", e.Node.Name)
 		case apierrors.IsNotFound(err), apierrors.IsConflict(err):
 		case apierrors.IsTooManyRequests(err):
 			d.Log.Debug("an eviction was put off", "pod", name, "why", err)

@@ -29,7 +29,7 @@ import (
 
 func eviction(operation, pod string, n *model.Node) model.Eviction {
 	return model.Eviction{
-		Pod: &model.Pod{Namespace: "default", Name: pod, Shape: &model.Shape{}}, Node: n,
+		Pod: &model.Pod{Namespace: "default", Name: pod, Spec: &model.PodSpec{}}, Node: n,
 		Move: model.Relocation{Workload: "default/" + pod, Kind: model.OwnerDeployment, Operation: operation, Evicted: time.Now()},
 	}
 }
@@ -79,7 +79,7 @@ func TestARefusedEvictionIsNotRecorded(t *testing.T) {
 	log := slog.New(slog.DiscardHandler)
 	d := &Disrupter{
 		Core:   corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL}),
-		Memory: memory.NewKeeper(nil, func(model.Memory) {}, clock.RealClock{}, log),
+		Memory: memory.NewStore(nil, func(model.Memory) {}, clock.RealClock{}, log),
 		Events: events.NewRecorder(&record.FakeRecorder{}, clock.RealClock{}), Log: log,
 	}
 	d.Memory.Update(func(m *model.Memory) { m.Disruption.Operations = []model.Operation{{ID: "a"}} })

@@ -64,7 +64,7 @@ func (d *Disrupter) confirmNode(ctx context.Context, planned *model.Node) error 
 		known := slices.ContainsFunc(planned.Pods, func(p *model.Pod) bool {
 			return p.UID == pod.UID && p.DoNotDisrupt == pod.DoNotDisrupt && p.Deleted.IsZero() == pod.Deleted.IsZero()
 		})
-		daemon := pod.Shape.Owner == model.OwnerDaemonSet || pod.Shape.Owner == model.OwnerNode
+		daemon := pod.Spec.Owner == model.OwnerDaemonSet || pod.Spec.Owner == model.OwnerNode
 		if !known && (!daemon || pod.DoNotDisrupt.Set) {
 			return fmt.Errorf("%w: pod %s/%s has arrived or changed", errStale, pod.Namespace, pod.Name)
 		}

@@ -35,7 +35,7 @@ const (
 type Disrupter struct {
 	Cluster *state.Cluster
 	Decide  func(*model.Snapshot, model.Scope) model.Plan
-	Memory  *memory.Keeper
+	Memory  *memory.Store
 	// Core sends evictions.
 	Core    corev1client.CoreV1Interface
 	Events  *events.Recorder
@@ -89,7 +89,7 @@ func (d *Disrupter) pass(ctx context.Context) outcome {
 	if stale || len(d.Memory.Get().Disruption.Operations) > 0 {
 		rest = interval.BusyDisruptionRest
 	}
-	next := outcome{generation: generation, wake: plan.Wake, rested: d.Clock.Now().Add(max(rest, restFactor*took))}
+	next := outcome{generation: generation, wake: plan.RequeueAt, rested: d.Clock.Now().Add(max(rest, restFactor*took))}
 	if err != nil || more {
 		next.wake = next.rested
 	}

@@ -51,7 +51,7 @@ func (m *Metrics) observe(plan *model.Plan, took time.Duration) {
 		m.eligible.WithLabelValues(label(reason)).Set(float64(eligible[reason]))
 	}
 	holds := map[[2]string]int{}
-	for _, hold := range plan.Disruption.Holds {
+	for _, hold := range plan.Disruption.Kept {
 		holds[[2]string{hold.Node.Pool, string(hold.Cause.Reason)}]++
 	}
 	for labels, nodes := range holds {
@@ -88,10 +88,10 @@ func (m *Metrics) turned(r model.Report) {
 	case op.Reason == model.NodeUnderutilized:
 		kind = "multi"
 	}
-	switch r.Outcome {
+	switch r.Event {
 	case model.OperationStarted:
 		m.shared.Decisions.WithLabelValues(decision, label(op.Reason), kind).Inc()
-	case model.OperationCalledOff:
+	case model.OperationCancelled:
 		m.shared.DisruptionFailures.WithLabelValues(decision, label(op.Reason), kind).Inc()
 	}
 }

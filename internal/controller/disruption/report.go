@@ -19,15 +19,15 @@ func (d *Disrupter) report(ctx context.Context, r model.Report) {
 	op := &r.Operation
 	d.Metrics.turned(r)
 	attributes := []any{
-		"operation", op.ID, "outcome", r.Outcome, "reason", op.Reason, "nodeclaims", op.Nodes, "replacements", op.Launched,
+		"operation", op.ID, "outcome", r.Event, "reason", op.Reason, "nodeclaims", op.Nodes, "replacements", op.Launched,
 		"pods", op.Pods, "evictions", op.Evicted, "pricePerHour", op.Price, "savingPerHour", op.Saving, "requiredPerHour", op.Required,
 	}
-	if r.Outcome == model.OperationFinished {
+	if r.Event == model.OperationFinished {
 		d.Log.Info("disruption", attributes...)
 		return
 	}
 	d.Log.Info("disruption", append(attributes, "why", r.Cause.Message())...)
-	if r.Outcome == model.OperationCalledOff {
+	if r.Event == model.OperationCancelled {
 		for _, n := range r.Nodes {
 			d.tell(ctx, n, events.Event{Reason: "DisruptionBlocked", Message: "Removal called off: " + r.Cause.Message()})
 		}
@@ -53,8 +53,8 @@ func (d *Disrupter) explain(ctx context.Context, plan *model.Plan) (more bool) {
 			d.tell(ctx, removal.Node, events.Event{Reason: "DisruptionStarted", Message: string(removal.Cause.Reason) + ": " + removal.Cause.Message()})
 		}
 	}
-	told, sent := make(map[string]standing, len(plan.Disruption.Holds)), 0
-	for _, hold := range plan.Disruption.Holds {
+	told, sent := make(map[string]standing, len(plan.Disruption.Kept)), 0
+	for _, hold := range plan.Disruption.Kept {
 		was, known := d.told[hold.Node.Claim]
 		is := standingOf(hold, was)
 		switch {
@@ -74,7 +74,7 @@ func (d *Disrupter) explain(ctx context.Context, plan *model.Plan) (more bool) {
 }
 
 // standingOf keeps the last reason through waits that pass by themselves.
-func standingOf(hold model.Hold, was standing) standing {
+func standingOf(hold model.KeptNode, was standing) standing {
 	was.quiet = hold.Quiet
 	switch c := hold.Cause; {
 	case c.Reason == model.NotInitialized, c.Reason == model.Awaited, c.Reason == model.WaitingTurn:
@@ -87,7 +87,7 @@ func standingOf(hold model.Hold, was standing) standing {
 }
 
 // update tells what has changed about a node, and returns what is now on record.
-func (d *Disrupter) update(ctx context.Context, hold model.Hold, was, is standing, known bool) standing {
+func (d *Disrupter) update(ctx context.Context, hold model.KeptNode, was, is standing, known bool) standing {
 	if is.reason != was.reason || is.key != was.key || is.subject != was.subject {
 		d.tell(ctx, hold.Node, events.Event{Reason: hold.EventReason(), Warning: hold.Cause.Reason == model.RepairPaused, Message: hold.Cause.Message()})
 	}

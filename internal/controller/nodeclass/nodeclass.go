@@ -36,9 +36,9 @@ import (
 // Options configures the reconciler. A zero interval means a minute.
 type Options struct {
 	Classes cloud.Classes
-	Stock   cloud.Stock
+	Stock   cloud.InventoryCache
 	// Memory holds the cool-downs that refused launches leave.
-	Memory   *memory.Keeper
+	Memory   *memory.Store
 	Recorder Recorder
 	Loops    *loop.Supervisor
 	Clock    clock.Clock

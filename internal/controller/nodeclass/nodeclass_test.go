@@ -31,7 +31,7 @@ import (
 // An account finds something for every selector, and is also an empty store.
 type account struct {
 	cloud.Classes
-	cloud.Stock
+	cloud.InventoryCache
 	dryRun, load error
 	buggy        bool
 }
@@ -76,7 +76,7 @@ func newRig(t *testing.T, a *account) *rig {
 	object := &awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	kube := fake.NewClientBuilder().WithScheme(scheme).WithObjects(object).WithStatusSubresource(object).Build()
 	log, clk := slog.New(slog.DiscardHandler), clock.RealClock{}
-	keeper := memory.NewKeeper(a, func(model.Memory) {}, clk, log)
+	keeper := memory.NewStore(a, func(model.Memory) {}, clk, log)
 	var running sync.WaitGroup
 	running.Go(func() { _ = keeper.Start(t.Context()) })
 	t.Cleanup(running.Wait)

@@ -43,7 +43,7 @@ type Provisioner struct {
 	Cluster             *state.Cluster
 	Decide              func(*model.Snapshot, model.Scope) model.Plan
 	BatchIdle, BatchMax time.Duration
-	Memory              *memory.Keeper
+	Memory              *memory.Store
 	Health              *nodepool.Health
 	Events              *events.Recorder
 	Metrics             *metrics.Metrics
@@ -137,7 +137,7 @@ func (p *Provisioner) anyGated() bool {
 }
 
 func hasGate(s *model.Snapshot) bool {
-	return slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return !n.GatedSince.IsZero() })
+	return slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() })
 }
 
 func (p *Provisioner) await(ctx context.Context, due time.Time) {
@@ -173,16 +173,16 @@ func (p *Provisioner) pass(ctx context.Context) {
 	took := p.Clock.Since(s.Now)
 	p.Metrics.Scheduling.WithLabelValues(metricLabel).Observe(took.Seconds())
 
-	next := outcome{generation: generation, wake: plan.Wake, backoff: p.last.backoff, gated: hasGate(s), pending: len(s.Pending)}
+	next := outcome{generation: generation, wake: plan.RequeueAt, backoff: p.last.backoff, gated: hasGate(s), pending: len(s.Pending)}
 	if next.pending != p.last.pending {
 		p.Log.Info("pending pods", "pods", next.pending)
 	}
 	if len(plan.Unschedulable) > 0 {
 		next.wake = state.Earliest(next.wake, s.Now.Add(refreshAfter))
 	}
-	p.SpareHeld(plan.SpareHeld)
-	if plan.Experience != nil {
-		p.Memory.Update(func(m *model.Memory) { m.Experience = *plan.Experience })
+	p.SpareHeld(plan.BufferPodsPlaced)
+	if plan.Observations != nil {
+		p.Memory.Update(func(m *model.Memory) { m.Observations = *plan.Observations })
 	}
 	p.clearNominations(ctx, plan.StaleNominations)
 	err := errors.Join(p.editGates(ctx, plan.Cordons, cordon), p.reserve(ctx, plan.Reservations), p.open(ctx, plan.Openings), p.remove(ctx, plan.Removals))

@@ -26,7 +26,7 @@ func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.
 		events.Notices(ctx, p.Cluster.Cached, plan.Notices),
 		events.Notices(ctx, p.Cluster.Cached, s.Notices),
 		failures(plan.Unschedulable, 1, stuck),
-		nominations(plan.Seats),
+		nominations(plan.Assignments),
 	}
 	p.Events.Trickle(func(yield func(events.Event) bool) {
 		for _, part := range parts {
@@ -66,7 +66,7 @@ func failures(groups []model.Unschedulable, from, to int) iter.Seq[events.Event]
 	}
 }
 
-func nominations(seats []model.Seat) iter.Seq[events.Event] {
+func nominations(seats []model.Assignment) iter.Seq[events.Event] {
 	return func(yield func(events.Event) bool) {
 		for _, seat := range seats {
 			message := "Pod is planned for nodeclaim/" + seat.Node.Claim

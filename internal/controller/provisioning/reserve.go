@@ -16,7 +16,7 @@ import (
 
 // reserve gives pods their tolerations, then lets them through their nodes'
 // gates. A node one of whose pods cannot be changed is opened instead.
-func (p *Provisioner) reserve(ctx context.Context, reservations []model.Reservation) error {
+func (p *Provisioner) reserve(ctx context.Context, reservations []model.NodeReservation) error {
 	if len(reservations) == 0 {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (p *Provisioner) reserve(ctx context.Context, reservations []model.Reservat
 }
 
 // tolerate returns the nodes with a pod that could not be changed, and how many pods it tried.
-func (p *Provisioner) tolerate(ctx context.Context, reservations []model.Reservation) (refused map[*model.Node]bool, pods int) {
+func (p *Provisioner) tolerate(ctx context.Context, reservations []model.NodeReservation) (refused map[*model.Node]bool, pods int) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	nodeOf := map[*model.Pod]*model.Node{}

@@ -95,11 +95,11 @@ func (w *Watcher) run(p *pass) {
 	plan := w.decide(s, p.scope)
 	p.show(s, plan, &p.diary)
 	p.diary.turn()
-	if plan.Experience != nil {
+	if plan.Observations != nil {
 		// Breakers would count the other autoscaler's failures as ours.
-		w.cluster.SetMemory(model.Memory{Experience: model.Experience{Measurements: plan.Experience.Measurements}})
+		w.cluster.SetMemory(model.Memory{Observations: model.Observations{Measurements: plan.Observations.Measurements}})
 	}
-	p.generation, p.wake, p.rested = generation, plan.Wake, w.clock.Now().Add(max(p.rest, restFactor*w.clock.Since(s.Now)))
+	p.generation, p.wake, p.rested = generation, plan.RequeueAt, w.clock.Now().Add(max(p.rest, restFactor*w.clock.Since(s.Now)))
 }
 
 func (w *Watcher) showLaunches(_ *model.Snapshot, plan model.Plan, d *diary) {
@@ -108,7 +108,7 @@ func (w *Watcher) showLaunches(_ *model.Snapshot, plan model.Plan, d *diary) {
 	stuck := 0
 	for _, u := range plan.Unschedulable {
 		stuck += len(u.Pods)
-		d.note("would leave pending", slog.String("workload", u.Pods[0].Shape.Workload), slog.String("reason", string(u.Cause.Reason)), slog.String("why", u.Cause.Message()))
+		d.note("would leave pending", slog.String("workload", u.Pods[0].Spec.Workload), slog.String("reason", string(u.Cause.Reason)), slog.String("why", u.Cause.Message()))
 	}
 	w.unschedulable.Set(float64(stuck))
 	d.removals(plan.Removals)

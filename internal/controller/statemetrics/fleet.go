@@ -37,7 +37,7 @@ func collectFleet(to sink, s *model.Snapshot) {
 		to.gauge(cooldowns, n, code)
 	}
 	worst := map[[2]string]int{}
-	for _, b := range s.Memory.Experience.Breakers {
+	for _, b := range s.Memory.Observations.Breakers {
 		labels := [2]string{b.Pool, string(b.Reason)}
 		worst[labels] = max(worst[labels], b.Failures)
 	}

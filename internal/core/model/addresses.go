@@ -12,26 +12,26 @@ import (
 // cordon would not do: it stops the VPC CNI from asking for more.
 const TaintNoAddresses = "dovetail.sh/no-addresses"
 
-// A Closure is the form that [TaintNoAddresses] has on a node.
-type Closure int
+// A AddressTaint is the form that [TaintNoAddresses] has on a node.
+type AddressTaint int
 
 const (
-	// Open nodes do not have the taint.
-	Open Closure = iota
-	// Shunned nodes get only the pods that fit nowhere else.
-	Shunned
-	// Relieved nodes are shunned, and have been closed before.
-	Relieved
-	// Closed nodes get no pods.
-	Closed
+	// NoAddressTaint nodes do not have the taint.
+	NoAddressTaint AddressTaint = iota
+	// SoftAddressTaint nodes get only the pods that fit nowhere else.
+	SoftAddressTaint
+	// SoftenedAddressTaint nodes are shunned, and have been closed before.
+	SoftenedAddressTaint
+	// HardAddressTaint nodes get no pods.
+	HardAddressTaint
 )
 
-// Taint returns the taint of a closure other than [Open].
-func (c Closure) Taint() corev1.Taint {
+// Taint returns the taint of a closure other than [NoAddressTaint].
+func (c AddressTaint) Taint() corev1.Taint {
 	switch c {
-	case Closed:
+	case HardAddressTaint:
 		return corev1.Taint{Key: TaintNoAddresses, Effect: corev1.TaintEffectNoSchedule}
-	case Relieved:
+	case SoftenedAddressTaint:
 		return corev1.Taint{Key: TaintNoAddresses, Value: "relieved", Effect: corev1.TaintEffectPreferNoSchedule}
 	default:
 		return corev1.Taint{Key: TaintNoAddresses, Effect: corev1.TaintEffectPreferNoSchedule}
@@ -39,26 +39,26 @@ func (c Closure) Taint() corev1.Taint {
 }
 
 // On returns a node's taints with this closure in place of any other.
-func (c Closure) On(taints []corev1.Taint) []corev1.Taint {
+func (c AddressTaint) On(taints []corev1.Taint) []corev1.Taint {
 	others := slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.Key == TaintNoAddresses })
-	if c == Open {
+	if c == NoAddressTaint {
 		return others
 	}
 	return append(others, c.Taint())
 }
 
-// ClosureOf reads a node's taints.
-func ClosureOf(taints []corev1.Taint) Closure {
-	closure := Open
+// AddressTaintOf reads a node's taints.
+func AddressTaintOf(taints []corev1.Taint) AddressTaint {
+	closure := NoAddressTaint
 	for _, t := range taints {
 		switch {
 		case t.Key != TaintNoAddresses:
 		case t.Effect != corev1.TaintEffectPreferNoSchedule:
-			return Closed
-		case t.Value == Relieved.Taint().Value:
-			closure = Relieved
+			return HardAddressTaint
+		case t.Value == SoftenedAddressTaint.Taint().Value:
+			closure = SoftenedAddressTaint
 		default:
-			closure = Shunned
+			closure = SoftAddressTaint
 		}
 	}
 	return closure
@@ -66,33 +66,33 @@ func ClosureOf(taints []corev1.Taint) Closure {
 
 // A Relief is what to do about nodes that have run out of addresses.
 type Relief struct {
-	// Closings are made in order, which keeps each pool within its limit, and
+	// Taints are made in order, which keeps each pool within its limit, and
 	// before any move, or the scheduler would send the successors back.
-	Closings []Closing
-	// Moves lists pods to evict. Check first that they still have no address.
-	Moves []Move
-	// Suspects, if not nil, replaces [Memory.Suspects].
-	Suspects []Suspect
+	Taints []AddressTaintChange
+	// Evictions lists pods to evict. Check first that they still have no address.
+	Evictions []StrandedPod
+	// SuspectSubnets, if not nil, replaces [Memory.SuspectSubnets].
+	SuspectSubnets []SuspectSubnet
 	// Recount asks for instances and subnets to be read again soon.
 	Recount bool
 }
 
-// A Closing changes a node's closure.
-type Closing struct {
+// A AddressTaintChange changes a node's closure.
+type AddressTaintChange struct {
 	Node  *Node
-	To    Closure
+	To    AddressTaint
 	Cause Cause
 }
 
-// A Move takes a pod that never started off a closed node.
-type Move struct {
+// A StrandedPod takes a pod that never started off a closed node.
+type StrandedPod struct {
 	Pod  *Pod
 	From *Node
 }
 
-// A Suspect is a subnet that failed a node although it seemed to have room.
+// A SuspectSubnet is a subnet that failed a node although it seemed to have room.
 // Until the suspicion lapses it is used only for pods that have nowhere else.
-type Suspect struct {
+type SuspectSubnet struct {
 	Subnet string    `json:"subnet"`
 	Until  time.Time `json:"until"`
 }

@@ -20,10 +20,10 @@ type Disruption struct {
 	// Drifts lists the claims whose Drifted condition is to change.
 	Drifts []Drift
 	// Taint lists the nodes that get [TaintDisrupted], and Release those that lose it.
-	Taint   []Removal
-	Release []*Node
-	// Steer lists the nodes that get [TaintLeaving], and Unsteer those that lose it.
-	Steer, Unsteer []*Node
+	Taint       []Removal
+	RemoveTaint []*Node
+	// SoftTaint lists the nodes that get [TaintLeaving], and Unsteer those that lose it.
+	SoftTaint, RemoveSoftTaint []*Node
 	// Evictions are offered to the Eviction API one after another, since the
 	// plan counts on their successors being scheduled in that order. History
 	// leaves them out, since any may be refused: record those that were not.
@@ -33,8 +33,8 @@ type Disruption struct {
 
 	// Reports tells what has become of operations in this step.
 	Reports []Report
-	// Holds says why each of the pools' other nodes is left alone.
-	Holds []Hold
+	// Kept says why each of the pools' other nodes is left alone.
+	Kept []KeptNode
 	// Outlook is where the operations begun in this step lead.
 	Outlook Outlook
 	// Allowances has an entry for each pool and budget reason.
@@ -55,8 +55,8 @@ type Eviction struct {
 	Move Relocation
 }
 
-// A Hold says why a node is left alone.
-type Hold struct {
+// A KeptNode says why a node is left alone.
+type KeptNode struct {
 	Node  *Node
 	Cause Cause
 	// Quiet reports that the node's consolidateAfter has passed.
@@ -80,20 +80,20 @@ type Allowance struct {
 	Eligible int
 }
 
-// An Outcome is a turn in an operation's life.
-type Outcome string
+// An OperationEvent is a turn in an operation's life.
+type OperationEvent string
 
 // Outcomes. They appear in the log: never rename one.
 const (
-	OperationStarted   Outcome = "started"
-	OperationFinished  Outcome = "finished"
-	OperationCalledOff Outcome = "called-off"
+	OperationStarted   OperationEvent = "started"
+	OperationFinished  OperationEvent = "finished"
+	OperationCancelled OperationEvent = "called-off"
 )
 
 // A Report is news about an operation.
 type Report struct {
 	Operation Operation
-	Outcome   Outcome
+	Event     OperationEvent
 	// Nodes holds those of the operation's nodes that still exist.
 	Nodes []*Node
 	// Cause is why it was started or called off.
@@ -105,7 +105,7 @@ type Report struct {
 type History struct {
 	Operations []Operation  `json:"operations,omitempty"`
 	Moves      []Relocation `json:"moves,omitempty"`
-	Setbacks   []Setback    `json:"setbacks,omitempty"`
+	Backoffs   []Backoff    `json:"setbacks,omitempty"`
 	// Spent lists the recent consolidations, oldest first, and Sweeps the pools
 	// that are being consolidated with no ration.
 	Spent  []Spending `json:"spent,omitempty"`
@@ -192,8 +192,8 @@ type Spending struct {
 	Pods int       `json:"pods"`
 }
 
-// A Setback pauses a pool's operations for one reason, after one was called off.
-type Setback struct {
+// A Backoff pauses a pool's operations for one reason, after one was called off.
+type Backoff struct {
 	Pool   string `json:"pool"`
 	Reason Reason `json:"reason,omitempty"`
 	// Failures counts the operations called off in a row, and Why words the last.
@@ -218,8 +218,8 @@ type Origin struct {
 	Inherited bool
 }
 
-// A Standard is what a class now asks of its nodes, beside images and subnets.
-type Standard struct {
+// A DriftFields is what a class now asks of its nodes, beside images and subnets.
+type DriftFields struct {
 	// Hash is the class's annotation, if that is of the current version.
 	Hash string
 	// SecurityGroups is sorted.

@@ -8,10 +8,10 @@ import (
 
 // Memory is the history that bears on decisions. It is saved in the cluster.
 type Memory struct {
-	Cooldowns  []Cooldown `json:"cooldowns,omitempty"`
-	Disruption History    `json:"disruption,omitzero"`
-	Experience Experience `json:"experience,omitzero"`
-	Suspects   []Suspect  `json:"suspectSubnets,omitempty"`
+	Cooldowns      []Cooldown      `json:"cooldowns,omitempty"`
+	Disruption     History         `json:"disruption,omitzero"`
+	Observations   Observations    `json:"experience,omitzero"`
+	SuspectSubnets []SuspectSubnet `json:"suspectSubnets,omitempty"`
 }
 
 // A Cooldown rules out the launches that match all of its non-empty fields.

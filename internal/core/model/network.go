@@ -5,10 +5,10 @@ package model
 type Network struct {
 	// CNIs lists the network plugins. A node runs the first whose rules it meets.
 	CNIs []*CNI
-	// Holdings lists what each of the cluster's instances holds, by instance ID
+	// Allocations lists what each of the cluster's instances holds, by instance ID
 	// and with the instance's own subnet first. It was read before the subnets'
 	// counts, and is nil if it has never been read.
-	Holdings map[string][]Holding
+	Allocations map[string][]AddressAllocation
 }
 
 // A CNIKind says what hands out a node's pod addresses.

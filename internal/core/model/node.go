@@ -20,8 +20,8 @@ const (
 
 // Taints that Dovetail sets.
 const (
-	// TaintGate keeps pods off a new node until they have been nominated.
-	TaintGate = "dovetail.sh/opening"
+	// TaintOpening keeps pods off a new node until they have been nominated.
+	TaintOpening = "dovetail.sh/opening"
 	// TaintDisrupted keeps pods off a node that is about to be removed.
 	TaintDisrupted = "karpenter.sh/disrupted"
 )
@@ -68,8 +68,8 @@ type Node struct {
 	Created time.Time
 	// ReadySince is when the Ready condition turned true; zero while it is not.
 	ReadySince time.Time
-	// GatedSince is when [TaintGate] was set; zero once the node is open.
-	GatedSince time.Time
+	// OpeningTaintSince is when [TaintOpening] was set; zero once the node is open.
+	OpeningTaintSince time.Time
 	// AdmitsDaemons reports that the gate has turned from the taint into a cordon.
 	AdmitsDaemons bool
 	// ReservedSince is when the gate began to let only the node's own pods pass; zero if it does not.
@@ -98,11 +98,11 @@ type Node struct {
 	Conditions []corev1.NodeCondition
 	// Operation is the ID of the disruption that launched the node, if any.
 	Operation string
-	// Closure is the form of [TaintNoAddresses] on the node.
-	Closure Closure
-	// Steered reports that the node has [TaintLeaving].
-	Steered bool
-	Origin  Origin
+	// AddressTaint is the form of [TaintNoAddresses] on the node.
+	AddressTaint AddressTaint
+	// SoftTainted reports that the node has [TaintLeaving].
+	SoftTainted bool
+	Origin      Origin
 }
 
 // ID identifies the node within a snapshot, and stays the same as it joins.

@@ -7,27 +7,27 @@ import "time"
 type Plan struct {
 	// Launches has one entry per node to buy.
 	Launches []Launch
-	// Seats lists the pods that need no new node.
-	Seats []Seat
+	// Assignments lists the pods that need no new node.
+	Assignments []Assignment
 	// Openings lists gated nodes that are ready for their pods. Nominate the
 	// pods of all of them first, then lift the gates together.
 	Openings []Opening
 	// Reservations lists gated nodes that are to take only their own pods. Give the
 	// pods of all of them their tolerations first, then change the gates.
-	Reservations []Reservation
+	Reservations []NodeReservation
 	// Cordons lists the gated nodes whose taint is to turn into a cordon, which daemons pass.
 	Cordons []*Node
 	// StaleNominations lists the pods whose nomination is to be erased.
 	StaleNominations []*Pod
 	// Unschedulable lists the pods left pending, by shape.
 	Unschedulable []Unschedulable
-	// SpareHeld counts, by workload, the spare pods that running nodes have room for.
-	SpareHeld map[string]int
+	// BufferPodsPlaced counts, by workload, the spare pods that running nodes have room for.
+	BufferPodsPlaced map[string]int
 	// Removals lists the nodes whose claims are to be deleted now.
 	Removals []Removal
-	// Experience, if not nil, replaces [Memory.Experience]. Only scope [Provision]
+	// Observations, if not nil, replaces [Memory.Observations]. Only scope [Provision]
 	// sets it. Store it before acting on Removals.
-	Experience *Experience
+	Observations *Observations
 	// Notices are findings about pools, nodes and subnets, for events.
 	Notices []Notice
 	// Disruption holds the rest of what scope [Disrupt] decides.
@@ -41,9 +41,9 @@ type Plan struct {
 	Cost float64
 	// LowerBound is a price below which no fleet could do the same job.
 	LowerBound float64
-	// Wake is when the decision may differ although nothing else has changed.
+	// RequeueAt is when the decision may differ although nothing else has changed.
 	// It is zero if time alone changes nothing.
-	Wake time.Time
+	RequeueAt time.Time
 }
 
 // A Launch is one node to buy.
@@ -62,8 +62,8 @@ type Launch struct {
 	// MaxPods, if not zero, lowers the kubelet's limit to what the node's
 	// addresses can serve.
 	MaxPods int
-	// Gated asks for [TaintGate] on the node when it registers.
-	Gated bool
+	// OpeningTaint asks for [TaintOpening] on the node when it registers.
+	OpeningTaint bool
 	// MinValuesRelaxed reports that Choices falls short of the pool's minValues.
 	MinValuesRelaxed bool
 	// Operation is the ID of the disruption that wants the node, if any.
@@ -82,8 +82,8 @@ type Choice struct {
 // Price returns the planned price in dollars an hour.
 func (l *Launch) Price() float64 { return l.Choices[0].Offering.Price }
 
-// A Seat is room for pods on a node that exists or is on its way.
-type Seat struct {
+// A Assignment is room for pods on a node that exists or is on its way.
+type Assignment struct {
 	Node *Node
 	Pods []*Pod
 }
@@ -95,8 +95,8 @@ type Opening struct {
 	Nominate []*Pod
 }
 
-// A Reservation gives a node's gate a value, which only the pods planned for the node tolerate.
-type Reservation struct {
+// A NodeReservation gives a node's gate a value, which only the pods planned for the node tolerate.
+type NodeReservation struct {
 	// Opening is what to do instead if the pods cannot be changed.
 	Opening
 	// Tolerate lists the pods that do not tolerate the gate yet.

@@ -13,7 +13,7 @@ import (
 // A Pod is one pod. All that bears on where it may run is in its Shape.
 type Pod struct {
 	Namespace, Name, UID string
-	Shape                *Shape
+	Spec                 *PodSpec
 	Created              time.Time
 	// Started is status.startTime, or zero.
 	Started time.Time
@@ -77,16 +77,16 @@ const (
 	OwnerDaemonSet   OwnerKind = "DaemonSet"
 	// OwnerNode marks the mirror of a static pod.
 	OwnerNode OwnerKind = "Node"
-	// OwnerBuffer marks a pod of [Snapshot.Spare].
+	// OwnerBuffer marks a pod of [Snapshot.BufferPods].
 	OwnerBuffer OwnerKind = "CapacityBuffer"
 )
 
-// BufferPrefix comes before a CapacityBuffer's name in [Shape.Workload].
+// BufferPrefix comes before a CapacityBuffer's name in [PodSpec.Workload].
 const BufferPrefix = "buffer:"
 
-// A Shape is what interchangeable pods have in common. Within a snapshot, pods
+// A PodSpec is what interchangeable pods have in common. Within a snapshot, pods
 // with equal keys share one Shape.
-type Shape struct {
+type PodSpec struct {
 	// Key is a short digest of all the other fields, stable across restarts.
 	Key string
 	// Workload is namespace/name of the top-level owner, or of a bare pod.
@@ -121,14 +121,15 @@ type Shape struct {
 	// SharedClaims lists a pending pod's unbound zonal claims whose zone others have a say in.
 	SharedClaims []SharedClaim `json:",omitempty"`
 
-	// Obstacle is set if no node could help, as with a missing volume claim.
-	Obstacle *Cause
+	// Blocker is set if no node could help, as with a missing volume claim.
+	// Its JSON name is part of Key, which NodeClaims store.
+	Blocker *Cause `json:"Obstacle"`
 }
 
 // MostNominees returns how many pods of the shape may be nominated to one node.
 // kube-scheduler counts a node's other nominees towards a pod's spread, so with
 // more than the skew allows each would keep the others off the node.
-func (s *Shape) MostNominees() int {
+func (s *PodSpec) MostNominees() int {
 	most := math.MaxInt
 	for _, c := range s.Spread {
 		if !c.Soft {
@@ -139,7 +140,7 @@ func (s *Shape) MostNominees() int {
 }
 
 // MustSpread reports whether the shape has a DoNotSchedule spread constraint.
-func (s *Shape) MustSpread() bool {
+func (s *PodSpec) MustSpread() bool {
 	return slices.ContainsFunc(s.Spread, func(c Spread) bool { return !c.Soft })
 }
 
@@ -212,8 +213,8 @@ type Spread struct {
 // A Daemon is a pod that every matching node will run: a DaemonSet's, as
 // admission would change it, or a static pod.
 type Daemon struct {
-	// Shape includes the tolerations that the DaemonSet controller adds.
-	Shape *Shape
+	// Spec includes the tolerations that the DaemonSet controller adds.
+	Spec *PodSpec
 	// Class confines a static pod to nodes of one class. Empty means any.
 	Class string
 }
@@ -232,5 +233,5 @@ type PDB struct {
 
 // Covers reports whether the budget selects a pod.
 func (b *PDB) Covers(pod *Pod) bool {
-	return b.Namespace == pod.Namespace && b.Selector.Matches(labels.Set(pod.Shape.Labels))
+	return b.Namespace == pod.Namespace && b.Selector.Matches(labels.Set(pod.Spec.Labels))
 }

@@ -50,8 +50,8 @@ type Class struct {
 	FixedPodLimit bool
 	// Stale reports that the data comes from a refresh that has since failed.
 	// Stale data launches nodes but never justifies removing one.
-	Stale    bool
-	Standard Standard
+	Stale       bool
+	DriftFields DriftFields
 }
 
 // Type returns the type of that name, or nil. A nil class has none.

@@ -20,10 +20,10 @@ type Snapshot struct {
 	Pending []*Pod
 	// Ignored holds the unbound pods that a node would not help, as [Pod.Ignored] explains.
 	Ignored []*Pod
-	// Spare holds the pods that CapacityBuffers keep room for. They do not exist.
-	Spare   []*Pod
-	Daemons []*Daemon
-	PDBs    []*PDB
+	// BufferPods holds the pods that CapacityBuffers keep room for. They do not exist.
+	BufferPods []*Pod
+	Daemons    []*Daemon
+	PDBs       []*PDB
 	// LocalVolumes holds the volumes that are tied to nodes, by the nodes' hostname label.
 	LocalVolumes map[string][]*Volume
 	// Namespaces maps each namespace to its labels.

@@ -6,7 +6,7 @@ type Subnet struct {
 	// Size is the number of addresses that the subnet offers when empty.
 	Size int
 	// Free is EC2's count of available addresses, less what the count lags
-	// behind [Network.Holdings].
+	// behind [Network.Allocations].
 	Free int
 	// FreeBlocks counts the wholly free /28 blocks. It is nil where they cannot be read.
 	FreeBlocks *int
@@ -28,8 +28,8 @@ const (
 // PrefixSize is the number of addresses in a /28 prefix.
 const PrefixSize = 16
 
-// A Holding is what one instance holds in one subnet.
-type Holding struct {
+// A AddressAllocation is what one instance holds in one subnet.
+type AddressAllocation struct {
 	Subnet string `json:"subnet"`
 	// Interfaces each have an address of their own, which no pod gets.
 	Interfaces int `json:"interfaces"`
@@ -39,10 +39,10 @@ type Holding struct {
 }
 
 // ForPods returns how many of the addresses pods can get.
-func (h Holding) ForPods() int { return h.Secondary + PrefixSize*h.Prefixes }
+func (h AddressAllocation) ForPods() int { return h.Secondary + PrefixSize*h.Prefixes }
 
 // Addresses returns how many addresses the holding takes from its subnet.
-func (h Holding) Addresses() int { return h.Interfaces + h.ForPods() }
+func (h AddressAllocation) Addresses() int { return h.Interfaces + h.ForPods() }
 
 // SubnetUse is a subnet's account, in addresses.
 type SubnetUse struct {

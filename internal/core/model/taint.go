@@ -7,14 +7,14 @@ import (
 )
 
 // Tolerates reports whether pods of the shape tolerate a taint.
-func (s *Shape) Tolerates(taint corev1.Taint) bool {
+func (s *PodSpec) Tolerates(taint corev1.Taint) bool {
 	// A cluster that does not allow numeric comparisons has no pod that uses them.
 	const comparisons = true
 	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), s.Tolerations, &taint, comparisons)
 }
 
 // Untolerated returns the first of the taints that keeps pods of the shape off a node.
-func (s *Shape) Untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
+func (s *PodSpec) Untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
 	for _, t := range taints {
 		if t.Effect != corev1.TaintEffectPreferNoSchedule && !s.Tolerates(t) {
 			return t, true
@@ -27,6 +27,6 @@ func (s *Shape) Untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
 // Daemons and static pods go with their node, and a pod that is being deleted
 // already has its successor, unless a StatefulSet is waiting for it to end.
 func (p *Pod) Movable() bool {
-	owner := p.Shape.Owner
+	owner := p.Spec.Owner
 	return owner != OwnerDaemonSet && owner != OwnerNode && (p.Deleted.IsZero() || owner == OwnerStatefulSet)
 }

@@ -1,7 +1,7 @@
 package model
 
 // A WorkloadID tells workloads apart. Owners of different kinds may share a
-// name, so [Shape.Workload] alone is only good for showing to users.
+// name, so [PodSpec.Workload] alone is only good for showing to users.
 type WorkloadID struct {
 	Kind OwnerKind
 	// Name is namespace/name.
@@ -9,4 +9,4 @@ type WorkloadID struct {
 }
 
 // WorkloadID returns the workload that pods of the shape belong to.
-func (s *Shape) WorkloadID() WorkloadID { return WorkloadID{s.Owner, s.Workload} }
+func (s *PodSpec) WorkloadID() WorkloadID { return WorkloadID{s.Owner, s.Workload} }

@@ -20,7 +20,7 @@ func relieve(s *model.Snapshot) model.Plan {
 		// Pending pods compete for the same room.
 		pods = slices.Concat(s.Pending, pods)
 	}
-	world := scheduling.NewWorld(s, pods)
+	world := scheduling.NewScheduler(s, pods)
 	ledger := world.Addresses()
 	book := ledger.Open(address.Careful)
 
@@ -28,18 +28,18 @@ func relieve(s *model.Snapshot) model.Plan {
 	plan.Relief, plan.Notices = ledger.Review()
 	plan.Notices = slices.Concat(plan.Notices, book.Warnings(), ledger.UnknownCNIs())
 	if len(pods) > 0 {
-		plan.Relief.Moves = moves(s, world, pods, plan.Relief.Closings)
+		plan.Relief.Evictions = moves(s, world, pods, plan.Relief.Taints)
 	}
-	plan.Wake = ledger.Wake()
+	plan.RequeueAt = ledger.RequeueAt()
 	return plan
 }
 
 // stranded returns the pods that are to leave closed nodes.
 func stranded(s *model.Snapshot) []*model.Pod {
-	if !slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return n.Closure == model.Closed }) {
+	if !slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return n.AddressTaint == model.HardAddressTaint }) {
 		return nil
 	}
-	ledger := scheduling.NewWorld(s, nil).Addresses()
+	ledger := scheduling.NewScheduler(s, nil).Addresses()
 	var pods []*model.Pod
 	for _, n := range s.Nodes {
 		pods = append(pods, ledger.Stranded(n)...)
@@ -48,7 +48,7 @@ func stranded(s *model.Snapshot) []*model.Pod {
 }
 
 // moves returns the stranded pods for which a running node has room.
-func moves(s *model.Snapshot, world *scheduling.World, pods []*model.Pod, closing []model.Closing) []model.Move {
+func moves(s *model.Snapshot, world *scheduling.Scheduler, pods []*model.Pod, closing []model.AddressTaintChange) []model.StrandedPod {
 	from := map[*model.Pod]*model.Node{}
 	for _, n := range s.Nodes {
 		for _, p := range world.Addresses().Stranded(n) {
@@ -59,14 +59,14 @@ func moves(s *model.Snapshot, world *scheduling.World, pods []*model.Pod, closin
 		Pods: pods,
 		Buy:  func(*model.Pool, model.Choice) bool { return false },
 		Closed: func(n *model.Node) bool {
-			return slices.ContainsFunc(closing, func(c model.Closing) bool { return c.Node == n && c.To != model.Open })
+			return slices.ContainsFunc(closing, func(c model.AddressTaintChange) bool { return c.Node == n && c.To != model.NoAddressTaint })
 		},
 	})
-	var moves []model.Move
-	for _, seat := range placement.Seats() {
+	var moves []model.StrandedPod
+	for _, seat := range placement.Assignments() {
 		for taken, p := range seat.Pods {
 			if from[p] != nil && taken < world.Addresses().Refuge(seat.Node, from[p]) {
-				moves = append(moves, model.Move{Pod: p, From: from[p]})
+				moves = append(moves, model.StrandedPod{Pod: p, From: from[p]})
 			}
 		}
 	}
@@ -74,9 +74,9 @@ func moves(s *model.Snapshot, world *scheduling.World, pods []*model.Pod, closin
 }
 
 // showAddresses adds what the plan leaves of the subnets.
-func showAddresses(s *model.Snapshot, world *scheduling.World, placement scheduling.Placement, plan *model.Plan) {
+func showAddresses(s *model.Snapshot, world *scheduling.Scheduler, placement scheduling.Placement, plan *model.Plan) {
 	book := placement.Addresses()
 	plan.Subnets = book.Uses()
 	plan.Notices = append(plan.Notices, book.Warnings()...)
-	wakeAt(plan, s.Now, world.Addresses().Wake())
+	wakeAt(plan, s.Now, world.Addresses().RequeueAt())
 }

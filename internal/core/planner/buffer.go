@@ -13,10 +13,10 @@ import (
 
 // holdSpareRoom adds to a plan for real pods the nodes that the buffers lack.
 func holdSpareRoom(s *model.Snapshot, plan *model.Plan) {
-	if len(s.Spare) == 0 {
+	if len(s.BufferPods) == 0 {
 		return
 	}
-	request := scheduling.Request{Pods: s.Spare, Closed: isLeaving}
+	request := scheduling.Request{Pods: s.BufferPods, Closed: isLeaving}
 	// Nodes that are about to be asked for may leave room enough.
 	waiting := len(plan.Launches) > 0 || slices.ContainsFunc(s.Memory.Disruption.Operations, func(op model.Operation) bool {
 		return op.Stage != model.StageEvicting
@@ -24,12 +24,12 @@ func holdSpareRoom(s *model.Snapshot, plan *model.Plan) {
 	if waiting {
 		request.Buy = buyNothing
 	}
-	placement := scheduling.NewWorld(occupied(s, plan.Seats), s.Spare).Place(request)
-	plan.SpareHeld = map[string]int{}
-	for _, seat := range placement.Seats() {
+	placement := scheduling.NewScheduler(occupied(s, plan.Assignments), s.BufferPods).Place(request)
+	plan.BufferPodsPlaced = map[string]int{}
+	for _, seat := range placement.Assignments() {
 		for _, pod := range seat.Pods {
 			if seat.Node.Phase == model.Initialized {
-				plan.SpareHeld[pod.Shape.Workload]++
+				plan.BufferPodsPlaced[pod.Spec.Workload]++
 			}
 		}
 	}
@@ -44,7 +44,7 @@ func holdSpareRoom(s *model.Snapshot, plan *model.Plan) {
 // tellBuffers turns the spare pods that got no node into notices on their buffers.
 func tellBuffers(s *model.Snapshot, plan *model.Plan) {
 	plan.Unschedulable = slices.DeleteFunc(plan.Unschedulable, func(u model.Unschedulable) bool {
-		shape := u.Pods[0].Shape
+		shape := u.Pods[0].Spec
 		if shape.Owner != model.OwnerBuffer {
 			return false
 		}
@@ -58,14 +58,14 @@ func tellBuffers(s *model.Snapshot, plan *model.Plan) {
 // withSpareSeated shows the spare pods as running, so that disruption leaves them
 // room. None sits on a node that is tainted to go, so none is ever evicted.
 func withSpareSeated(s *model.Snapshot) *model.Snapshot {
-	if len(s.Spare) == 0 {
+	if len(s.BufferPods) == 0 {
 		return s
 	}
-	return occupied(s, scheduling.NewWorld(s, s.Spare).Place(scheduling.Request{Pods: s.Spare, Closed: isLeaving, Buy: buyNothing}).Seats())
+	return occupied(s, scheduling.NewScheduler(s, s.BufferPods).Place(scheduling.Request{Pods: s.BufferPods, Closed: isLeaving, Buy: buyNothing}).Assignments())
 }
 
 // occupied returns the snapshot with the seats taken.
-func occupied(s *model.Snapshot, seats []model.Seat) *model.Snapshot {
+func occupied(s *model.Snapshot, seats []model.Assignment) *model.Snapshot {
 	guests := make(map[string][]*model.Pod, len(seats))
 	for _, seat := range seats {
 		guests[seat.Node.ID()] = seat.Pods

@@ -17,20 +17,20 @@ func bufferedCluster(nodes int, pool *plantest.PoolBuilder) *model.Snapshot {
 	for _, name := range []string{"a", "b", "c"}[:nodes] {
 		s.Nodes = append(s.Nodes, plantest.Node(s, name, "m5.large", plantest.ZoneA))
 	}
-	s.Spare = plantest.Workload(model.BufferPrefix + "web").CPU("1500m").With(func(shape *model.Shape) { shape.Owner = model.OwnerBuffer }).Pods(2)
+	s.BufferPods = plantest.Workload(model.BufferPrefix + "web").CPU("1500m").With(func(shape *model.PodSpec) { shape.Owner = model.OwnerBuffer }).Pods(2)
 	return s
 }
 
 func TestBufferGivesWayToRealPodsAndIsRefilled(t *testing.T) {
 	s := bufferedCluster(2, plantest.Pool("default"))
-	buffer := s.Spare[0].Shape.Workload
-	if plan := planner.Decide(s, model.Provision); len(plan.Launches)+len(plan.Seats) > 0 || plan.SpareHeld[buffer] != 2 {
-		t.Fatalf("with room held: %d launches, %d seats, held %v", len(plan.Launches), len(plan.Seats), plan.SpareHeld)
+	buffer := s.BufferPods[0].Spec.Workload
+	if plan := planner.Decide(s, model.Provision); len(plan.Launches)+len(plan.Assignments) > 0 || plan.BufferPodsPlaced[buffer] != 2 {
+		t.Fatalf("with room held: %d launches, %d seats, held %v", len(plan.Launches), len(plan.Assignments), plan.BufferPodsPlaced)
 	}
 	s.Pending = plantest.Workload("web").CPU("1500m").Pods(1)
 	plan := planner.Decide(s, model.Provision)
-	if len(plan.Seats) != 1 || plan.Seats[0].Pods[0] != s.Pending[0] || len(plan.Launches) != 1 || plan.SpareHeld[buffer] != 1 {
-		t.Fatalf("with a real pod: seats %v, %d launches, held %v", plan.Seats, len(plan.Launches), plan.SpareHeld)
+	if len(plan.Assignments) != 1 || plan.Assignments[0].Pods[0] != s.Pending[0] || len(plan.Launches) != 1 || plan.BufferPodsPlaced[buffer] != 1 {
+		t.Fatalf("with a real pod: seats %v, %d launches, held %v", plan.Assignments, len(plan.Launches), plan.BufferPodsPlaced)
 	}
 	if plan = planner.Decide(plantest.Launched(s, plan), model.Provision); len(plan.Launches) > 0 {
 		t.Errorf("%d more launches while the first is on its way", len(plan.Launches))
@@ -56,7 +56,7 @@ func TestOnlyEmptyNodesBeyondTheBufferAreRemoved(t *testing.T) {
 
 func TestSparePodsKeepOffALeavingNodeThatTheyTolerate(t *testing.T) {
 	s := bufferedCluster(2, plantest.Pool("default"))
-	s.Spare[0].Shape.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	s.BufferPods[0].Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	s.Nodes[0].Taints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
 	if plan := planner.Decide(s, model.Provision); len(plan.Launches) != 1 {
 		t.Errorf("%d launches, want 1", len(plan.Launches))

@@ -30,7 +30,7 @@ func provisionAll(t *testing.T, s *model.Snapshot) model.Plan {
 	t.Helper()
 	plan := provision(t, s)
 	for _, u := range plan.Unschedulable {
-		t.Fatalf("%d pods of %s are left pending: %s", len(u.Pods), u.Pods[0].Shape.Workload, u.Cause.Message())
+		t.Fatalf("%d pods of %s are left pending: %s", len(u.Pods), u.Pods[0].Spec.Workload, u.Cause.Message())
 	}
 	return plan
 }
@@ -73,7 +73,7 @@ func TestSpreadCountsOnlyTheDomainsThatItsPoliciesHonour(t *testing.T) {
 		plantest.Pool("b").General().In("rack", strings.Split("1 2 3 4 5 6 7 8 9", " ")...),
 	)
 	s.Pending = plantest.Workload("app").CPU("1").Select(model.LabelPool, "a").Tolerate("a").SpreadOver("rack", 1).
-		With(func(s *model.Shape) { s.Spread[0].HonorTaints = true }).Pods(3)
+		With(func(s *model.PodSpec) { s.Spread[0].HonorTaints = true }).Pods(3)
 	wantLaunches(t, provisionAll(t, s), byPool, "a")
 }
 
@@ -159,7 +159,7 @@ func TestPendingPodsAreToldTheTrueCause(t *testing.T) {
 		"no peer":        {general(), app().Beside("absent", plantest.Zone), model.TopologyConflict, "its pod affinity"},
 		"min values": {general().Require(model.Requirement{Key: corev1.LabelInstanceTypeStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"m5.large", "c5.large"}, MinValues: 3}),
 			app(), model.TooFewChoices, "minValues 3"},
-		"volume's zone": {general(), app().With(func(s *model.Shape) {
+		"volume's zone": {general(), app().With(func(s *model.PodSpec) {
 			s.NodeRules = []model.NodeRule{{Volume: "data", Terms: []model.NodeTerm{{plantest.In(plantest.Zone, "us-east-1f")}}}}
 		}), model.VolumeConflict, "volume data"},
 	}
@@ -198,7 +198,7 @@ func TestOthersNominationsHoldTheirRoom(t *testing.T) {
 	s.Nodes = []*model.Node{plantest.Node(s, "old", "m5.xlarge", plantest.ZoneA)}
 	s.Pending = slices.Concat(plantest.Workload("small").CPU("2").Pods(1), plantest.Workload("large").CPU("3").Pods(1))
 	s.Pending[0].Nominated = "old"
-	wantLaunches(t, provisionAll(t, s), func(l model.Launch) string { return l.Pods[0].Shape.Workload }, "default/large")
+	wantLaunches(t, provisionAll(t, s), func(l model.Launch) string { return l.Pods[0].Spec.Workload }, "default/large")
 }
 
 func TestPreferencesAreKeptUntilTheyCannotBe(t *testing.T) {
@@ -210,7 +210,7 @@ func TestPreferencesAreKeptUntilTheyCannotBe(t *testing.T) {
 	wantLaunches(t, provisionAll(t, s), byZone, plantest.ZoneA)
 
 	s = plantest.Cluster(plantest.Pool("default").Types("m5.xlarge").Limit(model.ResourceNodes, "1"))
-	s.Pending = plantest.Workload("shy").CPU("1").OnePer(plantest.Hostname).With(func(s *model.Shape) { s.AntiAffinity[0].Weight = 100 }).Pods(3)
+	s.Pending = plantest.Workload("shy").CPU("1").OnePer(plantest.Hostname).With(func(s *model.PodSpec) { s.AntiAffinity[0].Weight = 100 }).Pods(3)
 	wantLaunches(t, provisionAll(t, s), byType, "m5.xlarge")
 }
 
@@ -254,8 +254,8 @@ func TestCooledOfferingIsPassedOverUntilItsTime(t *testing.T) {
 	s.Memory.Cooldowns = []model.Cooldown{{InstanceType: "m5a.large", Code: "InsufficientInstanceCapacity", Until: until}}
 	plan := provision(t, s)
 	wantLeftPending(t, plan, 1, model.CoolingDown, "InsufficientInstanceCapacity")
-	if !plan.Wake.Equal(until) {
-		t.Errorf("the plan wakes at %v, want %v", plan.Wake, until)
+	if !plan.RequeueAt.Equal(until) {
+		t.Errorf("the plan wakes at %v, want %v", plan.RequeueAt, until)
 	}
 	s.Now = until
 	wantLaunches(t, provisionAll(t, s), byType, "m5a.large")
@@ -291,6 +291,6 @@ func TestDedicatedTenancyIsBoughtOnlyForPodsThatAskForIt(t *testing.T) {
 	const tenancy = "karpenter.k8s.aws/instance-tenancy"
 	s := plantest.Cluster(plantest.Pool("default").Types("m5.large"))
 	s.Pending = slices.Concat(plantest.Workload("vault").CPU("1500m").Select(tenancy, "dedicated").Pods(1), plantest.Workload("web").CPU("1500m").Pods(1))
-	wantLaunches(t, provisionAll(t, s), func(l model.Launch) string { return l.Pods[0].Shape.Workload + " " + l.Labels[tenancy] },
+	wantLaunches(t, provisionAll(t, s), func(l model.Launch) string { return l.Pods[0].Spec.Workload + " " + l.Labels[tenancy] },
 		"default/vault dedicated", "default/web default")
 }

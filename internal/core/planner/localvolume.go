@@ -10,12 +10,12 @@ import (
 
 // withoutLocalPins returns the snapshot with running pods as they would be once
 // their local volumes were gone. A node that must go, as at its expiry, then gets
-// a replacement. Others are kept by [model.Shape.LocalVolume].
+// a replacement. Others are kept by [model.PodSpec.LocalVolume].
 func withoutLocalPins(s *model.Snapshot) *model.Snapshot {
-	isPinned := func(p *model.Pod) bool { return p.Shape.LocalVolume != "" && p.Movable() }
+	isPinned := func(p *model.Pod) bool { return p.Spec.LocalVolume != "" && p.Movable() }
 	unpinned := *s
 	unpinned.Nodes = slices.Clone(s.Nodes)
-	shapes := map[*model.Shape]*model.Shape{}
+	shapes := map[*model.PodSpec]*model.PodSpec{}
 	for i, n := range s.Nodes {
 		if !slices.ContainsFunc(n.Pods, isPinned) {
 			continue
@@ -24,11 +24,11 @@ func withoutLocalPins(s *model.Snapshot) *model.Snapshot {
 		node.Pods, unpinned.Nodes[i] = slices.Clone(n.Pods), &node
 		for j, p := range n.Pods {
 			if isPinned(p) {
-				if shapes[p.Shape] == nil {
-					shapes[p.Shape] = withoutHostnames(*p.Shape)
+				if shapes[p.Spec] == nil {
+					shapes[p.Spec] = withoutHostnames(*p.Spec)
 				}
 				pod := *p
-				pod.Shape, node.Pods[j] = shapes[p.Shape], &pod
+				pod.Spec, node.Pods[j] = shapes[p.Spec], &pod
 			}
 		}
 	}
@@ -36,7 +36,7 @@ func withoutLocalPins(s *model.Snapshot) *model.Snapshot {
 }
 
 // withoutHostnames keeps the rest of a local volume's rule, such as its zone.
-func withoutHostnames(shape model.Shape) *model.Shape {
+func withoutHostnames(shape model.PodSpec) *model.PodSpec {
 	shape.NodeRules = slices.Clone(shape.NodeRules)
 	for i, rule := range shape.NodeRules {
 		if !rule.Local {

@@ -133,7 +133,7 @@ func TestStrictMinValuesHoldsInRandomClusters(t *testing.T) {
 				t.Errorf("seed %d: a launch lists %s, want %d types", seed, byChoices(l), want)
 			}
 		}
-		if err := plantest.Check(s, plan, scheduling.NewWorld(s, s.Pending).Place(scheduling.Request{Pods: s.Pending}).Order()); err != nil {
+		if err := plantest.Check(s, plan, scheduling.NewScheduler(s, s.Pending).Place(scheduling.Request{Pods: s.Pending}).Order()); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}
 	}

@@ -24,8 +24,8 @@ func TestReplicasThatSpreadOverNodesShareThem(t *testing.T) {
 	web := func(cpu string) *plantest.WorkloadBuilder {
 		return plantest.Workload("web").CPU(cpu).SpreadOver(plantest.Hostname, 1)
 	}
-	soft := func(s *model.Shape) { s.Spread[0].Soft = true }
-	shy := plantest.Workload("web").CPU("100m").OnePer(plantest.Hostname).With(func(s *model.Shape) { s.AntiAffinity[0].Weight = 1 })
+	soft := func(s *model.PodSpec) { s.Spread[0].Soft = true }
+	shy := plantest.Workload("web").CPU("100m").OnePer(plantest.Hostname).With(func(s *model.PodSpec) { s.AntiAffinity[0].Weight = 1 })
 	for name, c := range map[string]struct {
 		pods  []*model.Pod
 		limit int
@@ -34,7 +34,7 @@ func TestReplicasThatSpreadOverNodesShareThem(t *testing.T) {
 		"hard":                  {pods: web("100m").Pods(20), want: []int{6, 7, 7}},
 		"hard, and large":       {pods: web("1").Pods(20), want: []int{2, 3, 3, 3, 3, 3, 3}},
 		"hard, over zones too":  {pods: web("1").SpreadOver(plantest.Zone, 1).Pods(12), want: []int{2, 2, 2, 2, 2, 2}},
-		"hard, with minDomains": {pods: web("100m").With(func(s *model.Shape) { s.Spread[0].MinDomains = 5 }).Pods(20), want: []int{4, 4, 4, 4, 4}},
+		"hard, with minDomains": {pods: web("100m").With(func(s *model.PodSpec) { s.Spread[0].MinDomains = 5 }).Pods(20), want: []int{4, 4, 4, 4, 4}},
 		"hard, under a limit":   {pods: web("100m").Pods(20), limit: 2, want: []int{10, 10}},
 		"soft":                  {pods: web("100m").With(soft).Pods(20), want: []int{6, 7, 7}},
 		"soft, two replicas":    {pods: web("100m").With(soft).Pods(2), want: []int{1, 1}},

@@ -19,8 +19,8 @@ func nominatedTo(node string, pods []*model.Pod) []*model.Pod {
 	return pods
 }
 
-func withPriority(priority int32) func(*model.Shape) {
-	return func(s *model.Shape) { s.Priority = priority }
+func withPriority(priority int32) func(*model.PodSpec) {
+	return func(s *model.PodSpec) { s.Priority = priority }
 }
 
 func TestNominationIsBelievedOnlyWhileThePodCouldRunThere(t *testing.T) {
@@ -39,8 +39,8 @@ func TestNominationIsBelievedOnlyWhileThePodCouldRunThere(t *testing.T) {
 			s.Nodes[0].Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}
 		}
 	}
-	stoppedBy := func(reason model.Reason) func(*model.Shape) {
-		return func(s *model.Shape) { s.Obstacle = &model.Cause{Reason: reason} }
+	stoppedBy := func(reason model.Reason) func(*model.PodSpec) {
+		return func(s *model.PodSpec) { s.Blocker = &model.Cause{Reason: reason} }
 	}
 	tests := map[string]struct {
 		resident, pod app
@@ -66,7 +66,7 @@ func TestNominationIsBelievedOnlyWhileThePodCouldRunThere(t *testing.T) {
 		"a pod there repels it":            {small().Avoid("app", plantest.Hostname), nominee(), nil, true},
 		"it shuns a pod there":             {small(), nominee().Avoid("other", plantest.Hostname), nil, true},
 		"it shuns a victim":                {small(), nominee().Avoid("other", plantest.Hostname), endsIn(time.Minute), false},
-		"its spread knows no further zone": {small(), nominee().SpreadOver(plantest.Zone, 1), func(s *model.Snapshot) { s.Nodes[0].Pods[0].Shape = s.Pending[0].Shape }, false},
+		"its spread knows no further zone": {small(), nominee().SpreadOver(plantest.Zone, 1), func(s *model.Snapshot) { s.Nodes[0].Pods[0].Spec = s.Pending[0].Spec }, false},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -77,8 +77,8 @@ func TestNominationIsBelievedOnlyWhileThePodCouldRunThere(t *testing.T) {
 				tt.change(s)
 			}
 			plan := planner.Decide(s, model.Provision)
-			if tt.stale == (len(plan.Seats) == 1) || tt.stale != (len(plan.StaleNominations) == 1) {
-				t.Errorf("%d seats and %d stale nominations; want stale: %v", len(plan.Seats), len(plan.StaleNominations), tt.stale)
+			if tt.stale == (len(plan.Assignments) == 1) || tt.stale != (len(plan.StaleNominations) == 1) {
+				t.Errorf("%d seats and %d stale nominations; want stale: %v", len(plan.Assignments), len(plan.StaleNominations), tt.stale)
 			}
 		})
 	}
@@ -115,7 +115,7 @@ func TestStaleNominationKeepsNoNode(t *testing.T) {
 	s.Nodes = []*model.Node{plantest.Node(s, "one", "m5.xlarge", plantest.ZoneA)}
 	s.Pending = nominatedTo("one", plantest.Workload("app").CPU("6").Pods(1))
 	if d := planner.Decide(s, model.Disrupt).Disruption; len(d.Outlook.Removals) != 1 {
-		t.Errorf("the empty node stays: %+v", d.Holds)
+		t.Errorf("the empty node stays: %+v", d.Kept)
 	}
 }
 
@@ -133,7 +133,7 @@ func TestPlansWakeWhenAnUntriedPodStopsCounting(t *testing.T) {
 	s.Pending = plantest.Workload("app").Pods(1)
 	pod := s.Pending[0]
 	pod.Unschedulable, pod.Created = false, s.Now
-	if wake := planner.Decide(s, model.Disrupt).Wake; pod.Ignored(wake).Reason != model.NotTried {
+	if wake := planner.Decide(s, model.Disrupt).RequeueAt; pod.Ignored(wake).Reason != model.NotTried {
 		t.Errorf("the node is held for the pod, and the plan wakes at %v", wake)
 	}
 }

@@ -31,22 +31,22 @@ const (
 	siblingWait = 10 * time.Second
 )
 
-var gateTaint = corev1.Taint{Key: model.TaintGate, Effect: corev1.TaintEffectNoSchedule}
+var gateTaint = corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule}
 
-func isGated(n *model.Node) bool { return !n.GatedSince.IsZero() }
+func isGated(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() }
 
-func keptOffByGate(daemon *model.Shape) bool { return !daemon.Tolerates(gateTaint) }
+func keptOffByGate(daemon *model.PodSpec) bool { return !daemon.Tolerates(gateTaint) }
 
 // gateForPods asks for gates where pods could end up on each other's nodes.
 func gateForPods(s *model.Snapshot, plan *model.Plan) {
 	expected := len(plan.Launches)
-	for _, seat := range plan.Seats {
+	for _, seat := range plan.Assignments {
 		if seat.Node.Phase != model.Initialized {
 			expected++
 		}
 	}
 	for i := range plan.Launches {
-		plan.Launches[i].Gated = expected > 1 && !s.Options.NoNomination
+		plan.Launches[i].OpeningTaint = expected > 1 && !s.Options.NoNomination
 	}
 }
 
@@ -58,31 +58,31 @@ func gateForDaemons(s *model.Snapshot, plan *model.Plan) {
 	}
 	for i := range plan.Launches {
 		l := &plan.Launches[i]
-		l.Gated = l.Gated || slices.ContainsFunc(scheduling.DaemonsOf(s, l), keptOffByGate)
+		l.OpeningTaint = l.OpeningTaint || slices.ContainsFunc(scheduling.DaemonsOf(s, l), keptOffByGate)
 	}
 }
 
 // open lists the gated nodes whose time has come. Those that are ready open
 // together: each opening makes the scheduler retry every pending pod, and a pod
 // that it fails to place may lose its nomination.
-func open(s *model.Snapshot, world *scheduling.World, plan *model.Plan) {
+func open(s *model.Snapshot, world *scheduling.Scheduler, plan *model.Plan) {
 	if !slices.ContainsFunc(s.Nodes, isGated) {
 		return
 	}
 	siblings := false
-	for _, seat := range plan.Seats {
+	for _, seat := range plan.Assignments {
 		n := seat.Node
-		siblings = siblings || n.Phase == model.Launching || !n.GatedSince.IsZero() && !readyForPods(world, n)
+		siblings = siblings || n.Phase == model.Launching || !n.OpeningTaintSince.IsZero() && !readyForPods(world, n)
 	}
 
-	reserving := newReserver(s, world, plan.Seats)
+	reserving := newReserver(s, world, plan.Assignments)
 	var ready []*model.Node
 	waitedOut := false
 	for _, n := range s.Nodes {
 		if !isGated(n) {
 			continue
 		}
-		deadline := n.GatedSince.Add(gateDeadline)
+		deadline := n.OpeningTaintSince.Add(gateDeadline)
 		switch {
 		case s.Options.NoNomination || !n.Deleted.IsZero() || !s.Now.Before(deadline):
 			plan.Openings = append(plan.Openings, model.Opening{Node: n})
@@ -98,13 +98,13 @@ func open(s *model.Snapshot, world *scheduling.World, plan *model.Plan) {
 			plan.Cordons = append(plan.Cordons, n)
 		case n.ReadySince.IsZero() || n.Starting || awaitsDaemons(s, world, n, plan):
 			wakeAt(plan, s.Now, deadline)
-		case len(reserving.seated[n]) == 0 && mightDrawSharer(n, plan.Seats):
+		case len(reserving.seated[n]) == 0 && mightDrawSharer(n, plan.Assignments):
 			wakeAt(plan, s.Now, deadline)
 		case reserving.wanted(n):
 			reserving.reserve(n, plan)
 		default:
 			ready = append(ready, n)
-			until := latest(n.ReadySince, n.GatedSince).Add(siblingWait)
+			until := latest(n.ReadySince, n.OpeningTaintSince).Add(siblingWait)
 			waitedOut = waitedOut || !s.Now.Before(until) || len(reserving.seated[n]) == 0
 			wakeAt(plan, s.Now, until)
 		}
@@ -115,7 +115,7 @@ func open(s *model.Snapshot, world *scheduling.World, plan *model.Plan) {
 			plan.Openings = append(plan.Openings, reserving.opening(n))
 		}
 	}
-	slices.SortFunc(plan.Reservations, func(a, b model.Reservation) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
+	slices.SortFunc(plan.Reservations, func(a, b model.NodeReservation) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
 	slices.SortFunc(plan.Openings, func(a, b model.Opening) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
 	slices.SortFunc(plan.Cordons, func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
 }
@@ -123,22 +123,22 @@ func open(s *model.Snapshot, world *scheduling.World, plan *model.Plan) {
 // gateHoldsUpDaemon reports whether a daemon should be let on now. Before the
 // node is Ready that is only one which may be its CNI, since the VPC CNI attaches
 // no interface to a cordoned node.
-func gateHoldsUpDaemon(world *scheduling.World, n *model.Node) bool {
+func gateHoldsUpDaemon(world *scheduling.Scheduler, n *model.Node) bool {
 	notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
-	return slices.ContainsFunc(world.MissingDaemons(n), func(d *model.Shape) bool {
+	return slices.ContainsFunc(world.MissingDaemons(n), func(d *model.PodSpec) bool {
 		return keptOffByGate(d) && (!n.ReadySince.IsZero() || d.HostNetwork && d.Tolerates(notReady))
 	})
 }
 
 // mightDrawSharer reports whether a pod that is planned for a node on its way could
 // be bound here first, and so fix a shared claim where its other pods have no room.
-func mightDrawSharer(n *model.Node, seats []model.Seat) bool {
+func mightDrawSharer(n *model.Node, seats []model.Assignment) bool {
 	for _, seat := range seats {
 		undecided := func(claim model.SharedClaim) bool {
 			return claim.Node == "" && (claim.Local || seat.Node.Zone() != n.Zone())
 		}
 		onItsWay := seat.Node.Phase != model.Initialized || isGated(seat.Node)
-		if onItsWay && slices.ContainsFunc(seat.Pods, func(p *model.Pod) bool { return slices.ContainsFunc(p.Shape.SharedClaims, undecided) }) {
+		if onItsWay && slices.ContainsFunc(seat.Pods, func(p *model.Pod) bool { return slices.ContainsFunc(p.Spec.SharedClaims, undecided) }) {
 			return true
 		}
 	}
@@ -146,15 +146,15 @@ func mightDrawSharer(n *model.Node, seats []model.Seat) bool {
 }
 
 // readyForPods reports whether only the gate keeps a node's pods off it.
-func readyForPods(world *scheduling.World, n *model.Node) bool {
+func readyForPods(world *scheduling.Scheduler, n *model.Node) bool {
 	return !n.ReadySince.IsZero() && !n.Starting && len(world.MissingDaemons(n)) == 0
 }
 
 // awaitsDaemons reports whether a DaemonSet still has time to put its pod on a
 // node. The time runs from when the node was initialised, since a startup taint
 // keeps daemons off too.
-func awaitsDaemons(s *model.Snapshot, world *scheduling.World, n *model.Node, plan *model.Plan) bool {
-	if !slices.ContainsFunc(world.MissingDaemons(n), func(d *model.Shape) bool { return d.Owner == model.OwnerDaemonSet }) {
+func awaitsDaemons(s *model.Snapshot, world *scheduling.Scheduler, n *model.Node, plan *model.Plan) bool {
+	if !slices.ContainsFunc(world.MissingDaemons(n), func(d *model.PodSpec) bool { return d.Owner == model.OwnerDaemonSet }) {
 		return false
 	}
 	// The Node shows that it is initialised a moment before its claim tells when.
@@ -168,7 +168,7 @@ func awaitsDaemons(s *model.Snapshot, world *scheduling.World, n *model.Node, pl
 
 // clearNominations lists the stale nominations that no opening overwrites. The
 // scheduler holds room for them against other pods.
-func clearNominations(s *model.Snapshot, world *scheduling.World, plan *model.Plan) {
+func clearNominations(s *model.Snapshot, world *scheduling.Scheduler, plan *model.Plan) {
 	nominations := world.Nominations()
 	wakeAt(plan, s.Now, nominations.Wake)
 	if s.Options.NoNomination || len(nominations.Stale) == 0 {
@@ -186,10 +186,10 @@ func clearNominations(s *model.Snapshot, world *scheduling.World, plan *model.Pl
 // nominees returns the seated pods that are pending, not yet nominated, and
 // would not stand in each other's way.
 func nominees(seated []*model.Pod, free map[*model.Pod]bool) []*model.Pod {
-	count := map[*model.Shape]int{}
+	count := map[*model.PodSpec]int{}
 	return slices.DeleteFunc(slices.Clone(seated), func(p *model.Pod) bool {
-		count[p.Shape]++
-		return !free[p] || count[p.Shape] > p.Shape.MostNominees()
+		count[p.Spec]++
+		return !free[p] || count[p.Spec] > p.Spec.MostNominees()
 	})
 }
 

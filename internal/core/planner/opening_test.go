@@ -19,10 +19,10 @@ func gatedFleet(t *testing.T, pods []*model.Pod) *model.Snapshot {
 	plan := provisionAll(t, s)
 	s = plantest.Launched(s, plan)
 	for i, n := range s.Nodes {
-		if !plan.Launches[i].Gated {
+		if !plan.Launches[i].OpeningTaint {
 			t.Fatalf("launch %d of %d is not gated", i, len(plan.Launches))
 		}
-		n.Name, n.Phase, n.GatedSince, n.ReadySince = n.Claim, model.Registered, s.Now, s.Now
+		n.Name, n.Phase, n.OpeningTaintSince, n.ReadySince = n.Claim, model.Registered, s.Now, s.Now
 	}
 	return s
 }
@@ -57,7 +57,7 @@ func TestEveryGateHasADeadline(t *testing.T) {
 	deadline := s.Now.Add(5 * time.Minute)
 	s.Now = deadline.Add(-time.Second)
 	wantOpenings(t, s, 0, 0)
-	if wake := planner.Decide(s, model.Provision).Wake; !wake.Equal(deadline) {
+	if wake := planner.Decide(s, model.Provision).RequeueAt; !wake.Equal(deadline) {
 		t.Errorf("the plan wakes at %v, want %v", wake, deadline)
 	}
 	s.Now = deadline
@@ -71,7 +71,7 @@ func TestNominationCanBeTurnedOff(t *testing.T) {
 
 	s.Nodes = nil
 	for _, l := range provisionAll(t, s).Launches {
-		if l.Gated {
+		if l.OpeningTaint {
 			t.Error("a launch is gated with nomination off")
 		}
 	}
@@ -81,25 +81,25 @@ func TestGateLetsDaemonsOnFirstAndWaitsForThemOnlySoLong(t *testing.T) {
 	s := plantest.Cluster(plantest.Pool("default").Types("m5.xlarge"))
 	agent := plantest.Workload("agent").CPU("1")
 	s.Daemons, s.Pending = []*model.Daemon{agent.Daemon()}, plantest.Workload("app").CPU("1").Pods(2)
-	if provisionAll(t, s).Launches[0].Gated {
+	if provisionAll(t, s).Launches[0].OpeningTaint {
 		t.Error("a lone node is gated although its daemon tolerates everything")
 	}
-	s.Daemons[0].Shape.Tolerations = nil
+	s.Daemons[0].Spec.Tolerations = nil
 	plan := provisionAll(t, s)
-	if !plan.Launches[0].Gated {
+	if !plan.Launches[0].OpeningTaint {
 		t.Fatal("a lone node is not gated for a daemon that tolerates nothing")
 	}
 	s = plantest.Launched(s, plan)
 	n := s.Nodes[0]
 	s.Now = s.Now.Add(time.Minute)
-	n.Name, n.Phase, n.GatedSince, n.ReadySince, n.QuietSince = n.Claim, model.Initialized, s.Now, s.Now, s.Now
+	n.Name, n.Phase, n.OpeningTaintSince, n.ReadySince, n.QuietSince = n.Claim, model.Initialized, s.Now, s.Now, s.Now
 	if plan = planner.Decide(s, model.Provision); len(plan.Cordons) != 1 || len(plan.Openings) > 0 {
 		t.Fatalf("%d nodes are cordoned and %d opened", len(plan.Cordons), len(plan.Openings))
 	}
 	n.AdmitsDaemons = true
 	wantOpenings(t, s, 0, 0)
 	late := *s
-	late.Now = planner.Decide(s, model.Provision).Wake
+	late.Now = planner.Decide(s, model.Provision).RequeueAt
 	if wantOpenings(t, &late, 1, 2); late.Now.Sub(s.Now) != 30*time.Second {
 		t.Errorf("the node waited %s for a daemon that never came", late.Now.Sub(s.Now))
 	}
@@ -113,12 +113,12 @@ func TestGateLetsADaemonOnThatTheNodeMayNeedToTurnReady(t *testing.T) {
 		n.ReadySince = time.Time{}
 	}
 	s.Daemons = []*model.Daemon{plantest.Workload("cni").CPU("10m").Daemon()}
-	s.Daemons[0].Shape.HostNetwork = true
+	s.Daemons[0].Spec.HostNetwork = true
 	for want, tolerations := range map[int][]corev1.Toleration{
 		0: nil,
 		3: {{Key: corev1.TaintNodeNotReady, Operator: corev1.TolerationOpExists}},
 	} {
-		s.Daemons[0].Shape.Tolerations = tolerations
+		s.Daemons[0].Spec.Tolerations = tolerations
 		if got := len(planner.Decide(s, model.Provision).Cordons); got != want {
 			t.Errorf("with the tolerations %v, %d nodes are cordoned, want %d", tolerations, got, want)
 		}

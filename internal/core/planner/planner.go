@@ -55,7 +55,7 @@ func fleetPrice(nodes []*model.Node) float64 {
 
 // wakeAt brings the plan's wake-up forward to t, if that is still to come.
 func wakeAt(plan *model.Plan, now, t time.Time) {
-	if t.After(now) && (plan.Wake.IsZero() || t.Before(plan.Wake)) {
-		plan.Wake = t
+	if t.After(now) && (plan.RequeueAt.IsZero() || t.Before(plan.RequeueAt)) {
+		plan.RequeueAt = t
 	}
 }

@@ -37,7 +37,7 @@ func eachWave(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan mod
 func TestRandomPlansObeyTheSchedulersRules(t *testing.T) {
 	placed, all := 0, 0
 	eachWave(t, 400, func(s *model.Snapshot, plan model.Plan) error {
-		order := scheduling.NewWorld(s, s.Pending).Place(scheduling.Request{Pods: s.Pending}).Order()
+		order := scheduling.NewScheduler(s, s.Pending).Place(scheduling.Request{Pods: s.Pending}).Order()
 		placed, all = placed+len(order), all+len(s.Pending)
 		if plan.LowerBound > plan.Cost*(1+1e-9) {
 			return fmt.Errorf("the bound %f is above the cost %f", plan.LowerBound, plan.Cost)
@@ -92,7 +92,7 @@ func outline(plan model.Plan) []string {
 	for _, l := range plan.Launches {
 		lines = append(lines, fmt.Sprint("launch ", l.Pool, l.Subnet, l.CapacityType, byType(l), len(l.Choices), names(l.Pods)))
 	}
-	for _, seat := range plan.Seats {
+	for _, seat := range plan.Assignments {
 		lines = append(lines, "seat "+seat.Node.ID()+names(seat.Pods))
 	}
 	for _, u := range plan.Unschedulable {

@@ -12,13 +12,13 @@ import (
 func provision(s *model.Snapshot) model.Plan {
 	displaced, draining := disruption.Displaced(s)
 	pods := slices.Concat(s.Pending, stranded(s), displaced)
-	world := scheduling.NewWorld(s, pods)
+	world := scheduling.NewScheduler(s, pods)
 	placement := world.Place(scheduling.Request{Pods: pods, Leaving: draining})
 
 	fleet := fleetPrice(s.Nodes)
 	plan := model.Plan{
 		Launches:      placement.Launches(),
-		Seats:         placement.Seats(),
+		Assignments:   placement.Assignments(),
 		Unschedulable: placement.Unschedulable(),
 		Notices:       placement.Notices(),
 		Cost:          fleet + placement.Price(),

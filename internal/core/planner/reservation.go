@@ -24,23 +24,23 @@ type reserver struct {
 	seated map[*model.Node][]*model.Pod
 	free   map[*model.Pod]bool
 	// spreading holds the shapes that must spread and wait for a node that is not open.
-	spreading []*model.Shape
+	spreading []*model.PodSpec
 	// lastReserved is when the last node with pods to wait for was reserved, or
 	// the gates' deadline from now if one is still to come.
 	lastReserved time.Time
 }
 
-func newReserver(s *model.Snapshot, world *scheduling.World, seats []model.Seat) *reserver {
+func newReserver(s *model.Snapshot, world *scheduling.Scheduler, seats []model.Assignment) *reserver {
 	r := &reserver{seated: map[*model.Node][]*model.Pod{}, free: unnominated(s.Pending, world.Nominations().Stale)}
 	for _, seat := range seats {
 		n := seat.Node
 		r.seated[n] = seat.Pods
 		for _, p := range seat.Pods {
-			if n.Phase == model.Initialized && !isGated(n) || !r.free[p] || !p.Shape.MustSpread() {
+			if n.Phase == model.Initialized && !isGated(n) || !r.free[p] || !p.Spec.MustSpread() {
 				continue
 			}
-			if !slices.Contains(r.spreading, p.Shape) {
-				r.spreading = append(r.spreading, p.Shape)
+			if !slices.Contains(r.spreading, p.Spec) {
+				r.spreading = append(r.spreading, p.Spec)
 			}
 			r.lastReserved = latest(r.lastReserved, cmp.Or(n.ReservedSince, s.Now.Add(gateDeadline)))
 		}
@@ -53,7 +53,7 @@ func newReserver(s *model.Snapshot, world *scheduling.World, seats []model.Seat)
 
 // wanted reports whether a node has pods to come, and room that a spreading pod might take.
 func (r *reserver) wanted(n *model.Node) bool {
-	return len(r.seated[n]) > 0 && slices.ContainsFunc(r.spreading, func(shape *model.Shape) bool {
+	return len(r.seated[n]) > 0 && slices.ContainsFunc(r.spreading, func(shape *model.PodSpec) bool {
 		_, barred := shape.Untolerated(n.Taints)
 		return !barred
 	})
@@ -80,7 +80,7 @@ func (r *reserver) opening(n *model.Node) model.Opening {
 func (r *reserver) reserve(n *model.Node, plan *model.Plan) {
 	missing := slices.DeleteFunc(slices.Clone(r.seated[n]), func(p *model.Pod) bool { return !r.free[p] || p.ReservedOn == n.Claim })
 	if len(missing) > 0 || n.ReservedSince.IsZero() {
-		plan.Reservations = append(plan.Reservations, model.Reservation{Opening: r.opening(n), Tolerate: missing})
+		plan.Reservations = append(plan.Reservations, model.NodeReservation{Opening: r.opening(n), Tolerate: missing})
 	}
 }
 
@@ -94,30 +94,30 @@ type slot struct {
 // inQueueOrder hands the seats out again among pods of one shape. A pod keeps a
 // node that is reserved for it. The others take turns by zone and by node, the
 // oldest first, so that few are tried before their spread allows them.
-func inQueueOrder(seats []model.Seat, free map[*model.Pod]bool) map[*model.Node][]*model.Pod {
+func inQueueOrder(seats []model.Assignment, free map[*model.Pod]bool) map[*model.Node][]*model.Pod {
 	type claimOf struct {
 		claim string
-		shape *model.Shape
+		shape *model.PodSpec
 	}
 	seated := map[*model.Node][]*model.Pod{}
-	var shapes []*model.Shape
-	slots, pods := map[*model.Shape][]slot{}, map[*model.Shape][]*model.Pod{}
+	var shapes []*model.PodSpec
+	slots, pods := map[*model.PodSpec][]slot{}, map[*model.PodSpec][]*model.Pod{}
 	holders := map[claimOf][]*model.Pod{}
 	for _, seat := range seats {
-		onNode := map[*model.Shape]int{}
+		onNode := map[*model.PodSpec]int{}
 		for _, p := range seat.Pods {
 			if !free[p] {
 				seated[seat.Node] = append(seated[seat.Node], p)
 				continue
 			}
-			if slots[p.Shape] == nil {
-				shapes = append(shapes, p.Shape)
+			if slots[p.Spec] == nil {
+				shapes = append(shapes, p.Spec)
 			}
-			slots[p.Shape] = append(slots[p.Shape], slot{node: seat.Node, onNode: onNode[p.Shape]})
-			onNode[p.Shape]++
-			pods[p.Shape] = append(pods[p.Shape], p)
+			slots[p.Spec] = append(slots[p.Spec], slot{node: seat.Node, onNode: onNode[p.Spec]})
+			onNode[p.Spec]++
+			pods[p.Spec] = append(pods[p.Spec], p)
 			if p.ReservedOn != "" {
-				holders[claimOf{p.ReservedOn, p.Shape}] = append(holders[claimOf{p.ReservedOn, p.Shape}], p)
+				holders[claimOf{p.ReservedOn, p.Spec}] = append(holders[claimOf{p.ReservedOn, p.Spec}], p)
 			}
 		}
 	}

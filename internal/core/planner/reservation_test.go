@@ -84,7 +84,7 @@ func TestReservedNodesWaitForASlowSiblingButNotForPodsThatDoNotBind(t *testing.T
 	slow.ReadySince = s.Now
 	wantOpenings(t, s, 0, 0)
 	wantReserved(t, s, 1, 3)
-	wake := planner.Decide(s, model.Provision).Wake
+	wake := planner.Decide(s, model.Provision).RequeueAt
 	if waited := wake.Sub(s.Now); waited != 30*time.Second {
 		t.Errorf("the nodes wait %s more", waited)
 	}

@@ -11,7 +11,7 @@ import (
 func retire(s *model.Snapshot) model.Plan {
 	plan := disruption.Step(s)
 	held := map[*model.Node]bool{}
-	for _, hold := range plan.Disruption.Holds {
+	for _, hold := range plan.Disruption.Kept {
 		held[hold.Node] = true
 	}
 	pools := map[string]bool{}

@@ -47,7 +47,7 @@ func poolWarning(pool *model.Pool, cause model.Cause) model.Notice {
 // addReplicas buys nodes as if for tiny pods that cannot share one, so that a
 // static pool heeds daemons, addresses, zones and cool-downs as any other does.
 func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Plan) (complete bool) {
-	shape := &model.Shape{
+	shape := &model.PodSpec{
 		Key: "replica", Workload: "nodepool/" + pool.Name, HostNetwork: true,
 		Requests:    model.Resources{corev1.ResourcePods: 1},
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
@@ -55,12 +55,12 @@ func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Plan) (
 	}
 	pods := make([]*model.Pod, n)
 	for i := range pods {
-		pods[i] = &model.Pod{Name: strconv.Itoa(i), Shape: shape}
+		pods[i] = &model.Pod{Name: strconv.Itoa(i), Spec: shape}
 	}
 	alone, growing := *s, *pool
 	growing.Replicas = nil
 	alone.Pools, alone.Pending = []*model.Pool{&growing}, pods
-	placement := scheduling.NewWorld(&alone, pods).Place(scheduling.Request{Pods: pods, Closed: func(*model.Node) bool { return true }})
+	placement := scheduling.NewScheduler(&alone, pods).Place(scheduling.Request{Pods: pods, Closed: func(*model.Node) bool { return true }})
 	for _, launch := range placement.Launches() {
 		launch.Pods = nil
 		plan.Launches = append(plan.Launches, launch)

@@ -29,8 +29,8 @@ func TestStaticPoolHoldsItsReplicas(t *testing.T) {
 		t.Fatalf("launches by zone are %v, want two in each", zones)
 	}
 	s = plantest.Launched(s, plan)
-	if plan = planner.Decide(s, model.Provision); len(plan.Launches)+len(plan.Removals) > 0 || len(plan.Seats) != 6 {
-		t.Errorf("a full pool has %d launches, %d removals and %d seats", len(plan.Launches), len(plan.Removals), len(plan.Seats))
+	if plan = planner.Decide(s, model.Provision); len(plan.Launches)+len(plan.Removals) > 0 || len(plan.Assignments) != 6 {
+		t.Errorf("a full pool has %d launches, %d removals and %d seats", len(plan.Launches), len(plan.Removals), len(plan.Assignments))
 	}
 	s.Nodes[0].Taints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
 	if plan = planner.Decide(s, model.Provision); len(plan.Launches) != 1 {

@@ -11,14 +11,14 @@ func supply(s *model.Snapshot) model.Plan {
 	review := health.Examine(s)
 	corrected := review.Corrected()
 	plan := supplyWarily(review, corrected)
-	if review.FindUnused(plan.Seats) {
+	if review.FindUnused(plan.Assignments) {
 		plan = supplyWarily(review, corrected)
 	}
 	tellBuffers(s, &plan)
-	plan.Experience = review.Experience()
+	plan.Observations = review.Observations()
 	plan.Removals = append(plan.Removals, review.Removals...)
 	plan.Notices = append(plan.Notices, review.Notices()...)
-	wakeAt(&plan, s.Now, review.Wake)
+	wakeAt(&plan, s.Now, review.RequeueAt)
 	return plan
 }
 
@@ -29,10 +29,10 @@ func supplyWarily(review *health.Review, s *model.Snapshot) model.Plan {
 		plan = provision(s)
 		holdSpareRoom(s, &plan)
 		short = !holdReplicas(s, &plan) || len(plan.Unschedulable) > 0
-		review.Restrain(&plan)
+		review.ApplyBreakers(&plan)
 		return plan, short
 	}
-	wary := review.Wary(s)
+	wary := review.WithoutSuspects(s)
 	plan, short := attempt(wary)
 	if wary != s && short && len(plan.Launches) == 0 {
 		plan, _ = attempt(s)
@@ -44,5 +44,5 @@ func supplyWarily(review *health.Review, s *model.Snapshot) model.Plan {
 // it: with corrected forecasts, and nothing suspect on offer.
 func experienced(s *model.Snapshot) *model.Snapshot {
 	review := health.Examine(s)
-	return review.Wary(review.Corrected())
+	return review.WithoutSuspects(review.Corrected())
 }

@@ -38,7 +38,7 @@ func TestASavedSnapshotKeepsWhatUnboundClaimsDependOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := read(&saved).Snapshot()
-	shape, disks := s.Pending[0].Shape, s.LocalVolumes["one"]
+	shape, disks := s.Pending[0].Spec, s.LocalVolumes["one"]
 	if len(shape.LocalClaims) != 1 || len(disks) != 1 || !shape.LocalClaims[0].Suits(disks[0]) {
 		t.Errorf("the claims %+v do not suit the volumes %+v", shape.LocalClaims, disks)
 	}

@@ -52,7 +52,7 @@ func node(name string, taints ...string) *corev1.Node {
 
 // pastGate returns a gated node that has taken a further step towards opening.
 func pastGate(name string, step func(*corev1.Node)) *corev1.Node {
-	n := node(name, model.TaintGate)
+	n := node(name, model.TaintOpening)
 	step(n)
 	return n
 }
@@ -86,7 +86,7 @@ func midWave() []client.Object {
 		claim("chosen", launched, chosen), node("chosen", karpv1.TaintKeyDisrupted, userTaint),
 		claim("next", launched), node("next", model.TaintLeaving),
 		claim("draining", launched, chosen, deleted), node("draining", karpv1.TaintKeyDisrupted),
-		claim("opening", launched, gated), node("opening", model.TaintGate), nominated("seated", "opening"),
+		claim("opening", launched, gated), node("opening", model.TaintOpening), nominated("seated", "opening"),
 		claim("cordoned", launched, gated), pastGate("cordoned", openingtaint.Cordon),
 		claim("reserved", launched, gated), pastGate("reserved", func(n *corev1.Node) { openingtaint.Reserve(n, "reserved", now) }),
 		node("foreign", karpv1.TaintKeyDisrupted), nominated("preemptor", "foreign"),
@@ -236,13 +236,13 @@ func TestADryRunReportsTheSameAndChangesNothing(t *testing.T) {
 }
 
 func TestATaintAddedMeanwhileIsKept(t *testing.T) {
-	c := newCluster(t, lease("", 0), claim("opening", launched, gated), node("opening", model.TaintGate))
+	c := newCluster(t, lease("", 0), claim("opening", launched, gated), node("opening", model.TaintOpening))
 	raced := false
 	_, err := c.handBack(interceptor.NewClient(c, interceptor.Funcs{
 		Patch: func(ctx context.Context, next client.WithWatch, object client.Object, patch client.Patch, opts ...client.PatchOption) error {
 			if !raced {
 				raced = true
-				must(t, next.Update(ctx, node("opening", model.TaintGate, userTaint)))
+				must(t, next.Update(ctx, node("opening", model.TaintOpening, userTaint)))
 			}
 			return next.Patch(ctx, object, patch, opts...)
 		},

@@ -59,22 +59,22 @@ func (d *Decision) decideAfter(deleted []model.Removal) {
 		at[n.ID()] = i
 	}
 	var going []model.Removal
-	var held []model.Hold
+	var held []model.KeptNode
 	for _, r := range deleted {
 		n := *r.Node
 		n.Deleted, n.Deadline = next.Now, r.Deadline
 		n.BoundDrain()
 		next.Nodes[at[n.ID()]] = &n
-		if anchor := disruption.Anchor(&next, &n); anchor.Reason != "" {
+		if anchor := disruption.DrainBlocker(&next, &n); anchor.Reason != "" {
 			anchor.Pool, anchor.Figures.Use = n.Pool, r.Cause.Figures.Use
-			held = append(held, model.Hold{Node: r.Node, Cause: anchor})
+			held = append(held, model.KeptNode{Node: r.Node, Cause: anchor})
 		} else {
 			going = append(going, r)
 		}
 	}
 	d.decide(&next)
 	d.Provision.Removals = append(going, d.Provision.Removals...)
-	d.Disrupt.Disruption.Holds = append(held, d.Disrupt.Disruption.Holds...)
+	d.Disrupt.Disruption.Kept = append(held, d.Disrupt.Disruption.Kept...)
 }
 
 func (d *Decision) hasPoolNodes() bool {

@@ -47,7 +47,7 @@ func (d *Decision) Node(name string) (*Node, error) {
 func (d *Decision) node(n *model.Node) *Node {
 	requests := model.Resources{}
 	for _, pod := range n.Pods {
-		requests.Add(pod.Shape.Requests, 1)
+		requests.Add(pod.Spec.Requests, 1)
 	}
 	view := &Node{
 		Node: n.DisplayName(), NodeClaim: n.Claim, NodePool: n.Pool, InstanceType: n.InstanceType(), Zone: n.Zone(), CapacityType: n.CapacityType(),
@@ -55,9 +55,9 @@ func (d *Decision) node(n *model.Node) *Node {
 		Findings: append(d.findings("Node", n.Name), d.findings("NodeClaim", n.Claim)...),
 	}
 	because := func(c model.Cause) { view.Reason, view.Message, view.Until = c.Reason, c.Message(), c.Until }
-	removals, holds := d.Removals(), d.Disrupt.Disruption.Holds
+	removals, holds := d.Removals(), d.Disrupt.Disruption.Kept
 	removal := slices.IndexFunc(removals, func(r model.Removal) bool { return r.Node.ID() == n.ID() })
-	hold := slices.IndexFunc(holds, func(h model.Hold) bool { return h.Node.ID() == n.ID() })
+	hold := slices.IndexFunc(holds, func(h model.KeptNode) bool { return h.Node.ID() == n.ID() })
 	switch {
 	case removal >= 0:
 		view.Goes = true

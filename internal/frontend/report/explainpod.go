@@ -49,16 +49,16 @@ type RuledOut struct {
 func (d *Decision) Pod(namespace, name string) (*Pod, error) {
 	pod, home := d.findPod(func(p *model.Pod) bool { return p.Namespace == namespace && p.Name == name })
 	if pod == nil {
-		pod, home = d.findPod(func(p *model.Pod) bool { return p.Shape.Workload == namespace+"/"+name })
+		pod, home = d.findPod(func(p *model.Pod) bool { return p.Spec.Workload == namespace+"/"+name })
 	}
 	if pod == nil {
 		return nil, fmt.Errorf("namespace %s has no pod or workload %q that has a node or wants one (finished and gated pods do not)", namespace, name)
 	}
-	view := &Pod{Pod: pod.Namespace + "/" + pod.Name, Workload: pod.Shape.Workload, Requests: quantities(pod.Shape.Requests), Pools: []Sifting{}}
+	view := &Pod{Pod: pod.Namespace + "/" + pod.Name, Workload: pod.Spec.Workload, Requests: quantities(pod.Spec.Requests), Pools: []Sifting{}}
 	delete(view.Requests, "pods")
 	d.setFate(view, pod, home)
 	if home != nil && pod.Movable() || slices.Contains(d.Snapshot.Pending, pod) {
-		view.Pools = each(planner.Sift(d.Snapshot, pod, home), siftingOf)
+		view.Pools = each(planner.Filter(d.Snapshot, pod, home), siftingOf)
 	}
 	return view, nil
 }
@@ -90,7 +90,7 @@ func (d *Decision) setFate(view *Pod, pod *model.Pod, home *model.Node) {
 		view.Message = fmt.Sprintf("it is on node %s, which %s: %s", node.Node, node.verb(), node.Message)
 		return
 	}
-	for _, seat := range d.Provision.Seats {
+	for _, seat := range d.Provision.Assignments {
 		if slices.Contains(seat.Pods, pod) {
 			view.State, view.Message = "Seated", "there is room for it on node "+seat.Node.DisplayName()
 		}
@@ -121,7 +121,7 @@ func describe(c model.Choice) string {
 	return fmt.Sprintf("%s (%s, %s, %s/h)", c.Type.Name, c.Offering.Zone, c.Offering.CapacityType, dollars(c.Offering.Price))
 }
 
-func siftingOf(s scheduling.Sifting) Sifting {
+func siftingOf(s scheduling.FilterResult) Sifting {
 	view := Sifting{NodePool: s.Pool, Offerings: s.Offerings, Left: s.Offerings}
 	view.RuledOut = each(s.RuledOut, func(r scheduling.RuledOut) RuledOut { view.Left -= r.Offerings; return RuledOut(r) })
 	if s.Cheapest != nil {

@@ -34,7 +34,7 @@ func (d *Decision) holds() []HeldBack {
 		staying[n.ID()] = true
 	}
 	list, index := []HeldBack{}, map[group]int{}
-	for _, hold := range d.Disrupt.Disruption.Holds {
+	for _, hold := range d.Disrupt.Disruption.Kept {
 		if !staying[hold.Node.ID()] {
 			continue
 		}
@@ -83,7 +83,7 @@ func (d *Decision) costlyRequirements(floor float64) []HeldBack {
 			trial, wider := *d.Snapshot, *pool
 			wider.Requirements = slices.Delete(slices.Clone(pool.Requirements), r, r+1)
 			trial.Pools = slices.Replace(slices.Clone(trial.Pools), p, p+1, &wider)
-			if gain := floor - planner.Floor(&trial); gain > noticeable*floor {
+			if gain := floor - planner.LowerBound(&trial); gain > noticeable*floor {
 				cause := model.Cause{Reason: model.CostlyRequirement, Pool: pool.Name, Detail: requirement.String(), Figures: model.Figures{Saving: gain}}
 				list = append(list, HeldBack{NodePool: pool.Name, Reason: cause.Reason, Message: cause.Message(), Nodes: []string{}, AtStakePerHour: round(gain)})
 			}

@@ -104,7 +104,7 @@ func (d *Decision) Plan() *Plan {
 		Remove:          each(d.Removals(), removalOf),
 		Unschedulable:   unschedulable(d.leftPending()),
 		PlanningSeconds: round(d.Took.Seconds()),
-		Seat:            each(d.Provision.Seats, func(s model.Seat) Seat { return Seat{s.Node.DisplayName(), countPods(s.Pods)} }),
+		Seat:            each(d.Provision.Assignments, func(s model.Assignment) Seat { return Seat{s.Node.DisplayName(), countPods(s.Pods)} }),
 		Subnets:         each(d.Provision.Subnets, d.subnetOf),
 		Prices:          d.Capture.Prices,
 		Notes:           append([]string{}, d.Capture.Notes...),
@@ -121,7 +121,7 @@ func (d *Decision) Plan() *Plan {
 	p.HeldBack = d.holds()
 	if d.hasPoolNodes() {
 		p.EventualCostPerHour = min(p.CostPerHour, d.Unhurried().cost())
-		bound = planner.Floor(d.Snapshot)
+		bound = planner.LowerBound(d.Snapshot)
 		p.HeldBack = append(p.HeldBack, d.costlyRequirements(bound)...)
 	}
 	slices.SortStableFunc(p.HeldBack, func(a, b HeldBack) int { return cmp.Compare(b.AtStakePerHour, a.AtStakePerHour) })
@@ -131,7 +131,7 @@ func (d *Decision) Plan() *Plan {
 	notices := d.Notices()
 	if slices.ContainsFunc(p.Subnets, func(s Subnet) bool { return !s.Assumed }) {
 		// Without this, subnets would look roomy only because the input lacks the CNI.
-		notices = append(notices, scheduling.NewWorld(d.Snapshot, nil).Addresses().UnknownCNIs()...)
+		notices = append(notices, scheduling.NewScheduler(d.Snapshot, nil).Addresses().UnknownCNIs()...)
 	}
 	for _, n := range notices {
 		if text := n.Kind + " " + n.Name + ": " + n.Cause.Message(); n.Warning {
@@ -188,7 +188,7 @@ func (d *Decision) leftPending() []model.Unschedulable {
 func unschedulable(groups []model.Unschedulable) []Unschedulable {
 	list, index := []Unschedulable{}, map[Unschedulable]int{}
 	for _, group := range groups {
-		entry := Unschedulable{Workload: group.Pods[0].Shape.Workload, Reason: group.Cause.Reason, Message: group.Cause.Message()}
+		entry := Unschedulable{Workload: group.Pods[0].Spec.Workload, Reason: group.Cause.Reason, Message: group.Cause.Message()}
 		if _, listed := index[entry]; !listed {
 			index[entry], list = len(list), append(list, entry)
 		}
@@ -200,7 +200,7 @@ func unschedulable(groups []model.Unschedulable) []Unschedulable {
 func countPods(pods []*model.Pod) Pods {
 	counts := Pods{}
 	for _, pod := range pods {
-		counts[pod.Shape.Workload]++
+		counts[pod.Spec.Workload]++
 	}
 	return counts
 }

@@ -33,7 +33,7 @@ func checkAccounted(s *model.Snapshot, plan model.Plan) error {
 	for _, l := range plan.Launches {
 		note(l.Pods)
 	}
-	for _, seat := range plan.Seats {
+	for _, seat := range plan.Assignments {
 		note(seat.Pods)
 	}
 	for _, u := range plan.Unschedulable {
@@ -118,8 +118,8 @@ func checkBinding(s *model.Snapshot, plan model.Plan, order []*model.Pod, pick f
 	}
 	for _, n := range s.Nodes {
 		var pods []*model.Pod
-		if at := slices.IndexFunc(plan.Seats, func(seat model.Seat) bool { return seat.Node == n }); at >= 0 {
-			pods = plan.Seats[at].Pods
+		if at := slices.IndexFunc(plan.Assignments, func(seat model.Assignment) bool { return seat.Node == n }); at >= 0 {
+			pods = plan.Assignments[at].Pods
 		}
 		if n.Deleted.IsZero() {
 			add(*n, pods, n.Phase != model.Initialized)
@@ -139,7 +139,7 @@ func (f *fleet) bindAll(waiting []*model.Pod, target map[*model.Pod]*model.Node)
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(p *model.Pod) bool {
 			n := target[p]
-			if f.refuses(p.Shape, n) != nil {
+			if f.refuses(p.Spec, n) != nil {
 				return false
 			}
 			n.Pods = append(n.Pods, p)
@@ -150,5 +150,5 @@ func (f *fleet) bindAll(waiting []*model.Pod, target map[*model.Pod]*model.Node)
 		return nil
 	}
 	p := waiting[0]
-	return fmt.Errorf("pod %s cannot go to %s (%s): %w", p.Name, target[p].ID(), target[p].InstanceType(), f.refuses(p.Shape, target[p]))
+	return fmt.Errorf("pod %s cannot go to %s (%s): %w", p.Name, target[p].ID(), target[p].InstanceType(), f.refuses(p.Spec, target[p]))
 }

@@ -19,14 +19,14 @@ type fleet struct {
 }
 
 // refuses returns why the scheduler would not bind a pod to a node, or nil.
-func (f *fleet) refuses(s *model.Shape, n *model.Node) error {
+func (f *fleet) refuses(s *model.PodSpec, n *model.Node) error {
 	switch {
 	case !tolerated(s, n):
 		return fmt.Errorf("it does not tolerate %v", n.Taints)
 	case !selected(s, n, true):
 		return fmt.Errorf("its node rules %v do not hold", s.NodeRules)
 	}
-	for _, filter := range []func(*model.Shape, *model.Node) error{overflows, portTaken, f.skewed, f.repelled, f.unaccompanied} {
+	for _, filter := range []func(*model.PodSpec, *model.Node) error{overflows, portTaken, f.skewed, f.repelled, f.unaccompanied} {
 		if err := filter(s, n); err != nil {
 			return err
 		}
@@ -34,12 +34,12 @@ func (f *fleet) refuses(s *model.Shape, n *model.Node) error {
 	return nil
 }
 
-func tolerated(s *model.Shape, n *model.Node) bool {
+func tolerated(s *model.PodSpec, n *model.Node) bool {
 	_, barred := s.Untolerated(n.Taints)
 	return !barred
 }
 
-func selected(s *model.Shape, n *model.Node, withVolumes bool) bool {
+func selected(s *model.PodSpec, n *model.Node, withVolumes bool) bool {
 	for _, rule := range s.NodeRules {
 		holds := slices.ContainsFunc(rule.Terms, func(term model.NodeTerm) bool {
 			return !slices.ContainsFunc(term, func(r model.Requirement) bool { return !r.Matches(n.Labels) })
@@ -51,11 +51,11 @@ func selected(s *model.Shape, n *model.Node, withVolumes bool) bool {
 	return true
 }
 
-func overflows(s *model.Shape, n *model.Node) error {
+func overflows(s *model.PodSpec, n *model.Node) error {
 	for name, need := range s.Requests {
 		used := need
 		for _, p := range n.Pods {
-			used += p.Shape.Requests[name]
+			used += p.Spec.Requests[name]
 		}
 		if need > 0 && used > n.Allocatable.Offered(name) {
 			return fmt.Errorf("%s would be %d of %d", name, used, n.Allocatable[name])
@@ -64,9 +64,9 @@ func overflows(s *model.Shape, n *model.Node) error {
 	return nil
 }
 
-func portTaken(s *model.Shape, n *model.Node) error {
+func portTaken(s *model.PodSpec, n *model.Node) error {
 	for _, p := range n.Pods {
-		for _, taken := range p.Shape.HostPorts {
+		for _, taken := range p.Spec.HostPorts {
 			for _, want := range s.HostPorts {
 				if want.Port == taken.Port && want.Protocol == taken.Protocol && (want.IP == taken.IP || want.IP == "" || taken.IP == "") {
 					return fmt.Errorf("%s has host port %d", p.Name, want.Port)
@@ -77,12 +77,12 @@ func portTaken(s *model.Shape, n *model.Node) error {
 	return nil
 }
 
-func (f *fleet) picks(selector model.PodSelector, s *model.Shape) bool {
+func (f *fleet) picks(selector model.PodSelector, s *model.PodSpec) bool {
 	byLabel := selector.NamespaceLabels != nil && selector.NamespaceLabels.Matches(labels.Set(f.namespaces[s.Namespace]))
 	return (byLabel || slices.Contains(selector.Namespaces, s.Namespace)) && selector.Labels.Matches(labels.Set(s.Labels))
 }
 
-func (f *fleet) skewed(s *model.Shape, n *model.Node) error {
+func (f *fleet) skewed(s *model.PodSpec, n *model.Node) error {
 	hard := slices.DeleteFunc(slices.Clone(s.Spread), func(c model.Spread) bool { return c.Soft })
 	for _, c := range hard {
 		domain, ok := n.Labels[c.TopologyKey]
@@ -108,7 +108,7 @@ func (f *fleet) skewed(s *model.Shape, n *model.Node) error {
 	return nil
 }
 
-func (f *fleet) spreadCounts(s *model.Shape, c model.Spread, hard []model.Spread) map[string]int {
+func (f *fleet) spreadCounts(s *model.PodSpec, c model.Spread, hard []model.Spread) map[string]int {
 	counts := map[string]int{}
 	for _, n := range f.nodes {
 		lacksKey := slices.ContainsFunc(hard, func(h model.Spread) bool { _, ok := n.Labels[h.TopologyKey]; return !ok })
@@ -117,7 +117,7 @@ func (f *fleet) spreadCounts(s *model.Shape, c model.Spread, hard []model.Spread
 		}
 		count := counts[n.Labels[c.TopologyKey]]
 		for _, p := range n.Pods {
-			if p.Deleted.IsZero() && f.picks(c.Selector, p.Shape) {
+			if p.Deleted.IsZero() && f.picks(c.Selector, p.Spec) {
 				count++
 			}
 		}
@@ -132,15 +132,15 @@ func sameDomain(a, b *model.Node, key string) bool {
 	return okA && okB && x == y
 }
 
-func (f *fleet) repelled(s *model.Shape, n *model.Node) error {
+func (f *fleet) repelled(s *model.PodSpec, n *model.Node) error {
 	for _, other := range f.nodes {
-		repels := func(from, to *model.Shape) bool {
+		repels := func(from, to *model.PodSpec) bool {
 			return slices.ContainsFunc(from.AntiAffinity, func(t model.PodTerm) bool {
 				return t.Weight == 0 && sameDomain(n, other, t.TopologyKey) && f.picks(t.Selector, to)
 			})
 		}
 		for _, p := range other.Pods {
-			if repels(s, p.Shape) || repels(p.Shape, s) {
+			if repels(s, p.Spec) || repels(p.Spec, s) {
 				return fmt.Errorf("it and %s repel each other", p.Name)
 			}
 		}
@@ -148,9 +148,9 @@ func (f *fleet) repelled(s *model.Shape, n *model.Node) error {
 	return nil
 }
 
-func (f *fleet) unaccompanied(s *model.Shape, n *model.Node) error {
+func (f *fleet) unaccompanied(s *model.PodSpec, n *model.Node) error {
 	terms := slices.DeleteFunc(slices.Clone(s.Affinity), func(t model.PodTerm) bool { return t.Weight != 0 })
-	matchesAll := func(other *model.Shape) bool {
+	matchesAll := func(other *model.PodSpec) bool {
 		return !slices.ContainsFunc(terms, func(t model.PodTerm) bool { return !f.picks(t.Selector, other) })
 	}
 	anywhere, beside := false, true
@@ -161,7 +161,7 @@ func (f *fleet) unaccompanied(s *model.Shape, n *model.Node) error {
 		here := false
 		for _, other := range f.nodes {
 			_, labelled := other.Labels[t.TopologyKey]
-			if labelled && slices.ContainsFunc(other.Pods, func(p *model.Pod) bool { return matchesAll(p.Shape) }) {
+			if labelled && slices.ContainsFunc(other.Pods, func(p *model.Pod) bool { return matchesAll(p.Spec) }) {
 				anywhere, here = true, here || sameDomain(n, other, t.TopologyKey)
 			}
 		}

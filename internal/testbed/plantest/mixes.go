@@ -20,7 +20,7 @@ func newDice(seed uint64) dice { return dice{rand.New(rand.NewPCG(seed, 0))} } /
 func (d dice) of(values ...int64) int64 { return values[d.IntN(len(values))] }
 
 func sized(name string, milliCPU, mebibytes int64) *WorkloadBuilder {
-	return Workload(name).With(func(s *model.Shape) {
+	return Workload(name).With(func(s *model.PodSpec) {
 		s.Requests[corev1.ResourceCPU], s.Requests[corev1.ResourceMemory] = milliCPU, mebibytes*mebi
 	})
 }
@@ -77,7 +77,7 @@ func Tangle(seed uint64, pods int) *model.Snapshot {
 	return s
 }
 
-func tangle(s *model.Shape, kind int, d dice) {
+func tangle(s *model.PodSpec, kind int, d dice) {
 	random := func(key string) labels.Set { return labels.Set{key: string(rune('a' + d.IntN(7)))} }
 	selecting := func(set labels.Set) model.PodSelector {
 		return model.PodSelector{Namespaces: []string{"default"}, Labels: labels.SelectorFromSet(set)}

@@ -101,7 +101,7 @@ func Launched(s *model.Snapshot, plan model.Plan) *model.Snapshot {
 		n := launchedNode(s, l, fmt.Sprintf("%s-%d-%04d", l.Pool, s.Now.Unix()%1e6, len(next.Nodes)), l.Choices[0])
 		n.Planned = map[string]int{}
 		for _, p := range l.Pods {
-			n.Planned[p.Shape.Key]++
+			n.Planned[p.Spec.Key]++
 		}
 		next.Nodes = append(next.Nodes, n)
 	}
@@ -130,7 +130,7 @@ func Settled(s *model.Snapshot, plan model.Plan) *model.Snapshot {
 		n := next.Nodes[len(s.Nodes)+i]
 		start(n, s.Now, slices.Concat(l.Pods, daemonPods(s, n)))
 	}
-	for _, seat := range plan.Seats {
+	for _, seat := range plan.Assignments {
 		n := *seat.Node
 		n.Pods = slices.Concat(n.Pods, running(seat.Pods, s.Now))
 		next.Nodes[slices.Index(s.Nodes, seat.Node)] = &n
@@ -145,10 +145,10 @@ func Settled(s *model.Snapshot, plan model.Plan) *model.Snapshot {
 func daemonPods(s *model.Snapshot, n *model.Node) []*model.Pod {
 	var pods []*model.Pod
 	for _, d := range s.Daemons {
-		runs := slices.ContainsFunc(n.Pods, func(p *model.Pod) bool { return p.Shape.Workload == d.Shape.Workload })
-		if !runs && tolerated(d.Shape, n) && selected(d.Shape, n, true) {
-			name := d.Shape.Labels["app"] + "-" + n.Claim
-			pods = append(pods, &model.Pod{Namespace: d.Shape.Namespace, Name: name, UID: name, Shape: d.Shape})
+		runs := slices.ContainsFunc(n.Pods, func(p *model.Pod) bool { return p.Spec.Workload == d.Spec.Workload })
+		if !runs && tolerated(d.Spec, n) && selected(d.Spec, n, true) {
+			name := d.Spec.Labels["app"] + "-" + n.Claim
+			pods = append(pods, &model.Pod{Namespace: d.Spec.Namespace, Name: name, UID: name, Spec: d.Spec})
 		}
 	}
 	return pods

@@ -13,14 +13,14 @@ import (
 // A WorkloadBuilder makes pods of one shape. Set it up before taking any.
 type WorkloadBuilder struct {
 	name  string
-	shape *model.Shape
+	shape *model.PodSpec
 	made  int
 }
 
 // Workload starts a Deployment in the default namespace, labelled app=name,
 // whose pods ask for nothing. Names must differ within a snapshot.
 func Workload(name string) *WorkloadBuilder {
-	return &WorkloadBuilder{name: name, shape: &model.Shape{
+	return &WorkloadBuilder{name: name, shape: &model.PodSpec{
 		Key: name, Workload: "default/" + name, Owner: model.OwnerDeployment, Namespace: "default",
 		Labels:   map[string]string{"app": name},
 		Requests: model.Resources{corev1.ResourcePods: 1},
@@ -32,7 +32,7 @@ func (b *WorkloadBuilder) Pods(n int) []*model.Pod {
 	pods := make([]*model.Pod, n)
 	for i := range pods {
 		name := fmt.Sprintf("%s-%05d", b.name, b.made)
-		pods[i] = &model.Pod{Namespace: b.shape.Namespace, Name: name, UID: name, Shape: b.shape, Created: Now.Add(-2 * time.Hour), Unschedulable: true}
+		pods[i] = &model.Pod{Namespace: b.shape.Namespace, Name: name, UID: name, Spec: b.shape, Created: Now.Add(-2 * time.Hour), Unschedulable: true}
 		b.made++
 	}
 	return pods
@@ -42,11 +42,11 @@ func (b *WorkloadBuilder) Pods(n int) []*model.Pod {
 func (b *WorkloadBuilder) Daemon() *model.Daemon {
 	b.shape.Owner = model.OwnerDaemonSet
 	b.shape.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-	return &model.Daemon{Shape: b.shape}
+	return &model.Daemon{Spec: b.shape}
 }
 
 // With applies any other change.
-func (b *WorkloadBuilder) With(change func(*model.Shape)) *WorkloadBuilder {
+func (b *WorkloadBuilder) With(change func(*model.PodSpec)) *WorkloadBuilder {
 	change(b.shape)
 	return b
 }
@@ -119,7 +119,7 @@ func App(name string) model.PodSelector {
 
 // Daemons returns three typical daemons: 250m, 256Mi and 3 pod slots in all.
 func Daemons() []*model.Daemon {
-	onHost := func(s *model.Shape) { s.HostNetwork = true }
+	onHost := func(s *model.PodSpec) { s.HostNetwork = true }
 	return []*model.Daemon{
 		Workload("aws-node").CPU("50m").With(onHost).Daemon(),
 		Workload("kube-proxy").CPU("100m").With(onHost).Daemon(),

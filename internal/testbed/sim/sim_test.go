@@ -91,7 +91,7 @@ func TestWorldDoesNotBelieveThePlan(t *testing.T) {
 		if bought = snapshot.Now.Sub(snapshot.Pending[0].Created).Seconds() >= 1; bought {
 			small := snapshot.Pools[0].Class.Type("m5.large")
 			launch := plan.Launches[0]
-			launch.Choices, launch.Requests, launch.Gated = []model.Choice{{Type: small, Offering: small.Offerings[0]}}, nil, false
+			launch.Choices, launch.Requests, launch.OpeningTaint = []model.Choice{{Type: small, Offering: small.Offerings[0]}}, nil, false
 			plan.Launches = []model.Launch{launch}
 		}
 		return plan

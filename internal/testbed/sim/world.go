@@ -31,7 +31,7 @@ const (
 
 // A world is a [scenario.World] in virtual time.
 type world struct {
-	*eventqueue.Agenda
+	*eventqueue.Queue
 	scenario   *scenario.Scenario
 	account    *ec2.Account
 	cluster    *kube.Cluster
@@ -43,9 +43,9 @@ type world struct {
 }
 
 func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
-	w := &world{Agenda: eventqueue.New(opts.Start), scenario: s, onWarning: opts.Warn, warned: map[string]bool{}}
+	w := &world{Queue: eventqueue.New(opts.Start), scenario: s, onWarning: opts.Warn, warned: map[string]bool{}}
 	if opts.From != nil {
-		w.Agenda = eventqueue.New(opts.From.Time.Add(-warmUp))
+		w.Queue = eventqueue.New(opts.From.Time.Add(-warmUp))
 	}
 	settings, err := controllerSettings(s.Controller)
 	if err != nil {
@@ -61,13 +61,13 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 		return nil, err
 	}
 	store := snapshot.NewStore()
-	w.cluster = kube.New(w.Agenda, uint64(s.Seed), store.Admit) //nolint:gosec // Any bits make a seed.
+	w.cluster = kube.New(w.Queue, uint64(s.Seed), store.Admit) //nolint:gosec // Any bits make a seed.
 	if s.Nodes.LocalVolumes != nil {
 		w.cluster.PublishLocalVolumes(int(*s.Nodes.LocalVolumes))
 	}
-	w.machines = machines.New(machines.Options{Clock: w.Agenda, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
+	w.machines = machines.New(machines.Options{Clock: w.Queue, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
 	w.autoscaler = autoscaler.Start(autoscaler.Options{
-		Clock: w.Agenda, Cluster: w.cluster, Account: w.account, Machines: w.machines, Store: store, Settings: settings, Decide: opts.Decide,
+		Clock: w.Queue, Cluster: w.cluster, Account: w.account, Machines: w.machines, Store: store, Settings: settings, Decide: opts.Decide,
 	})
 	if opts.From != nil {
 		if len(s.Controller.Args)+len(s.Controller.Env) == 0 {
@@ -83,7 +83,7 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 
 // openAccount takes the region from the saved cluster, if there is one, and else from the scenario.
 func (w *world) openAccount(saved *capture.Capture) (err error) {
-	opts := ec2.Options{Clock: w.Agenda, PendingFor: stateChangeTime, ShutdownFor: stateChangeTime, FreeCountLag: freeCountLag}
+	opts := ec2.Options{Clock: w.Queue, PendingFor: stateChangeTime, ShutdownFor: stateChangeTime, FreeCountLag: freeCountLag}
 	if saved == nil {
 		w.account, err = stage.NewAccount(w.scenario, opts)
 		return err

@@ -44,7 +44,7 @@ const (
 // A Collector collects garbage.
 type Collector struct {
 	Cluster  *state.Cluster
-	Machines cloud.Machines
+	Machines cloud.InstanceProvider
 	Metrics  *metrics.Metrics
 	Loops    *loop.Supervisor
 	Clock    clock.Clock

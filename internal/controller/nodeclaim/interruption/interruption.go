@@ -41,8 +41,8 @@ const (
 type Watcher struct {
 	Cluster *state.Cluster
 	Source  cloud.Interruptions
-	Stock   cloud.Stock
-	Memory  *memory.Keeper
+	Stock   cloud.InventoryCache
+	Memory  *memory.Store
 	// Queue, Reservations and ZonalShift switch the optional loops on.
 	Queue, Reservations, ZonalShift bool
 

@@ -154,7 +154,7 @@ func (r *Reconciler) failed(ctx context.Context, claim *karpv1.NodeClaim, cause 
 		}
 		return time.Time{}, r.abandon(ctx, claim, h.metric, h.reason, h.message)
 	}
-	refusal, refused := errors.AsType[*cloud.Refusal](cause)
+	refusal, refused := errors.AsType[*cloud.LaunchError](cause)
 	if refused && len(refusal.Cooldowns) > 0 {
 		// The planner must know of the cool-downs by the time that the pods are its again.
 		r.Memory.Cool(refusal.Cooldowns)
@@ -223,9 +223,9 @@ func (r *Reconciler) abandon(ctx context.Context, claim *karpv1.NodeClaim, metri
 
 // record writes the labels first, since a launched claim without them looks drifted.
 func (r *Reconciler) record(ctx context.Context, claim *karpv1.NodeClaim, instance cloud.Instance) (time.Time, error) {
-	outcome := r.Cluster.Outcome(claim, instance)
+	outcome := r.Cluster.Forecast(claim, instance)
 	if outcome.Capacity == nil && !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) < interval.LaunchTimeout {
-		if _, known := r.Cluster.Order(claim); !known {
+		if _, known := r.Cluster.LaunchSpec(claim); !known {
 			return r.Clock.Now().Add(firstRetry), nil // a new leader has yet to read the region
 		}
 	}

@@ -19,8 +19,8 @@ import (
 
 // emptyAccount has no instance and an empty inventory, and fails the test at a launch.
 type emptyAccount struct {
-	cloud.Machines
-	cloud.Stock
+	cloud.InstanceProvider
+	cloud.InventoryCache
 	t *testing.T
 }
 

@@ -31,9 +31,9 @@ const workers = 50
 // A Reconciler starts nodes.
 type Reconciler struct {
 	Cluster  *state.Cluster
-	Machines cloud.Machines
-	Stock    cloud.Stock
-	Memory   *memory.Keeper
+	Machines cloud.InstanceProvider
+	Stock    cloud.InventoryCache
+	Memory   *memory.Store
 	Health   *nodepool.Health
 	Events   *events.Recorder
 	Metrics  *metrics.Metrics

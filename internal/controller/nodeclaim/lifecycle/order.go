@@ -27,29 +27,29 @@ func classNotReady(name, why string) error {
 }
 
 // order says what to ask of EC2 for a claim.
-func (r *Reconciler) order(ctx context.Context, claim *karpv1.NodeClaim) (cloud.Order, error) {
+func (r *Reconciler) order(ctx context.Context, claim *karpv1.NodeClaim) (cloud.LaunchSpec, error) {
 	name, class := claim.Spec.NodeClassRef.Name, &awsv1.EC2NodeClass{}
 	err := r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, class)
 	ready, validated := class.Condition(awsv1.ConditionReady), class.Condition(awsv1.ConditionValidationSucceeded)
 	switch {
 	case apierrors.IsNotFound(err):
-		return cloud.Order{}, classNotReady(name, "does not exist")
+		return cloud.LaunchSpec{}, classNotReady(name, "does not exist")
 	case err != nil:
-		return cloud.Order{}, err
+		return cloud.LaunchSpec{}, err
 	case state.IsDeleting(class):
-		return cloud.Order{}, classNotReady(name, "is being deleted")
+		return cloud.LaunchSpec{}, classNotReady(name, "is being deleted")
 	case validated != nil && validated.Status == metav1.ConditionFalse:
-		return cloud.Order{}, classNotReady(name, "is not ready: "+validated.Message)
+		return cloud.LaunchSpec{}, classNotReady(name, "is not ready: "+validated.Message)
 	case ready != nil && ready.Status == metav1.ConditionFalse:
-		return cloud.Order{}, classNotReady(name, "is not ready: "+ready.Message)
+		return cloud.LaunchSpec{}, classNotReady(name, "is not ready: "+ready.Message)
 	case !class.IsReady():
 		// The status may answer an older spec, and the node would not count as drifted.
-		return cloud.Order{}, errNoInventory
+		return cloud.LaunchSpec{}, errNoInventory
 	case class.Spec.PlacementGroupSelector != nil && r.Stock.Inventory().Classes[name].PlacementGroup.ID == "":
 		// The status does not hold the group, so a class can be Ready before it is known.
-		return cloud.Order{}, errNoInventory
+		return cloud.LaunchSpec{}, errNoInventory
 	}
-	order, known := r.Cluster.Order(claim)
+	order, known := r.Cluster.LaunchSpec(claim)
 	switch {
 	case !known:
 		return order, errNoInventory

@@ -22,7 +22,7 @@ const Backstop = 6 * time.Minute
 // Close gates a node.
 func Close(node *corev1.Node, now time.Time) {
 	Open(node)
-	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintGate, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationGatedSince, now.UTC().Format(time.RFC3339))
 }
 
@@ -47,13 +47,13 @@ func Cordon(node *corev1.Node) {
 func Reserve(node *corev1.Node, claim string, now time.Time) {
 	if IsClosed(node) {
 		lift(node)
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintGate, Value: claim, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintOpening, Value: claim, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
 	}
 }
 
 // Toleration lets a pod onto the node of one claim while that is reserved.
 func Toleration(claim string) corev1.Toleration {
-	return corev1.Toleration{Key: model.TaintGate, Operator: corev1.TolerationOpEqual, Value: claim, Effect: corev1.TaintEffectNoSchedule}
+	return corev1.Toleration{Key: model.TaintOpening, Operator: corev1.TolerationOpEqual, Value: claim, Effect: corev1.TaintEffectNoSchedule}
 }
 
 // Open lifts a node's gate, if it has one.
@@ -88,6 +88,6 @@ func hasOurCordon(node *corev1.Node) bool {
 	return metav1.HasAnnotation(node.ObjectMeta, dovetail.AnnotationCordoned)
 }
 
-func isGate(t corev1.Taint) bool { return t.Key == model.TaintGate }
+func isGate(t corev1.Taint) bool { return t.Key == model.TaintOpening }
 
 func isCordon(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable }

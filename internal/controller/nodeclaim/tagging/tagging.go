@@ -28,7 +28,7 @@ const (
 // A Reconciler tags instances.
 type Reconciler struct {
 	Cluster  *state.Cluster
-	Machines cloud.Machines
+	Machines cloud.InstanceProvider
 	Events   *events.Recorder
 	Clock    clock.Clock
 }

@@ -63,7 +63,7 @@ func (r *Reconciler) evict(ctx context.Context, node *corev1.Node, pod *model.Po
 	switch {
 	case err == nil:
 		r.Events.Send(events.Normal(events.Pod(pod), "Evicted", "Evicted because node "+node.Name+" is being removed"))
-		r.Log.Info("evicted pod", "pod", nameOf(pod), "workload", pod.Shape.Workload, "node", node.Name)
+		r.Log.Info("evicted pod", "pod", nameOf(pod), "workload", pod.Spec.Workload, "node", node.Name)
 		return nil
 	case isGone(err):
 		return nil

@@ -38,7 +38,7 @@ const workers = 50
 // A Reconciler terminates claims and nodes.
 type Reconciler struct {
 	Cluster  *state.Cluster
-	Machines cloud.Machines
+	Machines cloud.InstanceProvider
 	// Core sends evictions and deletions of pods.
 	Core    corev1client.CoreV1Interface
 	Events  *events.Recorder

@@ -110,7 +110,7 @@ func (r *Reconciler) deadline(ctx context.Context, claim *karpv1.NodeClaim) (tim
 // registered gets the finalizer too, so that it outlasts its drain.
 func (r *Reconciler) cordon(ctx context.Context, node *corev1.Node) error {
 	return r.Cluster.Edit(ctx, node, func() {
-		for _, taint := range []corev1.Taint{drain.Taint, drain.Steer} {
+		for _, taint := range []corev1.Taint{drain.Taint, drain.SoftTaint} {
 			if !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
 				node.Spec.Taints = append(node.Spec.Taints, taint)
 			}
@@ -147,7 +147,7 @@ func (p progress) record(claim *karpv1.NodeClaim, now time.Time) {
 // readPods gives a drain its node's pods, and the budgets if they matter.
 func (r *Reconciler) readPods(ctx context.Context, from client.Reader, node *corev1.Node, d *drain.Drain) (err error) {
 	d.Pods, err = state.PodsOn(ctx, from, node)
-	if slices.ContainsFunc(d.Pods, func(p *model.Pod) bool { return drain.MayReturn(p.Shape) }) {
+	if slices.ContainsFunc(d.Pods, func(p *model.Pod) bool { return drain.MayReturn(p.Spec) }) {
 		s, _ := r.Cluster.Snapshot()
 		d.PDBs = s.PDBs
 	}
@@ -172,7 +172,7 @@ func (r *Reconciler) empty(ctx context.Context, node *corev1.Node, since, deadli
 	step := drain.Next(d, now)
 	retry := r.apply(ctx, node, step)
 	if !step.Done {
-		return progress{wake: state.Earliest(step.Wake, retry, now.Add(recheckInterval))}, nil
+		return progress{wake: state.Earliest(step.RequeueAt, retry, now.Add(recheckInterval))}, nil
 	}
 	attached, err := r.attachedVolumes(ctx, node, d, now)
 	p := progress{drained: true, removeNode: step.RemoveNode, attached: len(attached)}

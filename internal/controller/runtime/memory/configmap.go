@@ -50,7 +50,7 @@ func Inventory(client corev1client.ConfigMapInterface, log *slog.Logger) *Config
 		loss: "a controller that starts during an AWS outage cannot launch nodes until it ends"}
 }
 
-// History returns the store for a [Keeper].
+// History returns the store for a [Store].
 func History(client corev1client.ConfigMapInterface, log *slog.Logger) *ConfigMap {
 	return &ConfigMap{client: client, log: log, name: HistoryName,
 		loss: "a restart forgets failed launches, what nodes really offer and recent moves, and begins the 24-hour wait for inherited nodes again"}

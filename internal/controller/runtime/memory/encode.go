@@ -17,16 +17,16 @@ func encode(m model.Memory, now time.Time, limit int) (data []byte, whole bool) 
 		return data, true
 	}
 	m.Cooldowns = worthKeeping(m.Cooldowns, now)
-	h, e := &m.Disruption, &m.Experience
+	h, e := &m.Disruption, &m.Observations
 	lists := []func(room *int){
-		setAside(&h.Operations),   // a wave is called off, and its replacements were bought for nothing
-		setAside(&e.Breakers),     // a node is bought that fails again
-		setAside(&h.Setbacks),     // a wave is tried that fails again
-		setAside(&m.Suspects),     // a node is bought that gets no addresses
-		setAside(&e.Avoided),      // a node is bought that may not start
-		setAside(&e.Measurements), // a node is bought that is too small
-		setAside(&m.Cooldowns),    // a launch is refused again
-		setAside(&h.Moves),        // a pod may move again sooner
+		setAside(&h.Operations),     // a wave is called off, and its replacements were bought for nothing
+		setAside(&e.Breakers),       // a node is bought that fails again
+		setAside(&h.Backoffs),       // a wave is tried that fails again
+		setAside(&m.SuspectSubnets), // a node is bought that gets no addresses
+		setAside(&e.Avoided),        // a node is bought that may not start
+		setAside(&e.Measurements),   // a node is bought that is too small
+		setAside(&m.Cooldowns),      // a launch is refused again
+		setAside(&h.Moves),          // a pod may move again sooner
 	}
 	// namesOfLists is ample room for the keys and brackets around the entries.
 	const namesOfLists = 512

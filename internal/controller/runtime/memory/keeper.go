@@ -18,9 +18,9 @@ import (
 
 const callTimeout = 10 * time.Second
 
-// A Keeper holds the planner's [model.Memory]. A change takes effect at once
+// A Store holds the planner's [model.Memory]. A change takes effect at once
 // and is saved in the background, the sooner the more its loss would cost.
-type Keeper struct {
+type Store struct {
 	store    cloud.Store
 	onChange func(model.Memory)
 	clock    clock.Clock
@@ -38,17 +38,17 @@ type Keeper struct {
 	memory model.Memory
 }
 
-// NewKeeper returns a keeper that hands each new value to onChange, in
+// NewStore returns a keeper that hands each new value to onChange, in
 // order. The first call tells that the saved memory has been loaded.
-func NewKeeper(store cloud.Store, onChange func(model.Memory), clk clock.Clock, log *slog.Logger) *Keeper {
-	return &Keeper{
+func NewStore(store cloud.Store, onChange func(model.Memory), clk clock.Clock, log *slog.Logger) *Store {
+	return &Store{
 		store: store, onChange: onChange, clock: clk, log: log,
 		changed: make(chan struct{}, 1), loaded: make(chan struct{}), limit: maxValue, pace: newPace(),
 	}
 }
 
 // Wait returns once the saved memory has been loaded, or with ctx's error.
-func (k *Keeper) Wait(ctx context.Context) error {
+func (k *Store) Wait(ctx context.Context) error {
 	select {
 	case <-k.loaded:
 		return nil
@@ -58,7 +58,7 @@ func (k *Keeper) Wait(ctx context.Context) error {
 }
 
 // Get returns the memory. The caller must not change what it refers to.
-func (k *Keeper) Get() model.Memory {
+func (k *Store) Get() model.Memory {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.memory
@@ -66,7 +66,7 @@ func (k *Keeper) Get() model.Memory {
 
 // Update changes the memory; call it only once it is loaded. Snapshots
 // share the old value, so change must replace slices and maps, not edit them.
-func (k *Keeper) Update(change func(*model.Memory)) {
+func (k *Store) Update(change func(*model.Memory)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	change(&k.memory)
@@ -78,7 +78,7 @@ func (k *Keeper) Update(change func(*model.Memory)) {
 }
 
 // Cool records cool-downs, and forgets those that have lapsed.
-func (k *Keeper) Cool(cooldowns []model.Cooldown) {
+func (k *Store) Cool(cooldowns []model.Cooldown) {
 	if len(cooldowns) == 0 {
 		return
 	}
@@ -88,7 +88,7 @@ func (k *Keeper) Cool(cooldowns []model.Cooldown) {
 
 // Start loads the memory and then saves changes until ctx ends. It must run
 // only in the leader, whose predecessor may have written a moment ago.
-func (k *Keeper) Start(ctx context.Context) error {
+func (k *Store) Start(ctx context.Context) error {
 	if k.awaitLoad(ctx) {
 		close(k.loaded)
 		k.saveChanges(ctx)
@@ -97,7 +97,7 @@ func (k *Keeper) Start(ctx context.Context) error {
 }
 
 // awaitLoad reports whether the memory was loaded before ctx ended.
-func (k *Keeper) awaitLoad(ctx context.Context) bool {
+func (k *Store) awaitLoad(ctx context.Context) bool {
 	for err := k.load(ctx); err != nil; err = k.load(ctx) {
 		if loop.Sleep(ctx, k.clock, shortestGap); ctx.Err() != nil {
 			return false
@@ -107,7 +107,7 @@ func (k *Keeper) awaitLoad(ctx context.Context) bool {
 	return true
 }
 
-func (k *Keeper) saveChanges(ctx context.Context) {
+func (k *Store) saveChanges(ctx context.Context) {
 	for ctx.Err() == nil {
 		current := k.Get()
 		if reflect.DeepEqual(current, k.saved) {
@@ -125,7 +125,7 @@ func (k *Keeper) saveChanges(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) await(ctx context.Context, alarm <-chan time.Time) {
+func (k *Store) await(ctx context.Context, alarm <-chan time.Time) {
 	select {
 	case <-ctx.Done():
 	case <-k.changed:
@@ -133,7 +133,7 @@ func (k *Keeper) await(ctx context.Context, alarm <-chan time.Time) {
 	}
 }
 
-func (k *Keeper) load(ctx context.Context) error {
+func (k *Store) load(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	data, err := k.store.Load(ctx)
@@ -153,7 +153,7 @@ func (k *Keeper) load(ctx context.Context) error {
 	return nil
 }
 
-func (k *Keeper) save(ctx context.Context, current model.Memory) {
+func (k *Store) save(ctx context.Context, current model.Memory) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	data, whole := encode(current, k.clock.Now(), k.limit)

@@ -84,9 +84,9 @@ func (s *server) saved(t *testing.T) (m model.Memory) {
 }
 
 // start runs a keeper in the test's synctest bubble, so its time is virtual.
-func start(t *testing.T, s *server) (k *memory.Keeper, stop func()) {
+func start(t *testing.T, s *server) (k *memory.Store, stop func()) {
 	log := slog.New(slog.DiscardHandler)
-	k = memory.NewKeeper(memory.History(s, log), func(model.Memory) {}, clock.RealClock{}, log)
+	k = memory.NewStore(memory.History(s, log), func(model.Memory) {}, clock.RealClock{}, log)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = k.Start(ctx) })
@@ -176,9 +176,9 @@ func TestWhatASuccessorNeedsIsSavedWithinASecond(t *testing.T) {
 			wave(model.Operation{ID: "a", Nodes: []string{"n1"}, Launched: 1}),
 			wave(model.Operation{ID: "a", Nodes: []string{"n1"}, Launched: 1, Evicted: 1}),
 			func(m *model.Memory) { m.Disruption.Operations = nil },
-			func(m *model.Memory) { m.Experience.Breakers = []model.Breaker{{For: "web", Failures: 1}} },
-			func(m *model.Memory) { m.Experience.Measurements = []model.Measurement{{Class: "default"}} },
-			func(m *model.Memory) { m.Suspects = []model.Suspect{{Subnet: "subnet-a"}} },
+			func(m *model.Memory) { m.Observations.Breakers = []model.Breaker{{For: "web", Failures: 1}} },
+			func(m *model.Memory) { m.Observations.Measurements = []model.Measurement{{Class: "default"}} },
+			func(m *model.Memory) { m.SuspectSubnets = []model.SuspectSubnet{{Subnet: "subnet-a"}} },
 		} {
 			k.Update(change)
 			pass(time.Second)
@@ -218,14 +218,14 @@ func TestMemoryThatDoesNotFitKeepsWhatMattersMost(t *testing.T) {
 				s := &server{limit: c.limit}
 				k, _ := start(t, s)
 				k.Update(func(m *model.Memory) {
-					m.Disruption.Operations, m.Experience.Breakers = []model.Operation{{ID: "a"}}, []model.Breaker{{For: "web"}}
+					m.Disruption.Operations, m.Observations.Breakers = []model.Operation{{ID: "a"}}, []model.Breaker{{For: "web"}}
 					c.grow(m)
 				})
 				held := len(k.Get().Disruption.Moves)
 				pass(time.Hour)
 
 				saved := s.saved(t)
-				if h := saved.Disruption; len(h.Operations) != 1 || h.Operations[0].ID != "a" || len(saved.Experience.Breakers) != 1 || h.TakenOver.IsZero() {
+				if h := saved.Disruption; len(h.Operations) != 1 || h.Operations[0].ID != "a" || len(saved.Observations.Breakers) != 1 || h.TakenOver.IsZero() {
 					t.Errorf("saved %.300s", s.value)
 				}
 				if kept := saved.Disruption.Moves; held > 0 && (len(kept) < 100 || !reflect.DeepEqual(kept, moves[held-len(kept):])) {

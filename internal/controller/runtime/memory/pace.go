@@ -56,10 +56,10 @@ func isUrgent(saved, current model.Memory) bool {
 		return a.ID == b.ID && a.Launched == b.Launched && a.Evicted == b.Evicted && slices.Equal(a.Nodes, b.Nodes)
 	}
 	sameFailures := func(a, b model.Breaker) bool { return a.For == b.For && a.Failures == b.Failures }
-	sameSubnet := func(a, b model.Suspect) bool { return a.Subnet == b.Subnet }
+	sameSubnet := func(a, b model.SuspectSubnet) bool { return a.Subnet == b.Subnet }
 	return !saved.Disruption.TakenOver.Equal(current.Disruption.TakenOver) ||
 		!slices.EqualFunc(saved.Disruption.Operations, current.Disruption.Operations, sameProgress) ||
-		!slices.EqualFunc(saved.Experience.Breakers, current.Experience.Breakers, sameFailures) ||
-		!slices.Equal(saved.Experience.Measurements, current.Experience.Measurements) ||
-		!slices.EqualFunc(saved.Suspects, current.Suspects, sameSubnet)
+		!slices.EqualFunc(saved.Observations.Breakers, current.Observations.Breakers, sameFailures) ||
+		!slices.Equal(saved.Observations.Measurements, current.Observations.Measurements) ||
+		!slices.EqualFunc(saved.SuspectSubnets, current.SuspectSubnets, sameSubnet)
 }

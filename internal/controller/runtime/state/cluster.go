@@ -30,7 +30,7 @@ type Cluster struct {
 
 	writer client.Client
 	store  *snapshot.Store
-	stock  cloud.Stock
+	stock  cloud.InventoryCache
 	loops  *loop.Supervisor
 	clock  clock.Clock
 
@@ -51,7 +51,7 @@ type Cluster struct {
 }
 
 // New sets up informers for the [Kinds] whose resource is not in unreadable.
-func New(ctx context.Context, mgr manager.Manager, store *snapshot.Store, stock cloud.Stock, loops *loop.Supervisor, clk clock.Clock, unreadable []string) (*Cluster, error) {
+func New(ctx context.Context, mgr manager.Manager, store *snapshot.Store, stock cloud.InventoryCache, loops *loop.Supervisor, clk clock.Clock, unreadable []string) (*Cluster, error) {
 	c := &Cluster{
 		Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), writer: mgr.GetClient(),
 		store: store, stock: stock, loops: loops, clock: clk, unsure: true,
@@ -148,9 +148,9 @@ func (c *Cluster) SetMemory(memory model.Memory) {
 	c.notify()
 }
 
-// SetSpare puts the CapacityBuffers' pods into later snapshots.
-func (c *Cluster) SetSpare(pods []*model.Pod) {
-	c.store.SetSpare(pods)
+// SetBufferPods puts the CapacityBuffers' pods into later snapshots.
+func (c *Cluster) SetBufferPods(pods []*model.Pod) {
+	c.store.SetBufferPods(pods)
 	c.notify()
 }
 

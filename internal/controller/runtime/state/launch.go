@@ -116,12 +116,12 @@ func (c *Cluster) createClaim(ctx context.Context, launch model.Launch) (*karpv1
 	return claim, nil
 }
 
-// Order reads a launch back from a claim, as [snapshot.Store.Order] does.
-func (c *Cluster) Order(claim *karpv1.NodeClaim) (order cloud.Order, known bool) {
-	return c.store.Order(claim, c.clock.Now())
+// LaunchSpec reads a launch back from a claim, as [snapshot.Store.LaunchSpec] does.
+func (c *Cluster) LaunchSpec(claim *karpv1.NodeClaim) (order cloud.LaunchSpec, known bool) {
+	return c.store.LaunchSpec(claim, c.clock.Now())
 }
 
-// Outcome forecasts the node that a claim's instance will be.
-func (c *Cluster) Outcome(claim *karpv1.NodeClaim, instance cloud.Instance) snapshot.Outcome {
-	return c.store.Outcome(claim, instance)
+// Forecast forecasts the node that a claim's instance will be.
+func (c *Cluster) Forecast(claim *karpv1.NodeClaim, instance cloud.Instance) snapshot.NodeForecast {
+	return c.store.Forecast(claim, instance)
 }

@@ -218,7 +218,7 @@ func (l *Ledger) Limiting(n *model.Node) *Standing {
 }
 
 // CanSeat reports whether one more pod of a shape would get an address on a node.
-func (b *Book) CanSeat(st *Standing, shape *model.Shape) bool {
+func (b *Book) CanSeat(st *Standing, shape *model.PodSpec) bool {
 	pods := st.pods + b.seated[st]
 	switch {
 	case shape.HostNetwork:
@@ -248,7 +248,7 @@ func (b *Book) canGrow(st *Standing, more bill) bool {
 }
 
 // Seat pays for a pod on a node.
-func (b *Book) Seat(st *Standing, shape *model.Shape) {
+func (b *Book) Seat(st *Standing, shape *model.PodSpec) {
 	if shape.HostNetwork {
 		return
 	}

@@ -52,7 +52,7 @@ func vpcCNI(settings string) *model.CNI {
 	return cni
 }
 
-func noDaemons(*model.Node) []*model.Shape { return nil }
+func noDaemons(*model.Node) []*model.PodSpec { return nil }
 
 func TestLaunchingNodeIsPromisedWhatTheCNIWillTake(t *testing.T) {
 	for i, v := range []struct {
@@ -99,7 +99,7 @@ func TestLaunchingNodeIsPromisedWhatTheCNIWillTake(t *testing.T) {
 			if v.discovered {
 				s.Subnets[1].Discovery = model.ForWholeZone
 			}
-			s.Network = model.Network{CNIs: []*model.CNI{vpcCNI(v.settings)}, Holdings: map[string][]model.Holding{}}
+			s.Network = model.Network{CNIs: []*model.CNI{vpcCNI(v.settings)}, Allocations: map[string][]model.AddressAllocation{}}
 			n := plantest.Node(s, "n", v.kind, plantest.ZoneA, plantest.Workload("own-groups").Request("vpc.amazonaws.com/pod-eni", "1").Pods(v.branches)...)
 			for _, p := range n.Pods {
 				p.AwaitsAddress = true

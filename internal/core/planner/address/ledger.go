@@ -37,7 +37,7 @@ type Ledger struct {
 
 // NewLedger derives the ledger of a snapshot. It calls awaited for the daemons
 // that a starting node has yet to run.
-func NewLedger(s *model.Snapshot, awaited func(*model.Node) []*model.Shape) *Ledger {
+func NewLedger(s *model.Snapshot, awaited func(*model.Node) []*model.PodSpec) *Ledger {
 	l := &Ledger{
 		snapshot: s, index: map[string]int{}, neighbours: map[place][]int{}, seenElsewhere: map[string]int{},
 		standingOf: map[*model.Node]*Standing{}, tariffs: map[tariffKey]*Tariff{},
@@ -64,7 +64,7 @@ func (l *Ledger) openAccounts() {
 		l.index[subnet.ID] = at
 		l.neighbours[l.placeOf(at)] = append(l.neighbours[l.placeOf(at)], at)
 	}
-	for _, holdings := range s.Network.Holdings {
+	for _, holdings := range s.Network.Allocations {
 		for i, h := range holdings {
 			at, known := l.index[h.Subnet]
 			if !known {
@@ -77,7 +77,7 @@ func (l *Ledger) openAccounts() {
 			}
 		}
 	}
-	for _, suspect := range s.Memory.Suspects {
+	for _, suspect := range s.Memory.SuspectSubnets {
 		if at, known := l.index[suspect.Subnet]; known && suspect.Until.After(s.Now) {
 			l.accounts[at].suspect = true
 		}
@@ -87,7 +87,9 @@ func (l *Ledger) openAccounts() {
 	}
 }
 
-func amountOf(h model.Holding) Amount { return Amount{h.Interfaces + h.Secondary, h.Prefixes} }
+func amountOf(h model.AddressAllocation) Amount {
+	return Amount{h.Interfaces + h.Secondary, h.Prefixes}
+}
 
 // enter charges a node to its subnets.
 func (l *Ledger) enter(st *Standing) {
@@ -150,8 +152,8 @@ func (l *Ledger) cniOf(label Labels) *model.CNI {
 	return l.cnis[slices.IndexFunc(l.cnis, func(cni *model.CNI) bool { return model.RulesHold(cni.NodeRules, label) })]
 }
 
-// Wake returns when the ledger changes by time alone, or zero.
-func (l *Ledger) Wake() time.Time { return l.wake }
+// RequeueAt returns when the ledger changes by time alone, or zero.
+func (l *Ledger) RequeueAt() time.Time { return l.wake }
 
 func (l *Ledger) wakeAt(t time.Time) {
 	if t.After(l.snapshot.Now) && (l.wake.IsZero() || t.Before(l.wake)) {
@@ -166,7 +168,7 @@ func hasBranchPods(s *model.Snapshot) bool {
 	if !slices.ContainsFunc(s.Network.CNIs, func(cni *model.CNI) bool { return cni.Trunk }) {
 		return false
 	}
-	isBranch := func(p *model.Pod) bool { return p.Shape.Requests[podENI] > 0 }
+	isBranch := func(p *model.Pod) bool { return p.Spec.Requests[podENI] > 0 }
 	return slices.ContainsFunc(s.Pending, isBranch) ||
 		slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return slices.ContainsFunc(n.Pods, isBranch) })
 }
@@ -179,14 +181,14 @@ func learnCNI(s *model.Snapshot, nodes []*model.Node) *model.CNI {
 	var idle []int
 	for _, n := range nodes {
 		forPods, prefixes := 0, 0
-		for _, h := range s.Network.Holdings[n.InstanceID] {
+		for _, h := range s.Network.Allocations[n.InstanceID] {
 			forPods, prefixes = forPods+h.ForPods(), prefixes+h.Prefixes
 		}
 		if forPods == 0 || slices.ContainsFunc(s.Network.CNIs, func(cni *model.CNI) bool { return model.RulesHold(cni.NodeRules, labelsOf(n)) }) {
 			continue
 		}
 		for _, p := range n.Pods {
-			forPods -= oneIf(!p.Shape.HostNetwork)
+			forPods -= oneIf(!p.Spec.HostNetwork)
 		}
 		idle, learned.Prefixes = append(idle, forPods), learned.Prefixes || prefixes > 0
 	}

@@ -24,7 +24,7 @@ func addNode(s *model.Snapshot, subnet, pods, interfaces int) *model.Node {
 	name := fmt.Sprint("node-", len(s.Nodes))
 	n := plantest.Node(s, name, "m5.large", s.Subnets[subnet].Zone, tiny(name, pods)...)
 	n.InstanceID, n.Subnet = name, s.Subnets[subnet].ID
-	s.Network.Holdings[name] = []model.Holding{{Subnet: n.Subnet, Interfaces: interfaces, Secondary: 9 * interfaces}}
+	s.Network.Allocations[name] = []model.AddressAllocation{{Subnet: n.Subnet, Interfaces: interfaces, Secondary: 9 * interfaces}}
 	s.Subnets[subnet].Size += 10 * interfaces
 	s.Nodes = append(s.Nodes, n)
 	return n
@@ -102,7 +102,7 @@ func TestPromisesOutlastACountThatDoesNotShowThem(t *testing.T) {
 
 	// The node has booted and taken its first interface, and the count shows it.
 	s.Nodes[0].InstanceID, s.Subnets[0].Free = "i-1", 35
-	s.Network.Holdings["i-1"] = []model.Holding{{Subnet: "subnet-0", Interfaces: 1, Secondary: 9}}
+	s.Network.Allocations["i-1"] = []model.AddressAllocation{{Subnet: "subnet-0", Interfaces: 1, Secondary: 9}}
 	if use := provision(s).Subnets[0]; use.Promised != 20 || use.Planned != 10 {
 		t.Errorf("got %+v, want 20 promised and 10 planned", use)
 	}
@@ -111,7 +111,7 @@ func TestPromisesOutlastACountThatDoesNotShowThem(t *testing.T) {
 func TestLaunchIsChargedForItsWorstFallbackUntilEC2Answers(t *testing.T) {
 	s := cluster(plantest.Pool("default").Types("m5.large", "m5.4xlarge"), "", 1000)
 	n := addNode(s, 0, 0, 0)
-	delete(s.Network.Holdings, n.InstanceID)
+	delete(s.Network.Allocations, n.InstanceID)
 	n.Phase, n.Planned, n.Fallbacks = model.Launching, map[string]int{"web": 1}, []string{"m5.4xlarge"}
 	if got := provision(s).Subnets[0].Promised; got != 60 {
 		t.Errorf("promised %d, want the larger type's two interfaces of 30", got)
@@ -198,8 +198,8 @@ func TestNodeInAFullSubnetSeatsOnlyPodsThatItHoldsAddressesFor(t *testing.T) {
 	s := cluster(m5Large(), "", 0, 100)
 	addNode(s, 0, 14, 2)
 	s.Pending = tiny("web", 10)
-	if plan := provision(s); len(plan.Seats) != 1 || len(plan.Seats[0].Pods) != 4 || placed(plan) != 6 {
-		t.Errorf("got seats %v and %d pods on new nodes, want 4 and 6", plan.Seats, placed(plan))
+	if plan := provision(s); len(plan.Assignments) != 1 || len(plan.Assignments[0].Pods) != 4 || placed(plan) != 6 {
+		t.Errorf("got seats %v and %d pods on new nodes, want 4 and 6", plan.Assignments, placed(plan))
 	}
 }
 
@@ -207,7 +207,7 @@ func TestReplacementNeedsAddressesBesideTheNodeItReplaces(t *testing.T) {
 	for free, want := range map[int]bool{9: false, 10: true} {
 		s := cluster(m5Large(), "", free)
 		old := addNode(s, 0, 3, 3)
-		got := scheduling.NewWorld(s, old.Pods).Place(scheduling.Request{Pods: old.Pods, Leaving: s.Nodes, WhatIf: true}).Complete()
+		got := scheduling.NewScheduler(s, old.Pods).Place(scheduling.Request{Pods: old.Pods, Leaving: s.Nodes, WhatIf: true}).Complete()
 		if got != want {
 			t.Errorf("with %d free addresses, replaceable = %t", free, got)
 		}

@@ -41,7 +41,7 @@ func (l *Ledger) Review() (model.Relief, []model.Notice) {
 		if st.node.Deleted.IsZero() {
 			byPool[st.node.Pool] = append(byPool[st.node.Pool], st)
 			// After the long wait, the usual reads will do for a node that was not found stuck.
-			if st.node.Closure == model.Open && st.doubtful() && st.waited(l, recountAfter) && !st.waited(l, longWait) {
+			if st.node.AddressTaint == model.NoAddressTaint && st.doubtful() && st.waited(l, recountAfter) && !st.waited(l, longWait) {
 				relief.Recount = true
 			}
 		}
@@ -54,14 +54,14 @@ func (l *Ledger) Review() (model.Relief, []model.Notice) {
 	}
 	for _, n := range l.snapshot.Nodes {
 		// Nothing can be told of a node whose pool or subnet is gone.
-		if l.standingOf[n] == nil && n.Closure != model.Open && len(l.accounts) > 0 {
-			relief.Closings = append(relief.Closings, reopening(n))
+		if l.standingOf[n] == nil && n.AddressTaint != model.NoAddressTaint && len(l.accounts) > 0 {
+			relief.Taints = append(relief.Taints, reopening(n))
 		}
 	}
-	slices.SortFunc(relief.Closings, func(a, b model.Closing) int {
+	slices.SortFunc(relief.Taints, func(a, b model.AddressTaintChange) int {
 		return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.Node.ID(), b.Node.ID()))
 	})
-	relief.Suspects = l.suspects()
+	relief.SuspectSubnets = l.suspects()
 	return relief, notices
 }
 
@@ -75,8 +75,8 @@ func (b *Book) reviewPool(pool []*Standing, relief *model.Relief) (model.Cause, 
 	var stuck, dry, done []*Standing
 	for _, st := range pool {
 		switch {
-		case st.node.Closure != model.Open && b.recovered(st):
-			relief.Closings = append(relief.Closings, reopening(st.node))
+		case st.node.AddressTaint != model.NoAddressTaint && b.recovered(st):
+			relief.Taints = append(relief.Taints, reopening(st.node))
 		case st.closed():
 			places--
 			if len(b.ledger.Stranded(st.node)) == 0 {
@@ -88,53 +88,53 @@ func (b *Book) reviewPool(pool []*Standing, relief *model.Relief) (model.Cause, 
 			dry = append(dry, st)
 		}
 	}
-	change := func(st *Standing, to model.Closure) {
-		if to > st.node.Closure || to == model.Relieved {
-			relief.Closings = append(relief.Closings, b.closing(st, to))
+	change := func(st *Standing, to model.AddressTaint) {
+		if to > st.node.AddressTaint || to == model.SoftenedAddressTaint {
+			relief.Taints = append(relief.Taints, b.closing(st, to))
 		}
 	}
 	slices.SortStableFunc(stuck, func(a, b *Standing) int { return cmp.Compare(b.short(), a.short()) })
 	unhelped := 0
 	for _, st := range stuck {
-		for places <= 0 && len(done) > 0 && st.node.Closure != model.Relieved && b.ledger.exhausted(st) {
-			change(done[0], model.Relieved)
+		for places <= 0 && len(done) > 0 && st.node.AddressTaint != model.SoftenedAddressTaint && b.ledger.exhausted(st) {
+			change(done[0], model.SoftenedAddressTaint)
 			done, places = done[1:], places+1
 		}
 		if places--; places >= 0 {
-			change(st, model.Closed)
+			change(st, model.HardAddressTaint)
 		} else {
-			change(st, model.Shunned)
+			change(st, model.SoftAddressTaint)
 			unhelped, places = unhelped+1, places+1
 		}
 	}
 	for _, st := range dry {
-		if places--; places >= 0 && st.node.Closure != model.Relieved {
-			change(st, model.Closed)
+		if places--; places >= 0 && st.node.AddressTaint != model.SoftenedAddressTaint {
+			change(st, model.HardAddressTaint)
 		} else {
-			change(st, model.Shunned)
+			change(st, model.SoftAddressTaint)
 			places++
 		}
 	}
 	return model.Cause{Reason: model.TooManyClosed, Pool: pool[0].node.Pool, Need: int64(unhelped), Limit: int64(limit)}, unhelped > 0
 }
 
-func reopening(n *model.Node) model.Closing {
-	return model.Closing{Node: n, To: model.Open, Cause: model.Cause{Reason: model.AddressesReturned, Pool: n.Pool}}
+func reopening(n *model.Node) model.AddressTaintChange {
+	return model.AddressTaintChange{Node: n, To: model.NoAddressTaint, Cause: model.Cause{Reason: model.AddressesReturned, Pool: n.Pool}}
 }
 
-func (b *Book) closing(st *Standing, to model.Closure) model.Closing {
+func (b *Book) closing(st *Standing, to model.AddressTaint) model.AddressTaintChange {
 	a, wanted := &b.accounts[st.route.podsAccount()], st.pods+st.branches
 	cause := model.Cause{
 		Reason: model.OutOfAddresses, Pool: st.node.Pool, Subject: a.ID, Need: int64(wanted), Have: int64(wanted - st.short()), Limit: int64(a.Free),
 		Detail: "it is closed to new pods",
 	}
-	if to != model.Closed {
+	if to != model.HardAddressTaint {
 		cause.Detail = "new pods avoid it"
 	}
-	return model.Closing{Node: st.node, To: to, Cause: cause}
+	return model.AddressTaintChange{Node: st.node, To: to, Cause: cause}
 }
 
-func (st *Standing) closed() bool { return st.node.Closure == model.Closed }
+func (st *Standing) closed() bool { return st.node.AddressTaint == model.HardAddressTaint }
 
 // known reports that EC2 has listed the node's holdings, and that they are not
 // plainly out of date, as they are if more pods are ready than it has addresses.
@@ -152,7 +152,7 @@ func (st *Standing) short() int {
 func (st *Standing) waitingBranches() int {
 	branches := 0
 	for _, p := range st.waiting {
-		branches += oneIf(st.isBranch(p.Shape))
+		branches += oneIf(st.isBranch(p.Spec))
 	}
 	return branches
 }
@@ -224,9 +224,9 @@ func (st *Standing) hasRoom() bool {
 	for _, name := range []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory} {
 		free, smallest := n.Allocatable[name], model.Unlimited
 		for _, p := range n.Pods {
-			free -= p.Shape.Requests[name]
+			free -= p.Spec.Requests[name]
 			if p.Movable() {
-				smallest = min(smallest, p.Shape.Requests[name])
+				smallest = min(smallest, p.Spec.Requests[name])
 			}
 		}
 		if free <= 0 || smallest != model.Unlimited && free < smallest {
@@ -261,15 +261,15 @@ func (b *Book) recovered(st *Standing) bool {
 // have room, where that was only a guess.
 func (st *Standing) belies(l *Ledger) bool {
 	guessed := st.route.cni.Kind == model.CNIUnknown || st.profile.unit > 1 && l.accounts[st.route.podsAccount()].FreeBlocks == nil
-	return guessed && st.node.Closure != model.Open && st.known() && st.pods >= st.served() && !l.exhausted(st)
+	return guessed && st.node.AddressTaint != model.NoAddressTaint && st.known() && st.pods >= st.served() && !l.exhausted(st)
 }
 
 // suspects returns the subnets to avoid, or nil if they are as remembered. The
 // memory outlasts the closed node, whose removal would invite the next.
-func (l *Ledger) suspects() []model.Suspect {
+func (l *Ledger) suspects() []model.SuspectSubnet {
 	now, changed := l.snapshot.Now, false
 	until := map[string]time.Time{}
-	for _, s := range l.snapshot.Memory.Suspects {
+	for _, s := range l.snapshot.Memory.SuspectSubnets {
 		if changed = changed || !s.Until.After(now); s.Until.After(now) {
 			until[s.Subnet] = s.Until
 		}
@@ -282,9 +282,9 @@ func (l *Ledger) suspects() []model.Suspect {
 	if !changed {
 		return nil
 	}
-	suspects := []model.Suspect{}
+	suspects := []model.SuspectSubnet{}
 	for _, subnet := range slices.Sorted(maps.Keys(until)) {
-		suspects = append(suspects, model.Suspect{Subnet: subnet, Until: until[subnet]})
+		suspects = append(suspects, model.SuspectSubnet{Subnet: subnet, Until: until[subnet]})
 	}
 	return suspects
 }

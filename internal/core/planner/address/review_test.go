@@ -18,9 +18,9 @@ func starve(s *model.Snapshot, waited time.Duration) *model.Node {
 	return n
 }
 
-func setClosure(n *model.Node, c model.Closure) {
-	n.Closure, n.Taints = c, nil
-	if c == model.Closed {
+func setClosure(n *model.Node, c model.AddressTaint) {
+	n.AddressTaint, n.Taints = c, nil
+	if c == model.HardAddressTaint {
 		n.Taints = c.On(nil)
 	}
 }
@@ -28,16 +28,16 @@ func setClosure(n *model.Node, c model.Closure) {
 // relieve applies the closings of one review.
 func relieve(s *model.Snapshot) model.Plan {
 	plan := planner.Decide(s, model.Relieve)
-	for _, c := range plan.Relief.Closings {
+	for _, c := range plan.Relief.Taints {
 		setClosure(c.Node, c.To)
 	}
 	return plan
 }
 
-func closures(s *model.Snapshot) map[model.Closure]int {
-	counts := map[model.Closure]int{}
+func closures(s *model.Snapshot) map[model.AddressTaint]int {
+	counts := map[model.AddressTaint]int{}
 	for _, n := range s.Nodes {
-		counts[n.Closure]++
+		counts[n.AddressTaint]++
 	}
 	return counts
 }
@@ -46,13 +46,13 @@ func TestNodeClosesSoonerWhenTheCountProvesItStuck(t *testing.T) {
 	for _, c := range []struct {
 		free   int
 		waited time.Duration
-		want   model.Closure
-	}{{9, 10 * time.Second, model.Open}, {9, 20 * time.Second, model.Closed}, {500, 2 * time.Minute, model.Open}, {500, 3 * time.Minute, model.Closed}} {
+		want   model.AddressTaint
+	}{{9, 10 * time.Second, model.NoAddressTaint}, {9, 20 * time.Second, model.HardAddressTaint}, {500, 2 * time.Minute, model.NoAddressTaint}, {500, 3 * time.Minute, model.HardAddressTaint}} {
 		s := cluster(m5Large(), "", c.free)
 		n := starve(s, c.waited)
 		plan := relieve(s)
-		if n.Closure != c.want || c.want == model.Open && (plan.Wake.IsZero() || !plan.Relief.Recount) {
-			t.Errorf("%+v: closure %d, wake %v, recount %t", c, n.Closure, plan.Wake, plan.Relief.Recount)
+		if n.AddressTaint != c.want || c.want == model.NoAddressTaint && (plan.RequeueAt.IsZero() || !plan.Relief.Recount) {
+			t.Errorf("%+v: closure %d, wake %v, recount %t", c, n.AddressTaint, plan.RequeueAt, plan.Relief.Recount)
 		}
 	}
 }
@@ -61,7 +61,7 @@ func TestSlowImagePullIsNotAShortage(t *testing.T) {
 	s := cluster(m5Large(), "", 0)
 	n := addNode(s, 0, 5, 1)
 	n.Pods[0].AwaitsAddress = true
-	if relieve(s); n.Closure != model.Open {
+	if relieve(s); n.AddressTaint != model.NoAddressTaint {
 		t.Error("closed a node that holds an address for every pod")
 	}
 }
@@ -69,17 +69,17 @@ func TestSlowImagePullIsNotAShortage(t *testing.T) {
 func TestOnlyPodsThatNeverStartedAndWillBeReplacedMove(t *testing.T) {
 	s := cluster(m5Large(), "", 0, 100)
 	n := starve(s, time.Minute)
-	bare := *n.Pods[9].Shape
-	bare.Owner, n.Pods[9].Shape, n.Pods[10].DoNotDisrupt.Set = model.OwnerNone, &bare, true
+	bare := *n.Pods[9].Spec
+	bare.Owner, n.Pods[9].Spec, n.Pods[10].DoNotDisrupt.Set = model.OwnerNone, &bare, true
 	relieve(s)
-	if moves := relieve(s).Relief.Moves; len(moves) > 0 {
+	if moves := relieve(s).Relief.Evictions; len(moves) > 0 {
 		t.Errorf("moved %d pods with nowhere to go", len(moves))
 	}
 	if plan := provision(s); placed(plan) != 1 || plan.Launches[0].Subnet != "subnet-1" {
 		t.Fatalf("bought room for %d pods, want 1 in the other subnet", placed(plan))
 	}
 	addNode(s, 1, 0, 1)
-	if moves := relieve(s).Relief.Moves; len(moves) != 1 || moves[0].Pod != n.Pods[11] {
+	if moves := relieve(s).Relief.Evictions; len(moves) != 1 || moves[0].Pod != n.Pods[11] {
 		t.Errorf("got moves %v, want only the last pod's", moves)
 	}
 }
@@ -90,7 +90,7 @@ func TestAFifthOfAPoolClosesAndTheRestTakeOneTurnEach(t *testing.T) {
 		starve(s, time.Minute)
 	}
 	plan := relieve(s)
-	if got := closures(s); got[model.Closed] != 2 || got[model.Shunned] != 8 || plan.Notices[0].Cause.Reason != model.TooManyClosed {
+	if got := closures(s); got[model.HardAddressTaint] != 2 || got[model.SoftAddressTaint] != 8 || plan.Notices[0].Cause.Reason != model.TooManyClosed {
 		t.Fatalf("got closures %v and %v, want 2 closed, 8 shunned and a warning", got, plan.Notices)
 	}
 	// Every closed node's pods move, and the scheduler sends them back at the first chance.
@@ -99,17 +99,17 @@ func TestAFifthOfAPoolClosesAndTheRestTakeOneTurnEach(t *testing.T) {
 		for _, n := range s.Nodes {
 			for _, p := range n.Pods[9:] {
 				p.Deleted = time.Time{}
-				if n.Closure == model.Closed {
+				if n.AddressTaint == model.HardAddressTaint {
 					p.Deleted = s.Now
 				}
 			}
 		}
-		for _, c := range relieve(s).Relief.Closings {
-			if c.To == model.Closed {
+		for _, c := range relieve(s).Relief.Taints {
+			if c.To == model.HardAddressTaint {
 				turns++
 			}
 		}
-		if got := closures(s)[model.Closed]; got > 2 {
+		if got := closures(s)[model.HardAddressTaint]; got > 2 {
 			t.Fatalf("%d of 10 nodes are closed", got)
 		}
 	}
@@ -121,15 +121,15 @@ func TestAFifthOfAPoolClosesAndTheRestTakeOneTurnEach(t *testing.T) {
 func TestNodeClosesBeforeItsNextPodAndReopensOnceItHasGrown(t *testing.T) {
 	s := cluster(m5Large(), "", 3)
 	n := addNode(s, 0, 9, 1)
-	if relieve(s); n.Closure != model.Closed {
+	if relieve(s); n.AddressTaint != model.HardAddressTaint {
 		t.Fatal("left a node open that has no address for another pod")
 	}
 	s.Subnets[0].Free = 50
-	if relieve(s); n.Closure != model.Closed {
+	if relieve(s); n.AddressTaint != model.HardAddressTaint {
 		t.Error("reopened a node whose CNI is still pausing")
 	}
-	s.Network.Holdings[n.InstanceID][0] = model.Holding{Subnet: n.Subnet, Interfaces: 2, Secondary: 18}
-	if relieve(s); n.Closure != model.Open {
+	s.Network.Allocations[n.InstanceID][0] = model.AddressAllocation{Subnet: n.Subnet, Interfaces: 2, Secondary: 18}
+	if relieve(s); n.AddressTaint != model.NoAddressTaint {
 		t.Error("kept a node closed that has addresses again")
 	}
 }
@@ -139,9 +139,9 @@ func TestSubnetThatFailsANodeDespiteItsEstimateIsAvoided(t *testing.T) {
 	s.Subnets[0].FreeBlocks = nil
 	starve(s, 3*time.Minute)
 	relieve(s)
-	s.Memory.Suspects = relieve(s).Relief.Suspects
-	if len(s.Memory.Suspects) != 1 || relieve(s).Relief.Suspects != nil {
-		t.Fatalf("got suspects %v, want one, recorded once", s.Memory.Suspects)
+	s.Memory.SuspectSubnets = relieve(s).Relief.SuspectSubnets
+	if len(s.Memory.SuspectSubnets) != 1 || relieve(s).Relief.SuspectSubnets != nil {
+		t.Fatalf("got suspects %v, want one, recorded once", s.Memory.SuspectSubnets)
 	}
 	s.Nodes, s.Pending = nil, tiny("web", 1)
 	if got := provision(s).Launches[0].Subnet; got != "subnet-1" {
@@ -156,8 +156,8 @@ func TestSubnetThatFailsANodeDespiteItsEstimateIsAvoided(t *testing.T) {
 func TestPodsThatWaitForVolumesBesideIdleAddressesAreNotAShortage(t *testing.T) {
 	s := cluster(m5Large(), "WARM_IP_TARGET=2", 500)
 	n := starve(s, time.Hour)
-	s.Network.Holdings[n.InstanceID][0] = model.Holding{Subnet: n.Subnet, Interfaces: 2, Secondary: 11}
-	if plan := relieve(s); n.Closure != model.Open || plan.Relief.Recount {
+	s.Network.Allocations[n.InstanceID][0] = model.AddressAllocation{Subnet: n.Subnet, Interfaces: 2, Secondary: 11}
+	if plan := relieve(s); n.AddressTaint != model.NoAddressTaint || plan.Relief.Recount {
 		t.Error("closed a node that has two idle addresses, or keeps asking EC2 about it")
 	}
 }
@@ -166,7 +166,7 @@ func TestHoldingsThatReadyPodsOutnumberAreNotBelieved(t *testing.T) {
 	s := cluster(m5Large(), "", 0)
 	n := addNode(s, 0, 14, 1)
 	n.Pods[13].AwaitsAddress, n.Pods[13].Ready = true, false
-	if relieve(s); n.Closure != model.Open {
+	if relieve(s); n.AddressTaint != model.NoAddressTaint {
 		t.Error("closed a node on a listing of 9 addresses, although 13 of its pods are ready")
 	}
 }
@@ -177,19 +177,19 @@ func TestPodThatPullsItsImageStaysOnANodeClosedInAdvance(t *testing.T) {
 	n.Pods[8].AwaitsAddress, n.Pods[8].Ready = true, false
 	addNode(s, 1, 0, 1)
 	relieve(s)
-	if moves := relieve(s).Relief.Moves; n.Closure != model.Closed || len(moves) > 0 {
-		t.Errorf("closure %d and %d moves, want it closed and none", n.Closure, len(moves))
+	if moves := relieve(s).Relief.Evictions; n.AddressTaint != model.HardAddressTaint || len(moves) > 0 {
+		t.Errorf("closure %d and %d moves, want it closed and none", n.AddressTaint, len(moves))
 	}
 }
 
 func TestNodeClosedAtItsInterfaceLimitReopensAsPodsLeave(t *testing.T) {
 	s := cluster(m5Large(), "MAX_ENI=2", 500)
 	n := addNode(s, 0, 18, 2)
-	if relieve(s); n.Closure != model.Closed {
+	if relieve(s); n.AddressTaint != model.HardAddressTaint {
 		t.Fatal("left a node open that has slots but can have no more addresses")
 	}
 	n.Pods = n.Pods[:5]
-	if relieve(s); n.Closure != model.Open {
+	if relieve(s); n.AddressTaint != model.NoAddressTaint {
 		t.Error("kept a node closed that has 13 idle addresses")
 	}
 }
@@ -199,7 +199,7 @@ func TestItTakesTwoFailingNodesToBarASubnetThatLooksRoomy(t *testing.T) {
 		s := cluster(m5Large(), prefixes+"WARM_PREFIX_TARGET=1", 1000)
 		s.Subnets[0].FreeBlocks, s.Pending = nil, tiny("web", 1)
 		for range failing {
-			setClosure(starve(s, 3*time.Minute), model.Closed)
+			setClosure(starve(s, 3*time.Minute), model.HardAddressTaint)
 		}
 		if got := len(provision(s).Launches) > 0; got != want {
 			t.Errorf("with %d failing nodes, launched = %t", failing, got)

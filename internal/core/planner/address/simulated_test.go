@@ -67,13 +67,13 @@ func simulate(t *testing.T, settings, body string) {
 	}
 	result, err := sim.Run(t.Context(), s, sim.Options{Decide: func(s *model.Snapshot, scope model.Scope) model.Plan {
 		plan := planner.Decide(s, scope)
-		closures := map[*model.Node]model.Closure{}
+		closures := map[*model.Node]model.AddressTaint{}
 		for _, n := range s.Nodes {
-			closures[n] = n.Closure
+			closures[n] = n.AddressTaint
 		}
-		for _, c := range plan.Relief.Closings {
+		for _, c := range plan.Relief.Taints {
 			closures[c.Node] = c.To
-			if closed := countClosed(closures); c.To == model.Closed && closed > (len(s.Nodes)+4)/5 {
+			if closed := countClosed(closures); c.To == model.HardAddressTaint && closed > (len(s.Nodes)+4)/5 {
 				t.Errorf("%d of %d nodes are closed", closed, len(s.Nodes))
 			}
 		}
@@ -92,9 +92,9 @@ func simulate(t *testing.T, settings, body string) {
 	}
 }
 
-func countClosed(closures map[*model.Node]model.Closure) (closed int) {
+func countClosed(closures map[*model.Node]model.AddressTaint) (closed int) {
 	for n, closure := range closures {
-		if closure == model.Closed && n.Deleted.IsZero() {
+		if closure == model.HardAddressTaint && n.Deleted.IsZero() {
 			closed++
 		}
 	}

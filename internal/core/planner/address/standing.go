@@ -46,8 +46,8 @@ type Standing struct {
 
 // stand returns nil for a node whose subnet or type is not known. What such a
 // node holds is in EC2's count, like any other tenant's.
-func (l *Ledger) stand(n *model.Node, awaited func(*model.Node) []*model.Shape) *Standing {
-	holdings := l.snapshot.Network.Holdings[n.InstanceID]
+func (l *Ledger) stand(n *model.Node, awaited func(*model.Node) []*model.PodSpec) *Standing {
+	holdings := l.snapshot.Network.Allocations[n.InstanceID]
 	subnet := n.Subnet
 	if len(holdings) > 0 {
 		subnet = holdings[0].Subnet
@@ -81,7 +81,7 @@ func limitOf(n *model.Node, capacity model.Resources) int {
 	return min(int(capacity[corev1.ResourcePods]), cmp.Or(n.MaxPods, unbounded))
 }
 
-func (l *Ledger) readHoldings(st *Standing, holdings []model.Holding) {
+func (l *Ledger) readHoldings(st *Standing, holdings []model.AddressAllocation) {
 	st.listed, st.home = len(holdings) > 0, st.route.podsAccount()
 	most := 0
 	for i, h := range holdings {
@@ -101,8 +101,8 @@ func (l *Ledger) readHoldings(st *Standing, holdings []model.Holding) {
 	}
 }
 
-func (st *Standing) countPods(awaited func(*model.Node) []*model.Shape) {
-	count := func(shape *model.Shape) {
+func (st *Standing) countPods(awaited func(*model.Node) []*model.PodSpec) {
+	count := func(shape *model.PodSpec) {
 		switch {
 		case shape.HostNetwork:
 			st.hostPods++
@@ -113,14 +113,14 @@ func (st *Standing) countPods(awaited func(*model.Node) []*model.Shape) {
 		}
 	}
 	for _, p := range st.node.Pods {
-		count(p.Shape)
+		count(p.Spec)
 		switch {
 		case p.AwaitsAddress:
 			st.waiting = append(st.waiting, p)
-		case st.isBranch(p.Shape):
+		case st.isBranch(p.Spec):
 			// EC2 counts a branch interface, but lists it with no instance.
 			st.holds = st.holds.withBranch(st.route)
-		case p.Ready && !p.Shape.HostNetwork && p.Deleted.IsZero():
+		case p.Ready && !p.Spec.HostNetwork && p.Deleted.IsZero():
 			st.ready++
 		}
 	}
@@ -131,7 +131,7 @@ func (st *Standing) countPods(awaited func(*model.Node) []*model.Shape) {
 	}
 }
 
-func (st *Standing) isBranch(shape *model.Shape) bool {
+func (st *Standing) isBranch(shape *model.PodSpec) bool {
 	return st.profile.trunk && shape.Requests[podENI] > 0
 }
 
@@ -146,14 +146,14 @@ func (d Draw) withBranch(r Route) Draw {
 
 // starting reports that the scheduler has yet to bind pods to the node.
 func (st *Standing) starting() bool {
-	return st.node.Phase != model.Initialized || !st.node.GatedSince.IsZero()
+	return st.node.Phase != model.Initialized || !st.node.OpeningTaintSince.IsZero()
 }
 
 // forecast sets what the node is promised and what more it could take.
 func (l *Ledger) forecast(st *Standing, kind *model.InstanceType, class *model.Class) {
 	n := st.node
 	st.covered = st.pods + st.plannedToCome(l.snapshot.Now)
-	if !st.listed && l.snapshot.Network.Holdings == nil && !st.starting() {
+	if !st.listed && l.snapshot.Network.Allocations == nil && !st.starting() {
 		// With nothing known of any instance, a running node has what it needs.
 		st.holds, st.forPods = st.profile.Peak(st.load(st.pods)), st.pods
 	}
@@ -206,7 +206,7 @@ func (st *Standing) plannedToCome(now time.Time) int {
 		toCome += pods
 	}
 	for _, p := range n.Pods {
-		toCome -= oneIf(n.Planned[p.Shape.Key] > 0)
+		toCome -= oneIf(n.Planned[p.Spec.Key] > 0)
 	}
 	return max(0, toCome)
 }

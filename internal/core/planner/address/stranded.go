@@ -23,7 +23,7 @@ func (l *Ledger) Stranded(n *model.Node) []*model.Pod {
 		case !p.Deleted.IsZero():
 			short--
 		// The successor of a pod that tolerates the taint could come straight back.
-		case p.Movable() && p.Shape.Owner != model.OwnerNone && !p.Protected(l.snapshot.Now) && !p.Shape.Tolerates(model.Closed.Taint()):
+		case p.Movable() && p.Spec.Owner != model.OwnerNone && !p.Protected(l.snapshot.Now) && !p.Spec.Tolerates(model.HardAddressTaint.Taint()):
 			pods = append(pods, p)
 		}
 	}
@@ -37,7 +37,7 @@ func (l *Ledger) Stranded(n *model.Node) []*model.Pod {
 func (l *Ledger) Refuge(n, from *model.Node) int {
 	st, source := l.standingOf[n], l.standingOf[from]
 	switch {
-	case n.Phase != model.Initialized || !n.GatedSince.IsZero() || n.ReadySince.IsZero():
+	case n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero() || n.ReadySince.IsZero():
 		return 0
 	case st == nil || !st.profile.pooled():
 		return unbounded

@@ -22,7 +22,7 @@ const daemons, hostDaemons = 3, 2
 func cluster(pool *plantest.PoolBuilder, settings string, free ...int) *model.Snapshot {
 	s := plantest.Cluster(pool)
 	s.Daemons, s.Subnets = plantest.Daemons(), nil
-	s.Network = model.Network{CNIs: []*model.CNI{vpcCNI(settings)}, Holdings: map[string][]model.Holding{}}
+	s.Network = model.Network{CNIs: []*model.CNI{vpcCNI(settings)}, Allocations: map[string][]model.AddressAllocation{}}
 	class := *s.Pools[0].Class
 	class.Subnets, s.Pools[0].Class = nil, &class
 	for i, n := range free {
@@ -100,10 +100,10 @@ func fills(s *model.Snapshot, small, large []*model.Pod) []fill {
 		fits := func(a, b int) bool {
 			used := model.Resources{}
 			for _, d := range s.Daemons {
-				used.Add(d.Shape.Requests, 1)
+				used.Add(d.Spec.Requests, 1)
 			}
-			used.Add(small[0].Shape.Requests, int64(a))
-			used.Add(large[0].Shape.Requests, int64(b))
+			used.Add(small[0].Spec.Requests, int64(a))
+			used.Add(large[0].Spec.Requests, int64(b))
 			for name, amount := range used {
 				if amount > kind.Allocatable[name] {
 					return false
@@ -178,7 +178,7 @@ func TestRunsNearlyAsManyPodsAsAnyFleetThatFits(t *testing.T) {
 		large := plantest.Workload("large").CPU(fmt.Sprint(200+100*rng.IntN(8), "m")).Memory("512Mi").Pods(1 + rng.IntN(40))
 		s.Pending = slices.Concat(small, large)
 		name := fmt.Sprintf("%v, %q, %v free, %d×%dm and %d×%dm", types, settings, free,
-			len(small), small[0].Shape.Requests[corev1.ResourceCPU], len(large), large[0].Shape.Requests[corev1.ResourceCPU])
+			len(small), small[0].Spec.Requests[corev1.ResourceCPU], len(large), large[0].Spec.Requests[corev1.ResourceCPU])
 
 		plan := planner.Decide(s, model.Provision)
 		checkFits(t, name, s, plan)

@@ -32,7 +32,7 @@ func largeCluster(nodes int, slack float64) *model.Snapshot {
 		need := model.Resources{}
 		for j := i; j < len(pods); j += nodes {
 			own = append(own, pods[j])
-			need.Add(pods[j].Shape.Requests, 1)
+			need.Add(pods[j].Spec.Requests, 1)
 		}
 		at := slices.IndexFunc(templates, func(n *model.Node) bool {
 			holds := func(r corev1.ResourceName) bool { return float64(n.Allocatable[r]) >= slack*float64(need[r]) }

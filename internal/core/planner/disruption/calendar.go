@@ -35,7 +35,7 @@ func Calendar(s *model.Snapshot, of *model.Pool) []Window {
 		if len(windows) == 0 || !maps.Equal(nodes, windows[len(windows)-1].Nodes) {
 			windows = append(windows, Window{at, nodes})
 		}
-		at = p.plan.Wake
+		at = p.plan.RequeueAt
 	}
 	return windows
 }

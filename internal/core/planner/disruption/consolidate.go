@@ -258,7 +258,7 @@ func (s *search) hopeless(nodes []*node, closed map[*node]bool, toBeat float64) 
 			return leaving[n] || closed[n] || s.unavailable(of)
 		})
 	}
-	m.saving -= s.appraiser().Floor(overflow)
+	m.saving -= s.appraiser().LowerBound(overflow)
 	switch b := s.barFor(nodes); {
 	case m.saving+epsilon >= b.amount+toBeat:
 		return model.Cause{}

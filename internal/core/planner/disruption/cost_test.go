@@ -37,7 +37,7 @@ timeline:
 expect: {pending: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
 `, seed+1, maxVCPUs, setBudgets("{nodes: "+budget+"}")+steps)), decide)
 	w.expectationsMet()
-	ratio := w.result.CostPerHour / planner.Floor(w.last)
+	ratio := w.result.CostPerHour / planner.LowerBound(w.last)
 	t.Logf("%.3f times the bound, after %d evictions of %d pods", ratio, w.result.Evictions, w.result.Running)
 	return ratio
 }
@@ -73,7 +73,7 @@ func TestChurnCostsAThirdOfThePeersEvictionsAndNoMoreMoney(t *testing.T) {
 		w.expectationsMet()
 		reports := w.result.Reports
 		mean, evictions := reports[len(reports)-2].MeanCostPerHour, reports[len(reports)-1].Evictions
-		rested := w.result.CostPerHour / planner.Floor(w.last)
+		rested := w.result.CostPerHour / planner.LowerBound(w.last)
 		t.Logf("%d evictions, $%.2f/h on average, and %.3f times the bound once every pod has rested", evictions, mean, rested)
 		for figure, over := range map[string]bool{
 			"evictions": evictions > peerEvictions/3, "mean cost": mean > peerMeanCost, "final cost": rested > 1.10,

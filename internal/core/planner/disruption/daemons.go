@@ -40,10 +40,10 @@ func (p *pass) crowdedOut(n *node) *model.Pod {
 // belongsOn reports whether the pod's DaemonSet still exists, tolerates the node
 // and has no other pod there, as it would in a rollout with a surge.
 func (p *pass) belongsOn(n *node, pod *model.Pod) bool {
-	id := pod.Shape.WorkloadID()
-	_, barred := pod.Shape.Untolerated(slices.DeleteFunc(slices.Clone(n.Taints), func(t corev1.Taint) bool { return t.Key == model.TaintDisrupted }))
-	return !barred && slices.ContainsFunc(p.Daemons, func(d *model.Daemon) bool { return d.Shape.WorkloadID() == id }) &&
-		!slices.ContainsFunc(n.Pods, func(other *model.Pod) bool { return other.Shape.WorkloadID() == id && other.Deleted.IsZero() })
+	id := pod.Spec.WorkloadID()
+	_, barred := pod.Spec.Untolerated(slices.DeleteFunc(slices.Clone(n.Taints), func(t corev1.Taint) bool { return t.Key == model.TaintDisrupted }))
+	return !barred && slices.ContainsFunc(p.Daemons, func(d *model.Daemon) bool { return d.Spec.WorkloadID() == id }) &&
+		!slices.ContainsFunc(n.Pods, func(other *model.Pod) bool { return other.Spec.WorkloadID() == id && other.Deleted.IsZero() })
 }
 
 // lacksRoom reports whether a daemon is short of something that a new node would
@@ -51,14 +51,14 @@ func (p *pass) belongsOn(n *node, pod *model.Pod) bool {
 // resource the daemon can get only what movable pods take.
 func lacksRoom(n *node, daemon *model.Pod) bool {
 	short := false
-	for name, need := range daemon.Shape.Requests {
+	for name, need := range daemon.Spec.Requests {
 		free, movable := n.Allocatable.Offered(name), int64(0)
 		for _, pod := range n.Pods {
 			if pod.Deleted.IsZero() {
-				free -= pod.Shape.Requests[name]
+				free -= pod.Spec.Requests[name]
 			}
 			if pod.Deleted.IsZero() && pod.Movable() {
-				movable += pod.Shape.Requests[name]
+				movable += pod.Spec.Requests[name]
 			}
 		}
 		grows := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourcePods

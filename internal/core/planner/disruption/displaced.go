@@ -33,7 +33,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 			continue
 		}
 		for _, pod := range n.Pods {
-			if pod.Movable() && pod.Shape.Owner != model.OwnerNone && anchor(s, n, pod).Reason == "" {
+			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && anchor(s, n, pod).Reason == "" {
 				pods = append(pods, pod)
 			}
 		}
@@ -41,8 +41,8 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 	return pods, draining
 }
 
-// Anchor returns what keeps an expired node from ever being emptied, if anything does.
-func Anchor(s *model.Snapshot, n *model.Node) (cause model.Cause) {
+// DrainBlocker returns what keeps an expired node from ever being emptied, if anything does.
+func DrainBlocker(s *model.Snapshot, n *model.Node) (cause model.Cause) {
 	for _, pod := range n.Pods {
 		if cause.Reason == "" && drain.Drainable(pod, s.Now) {
 			cause = anchor(s, n, pod)
@@ -76,7 +76,7 @@ func beingDrained(n *model.Node, now time.Time) bool {
 		return false
 	}
 	return now.Before(n.QuietSince.Add(drainPause)) || slices.ContainsFunc(n.Pods, func(pod *model.Pod) bool {
-		return pod.Shape.Owner != model.OwnerDaemonSet && !pod.Deleted.IsZero() && now.Before(pod.Deleted.Add(drainPause))
+		return pod.Spec.Owner != model.OwnerDaemonSet && !pod.Deleted.IsZero() && now.Before(pod.Deleted.Add(drainPause))
 	})
 }
 
@@ -85,7 +85,7 @@ func (p *pass) noteDepartures() {
 	for _, n := range p.nodes {
 		active := beingDrained(n.Node, p.Now) || n.deleted && (n.Deleted.IsZero() || p.Now.Before(n.Deleted.Add(drainPause)))
 		for _, pod := range n.movable {
-			if active && pod.Shape.Owner != model.OwnerNone {
+			if active && pod.Spec.Owner != model.OwnerNone {
 				p.relocate(p.departure(pod))
 			}
 		}

@@ -37,7 +37,7 @@ type pass struct {
 	nodes   []*node
 	nodeOf  map[*model.Node]*node
 	byClaim map[string]*node
-	shapes  map[*model.Shape]*shape
+	shapes  map[*model.PodSpec]*shape
 	// samples holds one pod of each shape that may need a place.
 	samples   []*model.Pod
 	workloads map[model.WorkloadID]*workload
@@ -50,8 +50,8 @@ type pass struct {
 	podDigests uint64
 	demand     string
 
-	lazyWorld     *scheduling.World
-	lazyAppraiser *scheduling.Appraiser
+	lazyWorld     *scheduling.Scheduler
+	lazyAppraiser *scheduling.CostEstimator
 	// work counts the effort spent on the what-ifs of the search under way.
 	work int
 }
@@ -80,16 +80,16 @@ func Step(s *model.Snapshot) model.Plan {
 	return p.plan
 }
 
-func (p *pass) world() *scheduling.World {
+func (p *pass) world() *scheduling.Scheduler {
 	if p.lazyWorld == nil {
-		p.lazyWorld = scheduling.NewWorld(p.Snapshot, p.samples)
+		p.lazyWorld = scheduling.NewScheduler(p.Snapshot, p.samples)
 	}
 	return p.lazyWorld
 }
 
-func (p *pass) appraiser() *scheduling.Appraiser {
+func (p *pass) appraiser() *scheduling.CostEstimator {
 	if p.lazyAppraiser == nil {
-		p.lazyAppraiser = p.world().Appraiser()
+		p.lazyAppraiser = p.world().CostEstimator()
 	}
 	return p.lazyAppraiser
 }
@@ -102,7 +102,7 @@ func (p *pass) reserveSeats() {
 	if len(pods) == 0 {
 		return
 	}
-	for _, seat := range p.world().Place(scheduling.Request{Pods: pods, Leaving: draining, Buy: buyNothing, Quick: true}).Seats() {
+	for _, seat := range p.world().Place(scheduling.Request{Pods: pods, Leaving: draining, Buy: buyNothing, Quick: true}).Assignments() {
 		if n := p.nodeOf[seat.Node]; n != nil {
 			n.awaited = len(seat.Pods)
 		}
@@ -126,13 +126,13 @@ func (p *pass) setTaints() {
 		case n.leaves != "" && !tainted:
 			d.Taint = append(d.Taint, p.removalOf(n, p.operation(n.leaves)))
 		case n.leaves == "" && tainted:
-			d.Release = append(d.Release, n.Node)
+			d.RemoveTaint = append(d.RemoveTaint, n.Node)
 		}
 		switch steer := steered[n.Claim] || n.leaves != "" && n.tolerated; {
-		case steer && !n.Steered:
-			d.Steer = append(d.Steer, n.Node)
-		case !steer && n.Steered:
-			d.Unsteer = append(d.Unsteer, n.Node)
+		case steer && !n.SoftTainted:
+			d.SoftTaint = append(d.SoftTaint, n.Node)
+		case !steer && n.SoftTainted:
+			d.RemoveSoftTaint = append(d.RemoveSoftTaint, n.Node)
 		}
 	}
 }
@@ -147,7 +147,7 @@ func (p *pass) explain() {
 		cause := cmp.Or(n.due, n.hold)
 		cause.Pool, cause.Figures.Use = n.Pool, n.use
 		p.wakeAt(cause.Until)
-		d.Holds = append(d.Holds, model.Hold{Node: n.Node, Cause: cause, Quiet: p.quiet(n)})
+		d.Kept = append(d.Kept, model.KeptNode{Node: n.Node, Cause: cause, Quiet: p.quiet(n)})
 	}
 	for _, pl := range p.pools {
 		for _, reason := range budgetReasons {
@@ -158,8 +158,8 @@ func (p *pass) explain() {
 
 // wakeAt brings the plan's wake-up forward to t, if that is still to come.
 func (p *pass) wakeAt(t time.Time) {
-	if t.After(p.Now) && (p.plan.Wake.IsZero() || t.Before(p.plan.Wake)) {
-		p.plan.Wake = t
+	if t.After(p.Now) && (p.plan.RequeueAt.IsZero() || t.Before(p.plan.RequeueAt)) {
+		p.plan.RequeueAt = t
 	}
 }
 

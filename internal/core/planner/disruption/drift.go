@@ -49,7 +49,7 @@ func (p *pass) driftOf(n *node) string {
 		return requirementsDrifted
 	case n.pool.informed():
 		return p.classDrift(n, n.pool.Class)
-	case n.pool.Class != nil && differ(n.Origin.ClassHash, n.pool.Class.Standard.Hash):
+	case n.pool.Class != nil && differ(n.Origin.ClassHash, n.pool.Class.DriftFields.Hash):
 		return classDrifted
 	case restsOnAWS(n.Drift):
 		// Without fresh data such drift is neither found nor cleared.
@@ -60,7 +60,7 @@ func (p *pass) driftOf(n *node) string {
 }
 
 func (p *pass) classDrift(n *node, class *model.Class) string {
-	want, made := &class.Standard, &n.Origin
+	want, made := &class.DriftFields, &n.Origin
 	kind := class.Type(n.InstanceType())
 	reservation := made.Labels[labelReservation]
 	switch {

@@ -50,7 +50,7 @@ func (n *node) empty() bool { return n.upheaval == 0 }
 
 // ready reports whether the node can take pods now.
 func ready(n *model.Node) bool {
-	return n.Phase == model.Initialized && n.GatedSince.IsZero() && !n.ReadySince.IsZero()
+	return n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() && !n.ReadySince.IsZero()
 }
 
 func (n *node) staying() bool { return !n.deleted && n.leaves == "" }
@@ -115,7 +115,7 @@ func survey(s *model.Snapshot) *pass {
 		Snapshot:  s,
 		nodeOf:    make(map[*model.Node]*node, len(s.Nodes)),
 		byClaim:   make(map[string]*node, len(s.Nodes)),
-		shapes:    map[*model.Shape]*shape{},
+		shapes:    map[*model.PodSpec]*shape{},
 		workloads: map[model.WorkloadID]*workload{},
 		pdbs:      map[string][]*model.PDB{},
 
@@ -135,7 +135,7 @@ func survey(s *model.Snapshot) *pass {
 		}
 	}
 	slices.SortFunc(p.nodes, byClaim)
-	slices.SortFunc(p.samples, func(a, b *model.Pod) int { return cmp.Compare(a.Shape.Key, b.Shape.Key) })
+	slices.SortFunc(p.samples, func(a, b *model.Pod) int { return cmp.Compare(a.Spec.Key, b.Spec.Key) })
 	for _, pdb := range s.PDBs {
 		p.pdbs[pdb.Namespace] = append(p.pdbs[pdb.Namespace], pdb)
 	}
@@ -202,7 +202,7 @@ func (w *workload) count(pod *model.Pod, doomed bool) {
 
 // evictionCost is Karpenter's, so that deletion costs and priorities keep their meaning.
 func evictionCost(pod *model.Pod) float64 {
-	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Shape.Priority)/(1<<25)))
+	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Spec.Priority)/(1<<25)))
 }
 
 func (p *pass) surveyPools() {
@@ -232,7 +232,7 @@ func (p *pass) poolNamed(name string) *pool {
 }
 
 func (p *pass) shapeOf(pod *model.Pod) *shape {
-	of := pod.Shape
+	of := pod.Spec
 	s := p.shapes[of]
 	if s == nil {
 		s = &shape{workload: p.workload(of.WorkloadID()), size: sizeOf(of.Requests), digest: digestOf(of.Key), mayReturn: drain.MayReturn(of)}

@@ -102,7 +102,7 @@ func (w *witness) expectationsMet() {
 
 func (w *witness) started(reason model.Reason) int {
 	return len(slices.DeleteFunc(slices.Clone(w.reports), func(r model.Report) bool {
-		return r.Outcome != model.OperationStarted || r.Operation.Reason != reason
+		return r.Event != model.OperationStarted || r.Operation.Reason != reason
 	}))
 }
 
@@ -115,12 +115,12 @@ func (w *witness) step(s *model.Snapshot, scope model.Scope) model.Plan {
 	w.last = s
 	for _, r := range plan.Disruption.Reports {
 		op := &r.Operation
-		w.t.Logf("%v: %s %s of %d nodes, %d replacements, %d evictions: %s", at, r.Outcome, op.Reason, len(op.Nodes), op.Launched, op.Evicted, r.Cause.Message())
+		w.t.Logf("%v: %s %s of %d nodes, %d replacements, %d evictions: %s", at, r.Event, op.Reason, len(op.Nodes), op.Launched, op.Evicted, r.Cause.Message())
 		w.reports = append(w.reports, r)
-		if r.Outcome == model.OperationStarted && op.Reason != model.NodeUnneeded {
+		if r.Event == model.OperationStarted && op.Reason != model.NodeUnneeded {
 			w.checkBudgets(s, r)
 		}
-		if r.Outcome == model.OperationStarted && op.Reason == model.NodeUnderutilized && len(s.Memory.Disruption.Operations) == 0 {
+		if r.Event == model.OperationStarted && op.Reason == model.NodeUnderutilized && len(s.Memory.Disruption.Operations) == 0 {
 			w.settledCosts = append(w.settledCosts, fleetPrice(s))
 		}
 	}
@@ -128,7 +128,7 @@ func (w *witness) step(s *model.Snapshot, scope model.Scope) model.Plan {
 	for _, removal := range plan.Removals {
 		w.checkRemoval(s, removal)
 	}
-	for _, hold := range plan.Disruption.Holds {
+	for _, hold := range plan.Disruption.Kept {
 		if c := hold.Cause; c.Reason == "" || c.Message() == string(c.Reason) {
 			w.t.Errorf("%v: %s is left alone without a worded reason: %+v", at, hold.Node.Claim, c)
 		}
@@ -154,7 +154,7 @@ func (w *witness) checkBudgets(s *model.Snapshot, r model.Report) {
 	chosen := map[string]bool{}
 	for _, earlier := range w.reports {
 		for _, n := range earlier.Nodes {
-			chosen[n.Claim] = earlier.Outcome != model.OperationCalledOff
+			chosen[n.Claim] = earlier.Event != model.OperationCancelled
 		}
 	}
 	for _, pool := range s.Pools {
@@ -217,13 +217,13 @@ func (w *witness) checkEvictions(s *model.Snapshot, evictions []model.Eviction) 
 		w.checkBudgetsOpen(s, e.Node)
 		covered := false
 		for _, pdb := range s.PDBs {
-			if pdb.Namespace == e.Pod.Namespace && pdb.Selector.Matches(labels.Set(e.Pod.Shape.Labels)) {
+			if pdb.Namespace == e.Pod.Namespace && pdb.Selector.Matches(labels.Set(e.Pod.Spec.Labels)) {
 				covered = true
 				byPDB[pdb]++
 			}
 		}
 		if !covered {
-			byWorkload[e.Pod.Shape.WorkloadID()]++
+			byWorkload[e.Pod.Spec.WorkloadID()]++
 		}
 	}
 	for pdb, n := range byPDB {
@@ -254,7 +254,7 @@ func replicasOf(s *model.Snapshot, workload model.WorkloadID) int {
 	for _, n := range s.Nodes {
 		pods = append(pods, n.Pods...)
 	}
-	return len(slices.DeleteFunc(pods, func(p *model.Pod) bool { return p.Shape.WorkloadID() != workload || !p.Deleted.IsZero() }))
+	return len(slices.DeleteFunc(pods, func(p *model.Pod) bool { return p.Spec.WorkloadID() != workload || !p.Deleted.IsZero() }))
 }
 
 // checkRemoval wants a node that goes by choice to have no pod left to evict,
@@ -264,7 +264,7 @@ func (w *witness) checkRemoval(s *model.Snapshot, r model.Removal) {
 		return
 	}
 	for _, p := range r.Node.Pods {
-		if p.Movable() && p.Deleted.IsZero() && !p.Shape.Tolerates(corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}) {
+		if p.Movable() && p.Deleted.IsZero() && !p.Spec.Tolerates(corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}) {
 			w.t.Errorf("%v: %s is deleted as %s while it runs %s", s.Now, r.Node.Claim, r.Cause.Reason, p.Name)
 		}
 	}

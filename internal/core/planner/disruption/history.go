@@ -30,7 +30,7 @@ func (p *pass) loadHistory() {
 	h := p.Memory.Disruption
 	h.Operations = slices.Clone(h.Operations)
 	h.Moves = p.remembered(h.Moves)
-	h.Setbacks = slices.DeleteFunc(slices.Clone(h.Setbacks), func(s model.Setback) bool { return !p.Now.Before(s.Until.Add(forgetAfter)) })
+	h.Backoffs = slices.DeleteFunc(slices.Clone(h.Backoffs), func(s model.Backoff) bool { return !p.Now.Before(s.Until.Add(forgetAfter)) })
 	h.Spent = slices.DeleteFunc(slices.Clone(h.Spent), func(s model.Spending) bool { return !p.Now.Before(s.At.Add(rationPeriod)) })
 	h.Sweeps = slices.Clone(h.Sweeps)
 	p.upgrade(&h)
@@ -60,7 +60,7 @@ func (p *pass) saveHistory() {
 func compact(h model.History) model.History {
 	h.Operations = append([]model.Operation(nil), h.Operations...)
 	h.Moves = append([]model.Relocation(nil), h.Moves...)
-	h.Setbacks = append([]model.Setback(nil), h.Setbacks...)
+	h.Backoffs = append([]model.Backoff(nil), h.Backoffs...)
 	h.Spent = append([]model.Spending(nil), h.Spent...)
 	h.Sweeps = append([]string(nil), h.Sweeps...)
 	return h
@@ -108,9 +108,9 @@ func (p *pass) upgrade(h *model.History) {
 		op := &h.Operations[i]
 		op.Started = cmp.Or(op.Started, op.Since)
 	}
-	for i := range h.Setbacks {
+	for i := range h.Backoffs {
 		// At worst an outdated node is tried once more.
-		s := &h.Setbacks[i]
+		s := &h.Backoffs[i]
 		s.Reason = cmp.Or(s.Reason, model.NodeUnderutilized)
 	}
 	if !slices.ContainsFunc(h.Moves, func(r model.Relocation) bool { return r.Kind == "" }) {
@@ -118,7 +118,7 @@ func (p *pass) upgrade(h *model.History) {
 	}
 	kinds := map[string][]model.OwnerKind{}
 	for _, pod := range p.samples {
-		if s := pod.Shape; s.Owner != model.OwnerNone && !slices.Contains(kinds[s.Workload], s.Owner) {
+		if s := pod.Spec; s.Owner != model.OwnerNone && !slices.Contains(kinds[s.Workload], s.Owner) {
 			kinds[s.Workload] = append(kinds[s.Workload], s.Owner)
 		}
 	}

@@ -34,7 +34,7 @@ func TestPodsThatComeAndGoDoNotRewriteTheHistory(t *testing.T) {
 
 func TestAWaveNamesABoundedNumberOfNodes(t *testing.T) {
 	s := drifted(3200, "100%")
-	s.Nodes[0].Pods[0].Shape.Requests["cpu"] = 1
+	s.Nodes[0].Pods[0].Spec.Requests["cpu"] = 1
 	for _, op := range disruption.Step(s).Disruption.History.Operations {
 		if len(op.Nodes) != 500 || len(op.Later) != 2500 {
 			t.Errorf("the wave has %d nodes, and %d for later", len(op.Nodes), len(op.Later))
@@ -70,7 +70,7 @@ func TestAHistoryWithoutKindsAndReasonsStillHolds(t *testing.T) {
 		if err := json.Unmarshal(fmt.Appendf(nil, stored, at.Format(time.RFC3339)), &s.Memory.Disruption); err != nil {
 			t.Fatal(err)
 		}
-		if holds := disruption.Step(s).Disruption.Holds; len(holds) != 2 || slices.ContainsFunc(holds, func(h model.Hold) bool { return h.Cause.Reason != want }) {
+		if holds := disruption.Step(s).Disruption.Kept; len(holds) != 2 || slices.ContainsFunc(holds, func(h model.KeptNode) bool { return h.Cause.Reason != want }) {
 			t.Errorf("want %s, got %+v", want, holds)
 		}
 	}

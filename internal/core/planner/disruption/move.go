@@ -85,7 +85,7 @@ func (p *pass) try(nodes []*node, closed func(*model.Node) bool, limit float64) 
 // that are not avoided, which may take more nodes than a packer needs.
 func (p *pass) rehearse(m *move, avoided func(*model.Node) bool) {
 	packed := m.launches
-	rehearsal := m.placement.Rehearse(m.request(avoided))
+	rehearsal := m.placement.SimulateScheduling(m.request(avoided))
 	p.adopt(m, rehearsal.Placement)
 	if m.first = m.launches; len(rehearsal.Bound) < len(m.pods) && len(packed) > 0 {
 		m.first = firstStage(packed)
@@ -174,7 +174,7 @@ func (s *search) poolBar(pl *pool, nodes []*node) bar {
 // worth returns the least that a node's pods could cost.
 func (p *pass) worth(n *node) float64 {
 	if n.lazyWorth == 0 {
-		n.lazyWorth = min(n.Price, p.appraiser().Floor(n.movable))
+		n.lazyWorth = min(n.Price, p.appraiser().LowerBound(n.movable))
 	}
 	return n.lazyWorth
 }

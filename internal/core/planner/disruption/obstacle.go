@@ -26,7 +26,7 @@ const (
 // obstacle returns what keeps a node from being disrupted by choice for a reason, if anything.
 func (p *pass) obstacle(n *node, reason model.Reason) model.Cause {
 	switch {
-	case n.Phase != model.Initialized || !n.GatedSince.IsZero():
+	case n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero():
 		return model.Cause{Reason: model.NotInitialized}
 	case n.Operation != "" && p.operation(n.Operation) != nil:
 		return waitingFor(n.Operation)
@@ -60,11 +60,11 @@ func (p *pass) protection(n *node, reason model.Reason) model.Cause {
 	// Drift ends a pod that nothing will recreate, as in Karpenter, but not a local
 	// volume: its data would be lost, and its pod stranded until the claim is deleted.
 	for _, pod := range n.movable {
-		if pod.Shape.Owner == model.OwnerNone && reason != model.NodeDrifted {
+		if pod.Spec.Owner == model.OwnerNone && reason != model.NodeDrifted {
 			return model.Cause{Reason: model.NoController, Subject: nameOf(pod)}
 		}
-		if pod.Shape.LocalVolume != "" {
-			return model.Cause{Reason: model.HasLocalVolume, Subject: nameOf(pod), Key: pod.Shape.LocalVolume}
+		if pod.Spec.LocalVolume != "" {
+			return model.Cause{Reason: model.HasLocalVolume, Subject: nameOf(pod), Key: pod.Spec.LocalVolume}
 		}
 	}
 	return model.Cause{}

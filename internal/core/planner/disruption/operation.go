@@ -136,9 +136,9 @@ func (p *pass) removalOf(n *node, op *model.Operation) model.Removal {
 	return model.Removal{Node: n.Node, Cause: cause, Operation: op.ID}
 }
 
-func (p *pass) report(op *model.Operation, outcome model.Outcome, nodes []*node, cause model.Cause) {
+func (p *pass) report(op *model.Operation, outcome model.OperationEvent, nodes []*node, cause model.Cause) {
 	d := &p.plan.Disruption
-	d.Reports = append(d.Reports, model.Report{Operation: *op, Outcome: outcome, Nodes: modelsOf(nodes), Cause: cause})
+	d.Reports = append(d.Reports, model.Report{Operation: *op, Event: outcome, Nodes: modelsOf(nodes), Cause: cause})
 }
 
 // advanceOperations takes each operation one step further, or ends it.
@@ -267,7 +267,7 @@ func unstocked(w *wave) int {
 	if pl == nil || pl.Replicas == nil || !movesPods(w.Reason) {
 		return 0
 	}
-	stock := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Phase == model.Initialized && n.GatedSince.IsZero() })
+	stock := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() })
 	return max(0, int(*pl.Replicas)-len(stock))
 }
 
@@ -300,7 +300,7 @@ func (p *pass) spare(w *wave, nodes []*node, cause model.Cause) {
 		// The snapshot still shows the taint, so no other operation may take the node yet.
 		n.leaveAlone(cause)
 	}
-	p.report(&w.Operation, model.OperationCalledOff, nodes, cause)
+	p.report(&w.Operation, model.OperationCancelled, nodes, cause)
 	p.wakeAt(p.Now.Add(settle))
 }
 

@@ -99,7 +99,7 @@ func TestTheOrderOfObjectsChangesNoStep(t *testing.T) {
 		for _, l := range plan.Launches {
 			lines = append(lines, "launch "+l.Choices[0].Type.Name+" in "+l.Zone)
 		}
-		for _, h := range plan.Disruption.Holds {
+		for _, h := range plan.Disruption.Kept {
 			lines = append(lines, h.Node.Claim+": "+h.Cause.Message())
 		}
 		return append(lines, fmt.Sprint(plan.Disruption.History))

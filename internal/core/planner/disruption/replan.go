@@ -34,7 +34,7 @@ func (w *wave) replacementFailed(detail string) model.Cause {
 
 // worldOf keeps up the cool-downs that have lapsed while a wave was waiting. A slow
 // walk through many types would otherwise start again before it reached the last.
-func (p *pass) worldOf(w *wave) *scheduling.World {
+func (p *pass) worldOf(w *wave) *scheduling.Scheduler {
 	lapsed := func(c model.Cooldown) bool { return c.Until.After(w.Since) && !c.Until.After(p.Now) }
 	if !slices.ContainsFunc(p.Memory.Cooldowns, lapsed) {
 		return p.world()
@@ -46,7 +46,7 @@ func (p *pass) worldOf(w *wave) *scheduling.World {
 			s.Memory.Cooldowns[i].Until = p.Now.Add(firstPause)
 		}
 	}
-	return scheduling.NewWorld(&s, p.samples)
+	return scheduling.NewScheduler(&s, p.samples)
 }
 
 // A purchaseRule is a [scheduling.Request]'s Buy.
@@ -55,7 +55,7 @@ type purchaseRule func(*model.Pool, model.Choice) bool
 func buyNothing(*model.Pool, model.Choice) bool { return false }
 
 // remainder plans the move of some of a wave's nodes, given the replacements that it has.
-func (p *pass) remainder(w *wave, world *scheduling.World, nodes []*node) *move {
+func (p *pass) remainder(w *wave, world *scheduling.Scheduler, nodes []*node) *move {
 	switch w.Reason {
 	case model.NodeUnderutilized:
 		return p.payingRemainder(w, world, nodes)
@@ -68,7 +68,7 @@ func (p *pass) remainder(w *wave, world *scheduling.World, nodes []*node) *move 
 
 // payingRemainder narrows what may be bought until the move pays: a pool's
 // weight, or a spot type that is barred, can hide a fallback that would.
-func (p *pass) payingRemainder(w *wave, world *scheduling.World, nodes []*node) *move {
+func (p *pass) payingRemainder(w *wave, world *scheduling.Scheduler, nodes []*node) *move {
 	part := w.less(nodes)
 	affordable := func(_ *model.Pool, c model.Choice) bool {
 		return part.shortfall(c.Offering.Price, part.Left).Reason == ""
@@ -92,7 +92,7 @@ func (p *pass) payingRemainder(w *wave, world *scheduling.World, nodes []*node) 
 	return first
 }
 
-func (p *pass) tryRest(w *wave, world *scheduling.World, nodes []*node, rule purchaseRule) *move {
+func (p *pass) tryRest(w *wave, world *scheduling.Scheduler, nodes []*node, rule purchaseRule) *move {
 	m := removing(nodes)
 	m.pods, m.rule = p.podsOf(nodes), rule
 	closed := p.closedTo(w)
@@ -113,7 +113,7 @@ func (p *pass) relaunch(w *wave, m *move) {
 }
 
 // salvage goes on with a part of a wave that cannot be finished, or else calls it off.
-func (p *pass) salvage(w *wave, world *scheduling.World, cause model.Cause) {
+func (p *pass) salvage(w *wave, world *scheduling.Scheduler, cause model.Cause) {
 	nodes := filter(w.nodes, func(n *node) bool {
 		return len(w.nodes) > 1 && p.tryRest(w, world, []*node{n}, nil).obstacle.Reason == ""
 	})

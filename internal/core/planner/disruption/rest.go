@@ -58,10 +58,10 @@ func trimMoves(moves []model.Relocation, now time.Time) []model.Relocation {
 // departure describes a pod that leaves its node now.
 func (p *pass) departure(pod *model.Pod) model.Relocation {
 	r := model.Relocation{
-		Workload: pod.Shape.Workload, Kind: pod.Shape.Owner,
+		Workload: pod.Spec.Workload, Kind: pod.Spec.Owner,
 		From: p.Now.Add(-clockSkew), To: p.Now.Add(successorWindow), MilliCPU: p.load, Earlier: p.streakOf(pod),
 	}
-	if pod.Shape.Owner == model.OwnerStatefulSet {
+	if pod.Spec.Owner == model.OwnerStatefulSet {
 		r.To = r.To.Add(pod.Grace)
 	}
 	return r

@@ -15,7 +15,7 @@ import (
 // sparseNodes returns nodes of which each could take the pods of two more.
 func sparseNodes(count int) *model.Snapshot {
 	s := fullNodes(count)
-	s.Nodes[0].Pods[0].Shape.Requests[corev1.ResourceCPU] = 1000
+	s.Nodes[0].Pods[0].Spec.Requests[corev1.ResourceCPU] = 1000
 	return s
 }
 
@@ -35,7 +35,7 @@ func TestPodsThatKeepBeingMovedCostMoreToMove(t *testing.T) {
 		s.Memory.Disruption.Moves = []model.Relocation{{Workload: "default/web", From: at, To: at, Earlier: c.earlier}}
 		plan := disruption.Step(s)
 		if chosen := len(plan.Disruption.Taint); chosen != c.chosen || chosen == 0 && held(plan, model.SavingTooSmall) != 2 {
-			t.Errorf("%s: %d nodes are chosen, and the others are held by %+v", name, chosen, plan.Disruption.Holds)
+			t.Errorf("%s: %d nodes are chosen, and the others are held by %+v", name, chosen, plan.Disruption.Kept)
 		}
 	}
 }

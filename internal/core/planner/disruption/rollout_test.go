@@ -23,7 +23,7 @@ func drifted(count int, budget string) *model.Snapshot {
 
 func TestANodeThatCannotBeReplacedLeavesTheWaveItsSize(t *testing.T) {
 	s := drifted(6, "4")
-	s.Nodes[0].Pods[0].Shape = plantest.Workload("local").Select("disk", "own").Pods(1)[0].Shape
+	s.Nodes[0].Pods[0].Spec = plantest.Workload("local").Select("disk", "own").Pods(1)[0].Spec
 	if got := len(disruption.Step(s).Disruption.Taint); got != 4 {
 		t.Errorf("the wave has %d nodes, want the budget's 4", got)
 	}
@@ -60,7 +60,7 @@ func TestARollOutWaitsAnHourForPodsThatStartSlowly(t *testing.T) {
 			ID: old.Claim + ".a", Reason: model.NodeDrifted, Stage: model.StageEvicting, Since: s.Now.Add(-c.waited),
 			Nodes: []string{old.Claim}, Pods: 2, Left: 1, Evicted: 1,
 		}}
-		if got := len(disruption.Step(s).Disruption.Release) > 0; got != c.givesUp {
+		if got := len(disruption.Step(s).Disruption.RemoveTaint) > 0; got != c.givesUp {
 			t.Errorf("%+v: giving up is %v", c, got)
 		}
 	}

@@ -18,9 +18,9 @@ const (
 	expiryTries = 4
 )
 
-func (p *pass) setback(pl *pool, reason model.Reason) *model.Setback {
-	if i := slices.IndexFunc(p.history.Setbacks, func(s model.Setback) bool { return s.Pool == pl.Name && s.Reason == reason }); i >= 0 {
-		return &p.history.Setbacks[i]
+func (p *pass) setback(pl *pool, reason model.Reason) *model.Backoff {
+	if i := slices.IndexFunc(p.history.Backoffs, func(s model.Backoff) bool { return s.Pool == pl.Name && s.Reason == reason }); i >= 0 {
+		return &p.history.Backoffs[i]
 	}
 	return nil
 }
@@ -36,7 +36,7 @@ func (p *pass) setBack(reason model.Reason, nodes []*node, why model.Cause) {
 
 func (p *pass) pause(pl *pool, reason model.Reason, nodes []*node, why model.Cause) {
 	if p.setback(pl, reason) == nil {
-		p.history.Setbacks = append(p.history.Setbacks, model.Setback{Pool: pl.Name, Reason: reason})
+		p.history.Backoffs = append(p.history.Backoffs, model.Backoff{Pool: pl.Name, Reason: reason})
 	}
 	const enoughDoublings = 10
 	s := p.setback(pl, reason)
@@ -57,14 +57,14 @@ func (p *pass) pause(pl *pool, reason model.Reason, nodes []*node, why model.Cau
 
 // endSetbacks ends a reason's pauses in the pools. Nodes that have failed still go last.
 func (p *pass) endSetbacks(pools []string, reason model.Reason) {
-	for i, s := range p.history.Setbacks {
+	for i, s := range p.history.Backoffs {
 		if s.Reason == reason && slices.Contains(pools, s.Pool) {
-			p.history.Setbacks[i] = model.Setback{Pool: s.Pool, Reason: reason, Until: p.Now, Nodes: s.Nodes}
+			p.history.Backoffs[i] = model.Backoff{Pool: s.Pool, Reason: reason, Until: p.Now, Nodes: s.Nodes}
 		}
 	}
 }
 
-func stalled(s *model.Setback) model.Cause {
+func stalled(s *model.Backoff) model.Cause {
 	return model.Cause{Reason: model.ReplacementStalled, Pool: s.Pool, Have: int64(s.Failures), Detail: s.Why, Until: s.Until}
 }
 

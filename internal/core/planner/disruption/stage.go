@@ -40,13 +40,13 @@ func plannedFirst(pods []*model.Pod, replacements []*node) []*model.Pod {
 			lacking[key] += count
 		}
 		for _, pod := range n.movable {
-			lacking[pod.Shape.Key]--
+			lacking[pod.Spec.Key]--
 		}
 	}
 	var first, rest []*model.Pod
 	for _, pod := range pods {
-		switch key := pod.Shape.Key; {
-		case !pod.Deleted.IsZero(), lacking[key] > 0 && !pod.Shape.Critical:
+		switch key := pod.Spec.Key; {
+		case !pod.Deleted.IsZero(), lacking[key] > 0 && !pod.Spec.Critical:
 			first = append(first, pod)
 			lacking[key]--
 		default:

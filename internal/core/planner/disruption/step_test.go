@@ -34,23 +34,23 @@ func TestEachKindOfDriftIsFound(t *testing.T) {
 	}{
 		{"", false, func(*model.Pool, *model.Node) {}},
 		{"", false, func(p *model.Pool, n *model.Node) {
-			p.Hash, p.Class.Standard.Hash, n.Origin = "new", "new", model.Origin{}
+			p.Hash, p.Class.DriftFields.Hash, n.Origin = "new", "new", model.Origin{}
 		}},
 		{"NodePoolDrifted", false, func(p *model.Pool, _ *model.Node) { p.Hash = "new" }},
 		{"RequirementsDrifted", false, func(p *model.Pool, _ *model.Node) {
 			p.Requirements = append(p.Requirements, plantest.In("team", "a"))
 		}},
-		{"NodeClassDrift", false, func(p *model.Pool, _ *model.Node) { p.Class.Standard.Hash = "new" }},
+		{"NodeClassDrift", false, func(p *model.Pool, _ *model.Node) { p.Class.DriftFields.Hash = "new" }},
 		{"InstanceTypeNotFound", true, func(p *model.Pool, _ *model.Node) { p.Class.Types[0].Name = "m5.gone" }},
 		{"", false, func(p *model.Pool, _ *model.Node) { p.Class.Types[0].Offerings = nil }},
 		{"AMIDrift", true, func(p *model.Pool, _ *model.Node) { p.Class.Types[0].ImageID = "ami-2" }},
-		{"SecurityGroupDrift", true, func(p *model.Pool, _ *model.Node) { p.Class.Standard.SecurityGroups = []string{"sg-1", "sg-2"} }},
+		{"SecurityGroupDrift", true, func(p *model.Pool, _ *model.Node) { p.Class.DriftFields.SecurityGroups = []string{"sg-1", "sg-2"} }},
 		{"SubnetDrift", true, func(_ *model.Pool, n *model.Node) { n.Subnet = "subnet-gone" }},
 		{"CapacityReservationDrift", true, func(_ *model.Pool, n *model.Node) {
 			n.Origin.Labels["karpenter.k8s.aws/capacity-reservation-id"] = "cr-1"
 		}},
 		{"PlacementGroupDrift", true, func(p *model.Pool, n *model.Node) {
-			p.Class.Standard.PlacementGroup, n.Origin.Labels["karpenter.k8s.aws/placement-group-id"] = "pg-2", "pg-1"
+			p.Class.DriftFields.PlacementGroup, n.Origin.Labels["karpenter.k8s.aws/placement-group-id"] = "pg-2", "pg-1"
 		}},
 	} {
 		for _, stale := range []bool{false, true} {
@@ -58,7 +58,7 @@ func TestEachKindOfDriftIsFound(t *testing.T) {
 			pool, n := s.Pools[0], s.Nodes[0]
 			kind := *pool.Class.Types[0]
 			kind.ImageID, pool.Class.Types[0], pool.Class.Stale = "ami-1", &kind, stale
-			pool.Hash, pool.Class.Standard = "pool", model.Standard{Hash: "class", SecurityGroups: []string{"sg-1"}}
+			pool.Hash, pool.Class.DriftFields = "pool", model.DriftFields{Hash: "class", SecurityGroups: []string{"sg-1"}}
 			n.InstanceID = "i-1"
 			n.Origin = model.Origin{PoolHash: "pool", ClassHash: "class", Labels: maps.Clone(n.Labels), ImageID: "ami-1", SecurityGroups: []string{"sg-1"}}
 			c.change(pool, n)
@@ -115,7 +115,7 @@ func TestUnhealthyNodesAreRepairedUnlessTooManyAre(t *testing.T) {
 }
 
 func held(plan model.Plan, reason model.Reason) (nodes int) {
-	for _, hold := range plan.Disruption.Holds {
+	for _, hold := range plan.Disruption.Kept {
 		if hold.Cause.Reason == reason {
 			nodes++
 		}
@@ -140,13 +140,13 @@ func TestWhatKeepsTwoNodesFromMerging(t *testing.T) {
 		},
 	} {
 		s := fullNodes(2)
-		s.Nodes[0].Pods[0].Shape.Requests[corev1.ResourceCPU] = 1000
+		s.Nodes[0].Pods[0].Spec.Requests[corev1.ResourceCPU] = 1000
 		if taints := len(disruption.Step(s).Disruption.Taint); taints != 1 {
 			t.Fatalf("with nothing in the way %d nodes are chosen", taints)
 		}
 		change(s)
 		if plan := disruption.Step(s); held(plan, want) != 2 {
-			t.Errorf("want %s, got %+v", want, plan.Disruption.Holds)
+			t.Errorf("want %s, got %+v", want, plan.Disruption.Kept)
 		}
 	}
 }

@@ -15,14 +15,14 @@ import (
 
 // returned reports whether a pod of the same workload has been bound to the pod's node in spite of the wave's taint.
 func (w *wave) returned(pod *model.Pod) bool {
-	return drain.MayReturn(pod.Shape) && slices.ContainsFunc(w.nodeOf(pod).movable, func(other *model.Pod) bool {
-		return other.Shape.WorkloadID() == pod.Shape.WorkloadID() && !other.Created.Before(w.Started.Truncate(time.Second))
+	return drain.MayReturn(pod.Spec) && slices.ContainsFunc(w.nodeOf(pod).movable, func(other *model.Pod) bool {
+		return other.Spec.WorkloadID() == pod.Spec.WorkloadID() && !other.Created.Before(w.Started.Truncate(time.Second))
 	})
 }
 
 // unsteerable reports whether none of our taints has any effect on a pod.
 func (p *pass) unsteerable(pod *model.Pod) bool {
-	return p.shapeOf(pod).mayReturn && pod.Shape.Owner != model.OwnerNone && pod.Shape.Tolerates(drain.Steer)
+	return p.shapeOf(pod).mayReturn && pod.Spec.Owner != model.OwnerNone && pod.Spec.Tolerates(drain.SoftTaint)
 }
 
 // leaveToDrain deletes the nodes that evictions would not empty, as far as the pace of their pods allows.
@@ -92,7 +92,7 @@ func (p *pass) tooManyTolerate(n *node) model.Cause {
 			most = pdbs[0].Allowed
 		}
 		if counts[of] > max(1, most) {
-			return model.Cause{Reason: model.ToleratesDisruption, Subject: pod.Shape.Workload, Have: int64(counts[of]), Limit: int64(most)}
+			return model.Cause{Reason: model.ToleratesDisruption, Subject: pod.Spec.Workload, Have: int64(counts[of]), Limit: int64(most)}
 		}
 	}
 	return model.Cause{}

@@ -51,8 +51,8 @@ func (p *pass) vacate(w *wave) {
 	if w.Stage != model.StageEvicting {
 		w.Stage, w.Since = model.StageEvicting, p.Now.Add(-settle)
 	}
-	if slices.ContainsFunc(p.named(w.Later), func(n *node) bool { return n.staying() && !n.Steered }) ||
-		slices.ContainsFunc(w.nodes, func(n *node) bool { return n.tolerated && !n.Steered }) {
+	if slices.ContainsFunc(p.named(w.Later), func(n *node) bool { return n.staying() && !n.SoftTainted }) ||
+		slices.ContainsFunc(w.nodes, func(n *node) bool { return n.tolerated && !n.SoftTainted }) {
 		p.wakeAt(p.Now.Add(settle))
 		return
 	}
@@ -67,12 +67,12 @@ func (p *pass) vacate(w *wave) {
 
 // rehearseRest picks the order of the remaining evictions. A move that buys in
 // stages was planned with its replacements' pods first, and any other in the usual order.
-func (p *pass) rehearseRest(w *wave, pods []*model.Pod) (scheduling.Request, scheduling.Rehearsal) {
+func (p *pass) rehearseRest(w *wave, pods []*model.Pod) (scheduling.Request, scheduling.Simulation) {
 	request := p.requestFor(w, plannedFirst(pods, w.replacements))
-	rehearsal := p.world().Rehearse(request)
+	rehearsal := p.world().SimulateScheduling(request)
 	if !fits(rehearsal) && !slices.Equal(request.Pods, pods) {
 		usual := p.requestFor(w, pods)
-		if other := p.world().Rehearse(usual); fits(other) {
+		if other := p.world().SimulateScheduling(usual); fits(other) {
 			return usual, other
 		}
 	}
@@ -80,7 +80,7 @@ func (p *pass) rehearseRest(w *wave, pods []*model.Pod) (scheduling.Request, sch
 }
 
 // fits reports whether all pods find room without another node.
-func fits(rehearsal scheduling.Rehearsal) bool {
+func fits(rehearsal scheduling.Simulation) bool {
 	return rehearsal.Complete() && len(rehearsal.Launches()) == 0
 }
 
@@ -114,7 +114,7 @@ func (p *pass) closedTo(w *wave) func(*model.Node) bool {
 
 // holds reports whether the move can be finished, still pays, and has pods with
 // room to go to. If all that is left needs more nodes, it launches them.
-func (p *pass) holds(w *wave, rehearsal scheduling.Rehearsal) bool {
+func (p *pass) holds(w *wave, rehearsal scheduling.Simulation) bool {
 	launches := rehearsal.Launches()
 	cause := w.shortfall(rehearsal.Price(), w.Left)
 	switch {
@@ -169,7 +169,7 @@ func (w *wave) nodeOf(pod *model.Pod) *node {
 
 // nextBatch returns the pods to evict now. Pods pass those whose workload must
 // wait only if the move is no dearer in that order.
-func (p *pass) nextBatch(w *wave, request scheduling.Request, rehearsal scheduling.Rehearsal) []*model.Pod {
+func (p *pass) nextBatch(w *wave, request scheduling.Request, rehearsal scheduling.Simulation) []*model.Pod {
 	size := min(largestBatch, max(smallBatch, w.Left/2))
 	if rehearsal.Last {
 		size = len(rehearsal.Bound)
@@ -183,7 +183,7 @@ func (p *pass) nextBatch(w *wave, request scheduling.Request, rehearsal scheduli
 			gone = append(gone, pod)
 		case !p.evictable(pod) || p.leftToDeadline(w, pod) || w.returned(pod):
 			rest = append(rest, pod)
-		case len(batch) < size && (!pod.Shape.Critical || !passed) && pace.admits(pod):
+		case len(batch) < size && (!pod.Spec.Critical || !passed) && pace.admits(pod):
 			if batch = append(batch, pod); !passed {
 				inOrder++
 			}
@@ -196,7 +196,7 @@ func (p *pass) nextBatch(w *wave, request scheduling.Request, rehearsal scheduli
 	}
 	first := slices.Concat(gone, batch)
 	request.Pods = slices.Concat(first, rest, rehearsal.Order()[len(rehearsal.Bound):])
-	eager := p.world().Rehearse(request)
+	eager := p.world().SimulateScheduling(request)
 	if eager.Complete() && eager.Price() <= rehearsal.Price() && slices.Equal(eager.Bound[:min(len(first), len(eager.Bound))], first) {
 		return batch
 	}
@@ -338,7 +338,7 @@ func (p *pass) sortForEviction(pods []*model.Pod) {
 		switch {
 		case !pod.Deleted.IsZero():
 			entries[i].group = ending
-		case pod.Shape.Critical:
+		case pod.Spec.Critical:
 			entries[i].group = critical
 		case s.mayReturn:
 			entries[i].group = tolerant

@@ -29,7 +29,7 @@ func underWay(s *model.Snapshot, reason model.Reason, stage model.Stage, ago tim
 
 func outcomes(plan model.Plan) (lines []string) {
 	for _, r := range plan.Disruption.Reports {
-		lines = append(lines, fmt.Sprint(r.Outcome, " ", r.Operation.Reason))
+		lines = append(lines, fmt.Sprint(r.Event, " ", r.Operation.Reason))
 	}
 	return lines
 }
@@ -120,15 +120,15 @@ func TestAnExpiringNodeIsTriedAgainBeforeItsEnd(t *testing.T) {
 	n.Created, n.Expires = s.Now.Add(-55*time.Minute), s.Now.Add(5*time.Minute)
 	underWay(s, model.NodeExpiring, model.StageWaiting, time.Minute, n).Launched = 1
 	s.Memory.Cooldowns = []model.Cooldown{{Until: s.Now.Add(time.Minute)}}
-	s.Memory.Disruption.Setbacks = []model.Setback{{Pool: "default", Reason: model.NodeExpiring, Failures: 9, Until: s.Now}}
-	if setback := disruption.Step(s).Disruption.History.Setbacks[0]; setback.Failures != 10 || !setback.Until.Before(n.Expires) {
+	s.Memory.Disruption.Backoffs = []model.Backoff{{Pool: "default", Reason: model.NodeExpiring, Failures: 9, Until: s.Now}}
+	if setback := disruption.Step(s).Disruption.History.Backoffs[0]; setback.Failures != 10 || !setback.Until.Before(n.Expires) {
 		t.Errorf("the setback is %+v, and the node expires at %v", setback, n.Expires)
 	}
 }
 
 func TestNodesThatCannotBeReplacedLeaveOtherReasonsTheirSearch(t *testing.T) {
 	s := drifted(200, "1")
-	s.Nodes[0].Pods[0].Shape.NodeRules = []model.NodeRule{{Terms: []model.NodeTerm{{plantest.In("disk", "own")}}}}
+	s.Nodes[0].Pods[0].Spec.NodeRules = []model.NodeRule{{Terms: []model.NodeTerm{{plantest.In("disk", "own")}}}}
 	addNodes(s, 2, "1500m")
 	if got := outcomes(disruption.Step(s)); !slices.Equal(got, []string{"started Underutilized"}) {
 		t.Errorf("got %v", got)
@@ -136,7 +136,7 @@ func TestNodesThatCannotBeReplacedLeaveOtherReasonsTheirSearch(t *testing.T) {
 }
 
 func barePod() *model.Pod {
-	return plantest.Workload("notebook").With(func(s *model.Shape) { s.Owner = model.OwnerNone }).Pods(1)[0]
+	return plantest.Workload("notebook").With(func(s *model.PodSpec) { s.Owner = model.OwnerNone }).Pods(1)[0]
 }
 
 func TestABarePodThatArrivesStopsAllButReplacement(t *testing.T) {
@@ -151,7 +151,7 @@ func TestABarePodThatArrivesStopsAllButReplacement(t *testing.T) {
 		underWay(s, reason, model.StageEvicting, time.Minute, n).Evicted = 1
 		plan := disruption.Step(s)
 		if kept := len(plan.Disruption.Evictions)+len(plan.Removals) == 0; kept != stops || stops && held(plan, model.NoController) != 1 {
-			t.Errorf("%s: keeping the pod is %v; the holds are %+v", reason, kept, plan.Disruption.Holds)
+			t.Errorf("%s: keeping the pod is %v; the holds are %+v", reason, kept, plan.Disruption.Kept)
 		}
 	}
 }
@@ -167,10 +167,10 @@ func evicting(pods ...*model.Pod) *model.Snapshot {
 }
 
 func TestWorkloadsOfOneNameKeepTheirOwnPace(t *testing.T) {
-	stateful := plantest.Workload("db").With(func(s *model.Shape) { s.Workload, s.Owner = "default/web", model.OwnerStatefulSet })
+	stateful := plantest.Workload("db").With(func(s *model.PodSpec) { s.Workload, s.Owner = "default/web", model.OwnerStatefulSet })
 	s := evicting(slices.Concat(plantest.Workload("web").Pods(4), stateful.Pods(4))...)
 	d := disruption.Step(s).Disruption
-	if len(d.Evictions) != 2 || d.Evictions[0].Pod.Shape == d.Evictions[1].Pod.Shape {
+	if len(d.Evictions) != 2 || d.Evictions[0].Pod.Spec == d.Evictions[1].Pod.Spec {
 		t.Fatalf("want one pod of each, got %+v", d.Evictions)
 	}
 	if moves := disruption.Record(*d.History, d.Evictions).Moves; len(moves) != 2 {

@@ -12,7 +12,7 @@ import (
 
 // A service is a generated Deployment.
 type service struct {
-	*model.Shape
+	*model.PodSpec
 	replicas int
 	// annotations are the pods', as the inside of a YAML mapping.
 	annotations string
@@ -22,8 +22,8 @@ type service struct {
 func services(seed uint64, count int, constrained bool) []service {
 	var all []service
 	for _, pod := range plantest.Services(seed, count, constrained) {
-		if len(all) == 0 || all[len(all)-1].Shape != pod.Shape {
-			all = append(all, service{Shape: pod.Shape})
+		if len(all) == 0 || all[len(all)-1].PodSpec != pod.Spec {
+			all = append(all, service{PodSpec: pod.Spec})
 		}
 		all[len(all)-1].replicas++
 	}

@@ -2,7 +2,7 @@
 //
 // [Next] is pure: it does no I/O and reads no clock, so the controller and the
 // simulator drain alike. Callers taint the node with [Taint], apply the step,
-// and ask again when a pod changes or [Step.Wake] comes.
+// and ask again when a pod changes or [Step.RequeueAt] comes.
 //
 // The Eviction API is the judge of what disruption budgets allow. A pod whose
 // eviction was refused is simply listed again.
@@ -42,9 +42,9 @@ const (
 // Taint keeps new pods off a node that is being drained.
 var Taint = corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}
 
-// Steer keeps evicted pods off a node that is drained later, or whose [Taint]
+// SoftTaint keeps evicted pods off a node that is drained later, or whose [Taint]
 // they tolerate, unless nothing else has room.
-var Steer = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
+var SoftTaint = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
 
 // A Drain is the state of one node's drain.
 type Drain struct {
@@ -73,8 +73,8 @@ type Step struct {
 	// RemoveNode reports that the Node is to be removed before that, and [Last]
 	// applied: nothing else keeps off the pods that tolerate every taint.
 	RemoveNode bool
-	// Wake is when the step may differ although no pod has changed, or zero.
-	Wake time.Time
+	// RequeueAt is when the step may differ although no pod has changed, or zero.
+	RequeueAt time.Time
 }
 
 // A Deletion removes a pod with the grace that is left.
@@ -132,7 +132,7 @@ func Next(d Drain, now time.Time) Step {
 	}
 	step.Done = d.Overdue(now) || len(pods) == 0 && !now.Before(d.Since.Add(MinDuration))
 	if !step.Done {
-		step.Wake = d.wake(pods, now)
+		step.RequeueAt = d.wake(pods, now)
 	} else if !d.Overdue(now) {
 		step.RemoveNode = slices.ContainsFunc(slices.Concat(d.Pods, d.Pending), func(p *model.Pod) bool { return goesLast(p, now) })
 	}
@@ -160,7 +160,7 @@ func Last(d Drain, now time.Time) Step {
 	return step
 }
 
-func goesLast(p *model.Pod, now time.Time) bool { return MayReturn(p.Shape) && Drainable(p, now) }
+func goesLast(p *model.Pod, now time.Time) bool { return MayReturn(p.Spec) && Drainable(p, now) }
 
 func byName(a, b *model.Pod) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -176,12 +176,12 @@ func (d Drain) Overdue(now time.Time) bool {
 // they tolerate [Taint], and pods stuck in termination.
 func Drainable(p *model.Pod, now time.Time) bool {
 	stuck := !p.Deleted.IsZero() && !now.Before(p.Deleted.Add(stuckAfter))
-	owner := p.Shape.Owner
-	return !stuck && owner != model.OwnerNode && (owner != model.OwnerDaemonSet || !p.Shape.Tolerates(Taint))
+	owner := p.Spec.Owner
+	return !stuck && owner != model.OwnerNode && (owner != model.OwnerDaemonSet || !p.Spec.Tolerates(Taint))
 }
 
 // MayReturn reports whether pods of the shape are drained although [Taint] does not keep their successors off the node.
-func MayReturn(s *model.Shape) bool {
+func MayReturn(s *model.PodSpec) bool {
 	return s.Owner != model.OwnerDaemonSet && s.Owner != model.OwnerNode && s.Tolerates(Taint)
 }
 
@@ -196,7 +196,7 @@ func (d Drain) Awaits(p *model.Pod, now time.Time) bool {
 
 // returned reports whether a pod came to the node in spite of the taint. Pods' times are in whole seconds.
 func (d Drain) returned(p *model.Pod) bool {
-	return MayReturn(p.Shape) && !p.Created.Before(d.Since.Truncate(time.Second))
+	return MayReturn(p.Spec) && !p.Created.Before(d.Since.Truncate(time.Second))
 }
 
 // retry returns when the pods that have returned are evicted, or zero. They go
@@ -221,12 +221,12 @@ const lastWave = 5
 // taint follow their like, so that a successor which returns is not there for long.
 func wave(p *model.Pod) int {
 	n := 0
-	if p.Shape.Owner == model.OwnerDaemonSet {
+	if p.Spec.Owner == model.OwnerDaemonSet {
 		n = 2
-	} else if MayReturn(p.Shape) {
+	} else if MayReturn(p.Spec) {
 		n = 1
 	}
-	if p.Shape.Critical {
+	if p.Spec.Critical {
 		n += 3
 	}
 	return n

@@ -18,16 +18,16 @@ var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 type trait func(*model.Pod)
 
 func pod(name string, traits ...trait) *model.Pod {
-	p := &model.Pod{Name: name, Shape: &model.Shape{Owner: model.OwnerDeployment}, Created: start.Add(-time.Hour), Started: start, Grace: 30 * time.Second}
+	p := &model.Pod{Name: name, Spec: &model.PodSpec{Owner: model.OwnerDeployment}, Created: start.Add(-time.Hour), Started: start, Grace: 30 * time.Second}
 	for _, apply := range traits {
 		apply(p)
 	}
 	return p
 }
 
-func daemon(p *model.Pod)   { p.Shape.Owner = model.OwnerDaemonSet }
-func static(p *model.Pod)   { p.Shape.Owner = model.OwnerNode }
-func critical(p *model.Pod) { p.Shape.Critical = true }
+func daemon(p *model.Pod)   { p.Spec.Owner = model.OwnerDaemonSet }
+func static(p *model.Pod)   { p.Spec.Owner = model.OwnerNode }
+func critical(p *model.Pod) { p.Spec.Critical = true }
 func ready(p *model.Pod)    { p.Ready = true }
 func guarded(p *model.Pod)  { p.Namespace = "guarded" }
 
@@ -41,7 +41,7 @@ func protected(d time.Duration) trait {
 func grace(d time.Duration) trait     { return func(p *model.Pod) { p.Grace = d } }
 func deletedAt(d time.Duration) trait { return func(p *model.Pod) { p.Deleted = start.Add(d) } }
 func tolerating(t corev1.Toleration) trait {
-	return func(p *model.Pod) { p.Shape.Tolerations = []corev1.Toleration{t} }
+	return func(p *model.Pod) { p.Spec.Tolerations = []corev1.Toleration{t} }
 }
 
 func transcript(s drain.Step) []string {
@@ -61,8 +61,8 @@ func transcript(s drain.Step) []string {
 	if s.RemoveNode {
 		lines = append(lines, "remove the Node")
 	}
-	if !s.Wake.IsZero() {
-		lines = append(lines, fmt.Sprint("wake ", s.Wake.Sub(start)))
+	if !s.RequeueAt.IsZero() {
+		lines = append(lines, fmt.Sprint("wake ", s.RequeueAt.Sub(start)))
 	}
 	return lines
 }

@@ -40,7 +40,7 @@ func serves(n *model.Node, key string) bool { return n.Planned[key] > 0 || key =
 // revision is empty while the pool's class is unknown.
 func (r *Review) revision(pool string) string {
 	if p := r.pools[pool]; p != nil && p.Class != nil {
-		return p.Hash + "/" + p.Class.Standard.Hash
+		return p.Hash + "/" + p.Class.DriftFields.Hash
 	}
 	return ""
 }
@@ -52,7 +52,7 @@ func (r *Review) find(key string) (int, bool) {
 // closeBreakers keeps the breakers and avoidances that still stand. An edit to
 // the pool or class may be the cure, so it is tried at once.
 func (r *Review) closeBreakers() {
-	old := r.s.Memory.Experience
+	old := r.s.Memory.Observations
 	r.experience.Avoided = slices.DeleteFunc(slices.Clone(old.Avoided), func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })
 	r.experience.Breakers = slices.DeleteFunc(slices.Clone(old.Breakers), func(b model.Breaker) bool {
 		revision := r.revision(b.Pool)
@@ -103,9 +103,9 @@ func (r *Review) trip(keys []string, n *model.Node, cause model.Cause) {
 	}
 }
 
-// Restrain takes out of a plan the launches that breakers hold back, and says
+// ApplyBreakers takes out of a plan the launches that breakers hold back, and says
 // why. A launch goes ahead if any of its pods is not held back.
-func (r *Review) Restrain(plan *model.Plan) {
+func (r *Review) ApplyBreakers(plan *model.Plan) {
 	if len(r.experience.Breakers) == 0 {
 		return
 	}
@@ -131,7 +131,7 @@ func (r *Review) Restrain(plan *model.Plan) {
 			keys = keys[:0]
 		}
 		for _, p := range l.Pods {
-			keys = append(keys, p.Shape.Key)
+			keys = append(keys, p.Spec.Key)
 		}
 		if slices.ContainsFunc(keys, func(key string) bool { return !r.holds(key, probing) }) {
 			for _, key := range keys {
@@ -163,10 +163,10 @@ func (r *Review) explain(plan *model.Plan, l model.Launch, groups map[string]int
 		plan.Notices = append(plan.Notices, model.Notice{Kind: "NodePool", Name: l.Pool, Warning: true, Cause: r.causeOf(staticKey(l.Pool))})
 	}
 	for _, p := range l.Pods {
-		i, ok := groups[p.Shape.Key]
+		i, ok := groups[p.Spec.Key]
 		if !ok {
-			i, groups[p.Shape.Key] = len(plan.Unschedulable), len(plan.Unschedulable)
-			plan.Unschedulable = append(plan.Unschedulable, model.Unschedulable{Cause: r.causeOf(p.Shape.Key)})
+			i, groups[p.Spec.Key] = len(plan.Unschedulable), len(plan.Unschedulable)
+			plan.Unschedulable = append(plan.Unschedulable, model.Unschedulable{Cause: r.causeOf(p.Spec.Key)})
 		}
 		plan.Unschedulable[i].Pods = append(plan.Unschedulable[i].Pods, p)
 	}

@@ -84,7 +84,7 @@ func (r *Review) awaited(n *model.Node) (cause model.Cause, patience time.Durati
 // FindUnused looks for new nodes that do not serve the pods that they were bought
 // for, and removes those that stand empty. It reports whether it learned
 // something, after which the plan is out of date.
-func (r *Review) FindUnused(seats []model.Seat) (learned bool) {
+func (r *Review) FindUnused(seats []model.Assignment) (learned bool) {
 	seated := map[string]bool{}
 	for _, seat := range seats {
 		seated[seat.Node.Claim] = true
@@ -92,7 +92,7 @@ func (r *Review) FindUnused(seats []model.Seat) (learned bool) {
 	waitingSince := r.waitingSince()
 	before := slices.Clone(r.experience.Breakers)
 	for _, n := range r.nodes {
-		if n.Phase != model.Initialized || n.ReadySince.IsZero() || !n.GatedSince.IsZero() {
+		if n.Phase != model.Initialized || n.ReadySince.IsZero() || !n.OpeningTaintSince.IsZero() {
 			continue
 		}
 		switch cause := r.missedVolumes(n); {
@@ -126,12 +126,12 @@ func (r *Review) judgeEmpty(n *model.Node, seated bool) {
 func (r *Review) waitingSince() map[string]time.Time {
 	oldest := map[string]time.Time{}
 	for _, p := range r.s.Pending {
-		if since, ok := oldest[p.Shape.Key]; p.Unschedulable && (!ok || p.Created.Before(since)) {
-			oldest[p.Shape.Key] = p.Created
+		if since, ok := oldest[p.Spec.Key]; p.Unschedulable && (!ok || p.Created.Before(since)) {
+			oldest[p.Spec.Key] = p.Created
 		}
 	}
 	for _, n := range r.nodes {
-		if n.Phase != model.Initialized || !n.GatedSince.IsZero() {
+		if n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero() {
 			for key := range n.Planned {
 				delete(oldest, key)
 			}

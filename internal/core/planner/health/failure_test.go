@@ -27,8 +27,8 @@ func TestSlowNodeIsAwaited(t *testing.T) {
 	l.Now = l.Now.Add(13 * time.Minute)
 	l.join(n, model.Registered)
 	l.Now = l.Now.Add(15 * time.Minute)
-	if more := l.settle(); len(more) > 0 || len(l.Nodes) != 1 || len(l.Memory.Experience.Breakers) > 0 {
-		t.Errorf("a node within its timeouts was given up on: %+v", l.Memory.Experience)
+	if more := l.settle(); len(more) > 0 || len(l.Nodes) != 1 || len(l.Memory.Observations.Breakers) > 0 {
+		t.Errorf("a node within its timeouts was given up on: %+v", l.Memory.Observations)
 	}
 }
 
@@ -68,8 +68,8 @@ func TestRetriesSlowDownProbeWithOneNodeAndRecover(t *testing.T) {
 	probe := l.Nodes[0]
 	l.join(probe, model.Initialized)
 	l.bind(probe)
-	if rest := l.settle(); len(rest) != 2 || len(l.Memory.Experience.Breakers) > 0 {
-		t.Errorf("after a success %d nodes were bought, with breakers %+v", len(rest), l.Memory.Experience.Breakers)
+	if rest := l.settle(); len(rest) != 2 || len(l.Memory.Observations.Breakers) > 0 {
+		t.Errorf("after a success %d nodes were bought, with breakers %+v", len(rest), l.Memory.Observations.Breakers)
 	}
 }
 
@@ -106,7 +106,7 @@ func TestOutageBlamesNoOffering(t *testing.T) {
 		class := *l.Pools[0].Class
 		class.Stale, l.Pools[0].Class = true, &class
 	})
-	if avoided := l.Memory.Experience.Avoided; len(avoided) > 0 {
+	if avoided := l.Memory.Observations.Avoided; len(avoided) > 0 {
 		t.Errorf("blamed %+v", avoided)
 	}
 	if message := l.plan.Unschedulable[0].Cause.Message(); !strings.Contains(message, "AWS calls are failing") {

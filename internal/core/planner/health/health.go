@@ -2,7 +2,7 @@
 // offer, which never start or never get their pods, and which zones are failing.
 //
 // It is pure, like the rest of the planner. What it learns goes into a
-// [model.Experience], which comes back in the next snapshot's memory. Looking
+// [model.Observations], which comes back in the next snapshot's memory. Looking
 // at the same nodes twice teaches nothing new, so a crash that loses an
 // Experience, or a caller that never stores it, is harmless.
 package health
@@ -20,15 +20,15 @@ import (
 type Review struct {
 	// Removals lists the new nodes that are given up on.
 	Removals []model.Removal
-	// Wake is when a timeout or a pause ends, or zero.
-	Wake time.Time
+	// RequeueAt is when a timeout or a pause ends, or zero.
+	RequeueAt time.Time
 
 	s          *model.Snapshot
 	pools      map[string]*model.Pool
 	nodes      []*model.Node
 	zones      map[string]census
-	seekers    map[string]*model.Shape
-	experience model.Experience
+	seekers    map[string]*model.PodSpec
+	experience model.Observations
 }
 
 // Examine reviews a snapshot.
@@ -49,9 +49,9 @@ func Examine(s *model.Snapshot) *Review {
 	return r
 }
 
-// Experience returns what is to be remembered, or nil if nothing has changed.
-func (r *Review) Experience() *model.Experience {
-	old, now := r.s.Memory.Experience, r.experience
+// Observations returns what is to be remembered, or nil if nothing has changed.
+func (r *Review) Observations() *model.Observations {
+	old, now := r.s.Memory.Observations, r.experience
 	if slices.Equal(old.Measurements, now.Measurements) && sameItems(old.Breakers, now.Breakers) && sameItems(old.Avoided, now.Avoided) {
 		return nil
 	}
@@ -64,10 +64,10 @@ func sameItems[T any](a, b []T) bool { return len(a)+len(b) == 0 || reflect.Deep
 // Corrected returns the snapshot with the forecasts that real nodes have corrected.
 func (r *Review) Corrected() *model.Snapshot { return r.corrected(r.s, least) }
 
-// Wary returns the corrected snapshot s with the worst reading of each lesson, and
+// WithoutSuspects returns the corrected snapshot s with the worst reading of each lesson, and
 // with cool-downs on the failing zones and on the zones and types whose nodes
 // lately did not start. If that changes nothing it returns s itself.
-func (r *Review) Wary(s *model.Snapshot) *model.Snapshot {
+func (r *Review) WithoutSuspects(s *model.Snapshot) *model.Snapshot {
 	s = r.corrected(s, worst)
 	avoided := slices.Concat(r.failingZones(), r.experience.Avoided)
 	if len(avoided) == 0 {
@@ -82,8 +82,8 @@ func (r *Review) Wary(s *model.Snapshot) *model.Snapshot {
 func (r *Review) Notices() []model.Notice { return slices.Concat(r.forecastNotices(), r.zoneNotices()) }
 
 func (r *Review) wakeAt(t time.Time) {
-	if t.After(r.s.Now) && (r.Wake.IsZero() || t.Before(r.Wake)) {
-		r.Wake = t
+	if t.After(r.s.Now) && (r.RequeueAt.IsZero() || t.Before(r.RequeueAt)) {
+		r.RequeueAt = t
 	}
 }
 

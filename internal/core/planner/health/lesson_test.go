@@ -32,7 +32,7 @@ func (l *loop) has(instanceType string, resource corev1.ResourceName, less int64
 // lowered returns the types that have less of a resource in the most cautious plans.
 func (l *loop) lowered(resource corev1.ResourceName) (names []string) {
 	review := health.Examine(l.Snapshot)
-	for i, t := range review.Wary(review.Corrected()).Pools[0].Class.Types {
+	for i, t := range review.WithoutSuspects(review.Corrected()).Pools[0].Class.Types {
 		if t.Allocatable[resource] < l.Pools[0].Class.Types[i].Allocatable[resource] {
 			names = append(names, t.Name)
 		}
@@ -72,7 +72,7 @@ func TestAnOddNodeLowersOnlyItsLike(t *testing.T) {
 		if got := fmt.Sprint(l.lowered(c.resource)); got != c.want {
 			t.Errorf("%s: lowered %s, want %s", name, got, c.want)
 		}
-		l.Memory.Experience, l.Nodes = learned(l), nil
+		l.Memory.Observations, l.Nodes = learned(l), nil
 		if got := fmt.Sprint(l.lowered(c.resource)); got != c.want {
 			t.Errorf("%s, once the nodes are gone: lowered %s, want %s", name, got, c.want)
 		}
@@ -137,8 +137,8 @@ func TestLessonsStoredWithoutTheirCircumstancesHarmNoOtherType(t *testing.T) {
 	text := fmt.Sprintf(`{"measurements": [
 		{"class": %[1]q, "classHash": %[2]q, "resource": "ephemeral-storage", "instanceType": "r3.xlarge", "capacity": 21474836480, "allocatable": 18253611008},
 		{"class": %[1]q, "classHash": %[2]q, "resource": "memory", "instanceType": "c5n.9xlarge", "capacity": 99000000000, "allocatable": 85000000000}]}`,
-		class.Name, class.Standard.Hash)
-	if err := json.Unmarshal([]byte(text), &l.Memory.Experience); err != nil {
+		class.Name, class.DriftFields.Hash)
+	if err := json.Unmarshal([]byte(text), &l.Memory.Observations); err != nil {
 		t.Fatal(err)
 	}
 	l.Pending = plantest.Workload("app").Memory("4Gi").Request(corev1.ResourceEphemeralStorage, "10Gi").Pods(1)

@@ -33,11 +33,11 @@ func (l *loop) settle() []*model.Node {
 	before := len(l.bought)
 	for range 10 {
 		l.plan = planner.Decide(l.Snapshot, model.Provision)
-		if l.plan.Experience == nil && len(l.plan.Launches)+len(l.plan.Removals) == 0 {
+		if l.plan.Observations == nil && len(l.plan.Launches)+len(l.plan.Removals) == 0 {
 			return l.bought[before:]
 		}
-		if l.plan.Experience != nil {
-			l.Memory.Experience = stored(l.t, *l.plan.Experience)
+		if l.plan.Observations != nil {
+			l.Memory.Observations = stored(l.t, *l.plan.Observations)
 		}
 		for _, removal := range l.plan.Removals {
 			l.remove(removal.Node)
@@ -52,7 +52,7 @@ func (l *loop) settle() []*model.Node {
 	return nil
 }
 
-func stored(t *testing.T, e model.Experience) (loaded model.Experience) {
+func stored(t *testing.T, e model.Observations) (loaded model.Observations) {
 	data, err := json.Marshal(e)
 	if err == nil {
 		err = json.Unmarshal(data, &loaded)
@@ -76,8 +76,8 @@ func (l *loop) buyOne() *model.Node {
 // wake sleeps as the plans ask, until one has a node to buy or remove.
 func (l *loop) wake() (slept time.Duration) {
 	l.t.Helper()
-	for plan, start := l.plan, l.Now; plan.Wake.After(l.Now); {
-		l.Now = plan.Wake
+	for plan, start := l.plan, l.Now; plan.RequeueAt.After(l.Now); {
+		l.Now = plan.RequeueAt
 		if plan = planner.Decide(l.Snapshot, model.Provision); len(plan.Launches)+len(plan.Removals) > 0 {
 			return l.Now.Sub(start)
 		}

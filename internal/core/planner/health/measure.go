@@ -46,9 +46,9 @@ func compareFlags(a, b bool) int {
 func (r *Review) measure() {
 	classes, complete := r.classes()
 	all := r.observe()
-	for _, old := range r.s.Memory.Experience.Measurements {
+	for _, old := range r.s.Memory.Observations.Measurements {
 		class := classes[old.Class]
-		if class == nil && complete || class != nil && class.Standard.Hash != "" && class.Standard.Hash != old.ClassHash {
+		if class == nil && complete || class != nil && class.DriftFields.Hash != "" && class.DriftFields.Hash != old.ClassHash {
 			continue
 		}
 		seen, ok := all[subjectOf(old)]
@@ -95,7 +95,7 @@ func (r *Review) observe() map[subject]model.Measurement {
 	}
 	byKind := map[kind][]*model.Node{}
 	for _, n := range r.nodes {
-		if class := r.classOf(n); n.Name != "" && class != nil && n.Origin.ClassHash == class.Standard.Hash {
+		if class := r.classOf(n); n.Name != "" && class != nil && n.Origin.ClassHash == class.DriftFields.Hash {
 			k := kind{class, n.InstanceType()}
 			byKind[k] = append(byKind[k], n)
 		}
@@ -148,7 +148,7 @@ func measureNodes(class *model.Class, t *model.InstanceType, nodes []*model.Node
 		forecast, have := variantOf(t, resource, at == 1).allocatable, n.Allocatable[resource]
 		most := roomiest[at].Allocatable[resource]
 		found = append(found, model.Measurement{
-			Class: class.Name, ClassHash: class.Standard.Hash, Resource: resource, InstanceType: t.Name,
+			Class: class.Name, ClassHash: class.DriftFields.Hash, Resource: resource, InstanceType: t.Name,
 			Capacity: n.Capacity[resource], Allocatable: have,
 			WithoutEFA: dependsOnEFA(t, resource) && at == 0,
 			Outlier:    clearlyBelow(have, min(most, forecast)) && !clearlyBelow(most, forecast),

@@ -41,13 +41,13 @@ func TestForecastIsWrongAtMostOnce(t *testing.T) {
 					l.join(n, model.Initialized)
 					n.Allocatable = maps.Clone(l.Pools[0].Class.Type(n.InstanceType()).Allocatable)
 					truth(n)
-					if want := l.Pending[0].Shape.Requests; n.Allocatable[corev1.ResourceMemory] >= want[corev1.ResourceMemory] && n.Allocatable[corev1.ResourceCPU] >= want[corev1.ResourceCPU] {
+					if want := l.Pending[0].Spec.Requests; n.Allocatable[corev1.ResourceMemory] >= want[corev1.ResourceMemory] && n.Allocatable[corev1.ResourceCPU] >= want[corev1.ResourceCPU] {
 						l.bind(n)
 					} else {
 						wrong++
 					}
 					// The lesson must outlive the node that taught it.
-					l.Memory.Experience = learned(l)
+					l.Memory.Observations = learned(l)
 					l.remove(n)
 				}
 			}
@@ -58,11 +58,11 @@ func TestForecastIsWrongAtMostOnce(t *testing.T) {
 	}
 }
 
-func learned(l *loop) model.Experience {
-	if e := health.Examine(l.Snapshot).Experience(); e != nil {
+func learned(l *loop) model.Observations {
+	if e := health.Examine(l.Snapshot).Observations(); e != nil {
 		return stored(l.t, *e)
 	}
-	return l.Memory.Experience
+	return l.Memory.Observations
 }
 
 // surprised returns a loop with one node whose resource is off by so much.
@@ -98,7 +98,7 @@ func TestLessonSurvivesAMissingCatalogueButNotAnEdit(t *testing.T) {
 	if e := learned(l); len(e.Measurements) != 1 {
 		t.Errorf("without a catalogue the measurements are %+v", e.Measurements)
 	}
-	class.Standard.Hash, l.Pools[0].Class = "edited", &class
+	class.DriftFields.Hash, l.Pools[0].Class = "edited", &class
 	if e := learned(l); len(e.Measurements) > 0 {
 		t.Errorf("after an edit the measurements are %+v", e.Measurements)
 	}

@@ -15,11 +15,11 @@ import (
 // other pods it has taken since.
 
 // volumeSeekers returns, by key, the shapes of the unschedulable pods that need a local volume.
-func volumeSeekers(pending []*model.Pod) map[string]*model.Shape {
-	seekers := map[string]*model.Shape{}
+func volumeSeekers(pending []*model.Pod) map[string]*model.PodSpec {
+	seekers := map[string]*model.PodSpec{}
 	for _, p := range pending {
-		if p.Unschedulable && len(p.Shape.LocalClaims) > 0 {
-			seekers[p.Shape.Key] = p.Shape
+		if p.Unschedulable && len(p.Spec.LocalClaims) > 0 {
+			seekers[p.Spec.Key] = p.Spec
 		}
 	}
 	return seekers
@@ -45,7 +45,7 @@ func (r *Review) missedVolumes(n *model.Node) (cause model.Cause) {
 
 // lackedClass returns a storage class of which a node has too few volumes, free
 // or taken, for one pod of the shape.
-func (r *Review) lackedClass(n *model.Node, shape *model.Shape) (class string, lacks bool) {
+func (r *Review) lackedClass(n *model.Node, shape *model.PodSpec) (class string, lacks bool) {
 	for _, claim := range shape.LocalClaims {
 		var suitable int64
 		for _, v := range r.volumesOn(n) {

@@ -18,7 +18,7 @@ func TestNodesWithoutTheirLocalVolumeBackOffAlthoughOtherPodsUseThem(t *testing.
 	}
 	for name, published := range map[string][]*model.Volume{"none": nil, "too small": volumeOf(99)} {
 		t.Run(name, func(t *testing.T) {
-			db := plantest.Workload("db").CPU("1200m").With(func(s *model.Shape) {
+			db := plantest.Workload("db").CPU("1200m").With(func(s *model.PodSpec) {
 				s.LocalClaims, s.Requests[claim.Resource()] = []model.VolumeClaim{claim}, 1
 			})
 			l := newLoop(t, oneChoice(), db.Pods(2)...)

@@ -15,7 +15,7 @@ import (
 // its subnets can pay for, and the launch lowers the kubelet's limit to match.
 
 // Addresses returns the snapshot's subnet ledger.
-func (w *World) Addresses() *address.Ledger {
+func (w *Scheduler) Addresses() *address.Ledger {
 	if w.lazyAddresses == nil {
 		w.lazyAddresses = address.NewLedger(w.snapshot, w.MissingDaemons)
 		for _, h := range w.hosts {
@@ -41,12 +41,12 @@ type wiring struct {
 
 // wireOffers finds each offer's route, and takes away the pod slots that its
 // interfaces could never serve.
-func (w *World) wireOffers(m *market) {
+func (w *Scheduler) wireOffers(m *market) {
 	m.wirings = make([]wiring, len(m.offers))
 	for d, daemon := range w.daemons {
 		for i := range m.daemons[d].EachSet() {
 			m.wirings[i].daemons++
-			m.wirings[i].hostPods += oneIf(daemon.Shape.HostNetwork)
+			m.wirings[i].hostPods += oneIf(daemon.Spec.HostNetwork)
 		}
 	}
 	unwired := m.all
@@ -69,7 +69,7 @@ func (w *World) wireOffers(m *market) {
 	}
 }
 
-func (w *World) tariff(offer int) *address.Tariff {
+func (w *Scheduler) tariff(offer int) *address.Tariff {
 	m := w.market()
 	wi := &m.wirings[offer]
 	if wi.lazyTariff == nil {
@@ -129,7 +129,7 @@ func (r *run) averagePodsIn(room packing.Vector) int64 {
 	if r.lazyDemand == nil {
 		r.lazyDemand = make(packing.Vector, len(r.dims))
 		for _, p := range r.request.Pods {
-			r.lazyDemand.Add(r.info(p.Shape).size, 1)
+			r.lazyDemand.Add(r.info(p.Spec).size, 1)
 		}
 	}
 	return max(1, podsIn(room, r.lazyDemand))
@@ -186,7 +186,7 @@ func (r *run) fit(nodes []*newNode) []fitting {
 
 // bolder places the request again, spending what is kept back in the subnets,
 // for as long as that is what leaves pods without a node.
-func (w *World) bolder(best Placement) Placement {
+func (w *Scheduler) bolder(best Placement) Placement {
 	for last := best; !best.Complete(); {
 		stance, more := last.run.book.Bolder()
 		// Running pods are not moved onto addresses that may not exist.
@@ -211,7 +211,7 @@ func (r *run) wantsAddresses() bool {
 		short[s.cohort] = short[s.cohort] || !s.placed()
 	}
 	return slices.ContainsFunc(r.cohorts, func(c *cohort) bool {
-		if c.Obstacle != nil || len(c.waiting) == 0 && !short[c] {
+		if c.Blocker != nil || len(c.waiting) == 0 && !short[c] {
 			return false
 		}
 		l := r.ledger()

@@ -12,7 +12,7 @@ import (
 // blocked may be let in by others, so cohorts take turns until none can move,
 // and only then give up a preference.
 func (r *run) assign() {
-	blocked := slices.DeleteFunc(slices.Clone(r.cohorts), func(c *cohort) bool { return c.Obstacle != nil })
+	blocked := slices.DeleteFunc(slices.Clone(r.cohorts), func(c *cohort) bool { return c.Blocker != nil })
 	for len(blocked) > 0 {
 		before := len(r.steps)
 		blocked = slices.DeleteFunc(blocked, func(c *cohort) bool {

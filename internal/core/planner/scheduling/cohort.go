@@ -55,14 +55,14 @@ type cohort struct {
 }
 
 // gather groups pods by shape, the hardest to place first.
-func (w *World) gather(pods []*model.Pod) []*cohort {
-	byShape := map[*model.Shape]*cohort{}
+func (w *Scheduler) gather(pods []*model.Pod) []*cohort {
+	byShape := map[*model.PodSpec]*cohort{}
 	var cohorts []*cohort
 	for _, p := range pods {
-		c := byShape[p.Shape]
+		c := byShape[p.Spec]
 		if c == nil {
-			c = &cohort{shapeInfo: w.info(p.Shape)}
-			byShape[p.Shape] = c
+			c = &cohort{shapeInfo: w.info(p.Spec)}
+			byShape[p.Spec] = c
 			cohorts = append(cohorts, c)
 		}
 		c.waiting = append(c.waiting, p)
@@ -101,9 +101,9 @@ func (r *run) compile() {
 		}
 	}
 	for _, c := range r.cohorts {
-		eachFeature(c.Shape, func(f feature) {
+		eachFeature(c.PodSpec, func(f feature) {
 			for _, t := range byAnchor[f] {
-				if t.selector.matches(c.Shape) {
+				if t.selector.matches(c.PodSpec) {
 					c.countedBy = append(c.countedBy, t)
 					t.readers++
 					t.waiting += len(c.waiting)
@@ -137,7 +137,7 @@ func (r *run) compileRules(c *cohort) {
 		return cmp.Or(cmp.Compare(oneIf(a.weight > 0), oneIf(b.weight > 0)), cmp.Compare(b.weight, a.weight))
 	})
 
-	c.must = r.reach(c.nodeRules(false), c.Shape, false)
+	c.must = r.reach(c.nodeRules(false), c.PodSpec, false)
 	c.like = c.must
 	if soft {
 		c.fussy = r.softTaints
@@ -176,7 +176,7 @@ func (r *run) compileAffinity(c *cohort, soft bool) {
 }
 
 func (r *run) addRule(c *cohort, ru rule, key tallyKey) *rule {
-	ru.tally, ru.self = r.tally(key), oneIf(key.selector.matches(c.Shape))
+	ru.tally, ru.self = r.tally(key), oneIf(key.selector.matches(c.PodSpec))
 	if ru.kind == atMost && key.eligible == nil {
 		ru.most = ru.self
 	}
@@ -190,9 +190,9 @@ func (r *run) findRepellers(c *cohort) {
 	if len(r.hosts) == 0 {
 		return
 	}
-	eachFeature(c.Shape, func(f feature) {
+	eachFeature(c.PodSpec, func(f feature) {
 		for _, rep := range r.index().repellers[f] {
-			if !r.repelling[rep] && rep.selector.matches(c.Shape) {
+			if !r.repelling[rep] && rep.selector.matches(c.PodSpec) {
 				r.repelling[rep] = true
 				t := r.tally(tallyKey{selector: rep.selector, key: rep.key})
 				t.repellers = append(t.repellers, rep.owner)

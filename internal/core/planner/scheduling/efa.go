@@ -8,7 +8,7 @@ import (
 // pod or a daemon that asks for EFA. A room does not depend on the pods that are
 // packed into it, so others that are placed with such a pod see less of those
 // offers too.
-func (w *World) reserveForEFA(m *market) {
+func (w *Scheduler) reserveForEFA(m *market) {
 	withEFA := m.none
 	for _, shape := range w.wanted {
 		if shape.Requests[awsv1.ResourceEFA] > 0 {
@@ -16,7 +16,7 @@ func (w *World) reserveForEFA(m *market) {
 		}
 	}
 	for i, d := range w.daemons {
-		if d.Shape.Requests[awsv1.ResourceEFA] > 0 {
+		if d.Spec.Requests[awsv1.ResourceEFA] > 0 {
 			withEFA = m.or(withEFA, m.daemons[i])
 		}
 	}

@@ -33,7 +33,7 @@ func (p Placement) Unschedulable() []model.Unschedulable {
 		}
 	}
 	slices.SortStableFunc(list, func(a, b model.Unschedulable) int {
-		return cmp.Compare(a.Pods[0].Shape.Workload, b.Pods[0].Shape.Workload)
+		return cmp.Compare(a.Pods[0].Spec.Workload, b.Pods[0].Spec.Workload)
 	})
 	return list
 }
@@ -47,8 +47,8 @@ var nearness = []model.Reason{
 
 // explain returns why each pool launches nothing for the cohort, the nearest miss first.
 func (r *run) explain(c *cohort) []model.Cause {
-	if c.Obstacle != nil {
-		return []model.Cause{*c.Obstacle}
+	if c.Blocker != nil {
+		return []model.Cause{*c.Blocker}
 	}
 	var causes []model.Cause
 	for _, p := range r.market().pools {
@@ -165,9 +165,9 @@ func (r *run) sieveSize(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitS
 func (r *run) sieveDaemons(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
 	m := r.market()
 	for i, d := range r.daemons {
-		if over, clash := r.clash(c, d.Shape, false); clash {
+		if over, clash := r.clash(c, d.Spec, false); clash {
 			if offers = m.without(offers, m.daemons[i]); offers == m.none {
-				return offers, model.Cause{Reason: model.DaemonConflict, Subject: d.Shape.Workload, Detail: over}
+				return offers, model.Cause{Reason: model.DaemonConflict, Subject: d.Spec.Workload, Detail: over}
 			}
 		}
 	}

@@ -50,9 +50,9 @@ func (h *host) label(key string) (string, bool) {
 }
 
 // open reports whether the scheduler is already binding pods to the host.
-func (h *host) open() bool { return h.Phase == model.Initialized && h.GatedSince.IsZero() }
+func (h *host) open() bool { return h.Phase == model.Initialized && h.OpeningTaintSince.IsZero() }
 
-func (w *World) listHosts() {
+func (w *Scheduler) listHosts() {
 	hosts := make([]host, len(w.snapshot.Nodes))
 	for i, n := range w.snapshot.Nodes {
 		hosts[i] = host{Node: n, id: n.ID(), zone: n.Zone(), vCPUs: n.Capacity[corev1.ResourceCPU] / 1000, free: w.roomOf(n.Allocatable)}
@@ -66,7 +66,7 @@ func (w *World) listHosts() {
 
 // A tenancy says which pods are on which hosts.
 type tenancy struct {
-	shapes map[*model.Shape]*shapeInfo
+	shapes map[*model.PodSpec]*shapeInfo
 	// housed lists the shapes that have pods on hosts.
 	housed []*shapeInfo
 	// residents holds every pod, chained by shape: a list for each of many
@@ -76,7 +76,7 @@ type tenancy struct {
 
 // shapeInfo is a shape with its size and where its pods are.
 type shapeInfo struct {
-	*model.Shape
+	*model.PodSpec
 	size packing.Vector
 	// lastResident counts from 1, as does resident.previous.
 	lastResident int32
@@ -89,7 +89,7 @@ type resident struct {
 }
 
 // residentsOf yields the host of each of a shape's pods, and whether the pod is being deleted.
-func (w *World) residentsOf(info *shapeInfo) iter.Seq2[*host, bool] {
+func (w *Scheduler) residentsOf(info *shapeInfo) iter.Seq2[*host, bool] {
 	return func(yield func(*host, bool) bool) {
 		for at := info.lastResident; at > 0; at = w.residents[at-1].previous {
 			if r := w.residents[at-1]; !yield(w.hosts[r.host], r.deleting) {
@@ -99,10 +99,10 @@ func (w *World) residentsOf(info *shapeInfo) iter.Seq2[*host, bool] {
 	}
 }
 
-func (w *World) info(shape *model.Shape) *shapeInfo {
+func (w *Scheduler) info(shape *model.PodSpec) *shapeInfo {
 	info := w.shapes[shape]
 	if info == nil {
-		info = &shapeInfo{Shape: shape, size: make(packing.Vector, len(w.dims))}
+		info = &shapeInfo{PodSpec: shape, size: make(packing.Vector, len(w.dims))}
 		for d, name := range w.dims {
 			info.size[d] = shape.Requests[name]
 		}
@@ -111,9 +111,9 @@ func (w *World) info(shape *model.Shape) *shapeInfo {
 	return info
 }
 
-func (w *World) houseTenants() {
+func (w *Scheduler) houseTenants() {
 	type tenant struct {
-		shape    *model.Shape
+		shape    *model.PodSpec
 		info     *shapeInfo
 		deleting bool
 	}
@@ -121,13 +121,13 @@ func (w *World) houseTenants() {
 	for _, h := range w.hosts {
 		pods += len(h.Pods)
 	}
-	w.shapes, w.residents = make(map[*model.Shape]*shapeInfo, pods/8), make([]resident, 0, pods)
+	w.shapes, w.residents = make(map[*model.PodSpec]*shapeInfo, pods/8), make([]resident, 0, pods)
 	var tenants []tenant
 	for _, h := range w.hosts {
 		// Pods and shapes lie all over the heap. In short loops, their cache misses overlap.
 		tenants = tenants[:0]
 		for _, p := range h.Pods {
-			tenants = append(tenants, tenant{shape: p.Shape, deleting: !p.Deleted.IsZero()})
+			tenants = append(tenants, tenant{shape: p.Spec, deleting: !p.Deleted.IsZero()})
 		}
 		if !h.open() {
 			for _, shape := range w.MissingDaemons(h.Node) {
@@ -150,7 +150,7 @@ func (w *World) houseTenants() {
 	}
 }
 
-func (w *World) house(h *host, info *shapeInfo, deleting bool) {
+func (w *Scheduler) house(h *host, info *shapeInfo, deleting bool) {
 	if info.lastResident == 0 {
 		w.housed = append(w.housed, info)
 	}

@@ -52,7 +52,7 @@ func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Lau
 		}
 	}
 	for i, d := range r.daemons {
-		for name, amount := range d.Shape.Requests {
+		for name, amount := range d.Spec.Requests {
 			if m.daemons[i].Test(uint(n.offer)) && amount > 0 && o.kind.Allocatable[name] > 0 {
 				l.Requests[name] += amount
 			}

@@ -24,7 +24,7 @@ func (r *rehearsal) countLeaving() {
 	r.resetTallies()
 	for _, n := range r.request.Leaving {
 		for _, p := range n.Pods {
-			if r.cohortOf[p.Shape] != nil && p.Deleted.IsZero() {
+			if r.cohortOf[p.Spec] != nil && p.Deleted.IsZero() {
 				r.origin[p] = r.hostOf[n]
 				r.stay(p, 1)
 			}
@@ -55,7 +55,7 @@ func (r *rehearsal) stay(p *model.Pod, n int) {
 	if h == nil {
 		return
 	}
-	c := r.cohortOf[p.Shape]
+	c := r.cohortOf[p.Spec]
 	if c.nodeSpread() != nil {
 		if r.leftOn[c] == nil {
 			r.leftOn[c] = map[*host]int{}
@@ -73,7 +73,7 @@ func (r *rehearsal) stay(p *model.Pod, n int) {
 // spread over nodes. The emptiest node sets how many any may hold, so they are
 // emptied evenly.
 func (r *rehearsal) othersGoFirst(p *model.Pod) bool {
-	c, from := r.cohortOf[p.Shape], r.origin[p]
+	c, from := r.cohortOf[p.Spec], r.origin[p]
 	ru := c.nodeSpread()
 	if ru == nil || from == nil || !ru.tally.countsLeaving(from) {
 		return false
@@ -94,7 +94,7 @@ func (r *rehearsal) othersGoFirst(p *model.Pod) bool {
 func (r *rehearsal) moveAfterRemoval(waiting []*model.Pod) []*model.Pod {
 	byPDB, byTally := map[*model.PDB]bool{}, map[*tally]int{}
 	return slices.DeleteFunc(waiting, func(p *model.Pod) bool {
-		ru := r.cohortOf[p.Shape].nodeSpread()
+		ru := r.cohortOf[p.Spec].nodeSpread()
 		if ru == nil {
 			return false
 		}

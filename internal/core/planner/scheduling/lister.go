@@ -31,7 +31,7 @@ type lister struct {
 
 type siteKey struct{ zone, capacityType, reservation, partition string }
 
-func (w *World) newLister(p *pool) *lister {
+func (w *Scheduler) newLister(p *pool) *lister {
 	l := &lister{pool: p, subnets: map[string][]string{}, sites: map[siteKey][]*site{}}
 	for _, s := range w.snapshot.Subnets {
 		if slices.Contains(p.Class.Subnets, s.ID) {
@@ -160,7 +160,7 @@ func (l *lister) whyBarren() string {
 
 // variants returns the combinations of values that nodes may get for keys that
 // the pool defines itself. A key takes several values only if pods tell them apart.
-func (w *World) variants(custom map[string][]model.Requirement) []map[string]string {
+func (w *Scheduler) variants(custom map[string][]model.Requirement) []map[string]string {
 	variants := []map[string]string{{}}
 	for _, key := range slices.Sorted(maps.Keys(custom)) {
 		var next []map[string]string
@@ -186,7 +186,7 @@ type labelChoice struct {
 	present bool
 }
 
-func (w *World) choicesFor(key string, requirements []model.Requirement) []labelChoice {
+func (w *Scheduler) choicesFor(key string, requirements []model.Requirement) []labelChoice {
 	var listed []string
 	for _, r := range requirements {
 		if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
@@ -240,7 +240,7 @@ func valuesNear(r model.Requirement) []string {
 
 // mentions returns the values of a key that the pods to place ask for, and
 // whether any of them cares about the key at all.
-func (w *World) mentions(key string) (asked []string, mentioned bool) {
+func (w *Scheduler) mentions(key string) (asked []string, mentioned bool) {
 	visit := func(term model.NodeTerm) {
 		for _, r := range term {
 			if r.Key == key {

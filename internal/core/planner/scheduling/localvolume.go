@@ -16,7 +16,7 @@ import (
 const LocalVolumeWait = 5 * time.Minute
 
 // countLocalVolumes sets each host's free volumes, for the claims of the pods to place.
-func (w *World) countLocalVolumes() {
+func (w *Scheduler) countLocalVolumes() {
 	claims, claimants := map[int]model.VolumeClaim{}, map[string][]string{}
 	for _, shape := range w.wanted {
 		for _, claim := range shape.LocalClaims {
@@ -41,7 +41,7 @@ func (w *World) countLocalVolumes() {
 
 // mayYetPublish reports whether a host is new, and was bought for one of the shapes.
 // One that was bought for other pods may well have no disks.
-func (w *World) mayYetPublish(h *host, shapeKeys []string) bool {
+func (w *Scheduler) mayYetPublish(h *host, shapeKeys []string) bool {
 	isNew := h.Phase != model.Initialized || w.snapshot.Now.Before(h.ReadySince.Add(LocalVolumeWait))
 	return isNew && slices.ContainsFunc(shapeKeys, func(key string) bool { return h.Planned[key] > 0 })
 }

@@ -97,7 +97,7 @@ func (o *offer) label(key string) (string, bool) {
 	return value, ok
 }
 
-func (w *World) market() *market {
+func (w *Scheduler) market() *market {
 	if w.lazyMarket != nil {
 		return w.lazyMarket
 	}
@@ -134,7 +134,7 @@ func (w *World) market() *market {
 	return m
 }
 
-func (w *World) classifyOffers(m *market) {
+func (w *Scheduler) classifyOffers(m *market) {
 	m.sets = newSets(len(m.offers))
 	// A shortage leaves hundreds of cool-downs, nearly all for one type each.
 	active, byType := w.activeCooldowns(), map[string][]*model.Cooldown{}
@@ -164,7 +164,7 @@ func (w *World) classifyOffers(m *market) {
 }
 
 // measureOffers sets each offer's room: its type's, less the daemons it would run.
-func (w *World) measureOffers(m *market) {
+func (w *Scheduler) measureOffers(m *market) {
 	rooms := map[*model.InstanceType]packing.Vector{}
 	backing := make(packing.Vector, 0, len(m.offers)*len(w.dims))
 	m.priced = make([]packing.Offer, len(m.offers))
@@ -176,12 +176,12 @@ func (w *World) measureOffers(m *market) {
 		m.priced[i] = packing.Offer{Price: o.offering.Price, Room: backing[len(backing)-len(w.dims):]}
 	}
 	for _, d := range w.daemons {
-		runs := w.reachOf(d.Shape).offers()
+		runs := w.reachOf(d.Spec).offers()
 		if d.Class != "" {
 			runs = m.and(runs, m.where(func(i int) bool { return m.offers[i].pool.Class.Name == d.Class }))
 		}
 		m.daemons = append(m.daemons, runs)
-		size := w.info(d.Shape).size
+		size := w.info(d.Spec).size
 		for i := range runs.EachSet() {
 			m.priced[i].Room.Add(size, -1)
 		}
@@ -195,7 +195,7 @@ func (w *World) measureOffers(m *market) {
 	}
 }
 
-func (w *World) activeCooldowns() []*model.Cooldown {
+func (w *Scheduler) activeCooldowns() []*model.Cooldown {
 	var active []*model.Cooldown
 	for i := range w.snapshot.Memory.Cooldowns {
 		if c := &w.snapshot.Memory.Cooldowns[i]; c.Until.After(w.snapshot.Now) {

@@ -137,7 +137,7 @@ func (r *run) spreadGroups() []*spreadGroup {
 	var groups []*spreadGroup
 	for _, c := range r.cohorts {
 		ru := c.nodeSpread()
-		if ru == nil || c.Obstacle != nil || unseated[ru.tally]+len(c.waiting) == 0 {
+		if ru == nil || c.Blocker != nil || unseated[ru.tally]+len(c.waiting) == 0 {
 			continue
 		}
 		t := ru.tally
@@ -166,7 +166,7 @@ func (r *run) newNodesAmong(offers *bitset.BitSet) int {
 
 // onFewerNodes looks for a better placement with several pods of a spread on
 // each node: first with as many nodes for every group, then for each on its own.
-func (w *World) onFewerNodes(best Placement) Placement {
+func (w *Scheduler) onFewerNodes(best Placement) Placement {
 	const mostGroups = 4
 	groups := best.run.spreadGroups()
 	if len(groups) == 0 {
@@ -182,7 +182,7 @@ func (w *World) onFewerNodes(best Placement) Placement {
 }
 
 // dealOver tries ever more nodes for the groups, until more no longer helps.
-func (w *World) dealOver(best Placement, groups []*spreadGroup) Placement {
+func (w *Scheduler) dealOver(best Placement, groups []*spreadGroup) Placement {
 	request := best.run.request
 	attempts, misses := 16, 4
 	if request.Quick {
@@ -231,7 +231,7 @@ func (r *run) fewestBundles(g *spreadGroup) int {
 	for d := range r.dims {
 		var demand, largest int64
 		for _, c := range r.cohorts {
-			if ru := c.nodeSpread(); ru == nil || ru.tally.eligible.offers() != g.counted || c.Obstacle != nil || len(r.prospects(c)) == 0 {
+			if ru := c.nodeSpread(); ru == nil || ru.tally.eligible.offers() != g.counted || c.Blocker != nil || len(r.prospects(c)) == 0 {
 				continue
 			}
 			pods := int64(c.boughtTotal() + len(c.waiting))

@@ -32,7 +32,7 @@ type Nominations struct {
 }
 
 // Nominations judges the nominations of the snapshot's pending pods.
-func (w *World) Nominations() *Nominations {
+func (w *Scheduler) Nominations() *Nominations {
 	if w.lazyNominations == nil {
 		w.lazyNominations = judgeNominations(w.snapshot)
 	}
@@ -60,7 +60,7 @@ func judgeNominations(s *model.Snapshot) *Nominations {
 			view.Nodes[i] = v.withoutExiting(n, s.Now)
 		}
 	}
-	r := NewWorld(view, s.Pending).newRun(Request{Pods: s.Pending}, nil)
+	r := NewScheduler(view, s.Pending).newRun(Request{Pods: s.Pending}, nil)
 	r.resetTallies()
 	v.admit(r)
 	for _, p := range s.Pending {
@@ -131,7 +131,7 @@ func (v *Nominations) admit(r *run) {
 // hopeless reports whether a volume claim keeps a pod from running, and no victim
 // on the host could be the one that holds it.
 func (v *Nominations) hopeless(c *cohort, h *host) bool {
-	return c.Obstacle != nil && c.Obstacle.Reason == model.VolumeNotReady && !v.exiting[h.Name]
+	return c.Blocker != nil && c.Blocker.Reason == model.VolumeNotReady && !v.exiting[h.Name]
 }
 
 // keepsRules checks the pod's topology rules and those of the pods around it.
@@ -143,6 +143,6 @@ func (n nominee) keepsRules(roaming map[*tally]bool) bool {
 }
 
 func (v *Nominations) mayBePreempting(n nominee, now time.Time) bool {
-	outranked := func(p *model.Pod) bool { return p.Shape.Priority < n.cohort.Priority }
+	outranked := func(p *model.Pod) bool { return p.Spec.Priority < n.cohort.Priority }
 	return slices.ContainsFunc(n.host.Pods, outranked) && v.within(n.pod.UnschedulableSince, victimsShow, now)
 }

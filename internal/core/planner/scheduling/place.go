@@ -31,7 +31,7 @@ type Request struct {
 	Worthwhile float64
 
 	// held holds the shapes that share a volume claim to its zone.
-	held   map[*model.Shape][]model.NodeRule
+	held   map[*model.PodSpec][]model.NodeRule
 	stance address.Stance
 	// unbalanced leaves nodes in the zones where they are cheapest.
 	unbalanced bool
@@ -46,11 +46,11 @@ type Request struct {
 type Placement struct{ run *run }
 
 // Place finds room for as many of the pods as it can, as cheaply as it can.
-func (w *World) Place(request Request) Placement {
+func (w *Scheduler) Place(request Request) Placement {
 	return w.onFewerNodes(w.bolder(w.place(w.holdSharedClaims(request))))
 }
 
-func (w *World) place(request Request) Placement {
+func (w *Scheduler) place(request Request) Placement {
 	first := w.attempt(request, nil)
 	if request.WhatIf || !first.lostSteps() {
 		return Placement{first}
@@ -65,7 +65,7 @@ func (w *World) place(request Request) Placement {
 	return Placement{best}
 }
 
-func (w *World) attempt(request Request, learned lessons) *run {
+func (w *Scheduler) attempt(request Request, learned lessons) *run {
 	r := w.newRun(request, learned)
 	r.execute()
 	if !request.emptyNode && request.spreadNodes == nil && r.newNodeBreaksSpread() {
@@ -85,7 +85,7 @@ func (w *World) attempt(request Request, learned lessons) *run {
 
 // retry attempts the request again with what each failure teaches, and returns
 // the attempt that placed the most.
-func (w *World) retry(first *run, learn func(*cohort, *lesson, []*step)) *run {
+func (w *Scheduler) retry(first *run, learn func(*cohort, *lesson, []*step)) *run {
 	const maxRetries = 3
 	best, last, learned := first, first, lessons{}
 	for range maxRetries {
@@ -94,13 +94,13 @@ func (w *World) retry(first *run, learn func(*cohort, *lesson, []*step)) *run {
 		}
 		learned = maps.Clone(learned)
 		for c, steps := range last.stepsOfLosers() {
-			l := *learned.of(c.Shape)
+			l := *learned.of(c.PodSpec)
 			if c.hasPreferences() {
 				l.withoutPreferences = true
 			} else {
 				learn(c, &l, steps)
 			}
-			learned[c.Shape] = &l
+			learned[c.PodSpec] = &l
 		}
 		if last = w.attempt(first.request, learned); last.placedCount() >= best.placedCount() {
 			best = last
@@ -119,11 +119,11 @@ type lesson struct {
 	quotas map[*cell]int
 }
 
-type lessons map[*model.Shape]*lesson
+type lessons map[*model.PodSpec]*lesson
 
 var nothingLearned = &lesson{}
 
-func (l lessons) of(s *model.Shape) *lesson {
+func (l lessons) of(s *model.PodSpec) *lesson {
 	if known := l[s]; known != nil {
 		return known
 	}
@@ -195,18 +195,18 @@ func (p Placement) Price() float64 {
 	return total
 }
 
-// Seats returns the pods that go to nodes which exist or are on their way.
-func (p Placement) Seats() []model.Seat {
+// Assignments returns the pods that go to nodes which exist or are on their way.
+func (p Placement) Assignments() []model.Assignment {
 	pods := make([][]*model.Pod, len(p.run.hosts))
 	for _, s := range p.run.steps {
 		if s.host != nil && !s.void {
 			pods[s.host.index] = append(pods[s.host.index], s.pod)
 		}
 	}
-	var seats []model.Seat
+	var seats []model.Assignment
 	for i, h := range p.run.hosts {
 		if len(pods[i]) > 0 {
-			seats = append(seats, model.Seat{Node: h.Node, Pods: pods[i]})
+			seats = append(seats, model.Assignment{Node: h.Node, Pods: pods[i]})
 		}
 	}
 	return seats

@@ -65,7 +65,7 @@ func (r *run) keepPossibleWishes(c *cohort) {
 	wishes := c.wishes
 	c.wishes = nil
 	for _, wish := range wishes {
-		with := r.reach(slices.Concat(c.nodeRules(false), c.wishes, []model.NodeRule{wish}), c.Shape, false)
+		with := r.reach(slices.Concat(c.nodeRules(false), c.wishes, []model.NodeRule{wish}), c.PodSpec, false)
 		_, buyable := r.bestOffer(r.market().and(with.offers(), r.market().available), c.size)
 		if buyable || slices.ContainsFunc(r.hosts, func(h *host) bool { return r.fits(c, h) && with.includes(h) }) {
 			c.wishes = append(c.wishes, wish)
@@ -77,7 +77,7 @@ func (r *run) keepPossibleWishes(c *cohort) {
 // aim recomputes all that follows from the preferences kept.
 func (r *run) aim(c *cohort) {
 	if c.hasPreferences() {
-		c.like = r.reach(c.nodeRules(true), c.Shape, c.fussy)
+		c.like = r.reach(c.nodeRules(true), c.PodSpec, c.fussy)
 	} else {
 		c.like = c.must
 	}
@@ -109,7 +109,7 @@ func (r *run) buyable(c *cohort) bool {
 }
 
 // hasSoftTaints reports whether any pool or node has a PreferNoSchedule taint.
-func (w *World) hasSoftTaints() bool {
+func (w *Scheduler) hasSoftTaints() bool {
 	soft := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule }
 	return slices.ContainsFunc(w.snapshot.Pools, func(p *model.Pool) bool { return slices.ContainsFunc(p.Taints, soft) }) ||
 		slices.ContainsFunc(w.hosts, func(h *host) bool { return slices.ContainsFunc(h.Taints, soft) })

@@ -13,10 +13,10 @@ import (
 // A reach is the nodes that labels and taints allow. Shapes with the same rules
 // share one, so each rule is evaluated once per host and once for all offers.
 type reach struct {
-	world *World
+	world *Scheduler
 	rules []model.NodeRule
 	// tolerant supplies the tolerations. If it is nil, taints do not matter.
-	tolerant *model.Shape
+	tolerant *model.PodSpec
 	// fussy also avoids PreferNoSchedule taints.
 	fussy bool
 
@@ -33,9 +33,9 @@ const (
 )
 
 // reachOf returns what a shape's node rules and tolerations allow.
-func (w *World) reachOf(s *model.Shape) *reach { return w.reach(s.NodeRules, s, false) }
+func (w *Scheduler) reachOf(s *model.PodSpec) *reach { return w.reach(s.NodeRules, s, false) }
 
-func (w *World) reach(rules []model.NodeRule, tolerant *model.Shape, fussy bool) *reach {
+func (w *Scheduler) reach(rules []model.NodeRule, tolerant *model.PodSpec, fussy bool) *reach {
 	var key strings.Builder
 	write := func(parts ...string) {
 		for _, part := range parts {

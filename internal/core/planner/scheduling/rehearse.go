@@ -16,9 +16,9 @@ import (
 // scored is how many feasible nodes the scheduler compares, at the least.
 const scored = 100
 
-// A Rehearsal is a move as the scheduler would carry it out. Its placement has
+// A Simulation is a move as the scheduler would carry it out. Its placement has
 // further nodes for the pods that are then left without room.
-type Rehearsal struct {
+type Simulation struct {
 	Placement
 	// Bound holds the pods that need none of those, in the order to evict them in.
 	Bound []*model.Pod
@@ -27,18 +27,20 @@ type Rehearsal struct {
 	Last bool
 }
 
-// Rehearse evicts the request's pods from its leaving nodes one by one, and
+// SimulateScheduling evicts the request's pods from its leaving nodes one by one, and
 // binds each successor as the scheduler would. It keeps to the order given, but
 // puts off a pod that has to wait for others.
-func (w *World) Rehearse(request Request) Rehearsal { return w.rehearseWith(request, nil) }
+func (w *Scheduler) SimulateScheduling(request Request) Simulation {
+	return w.rehearseWith(request, nil)
+}
 
-// Rehearse is [World.Rehearse] for another request, with the placement's new
+// SimulateScheduling is [Scheduler.SimulateScheduling] for another request, with the placement's new
 // nodes running. Those that get no pod are not bought.
-func (p Placement) Rehearse(request Request) Rehearsal {
+func (p Placement) SimulateScheduling(request Request) Simulation {
 	return p.run.rehearseWith(request, p.run.nodes)
 }
 
-func (w *World) rehearseWith(request Request, nodes []*newNode) Rehearsal {
+func (w *Scheduler) rehearseWith(request Request, nodes []*newNode) Simulation {
 	r := w.newRun(request, nil)
 	last := r.rehearse(nodes)
 	bound, running := Placement{r}.Order(), len(r.nodes)
@@ -51,7 +53,7 @@ func (w *World) rehearseWith(request Request, nodes []*newNode) Rehearsal {
 		bound = Placement{r}.Order()
 	}
 	r.steps = append(r.steps, last...)
-	rehearsal := Rehearsal{Placement: Placement{r}, Bound: bound}
+	rehearsal := Simulation{Placement: Placement{r}, Bound: bound}
 	if enough && len(last) > 0 && !slices.ContainsFunc(bound, func(p *model.Pod) bool { return p.Deleted.IsZero() }) {
 		rehearsal.Bound, rehearsal.Last = rehearsal.Order(), true
 	}
@@ -96,7 +98,7 @@ func (b *berth) addSibling(c *cohort) {
 type rehearsal struct {
 	*run
 	berths   []*berth
-	cohortOf map[*model.Shape]*cohort
+	cohortOf map[*model.PodSpec]*cohort
 	origin   map[*model.Pod]*host
 	inZone   map[*cohort]map[string]int
 	// leftOn counts, by leaving host, the pods yet to move that must spread over nodes.
@@ -108,7 +110,7 @@ type rehearsal struct {
 // rehearse gives steps to the pods that the scheduler would bind, and leaves the
 // rest waiting. It returns the steps that can only follow the nodes' removal.
 func (r *run) rehearse(bought []*newNode) (last []*step) {
-	play := &rehearsal{run: r, cohortOf: map[*model.Shape]*cohort{}, origin: map[*model.Pod]*host{}, inZone: map[*cohort]map[string]int{}}
+	play := &rehearsal{run: r, cohortOf: map[*model.PodSpec]*cohort{}, origin: map[*model.Pod]*host{}, inZone: map[*cohort]map[string]int{}}
 	play.leftOn = map[*cohort]map[*host]int{}
 	play.openBerths(bought)
 	play.countLeaving()
@@ -123,7 +125,7 @@ func (r *run) rehearse(bought []*newNode) (last []*step) {
 	}
 	before := len(r.steps)
 	for _, p := range play.moveAfterRemoval(waiting) {
-		c := play.cohortOf[p.Shape]
+		c := play.cohortOf[p.Spec]
 		c.waiting = append(c.waiting, p)
 	}
 	r.steps, last = r.steps[:before], slices.Clone(r.steps[before:])
@@ -157,7 +159,7 @@ func (r *rehearsal) openBerths(bought []*newNode) {
 		r.nodes, r.berths = append(r.nodes, n), append(r.berths, b)
 	}
 	for _, c := range r.cohorts {
-		c.waiting, r.cohortOf[c.Shape], r.inZone[c] = nil, c, map[string]int{}
+		c.waiting, r.cohortOf[c.PodSpec], r.inZone[c] = nil, c, map[string]int{}
 		for h, deleting := range r.residentsOf(c.shapeInfo) {
 			r.inZone[c][h.zone] += oneIf(!deleting)
 			if b := onHost[h.index]; b != nil && !deleting {
@@ -169,7 +171,7 @@ func (r *rehearsal) openBerths(bought []*newNode) {
 
 // move evicts a pod and binds its successor, if that finds a node.
 func (r *rehearsal) move(p *model.Pod) bool {
-	c := r.cohortOf[p.Shape]
+	c := r.cohortOf[p.Spec]
 	r.stay(p, -1)
 	feasible := r.filter(c)
 	if len(feasible) == 0 {
@@ -195,7 +197,7 @@ func (r *rehearsal) move(p *model.Pod) bool {
 
 func (r *rehearsal) filter(c *cohort) []*berth {
 	var feasible []*berth
-	for seen := 0; seen < len(r.berths) && len(feasible) < scored && c.Obstacle == nil; seen++ {
+	for seen := 0; seen < len(r.berths) && len(feasible) < scored && c.Blocker == nil; seen++ {
 		b := r.berths[r.next]
 		r.next = (r.next + 1) % len(r.berths)
 		if b.free.Holds(c.size) && b.within(c.must) && c.admittedAt(b, false) {

@@ -55,7 +55,7 @@ func (r *run) resetTallies() {
 	for _, t := range r.tallies {
 		r.recount(t)
 		for i, d := range r.daemons {
-			if len(r.nodes) == 0 || t.eligible != nil || !t.selector.matches(d.Shape) {
+			if len(r.nodes) == 0 || t.eligible != nil || !t.selector.matches(d.Spec) {
 				continue
 			}
 			for _, n := range r.nodes {

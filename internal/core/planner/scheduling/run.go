@@ -10,7 +10,7 @@ import (
 
 // A run is one attempt at a request. All that it changes is its own.
 type run struct {
-	*World
+	*Scheduler
 	request    Request
 	cohorts    []*cohort
 	softTaints bool
@@ -67,9 +67,9 @@ type step struct {
 
 func (s *step) placed() bool { return !s.void && (s.host != nil || s.node != nil) }
 
-func (w *World) newRun(request Request, lessons lessons) *run {
+func (w *Scheduler) newRun(request Request, lessons lessons) *run {
 	r := &run{
-		World:       w,
+		Scheduler:   w,
 		request:     request,
 		book:        w.Addresses().Open(request.stance),
 		cohorts:     w.gather(request.Pods),
@@ -91,9 +91,9 @@ func (w *World) newRun(request Request, lessons lessons) *run {
 		r.free[i] = h.free
 	}
 	for _, c := range r.cohorts {
-		c.lesson = lessons.of(c.Shape)
+		c.lesson = lessons.of(c.PodSpec)
 		r.relaxed += oneIf(c.lesson.withoutPreferences) * len(c.waiting)
-		c.held = request.held[c.Shape]
+		c.held = request.held[c.PodSpec]
 	}
 	r.compile()
 	return r

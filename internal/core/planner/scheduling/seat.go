@@ -105,7 +105,7 @@ func (r *run) owedSeats() map[string][]*debt {
 				continue
 			}
 			for _, p := range h.Pods {
-				pods -= oneIf(p.Shape.Key == key)
+				pods -= oneIf(p.Spec.Key == key)
 			}
 			owed[key] = append(owed[key], &debt{host: h, pods: pods})
 		}
@@ -124,7 +124,7 @@ func (r *run) owedSeats() map[string][]*debt {
 // canKeepPromise checks a promised seat. On a node that is not yet open, spread
 // and affinity are taken on trust: they hold only in the order of the plan.
 func (r *run) canKeepPromise(c *cohort, h *host) bool {
-	if c.Obstacle != nil || !r.fits(c, h) || !c.must.includes(h) {
+	if c.Blocker != nil || !r.fits(c, h) || !c.must.includes(h) {
 		return false
 	}
 	for _, ru := range c.rules {
@@ -139,7 +139,7 @@ func (r *run) canKeepPromise(c *cohort, h *host) bool {
 }
 
 func (r *run) fits(c *cohort, h *host) bool {
-	return !r.closed[h.index] && r.free[h.index].Holds(r.sizeOn(c, h)) && (h.standing == nil || r.book.CanSeat(h.standing, c.Shape))
+	return !r.closed[h.index] && r.free[h.index].Holds(r.sizeOn(c, h)) && (h.standing == nil || r.book.CanSeat(h.standing, c.PodSpec))
 }
 
 func (r *run) seat(c *cohort, h *host, promised bool) {
@@ -156,7 +156,7 @@ func (r *run) occupy(c *cohort, h *host) {
 	}
 	r.free[h.index] = free
 	if h.standing != nil {
-		r.book.Seat(h.standing, c.Shape)
+		r.book.Seat(h.standing, c.PodSpec)
 	}
 	c.record(h, func(eligible *reach) bool { return eligible.includes(h) })
 }

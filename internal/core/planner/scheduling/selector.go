@@ -15,7 +15,7 @@ import (
 // list of pod selectors pick, those that clash with a host port, or those that
 // share a claim.
 type selector struct {
-	matches func(*model.Shape) bool
+	matches func(*model.PodSpec) bool
 	// anchors holds features of which every matching shape has at least one.
 	anchors []feature
 
@@ -30,7 +30,7 @@ type feature struct {
 	port       int32
 }
 
-func eachFeature(s *model.Shape, visit func(feature)) {
+func eachFeature(s *model.PodSpec, visit func(feature)) {
 	visit(feature{})
 	for key, value := range s.Labels {
 		visit(feature{key: key, value: value})
@@ -63,7 +63,7 @@ type repeller struct {
 	key      string
 }
 
-func (w *World) index() *index {
+func (w *Scheduler) index() *index {
 	if w.lazyIndex != nil {
 		return w.lazyIndex
 	}
@@ -110,7 +110,7 @@ func (ix *index) pods(parts ...model.PodSelector) *selector {
 	}
 	s := ix.selectors[key.String()]
 	if s == nil {
-		s = &selector{anchors: anchorsOf(parts[0].Labels), matches: func(shape *model.Shape) bool {
+		s = &selector{anchors: anchorsOf(parts[0].Labels), matches: func(shape *model.PodSpec) bool {
 			return !slices.ContainsFunc(parts, func(part model.PodSelector) bool { return !ix.picks(part, shape) })
 		}}
 		ix.selectors[key.String()] = s
@@ -118,7 +118,7 @@ func (ix *index) pods(parts ...model.PodSelector) *selector {
 	return s
 }
 
-func (ix *index) picks(s model.PodSelector, shape *model.Shape) bool {
+func (ix *index) picks(s model.PodSelector, shape *model.PodSpec) bool {
 	inScope := slices.Contains(s.Namespaces, shape.Namespace) ||
 		s.NamespaceLabels != nil && s.NamespaceLabels.Matches(labels.Set(ix.namespaces[shape.Namespace]))
 	return inScope && s.Labels.Matches(labels.Set(shape.Labels))
@@ -150,7 +150,7 @@ func (ix *index) clashing(port model.HostPort) *selector {
 	key := portName(port)
 	s := ix.selectors[key]
 	if s == nil {
-		s = &selector{anchors: []feature{{port: port.Port}}, matches: func(shape *model.Shape) bool {
+		s = &selector{anchors: []feature{{port: port.Port}}, matches: func(shape *model.PodSpec) bool {
 			return slices.ContainsFunc(shape.HostPorts, func(p model.HostPort) bool {
 				return p.Port == port.Port && p.Protocol == port.Protocol && (p.IP == port.IP || p.IP == "" || port.IP == "")
 			})
@@ -165,7 +165,7 @@ func (ix *index) sharing(namespace string, claims []string) *selector {
 	key := fmt.Sprint("claims ", namespace, "/", claims)
 	s := ix.selectors[key]
 	if s == nil {
-		s = &selector{anchors: []feature{{}}, matches: func(shape *model.Shape) bool {
+		s = &selector{anchors: []feature{{}}, matches: func(shape *model.PodSpec) bool {
 			return shape.Namespace == namespace && slices.ContainsFunc(shape.SharedClaims, func(c model.SharedClaim) bool { return slices.Contains(claims, c.Name) })
 		}}
 		ix.selectors[key] = s
@@ -185,7 +185,7 @@ func (ix *index) members(s *selector) []*shapeInfo {
 	if !s.listed {
 		for _, f := range s.anchors {
 			for _, info := range ix.candidates(f) {
-				if s.matches(info.Shape) {
+				if s.matches(info.PodSpec) {
 					s.members = append(s.members, info)
 				}
 			}

@@ -24,7 +24,7 @@ type sharers struct {
 }
 
 // holdSharedClaims returns the request with a zone for each group of sharers.
-func (w *World) holdSharedClaims(request Request) Request {
+func (w *Scheduler) holdSharedClaims(request Request) Request {
 	groups := groupSharers(request.Pods, func(model.SharedClaim) bool { return true })
 	if len(groups) == 0 {
 		return request
@@ -39,7 +39,7 @@ func (w *World) holdSharedClaims(request Request) Request {
 		load[zone] += 0
 	}
 	delete(load, "")
-	request.held = map[*model.Shape][]model.NodeRule{}
+	request.held = map[*model.PodSpec][]model.NodeRule{}
 	for _, g := range groups {
 		zone := ""
 		for _, node := range g.nodes {
@@ -53,25 +53,25 @@ func (w *World) holdSharedClaims(request Request) Request {
 		}
 		g.holdTo(zone, request.held)
 		for _, p := range g.pods {
-			load[zone] += p.Shape.Requests[corev1.ResourceCPU]
+			load[zone] += p.Spec.Requests[corev1.ResourceCPU]
 		}
 	}
 	return request
 }
 
-func (g *sharers) holdTo(zone string, held map[*model.Shape][]model.NodeRule) {
+func (g *sharers) holdTo(zone string, held map[*model.PodSpec][]model.NodeRule) {
 	term := model.NodeTerm{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}}
 	for _, p := range g.pods {
-		held[p.Shape] = []model.NodeRule{{Volume: g.claims[0], Terms: []model.NodeTerm{term}}}
+		held[p.Spec] = []model.NodeRule{{Volume: g.claims[0], Terms: []model.NodeTerm{term}}}
 	}
 }
 
 // bestZone places the group alone in each zone. The best takes the most pods, then
 // keeps the most promised seats, then costs least, and then has the least load.
 // There is none if the pods fit nowhere, or only beside others of the request.
-func (w *World) bestZone(request Request, g *sharers, load map[string]int64) string {
+func (w *Scheduler) bestZone(request Request, g *sharers, load map[string]int64) string {
 	zones := slices.SortedFunc(maps.Keys(load), func(a, b string) int { return cmp.Or(cmp.Compare(load[a], load[b]), cmp.Compare(a, b)) })
-	request.Pods, request.Quick, request.held = g.pods, true, map[*model.Shape][]model.NodeRule{}
+	request.Pods, request.Quick, request.held = g.pods, true, map[*model.PodSpec][]model.NodeRule{}
 	best, highest := "", []float64{0, math.Inf(1)}
 	for _, zone := range zones {
 		g.holdTo(zone, request.held)
@@ -92,7 +92,7 @@ func (r *run) compileLocalClaims() {
 	for _, g := range groupSharers(r.request.Pods, func(claim model.SharedClaim) bool { return claim.Local }) {
 		key := tallyKey{selector: r.index().sharing(g.pods[0].Namespace, g.claims), key: corev1.LabelHostname}
 		for _, c := range r.cohorts {
-			if key.selector.matches(c.Shape) {
+			if key.selector.matches(c.PodSpec) {
 				added := r.addRule(c, rule{kind: beside, name: "shared local claim " + g.claims[0]}, key)
 				added.peers, c.localSharers = []*tally{added.tally}, added.tally
 			}
@@ -121,7 +121,7 @@ func groupSharers(pods []*model.Pod, links func(model.SharedClaim) bool) []*shar
 	type claimKey struct{ namespace, name string }
 	users := map[claimKey][]*model.Pod{}
 	for _, p := range pods {
-		for _, claim := range p.Shape.SharedClaims {
+		for _, claim := range p.Spec.SharedClaims {
 			if k := (claimKey{p.Namespace, claim.Name}); links(claim) {
 				users[k] = append(users[k], p)
 			}
@@ -146,7 +146,7 @@ func groupSharers(pods []*model.Pod, links func(model.SharedClaim) bool) []*shar
 		g := &sharers{}
 		take(g, k)
 		for i := 0; i < len(g.pods); i++ {
-			for _, claim := range g.pods[i].Shape.SharedClaims {
+			for _, claim := range g.pods[i].Spec.SharedClaims {
 				take(g, claimKey{k.namespace, claim.Name})
 				g.nodes = append(g.nodes, claim.Node)
 			}

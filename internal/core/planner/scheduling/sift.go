@@ -26,8 +26,8 @@ func (r *run) sieves() []sieve {
 	}
 }
 
-// A Sifting tells how a pool's offerings fare against one pod.
-type Sifting struct {
+// A FilterResult tells how a pool's offerings fare against one pod.
+type FilterResult struct {
 	Pool string
 	// Offerings counts those of the pool's class.
 	Offerings int
@@ -45,10 +45,10 @@ type RuledOut struct {
 	Offerings int
 }
 
-// Sift counts, for each pool that grows for pods, what each rule rules out for
+// Filter counts, for each pool that grows for pods, what each rule rules out for
 // one of the request's pods. If the pod got no place, limits and topology are
 // taken as they stand after the others have theirs.
-func (p Placement) Sift(pod *model.Pod) []Sifting {
+func (p Placement) Filter(pod *model.Pod) []FilterResult {
 	r := p.run
 	if slices.Contains(p.Order(), pod) {
 		r = r.newRun(r.request, nil)
@@ -60,8 +60,8 @@ func (p Placement) Sift(pod *model.Pod) []Sifting {
 			boughtFrom = r.market().offers[n.offer].pool
 		}
 	}
-	c := r.cohorts[slices.IndexFunc(r.cohorts, func(c *cohort) bool { return c.Shape == pod.Shape })]
-	var siftings []Sifting
+	c := r.cohorts[slices.IndexFunc(r.cohorts, func(c *cohort) bool { return c.PodSpec == pod.Spec })]
+	var siftings []FilterResult
 	for _, pool := range r.market().pools {
 		if pool.Replicas == nil {
 			siftings = append(siftings, r.sift(c, pool, pool == boughtFrom))
@@ -70,8 +70,8 @@ func (p Placement) Sift(pod *model.Pod) []Sifting {
 	return siftings
 }
 
-func (r *run) sift(c *cohort, p *pool, bought bool) Sifting {
-	m, s := r.market(), Sifting{Pool: p.Name}
+func (r *run) sift(c *cohort, p *pool, bought bool) FilterResult {
+	m, s := r.market(), FilterResult{Pool: p.Name}
 	if p.Class != nil {
 		for _, t := range p.Class.Types {
 			s.Offerings += len(t.Offerings)
@@ -96,9 +96,9 @@ func (r *run) sift(c *cohort, p *pool, bought bool) Sifting {
 	if _, barred := c.Untolerated(p.Taints); barred {
 		narrow("taints", m.none)
 	}
-	if c.Obstacle != nil {
+	if c.Blocker != nil {
 		narrow("the pod's own claims", m.none)
-		s.Cause = *c.Obstacle
+		s.Cause = *c.Blocker
 		return s
 	}
 	for _, sieve := range r.sieves() {

@@ -26,7 +26,7 @@ func (r *run) compileSpread(c *cohort, soft bool) {
 		if !overNodes || !s.Soft {
 			r.addRule(c, ru, key)
 		}
-		if overNodes && !c.lesson.withoutPreferences && (s.Soft || key.selector.matches(c.Shape)) {
+		if overNodes && !c.lesson.withoutPreferences && (s.Soft || key.selector.matches(c.PodSpec)) {
 			ru.kind, ru.weight = atMost, softSpreadWeight
 			r.addRule(c, ru, key)
 		}
@@ -48,7 +48,7 @@ func (r *run) eligibleFor(c *cohort, s model.Spread) *reach {
 		}
 	}
 	if s.HonorTaints {
-		return r.reach(rules, c.Shape, false)
+		return r.reach(rules, c.PodSpec, false)
 	}
 	return r.reach(rules, nil, false)
 }

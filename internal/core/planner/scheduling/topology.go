@@ -55,7 +55,7 @@ func (r *run) recount(t *tally) {
 		}
 	}
 	for _, owner := range t.repellers {
-		most := oneIf(t.selector.matches(owner.Shape))
+		most := oneIf(t.selector.matches(owner.PodSpec))
 		for h := range r.residentsOf(owner) {
 			if !r.leaving[h.index] {
 				t.cap(h, most)

@@ -1,8 +1,8 @@
 // Package scheduling finds room for pods: on the nodes there are, and on the
 // cheapest new ones. It holds every rule by which kube-scheduler filters nodes.
 //
-// A [World] is a snapshot compiled for questions of the form "where would these
-// pods go, if those nodes were gone?". [World.Place] answers one and leaves the
+// A [Scheduler] is a snapshot compiled for questions of the form "where would these
+// pods go, if those nodes were gone?". [Scheduler.Place] answers one and leaves the
 // World as it was, so provisioning and every what-if of consolidation share the
 // same rules. A placement goes through four steps:
 //
@@ -27,13 +27,13 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A World is a snapshot, compiled. Its costly parts are built on first use.
-type World struct {
+// A Scheduler is a snapshot, compiled. Its costly parts are built on first use.
+type Scheduler struct {
 	snapshot *model.Snapshot
 	// dims names the dimensions of every vector.
 	dims []corev1.ResourceName
 	// wanted holds the shapes that may be placed.
-	wanted  []*model.Shape
+	wanted  []*model.PodSpec
 	daemons []*model.Daemon
 
 	// hosts is in the order in which seats are taken: running nodes first.
@@ -48,18 +48,18 @@ type World struct {
 	reaches         map[string]*reach
 }
 
-// NewWorld compiles a snapshot. Only the given pods may be placed in it: their
+// NewScheduler compiles a snapshot. Only the given pods may be placed in it: their
 // requests decide which resources are tracked.
-func NewWorld(s *model.Snapshot, pods []*model.Pod) *World {
-	w := &World{
+func NewScheduler(s *model.Snapshot, pods []*model.Pod) *Scheduler {
+	w := &Scheduler{
 		snapshot: s,
 		daemons:  slices.Clone(s.Daemons),
 		hostOf:   make(map[*model.Node]*host, len(s.Nodes)),
-		tenancy:  tenancy{shapes: map[*model.Shape]*shapeInfo{}},
+		tenancy:  tenancy{shapes: map[*model.PodSpec]*shapeInfo{}},
 		reaches:  map[string]*reach{},
 	}
 	slices.SortFunc(w.daemons, func(a, b *model.Daemon) int {
-		return cmp.Or(cmp.Compare(a.Shape.Workload, b.Shape.Workload), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Shape.Key, b.Shape.Key))
+		return cmp.Or(cmp.Compare(a.Spec.Workload, b.Spec.Workload), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Spec.Key, b.Spec.Key))
 	})
 	w.chooseDims(pods)
 	w.listHosts()
@@ -79,17 +79,17 @@ const (
 	fixedDims
 )
 
-func (w *World) chooseDims(pods []*model.Pod) {
+func (w *Scheduler) chooseDims(pods []*model.Pod) {
 	w.dims = []corev1.ResourceName{dimCPU: corev1.ResourceCPU, dimMemory: corev1.ResourceMemory, dimPods: corev1.ResourcePods}
-	seen := map[*model.Shape]bool{}
+	seen := map[*model.PodSpec]bool{}
 	others := map[corev1.ResourceName]bool{}
 	for _, p := range pods {
-		if seen[p.Shape] {
+		if seen[p.Spec] {
 			continue
 		}
-		seen[p.Shape] = true
-		w.wanted = append(w.wanted, p.Shape)
-		for name, amount := range p.Shape.Requests {
+		seen[p.Spec] = true
+		w.wanted = append(w.wanted, p.Spec)
+		for name, amount := range p.Spec.Requests {
 			if amount > 0 && !slices.Contains(w.dims, name) {
 				others[name] = true
 			}
@@ -98,7 +98,7 @@ func (w *World) chooseDims(pods []*model.Pod) {
 	w.dims = append(w.dims, slices.Sorted(maps.Keys(others))...)
 }
 
-func (w *World) roomOf(allocatable model.Resources) packing.Vector {
+func (w *Scheduler) roomOf(allocatable model.Resources) packing.Vector {
 	room := make(packing.Vector, len(w.dims))
 	for d, name := range w.dims {
 		room[d] = allocatable.Offered(name)

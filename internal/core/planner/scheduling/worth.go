@@ -8,18 +8,18 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// An Appraiser puts a rough price on pods, thousands of times faster than
-// [World.Place]. It heeds sizes, labels and taints, and no topology.
+// An CostEstimator puts a rough price on pods, thousands of times faster than
+// [Scheduler.Place]. It heeds sizes, labels and taints, and no topology.
 //
 // A tariff is a way to add a pod's resources up to one number. At the lowest
 // price that any node asks for that number, the pods on a node never come to
 // more than the node costs; so the highest total over several tariffs is a floor.
-type Appraiser struct {
-	world   *World
+type CostEstimator struct {
+	world   *Scheduler
 	tariffs [][]float64
 	// rates holds, by tariff, the lowest price of one unit within a reach.
 	rates  map[*reach][]float64
-	shapes map[*model.Shape]*appraisal
+	shapes map[*model.PodSpec]*appraisal
 	// takers holds the running nodes that are open to pods.
 	takers []*host
 }
@@ -36,9 +36,9 @@ type appraisal struct {
 // coresPerGiB lists the exchange rates tried. EC2's own is near 0.12.
 var coresPerGiB = []float64{0, 0.03, 0.06, 0.08, 0.1, 0.12, 0.14, 0.17, 0.22, 0.3, 0.5}
 
-// Appraiser returns an appraiser for the world's pods.
-func (w *World) Appraiser() *Appraiser {
-	a := &Appraiser{world: w, rates: map[*reach][]float64{}, shapes: map[*model.Shape]*appraisal{}}
+// CostEstimator returns an appraiser for the world's pods.
+func (w *Scheduler) CostEstimator() *CostEstimator {
+	a := &CostEstimator{world: w, rates: map[*reach][]float64{}, shapes: map[*model.PodSpec]*appraisal{}}
 	a.takers = slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return !h.open() || !h.Deleted.IsZero() })
 	for _, cores := range coresPerGiB {
 		tariff := make([]float64, len(w.dims))
@@ -53,11 +53,11 @@ func (w *World) Appraiser() *Appraiser {
 	return a
 }
 
-// Floor returns a price below which no new nodes hold the pods.
-func (a *Appraiser) Floor(pods []*model.Pod) float64 {
+// LowerBound returns a price below which no new nodes hold the pods.
+func (a *CostEstimator) LowerBound(pods []*model.Pod) float64 {
 	totals := make([]float64, len(a.tariffs))
 	for _, p := range pods {
-		for t, worth := range a.of(p.Shape).worth {
+		for t, worth := range a.of(p.Spec).worth {
 			totals[t] += worth
 		}
 	}
@@ -66,13 +66,13 @@ func (a *Appraiser) Floor(pods []*model.Pod) float64 {
 
 // Overflow returns the pods that are left when each in turn takes the first
 // running node that has room for it and is not closed.
-func (a *Appraiser) Overflow(pods []*model.Pod, closed func(*model.Node) bool) []*model.Pod {
+func (a *CostEstimator) Overflow(pods []*model.Pod, closed func(*model.Node) bool) []*model.Pod {
 	var left []*model.Pod
 	free := map[*host]packing.Vector{}
 	// passed counts, by shape, the hosts that have turned out to be closed or full.
 	passed := map[*appraisal]int{}
 	for _, p := range pods {
-		s := a.of(p.Shape)
+		s := a.of(p.Spec)
 		hosts := a.hostsFor(s)[passed[s]:]
 		i := slices.IndexFunc(hosts, func(h *host) bool {
 			return s.fits(h) && (free[h] == nil || free[h].Holds(s.size)) && !closed(h.Node)
@@ -93,11 +93,11 @@ func (a *Appraiser) Overflow(pods []*model.Pod, closed func(*model.Node) bool) [
 }
 
 // Attracted returns those of the nodes that have room for any of the pods.
-func (a *Appraiser) Attracted(pods []*model.Pod, nodes []*model.Node) []*model.Node {
+func (a *CostEstimator) Attracted(pods []*model.Pod, nodes []*model.Node) []*model.Node {
 	var shapes []*appraisal
 	seen := map[*appraisal]bool{}
 	for _, p := range pods {
-		if s := a.of(p.Shape); !seen[s] {
+		if s := a.of(p.Spec); !seen[s] {
 			seen[s], shapes = true, append(shapes, s)
 		}
 	}
@@ -110,14 +110,14 @@ func (a *Appraiser) Attracted(pods []*model.Pod, nodes []*model.Node) []*model.N
 func (s *appraisal) fits(h *host) bool { return h.free.Holds(s.size) && s.reach.includes(h) }
 
 // hostsFor returns the takers from the first that has room for one pod.
-func (a *Appraiser) hostsFor(s *appraisal) []*host {
+func (a *CostEstimator) hostsFor(s *appraisal) []*host {
 	for s.skipped < len(a.takers) && !s.fits(a.takers[s.skipped]) {
 		s.skipped++
 	}
 	return a.takers[s.skipped:]
 }
 
-func (a *Appraiser) of(shape *model.Shape) *appraisal {
+func (a *CostEstimator) of(shape *model.PodSpec) *appraisal {
 	s := a.shapes[shape]
 	if s == nil {
 		s = &appraisal{size: a.world.info(shape).size, reach: a.world.reachOf(shape)}
@@ -129,7 +129,7 @@ func (a *Appraiser) of(shape *model.Shape) *appraisal {
 	return s
 }
 
-func (a *Appraiser) ratesIn(r *reach) []float64 {
+func (a *CostEstimator) ratesIn(r *reach) []float64 {
 	if rates := a.rates[r]; rates != nil {
 		return rates
 	}

@@ -18,7 +18,7 @@ import (
 // to the zone that its pool has least of, if their rules and the ledger allow.
 
 // Zones returns a pool's vCPUs in each zone where it can launch, as they stand.
-func (w *World) Zones(pool string) zonebalance.Zones {
+func (w *Scheduler) Zones(pool string) zonebalance.Zones {
 	return w.zonesWithout(pool, func(h *host) bool { return !h.Deleted.IsZero() })
 }
 
@@ -35,7 +35,7 @@ func (p Placement) Zones(pool string) zonebalance.Zones {
 }
 
 // zonesWithout leaves out the zones that cannot launch, so they are passed over.
-func (w *World) zonesWithout(name string, gone func(*host) bool) zonebalance.Zones {
+func (w *Scheduler) zonesWithout(name string, gone func(*host) bool) zonebalance.Zones {
 	m, zones := w.market(), zonebalance.Zones{}
 	for _, p := range m.pools {
 		if p.Name == name {

@@ -81,7 +81,7 @@ func plannedFleet(d *report.Decision, p *report.Plan) (*fill, []bar) {
 func fillOf(n *model.Node, class string) nodeFill {
 	requested := model.Resources{}
 	for _, pod := range n.Pods {
-		requested.Add(pod.Shape.Requests, 1)
+		requested.Add(pod.Spec.Requests, 1)
 	}
 	use := func(name corev1.ResourceName) float64 { return ratio(requested[name], n.Allocatable[name]) }
 	return nodeFill{zone: n.Zone(), Name: n.DisplayName(), Type: n.InstanceType(), CPU: use(corev1.ResourceCPU), Memory: use(corev1.ResourceMemory), Class: class}

@@ -19,7 +19,7 @@ func (a *Autoscaler) Adopt(object *karpv1.NodeClaim, node *corev1.Node) {
 	drift := cmp.Or(object.Condition(karpv1.ConditionDrifted), &metav1.Condition{}).Reason
 	if class := a.Store.Class(object.Spec.NodeClassRef.Name); class != nil {
 		if drift != "NodeClassDrift" {
-			stampHash(&object.ObjectMeta, class.Standard.Hash)
+			stampHash(&object.ObjectMeta, class.DriftFields.Hash)
 		}
 		if kind := class.Type(node.Labels[corev1.LabelInstanceTypeStable]); kind != nil && drift != "AMIDrift" {
 			object.Status.ImageID = kind.ImageID

@@ -28,7 +28,7 @@ import (
 
 // Options are an autoscaler's surroundings.
 type Options struct {
-	Clock    *eventqueue.Agenda
+	Clock    *eventqueue.Queue
 	Cluster  *kube.Cluster
 	Account  *ec2.Account
 	Machines *machines.Fleet
@@ -53,7 +53,7 @@ type Autoscaler struct {
 	pricesRead bool
 	// busyUntil is when subnets go back to being read at their usual pace.
 	busyUntil time.Time
-	classes   *eventqueue.Alarm
+	classes   *eventqueue.Timer
 	// validations is by the name of the class.
 	validations map[string]validation
 
@@ -78,7 +78,7 @@ func Start(opts Options) *Autoscaler {
 	a.Store.SetOptions(a.Settings.Planner())
 	a.Store.SetForecastOptions(a.Settings.Forecast())
 	a.remember(func(m *model.Memory) { m.Disruption.TakenOver = a.Clock.Now() })
-	a.classes = a.Clock.NewAlarm(a.resolveClasses)
+	a.classes = a.Clock.NewTimer(a.resolveClasses)
 	a.addLoop(model.Provision, a.provision)
 	a.addLoop(model.Disrupt, a.disrupt)
 	a.addLoop(model.Relieve, a.relieve)
@@ -162,14 +162,14 @@ type loop struct {
 	scope model.Scope
 	// apply returns how long to rest before a change brings the next pass.
 	apply        func(*model.Snapshot, model.Plan) time.Duration
-	alarm        *eventqueue.Alarm
+	alarm        *eventqueue.Timer
 	generation   uint64
 	wake, rested time.Time
 }
 
 func (a *Autoscaler) addLoop(scope model.Scope, apply func(*model.Snapshot, model.Plan) time.Duration) {
 	l := &loop{scope: scope, apply: apply}
-	l.alarm = a.Clock.NewAlarm(func() { a.pass(l) })
+	l.alarm = a.Clock.NewTimer(func() { a.pass(l) })
 	a.loops = append(a.loops, l)
 }
 
@@ -191,7 +191,7 @@ func (a *Autoscaler) pass(l *loop) {
 	}
 	s, generation := a.Store.Versioned(now)
 	plan := a.Decide(s, l.scope)
-	l.generation, l.wake = generation, plan.Wake
+	l.generation, l.wake = generation, plan.RequeueAt
 	if !l.wake.IsZero() {
 		l.wake = latest(l.wake, now.Add(interval.Tick))
 	}

@@ -29,7 +29,7 @@ const pollInterval = 5 * time.Second
 type claim struct {
 	*karpv1.NodeClaim
 	a     *Autoscaler
-	alarm *eventqueue.Alarm
+	alarm *eventqueue.Timer
 
 	instanceID string
 	node       *corev1.Node
@@ -48,7 +48,7 @@ func (a *Autoscaler) noteClaim(object *karpv1.NodeClaim, gone bool) {
 		return
 	case c == nil:
 		c = &claim{NodeClaim: object, a: a}
-		c.alarm, a.claims[object] = a.Clock.NewAlarm(c.reconcile), c
+		c.alarm, a.claims[object] = a.Clock.NewTimer(c.reconcile), c
 	}
 	c.alarm.In(0)
 }
@@ -180,7 +180,7 @@ func (c *claim) terminate() {
 // drain takes one step, and reports whether the instance may be ended.
 func (c *claim) drain() bool {
 	cluster, now := c.a.Cluster, c.a.Clock.Now()
-	for _, taint := range []corev1.Taint{drain.Taint, drain.Steer} {
+	for _, taint := range []corev1.Taint{drain.Taint, drain.SoftTaint} {
 		if kube.SetTaint(c.node, taint, true) {
 			cluster.Changed(c.node)
 		}
@@ -203,7 +203,7 @@ func (c *claim) drain() bool {
 			c.alarm.In(pollInterval)
 		}
 	}
-	c.alarm.By(step.Wake)
+	c.alarm.By(step.RequeueAt)
 	if step.RemoveNode {
 		c.evictLast(drain.Last(drain.Drain{Pods: node.Pods, Since: now, Deadline: node.Deadline}, now))
 	}

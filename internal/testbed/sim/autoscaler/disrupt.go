@@ -27,12 +27,12 @@ func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 		}
 		a.Cluster.Changed(c.NodeClaim)
 	}
-	a.setTaint(drain.Taint, false, d.Release...)
-	a.setTaint(drain.Steer, false, d.Unsteer...)
+	a.setTaint(drain.Taint, false, d.RemoveTaint...)
+	a.setTaint(drain.SoftTaint, false, d.RemoveSoftTaint...)
 	for _, removal := range d.Taint {
 		a.setTaint(drain.Taint, true, removal.Node)
 	}
-	a.setTaint(drain.Steer, true, d.Steer...)
+	a.setTaint(drain.SoftTaint, true, d.SoftTaint...)
 	a.buy(plan.Launches)
 	var evicted []model.Eviction
 	for _, eviction := range d.Evictions {
@@ -56,11 +56,11 @@ func disruptionNotices(plan *model.Plan) []notice {
 	add := func(reason, prefix string, cause model.Cause) {
 		notices = append(notices, notice{karpv1.KindNodeClaim, reason, prefix, cause}, notice{"Node", reason, prefix, cause})
 	}
-	for _, hold := range plan.Disruption.Holds {
+	for _, hold := range plan.Disruption.Kept {
 		add(hold.EventReason(), "", hold.Cause)
 	}
 	for _, report := range plan.Disruption.Reports {
-		if report.Outcome == model.OperationCalledOff {
+		if report.Event == model.OperationCancelled {
 			add("DisruptionBlocked", "Removal called off: ", report.Cause)
 		}
 	}
@@ -96,17 +96,17 @@ func (a *Autoscaler) remove(removals []model.Removal) {
 
 func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
 	relief, notices := &plan.Relief, noticesOf(plan.Notices)
-	if relief.Suspects != nil {
-		a.remember(func(m *model.Memory) { m.Suspects = relief.Suspects })
+	if relief.SuspectSubnets != nil {
+		a.remember(func(m *model.Memory) { m.SuspectSubnets = relief.SuspectSubnets })
 	}
-	for _, closing := range relief.Closings {
+	for _, closing := range relief.Taints {
 		if node := a.nodeObject(closing.Node); node != nil {
 			node.Spec.Taints = closing.To.On(node.Spec.Taints)
 			a.Cluster.Changed(node)
 		}
 		notices = append(notices, notice{"Node", string(closing.Cause.Reason), "", closing.Cause})
 	}
-	for _, move := range relief.Moves {
+	for _, move := range relief.Evictions {
 		_ = a.Cluster.Evict(a.podObject(move.Pod), scenario.Evicted) // No budget covers a pod that never started.
 	}
 	if relief.Recount {

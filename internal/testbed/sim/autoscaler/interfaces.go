@@ -9,7 +9,7 @@ import (
 
 // interfacesOf returns the kinds of interface that a launch template would
 // list: the class's, or else an EFA for each card if the claim asks for any.
-func interfacesOf(order cloud.Order, choice model.Choice) []ec2.InterfaceSpec {
+func interfacesOf(order cloud.LaunchSpec, choice model.Choice) []ec2.InterfaceSpec {
 	var specs []ec2.InterfaceSpec
 	for _, n := range order.Class.Spec.NetworkInterfaces {
 		specs = append(specs, ec2.InterfaceSpec{Kind: string(n.InterfaceType)})

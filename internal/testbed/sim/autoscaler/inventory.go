@@ -23,7 +23,7 @@ type source struct {
 	action string
 	period time.Duration
 	read   func()
-	alarm  *eventqueue.Alarm
+	alarm  *eventqueue.Timer
 }
 
 func (a *Autoscaler) followSources() {
@@ -38,7 +38,7 @@ func (a *Autoscaler) followSources() {
 		a.counts,
 	}
 	for _, s := range a.sources {
-		s.alarm = a.Clock.NewAlarm(func() { a.refresh(s) })
+		s.alarm = a.Clock.NewTimer(func() { a.refresh(s) })
 		a.refresh(s)
 	}
 }
@@ -161,7 +161,7 @@ func describe(in ec2.Instance) cloud.Instance {
 	}
 	for _, eni := range in.Interfaces {
 		if eni.Kind != ec2.KindBranch {
-			out.Holdings = append(out.Holdings, model.Holding{Subnet: eni.Subnet, Interfaces: 1, Secondary: len(eni.Secondary), Prefixes: len(eni.Prefixes)})
+			out.Allocations = append(out.Allocations, model.AddressAllocation{Subnet: eni.Subnet, Interfaces: 1, Secondary: len(eni.Secondary), Prefixes: len(eni.Prefixes)})
 		}
 	}
 	return out

@@ -22,7 +22,7 @@ import (
 func (c *claim) launch() {
 	a, now := c.a, c.a.Clock.Now()
 	class := kube.Get[*awsv1.EC2NodeClass](a.Cluster, awsv1.KindEC2NodeClass, "", c.Spec.NodeClassRef.Name)
-	order, known := a.Store.Order(c.NodeClaim, now)
+	order, known := a.Store.LaunchSpec(c.NodeClaim, now)
 	order.Class = class
 	switch failure := a.failure("ec2:CreateFleet"); {
 	case class == nil:
@@ -57,7 +57,7 @@ func (c *claim) abandon(reason, message string) {
 	c.delete(reason)
 }
 
-func (c *claim) send(order cloud.Order) *cloud.Refusal {
+func (c *claim) send(order cloud.LaunchSpec) *cloud.LaunchError {
 	a, now := c.a, c.a.Clock.Now()
 	request, choices, err := fleet.New(order)
 	if err == nil {
@@ -143,7 +143,7 @@ func (c *claim) record(instance ec2.Instance, class *awsv1.EC2NodeClass) {
 	c.instanceID, a.byInstance[instance.ID] = instance.ID, c
 	c.Finalizers = []string{karpv1.TerminationFinalizer}
 	stampHash(&c.ObjectMeta, class.Hash(a.inventory.Cluster.CABundle))
-	outcome := a.Store.Outcome(c.NodeClaim, describe(instance))
+	outcome := a.Store.Forecast(c.NodeClaim, describe(instance))
 	c.Labels, c.Status.Capacity, c.Status.Allocatable = outcome.Labels, outcome.Capacity, outcome.Allocatable
 	c.Status.ProviderID, c.Status.ImageID = instance.ProviderID(), instance.Image.ID
 	c.SetCondition(karpv1.ConditionLaunched, metav1.ConditionTrue, "", "", a.Cluster.Stamp().Time)

@@ -61,8 +61,8 @@ func (a *Autoscaler) gathering() bool {
 }
 
 func (a *Autoscaler) provision(s *model.Snapshot, plan model.Plan) time.Duration {
-	if plan.Experience != nil {
-		a.remember(func(m *model.Memory) { m.Experience = *plan.Experience })
+	if plan.Observations != nil {
+		a.remember(func(m *model.Memory) { m.Observations = *plan.Observations })
 	}
 	for _, pod := range plan.StaleNominations {
 		a.Cluster.Nominate(a.podObject(pod), "")
@@ -97,7 +97,7 @@ func (a *Autoscaler) open(openings []model.Opening) {
 	}
 }
 
-func (a *Autoscaler) reserve(reservations []model.Reservation) {
+func (a *Autoscaler) reserve(reservations []model.NodeReservation) {
 	for _, r := range reservations {
 		for _, pod := range r.Tolerate {
 			a.Cluster.Tolerate(a.podObject(pod), openingtaint.Toleration(r.Node.Claim))

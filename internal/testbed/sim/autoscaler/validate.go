@@ -64,7 +64,7 @@ func (a *Autoscaler) validate(class *awsv1.EC2NodeClass) {
 // dryRuns returns EC2's complaint about a class, if it has one.
 func (a *Autoscaler) dryRuns(class *awsv1.EC2NodeClass, pools []karpv1.NodePool) *cloud.Unusable {
 	data := a.launchData(class)
-	err := fleet.Validate(&a.inventory, class, pools, func(order cloud.Order) error {
+	err := fleet.Validate(&a.inventory, class, pools, func(order cloud.LaunchSpec) error {
 		choice := order.Choices[0]
 		data.ImageID = choice.Type.ImageID
 		err := a.Account.DryRun(ec2.LaunchSpec{Type: choice.Type.Name, Subnet: order.Subnets[choice.Offering.Zone], Data: data})

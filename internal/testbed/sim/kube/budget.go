@@ -21,7 +21,7 @@ type budget struct {
 	*policyv1.PodDisruptionBudget
 	selector labels.Selector
 	pods     map[*pod]bool
-	publish  *eventqueue.Alarm
+	publish  *eventqueue.Timer
 }
 
 func (c *Cluster) budgetChanged(object *policyv1.PodDisruptionBudget) {
@@ -35,7 +35,7 @@ func (c *Cluster) budgetChanged(object *policyv1.PodDisruptionBudget) {
 		return
 	}
 	b := &budget{PodDisruptionBudget: object, selector: selector, pods: map[*pod]bool{}}
-	b.publish = c.clock.NewAlarm(func() {
+	b.publish = c.clock.NewTimer(func() {
 		if slices.Contains(c.budgets, b) && b.recount() {
 			c.tell(object, false)
 		}

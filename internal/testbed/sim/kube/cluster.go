@@ -40,14 +40,14 @@ type Object interface {
 
 // A Cluster is one control plane.
 type Cluster struct {
-	clock    *eventqueue.Agenda
+	clock    *eventqueue.Queue
 	rand     *rand.Rand
 	admit    func(*corev1.Pod)
 	watchers []func(object Object, gone bool)
 	objects  map[string]map[types.NamespacedName]Object
 
 	scheduler *scheduler.Scheduler
-	cycle     *eventqueue.Alarm
+	cycle     *eventqueue.Timer
 	pods      map[*corev1.Pod]*pod
 	// otherSchedulers names those that a saved cluster shows at work. The default one plays them.
 	otherSchedulers map[string]bool
@@ -58,7 +58,7 @@ type Cluster struct {
 	daemons   []*daemon
 	budgets   []*budget
 	// storageChanged wakes the pending pods.
-	storageChanged *eventqueue.Alarm
+	storageChanged *eventqueue.Timer
 	// countsLocalVolumes reports that nodes have only the local volumes that they publish.
 	countsLocalVolumes bool
 	// rules counts the changes to objects that bear on how new pods are made.
@@ -70,7 +70,7 @@ type Cluster struct {
 }
 
 // New returns an empty cluster. admit changes each new pod as admission would.
-func New(clock *eventqueue.Agenda, seed uint64, admit func(*corev1.Pod)) *Cluster {
+func New(clock *eventqueue.Queue, seed uint64, admit func(*corev1.Pod)) *Cluster {
 	c := &Cluster{
 		clock: clock, admit: admit,
 		rand:    rand.New(rand.NewPCG(seed, 3)), //nolint:gosec // Runs must be repeatable.
@@ -78,8 +78,8 @@ func New(clock *eventqueue.Agenda, seed uint64, admit func(*corev1.Pod)) *Cluste
 		pods:    map[*corev1.Pod]*pod{}, nodes: map[string]*node{}, workloads: map[Object]*workload{},
 		otherSchedulers: map[string]bool{},
 	}
-	c.scheduler, c.cycle = scheduler.New(seed, c.namespaceLabels), clock.NewAlarm(c.schedule)
-	c.storageChanged = clock.NewAlarm(c.retryPending)
+	c.scheduler, c.cycle = scheduler.New(seed, c.namespaceLabels), clock.NewTimer(c.schedule)
+	c.storageChanged = clock.NewTimer(c.retryPending)
 	c.Watch(c.watchStorage)
 	return c
 }

@@ -22,7 +22,7 @@ import (
 type rig struct {
 	*kube.Cluster
 	t     *testing.T
-	clock *eventqueue.Agenda
+	clock *eventqueue.Queue
 	// fewest and most are the extremes of running and of all pods, in the last wait.
 	fewest, most int
 	departures   []scenario.Departure

@@ -25,7 +25,7 @@ type node struct {
 	pods    []*pod
 	daemons map[*daemon]*pod
 	// tend runs the controllers that look after one node.
-	tend *eventqueue.Alarm
+	tend *eventqueue.Timer
 }
 
 // PodsOn lists the pods bound to a node, in order of binding.
@@ -68,7 +68,7 @@ func (c *Cluster) nodeChanged(object *corev1.Node) {
 	n := c.nodes[object.Name]
 	if n == nil {
 		n = &node{Node: object, daemons: map[*daemon]*pod{}}
-		n.tend = c.clock.NewAlarm(func() { c.tend(n) })
+		n.tend = c.clock.NewTimer(func() { c.tend(n) })
 		c.nodes[object.Name] = n
 	}
 	c.taintByCondition(object)

@@ -27,7 +27,7 @@ type workload struct {
 	spec
 	// revisions ends with the current one.
 	revisions []*revision
-	sync      *eventqueue.Alarm
+	sync      *eventqueue.Timer
 }
 
 // spec is what all kinds of workload state.
@@ -77,7 +77,7 @@ func (c *Cluster) workloadChanged(object Object) {
 	w := c.workloads[object]
 	if w == nil {
 		w = &workload{object: object, name: nameOf(object).String()}
-		w.sync = c.clock.NewAlarm(func() { c.syncWorkload(w) })
+		w.sync = c.clock.NewTimer(func() { c.syncWorkload(w) })
 		c.workloads[object] = w
 	}
 	w.spec, _ = specOf(object)

@@ -31,7 +31,7 @@ const retryDelay = time.Second
 
 // Options configure a [Fleet].
 type Options struct {
-	Clock     *eventqueue.Agenda
+	Clock     *eventqueue.Queue
 	Account   *ec2.Account
 	Cluster   *kube.Cluster
 	Behaviour scenario.Nodes
@@ -58,7 +58,7 @@ type machine struct {
 	never    map[scenario.Milestone]bool
 	// startupTaints are those that its daemons lift.
 	startupTaints []corev1.Taint
-	alarm         *eventqueue.Alarm
+	alarm         *eventqueue.Timer
 
 	node                 *corev1.Node
 	pool                 *ipamd.Pool
@@ -86,7 +86,7 @@ func (f *Fleet) Boot(instance ec2.Instance, startupTaints []corev1.Taint) {
 		return
 	}
 	if !m.never[scenario.Join] {
-		m.alarm, f.live = f.Clock.NewAlarm(m.sync), append(f.live, m)
+		m.alarm, f.live = f.Clock.NewTimer(m.sync), append(f.live, m)
 		m.alarm.In(f.Behaviour.BootTime.Std())
 	}
 }
@@ -97,7 +97,7 @@ func (f *Fleet) Adopt(instance ec2.Instance, node *corev1.Node, startupTaints []
 	m := &machine{Fleet: f, instance: instance, node: node, startupTaints: startupTaints, spec: kubelet.Node{
 		Name: node.Name, MaxPods: int(node.Status.Allocatable.Pods().Value()), Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable,
 	}}
-	m.alarm, f.live, f.byNode[node.Name] = f.Clock.NewAlarm(m.sync), append(f.live, m), m
+	m.alarm, f.live, f.byNode[node.Name] = f.Clock.NewTimer(m.sync), append(f.live, m), m
 	f.Cluster.Restore(node)
 	f.Cluster.Create(kubelet.CSINode(node, instance))
 }

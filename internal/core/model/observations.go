@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Experience is what new nodes have taught. Losing it is safe: each lesson is
+// Observations is what new nodes have taught. Losing it is safe: each lesson is
 // then paid for once more.
-type Experience struct {
+type Observations struct {
 	Measurements []Measurement `json:"measurements,omitempty"`
 	Breakers     []Breaker     `json:"breakers,omitempty"`
 	// Avoided lists what is bought only if nothing else will do.
@@ -21,7 +21,7 @@ type Experience struct {
 // some type of the class has offered less than was forecast.
 type Measurement struct {
 	Class string `json:"class"`
-	// ClassHash is the [Standard.Hash] for which it holds.
+	// ClassHash is the [DriftFields.Hash] for which it holds.
 	ClassHash    string              `json:"classHash,omitempty"`
 	Resource     corev1.ResourceName `json:"resource"`
 	InstanceType string              `json:"instanceType"`

@@ -1,7 +1,7 @@
 package model
 
 // EventReason returns the reason that Karpenter's event about such a node would have.
-func (h Hold) EventReason() string {
+func (h KeptNode) EventReason() string {
 	switch h.Cause.Reason {
 	case RepairPaused:
 		return string(RepairPaused)

@@ -7,10 +7,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// Floor returns a lower bound, in dollars an hour, on the whole fleet if the
+// LowerBound returns a lower bound, in dollars an hour, on the whole fleet if the
 // pools' nodes were bought afresh for the pods on them and those pending,
 // whatever forbids moving them. Static pools and others' nodes stay as they are.
-func Floor(s *model.Snapshot) float64 {
+func LowerBound(s *model.Snapshot) float64 {
 	elastic := map[string]bool{}
 	for _, pool := range s.Pools {
 		elastic[pool.Name] = pool.NotReady == nil && pool.Replicas == nil
@@ -29,5 +29,5 @@ func Floor(s *model.Snapshot) float64 {
 			}
 		}
 	}
-	return fleetPrice(staying) + scheduling.NewWorld(s, request.Pods).Place(request).LowerBound()
+	return fleetPrice(staying) + scheduling.NewScheduler(s, request.Pods).Place(request).LowerBound()
 }

@@ -13,7 +13,7 @@ func TestEventsRunInOrderAndAlarmsOnce(t *testing.T) {
 	a := eventqueue.New(start)
 	var log []string
 	note := func(name string) func() { return func() { log = append(log, fmt.Sprint(name, "@", a.Since(start))) } }
-	alarm := a.NewAlarm(note("alarm"))
+	alarm := a.NewTimer(note("alarm"))
 	for _, delay := range []time.Duration{5, 3, 4} {
 		alarm.In(delay * time.Second)
 	}

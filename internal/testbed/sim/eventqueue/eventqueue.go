@@ -10,31 +10,31 @@ import (
 	"time"
 )
 
-// An Agenda holds the present time and what is to happen. It is a clock.PassiveClock.
-type Agenda struct {
+// An Queue holds the present time and what is to happen. It is a clock.PassiveClock.
+type Queue struct {
 	now    time.Time
 	added  uint64
 	events events
 }
 
 // New returns an empty agenda.
-func New(start time.Time) *Agenda { return &Agenda{now: start} }
+func New(start time.Time) *Queue { return &Queue{now: start} }
 
 // Now returns the virtual time.
-func (a *Agenda) Now() time.Time { return a.now }
+func (a *Queue) Now() time.Time { return a.now }
 
 // Since returns the virtual time that has passed since t.
-func (a *Agenda) Since(t time.Time) time.Duration { return a.now.Sub(t) }
+func (a *Queue) Since(t time.Time) time.Duration { return a.now.Sub(t) }
 
 // After adds an event. With no delay it runs after those already due.
-func (a *Agenda) After(delay time.Duration, run func()) {
+func (a *Queue) After(delay time.Duration, run func()) {
 	a.added++
 	heap.Push(&a.events, event{a.now.Add(max(delay, 0)), a.added, run})
 }
 
 // Step moves to the next event and runs all that are due then. If none is due
 // by limit, it moves to limit and returns false.
-func (a *Agenda) Step(limit time.Time) bool {
+func (a *Queue) Step(limit time.Time) bool {
 	if len(a.events) == 0 || a.events[0].at.After(limit) {
 		a.now = limit
 		return false
@@ -46,22 +46,22 @@ func (a *Agenda) Step(limit time.Time) bool {
 	return true
 }
 
-// An Alarm is a recurring task that many causes may ask for. It runs once, at
+// An Timer is a recurring task that many causes may ask for. It runs once, at
 // the earliest time asked, and must then be set again.
-type Alarm struct {
-	agenda *Agenda
+type Timer struct {
+	agenda *Queue
 	run    func()
 	due    time.Time
 }
 
-// NewAlarm returns an alarm that is not set.
-func (a *Agenda) NewAlarm(run func()) *Alarm { return &Alarm{agenda: a, run: run} }
+// NewTimer returns an alarm that is not set.
+func (a *Queue) NewTimer(run func()) *Timer { return &Timer{agenda: a, run: run} }
 
 // In sets the alarm to go off within delay.
-func (a *Alarm) In(delay time.Duration) { a.By(a.agenda.now.Add(delay)) }
+func (a *Timer) In(delay time.Duration) { a.By(a.agenda.now.Add(delay)) }
 
 // By sets the alarm to go off no later than t. The zero time asks for nothing.
-func (a *Alarm) By(t time.Time) {
+func (a *Timer) By(t time.Time) {
 	if t.IsZero() || !a.due.IsZero() && !t.Before(a.due) {
 		return
 	}
