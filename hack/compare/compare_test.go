@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -26,9 +27,9 @@ type outcome struct {
 	evictions, pending                      int
 }
 
-func (o outcome) result() *scenario.Result {
-	r := &scenario.Result{Version: scenario.Version, Controller: &scenario.ProcessUsage{CPUSeconds: o.cpu, PeakMemoryMiB: o.memory}}
-	r.Sample = scenario.Sample{Seconds: o.seconds, Running: 100 - o.pending, Pending: o.pending, Instances: 4, CostPerHour: o.cost, Evictions: o.evictions}
+func (o outcome) result() *record.Result {
+	r := &record.Result{Version: scenario.Version, Controller: &record.ProcessUsage{CPUSeconds: o.cpu, PeakMemoryMiB: o.memory}}
+	r.Sample = record.Sample{Seconds: o.seconds, Running: 100 - o.pending, Pending: o.pending, Instances: 4, CostPerHour: o.cost, Evictions: o.evictions}
 	r.MeanCostPerHour, r.PendingPodSeconds, r.Settled = o.mean, 100*o.start, new(o.seconds < 300)
 	r.LargestNodeShare, r.OneNodeWorkloads, r.ZoneShares = 0.25, 2, map[string]float64{"a": 0.25, "b": 0.75}
 	if o.pending == 0 {
@@ -81,7 +82,7 @@ func TestTablesShowMediansRangesAndMissedTargets(t *testing.T) {
 
 func TestSettledCostIsTheLowestOfTheLastSpellWithEveryPodRunning(t *testing.T) {
 	r := outcome{seconds: 300, cost: 15}.result()
-	r.Series = []scenario.Sample{
+	r.Series = []record.Sample{
 		{Seconds: 10, Running: 100, CostPerHour: 8},   // too long ago
 		{Seconds: 100, Running: 100, CostPerHour: 12}, // lasts into the spell
 		{Seconds: 250, Running: 90, Pending: 10, CostPerHour: 9},

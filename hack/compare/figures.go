@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
 // lastSpell is how many seconds at a run's end its settled cost is taken from.
@@ -23,11 +23,11 @@ type comparison struct {
 // An entry holds one side's runs, of which there is at least one.
 type entry struct {
 	side side
-	runs []*scenario.Result
+	runs []*record.Result
 }
 
 // A figure is a number taken from a run. It is infinite for what never happened.
-type figure func(*scenario.Result) float64
+type figure func(*record.Result) float64
 
 func (e entry) values(f figure) []float64 {
 	var values []float64
@@ -60,12 +60,12 @@ func number(v float64, decimals int) string {
 	return fmt.Sprintf("%.*f", decimals, v)
 }
 
-func notRunning(s scenario.Sample) int { return s.Pending + s.Starting + s.Stuck }
+func notRunning(s record.Sample) int { return s.Pending + s.Starting + s.Stuck }
 
 // settledCost is the lowest cost at which every pod ran in the run's last
 // spell. A run that is stopped in the middle of a replacement is thus not
 // charged for both nodes.
-func settledCost(r *scenario.Result) float64 {
+func settledCost(r *record.Result) float64 {
 	lowest := r.CostPerHour
 	for _, s := range slices.Backward(r.Series) {
 		if notRunning(s) == 0 && s.Running >= r.Running {
@@ -78,11 +78,11 @@ func settledCost(r *scenario.Result) float64 {
 	return lowest
 }
 
-func (c comparison) overBound(r *scenario.Result) float64 { return settledCost(r) / c.bound }
+func (c comparison) overBound(r *record.Result) float64 { return settledCost(r) / c.bound }
 
 // meanCost covers the same span for every run of the case, that of the longest.
 // A run that ended sooner is taken to stay at its settled cost.
-func (c comparison) meanCost(r *scenario.Result) float64 {
+func (c comparison) meanCost(r *record.Result) float64 {
 	span := 0.0
 	for _, e := range c.entries {
 		span = max(span, slices.Max(e.values(measured)))
@@ -93,9 +93,9 @@ func (c comparison) meanCost(r *scenario.Result) float64 {
 	return (r.MeanCostPerHour*measured(r) + settledCost(r)*(span-measured(r))) / span
 }
 
-func measured(r *scenario.Result) float64 { return r.Seconds - r.MeasuredFrom }
+func measured(r *record.Result) float64 { return r.Seconds - r.MeasuredFrom }
 
-func allRunningAfter(r *scenario.Result) float64 {
+func allRunningAfter(r *record.Result) float64 {
 	if r.AllRunningAfter == nil {
 		return math.Inf(1)
 	}
@@ -103,23 +103,23 @@ func allRunningAfter(r *scenario.Result) float64 {
 }
 
 // meanWait is the time that a pod spent not running, after evictions too.
-func meanWait(r *scenario.Result) float64 {
+func meanWait(r *record.Result) float64 {
 	return r.PendingPodSeconds / float64(max(1, r.Running+notRunning(r.Sample)))
 }
 
-func evictions(r *scenario.Result) float64        { return float64(r.Evictions) }
-func launches(r *scenario.Result) float64         { return float64(r.Launches) }
-func instances(r *scenario.Result) float64        { return float64(r.Instances) }
-func running(r *scenario.Result) float64          { return float64(r.Running) }
-func leftWaiting(r *scenario.Result) float64      { return float64(notRunning(r.Sample)) }
-func peakStuck(r *scenario.Result) float64        { return float64(r.PeakStuck) }
-func largestNode(r *scenario.Result) float64      { return 100 * r.LargestNodeShare }
-func oneNodeWorkloads(r *scenario.Result) float64 { return float64(r.OneNodeWorkloads) }
-func missed(r *scenario.Result) float64           { return float64(len(r.Missed())) }
-func cpuSeconds(r *scenario.Result) float64       { return r.Controller.CPUSeconds }
-func peakMemory(r *scenario.Result) float64       { return r.Controller.PeakMemoryMiB }
-func crashes(r *scenario.Result) float64          { return float64(r.Controller.Crashes) }
+func evictions(r *record.Result) float64        { return float64(r.Evictions) }
+func launches(r *record.Result) float64         { return float64(r.Launches) }
+func instances(r *record.Result) float64        { return float64(r.Instances) }
+func running(r *record.Result) float64          { return float64(r.Running) }
+func leftWaiting(r *record.Result) float64      { return float64(notRunning(r.Sample)) }
+func peakStuck(r *record.Result) float64        { return float64(r.PeakStuck) }
+func largestNode(r *record.Result) float64      { return 100 * r.LargestNodeShare }
+func oneNodeWorkloads(r *record.Result) float64 { return float64(r.OneNodeWorkloads) }
+func missed(r *record.Result) float64           { return float64(len(r.Missed())) }
+func cpuSeconds(r *record.Result) float64       { return r.Controller.CPUSeconds }
+func peakMemory(r *record.Result) float64       { return r.Controller.PeakMemoryMiB }
+func crashes(r *record.Result) float64          { return float64(r.Controller.Crashes) }
 
-func largestZone(r *scenario.Result) float64 {
+func largestZone(r *record.Result) float64 {
 	return 100 * slices.Max(slices.AppendSeq([]float64{0}, maps.Values(r.ZoneShares)))
 }

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
 )
 
@@ -85,7 +85,7 @@ func (o options) runAll(ctx context.Context, jobs []job, progress io.Writer) err
 	return errors.Join(group.Wait(), errors.Join(failures...))
 }
 
-func (o options) runOne(ctx context.Context, j job) (*scenario.Result, error) {
+func (o options) runOne(ctx context.Context, j job) (*record.Result, error) {
 	opts, err := o.sandboxOptions(j)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (o options) sandboxOptions(j job) (sandbox.Options, error) {
 }
 
 // save leaves the whole result or none.
-func save(file string, result *scenario.Result) error {
+func save(file string, result *record.Result) error {
 	data, err := json.Marshal(result)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/page"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
@@ -70,12 +71,12 @@ func read(out fs.FS, b benchmark) (comparison, error) {
 	return c, nil
 }
 
-func readResult(out fs.FS, file string) (*scenario.Result, error) {
+func readResult(out fs.FS, file string) (*record.Result, error) {
 	data, err := fs.ReadFile(out, file)
 	if err != nil {
 		return nil, err
 	}
-	var result scenario.Result
+	var result record.Result
 	if err := json.Unmarshal(data, &result); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
 const preamble = `# Dovetail and Karpenter, side by side
@@ -58,7 +58,7 @@ var (
 )
 
 func countSettled(_ comparison, e entry) string {
-	settled := slices.DeleteFunc(slices.Clone(e.runs), func(r *scenario.Result) bool { return r.Settled == nil || !*r.Settled })
+	settled := slices.DeleteFunc(slices.Clone(e.runs), func(r *record.Result) bool { return r.Settled == nil || !*r.Settled })
 	return strconv.Itoa(len(settled))
 }
 

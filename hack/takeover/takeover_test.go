@@ -8,7 +8,6 @@ import (
 	"time"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
@@ -37,7 +36,7 @@ func TestKarpentersNodesAreConsolidatedOnlyAfterADay(t *testing.T) {
 	c.Memory.Disruption.TakenOver = takenOver
 	for since, wantRemovals := range map[time.Duration]bool{time.Minute: false, 24*time.Hour - time.Second: false, 24 * time.Hour: true} {
 		c.Time = takenOver.Add(since)
-		step := planner.Decide(c.Snapshot(), model.Disrupt).Disruption
+		step := planner.Disrupt(c.Snapshot())
 		if removals := len(step.Outlook.Removals); removals > 0 != wantRemovals {
 			t.Errorf("%s after the take-over, %d nodes are to go", since, removals)
 		}

@@ -65,7 +65,7 @@ func run(args []string, out io.Writer) error {
 
 func replay(s *scenario.Scenario, out io.Writer) error {
 	var b bound
-	r, err := sim.Run(context.Background(), s, sim.Options{Decide: b.decide, Watcher: scenario.Watcher{Step: b.step}})
+	r, err := sim.Run(context.Background(), s, sim.Options{Planner: planner.Entrypoints{Provision: b.provision}, Watcher: scenario.Watcher{Step: b.step}})
 	if err != nil {
 		return err
 	}
@@ -93,11 +93,11 @@ func (b *bound) step(at time.Duration, step *scenario.Step) {
 	}
 }
 
-func (b *bound) decide(s *model.Snapshot, scope model.Scope) model.Plan {
+func (b *bound) provision(s *model.Snapshot) model.ProvisionPlan {
 	if b.stale {
 		b.perHour, b.stale = planner.LowerBound(s), false
 	}
-	return planner.Decide(s, scope)
+	return planner.Provision(s)
 }
 
 func (b *bound) mean() float64 { return b.dollars / (b.until - b.from).Hours() }

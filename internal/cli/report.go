@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/logparser"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/page"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 func newReportCommand() *cobra.Command {
@@ -42,7 +42,7 @@ log, or - for standard input. Two are drawn side by side, to the same scales.`,
 	}
 }
 
-func readRun(file string, in io.Reader) (*scenario.Result, error) {
+func readRun(file string, in io.Reader) (*record.Result, error) {
 	if file != manifest.Stdin {
 		f, err := os.Open(file)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/page"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
@@ -58,7 +59,7 @@ func (f *scenarioFlags) adjust(cmd *cobra.Command, s *scenario.Scenario) error {
 	return nil
 }
 
-func (f *scenarioFlags) write(out io.Writer, result *scenario.Result) error {
+func (f *scenarioFlags) write(out io.Writer, result *record.Result) error {
 	switch f.output {
 	case "table":
 		return summary.Write(out, result)

@@ -41,7 +41,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
@@ -59,8 +58,8 @@ type Config struct {
 	Registry prometheus.Registerer
 	Clock    clock.Clock
 	Log      *slog.Logger
-	// Decide is [planner.Decide] if it is nil.
-	Decide func(*model.Snapshot, model.Scope) model.Plan
+	// Planner may replace some of the planner's entry points.
+	Planner planner.Entrypoints
 }
 
 // Run runs the controller until ctx ends or the lease is lost.
@@ -68,9 +67,7 @@ func Run(ctx context.Context, c Config) error {
 	for _, warning := range c.Options.Warnings {
 		c.Log.Warn(warning)
 	}
-	if c.Decide == nil {
-		c.Decide = planner.Decide
-	}
+	c.Planner = c.Planner.OrDefault()
 	c.REST = rest.CopyConfig(c.REST)
 	c.REST.QPS, c.REST.Burst = float32(c.Options.KubeClientQPS), c.Options.KubeClientBurst
 	c.REST.UserAgent = "dovetail/" + c.Version

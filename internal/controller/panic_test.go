@@ -30,12 +30,15 @@ func TestAPanicInOneScopeLeavesTheOthersWorking(t *testing.T) {
 	r := newRig(t, "two-pods.yaml")
 	var mended, purchaseFailed atomic.Bool
 	var provisions atomic.Int32
-	buggy := taps{decide: func(s *model.Snapshot, scope model.Scope) model.Plan {
-		if scope != model.Provision && !mended.Load() {
+	bug := func() {
+		if !mended.Load() {
 			panic("a bug in the planner")
 		}
-		provisions.Add(1)
-		return planner.Decide(s, scope)
+	}
+	buggy := taps{planner: planner.Entrypoints{
+		Provision: func(s *model.Snapshot) model.ProvisionPlan { provisions.Add(1); return planner.Provision(s) },
+		Disrupt:   func(s *model.Snapshot) model.DisruptionPlan { bug(); return planner.Disrupt(s) },
+		Addresses: func(s *model.Snapshot) model.AddressPlan { bug(); return planner.Addresses(s) },
 	}}
 
 	shadow := r.start(r.account(), buggy, "--shadow")
@@ -44,13 +47,14 @@ func TestAPanicInOneScopeLeavesTheOthersWorking(t *testing.T) {
 
 	ports, err := process.FreePorts(1)
 	must(t, err)
-	p := r.start(r.account(), taps{decide: func(s *model.Snapshot, scope model.Scope) model.Plan {
-		plan := buggy.decide(s, scope)
+	buggy.planner.Provision = func(s *model.Snapshot) model.ProvisionPlan {
+		plan := planner.Provision(s)
 		if len(plan.Launches) > 0 && !purchaseFailed.Swap(true) {
 			panic("a bug in the first purchase")
 		}
 		return plan
-	}}, "--disable-leader-election", "--bind-address=127.0.0.1", fmt.Sprint("--health-probe-port=", ports[0]))
+	}
+	p := r.start(r.account(), buggy, "--disable-leader-election", "--bind-address=127.0.0.1", fmt.Sprint("--health-probe-port=", ports[0]))
 	r.await("both pods run", func() bool { return r.running() == 2 })
 	r.await("each panic is counted", func() bool {
 		return p.panics(t, "provision") == 1 && p.panics(t, "disrupt") >= 2 && p.panics(t, "addresses") >= 2

@@ -31,7 +31,7 @@ import (
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/cluster"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
@@ -114,9 +114,9 @@ type replica struct {
 
 // taps stand between a replica and the two APIs or the planner. Any may be nil.
 type taps struct {
-	kube   func(http.RoundTripper) http.RoundTripper
-	aws    func(http.Handler) http.Handler
-	decide func(*model.Snapshot, model.Scope) model.Plan
+	kube    func(http.RoundTripper) http.RoundTripper
+	aws     func(http.Handler) http.Handler
+	planner planner.Entrypoints
 }
 
 func (r *rig) account() *rest.Config {
@@ -149,7 +149,7 @@ func (r *rig) start(config *rest.Config, taps taps, args ...string) *replica {
 		defer cancel()
 		p.err = controller.Run(ctx, controller.Config{
 			Options: &o, REST: config, Version: "test", Registry: p.metrics, Clock: clock.RealClock{}, Log: slog.New(slog.NewTextHandler(r.log, nil)),
-			Decide: taps.decide,
+			Planner: taps.planner,
 		})
 	}()
 	r.t.Cleanup(p.stop)

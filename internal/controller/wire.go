@@ -77,7 +77,7 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 	}
 	if c.Options.Shadow {
 		return errors.Join(
-			mgr.Add(shadow.New(p.cluster, p.Decide, p.loops, c.Registry, c.Clock, c.Log)),
+			mgr.Add(shadow.New(p.cluster, p.Planner, p.loops, c.Registry, c.Clock, c.Log)),
 			shadow.FollowClasses(mgr, p.provider),
 		)
 	}
@@ -128,7 +128,7 @@ func (p parts) addReconcilers(ctx context.Context, mgr manager.Manager) error {
 			Cluster: p.cluster, Health: health, Metrics: p.metrics, NoMetrics: o.DisableStateMetrics, Clock: p.Clock,
 		}).Setup(mgr),
 		(&provisioning.Provisioner{
-			Cluster: p.cluster, Decide: p.Decide, BatchIdle: o.BatchIdle, BatchMax: o.BatchMax, Memory: p.memory, Health: health,
+			Cluster: p.cluster, Decide: p.Planner.Provision, BatchIdle: o.BatchIdle, BatchMax: o.BatchMax, Memory: p.memory, Health: health,
 			SpareHeld: p.buffers.Note, Events: recorder, Metrics: p.metrics, Loops: p.loops, Clock: p.Clock, Log: p.Log,
 		}).Setup(mgr),
 		(&lifecycle.Reconciler{
@@ -136,13 +136,13 @@ func (p parts) addReconcilers(ctx context.Context, mgr manager.Manager) error {
 			Events: recorder, Metrics: p.metrics, Clock: p.Clock, Log: p.Log,
 		}).Setup(mgr),
 		(&addresses.Reliever{
-			Cluster: p.cluster, Decide: p.Decide, Stock: p.provider, Memory: p.memory, Core: p.kube.CoreV1(),
+			Cluster: p.cluster, Decide: p.Planner.Addresses, Stock: p.provider, Memory: p.memory, Core: p.kube.CoreV1(),
 			Events: recorder, Metrics: addresses.NewMetrics(p.Registry), Loops: p.loops, Clock: p.Clock, Log: p.Log,
 		}).Setup(mgr),
 		(&tagging.Reconciler{Cluster: p.cluster, Machines: p.machines("nodeclaim.tagging"), Events: recorder, Clock: p.Clock}).Setup(mgr),
 		(&podevents.Reconciler{Cluster: p.cluster, Clock: p.Clock}).Setup(mgr),
 		mgr.Add(&disruption.Disrupter{
-			Cluster: p.cluster, Decide: p.Decide, Memory: p.memory, Core: p.kube.CoreV1(),
+			Cluster: p.cluster, Decide: p.Planner.Disrupt, Memory: p.memory, Core: p.kube.CoreV1(),
 			Events: recorder, Metrics: disruption.NewMetrics(p.Registry, p.metrics), Loops: p.loops, Clock: p.Clock, Log: p.Log,
 		}),
 		mgr.Add(&interruption.Watcher{

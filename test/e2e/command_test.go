@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -43,7 +44,7 @@ func TestDemoRunsEveryPodAndLeavesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, &progress)
 	}
-	var result scenario.Result
+	var result record.Result
 	must(t, json.Unmarshal(out, &result))
 	if full := result.Reports[0]; full.Running != 461 || full.CostPerHour == 0 || len(full.Fleet) == 0 {
 		t.Errorf("at its fullest: %d pods ran on %v for $%g/h", full.Running, full.Fleet, full.CostPerHour)

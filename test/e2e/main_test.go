@@ -19,6 +19,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/cli"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
@@ -91,7 +92,7 @@ func open(t *testing.T, s *scenario.Scenario) *sandbox.Sandbox {
 }
 
 // play takes a scenario's steps, and ends the test if an expectation is missed.
-func play(t *testing.T, box *sandbox.Sandbox, s *scenario.Scenario) *scenario.Result {
+func play(t *testing.T, box *sandbox.Sandbox, s *scenario.Scenario) *record.Result {
 	t.Helper()
 	var transcript strings.Builder
 	result, err := scenario.Run(t.Context(), s, box, summary.Progress(&transcript, time.Second))

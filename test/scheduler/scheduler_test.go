@@ -101,7 +101,7 @@ func (c *cluster) runWave(pods []*corev1.Pod) int {
 		}
 	}
 	launches := placement.Launches()
-	for i, n := range plantest.Launched(&s, model.Plan{Launches: launches}).Nodes[len(s.Nodes):] {
+	for i, n := range plantest.Launched(&s, model.ProvisionPlan{Launches: launches}).Nodes[len(s.Nodes):] {
 		name := c.addNode(n, i == len(launches)-1)
 		for _, p := range launches[i].Pods {
 			target[p] = name

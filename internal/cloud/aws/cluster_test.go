@@ -13,7 +13,6 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
@@ -46,8 +45,8 @@ func (r *rig) cluster(classes []*awsv1.EC2NodeClass, pools []*karpv1.NodePool) *
 }
 
 // decide plans for the cluster as it stands, some time from now.
-func (c *cluster) decide(scope model.Scope, after time.Duration) model.Plan {
-	return planner.Decide(c.objects.Snapshot(c.clock.Now().Add(after)), scope)
+func (c *cluster) snapshotAfter(d time.Duration) *model.Snapshot {
+	return c.objects.Snapshot(c.clock.Now().Add(d))
 }
 
 // buy launches a planned node, and returns its claim as launched.

@@ -10,7 +10,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
@@ -32,7 +32,7 @@ func TestEachPoolFileLaunchesWithUserDataThatOtherParsersAccept(t *testing.T) {
 			c := rigFor(t, class).cluster([]*awsv1.EC2NodeClass{class}, manifest.All[*karpv1.NodePool](input.Objects))
 			check(c.Validate(c.ctx, class))
 			c.objects.SetPod(newPod("app", "1", ""))
-			plan := c.decide(model.Provision, 0)
+			plan := planner.Provision(c.snapshotAfter(0))
 			if len(plan.Launches) != 1 {
 				t.Fatalf("%d launches; pending: %+v", len(plan.Launches), plan.Unschedulable)
 			}

@@ -16,7 +16,7 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/registration"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/kubelet"
 )
@@ -118,7 +118,7 @@ func (r *rig) story(pools []*karpv1.NodePool) string {
 		c.objects.SetPod(pods[i])
 	}
 
-	plan := c.decide(model.Provision, 0)
+	plan := planner.Provision(c.snapshotAfter(0))
 	say("launches %d", len(plan.Launches))
 	for _, pending := range plan.Unschedulable {
 		say("pending %s", pending.Cause.Reason)
@@ -135,8 +135,8 @@ func (r *rig) story(pools []*karpv1.NodePool) string {
 		check(r.account.Terminate(instance.ID)) // the next story needs its addresses
 	}
 
-	step := c.decide(model.Disrupt, time.Hour)
-	removals := slices.Concat(step.Removals, step.Disruption.Outlook.Removals)
+	step := planner.Disrupt(c.snapshotAfter(time.Hour))
+	removals := slices.Concat(step.Removals, step.Outlook.Removals)
 	say("removals %d", len(removals))
 	for _, removal := range removals {
 		say("removal %s", removal.Cause.Reason)

@@ -9,7 +9,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
@@ -24,7 +23,7 @@ func TestAPanicInOneClasssForecastStopsOnlyItsPools(t *testing.T) {
 		store.Set(object)
 	}
 	poolThatLaunches := func() string {
-		plan := planner.Decide(store.Snapshot(noon), model.Provision)
+		plan := planner.Provision(store.Snapshot(noon))
 		if len(plan.Launches) != 1 {
 			t.Fatalf("got %d launches, want 1", len(plan.Launches))
 		}

@@ -19,7 +19,7 @@ func TestACooldownBeforeTheLaunchDoesNotRelaxMinValues(t *testing.T) {
 	})
 	store.Set(pool)
 	store.Set(read(t, pod("p", `spec: {containers: [{name: a}]}`))[0])
-	claim := snapshot.NewClaim(pool, planner.Decide(store.Snapshot(noon), model.Provision).Launches[0])
+	claim := snapshot.NewClaim(pool, planner.Provision(store.Snapshot(noon)).Launches[0])
 	wantChoices := func(when string, want int) {
 		t.Helper()
 		if order, _ := store.LaunchSpec(claim, noon); len(order.Choices) != want {

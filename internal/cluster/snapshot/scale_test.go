@@ -47,7 +47,7 @@ func BenchmarkOnePendingPod(b *testing.B) {
 					for b.Loop() {
 						c.identify(pod)
 						c.store.SetPod(pod)
-						plan := planner.Decide(c.store.Snapshot(noon), model.Provision)
+						plan := planner.Provision(c.store.Snapshot(noon))
 						if len(plan.Launches) != pending.launches || len(plan.Launches)+len(plan.Assignments) != 1 {
 							b.Fatalf("%d launches and %d seats; unschedulable: %v", len(plan.Launches), len(plan.Assignments), plan.Unschedulable)
 						}

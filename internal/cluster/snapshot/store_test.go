@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
@@ -89,11 +88,10 @@ func TestUpdatedSnapshotEqualsRebuiltOne(t *testing.T) {
 				t.Errorf("seed %d: the snapshots' %s differ", seed, field.Name)
 			}
 		}
-		for _, scope := range []model.Scope{model.Provision, model.Disrupt} {
-			plan := planner.Decide(a, scope)
-			if launches += len(plan.Launches); !reflect.DeepEqual(plan, planner.Decide(b, scope)) {
-				t.Errorf("seed %d: the plans of scope %d differ", seed, scope)
-			}
+		provision, disrupt := planner.Provision(a), planner.Disrupt(a)
+		launches += len(provision.Launches) + len(disrupt.Launches)
+		if !reflect.DeepEqual(provision, planner.Provision(b)) || !reflect.DeepEqual(disrupt, planner.Disrupt(b)) {
+			t.Errorf("seed %d: the plans differ", seed)
 		}
 	}
 	if launches == 0 {

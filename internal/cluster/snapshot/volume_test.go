@@ -58,7 +58,7 @@ func snapshotOf(t *testing.T, documents ...string) *model.Snapshot {
 
 // whereTo lists the nodes that get pods, the letters of new nodes' zones, and why pods get neither.
 func whereTo(s *model.Snapshot) string {
-	plan := planner.Decide(s, model.Provision)
+	plan := planner.Provision(s)
 	var places []string
 	for _, seat := range plan.Assignments {
 		places = append(places, seat.Node.DisplayName())

@@ -43,7 +43,7 @@ const (
 // A Reliever runs the relief loop.
 type Reliever struct {
 	Cluster *state.Cluster
-	Decide  func(*model.Snapshot, model.Scope) model.Plan
+	Decide  func(*model.Snapshot) model.AddressPlan
 	Stock   cloud.InventoryCache
 	Memory  *memory.Store
 	Core    corev1client.CoreV1Interface
@@ -79,15 +79,15 @@ func (r *Reliever) Start(ctx context.Context) error {
 // pass returns when a change allows the next pass, and when one is due without a change.
 func (r *Reliever) pass(ctx context.Context) (rested, wake time.Time) {
 	s, _ := r.Cluster.Snapshot()
-	plan := r.Decide(s, model.Relieve)
+	plan := r.Decide(s)
 	rested = r.Clock.Now().Add(max(interval.ReliefRest, restFactor*r.Clock.Since(s.Now)))
-	wake = state.Earliest(plan.RequeueAt, s.Now.Add(refreshAfter), r.recount(plan.Relief.Recount))
+	wake = state.Earliest(plan.RequeueAt, s.Now.Add(refreshAfter), r.recount(plan.Recount))
 
 	r.Metrics.show(s, plan.Subnets)
 	for e := range events.Notices(ctx, r.Cluster.Cached, plan.Notices) {
 		r.Events.Send(e)
 	}
-	if err := r.apply(ctx, plan.Relief); err != nil && !loop.Stopping(ctx) {
+	if err := r.apply(ctx, plan); err != nil && !loop.Stopping(ctx) {
 		r.Log.Error("relieving nodes without addresses", "error", err)
 		wake = rested
 	}
@@ -116,7 +116,7 @@ func (r *Reliever) recount(wanted bool) time.Time {
 	return r.recounted.Add(recountEvery)
 }
 
-func (r *Reliever) apply(ctx context.Context, relief model.Relief) error {
+func (r *Reliever) apply(ctx context.Context, relief model.AddressPlan) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	if relief.SuspectSubnets != nil {

@@ -63,7 +63,7 @@ func (k *Keeper) Setup(mgr manager.Manager) error {
 	return mgr.Add(k)
 }
 
-// Note takes a plan's [model.Plan.BufferPodsPlaced].
+// Note takes a plan's [model.ProvisionPlan.BufferPodsPlaced].
 func (k *Keeper) Note(held map[string]int) { k.held.Store(&held) }
 
 // Start runs passes until ctx ends.

@@ -25,8 +25,8 @@ const callsAtOnce = 32
 
 // apply carries a step out. A part that fails does not hold up the others: the
 // next step sees what is missing.
-func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.Plan) error {
-	step := &plan.Disruption
+func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.DisruptionPlan) error {
+	step := plan
 	// The next step plans again for any launch that gets no claim.
 	claims, launchErr := d.Cluster.Launch(ctx, s, plan.Launches)
 	if step.History != nil {

@@ -43,9 +43,9 @@ func TestAStaleNodeHoldsUpOnlyItsOwnOperation(t *testing.T) {
 	}
 	live := fake.NewClientBuilder().WithObjects(objects...).
 		WithIndex(&corev1.Pod{}, state.ByNode, func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).Build()
-	plan := model.Plan{
-		Removals:   []model.Removal{{Node: nodes["stale"], Operation: "a"}, {Node: nodes["emptied"], Operation: "a"}, {Node: nodes["expired"]}},
-		Disruption: model.Disruption{Evictions: []model.Eviction{eviction("a", "web", nodes["sibling"]), eviction("b", "db", nodes["other"])}},
+	plan := model.DisruptionPlan{
+		Removals:  []model.Removal{{Node: nodes["stale"], Operation: "a"}, {Node: nodes["emptied"], Operation: "a"}, {Node: nodes["expired"]}},
+		Evictions: []model.Eviction{eviction("a", "web", nodes["sibling"]), eviction("b", "db", nodes["other"])},
 	}
 
 	err := (&Disrupter{Cluster: &state.Cluster{Live: live}}).confirm(t.Context(), &plan)
@@ -53,7 +53,7 @@ func TestAStaleNodeHoldsUpOnlyItsOwnOperation(t *testing.T) {
 	for _, r := range plan.Removals {
 		kept = append(kept, r.Node.Name)
 	}
-	for _, e := range plan.Disruption.Evictions {
+	for _, e := range plan.Evictions {
 		kept = append(kept, e.Node.Name)
 	}
 	if want := []string{"emptied", "expired", "other"}; !isStale(err) || !slices.Equal(kept, want) {

@@ -21,9 +21,9 @@ var errStale = errors.New("the plan is out of date")
 // confirm checks that the API server shows the nodes that are to lose pods by
 // choice as the plan's snapshot did. Of a node that it cannot confirm, it takes
 // the removal out of the plan, and the evictions of that node's operation.
-func (d *Disrupter) confirm(ctx context.Context, plan *model.Plan) error {
+func (d *Disrupter) confirm(ctx context.Context, plan *model.DisruptionPlan) error {
 	operationOf := map[*model.Node]string{}
-	for _, eviction := range plan.Disruption.Evictions {
+	for _, eviction := range plan.Evictions {
 		operationOf[eviction.Node] = eviction.Move.Operation
 	}
 	for _, removal := range plan.Removals {
@@ -38,7 +38,7 @@ func (d *Disrupter) confirm(ctx context.Context, plan *model.Plan) error {
 			mu.Lock()
 			defer mu.Unlock()
 			plan.Removals = slices.DeleteFunc(plan.Removals, func(r model.Removal) bool { return r.Node == n })
-			plan.Disruption.Evictions = slices.DeleteFunc(plan.Disruption.Evictions, func(e model.Eviction) bool { return e.Move.Operation == operationOf[n] })
+			plan.Evictions = slices.DeleteFunc(plan.Evictions, func(e model.Eviction) bool { return e.Move.Operation == operationOf[n] })
 		}
 		return err
 	})

@@ -34,7 +34,7 @@ const (
 // A Disrupter runs the disruption loop.
 type Disrupter struct {
 	Cluster *state.Cluster
-	Decide  func(*model.Snapshot, model.Scope) model.Plan
+	Decide  func(*model.Snapshot) model.DisruptionPlan
 	Memory  *memory.Store
 	// Core sends evictions.
 	Core    corev1client.CoreV1Interface
@@ -72,7 +72,7 @@ func (d *Disrupter) Start(ctx context.Context) error {
 
 func (d *Disrupter) pass(ctx context.Context) outcome {
 	s, generation := d.Cluster.Snapshot()
-	plan := d.Decide(s, model.Disrupt)
+	plan := d.Decide(s)
 	took := d.Clock.Since(s.Now)
 	d.Metrics.observe(&plan, took)
 

@@ -37,12 +37,12 @@ func NewMetrics(registry prometheus.Registerer, shared *metrics.Metrics) *Metric
 	}
 }
 
-func (m *Metrics) observe(plan *model.Plan, took time.Duration) {
+func (m *Metrics) observe(plan *model.DisruptionPlan, took time.Duration) {
 	// One pass weighs every kind of disruption, and most of it is this kind.
 	m.shared.Evaluation.WithLabelValues(label(model.NodeUnderutilized), "multi").Observe(took.Seconds())
 
 	eligible, pools := map[model.Reason]int{}, map[string]bool{}
-	for _, a := range plan.Disruption.Allowances {
+	for _, a := range plan.Allowances {
 		eligible[a.Reason] += a.Eligible
 		pools[a.Pool] = true
 		m.allowed.WithLabelValues(a.Pool, string(a.Reason)).Set(float64(a.Nodes))
@@ -51,7 +51,7 @@ func (m *Metrics) observe(plan *model.Plan, took time.Duration) {
 		m.eligible.WithLabelValues(label(reason)).Set(float64(eligible[reason]))
 	}
 	holds := map[[2]string]int{}
-	for _, hold := range plan.Disruption.Kept {
+	for _, hold := range plan.Kept {
 		holds[[2]string{hold.Node.Pool, string(hold.Cause.Reason)}]++
 	}
 	for labels, nodes := range holds {

@@ -44,17 +44,17 @@ type standing struct {
 
 // explain sends the plan's notices, and the news about nodes that are left
 // alone. It reports whether there is more news than one pass sends.
-func (d *Disrupter) explain(ctx context.Context, plan *model.Plan) (more bool) {
+func (d *Disrupter) explain(ctx context.Context, plan *model.DisruptionPlan) (more bool) {
 	for e := range events.Notices(ctx, d.Cluster.Cached, plan.Notices) {
 		d.Events.Send(e)
 	}
-	for _, removal := range plan.Disruption.Outlook.Removals {
+	for _, removal := range plan.Outlook.Removals {
 		if removal.Operation != "" {
 			d.tell(ctx, removal.Node, events.Event{Reason: "DisruptionStarted", Message: string(removal.Cause.Reason) + ": " + removal.Cause.Message()})
 		}
 	}
-	told, sent := make(map[string]standing, len(plan.Disruption.Kept)), 0
-	for _, hold := range plan.Disruption.Kept {
+	told, sent := make(map[string]standing, len(plan.Kept)), 0
+	for _, hold := range plan.Kept {
 		was, known := d.told[hold.Node.Claim]
 		is := standingOf(hold, was)
 		switch {

@@ -41,7 +41,7 @@ const (
 // A Provisioner runs the provisioning loop.
 type Provisioner struct {
 	Cluster             *state.Cluster
-	Decide              func(*model.Snapshot, model.Scope) model.Plan
+	Decide              func(*model.Snapshot) model.ProvisionPlan
 	BatchIdle, BatchMax time.Duration
 	Memory              *memory.Store
 	Health              *nodepool.Health
@@ -168,7 +168,7 @@ func (p *Provisioner) pass(ctx context.Context) {
 	gathering := !batchEnded && !p.batch.end().IsZero()
 	depth := p.Metrics.QueueDepth.WithLabelValues(metricLabel, "")
 	depth.Set(float64(len(s.Pending)))
-	plan := p.Decide(s, model.Provision)
+	plan := p.Decide(s)
 	depth.Set(0)
 	took := p.Clock.Since(s.Now)
 	p.Metrics.Scheduling.WithLabelValues(metricLabel).Observe(took.Seconds())

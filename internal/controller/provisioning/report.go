@@ -13,7 +13,7 @@ import (
 
 // report tells objects what the plan means for them, the most useful first.
 // The pods of a launch hear in the next pass, which seats them on its claim.
-func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.Plan) {
+func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.ProvisionPlan) {
 	stuck := 0
 	for _, u := range plan.Unschedulable {
 		stuck += len(u.Pods)

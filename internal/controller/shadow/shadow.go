@@ -15,6 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 // A Watcher plans and never acts.
 type Watcher struct {
 	cluster *state.Cluster
-	decide  func(*model.Snapshot, model.Scope) model.Plan
+	planner planner.Entrypoints
 	loops   *loop.Supervisor
 	clock   clock.Clock
 	log     *slog.Logger
@@ -38,10 +39,10 @@ type Watcher struct {
 }
 
 // New returns a watcher whose metrics are registered.
-func New(cluster *state.Cluster, decide func(*model.Snapshot, model.Scope) model.Plan, loops *loop.Supervisor, registry prometheus.Registerer, clk clock.Clock, log *slog.Logger) *Watcher {
+func New(cluster *state.Cluster, entrypoints planner.Entrypoints, loops *loop.Supervisor, registry prometheus.Registerer, clk clock.Clock, log *slog.Logger) *Watcher {
 	f := promauto.With(registry)
 	return &Watcher{
-		cluster: cluster, decide: decide, loops: loops, clock: clk, log: log,
+		cluster: cluster, planner: entrypoints, loops: loops, clock: clk, log: log,
 		cost: f.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "dovetail_shadow_cost_dollars_per_hour", Help: "Price of the fleet as it is (current), and after the removals and replacements that Dovetail would begin now (planned).",
 		}, []string{"fleet"}),
@@ -56,10 +57,9 @@ func New(cluster *state.Cluster, decide func(*model.Snapshot, model.Scope) model
 
 // A pass is one scope's loop.
 type pass struct {
-	name  string
-	scope model.Scope
-	rest  time.Duration
-	show  func(*model.Snapshot, model.Plan, *diary)
+	name string
+	rest time.Duration
+	show func(*model.Snapshot, *diary) (requeueAt time.Time)
 
 	diary        diary
 	generation   uint64
@@ -71,8 +71,8 @@ func (w *Watcher) Start(ctx context.Context) error {
 	w.cluster.SetMemory(model.Memory{})
 	w.log.Info("running in shadow mode: nothing will be changed")
 	passes := []*pass{
-		{name: "provision", scope: model.Provision, show: w.showLaunches, diary: diary{log: w.log}},
-		{name: "disrupt", scope: model.Disrupt, rest: searchInterval, show: w.showRemovals, diary: diary{log: w.log}},
+		{name: "provision", show: w.showLaunches, diary: diary{log: w.log}},
+		{name: "disrupt", rest: searchInterval, show: w.showRemovals, diary: diary{log: w.log}},
 	}
 	if !w.cluster.Wait(ctx) {
 		return nil
@@ -92,17 +92,13 @@ func (w *Watcher) run(p *pass) {
 		return
 	}
 	s, generation := w.cluster.Snapshot()
-	plan := w.decide(s, p.scope)
-	p.show(s, plan, &p.diary)
+	requeueAt := p.show(s, &p.diary)
 	p.diary.turn()
-	if plan.Observations != nil {
-		// Breakers would count the other autoscaler's failures as ours.
-		w.cluster.SetMemory(model.Memory{Observations: model.Observations{Measurements: plan.Observations.Measurements}})
-	}
-	p.generation, p.wake, p.rested = generation, plan.RequeueAt, w.clock.Now().Add(max(p.rest, restFactor*w.clock.Since(s.Now)))
+	p.generation, p.wake, p.rested = generation, requeueAt, w.clock.Now().Add(max(p.rest, restFactor*w.clock.Since(s.Now)))
 }
 
-func (w *Watcher) showLaunches(_ *model.Snapshot, plan model.Plan, d *diary) {
+func (w *Watcher) showLaunches(s *model.Snapshot, d *diary) time.Time {
+	plan := w.planner.Provision(s)
 	w.nodes.WithLabelValues("launch").Set(float64(len(plan.Launches)))
 	d.launches("would launch", plan.Launches)
 	stuck := 0
@@ -112,10 +108,16 @@ func (w *Watcher) showLaunches(_ *model.Snapshot, plan model.Plan, d *diary) {
 	}
 	w.unschedulable.Set(float64(stuck))
 	d.removals(plan.Removals)
+	if plan.Observations != nil {
+		// Breakers would count the other autoscaler's failures as ours.
+		w.cluster.SetMemory(model.Memory{Observations: model.Observations{Measurements: plan.Observations.Measurements}})
+	}
+	return plan.RequeueAt
 }
 
-func (w *Watcher) showRemovals(s *model.Snapshot, plan model.Plan, d *diary) {
-	outlook := plan.Disruption.Outlook
+func (w *Watcher) showRemovals(s *model.Snapshot, d *diary) time.Time {
+	plan := w.planner.Disrupt(s)
+	outlook := plan.Outlook
 	current := 0.0
 	for _, n := range s.Nodes {
 		if n.Deleted.IsZero() {
@@ -136,4 +138,5 @@ func (w *Watcher) showRemovals(s *model.Snapshot, plan model.Plan, d *diary) {
 	d.removals(outlook.Removals)
 	d.launches("would launch replacements", outlook.Launches)
 	d.note("cost", dollars("currentPerHour", current), dollars("plannedPerHour", planned), dollars("savingPerHour", current-planned))
+	return plan.RequeueAt
 }

@@ -64,8 +64,8 @@ func AddressTaintOf(taints []corev1.Taint) AddressTaint {
 	return closure
 }
 
-// A Relief is what to do about nodes that have run out of addresses.
-type Relief struct {
+// An AddressPlan is what to do about nodes that have run out of addresses.
+type AddressPlan struct {
 	// Taints are made in order, which keeps each pool within its limit, and
 	// before any move, or the scheduler would send the successors back.
 	Taints []AddressTaintChange
@@ -75,6 +75,11 @@ type Relief struct {
 	SuspectSubnets []SuspectSubnet
 	// Recount asks for instances and subnets to be read again soon.
 	Recount bool
+
+	// Subnets, Notices and RequeueAt are as in [ProvisionPlan].
+	Subnets   []SubnetUse
+	Notices   []Notice
+	RequeueAt time.Time
 }
 
 // A AddressTaintChange changes a node's closure.

@@ -7,14 +7,17 @@ import "time"
 // they tolerate [TaintDisrupted].
 const TaintLeaving = "dovetail.sh/leaving"
 
-// A Disruption is the part of a [Plan] that only scope [Disrupt] makes: one
-// step of a state machine whose whole state is the snapshot.
+// A DisruptionPlan is one step of a state machine whose whole state is the snapshot.
 //
-// Apply it in this order: the plan's Launches, History, Drifts, the plan's
-// Removals, Release and Unsteer, Taint and Steer, Evictions. Any part may fail
-// or be cut short by a crash: the next step repeats it or undoes the rest. Ask
-// for that step when the cluster has changed, or at the plan's Wake.
-type Disruption struct {
+// Apply it in this order: Launches, History, Drifts, Removals, RemoveTaint and
+// RemoveSoftTaint, Taint and SoftTaint, Evictions. Any part may fail or be cut
+// short by a crash: the next step repeats it or undoes the rest. Ask for that
+// step when the cluster has changed, or at RequeueAt.
+type DisruptionPlan struct {
+	// Launches has one entry per replacement to buy.
+	Launches []Launch
+	// Removals lists the nodes whose claims are to be deleted now.
+	Removals []Removal
 	// History, if not nil, replaces [Memory.Disruption].
 	History *History
 	// Drifts lists the claims whose Drifted condition is to change.
@@ -39,6 +42,12 @@ type Disruption struct {
 	Outlook Outlook
 	// Allowances has an entry for each pool and budget reason.
 	Allowances []Allowance
+	// Notices are findings about pools and nodes, for events.
+	Notices []Notice
+	// Cost is the fleet's price once the operations under way have ended, in dollars an hour.
+	Cost float64
+	// RequeueAt is as in [ProvisionPlan].
+	RequeueAt time.Time
 }
 
 // A Drift sets a claim's Drifted condition, or with no Reason removes it.

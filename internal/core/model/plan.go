@@ -2,9 +2,9 @@ package model
 
 import "time"
 
-// A Plan is one decision. It may be stale on arrival: whoever applies it must
-// recheck a removal before starting it.
-type Plan struct {
+// A ProvisionPlan finds nodes for the pods that have none. It may be stale on
+// arrival: whoever applies it must recheck a removal before starting it.
+type ProvisionPlan struct {
 	// Launches has one entry per node to buy.
 	Launches []Launch
 	// Assignments lists the pods that need no new node.
@@ -25,17 +25,13 @@ type Plan struct {
 	BufferPodsPlaced map[string]int
 	// Removals lists the nodes whose claims are to be deleted now.
 	Removals []Removal
-	// Observations, if not nil, replaces [Memory.Observations]. Only scope [Provision]
-	// sets it. Store it before acting on Removals.
+	// Observations, if not nil, replaces [Memory.Observations].
+	// Store it before acting on Removals.
 	Observations *Observations
 	// Notices are findings about pools, nodes and subnets, for events.
 	Notices []Notice
-	// Disruption holds the rest of what scope [Disrupt] decides.
-	Disruption Disruption
 	// Subnets shows the use of the subnets that pools and their pods draw on.
 	Subnets []SubnetUse
-	// Relief is the decision of scope [Relieve].
-	Relief Relief
 
 	// Cost is the whole fleet's price after the plan, in dollars an hour.
 	Cost float64

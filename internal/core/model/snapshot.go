@@ -1,7 +1,8 @@
 // Package model holds the plain values that the planner reads and writes.
 //
 // A [Snapshot] is everything a decision may depend on, time and history
-// included. A [Plan] is the decision. Neither refers to a client, a clock or a
+// included. The decisions are a [ProvisionPlan], a [DisruptionPlan] and an
+// [AddressPlan]. None of them refers to a client, a clock or a
 // cache. Values reached through pointers are immutable and shared between
 // successive snapshots: change a copy, never the original.
 package model
@@ -32,7 +33,7 @@ type Snapshot struct {
 	Network    Network
 	Memory     Memory
 	// Notices are findings about the objects themselves, such as a bad setting.
-	// A [Plan] does not repeat them.
+	// A plan does not repeat them.
 	Notices []Notice
 }
 
@@ -55,16 +56,3 @@ type Options struct {
 	// NodeOverlay lets NodeOverlays change forecasts.
 	NodeOverlay bool
 }
-
-// A Scope selects the part of the decision to make, so that a pending pod
-// never waits for a consolidation search.
-type Scope int
-
-const (
-	// Provision finds nodes for pods that have none.
-	Provision Scope = iota
-	// Disrupt removes and replaces nodes.
-	Disrupt
-	// Relieve looks after nodes that have run out of addresses.
-	Relieve
-)

@@ -14,7 +14,7 @@ import (
 // is room for it.
 
 // relieve looks after the nodes that have run out of addresses.
-func relieve(s *model.Snapshot) model.Plan {
+func relieve(s *model.Snapshot) model.AddressPlan {
 	pods := stranded(s)
 	if len(pods) > 0 {
 		// Pending pods compete for the same room.
@@ -24,11 +24,12 @@ func relieve(s *model.Snapshot) model.Plan {
 	ledger := world.Addresses()
 	book := ledger.Open(address.Careful)
 
-	plan := model.Plan{Subnets: book.Uses()}
-	plan.Relief, plan.Notices = ledger.Review()
+	subnets := book.Uses()
+	plan := ledger.Review()
+	plan.Subnets = subnets
 	plan.Notices = slices.Concat(plan.Notices, book.Warnings(), ledger.UnknownCNIs())
 	if len(pods) > 0 {
-		plan.Relief.Evictions = moves(s, world, pods, plan.Relief.Taints)
+		plan.Evictions = moves(s, world, pods, plan.Taints)
 	}
 	plan.RequeueAt = ledger.RequeueAt()
 	return plan
@@ -74,9 +75,9 @@ func moves(s *model.Snapshot, world *scheduling.Scheduler, pods []*model.Pod, cl
 }
 
 // showAddresses adds what the plan leaves of the subnets.
-func showAddresses(s *model.Snapshot, world *scheduling.Scheduler, placement scheduling.Placement, plan *model.Plan) {
+func showAddresses(s *model.Snapshot, world *scheduling.Scheduler, placement scheduling.Placement, plan *model.ProvisionPlan) {
 	book := placement.Addresses()
 	plan.Subnets = book.Uses()
 	plan.Notices = append(plan.Notices, book.Warnings()...)
-	wakeAt(plan, s.Now, world.Addresses().RequeueAt())
+	requeueBy(&plan.RequeueAt, s.Now, world.Addresses().RequeueAt())
 }

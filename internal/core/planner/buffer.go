@@ -12,7 +12,7 @@ import (
 // that real pods leave, anew in each decision, so a real pod never waits for one.
 
 // holdSpareRoom adds to a plan for real pods the nodes that the buffers lack.
-func holdSpareRoom(s *model.Snapshot, plan *model.Plan) {
+func holdSpareRoom(s *model.Snapshot, plan *model.ProvisionPlan) {
 	if len(s.BufferPods) == 0 {
 		return
 	}
@@ -42,7 +42,7 @@ func holdSpareRoom(s *model.Snapshot, plan *model.Plan) {
 }
 
 // tellBuffers turns the spare pods that got no node into notices on their buffers.
-func tellBuffers(s *model.Snapshot, plan *model.Plan) {
+func tellBuffers(s *model.Snapshot, plan *model.ProvisionPlan) {
 	plan.Unschedulable = slices.DeleteFunc(plan.Unschedulable, func(u model.Unschedulable) bool {
 		shape := u.Pods[0].Spec
 		if shape.Owner != model.OwnerBuffer {
@@ -50,7 +50,7 @@ func tellBuffers(s *model.Snapshot, plan *model.Plan) {
 		}
 		name := strings.Replace(shape.Workload, model.BufferPrefix, "", 1)
 		plan.Notices = append(plan.Notices, model.Notice{Kind: string(model.OwnerBuffer), Name: name, Warning: true, Cause: u.Cause})
-		wakeAt(plan, s.Now, u.Cause.Until)
+		requeueBy(&plan.RequeueAt, s.Now, u.Cause.Until)
 		return true
 	})
 }

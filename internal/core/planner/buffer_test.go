@@ -24,21 +24,21 @@ func bufferedCluster(nodes int, pool *plantest.PoolBuilder) *model.Snapshot {
 func TestBufferGivesWayToRealPodsAndIsRefilled(t *testing.T) {
 	s := bufferedCluster(2, plantest.Pool("default"))
 	buffer := s.BufferPods[0].Spec.Workload
-	if plan := planner.Decide(s, model.Provision); len(plan.Launches)+len(plan.Assignments) > 0 || plan.BufferPodsPlaced[buffer] != 2 {
+	if plan := planner.Provision(s); len(plan.Launches)+len(plan.Assignments) > 0 || plan.BufferPodsPlaced[buffer] != 2 {
 		t.Fatalf("with room held: %d launches, %d seats, held %v", len(plan.Launches), len(plan.Assignments), plan.BufferPodsPlaced)
 	}
 	s.Pending = plantest.Workload("web").CPU("1500m").Pods(1)
-	plan := planner.Decide(s, model.Provision)
+	plan := planner.Provision(s)
 	if len(plan.Assignments) != 1 || plan.Assignments[0].Pods[0] != s.Pending[0] || len(plan.Launches) != 1 || plan.BufferPodsPlaced[buffer] != 1 {
 		t.Fatalf("with a real pod: seats %v, %d launches, held %v", plan.Assignments, len(plan.Launches), plan.BufferPodsPlaced)
 	}
-	if plan = planner.Decide(plantest.Launched(s, plan), model.Provision); len(plan.Launches) > 0 {
+	if plan = planner.Provision(plantest.Launched(s, plan)); len(plan.Launches) > 0 {
 		t.Errorf("%d more launches while the first is on its way", len(plan.Launches))
 	}
 }
 
 func TestBufferThatCannotBeHeldIsToldWhy(t *testing.T) {
-	plan := planner.Decide(bufferedCluster(1, plantest.Pool("default").Limit(model.ResourceNodes, "1")), model.Provision)
+	plan := planner.Provision(bufferedCluster(1, plantest.Pool("default").Limit(model.ResourceNodes, "1")))
 	told := slices.ContainsFunc(plan.Notices, func(n model.Notice) bool {
 		return n.Kind == "CapacityBuffer" && n.Name == "default/web" && n.Cause.Reason == model.LimitReached
 	})
@@ -49,7 +49,7 @@ func TestBufferThatCannotBeHeldIsToldWhy(t *testing.T) {
 
 func TestOnlyEmptyNodesBeyondTheBufferAreRemoved(t *testing.T) {
 	s := bufferedCluster(3, plantest.Pool("default").With(func(p *model.Pool) { p.Disruption.Budgets = []model.Budget{{Nodes: "100%"}} }))
-	if going := planner.Decide(s, model.Disrupt).Disruption.Taint; len(going) != 1 {
+	if going := planner.Disrupt(s).Taint; len(going) != 1 {
 		t.Errorf("%d of 3 nodes go, want 1", len(going))
 	}
 }
@@ -58,7 +58,7 @@ func TestSparePodsKeepOffALeavingNodeThatTheyTolerate(t *testing.T) {
 	s := bufferedCluster(2, plantest.Pool("default"))
 	s.BufferPods[0].Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	s.Nodes[0].Taints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
-	if plan := planner.Decide(s, model.Provision); len(plan.Launches) != 1 {
+	if plan := planner.Provision(s); len(plan.Launches) != 1 {
 		t.Errorf("%d launches, want 1", len(plan.Launches))
 	}
 }

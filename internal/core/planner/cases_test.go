@@ -16,9 +16,9 @@ import (
 )
 
 // provision plans for a snapshot, and fails the test if the plan is unsound.
-func provision(t *testing.T, s *model.Snapshot) model.Plan {
+func provision(t *testing.T, s *model.Snapshot) model.ProvisionPlan {
 	t.Helper()
-	plan := planner.Decide(s, model.Provision)
+	plan := planner.Provision(s)
 	if err := plantest.Check(s, plan, nil); err != nil {
 		t.Fatalf("unsound plan: %v", err)
 	}
@@ -26,7 +26,7 @@ func provision(t *testing.T, s *model.Snapshot) model.Plan {
 }
 
 // provisionAll is provision for a snapshot in which every pod can run.
-func provisionAll(t *testing.T, s *model.Snapshot) model.Plan {
+func provisionAll(t *testing.T, s *model.Snapshot) model.ProvisionPlan {
 	t.Helper()
 	plan := provision(t, s)
 	for _, u := range plan.Unschedulable {
@@ -35,7 +35,7 @@ func provisionAll(t *testing.T, s *model.Snapshot) model.Plan {
 	return plan
 }
 
-func wantLeftPending(t *testing.T, plan model.Plan, pods int, reason model.Reason, words ...string) {
+func wantLeftPending(t *testing.T, plan model.ProvisionPlan, pods int, reason model.Reason, words ...string) {
 	t.Helper()
 	if len(plan.Unschedulable) != 1 {
 		t.Fatalf("%d shapes are left pending, want 1", len(plan.Unschedulable))
@@ -51,7 +51,7 @@ func wantLeftPending(t *testing.T, plan model.Plan, pods int, reason model.Reaso
 	}
 }
 
-func wantLaunches(t *testing.T, plan model.Plan, describe func(model.Launch) string, want ...string) {
+func wantLaunches(t *testing.T, plan model.ProvisionPlan, describe func(model.Launch) string, want ...string) {
 	t.Helper()
 	var got []string
 	for _, l := range plan.Launches {
@@ -128,7 +128,7 @@ func TestADaemonsHostPortStopsTheLaunch(t *testing.T) {
 func TestNodeLimitCountsLaunchingNodes(t *testing.T) {
 	s := plantest.Cluster(plantest.Pool("default").General().Limit(model.ResourceNodes, "3"))
 	pods := plantest.Workload("solo").CPU("100m").OnePer(plantest.Hostname).Pods(5)
-	var plan model.Plan
+	var plan model.ProvisionPlan
 	for _, replicas := range []int{1, 2, 5, 5} {
 		s.Pending = pods[:replicas]
 		plan = provision(t, s)

@@ -41,7 +41,7 @@ func TestExamplesCostWithinThreePercentOfTheirBounds(t *testing.T) {
 	for _, tc := range bounds {
 		t.Run(fmt.Sprint(tc.workload, " capped ", tc.capped), func(t *testing.T) {
 			s := example(t, tc.workload, tc.capped)
-			plan := planner.Decide(s, model.Provision)
+			plan := planner.Provision(s)
 			// The naive checker takes minutes on the largest.
 			if len(s.Pending) < 2000 {
 				if err := plantest.Check(s, plan, nil); err != nil {
@@ -92,7 +92,7 @@ func BenchmarkRandomWorkloads(b *testing.B) {
 			ratios := make([]float64, 20)
 			for b.Loop() {
 				for i := range ratios {
-					plan := planner.Decide(kind.make(100+uint64(i)), model.Provision)
+					plan := planner.Provision(kind.make(100 + uint64(i)))
 					ratios[i] = plan.Cost / plan.LowerBound
 				}
 			}
@@ -124,11 +124,11 @@ func BenchmarkManyDeployments(b *testing.B) {
 	}
 }
 
-func measure(b *testing.B, s *model.Snapshot) model.Plan {
+func measure(b *testing.B, s *model.Snapshot) model.ProvisionPlan {
 	b.Helper()
-	var plan model.Plan
+	var plan model.ProvisionPlan
 	for b.Loop() {
-		plan = planner.Decide(s, model.Provision)
+		plan = planner.Provision(s)
 	}
 	if len(plan.Unschedulable) > 0 {
 		b.Fatalf("pods are left pending: %s", plan.Unschedulable[0].Cause.Message())

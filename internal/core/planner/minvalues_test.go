@@ -109,7 +109,7 @@ func TestStrictMinValuesKeepsNodesOutOfAZoneWithTooFewTypes(t *testing.T) {
 func TestStrictMinValuesHoldsInAStaticPool(t *testing.T) {
 	s := plantest.Cluster(threeSizes().Limit(corev1.ResourceCPU, "12").With(func(p *model.Pool) { p.Replicas = new(int64(2)) }))
 	s.Options.StaticCapacity = true
-	plan := planner.Decide(s, model.Provision)
+	plan := planner.Provision(s)
 	wantLaunches(t, plan, byChoices, allSizes)
 	if !slices.ContainsFunc(plan.Notices, func(n model.Notice) bool { return n.Cause.Reason == model.TooFewChoices }) {
 		t.Errorf("notices %+v do not say why a replica is missing", plan.Notices)
@@ -127,7 +127,7 @@ func TestStrictMinValuesHoldsInRandomClusters(t *testing.T) {
 			tighten(s, 20+int(seed%60))
 		}
 		s.Pending = plantest.RandomPods(seed, "w")
-		plan := planner.Decide(s, model.Provision)
+		plan := planner.Provision(s)
 		for _, l := range plan.Launches {
 			if launches++; len(l.Choices) < want || l.MinValuesRelaxed {
 				t.Errorf("seed %d: a launch lists %s, want %d types", seed, byChoices(l), want)

@@ -11,7 +11,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
-func podsPerLaunch(plan model.Plan) []int {
+func podsPerLaunch(plan model.ProvisionPlan) []int {
 	var pods []int
 	for _, l := range plan.Launches {
 		pods = append(pods, len(l.Pods))

@@ -76,7 +76,7 @@ func TestNominationIsBelievedOnlyWhileThePodCouldRunThere(t *testing.T) {
 			if tt.change != nil {
 				tt.change(s)
 			}
-			plan := planner.Decide(s, model.Provision)
+			plan := planner.Provision(s)
 			if tt.stale == (len(plan.Assignments) == 1) || tt.stale != (len(plan.StaleNominations) == 1) {
 				t.Errorf("%d seats and %d stale nominations; want stale: %v", len(plan.Assignments), len(plan.StaleNominations), tt.stale)
 			}
@@ -89,7 +89,7 @@ func TestNomineesGetTheRoomByPriority(t *testing.T) {
 	s.Nodes = []*model.Node{plantest.Node(s, "one", "m5.xlarge", plantest.ZoneA)}
 	low, high := plantest.Workload("low").CPU("3").Pods(1), plantest.Workload("high").CPU("2").With(withPriority(1)).Pods(1)
 	s.Pending = nominatedTo("one", slices.Concat(low, high))
-	if plan := planner.Decide(s, model.Provision); !slices.Equal(plan.StaleNominations, low) || !slices.Equal(plan.Launches[0].Pods, low) {
+	if plan := planner.Provision(s); !slices.Equal(plan.StaleNominations, low) || !slices.Equal(plan.Launches[0].Pods, low) {
 		t.Errorf("stale: %v, launches: %+v", plan.StaleNominations, plan.Launches)
 	}
 }
@@ -100,12 +100,12 @@ func TestNomineeMayWaitForThePodThatItFollows(t *testing.T) {
 	follower := nominatedTo("one", plantest.Workload("web").CPU("2").Beside("cache", plantest.Hostname).Pods(1))
 	for _, node := range []string{"one", ""} {
 		s.Pending = slices.Concat(follower, nominatedTo(node, plantest.Workload("cache").CPU("1").Pods(1)))
-		if stale := planner.Decide(s, model.Provision).StaleNominations; len(stale) > 0 {
+		if stale := planner.Provision(s).StaleNominations; len(stale) > 0 {
 			t.Errorf("with the cache nominated to %q, %s is stale", node, stale[0].Name)
 		}
 	}
 	s.Pending = follower
-	if stale := planner.Decide(s, model.Provision).StaleNominations; len(stale) != 1 {
+	if stale := planner.Provision(s).StaleNominations; len(stale) != 1 {
 		t.Error("the nomination is believed with no cache in sight")
 	}
 }
@@ -114,7 +114,7 @@ func TestStaleNominationKeepsNoNode(t *testing.T) {
 	s := plantest.Cluster(plantest.Pool("default").Types("m5.xlarge"))
 	s.Nodes = []*model.Node{plantest.Node(s, "one", "m5.xlarge", plantest.ZoneA)}
 	s.Pending = nominatedTo("one", plantest.Workload("app").CPU("6").Pods(1))
-	if d := planner.Decide(s, model.Disrupt).Disruption; len(d.Outlook.Removals) != 1 {
+	if d := planner.Disrupt(s); len(d.Outlook.Removals) != 1 {
 		t.Errorf("the empty node stays: %+v", d.Kept)
 	}
 }
@@ -122,7 +122,7 @@ func TestStaleNominationKeepsNoNode(t *testing.T) {
 func TestOpeningReplacesAStaleNomination(t *testing.T) {
 	s := gatedFleet(t, nominatedTo("gone", plantest.Workload("app").CPU("1").Pods(9)))
 	wantOpenings(t, s, 3, 9)
-	if stale := planner.Decide(s, model.Provision).StaleNominations; len(stale) > 0 {
+	if stale := planner.Provision(s).StaleNominations; len(stale) > 0 {
 		t.Errorf("%d new nominations are erased again", len(stale))
 	}
 }
@@ -133,7 +133,7 @@ func TestPlansWakeWhenAnUntriedPodStopsCounting(t *testing.T) {
 	s.Pending = plantest.Workload("app").Pods(1)
 	pod := s.Pending[0]
 	pod.Unschedulable, pod.Created = false, s.Now
-	if wake := planner.Decide(s, model.Disrupt).RequeueAt; pod.Ignored(wake).Reason != model.NotTried {
+	if wake := planner.Disrupt(s).RequeueAt; pod.Ignored(wake).Reason != model.NotTried {
 		t.Errorf("the node is held for the pod, and the plan wakes at %v", wake)
 	}
 }

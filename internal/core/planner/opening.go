@@ -38,7 +38,7 @@ func isGated(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() }
 func keptOffByGate(daemon *model.PodSpec) bool { return !daemon.Tolerates(gateTaint) }
 
 // gateForPods asks for gates where pods could end up on each other's nodes.
-func gateForPods(s *model.Snapshot, plan *model.Plan) {
+func gateForPods(s *model.Snapshot, plan *model.ProvisionPlan) {
 	expected := len(plan.Launches)
 	for _, seat := range plan.Assignments {
 		if seat.Node.Phase != model.Initialized {
@@ -52,12 +52,12 @@ func gateForPods(s *model.Snapshot, plan *model.Plan) {
 
 // gateForDaemons asks for gates where pods could take a daemon's room. That holds
 // for any launch, since more pods may turn pending while it boots.
-func gateForDaemons(s *model.Snapshot, plan *model.Plan) {
+func gateForDaemons(s *model.Snapshot, launches []model.Launch) {
 	if s.Options.NoNomination {
 		return
 	}
-	for i := range plan.Launches {
-		l := &plan.Launches[i]
+	for i := range launches {
+		l := &launches[i]
 		l.OpeningTaint = l.OpeningTaint || slices.ContainsFunc(scheduling.DaemonsOf(s, l), keptOffByGate)
 	}
 }
@@ -65,7 +65,7 @@ func gateForDaemons(s *model.Snapshot, plan *model.Plan) {
 // open lists the gated nodes whose time has come. Those that are ready open
 // together: each opening makes the scheduler retry every pending pod, and a pod
 // that it fails to place may lose its nomination.
-func open(s *model.Snapshot, world *scheduling.Scheduler, plan *model.Plan) {
+func open(s *model.Snapshot, world *scheduling.Scheduler, plan *model.ProvisionPlan) {
 	if !slices.ContainsFunc(s.Nodes, isGated) {
 		return
 	}
@@ -89,24 +89,24 @@ func open(s *model.Snapshot, world *scheduling.Scheduler, plan *model.Plan) {
 		case !n.ReservedSince.IsZero():
 			if until := reserving.holdsUntil(n); s.Now.Before(until) {
 				reserving.reserve(n, plan)
-				wakeAt(plan, s.Now, until)
-				wakeAt(plan, s.Now, deadline)
+				requeueBy(&plan.RequeueAt, s.Now, until)
+				requeueBy(&plan.RequeueAt, s.Now, deadline)
 			} else {
 				plan.Openings = append(plan.Openings, reserving.opening(n))
 			}
 		case !n.AdmitsDaemons && gateHoldsUpDaemon(world, n):
 			plan.Cordons = append(plan.Cordons, n)
 		case n.ReadySince.IsZero() || n.Starting || awaitsDaemons(s, world, n, plan):
-			wakeAt(plan, s.Now, deadline)
+			requeueBy(&plan.RequeueAt, s.Now, deadline)
 		case len(reserving.seated[n]) == 0 && mightDrawSharer(n, plan.Assignments):
-			wakeAt(plan, s.Now, deadline)
+			requeueBy(&plan.RequeueAt, s.Now, deadline)
 		case reserving.wanted(n):
 			reserving.reserve(n, plan)
 		default:
 			ready = append(ready, n)
 			until := latest(n.ReadySince, n.OpeningTaintSince).Add(siblingWait)
 			waitedOut = waitedOut || !s.Now.Before(until) || len(reserving.seated[n]) == 0
-			wakeAt(plan, s.Now, until)
+			requeueBy(&plan.RequeueAt, s.Now, until)
 		}
 	}
 
@@ -153,7 +153,7 @@ func readyForPods(world *scheduling.Scheduler, n *model.Node) bool {
 // awaitsDaemons reports whether a DaemonSet still has time to put its pod on a
 // node. The time runs from when the node was initialised, since a startup taint
 // keeps daemons off too.
-func awaitsDaemons(s *model.Snapshot, world *scheduling.Scheduler, n *model.Node, plan *model.Plan) bool {
+func awaitsDaemons(s *model.Snapshot, world *scheduling.Scheduler, n *model.Node, plan *model.ProvisionPlan) bool {
 	if !slices.ContainsFunc(world.MissingDaemons(n), func(d *model.PodSpec) bool { return d.Owner == model.OwnerDaemonSet }) {
 		return false
 	}
@@ -162,15 +162,15 @@ func awaitsDaemons(s *model.Snapshot, world *scheduling.Scheduler, n *model.Node
 		return true
 	}
 	until := n.QuietSince.Add(daemonWait)
-	wakeAt(plan, s.Now, until)
+	requeueBy(&plan.RequeueAt, s.Now, until)
 	return s.Now.Before(until)
 }
 
 // clearNominations lists the stale nominations that no opening overwrites. The
 // scheduler holds room for them against other pods.
-func clearNominations(s *model.Snapshot, world *scheduling.Scheduler, plan *model.Plan) {
+func clearNominations(s *model.Snapshot, world *scheduling.Scheduler, plan *model.ProvisionPlan) {
 	nominations := world.Nominations()
-	wakeAt(plan, s.Now, nominations.Wake)
+	requeueBy(&plan.RequeueAt, s.Now, nominations.Wake)
 	if s.Options.NoNomination || len(nominations.Stale) == 0 {
 		return
 	}

@@ -29,7 +29,7 @@ func gatedFleet(t *testing.T, pods []*model.Pod) *model.Snapshot {
 
 func wantOpenings(t *testing.T, s *model.Snapshot, nodes, nominees int) {
 	t.Helper()
-	plan := planner.Decide(s, model.Provision)
+	plan := planner.Provision(s)
 	got := 0
 	for _, o := range plan.Openings {
 		got += len(o.Nominate)
@@ -57,7 +57,7 @@ func TestEveryGateHasADeadline(t *testing.T) {
 	deadline := s.Now.Add(5 * time.Minute)
 	s.Now = deadline.Add(-time.Second)
 	wantOpenings(t, s, 0, 0)
-	if wake := planner.Decide(s, model.Provision).RequeueAt; !wake.Equal(deadline) {
+	if wake := planner.Provision(s).RequeueAt; !wake.Equal(deadline) {
 		t.Errorf("the plan wakes at %v, want %v", wake, deadline)
 	}
 	s.Now = deadline
@@ -93,13 +93,13 @@ func TestGateLetsDaemonsOnFirstAndWaitsForThemOnlySoLong(t *testing.T) {
 	n := s.Nodes[0]
 	s.Now = s.Now.Add(time.Minute)
 	n.Name, n.Phase, n.OpeningTaintSince, n.ReadySince, n.QuietSince = n.Claim, model.Initialized, s.Now, s.Now, s.Now
-	if plan = planner.Decide(s, model.Provision); len(plan.Cordons) != 1 || len(plan.Openings) > 0 {
+	if plan = planner.Provision(s); len(plan.Cordons) != 1 || len(plan.Openings) > 0 {
 		t.Fatalf("%d nodes are cordoned and %d opened", len(plan.Cordons), len(plan.Openings))
 	}
 	n.AdmitsDaemons = true
 	wantOpenings(t, s, 0, 0)
 	late := *s
-	late.Now = planner.Decide(s, model.Provision).RequeueAt
+	late.Now = planner.Provision(s).RequeueAt
 	if wantOpenings(t, &late, 1, 2); late.Now.Sub(s.Now) != 30*time.Second {
 		t.Errorf("the node waited %s for a daemon that never came", late.Now.Sub(s.Now))
 	}
@@ -119,7 +119,7 @@ func TestGateLetsADaemonOnThatTheNodeMayNeedToTurnReady(t *testing.T) {
 		3: {{Key: corev1.TaintNodeNotReady, Operator: corev1.TolerationOpExists}},
 	} {
 		s.Daemons[0].Spec.Tolerations = tolerations
-		if got := len(planner.Decide(s, model.Provision).Cordons); got != want {
+		if got := len(planner.Provision(s).Cordons); got != want {
 			t.Errorf("with the tolerations %v, %d nodes are cordoned, want %d", tolerations, got, want)
 		}
 	}

@@ -1,6 +1,9 @@
 // Package planner decides which nodes to launch and which to remove.
 //
-// [Decide] is pure: it does no I/O, takes the time from the snapshot and leaves
+// It has three entry points, so that a pending pod never waits for a
+// consolidation search: [Provision], [Disrupt] and [Addresses].
+//
+// Each is pure: it does no I/O, takes the time from the snapshot and leaves
 // its input unchanged. The same objects, in any order, yield the same plan, so
 // a saved snapshot reproduces a decision. Every policy of Dovetail's is here or
 // in a package below; controllers only gather, recheck, act and record.
@@ -16,24 +19,57 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Decide makes the part of the decision that scope names.
-func Decide(s *model.Snapshot, scope model.Scope) model.Plan {
-	var plan model.Plan
-	switch scope {
-	case model.Relieve:
-		plan = relieve(experienced(s))
-	case model.Disrupt:
-		plan = retire(withSpareSeated(withoutLocalPins(experienced(s))))
-	default:
-		plan = supply(s)
+// Entrypoints holds the planner's entry points as values, so that a test can wrap them.
+type Entrypoints struct {
+	Provision func(*model.Snapshot) model.ProvisionPlan
+	Disrupt   func(*model.Snapshot) model.DisruptionPlan
+	Addresses func(*model.Snapshot) model.AddressPlan
+}
+
+// OrDefault fills in the entry points that are not set.
+func (e Entrypoints) OrDefault() Entrypoints {
+	if e.Provision == nil {
+		e.Provision = Provision
 	}
-	gateForDaemons(s, &plan)
+	if e.Disrupt == nil {
+		e.Disrupt = Disrupt
+	}
+	if e.Addresses == nil {
+		e.Addresses = Addresses
+	}
+	return e
+}
+
+// Provision finds nodes for the pods that have none, and decides what becomes of new nodes.
+func Provision(s *model.Snapshot) model.ProvisionPlan {
+	plan := supply(s)
+	gateForDaemons(s, plan.Launches)
+	requeueForUntried(s, &plan.RequeueAt)
+	return plan
+}
+
+// Disrupt takes one step of removing and replacing nodes.
+func Disrupt(s *model.Snapshot) model.DisruptionPlan {
+	plan := retire(withSpareSeated(withoutLocalPins(experienced(s))))
+	gateForDaemons(s, plan.Launches)
+	requeueForUntried(s, &plan.RequeueAt)
+	return plan
+}
+
+// Addresses looks after the nodes that have run out of addresses.
+func Addresses(s *model.Snapshot) model.AddressPlan {
+	plan := relieve(experienced(s))
+	requeueForUntried(s, &plan.RequeueAt)
+	return plan
+}
+
+// requeueForUntried asks for a plan when a pod that the scheduler has not tried begins to be ignored.
+func requeueForUntried(s *model.Snapshot, requeueAt *time.Time) {
 	for _, p := range s.Pending {
-		if !p.Unschedulable { // it is ignored if it stays untried
-			wakeAt(&plan, s.Now, p.TriedBy())
+		if !p.Unschedulable {
+			requeueBy(requeueAt, s.Now, p.TriedBy())
 		}
 	}
-	return plan
 }
 
 // fleetPrice returns the price of the nodes that are not on their way out.
@@ -53,9 +89,9 @@ func fleetPrice(nodes []*model.Node) float64 {
 	return total
 }
 
-// wakeAt brings the plan's wake-up forward to t, if that is still to come.
-func wakeAt(plan *model.Plan, now, t time.Time) {
-	if t.After(now) && (plan.RequeueAt.IsZero() || t.Before(plan.RequeueAt)) {
-		plan.RequeueAt = t
+// requeueBy brings requeueAt forward to t, if that is still to come.
+func requeueBy(requeueAt *time.Time, now, t time.Time) {
+	if t.After(now) && (requeueAt.IsZero() || t.Before(*requeueAt)) {
+		*requeueAt = t
 	}
 }

@@ -18,13 +18,13 @@ import (
 
 // eachWave calls check with a random cluster as it gets three waves of pods,
 // each on the fleet that the waves before it left.
-func eachWave(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan model.Plan) error) {
+func eachWave(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan model.ProvisionPlan) error) {
 	t.Helper()
 	for seed := range seeds {
 		s := plantest.RandomCluster(seed)
 		for wave := range uint64(3) {
 			s.Pending = plantest.RandomPods(3*seed+wave, fmt.Sprintf("wave-%d-", wave))
-			plan := planner.Decide(s, model.Provision)
+			plan := planner.Provision(s)
 			if err := check(s, plan); err != nil {
 				t.Errorf("seed %d, wave %d: %v", seed, wave, err)
 				break
@@ -36,7 +36,7 @@ func eachWave(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan mod
 
 func TestRandomPlansObeyTheSchedulersRules(t *testing.T) {
 	placed, all := 0, 0
-	eachWave(t, 400, func(s *model.Snapshot, plan model.Plan) error {
+	eachWave(t, 400, func(s *model.Snapshot, plan model.ProvisionPlan) error {
 		order := scheduling.NewScheduler(s, s.Pending).Place(scheduling.Request{Pods: s.Pending}).Order()
 		placed, all = placed+len(order), all+len(s.Pending)
 		if plan.LowerBound > plan.Cost*(1+1e-9) {
@@ -50,11 +50,11 @@ func TestRandomPlansObeyTheSchedulersRules(t *testing.T) {
 }
 
 func TestRandomPlansAreNotMadeTwice(t *testing.T) {
-	eachWave(t, 150, func(s *model.Snapshot, plan model.Plan) error {
+	eachWave(t, 150, func(s *model.Snapshot, plan model.ProvisionPlan) error {
 		if len(plan.Unschedulable) > 0 {
 			return nil
 		}
-		if again := planner.Decide(plantest.Launched(s, plan), model.Provision); len(again.Launches) > 0 {
+		if again := planner.Provision(plantest.Launched(s, plan)); len(again.Launches) > 0 {
 			return fmt.Errorf("%d more nodes are bought while the first %d boot", len(again.Launches), len(plan.Launches))
 		}
 		return nil
@@ -63,11 +63,11 @@ func TestRandomPlansAreNotMadeTwice(t *testing.T) {
 
 func TestOrderOfObjectsDoesNotChangeThePlan(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // The test must repeat.
-	eachWave(t, 100, func(s *model.Snapshot, plan model.Plan) error {
+	eachWave(t, 100, func(s *model.Snapshot, plan model.ProvisionPlan) error {
 		mixed := *s
 		mixed.Pools, mixed.Pending, mixed.Nodes = shuffled(rng, s.Pools), shuffled(rng, s.Pending), shuffled(rng, s.Nodes)
 		mixed.Daemons, mixed.Subnets = shuffled(rng, s.Daemons), shuffled(rng, s.Subnets)
-		if diff := cmp.Diff(outline(plan), outline(planner.Decide(&mixed, model.Provision))); diff != "" {
+		if diff := cmp.Diff(outline(plan), outline(planner.Provision(&mixed))); diff != "" {
 			return fmt.Errorf("the plan changed (-first +shuffled):\n%s", diff)
 		}
 		return nil
@@ -80,7 +80,7 @@ func shuffled[T any](rng *rand.Rand, list []T) []T {
 	return list
 }
 
-func outline(plan model.Plan) []string {
+func outline(plan model.ProvisionPlan) []string {
 	names := func(pods []*model.Pod) string {
 		var b strings.Builder
 		for _, p := range pods {

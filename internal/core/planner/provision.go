@@ -9,14 +9,14 @@ import (
 )
 
 // provision finds nodes for the pending pods, and for those about to be.
-func provision(s *model.Snapshot) model.Plan {
+func provision(s *model.Snapshot) model.ProvisionPlan {
 	displaced, draining := disruption.Displaced(s)
 	pods := slices.Concat(s.Pending, stranded(s), displaced)
 	world := scheduling.NewScheduler(s, pods)
 	placement := world.Place(scheduling.Request{Pods: pods, Leaving: draining})
 
 	fleet := fleetPrice(s.Nodes)
-	plan := model.Plan{
+	plan := model.ProvisionPlan{
 		Launches:      placement.Launches(),
 		Assignments:   placement.Assignments(),
 		Unschedulable: placement.Unschedulable(),
@@ -30,7 +30,7 @@ func provision(s *model.Snapshot) model.Plan {
 	clearNominations(s, world, &plan)
 	if len(plan.Unschedulable) > 0 {
 		for _, c := range s.Memory.Cooldowns {
-			wakeAt(&plan, s.Now, c.Until)
+			requeueBy(&plan.RequeueAt, s.Now, c.Until)
 		}
 	}
 	return plan

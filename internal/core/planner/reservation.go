@@ -77,7 +77,7 @@ func (r *reserver) opening(n *model.Node) model.Opening {
 }
 
 // reserve adds to the plan what is missing from a node's reservation.
-func (r *reserver) reserve(n *model.Node, plan *model.Plan) {
+func (r *reserver) reserve(n *model.Node, plan *model.ProvisionPlan) {
 	missing := slices.DeleteFunc(slices.Clone(r.seated[n]), func(p *model.Pod) bool { return !r.free[p] || p.ReservedOn == n.Claim })
 	if len(missing) > 0 || n.ReservedSince.IsZero() {
 		plan.Reservations = append(plan.Reservations, model.NodeReservation{Opening: r.opening(n), Tolerate: missing})

@@ -18,7 +18,7 @@ func spreadOverZones() []*model.Pod {
 
 // reserveAll carries out a plan's reservations, and returns how many nodes and pods it changed.
 func reserveAll(s *model.Snapshot) (nodes, pods int) {
-	for _, r := range planner.Decide(s, model.Provision).Reservations {
+	for _, r := range planner.Provision(s).Reservations {
 		if r.Node.ReservedSince.IsZero() {
 			r.Node.ReservedSince, nodes = s.Now, nodes+1
 		}
@@ -84,7 +84,7 @@ func TestReservedNodesWaitForASlowSiblingButNotForPodsThatDoNotBind(t *testing.T
 	slow.ReadySince = s.Now
 	wantOpenings(t, s, 0, 0)
 	wantReserved(t, s, 1, 3)
-	wake := planner.Decide(s, model.Provision).RequeueAt
+	wake := planner.Provision(s).RequeueAt
 	if waited := wake.Sub(s.Now); waited != 30*time.Second {
 		t.Errorf("the nodes wait %s more", waited)
 	}
@@ -98,7 +98,7 @@ func TestPodsThatMustSpreadStayEvenWhenSomeAreDeletedDuringTheBoot(t *testing.T)
 		s := gatedFleet(t, plantest.Workload("app").CPU("1").SpreadOver(key, 1).Pods(9))
 		s.Pending = s.Pending[:6]
 		var got []int
-		for _, r := range planner.Decide(s, model.Provision).Reservations {
+		for _, r := range planner.Provision(s).Reservations {
 			got = append(got, len(r.Tolerate))
 		}
 		if diff := cmp.Diff([]int{2, 2, 2}, got); diff != "" {

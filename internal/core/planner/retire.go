@@ -8,10 +8,10 @@ import (
 )
 
 // retire takes one step of disruption, and prices the fleet that the waves under way will leave.
-func retire(s *model.Snapshot) model.Plan {
+func retire(s *model.Snapshot) model.DisruptionPlan {
 	plan := disruption.Step(s)
 	held := map[*model.Node]bool{}
-	for _, hold := range plan.Disruption.Kept {
+	for _, hold := range plan.Kept {
 		held[hold.Node] = true
 	}
 	pools := map[string]bool{}
@@ -19,7 +19,7 @@ func retire(s *model.Snapshot) model.Plan {
 		pools[pool.Name] = true
 	}
 	plan.Cost = fleetPrice(slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return pools[n.Pool] && !held[n] }))
-	for _, l := range plan.Disruption.Outlook.Launches {
+	for _, l := range plan.Outlook.Launches {
 		plan.Cost += l.Price()
 	}
 	return plan

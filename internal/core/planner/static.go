@@ -18,7 +18,7 @@ const staticBatch = 500
 // holdReplicas brings each static pool to its replicas, and reports whether all
 // can get there. A node that is being replaced does not count, which is what
 // makes its replacement appear.
-func holdReplicas(s *model.Snapshot, plan *model.Plan) (complete bool) {
+func holdReplicas(s *model.Snapshot, plan *model.ProvisionPlan) (complete bool) {
 	complete = true
 	for _, pool := range slices.SortedFunc(slices.Values(s.Pools), func(a, b *model.Pool) int { return cmp.Compare(a.Name, b.Name) }) {
 		if pool.Replicas == nil {
@@ -46,7 +46,7 @@ func poolWarning(pool *model.Pool, cause model.Cause) model.Notice {
 
 // addReplicas buys nodes as if for tiny pods that cannot share one, so that a
 // static pool heeds daemons, addresses, zones and cool-downs as any other does.
-func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Plan) (complete bool) {
+func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.ProvisionPlan) (complete bool) {
 	shape := &model.PodSpec{
 		Key: "replica", Workload: "nodepool/" + pool.Name, HostNetwork: true,
 		Requests:    model.Resources{corev1.ResourcePods: 1},
@@ -70,13 +70,13 @@ func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Plan) (
 	plan.LowerBound += placement.LowerBound()
 	for _, u := range placement.Unschedulable() {
 		plan.Notices = append(plan.Notices, poolWarning(pool, u.Cause))
-		wakeAt(plan, s.Now, u.Cause.Until)
+		requeueBy(&plan.RequeueAt, s.Now, u.Cause.Until)
 	}
 	return placement.Complete()
 }
 
 // dropReplicas removes the surplus that is missed least. As in Karpenter, budgets do not apply.
-func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *model.Plan) {
+func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *model.ProvisionPlan) {
 	slices.SortFunc(nodes, func(a, b *model.Node) int {
 		return cmp.Or(slices.Compare(attachment(a, now), attachment(b, now)), b.Created.Compare(a.Created), cmp.Compare(a.Claim, b.Claim))
 	})

@@ -20,7 +20,7 @@ func staticCluster(replicas int64, pool *plantest.PoolBuilder) *model.Snapshot {
 func TestStaticPoolHoldsItsReplicas(t *testing.T) {
 	s := staticCluster(6, plantest.Pool("static"))
 	s.Pending = plantest.Workload("web").CPU("1500m").Tolerate("dedicated").Pods(7)
-	plan := planner.Decide(s, model.Provision)
+	plan := planner.Provision(s)
 	zones := map[string]int{}
 	for _, l := range plan.Launches {
 		zones[l.Zone]++
@@ -29,11 +29,11 @@ func TestStaticPoolHoldsItsReplicas(t *testing.T) {
 		t.Fatalf("launches by zone are %v, want two in each", zones)
 	}
 	s = plantest.Launched(s, plan)
-	if plan = planner.Decide(s, model.Provision); len(plan.Launches)+len(plan.Removals) > 0 || len(plan.Assignments) != 6 {
+	if plan = planner.Provision(s); len(plan.Launches)+len(plan.Removals) > 0 || len(plan.Assignments) != 6 {
 		t.Errorf("a full pool has %d launches, %d removals and %d seats", len(plan.Launches), len(plan.Removals), len(plan.Assignments))
 	}
 	s.Nodes[0].Taints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
-	if plan = planner.Decide(s, model.Provision); len(plan.Launches) != 1 {
+	if plan = planner.Provision(s); len(plan.Launches) != 1 {
 		t.Errorf("a node that is being replaced brings %d launches, want 1", len(plan.Launches))
 	}
 }
@@ -47,7 +47,7 @@ func TestStaticPoolSaysWhatHoldsItBack(t *testing.T) {
 		launches int
 		reason   model.Reason
 	}{{limited, 2, model.LimitReached}, {off, 0, model.StaticCapacityOff}} {
-		plan := planner.Decide(tt.s, model.Provision)
+		plan := planner.Provision(tt.s)
 		if len(plan.Launches) != tt.launches || !slices.ContainsFunc(plan.Notices, func(n model.Notice) bool { return n.Cause.Reason == tt.reason }) {
 			t.Errorf("got %d launches and notices %+v, want %d and %s", len(plan.Launches), plan.Notices, tt.launches, tt.reason)
 		}
@@ -62,7 +62,7 @@ func TestStaticPoolShrinksWhereItIsMissedLeast(t *testing.T) {
 		n.DoNotDisrupt, s.Nodes = name == "protected", append(s.Nodes, n)
 	}
 	var removed []string
-	for _, removal := range planner.Decide(s, model.Provision).Removals {
+	for _, removal := range planner.Provision(s).Removals {
 		removed = append(removed, removal.Node.Claim)
 	}
 	if want := []string{"empty", "quiet", "busy"}; !slices.Equal(removed, want) {

@@ -7,7 +7,7 @@ import (
 
 // supply is [provision] in the light of how earlier nodes turned out, with the
 // nodes that buffers and static pools lack.
-func supply(s *model.Snapshot) model.Plan {
+func supply(s *model.Snapshot) model.ProvisionPlan {
 	review := health.Examine(s)
 	corrected := review.Corrected()
 	plan := supplyWarily(review, corrected)
@@ -18,14 +18,14 @@ func supply(s *model.Snapshot) model.Plan {
 	plan.Observations = review.Observations()
 	plan.Removals = append(plan.Removals, review.Removals...)
 	plan.Notices = append(plan.Notices, review.Notices()...)
-	wakeAt(&plan, s.Now, review.RequeueAt)
+	requeueBy(&plan.RequeueAt, s.Now, review.RequeueAt)
 	return plan
 }
 
 // supplyWarily turns to a suspect zone or type only for what is left over once
 // all else has been bought.
-func supplyWarily(review *health.Review, s *model.Snapshot) model.Plan {
-	attempt := func(s *model.Snapshot) (plan model.Plan, short bool) {
+func supplyWarily(review *health.Review, s *model.Snapshot) model.ProvisionPlan {
+	attempt := func(s *model.Snapshot) (plan model.ProvisionPlan, short bool) {
 		plan = provision(s)
 		holdSpareRoom(s, &plan)
 		short = !holdReplicas(s, &plan) || len(plan.Unschedulable) > 0

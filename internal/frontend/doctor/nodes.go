@@ -11,7 +11,7 @@ import (
 
 func drift(d *report.Decision) (f findings) {
 	verdicts := map[string]string{}
-	for _, change := range d.Disrupt.Disruption.Drifts {
+	for _, change := range d.Disrupt.Drifts {
 		verdicts[change.Node.ID()] = change.Reason
 	}
 	newly, already := map[string][]string{}, []string(nil)

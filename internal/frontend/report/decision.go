@@ -18,10 +18,11 @@ import (
 
 // A Decision is what the planner makes of a capture.
 type Decision struct {
-	Capture            *capture.Capture
-	Snapshot           *model.Snapshot
-	Provision, Disrupt model.Plan
-	// Took is the time spent in [planner.Decide].
+	Capture   *capture.Capture
+	Snapshot  *model.Snapshot
+	Provision model.ProvisionPlan
+	Disrupt   model.DisruptionPlan
+	// Took is the time spent in the planner.
 	Took time.Duration
 	// planned is Snapshot with the nodes that go at once shown as deleted.
 	planned *model.Snapshot
@@ -40,14 +41,14 @@ func Decide(c *capture.Capture) *Decision {
 }
 
 func (d *Decision) decide(s *model.Snapshot) {
-	d.planned, d.Provision = s, planner.Decide(s, model.Provision)
+	d.planned, d.Provision = s, planner.Provision(s)
 	// Without a node of a pool there is nothing to disrupt, and no call to plan
 	// for the pending pods again; budgets are still looked at.
 	disrupted := *s
 	if !d.hasPoolNodes() {
 		disrupted.Pending = nil
 	}
-	d.Disrupt = planner.Decide(&disrupted, model.Disrupt)
+	d.Disrupt = planner.Disrupt(&disrupted)
 }
 
 // decideAfter takes the controller's next step too, in which the pods of nodes
@@ -74,7 +75,7 @@ func (d *Decision) decideAfter(deleted []model.Removal) {
 	}
 	d.decide(&next)
 	d.Provision.Removals = append(going, d.Provision.Removals...)
-	d.Disrupt.Disruption.Kept = append(held, d.Disrupt.Disruption.Kept...)
+	d.Disrupt.Kept = append(held, d.Disrupt.Kept...)
 }
 
 func (d *Decision) hasPoolNodes() bool {
@@ -83,13 +84,13 @@ func (d *Decision) hasPoolNodes() bool {
 
 // Launches returns the nodes bought for pending pods, then the replacements.
 func (d *Decision) Launches() []model.Launch {
-	return slices.Concat(d.Provision.Launches, d.Disrupt.Disruption.Outlook.Launches)
+	return slices.Concat(d.Provision.Launches, d.Disrupt.Outlook.Launches)
 }
 
 // Removals returns each node that goes, now or in a later wave, once.
 func (d *Decision) Removals() []model.Removal {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Concat(d.Provision.Removals, d.Disrupt.Removals, d.Disrupt.Disruption.Outlook.Removals), func(r model.Removal) bool {
+	return slices.DeleteFunc(slices.Concat(d.Provision.Removals, d.Disrupt.Removals, d.Disrupt.Outlook.Removals), func(r model.Removal) bool {
 		again := seen[r.Node.ID()]
 		seen[r.Node.ID()] = true
 		return again
@@ -127,7 +128,7 @@ func (d *Decision) Unhurried() *Decision {
 		eager.Disruption.Budgets, eager.Disruption.ConsolidateAfter = nil, min(0, pool.Disruption.ConsolidateAfter)
 		return &eager
 	})
-	later.Disrupt = planner.Decide(&open, model.Disrupt)
+	later.Disrupt = planner.Disrupt(&open)
 	return &later
 }
 

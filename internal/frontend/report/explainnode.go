@@ -55,7 +55,7 @@ func (d *Decision) node(n *model.Node) *Node {
 		Findings: append(d.findings("Node", n.Name), d.findings("NodeClaim", n.Claim)...),
 	}
 	because := func(c model.Cause) { view.Reason, view.Message, view.Until = c.Reason, c.Message(), c.Until }
-	removals, holds := d.Removals(), d.Disrupt.Disruption.Kept
+	removals, holds := d.Removals(), d.Disrupt.Kept
 	removal := slices.IndexFunc(removals, func(r model.Removal) bool { return r.Node.ID() == n.ID() })
 	hold := slices.IndexFunc(holds, func(h model.KeptNode) bool { return h.Node.ID() == n.ID() })
 	switch {

@@ -34,7 +34,7 @@ func (d *Decision) holds() []HeldBack {
 		staying[n.ID()] = true
 	}
 	list, index := []HeldBack{}, map[group]int{}
-	for _, hold := range d.Disrupt.Disruption.Kept {
+	for _, hold := range d.Disrupt.Kept {
 		if !staying[hold.Node.ID()] {
 			continue
 		}

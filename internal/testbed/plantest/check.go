@@ -16,14 +16,14 @@ import (
 //
 // Pods are bound in the given order where they can be, and retried until none
 // can. The order may be nil, except where pods' rules interlock.
-func Check(s *model.Snapshot, plan model.Plan, order []*model.Pod) error {
+func Check(s *model.Snapshot, plan model.ProvisionPlan, order []*model.Pod) error {
 	first := func(l model.Launch) model.Choice { return l.Choices[0] }
 	last := func(l model.Launch) model.Choice { return l.Choices[len(l.Choices)-1] }
 	return errors.Join(checkAccounted(s, plan), checkLaunches(s, plan), checkLimits(s, plan),
 		checkBinding(s, plan, order, first), checkBinding(s, plan, order, last))
 }
 
-func checkAccounted(s *model.Snapshot, plan model.Plan) error {
+func checkAccounted(s *model.Snapshot, plan model.ProvisionPlan) error {
 	seen := map[*model.Pod]int{}
 	note := func(pods []*model.Pod) {
 		for _, p := range pods {
@@ -47,7 +47,7 @@ func checkAccounted(s *model.Snapshot, plan model.Plan) error {
 	return nil
 }
 
-func checkLaunches(s *model.Snapshot, plan model.Plan) error {
+func checkLaunches(s *model.Snapshot, plan model.ProvisionPlan) error {
 	for i, l := range plan.Launches {
 		if len(l.Pods) == 0 {
 			return fmt.Errorf("launch %d is for no pod", i)
@@ -68,7 +68,7 @@ func checkLaunches(s *model.Snapshot, plan model.Plan) error {
 	return nil
 }
 
-func checkLimits(s *model.Snapshot, plan model.Plan) error {
+func checkLimits(s *model.Snapshot, plan model.ProvisionPlan) error {
 	for _, pool := range s.Pools {
 		for name, limit := range pool.Limits {
 			amount := func(capacity model.Resources) int64 {
@@ -100,7 +100,7 @@ func checkLimits(s *model.Snapshot, plan model.Plan) error {
 	return nil
 }
 
-func checkBinding(s *model.Snapshot, plan model.Plan, order []*model.Pod, pick func(model.Launch) model.Choice) error {
+func checkBinding(s *model.Snapshot, plan model.ProvisionPlan, order []*model.Pod, pick func(model.Launch) model.Choice) error {
 	f := &fleet{namespaces: s.Namespaces}
 	target := map[*model.Pod]*model.Node{}
 	var waiting []*model.Pod

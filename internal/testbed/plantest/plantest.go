@@ -94,7 +94,7 @@ func running(pods []*model.Pod, since time.Time) []*model.Pod {
 
 // Launched returns the snapshot just after the plan's claims were made: each
 // launch is a node on its way, of its first choice, and the pods still wait.
-func Launched(s *model.Snapshot, plan model.Plan) *model.Snapshot {
+func Launched(s *model.Snapshot, plan model.ProvisionPlan) *model.Snapshot {
 	next := *s
 	next.Nodes = slices.Clone(s.Nodes)
 	for _, l := range plan.Launches {
@@ -123,7 +123,7 @@ func launchedNode(s *model.Snapshot, l model.Launch, name string, choice model.C
 
 // Settled returns the snapshot an hour after the plan came true: its launches
 // run, with their daemons, and every pod is bound where it was planned.
-func Settled(s *model.Snapshot, plan model.Plan) *model.Snapshot {
+func Settled(s *model.Snapshot, plan model.ProvisionPlan) *model.Snapshot {
 	next := Launched(s, plan)
 	next.Now, next.Pending = s.Now.Add(time.Hour), nil
 	for i, l := range plan.Launches {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/process"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
@@ -41,7 +42,7 @@ type Controller struct {
 	// running is nil while the controller is meant to be down.
 	running *process.Process
 	runs    int
-	usage   scenario.ProcessUsage
+	usage   record.ProcessUsage
 	exits   []Exit
 	err     error
 }
@@ -176,13 +177,13 @@ func (c *Controller) account() {
 }
 
 // Usage returns what the runs that have ended consumed.
-func (c *Controller) Usage() scenario.ProcessUsage {
+func (c *Controller) Usage() record.ProcessUsage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.usage
 }
 
-// Exits returns the runs that [scenario.ProcessUsage.Crashes] counts.
+// Exits returns the runs that [record.ProcessUsage.Crashes] counts.
 func (c *Controller) Exits() []Exit {
 	c.mu.Lock()
 	defer c.mu.Unlock()

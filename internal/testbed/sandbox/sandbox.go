@@ -23,6 +23,7 @@ import (
 	"time"
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/cluster"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
@@ -227,7 +228,7 @@ func (s *Sandbox) startController(ctx context.Context) (err error) {
 }
 
 // Run takes the scenario's steps. It leaves the controller running.
-func (s *Sandbox) Run(ctx context.Context, watcher scenario.Watcher) (*scenario.Result, error) {
+func (s *Sandbox) Run(ctx context.Context, watcher scenario.Watcher) (*record.Result, error) {
 	result, err := scenario.Run(ctx, s.opts.Scenario, s, watcher)
 	result.AWSCalls = s.AWS.Counts()
 	return result, err

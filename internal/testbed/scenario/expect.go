@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
 // An Expectation says what should be true. Each field that is set gets a
@@ -78,7 +80,7 @@ func (m EventMatch) String() string {
 }
 
 // judge gives a verdict for each part of e, which the scenario states at field.
-func (r *recorder) judge(field string, e *Expectation) []Verdict {
+func (r *recorder) judge(field string, e *Expectation) []record.Verdict {
 	verdicts := slices.Concat(r.judgeNumbers(e), r.judgeFleet(e), r.judgeEvents(e))
 	for i := range verdicts {
 		verdicts[i].Field = field + "." + verdicts[i].Field
@@ -86,12 +88,12 @@ func (r *recorder) judge(field string, e *Expectation) []Verdict {
 	return verdicts
 }
 
-func (r *recorder) judgeNumbers(e *Expectation) []Verdict {
+func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	s := r.summary()
-	var verdicts []Verdict
+	var verdicts []record.Verdict
 	check := func(field string, want *Range, got float64) {
 		if want != nil {
-			verdicts = append(verdicts, Verdict{Field: field, Want: want.String(), Got: number(got), Met: want.Contains(got)})
+			verdicts = append(verdicts, record.Verdict{Field: field, Want: want.String(), Got: number(got), Met: want.Contains(got)})
 		}
 	}
 	check("running", e.Running, float64(s.Running))
@@ -120,14 +122,9 @@ func (r *recorder) judgeNumbers(e *Expectation) []Verdict {
 	return verdicts
 }
 
-// LowestReadyShare returns that of the workload which fared worst.
-func (t Tally) LowestReadyShare() float64 {
-	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(t.LowestReadyShares)))
-}
-
-func (r *recorder) judgeFleet(e *Expectation) []Verdict {
-	var verdicts []Verdict
-	only := func(field string, allowed Patterns, value func(Instance) string) {
+func (r *recorder) judgeFleet(e *Expectation) []record.Verdict {
+	var verdicts []record.Verdict
+	only := func(field string, allowed Patterns, value func(record.Instance) string) {
 		if len(allowed) == 0 {
 			return
 		}
@@ -136,10 +133,10 @@ func (r *recorder) judgeFleet(e *Expectation) []Verdict {
 			values = append(values, value(instance))
 		}
 		met := len(values) > 0 && !slices.ContainsFunc(values, func(v string) bool { return !allowed.Allow(v) })
-		verdicts = append(verdicts, Verdict{Field: field, Want: "only " + allowed.String(), Got: list(values), Met: met})
+		verdicts = append(verdicts, record.Verdict{Field: field, Want: "only " + allowed.String(), Got: list(values), Met: met})
 	}
-	only("instanceTypes", e.InstanceTypes, func(i Instance) string { return i.Type })
-	only("capacityTypes", e.CapacityTypes, func(i Instance) string { return i.CapacityType })
+	only("instanceTypes", e.InstanceTypes, func(i record.Instance) string { return i.Type })
+	only("capacityTypes", e.CapacityTypes, func(i record.Instance) string { return i.CapacityType })
 	if e.NoLeaks {
 		verdicts = append(verdicts, wantNone("noLeaks", "none", leaks(r.last)))
 	}
@@ -161,11 +158,11 @@ func ownTaints(nodes []Node) []string {
 	return found
 }
 
-func (r *recorder) judgeEvents(e *Expectation) []Verdict {
-	var verdicts []Verdict
+func (r *recorder) judgeEvents(e *Expectation) []record.Verdict {
+	var verdicts []record.Verdict
 	for i, match := range e.Events {
 		found := r.messages(match)
-		verdicts = append(verdicts, Verdict{Field: fmt.Sprintf("events[%d]", i), Want: "some " + match.String(), Got: list(found), Met: len(found) > 0})
+		verdicts = append(verdicts, record.Verdict{Field: fmt.Sprintf("events[%d]", i), Want: "some " + match.String(), Got: list(found), Met: len(found) > 0})
 	}
 	for i, match := range e.NoEvents {
 		verdicts = append(verdicts, wantNone(fmt.Sprintf("noEvents[%d]", i), "no "+match.String(), r.messages(match)))
@@ -183,8 +180,8 @@ func (r *recorder) messages(match EventMatch) []string {
 	return found
 }
 
-func wantNone(field, want string, found []string) Verdict {
-	return Verdict{Field: field, Want: want, Got: list(found), Met: len(found) == 0}
+func wantNone(field, want string, found []string) record.Verdict {
+	return record.Verdict{Field: field, Want: want, Got: list(found), Met: len(found) == 0}
 }
 
 // list words the first few distinct items.

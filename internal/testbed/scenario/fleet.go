@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
 // A fleetBook follows instances from launch to removal.
 type fleetBook struct {
-	lifetimes []Lifetime
+	lifetimes []record.Lifetime
 	// live indexes lifetimes by the ID of each instance that still exists.
 	live map[string]int
 }
@@ -21,7 +23,7 @@ func (b *fleetBook) update(o *Observation, now time.Duration) (launches, removal
 		i, known := b.live[instance.ID]
 		if !known {
 			i = len(b.lifetimes)
-			b.lifetimes = append(b.lifetimes, Lifetime{Instance: instance, Launched: at})
+			b.lifetimes = append(b.lifetimes, record.Lifetime{Instance: instance, Launched: at})
 			launches++
 		}
 		if instance.Interrupted {
@@ -56,7 +58,7 @@ func (b *fleetBook) update(o *Observation, now time.Duration) (launches, removal
 }
 
 // fleet groups like instances.
-func fleet(o *Observation) []FleetEntry {
+func fleet(o *Observation) []record.FleetEntry {
 	instanceOf, pods := map[string]string{}, map[string]int{}
 	for _, node := range o.Nodes {
 		instanceOf[node.Name] = node.InstanceID
@@ -64,9 +66,9 @@ func fleet(o *Observation) []FleetEntry {
 	for _, pod := range o.Pods {
 		pods[instanceOf[pod.Node]]++
 	}
-	entries, index := []FleetEntry{}, map[FleetEntry]int{}
+	entries, index := []record.FleetEntry{}, map[record.FleetEntry]int{}
 	for _, instance := range o.Instances {
-		key := FleetEntry{InstanceType: instance.Type, Zone: instance.Zone, CapacityType: instance.CapacityType}
+		key := record.FleetEntry{InstanceType: instance.Type, Zone: instance.Zone, CapacityType: instance.CapacityType}
 		if _, ok := index[key]; !ok {
 			index[key] = len(entries)
 			entries = append(entries, key)
@@ -76,13 +78,13 @@ func fleet(o *Observation) []FleetEntry {
 		entry.Pods += pods[instance.ID]
 		entry.CostPerHour += instance.PricePerHour
 	}
-	slices.SortFunc(entries, func(a, b FleetEntry) int {
+	slices.SortFunc(entries, func(a, b record.FleetEntry) int {
 		return cmp.Or(cmp.Compare(a.InstanceType, b.InstanceType), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.CapacityType, b.CapacityType))
 	})
 	return entries
 }
 
-func zoneShares(instances []Instance) map[string]float64 {
+func zoneShares(instances []record.Instance) map[string]float64 {
 	shares, total := map[string]float64{}, 0.0
 	for _, instance := range instances {
 		shares[instance.Zone] += float64(instance.VCPUs)
@@ -94,7 +96,7 @@ func zoneShares(instances []Instance) map[string]float64 {
 	return shares
 }
 
-func largestShare(instances []Instance) float64 {
+func largestShare(instances []record.Instance) float64 {
 	largest, total := 0, 0
 	for _, instance := range instances {
 		largest, total = max(largest, instance.VCPUs), total+instance.VCPUs

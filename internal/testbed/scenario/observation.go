@@ -1,6 +1,10 @@
 package scenario
 
-import "time"
+import (
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
+)
 
 // An Observation is a world's state at one moment. What it shows is taken to
 // hold until the next one.
@@ -12,15 +16,15 @@ type Observation struct {
 	// Replicas is how many pods each workload that has a count asks for.
 	Replicas map[Workload]int
 	// Instances lists those that are pending or running, and so billed.
-	Instances []Instance
+	Instances []record.Instance
 	Nodes     []Node
 	Claims    []Claim
-	Subnets   []SubnetUse
+	Subnets   []record.SubnetUse
 	// PoolsReady reports that there are NodePools, and all are Ready.
 	PoolsReady bool
 	// NodeUse measures the nodes. It takes a pass over all pods, so it is called
 	// only for a summary, before the world moves on. It may be nil.
-	NodeUse func() []NodeUse
+	NodeUse func() []record.NodeUse
 
 	// Departures and Events list what happened since the last observation.
 	Departures []Departure
@@ -82,18 +86,6 @@ type Event struct {
 	Kind, Reason, Message string
 }
 
-// An Instance is an EC2 instance.
-type Instance struct {
-	ID           string  `json:"id"`
-	Type         string  `json:"instanceType"`
-	Zone         string  `json:"zone"`
-	CapacityType string  `json:"capacityType"`
-	VCPUs        int     `json:"vcpus"`
-	PricePerHour float64 `json:"pricePerHour"`
-	// Interrupted reports that EC2 has announced its end.
-	Interrupted bool `json:"-"`
-}
-
 // A Node is a Kubernetes node.
 type Node struct {
 	Name, InstanceID string
@@ -109,16 +101,6 @@ type Claim struct {
 	InstanceID string
 	// RemovalReason says why it is being removed, if it is.
 	RemovalReason string
-}
-
-// SubnetUse counts a subnet's addresses.
-type SubnetUse struct {
-	ID   string `json:"id"`
-	Zone string `json:"zone"`
-	CIDR string `json:"cidr"`
-	Free int    `json:"free"`
-	// LowestFree is filled in by the accounting.
-	LowestFree int `json:"lowestFree"`
 }
 
 // seconds rounds a duration to milliseconds, for results.

@@ -1,6 +1,10 @@
 package scenario
 
-import "time"
+import (
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
+)
 
 // A podBook follows pods and workloads from one observation to the next.
 type podBook struct {
@@ -30,7 +34,7 @@ func (b *podBook) forget() {
 }
 
 // elapse lets time pass for pods as they were last seen.
-func (b *podBook) elapse(pods []Pod, d time.Duration, t *Tally) {
+func (b *podBook) elapse(pods []Pod, d time.Duration, t *record.Tally) {
 	for _, pod := range pods {
 		if pod.Phase == Running {
 			continue
@@ -44,7 +48,7 @@ func (b *podBook) elapse(pods []Pod, d time.Duration, t *Tally) {
 }
 
 // depart records departures and returns how many were evictions.
-func (b *podBook) depart(departures []Departure, t *Tally) (evictions int) {
+func (b *podBook) depart(departures []Departure, t *record.Tally) (evictions int) {
 	for _, d := range departures {
 		count := b.pods[d.UID].evictions
 		switch d.Cause {
@@ -62,7 +66,7 @@ func (b *podBook) depart(departures []Departure, t *Tally) (evictions int) {
 }
 
 // update takes in the pods that exist now, and reports whether all are running.
-func (b *podBook) update(o *Observation, t *Tally) (allRunning bool) {
+func (b *podBook) update(o *Observation, t *record.Tally) (allRunning bool) {
 	allRunning = true
 	running := make(map[Workload]int, len(o.Replicas))
 	pods := make(map[string]podHistory, len(o.Pods))

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
 // A recorder turns observations into figures.
@@ -14,8 +16,8 @@ type recorder struct {
 
 	pods   *podBook
 	fleet  fleetBook
-	sample Sample
-	series []Sample
+	sample record.Sample
+	series []record.Sample
 
 	allRunning bool
 	// changedAt is when an instance last came or went.
@@ -23,7 +25,7 @@ type recorder struct {
 
 	// What follows starts afresh with each measure step.
 	measuredFrom time.Duration
-	tally        Tally
+	tally        record.Tally
 	costSeconds  float64
 	lowestFree   map[string]int
 	events       map[Event]bool
@@ -42,7 +44,7 @@ func newRecorder() *recorder {
 // measure starts the tally afresh. An observation must follow.
 func (r *recorder) measure() {
 	r.measuredFrom, r.costSeconds, r.waitingFrom, r.sample.Evictions = r.now, 0, nil, 0
-	r.tally = Tally{MeasuredFrom: seconds(r.now), AllRunningAfter: new(0.0), LowestReadyShares: map[string]float64{}}
+	r.tally = record.Tally{MeasuredFrom: seconds(r.now), AllRunningAfter: new(0.0), LowestReadyShares: map[string]float64{}}
 	r.lowestFree, r.events = map[string]int{}, map[Event]bool{}
 	r.pods.forget()
 }
@@ -91,7 +93,7 @@ func (r *recorder) takeSample(evictions int) {
 	for _, pod := range r.last.Pods {
 		phases[pod.Phase]++
 	}
-	s := Sample{
+	s := record.Sample{
 		Running: phases[Running], Starting: phases[Starting], Pending: phases[Pending], Stuck: phases[Stuck],
 		Nodes: len(r.last.Nodes), Instances: len(r.last.Instances), Evictions: evictions,
 	}
@@ -116,8 +118,8 @@ func (r *recorder) takeSample(evictions int) {
 }
 
 // summary returns the figures so far. It shares nothing that will change.
-func (r *recorder) summary() Summary {
-	s := Summary{
+func (r *recorder) summary() record.Summary {
+	s := record.Summary{
 		Sample: r.sample, Tally: r.tally,
 		Fleet: fleet(r.last), ZoneShares: zoneShares(r.last.Instances), Subnets: slices.Clone(r.last.Subnets),
 		LargestNodeShare: largestShare(r.last.Instances), OneNodeWorkloads: oneNodeWorkloads(r.last.Pods),

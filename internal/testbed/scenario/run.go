@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
 // A World is somewhere to run a scenario. When [Run] gets it, the scenario's
@@ -30,7 +32,7 @@ type Watcher struct {
 	// Step is called as each step starts.
 	Step func(at time.Duration, step *Step)
 	// Sample is called after each observation.
-	Sample func(Sample)
+	Sample func(record.Sample)
 }
 
 // errGaveUp ends a run whose wait timed out. The verdict tells of it.
@@ -38,17 +40,17 @@ var errGaveUp = errors.New("a wait timed out")
 
 // Run takes the scenario's steps in a world. A missed expectation is no error,
 // but a verdict in the result. With an error it returns the result so far.
-func Run(ctx context.Context, s *Scenario, world World, watcher Watcher) (*Result, error) {
+func Run(ctx context.Context, s *Scenario, world World, watcher Watcher) (*record.Result, error) {
 	r := &runner{
 		world: world, watcher: watcher, start: world.Now(), recorder: newRecorder(),
-		result: &Result{Version: Version, Scenario: s.Name, World: world.Name(), Seed: s.Seed, Reports: []Report{}, Verdicts: []Verdict{}},
+		result: &record.Result{Version: record.Version, Scenario: s.Name, World: world.Name(), Seed: s.Seed, Reports: []record.Report{}, Verdicts: []record.Verdict{}},
 	}
 	err := r.run(ctx, s)
 	if errors.Is(err, errGaveUp) {
 		err = nil
 	}
 	r.result.Summary = r.summary()
-	r.result.Lifetimes = append([]Lifetime{}, r.fleet.lifetimes...)
+	r.result.Lifetimes = append([]record.Lifetime{}, r.fleet.lifetimes...)
 	r.result.Series = r.series
 	return r.result, err
 }
@@ -58,7 +60,7 @@ type runner struct {
 	world   World
 	watcher Watcher
 	start   time.Time
-	result  *Result
+	result  *record.Result
 	faults  []activeFault
 	actedAt time.Duration
 }
@@ -96,7 +98,7 @@ func (r *runner) take(ctx context.Context, field string, step *Step) error {
 	case step.Expect != nil:
 		return r.expect(ctx, field+".expect", step.Expect)
 	case step.Report != "":
-		r.result.Reports = append(r.result.Reports, Report{Name: step.Report, Summary: r.summary()})
+		r.result.Reports = append(r.result.Reports, record.Report{Name: step.Report, Summary: r.summary()})
 	case step.Measure:
 		r.measure()
 		r.look()
@@ -176,7 +178,7 @@ func (r *runner) wait(ctx context.Context, field string, w *Wait) (err error) {
 	if !met && s.Pending > 0 && r.refusal != "" {
 		got += "; the last reason given: " + r.refusal
 	}
-	r.result.Verdicts = append(r.result.Verdicts, Verdict{Field: field, Met: met, Want: fmt.Sprintf("%s within %s", w.Until, w.Timeout), Got: got})
+	r.result.Verdicts = append(r.result.Verdicts, record.Verdict{Field: field, Met: met, Want: fmt.Sprintf("%s within %s", w.Until, w.Timeout), Got: got})
 	if !met {
 		return errGaveUp
 	}
@@ -196,10 +198,10 @@ func (r *runner) settle(ctx context.Context, deadline, quiet time.Duration) (boo
 }
 
 func (r *runner) expect(ctx context.Context, field string, e *Expectation) error {
-	var verdicts []Verdict
+	var verdicts []record.Verdict
 	_, err := r.await(ctx, r.now+e.Within.Std(), func() bool {
 		verdicts = r.judge(field, e)
-		return !slices.ContainsFunc(verdicts, func(v Verdict) bool { return !v.Met })
+		return !slices.ContainsFunc(verdicts, func(v record.Verdict) bool { return !v.Met })
 	})
 	r.result.Verdicts = append(r.result.Verdicts, verdicts...)
 	return err

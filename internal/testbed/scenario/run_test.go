@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -53,7 +54,7 @@ func (f *film) Do(_ context.Context, step *scenario.Step) (end func() error, err
 	return nil, nil
 }
 
-func (f *film) play(t *testing.T, text string) (*scenario.Result, error) {
+func (f *film) play(t *testing.T, text string) (*record.Result, error) {
 	t.Helper()
 	s, err := parse("version: 1\n"+text, "")
 	must(t, err)
@@ -67,7 +68,7 @@ func frame(pod string, phase scenario.Phase, instances ...string) scenario.Obser
 		Pods:     []scenario.Pod{{UID: pod, Workload: web, Phase: phase}},
 	}
 	for _, id := range instances {
-		o.Instances = append(o.Instances, scenario.Instance{ID: id, Type: "m5.large", Zone: "us-east-1" + id, CapacityType: "spot", VCPUs: 2, PricePerHour: 1})
+		o.Instances = append(o.Instances, record.Instance{ID: id, Type: "m5.large", Zone: "us-east-1" + id, CapacityType: "spot", VCPUs: 2, PricePerHour: 1})
 		o.Claims = append(o.Claims, scenario.Claim{Name: id, InstanceID: id})
 	}
 	return o
@@ -78,7 +79,7 @@ func evicted(pod string, o scenario.Observation) scenario.Observation {
 	return o
 }
 
-func missed(r *scenario.Result) (fields []string) {
+func missed(r *record.Result) (fields []string) {
 	for _, v := range r.Missed() {
 		fields = append(fields, v.Field+": "+v.Got)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -14,11 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Zones lists the zones of the region that scenarios run in.
-var Zones = []string{"us-east-1a", "us-east-1b", "us-east-1c", "us-east-1d", "us-east-1e", "us-east-1f"}
-
 // problems collects what is wrong with a scenario, by field.
-type problems struct{ errs []error }
+type problems struct {
+	errs []error
+	// regionZones lists the zones that a scenario may name.
+	regionZones []string
+}
 
 func (p *problems) require(ok bool, field, format string, args ...any) {
 	if !ok {
@@ -40,7 +40,7 @@ func (p *problems) patterns(field string, patterns Patterns) {
 // zones refuses a pattern that matches no zone, which would silently do nothing.
 func (p *problems) zones(field string, patterns Patterns) {
 	for _, pattern := range patterns {
-		p.require(slices.ContainsFunc(Zones, Patterns{pattern}.Allow), field, "%q matches none of %q", pattern, Zones)
+		p.require(slices.ContainsFunc(p.regionZones, Patterns{pattern}.Allow), field, "%q matches none of %q", pattern, p.regionZones)
 	}
 }
 
@@ -53,11 +53,7 @@ func (s *Scenario) complete() error {
 		return fmt.Errorf("subnets: %d are more than the limit of %d", len(s.Subnets), MaxSubnets)
 	}
 	p := new(problems)
-	s.completeSubnets(p)
-	for _, zone := range slices.Sorted(maps.Keys(s.SpotPriceFactors)) {
-		oneOf(p, "spotPriceFactors", zone, Zones...)
-		p.require(s.SpotPriceFactors[zone] > 0, "spotPriceFactors."+zone, "must be above 0")
-	}
+	s.completeAccount(p)
 	p.require(s.Pools.MaxVCPUs >= 0, "pools.maxVCPUs", "must not be negative")
 	account := s.Controller.ServiceAccount
 	p.require(account == "" || strings.Count(account, "/") == 1, "controller.serviceAccount", "want namespace/name, not %q", account)
@@ -67,44 +63,6 @@ func (s *Scenario) complete() error {
 	}
 	s.Expect.validate(p, "expect")
 	return errors.Join(p.errs...)
-}
-
-func (s *Scenario) completeSubnets(p *problems) {
-	if len(s.Subnets) == 0 {
-		s.Subnets = defaultSubnets()
-	}
-	ranges := make([]netip.Prefix, len(s.Subnets))
-	for i := range s.Subnets {
-		subnet, field := &s.Subnets[i], fmt.Sprintf("subnets[%d]", i)
-		subnet.ID = cmp.Or(subnet.ID, fmt.Sprint("subnet-", i+1))
-		if subnet.Tags == nil {
-			subnet.Tags = map[string]string{DiscoveryTag: ClusterName}
-		}
-		oneOf(p, field+".zone", subnet.Zone, Zones...)
-		cidr, err := netip.ParsePrefix(subnet.CIDR)
-		p.require(err == nil && cidr.Addr().Is4() && cidr == cidr.Masked() && cidr.Bits() >= 16 && cidr.Bits() <= 28,
-			field+".cidr", "want an IPv4 range from /16 to /28 such as 10.0.4.0/22, not %q", subnet.CIDR)
-		for j, earlier := range s.Subnets[:i] {
-			p.require(earlier.ID != subnet.ID, field+".id", "%q is also the ID of subnets[%d]", subnet.ID, j)
-			p.require(!ranges[j].Overlaps(cidr), field+".cidr", "%s overlaps %s", cidr, ranges[j])
-		}
-		ranges[i] = cidr
-	}
-}
-
-func (n Nodes) validate(p *problems) {
-	p.require(n.CNITimeFactor > 0 && n.CNITimeFactor <= 100, "nodes.cniTimeFactor", "must be above 0 and at most 100")
-	for i, pod := range n.StaticPods {
-		p.require(pod.Name != "", fmt.Sprintf("nodes.staticPods[%d].name", i), "is required")
-	}
-	for i, fault := range n.Faults {
-		field := fmt.Sprintf("nodes.faults[%d]", i)
-		oneOf(p, field+".never", fault.Never, Join, AdvertiseDevices, LoseStartupTaints)
-		p.patterns(field+".images", fault.Images)
-		p.zones(field+".zones", fault.Zones)
-		p.patterns(field+".instanceTypes", fault.InstanceTypes)
-		p.require(fault.First >= 0, field+".first", "must not be negative")
-	}
 }
 
 func (s *Scenario) completeStep(p *problems, field string, step *Step) {
@@ -153,7 +111,7 @@ func (s *Scenario) completeMishap(p *problems, field string, step *Step) {
 		p.require(step.Interrupt.Count > 0, field+".count", "must not be negative")
 		p.zones(field+".zones", step.Interrupt.Zones)
 	case step.Price != nil:
-		oneOf(p, field+".zone", step.Price.Zone, Zones...)
+		oneOf(p, field+".zone", step.Price.Zone, p.regionZones...)
 		p.require(step.Price.Factor > 0, field+".factor", "must be above 0")
 	case step.Restart != nil:
 		step.Restart.Program = cmp.Or(step.Restart.Program, ProgramController)
@@ -172,7 +130,7 @@ func (s *Scenario) completeMishap(p *problems, field string, step *Step) {
 		p.require(known, field+".subnet", "no subnet has the ID %q", step.Tenant.Subnet)
 		p.require(step.Tenant.Addresses >= 0, field+".addresses", "must not be negative")
 	case step.ZoneFailure != nil:
-		oneOf(p, field+".zone", step.ZoneFailure.Zone, Zones...)
+		oneOf(p, field+".zone", step.ZoneFailure.Zone, p.regionZones...)
 	}
 }
 
@@ -200,7 +158,7 @@ func (e *Expectation) validate(p *problems, field string) {
 	}
 	p.require(len(newRecorder().judge(field, e)) > 0, field, "expects nothing")
 	for _, zone := range slices.Sorted(maps.Keys(e.ZoneShares)) {
-		oneOf(p, field+".zoneShares", zone, Zones...)
+		oneOf(p, field+".zoneShares", zone, p.regionZones...)
 	}
 	p.patterns(field+".instanceTypes", e.InstanceTypes)
 	p.patterns(field+".capacityTypes", e.CapacityTypes)

@@ -22,18 +22,23 @@ func TestReplacementsKeepMinValues(t *testing.T) {
   - wait: {for: 3h}
 expect: {running: 7}`)
 	replacements := 0
-	meet(t, s, sim.Options{Decide: func(snapshot *model.Snapshot, scope model.Scope) model.Plan {
-		plan := planner.Decide(snapshot, scope)
-		for _, l := range plan.Launches {
-			if scope == model.Disrupt {
-				replacements++
-			}
+	check := func(launches []model.Launch) {
+		for _, l := range launches {
 			if len(l.Choices) < 2 {
-				t.Errorf("a launch of scope %d lists only %s", scope, l.Choices[0].Type.Name)
+				t.Errorf("a launch lists only %s", l.Choices[0].Type.Name)
 			}
 		}
+	}
+	meet(t, s, sim.Options{Planner: planner.Entrypoints{Provision: func(s *model.Snapshot) model.ProvisionPlan {
+		plan := planner.Provision(s)
+		check(plan.Launches)
 		return plan
-	}})
+	}, Disrupt: func(s *model.Snapshot) model.DisruptionPlan {
+		plan := planner.Disrupt(s)
+		check(plan.Launches)
+		replacements += len(plan.Launches)
+		return plan
+	}}})
 	if replacements < 2 {
 		t.Errorf("only %d replacements were launched", replacements)
 	}

@@ -43,12 +43,12 @@ timeline:
   - {after: 10m, expect: {running: 7, instances: 1, launches: 0, evictions: 5, lostPods: 0, noEvents: [{text: Drifted}]}}
   - scale: {name: web, replicas: 10}
   - scale: {kind: StatefulSet, name: db, replicas: 1}
-expect: {within: 2m, running: 13, launches: {min: 1}, noLeaks: true}`), sim.Options{From: saved, Decide: func(s *model.Snapshot, scope model.Scope) model.Plan {
+expect: {within: 2m, running: 13, launches: {min: 1}, noLeaks: true}`), sim.Options{From: saved, Planner: planner.Entrypoints{Provision: func(s *model.Snapshot) model.ProvisionPlan {
 		if first == nil && len(s.Nodes) > 0 {
 			first = s
 		}
-		return planner.Decide(s, scope)
-	}})
+		return planner.Provision(s)
+	}}})
 	if first.Now.Sub(savedAt).Abs() > time.Second {
 		t.Errorf("the run began at %v", first.Now)
 	}
@@ -64,7 +64,7 @@ func TestASavedClustersPendingPodsCostWhatThePlanSays(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The pool has no type for the other 7 pods.
-	result, planned := meet(t, s, sim.Options{From: saved}), planner.Decide(saved.Snapshot(), model.Provision).Cost
+	result, planned := meet(t, s, sim.Options{From: saved}), planner.Provision(saved.Snapshot()).Cost
 	if result.Running != 7 || math.Abs(result.CostPerHour/planned-1) > 0.01 {
 		t.Errorf("%d pods run at $%.3f/h, and the plan is for 7 at $%.3f/h", result.Running, result.CostPerHour, planned)
 	}

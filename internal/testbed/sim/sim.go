@@ -12,9 +12,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -29,19 +29,16 @@ type Options struct {
 	// From, if set, is a saved cluster to start from. It gives the time, the
 	// subnets and the prices, and the scenario's manifests are applied on top.
 	From *capture.Capture
-	// Decide replaces [planner.Decide]. A wrapper round that sees every snapshot and plan.
-	Decide  func(*model.Snapshot, model.Scope) model.Plan
+	// Planner may replace some of the planner's entry points. A wrapper sees every snapshot and plan.
+	Planner planner.Entrypoints
 	Watcher scenario.Watcher
 	// Warn is told, once, of each thing that the run cannot honour.
 	Warn func(string)
 }
 
 // Run runs a scenario. A missed expectation is a verdict in the result, not an error.
-func Run(ctx context.Context, s *scenario.Scenario, opts Options) (*scenario.Result, error) {
+func Run(ctx context.Context, s *scenario.Scenario, opts Options) (*record.Result, error) {
 	opts.Start = cmp.Or(opts.Start, DefaultStart)
-	if opts.Decide == nil {
-		opts.Decide = planner.Decide
-	}
 	w, err := newWorld(s, opts)
 	if err != nil {
 		return nil, err

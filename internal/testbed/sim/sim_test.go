@@ -16,6 +16,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
@@ -41,7 +42,7 @@ func loadText(t testing.TB, text string) *scenario.Scenario {
 }
 
 // meet runs a scenario, which must meet its expectations.
-func meet(t testing.TB, s *scenario.Scenario, opts sim.Options) *scenario.Result {
+func meet(t testing.TB, s *scenario.Scenario, opts sim.Options) *record.Result {
 	t.Helper()
 	result, err := sim.Run(t.Context(), s, opts)
 	if err != nil {
@@ -83,11 +84,11 @@ const oneTeam = "version: 1\nmanifests: [$HERE/../../../examples/workloads/clust
 func TestWorldDoesNotBelieveThePlan(t *testing.T) {
 	s := loadText(t, oneTeam+"timeline:\n"+team(0, 10, 2000)+"  - wait: {for: 1m}\nexpect: {nodes: 1, running: 0, pending: 10}")
 	bought := false
-	meet(t, s, sim.Options{Decide: func(snapshot *model.Snapshot, scope model.Scope) model.Plan {
-		if bought || scope != model.Provision || len(snapshot.Pending) == 0 {
-			return model.Plan{}
+	meet(t, s, sim.Options{Planner: planner.Entrypoints{Provision: func(snapshot *model.Snapshot) model.ProvisionPlan {
+		if bought || len(snapshot.Pending) == 0 {
+			return model.ProvisionPlan{}
 		}
-		plan := planner.Decide(snapshot, scope)
+		plan := planner.Provision(snapshot)
 		if bought = snapshot.Now.Sub(snapshot.Pending[0].Created).Seconds() >= 1; bought {
 			small := snapshot.Pools[0].Class.Type("m5.large")
 			launch := plan.Launches[0]
@@ -95,7 +96,7 @@ func TestWorldDoesNotBelieveThePlan(t *testing.T) {
 			plan.Launches = []model.Launch{launch}
 		}
 		return plan
-	}})
+	}, Disrupt: func(*model.Snapshot) model.DisruptionPlan { return model.DisruptionPlan{} }}})
 }
 
 func TestWhatHasNoEffectIsSaidOnce(t *testing.T) {

@@ -67,7 +67,7 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	}
 	w.machines = machines.New(machines.Options{Clock: w.Queue, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
 	w.autoscaler = autoscaler.Start(autoscaler.Options{
-		Clock: w.Queue, Cluster: w.cluster, Account: w.account, Machines: w.machines, Store: store, Settings: settings, Decide: opts.Decide,
+		Clock: w.Queue, Cluster: w.cluster, Account: w.account, Machines: w.machines, Store: store, Settings: settings, Planner: opts.Planner.OrDefault(),
 	})
 	if opts.From != nil {
 		if len(s.Controller.Args)+len(s.Controller.Env) == 0 {

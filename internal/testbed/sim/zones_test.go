@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
@@ -19,7 +20,7 @@ var wideGapDays = flag.Int("wide-gap-days", 2, "how many days the tests of wide 
 
 // days runs the shared pool. Twice a day some teams scale, and later each zone's
 // prices move by up to drift. The cheap zone is gap cheaper besides.
-func days(t *testing.T, count int, mode string, gap, drift float64) *scenario.Result {
+func days(t *testing.T, count int, mode string, gap, drift float64) *record.Result {
 	const teams, roundsPerDay = 24, 2
 	random := rand.New(rand.NewPCG(1, 1))
 	var text strings.Builder

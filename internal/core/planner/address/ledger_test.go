@@ -32,9 +32,9 @@ func addNode(s *model.Snapshot, subnet, pods, interfaces int) *model.Node {
 
 var dedicated = []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 
-func provision(s *model.Snapshot) model.Plan { return planner.Decide(s, model.Provision) }
+func provision(s *model.Snapshot) model.ProvisionPlan { return planner.Provision(s) }
 
-func wantCause(t *testing.T, plan model.Plan, reason model.Reason, words ...string) {
+func wantCause(t *testing.T, plan model.ProvisionPlan, reason model.Reason, words ...string) {
 	t.Helper()
 	if len(plan.Unschedulable) == 0 {
 		t.Fatalf("every pod has a place, want %s", reason)
@@ -46,7 +46,7 @@ func wantCause(t *testing.T, plan model.Plan, reason model.Reason, words ...stri
 }
 
 func TestRoomySubnetsChangeNothing(t *testing.T) {
-	plans := map[string]model.Plan{}
+	plans := map[string]model.ProvisionPlan{}
 	for name, cnis := range map[string][]*model.CNI{"overlay": {{Kind: model.CNIOverlay}}, "VPC CNI": {vpcCNI("")}} {
 		s := cluster(plantest.Pool("default").General().Capped(), "", 16379, 16379, 16379)
 		s.Network.CNIs = cnis
@@ -232,7 +232,7 @@ func TestUnknownCNIIsToldAndLearned(t *testing.T) {
 	if plan := provision(s); len(plan.Launches) != 5 || plan.Subnets[0].Planned != 5 {
 		t.Errorf("got %d launches and %+v, want 5 of one address each", len(plan.Launches), plan.Subnets)
 	}
-	if notices := planner.Decide(s, model.Relieve).Notices; len(notices) != 1 || notices[0].Cause.Reason != model.UnknownCNI {
+	if notices := planner.Addresses(s).Notices; len(notices) != 1 || notices[0].Cause.Reason != model.UnknownCNI {
 		t.Errorf("got %v, want the unknown CNI told", notices)
 	}
 	addNode(s, 0, 5, 1).Taints = dedicated
@@ -245,7 +245,7 @@ func TestUseShowsIdleAddressesAndWhatAWarmTargetWouldFree(t *testing.T) {
 	s := cluster(m5Large(), "", 100)
 	addNode(s, 0, 10, 3)
 	want := []model.SubnetUse{{ID: "subnet-0", Zone: plantest.ZoneA, Size: 130, Free: 100, Held: 30, Idle: 17, Reclaimable: 13}}
-	if diff := cmp.Diff(want, planner.Decide(s, model.Relieve).Subnets); diff != "" {
+	if diff := cmp.Diff(want, planner.Addresses(s).Subnets); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // spareSlots returns, in rising order, the pod slots that each launch has beyond its pods and daemons.
-func spareSlots(plan model.Plan) []int {
+func spareSlots(plan model.ProvisionPlan) []int {
 	var spare []int
 	for _, l := range plan.Launches {
 		limit := int(l.Choices[0].Type.Capacity[corev1.ResourcePods])

@@ -33,9 +33,9 @@ const (
 // more pods than addresses, or none to spare in a subnet that cannot give it
 // more. It reopens only once it holds spare addresses again, so no timer can
 // send pods back to it.
-func (l *Ledger) Review() (model.Relief, []model.Notice) {
+func (l *Ledger) Review() model.AddressPlan {
 	book := l.Open(Lean)
-	var relief model.Relief
+	var relief model.AddressPlan
 	byPool := map[string][]*Standing{}
 	for _, st := range l.standings {
 		if st.node.Deleted.IsZero() {
@@ -46,10 +46,9 @@ func (l *Ledger) Review() (model.Relief, []model.Notice) {
 			}
 		}
 	}
-	var notices []model.Notice
 	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
 		if cause, short := book.reviewPool(byPool[pool], &relief); short {
-			notices = append(notices, model.Notice{Kind: "NodePool", Name: pool, Warning: true, Cause: cause})
+			relief.Notices = append(relief.Notices, model.Notice{Kind: "NodePool", Name: pool, Warning: true, Cause: cause})
 		}
 	}
 	for _, n := range l.snapshot.Nodes {
@@ -62,14 +61,14 @@ func (l *Ledger) Review() (model.Relief, []model.Notice) {
 		return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.Node.ID(), b.Node.ID()))
 	})
 	relief.SuspectSubnets = l.suspects()
-	return relief, notices
+	return relief
 }
 
 // reviewPool reports whether more of a pool's nodes are stuck than it may close.
 // Those beyond the limit are shunned, which bars no pod. If the counts prove
 // their shortage, each has one turn at the place of a closed node whose pods
 // have all been moved.
-func (b *Book) reviewPool(pool []*Standing, relief *model.Relief) (model.Cause, bool) {
+func (b *Book) reviewPool(pool []*Standing, relief *model.AddressPlan) (model.Cause, bool) {
 	limit := ceilDiv(len(pool), closedShare)
 	places := limit
 	var stuck, dry, done []*Standing

@@ -26,9 +26,9 @@ func setClosure(n *model.Node, c model.AddressTaint) {
 }
 
 // relieve applies the closings of one review.
-func relieve(s *model.Snapshot) model.Plan {
-	plan := planner.Decide(s, model.Relieve)
-	for _, c := range plan.Relief.Taints {
+func relieve(s *model.Snapshot) model.AddressPlan {
+	plan := planner.Addresses(s)
+	for _, c := range plan.Taints {
 		setClosure(c.Node, c.To)
 	}
 	return plan
@@ -51,8 +51,8 @@ func TestNodeClosesSoonerWhenTheCountProvesItStuck(t *testing.T) {
 		s := cluster(m5Large(), "", c.free)
 		n := starve(s, c.waited)
 		plan := relieve(s)
-		if n.AddressTaint != c.want || c.want == model.NoAddressTaint && (plan.RequeueAt.IsZero() || !plan.Relief.Recount) {
-			t.Errorf("%+v: closure %d, wake %v, recount %t", c, n.AddressTaint, plan.RequeueAt, plan.Relief.Recount)
+		if n.AddressTaint != c.want || c.want == model.NoAddressTaint && (plan.RequeueAt.IsZero() || !plan.Recount) {
+			t.Errorf("%+v: closure %d, wake %v, recount %t", c, n.AddressTaint, plan.RequeueAt, plan.Recount)
 		}
 	}
 }
@@ -157,7 +157,7 @@ func TestPodsThatWaitForVolumesBesideIdleAddressesAreNotAShortage(t *testing.T) 
 	s := cluster(m5Large(), "WARM_IP_TARGET=2", 500)
 	n := starve(s, time.Hour)
 	s.Network.Allocations[n.InstanceID][0] = model.AddressAllocation{Subnet: n.Subnet, Interfaces: 2, Secondary: 11}
-	if plan := relieve(s); n.AddressTaint != model.NoAddressTaint || plan.Relief.Recount {
+	if plan := relieve(s); n.AddressTaint != model.NoAddressTaint || plan.Recount {
 		t.Error("closed a node that has two idle addresses, or keeps asking EC2 about it")
 	}
 }

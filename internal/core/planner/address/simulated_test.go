@@ -65,20 +65,20 @@ func simulate(t *testing.T, settings, body string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := sim.Run(t.Context(), s, sim.Options{Decide: func(s *model.Snapshot, scope model.Scope) model.Plan {
-		plan := planner.Decide(s, scope)
+	result, err := sim.Run(t.Context(), s, sim.Options{Planner: planner.Entrypoints{Addresses: func(s *model.Snapshot) model.AddressPlan {
+		plan := planner.Addresses(s)
 		closures := map[*model.Node]model.AddressTaint{}
 		for _, n := range s.Nodes {
 			closures[n] = n.AddressTaint
 		}
-		for _, c := range plan.Relief.Taints {
+		for _, c := range plan.Taints {
 			closures[c.Node] = c.To
 			if closed := countClosed(closures); c.To == model.HardAddressTaint && closed > (len(s.Nodes)+4)/5 {
 				t.Errorf("%d of %d nodes are closed", closed, len(s.Nodes))
 			}
 		}
 		return plan
-	}})
+	}}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,7 +55,7 @@ func supply(s *model.Snapshot, subnet *model.Subnet) int {
 
 // checkFits fails if the launches could overdraw a subnet, whichever types EC2
 // picks and however full the scheduler makes them.
-func checkFits(t *testing.T, name string, s *model.Snapshot, plan model.Plan) {
+func checkFits(t *testing.T, name string, s *model.Snapshot, plan model.ProvisionPlan) {
 	t.Helper()
 	if err := plantest.Check(s, plan, nil); err != nil {
 		t.Fatalf("%s: %v", name, err)
@@ -83,7 +83,7 @@ func checkFits(t *testing.T, name string, s *model.Snapshot, plan model.Plan) {
 	}
 }
 
-func placed(plan model.Plan) int {
+func placed(plan model.ProvisionPlan) int {
 	pods := 0
 	for _, l := range plan.Launches {
 		pods += len(l.Pods)
@@ -180,7 +180,7 @@ func TestRunsNearlyAsManyPodsAsAnyFleetThatFits(t *testing.T) {
 		name := fmt.Sprintf("%v, %q, %v free, %d×%dm and %d×%dm", types, settings, free,
 			len(small), small[0].Spec.Requests[corev1.ResourceCPU], len(large), large[0].Spec.Requests[corev1.ResourceCPU])
 
-		plan := planner.Decide(s, model.Provision)
+		plan := planner.Provision(s)
 		checkFits(t, name, s, plan)
 		most := mostPods(s, small, large)
 		if placed(plan)*100 < most*95 || placed(plan) > most {

@@ -56,7 +56,7 @@ func BenchmarkPass(b *testing.B) {
 			s.Pools[0].Disruption.MinSavings.Share = c.minSavings
 			b.ReportAllocs()
 			for b.Loop() {
-				b.ReportMetric(float64(len(planner.Decide(s, model.Disrupt).Disruption.Taint)), "nodes-chosen")
+				b.ReportMetric(float64(len(planner.Disrupt(s).Taint)), "nodes-chosen")
 			}
 		})
 	}

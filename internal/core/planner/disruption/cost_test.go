@@ -45,7 +45,7 @@ expect: {pending: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: t
 func TestAFleetSettlesNearItsBoundAfterScalingDownToHalf(t *testing.T) {
 	const most = 1.10
 	check := func(t *testing.T, seed uint64, steps string, maxVCPUs int, budget string) {
-		if ratio := settledOverBound(t, seed, steps, maxVCPUs, budget, planner.Decide); ratio > most {
+		if ratio := settledOverBound(t, seed, steps, maxVCPUs, budget, planner.Disrupt); ratio > most {
 			t.Errorf("the fleet costs %.3f times its bound, want at most %.2f", ratio, most)
 		}
 	}
@@ -84,7 +84,7 @@ func TestChurnCostsAThirdOfThePeersEvictionsAndNoMoreMoney(t *testing.T) {
 		}
 		return missed
 	}
-	if missed := misses(planner.Decide); len(missed) > 0 {
+	if missed := misses(planner.Disrupt); len(missed) > 0 {
 		t.Errorf("too high: %v", missed)
 	}
 	if len(misses(neverConsolidates)) == 0 {

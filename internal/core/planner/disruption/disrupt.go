@@ -25,7 +25,7 @@ import (
 // A pass is the working state of one step.
 type pass struct {
 	*model.Snapshot
-	plan    model.Plan
+	plan    model.DisruptionPlan
 	history model.History
 	// loaded is the history as the step found it, less what had lapsed.
 	loaded model.History
@@ -57,7 +57,7 @@ type pass struct {
 }
 
 // Step returns what to do now about removing and replacing nodes.
-func Step(s *model.Snapshot) model.Plan {
+func Step(s *model.Snapshot) model.DisruptionPlan {
 	p := survey(s)
 	p.findDrift()
 	p.removeByForce()
@@ -111,7 +111,7 @@ func (p *pass) reserveSeats() {
 
 // setTaints brings the nodes' taints into line with the operations.
 func (p *pass) setTaints() {
-	d := &p.plan.Disruption
+	d := &p.plan
 	steered := map[string]bool{}
 	for _, op := range p.history.Operations {
 		for _, claim := range op.Later {
@@ -139,7 +139,7 @@ func (p *pass) setTaints() {
 
 // explain lists the nodes that are left alone, and what the budgets allow.
 func (p *pass) explain() {
-	d := &p.plan.Disruption
+	d := &p.plan
 	for _, n := range p.nodes {
 		if n.pool == nil || n.deleted || n.leaves != "" {
 			continue

@@ -35,7 +35,7 @@ func (p *pass) findDrift() {
 			continue
 		}
 		if n.drift = p.driftOf(n); n.drift != n.Drift {
-			p.plan.Disruption.Drifts = append(p.plan.Disruption.Drifts, model.Drift{Node: n.Node, Reason: n.drift})
+			p.plan.Drifts = append(p.plan.Drifts, model.Drift{Node: n.Node, Reason: n.drift})
 		}
 	}
 }

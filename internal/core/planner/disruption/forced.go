@@ -82,5 +82,5 @@ func (p *pass) force(n *node, removal model.Removal) {
 	n.deleted = true
 	removal.Node, removal.Cause.Pool, removal.Cause.Figures.Use = n.Node, n.Pool, n.use
 	p.plan.Removals = append(p.plan.Removals, removal)
-	p.plan.Disruption.Outlook.Removals = append(p.plan.Disruption.Outlook.Removals, removal)
+	p.plan.Outlook.Removals = append(p.plan.Outlook.Removals, removal)
 }

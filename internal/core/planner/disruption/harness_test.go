@@ -17,16 +17,17 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
 
 const workloads = "../../../../examples/workloads"
 
-type decider func(*model.Snapshot, model.Scope) model.Plan
+type decider func(*model.Snapshot) model.DisruptionPlan
 
 // neverConsolidates is the planner with every pool's policy set to WhenEmpty.
-func neverConsolidates(s *model.Snapshot, scope model.Scope) model.Plan {
+func neverConsolidates(s *model.Snapshot) model.DisruptionPlan {
 	lazy := *s
 	lazy.Pools = nil
 	for _, pool := range s.Pools {
@@ -34,7 +35,7 @@ func neverConsolidates(s *model.Snapshot, scope model.Scope) model.Plan {
 		changed.Disruption.Policy = model.WhenEmpty
 		lazy.Pools = append(lazy.Pools, &changed)
 	}
-	return planner.Decide(&lazy, scope)
+	return planner.Disrupt(&lazy)
 }
 
 // A witness watches every step of disruption in a run, and fails the test if
@@ -42,7 +43,7 @@ func neverConsolidates(s *model.Snapshot, scope model.Scope) model.Plan {
 type witness struct {
 	t       testing.TB
 	decide  decider
-	result  *scenario.Result
+	result  *record.Result
 	reports []model.Report
 	// last is the latest snapshot that a step was taken on.
 	last *model.Snapshot
@@ -55,7 +56,7 @@ func simulate(t testing.TB, s *scenario.Scenario, decide decider) *witness {
 	t.Helper()
 	w := &witness{t: t, decide: decide}
 	var err error
-	if w.result, err = sim.Run(t.Context(), s, sim.Options{Decide: w.step}); err != nil {
+	if w.result, err = sim.Run(t.Context(), s, sim.Options{Planner: planner.Entrypoints{Disrupt: w.step}}); err != nil {
 		t.Fatal(err)
 	}
 	return w
@@ -106,14 +107,11 @@ func (w *witness) started(reason model.Reason) int {
 	}))
 }
 
-func (w *witness) step(s *model.Snapshot, scope model.Scope) model.Plan {
-	plan := w.decide(s, scope)
+func (w *witness) step(s *model.Snapshot) model.DisruptionPlan {
+	plan := w.decide(s)
 	at := s.Now.Sub(sim.DefaultStart)
-	if scope != model.Disrupt {
-		return plan
-	}
 	w.last = s
-	for _, r := range plan.Disruption.Reports {
+	for _, r := range plan.Reports {
 		op := &r.Operation
 		w.t.Logf("%v: %s %s of %d nodes, %d replacements, %d evictions: %s", at, r.Event, op.Reason, len(op.Nodes), op.Launched, op.Evicted, r.Cause.Message())
 		w.reports = append(w.reports, r)
@@ -124,11 +122,11 @@ func (w *witness) step(s *model.Snapshot, scope model.Scope) model.Plan {
 			w.settledCosts = append(w.settledCosts, fleetPrice(s))
 		}
 	}
-	w.checkEvictions(s, plan.Disruption.Evictions)
+	w.checkEvictions(s, plan.Evictions)
 	for _, removal := range plan.Removals {
 		w.checkRemoval(s, removal)
 	}
-	for _, hold := range plan.Disruption.Kept {
+	for _, hold := range plan.Kept {
 		if c := hold.Cause; c.Reason == "" || c.Message() == string(c.Reason) {
 			w.t.Errorf("%v: %s is left alone without a worded reason: %+v", at, hold.Node.Claim, c)
 		}

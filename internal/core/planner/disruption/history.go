@@ -52,7 +52,7 @@ func (p *pass) loadHistory() {
 func (p *pass) saveHistory() {
 	p.history.Moves = trimMoves(p.history.Moves, p.Now)
 	if h := compact(p.history); !reflect.DeepEqual(h, p.loaded) {
-		p.plan.Disruption.History = &h
+		p.plan.History = &h
 	}
 }
 

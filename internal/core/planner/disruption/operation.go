@@ -74,7 +74,7 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 	p.history.Operations = append(p.history.Operations, op)
 	p.occupy(&op)
 
-	outlook := &p.plan.Disruption.Outlook
+	outlook := &p.plan.Outlook
 	outlook.Launches = append(outlook.Launches, m.launches...)
 	for _, n := range m.nodes {
 		outlook.Removals = append(outlook.Removals, p.removalOf(n, &op))
@@ -137,7 +137,7 @@ func (p *pass) removalOf(n *node, op *model.Operation) model.Removal {
 }
 
 func (p *pass) report(op *model.Operation, outcome model.OperationEvent, nodes []*node, cause model.Cause) {
-	d := &p.plan.Disruption
+	d := &p.plan
 	d.Reports = append(d.Reports, model.Report{Operation: *op, Event: outcome, Nodes: modelsOf(nodes), Cause: cause})
 }
 

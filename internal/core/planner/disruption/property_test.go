@@ -46,7 +46,7 @@ nodes: {bootTime: 45s, podStartTime: 5s, podStopTime: %s}
 timeline:
 %s  - wait: {for: 3h}
 expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
-`, seed, pick(random, 8, 16, 32), pick(random, "0s", "30s", "5m"), pick(random, "0s", "10s"), steps+growAndHalve(all))), planner.Decide)
+`, seed, pick(random, 8, 16, 32), pick(random, "0s", "30s", "5m"), pick(random, "0s", "10s"), steps+growAndHalve(all))), planner.Disrupt)
 		w.expectationsMet()
 		waves += len(w.settledCosts)
 
@@ -58,8 +58,8 @@ expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: tru
 		}
 		tomorrow := *w.last
 		tomorrow.Now = tomorrow.Now.Add(24 * time.Hour)
-		if plan := planner.Decide(&tomorrow, model.Disrupt); len(plan.Launches)+len(plan.Removals)+len(plan.Disruption.Reports) > 0 {
-			t.Errorf("with every cool-down over there is more to do: %+v", plan.Disruption.Reports)
+		if plan := planner.Disrupt(&tomorrow); len(plan.Launches)+len(plan.Removals)+len(plan.Reports) > 0 {
+			t.Errorf("with every cool-down over there is more to do: %+v", plan.Reports)
 		}
 	})
 	if waves == 0 {
@@ -86,31 +86,29 @@ timeline:
   - expect: {removals: {min: 1}}
   - measure: true
 %sexpect: {evictions: 0, launches: 0}
-`, seed, growAndHalve(services(seed, 30, seed%2 == 1)), wobble.String())), planner.Decide).expectationsMet()
+`, seed, growAndHalve(services(seed, 30, seed%2 == 1)), wobble.String())), planner.Disrupt).expectationsMet()
 	})
 }
 
 func TestTheOrderOfObjectsChangesNoStep(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	decisions := func(plan model.Plan) (lines []string) {
-		for _, e := range plan.Disruption.Evictions {
+	decisions := func(plan model.DisruptionPlan) (lines []string) {
+		for _, e := range plan.Evictions {
 			lines = append(lines, "evict "+e.Pod.Name)
 		}
 		for _, l := range plan.Launches {
 			lines = append(lines, "launch "+l.Choices[0].Type.Name+" in "+l.Zone)
 		}
-		for _, h := range plan.Disruption.Kept {
+		for _, h := range plan.Kept {
 			lines = append(lines, h.Node.Claim+": "+h.Cause.Message())
 		}
-		return append(lines, fmt.Sprint(plan.Disruption.History))
+		return append(lines, fmt.Sprint(plan.History))
 	}
 	text := "version: 1\nmanifests: [cluster.yaml]\npools: {maxVCPUs: 16}\ntimeline:\n" + growAndHalve(services(1, 20, true)) + "  - wait: {for: 3m}\nexpect: {evictions: {min: 1}}"
-	simulate(t, compose(t, text), func(s *model.Snapshot, scope model.Scope) model.Plan {
-		plan := planner.Decide(s, scope)
-		if scope == model.Disrupt {
-			if diff := cmp.Diff(decisions(plan), decisions(planner.Decide(shuffled(s, random), scope))); diff != "" {
-				t.Fatalf("at %v (-first +shuffled):\n%s", s.Now, diff)
-			}
+	simulate(t, compose(t, text), func(s *model.Snapshot) model.DisruptionPlan {
+		plan := planner.Disrupt(s)
+		if diff := cmp.Diff(decisions(plan), decisions(planner.Disrupt(shuffled(s, random)))); diff != "" {
+			t.Fatalf("at %v (-first +shuffled):\n%s", s.Now, diff)
 		}
 		return plan
 	}).expectationsMet()

@@ -18,7 +18,7 @@ func TestScenarios(t *testing.T) {
 	}
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
-			simulate(t, compose(t, string(read(t, file))), planner.Decide).expectationsMet()
+			simulate(t, compose(t, string(read(t, file))), planner.Disrupt).expectationsMet()
 		})
 	}
 }
@@ -30,7 +30,7 @@ func setup(t *testing.T, name string) *scenario.Scenario {
 
 // The budget lets 7 of the 14 nodes go at once, so one end state may take two waves.
 func TestAQuietNightShrinksTheFleetOnce(t *testing.T) {
-	w := simulate(t, example(t, "quiet-night"), planner.Decide)
+	w := simulate(t, example(t, "quiet-night"), planner.Disrupt)
 	w.expectationsMet()
 	if waves, span := w.started(model.NodeUnderutilized), w.reports[len(w.reports)-1].Operation.Since.Sub(w.reports[0].Operation.Since); waves > 2 || span > time.Minute {
 		t.Errorf("it took %d waves over %v", waves, span)
@@ -43,7 +43,7 @@ func TestAQuietNightShrinksTheFleetOnce(t *testing.T) {
 }
 
 func TestDriftGoesOnInTheZonesThatAreNotShort(t *testing.T) {
-	w := simulate(t, setup(t, "one-zone-short"), planner.Decide)
+	w := simulate(t, setup(t, "one-zone-short"), planner.Disrupt)
 	w.expectationsMet()
 	for _, n := range w.last.Nodes {
 		if n.Drift != "" && n.Zone() != "us-east-1a" {
@@ -58,13 +58,13 @@ func TestDriftGoesOnInTheZonesThatAreNotShort(t *testing.T) {
 
 func TestAPodThatBindsBeforeTheTaintLandsCallsTheRemovalOff(t *testing.T) {
 	var firstTry time.Time
-	throttled := func(s *model.Snapshot, scope model.Scope) model.Plan {
-		plan := planner.Decide(s, scope)
-		if firstTry.IsZero() && len(plan.Disruption.Taint) > 0 {
+	throttled := func(s *model.Snapshot) model.DisruptionPlan {
+		plan := planner.Disrupt(s)
+		if firstTry.IsZero() && len(plan.Taint) > 0 {
 			firstTry = s.Now
 		}
 		if s.Now.Before(firstTry.Add(time.Minute)) {
-			plan.Disruption.Taint = nil
+			plan.Taint = nil
 		}
 		return plan
 	}
@@ -75,10 +75,10 @@ func TestAMoveIsUndoneIfItsHistoryIsLostAtAnyStage(t *testing.T) {
 	for _, stage := range []model.Stage{model.StageTainting, model.StageWaiting, model.StageEvicting} {
 		t.Run(string(stage), func(t *testing.T) {
 			lost := false
-			w := simulate(t, setup(t, "one-replacement"), func(s *model.Snapshot, scope model.Scope) model.Plan {
-				plan := planner.Decide(s, scope)
-				if h := plan.Disruption.History; !lost && h != nil && len(h.Operations) > 0 && h.Operations[0].Stage == stage {
-					lost, plan.Disruption.History = true, &model.History{}
+			w := simulate(t, setup(t, "one-replacement"), func(s *model.Snapshot) model.DisruptionPlan {
+				plan := planner.Disrupt(s)
+				if h := plan.History; !lost && h != nil && len(h.Operations) > 0 && h.Operations[0].Stage == stage {
+					lost, plan.History = true, &model.History{}
 				}
 				return plan
 			})

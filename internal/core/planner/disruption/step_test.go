@@ -114,8 +114,8 @@ func TestUnhealthyNodesAreRepairedUnlessTooManyAre(t *testing.T) {
 	}
 }
 
-func held(plan model.Plan, reason model.Reason) (nodes int) {
-	for _, hold := range plan.Disruption.Kept {
+func held(plan model.DisruptionPlan, reason model.Reason) (nodes int) {
+	for _, hold := range plan.Kept {
 		if hold.Cause.Reason == reason {
 			nodes++
 		}
@@ -146,7 +146,7 @@ func TestWhatKeepsTwoNodesFromMerging(t *testing.T) {
 		}
 		change(s)
 		if plan := disruption.Step(s); held(plan, want) != 2 {
-			t.Errorf("want %s, got %+v", want, plan.Disruption.Kept)
+			t.Errorf("want %s, got %+v", want, plan.Kept)
 		}
 	}
 }

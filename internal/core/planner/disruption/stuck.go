@@ -49,7 +49,7 @@ func (p *pass) givesWay(w *wave, to model.Reason) bool {
 func (p *pass) acts(w *wave) bool {
 	return slices.ContainsFunc(p.plan.Launches, func(l model.Launch) bool { return l.Operation == w.ID }) ||
 		slices.ContainsFunc(p.plan.Removals, func(r model.Removal) bool { return r.Operation == w.ID }) ||
-		slices.ContainsFunc(p.plan.Disruption.Evictions, func(e model.Eviction) bool { return e.Move.Operation == w.ID })
+		slices.ContainsFunc(p.plan.Evictions, func(e model.Eviction) bool { return e.Move.Operation == w.ID })
 }
 
 // available returns the allowance for a reason or, if that is used up, what stuck waves would leave.

@@ -205,7 +205,7 @@ func (p *pass) nextBatch(w *wave, request scheduling.Request, rehearsal scheduli
 
 func (p *pass) evict(w *wave, batch []*model.Pod) {
 	for _, pod := range batch {
-		p.plan.Disruption.Evictions = append(p.plan.Disruption.Evictions, model.Eviction{Pod: pod, Node: w.nodeOf(pod).Node, Move: p.takeDown(w, pod)})
+		p.plan.Evictions = append(p.plan.Evictions, model.Eviction{Pod: pod, Node: w.nodeOf(pod).Node, Move: p.takeDown(w, pod)})
 	}
 }
 

@@ -27,8 +27,8 @@ func underWay(s *model.Snapshot, reason model.Reason, stage model.Stage, ago tim
 	return &h.Operations[len(h.Operations)-1]
 }
 
-func outcomes(plan model.Plan) (lines []string) {
-	for _, r := range plan.Disruption.Reports {
+func outcomes(plan model.DisruptionPlan) (lines []string) {
+	for _, r := range plan.Reports {
 		lines = append(lines, fmt.Sprint(r.Event, " ", r.Operation.Reason))
 	}
 	return lines
@@ -150,8 +150,8 @@ func TestABarePodThatArrivesStopsAllButReplacement(t *testing.T) {
 		s.Nodes = append(s.Nodes, plantest.Node(s, "spare", "c6a.xlarge", plantest.ZoneA))
 		underWay(s, reason, model.StageEvicting, time.Minute, n).Evicted = 1
 		plan := disruption.Step(s)
-		if kept := len(plan.Disruption.Evictions)+len(plan.Removals) == 0; kept != stops || stops && held(plan, model.NoController) != 1 {
-			t.Errorf("%s: keeping the pod is %v; the holds are %+v", reason, kept, plan.Disruption.Kept)
+		if kept := len(plan.Evictions)+len(plan.Removals) == 0; kept != stops || stops && held(plan, model.NoController) != 1 {
+			t.Errorf("%s: keeping the pod is %v; the holds are %+v", reason, kept, plan.Kept)
 		}
 	}
 }

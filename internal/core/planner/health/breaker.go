@@ -105,7 +105,7 @@ func (r *Review) trip(keys []string, n *model.Node, cause model.Cause) {
 
 // ApplyBreakers takes out of a plan the launches that breakers hold back, and says
 // why. A launch goes ahead if any of its pods is not held back.
-func (r *Review) ApplyBreakers(plan *model.Plan) {
+func (r *Review) ApplyBreakers(plan *model.ProvisionPlan) {
 	if len(r.experience.Breakers) == 0 {
 		return
 	}
@@ -155,7 +155,7 @@ func (r *Review) holds(key string, probing map[string]bool) bool {
 }
 
 // explain accounts for a launch that is held back. groups indexes what has been said.
-func (r *Review) explain(plan *model.Plan, l model.Launch, groups map[string]int) {
+func (r *Review) explain(plan *model.ProvisionPlan, l model.Launch, groups map[string]int) {
 	plan.Cost -= l.Price()
 	plan.LowerBound = min(plan.LowerBound, plan.Cost)
 	if _, told := groups[staticKey(l.Pool)]; len(l.Pods) == 0 && !told {

@@ -132,7 +132,7 @@ func TestNodeThatNeverInitializes(t *testing.T) {
 		n.Starting = true
 		tt.change(l, n)
 		l.Now = n.Created.Add(30 * time.Minute)
-		removals := planner.Decide(l.Snapshot, model.Provision).Removals
+		removals := planner.Provision(l.Snapshot).Removals
 		if tt.removed != (len(removals) == 1) || tt.removed && !strings.Contains(removals[0].Cause.Message(), "startup taint") {
 			t.Errorf("%s: got %+v", name, removals)
 		}
@@ -150,7 +150,7 @@ func TestNodesThatCannotTakeTheirPodAreNotBoughtForEver(t *testing.T) {
 		t.Errorf("bought %d more; the pod is told %+v", len(more), l.plan.Unschedulable)
 	}
 	l.Now = l.Now.Add(10 * time.Minute)
-	if removals := planner.Decide(l.Snapshot, model.Provision).Removals; len(removals) != 2 {
+	if removals := planner.Provision(l.Snapshot).Removals; len(removals) != 2 {
 		t.Errorf("%d of the 2 useless nodes are removed", len(removals))
 	}
 }

@@ -17,7 +17,7 @@ type loop struct {
 	*model.Snapshot
 	t *testing.T
 	// plan is the last one, and bought every node so far.
-	plan   model.Plan
+	plan   model.ProvisionPlan
 	bought []*model.Node
 }
 
@@ -32,7 +32,7 @@ func (l *loop) settle() []*model.Node {
 	l.t.Helper()
 	before := len(l.bought)
 	for range 10 {
-		l.plan = planner.Decide(l.Snapshot, model.Provision)
+		l.plan = planner.Provision(l.Snapshot)
 		if l.plan.Observations == nil && len(l.plan.Launches)+len(l.plan.Removals) == 0 {
 			return l.bought[before:]
 		}
@@ -78,7 +78,7 @@ func (l *loop) wake() (slept time.Duration) {
 	l.t.Helper()
 	for plan, start := l.plan, l.Now; plan.RequeueAt.After(l.Now); {
 		l.Now = plan.RequeueAt
-		if plan = planner.Decide(l.Snapshot, model.Provision); len(plan.Launches)+len(plan.Removals) > 0 {
+		if plan = planner.Provision(l.Snapshot); len(plan.Launches)+len(plan.Removals) > 0 {
 			return l.Now.Sub(start)
 		}
 	}

@@ -18,10 +18,10 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
-// World is the [scenario.Result.World] of a result that was read from a log.
+// World is the [record.Result.World] of a result that was read from a log.
 const World = "log"
 
 // Caveat says what such a result cannot know.
@@ -58,13 +58,13 @@ type line struct {
 }
 
 // Read returns what a log tells. Its times count from its first line.
-func Read(r io.Reader) (*scenario.Result, error) {
+func Read(r io.Reader) (*record.Result, error) {
 	lines, first, last, err := scan(r)
 	if err != nil {
 		return nil, err
 	}
 	b := &book{claims: map[string]*claim{}}
-	b.Version, b.World, b.Scenario = scenario.Version, World, "Controller log from "+first.UTC().Format("Mon 2006-01-02 15:04:05 MST")
+	b.Version, b.World, b.Scenario = record.Version, World, "Controller log from "+first.UTC().Format("Mon 2006-01-02 15:04:05 MST")
 	for _, l := range lines {
 		b.advance(l.Time.Sub(first).Seconds())
 		b.take(l)
@@ -111,14 +111,14 @@ func scan(r io.Reader) (lines []line, first, last time.Time, err error) {
 
 // A book is a result being written.
 type book struct {
-	scenario.Result
+	record.Result
 	claims      map[string]*claim
 	order       []*claim
 	costSeconds float64
 }
 
 type claim struct {
-	scenario.Lifetime
+	record.Lifetime
 	// billed marks one that was launched in the log, and is not yet removed.
 	billed bool
 }
@@ -169,7 +169,7 @@ func (b *book) remove(c *claim) {
 	}
 }
 
-func (b *book) close() *scenario.Result {
+func (b *book) close() *record.Result {
 	b.MeanCostPerHour = b.costSeconds / max(1, b.Seconds)
 	b.ZoneShares = map[string]float64{}
 	total := 0.0
@@ -189,6 +189,6 @@ func (b *book) close() *scenario.Result {
 	for zone := range b.ZoneShares {
 		b.ZoneShares[zone] /= total
 	}
-	slices.SortStableFunc(b.Lifetimes, func(x, y scenario.Lifetime) int { return cmp.Compare(x.Launched, y.Launched) })
+	slices.SortStableFunc(b.Lifetimes, func(x, y record.Lifetime) int { return cmp.Compare(x.Launched, y.Launched) })
 	return &b.Result
 }

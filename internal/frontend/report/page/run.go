@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report/logparser"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 // A Run is a result with the name to show above it. An empty name stands for the scenario's.
 type Run struct {
 	Name   string
-	Result *scenario.Result
+	Result *record.Result
 }
 
 // Runs writes a page with the runs side by side, drawn to the same scales.
@@ -31,7 +31,7 @@ func Runs(w io.Writer, runs ...Run) error {
 	return d.write(w)
 }
 
-func runColumn(r *scenario.Result, scales scales) column {
+func runColumn(r *record.Result, scales scales) column {
 	c := column{
 		Title:   fmt.Sprintf("%s in the %s, seed %d", r.Scenario, r.World, r.Seed),
 		Figures: runFigures(r), Timeline: newTimeline(r, scales), Zones: zoneBars(r.ZoneShares),
@@ -61,7 +61,7 @@ func runColumn(r *scenario.Result, scales scales) column {
 	return c
 }
 
-func runFigures(r *scenario.Result) []figure {
+func runFigures(r *record.Result) []figure {
 	since := "over the whole run"
 	if r.MeasuredFrom >= 1 {
 		since = "from " + span(r.MeasuredFrom) + " on"
@@ -80,7 +80,7 @@ func runFigures(r *scenario.Result) []figure {
 	return figures
 }
 
-func addVerdicts(c *column, r *scenario.Result) {
+func addVerdicts(c *column, r *record.Result) {
 	missed := r.Missed()
 	for _, v := range missed {
 		c.Alerts = append(c.Alerts, fmt.Sprintf("Missed %s: want %s, got %s", v.Field, v.Want, v.Got))
@@ -89,7 +89,7 @@ func addVerdicts(c *column, r *scenario.Result) {
 		c.Lead += fmt.Sprintf(" Expectations met: %d of %d.", len(r.Verdicts)-len(missed), len(r.Verdicts))
 	}
 	var rows [][]string
-	for _, v := range slices.DeleteFunc(slices.Clone(r.Verdicts), func(v scenario.Verdict) bool { return !v.Met }) {
+	for _, v := range slices.DeleteFunc(slices.Clone(r.Verdicts), func(v record.Verdict) bool { return !v.Met }) {
 		rows = append(rows, []string{v.Field, v.Want, v.Got})
 	}
 	if c.addTable("Expectations met", rows, "Field", "Want", "Got"); len(rows) > 0 {
@@ -98,7 +98,7 @@ func addVerdicts(c *column, r *scenario.Result) {
 }
 
 // subnetBar shows the use at the end, and behind it the most that there was.
-func subnetBar(s scenario.SubnetUse) bar {
+func subnetBar(s record.SubnetUse) bar {
 	const reserved = 5
 	size := s.Free
 	if cidr, err := netip.ParsePrefix(s.CIDR); err == nil && cidr.Addr().Is4() {

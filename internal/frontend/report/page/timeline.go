@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
 // A timeline is a lane for each node above some charts, all on one time axis.
@@ -57,12 +57,12 @@ const (
 
 var series = []struct {
 	title, class string
-	value        func(scenario.Sample) float64
+	value        func(record.Sample) float64
 	format       func(float64) string
 }{
-	{"Cost", "cost", func(s scenario.Sample) float64 { return s.CostPerHour }, hourly},
-	{"Pods not running", "pending", func(s scenario.Sample) float64 { return float64(s.Pending + s.Starting + s.Stuck) }, whole},
-	{"Evictions so far", "evictions", func(s scenario.Sample) float64 { return float64(s.Evictions) }, whole},
+	{"Cost", "cost", func(s record.Sample) float64 { return s.CostPerHour }, hourly},
+	{"Pods not running", "pending", func(s record.Sample) float64 { return float64(s.Pending + s.Starting + s.Stuck) }, whole},
+	{"Evictions so far", "evictions", func(s record.Sample) float64 { return float64(s.Evictions) }, whole},
 }
 
 func whole(n float64) string { return strconv.Itoa(int(n)) }
@@ -95,7 +95,7 @@ func scalesOf(runs []Run) scales {
 	return s
 }
 
-func newTimeline(r *scenario.Result, s scales) *timeline {
+func newTimeline(r *record.Result, s scales) *timeline {
 	if s.lanes == 0 && slices.Max(s.tops) == 0 {
 		return nil
 	}
@@ -124,7 +124,7 @@ func newTimeline(r *scenario.Result, s scales) *timeline {
 	return t
 }
 
-func laneOf(life scenario.Lifetime, runEnd, width float64) (l lane, reason string) {
+func laneOf(life record.Lifetime, runEnd, width float64) (l lane, reason string) {
 	end, reason := runEnd, cmp.Or(life.Reason, stillRunning)
 	if life.Removed != nil {
 		end, reason = *life.Removed, cmp.Or(life.Reason, deleted)
@@ -145,7 +145,7 @@ func laneOf(life scenario.Lifetime, runEnd, width float64) (l lane, reason strin
 
 // steps outlines the area under a series. Where samples share a column it draws
 // the highest, so that no spike is lost.
-func steps(r *scenario.Result, value func(scenario.Sample) float64, width, top float64) string {
+func steps(r *record.Result, value func(record.Sample) float64, width, top float64) string {
 	x := func(seconds float64) int { return int(columns * seconds / width) }
 	var path strings.Builder
 	path.WriteString("M0 100")

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -23,7 +24,7 @@ import (
 // which pods are stuck.
 func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 	o := &scenario.Observation{Replicas: c.replicas(), PoolsReady: c.poolsReady()}
-	o.NodeUse = func() []scenario.NodeUse {
+	o.NodeUse = func() []record.NodeUse {
 		return scenario.MeasureNodes(cached[*corev1.Node](c, "Node"), cached[*corev1.Pod](c, "Pod"))
 	}
 	ready := map[string]bool{}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
@@ -113,13 +114,13 @@ func nodeOutage(account *ec2.Account, o *scenario.Outage) (end func() error) {
 func Observe(account *ec2.Account, o *scenario.Observation) {
 	for _, in := range account.Instances() {
 		if in.Alive() {
-			o.Instances = append(o.Instances, scenario.Instance{
+			o.Instances = append(o.Instances, record.Instance{
 				ID: in.ID, Type: in.Type.Name, Zone: in.Zone, CapacityType: in.CapacityType,
 				VCPUs: in.Type.VCPUs, PricePerHour: in.Price, Interrupted: in.Interrupted,
 			})
 		}
 	}
 	for _, subnet := range account.Subnets() {
-		o.Subnets = append(o.Subnets, scenario.SubnetUse{ID: subnet.ID, Zone: subnet.Zone, CIDR: subnet.CIDR, Free: subnet.Free})
+		o.Subnets = append(o.Subnets, record.SubnetUse{ID: subnet.ID, Zone: subnet.Zone, CIDR: subnet.CIDR, Free: subnet.Free})
 	}
 }

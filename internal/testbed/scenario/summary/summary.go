@@ -11,11 +11,12 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 // Write prints each report, the figures at the end, and the verdicts.
-func Write(w io.Writer, r *scenario.Result) error {
+func Write(w io.Writer, r *record.Result) error {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "Scenario %s in the %s, seed %d\n", r.Scenario, r.World, r.Seed)
 	for _, report := range r.Reports {
@@ -30,7 +31,7 @@ func Write(w io.Writer, r *scenario.Result) error {
 	return err
 }
 
-func writeSummary(out *bytes.Buffer, name string, s scenario.Summary) {
+func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 	fmt.Fprintf(out, "\nAt %s (%s):\n", clock(s.Seconds), name)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "  Pods\t%s\n", pods(s.Sample))
@@ -50,7 +51,7 @@ func writeSummary(out *bytes.Buffer, name string, s scenario.Summary) {
 	writeFleet(out, s.Fleet)
 }
 
-func writeFleet(out *bytes.Buffer, fleet []scenario.FleetEntry) {
+func writeFleet(out *bytes.Buffer, fleet []record.FleetEntry) {
 	if len(fleet) == 0 {
 		return
 	}
@@ -62,7 +63,7 @@ func writeFleet(out *bytes.Buffer, fleet []scenario.FleetEntry) {
 	_ = table.Flush() // a buffer cannot fail
 }
 
-func writeVerdicts(out *bytes.Buffer, r *scenario.Result) {
+func writeVerdicts(out *bytes.Buffer, r *record.Result) {
 	if len(r.Verdicts) == 0 {
 		return
 	}
@@ -84,7 +85,7 @@ func zones(shares map[string]float64) string {
 	return strings.Join(parts, ", ")
 }
 
-func pods(s scenario.Sample) string {
+func pods(s record.Sample) string {
 	text := fmt.Sprintf("%d running, %d starting, %d pending", s.Running, s.Starting, s.Pending)
 	if s.Stuck > 0 {
 		text += fmt.Sprintf(", %d without an address", s.Stuck)
@@ -99,7 +100,7 @@ func clock(seconds float64) time.Duration {
 // Progress returns a watcher that prints each step, and the main numbers when
 // they have changed, at most once in each interval of the world's time.
 func Progress(w io.Writer, interval time.Duration) scenario.Watcher {
-	var latest, shown scenario.Sample
+	var latest, shown record.Sample
 	show := func() {
 		unchanged := shown
 		if unchanged.Seconds = latest.Seconds; unchanged == latest {
@@ -114,7 +115,7 @@ func Progress(w io.Writer, interval time.Duration) scenario.Watcher {
 			show()
 			fmt.Fprintf(w, "%7s  %s\n", at.Round(time.Second), step)
 		},
-		Sample: func(s scenario.Sample) {
+		Sample: func(s record.Sample) {
 			if latest = s; s.Seconds-shown.Seconds >= interval.Seconds() {
 				show()
 			}

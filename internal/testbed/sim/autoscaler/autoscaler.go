@@ -18,6 +18,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
@@ -35,7 +36,7 @@ type Options struct {
 	// Store must be new. The cluster may use it for admission.
 	Store    *snapshot.Store
 	Settings options.Options
-	Decide   func(*model.Snapshot, model.Scope) model.Plan
+	Planner  planner.Entrypoints
 }
 
 // An Autoscaler is one controller process.
@@ -60,7 +61,7 @@ type Autoscaler struct {
 	loops []*loop
 	batch batch
 	// told holds the events of each loop's last pass, which are not repeated.
-	told map[model.Scope]map[notice]bool
+	told map[string]map[notice]bool
 
 	claims     map[*karpv1.NodeClaim]*claim
 	byInstance map[string]*claim
@@ -71,7 +72,7 @@ type Autoscaler struct {
 // Start starts an autoscaler on a cluster that is still empty.
 func Start(opts Options) *Autoscaler {
 	a := &Autoscaler{
-		Options: opts, told: map[model.Scope]map[notice]bool{}, validations: map[string]validation{},
+		Options: opts, told: map[string]map[notice]bool{}, validations: map[string]validation{},
 		claims: map[*karpv1.NodeClaim]*claim{}, byInstance: map[string]*claim{},
 		occupying: map[*corev1.Pod]bool{}, unplaced: map[*corev1.Pod]bool{},
 	}
@@ -79,9 +80,18 @@ func Start(opts Options) *Autoscaler {
 	a.Store.SetForecastOptions(a.Settings.Forecast())
 	a.remember(func(m *model.Memory) { m.Disruption.TakenOver = a.Clock.Now() })
 	a.classes = a.Clock.NewTimer(a.resolveClasses)
-	a.addLoop(model.Provision, a.provision)
-	a.addLoop(model.Disrupt, a.disrupt)
-	a.addLoop(model.Relieve, a.relieve)
+	a.addLoop(func(s *model.Snapshot) (time.Time, time.Duration) {
+		plan := a.Planner.Provision(s)
+		return plan.RequeueAt, a.provision(s, plan)
+	})
+	a.addLoop(func(s *model.Snapshot) (time.Time, time.Duration) {
+		plan := a.Planner.Disrupt(s)
+		return plan.RequeueAt, a.disrupt(s, plan)
+	})
+	a.addLoop(func(s *model.Snapshot) (time.Time, time.Duration) {
+		plan := a.Planner.Addresses(s)
+		return plan.RequeueAt, a.relieve(s, plan)
+	})
 	a.followSources()
 	a.Cluster.Watch(a.watch)
 	return a
@@ -159,16 +169,15 @@ func (a *Autoscaler) Observe(o *scenario.Observation) {
 
 // A loop decides one scope when the cluster has changed, or its last plan asked.
 type loop struct {
-	scope model.Scope
 	// apply returns how long to rest before a change brings the next pass.
-	apply        func(*model.Snapshot, model.Plan) time.Duration
+	apply        func(*model.Snapshot) (time.Time, time.Duration)
 	alarm        *eventqueue.Timer
 	generation   uint64
 	wake, rested time.Time
 }
 
-func (a *Autoscaler) addLoop(scope model.Scope, apply func(*model.Snapshot, model.Plan) time.Duration) {
-	l := &loop{scope: scope, apply: apply}
+func (a *Autoscaler) addLoop(apply func(*model.Snapshot) (time.Time, time.Duration)) {
+	l := &loop{apply: apply}
 	l.alarm = a.Clock.NewTimer(func() { a.pass(l) })
 	a.loops = append(a.loops, l)
 }
@@ -190,14 +199,14 @@ func (a *Autoscaler) pass(l *loop) {
 		return
 	}
 	s, generation := a.Store.Versioned(now)
-	plan := a.Decide(s, l.scope)
-	l.generation, l.wake = generation, plan.RequeueAt
+	l.rested = now.Add(time.Hour)
+	wake, rest := l.apply(s)
+	l.generation, l.wake = generation, wake
 	if !l.wake.IsZero() {
 		l.wake = latest(l.wake, now.Add(interval.Tick))
 	}
 	// Its own writes must find the loop resting, and only the pass knows for how long.
-	l.rested = now.Add(time.Hour)
-	l.rested = now.Add(l.apply(s, plan))
+	l.rested = now.Add(rest)
 	l.alarm.By(l.wake)
 	l.alarm.By(l.rested)
 }
@@ -218,7 +227,7 @@ type notice struct {
 }
 
 // tell records the events that the scope's last pass did not.
-func (a *Autoscaler) tell(scope model.Scope, notices []notice) {
+func (a *Autoscaler) tell(scope string, notices []notice) {
 	current := make(map[notice]bool, len(notices))
 	for _, n := range notices {
 		if !current[n] && !a.told[scope][n] {

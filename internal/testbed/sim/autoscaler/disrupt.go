@@ -15,8 +15,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
 )
 
-func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
-	d := &plan.Disruption
+func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.DisruptionPlan) time.Duration {
+	d := plan
 	if d.History != nil {
 		a.remember(func(m *model.Memory) { m.Disruption = *d.History })
 	}
@@ -44,27 +44,27 @@ func (a *Autoscaler) disrupt(_ *model.Snapshot, plan model.Plan) time.Duration {
 		a.remember(func(m *model.Memory) { m.Disruption = disruption.Record(m.Disruption, evicted) })
 	}
 	a.remove(plan.Removals)
-	a.tell(model.Disrupt, disruptionNotices(&plan))
+	a.tell("disrupt", disruptionNotices(&plan))
 	if len(a.memory.Disruption.Operations) > 0 {
 		return interval.BusyDisruptionRest
 	}
 	return interval.IdleDisruptionRest
 }
 
-func disruptionNotices(plan *model.Plan) []notice {
+func disruptionNotices(plan *model.DisruptionPlan) []notice {
 	notices := noticesOf(plan.Notices)
 	add := func(reason, prefix string, cause model.Cause) {
 		notices = append(notices, notice{karpv1.KindNodeClaim, reason, prefix, cause}, notice{"Node", reason, prefix, cause})
 	}
-	for _, hold := range plan.Disruption.Kept {
+	for _, hold := range plan.Kept {
 		add(hold.EventReason(), "", hold.Cause)
 	}
-	for _, report := range plan.Disruption.Reports {
+	for _, report := range plan.Reports {
 		if report.Event == model.OperationCancelled {
 			add("DisruptionBlocked", "Removal called off: ", report.Cause)
 		}
 	}
-	for _, removal := range plan.Disruption.Outlook.Removals {
+	for _, removal := range plan.Outlook.Removals {
 		if removal.Operation != "" {
 			add("DisruptionStarted", string(removal.Cause.Reason)+": ", removal.Cause)
 		}
@@ -94,8 +94,8 @@ func (a *Autoscaler) remove(removals []model.Removal) {
 	}
 }
 
-func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
-	relief, notices := &plan.Relief, noticesOf(plan.Notices)
+func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.AddressPlan) time.Duration {
+	relief, notices := &plan, noticesOf(plan.Notices)
 	if relief.SuspectSubnets != nil {
 		a.remember(func(m *model.Memory) { m.SuspectSubnets = relief.SuspectSubnets })
 	}
@@ -112,6 +112,6 @@ func (a *Autoscaler) relieve(_ *model.Snapshot, plan model.Plan) time.Duration {
 	if relief.Recount {
 		a.recount()
 	}
-	a.tell(model.Relieve, notices)
+	a.tell("addresses", notices)
 	return interval.ReliefRest
 }

@@ -60,7 +60,7 @@ func (a *Autoscaler) gathering() bool {
 	return true
 }
 
-func (a *Autoscaler) provision(s *model.Snapshot, plan model.Plan) time.Duration {
+func (a *Autoscaler) provision(s *model.Snapshot, plan model.ProvisionPlan) time.Duration {
 	if plan.Observations != nil {
 		a.remember(func(m *model.Memory) { m.Observations = *plan.Observations })
 	}
@@ -84,7 +84,7 @@ func (a *Autoscaler) provision(s *model.Snapshot, plan model.Plan) time.Duration
 	for _, u := range plan.Unschedulable {
 		notices = append(notices, notice{"Pod", "FailedScheduling", "", u.Cause})
 	}
-	a.tell(model.Provision, notices)
+	a.tell("provision", notices)
 	return interval.ProvisionRest
 }
 

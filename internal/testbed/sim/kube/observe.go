@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -15,7 +16,7 @@ func (c *Cluster) Observe() *scenario.Observation {
 	o := &scenario.Observation{
 		Pods: make([]scenario.Pod, len(c.shown)), Replicas: make(map[scenario.Workload]int, len(c.workloads)),
 		Departures: c.departures, Events: c.events,
-		NodeUse: func() []scenario.NodeUse {
+		NodeUse: func() []record.NodeUse {
 			return scenario.MeasureNodes(List[*corev1.Node](c, "Node"), List[*corev1.Pod](c, "Pod"))
 		},
 	}

@@ -1,6 +1,15 @@
-package scenario
+// Package record defines the record of a run: what a fleet cost, and what happened
+// to its nodes and pods. Scenarios and the controller's log both give one, and
+// reports draw it. Its JSON is a stable interface.
+package record
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
+
+// Version is the version of [Result].
+const Version = 1
 
 // A Result is the record of one run. Times are seconds from the timeline's start.
 type Result struct {
@@ -131,4 +140,41 @@ type ProcessUsage struct {
 	PeakMemoryMiB float64 `json:"peakMemoryMiB"`
 	// Crashes counts the times that it exited by itself.
 	Crashes int `json:"crashes"`
+}
+
+// An Instance is an EC2 instance.
+type Instance struct {
+	ID           string  `json:"id"`
+	Type         string  `json:"instanceType"`
+	Zone         string  `json:"zone"`
+	CapacityType string  `json:"capacityType"`
+	VCPUs        int     `json:"vcpus"`
+	PricePerHour float64 `json:"pricePerHour"`
+	// Interrupted reports that EC2 has announced its end.
+	Interrupted bool `json:"-"`
+}
+
+// SubnetUse counts a subnet's addresses.
+type SubnetUse struct {
+	ID   string `json:"id"`
+	Zone string `json:"zone"`
+	CIDR string `json:"cidr"`
+	Free int    `json:"free"`
+	// LowestFree is filled in by the accounting.
+	LowestFree int `json:"lowestFree"`
+}
+
+// A NodeUse says how full a node is: its pods' requests, daemons included, as
+// shares of what is allocatable.
+type NodeUse struct {
+	Node         string  `json:"node"`
+	InstanceType string  `json:"instanceType"`
+	Zone         string  `json:"zone"`
+	CPU          float64 `json:"cpu"`
+	Memory       float64 `json:"memory"`
+}
+
+// LowestReadyShare returns that of the workload which fared worst.
+func (t Tally) LowestReadyShare() float64 {
+	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(t.LowestReadyShares)))
 }
