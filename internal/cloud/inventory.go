@@ -14,9 +14,9 @@ import (
 type InventoryCache interface {
 	// Inventory returns the latest inventory. It is never nil.
 	Inventory() *Inventory
-	// Subscribe returns a new channel that receives after the inventory has
-	// been replaced. Signals coalesce, and the channel is never closed.
-	Subscribe() <-chan struct{}
+	// OnChange has changed called after each replacement of the inventory. It must
+	// not block, and may call no method here but Inventory.
+	OnChange(changed func())
 	// RefreshSubnets asks for instances and subnets to be read again soon.
 	// Launches and terminations already do so.
 	RefreshSubnets()

@@ -50,7 +50,7 @@ type stock struct {
 	awaitPrices bool
 	failing     map[cloud.Source]cloud.Staleness
 	classStale  map[string][]cloud.Staleness
-	subscribers []chan struct{}
+	subscribers []func()
 }
 
 func newStock(opts Options, region string) *stock {
@@ -67,13 +67,11 @@ func newStock(opts Options, region string) *stock {
 // Inventory returns the latest inventory.
 func (s *stock) Inventory() *cloud.Inventory { return s.latest.Load() }
 
-// Subscribe returns a channel that receives after the inventory has been replaced.
-func (s *stock) Subscribe() <-chan struct{} {
+// OnChange has changed called after each replacement of the inventory.
+func (s *stock) OnChange(changed func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changed := make(chan struct{}, 1)
 	s.subscribers = append(s.subscribers, changed)
-	return changed
 }
 
 // ReportStale replaces a class's entries among the stale sources.
@@ -149,7 +147,7 @@ func (s *stock) update(change func(*known)) {
 	}
 	s.latest.Store(next)
 	for _, changed := range s.subscribers {
-		signal(changed)
+		changed()
 	}
 }
 

@@ -70,7 +70,13 @@ func (r *Reconciler) announce(before, class *awsv1.EC2NodeClass) {
 // watchInventory has every class reconciled when a shared source fails or
 // recovers, and when EC2 has aborted an instance.
 func (r *Reconciler) watchInventory(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	changed := r.Stock.Subscribe()
+	changed := make(chan struct{}, 1)
+	r.Stock.OnChange(func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
 	go func() {
 		var last []cloud.Staleness
 		var aborted []cloud.Instance

@@ -73,7 +73,13 @@ func (*Cluster) NeedLeaderElection() bool { return false }
 
 // Start waits for the handlers to sync, then follows the inventory until ctx ends.
 func (c *Cluster) Start(ctx context.Context) error {
-	restocked := c.stock.Subscribe()
+	restocked := make(chan struct{}, 1)
+	c.stock.OnChange(func() {
+		select {
+		case restocked <- struct{}{}:
+		default:
+		}
+	})
 	for _, handler := range c.handlers {
 		if !toolscache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
 			return nil

@@ -72,14 +72,14 @@ func TestOnlyPodsThatNeverStartedAndWillBeReplacedMove(t *testing.T) {
 	bare := *n.Pods[9].Spec
 	bare.Owner, n.Pods[9].Spec, n.Pods[10].DoNotDisrupt.Set = model.OwnerNone, &bare, true
 	relieve(s)
-	if moves := relieve(s).Relief.Evictions; len(moves) > 0 {
+	if moves := relieve(s).Evictions; len(moves) > 0 {
 		t.Errorf("moved %d pods with nowhere to go", len(moves))
 	}
 	if plan := provision(s); placed(plan) != 1 || plan.Launches[0].Subnet != "subnet-1" {
 		t.Fatalf("bought room for %d pods, want 1 in the other subnet", placed(plan))
 	}
 	addNode(s, 1, 0, 1)
-	if moves := relieve(s).Relief.Evictions; len(moves) != 1 || moves[0].Pod != n.Pods[11] {
+	if moves := relieve(s).Evictions; len(moves) != 1 || moves[0].Pod != n.Pods[11] {
 		t.Errorf("got moves %v, want only the last pod's", moves)
 	}
 }
@@ -104,7 +104,7 @@ func TestAFifthOfAPoolClosesAndTheRestTakeOneTurnEach(t *testing.T) {
 				}
 			}
 		}
-		for _, c := range relieve(s).Relief.Taints {
+		for _, c := range relieve(s).Taints {
 			if c.To == model.HardAddressTaint {
 				turns++
 			}
@@ -139,8 +139,8 @@ func TestSubnetThatFailsANodeDespiteItsEstimateIsAvoided(t *testing.T) {
 	s.Subnets[0].FreeBlocks = nil
 	starve(s, 3*time.Minute)
 	relieve(s)
-	s.Memory.SuspectSubnets = relieve(s).Relief.SuspectSubnets
-	if len(s.Memory.SuspectSubnets) != 1 || relieve(s).Relief.SuspectSubnets != nil {
+	s.Memory.SuspectSubnets = relieve(s).SuspectSubnets
+	if len(s.Memory.SuspectSubnets) != 1 || relieve(s).SuspectSubnets != nil {
 		t.Fatalf("got suspects %v, want one, recorded once", s.Memory.SuspectSubnets)
 	}
 	s.Nodes, s.Pending = nil, tiny("web", 1)
@@ -177,7 +177,7 @@ func TestPodThatPullsItsImageStaysOnANodeClosedInAdvance(t *testing.T) {
 	n.Pods[8].AwaitsAddress, n.Pods[8].Ready = true, false
 	addNode(s, 1, 0, 1)
 	relieve(s)
-	if moves := relieve(s).Relief.Evictions; n.AddressTaint != model.HardAddressTaint || len(moves) > 0 {
+	if moves := relieve(s).Evictions; n.AddressTaint != model.HardAddressTaint || len(moves) > 0 {
 		t.Errorf("closure %d and %d moves, want it closed and none", n.AddressTaint, len(moves))
 	}
 }

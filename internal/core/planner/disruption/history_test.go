@@ -22,7 +22,7 @@ func TestPodsThatComeAndGoDoNotRewriteTheHistory(t *testing.T) {
 	writes := 0
 	for i := range 60 {
 		s.Nodes[0].Pods = append(s.Nodes[0].Pods[:1], plantest.Workload(fmt.Sprint("job-", i)).Pods(1)...)
-		if h := disruption.Step(s).Disruption.History; h != nil {
+		if h := disruption.Step(s).History; h != nil {
 			s.Memory.Disruption, writes = *h, writes+1
 		}
 		s.Now = s.Now.Add(10 * time.Second)
@@ -35,7 +35,7 @@ func TestPodsThatComeAndGoDoNotRewriteTheHistory(t *testing.T) {
 func TestAWaveNamesABoundedNumberOfNodes(t *testing.T) {
 	s := drifted(3200, "100%")
 	s.Nodes[0].Pods[0].Spec.Requests["cpu"] = 1
-	for _, op := range disruption.Step(s).Disruption.History.Operations {
+	for _, op := range disruption.Step(s).History.Operations {
 		if len(op.Nodes) != 500 || len(op.Later) != 2500 {
 			t.Errorf("the wave has %d nodes, and %d for later", len(op.Nodes), len(op.Later))
 		}
@@ -49,12 +49,12 @@ func TestMovesUnderWayAreBoundedToo(t *testing.T) {
 	for i := range 3000 {
 		n.Pods = append(n.Pods, plantest.Workload(fmt.Sprint("app-", i)).Pods(1)...)
 	}
-	s.Memory.Disruption = *disruption.Step(s).Disruption.History
+	s.Memory.Disruption = *disruption.Step(s).History
 	if moves := len(s.Memory.Disruption.Moves); moves != 2500 {
 		t.Errorf("%d moves are remembered", moves)
 	}
 	s.Now = s.Now.Add(time.Second)
-	if disruption.Step(s).Disruption.History != nil {
+	if disruption.Step(s).History != nil {
 		t.Error("the moves that were left out change the history again")
 	}
 }
@@ -70,7 +70,7 @@ func TestAHistoryWithoutKindsAndReasonsStillHolds(t *testing.T) {
 		if err := json.Unmarshal(fmt.Appendf(nil, stored, at.Format(time.RFC3339)), &s.Memory.Disruption); err != nil {
 			t.Fatal(err)
 		}
-		if holds := disruption.Step(s).Disruption.Kept; len(holds) != 2 || slices.ContainsFunc(holds, func(h model.KeptNode) bool { return h.Cause.Reason != want }) {
+		if holds := disruption.Step(s).Kept; len(holds) != 2 || slices.ContainsFunc(holds, func(h model.KeptNode) bool { return h.Cause.Reason != want }) {
 			t.Errorf("want %s, got %+v", want, holds)
 		}
 	}

@@ -44,7 +44,7 @@ func TestASweepWaitsAMinuteAtMostForANodeThatIsNeverQuiet(t *testing.T) {
 	s := sparseNodes(6)
 	for waited := time.Duration(0); waited <= time.Minute; waited += 20 * time.Second {
 		s.Nodes[0].QuietSince = s.Now
-		d := disruption.Step(s).Disruption
+		d := disruption.Step(s)
 		if began := len(d.Taint) > 0; began != (waited == time.Minute) {
 			t.Fatalf("after %v, %d nodes are chosen", waited, len(d.Taint))
 		}
@@ -61,7 +61,7 @@ func TestACapacityBlockIsUsedNearlyToItsEnd(t *testing.T) {
 		n := s.Nodes[0]
 		n.Labels["karpenter.k8s.aws/capacity-reservation-type"] = "capacity-block"
 		n.Created, n.Expires = s.Now.Add(-7*24*time.Hour), s.Now.Add(left)
-		if chosen := len(disruption.Step(s).Disruption.Taint); chosen != want {
+		if chosen := len(disruption.Step(s).Taint); chosen != want {
 			t.Errorf("with %v left, %d nodes are replaced", left, chosen)
 		}
 	}
@@ -76,7 +76,7 @@ func TestAMuchCheaperZoneAloneMovesNoPod(t *testing.T) {
 			zone := []string{plantest.ZoneA, plantest.ZoneB, plantest.ZoneC}[i%3]
 			s.Nodes = append(s.Nodes, plantest.Node(s, fmt.Sprint("node-", i), "c6a.4xlarge", zone, web.Pods(1)...))
 		}
-		if chosen := len(disruption.Step(s).Disruption.Taint); chosen > 0 != moves {
+		if chosen := len(disruption.Step(s).Taint); chosen > 0 != moves {
 			t.Errorf("balance %s: %d nodes are replaced", mode, chosen)
 		}
 	}

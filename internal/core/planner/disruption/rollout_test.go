@@ -24,7 +24,7 @@ func drifted(count int, budget string) *model.Snapshot {
 func TestANodeThatCannotBeReplacedLeavesTheWaveItsSize(t *testing.T) {
 	s := drifted(6, "4")
 	s.Nodes[0].Pods[0].Spec = plantest.Workload("local").Select("disk", "own").Pods(1)[0].Spec
-	if got := len(disruption.Step(s).Disruption.Taint); got != 4 {
+	if got := len(disruption.Step(s).Taint); got != 4 {
 		t.Errorf("the wave has %d nodes, want the budget's 4", got)
 	}
 }
@@ -36,10 +36,10 @@ func TestNodesThatKeepFailingLetTheOthersGoFirst(t *testing.T) {
 			ID: n.Claim + ".a", Reason: model.NodeDrifted, Stage: model.StageWaiting, Since: s.Now, Nodes: []string{n.Claim}, Launched: 1,
 		}}
 		s.Now = s.Now.Add(21 * time.Minute)
-		s.Memory.Disruption = *disruption.Step(s).Disruption.History
+		s.Memory.Disruption = *disruption.Step(s).History
 	}
 	s.Now = s.Now.Add(10 * time.Minute)
-	if taint := disruption.Step(s).Disruption.Taint; len(taint) != 1 || taint[0].Node != s.Nodes[2] {
+	if taint := disruption.Step(s).Taint; len(taint) != 1 || taint[0].Node != s.Nodes[2] {
 		t.Errorf("the next wave is %+v, want the node that has not been tried", taint)
 	}
 }
@@ -60,7 +60,7 @@ func TestARollOutWaitsAnHourForPodsThatStartSlowly(t *testing.T) {
 			ID: old.Claim + ".a", Reason: model.NodeDrifted, Stage: model.StageEvicting, Since: s.Now.Add(-c.waited),
 			Nodes: []string{old.Claim}, Pods: 2, Left: 1, Evicted: 1,
 		}}
-		if got := len(disruption.Step(s).Disruption.RemoveTaint) > 0; got != c.givesUp {
+		if got := len(disruption.Step(s).RemoveTaint) > 0; got != c.givesUp {
 			t.Errorf("%+v: giving up is %v", c, got)
 		}
 	}

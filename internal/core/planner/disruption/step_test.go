@@ -67,7 +67,7 @@ func TestEachKindOfDriftIsFound(t *testing.T) {
 			if stale && c.restsOnAWS {
 				want = ""
 			}
-			for _, drift := range disruption.Step(s).Disruption.Drifts {
+			for _, drift := range disruption.Step(s).Drifts {
 				got = drift.Reason
 			}
 			if got != want {
@@ -80,7 +80,7 @@ func TestEachKindOfDriftIsFound(t *testing.T) {
 func TestDriftClearsWhenItsCauseGoes(t *testing.T) {
 	s := fullNodes(1)
 	s.Nodes[0].InstanceID, s.Nodes[0].Drift = "i-1", "NodePoolDrifted"
-	if d := disruption.Step(s).Disruption; len(d.Drifts) != 1 || d.Drifts[0].Reason != "" || len(d.Taint) > 0 {
+	if d := disruption.Step(s); len(d.Drifts) != 1 || d.Drifts[0].Reason != "" || len(d.Taint) > 0 {
 		t.Errorf("got drifts %+v and taints %+v", d.Drifts, d.Taint)
 	}
 }
@@ -141,7 +141,7 @@ func TestWhatKeepsTwoNodesFromMerging(t *testing.T) {
 	} {
 		s := fullNodes(2)
 		s.Nodes[0].Pods[0].Spec.Requests[corev1.ResourceCPU] = 1000
-		if taints := len(disruption.Step(s).Disruption.Taint); taints != 1 {
+		if taints := len(disruption.Step(s).Taint); taints != 1 {
 			t.Fatalf("with nothing in the way %d nodes are chosen", taints)
 		}
 		change(s)
@@ -200,13 +200,13 @@ func TestAnIdleReplacementWaitsForTheOldNodesPlaceInTheBudget(t *testing.T) {
 		ID: "wave", Reason: model.NodeUnderutilized, Stage: model.StageEvicting, Since: s.Now, Nodes: []string{old.Claim}, Launched: 1,
 	}}
 	s.Nodes = []*model.Node{old, idle}
-	if taints := disruption.Step(s).Disruption.Taint; len(taints) > 0 {
+	if taints := disruption.Step(s).Taint; len(taints) > 0 {
 		t.Errorf("%s goes while the old node is still there", taints[0].Node.Claim)
 	}
 	second := plantest.Node(s, "second", "c6a.xlarge", plantest.ZoneA)
 	second.Operation = "wave"
 	s.Nodes = []*model.Node{idle, second}
-	if taints := disruption.Step(s).Disruption.Taint; len(taints) != 1 || taints[0].Cause.Reason != model.NodeUnneeded {
+	if taints := disruption.Step(s).Taint; len(taints) != 1 || taints[0].Cause.Reason != model.NodeUnneeded {
 		t.Errorf("got %+v, want one replacement taken back", taints)
 	}
 }
@@ -220,7 +220,7 @@ func TestTheHistoryOfALargeClusterFitsAConfigMap(t *testing.T) {
 			MilliCPU: 80_000_000, Demand: "3w5e11264sgsf", Operation: "general-purpose-x7k2p.tqnix2", Ready: 12,
 		})
 	}
-	history := disruption.Step(s).Disruption.History
+	history := disruption.Step(s).History
 	text, err := json.Marshal(history)
 	if err != nil || len(text) > 800<<10 {
 		t.Fatalf("the history takes %d bytes; error: %v", len(text), err)

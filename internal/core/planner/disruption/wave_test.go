@@ -121,7 +121,7 @@ func TestAnExpiringNodeIsTriedAgainBeforeItsEnd(t *testing.T) {
 	underWay(s, model.NodeExpiring, model.StageWaiting, time.Minute, n).Launched = 1
 	s.Memory.Cooldowns = []model.Cooldown{{Until: s.Now.Add(time.Minute)}}
 	s.Memory.Disruption.Backoffs = []model.Backoff{{Pool: "default", Reason: model.NodeExpiring, Failures: 9, Until: s.Now}}
-	if setback := disruption.Step(s).Disruption.History.Backoffs[0]; setback.Failures != 10 || !setback.Until.Before(n.Expires) {
+	if setback := disruption.Step(s).History.Backoffs[0]; setback.Failures != 10 || !setback.Until.Before(n.Expires) {
 		t.Errorf("the setback is %+v, and the node expires at %v", setback, n.Expires)
 	}
 }
@@ -169,7 +169,7 @@ func evicting(pods ...*model.Pod) *model.Snapshot {
 func TestWorkloadsOfOneNameKeepTheirOwnPace(t *testing.T) {
 	stateful := plantest.Workload("db").With(func(s *model.PodSpec) { s.Workload, s.Owner = "default/web", model.OwnerStatefulSet })
 	s := evicting(slices.Concat(plantest.Workload("web").Pods(4), stateful.Pods(4))...)
-	d := disruption.Step(s).Disruption
+	d := disruption.Step(s)
 	if len(d.Evictions) != 2 || d.Evictions[0].Pod.Spec == d.Evictions[1].Pod.Spec {
 		t.Fatalf("want one pod of each, got %+v", d.Evictions)
 	}
@@ -182,7 +182,7 @@ func TestOnlyEvictionsThatWereNotRefusedBeginAWave(t *testing.T) {
 	for accepted, want := range [][]string{{"called-off Drifted"}, nil} {
 		s := evicting(plantest.Workload("web").Pods(4)...)
 		s.PDBs = []*model.PDB{{Namespace: "default", Name: "all", Selector: labels.Everything(), Allowed: 1}}
-		d := disruption.Step(s).Disruption
+		d := disruption.Step(s)
 		s.Memory.Disruption = disruption.Record(*d.History, d.Evictions[:accepted])
 		if h := s.Memory.Disruption; h.Operations[0].Evicted != accepted || len(h.Moves) != accepted {
 			t.Errorf("with %d accepted, the history is %+v", accepted, h)
