@@ -90,7 +90,7 @@ func (c *claim) send(order cloud.LaunchSpec) *cloud.LaunchError {
 	// Only the pod limit differs from the first choice's, which was rendered.
 	instance.Template.UserData, _ = userdata.Render(userdata.For(order, picked, a.inventory.Cluster))
 	c.record(instance, order.Class)
-	a.Machines.Boot(instance, c.Spec.StartupTaints)
+	a.Machines.Boot(instance)
 	return nil
 }
 

@@ -48,6 +48,8 @@ type Fleet struct {
 	// live is in order of launch.
 	live   []*machine
 	byNode map[string]*machine
+	// startupTaints has those of each NodeClaim, by its provider ID.
+	startupTaints map[string][]corev1.Taint
 }
 
 // A machine is one instance.
@@ -56,9 +58,7 @@ type machine struct {
 	instance ec2.Instance
 	spec     kubelet.Node
 	never    map[scenario.Milestone]bool
-	// startupTaints are those that its daemons lift.
-	startupTaints []corev1.Taint
-	alarm         *eventqueue.Timer
+	alarm    *eventqueue.Timer
 
 	node                 *corev1.Node
 	pool                 *ipamd.Pool
@@ -71,15 +71,15 @@ type machine struct {
 func New(opts Options) *Fleet {
 	f := &Fleet{
 		Options: opts, timing: ipamd.ScaledTiming(opts.Behaviour.CNITimeFactor), faults: stage.NewNodeFaults(opts.Behaviour.Faults),
-		failedZones: map[string]bool{}, byNode: map[string]*machine{},
+		failedZones: map[string]bool{}, byNode: map[string]*machine{}, startupTaints: map[string][]corev1.Taint{},
 	}
 	opts.Cluster.Watch(f.watch)
 	return f
 }
 
-// Boot starts the machine of a new instance, whose daemons will lift those taints.
-func (f *Fleet) Boot(instance ec2.Instance, startupTaints []corev1.Taint) {
-	m := &machine{Fleet: f, instance: instance, never: f.faults.Of(instance), startupTaints: startupTaints}
+// Boot starts the machine of a new instance.
+func (f *Fleet) Boot(instance ec2.Instance) {
+	m := &machine{Fleet: f, instance: instance, never: f.faults.Of(instance)}
 	var err error
 	if m.spec, err = kubelet.Boot(instance, kubelet.Cluster{Name: scenario.ClusterName}); err != nil {
 		f.Warn(fmt.Sprintf("a %s cannot join: %v", instance.Type.Name, err))
@@ -94,7 +94,8 @@ func (f *Fleet) Boot(instance ec2.Instance, startupTaints []corev1.Taint) {
 // Adopt starts the machine of a saved node, which keeps its name, labels and size, and adds the node.
 func (f *Fleet) Adopt(instance ec2.Instance, node *corev1.Node, startupTaints []corev1.Taint) {
 	node.Spec.ProviderID = instance.ProviderID()
-	m := &machine{Fleet: f, instance: instance, node: node, startupTaints: startupTaints, spec: kubelet.Node{
+	f.startupTaints[node.Spec.ProviderID] = startupTaints
+	m := &machine{Fleet: f, instance: instance, node: node, spec: kubelet.Node{
 		Name: node.Name, MaxPods: int(node.Status.Allocatable.Pods().Value()), Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable,
 	}}
 	m.alarm, f.live, f.byNode[node.Name] = f.Clock.NewTimer(m.sync), append(f.live, m), m
@@ -122,6 +123,12 @@ func (f *Fleet) watch(object kube.Object, gone bool) {
 	case *corev1.Node:
 		if m := f.byNode[o.Name]; m != nil {
 			m.alarm.In(0)
+		}
+	case *karpv1.NodeClaim:
+		if gone {
+			delete(f.startupTaints, o.Status.ProviderID)
+		} else if o.Status.ProviderID != "" {
+			f.startupTaints[o.Status.ProviderID] = o.Spec.StartupTaints
 		}
 	case *corev1.Pod:
 		if m := f.byNode[o.Spec.NodeName]; m != nil {
@@ -247,7 +254,7 @@ func (m *machine) liftStartupTaints() {
 	if unregistered || !m.agentsStarted() || m.never[scenario.LoseStartupTaints] {
 		return
 	}
-	for _, taint := range m.startupTaints {
+	for _, taint := range m.startupTaints[m.node.Spec.ProviderID] {
 		if kube.SetTaint(m.node, taint, false) {
 			m.Cluster.Changed(m.node)
 		}
