@@ -8,28 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	kjson "sigs.k8s.io/json"
 )
-
-// A Duration is a length of time that is not negative, written as 90s or 2h30m.
-type Duration time.Duration
-
-// Std returns the duration as the standard library's type.
-func (d Duration) Std() time.Duration { return time.Duration(d) }
-
-func (d Duration) String() string { return d.Std().String() }
-
-// UnmarshalJSON reads a duration with its unit.
-func (d *Duration) UnmarshalJSON(data []byte) error {
-	value, err := time.ParseDuration(strings.Trim(string(data), `"`))
-	if err != nil || value < 0 {
-		return badValue[Duration](data)
-	}
-	*d = Duration(value)
-	return nil
-}
 
 // Patterns is a list of names, in which * stands for any text.
 type Patterns []string
@@ -98,7 +79,7 @@ func badValue[T any](data []byte) error {
 func wanted(t reflect.Type) string {
 	switch t {
 	case reflect.TypeFor[Duration]():
-		return "a duration such as 90s"
+		return wantedDuration
 	case reflect.TypeFor[Range]():
 		return "a number, or a min and a max in that order of size"
 	case reflect.TypeFor[Manifest]():
