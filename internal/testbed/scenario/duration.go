@@ -11,7 +11,7 @@ const day = 24 * time.Hour
 
 // MaxDuration bounds each duration and the length of a timeline, so that sums
 // of them cannot overflow.
-const MaxDuration = 3650 * day
+const MaxDuration = 36500 * day
 
 // A Duration is a length of time that is not negative, written as 90s, 2h30m or 1d12h.
 type Duration time.Duration
@@ -35,7 +35,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	return 24*hourPerDay + value, nil
 }
 
-const wantedDuration = "a duration such as 90s or 1d12h, up to 3650d"
+const wantedDuration = "a duration such as 90s or 1d12h, up to 100 years"
 
 // Std returns the duration as the standard library's type.
 func (d Duration) Std() time.Duration { return time.Duration(d) }

@@ -123,7 +123,7 @@ func TestBadScenarioIsRefusedByFileAndField(t *testing.T) {
 		{text: v1 + "seed: 1\nseed: 2", want: `"seed" already set`},
 		{text: v1 + "---\ntimeline: []", want: "one YAML document"},
 		{text: v1 + "nodes: {bootTme: 1s}", want: `unknown field "nodes.bootTme"`},
-		{text: v1 + "nodes: {bootTime: 5}", want: "nodes.bootTime: want a duration such as 90s or 1d12h, up to 3650d, not 5"},
+		{text: v1 + "nodes: {bootTime: 5}", want: "nodes.bootTime: want a duration such as 90s or 1d12h, up to 100 years, not 5"},
 		{text: v1 + "nodes: {bootTime: -1s}", want: "want a duration"},
 		{text: v1 + "nodes: {faults: [{never: boot}]}", want: `nodes.faults[0].never: "boot" is not one of`},
 		{text: v1 + "controller: {env: {DISABLE_DRY_RUN: true}}", want: "want text (quote it)"},
