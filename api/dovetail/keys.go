@@ -11,11 +11,11 @@ const Domain = "dovetail.sh"
 const (
 	// AnnotationMinSavings is the least that replacing nodes must save.
 	AnnotationMinSavings = Domain + "/min-savings"
-	// AnnotationConsolidateBelow is the use at or above which a node is never
-	// spread over others.
+	// AnnotationConsolidateBelow is the utilisation at or above which a node's pods are never
+	// spread over other nodes.
 	AnnotationConsolidateBelow = Domain + "/consolidate-below"
-	// AnnotationConsolidateInherited, if "true", ends the day for which nodes
-	// taken over from another controller are not consolidated.
+	// AnnotationConsolidateInherited, if "true", ends the 24-hour wait before nodes taken over
+	// from another controller are consolidated.
 	AnnotationConsolidateInherited = Domain + "/consolidate-inherited"
 	// AnnotationZoneBalance is Preferred, Required or Off.
 	AnnotationZoneBalance = Domain + "/zone-balance"
@@ -36,24 +36,24 @@ const (
 	AnnotationPlannedPods = Domain + "/planned-pods"
 	// AnnotationMaxPods is the pod limit that the plan chose for the kubelet.
 	AnnotationMaxPods = Domain + "/max-pods"
-	// AnnotationGated marks a claim whose node stays closed to pods until
-	// Dovetail opens it.
+	// AnnotationGated marks a NodeClaim whose node registers with the taint
+	// dovetail.sh/opening, which keeps pods off it until Dovetail removes the taint.
 	AnnotationGated = Domain + "/gated"
-	// AnnotationOperation records the disruption that the claim is part of.
+	// AnnotationOperation is the ID of the disruption operation that launched the NodeClaim.
 	AnnotationOperation = Domain + "/operation"
 	// AnnotationLaunchRequest records a launch before it is sent, so that a
 	// restart repeats it and does not buy a second instance.
 	AnnotationLaunchRequest = Domain + "/launch-request"
-	// AnnotationLaunchAttempts counts the requests that EC2 has refused.
+	// AnnotationLaunchAttempts counts the launch requests that EC2 has rejected.
 	AnnotationLaunchAttempts = Domain + "/launch-attempts"
-	// AnnotationFailedWithMany marks a claim whose instance failed a status check
-	// along with many others, so that its drain is never forced for that.
+	// AnnotationFailedWithMany marks a NodeClaim whose instance failed a status check along
+	// with many others. That failure never forces the node's drain.
 	AnnotationFailedWithMany = Domain + "/failed-with-many"
 )
 
 // Annotations that Dovetail keeps on a Node.
 const (
-	// AnnotationGatedSince is when the node began to wait to be opened.
+	// AnnotationGatedSince is when the wait for the removal of the taint dovetail.sh/opening began.
 	AnnotationGatedSince = Domain + "/gated-since"
 	// AnnotationCordoned marks a new node that Dovetail has cordoned until its daemons are bound.
 	AnnotationCordoned = Domain + "/cordoned"

@@ -8,25 +8,25 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// TaintNoAddresses keeps pods off a node that can get no more pod addresses. A
-// cordon would not do: it stops the VPC CNI from asking for more.
+// TaintNoAddresses is the address taint. It keeps pods off a node that can get no more pod
+// addresses. A cordon would not do: it stops the VPC CNI from asking for more.
 const TaintNoAddresses = "dovetail.sh/no-addresses"
 
-// A AddressTaint is the form that [TaintNoAddresses] has on a node.
+// An AddressTaint is the form that [TaintNoAddresses] has on a node.
 type AddressTaint int
 
 const (
-	// NoAddressTaint nodes do not have the taint.
+	// NoAddressTaint means that the node does not have the taint.
 	NoAddressTaint AddressTaint = iota
-	// SoftAddressTaint nodes get only the pods that fit nowhere else.
+	// SoftAddressTaint is PreferNoSchedule: the node gets only pods that fit nowhere else.
 	SoftAddressTaint
-	// SoftenedAddressTaint nodes are shunned, and have been closed before.
+	// SoftenedAddressTaint is the soft taint on a node that had the hard one before.
 	SoftenedAddressTaint
-	// HardAddressTaint nodes get no pods.
+	// HardAddressTaint is NoSchedule: the node gets no new pods.
 	HardAddressTaint
 )
 
-// Taint returns the taint of a closure other than [NoAddressTaint].
+// Taint returns the Kubernetes taint for any form other than [NoAddressTaint].
 func (c AddressTaint) Taint() corev1.Taint {
 	switch c {
 	case HardAddressTaint:
@@ -38,7 +38,7 @@ func (c AddressTaint) Taint() corev1.Taint {
 	}
 }
 
-// On returns a node's taints with this closure in place of any other.
+// On returns a node's taints with this form of the address taint in place of any other.
 func (c AddressTaint) On(taints []corev1.Taint) []corev1.Taint {
 	others := slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.Key == TaintNoAddresses })
 	if c == NoAddressTaint {
@@ -47,7 +47,7 @@ func (c AddressTaint) On(taints []corev1.Taint) []corev1.Taint {
 	return append(others, c.Taint())
 }
 
-// AddressTaintOf reads a node's taints.
+// AddressTaintOf returns the form of the address taint among a node's taints.
 func AddressTaintOf(taints []corev1.Taint) AddressTaint {
 	closure := NoAddressTaint
 	for _, t := range taints {
@@ -66,8 +66,9 @@ func AddressTaintOf(taints []corev1.Taint) AddressTaint {
 
 // An AddressPlan is what to do about nodes that have run out of addresses.
 type AddressPlan struct {
-	// Taints are made in order, which keeps each pool within its limit, and
-	// before any move, or the scheduler would send the successors back.
+	// Taints must be applied in order, which keeps each pool within its limit of hard-tainted
+	// nodes. Apply them before Evictions, or the scheduler would bind the evicted pods'
+	// successors to the same nodes.
 	Taints []AddressTaintChange
 	// Evictions lists pods to evict. Check first that they still have no address.
 	Evictions []StrandedPod
@@ -82,21 +83,22 @@ type AddressPlan struct {
 	RequeueAt time.Time
 }
 
-// A AddressTaintChange changes a node's closure.
+// An AddressTaintChange sets, changes or removes a node's address taint.
 type AddressTaintChange struct {
 	Node  *Node
 	To    AddressTaint
 	Cause Cause
 }
 
-// A StrandedPod takes a pod that never started off a closed node.
+// A StrandedPod never started for lack of an address, and is to be evicted from a node
+// with the hard address taint.
 type StrandedPod struct {
 	Pod  *Pod
 	From *Node
 }
 
-// A SuspectSubnet is a subnet that failed a node although it seemed to have room.
-// Until the suspicion lapses it is used only for pods that have nowhere else.
+// A SuspectSubnet is a subnet in which a node got no addresses although there seemed to be
+// enough. Until the given time it is used only for pods that can run nowhere else.
 type SuspectSubnet struct {
 	Subnet string    `json:"subnet"`
 	Until  time.Time `json:"until"`
@@ -104,24 +106,23 @@ type SuspectSubnet struct {
 
 // Reasons that concern addresses, beside [SubnetFull].
 const (
-	// SubnetFragmented: the subnet Subject in zone Key has Limit free addresses
-	// but only Have /28 blocks to spare, and a node needs Need. Detail is set if
-	// that is an estimate.
+	// SubnetFragmented: the subnet Subject in zone Key has Limit free addresses but only Have
+	// /28 blocks available, and a node needs Need. Detail is set if Have is an estimate.
 	SubnetFragmented Reason = "SubnetFragmented"
 	// NoPodSubnet: custom networking is on, and there is no ENIConfig named Subject.
 	NoPodSubnet Reason = "NoPodSubnet"
-	// SubnetLow: the subnet Subject in zone Key has Have of its Limit addresses
-	// to spare. A warm IP target would free Need.
+	// SubnetLow: the subnet Subject in zone Key has only Have of its Limit addresses available
+	// for new nodes. A warm IP target would free Need.
 	SubnetLow Reason = "SubnetLow"
 	// UnknownCNI: the network plugin on Pool's nodes is not recognised.
 	UnknownCNI Reason = "UnknownCNI"
 	// OutOfAddresses: a node has addresses for Have pods and Need want one. Its
 	// pods' subnet Subject has Limit free. Detail says what is done about it.
 	OutOfAddresses Reason = "OutOfAddresses"
-	// AddressesReturned: a node that was closed or shunned has addresses again.
+	// AddressesReturned: a node that had the address taint has addresses again.
 	AddressesReturned Reason = "AddressesReturned"
-	// TooManyClosed: Need more of Pool's nodes have pods without addresses, and
-	// it may have only Limit closed.
+	// TooManyClosed: Need more of Pool's nodes have pods without addresses, but only Limit of
+	// its nodes may have the hard address taint at once.
 	TooManyClosed Reason = "TooManyClosed"
 )
 

@@ -9,8 +9,8 @@ import (
 // output: never rename one.
 type Reason string
 
-// A Cause is a typed reason with its numbers. Each reason documents the fields
-// that it sets; [Cause.Message] words them.
+// A Cause is a typed reason with its numbers. Each reason documents the fields that it
+// sets; [Cause.Message] turns them into a sentence.
 type Cause struct {
 	Reason Reason
 	// Pool is the pool that the cause concerns, if any.
@@ -23,9 +23,9 @@ type Cause struct {
 	Detail string
 	// Need, Have and Limit are amounts in Key's unit, or counts.
 	Need, Have, Limit int64
-	// Until is when the cause lapses by itself, or zero.
+	// Until is when the cause expires by itself, or zero.
 	Until time.Time
-	// Figures belongs to decisions about nodes.
+	// Figures is set for decisions about nodes.
 	Figures Figures
 }
 
@@ -33,7 +33,7 @@ type Cause struct {
 const (
 	// PoolNotReady: Pool may launch nothing, as Detail explains.
 	PoolNotReady Reason = "PoolNotReady"
-	// VolumeNotReady: the claim Subject cannot be used, as Detail explains.
+	// VolumeNotReady: the PersistentVolumeClaim Subject cannot be used, as Detail explains.
 	VolumeNotReady Reason = "VolumeNotReady"
 	// DynamicResources: the pod has dynamic resource claims, which are not planned.
 	DynamicResources Reason = "DynamicResources"
@@ -46,10 +46,11 @@ const (
 // Detail, the fleet's lower bound would fall by Figures.Saving.
 const CostlyRequirement Reason = "CostlyRequirement"
 
-// NodeEmpty is the reason for removing a node that runs only daemons.
+// NodeEmpty is the reason for removing a node that runs only daemons, or only pods whose
+// eviction cost is zero.
 const NodeEmpty Reason = "Empty"
 
-// Message words the cause for people: what is so, and the nearest way out.
+// Message describes the cause for people: what is wrong, and the simplest remedy.
 func (c Cause) Message() string {
 	if message, ok := c.pendingMessage(); ok {
 		return message

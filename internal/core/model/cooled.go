@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// CooldownRetention is how long a cool-down is kept after it has lapsed. It then
-// rules nothing out, but still shows which launches EC2 is likely to refuse.
+// CooldownRetention is how long a cool-down is kept after it has expired. It then rules
+// nothing out, but still shows which launches are likely to fail.
 const CooldownRetention = time.Hour
 
-// Cooled returns the memory with more cool-downs, and without those that are past
-// their retention at now. Of two with the same scope, the longer stays.
+// Cooled returns the memory with cooldowns added, and without those that are past their
+// retention at now. Of two cool-downs with the same scope, the one that ends later stays.
 func (m Memory) Cooled(cooldowns []Cooldown, now time.Time) Memory {
 	kept := slices.DeleteFunc(slices.Clone(m.Cooldowns), func(c Cooldown) bool { return !c.Until.Add(CooldownRetention).After(now) })
 	for _, added := range cooldowns {

@@ -2,43 +2,44 @@ package model
 
 import "time"
 
-// TaintLeaving has the effect PreferNoSchedule. It steers evicted pods away from a
-// node that a later wave removes, while a wave evicts, and from their own node if
-// they tolerate [TaintDisrupted].
+// TaintLeaving is the soft taint, with the effect PreferNoSchedule. While an operation
+// evicts, the taint keeps the evicted pods' successors away from nodes that a later
+// operation removes. It also keeps the successors of pods that tolerate [TaintDisrupted]
+// away from the node being drained.
 const TaintLeaving = "dovetail.sh/leaving"
 
 // A DisruptionPlan is one step of a state machine whose whole state is the snapshot.
 //
 // Apply it in this order: Launches, History, Drifts, Removals, RemoveTaint and
-// RemoveSoftTaint, Taint and SoftTaint, Evictions. Any part may fail or be cut
-// short by a crash: the next step repeats it or undoes the rest. Ask for that
-// step when the cluster has changed, or at RequeueAt.
+// RemoveSoftTaint, Taint and SoftTaint, Evictions. Any part may fail or be cut short by a
+// crash: the next step repeats that part or undoes the rest. Plan the next step when the
+// cluster has changed, or at RequeueAt.
 type DisruptionPlan struct {
 	// Launches has one entry per replacement to buy.
 	Launches []Launch
-	// Removals lists the nodes whose claims are to be deleted now.
+	// Removals lists the nodes whose NodeClaims are to be deleted now.
 	Removals []Removal
 	// History, if not nil, replaces [Memory.Disruption].
 	History *History
-	// Drifts lists the claims whose Drifted condition is to change.
+	// Drifts lists the NodeClaims whose Drifted condition is to change.
 	Drifts []Drift
-	// Taint lists the nodes that get [TaintDisrupted], and Release those that lose it.
+	// Taint lists the nodes that get [TaintDisrupted], and RemoveTaint those that lose it.
 	Taint       []Removal
 	RemoveTaint []*Node
-	// SoftTaint lists the nodes that get [TaintLeaving], and Unsteer those that lose it.
+	// SoftTaint lists the nodes that get [TaintLeaving], and RemoveSoftTaint those that lose it.
 	SoftTaint, RemoveSoftTaint []*Node
-	// Evictions are offered to the Eviction API one after another, since the
-	// plan counts on their successors being scheduled in that order. History
-	// leaves them out, since any may be refused: record those that were not.
+	// Evictions must be sent to the Eviction API one after another, since the plan assumes
+	// that their successors are scheduled in that order. History does not include them, since
+	// the API may refuse any: the caller records those that succeed.
 	Evictions []Eviction
 
-	// The rest calls for no action.
+	// The remaining fields are information, and call for no action.
 
-	// Reports tells what has become of operations in this step.
+	// Reports lists the operations that started, finished or were cancelled in this step.
 	Reports []Report
 	// Kept says why each of the pools' other nodes is left alone.
 	Kept []KeptNode
-	// Outlook is where the operations begun in this step lead.
+	// Outlook is the intended result of the operations that start in this step.
 	Outlook Outlook
 	// Allowances has an entry for each pool and budget reason.
 	Allowances []Allowance
@@ -50,7 +51,7 @@ type DisruptionPlan struct {
 	RequeueAt time.Time
 }
 
-// A Drift sets a claim's Drifted condition, or with no Reason removes it.
+// A Drift sets a NodeClaim's Drifted condition, or with no Reason removes it.
 type Drift struct {
 	Node   *Node
 	Reason string
@@ -60,7 +61,7 @@ type Drift struct {
 type Eviction struct {
 	Pod  *Pod
 	Node *Node
-	// Move is what the history is to remember once the pod has been evicted.
+	// Move is what to record in the [History] once the pod has been evicted.
 	Move Relocation
 }
 
@@ -72,7 +73,8 @@ type KeptNode struct {
 	Quiet bool
 }
 
-// An Outlook is what a step sets in motion: the nodes that go, and those bought for their pods.
+// An Outlook lists the nodes that a step's new operations will remove, and the nodes that
+// will be launched for their pods.
 type Outlook struct {
 	Removals []Removal
 	Launches []Launch
@@ -89,10 +91,10 @@ type Allowance struct {
 	Eligible int
 }
 
-// An OperationEvent is a turn in an operation's life.
+// An OperationEvent is the start or the end of an operation.
 type OperationEvent string
 
-// Outcomes. They appear in the log: never rename one.
+// Operation events. They appear in the log: never change a value.
 const (
 	OperationStarted   OperationEvent = "started"
 	OperationFinished  OperationEvent = "finished"
@@ -105,12 +107,12 @@ type Report struct {
 	Event     OperationEvent
 	// Nodes holds those of the operation's nodes that still exist.
 	Nodes []*Node
-	// Cause is why it was started or called off.
+	// Cause is why the operation was started or cancelled.
 	Cause Cause
 }
 
-// History is what disruption remembers. Losing it is safe: taints are lifted,
-// and idle replacements go as any empty node does.
+// History is the saved state of disruption. Losing it is safe: the taints are removed, and
+// unused replacements are removed like any empty node.
 type History struct {
 	Operations []Operation  `json:"operations,omitempty"`
 	Moves      []Relocation `json:"moves,omitempty"`
@@ -119,19 +121,20 @@ type History struct {
 	// that are being consolidated with no ration.
 	Spent  []Spending `json:"spent,omitempty"`
 	Sweeps []string   `json:"sweeps,omitempty"`
-	// Gathering is since when sweeps have waited for nodes to turn quiet.
+	// Gathering is when the sweeps began to wait for their nodes' consolidateAfter to pass.
 	Gathering time.Time `json:"gathering,omitzero"`
-	// Settled is a digest of the cluster, prices aside, as it was when a search
-	// found nothing worth doing, at SettledAt.
+	// Settled is a digest of the cluster, without prices, as it was at SettledAt, when a
+	// search found no consolidation worth doing.
 	Settled   string    `json:"settled,omitempty"`
 	SettledAt time.Time `json:"settledAt,omitzero"`
-	// TakenOver is when a controller first ran. Whoever loads the memory to act
-	// on it sets this if it is zero; while it is, inherited nodes do not wait.
+	// TakenOver is when a controller first ran. A controller that loads the memory to act on
+	// it sets this if it is zero. While it is zero, nodes inherited from another controller
+	// may be consolidated without the usual wait.
 	TakenOver time.Time `json:"takenOver,omitzero"`
 }
 
-// An Operation is one wave: nodes that go together, and their replacements,
-// whose claims carry its ID.
+// An Operation removes a set of nodes together, and launches their replacements. The
+// replacements' NodeClaims carry its ID.
 type Operation struct {
 	ID     string `json:"id"`
 	Reason Reason `json:"reason"`
@@ -139,20 +142,20 @@ type Operation struct {
 	// Started is when the operation began, and Since when it last made progress.
 	Started time.Time `json:"started,omitzero"`
 	Since   time.Time `json:"since"`
-	// Nodes names the claims that go, and Later those of the waves to follow.
+	// Nodes names the NodeClaims to remove, and Later those that later operations will remove.
 	Nodes []string `json:"nodes"`
 	Later []string `json:"later,omitempty"`
 	// Pools names the pools of the nodes and their replacements.
 	Pools []string `json:"pools,omitempty"`
-	// Launched counts the replacements that it wants. With fewer, it plans again.
+	// Launched counts the replacements that the operation needs. If fewer exist, it is planned again.
 	Launched int `json:"launched,omitempty"`
-	// Pods is how many pods were planned to move, and Left how many still had to at Since.
+	// Pods is how many pods were planned to move, and Left how many had yet to move at Since.
 	Pods int `json:"pods,omitempty"`
 	Left int `json:"left,omitempty"`
-	// Evicted counts the evictions that were not refused.
+	// Evicted counts the evictions that the API accepted.
 	Evicted int `json:"evicted,omitempty"`
-	// Price is what the nodes cost, Saving what the wave was planned to save and
-	// Required the least that makes it worth while, all in dollars an hour.
+	// Price is what the nodes cost, Saving what the operation was planned to save and Required
+	// the least that makes it worthwhile, all in dollars an hour.
 	Price    float64 `json:"price,omitempty"`
 	Saving   float64 `json:"saving,omitempty"`
 	Required float64 `json:"required,omitempty"`
@@ -164,9 +167,10 @@ type Stage string
 const (
 	// StageTainting lasts until every node is seen to be tainted.
 	StageTainting Stage = "Tainting"
-	// StageWaiting lasts until late bindings have arrived and the replacements are ready.
+	// StageWaiting lasts until the replacements are ready, and any pod that was bound just
+	// before the taint has had time to appear.
 	StageWaiting Stage = "Waiting"
-	// StageEvicting lasts until the nodes are empty and their claims deleted.
+	// StageEvicting lasts until the nodes are empty and their NodeClaims deleted.
 	StageEvicting Stage = "Evicting"
 )
 
@@ -179,13 +183,13 @@ type Relocation struct {
 	To       time.Time `json:"to"`
 	// MilliCPU is what all movable pods requested at the time.
 	MilliCPU int64 `json:"milliCPU,omitempty"`
-	// Earlier counts the moves that each of the pods had had in a row before, at the least.
+	// Earlier is how many times in a row each of the pods had been moved before, at the least.
 	Earlier int `json:"earlier,omitempty"`
 	// Demand is set by a consolidation. It is a digest of the pods and the pools'
 	// settings: while that stays the same, the pods are not moved again.
 	Demand string `json:"demand,omitempty"`
-	// Evicted is when Operation last evicted one of them, and Ready how many of
-	// the workload's pods were ready just before.
+	// Evicted is when Operation last evicted one of the pods, and Ready how many of the
+	// workload's pods were ready just before.
 	Operation string    `json:"operation,omitempty"`
 	Evicted   time.Time `json:"evicted,omitzero"`
 	Ready     int       `json:"ready,omitempty"`
@@ -194,42 +198,43 @@ type Relocation struct {
 // WorkloadID returns the workload whose pods were evicted.
 func (r *Relocation) WorkloadID() WorkloadID { return WorkloadID{r.Kind, r.Workload} }
 
-// A Spending is what one wave took of a pool's ration of evictions.
+// A Spending is what one operation took of a pool's ration of evictions.
 type Spending struct {
 	Pool string    `json:"pool"`
 	At   time.Time `json:"at"`
 	Pods int       `json:"pods"`
 }
 
-// A Backoff pauses a pool's operations for one reason, after one was called off.
+// A Backoff pauses a pool's operations for one reason, after such an operation was cancelled.
 type Backoff struct {
 	Pool   string `json:"pool"`
 	Reason Reason `json:"reason,omitempty"`
-	// Failures counts the operations called off in a row, and Why words the last.
+	// Failures counts the operations cancelled in a row, and Why describes the last.
 	Failures int       `json:"failures"`
 	Why      string    `json:"why"`
 	Until    time.Time `json:"until"`
-	// Nodes names their claims, the latest last. Other nodes go before them.
+	// Nodes names the NodeClaims of those operations, the latest last. Other nodes are
+	// disrupted before them.
 	Nodes []string `json:"nodes,omitempty"`
 }
 
 // An Origin is what a node was made from, as far as that bears on drift. An
 // empty field is unknown, and never drifts.
 type Origin struct {
-	// PoolHash and ClassHash are the claim's, if they are of the current versions.
+	// PoolHash and ClassHash are the NodeClaim's hashes, if they are of the current hash versions.
 	PoolHash, ClassHash string
-	// Labels are the claim's own.
+	// Labels are the NodeClaim's own.
 	Labels  map[string]string
 	ImageID string
 	// SecurityGroups is sorted.
 	SecurityGroups []string
-	// Inherited marks a claim that Dovetail did not make.
+	// Inherited marks a NodeClaim that Dovetail did not create.
 	Inherited bool
 }
 
-// A DriftFields is what a class now asks of its nodes, beside images and subnets.
+// DriftFields are the settings of a class that a node drifts from, other than images and subnets.
 type DriftFields struct {
-	// Hash is the class's annotation, if that is of the current version.
+	// Hash is the class's hash annotation, if that is of the current hash version.
 	Hash string
 	// SecurityGroups is sorted.
 	SecurityGroups []string

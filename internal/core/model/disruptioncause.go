@@ -19,13 +19,14 @@ type Figures struct {
 
 // Reasons for removing a node, beside [NodeEmpty].
 const (
-	// NodeUnderutilized: the move in Figures pays.
+	// NodeUnderutilized: moving the node's pods saves enough, as Figures shows.
 	NodeUnderutilized Reason = "Underutilized"
-	// NodeDrifted: Detail is the reason of the claim's Drifted condition.
+	// NodeDrifted: Detail is the reason of the NodeClaim's Drifted condition.
 	NodeDrifted Reason = "Drifted"
 	// NodeExpiring: the node is replaced ahead of its expiry at Until.
 	NodeExpiring Reason = "Expiring"
-	// NoRoomForDaemon: the node is too full for the daemon's pod Subject, which is empty once that has been bound.
+	// NoRoomForDaemon: the node is too full for the DaemonSet pod Subject. Subject is empty
+	// once that pod has been bound.
 	NoRoomForDaemon Reason = "NoRoomForDaemon"
 	// NodeExpired: the node's lifetime has ended.
 	NodeExpired Reason = "Expired"
@@ -47,38 +48,42 @@ const (
 	PDBBlocks Reason = "PDBBlocks"
 	// NoController: nothing would recreate the pod Subject.
 	NoController Reason = "NoController"
-	// HasLocalVolume: the pod Subject keeps its claim Key on the node's own disks.
+	// HasLocalVolume: the pod Subject has its PersistentVolumeClaim Key on the node's own disks.
 	HasLocalVolume Reason = "HasLocalVolume"
 	// ToleratesDisruption: Have pods of the workload Subject could be bound to the node
 	// again once evicted, and only Limit may be down at once.
 	ToleratesDisruption Reason = "ToleratesDisruption"
-	// Awaited: Have pods that have no node are about to take this one.
+	// Awaited: Have pending pods are about to be bound to the node.
 	Awaited Reason = "Awaited"
 	// BeingDrained: someone else is draining the node.
 	BeingDrained Reason = "BeingDrained"
 	// PolicyForbids: the pool's field Key is Subject.
 	PolicyForbids Reason = "PolicyForbids"
-	// NotQuiet: pods came or went within consolidateAfter, which ends at Until.
+	// NotQuiet: pods were added or removed within consolidateAfter, which ends at Until.
 	NotQuiet Reason = "NotQuiet"
-	// RecentlyMoved: the pod Subject was moved here, and is left alone until Until, or else while nothing changes.
+	// RecentlyMoved: the pod Subject was moved to the node. It is left alone until Until, or
+	// if that is zero, until a workload or pool changes.
 	RecentlyMoved Reason = "RecentlyMoved"
 	// Inherited: another controller made the node, which is left alone until Until.
 	Inherited Reason = "Inherited"
-	// StaleData: the prices or offerings that a move would rest on are missing or old.
+	// StaleData: the prices or offerings that a move would depend on are missing or old.
 	StaleData Reason = "StaleData"
 	// BudgetBlocks: the budget Subject allows Limit nodes for the reason Key, and Have are disrupted.
 	BudgetBlocks Reason = "BudgetBlocks"
 	// Rationed: the pool has moved Have of the Limit pods that it may, and the node has Need; more may move at Until.
 	Rationed Reason = "Rationed"
-	// WaitingTurn: the node waits for the operation that removes the claim Subject, or else for a later search.
+	// WaitingTurn: the node waits for the operation that removes the NodeClaim Subject, or if
+	// Subject is empty, for a later search.
 	WaitingTurn Reason = "WaitingTurn"
-	// ReplacementStalled: Have operations in a row were called off, the last as Detail says; the next may start at Until.
+	// ReplacementStalled: Have operations in a row were cancelled, the last as Detail says;
+	// the next may start at Until.
 	ReplacementStalled Reason = "ReplacementStalled"
 	// NoRoom: Have of the node's pods would get no node, the first because of Detail.
 	NoRoom Reason = "NoRoom"
-	// SavingTooSmall: the best move saves at most Figures.Saving; Key names what requires more.
+	// SavingTooSmall: the best move saves at most Figures.Saving; Key names the rule that requires more.
 	SavingTooSmall Reason = "SavingTooSmall"
-	// SpotToSpot: a cheaper spot node may not replace this one: the gate is off, or only Have of Need types are cheaper.
+	// SpotToSpot: a cheaper spot node may not replace this one: the feature gate is off, or
+	// only Have types are cheaper where Need are required.
 	SpotToSpot Reason = "SpotToSpot"
 	// KeepsZonesEven: removing the node would leave its pool's zones less even.
 	KeepsZonesEven Reason = "KeepsZonesEven"
@@ -86,7 +91,7 @@ const (
 	RepairPaused Reason = "NodeRepairBlocked"
 )
 
-// Reasons for calling an operation off, beside those for leaving a node alone.
+// Reasons for cancelling an operation, beside those for leaving a node alone.
 const (
 	// PodArrived: the pod Subject was bound to a node that had been empty.
 	PodArrived Reason = "PodArrived"
@@ -101,8 +106,8 @@ const (
 
 // Findings about budgets.
 const (
-	// BudgetGap: outside the window of the budget Subject, nothing limits the
-	// reasons Key. Detail is the budget that would.
+	// BudgetGap: outside the window of the budget Subject, no budget limits the reasons Key.
+	// Detail is a budget that would close the gap.
 	BudgetGap Reason = "BudgetGap"
 	// BadBudget: the budget Subject cannot be read, as Detail says.
 	BadBudget Reason = "BadBudget"

@@ -25,23 +25,23 @@ type Cooldown struct {
 	Reservation  string `json:"reservation,omitempty"`
 	// QuotaGroup names a vCPU quota, as [QuotaGroup] does.
 	QuotaGroup string `json:"quotaGroup,omitempty"`
-	// MinVCPUs spares smaller types, which may still fit in a quota.
+	// MinVCPUs exempts smaller types, which may still fit in a quota.
 	MinVCPUs int64 `json:"minVCPUs,omitempty"`
 
-	// ClassVersion identifies the settings of Class that EC2 refused. The
-	// cool-down is removed once the class has others.
+	// ClassVersion identifies the settings of Class that EC2 rejected. The cool-down is
+	// removed once those settings change.
 	ClassVersion string `json:"classVersion,omitempty"`
 	// ClassError reports that those settings are at fault, whatever the instance type.
 	ClassError bool `json:"classError,omitempty"`
 
 	// Code is the AWS error code or other cause, for messages.
 	Code string `json:"code"`
-	// Message is EC2's own, where the code says too little.
+	// Message is EC2's error message, where the code says too little.
 	Message string    `json:"message,omitempty"`
 	Until   time.Time `json:"until"`
 }
 
-// Cause words why the cool-down was set.
+// Cause describes why the cool-down was set.
 func (c *Cooldown) Cause() string {
 	if c.Message == "" {
 		return c.Code

@@ -5,9 +5,9 @@ package model
 type Network struct {
 	// CNIs lists the network plugins. A node runs the first whose rules it meets.
 	CNIs []*CNI
-	// Allocations lists what each of the cluster's instances holds, by instance ID
-	// and with the instance's own subnet first. It was read before the subnets'
-	// counts, and is nil if it has never been read.
+	// Allocations lists the addresses that each of the cluster's instances holds, by instance
+	// ID and with the instance's own subnet first. It was read before the subnets' counts of
+	// free addresses, and is nil if it has never been read.
 	Allocations map[string][]AddressAllocation
 }
 

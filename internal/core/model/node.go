@@ -10,17 +10,18 @@ import (
 type Phase int
 
 const (
-	// Launching nodes have a claim but no registered Node.
+	// Launching nodes have a NodeClaim but no registered Node.
 	Launching Phase = iota
 	// Registered nodes have joined and are starting up.
 	Registered
-	// Initialized nodes have started up. Nodes without a claim always have.
+	// Initialized nodes have started up. A node without a NodeClaim is always in this phase.
 	Initialized
 )
 
 // Taints that Dovetail sets.
 const (
-	// TaintOpening keeps pods off a new node until they have been nominated.
+	// TaintOpening is the opening taint. It keeps pods off a new node until they have been
+	// nominated. A node is "opened" when the taint is removed.
 	TaintOpening = "dovetail.sh/opening"
 	// TaintDisrupted keeps pods off a node that is about to be removed.
 	TaintDisrupted = "karpenter.sh/disrupted"
@@ -37,21 +38,21 @@ type Node struct {
 	InstanceID, Subnet string
 	Phase              Phase
 
-	// Labels are the claim's until the node registers. Before EC2 has
-	// answered, they are those of the claim's first choice of type.
+	// Labels are the NodeClaim's until the node registers. Before EC2 has answered, they are
+	// those of the NodeClaim's first choice of type.
 	Labels map[string]string
-	// Taints are those that keep pods off. Until the node is initialised they
-	// leave out what passes by itself: startup taints, not-ready and the like.
-	// A cordon shows as its taint. The gate, in either form, is never among them.
+	// Taints are those that keep pods off. Until the node is initialised they leave out the
+	// temporary ones: startup taints, not-ready and the like. A cordon shows as its taint.
+	// They never include [TaintOpening], or the cordon that replaces it.
 	Taints []corev1.Taint
-	// Capacity is charged against the pool's limits. Before EC2 has answered it
-	// is the largest amount of each resource among the claim's types.
+	// Capacity is counted against the pool's limits. Before EC2 has answered it is the largest
+	// amount of each resource among the NodeClaim's types.
 	Capacity Resources
-	// Allocatable is the forecast until the node reports its own; extended
-	// resources stay forecast until it is initialised. Before EC2 has answered
-	// it is the smallest amount of each resource among the claim's types.
+	// Allocatable is the forecast until the node reports its own; extended resources stay
+	// forecast until it is initialised. Before EC2 has answered it is the smallest amount of
+	// each resource among the NodeClaim's types.
 	Allocatable Resources
-	// MaxPods is the claim's [Launch.MaxPods].
+	// MaxPods is the NodeClaim's [Launch.MaxPods].
 	MaxPods int
 	// Fallbacks names the types that EC2 may yet pick. It is empty once EC2 has answered.
 	Fallbacks []string
@@ -62,7 +63,7 @@ type Node struct {
 	Pods []*Pod
 	// UnschedulableDaemons holds the DaemonSets' pods that the scheduler has failed to bind here.
 	UnschedulableDaemons []*Pod
-	// Planned counts, by shape key, the pods that the node was bought for.
+	// Planned counts, by [PodSpec.Key], the pods that the node was launched for.
 	Planned map[string]int
 
 	Created time.Time
@@ -70,33 +71,35 @@ type Node struct {
 	ReadySince time.Time
 	// OpeningTaintSince is when [TaintOpening] was set; zero once the node is open.
 	OpeningTaintSince time.Time
-	// AdmitsDaemons reports that the gate has turned from the taint into a cordon.
+	// AdmitsDaemons reports that the opening taint has been replaced by a cordon, which
+	// DaemonSet pods tolerate.
 	AdmitsDaemons bool
-	// ReservedSince is when the gate began to let only the node's own pods pass; zero if it does not.
+	// ReservedSince is when the opening taint got the value that only the node's planned pods
+	// tolerate (see [NodeReservation]); zero if it has no such value.
 	ReservedSince time.Time
-	// Ended reports that the instance is gone or going.
+	// Ended reports that the instance is terminated or being terminated.
 	Ended bool
 	// Starting reports that a startup or not-ready taint is still on the node.
 	Starting bool
-	// QuietSince is the last pod event, or else when the node was initialised.
+	// QuietSince is when a pod was last added or removed, or else when the node was initialised.
 	QuietSince time.Time
-	// Deleted is the deletion timestamp of the claim or Node, or zero.
+	// Deleted is the deletion timestamp of the NodeClaim or Node, or zero.
 	Deleted time.Time
 	// Deadline is when a drain stops waiting for pods, or zero.
 	Deadline time.Time
 
 	// DoNotDisrupt is the Node's karpenter.sh/do-not-disrupt annotation.
 	DoNotDisrupt bool
-	// Expires is when the claim's lifetime ends, or zero.
+	// Expires is when the NodeClaim's lifetime ends, or zero.
 	Expires time.Time
-	// TerminationGrace is the claim's terminationGracePeriod, or nil.
+	// TerminationGrace is the NodeClaim's terminationGracePeriod, or nil.
 	TerminationGrace *time.Duration
-	// Drift is the reason of the claim's Drifted condition, if that is true.
+	// Drift is the reason of the NodeClaim's Drifted condition, if that is true.
 	Drift        string
 	DriftedSince time.Time
 	// Conditions holds the Node's conditions, with type, status and transition time.
 	Conditions []corev1.NodeCondition
-	// Operation is the ID of the disruption that launched the node, if any.
+	// Operation is the ID of the [Operation] that launched the node, if any.
 	Operation string
 	// AddressTaint is the form of [TaintNoAddresses] on the node.
 	AddressTaint AddressTaint
@@ -136,7 +139,7 @@ func (n *Node) CapacityType() string {
 	return bought
 }
 
-// BoundDrain gives a deleted node that has no deadline the one that its grace period sets.
+// BoundDrain sets a deleted node's Deadline from its TerminationGrace, unless it has one.
 func (n *Node) BoundDrain() {
 	if n.Deadline.IsZero() && !n.Deleted.IsZero() && n.TerminationGrace != nil {
 		n.Deadline = n.Deleted.Add(*n.TerminationGrace)

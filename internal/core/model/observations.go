@@ -8,12 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Observations is what new nodes have taught. Losing it is safe: each lesson is
-// then paid for once more.
+// Observations is what Dovetail has learned from the nodes that it launched. Losing it is
+// safe: each wrong forecast or failed launch is then repeated once, and learned again.
 type Observations struct {
 	Measurements []Measurement `json:"measurements,omitempty"`
 	Breakers     []Breaker     `json:"breakers,omitempty"`
-	// Avoided lists what is bought only if nothing else will do.
+	// Avoided lists the launches to make only if nothing else will do.
 	Avoided []Cooldown `json:"avoided,omitempty"`
 }
 
@@ -21,7 +21,7 @@ type Observations struct {
 // some type of the class has offered less than was forecast.
 type Measurement struct {
 	Class string `json:"class"`
-	// ClassHash is the [DriftFields.Hash] for which it holds.
+	// ClassHash is the [DriftFields.Hash] for which the measurement is valid.
 	ClassHash    string              `json:"classHash,omitempty"`
 	Resource     corev1.ResourceName `json:"resource"`
 	InstanceType string              `json:"instanceType"`
@@ -34,16 +34,18 @@ type Measurement struct {
 	Outlier bool `json:"outlier,omitempty"`
 }
 
-// A Breaker counts the launches in a row that did not serve their purpose.
+// A Breaker is a circuit breaker. It counts the launches in a row whose nodes did not
+// work, or did not get their pods.
 type Breaker struct {
-	// For is the key of a shape, or "pool/NAME" for a static pool's nodes.
+	// For is a [PodSpec.Key], or "pool/NAME" for a static pool's nodes.
 	For string `json:"for"`
-	// Pool is that of the last node; Revision changes when it or its class is edited.
+	// Pool is the pool of the last failed node. Revision changes when that pool or its class is edited.
 	Pool     string `json:"pool"`
 	Revision string `json:"revision"`
-	// Failures counts rounds: nodes bought before the last failure was known add nothing.
+	// Failures counts rounds of launches: a node that was launched before the last failure was
+	// known does not add to it.
 	Failures int `json:"failures"`
-	// Claim, Reason and At describe the last failure, and Why words it.
+	// Claim, Reason and At identify the last failure, and Why describes it.
 	Claim  string    `json:"claim"`
 	Reason Reason    `json:"reason"`
 	Why    string    `json:"why"`
@@ -52,8 +54,8 @@ type Breaker struct {
 	Until time.Time `json:"until"`
 }
 
-// StartTimeouts bound how long a pool's new node is awaited, from the creation
-// of its claim. Zero means the default, and [Never] no bound.
+// StartTimeouts bound how long a pool's new node may take to join and to initialise, from
+// the creation of its NodeClaim. Zero means the default, and [Never] no bound.
 type StartTimeouts struct{ Join, Startup time.Duration }
 
 // DefaultStartTimeouts leave room for slow small nodes, bare metal and GPU drivers.
@@ -71,14 +73,14 @@ const (
 	NeverJoined Reason = "NeverJoined"
 	// EndedEarly: the instance was terminated before a Node appeared for it.
 	EndedEarly Reason = "EndedEarly"
-	// NeverInitialized: the Node joined, but Detail is still so.
+	// NeverInitialized: the Node joined but did not initialise; Detail says what is missing.
 	NeverInitialized Reason = "NeverInitialized"
 	// NeverUsed: the node started, but the pods that it was bought for stay pending.
 	NeverUsed Reason = "NeverUsed"
 	// NoLocalVolume: the node started, but has no volume of the storage class Detail that suits its pods.
 	NoLocalVolume Reason = "NoLocalVolume"
-	// LaunchesFailing: Have launches in a row from Pool have failed, the last as
-	// Detail says. The next is tried at Until; if that is zero, one is on its way.
+	// LaunchesFailing: Have launches in a row from Pool have failed, the last as Detail says.
+	// The next is tried at Until; if Until is zero, it is being tried now.
 	LaunchesFailing Reason = "LaunchesFailing"
 	// ForecastCorrected: the type Subject offers Have of the resource Key, where Need was forecast.
 	ForecastCorrected Reason = "ForecastCorrected"

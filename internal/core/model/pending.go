@@ -22,10 +22,12 @@ const (
 	Insufficient Reason = "Insufficient"
 	// DaemonConflict: the daemon Subject runs on Pool's nodes and clashes over Detail.
 	DaemonConflict Reason = "DaemonConflict"
-	// CoolingDown: all Need of Pool's offerings that fit rest until Until, after the error Detail.
+	// CoolingDown: all Need of Pool's offerings that fit are cooling down after the error
+	// Detail, the first until Until.
 	CoolingDown Reason = "CoolingDown"
-	// TooFewChoices: Pool wants Need values of Key in a launch, and the pod leaves Have.
-	// Detail, if set, says what rules out more types that would hold it, which may end at Until.
+	// TooFewChoices: Pool wants Need values of Key in a launch, and the types that hold the
+	// pod have only Have. Detail, if set, says what rules out further types, which may end at
+	// Until.
 	TooFewChoices Reason = "TooFewChoices"
 	// MinValuesRelaxed is a notice: Pool wants Need values of Key, and a launch has only Have.
 	MinValuesRelaxed Reason = "MinValuesRelaxed"
@@ -33,7 +35,8 @@ const (
 	LimitReached Reason = "LimitReached"
 	// ReservationUsed: the capacity reservation Subject has no instance left.
 	ReservationUsed Reason = "ReservationUsed"
-	// SubnetFull: the subnet Subject in zone Key has Limit free addresses and Have to spare, and a node needs Need.
+	// SubnetFull: the subnet Subject in zone Key has Limit free addresses, of which Have are
+	// available for new nodes, and a node needs Need.
 	SubnetFull Reason = "SubnetFull"
 	// TopologyConflict: no value of the label Key satisfies the rule Detail.
 	TopologyConflict Reason = "TopologyConflict"

@@ -9,28 +9,29 @@ type ProvisionPlan struct {
 	Launches []Launch
 	// Assignments lists the pods that need no new node.
 	Assignments []Assignment
-	// Openings lists gated nodes that are ready for their pods. Nominate the
-	// pods of all of them first, then lift the gates together.
+	// Openings lists the nodes with [TaintOpening] that are ready for their pods. Nominate the
+	// pods of all of them first, then remove the taints together.
 	Openings []Opening
-	// Reservations lists gated nodes that are to take only their own pods. Give the
-	// pods of all of them their tolerations first, then change the gates.
+	// Reservations lists the nodes with [TaintOpening] that are to take only their planned
+	// pods. Give the pods of all of them their tolerations first, then change the taints.
 	Reservations []NodeReservation
-	// Cordons lists the gated nodes whose taint is to turn into a cordon, which daemons pass.
+	// Cordons lists the nodes whose opening taint is to be replaced by a cordon, which
+	// DaemonSet pods tolerate.
 	Cordons []*Node
 	// StaleNominations lists the pods whose nomination is to be erased.
 	StaleNominations []*Pod
-	// Unschedulable lists the pods left pending, by shape.
+	// Unschedulable lists the pods left pending, by [PodSpec].
 	Unschedulable []Unschedulable
-	// BufferPodsPlaced counts, by workload, the spare pods that running nodes have room for.
+	// BufferPodsPlaced counts, by workload, the buffer pods that running nodes have room for.
 	BufferPodsPlaced map[string]int
-	// Removals lists the nodes whose claims are to be deleted now.
+	// Removals lists the nodes whose NodeClaims are to be deleted now.
 	Removals []Removal
 	// Observations, if not nil, replaces [Memory.Observations].
 	// Store it before acting on Removals.
 	Observations *Observations
 	// Notices are findings about pools, nodes and subnets, for events.
 	Notices []Notice
-	// Subnets shows the use of the subnets that pools and their pods draw on.
+	// Subnets shows the use of the subnets that pools and their pods take addresses from.
 	Subnets []SubnetUse
 
 	// Cost is the whole fleet's price after the plan, in dollars an hour.
@@ -62,7 +63,7 @@ type Launch struct {
 	OpeningTaint bool
 	// MinValuesRelaxed reports that Choices falls short of the pool's minValues.
 	MinValuesRelaxed bool
-	// Operation is the ID of the disruption that wants the node, if any.
+	// Operation is the ID of the [Operation] that the node is a replacement for, if any.
 	Operation string
 }
 
@@ -78,28 +79,29 @@ type Choice struct {
 // Price returns the planned price in dollars an hour.
 func (l *Launch) Price() float64 { return l.Choices[0].Offering.Price }
 
-// A Assignment is room for pods on a node that exists or is on its way.
+// An Assignment gives pods room on a node that exists or is being launched.
 type Assignment struct {
 	Node *Node
 	Pods []*Pod
 }
 
-// An Opening lifts a node's gate.
+// An Opening removes a node's opening taint, or the cordon that replaced it.
 type Opening struct {
 	Node *Node
-	// Nominate lists the pods to point at the node first.
+	// Nominate lists the pods to nominate to the node first.
 	Nominate []*Pod
 }
 
-// A NodeReservation gives a node's gate a value, which only the pods planned for the node tolerate.
+// A NodeReservation gives a node's opening taint a value that only the pods planned for
+// the node tolerate.
 type NodeReservation struct {
-	// Opening is what to do instead if the pods cannot be changed.
+	// Opening is what to do instead if the pods cannot be patched.
 	Opening
-	// Tolerate lists the pods that do not tolerate the gate yet.
+	// Tolerate lists the pods that do not tolerate that value yet.
 	Tolerate []*Pod
 }
 
-// Unschedulable tells why pods of one shape get no node.
+// Unschedulable tells why the pods of one [PodSpec] get no node.
 type Unschedulable struct {
 	Pods []*Pod
 	// Cause concerns the pool that came nearest, and Others the remaining pools.
@@ -107,14 +109,14 @@ type Unschedulable struct {
 	Others []Cause
 }
 
-// A Removal ends a node, after its drain.
+// A Removal drains a node and then terminates it.
 type Removal struct {
 	Node  *Node
 	Cause Cause
-	// Operation is the ID of the voluntary disruption that wants the node gone.
-	// If it is set, make sure first that the snapshot showed all the node's pods.
+	// Operation is the ID of the [Operation] that removes the node. It is set only for a
+	// voluntary disruption: then check first that the snapshot showed all the node's pods.
 	Operation string
-	// Deadline, if not zero, ends the drain then, whatever the claim's grace.
+	// Deadline, if not zero, ends the drain then, whatever the NodeClaim's terminationGracePeriod.
 	Deadline time.Time
 }
 

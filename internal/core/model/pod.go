@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// A Pod is one pod. All that bears on where it may run is in its Shape.
+// A Pod is one pod. All that bears on where it may run is in its Spec.
 type Pod struct {
 	Namespace, Name, UID string
 	Spec                 *PodSpec
@@ -21,7 +21,7 @@ type Pod struct {
 	Deleted time.Time
 	// Nominated is status.nominatedNodeName.
 	Nominated string
-	// ReservedOn is the claim whose node was last reserved for the pod, if any.
+	// ReservedOn names the NodeClaim whose node was last reserved for the pod, if any.
 	ReservedOn string
 	// Ready is the pod's Ready condition.
 	Ready bool
@@ -34,7 +34,7 @@ type Pod struct {
 	// UnschedulableSince when it first did, if that is known.
 	Unschedulable      bool
 	UnschedulableSince time.Time
-	// HeldFor is any other reason that the scheduler gives for not binding the pod.
+	// HeldFor is the scheduler's reason for not binding the pod, if that is not Unschedulable.
 	HeldFor string
 	// DoNotDisrupt is the karpenter.sh/do-not-disrupt annotation.
 	DoNotDisrupt Protection
@@ -84,8 +84,8 @@ const (
 // BufferPrefix comes before a CapacityBuffer's name in [PodSpec.Workload].
 const BufferPrefix = "buffer:"
 
-// A PodSpec is what interchangeable pods have in common. Within a snapshot, pods
-// with equal keys share one Shape.
+// A PodSpec is what equivalent pods have in common. Within a snapshot, pods with equal
+// keys share one PodSpec.
 type PodSpec struct {
 	// Key is a short digest of all the other fields, stable across restarts.
 	Key string
@@ -114,21 +114,23 @@ type PodSpec struct {
 	Affinity, AntiAffinity []PodTerm
 	Spread                 []Spread
 
-	// LocalClaims lists the claims that take a local volume, each also counted in Requests.
+	// LocalClaims lists the PersistentVolumeClaims that take a local volume, each also counted
+	// in Requests.
 	LocalClaims []VolumeClaim `json:",omitempty"`
-	// LocalVolume names a running pod's claim whose data would end with its node.
+	// LocalVolume names a running pod's PersistentVolumeClaim whose data would be lost with its node.
 	LocalVolume string `json:",omitempty"`
-	// SharedClaims lists a pending pod's unbound zonal claims whose zone others have a say in.
+	// SharedClaims lists a pending pod's unbound zonal PersistentVolumeClaims whose zone also
+	// depends on other pods, or on a node that the scheduler has chosen.
 	SharedClaims []SharedClaim `json:",omitempty"`
 
-	// Blocker is set if no node could help, as with a missing volume claim.
-	// Its JSON name is part of Key, which NodeClaims store.
+	// Blocker is set if no node could help, as with a missing PersistentVolumeClaim. Its JSON
+	// name is part of Key, which NodeClaims store.
 	Blocker *Cause `json:"Obstacle"`
 }
 
-// MostNominees returns how many pods of the shape may be nominated to one node.
-// kube-scheduler counts a node's other nominees towards a pod's spread, so with
-// more than the skew allows each would keep the others off the node.
+// MostNominees returns how many pods with this spec may be nominated to one node.
+// kube-scheduler counts a node's other nominated pods towards a pod's spread, so with more
+// than the skew allows each would keep the others off the node.
 func (s *PodSpec) MostNominees() int {
 	most := math.MaxInt
 	for _, c := range s.Spread {
@@ -139,14 +141,14 @@ func (s *PodSpec) MostNominees() int {
 	return most
 }
 
-// MustSpread reports whether the shape has a DoNotSchedule spread constraint.
+// MustSpread reports whether the spec has a DoNotSchedule spread constraint.
 func (s *PodSpec) MustSpread() bool {
 	return slices.ContainsFunc(s.Spread, func(c Spread) bool { return !c.Soft })
 }
 
 // A NodeRule holds if any one of its terms does, so with no terms it never does.
 type NodeRule struct {
-	// Volume names the claim or storage class that the rule comes from. It is
+	// Volume names the PersistentVolumeClaim or storage class that the rule comes from. It is
 	// empty for the pod's own selector and affinity.
 	Volume string
 	Terms  []NodeTerm

@@ -45,11 +45,11 @@ type Class struct {
 	Types []*InstanceType
 	// Subnets holds the IDs of the selected subnets.
 	Subnets []string
-	// FixedPodLimit reports that its user data is not Dovetail's to write, so
-	// that [Launch.MaxPods] would have no effect.
+	// FixedPodLimit reports that Dovetail does not write the class's user data, so that
+	// [Launch.MaxPods] would have no effect.
 	FixedPodLimit bool
-	// Stale reports that the data comes from a refresh that has since failed.
-	// Stale data launches nodes but never justifies removing one.
+	// Stale reports that the latest refresh of the data from AWS has failed. Stale data may be
+	// used to launch nodes, but never justifies removing one.
 	Stale       bool
 	DriftFields DriftFields
 }
@@ -146,8 +146,8 @@ type DisruptionPolicy struct {
 	Budgets          []Budget
 	// MinSavings is the least that a replacement must save.
 	MinSavings Savings
-	// ConsolidateBelow is the use, from 0 to 1, at or above which a node is
-	// never spread over others. Zero means no such threshold.
+	// ConsolidateBelow is the utilisation, from 0 to 1, at or above which a node's pods are
+	// never spread over other nodes. Zero means no such threshold.
 	ConsolidateBelow float64
 	// ConsolidateInherited ends the wait that follows a take-over.
 	ConsolidateInherited bool

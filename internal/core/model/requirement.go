@@ -83,7 +83,7 @@ func (r Requirement) String() string {
 const (
 	LabelPool         = "karpenter.sh/nodepool"
 	LabelCapacityType = "karpenter.sh/capacity-type"
-	// A node with a claim gets these as it starts, each with the value "true".
+	// A node with a NodeClaim gets these as it starts, each with the value "true".
 	LabelRegistered  = "karpenter.sh/registered"
 	LabelInitialized = "karpenter.sh/initialized"
 )

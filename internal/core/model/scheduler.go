@@ -12,7 +12,7 @@ import (
 const (
 	// HeldByScheduler: the scheduler gives the reason Detail, and not Unschedulable.
 	HeldByScheduler Reason = "HeldByScheduler"
-	// NotTried: the scheduler has said nothing of the pod.
+	// NotTried: the scheduler has not reported on the pod.
 	NotTried Reason = "NotTried"
 )
 
@@ -20,10 +20,10 @@ const (
 // burst it lags behind by thousands of pods.
 const untriedWait = 2 * time.Minute
 
-// Ignored returns why an unbound pod gets no node whatever it needs, or the zero
-// Cause. A node helps only a pod that its scheduler has called Unschedulable.
-// The default scheduler is taken to do so soon for any new pod that does not
-// fit; other schedulers also hold pods back for quotas and queues.
+// Ignored returns why an unbound pod gets no node whatever it needs, or the zero Cause. A
+// node helps only a pod that its scheduler has marked Unschedulable. The default scheduler
+// is assumed to do so soon for any new pod that does not fit; other schedulers also delay
+// pods for quotas and queues.
 func (p *Pod) Ignored(now time.Time) Cause {
 	scheduler := cmp.Or(p.Scheduler, corev1.DefaultSchedulerName)
 	switch {

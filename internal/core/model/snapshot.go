@@ -21,7 +21,7 @@ type Snapshot struct {
 	Pending []*Pod
 	// Ignored holds the unbound pods that a node would not help, as [Pod.Ignored] explains.
 	Ignored []*Pod
-	// BufferPods holds the pods that CapacityBuffers keep room for. They do not exist.
+	// BufferPods holds the imaginary pods that CapacityBuffers keep room for.
 	BufferPods []*Pod
 	Daemons    []*Daemon
 	PDBs       []*PDB
@@ -45,7 +45,7 @@ type Options struct {
 	// RelaxMinValues launches with fewer choices than minValues asks for
 	// where no launch could satisfy it.
 	RelaxMinValues bool
-	// NoNomination leaves new nodes ungated and pods unnominated.
+	// NoNomination gives new nodes no [TaintOpening], and nominates no pods.
 	NoNomination bool
 	// SpotToSpot allows a spot node to be replaced by a cheaper one.
 	SpotToSpot bool

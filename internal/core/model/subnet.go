@@ -5,8 +5,8 @@ type Subnet struct {
 	ID, Zone, VPC string
 	// Size is the number of addresses that the subnet offers when empty.
 	Size int
-	// Free is EC2's count of available addresses, less what the count lags
-	// behind [Network.Allocations].
+	// Free is EC2's count of available addresses, less those that [Network.Allocations] shows
+	// as taken and the count does not reflect yet.
 	Free int
 	// FreeBlocks counts the wholly free /28 blocks. It is nil where they cannot be read.
 	FreeBlocks *int
@@ -28,7 +28,7 @@ const (
 // PrefixSize is the number of addresses in a /28 prefix.
 const PrefixSize = 16
 
-// A AddressAllocation is what one instance holds in one subnet.
+// An AddressAllocation is the addresses that one instance holds in one subnet.
 type AddressAllocation struct {
 	Subnet string `json:"subnet"`
 	// Interfaces each have an address of their own, which no pod gets.
@@ -41,10 +41,10 @@ type AddressAllocation struct {
 // ForPods returns how many of the addresses pods can get.
 func (h AddressAllocation) ForPods() int { return h.Secondary + PrefixSize*h.Prefixes }
 
-// Addresses returns how many addresses the holding takes from its subnet.
+// Addresses returns how many addresses the allocation takes from its subnet.
 func (h AddressAllocation) Addresses() int { return h.Interfaces + h.ForPods() }
 
-// SubnetUse is a subnet's account, in addresses.
+// SubnetUse breaks down the use of a subnet. All amounts are addresses, unless stated.
 type SubnetUse struct {
 	ID, Zone   string
 	Size, Free int

@@ -12,7 +12,7 @@ import (
 // As with attachments, a node that says nothing of them is taken to have no limit.
 const localVolumesPrefix = corev1.ResourceAttachableVolumesPrefix + "local/"
 
-// VolumeTraits are what Kubernetes compares when it matches a claim to a volume.
+// VolumeTraits are what Kubernetes compares when it matches a PersistentVolumeClaim to a volume.
 type VolumeTraits struct {
 	Class string
 	Bytes int64
@@ -21,15 +21,16 @@ type VolumeTraits struct {
 	Modes []corev1.PersistentVolumeAccessMode
 }
 
-// A Volume is a PersistentVolume, as a claim that is not yet bound sees it.
+// A Volume is a PersistentVolume, with what matters to an unbound PersistentVolumeClaim.
 type Volume struct {
 	VolumeTraits
 	Labels map[string]string
-	// Free reports that any claim may take it.
+	// Free reports that any PersistentVolumeClaim may bind to the volume.
 	Free bool
 }
 
-// A VolumeClaim asks for a volume that exists already, since its class creates none.
+// A VolumeClaim is a PersistentVolumeClaim that needs an existing volume, since its
+// storage class creates none.
 type VolumeClaim struct {
 	VolumeTraits
 	// Selector picks volumes by label. It is in the syntax of [labels.Parse].
@@ -51,8 +52,8 @@ func (c VolumeClaim) Suits(v *Volume) bool {
 	return err == nil && selector.Matches(labels.Set(v.Labels))
 }
 
-// A SharedClaim is a claim whose volume is yet to be made, in the one zone in
-// which all its pods must then run.
+// A SharedClaim is a PersistentVolumeClaim whose volume is yet to be created. All its pods
+// must run in the one zone where that happens.
 type SharedClaim struct {
 	// Name is the claim's, in the pod's namespace.
 	Name string

@@ -8,5 +8,5 @@ type WorkloadID struct {
 	Name string
 }
 
-// WorkloadID returns the workload that pods of the shape belong to.
+// WorkloadID returns the workload that pods with this spec belong to.
 func (s *PodSpec) WorkloadID() WorkloadID { return WorkloadID{s.Owner, s.Workload} }

@@ -2,9 +2,9 @@ package model
 
 import "fmt"
 
-// ZonesUneven says that zone Key holds the share Figures.Use of Pool's vCPUs.
-// Its tolerance, Figures.Required, is spent, and to spread the nodes now being
-// launched would cost Figures.Price more.
+// ZonesUneven says that zone Key holds the share Figures.Use of Pool's vCPUs. The pool's
+// tolerance, Figures.Required, is used up, and to spread the nodes now being launched
+// would cost Figures.Price more.
 const ZonesUneven Reason = "ZonesUneven"
 
 func (c Cause) zonesMessage() string {
