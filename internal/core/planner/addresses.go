@@ -22,10 +22,10 @@ func relieve(s *model.Snapshot) model.AddressPlan {
 	}
 	world := scheduling.NewScheduler(s, pods)
 	ledger := world.Addresses()
-	book := ledger.Open(address.Careful)
+	book := ledger.NewAllocator(address.KeepReserve)
 
-	subnets := book.Uses()
-	plan := ledger.Review()
+	subnets := book.SubnetUses()
+	plan := ledger.PlanTaints()
 	plan.Subnets = subnets
 	plan.Notices = slices.Concat(plan.Notices, book.Warnings(), ledger.UnknownCNIs())
 	if len(pods) > 0 {
@@ -57,16 +57,16 @@ func moves(s *model.Snapshot, world *scheduling.Scheduler, pods []*model.Pod, cl
 		}
 	}
 	placement := world.Place(scheduling.Request{
-		Pods: pods,
-		Buy:  func(*model.Pool, model.Choice) bool { return false },
-		Closed: func(n *model.Node) bool {
+		Pods:        pods,
+		AllowLaunch: func(*model.Pool, model.Choice) bool { return false },
+		SkipNode: func(n *model.Node) bool {
 			return slices.ContainsFunc(closing, func(c model.AddressTaintChange) bool { return c.Node == n && c.To != model.NoAddressTaint })
 		},
 	})
 	var moves []model.StrandedPod
 	for _, seat := range placement.Assignments() {
 		for taken, p := range seat.Pods {
-			if from[p] != nil && taken < world.Addresses().Refuge(seat.Node, from[p]) {
+			if from[p] != nil && taken < world.Addresses().RoomForStranded(seat.Node, from[p]) {
 				moves = append(moves, model.StrandedPod{Pod: p, From: from[p]})
 			}
 		}
@@ -77,7 +77,7 @@ func moves(s *model.Snapshot, world *scheduling.Scheduler, pods []*model.Pod, cl
 // showAddresses adds what the plan leaves of the subnets.
 func showAddresses(s *model.Snapshot, world *scheduling.Scheduler, placement scheduling.Placement, plan *model.ProvisionPlan) {
 	book := placement.Addresses()
-	plan.Subnets = book.Uses()
+	plan.Subnets = book.SubnetUses()
 	plan.Notices = append(plan.Notices, book.Warnings()...)
 	requeueBy(&plan.RequeueAt, s.Now, world.Addresses().RequeueAt())
 }

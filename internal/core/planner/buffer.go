@@ -16,13 +16,13 @@ func holdSpareRoom(s *model.Snapshot, plan *model.ProvisionPlan) {
 	if len(s.BufferPods) == 0 {
 		return
 	}
-	request := scheduling.Request{Pods: s.BufferPods, Closed: isLeaving}
+	request := scheduling.Request{Pods: s.BufferPods, SkipNode: isLeaving}
 	// Nodes that are about to be asked for may leave room enough.
 	waiting := len(plan.Launches) > 0 || slices.ContainsFunc(s.Memory.Disruption.Operations, func(op model.Operation) bool {
 		return op.Stage != model.StageEvicting
 	})
 	if waiting {
-		request.Buy = buyNothing
+		request.AllowLaunch = buyNothing
 	}
 	placement := scheduling.NewScheduler(occupied(s, plan.Assignments), s.BufferPods).Place(request)
 	plan.BufferPodsPlaced = map[string]int{}
@@ -61,7 +61,7 @@ func withSpareSeated(s *model.Snapshot) *model.Snapshot {
 	if len(s.BufferPods) == 0 {
 		return s
 	}
-	return occupied(s, scheduling.NewScheduler(s, s.BufferPods).Place(scheduling.Request{Pods: s.BufferPods, Closed: isLeaving, Buy: buyNothing}).Assignments())
+	return occupied(s, scheduling.NewScheduler(s, s.BufferPods).Place(scheduling.Request{Pods: s.BufferPods, SkipNode: isLeaving, AllowLaunch: buyNothing}).Assignments())
 }
 
 // occupied returns the snapshot with the seats taken.

@@ -104,7 +104,7 @@ func BenchmarkRandomWorkloads(b *testing.B) {
 }
 
 func BenchmarkKarpentersMix(b *testing.B) {
-	plan := measure(b, plantest.Tangle(1, 20_000))
+	plan := measure(b, plantest.MixedConstraints(1, 20_000))
 	b.ReportMetric(plan.Cost/plan.LowerBound, "cost/bound")
 }
 

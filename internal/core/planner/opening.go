@@ -170,7 +170,7 @@ func awaitsDaemons(s *model.Snapshot, world *scheduling.Scheduler, n *model.Node
 // scheduler holds room for them against other pods.
 func clearNominations(s *model.Snapshot, world *scheduling.Scheduler, plan *model.ProvisionPlan) {
 	nominations := world.Nominations()
-	requeueBy(&plan.RequeueAt, s.Now, nominations.Wake)
+	requeueBy(&plan.RequeueAt, s.Now, nominations.RequeueAt)
 	if s.Options.NoNomination || len(nominations.Stale) == 0 {
 		return
 	}

@@ -60,7 +60,7 @@ func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Provisi
 	alone, growing := *s, *pool
 	growing.Replicas = nil
 	alone.Pools, alone.Pending = []*model.Pool{&growing}, pods
-	placement := scheduling.NewScheduler(&alone, pods).Place(scheduling.Request{Pods: pods, Closed: func(*model.Node) bool { return true }})
+	placement := scheduling.NewScheduler(&alone, pods).Place(scheduling.Request{Pods: pods, SkipNode: func(*model.Node) bool { return true }})
 	for _, launch := range placement.Launches() {
 		launch.Pods = nil
 		plan.Launches = append(plan.Launches, launch)

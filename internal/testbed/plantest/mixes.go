@@ -57,11 +57,11 @@ func Jobs(seed uint64, jobs int) []*model.Pod {
 	return pods
 }
 
-// Tangle returns a snapshot with the mix that Karpenter benchmarks its own
+// MixedConstraints returns a snapshot with the mix that Karpenter benchmarks its own
 // scheduler on: 400 made-up types, and bare pods of which a fifth each are
 // unconstrained, spread over zones, spread over nodes, drawn to a zone, and
 // kept apart from each other. A spread pod's selector is not tied to its label.
-func Tangle(seed uint64, pods int) *model.Snapshot {
+func MixedConstraints(seed uint64, pods int) *model.Snapshot {
 	s := Cluster(Pool("default").In(model.LabelCapacityType, model.OnDemand, model.Spot).With(func(p *model.Pool) {
 		class := *p.Class
 		class.Types = ladder(400)

@@ -37,18 +37,18 @@ func (c cost) pays(need cost) bool {
 // inBothUnits returns a number of addresses with the blocks that they make.
 func inBothUnits(addresses int) cost { return cost{addresses, addresses / model.PrefixSize} }
 
-// A Stance says what a placement may spend.
-type Stance int
+// A ReservePolicy says what a placement may spend.
+type ReservePolicy int
 
 const (
-	// Careful leaves every node the addresses for all the pods it could take.
-	Careful Stance = iota
-	// Lean leaves that only to nodes whose pod limit was lowered to fit, and lets
+	// KeepReserve leaves every node the addresses for all the pods it could take.
+	KeepReserve ReservePolicy = iota
+	// UseReserve leaves that only to nodes whose pod limit was lowered to fit, and lets
 	// a node do without its first interface.
-	Lean
-	// Bold also spends what may not be there: blocks that others' addresses may
+	UseReserve
+	// UseUncertain also spends what may not be there: blocks that others' addresses may
 	// have spoiled, and subnets under suspicion.
-	Bold
+	UseUncertain
 )
 
 // An account is the state of one subnet.
@@ -79,15 +79,15 @@ type account struct {
 }
 
 // spare returns what new nodes may take.
-func (a *account) spare(stance Stance) cost {
-	if a.barren() || (a.suspect || a.failing > 0) && stance < Bold {
+func (a *account) spare(stance ReservePolicy) cost {
+	if a.barren() || (a.suspect || a.failing > 0) && stance < UseUncertain {
 		return cost{}
 	}
 	spare := a.left
-	if stance < Bold {
+	if stance < UseUncertain {
 		spare.blocks -= a.doubt
 	}
-	if stance < Lean {
+	if stance < UseReserve {
 		spare = spare.minus(a.exposure.atMost(inBothUnits(growthReserve)))
 	}
 	return spare
@@ -96,7 +96,7 @@ func (a *account) spare(stance Stance) cost {
 // beyondShare returns what is spare beyond one part in so many of the subnet,
 // or else beyond the growth reserve.
 func (a *account) beyondShare(parts int) cost {
-	return a.spare(Careful).minus(inBothUnits(min(a.Size/parts, growthReserve)))
+	return a.spare(KeepReserve).minus(inBothUnits(min(a.Size/parts, growthReserve)))
 }
 
 // scarce reports that what is spare is near its end.

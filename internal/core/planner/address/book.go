@@ -16,10 +16,10 @@ const (
 	exactBelow = 256
 )
 
-// A Book spends a ledger on one placement, and leaves the ledger as it was.
-type Book struct {
-	ledger   *Ledger
-	stance   Stance
+// A Allocator spends a ledger on one placement, and leaves the ledger as it was.
+type Allocator struct {
+	ledger   *Availability
+	stance   ReservePolicy
 	accounts []account
 	// allowance is, by account, the most that one node may take.
 	allowance []cost
@@ -28,7 +28,7 @@ type Book struct {
 	totals bill
 	// slots caches Slots, by tariff.
 	slots  []memo
-	seated map[*Standing]int
+	seated map[*NodeState]int
 }
 
 type memo struct {
@@ -36,9 +36,9 @@ type memo struct {
 	epoch, slots int
 }
 
-// Open returns a book with nothing spent.
-func (l *Ledger) Open(stance Stance) *Book {
-	b := &Book{ledger: l, stance: stance, accounts: slices.Clone(l.accounts), allowance: make([]cost, len(l.accounts)), epoch: 1}
+// NewAllocator returns a book with nothing spent.
+func (l *Availability) NewAllocator(stance ReservePolicy) *Allocator {
+	b := &Allocator{ledger: l, stance: stance, accounts: slices.Clone(l.accounts), allowance: make([]cost, len(l.accounts)), epoch: 1}
 	for at := range b.accounts {
 		b.allowance[at] = allowanceOf(b.spare(at))
 		for part, pays := range b.accounts[at].paysPart {
@@ -61,7 +61,7 @@ func allowanceOf(spare cost) cost {
 	return cost{round(spare.addresses, exactBelow), round(spare.blocks, 2*exactBelow/model.PrefixSize)}
 }
 
-func (b *Book) spend(r Route, amounts bill) {
+func (b *Allocator) spend(r NodeSubnets, amounts bill) {
 	for part, at := range r.accounts() {
 		if at == nowhere || amounts[part] == (cost{}) {
 			continue
@@ -75,7 +75,7 @@ func (b *Book) spend(r Route, amounts bill) {
 }
 
 // affords reports whether each of the route's accounts has a bill's part in limit.
-func affords(r Route, amounts bill, limit func(at int) cost) bool {
+func affords(r NodeSubnets, amounts bill, limit func(at int) cost) bool {
 	for part, at := range r.accounts() {
 		if at != nowhere && !limit(at).pays(amounts[part]) {
 			return false
@@ -84,22 +84,22 @@ func affords(r Route, amounts bill, limit func(at int) cost) bool {
 	return true
 }
 
-func (b *Book) allowed(at int) cost { return b.allowance[at] }
-func (b *Book) spare(at int) cost   { return b.accounts[at].spare(b.stance) }
+func (b *Allocator) allowed(at int) cost { return b.allowance[at] }
+func (b *Allocator) spare(at int) cost   { return b.accounts[at].spare(b.stance) }
 
-// Epoch changes whenever [Book.Slots] may have.
-func (b *Book) Epoch() int { return b.epoch }
+// Generation changes whenever [Allocator.MaxPods] may have.
+func (b *Allocator) Generation() int { return b.epoch }
 
 // Plentiful reports that any one node on the route can be paid for.
-func (b *Book) Plentiful(r *Route) bool {
+func (b *Allocator) Plentiful(r *NodeSubnets) bool {
 	enough := func(at int) bool {
 		return at == nowhere || b.allowance[at].addresses == plenty && (!r.cni.Prefixes || b.allowance[at] == inBothUnits(plenty))
 	}
 	return r.missing == "" && enough(r.own) && enough(r.further)
 }
 
-// Slots returns the highest pod limit that a node can be paid for at, or zero.
-func (b *Book) Slots(t *Tariff) int {
+// MaxPods returns the highest pod limit that a node can be paid for at, or zero.
+func (b *Allocator) MaxPods(t *Demand) int {
 	if t.route.missing != "" {
 		return 0
 	}
@@ -108,7 +108,7 @@ func (b *Book) Slots(t *Tariff) int {
 	}
 	m := &b.slots[t.id]
 	if m.epoch != b.epoch {
-		*m = memo{b.epoch, largest(0, b.terms(t).Ceiling(), func(maxPods int) bool { return affords(t.route, b.bill(t, maxPods), b.allowed) })}
+		*m = memo{b.epoch, largest(0, b.terms(t).MaxAddressablePods(), func(maxPods int) bool { return affords(t.route, b.bill(t, maxPods), b.allowed) })}
 	}
 	return m.slots
 }
@@ -116,8 +116,8 @@ func (b *Book) Slots(t *Tariff) int {
 // terms returns the tariff that holds under the book's stance. Under subnet
 // discovery a node needs only one address from its own subnet, if the pod limit
 // does not count on the first interface.
-func (b *Book) terms(t *Tariff) *Tariff {
-	if t.overflowing != nil && b.stance >= Lean && b.ledger.overflows(t.route.own) {
+func (b *Allocator) terms(t *Demand) *Demand {
+	if t.overflowing != nil && b.stance >= UseReserve && b.ledger.overflows(t.route.own) {
 		return t.overflowing
 	}
 	return t
@@ -125,21 +125,23 @@ func (b *Book) terms(t *Tariff) *Tariff {
 
 // bill prices a node under a pod limit. One whose limit cannot be lowered pays
 // for all its slots, for as long as the stance is careful.
-func (b *Book) bill(t *Tariff, maxPods int) bill {
-	if t.route.fixedLimit && b.stance == Careful {
+func (b *Allocator) bill(t *Demand, maxPods int) bill {
+	if t.route.fixedLimit && b.stance == KeepReserve {
 		maxPods = t.capacity
 	}
 	return b.terms(t).bill(min(maxPods, t.capacity))
 }
 
-// Buy pays for a node with a pod limit.
-func (b *Book) Buy(t *Tariff, maxPods int) { b.spend(t.route, b.bill(t, maxPods)) }
+// AllocateNode pays for a node with a pod limit.
+func (b *Allocator) AllocateNode(t *Demand, maxPods int) { b.spend(t.route, b.bill(t, maxPods)) }
 
-// Return undoes [Book.Buy].
-func (b *Book) Return(t *Tariff, maxPods int) { b.spend(t.route, bill{}.minus(b.bill(t, maxPods))) }
+// ReleaseNode undoes [Allocator.AllocateNode].
+func (b *Allocator) ReleaseNode(t *Demand, maxPods int) {
+	b.spend(t.route, bill{}.minus(b.bill(t, maxPods)))
+}
 
-// Strain returns a node's share of all that the subnets had to spare.
-func (b *Book) Strain(t *Tariff, maxPods int) float64 {
+// Share returns a node's share of all that the subnets had to spare.
+func (b *Allocator) Share(t *Demand, maxPods int) float64 {
 	strain := 0.0
 	for part, c := range b.bill(t, maxPods) {
 		total := b.totals[part]
@@ -149,7 +151,7 @@ func (b *Book) Strain(t *Tariff, maxPods int) float64 {
 }
 
 // Scarce reports whether some subnet is near its end.
-func (b *Book) Scarce() bool {
+func (b *Allocator) Scarce() bool {
 	for at := range b.accounts {
 		if a := &b.accounts[at]; a.inUse && a.scarce(b.allowance[at]) {
 			return true
@@ -158,13 +160,13 @@ func (b *Book) Scarce() bool {
 	return false
 }
 
-// Bolder returns the next stance under which a node costs less or some subnet
+// NextPolicy returns the next stance under which a node costs less or some subnet
 // has more to spare.
-func (b *Book) Bolder() (Stance, bool) {
-	if b.stance == Careful && b.ledger.cheaperWhenLean() {
-		return Lean, true
+func (b *Allocator) NextPolicy() (ReservePolicy, bool) {
+	if b.stance == KeepReserve && b.ledger.cheaperWhenLean() {
+		return UseReserve, true
 	}
-	for stance := b.stance + 1; stance <= Bold; stance++ {
+	for stance := b.stance + 1; stance <= UseUncertain; stance++ {
 		for at := range b.accounts {
 			a := &b.accounts[at]
 			now, then := a.spare(b.stance), a.spare(stance)
@@ -176,8 +178,8 @@ func (b *Book) Bolder() (Stance, bool) {
 	return b.stance, false
 }
 
-// Refusal says why a node with a pod limit cannot be paid for.
-func (b *Book) Refusal(t *Tariff, maxPods int) model.Cause {
+// Shortage says why a node with a pod limit cannot be paid for.
+func (b *Allocator) Shortage(t *Demand, maxPods int) model.Cause {
 	if t.route.missing != "" {
 		return model.Cause{Reason: model.NoPodSubnet, Subject: t.route.missing}
 	}
@@ -199,15 +201,15 @@ func (a *account) estimated() string {
 	return ""
 }
 
-// Limiting returns a node's standing if addresses may keep pods off it, and
+// AddressLimited returns a node's standing if addresses may keep pods off it, and
 // nil if its pod slots are all that counts.
-func (l *Ledger) Limiting(n *model.Node) *Standing {
+func (l *Availability) AddressLimited(n *model.Node) *NodeState {
 	st := l.standingOf[n]
 	if st == nil || !st.profile.pooled() {
 		return nil
 	}
-	margin := func(at int) cost { return l.accounts[at].spare(Lean).minus(l.accounts[at].exposure) }
-	needed := st.route.bill(Draw{Own: Amount{Prefixes: plenty / model.PrefixSize}, Further: Amount{Singles: 1}})
+	margin := func(at int) cost { return l.accounts[at].spare(UseReserve).minus(l.accounts[at].exposure) }
+	needed := st.route.bill(Usage{Primary: Amount{Prefixes: plenty / model.PrefixSize}, Secondary: Amount{Singles: 1}})
 	if st.route.further != st.route.own {
 		needed = bill{st.exposure[0], needed[0].atLeast(needed[1])}
 	}
@@ -217,8 +219,8 @@ func (l *Ledger) Limiting(n *model.Node) *Standing {
 	return st
 }
 
-// CanSeat reports whether one more pod of a shape would get an address on a node.
-func (b *Book) CanSeat(st *Standing, shape *model.PodSpec) bool {
+// CanAllocatePod reports whether one more pod of a shape would get an address on a node.
+func (b *Allocator) CanAllocatePod(st *NodeState, shape *model.PodSpec) bool {
 	pods := st.pods + b.seated[st]
 	switch {
 	case shape.HostNetwork:
@@ -233,7 +235,7 @@ func (b *Book) CanSeat(st *Standing, shape *model.PodSpec) bool {
 
 // canGrow reports whether a node's subnets have all that they have promised,
 // and so much more. Growth has first call on what is kept back for it.
-func (b *Book) canGrow(st *Standing, more bill) bool {
+func (b *Allocator) canGrow(st *NodeState, more bill) bool {
 	for part, at := range st.route.accounts() {
 		if at == nowhere || more[part] == (cost{}) && st.promised[part] == (cost{}) && at != st.route.podsAccount() {
 			continue
@@ -247,17 +249,17 @@ func (b *Book) canGrow(st *Standing, more bill) bool {
 	return true
 }
 
-// Seat pays for a pod on a node.
-func (b *Book) Seat(st *Standing, shape *model.PodSpec) {
+// AllocatePod pays for a pod on a node.
+func (b *Allocator) AllocatePod(st *NodeState, shape *model.PodSpec) {
 	if shape.HostNetwork {
 		return
 	}
 	more := st.growth(st.pods + b.seated[st])
 	if st.isBranch(shape) {
-		more = st.route.bill(Draw{}.withBranch(st.route))
+		more = st.route.bill(Usage{}.withBranch(st.route))
 	} else {
 		if b.seated == nil {
-			b.seated = map[*Standing]int{}
+			b.seated = map[*NodeState]int{}
 		}
 		b.seated[st]++
 	}

@@ -1,10 +1,10 @@
 // Package address treats a subnet's addresses as a resource.
 //
-// A [Profile] forecasts what one node takes. A [Ledger] derives from a snapshot
+// A [Profile] forecasts what one node takes. A [Availability] derives from a snapshot
 // what each subnet has left once the nodes that exist or are launching have
 // taken theirs; it keeps no promise of its own, so it is the same after a
-// refresh or a restart. A [Book] spends a ledger on one placement, and
-// [Ledger.Review] decides what to do where pods are stuck all the same.
+// refresh or a restart. A [Allocator] spends a ledger on one placement, and
+// [Availability.PlanTaints] decides what to do where pods are stuck all the same.
 //
 // The forecast is a closed formula. It shares no code with the step-by-step
 // model of the test worlds, so that each can check the other.
@@ -73,19 +73,19 @@ func (a Amount) beyond(b Amount) Amount {
 	return Amount{max(0, a.Singles-b.Singles), max(0, a.Prefixes-b.Prefixes)}
 }
 
-// A Draw is all that a node takes.
-type Draw struct {
-	// Own comes from the node's subnet. So does Further, unless custom
+// A Usage is all that a node takes.
+type Usage struct {
+	// Primary comes from the node's subnet. So does Further, unless custom
 	// networking or subnet discovery sends it to another.
-	Own, Further Amount
+	Primary, Secondary Amount
 }
 
 // Settled returns what a node holds once it has grown, a pod at a time, to a load.
-func (p Profile) Settled(load Load) Draw { return p.draw(p.units(load, false), load.Branches) }
+func (p Profile) Settled(load Load) Usage { return p.draw(p.units(load, false), load.Branches) }
 
 // Peak returns the most that a node holds on the way to a load, in whatever
 // bursts its pods come.
-func (p Profile) Peak(load Load) Draw { return p.draw(p.units(load, true), load.Branches) }
+func (p Profile) Peak(load Load) Usage { return p.draw(p.units(load, true), load.Branches) }
 
 // pooled reports whether pods take addresses from a subnet, as far as is known.
 func (p Profile) pooled() bool {
@@ -142,17 +142,17 @@ func (p Profile) unitsByTargets(load Load, peak bool) int {
 }
 
 // draw lays units out over interfaces, each of which has an address of its own.
-func (p Profile) draw(units, branches int) Draw {
-	d := Draw{Own: Amount{Singles: 1}}
+func (p Profile) draw(units, branches int) Usage {
+	d := Usage{Primary: Amount{Singles: 1}}
 	if units > 0 {
 		first := min(units, p.slots) * oneIf(!p.primaryIdle)
-		d.Own = d.Own.plus(p.amount(first))
-		d.Further = p.amount(units - first).plus(Amount{Singles: ceilDiv(units-first, p.slots)})
+		d.Primary = d.Primary.plus(p.amount(first))
+		d.Secondary = p.amount(units - first).plus(Amount{Singles: ceilDiv(units-first, p.slots)})
 	}
 	if p.trunk {
-		side := &d.Own
+		side := &d.Primary
 		if p.cni.Custom != nil {
-			side = &d.Further
+			side = &d.Secondary
 		}
 		side.Singles += 1 + branches
 	}

@@ -109,7 +109,7 @@ func TestLaunchingNodeIsPromisedWhatTheCNIWillTake(t *testing.T) {
 			s.Nodes = []*model.Node{n}
 
 			got := map[string]int{}
-			for _, use := range address.NewLedger(s, noDaemons).Open(address.Careful).Uses() {
+			for _, use := range address.NewAvailability(s, noDaemons).NewAllocator(address.KeepReserve).SubnetUses() {
 				got[use.ID] = use.Promised
 			}
 			if got["nodes"] != v.nodeSubnet || got["pods"] != v.podSubnet {
@@ -205,11 +205,11 @@ func (tr *trial) taken() (taken [2]int) {
 	return taken
 }
 
-func (tr *trial) bySubnet(d address.Draw) [2]int {
+func (tr *trial) bySubnet(d address.Usage) [2]int {
 	if tr.custom {
-		return [2]int{d.Own.Addresses(), d.Further.Addresses()}
+		return [2]int{d.Primary.Addresses(), d.Secondary.Addresses()}
 	}
-	return [2]int{d.Own.Addresses() + d.Further.Addresses()}
+	return [2]int{d.Primary.Addresses() + d.Secondary.Addresses()}
 }
 
 func (tr *trial) growPodByPod(t *testing.T) {

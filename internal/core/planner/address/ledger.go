@@ -8,12 +8,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A Ledger is what a snapshot's subnets have left: EC2's counts, less what
+// A Availability is what a snapshot's subnets have left: EC2's counts, less what
 // each node's forecast exceeds its holdings by. A node that was launched after
 // the holdings were read is charged in full.
 //
 // It is not safe for concurrent use.
-type Ledger struct {
+type Availability struct {
 	snapshot *model.Snapshot
 	// cnis ends with one that every node meets the rules of.
 	cnis []*model.CNI
@@ -29,18 +29,18 @@ type Ledger struct {
 	seenElsewhere map[string]int
 
 	// standings is sorted by node ID.
-	standings  []*Standing
-	standingOf map[*model.Node]*Standing
-	tariffs    map[tariffKey]*Tariff
+	standings  []*NodeState
+	standingOf map[*model.Node]*NodeState
+	tariffs    map[tariffKey]*Demand
 	wake       time.Time
 }
 
-// NewLedger derives the ledger of a snapshot. It calls awaited for the daemons
+// NewAvailability derives the ledger of a snapshot. It calls awaited for the daemons
 // that a starting node has yet to run.
-func NewLedger(s *model.Snapshot, awaited func(*model.Node) []*model.PodSpec) *Ledger {
-	l := &Ledger{
+func NewAvailability(s *model.Snapshot, awaited func(*model.Node) []*model.PodSpec) *Availability {
+	l := &Availability{
 		snapshot: s, index: map[string]int{}, neighbours: map[place][]int{}, seenElsewhere: map[string]int{},
-		standingOf: map[*model.Node]*Standing{}, tariffs: map[tariffKey]*Tariff{},
+		standingOf: map[*model.Node]*NodeState{}, tariffs: map[tariffKey]*Demand{},
 	}
 	l.openAccounts()
 	nodes := slices.SortedFunc(slices.Values(s.Nodes), func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
@@ -57,7 +57,7 @@ func NewLedger(s *model.Snapshot, awaited func(*model.Node) []*model.PodSpec) *L
 	return l
 }
 
-func (l *Ledger) openAccounts() {
+func (l *Availability) openAccounts() {
 	s := l.snapshot
 	for at, subnet := range slices.SortedFunc(slices.Values(s.Subnets), func(a, b *model.Subnet) int { return cmp.Compare(a.ID, b.ID) }) {
 		l.accounts = append(l.accounts, account{Subnet: subnet})
@@ -92,7 +92,7 @@ func amountOf(h model.AddressAllocation) Amount {
 }
 
 // enter charges a node to its subnets.
-func (l *Ledger) enter(st *Standing) {
+func (l *Availability) enter(st *NodeState) {
 	for part, at := range st.route.accounts() {
 		if at != nowhere {
 			a := &l.accounts[at]
@@ -109,7 +109,7 @@ func (l *Ledger) enter(st *Standing) {
 }
 
 // markPools marks the subnets that pools' next nodes would draw on.
-func (l *Ledger) markPools() {
+func (l *Availability) markPools() {
 	for _, p := range l.snapshot.Pools {
 		for _, r := range l.routesOf(p) {
 			l.mark(r)
@@ -119,13 +119,13 @@ func (l *Ledger) markPools() {
 
 // overflows reports that a subnet is near its end, and that its nodes can put
 // their pods in another.
-func (l *Ledger) overflows(at int) bool {
+func (l *Availability) overflows(at int) bool {
 	a := &l.accounts[at]
-	return a.overflows && a.scarce(a.spare(Lean))
+	return a.overflows && a.scarce(a.spare(UseReserve))
 }
 
-// cheaperWhenLean reports whether [Lean] prices some node lower than [Careful] does.
-func (l *Ledger) cheaperWhenLean() bool {
+// cheaperWhenLean reports whether [UseReserve] prices some node lower than [KeepReserve] does.
+func (l *Availability) cheaperWhenLean() bool {
 	for at := range l.accounts {
 		if l.overflows(at) {
 			return true
@@ -134,9 +134,9 @@ func (l *Ledger) cheaperWhenLean() bool {
 	return slices.ContainsFunc(l.snapshot.Pools, func(p *model.Pool) bool { return p.Class != nil && p.Class.FixedPodLimit })
 }
 
-func (l *Ledger) mark(r Route) {
+func (l *Availability) mark(r NodeSubnets) {
 	l.accounts[r.own].overflows = l.accounts[r.own].overflows || r.overflows()
-	for part, c := range r.bill(Draw{Own: Amount{Singles: 1}, Further: Amount{Singles: 1}}) {
+	for part, c := range r.bill(Usage{Primary: Amount{Singles: 1}, Secondary: Amount{Singles: 1}}) {
 		if at := r.accounts()[part]; at != nowhere {
 			l.accounts[at].inUse, l.accounts[at].paysPart[part] = true, true
 			l.accounts[at].prefixed = l.accounts[at].prefixed || c.blocks > 0
@@ -146,16 +146,16 @@ func (l *Ledger) mark(r Route) {
 
 // CNIs returns the plugins that nodes may run. A node runs the first whose
 // rules it meets, and the last has none.
-func (l *Ledger) CNIs() []*model.CNI { return l.cnis }
+func (l *Availability) CNIs() []*model.CNI { return l.cnis }
 
-func (l *Ledger) cniOf(label Labels) *model.CNI {
+func (l *Availability) cniOf(label Labels) *model.CNI {
 	return l.cnis[slices.IndexFunc(l.cnis, func(cni *model.CNI) bool { return model.RulesHold(cni.NodeRules, label) })]
 }
 
 // RequeueAt returns when the ledger changes by time alone, or zero.
-func (l *Ledger) RequeueAt() time.Time { return l.wake }
+func (l *Availability) RequeueAt() time.Time { return l.wake }
 
-func (l *Ledger) wakeAt(t time.Time) {
+func (l *Availability) wakeAt(t time.Time) {
 	if t.After(l.snapshot.Now) && (l.wake.IsZero() || t.Before(l.wake)) {
 		l.wake = t
 	}

@@ -7,12 +7,12 @@ import "slices"
 // get the addresses that a plan's pods leave, and never change what is bought.
 const SpareSlots = 3
 
-// An Order is a launch that has been bought, while its fallbacks and its pod
+// An Launch is a launch that has been bought, while its fallbacks and its pod
 // limit are chosen. EC2 may pick any of its types, so it pays for the worst.
-type Order struct {
-	book *Book
+type Launch struct {
+	book *Allocator
 	// tariffs share one route.
-	tariffs []*Tariff
+	tariffs []*Demand
 	// pods is how many the node must hold, daemons included, and useful how many
 	// its other resources would hold.
 	pods, useful int
@@ -23,17 +23,17 @@ type Order struct {
 	paid     bill
 }
 
-// Order takes up a node that [Book.Buy] has paid for.
-func (b *Book) Order(t *Tariff, pods, useful int) *Order {
+// NewLaunch takes up a node that [Allocator.AllocateNode] has paid for.
+func (b *Allocator) NewLaunch(t *Demand, pods, useful int) *Launch {
 	t = b.terms(t)
-	return &Order{book: b, tariffs: []*Tariff{t}, pods: pods, useful: useful, limit: pods, servable: t.servable(), paid: b.bill(t, pods)}
+	return &Launch{book: b, tariffs: []*Demand{t}, pods: pods, useful: useful, limit: pods, servable: t.servable(), paid: b.bill(t, pods)}
 }
 
-func (o *Order) route() Route { return o.tariffs[0].route }
+func (o *Launch) route() NodeSubnets { return o.tariffs[0].route }
 
-// Widen adds a fallback that must hold so many pods, if it can be paid for and
+// AddFallback adds a fallback that must hold so many pods, if it can be paid for and
 // takes no spare slot away.
-func (o *Order) Widen(t *Tariff, pods int) bool {
+func (o *Launch) AddFallback(t *Demand, pods int) bool {
 	t = o.book.terms(t)
 	// A fallback may run more daemons, and all types share one pod limit.
 	limit, servable := max(pods, o.limit), min(o.servable, t.servable())
@@ -56,13 +56,13 @@ func (o *Order) Widen(t *Tariff, pods int) bool {
 }
 
 // settle makes total what the order has paid.
-func (o *Order) settle(total bill) {
+func (o *Launch) settle(total bill) {
 	o.book.spend(o.route(), total.minus(o.paid))
 	o.paid = total
 }
 
 // worst returns the most that the node could take under a pod limit.
-func (o *Order) worst(maxPods int) bill {
+func (o *Launch) worst(maxPods int) bill {
 	var worst bill
 	for _, t := range o.tariffs {
 		worst = worst.atLeast(o.book.bill(t, maxPods))
@@ -71,7 +71,7 @@ func (o *Order) worst(maxPods int) bill {
 }
 
 // highest returns the largest pod limit that any of the types has by itself.
-func (o *Order) highest() int {
+func (o *Launch) highest() int {
 	highest := 0
 	for _, t := range o.tariffs {
 		highest = max(highest, t.capacity)
@@ -80,36 +80,36 @@ func (o *Order) highest() int {
 }
 
 // ceiling returns the pod limit that the node has if addresses are plentiful.
-func (o *Order) ceiling() int { return min(o.highest(), o.servable) }
+func (o *Launch) ceiling() int { return min(o.highest(), o.servable) }
 
 // KeepSpareSlots gives each order [SpareSlots], as far as its subnets can pay.
 // It spends no block that may not be whole.
-func (b *Book) KeepSpareSlots(orders []*Order) {
-	raiseInTurn(orders, func(o *Order) int { return o.pods + SpareSlots }, func(_ *Order, at int) cost {
-		return b.accounts[at].spare(min(b.stance, Lean))
+func (b *Allocator) KeepSpareSlots(orders []*Launch) {
+	raiseInTurn(orders, func(o *Launch) int { return o.pods + SpareSlots }, func(_ *Launch, at int) cost {
+		return b.accounts[at].spare(min(b.stance, UseReserve))
 	})
 }
 
-// Close settles the orders' pod limits.
+// FinalizeMaxPods settles the orders' pod limits.
 //
 // In a roomy subnet a limit stays, and pods beyond the plan count as exposure.
 // In a tighter one the nodes pay for every slot that they keep, up to as many as
 // their other resources would hold, and leave some addresses for later launches.
-func (b *Book) Close(orders []*Order) {
-	var tight []*Order
+func (b *Allocator) FinalizeMaxPods(orders []*Launch) {
+	var tight []*Launch
 	for _, o := range orders {
 		if !o.route().fixedLimit && !o.expose() {
 			tight = append(tight, o)
 		}
 	}
-	raiseInTurn(tight, func(o *Order) int { return o.useful }, (*Order).beyondLaunchReserve)
+	raiseInTurn(tight, func(o *Launch) int { return o.useful }, (*Launch).beyondLaunchReserve)
 	for _, o := range tight {
 		o.limit = largest(o.limit, o.ceiling(), func(maxPods int) bool { return o.worst(maxPods).beyond(o.paid) == bill{} })
 	}
 }
 
 // MaxPods returns a closed order's pod limit, or zero to leave each type its own.
-func (o *Order) MaxPods() int {
+func (o *Launch) MaxPods() int {
 	if o.route().fixedLimit || o.limit >= o.highest() {
 		return 0
 	}
@@ -118,9 +118,9 @@ func (o *Order) MaxPods() int {
 
 // raiseInTurn raises pod limits by one slot an order at a time, so that no node
 // gets a second slot before every node that can has its first.
-func raiseInTurn(orders []*Order, wanted func(*Order) int, budget func(o *Order, at int) cost) {
+func raiseInTurn(orders []*Launch, wanted func(*Launch) int, budget func(o *Launch, at int) cost) {
 	for rising := slices.Clone(orders); len(rising) > 0; {
-		rising = slices.DeleteFunc(rising, func(o *Order) bool {
+		rising = slices.DeleteFunc(rising, func(o *Launch) bool {
 			if o.route().fixedLimit || o.limit >= min(wanted(o), o.ceiling()) {
 				return true
 			}
@@ -138,17 +138,17 @@ func raiseInTurn(orders []*Order, wanted func(*Order) int, budget func(o *Order,
 // beyondLaunchReserve returns what a subnet has to spare beyond its last quarter,
 // which is for later launches. Addresses too few for a node with one pod are not
 // kept for them.
-func (o *Order) beyondLaunchReserve(at int) cost {
+func (o *Launch) beyondLaunchReserve(at int) cost {
 	a, t := &o.book.accounts[at], o.tariffs[0]
-	if least := t.bill(t.hostPods + 1)[oneIf(at != t.route.own)]; !a.spare(Careful).pays(least) {
-		return a.spare(Careful)
+	if least := t.bill(t.hostPods + 1)[oneIf(at != t.route.own)]; !a.spare(KeepReserve).pays(least) {
+		return a.spare(KeepReserve)
 	}
 	return a.beyondShare(4)
 }
 
 // expose books the node under a limit that it does not pay for in full, if half
 // of each of its subnets would be spare even so.
-func (o *Order) expose() bool {
+func (o *Launch) expose() bool {
 	limit := o.ceiling()
 	full := o.worst(limit)
 	if !affords(o.route(), full.beyond(o.paid), func(at int) cost { return o.book.accounts[at].beyondShare(2) }) {

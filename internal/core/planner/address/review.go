@@ -26,17 +26,17 @@ const (
 	suspectFor = time.Hour
 )
 
-// Review decides which nodes to close and to reopen. It leaves the moves to the
+// PlanTaints decides which nodes to close and to reopen. It leaves the moves to the
 // caller, who knows where there is room.
 //
 // Both decisions rest on what EC2 says a node holds. A node closes when it has
 // more pods than addresses, or none to spare in a subnet that cannot give it
 // more. It reopens only once it holds spare addresses again, so no timer can
 // send pods back to it.
-func (l *Ledger) Review() model.AddressPlan {
-	book := l.Open(Lean)
+func (l *Availability) PlanTaints() model.AddressPlan {
+	book := l.NewAllocator(UseReserve)
 	var relief model.AddressPlan
-	byPool := map[string][]*Standing{}
+	byPool := map[string][]*NodeState{}
 	for _, st := range l.standings {
 		if st.node.Deleted.IsZero() {
 			byPool[st.node.Pool] = append(byPool[st.node.Pool], st)
@@ -68,10 +68,10 @@ func (l *Ledger) Review() model.AddressPlan {
 // Those beyond the limit are shunned, which bars no pod. If the counts prove
 // their shortage, each has one turn at the place of a closed node whose pods
 // have all been moved.
-func (b *Book) reviewPool(pool []*Standing, relief *model.AddressPlan) (model.Cause, bool) {
+func (b *Allocator) reviewPool(pool []*NodeState, relief *model.AddressPlan) (model.Cause, bool) {
 	limit := ceilDiv(len(pool), closedShare)
 	places := limit
-	var stuck, dry, done []*Standing
+	var stuck, dry, done []*NodeState
 	for _, st := range pool {
 		switch {
 		case st.node.AddressTaint != model.NoAddressTaint && b.recovered(st):
@@ -87,12 +87,12 @@ func (b *Book) reviewPool(pool []*Standing, relief *model.AddressPlan) (model.Ca
 			dry = append(dry, st)
 		}
 	}
-	change := func(st *Standing, to model.AddressTaint) {
+	change := func(st *NodeState, to model.AddressTaint) {
 		if to > st.node.AddressTaint || to == model.SoftenedAddressTaint {
 			relief.Taints = append(relief.Taints, b.closing(st, to))
 		}
 	}
-	slices.SortStableFunc(stuck, func(a, b *Standing) int { return cmp.Compare(b.short(), a.short()) })
+	slices.SortStableFunc(stuck, func(a, b *NodeState) int { return cmp.Compare(b.short(), a.short()) })
 	unhelped := 0
 	for _, st := range stuck {
 		for places <= 0 && len(done) > 0 && st.node.AddressTaint != model.SoftenedAddressTaint && b.ledger.exhausted(st) {
@@ -121,7 +121,7 @@ func reopening(n *model.Node) model.AddressTaintChange {
 	return model.AddressTaintChange{Node: n, To: model.NoAddressTaint, Cause: model.Cause{Reason: model.AddressesReturned, Pool: n.Pool}}
 }
 
-func (b *Book) closing(st *Standing, to model.AddressTaint) model.AddressTaintChange {
+func (b *Allocator) closing(st *NodeState, to model.AddressTaint) model.AddressTaintChange {
 	a, wanted := &b.accounts[st.route.podsAccount()], st.pods+st.branches
 	cause := model.Cause{
 		Reason: model.OutOfAddresses, Pool: st.node.Pool, Subject: a.ID, Need: int64(wanted), Have: int64(wanted - st.short()), Limit: int64(a.Free),
@@ -133,22 +133,22 @@ func (b *Book) closing(st *Standing, to model.AddressTaint) model.AddressTaintCh
 	return model.AddressTaintChange{Node: st.node, To: to, Cause: cause}
 }
 
-func (st *Standing) closed() bool { return st.node.AddressTaint == model.HardAddressTaint }
+func (st *NodeState) closed() bool { return st.node.AddressTaint == model.HardAddressTaint }
 
 // known reports that EC2 has listed the node's holdings, and that they are not
 // plainly out of date, as they are if more pods are ready than it has addresses.
-func (st *Standing) known() bool {
+func (st *NodeState) known() bool {
 	return st.listed && (!st.profile.pooled() || st.ready <= st.forPods)
 }
 
 // short returns how many of the node's pods its holdings leave without an
 // address. A pod that is pulling its image has not reported its address either,
 // so waiting proves nothing by itself.
-func (st *Standing) short() int {
+func (st *NodeState) short() int {
 	return min(len(st.waiting), max(0, st.pods-st.served())+st.waitingBranches())
 }
 
-func (st *Standing) waitingBranches() int {
+func (st *NodeState) waitingBranches() int {
 	branches := 0
 	for _, p := range st.waiting {
 		branches += oneIf(st.isBranch(p.Spec))
@@ -157,14 +157,14 @@ func (st *Standing) waitingBranches() int {
 }
 
 // doubtful reports that the node may have pods without an address.
-func (st *Standing) doubtful() bool {
+func (st *NodeState) doubtful() bool {
 	return st.route.cni.Kind != model.CNIOverlay && !st.node.ReadySince.IsZero() && st.short() > 0 &&
 		// Under an unknown plugin, a pod that runs without an address of the subnet shows that none needs one.
 		(st.profile.pooled() || len(st.waiting) == st.pods)
 }
 
 // waited reports whether one of the node's pods has waited that long.
-func (st *Standing) waited(l *Ledger, wait time.Duration) bool {
+func (st *NodeState) waited(l *Availability, wait time.Duration) bool {
 	since := slices.MinFunc(st.waiting, func(a, b *model.Pod) int { return a.Started.Compare(b.Started) }).Started
 	if st.node.ReadySince.After(since) {
 		since = st.node.ReadySince
@@ -173,7 +173,7 @@ func (st *Standing) waited(l *Ledger, wait time.Duration) bool {
 	return !l.snapshot.Now.Before(since.Add(wait))
 }
 
-func (b *Book) stuck(st *Standing) bool {
+func (b *Allocator) stuck(st *NodeState) bool {
 	switch {
 	case !st.known() || !st.doubtful():
 		return false
@@ -188,7 +188,7 @@ func (b *Book) stuck(st *Standing) bool {
 
 // exhausted reports whether the counts themselves show that a node cannot take
 // its next step, whatever has been promised to others.
-func (l *Ledger) exhausted(st *Standing) bool {
+func (l *Availability) exhausted(st *NodeState) bool {
 	a, p := &l.accounts[st.route.podsAccount()], st.profile
 	switch {
 	case st.pods <= st.served() && st.short() > 0:
@@ -212,13 +212,13 @@ func (l *Ledger) exhausted(st *Standing) bool {
 }
 
 // dry reports that the next pod sent to the node would be stuck.
-func (b *Book) dry(st *Standing) bool {
+func (b *Allocator) dry(st *NodeState) bool {
 	return st.known() && st.profile.pooled() && !st.starting() && st.short() == 0 && st.pods >= st.served() &&
 		st.hasRoom() && b.ledger.exhausted(st)
 }
 
 // hasRoom reports whether the node could take another pod like its smallest.
-func (st *Standing) hasRoom() bool {
+func (st *NodeState) hasRoom() bool {
 	n := st.node
 	for _, name := range []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory} {
 		free, smallest := n.Allocatable[name], model.Unlimited
@@ -237,7 +237,7 @@ func (st *Standing) hasRoom() bool {
 
 // recovered reports whether a node holds spare addresses, and either
 // enough for all its slots or the means to get more.
-func (b *Book) recovered(st *Standing) bool {
+func (b *Allocator) recovered(st *NodeState) bool {
 	switch {
 	case st.route.cni.Kind == model.CNIOverlay:
 		return true
@@ -258,14 +258,14 @@ func (b *Book) recovered(st *Standing) bool {
 
 // belies reports that a closed node fails to grow although its subnet seems to
 // have room, where that was only a guess.
-func (st *Standing) belies(l *Ledger) bool {
+func (st *NodeState) belies(l *Availability) bool {
 	guessed := st.route.cni.Kind == model.CNIUnknown || st.profile.unit > 1 && l.accounts[st.route.podsAccount()].FreeBlocks == nil
 	return guessed && st.node.AddressTaint != model.NoAddressTaint && st.known() && st.pods >= st.served() && !l.exhausted(st)
 }
 
 // suspects returns the subnets to avoid, or nil if they are as remembered. The
 // memory outlasts the closed node, whose removal would invite the next.
-func (l *Ledger) suspects() []model.SuspectSubnet {
+func (l *Availability) suspects() []model.SuspectSubnet {
 	now, changed := l.snapshot.Now, false
 	until := map[string]time.Time{}
 	for _, s := range l.snapshot.Memory.SuspectSubnets {

@@ -19,11 +19,11 @@ const (
 	ciliumStep = 16
 )
 
-// A Route says which subnets a node in one place draws on.
-type Route struct {
+// A NodeSubnets says which subnets a node in one place draws on.
+type NodeSubnets struct {
 	cni       *model.CNI
 	discovery model.Discovery
-	// own and further are the accounts for the two parts of a [Draw].
+	// own and further are the accounts for the two parts of a [Usage].
 	own, further int
 	// missing names the ENIConfig that the node needs and that does not exist.
 	missing string
@@ -34,10 +34,10 @@ type Route struct {
 // A Labels returns a node's label.
 type Labels = func(key string) (string, bool)
 
-// Route returns the route of a node of the pool in one of the snapshot's subnets.
-func (l *Ledger) Route(cni *model.CNI, subnet string, pool *model.Pool, label Labels) Route {
+// SubnetsFor returns the route of a node of the pool in one of the snapshot's subnets.
+func (l *Availability) SubnetsFor(cni *model.CNI, subnet string, pool *model.Pool, label Labels) NodeSubnets {
 	own := l.index[subnet]
-	r := Route{cni: cni, discovery: l.accounts[own].Discovery, own: own, further: own, fixedLimit: pool.Class.FixedPodLimit}
+	r := NodeSubnets{cni: cni, discovery: l.accounts[own].Discovery, own: own, further: own, fixedLimit: pool.Class.FixedPodLimit}
 	switch {
 	case cni.Custom != nil:
 		r.further, r.missing = l.customSubnet(cni.Custom, own, pool, label)
@@ -58,7 +58,7 @@ func (l *Ledger) Route(cni *model.CNI, subnet string, pool *model.Pool, label La
 // customSubnet returns the account of a node's ENIConfig. Where that cannot be
 // read, or is named by something that labels nodes after they join, it goes by
 // where the zone's other nodes have their pods.
-func (l *Ledger) customSubnet(custom *model.CustomNetworking, own int, pool *model.Pool, label Labels) (at int, missing string) {
+func (l *Availability) customSubnet(custom *model.CustomNetworking, own int, pool *model.Pool, label Labels) (at int, missing string) {
 	external, _ := label(labelExternalENIConfig)
 	labelled, _ := label(model.StableKey(custom.Label))
 	name := cmp.Or(external, pool.Annotations[custom.Annotation], labelled, defaultENIConfig)
@@ -75,7 +75,7 @@ func (l *Ledger) customSubnet(custom *model.CustomNetworking, own int, pool *mod
 
 // roomiest returns the eligible account beside own with the most left, or own
 // if there is none. A CNI that takes prefixes passes over a subnet without any.
-func (l *Ledger) roomiest(cni *model.CNI, own int, eligible func(at int) bool) int {
+func (l *Availability) roomiest(cni *model.CNI, own int, eligible func(at int) bool) int {
 	room := func(at int) int {
 		a := &l.accounts[at]
 		if cni.Prefixes && a.left.blocks <= a.doubt {
@@ -101,22 +101,22 @@ func (l *Ledger) roomiest(cni *model.CNI, own int, eligible func(at int) bool) i
 // A place is where an interface can be attached to an instance from.
 type place struct{ vpc, zone string }
 
-func (l *Ledger) placeOf(at int) place { return place{l.accounts[at].VPC, l.accounts[at].Zone} }
+func (l *Availability) placeOf(at int) place { return place{l.accounts[at].VPC, l.accounts[at].Zone} }
 
 // overflows reports that pods for which the node's own subnet has no address
 // get one from another, on a further interface.
-func (r Route) overflows() bool {
+func (r NodeSubnets) overflows() bool {
 	return r.cni.Discovery && r.discovery != model.ForNoPods && r.further != r.own
 }
 
 // overflowing returns the route of a node whose first interface gets no address for pods.
-func (r Route) overflowing() Route {
+func (r NodeSubnets) overflowing() NodeSubnets {
 	r.discovery = model.ForNoPods
 	return r
 }
 
 // Profile returns the profile of a type on the route.
-func (r Route) Profile(limits model.NetworkLimits) Profile {
+func (r NodeSubnets) Profile(limits model.NetworkLimits) Profile {
 	return NewProfile(r.cni, limits, r.discovery)
 }
 
@@ -131,25 +131,25 @@ func (b bill) atLeast(c bill) bill { return bill{b[0].atLeast(c[0]), b[1].atLeas
 func (b bill) beyond(c bill) bill { return b.minus(c).atLeast(bill{}) }
 
 // accounts returns the accounts that the parts of a bill go to.
-func (r Route) accounts() [2]int {
+func (r NodeSubnets) accounts() [2]int {
 	if r.further == r.own {
 		return [2]int{r.own, nowhere}
 	}
 	return [2]int{r.own, r.further}
 }
 
-func (r Route) bill(d Draw) bill {
+func (r NodeSubnets) bill(d Usage) bill {
 	price := func(a Amount, servesPods bool) cost {
 		return cost{a.Addresses(), (a.Singles + a.Prefixes) * oneIf(servesPods && r.cni.Prefixes)}
 	}
 	if r.further == r.own {
-		return bill{price(d.Own.plus(d.Further), true)}
+		return bill{price(d.Primary.plus(d.Secondary), true)}
 	}
-	return bill{price(d.Own, r.cni.Custom == nil && r.discovery != model.ForNoPods), price(d.Further, true)}
+	return bill{price(d.Primary, r.cni.Custom == nil && r.discovery != model.ForNoPods), price(d.Secondary, true)}
 }
 
 // podsAccount returns the account that a growing node draws on.
-func (r Route) podsAccount() int {
+func (r NodeSubnets) podsAccount() int {
 	if r.further == nowhere {
 		return r.own
 	}

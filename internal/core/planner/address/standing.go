@@ -14,10 +14,10 @@ import (
 // shows. A count that is briefly off must not buy the same node twice.
 const trustLaunch = 3 * time.Minute
 
-// A Standing is one node's place in the ledger.
-type Standing struct {
+// A NodeState is one node's place in the ledger.
+type NodeState struct {
 	node    *model.Node
-	route   Route
+	route   NodeSubnets
 	profile Profile
 	// home is the account that has most of its pods' addresses.
 	home int
@@ -38,7 +38,7 @@ type Standing struct {
 
 	// listed reports that holds was read from EC2.
 	listed  bool
-	holds   Draw
+	holds   Usage
 	forPods int
 
 	promised, exposure bill
@@ -46,7 +46,7 @@ type Standing struct {
 
 // stand returns nil for a node whose subnet or type is not known. What such a
 // node holds is in EC2's count, like any other tenant's.
-func (l *Ledger) stand(n *model.Node, awaited func(*model.Node) []*model.PodSpec) *Standing {
+func (l *Availability) stand(n *model.Node, awaited func(*model.Node) []*model.PodSpec) *NodeState {
 	holdings := l.snapshot.Network.Allocations[n.InstanceID]
 	subnet := n.Subnet
 	if len(holdings) > 0 {
@@ -61,7 +61,7 @@ func (l *Ledger) stand(n *model.Node, awaited func(*model.Node) []*model.PodSpec
 	if kind == nil {
 		return nil
 	}
-	st := &Standing{node: n, route: l.Route(l.cniOf(labelsOf(n)), subnet, pool, labelsOf(n))}
+	st := &NodeState{node: n, route: l.SubnetsFor(l.cniOf(labelsOf(n)), subnet, pool, labelsOf(n))}
 	st.profile, st.maxPods = st.route.Profile(kind.Network), limitOf(n, n.Capacity)
 	l.readHoldings(st, holdings)
 	st.countPods(awaited)
@@ -81,14 +81,14 @@ func limitOf(n *model.Node, capacity model.Resources) int {
 	return min(int(capacity[corev1.ResourcePods]), cmp.Or(n.MaxPods, unbounded))
 }
 
-func (l *Ledger) readHoldings(st *Standing, holdings []model.AddressAllocation) {
+func (l *Availability) readHoldings(st *NodeState, holdings []model.AddressAllocation) {
 	st.listed, st.home = len(holdings) > 0, st.route.podsAccount()
 	most := 0
 	for i, h := range holdings {
 		if i == 0 {
-			st.holds.Own = amountOf(h)
+			st.holds.Primary = amountOf(h)
 		} else {
-			st.holds.Further = st.holds.Further.plus(amountOf(h))
+			st.holds.Secondary = st.holds.Secondary.plus(amountOf(h))
 		}
 		st.forPods += h.ForPods()
 		if at, known := l.index[h.Subnet]; known && h.ForPods() > most {
@@ -101,7 +101,7 @@ func (l *Ledger) readHoldings(st *Standing, holdings []model.AddressAllocation) 
 	}
 }
 
-func (st *Standing) countPods(awaited func(*model.Node) []*model.PodSpec) {
+func (st *NodeState) countPods(awaited func(*model.Node) []*model.PodSpec) {
 	count := func(shape *model.PodSpec) {
 		switch {
 		case shape.HostNetwork:
@@ -131,26 +131,26 @@ func (st *Standing) countPods(awaited func(*model.Node) []*model.PodSpec) {
 	}
 }
 
-func (st *Standing) isBranch(shape *model.PodSpec) bool {
+func (st *NodeState) isBranch(shape *model.PodSpec) bool {
 	return st.profile.trunk && shape.Requests[podENI] > 0
 }
 
-func (d Draw) withBranch(r Route) Draw {
+func (d Usage) withBranch(r NodeSubnets) Usage {
 	if r.cni.Custom != nil {
-		d.Further.Singles++
+		d.Secondary.Singles++
 	} else {
-		d.Own.Singles++
+		d.Primary.Singles++
 	}
 	return d
 }
 
 // starting reports that the scheduler has yet to bind pods to the node.
-func (st *Standing) starting() bool {
+func (st *NodeState) starting() bool {
 	return st.node.Phase != model.Initialized || !st.node.OpeningTaintSince.IsZero()
 }
 
 // forecast sets what the node is promised and what more it could take.
-func (l *Ledger) forecast(st *Standing, kind *model.InstanceType, class *model.Class) {
+func (l *Availability) forecast(st *NodeState, kind *model.InstanceType, class *model.Class) {
 	n := st.node
 	st.covered = st.pods + st.plannedToCome(l.snapshot.Now)
 	if !st.listed && l.snapshot.Network.Allocations == nil && !st.starting() {
@@ -170,8 +170,8 @@ func (l *Ledger) forecast(st *Standing, kind *model.InstanceType, class *model.C
 		if len(n.Fallbacks) > 0 {
 			maxPods = limitOf(n, t.Capacity)
 		}
-		terms := l.Tariff(st.route, t, st.hostPods)
-		lowered = lowered || n.MaxPods > 0 && n.MaxPods < terms.Ceiling()
+		terms := l.Demand(st.route, t, st.hostPods)
+		lowered = lowered || n.MaxPods > 0 && n.MaxPods < terms.MaxAddressablePods()
 		most := terms.load(maxPods)
 		most.Branches = max(most.Branches, st.branches)
 		full = full.atLeast(st.owes(profile.Peak(most)))
@@ -195,7 +195,7 @@ func possibleTypes(n *model.Node, first *model.InstanceType, class *model.Class)
 
 // plannedToCome returns how many of the pods that the node was bought for are
 // still on their way. A replacement's come only as the old nodes drain.
-func (st *Standing) plannedToCome(now time.Time) int {
+func (st *NodeState) plannedToCome(now time.Time) int {
 	const drainTime = 10 * time.Minute
 	n := st.node
 	if !st.starting() && (n.Operation == "" || now.After(n.Created.Add(drainTime))) {
@@ -211,23 +211,23 @@ func (st *Standing) plannedToCome(now time.Time) int {
 	return max(0, toCome)
 }
 
-func (st *Standing) load(pods int) Load {
+func (st *NodeState) load(pods int) Load {
 	return Load{Pods: pods, Branches: st.branches, MaxPods: st.maxPods}
 }
 
 // owes returns the bill for the part of a draw that the node does not hold.
-func (st *Standing) owes(d Draw) bill {
+func (st *NodeState) owes(d Usage) bill {
 	if st.overflowing {
 		// The few addresses that the first interface did get save no further interface.
-		return st.route.bill(Draw{Own: d.Own.beyond(st.holds.Own), Further: d.Further.beyond(st.holds.Further)})
+		return st.route.bill(Usage{Primary: d.Primary.beyond(st.holds.Primary), Secondary: d.Secondary.beyond(st.holds.Secondary)})
 	}
-	all := d.Own.plus(d.Further).beyond(st.holds.Own.plus(st.holds.Further))
-	further := all.beyond(d.Own.beyond(st.holds.Own))
-	return st.route.bill(Draw{Own: all.beyond(further), Further: further})
+	all := d.Primary.plus(d.Secondary).beyond(st.holds.Primary.plus(st.holds.Secondary))
+	further := all.beyond(d.Primary.beyond(st.holds.Primary))
+	return st.route.bill(Usage{Primary: all.beyond(further), Secondary: further})
 }
 
 // growth returns what one more pod adds to the node's promise, after so many.
-func (st *Standing) growth(pods int) bill {
+func (st *NodeState) growth(pods int) bill {
 	if pods < st.covered {
 		return bill{}
 	}
@@ -235,15 +235,15 @@ func (st *Standing) growth(pods int) bill {
 }
 
 // served returns how many pods the addresses that it holds can serve.
-func (st *Standing) served() int { return max(0, st.forPods-st.profile.kept()) }
+func (st *NodeState) served() int { return max(0, st.forPods-st.profile.kept()) }
 
 // reclaimable returns what the node would give back under a warm IP target.
-func (st *Standing) reclaimable() int {
+func (st *NodeState) reclaimable() int {
 	if !st.listed || st.route.cni.Kind != model.CNIVPC || st.profile.byTargets() {
 		return 0
 	}
 	thrifty, cni := st.profile, *st.route.cni
 	cni.WarmIPs, thrifty.cni = model.SuggestedWarmIPTarget, &cni
 	needs := thrifty.Settled(st.load(st.pods))
-	return max(0, st.holds.Own.plus(st.holds.Further).Addresses()-needs.Own.plus(needs.Further).Addresses())
+	return max(0, st.holds.Primary.plus(st.holds.Secondary).Addresses()-needs.Primary.plus(needs.Secondary).Addresses())
 }

@@ -11,7 +11,7 @@ import (
 // started, that a controller will replace and that do not refuse disruption.
 // Some may only be pulling an image, so no more move than the node is short of
 // addresses, the latest first.
-func (l *Ledger) Stranded(n *model.Node) []*model.Pod {
+func (l *Availability) Stranded(n *model.Node) []*model.Pod {
 	st := l.standingOf[n]
 	if st == nil || !st.closed() || !n.Deleted.IsZero() {
 		return nil
@@ -31,10 +31,10 @@ func (l *Ledger) Stranded(n *model.Node) []*model.Pod {
 	return pods[:min(len(pods), max(0, short))]
 }
 
-// Refuge returns how many stranded pods a node may be given now. Where its
+// RoomForStranded returns how many stranded pods a node may be given now. Where its
 // pool could be failing for the same unseen reason as theirs, that is only as
 // many as it already holds addresses for.
-func (l *Ledger) Refuge(n, from *model.Node) int {
+func (l *Availability) RoomForStranded(n, from *model.Node) int {
 	st, source := l.standingOf[n], l.standingOf[from]
 	switch {
 	case n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero() || n.ReadySince.IsZero():

@@ -6,20 +6,20 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A Tariff prices a new node by its pod limit. The scheduler may fill every
+// A Demand prices a new node by its pod limit. The scheduler may fill every
 // slot, so the price is all that the node could take. Nodes that are priced
 // alike share one Tariff.
-type Tariff struct {
+type Demand struct {
 	tariffKey
 	id      int
 	profile Profile
 	// overflowing prices the node with all its pods on further interfaces. It is
-	// nil unless the route [Route.overflows] and the pod limit can be lowered.
-	overflowing *Tariff
+	// nil unless the route [NodeSubnets.overflows] and the pod limit can be lowered.
+	overflowing *Demand
 }
 
 type tariffKey struct {
-	route  Route
+	route  NodeSubnets
 	limits model.NetworkLimits
 	// capacity is the type's own pod limit, of which host-network daemons take hostPods.
 	capacity, hostPods int
@@ -27,35 +27,35 @@ type tariffKey struct {
 	branches int
 }
 
-// Tariff returns the tariff of a type that runs so many host-network daemons.
-func (l *Ledger) Tariff(route Route, kind *model.InstanceType, hostPods int) *Tariff {
+// Demand returns the tariff of a type that runs so many host-network daemons.
+func (l *Availability) Demand(route NodeSubnets, kind *model.InstanceType, hostPods int) *Demand {
 	key := tariffKey{route: route, limits: kind.Network, capacity: int(kind.Capacity[corev1.ResourcePods]), hostPods: hostPods}
 	if l.branches {
 		key.branches = int(kind.Capacity[podENI])
 	}
 	t := l.tariffs[key]
 	if t == nil {
-		t = &Tariff{tariffKey: key, id: len(l.tariffs), profile: route.Profile(kind.Network)}
+		t = &Demand{tariffKey: key, id: len(l.tariffs), profile: route.Profile(kind.Network)}
 		l.tariffs[key] = t
 		if route.overflows() && !route.fixedLimit {
-			t.overflowing = l.Tariff(route.overflowing(), kind, hostPods)
+			t.overflowing = l.Demand(route.overflowing(), kind, hostPods)
 		}
 	}
 	return t
 }
 
-// Ceiling returns the highest pod limit at which every pod can get an address.
-func (t *Tariff) Ceiling() int { return min(t.capacity, t.profile.Addressable()+t.hostPods) }
+// MaxAddressablePods returns the highest pod limit at which every pod can get an address.
+func (t *Demand) MaxAddressablePods() int { return min(t.capacity, t.profile.Addressable()+t.hostPods) }
 
 // servable is the ceiling, or unbounded if the type's own limit is low enough.
-func (t *Tariff) servable() int {
-	if t.Ceiling() < t.capacity {
-		return t.Ceiling()
+func (t *Demand) servable() int {
+	if t.MaxAddressablePods() < t.capacity {
+		return t.MaxAddressablePods()
 	}
 	return unbounded
 }
 
-func (t *Tariff) load(maxPods int) Load {
+func (t *Demand) load(maxPods int) Load {
 	pods := max(0, maxPods-t.hostPods)
 	if t.route.fixedLimit {
 		maxPods = t.capacity
@@ -63,7 +63,7 @@ func (t *Tariff) load(maxPods int) Load {
 	return Load{Pods: pods, Branches: min(pods, t.branches), MaxPods: maxPods}
 }
 
-func (t *Tariff) bill(maxPods int) bill { return t.route.bill(t.profile.Peak(t.load(maxPods))) }
+func (t *Demand) bill(maxPods int) bill { return t.route.bill(t.profile.Peak(t.load(maxPods))) }
 
 // largest returns the highest pod limit above low and up to high that is
 // acceptable, or low. Bills never fall as the limit rises.

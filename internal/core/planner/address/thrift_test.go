@@ -39,9 +39,9 @@ func takes(s *model.Snapshot, kind *model.InstanceType, maxPods int) (amount int
 	cni := s.Network.CNIs[0]
 	profile := address.NewProfile(cni, kind.Network, model.ForOwnNodes)
 	d := profile.Peak(address.Load{Pods: maxPods - hostDaemons, MaxPods: maxPods})
-	amount = d.Own.Addresses() + d.Further.Addresses()
+	amount = d.Primary.Addresses() + d.Secondary.Addresses()
 	if cni.Prefixes {
-		amount = d.Own.Singles + d.Own.Prefixes + d.Further.Singles + d.Further.Prefixes
+		amount = d.Primary.Singles + d.Primary.Prefixes + d.Secondary.Singles + d.Secondary.Prefixes
 	}
 	return amount, maxPods-hostDaemons <= profile.Addressable()
 }

@@ -13,8 +13,8 @@ import (
 // lowShare is the share of a subnet below which what it has to spare earns a warning.
 const lowShare = 0.15
 
-// Uses returns the accounts of the subnets that pools and nodes draw on, by ID.
-func (b *Book) Uses() []model.SubnetUse {
+// SubnetUses returns the accounts of the subnets that pools and nodes draw on, by ID.
+func (b *Allocator) SubnetUses() []model.SubnetUse {
 	var uses []model.SubnetUse
 	for at := range b.accounts {
 		if b.accounts[at].inUse || b.accounts[at].left != b.ledger.accounts[at].left {
@@ -24,7 +24,7 @@ func (b *Book) Uses() []model.SubnetUse {
 	return uses
 }
 
-func (b *Book) use(at int) model.SubnetUse {
+func (b *Allocator) use(at int) model.SubnetUse {
 	before, a := &b.ledger.accounts[at], &b.accounts[at]
 	use := model.SubnetUse{
 		ID: a.ID, Zone: a.Zone, Size: a.Size, Free: a.Free,
@@ -38,7 +38,7 @@ func (b *Book) use(at int) model.SubnetUse {
 }
 
 // Warnings tells each class of its subnets that are running low.
-func (b *Book) Warnings() []model.Notice {
+func (b *Allocator) Warnings() []model.Notice {
 	type warned struct {
 		class string
 		at    int
@@ -76,10 +76,10 @@ func (a *account) low() (model.Cause, bool) {
 }
 
 // UnknownCNIs tells each pool whose nodes run no known plugin.
-func (l *Ledger) UnknownCNIs() []model.Notice {
+func (l *Availability) UnknownCNIs() []model.Notice {
 	var notices []model.Notice
 	for _, p := range l.snapshot.Pools {
-		if slices.ContainsFunc(l.routesOf(p), func(r Route) bool { return r.cni.Kind == model.CNIUnknown }) {
+		if slices.ContainsFunc(l.routesOf(p), func(r NodeSubnets) bool { return r.cni.Kind == model.CNIUnknown }) {
 			notices = append(notices, model.Notice{Kind: "NodePool", Name: p.Name, Cause: model.Cause{Reason: model.UnknownCNI, Pool: p.Name}})
 		}
 	}
@@ -88,11 +88,11 @@ func (l *Ledger) UnknownCNIs() []model.Notice {
 }
 
 // routesOf returns the route of a typical node of the pool in each of its subnets.
-func (l *Ledger) routesOf(p *model.Pool) []Route {
+func (l *Availability) routesOf(p *model.Pool) []NodeSubnets {
 	if p.Class == nil || len(p.Class.Types) == 0 {
 		return nil
 	}
-	var routes []Route
+	var routes []NodeSubnets
 	for _, subnet := range p.Class.Subnets {
 		at, known := l.index[subnet]
 		if !known {
@@ -105,7 +105,7 @@ func (l *Ledger) routesOf(p *model.Pool) []Route {
 			value := cmp.Or(p.Labels[key], onlyValue(p.Requirements, key), p.Class.Types[0].Labels[key])
 			return value, value != ""
 		}
-		routes = append(routes, l.Route(l.cniOf(label), subnet, p, label))
+		routes = append(routes, l.SubnetsFor(l.cniOf(label), subnet, p, label))
 	}
 	return routes
 }

@@ -49,7 +49,7 @@ func (p *pass) unevenness(m *move) float64 {
 			price := unevenPrice * (excess(m.placement.Zones(pl.Name)) - excess(before)) * pl.price / max(1, sumOf(before))
 			// A saving forgone is a price paid, which the tolerance bounds. What only a cheaper zone saves is no saving.
 			if tolerated := pl.Balance.Tolerance * pl.price; pl.Balance.Mode == model.BalancePreferred && price > tolerated {
-				price = min(price, tolerated+m.placement.PremiumEnded(pl.Name))
+				price = min(price, tolerated+m.placement.ZonePremiumSaved(pl.Name))
 			}
 			total += price
 		}

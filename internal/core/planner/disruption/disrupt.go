@@ -102,7 +102,7 @@ func (p *pass) reserveSeats() {
 	if len(pods) == 0 {
 		return
 	}
-	for _, seat := range p.world().Place(scheduling.Request{Pods: pods, Leaving: draining, Buy: buyNothing, Quick: true}).Assignments() {
+	for _, seat := range p.world().Place(scheduling.Request{Pods: pods, Leaving: draining, AllowLaunch: buyNothing, Quick: true}).Assignments() {
 		if n := p.nodeOf[seat.Node]; n != nil {
 			n.awaited = len(seat.Pods)
 		}

@@ -76,7 +76,7 @@ func (p *pass) try(nodes []*node, closed func(*model.Node) bool, limit float64) 
 	m := removing(nodes)
 	m.pods = p.podsOf(nodes)
 	request := m.request(closed)
-	request.Worthwhile = limit
+	request.PriceCutoff = limit
 	p.adopt(m, p.world().Place(request))
 	return m
 }
@@ -93,7 +93,7 @@ func (p *pass) rehearse(m *move, avoided func(*model.Node) bool) {
 }
 
 func (m *move) request(closed func(*model.Node) bool) scheduling.Request {
-	return scheduling.Request{Pods: m.pods, Leaving: modelsOf(m.nodes), Closed: closed, Buy: m.rule, WhatIf: true, Quick: true}
+	return scheduling.Request{Pods: m.pods, Leaving: modelsOf(m.nodes), SkipNode: closed, AllowLaunch: m.rule, WhatIf: true, Quick: true}
 }
 
 func (p *pass) adopt(m *move, placement scheduling.Placement) {

@@ -60,7 +60,7 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 		}
 	}
 	if len(m.pods) > 0 && len(later) > 0 {
-		for _, n := range p.appraiser().Attracted(m.pods, modelsOf(filter(later, (*node).staying))) {
+		for _, n := range p.appraiser().NodesWithRoom(m.pods, modelsOf(filter(later, (*node).staying))) {
 			op.Later = append(op.Later, n.Claim)
 		}
 		_, most := p.vacancies()

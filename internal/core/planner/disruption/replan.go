@@ -49,7 +49,7 @@ func (p *pass) worldOf(w *wave) *scheduling.Scheduler {
 	return scheduling.NewScheduler(&s, p.samples)
 }
 
-// A purchaseRule is a [scheduling.Request]'s Buy.
+// A purchaseRule is a [scheduling.Request]'s AllowLaunch.
 type purchaseRule func(*model.Pool, model.Choice) bool
 
 func buyNothing(*model.Pool, model.Choice) bool { return false }

@@ -97,7 +97,7 @@ func (p *pass) avoidVacant(w *wave) {
 }
 
 func (p *pass) requestFor(w *wave, pods []*model.Pod) scheduling.Request {
-	return scheduling.Request{Pods: pods, Leaving: modelsOf(w.nodes), Closed: p.closedTo(w), WhatIf: true, Quick: true}
+	return scheduling.Request{Pods: pods, Leaving: modelsOf(w.nodes), SkipNode: p.closedTo(w), WhatIf: true, Quick: true}
 }
 
 // closedTo returns a test for the nodes that take none of a wave's pods.

@@ -13,7 +13,7 @@ import (
 // each dimension is worth.
 type market struct {
 	offers []Offer
-	ledger Ledger
+	ledger Quota
 	dims   int
 	// cost is what the search minimises: the price, or under scarcity mostly
 	// the strain on budgets. order lists the offers by it.
@@ -55,7 +55,7 @@ type family struct {
 func newMarket(p *Problem) *market {
 	m := &market{
 		offers:    p.Offers,
-		ledger:    p.Ledger,
+		ledger:    p.Quota,
 		dims:      len(p.Items[0].Size),
 		cost:      make([]float64, len(p.Offers)),
 		order:     make([]int32, len(p.Offers)),

@@ -1,7 +1,7 @@
 // Package packing buys the cheapest set of bins that holds a set of items.
 //
 // It is the planner's optimiser and knows nothing of Kubernetes: items are
-// pods, offers are ways to buy a node, and a [Ledger] stands for limits and
+// pods, offers are ways to buy a node, and a [Quota] stands for limits and
 // addresses. The problem is cutting stock with several dimensions. A small
 // linear programme prices each dimension; bins are then filled one at a time
 // for the most value per dollar, and the most wasteful are repacked.
@@ -38,15 +38,15 @@ type Problem struct {
 	Items []Item
 	// Offers is sorted by price. Among equal offers the first is preferred.
 	Offers   []Offer
-	Ledger   Ledger
+	Quota    Quota
 	Evenness Evenness
-	// Meter, if set, measures the part of the ledger that charges by contents.
-	Meter Meter
+	// ContentQuota, if set, measures the part of the ledger that charges by contents.
+	ContentQuota ContentQuota
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
-	// Worthwhile, if not zero, is the price above which a solution is of no use.
+	// PriceCutoff, if not zero, is the price above which a solution is of no use.
 	// One that is far above it is returned as it is.
-	Worthwhile float64
+	PriceCutoff float64
 }
 
 // Evenness is the caller's wish to spread the bins over places afterwards,
@@ -66,9 +66,9 @@ type Item struct {
 	// Allowed holds the offers that may take the item. Opens is the part of it
 	// that may be bought for the item's sake. Items that share these pointers
 	// are packed faster.
-	Allowed, Opens *bitset.BitSet
-	// Marks lists the tags that the item carries, once for each time it counts.
-	Marks []Tag
+	Allowed, MayOpen *bitset.BitSet
+	// Tags lists the tags that the item carries, once for each time it counts.
+	Tags []Tag
 	// Caps bound the marks in any bin that holds the item, its own included.
 	Caps []Cap
 	// Replicas is the same for items that should not all share a bin, and zero
@@ -93,8 +93,8 @@ type Offer struct {
 	Room  Vector
 }
 
-// A Ledger keeps the budgets that purchases share.
-type Ledger interface {
+// A Quota keeps the budgets that purchases share.
+type Quota interface {
 	// Room returns what a bin of the offer could hold if it were bought now,
 	// at most the offer's own room, or nil if it cannot be bought. The caller
 	// does not change the result.

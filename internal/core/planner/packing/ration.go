@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// A Meter measures a budget that charges a bin by its contents, in steps, as
+// A ContentQuota measures a budget that charges a bin by its contents, in steps, as
 // subnets do. When that runs out, the way to pack more is often to leave bins
 // part empty, which no search for a low price would try.
-type Meter interface {
+type ContentQuota interface {
 	// Scarce reports whether such a budget is nearly spent.
 	Scarce() bool
 	// Charge returns the share of it that a bin takes.
@@ -26,7 +26,7 @@ const (
 // A rationer looks for the solution that packs the most things within a meter.
 type rationer struct {
 	*solver
-	meter Meter
+	meter ContentQuota
 	// queue lists the items by priority, and then from the smallest.
 	queue []int32
 	// usable lists the offers that some item may be bought for.
@@ -39,7 +39,7 @@ type rationer struct {
 // bins that hold the most things for their charge. It keeps every change that
 // packs no less, so it also wanders among equals. The result supersedes the
 // drafts, unless the meter is not what holds them back.
-func (s *solver) ration(drafts []draft, meter Meter) []draft {
+func (s *solver) ration(drafts []draft, meter ContentQuota) []draft {
 	start := slices.MinFunc(drafts, byShortfallThenPrice)
 	if start.shortfall == 0 {
 		return drafts
@@ -77,12 +77,12 @@ func (p *packer) buyAgain(bins []Bin) {
 	}
 }
 
-func newRationer(s *solver, meter Meter) *rationer {
+func newRationer(s *solver, meter ContentQuota) *rationer {
 	r := &rationer{solver: s, meter: meter, used: make(Vector, s.dims)}
-	opens := s.stock.items[0].Opens.Clone()
+	opens := s.stock.items[0].MayOpen.Clone()
 	for i, item := range s.stock.items {
 		r.queue = append(r.queue, int32(i))
-		opens.InPlaceUnion(item.Opens)
+		opens.InPlaceUnion(item.MayOpen)
 	}
 	slices.SortStableFunc(r.queue, func(i, j int32) int {
 		a, b := s.stock.classes[s.stock.classOf[i]], s.stock.classes[s.stock.classOf[j]]
@@ -214,7 +214,7 @@ func (r *rationer) tradeUp(offer int, room Vector) {
 // pick counts one of an item into the bin, if the bin can take it.
 func (r *rationer) pick(item int32, offer int, room Vector) bool {
 	it := &r.stock.items[item]
-	if r.filler.taken[item] >= r.stock.left[item] || !it.Opens.Test(uint(offer)) {
+	if r.filler.taken[item] >= r.stock.left[item] || !it.MayOpen.Test(uint(offer)) {
 		return false
 	}
 	r.shift(item, 1)

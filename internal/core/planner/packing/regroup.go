@@ -63,8 +63,8 @@ func (p *packer) cheapestBin(items []int32, from int) (Bin, bool) {
 		if !slices.Contains(allowed, item.Allowed) {
 			allowed = append(allowed, item.Allowed)
 		}
-		if !slices.Contains(opens, item.Opens) {
-			opens = append(opens, item.Opens)
+		if !slices.Contains(opens, item.MayOpen) {
+			opens = append(opens, item.MayOpen)
 			ceiling = max(ceiling, p.ceilingFor(p.familyOf(i)))
 		}
 	}

@@ -47,13 +47,13 @@ func Solve(problem *Problem) []Bin {
 	}
 	s := newSolver(problem)
 	drafts := []draft{s.draft(style{ceiling: s.crowdCeiling()})}
-	if first := drafts[0]; first.shortfall == 0 && problem.Worthwhile > 0 && first.price > refinable*problem.Worthwhile {
+	if first := drafts[0]; first.shortfall == 0 && problem.PriceCutoff > 0 && first.price > refinable*problem.PriceCutoff {
 		return s.commit(first)
 	}
 	if drafts[0].shortfall > 0 {
 		drafts = append(drafts, s.frugalDrafts()...)
-		if problem.Meter != nil && !problem.Quick {
-			drafts = s.ration(drafts, problem.Meter)
+		if problem.ContentQuota != nil && !problem.Quick {
+			drafts = s.ration(drafts, problem.ContentQuota)
 		}
 	} else {
 		drafts = append(drafts, s.safeDrafts(drafts[0])...)

@@ -91,10 +91,10 @@ func (s *stock) classify(m *market) {
 	byKey := map[key]*class{}
 	of := make([]*class, len(s.items))
 	for i, item := range s.items {
-		k := key{string(appendVector(nil, item.Size)), item.Allowed, item.Opens, item.Priority, len(item.Caps) > 0}
+		k := key{string(appendVector(nil, item.Size)), item.Allowed, item.MayOpen, item.Priority, len(item.Caps) > 0}
 		c := byKey[k]
 		if c == nil {
-			c = &class{size: item.Size, allowed: item.Allowed, audience: m.audience(item.Opens), capped: k.capped}
+			c = &class{size: item.Size, allowed: item.Allowed, audience: m.audience(item.MayOpen), capped: k.capped}
 			c.rank, _ = slices.BinarySearch(priorities, item.Priority)
 			c.audience.admit(c)
 			byKey[k] = c
@@ -141,7 +141,7 @@ func (s *stock) findCrowds(t *tally) {
 	for i, item := range s.items {
 		for _, id := range t.guards[i] {
 			c := t.caps[id]
-			if id >= t.firstSoft || c.Max < 1 || !slices.Contains(item.Marks, c.Tag) {
+			if id >= t.firstSoft || c.Max < 1 || !slices.Contains(item.Tags, c.Tag) {
 				continue
 			}
 			at, ok := index[id]

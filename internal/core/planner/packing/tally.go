@@ -32,8 +32,8 @@ func newTally(items []Item) *tally {
 	var tags Tag
 	replicas := map[int]int32{}
 	for i, item := range items {
-		t.marks[i] = item.Marks
-		for _, tag := range item.Marks {
+		t.marks[i] = item.Tags
+		for _, tag := range item.Tags {
 			tags = max(tags, tag+1)
 		}
 		for _, c := range item.Caps {
@@ -49,7 +49,7 @@ func newTally(items []Item) *tally {
 		if n := replicas[item.Replicas]; item.Replicas != 0 && n > 1 {
 			tag := firstReplicaTag + Tag(item.Replicas)
 			tags = max(tags, tag+1)
-			t.marks[i] = append(item.Marks[:len(item.Marks):len(item.Marks)], tag)
+			t.marks[i] = append(item.Tags[:len(item.Tags):len(item.Tags)], tag)
 			guard(i, Cap{Tag: tag, Max: n - 1})
 		}
 	}

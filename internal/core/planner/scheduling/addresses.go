@@ -15,28 +15,28 @@ import (
 // its subnets can pay for, and the launch lowers the kubelet's limit to match.
 
 // Addresses returns the snapshot's subnet ledger.
-func (w *Scheduler) Addresses() *address.Ledger {
+func (w *Scheduler) Addresses() *address.Availability {
 	if w.lazyAddresses == nil {
-		w.lazyAddresses = address.NewLedger(w.snapshot, w.MissingDaemons)
+		w.lazyAddresses = address.NewAvailability(w.snapshot, w.MissingDaemons)
 		for _, h := range w.hosts {
-			h.standing = w.lazyAddresses.Limiting(h.Node)
+			h.standing = w.lazyAddresses.AddressLimited(h.Node)
 		}
 	}
 	return w.lazyAddresses
 }
 
 // Addresses returns the subnets' accounts after the placement.
-func (p Placement) Addresses() *address.Book {
+func (p Placement) Addresses() *address.Allocator {
 	p.Launches() // Fallbacks and pod limits are paid for as they are chosen.
 	return p.run.book
 }
 
 // A wiring is how an offer's node would get addresses.
 type wiring struct {
-	route *address.Route
+	route *address.NodeSubnets
 	// daemons counts its daemons, and hostPods those on the host's network.
 	daemons, hostPods int
-	lazyTariff        *address.Tariff
+	lazyTariff        *address.Demand
 }
 
 // wireOffers finds each offer's route, and takes away the pod slots that its
@@ -56,11 +56,11 @@ func (w *Scheduler) wireOffers(m *market) {
 			runs = m.and(runs, m.obeying(rule))
 		}
 		unwired = m.without(unwired, runs)
-		routes := make([]*address.Route, m.sites)
+		routes := make([]*address.NodeSubnets, m.sites)
 		for i := range runs.EachSet() {
 			o, wi := &m.offers[i], &m.wirings[i]
 			if routes[o.order] == nil {
-				routes[o.order] = new(w.Addresses().Route(cni, o.subnet, o.pool.Pool, o.label))
+				routes[o.order] = new(w.Addresses().SubnetsFor(cni, o.subnet, o.pool.Pool, o.label))
 			}
 			wi.route = routes[o.order]
 			served := wi.route.Profile(o.kind.Network).Addressable() + wi.hostPods - wi.daemons
@@ -69,11 +69,11 @@ func (w *Scheduler) wireOffers(m *market) {
 	}
 }
 
-func (w *Scheduler) tariff(offer int) *address.Tariff {
+func (w *Scheduler) tariff(offer int) *address.Demand {
 	m := w.market()
 	wi := &m.wirings[offer]
 	if wi.lazyTariff == nil {
-		wi.lazyTariff = w.Addresses().Tariff(*wi.route, m.offers[offer].kind, wi.hostPods)
+		wi.lazyTariff = w.Addresses().Demand(*wi.route, m.offers[offer].kind, wi.hostPods)
 	}
 	return wi.lazyTariff
 }
@@ -88,7 +88,7 @@ func (l *ledger) addressedRoom(offer int) packing.Vector {
 	if l.run.book.Plentiful(wi.route) {
 		return room
 	}
-	pods := int64(l.run.book.Slots(l.run.tariff(offer)) - wi.daemons)
+	pods := int64(l.run.book.MaxPods(l.run.tariff(offer)) - wi.daemons)
 	switch {
 	case pods >= room[dimPods]:
 		return room
@@ -106,12 +106,12 @@ func (l *ledger) addressedRoom(offer int) packing.Vector {
 	return l.lowered[offer]
 }
 
-// Scarce implements [packing.Meter].
+// Scarce implements [packing.ContentQuota].
 func (l *ledger) Scarce() bool { return l.run.book.Scarce() }
 
-// Charge implements [packing.Meter].
+// Charge implements [packing.ContentQuota].
 func (l *ledger) Charge(offer int, used packing.Vector) float64 {
-	return l.run.book.Strain(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
+	return l.run.book.Share(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
 }
 
 // addressStrain returns the share of the spare addresses that a node of the
@@ -121,7 +121,7 @@ func (l *ledger) addressStrain(offer int) float64 {
 	if room == nil {
 		return 0
 	}
-	return l.run.book.Strain(l.run.tariff(offer), l.market.podLimit(offer, l.run.averagePodsIn(room)))
+	return l.run.book.Share(l.run.tariff(offer), l.market.podLimit(offer, l.run.averagePodsIn(room)))
 }
 
 // averagePodsIn returns how many of the request's average pod a room holds.
@@ -159,7 +159,7 @@ func (r *run) usefulLimit(n *newNode) int {
 // A fitting is a new node's types and pod limit.
 type fitting struct {
 	offers *bitset.BitSet
-	order  *address.Order
+	order  *address.Launch
 	hold   hold
 }
 
@@ -168,10 +168,10 @@ type fitting struct {
 // first, then every node's spare slots, then the other fallbacks.
 func (r *run) fit(nodes []*newNode) []fitting {
 	m := r.market()
-	fittings, orders := make([]fitting, len(nodes)), make([]*address.Order, len(nodes))
+	fittings, orders := make([]fitting, len(nodes)), make([]*address.Launch, len(nodes))
 	for i, n := range nodes {
 		r.ledger().releaseAlternatives(n) // The order pays for them instead.
-		orders[i] = r.book.Order(r.tariff(n.offer), m.podLimit(n.offer, n.used[dimPods]), r.usefulLimit(n))
+		orders[i] = r.book.NewLaunch(r.tariff(n.offer), m.podLimit(n.offer, n.used[dimPods]), r.usefulLimit(n))
 	}
 	for i, n := range nodes {
 		fittings[i] = r.meetMinValues(n, orders[i])
@@ -180,7 +180,7 @@ func (r *run) fit(nodes []*newNode) []fitting {
 	for i, n := range nodes {
 		r.addFallbacks(n, fittings[i])
 	}
-	r.book.Close(orders)
+	r.book.FinalizeMaxPods(orders)
 	return fittings
 }
 
@@ -188,9 +188,9 @@ func (r *run) fit(nodes []*newNode) []fitting {
 // for as long as that is what leaves pods without a node.
 func (w *Scheduler) bolder(best Placement) Placement {
 	for last := best; !best.Complete(); {
-		stance, more := last.run.book.Bolder()
+		stance, more := last.run.book.NextPolicy()
 		// Running pods are not moved onto addresses that may not exist.
-		if !more || stance == address.Bold && last.run.request.WhatIf || !last.run.wantsAddresses() {
+		if !more || stance == address.UseUncertain && last.run.request.WhatIf || !last.run.wantsAddresses() {
 			break
 		}
 		request := last.run.request

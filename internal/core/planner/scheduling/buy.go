@@ -64,8 +64,8 @@ func (r *run) buyFrom(tier *bitset.BitSet, replicas map[model.WorkloadID]int) (a
 	m := r.market()
 	items, lotsOf := r.itemsFor(tier, replicas)
 	bins := packing.Solve(&packing.Problem{
-		Items: items, Offers: m.priced, Ledger: r.ledger(), Meter: r.ledger(), Evenness: r.evenness(tier, items),
-		Quick: r.request.Quick, Worthwhile: r.request.Worthwhile,
+		Items: items, Offers: m.priced, Quota: r.ledger(), ContentQuota: r.ledger(), Evenness: r.evenness(tier, items),
+		Quick: r.request.Quick, PriceCutoff: r.request.PriceCutoff,
 	})
 	var strict []packing.Bin
 	for _, bin := range bins {
@@ -135,7 +135,7 @@ func (r *run) itemsFor(tier *bitset.BitSet, replicas map[model.WorkloadID]int) (
 				continue
 			}
 			at, index[k] = len(items), len(items)
-			items = append(items, packing.Item{Size: l.size, Allowed: allowed, Opens: opens, Marks: l.marks, Caps: l.caps, Replicas: k.replicas, Priority: k.priority})
+			items = append(items, packing.Item{Size: l.size, Allowed: allowed, MayOpen: opens, Tags: l.marks, Caps: l.caps, Replicas: k.replicas, Priority: k.priority})
 			lotsOf = append(lotsOf, nil)
 		}
 		items[at].Count += count
@@ -204,7 +204,7 @@ func (r *run) replicaSets() map[model.WorkloadID]int {
 func (r *run) forSale() *bitset.BitSet {
 	if r.lazyForSale == nil {
 		m := r.market()
-		r.lazyForSale = m.where(func(i int) bool { return r.request.Buy(m.offers[i].pool.Pool, m.offers[i].choice()) })
+		r.lazyForSale = m.where(func(i int) bool { return r.request.AllowLaunch(m.offers[i].pool.Pool, m.offers[i].choice()) })
 	}
 	return r.lazyForSale
 }

@@ -93,7 +93,7 @@ func (r *run) offersFor(c *cohort) *bitset.BitSet {
 	if c.lazyOffers == nil {
 		m := r.market()
 		c.lazyOffers = r.clearOfDaemons(c, m.and(c.like.offers(), m.available), true)
-		if r.request.Buy != nil {
+		if r.request.AllowLaunch != nil {
 			c.lazyOffers = m.and(c.lazyOffers, r.forSale())
 		}
 	}

@@ -22,7 +22,7 @@ type host struct {
 	// free is what its pods, and the daemons still to come, leave over.
 	free packing.Vector
 	// standing is set if addresses may keep pods off it.
-	standing *address.Standing
+	standing *address.NodeState
 }
 
 // domain implements [location].

@@ -91,7 +91,7 @@ func (r *run) noteRelaxed(p *pool, choices []model.Choice) bool {
 
 // meetMinValues begins a launch's list with the planned offer and those that
 // minValues needs. Under BestEffort, those are as many as can be paid for.
-func (r *run) meetMinValues(n *newNode, order *address.Order) fitting {
+func (r *run) meetMinValues(n *newNode, order *address.Launch) fitting {
 	m, l := r.market(), r.ledger()
 	f := fitting{offers: m.blank().Set(uint(n.offer)), order: order, hold: l.holdOf(n.offer)}
 	widen := func(offer int) bool { return l.widen(f.hold, order, n.used, offer) }

@@ -11,7 +11,7 @@ import (
 )
 
 // ledger keeps what new nodes share: pool limits, reservations and subnets.
-// It implements [packing.Ledger].
+// It implements [packing.Quota].
 type ledger struct {
 	run    *run
 	market *market
@@ -106,7 +106,7 @@ func (l *ledger) refusal(offer int) model.Cause {
 	if b := l.short(offer); b != nil {
 		return b.refusal(&l.market.offers[offer], b.left)
 	}
-	return l.run.book.Refusal(l.run.tariff(offer), l.market.podLimit(offer, 1))
+	return l.run.book.Shortage(l.run.tariff(offer), l.market.podLimit(offer, 1))
 }
 
 // affords reports whether a node of the offer that holds size can be bought.
@@ -115,7 +115,7 @@ func (l *ledger) affords(offer int, size packing.Vector) bool {
 	return room != nil && room.Holds(size)
 }
 
-// Room implements [packing.Ledger].
+// Room implements [packing.Quota].
 func (l *ledger) Room(offer int) packing.Vector {
 	if l.short(offer) != nil {
 		return nil
@@ -123,16 +123,16 @@ func (l *ledger) Room(offer int) packing.Vector {
 	return l.addressedRoom(offer)
 }
 
-// Buy implements [packing.Ledger].
+// Buy implements [packing.Quota].
 func (l *ledger) Buy(offer int, used packing.Vector) {
 	l.draw(offer, 1)
-	l.run.book.Buy(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
+	l.run.book.AllocateNode(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
 }
 
-// Return implements [packing.Ledger].
+// Return implements [packing.Quota].
 func (l *ledger) Return(offer int, used packing.Vector) {
 	l.draw(offer, -1)
-	l.run.book.Return(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
+	l.run.book.ReleaseNode(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
 }
 
 func (l *ledger) draw(offer int, nodes int64) {
@@ -149,10 +149,10 @@ func (l *ledger) take(b *budget, amount int64) {
 	b.left -= amount
 }
 
-// Epoch implements [packing.Ledger].
-func (l *ledger) Epoch() int { return l.epoch + l.run.book.Epoch() }
+// Epoch implements [packing.Quota].
+func (l *ledger) Epoch() int { return l.epoch + l.run.book.Generation() }
 
-// Strain implements [packing.Ledger].
+// Strain implements [packing.Quota].
 func (l *ledger) Strain(offer int) float64 {
 	o, strain := &l.market.offers[offer], l.addressStrain(offer)
 	for _, b := range l.budgets[o.order] {
@@ -184,14 +184,14 @@ func (l *ledger) drawForAlternatives(n *newNode, sign int64) {
 		}
 		l.take(b, sign*(most-b.charge(own)))
 	}
-	strain := func(i int) float64 { return book.Strain(l.run.tariff(i), m.podLimit(i, n.chargedPods)) }
+	strain := func(i int) float64 { return book.Share(l.run.tariff(i), m.podLimit(i, n.chargedPods)) }
 	bought := slices.MaxFunc(append([]int{n.offer}, n.alternatives...), func(a, b int) int { return cmp.Compare(strain(a), strain(b)) })
 	returned := n.offer
 	if sign < 0 {
 		bought, returned = returned, bought
 	}
-	book.Return(l.run.tariff(returned), m.podLimit(returned, n.chargedPods))
-	book.Buy(l.run.tariff(bought), m.podLimit(bought, n.chargedPods))
+	book.ReleaseNode(l.run.tariff(returned), m.podLimit(returned, n.chargedPods))
+	book.AllocateNode(l.run.tariff(bought), m.podLimit(bought, n.chargedPods))
 }
 
 // sharedRoom returns what a node could hold as any of its alternatives, or nil if one cannot be bought.
@@ -223,14 +223,14 @@ func (l *ledger) holdOf(offer int) hold {
 
 // widen raises a launch's hold so that it covers another offer at the same
 // site, since EC2 may pick either. It reports whether the budgets allow that.
-func (l *ledger) widen(h hold, order *address.Order, used packing.Vector, offer int) bool {
+func (l *ledger) widen(h hold, order *address.Launch, used packing.Vector, offer int) bool {
 	o := &l.market.offers[offer]
 	for i, b := range l.budgets[o.order] {
 		if b.charge(o)-h[i] > max(0, b.left) {
 			return false
 		}
 	}
-	if !order.Widen(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods])) {
+	if !order.AddFallback(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods])) {
 		return false
 	}
 	for i, b := range l.budgets[o.order] {

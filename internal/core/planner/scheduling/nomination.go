@@ -23,8 +23,8 @@ const (
 type Nominations struct {
 	// Stale lists the pods that could not run where they are nominated.
 	Stale []*model.Pod
-	// Wake is when time alone may change the verdict, or zero.
-	Wake time.Time
+	// RequeueAt is when time alone may change the verdict, or zero.
+	RequeueAt time.Time
 
 	believed map[*model.Pod]bool
 	// exiting names the nodes that have terminating pods.
@@ -86,8 +86,8 @@ func (v *Nominations) within(began time.Time, span time.Duration, now time.Time)
 	if began.IsZero() || !now.Before(end) {
 		return false
 	}
-	if v.Wake.IsZero() || end.Before(v.Wake) {
-		v.Wake = end
+	if v.RequeueAt.IsZero() || end.Before(v.RequeueAt) {
+		v.RequeueAt = end
 	}
 	return true
 }

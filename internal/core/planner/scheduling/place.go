@@ -17,22 +17,22 @@ type Request struct {
 	// Leaving nodes are taken to be gone, with their pods and their share of
 	// limits. Nodes that are being deleted always are.
 	Leaving []*model.Node
-	// Closed, if set, picks nodes that stay but take no more pods.
-	Closed func(*model.Node) bool
-	// Buy, if set, picks what may be bought.
-	Buy func(*model.Pool, model.Choice) bool
+	// SkipNode, if set, picks nodes that stay but take no more pods.
+	SkipNode func(*model.Node) bool
+	// AllowLaunch, if set, picks what may be bought.
+	AllowLaunch func(*model.Pool, model.Choice) bool
 	// WhatIf marks a move that nothing forces. Preferences then count on
 	// running nodes too, and no effort goes into a placement that is partial.
 	WhatIf bool
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
-	// Worthwhile, if not zero, is the most that the new nodes may cost for the
+	// PriceCutoff, if not zero, is the most that the new nodes may cost for the
 	// answer to be of use. Little effort goes into one that is far dearer.
-	Worthwhile float64
+	PriceCutoff float64
 
 	// held holds the shapes that share a volume claim to its zone.
 	held   map[*model.PodSpec][]model.NodeRule
-	stance address.Stance
+	stance address.ReservePolicy
 	// unbalanced leaves nodes in the zones where they are cheapest.
 	unbalanced bool
 	// emptyNode has spread over nodes reckon with a node that gets none of its pods.

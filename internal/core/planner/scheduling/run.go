@@ -36,7 +36,7 @@ type run struct {
 	relaxed int
 	// load is the bulk sent to each cell.
 	load       map[*cell]int64
-	book       *address.Book
+	book       *address.Allocator
 	lazyDemand packing.Vector
 	// hindsight marks a run that only explains a pod which another run has placed.
 	hindsight bool
@@ -71,7 +71,7 @@ func (w *Scheduler) newRun(request Request, lessons lessons) *run {
 	r := &run{
 		Scheduler:   w,
 		request:     request,
-		book:        w.Addresses().Open(request.stance),
+		book:        w.Addresses().NewAllocator(request.stance),
 		cohorts:     w.gather(request.Pods),
 		softTaints:  w.hasSoftTaints(),
 		leaving:     make([]bool, len(w.hosts)),
@@ -87,7 +87,7 @@ func (w *Scheduler) newRun(request Request, lessons lessons) *run {
 	}
 	for i, h := range w.hosts {
 		r.leaving[i] = r.leaving[i] || !h.Deleted.IsZero()
-		r.closed[i] = r.leaving[i] || request.Closed != nil && request.Closed(h.Node)
+		r.closed[i] = r.leaving[i] || request.SkipNode != nil && request.SkipNode(h.Node)
 		r.free[i] = h.free
 	}
 	for _, c := range r.cohorts {

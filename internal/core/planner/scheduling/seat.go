@@ -139,7 +139,7 @@ func (r *run) canKeepPromise(c *cohort, h *host) bool {
 }
 
 func (r *run) fits(c *cohort, h *host) bool {
-	return !r.closed[h.index] && r.free[h.index].Holds(r.sizeOn(c, h)) && (h.standing == nil || r.book.CanSeat(h.standing, c.PodSpec))
+	return !r.closed[h.index] && r.free[h.index].Holds(r.sizeOn(c, h)) && (h.standing == nil || r.book.CanAllocatePod(h.standing, c.PodSpec))
 }
 
 func (r *run) seat(c *cohort, h *host, promised bool) {
@@ -156,7 +156,7 @@ func (r *run) occupy(c *cohort, h *host) {
 	}
 	r.free[h.index] = free
 	if h.standing != nil {
-		r.book.Seat(h.standing, c.PodSpec)
+		r.book.AllocatePod(h.standing, c.PodSpec)
 	}
 	c.record(h, func(eligible *reach) bool { return eligible.includes(h) })
 }

@@ -43,7 +43,7 @@ type Scheduler struct {
 
 	lazyIndex       *index
 	lazyMarket      *market
-	lazyAddresses   *address.Ledger
+	lazyAddresses   *address.Availability
 	lazyNominations *Nominations
 	reaches         map[string]*reach
 }

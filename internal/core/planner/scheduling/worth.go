@@ -92,8 +92,8 @@ func (a *CostEstimator) Overflow(pods []*model.Pod, closed func(*model.Node) boo
 	return left
 }
 
-// Attracted returns those of the nodes that have room for any of the pods.
-func (a *CostEstimator) Attracted(pods []*model.Pod, nodes []*model.Node) []*model.Node {
+// NodesWithRoom returns those of the nodes that have room for any of the pods.
+func (a *CostEstimator) NodesWithRoom(pods []*model.Pod, nodes []*model.Node) []*model.Node {
 	var shapes []*appraisal
 	seen := map[*appraisal]bool{}
 	for _, p := range pods {

@@ -146,8 +146,8 @@ func (r *run) standingOf(p *pool) poolStanding {
 	return standing
 }
 
-// PremiumEnded returns the part of the price of a pool's leaving nodes that only their zones account for.
-func (p Placement) PremiumEnded(name string) float64 {
+// ZonePremiumSaved returns the part of the price of a pool's leaving nodes that only their zones account for.
+func (p Placement) ZonePremiumSaved(name string) float64 {
 	for _, of := range p.run.market().pools {
 		if of.Name == name {
 			return p.run.premiumPaid(of, departing)
