@@ -7,7 +7,7 @@ import (
 )
 
 // An Observation is a world's state at one moment. What it shows is taken to
-// hold until the next one.
+// hold until the next one. Observations may share slices and maps, so none may be changed.
 type Observation struct {
 	// Pods leaves out daemons, static pods, and pods that are ending or ended.
 	Pods []Pod
@@ -19,6 +19,7 @@ type Observation struct {
 	Instances []record.Instance
 	Nodes     []Node
 	Claims    []Claim
+	Pools     []Pool
 	Subnets   []record.SubnetUse
 	// PoolsReady reports that there are NodePools, and all are Ready.
 	PoolsReady bool
@@ -82,8 +83,9 @@ const (
 
 // An Event is a Kubernetes event.
 type Event struct {
-	// Kind is that of the object which it concerns.
-	Kind, Reason, Message string
+	// Kind, Name and UID are those of the object which it concerns. Name has no namespace.
+	Kind, Name, UID string
+	Reason, Message string
 }
 
 // A Node is a Kubernetes node.
@@ -99,8 +101,18 @@ type Claim struct {
 	Name, Pool string
 	// InstanceID is empty until the launch is recorded.
 	InstanceID string
-	// RemovalReason says why it is being removed, if it is.
+	// DisruptionReason is the reason of that condition, which is set before the node's pods are evicted.
+	DisruptionReason string
+	// RemovalReason says why it is being deleted, if it is.
 	RemovalReason string
+}
+
+// A Pool is a NodePool.
+type Pool struct {
+	Name  string
+	Ready bool
+	// Problem says why it is not ready.
+	Problem string
 }
 
 // seconds rounds a duration to milliseconds, for results.

@@ -66,7 +66,7 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 		r.changedAt = now
 	}
 	for _, event := range o.Events {
-		r.events[event] = true
+		r.events[Event{Kind: event.Kind, Reason: event.Reason, Message: event.Message}] = true
 		if event.Reason == "FailedScheduling" && !schedulersCount.MatchString(event.Message) {
 			r.refusal = event.Message
 		}

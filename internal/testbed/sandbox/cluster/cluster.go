@@ -1,7 +1,7 @@
 // Package cluster is the sandbox's hand and eye in Kubernetes: it edits objects
 // as an operator would, and watches what comes of that.
 //
-// It knows the autoscaler's kinds only as untyped objects, so it treats every
+// It reads and writes the autoscaler's kinds as untyped objects, so it treats every
 // controller alike. Cached objects are shared and must not be changed.
 package cluster
 
@@ -28,6 +28,7 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/cache"
 
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -55,6 +56,8 @@ type Cluster struct {
 	departed   map[types.UID]bool
 	departures []scenario.Departure
 	events     []scenario.Event
+	claims     decodeCache[karpv1.NodeClaim, scenario.Claim]
+	pools      decodeCache[karpv1.NodePool, scenario.Pool]
 }
 
 // New returns a Cluster that is not yet watching.

@@ -2,16 +2,14 @@ package cluster
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
@@ -23,23 +21,14 @@ import (
 // Observe returns Kubernetes's part of an observation. The nodes alone know
 // which pods are stuck.
 func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
-	o := &scenario.Observation{Replicas: c.replicas(), PoolsReady: c.poolsReady()}
+	o := &scenario.Observation{Replicas: c.replicas()}
 	o.NodeUse = func() []record.NodeUse {
 		return scenario.MeasureNodes(cached[*corev1.Node](c, "Node"), cached[*corev1.Pod](c, "Pod"))
 	}
 	ready := map[string]bool{}
 	for _, node := range cached[*corev1.Node](c, "Node") {
-		seen := scenario.Node{Name: node.Name, InstanceID: instanceID(node.Spec.ProviderID), Ready: NodeReadiness(node) == corev1.ConditionTrue}
-		for _, taint := range node.Spec.Taints {
-			seen.Taints = append(seen.Taints, taint.Key)
-		}
+		seen := scenario.NodeOf(node)
 		o.Nodes, ready[node.Name] = append(o.Nodes, seen), seen.Ready
-	}
-	for _, claim := range cached[*unstructured.Unstructured](c, "NodeClaim") {
-		o.Claims = append(o.Claims, scenario.Claim{
-			Name: claim.GetName(), Pool: claim.GetLabels()["karpenter.sh/nodepool"],
-			InstanceID: instanceID(text(claim.Object, "status", "providerID")), RemovalReason: removalReason(claim),
-		})
 	}
 	for _, pod := range cached[*corev1.Pod](c, "Pod") {
 		// The DaemonSet controller is slow to delete the pod of a node that has gone.
@@ -49,7 +38,7 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 		if !isLiveWorkload(pod) {
 			continue
 		}
-		seen := scenario.Pod{UID: string(pod.UID), Workload: workload(pod), Node: pod.Spec.NodeName, Phase: scenario.Starting}
+		seen := scenario.Pod{UID: string(pod.UID), Workload: scenario.WorkloadOf(pod), Node: pod.Spec.NodeName, Phase: scenario.Starting}
 		switch {
 		case seen.Node == "":
 			seen.Phase = scenario.Pending
@@ -63,7 +52,30 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	o.Departures, o.Events, c.departures, c.events = c.departures, c.events, nil, nil
+	// NodeClaims are read after the departures, so that they show the reason for each.
+	o.Claims = c.claims.read(cached[*unstructured.Unstructured](c, "NodeClaim"), scenario.ClaimOf)
+	o.SetPools(c.pools.read(cached[*unstructured.Unstructured](c, "NodePool"), scenario.PoolOf))
 	return o
+}
+
+// A decodeCache remembers what an observation shows of each version of an untyped object.
+type decodeCache[Typed, Seen any] map[*unstructured.Unstructured]Seen
+
+// read returns what is shown of the objects, in order of name, and forgets all others.
+func (d *decodeCache[Typed, Seen]) read(objects []*unstructured.Unstructured, show func(*Typed) Seen) []Seen {
+	slices.SortFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	list, current := make([]Seen, len(objects)), make(decodeCache[Typed, Seen], len(objects))
+	for i, object := range objects {
+		seen, known := (*d)[object]
+		if !known {
+			var decoded Typed
+			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &decoded) // The API server has checked its fields' types.
+			seen = show(&decoded)
+		}
+		list[i], current[object] = seen, seen
+	}
+	*d = current
+	return list
 }
 
 // followChanges collects what an observation could miss by looking too late.
@@ -89,7 +101,7 @@ func (c *Cluster) followChanges() error {
 // evicts, preempts or collects it.
 func (c *Cluster) noteDeparture(object any) {
 	pod, ok := object.(*corev1.Pod)
-	if !ok || followsNode(pod) {
+	if !ok || scenario.FollowsNode(pod) {
 		return
 	}
 	target := podCondition(pod, corev1.DisruptionTarget)
@@ -108,14 +120,15 @@ func (c *Cluster) noteDeparture(object any) {
 		cause = scenario.Evicted
 	}
 	c.departed[pod.UID] = true
-	c.departures = append(c.departures, scenario.Departure{UID: string(pod.UID), Workload: workload(pod), Cause: cause})
+	c.departures = append(c.departures, scenario.Departure{UID: string(pod.UID), Workload: scenario.WorkloadOf(pod), Cause: cause})
 }
 
 func (c *Cluster) noteEvent(object any) {
 	if event, ok := object.(*corev1.Event); ok {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.events = append(c.events, scenario.Event{Kind: event.InvolvedObject.Kind, Reason: event.Reason, Message: event.Message})
+		about := event.InvolvedObject
+		c.events = append(c.events, scenario.Event{Kind: about.Kind, Name: about.Name, UID: string(about.UID), Reason: event.Reason, Message: event.Message})
 	}
 }
 
@@ -140,57 +153,9 @@ func (c *Cluster) replicas() map[scenario.Workload]int {
 	return counts
 }
 
-func (c *Cluster) poolsReady() bool {
-	pools := cached[*unstructured.Unstructured](c, "NodePool")
-	return len(pools) > 0 && !slices.ContainsFunc(pools, func(pool *unstructured.Unstructured) bool {
-		return trueCondition(pool, "Ready") == nil
-	})
-}
-
-// removalReason says why a claim is being deleted, as far as the claim shows.
-func removalReason(claim *unstructured.Unstructured) string {
-	deleted := claim.GetDeletionTimestamp()
-	if deleted == nil {
-		return ""
-	}
-	if condition := trueCondition(claim, "DisruptionReason"); condition != nil {
-		return text(condition, "reason")
-	}
-	life, err := time.ParseDuration(text(claim.Object, "spec", "expireAfter"))
-	switch {
-	case err == nil && deleted.Sub(claim.GetCreationTimestamp().Time) >= life:
-		return "Expired"
-	case trueCondition(claim, "Registered") == nil:
-		return "NeverJoined"
-	case trueCondition(claim, "Initialized") == nil:
-		return "NeverInitialized"
-	}
-	return "Deleted"
-}
-
-func trueCondition(object *unstructured.Unstructured, kind string) map[string]any {
-	for _, condition := range items(object.Object, "status", "conditions") {
-		if text(condition, "type") == kind && text(condition, "status") == string(metav1.ConditionTrue) {
-			return condition
-		}
-	}
-	return nil
-}
-
-func instanceID(providerID string) string {
-	_, id := path.Split(providerID)
-	return id
-}
-
-// followsNode reports whether a pod is a daemon or a static pod.
-func followsNode(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node")
-}
-
 // awaitedNode returns the node that a daemon's unbound pod is tied to, or "".
 func awaitedNode(pod *corev1.Pod) string {
-	if !followsNode(pod) || pod.Spec.NodeName != "" || pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+	if !scenario.FollowsNode(pod) || pod.Spec.NodeName != "" || pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
 		return ""
 	}
 	for _, term := range ptr.Deref(pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{}).NodeSelectorTerms {
@@ -204,15 +169,7 @@ func awaitedNode(pod *corev1.Pod) string {
 }
 
 func isLiveWorkload(pod *corev1.Pod) bool {
-	return !followsNode(pod) && pod.DeletionTimestamp == nil && !PodEnded(pod)
-}
-
-func workload(pod *corev1.Pod) scenario.Workload {
-	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
-	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; owner.Kind == "ReplicaSet" && hash != "" {
-		owner.Kind, owner.Name = "Deployment", strings.TrimSuffix(owner.Name, "-"+hash)
-	}
-	return scenario.Workload{Kind: owner.Kind, Name: pod.Namespace + "/" + cmp.Or(owner.Name, pod.Name)}
+	return !scenario.FollowsNode(pod) && pod.DeletionTimestamp == nil && !PodEnded(pod)
 }
 
 // PodEnded reports whether a pod has succeeded or failed.

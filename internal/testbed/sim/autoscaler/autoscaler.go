@@ -152,19 +152,23 @@ func (a *Autoscaler) cool(cooldowns []model.Cooldown) {
 	}
 }
 
-// Observe adds the claims and the pools' readiness to an observation.
+// Observe overwrites the claims and pools of an observation, whose objects lack the conditions that it reads.
 func (a *Autoscaler) Observe(o *scenario.Observation) {
+	o.Claims = nil
 	for _, object := range kube.List[*karpv1.NodeClaim](a.Cluster, karpv1.KindNodeClaim) {
-		o.Claims = append(o.Claims, scenario.Claim{
-			Name: object.Name, Pool: object.Labels[karpv1.LabelNodePool],
-			InstanceID: kube.InstanceID(object.Status.ProviderID), RemovalReason: a.claims[object].removalReason(),
-		})
+		claim := scenario.ClaimOf(object)
+		claim.RemovalReason = a.claims[object].removalReason()
+		o.Claims = append(o.Claims, claim)
 	}
-	pools := a.Store.Snapshot(a.Clock.Now()).Pools
-	o.PoolsReady = len(pools) > 0
-	for _, pool := range pools {
-		o.PoolsReady = o.PoolsReady && pool.NotReady == nil
+	var pools []scenario.Pool
+	for _, pool := range a.Store.Snapshot(a.Clock.Now()).Pools {
+		seen := scenario.Pool{Name: pool.Name, Ready: pool.NotReady == nil}
+		if !seen.Ready {
+			seen.Problem = pool.NotReady.Message()
+		}
+		pools = append(pools, seen)
 	}
+	o.SetPools(pools)
 }
 
 // A loop decides one scope when the cluster has changed, or its last plan asked.
@@ -231,7 +235,7 @@ func (a *Autoscaler) tell(scope string, notices []notice) {
 	current := make(map[notice]bool, len(notices))
 	for _, n := range notices {
 		if !current[n] && !a.told[scope][n] {
-			a.Cluster.Record(n.kind, n.reason, n.prefix+n.cause.Message())
+			a.Cluster.Record(&corev1.Pod{}, n.kind, n.reason, n.prefix+n.cause.Message())
 		}
 		current[n] = true
 	}

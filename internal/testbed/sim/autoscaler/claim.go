@@ -118,7 +118,7 @@ func (c *claim) interrupt() {
 	}
 	response := interruption.Respond(cloud.Notice{Kind: cloud.SpotInterrupted}, c.Labels, c.a.Clock.Now())
 	c.a.cool(response.Cooldowns)
-	c.a.Cluster.Record(karpv1.KindNodeClaim, response.Reason, response.Message)
+	c.a.Cluster.Record(c.NodeClaim, karpv1.KindNodeClaim, response.Reason, response.Message)
 	c.delete("Interrupted")
 }
 
@@ -199,7 +199,7 @@ func (c *claim) drain() bool {
 	}
 	for _, pod := range step.Evict {
 		if err := cluster.Evict(c.a.podObject(pod), scenario.Evicted); err != nil {
-			cluster.Record("Node", "FailedDraining", "Cannot evict pod "+pod.Namespace+"/"+pod.Name+" yet: "+err.Error())
+			cluster.Record(c.node, "Node", "FailedDraining", "Cannot evict pod "+pod.Namespace+"/"+pod.Name+" yet: "+err.Error())
 			c.alarm.In(pollInterval)
 		}
 	}

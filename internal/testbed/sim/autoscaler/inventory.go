@@ -65,13 +65,13 @@ func (a *Autoscaler) try(name cloud.Source, action string) bool {
 	case failure == nil && known:
 		a.inventory.Stale = slices.DeleteFunc(slices.Clone(a.inventory.Stale), isIt)
 		if len(a.inventory.Stale) == 0 {
-			a.Cluster.Record(awsv1.KindEC2NodeClass, "AWSDataFresh", "Every read from AWS works again")
+			a.Cluster.Record(&awsv1.EC2NodeClass{}, awsv1.KindEC2NodeClass, "AWSDataFresh", "Every read from AWS works again")
 		}
 	case failure != nil && !known:
 		stale := cloud.Failed(name, failure, a.Clock.Now())
 		stale.Instead = cloud.LastGood
 		a.inventory.Stale = append(slices.Clip(a.inventory.Stale), stale)
-		a.Cluster.Record(awsv1.KindEC2NodeClass, "AWSDataStale", stale.String())
+		a.Cluster.Record(&awsv1.EC2NodeClass{}, awsv1.KindEC2NodeClass, "AWSDataStale", stale.String())
 	}
 	return failure == nil
 }

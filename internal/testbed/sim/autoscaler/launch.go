@@ -36,7 +36,7 @@ func (c *claim) launch() {
 	case !known:
 		c.alarm.In(pollInterval)
 	case failure != nil && !failure.Denied:
-		a.Cluster.Record(karpv1.KindNodeClaim, "FailedLaunch", failure.Error())
+		a.Cluster.Record(c.NodeClaim, karpv1.KindNodeClaim, "FailedLaunch", failure.Error())
 		c.alarm.In(pollInterval)
 	default:
 		if refusal := c.send(order); refusal != nil {
@@ -53,7 +53,7 @@ func (c *claim) launch() {
 
 // abandon deletes a claim that will get no instance, which frees its pods for the next plan.
 func (c *claim) abandon(reason, message string) {
-	c.a.Cluster.Record(karpv1.KindNodeClaim, reason, message)
+	c.a.Cluster.Record(c.NodeClaim, karpv1.KindNodeClaim, reason, message)
 	c.delete(reason)
 }
 

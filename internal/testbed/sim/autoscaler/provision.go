@@ -73,7 +73,7 @@ func (a *Autoscaler) provision(s *model.Snapshot, plan model.ProvisionPlan) time
 	a.reserve(plan.Reservations)
 	a.open(plan.Openings)
 	for _, removal := range plan.Removals {
-		a.Cluster.Record(karpv1.KindNodeClaim, string(removal.Cause.Reason), removal.Cause.Message())
+		a.Cluster.Record(a.claimOf(removal.Node), karpv1.KindNodeClaim, string(removal.Cause.Reason), removal.Cause.Message())
 	}
 	a.remove(plan.Removals)
 	if a.gathering() {

@@ -55,7 +55,7 @@ func (a *Autoscaler) validate(class *awsv1.EC2NodeClass) {
 	case failure == nil && v.failure != nil:
 		class.Status.Conditions = nil
 	case failure != nil && class.SetCondition(awsv1.ConditionValidationSucceeded, metav1.ConditionFalse, failure.Reason, failure.Message, now):
-		a.Cluster.Record(awsv1.KindEC2NodeClass, failure.Reason, failure.Message)
+		a.Cluster.Record(class, awsv1.KindEC2NodeClass, failure.Reason, failure.Message)
 	}
 	v.failure = cmp.Or(v.dryRun, refusal)
 	a.validations[class.Name] = v

@@ -67,6 +67,7 @@ type Cluster struct {
 	edits      uint64
 	departures []scenario.Departure
 	events     []scenario.Event
+	observed   observed
 }
 
 // New returns an empty cluster. admit changes each new pod as admission would.
@@ -81,6 +82,7 @@ func New(clock *eventqueue.Queue, seed uint64, admit func(*corev1.Pod)) *Cluster
 	c.scheduler, c.cycle = scheduler.New(seed, c.namespaceLabels), clock.NewTimer(c.schedule)
 	c.storageChanged = clock.NewTimer(c.retryPending)
 	c.Watch(c.watchStorage)
+	c.Watch(c.observed.watch)
 	return c
 }
 
@@ -94,11 +96,6 @@ func (c *Cluster) Edits() uint64 { return c.edits }
 
 // Stamp returns the time as the API server records it, to the second.
 func (c *Cluster) Stamp() metav1.Time { return metav1.NewTime(c.clock.Now().Truncate(time.Second)) }
-
-// Record adds a Kubernetes event about an object of that kind.
-func (c *Cluster) Record(kind, reason, message string) {
-	c.events = append(c.events, scenario.Event{Kind: kind, Reason: reason, Message: message})
-}
 
 func kindOf(object Object) string { return object.GetObjectKind().GroupVersionKind().Kind }
 

@@ -1,25 +1,78 @@
 package kube
 
 import (
-	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
-// Observe returns the pods, nodes and events of an observation.
+// observed holds the parts of an observation that are kept up to date as
+// objects change, because the cluster is observed after every change.
+type observed struct {
+	nodes  sortedList[scenario.Node]
+	claims sortedList[scenario.Claim]
+	pools  sortedList[scenario.Pool]
+}
+
+func (o *observed) watch(object Object, gone bool) {
+	switch object := object.(type) {
+	case *corev1.Node:
+		o.nodes.update(object.Name, scenario.NodeOf(object), gone)
+	case *karpv1.NodeClaim:
+		o.claims.update(object.Name, scenario.ClaimOf(object), gone)
+	case *karpv1.NodePool:
+		o.pools.update(object.Name, scenario.PoolOf(object), gone)
+	}
+}
+
+// A sortedList holds values in order of name, and copies them on the first write after a read.
+type sortedList[T any] struct {
+	names  []string
+	values []T
+	shared bool
+}
+
+func (l *sortedList[T]) update(name string, value T, gone bool) {
+	if l.shared {
+		l.values, l.shared = slices.Clone(l.values), false
+	}
+	switch i, found := slices.BinarySearch(l.names, name); {
+	case found && gone:
+		l.names, l.values = slices.Delete(l.names, i, i+1), slices.Delete(l.values, i, i+1)
+	case found:
+		l.values[i] = value
+	case !gone:
+		l.names, l.values = slices.Insert(l.names, i, name), slices.Insert(l.values, i, value)
+	}
+}
+
+func (l *sortedList[T]) read() []T {
+	l.shared = true
+	return slices.Clip(l.values)
+}
+
+// Record adds a Kubernetes event about an object of that kind. It reads only the object's name and UID.
+func (c *Cluster) Record(object metav1.Object, kind, reason, message string) {
+	c.events = append(c.events, scenario.Event{Kind: kind, Name: object.GetName(), UID: string(object.GetUID()), Reason: reason, Message: message})
+}
+
+// Observe returns Kubernetes's part of an observation.
 func (c *Cluster) Observe() *scenario.Observation {
 	c.shown = slices.DeleteFunc(c.shown, func(p *pod) bool { return !p.live() })
 	o := &scenario.Observation{
 		Pods: make([]scenario.Pod, len(c.shown)), Replicas: make(map[scenario.Workload]int, len(c.workloads)),
+		Nodes: c.observed.nodes.read(), Claims: c.observed.claims.read(),
 		Departures: c.departures, Events: c.events,
 		NodeUse: func() []record.NodeUse {
 			return scenario.MeasureNodes(List[*corev1.Node](c, "Node"), List[*corev1.Pod](c, "Pod"))
 		},
 	}
+	o.SetPools(c.observed.pools.read())
 	c.departures, c.events = nil, nil
 	for i, p := range c.shown {
 		o.Pods[i] = scenario.Pod{UID: string(p.UID), Workload: p.workload, Node: p.Spec.NodeName, Phase: p.phase()}
@@ -27,13 +80,8 @@ func (c *Cluster) Observe() *scenario.Observation {
 	for _, w := range c.workloads {
 		o.Replicas[scenario.Workload{Kind: kindOf(w.object), Name: w.name}] = w.replicas
 	}
-	for _, n := range List[*corev1.Node](c, "Node") {
-		seen := scenario.Node{Name: n.Name, InstanceID: InstanceID(n.Spec.ProviderID), Ready: Readiness(n) == corev1.ConditionTrue}
-		for _, taint := range n.Spec.Taints {
-			seen.Taints = append(seen.Taints, taint.Key)
-		}
-		o.Nodes = append(o.Nodes, seen)
-		for _, p := range c.nodes[n.Name].daemons {
+	for _, n := range c.nodes {
+		for _, p := range n.daemons {
 			if p.live() && p.Spec.NodeName == "" {
 				o.PendingDaemons++
 			}
@@ -55,7 +103,4 @@ func (p *pod) phase() scenario.Phase {
 }
 
 // InstanceID returns the instance that a provider ID names.
-func InstanceID(providerID string) string {
-	_, id := path.Split(providerID)
-	return id
-}
+func InstanceID(providerID string) string { return scenario.InstanceID(providerID) }

@@ -81,7 +81,7 @@ func (m *machine) complain(pod *podState) {
 	m.Cluster.SetStuck(pod.Pod, min(waited, m.Clock.Since(m.grownAt), m.Clock.Since(m.networkedAt)) > patience+m.timing.Cooldown)
 	if pod.Status.StartTime == nil {
 		m.Cluster.Report(pod.Pod, false)
-		m.Cluster.Record("Pod", "FailedCreatePodSandBox", "Failed to create pod sandbox: "+ipamd.ErrNoAddress.Error())
+		m.Cluster.Record(pod.Pod, "Pod", "FailedCreatePodSandBox", "Failed to create pod sandbox: "+ipamd.ErrNoAddress.Error())
 	}
 }
 
