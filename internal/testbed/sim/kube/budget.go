@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -48,7 +49,7 @@ func (c *Cluster) budgetChanged(object *policyv1.PodDisruptionBudget) {
 }
 
 func (b *budget) cover(p *pod) {
-	if p.Namespace == b.Namespace && b.selector.Matches(labels.Set(p.Labels)) {
+	if !p.finished() && p.Namespace == b.Namespace && b.selector.Matches(labels.Set(p.Labels)) {
 		b.pods[p], p.budgets = true, append(p.budgets, b)
 	}
 }
@@ -63,6 +64,7 @@ func (b *budget) recount() bool {
 		return [3]int32{status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods}
 	}
 	before := counts()
+	status.ObservedGeneration, status.CurrentHealthy = b.Generation, int32(healthy)
 	status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods = int32(max(0, healthy-desired)), int32(desired), int32(expected)
 	return counts() != before
 }
@@ -88,20 +90,33 @@ func (b *budget) health() (healthy, desired, expected int) {
 	return healthy, max(0, expected-scaled(b.Spec.MaxUnavailable, expected, true)), expected
 }
 
-// Evict is the Eviction API: it deletes a pod unless its budget objects.
+// Evict is the Eviction API: it deletes a pod unless its PDB forbids that. Its
+// errors are NotFound, TooManyRequests for a PDB, and InternalError for two.
 func (c *Cluster) Evict(object *corev1.Pod, cause scenario.DepartureCause) error {
 	p := c.pods[object]
+	if p == nil {
+		return apierrors.NewNotFound(corev1.Resource("pods"), object.Name)
+	}
 	if p.live() && p.Status.Phase != corev1.PodPending && len(p.budgets) > 0 {
 		if len(p.budgets) > 1 {
-			return errors.New("the pod has more than one PodDisruptionBudget")
+			return apierrors.NewInternalError(errors.New("the pod has more than one PodDisruptionBudget"))
 		}
-		b := p.budgets[0]
-		healthy, desired, _ := b.health()
-		alwaysUnready := ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
-		if healthy <= desired && (p.ready || !alwaysUnready && (healthy < desired || desired == 0)) {
-			return fmt.Errorf("the disruption budget %s needs %d healthy pods and has %d", b.Name, desired, healthy)
+		if err := p.budgets[0].checkEviction(p); err != nil {
+			return err
 		}
 	}
 	c.displace(p, cause)
 	return nil
+}
+
+func (b *budget) checkEviction(p *pod) error {
+	healthy, desired, _ := b.health()
+	alwaysUnready := ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
+	if healthy > desired || !p.ready && (alwaysUnready || healthy == desired && desired > 0) {
+		return nil
+	}
+	message := fmt.Sprintf("the disruption budget %s needs %d healthy pods and has %d", b.Name, desired, healthy)
+	err := apierrors.NewTooManyRequests(message, 0)
+	err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: message}}
+	return err
 }

@@ -19,7 +19,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -45,6 +47,8 @@ type Cluster struct {
 	admit    func(*corev1.Pod)
 	watchers []func(object Object, gone bool)
 	objects  map[string]map[types.NamespacedName]Object
+	// applied holds the labels and annotations that each object's last apply set.
+	applied map[Object]appliedMetadata
 
 	scheduler *scheduler.Scheduler
 	cycle     *eventqueue.Timer
@@ -77,7 +81,7 @@ func New(clock *eventqueue.Queue, seed uint64, admit func(*corev1.Pod)) *Cluster
 		rand:    rand.New(rand.NewPCG(seed, 3)), //nolint:gosec // Runs must be repeatable.
 		objects: map[string]map[types.NamespacedName]Object{},
 		pods:    map[*corev1.Pod]*pod{}, nodes: map[string]*node{}, workloads: map[Object]*workload{},
-		otherSchedulers: map[string]bool{},
+		otherSchedulers: map[string]bool{}, applied: map[Object]appliedMetadata{},
 	}
 	c.scheduler, c.cycle = scheduler.New(seed, c.namespaceLabels), clock.NewTimer(c.schedule)
 	c.storageChanged = clock.NewTimer(c.retryPending)
@@ -146,6 +150,7 @@ func (c *Cluster) store(object Object) {
 	}
 	object.SetUID(types.UID(fmt.Sprintf("%016x", c.rand.Uint64())))
 	object.SetCreationTimestamp(c.Stamp())
+	object.SetGeneration(1)
 	c.objects[kind][nameOf(object)] = object
 }
 
@@ -163,19 +168,31 @@ func (c *Cluster) Changed(object Object) {
 	case *policyv1.PodDisruptionBudget:
 		c.budgetChanged(o)
 	case *storagev1.CSINode:
-		c.nodeChanged(c.nodes[o.Name].Node)
-	case *karpv1.NodeClaim:
-	default:
-		c.rules++
+		if n := Get[*corev1.Node](c, "Node", "", o.Name); n != nil {
+			c.nodeChanged(n)
+		}
 	}
 	c.tell(object, false)
 }
 
 func (c *Cluster) tell(object Object, gone bool) {
 	c.edits++
+	if affectsNewPods(object) {
+		c.rules++
+	}
 	for _, watcher := range c.watchers {
 		watcher(object, gone)
 	}
+}
+
+// affectsNewPods reports whether admission, or the scheduler's reading of a pod, depends on an object.
+func affectsNewPods(object Object) bool {
+	switch object.(type) {
+	case *corev1.Namespace, *corev1.LimitRange, *nodev1.RuntimeClass, *schedulingv1.PriorityClass,
+		*corev1.PersistentVolume, *corev1.PersistentVolumeClaim, *storagev1.StorageClass:
+		return true
+	}
+	return false
 }
 
 // Delete deletes an object. A bound pod gets its grace period, and an object
@@ -188,6 +205,7 @@ func (c *Cluster) Delete(object Object) {
 		c.Remove(object)
 	case object.GetDeletionTimestamp() == nil:
 		object.SetDeletionTimestamp(new(c.Stamp()))
+		object.SetGeneration(object.GetGeneration() + 1)
 		c.Changed(object)
 	}
 }
@@ -198,6 +216,7 @@ func (c *Cluster) Remove(object Object) {
 		return
 	}
 	delete(c.objects[kindOf(object)], nameOf(object))
+	delete(c.applied, object)
 	switch o := object.(type) {
 	case *corev1.Pod:
 		c.podGone(c.pods[o])
@@ -217,9 +236,6 @@ func (c *Cluster) Remove(object Object) {
 		}
 	case *corev1.Namespace:
 		c.emptyNamespace(o.Name)
-	case *karpv1.NodeClaim, *storagev1.CSINode:
-	default:
-		c.rules++
 	}
 	c.tell(object, true)
 }

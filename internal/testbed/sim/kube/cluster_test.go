@@ -44,7 +44,7 @@ func newRig(t *testing.T, nodes ...string) *rig {
 
 func (r *rig) serve(p *corev1.Pod) {
 	switch {
-	case !r.Holds(p) || kube.Readiness(r.node(p.Spec.NodeName)) != corev1.ConditionTrue:
+	case !r.Holds(p) || r.node(p.Spec.NodeName) == nil || kube.Readiness(r.node(p.Spec.NodeName)) != corev1.ConditionTrue:
 	case p.DeletionTimestamp != nil:
 		r.Remove(p)
 	case !r.IsReady(p):

@@ -18,6 +18,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,8 +27,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 
+	autoscalingv1beta1 "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
@@ -44,12 +47,14 @@ var modelled = map[string]kindInfo{
 	"Job": {&batchv1.Job{}, true}, "Pod": {&corev1.Pod{}, true},
 	"PodDisruptionBudget": {&policyv1.PodDisruptionBudget{}, true}, "LimitRange": {&corev1.LimitRange{}, true},
 	"PersistentVolumeClaim": {&corev1.PersistentVolumeClaim{}, true}, "ConfigMap": {&corev1.ConfigMap{}, true},
+	"PodTemplate": {&corev1.PodTemplate{}, true}, "CapacityBuffer": {&autoscalingv1beta1.CapacityBuffer{}, true},
 
 	"Namespace": {&corev1.Namespace{}, false}, "Node": {&corev1.Node{}, false},
 	"PriorityClass": {&schedulingv1.PriorityClass{}, false}, "RuntimeClass": {&nodev1.RuntimeClass{}, false},
 	"PersistentVolume": {&corev1.PersistentVolume{}, false}, "StorageClass": {&storagev1.StorageClass{}, false},
 	"NodePool": {&karpv1.NodePool{}, false}, "NodeClaim": {&karpv1.NodeClaim{}, false},
 	"EC2NodeClass": {&awsv1.EC2NodeClass{}, false}, "ENIConfig": {&unstructured.Unstructured{}, false},
+	"NodeOverlay": {&karpv1alpha1.NodeOverlay{}, false},
 }
 
 // Models reports whether objects of a kind have any effect.
@@ -73,29 +78,47 @@ func (c *Cluster) apply(from *unstructured.Unstructured) error {
 	}
 	from.SetResourceVersion("")
 	delete(from.Object, "status")
-	old := c.objects[from.GetKind()][nameOf(from)]
-	if old != nil {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(old)
-		if err != nil {
-			return err
-		}
-		if status, ok := fields["status"]; ok {
-			from.Object["status"] = status
-		}
-	}
 	text, err := from.MarshalJSON()
 	if err != nil {
 		return err
 	}
 	object, err := decode(from.GetKind(), text)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case old == nil:
+	}
+	applied := appliedMetadata{from.GetLabels(), from.GetAnnotations()}
+	old := c.objects[from.GetKind()][nameOf(from)]
+	if old == nil {
+		c.applied[object] = applied
 		c.Create(object)
 		return nil
 	}
-	return c.replace(old, object)
+	object.SetLabels(withUnowned(object.GetLabels(), old.GetLabels(), c.applied[old].labels))
+	object.SetAnnotations(withUnowned(object.GetAnnotations(), old.GetAnnotations(), c.applied[old].annotations))
+	if len(object.GetOwnerReferences()) == 0 {
+		object.SetOwnerReferences(old.GetOwnerReferences())
+	}
+	if err := c.replace(old, object); err != nil {
+		return err
+	}
+	c.applied[old] = applied
+	return nil
+}
+
+// appliedMetadata is the part of an object's metadata that an apply owns, and that the next apply may remove.
+type appliedMetadata struct{ labels, annotations map[string]string }
+
+// withUnowned adds to the applied entries those stored ones that the previous apply did not set.
+func withUnowned(applied, stored, previous map[string]string) map[string]string {
+	merged := maps.Clone(stored)
+	if merged == nil {
+		return applied
+	}
+	for key := range previous {
+		delete(merged, key)
+	}
+	maps.Copy(merged, applied)
+	return merged
 }
 
 func decode(kind string, text []byte) (Object, error) {
@@ -132,7 +155,7 @@ func validate(object Object) error {
 	return err
 }
 
-// replace gives an object new content in place.
+// replace gives an object new content in place. Its status and finalizers, which are its controllers', stay.
 func (c *Cluster) replace(old, content Object) error {
 	if p, ok := old.(*corev1.Pod); ok {
 		// All that may change in a pod, and bears on anything here.
@@ -143,13 +166,37 @@ func (c *Cluster) replace(old, content Object) error {
 		c.Changed(p)
 		return nil
 	}
+	before, err := specFields(old)
+	if err != nil {
+		return err
+	}
+	after, err := specFields(content)
+	if err != nil {
+		return err
+	}
+	if content.SetGeneration(old.GetGeneration()); !equality.Semantic.DeepEqual(before, after) {
+		content.SetGeneration(old.GetGeneration() + 1)
+	}
+	if status := reflect.ValueOf(old).Elem().FieldByName("Status"); status.IsValid() {
+		reflect.ValueOf(content).Elem().FieldByName("Status").Set(status)
+	}
 	content.SetUID(old.GetUID())
+	content.SetResourceVersion(old.GetResourceVersion())
 	content.SetCreationTimestamp(old.GetCreationTimestamp())
 	content.SetDeletionTimestamp(old.GetDeletionTimestamp())
 	content.SetFinalizers(old.GetFinalizers())
 	reflect.ValueOf(old).Elem().Set(reflect.ValueOf(content).Elem())
 	c.Changed(old)
 	return nil
+}
+
+// specFields returns the fields whose change raises an object's generation.
+func specFields(object Object) (map[string]any, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	fields = maps.Clone(fields) // An unstructured object returns its own map.
+	delete(fields, "metadata")
+	delete(fields, "status")
+	return fields, err
 }
 
 // Scale sets workloads' replicas.

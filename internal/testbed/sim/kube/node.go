@@ -22,21 +22,25 @@ const drainRetry = 5 * time.Second
 
 type node struct {
 	*corev1.Node
+	// gone reports that the Node does not exist, and that its pods await the pod garbage collector.
+	gone    bool
 	pods    []*pod
 	daemons map[*daemon]*pod
 	// tend runs the controllers that look after one node.
 	tend *eventqueue.Timer
 }
 
-// PodsOn lists the pods bound to a node, in order of binding.
+// PodsOn lists the unfinished pods bound to a node, in order of binding. The Node may be gone.
 func (c *Cluster) PodsOn(nodeName string) []*corev1.Pod {
 	n := c.nodes[nodeName]
 	if n == nil {
 		return nil
 	}
-	pods := make([]*corev1.Pod, len(n.pods))
-	for i, p := range n.pods {
-		pods[i] = p.Pod
+	pods := make([]*corev1.Pod, 0, len(n.pods))
+	for _, p := range n.pods {
+		if !p.finished() {
+			pods = append(pods, p.Pod)
+		}
 	}
 	return pods
 }
@@ -67,14 +71,22 @@ func SetTaint(n *corev1.Node, taint corev1.Taint, present bool) bool {
 func (c *Cluster) nodeChanged(object *corev1.Node) {
 	n := c.nodes[object.Name]
 	if n == nil {
-		n = &node{Node: object, daemons: map[*daemon]*pod{}}
-		n.tend = c.clock.NewTimer(func() { c.tend(n) })
-		c.nodes[object.Name] = n
+		n = c.newNode(object)
 	}
 	c.taintByCondition(object)
 	c.scheduler.SetNode(object, c.volumeLimit(object.Name))
+	if n.gone {
+		c.adoptOrphans(n, object)
+	}
 	c.cycle.In(schedulerDelay)
 	n.tend.In(0)
+}
+
+func (c *Cluster) newNode(object *corev1.Node) *node {
+	n := &node{Node: object, daemons: map[*daemon]*pod{}}
+	n.tend = c.clock.NewTimer(func() { c.tend(n) })
+	c.nodes[object.Name] = n
+	return n
 }
 
 func (c *Cluster) volumeLimit(nodeName string) int {
@@ -99,7 +111,7 @@ func (c *Cluster) taintByCondition(n *corev1.Node) {
 }
 
 func (c *Cluster) tend(n *node) {
-	if c.nodes[n.Name] != n {
+	if n.gone {
 		return
 	}
 	for _, p := range slices.Clone(n.pods) {
@@ -145,15 +157,15 @@ func tolerationOf(p *corev1.Pod, taint corev1.Taint) *corev1.Toleration {
 	return nil
 }
 
-// nodeGone collects the node's pods.
+// nodeGone leaves the node's pods bound, but the scheduler no longer counts them.
 func (c *Cluster) nodeGone(object *corev1.Node) {
 	n := c.nodes[object.Name]
-	delete(c.nodes, n.Name)
+	c.collectPodsLater(n)
 	for _, p := range n.pods {
-		c.displace(p, scenario.Lost)
+		c.scheduler.RemovePod(p.Pod)
 	}
 	for _, d := range c.daemons {
-		if p := n.daemons[d]; p != nil {
+		if p := n.daemons[d]; p != nil && p.Spec.NodeName == "" {
 			c.Remove(p.Pod)
 		}
 	}
@@ -173,7 +185,7 @@ func (n *node) workloadPods() []*pod {
 func (c *Cluster) Drain(name string) error {
 	n := c.nodes[name]
 	if name == "" {
-		nodes := slices.DeleteFunc(slices.Collect(maps.Values(c.nodes)), func(n *node) bool { return n.DeletionTimestamp != nil })
+		nodes := slices.DeleteFunc(slices.Collect(maps.Values(c.nodes)), func(n *node) bool { return n.gone || n.DeletionTimestamp != nil })
 		if len(nodes) == 0 {
 			return errors.New("the cluster has no node")
 		}
@@ -182,7 +194,7 @@ func (c *Cluster) Drain(name string) error {
 		})
 		n = nodes[len(nodes)/2]
 	}
-	if n == nil {
+	if n == nil || n.gone {
 		return fmt.Errorf("node %q not found", name)
 	}
 	n.Spec.Unschedulable = true

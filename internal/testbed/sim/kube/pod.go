@@ -24,13 +24,19 @@ type pod struct {
 	// followsNode marks a daemon's pod or a static one.
 	followsNode bool
 	revision    *revision
+	needs       *scheduler.Needs
 	budgets     []*budget
 	ready       bool
 	readySince  time.Time
 	stuck, gone bool
 }
 
-func (p *pod) live() bool { return !p.gone && p.DeletionTimestamp == nil }
+// live reports that a pod has neither finished nor been deleted.
+func (p *pod) live() bool { return !p.gone && p.DeletionTimestamp == nil && !p.finished() }
+
+func (p *pod) finished() bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+}
 
 func ownGrace(p *corev1.Pod) time.Duration {
 	return time.Duration(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
@@ -64,7 +70,7 @@ func (c *Cluster) spawn(like *corev1.Pod, needs *scheduler.Needs, r *revision) *
 func (c *Cluster) addPod(object *corev1.Pod, needs *scheduler.Needs, r *revision) *pod {
 	object.Status = corev1.PodStatus{Phase: corev1.PodPending}
 	workload, owner := snapshot.Workload(object)
-	p := &pod{Pod: object, workload: scenario.Workload{Kind: string(owner), Name: workload}, followsNode: owner == model.OwnerDaemonSet || owner == model.OwnerNode, revision: r}
+	p := &pod{Pod: object, workload: scenario.Workload{Kind: string(owner), Name: workload}, followsNode: owner == model.OwnerDaemonSet || owner == model.OwnerNode, revision: r, needs: needs}
 	c.pods[object] = p
 	if r != nil {
 		r.pods = append(r.pods, p)
@@ -75,8 +81,11 @@ func (c *Cluster) addPod(object *corev1.Pod, needs *scheduler.Needs, r *revision
 	for _, b := range c.budgets {
 		b.cover(p)
 	}
-	if n := c.nodes[object.Spec.NodeName]; n != nil {
-		n.pods = append(n.pods, p)
+	if name := object.Spec.NodeName; name != "" {
+		if c.nodes[name] == nil {
+			c.collectPodsLater(c.newNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+		}
+		c.nodes[name].pods = append(c.nodes[name].pods, p)
 	}
 	if len(object.Spec.SchedulingGates) == 0 && (object.Spec.NodeName != "" || c.hasScheduler(object)) {
 		c.scheduler.AddPod(object, needs)
@@ -120,17 +129,53 @@ func (c *Cluster) podGone(p *pod) {
 	c.podChanged(p)
 }
 
-// DeletePod starts a pod's end, which its node completes. An unbound pod goes at once.
-func (c *Cluster) DeletePod(p *corev1.Pod, grace time.Duration) {
-	due := metav1.NewTime(c.Stamp().Add(grace))
+// DeletePod starts a pod's termination, which its node or the pod garbage
+// collector completes. A pod that is unbound, finished or given no grace period
+// goes at once. A second call can only shorten the grace period.
+func (c *Cluster) DeletePod(object *corev1.Pod, grace time.Duration) {
+	p, seconds := c.pods[object], int64(grace/time.Second)
 	switch {
-	case c.pods[p] == nil:
-	case c.nodes[p.Spec.NodeName] == nil:
-		c.Remove(p)
-	case p.DeletionTimestamp == nil || due.Before(p.DeletionTimestamp):
+	case p == nil:
+		return
+	case p.Spec.NodeName == "" || p.finished() || grace == 0:
+		c.Remove(object)
+		return
+	case p.DeletionTimestamp == nil:
+		seconds = max(1, seconds)
+		p.DeletionTimestamp = new(metav1.NewTime(c.Stamp().Add(time.Duration(seconds) * time.Second)))
+	case seconds >= ptr.Deref(p.DeletionGracePeriodSeconds, 0):
+		return
+	default:
+		// The shorter period also counts from the first deletion.
+		due := metav1.NewTime(p.DeletionTimestamp.Add(time.Duration(seconds-*p.DeletionGracePeriodSeconds) * time.Second))
+		if due.Time.Before(c.Stamp().Time) {
+			due, seconds = c.Stamp(), 1
+		}
 		p.DeletionTimestamp = &due
-		c.scheduler.EndPod(p)
-		c.Changed(p)
+	}
+	p.DeletionGracePeriodSeconds = &seconds
+	c.scheduler.EndPod(object)
+	c.Changed(object)
+}
+
+// Complete records a kubelet's report that a pod has Succeeded. The pod frees
+// its room at once, and its object stays until something deletes it.
+func (c *Cluster) Complete(object *corev1.Pod) {
+	p := c.pods[object]
+	if p == nil || p.finished() {
+		return
+	}
+	p.Status.Phase, p.ready = corev1.PodSucceeded, false
+	c.setCondition(object, corev1.PodReadyToStartContainers, false, "")
+	c.setCondition(object, corev1.PodReady, false, "PodCompleted")
+	for _, b := range p.budgets {
+		delete(b.pods, p)
+	}
+	c.scheduler.RemovePod(object)
+	c.cycle.In(schedulerDelay)
+	c.Changed(object)
+	if p.DeletionTimestamp != nil {
+		c.Remove(object)
 	}
 }
 
@@ -176,7 +221,9 @@ func (c *Cluster) schedule() {
 			c.Changed(p.Pod)
 		}
 		for _, victim := range attempt.Victims {
-			c.displace(c.pods[victim], scenario.Lost)
+			if v := c.pods[victim]; v != nil {
+				c.displace(v, scenario.Lost)
+			}
 		}
 	}
 	if again {
@@ -194,6 +241,9 @@ func (c *Cluster) bind(p *pod, n *node) {
 // that its sandbox cannot be made.
 func (c *Cluster) Report(object *corev1.Pod, running bool) {
 	p := c.pods[object]
+	if p == nil || p.finished() {
+		return
+	}
 	if p.Status.StartTime == nil {
 		p.Status.StartTime = new(c.Stamp())
 	}
@@ -211,11 +261,11 @@ func (c *Cluster) setReady(p *pod, ready bool) {
 }
 
 // IsReady reports whether a pod's Ready condition is true.
-func (c *Cluster) IsReady(p *corev1.Pod) bool { return c.pods[p].ready }
+func (c *Cluster) IsReady(p *corev1.Pod) bool { return c.pods[p] != nil && c.pods[p].ready }
 
 // SetStuck says whether a pod lacks an address that its node is not about to get.
 func (c *Cluster) SetStuck(object *corev1.Pod, stuck bool) {
-	if p := c.pods[object]; p.stuck != stuck {
+	if p := c.pods[object]; p != nil && p.stuck != stuck {
 		p.stuck = stuck
 		c.edits++
 	}

@@ -23,11 +23,12 @@ func (c *Cluster) Restore(object Object) {
 }
 
 func (c *Cluster) storeAged(object Object) {
-	created := object.GetCreationTimestamp()
+	created, generation := object.GetCreationTimestamp(), object.GetGeneration()
 	object.SetResourceVersion("")
 	if c.store(object); !created.IsZero() {
 		object.SetCreationTimestamp(created)
 	}
+	object.SetGeneration(max(1, generation))
 }
 
 // RestorePods adds the pods of a saved cluster, on their nodes if those exist.
