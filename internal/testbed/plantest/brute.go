@@ -47,7 +47,7 @@ func holdsSet(s *model.Snapshot, n model.Node, set int) bool {
 		if set&(1<<i) == 0 {
 			continue
 		}
-		if f.refuses(p.Spec, &n) != nil {
+		if f.filter(p.Spec, &n) != nil {
 			return false
 		}
 		n.Pods = append(n.Pods, p)

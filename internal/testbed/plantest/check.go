@@ -33,8 +33,8 @@ func checkAccounted(s *model.Snapshot, plan model.ProvisionPlan) error {
 	for _, l := range plan.Launches {
 		note(l.Pods)
 	}
-	for _, seat := range plan.Assignments {
-		note(seat.Pods)
+	for _, a := range plan.Assignments {
+		note(a.Pods)
 	}
 	for _, u := range plan.Unschedulable {
 		note(u.Pods)
@@ -118,7 +118,7 @@ func checkBinding(s *model.Snapshot, plan model.ProvisionPlan, order []*model.Po
 	}
 	for _, n := range s.Nodes {
 		var pods []*model.Pod
-		if at := slices.IndexFunc(plan.Assignments, func(seat model.Assignment) bool { return seat.Node == n }); at >= 0 {
+		if at := slices.IndexFunc(plan.Assignments, func(a model.Assignment) bool { return a.Node == n }); at >= 0 {
 			pods = plan.Assignments[at].Pods
 		}
 		if n.Deleted.IsZero() {
@@ -139,7 +139,7 @@ func (f *fleet) bindAll(waiting []*model.Pod, target map[*model.Pod]*model.Node)
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(p *model.Pod) bool {
 			n := target[p]
-			if f.refuses(p.Spec, n) != nil {
+			if f.filter(p.Spec, n) != nil {
 				return false
 			}
 			n.Pods = append(n.Pods, p)
@@ -150,5 +150,5 @@ func (f *fleet) bindAll(waiting []*model.Pod, target map[*model.Pod]*model.Node)
 		return nil
 	}
 	p := waiting[0]
-	return fmt.Errorf("pod %s cannot go to %s (%s): %w", p.Name, target[p].ID(), target[p].InstanceType(), f.refuses(p.Spec, target[p]))
+	return fmt.Errorf("pod %s cannot go to %s (%s): %w", p.Name, target[p].ID(), target[p].InstanceType(), f.filter(p.Spec, target[p]))
 }

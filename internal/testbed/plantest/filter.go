@@ -18,16 +18,16 @@ type fleet struct {
 	namespaces map[string]map[string]string
 }
 
-// refuses returns why the scheduler would not bind a pod to a node, or nil.
-func (f *fleet) refuses(s *model.PodSpec, n *model.Node) error {
+// filter returns why the scheduler would not bind a pod to a node, or nil.
+func (f *fleet) filter(s *model.PodSpec, n *model.Node) error {
 	switch {
 	case !tolerated(s, n):
 		return fmt.Errorf("it does not tolerate %v", n.Taints)
 	case !selected(s, n, true):
 		return fmt.Errorf("its node rules %v do not hold", s.NodeRules)
 	}
-	for _, filter := range []func(*model.PodSpec, *model.Node) error{overflows, portTaken, f.skewed, f.repelled, f.unaccompanied} {
-		if err := filter(s, n); err != nil {
+	for _, check := range []func(*model.PodSpec, *model.Node) error{resourcesExceeded, portTaken, f.spreadViolated, f.antiAffinityViolated, f.affinityUnmet} {
+		if err := check(s, n); err != nil {
 			return err
 		}
 	}
@@ -35,8 +35,8 @@ func (f *fleet) refuses(s *model.PodSpec, n *model.Node) error {
 }
 
 func tolerated(s *model.PodSpec, n *model.Node) bool {
-	_, barred := s.Untolerated(n.Taints)
-	return !barred
+	_, untolerated := s.Untolerated(n.Taints)
+	return !untolerated
 }
 
 func selected(s *model.PodSpec, n *model.Node, withVolumes bool) bool {
@@ -51,7 +51,7 @@ func selected(s *model.PodSpec, n *model.Node, withVolumes bool) bool {
 	return true
 }
 
-func overflows(s *model.PodSpec, n *model.Node) error {
+func resourcesExceeded(s *model.PodSpec, n *model.Node) error {
 	for name, need := range s.Requests {
 		used := need
 		for _, p := range n.Pods {
@@ -77,12 +77,12 @@ func portTaken(s *model.PodSpec, n *model.Node) error {
 	return nil
 }
 
-func (f *fleet) picks(selector model.PodSelector, s *model.PodSpec) bool {
+func (f *fleet) matches(selector model.PodSelector, s *model.PodSpec) bool {
 	byLabel := selector.NamespaceLabels != nil && selector.NamespaceLabels.Matches(labels.Set(f.namespaces[s.Namespace]))
 	return (byLabel || slices.Contains(selector.Namespaces, s.Namespace)) && selector.Labels.Matches(labels.Set(s.Labels))
 }
 
-func (f *fleet) skewed(s *model.PodSpec, n *model.Node) error {
+func (f *fleet) spreadViolated(s *model.PodSpec, n *model.Node) error {
 	hard := slices.DeleteFunc(slices.Clone(s.Spread), func(c model.Spread) bool { return c.Soft })
 	for _, c := range hard {
 		domain, ok := n.Labels[c.TopologyKey]
@@ -98,7 +98,7 @@ func (f *fleet) skewed(s *model.PodSpec, n *model.Node) error {
 			least = 0
 		}
 		skew := counts[domain] - least
-		if f.picks(c.Selector, s) {
+		if f.matches(c.Selector, s) {
 			skew++
 		}
 		if skew > c.MaxSkew {
@@ -117,7 +117,7 @@ func (f *fleet) spreadCounts(s *model.PodSpec, c model.Spread, hard []model.Spre
 		}
 		count := counts[n.Labels[c.TopologyKey]]
 		for _, p := range n.Pods {
-			if p.Deleted.IsZero() && f.picks(c.Selector, p.Spec) {
+			if p.Deleted.IsZero() && f.matches(c.Selector, p.Spec) {
 				count++
 			}
 		}
@@ -132,15 +132,15 @@ func sameDomain(a, b *model.Node, key string) bool {
 	return okA && okB && x == y
 }
 
-func (f *fleet) repelled(s *model.PodSpec, n *model.Node) error {
+func (f *fleet) antiAffinityViolated(s *model.PodSpec, n *model.Node) error {
 	for _, other := range f.nodes {
-		repels := func(from, to *model.PodSpec) bool {
+		excludes := func(from, to *model.PodSpec) bool {
 			return slices.ContainsFunc(from.AntiAffinity, func(t model.PodTerm) bool {
-				return t.Weight == 0 && sameDomain(n, other, t.TopologyKey) && f.picks(t.Selector, to)
+				return t.Weight == 0 && sameDomain(n, other, t.TopologyKey) && f.matches(t.Selector, to)
 			})
 		}
 		for _, p := range other.Pods {
-			if repels(s, p.Spec) || repels(p.Spec, s) {
+			if excludes(s, p.Spec) || excludes(p.Spec, s) {
 				return fmt.Errorf("it and %s repel each other", p.Name)
 			}
 		}
@@ -148,10 +148,10 @@ func (f *fleet) repelled(s *model.PodSpec, n *model.Node) error {
 	return nil
 }
 
-func (f *fleet) unaccompanied(s *model.PodSpec, n *model.Node) error {
+func (f *fleet) affinityUnmet(s *model.PodSpec, n *model.Node) error {
 	terms := slices.DeleteFunc(slices.Clone(s.Affinity), func(t model.PodTerm) bool { return t.Weight != 0 })
 	matchesAll := func(other *model.PodSpec) bool {
-		return !slices.ContainsFunc(terms, func(t model.PodTerm) bool { return !f.picks(t.Selector, other) })
+		return !slices.ContainsFunc(terms, func(t model.PodTerm) bool { return !f.matches(t.Selector, other) })
 	}
 	anywhere, beside := false, true
 	for _, t := range terms {

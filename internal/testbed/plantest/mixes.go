@@ -12,12 +12,12 @@ import (
 
 const mebi = 1 << 20
 
-// dice draws from lists, in which a value that is repeated is more likely.
-type dice struct{ *rand.Rand }
+// random draws from lists, in which a value that is repeated is more likely.
+type random struct{ *rand.Rand }
 
-func newDice(seed uint64) dice { return dice{rand.New(rand.NewPCG(seed, 0))} } //nolint:gosec // Fixtures must repeat.
+func newRandom(seed uint64) random { return random{rand.New(rand.NewPCG(seed, 0))} } //nolint:gosec // Fixtures must repeat.
 
-func (d dice) of(values ...int64) int64 { return values[d.IntN(len(values))] }
+func (r random) of(values ...int64) int64 { return values[r.IntN(len(values))] }
 
 func sized(name string, milliCPU, mebibytes int64) *WorkloadBuilder {
 	return Workload(name).With(func(s *model.PodSpec) {
@@ -28,17 +28,17 @@ func sized(name string, milliCPU, mebibytes int64) *WorkloadBuilder {
 // Services returns the pods of random Deployments, about 8 each. If they are
 // constrained, half spread over zones and a quarter run one to a node.
 func Services(seed uint64, deployments int, constrained bool) []*model.Pod {
-	d := newDice(seed)
+	r := newRandom(seed)
 	var pods []*model.Pod
 	for i := range deployments {
-		replicas := d.of(1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 5, 5, 5, 8, 8, 12, 12, 20, 20, d.of(20, 40), d.of(40, 80))
-		cpu := d.of(50, 100, 100, 100, 250, 250, 250, 250, 250, 500, 500, 500, 500, 750, 1000, 1000, 1000, 1500, 2000, d.of(2000, 4000))
-		memory := max(64, cpu*d.of(1, 2, 2, 4, 4, 4, 8, 16)*1024/1000/64*64)
+		replicas := r.of(1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 5, 5, 5, 8, 8, 12, 12, 20, 20, r.of(20, 40), r.of(40, 80))
+		cpu := r.of(50, 100, 100, 100, 250, 250, 250, 250, 250, 500, 500, 500, 500, 750, 1000, 1000, 1000, 1500, 2000, r.of(2000, 4000))
+		memory := max(64, cpu*r.of(1, 2, 2, 4, 4, 4, 8, 16)*1024/1000/64*64)
 		w := sized(fmt.Sprintf("service-%d-%05d", seed, i), cpu, memory)
-		if constrained && d.IntN(2) == 0 {
+		if constrained && r.IntN(2) == 0 {
 			w.SpreadOver(Zone, 1)
 		}
-		if constrained && replicas <= 8 && d.IntN(10) < 3 {
+		if constrained && replicas <= 8 && r.IntN(10) < 3 {
 			w.OnePer(Hostname)
 		}
 		pods = append(pods, w.Pods(int(replicas))...)
@@ -48,11 +48,11 @@ func Services(seed uint64, deployments int, constrained bool) []*model.Pod {
 
 // Jobs returns the pods of random batch jobs: few shapes, each a large part of a node.
 func Jobs(seed uint64, jobs int) []*model.Pod {
-	d := newDice(seed)
+	r := newRandom(seed)
 	var pods []*model.Pod
 	for i := range jobs {
-		w := sized(fmt.Sprintf("job-%d-%05d", seed, i), d.of(4000, 8000, 8000, 10000, 12500, 16000, 16000, 24000, 32000), d.of(8, 15, 16, 24, 30, 32, 48, 56, 61, 64, 96)*1024)
-		pods = append(pods, w.Pods(int(d.of(1, 1, 1, 2, 2, 4, 8, 16, 100, 300)))...)
+		w := sized(fmt.Sprintf("job-%d-%05d", seed, i), r.of(4000, 8000, 8000, 10000, 12500, 16000, 16000, 24000, 32000), r.of(8, 15, 16, 24, 30, 32, 48, 56, 61, 64, 96)*1024)
+		pods = append(pods, w.Pods(int(r.of(1, 1, 1, 2, 2, 4, 8, 16, 100, 300)))...)
 	}
 	return pods
 }
@@ -64,31 +64,31 @@ func Jobs(seed uint64, jobs int) []*model.Pod {
 func MixedConstraints(seed uint64, pods int) *model.Snapshot {
 	s := Cluster(Pool("default").In(model.LabelCapacityType, model.OnDemand, model.Spot).With(func(p *model.Pool) {
 		class := *p.Class
-		class.Types = ladder(400)
+		class.Types = syntheticTypes(400)
 		p.Class = &class
 	}))
-	d := newDice(seed)
+	r := newRandom(seed)
 	for i := range pods {
-		w := sized(fmt.Sprintf("pod-%06d", i), d.of(100, 250, 500, 1000, 1500), d.of(100, 256, 512, 1024, 2048, 4096))
-		w.shape.Owner = model.OwnerNone
-		tangle(w.shape, i%5, d)
+		w := sized(fmt.Sprintf("pod-%06d", i), r.of(100, 250, 500, 1000, 1500), r.of(100, 256, 512, 1024, 2048, 4096))
+		w.spec.Owner = model.OwnerNone
+		addConstraint(w.spec, i%5, r)
 		s.Pending = append(s.Pending, w.Pods(1)...)
 	}
 	return s
 }
 
-func tangle(s *model.PodSpec, kind int, d dice) {
-	random := func(key string) labels.Set { return labels.Set{key: string(rune('a' + d.IntN(7)))} }
+func addConstraint(s *model.PodSpec, kind int, r random) {
+	randomLabel := func(key string) labels.Set { return labels.Set{key: string(rune('a' + r.IntN(7)))} }
 	selecting := func(set labels.Set) model.PodSelector {
 		return model.PodSelector{Namespaces: []string{"default"}, Labels: labels.SelectorFromSet(set)}
 	}
-	s.Labels = random("group")
+	s.Labels = randomLabel("group")
 	switch kind {
 	case 1, 2:
 		key := map[int]string{1: Zone, 2: Hostname}[kind]
-		s.Spread = []model.Spread{{Selector: selecting(random("group")), TopologyKey: key, MaxSkew: 1, MinDomains: 1, HonorAffinity: true}}
+		s.Spread = []model.Spread{{Selector: selecting(randomLabel("group")), TopologyKey: key, MaxSkew: 1, MinDomains: 1, HonorAffinity: true}}
 	case 3:
-		s.Labels = random("team")
+		s.Labels = randomLabel("team")
 		s.Affinity = []model.PodTerm{{Selector: selecting(s.Labels), TopologyKey: Zone}}
 	case 4:
 		s.Labels = labels.Set{"app": "alone"}
@@ -96,8 +96,8 @@ func tangle(s *model.PodSpec, kind int, d dice) {
 	}
 }
 
-// ladder returns types of 1 to n vCPUs, each with 2 GiB and 10 pods a vCPU.
-func ladder(n int) []*model.InstanceType {
+// syntheticTypes returns types of 1 to n vCPUs, each with 2 GiB and 10 pods a vCPU.
+func syntheticTypes(n int) []*model.InstanceType {
 	var types []*model.InstanceType
 	for i := range int64(n) {
 		cpus := i + 1

@@ -130,10 +130,10 @@ func Settled(s *model.Snapshot, plan model.ProvisionPlan) *model.Snapshot {
 		n := next.Nodes[len(s.Nodes)+i]
 		start(n, s.Now, slices.Concat(l.Pods, daemonPods(s, n)))
 	}
-	for _, seat := range plan.Assignments {
-		n := *seat.Node
-		n.Pods = slices.Concat(n.Pods, running(seat.Pods, s.Now))
-		next.Nodes[slices.Index(s.Nodes, seat.Node)] = &n
+	for _, a := range plan.Assignments {
+		n := *a.Node
+		n.Pods = slices.Concat(n.Pods, running(a.Pods, s.Now))
+		next.Nodes[slices.Index(s.Nodes, a.Node)] = &n
 	}
 	for _, u := range plan.Unschedulable {
 		next.Pending = append(next.Pending, u.Pods...)

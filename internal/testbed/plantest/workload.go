@@ -12,15 +12,15 @@ import (
 
 // A WorkloadBuilder makes pods of one shape. Set it up before taking any.
 type WorkloadBuilder struct {
-	name  string
-	shape *model.PodSpec
-	made  int
+	name string
+	spec *model.PodSpec
+	made int
 }
 
 // Workload starts a Deployment in the default namespace, labelled app=name,
 // whose pods ask for nothing. Names must differ within a snapshot.
 func Workload(name string) *WorkloadBuilder {
-	return &WorkloadBuilder{name: name, shape: &model.PodSpec{
+	return &WorkloadBuilder{name: name, spec: &model.PodSpec{
 		Key: name, Workload: "default/" + name, Owner: model.OwnerDeployment, Namespace: "default",
 		Labels:   map[string]string{"app": name},
 		Requests: model.Resources{corev1.ResourcePods: 1},
@@ -32,7 +32,7 @@ func (b *WorkloadBuilder) Pods(n int) []*model.Pod {
 	pods := make([]*model.Pod, n)
 	for i := range pods {
 		name := fmt.Sprintf("%s-%05d", b.name, b.made)
-		pods[i] = &model.Pod{Namespace: b.shape.Namespace, Name: name, UID: name, Spec: b.shape, Created: Now.Add(-2 * time.Hour), Unschedulable: true}
+		pods[i] = &model.Pod{Namespace: b.spec.Namespace, Name: name, UID: name, Spec: b.spec, Created: Now.Add(-2 * time.Hour), Unschedulable: true}
 		b.made++
 	}
 	return pods
@@ -40,20 +40,20 @@ func (b *WorkloadBuilder) Pods(n int) []*model.Pod {
 
 // Daemon returns the workload as a DaemonSet that tolerates everything.
 func (b *WorkloadBuilder) Daemon() *model.Daemon {
-	b.shape.Owner = model.OwnerDaemonSet
-	b.shape.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-	return &model.Daemon{Spec: b.shape}
+	b.spec.Owner = model.OwnerDaemonSet
+	b.spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	return &model.Daemon{Spec: b.spec}
 }
 
 // With applies any other change.
 func (b *WorkloadBuilder) With(change func(*model.PodSpec)) *WorkloadBuilder {
-	change(b.shape)
+	change(b.spec)
 	return b
 }
 
 // Request asks for an amount of a resource.
 func (b *WorkloadBuilder) Request(name corev1.ResourceName, amount string) *WorkloadBuilder {
-	b.shape.Requests[name] = amountOf(name, amount)
+	b.spec.Requests[name] = amountOf(name, amount)
 	return b
 }
 
@@ -69,37 +69,37 @@ func (b *WorkloadBuilder) Memory(amount string) *WorkloadBuilder {
 
 // Select requires a node label to have one of the values.
 func (b *WorkloadBuilder) Select(key string, values ...string) *WorkloadBuilder {
-	b.shape.NodeRules = append(b.shape.NodeRules, model.NodeRule{Terms: []model.NodeTerm{{In(key, values...)}}})
+	b.spec.NodeRules = append(b.spec.NodeRules, model.NodeRule{Terms: []model.NodeTerm{{In(key, values...)}}})
 	return b
 }
 
 // Prefer wishes a node label to have one of the values.
 func (b *WorkloadBuilder) Prefer(weight int32, key string, values ...string) *WorkloadBuilder {
-	b.shape.PreferredNodes = append(b.shape.PreferredNodes, model.PreferredTerm{Weight: weight, Term: model.NodeTerm{In(key, values...)}})
+	b.spec.PreferredNodes = append(b.spec.PreferredNodes, model.PreferredTerm{Weight: weight, Term: model.NodeTerm{In(key, values...)}})
 	return b
 }
 
 // Tolerate tolerates the taints with a key.
 func (b *WorkloadBuilder) Tolerate(key string) *WorkloadBuilder {
-	b.shape.Tolerations = append(b.shape.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	b.spec.Tolerations = append(b.spec.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
 	return b
 }
 
 // HostPort opens a TCP port on all the node's addresses.
 func (b *WorkloadBuilder) HostPort(port int32) *WorkloadBuilder {
-	b.shape.HostPorts = append(b.shape.HostPorts, model.HostPort{Protocol: corev1.ProtocolTCP, Port: port})
+	b.spec.HostPorts = append(b.spec.HostPorts, model.HostPort{Protocol: corev1.ProtocolTCP, Port: port})
 	return b
 }
 
 // SpreadOver spreads the workload's pods, as a hard rule with default policies.
 func (b *WorkloadBuilder) SpreadOver(key string, maxSkew int) *WorkloadBuilder {
-	b.shape.Spread = append(b.shape.Spread, model.Spread{Selector: App(b.name), TopologyKey: key, MaxSkew: maxSkew, MinDomains: 1, HonorAffinity: true})
+	b.spec.Spread = append(b.spec.Spread, model.Spread{Selector: App(b.name), TopologyKey: key, MaxSkew: maxSkew, MinDomains: 1, HonorAffinity: true})
 	return b
 }
 
 // Avoid keeps the pods out of the domains that hold pods of an app.
 func (b *WorkloadBuilder) Avoid(app, key string) *WorkloadBuilder {
-	b.shape.AntiAffinity = append(b.shape.AntiAffinity, model.PodTerm{Selector: App(app), TopologyKey: key})
+	b.spec.AntiAffinity = append(b.spec.AntiAffinity, model.PodTerm{Selector: App(app), TopologyKey: key})
 	return b
 }
 
@@ -108,7 +108,7 @@ func (b *WorkloadBuilder) OnePer(key string) *WorkloadBuilder { return b.Avoid(b
 
 // Beside holds the pods to the domains that hold pods of an app.
 func (b *WorkloadBuilder) Beside(app, key string) *WorkloadBuilder {
-	b.shape.Affinity = append(b.shape.Affinity, model.PodTerm{Selector: App(app), TopologyKey: key})
+	b.spec.Affinity = append(b.spec.Affinity, model.PodTerm{Selector: App(app), TopologyKey: key})
 	return b
 }
 

@@ -81,11 +81,11 @@ type Usage struct {
 }
 
 // Settled returns what a node holds once it has grown, a pod at a time, to a load.
-func (p Profile) Settled(load Load) Usage { return p.draw(p.units(load, false), load.Branches) }
+func (p Profile) Settled(load Load) Usage { return p.usage(p.units(load, false), load.Branches) }
 
 // Peak returns the most that a node holds on the way to a load, in whatever
 // bursts its pods come.
-func (p Profile) Peak(load Load) Usage { return p.draw(p.units(load, true), load.Branches) }
+func (p Profile) Peak(load Load) Usage { return p.usage(p.units(load, true), load.Branches) }
 
 // pooled reports whether pods take addresses from a subnet, as far as is known.
 func (p Profile) pooled() bool {
@@ -141,22 +141,22 @@ func (p Profile) unitsByTargets(load Load, peak bool) int {
 	return max(least, units)
 }
 
-// draw lays units out over interfaces, each of which has an address of its own.
-func (p Profile) draw(units, branches int) Usage {
-	d := Usage{Primary: Amount{Singles: 1}}
+// usage lays units out over interfaces, each of which has an address of its own.
+func (p Profile) usage(units, branches int) Usage {
+	u := Usage{Primary: Amount{Singles: 1}}
 	if units > 0 {
 		first := min(units, p.slots) * oneIf(!p.primaryIdle)
-		d.Primary = d.Primary.plus(p.amount(first))
-		d.Secondary = p.amount(units - first).plus(Amount{Singles: ceilDiv(units-first, p.slots)})
+		u.Primary = u.Primary.plus(p.amount(first))
+		u.Secondary = p.amount(units - first).plus(Amount{Singles: ceilDiv(units-first, p.slots)})
 	}
 	if p.trunk {
-		side := &d.Primary
+		side := &u.Primary
 		if p.cni.Custom != nil {
-			side = &d.Secondary
+			side = &u.Secondary
 		}
 		side.Singles += 1 + branches
 	}
-	return d
+	return u
 }
 
 func (p Profile) amount(units int) Amount {

@@ -54,7 +54,7 @@ func vpcCNI(settings string) *model.CNI {
 
 func noDaemons(*model.Node) []*model.PodSpec { return nil }
 
-func TestLaunchingNodeIsPromisedWhatTheCNIWillTake(t *testing.T) {
+func TestLaunchingNodeIsChargedWhatTheCNIWillTake(t *testing.T) {
 	for i, v := range []struct {
 		kind                  string
 		maxPods               int64

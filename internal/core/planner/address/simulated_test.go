@@ -67,14 +67,14 @@ func simulate(t *testing.T, settings, body string) {
 	}
 	result, err := sim.Run(t.Context(), s, sim.Options{Planner: planner.Entrypoints{Addresses: func(s *model.Snapshot) model.AddressPlan {
 		plan := planner.Addresses(s)
-		closures := map[*model.Node]model.AddressTaint{}
+		taints := map[*model.Node]model.AddressTaint{}
 		for _, n := range s.Nodes {
-			closures[n] = n.AddressTaint
+			taints[n] = n.AddressTaint
 		}
 		for _, c := range plan.Taints {
-			closures[c.Node] = c.To
-			if closed := countClosed(closures); c.To == model.HardAddressTaint && closed > (len(s.Nodes)+4)/5 {
-				t.Errorf("%d of %d nodes are closed", closed, len(s.Nodes))
+			taints[c.Node] = c.To
+			if tainted := countHardTainted(taints); c.To == model.HardAddressTaint && tainted > (len(s.Nodes)+4)/5 {
+				t.Errorf("%d of %d nodes have the hard taint", tainted, len(s.Nodes))
 			}
 		}
 		return plan
@@ -92,13 +92,13 @@ func simulate(t *testing.T, settings, body string) {
 	}
 }
 
-func countClosed(closures map[*model.Node]model.AddressTaint) (closed int) {
-	for n, closure := range closures {
+func countHardTainted(taints map[*model.Node]model.AddressTaint) (tainted int) {
+	for n, closure := range taints {
 		if closure == model.HardAddressTaint && n.Deleted.IsZero() {
-			closed++
+			tainted++
 		}
 	}
-	return closed
+	return tainted
 }
 
 const byZone = custom + "ENI_CONFIG_LABEL_DEF=topology.kubernetes.io/zone "

@@ -11,19 +11,19 @@ import (
 // started, that a controller will replace and that do not refuse disruption.
 // Some may only be pulling an image, so no more move than the node is short of
 // addresses, the latest first.
-func (l *Availability) Stranded(n *model.Node) []*model.Pod {
-	st := l.standingOf[n]
-	if st == nil || !st.closed() || !n.Deleted.IsZero() {
+func (av *Availability) Stranded(n *model.Node) []*model.Pod {
+	st := av.stateOf[n]
+	if st == nil || !st.hasHardTaint() || !n.Deleted.IsZero() {
 		return nil
 	}
-	short := st.short()
+	short := st.podsWithoutAddress()
 	var pods []*model.Pod
 	for _, p := range st.waiting {
 		switch {
 		case !p.Deleted.IsZero():
 			short--
 		// The successor of a pod that tolerates the taint could come straight back.
-		case p.Movable() && p.Spec.Owner != model.OwnerNone && !p.Protected(l.snapshot.Now) && !p.Spec.Tolerates(model.HardAddressTaint.Taint()):
+		case p.Movable() && p.Spec.Owner != model.OwnerNone && !p.Protected(av.snapshot.Now) && !p.Spec.Tolerates(model.HardAddressTaint.Taint()):
 			pods = append(pods, p)
 		}
 	}
@@ -34,16 +34,16 @@ func (l *Availability) Stranded(n *model.Node) []*model.Pod {
 // RoomForStranded returns how many stranded pods a node may be given now. Where its
 // pool could be failing for the same unseen reason as theirs, that is only as
 // many as it already holds addresses for.
-func (l *Availability) RoomForStranded(n, from *model.Node) int {
-	st, source := l.standingOf[n], l.standingOf[from]
+func (av *Availability) RoomForStranded(n, from *model.Node) int {
+	st, source := av.stateOf[n], av.stateOf[from]
 	switch {
 	case n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero() || n.ReadySince.IsZero():
 		return 0
 	case st == nil || !st.profile.pooled():
 		return unbounded
-	case st.short() > 0:
+	case st.podsWithoutAddress() > 0:
 		return 0
-	case source != nil && l.exhausted(source):
+	case source != nil && av.exhausted(source):
 		return unbounded
 	default:
 		return max(0, st.served()-st.pods)

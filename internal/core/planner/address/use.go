@@ -10,49 +10,49 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// lowShare is the share of a subnet below which what it has to spare earns a warning.
-const lowShare = 0.15
+// lowSubnetShare is the share of a subnet below which what it has to spare earns a warning.
+const lowSubnetShare = 0.15
 
 // SubnetUses returns the accounts of the subnets that pools and nodes draw on, by ID.
-func (b *Allocator) SubnetUses() []model.SubnetUse {
+func (al *Allocator) SubnetUses() []model.SubnetUse {
 	var uses []model.SubnetUse
-	for at := range b.accounts {
-		if b.accounts[at].inUse || b.accounts[at].left != b.ledger.accounts[at].left {
-			uses = append(uses, b.use(at))
+	for at := range al.subnets {
+		if al.subnets[at].inUse || al.subnets[at].left != al.availability.subnets[at].left {
+			uses = append(uses, al.use(at))
 		}
 	}
 	return uses
 }
 
-func (b *Allocator) use(at int) model.SubnetUse {
-	before, a := &b.ledger.accounts[at], &b.accounts[at]
+func (al *Allocator) use(at int) model.SubnetUse {
+	before, sub := &al.availability.subnets[at], &al.subnets[at]
 	use := model.SubnetUse{
-		ID: a.ID, Zone: a.Zone, Size: a.Size, Free: a.Free,
-		Promised: a.Free - before.left.addresses, Planned: before.left.addresses - a.left.addresses,
-		Held: a.held.Addresses(), Idle: a.idle, Reclaimable: a.reclaimable,
+		ID: sub.ID, Zone: sub.Zone, Size: sub.Size, Free: sub.Free,
+		Promised: sub.Free - before.left.addresses, Planned: before.left.addresses - sub.left.addresses,
+		Held: sub.held.Addresses(), Idle: sub.idle, Reclaimable: sub.reclaimable,
 	}
-	if a.prefixed {
-		use.FreeBlocks, use.BlocksEstimated = new(a.blocks-a.doubt), a.FreeBlocks == nil
+	if sub.prefixed {
+		use.FreeBlocks, use.BlocksEstimated = new(sub.blocks-sub.doubtfulBlocks), sub.FreeBlocks == nil
 	}
 	return use
 }
 
 // Warnings tells each class of its subnets that are running low.
-func (b *Allocator) Warnings() []model.Notice {
+func (al *Allocator) Warnings() []model.Notice {
 	type warned struct {
 		class string
 		at    int
 	}
 	seen := map[warned]bool{}
 	var notices []model.Notice
-	for _, p := range b.ledger.snapshot.Pools {
-		for _, r := range b.ledger.routesOf(p) {
-			for _, at := range r.accounts() {
-				if at == nowhere || seen[warned{p.Class.Name, at}] {
+	for _, p := range al.availability.snapshot.Pools {
+		for _, ns := range al.availability.subnetsOfPool(p) {
+			for _, at := range ns.indexes() {
+				if at == unknownSubnet || seen[warned{p.Class.Name, at}] {
 					continue
 				}
 				seen[warned{p.Class.Name, at}] = true
-				if cause, low := b.accounts[at].low(); low {
+				if cause, low := al.subnets[at].low(); low {
 					notices = append(notices, model.Notice{Kind: "EC2NodeClass", Name: p.Class.Name, Warning: true, Cause: cause})
 				}
 			}
@@ -64,22 +64,22 @@ func (b *Allocator) Warnings() []model.Notice {
 	return notices
 }
 
-func (a *account) low() (model.Cause, bool) {
-	spare := max(0, a.left.addresses)
-	cause := model.Cause{Reason: model.SubnetLow, Key: a.Zone, Subject: a.ID, Need: int64(a.reclaimable), Have: int64(spare), Limit: int64(a.Size)}
-	if a.prefixed {
-		blocks := max(0, a.left.blocks-a.doubt)
+func (sub *subnetState) low() (model.Cause, bool) {
+	spare := max(0, sub.left.addresses)
+	cause := model.Cause{Reason: model.SubnetLow, Key: sub.Zone, Subject: sub.ID, Need: int64(sub.reclaimable), Have: int64(spare), Limit: int64(sub.Size)}
+	if sub.prefixed {
+		blocks := max(0, sub.left.blocks-sub.doubtfulBlocks)
 		spare = min(spare, blocks*model.PrefixSize)
-		cause.Detail = fmt.Sprintf(", with %d whole /28 blocks%s", blocks, a.estimated())
+		cause.Detail = fmt.Sprintf(", with %d whole /28 blocks%s", blocks, sub.estimated())
 	}
-	return cause, float64(spare) < lowShare*float64(a.Size)
+	return cause, float64(spare) < lowSubnetShare*float64(sub.Size)
 }
 
 // UnknownCNIs tells each pool whose nodes run no known plugin.
-func (l *Availability) UnknownCNIs() []model.Notice {
+func (av *Availability) UnknownCNIs() []model.Notice {
 	var notices []model.Notice
-	for _, p := range l.snapshot.Pools {
-		if slices.ContainsFunc(l.routesOf(p), func(r NodeSubnets) bool { return r.cni.Kind == model.CNIUnknown }) {
+	for _, p := range av.snapshot.Pools {
+		if slices.ContainsFunc(av.subnetsOfPool(p), func(ns NodeSubnets) bool { return ns.cni.Kind == model.CNIUnknown }) {
 			notices = append(notices, model.Notice{Kind: "NodePool", Name: p.Name, Cause: model.Cause{Reason: model.UnknownCNI, Pool: p.Name}})
 		}
 	}
@@ -87,27 +87,27 @@ func (l *Availability) UnknownCNIs() []model.Notice {
 	return notices
 }
 
-// routesOf returns the route of a typical node of the pool in each of its subnets.
-func (l *Availability) routesOf(p *model.Pool) []NodeSubnets {
+// subnetsOfPool returns the route of a typical node of the pool in each of its subnets.
+func (av *Availability) subnetsOfPool(p *model.Pool) []NodeSubnets {
 	if p.Class == nil || len(p.Class.Types) == 0 {
 		return nil
 	}
-	var routes []NodeSubnets
+	var all []NodeSubnets
 	for _, subnet := range p.Class.Subnets {
-		at, known := l.index[subnet]
+		at, known := av.index[subnet]
 		if !known {
 			continue
 		}
 		label := func(key string) (string, bool) {
 			if key == corev1.LabelTopologyZone {
-				return l.accounts[at].Zone, true
+				return av.subnets[at].Zone, true
 			}
 			value := cmp.Or(p.Labels[key], onlyValue(p.Requirements, key), p.Class.Types[0].Labels[key])
 			return value, value != ""
 		}
-		routes = append(routes, l.SubnetsFor(l.cniOf(label), subnet, p, label))
+		all = append(all, av.SubnetsFor(av.cniOf(label), subnet, p, label))
 	}
-	return routes
+	return all
 }
 
 func onlyValue(requirements []model.Requirement, key string) string {

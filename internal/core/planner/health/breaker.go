@@ -27,15 +27,17 @@ const (
 
 func staticKey(pool string) string { return "pool/" + pool }
 
-// purposes returns the keys of the breakers that a node answers to.
-func (r *Review) purposes(n *model.Node) []string {
+// breakerKeys returns the keys of the breakers that a node answers to.
+func (r *Review) breakerKeys(n *model.Node) []string {
 	if p := r.pools[n.Pool]; p != nil && p.Replicas != nil {
 		return []string{staticKey(n.Pool)}
 	}
 	return slices.Collect(maps.Keys(n.Planned))
 }
 
-func serves(n *model.Node, key string) bool { return n.Planned[key] > 0 || key == staticKey(n.Pool) }
+func launchedFor(n *model.Node, key string) bool {
+	return n.Planned[key] > 0 || key == staticKey(n.Pool)
+}
 
 // revision is empty while the pool's class is unknown.
 func (r *Review) revision(pool string) string {
@@ -46,28 +48,28 @@ func (r *Review) revision(pool string) string {
 }
 
 func (r *Review) find(key string) (int, bool) {
-	return slices.BinarySearchFunc(r.experience.Breakers, key, func(b model.Breaker, key string) int { return cmp.Compare(b.For, key) })
+	return slices.BinarySearchFunc(r.observed.Breakers, key, func(b model.Breaker, key string) int { return cmp.Compare(b.For, key) })
 }
 
 // closeBreakers keeps the breakers and avoidances that still stand. An edit to
 // the pool or class may be the cure, so it is tried at once.
 func (r *Review) closeBreakers() {
 	old := r.s.Memory.Observations
-	r.experience.Avoided = slices.DeleteFunc(slices.Clone(old.Avoided), func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })
-	r.experience.Breakers = slices.DeleteFunc(slices.Clone(old.Breakers), func(b model.Breaker) bool {
+	r.observed.Avoided = slices.DeleteFunc(slices.Clone(old.Avoided), func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })
+	r.observed.Breakers = slices.DeleteFunc(slices.Clone(old.Breakers), func(b model.Breaker) bool {
 		revision := r.revision(b.Pool)
 		return r.pools[b.Pool] == nil || revision != "" && revision != b.Revision ||
-			r.s.Now.After(b.Until.Add(forgetFactor*r.pace(b.Pool))) || r.hasSucceeded(b)
+			r.s.Now.After(b.Until.Add(forgetFactor*r.waitUnit(b.Pool))) || r.hasSucceeded(b)
 	})
 }
 
 func (r *Review) hasSucceeded(b model.Breaker) bool {
 	return slices.ContainsFunc(r.nodes, func(n *model.Node) bool {
-		if n.Phase != model.Initialized || n.Created.Before(b.At) || !serves(n, b.For) {
+		if n.Phase != model.Initialized || n.Created.Before(b.At) || !launchedFor(n, b.For) {
 			return false
 		}
-		if shape := r.seekers[b.For]; shape != nil {
-			if _, lacks := r.lackedClass(n, shape); lacks {
+		if spec := r.localVolumeSpecs[b.For]; spec != nil {
+			if _, lacks := r.missingStorageClass(n, spec); lacks {
 				return false
 			}
 		}
@@ -77,17 +79,17 @@ func (r *Review) hasSucceeded(b model.Breaker) bool {
 
 // trip counts a node's failure in the breakers with those keys.
 func (r *Review) trip(keys []string, n *model.Node, cause model.Cause) {
-	pace := r.pace(n.Pool)
-	longest := pace
+	unit := r.waitUnit(n.Pool)
+	longest := unit
 	if cause.Reason == model.NoLocalVolume {
 		longest *= volumePauseFactor
 	}
 	for _, key := range keys {
 		i, found := r.find(key)
 		if !found {
-			r.experience.Breakers = slices.Insert(r.experience.Breakers, i, model.Breaker{})
+			r.observed.Breakers = slices.Insert(r.observed.Breakers, i, model.Breaker{})
 		}
-		b := &r.experience.Breakers[i]
+		b := &r.observed.Breakers[i]
 		if found && (b.Claim == n.Claim || n.Created.Before(b.At)) {
 			continue
 		}
@@ -98,7 +100,7 @@ func (r *Review) trip(keys []string, n *model.Node, cause model.Cause) {
 			Claim: n.Claim, Reason: cause.Reason, Why: cause.Message(), At: at, Until: at,
 		}
 		if b.Failures >= tripsAt {
-			b.Until = at.Add(min(longest, pace/firstPauseDivisor<<min(b.Failures-tripsAt, firstPauseDivisor)))
+			b.Until = at.Add(min(longest, unit/firstPauseDivisor<<min(b.Failures-tripsAt, firstPauseDivisor)))
 		}
 	}
 }
@@ -106,7 +108,7 @@ func (r *Review) trip(keys []string, n *model.Node, cause model.Cause) {
 // ApplyBreakers takes out of a plan the launches that breakers hold back, and says
 // why. A launch goes ahead if any of its pods is not held back.
 func (r *Review) ApplyBreakers(plan *model.ProvisionPlan) {
-	if len(r.experience.Breakers) == 0 {
+	if len(r.observed.Breakers) == 0 {
 		return
 	}
 	probing := map[string]bool{}
@@ -115,12 +117,12 @@ func (r *Review) ApplyBreakers(plan *model.ProvisionPlan) {
 		if n.Phase == model.Initialized && !publishing {
 			continue
 		}
-		for _, key := range r.purposes(n) {
+		for _, key := range r.breakerKeys(n) {
 			if n.Phase != model.Initialized {
 				probing[key] = true
-			} else if r.seekers[key] != nil {
+			} else if r.localVolumeSpecs[key] != nil {
 				probing[key] = true
-				r.wakeAt(n.ReadySince.Add(scheduling.LocalVolumeWait))
+				r.requeueAt(n.ReadySince.Add(scheduling.LocalVolumeWait))
 			}
 		}
 	}
@@ -133,7 +135,7 @@ func (r *Review) ApplyBreakers(plan *model.ProvisionPlan) {
 		for _, p := range l.Pods {
 			keys = append(keys, p.Spec.Key)
 		}
-		if slices.ContainsFunc(keys, func(key string) bool { return !r.holds(key, probing) }) {
+		if slices.ContainsFunc(keys, func(key string) bool { return !r.blocks(key, probing) }) {
 			for _, key := range keys {
 				probing[key] = true
 			}
@@ -144,13 +146,13 @@ func (r *Review) ApplyBreakers(plan *model.ProvisionPlan) {
 	})
 }
 
-func (r *Review) holds(key string, probing map[string]bool) bool {
+func (r *Review) blocks(key string, probing map[string]bool) bool {
 	i, found := r.find(key)
-	if !found || r.experience.Breakers[i].Failures < tripsAt {
+	if !found || r.observed.Breakers[i].Failures < tripsAt {
 		return false
 	}
-	until := r.experience.Breakers[i].Until
-	r.wakeAt(until)
+	until := r.observed.Breakers[i].Until
+	r.requeueAt(until)
 	return probing[key] || r.s.Now.Before(until)
 }
 
@@ -174,7 +176,7 @@ func (r *Review) explain(plan *model.ProvisionPlan, l model.Launch, groups map[s
 
 func (r *Review) causeOf(key string) model.Cause {
 	i, _ := r.find(key)
-	b := r.experience.Breakers[i]
+	b := r.observed.Breakers[i]
 	cause := model.Cause{Reason: model.LaunchesFailing, Pool: b.Pool, Have: int64(b.Failures), Detail: b.Why}
 	if b.Until.After(r.s.Now) {
 		cause.Until = b.Until

@@ -28,8 +28,8 @@ func (r *Review) timeouts(pool string) model.StartTimeouts {
 	return model.DefaultStartTimeouts
 }
 
-// pace is the unit of a pool's waits.
-func (r *Review) pace(pool string) time.Duration {
+// waitUnit is the unit of a pool's waits.
+func (r *Review) waitUnit(pool string) time.Duration {
 	if join := r.timeouts(pool).Join; join != model.Never {
 		return join
 	}
@@ -45,77 +45,77 @@ func (r *Review) timeOut() {
 			r.Removals = append(r.Removals, model.Removal{Node: n, Cause: r.fail(n, model.Cause{Reason: model.EndedEarly})})
 			continue
 		}
-		cause, patience := r.awaited(n)
-		if patience <= 0 {
+		cause, timeout := r.startTimeout(n)
+		if timeout <= 0 {
 			continue
 		}
-		if deadline := n.Created.Add(patience); r.s.Now.Before(deadline) {
-			r.wakeAt(deadline)
+		if deadline := n.Created.Add(timeout); r.s.Now.Before(deadline) {
+			r.requeueAt(deadline)
 			continue
 		}
-		cause.Need = int64(patience / time.Second)
+		cause.Need = int64(timeout / time.Second)
 		r.Removals = append(r.Removals, model.Removal{Node: n, Cause: r.fail(n, cause)})
 	}
 }
 
-// awaited says what a node is awaited for and for how long, or returns no patience.
-func (r *Review) awaited(n *model.Node) (cause model.Cause, patience time.Duration) {
+// startTimeout says what a node is awaited for and for how long, or returns no patience.
+func (r *Review) startTimeout(n *model.Node) (cause model.Cause, timeout time.Duration) {
 	t := r.timeouts(n.Pool)
 	switch {
 	case n.Phase == model.Launching && n.Name == "" && n.InstanceID != "":
-		cause, patience = model.Cause{Reason: model.NeverJoined}, t.Join
+		cause, timeout = model.Cause{Reason: model.NeverJoined}, t.Join
 		if r.isFailing(n.Zone()) {
-			cause.Detail, patience = "most nodes in that zone are not ready", patience/failingZoneDivisor
+			cause.Detail, timeout = "most nodes in that zone are not ready", timeout/failingZoneDivisor
 		} else if class := r.classOf(n); class != nil && class.Stale {
 			cause.Detail = "AWS calls are failing (see the EC2NodeClass's conditions), and a node needs them to join"
 		}
 	case n.Phase != model.Registered, n.DoNotDisrupt, n.Origin.Inherited && hasWorkload(n):
 		// Karpenter sets no bound, so what it left running is not evicted for this.
 	case n.ReadySince.IsZero():
-		cause, patience = model.Cause{Reason: model.NeverInitialized, Detail: "it is not Ready"}, t.Startup
+		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "it is not Ready"}, t.Startup
 	case n.Starting:
-		cause, patience = model.Cause{Reason: model.NeverInitialized, Detail: "it still has a startup taint"}, t.Startup
+		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "it still has a startup taint"}, t.Startup
 	default:
-		cause, patience = model.Cause{Reason: model.NeverInitialized, Detail: "it does not advertise a resource that its pods request; check the device plugin"}, t.Startup
+		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "it does not advertise a resource that its pods request; check the device plugin"}, t.Startup
 	}
-	return cause, patience
+	return cause, timeout
 }
 
 // FindUnused looks for new nodes that do not serve the pods that they were bought
 // for, and removes those that stand empty. It reports whether it learned
 // something, after which the plan is out of date.
-func (r *Review) FindUnused(seats []model.Assignment) (learned bool) {
-	seated := map[string]bool{}
-	for _, seat := range seats {
-		seated[seat.Node.Claim] = true
+func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
+	assigned := map[string]bool{}
+	for _, a := range assignments {
+		assigned[a.Node.Claim] = true
 	}
 	waitingSince := r.waitingSince()
-	before := slices.Clone(r.experience.Breakers)
+	before := slices.Clone(r.observed.Breakers)
 	for _, n := range r.nodes {
 		if n.Phase != model.Initialized || n.ReadySince.IsZero() || !n.OpeningTaintSince.IsZero() {
 			continue
 		}
 		switch cause := r.missedVolumes(n); {
 		case cause.Reason != "":
-			if !hasWorkload(n) && !seated[n.Claim] && !n.DoNotDisrupt {
+			if !hasWorkload(n) && !assigned[n.Claim] && !n.DoNotDisrupt {
 				r.Removals = append(r.Removals, model.Removal{Node: n, Cause: cause})
 			}
-		case isAwaited(n, waitingSince) && !hasWorkload(n):
-			r.judgeEmpty(n, seated[n.Claim])
+		case hasWaitingPods(n, waitingSince) && !hasWorkload(n):
+			r.checkEmpty(n, assigned[n.Claim])
 		}
 	}
-	return !sameItems(before, r.experience.Breakers)
+	return !sameItems(before, r.observed.Breakers)
 }
 
-// judgeEmpty deals with a node that stands empty while its pods wait. If the plan
+// checkEmpty deals with a node that stands empty while its pods wait. If the plan
 // seats nothing on it, it has failed at once. It is removed once the scheduler has had time.
-func (r *Review) judgeEmpty(n *model.Node, seated bool) {
-	deadline := slices.MaxFunc([]time.Time{n.ReadySince, n.QuietSince}, time.Time.Compare).Add(r.pace(n.Pool) / unusedDivisor)
-	r.wakeAt(deadline)
+func (r *Review) checkEmpty(n *model.Node, assigned bool) {
+	deadline := slices.MaxFunc([]time.Time{n.ReadySince, n.QuietSince}, time.Time.Compare).Add(r.waitUnit(n.Pool) / unusedDivisor)
+	r.requeueAt(deadline)
 	switch {
 	case !r.s.Now.Before(deadline) && !n.DoNotDisrupt:
 		r.Removals = append(r.Removals, model.Removal{Node: n, Cause: r.fail(n, model.Cause{Reason: model.NeverUsed})})
-	case !seated:
+	case !assigned:
 		r.fail(n, model.Cause{Reason: model.NeverUsed})
 	}
 }
@@ -140,7 +140,7 @@ func (r *Review) waitingSince() map[string]time.Time {
 	return oldest
 }
 
-func isAwaited(n *model.Node, waitingSince map[string]time.Time) bool {
+func hasWaitingPods(n *model.Node, waitingSince map[string]time.Time) bool {
 	for key := range n.Planned {
 		if since, ok := waitingSince[key]; ok && !since.After(n.Created) {
 			return true
@@ -151,7 +151,7 @@ func isAwaited(n *model.Node, waitingSince map[string]time.Time) bool {
 
 // fail records that a node has failed all that it was bought for.
 func (r *Review) fail(n *model.Node, cause model.Cause) model.Cause {
-	return r.failFor(r.purposes(n), n, cause)
+	return r.failFor(r.breakerKeys(n), n, cause)
 }
 
 // failFor records a node's failure in some breakers, and returns the cause with the node's particulars.
@@ -175,18 +175,18 @@ func (r *Review) avoid(n *model.Node, reason model.Reason) {
 	case reason != model.NeverJoined, here && !class.Stale:
 		suspects = append(suspects, byType)
 	case here:
-	case elsewhere, r.zones[n.Zone()].lost > r.zones[n.Zone()].ready:
+	case elsewhere, r.zones[n.Zone()].notReady > r.zones[n.Zone()].ready:
 		suspects = append(suspects, byZone)
 	case !class.Stale: // in an outage no node joins, whatever was bought
 		suspects = append(suspects, byZone, byType)
 	}
 	for i := range suspects {
 		// Counting from the launch, a second look at the node changes nothing.
-		suspects[i].Code, suspects[i].Until = string(reason), n.Created.Add(max(0, r.timeouts(n.Pool).Startup)+avoidFactor*r.pace(n.Pool))
+		suspects[i].Code, suspects[i].Until = string(reason), n.Created.Add(max(0, r.timeouts(n.Pool).Startup)+avoidFactor*r.waitUnit(n.Pool))
 	}
 	suspects = slices.DeleteFunc(suspects, func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })
-	r.experience.Avoided = model.Memory{Cooldowns: r.experience.Avoided}.Cooled(suspects, r.s.Now).Cooldowns
-	slices.SortFunc(r.experience.Avoided, func(a, b model.Cooldown) int {
+	r.observed.Avoided = model.Memory{Cooldowns: r.observed.Avoided}.Cooled(suspects, r.s.Now).Cooldowns
+	slices.SortFunc(r.observed.Avoided, func(a, b model.Cooldown) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.InstanceType, b.InstanceType))
 	})
 }
@@ -194,7 +194,7 @@ func (r *Review) avoid(n *model.Node, reason model.Reason) {
 // joinedSince reports whether nodes of the same class that were bought with n,
 // or after it, have joined in its zone and in others.
 func (r *Review) joinedSince(n *model.Node) (here, elsewhere bool) {
-	from := n.Created.Add(-r.pace(n.Pool) / siblingDivisor)
+	from := n.Created.Add(-r.waitUnit(n.Pool) / siblingDivisor)
 	for _, other := range r.nodes {
 		if other.Name != "" && !other.Created.Before(from) && r.classOf(other) == r.classOf(n) {
 			here, elsewhere = here || other.Zone() == n.Zone(), elsewhere || other.Zone() != n.Zone()

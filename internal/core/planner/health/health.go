@@ -23,17 +23,17 @@ type Review struct {
 	// RequeueAt is when a timeout or a pause ends, or zero.
 	RequeueAt time.Time
 
-	s          *model.Snapshot
-	pools      map[string]*model.Pool
-	nodes      []*model.Node
-	zones      map[string]census
-	seekers    map[string]*model.PodSpec
-	experience model.Observations
+	s                *model.Snapshot
+	pools            map[string]*model.Pool
+	nodes            []*model.Node
+	zones            map[string]zoneCounts
+	localVolumeSpecs map[string]*model.PodSpec
+	observed         model.Observations
 }
 
 // Examine reviews a snapshot.
 func Examine(s *model.Snapshot) *Review {
-	r := &Review{s: s, pools: make(map[string]*model.Pool, len(s.Pools)), zones: countZones(s.Nodes), seekers: volumeSeekers(s.Pending)}
+	r := &Review{s: s, pools: make(map[string]*model.Pool, len(s.Pools)), zones: countZones(s.Nodes), localVolumeSpecs: specsWithLocalClaims(s.Pending)}
 	for _, p := range s.Pools {
 		r.pools[p.Name] = p
 	}
@@ -51,7 +51,7 @@ func Examine(s *model.Snapshot) *Review {
 
 // Observations returns what is to be remembered, or nil if nothing has changed.
 func (r *Review) Observations() *model.Observations {
-	old, now := r.s.Memory.Observations, r.experience
+	old, now := r.s.Memory.Observations, r.observed
 	if slices.Equal(old.Measurements, now.Measurements) && sameItems(old.Breakers, now.Breakers) && sameItems(old.Avoided, now.Avoided) {
 		return nil
 	}
@@ -62,26 +62,26 @@ func (r *Review) Observations() *model.Observations {
 func sameItems[T any](a, b []T) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
 
 // Corrected returns the snapshot with the forecasts that real nodes have corrected.
-func (r *Review) Corrected() *model.Snapshot { return r.corrected(r.s, least) }
+func (r *Review) Corrected() *model.Snapshot { return r.corrected(r.s, optimistic) }
 
 // WithoutSuspects returns the corrected snapshot s with the worst reading of each lesson, and
 // with cool-downs on the failing zones and on the zones and types whose nodes
 // lately did not start. If that changes nothing it returns s itself.
 func (r *Review) WithoutSuspects(s *model.Snapshot) *model.Snapshot {
-	s = r.corrected(s, worst)
-	avoided := slices.Concat(r.failingZones(), r.experience.Avoided)
+	s = r.corrected(s, pessimistic)
+	avoided := slices.Concat(r.failingZones(), r.observed.Avoided)
 	if len(avoided) == 0 {
 		return s
 	}
-	wary := *s
-	wary.Memory.Cooldowns = slices.Concat(s.Memory.Cooldowns, avoided)
-	return &wary
+	filtered := *s
+	filtered.Memory.Cooldowns = slices.Concat(s.Memory.Cooldowns, avoided)
+	return &filtered
 }
 
 // Notices tells of corrected forecasts and failing zones, for as long as they last.
 func (r *Review) Notices() []model.Notice { return slices.Concat(r.forecastNotices(), r.zoneNotices()) }
 
-func (r *Review) wakeAt(t time.Time) {
+func (r *Review) requeueAt(t time.Time) {
 	if t.After(r.s.Now) && (r.RequeueAt.IsZero() || t.Before(r.RequeueAt)) {
 		r.RequeueAt = t
 	}

@@ -19,15 +19,15 @@ var measured = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceEphemera
 // noise is the share by which nodes of one type may differ for no reason.
 const noise = 0.01
 
-type subject struct {
+type measurementKey struct {
 	class        string
 	resource     corev1.ResourceName
 	instanceType string
 	withoutEFA   bool
 }
 
-func subjectOf(m model.Measurement) subject {
-	return subject{m.Class, m.Resource, m.InstanceType, m.WithoutEFA}
+func keyOf(m model.Measurement) measurementKey {
+	return measurementKey{m.Class, m.Resource, m.InstanceType, m.WithoutEFA}
 }
 
 // compareFlags orders false before true.
@@ -51,22 +51,22 @@ func (r *Review) measure() {
 		if class == nil && complete || class != nil && class.DriftFields.Hash != "" && class.DriftFields.Hash != old.ClassHash {
 			continue
 		}
-		seen, ok := all[subjectOf(old)]
+		seen, ok := all[keyOf(old)]
 		if !ok || old.Allocatable <= seen.Allocatable && float64(seen.Allocatable) <= (1+noise)*float64(old.Allocatable) {
 			old.Outlier = old.Outlier || seen.Outlier
-			all[subjectOf(old)] = old
+			all[keyOf(old)] = old
 		}
 	}
-	wrong := map[subject]bool{}
+	wrong := map[measurementKey]bool{}
 	for _, m := range all {
 		if class := classes[m.Class]; class == nil || isShort(class, m) {
-			wrong[subject{class: m.Class, resource: m.Resource}] = true
+			wrong[measurementKey{class: m.Class, resource: m.Resource}] = true
 		}
 	}
-	maps.DeleteFunc(all, func(s subject, _ model.Measurement) bool {
-		return !wrong[subject{class: s.class, resource: s.resource}]
+	maps.DeleteFunc(all, func(key measurementKey, _ model.Measurement) bool {
+		return !wrong[measurementKey{class: key.class, resource: key.resource}]
 	})
-	r.experience.Measurements = slices.SortedFunc(maps.Values(all), func(a, b model.Measurement) int {
+	r.observed.Measurements = slices.SortedFunc(maps.Values(all), func(a, b model.Measurement) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.InstanceType, b.InstanceType),
 			compareFlags(a.WithoutEFA, b.WithoutEFA))
 	})
@@ -88,7 +88,7 @@ func (r *Review) classes() (classes map[string]*model.Class, complete bool) {
 // observe returns the least that each type's nodes offer, of those that were
 // made from their class as it now is. A Node counts from when it appears, since
 // it then turns its pods away, and they must not get another like it.
-func (r *Review) observe() map[subject]model.Measurement {
+func (r *Review) observe() map[measurementKey]model.Measurement {
 	type kind struct {
 		class        *model.Class
 		instanceType string
@@ -100,7 +100,7 @@ func (r *Review) observe() map[subject]model.Measurement {
 			byKind[k] = append(byKind[k], n)
 		}
 	}
-	lowest := map[subject]model.Measurement{}
+	lowest := map[measurementKey]model.Measurement{}
 	for k, nodes := range byKind {
 		t := k.class.Type(k.instanceType)
 		if t == nil {
@@ -110,9 +110,9 @@ func (r *Review) observe() map[subject]model.Measurement {
 		for _, resource := range measured {
 			for _, m := range measureNodes(k.class, t, nodes, resource) {
 				// Overlays give pools their own copies of a class.
-				other, ok := lowest[subjectOf(m)]
+				other, ok := lowest[keyOf(m)]
 				if !ok || cmp.Or(cmp.Compare(m.Allocatable, other.Allocatable), cmp.Compare(m.Capacity, other.Capacity), compareFlags(m.Outlier, other.Outlier)) < 0 {
-					lowest[subjectOf(m)] = m
+					lowest[keyOf(m)] = m
 				}
 			}
 		}
@@ -124,7 +124,7 @@ func (r *Review) observe() map[subject]model.Measurement {
 // limit that Dovetail lowered says nothing of the type.
 func measureNodes(class *model.Class, t *model.InstanceType, nodes []*model.Node, resource corev1.ResourceName) []model.Measurement {
 	// Both are indexed by whether the node has EFA interfaces that others may lack.
-	var leanest, roomiest [2]*model.Node
+	var smallest, largest [2]*model.Node
 	for _, n := range nodes {
 		if n.Capacity[resource] == 0 || resource == corev1.ResourcePods && n.MaxPods > 0 {
 			continue
@@ -133,20 +133,20 @@ func measureNodes(class *model.Class, t *model.InstanceType, nodes []*model.Node
 		if dependsOnEFA(t, resource) && n.Allocatable[awsv1.ResourceEFA] > 0 {
 			at = 1
 		}
-		if leanest[at] == nil || n.Allocatable[resource] < leanest[at].Allocatable[resource] {
-			leanest[at] = n
+		if smallest[at] == nil || n.Allocatable[resource] < smallest[at].Allocatable[resource] {
+			smallest[at] = n
 		}
-		if roomiest[at] == nil || n.Allocatable[resource] > roomiest[at].Allocatable[resource] {
-			roomiest[at] = n
+		if largest[at] == nil || n.Allocatable[resource] > largest[at].Allocatable[resource] {
+			largest[at] = n
 		}
 	}
 	var found []model.Measurement
-	for at, n := range leanest {
+	for at, n := range smallest {
 		if n == nil {
 			continue
 		}
 		forecast, have := variantOf(t, resource, at == 1).allocatable, n.Allocatable[resource]
-		most := roomiest[at].Allocatable[resource]
+		most := largest[at].Allocatable[resource]
 		found = append(found, model.Measurement{
 			Class: class.Name, ClassHash: class.DriftFields.Hash, Resource: resource, InstanceType: t.Name,
 			Capacity: n.Capacity[resource], Allocatable: have,
@@ -160,21 +160,21 @@ func measureNodes(class *model.Class, t *model.InstanceType, nodes []*model.Node
 func clearlyBelow(have, want int64) bool { return float64(have) < (1-noise)*float64(want) }
 
 func isShort(class *model.Class, m model.Measurement) bool {
-	l, known := lessonOf(class, m)
-	return known && l.short()
+	d, known := deviationOf(class, m)
+	return known && d.short()
 }
 
 // forecastNotices names, for each class and resource, one type that is clearly short.
 func (r *Review) forecastNotices() []model.Notice {
 	var notices []model.Notice
 	classes, _ := r.classes()
-	told := map[subject]bool{}
-	for _, m := range r.experience.Measurements {
-		class, about := classes[m.Class], subject{class: m.Class, resource: m.Resource}
-		if l, known := lessonOf(class, m); known && !told[about] && clearlyBelow(m.Allocatable, l.forecast.allocatable) {
+	told := map[measurementKey]bool{}
+	for _, m := range r.observed.Measurements {
+		class, about := classes[m.Class], measurementKey{class: m.Class, resource: m.Resource}
+		if d, known := deviationOf(class, m); known && !told[about] && clearlyBelow(m.Allocatable, d.forecast.allocatable) {
 			told[about] = true
 			notices = append(notices, model.Notice{Kind: "EC2NodeClass", Name: m.Class, Warning: true, Cause: model.Cause{
-				Reason: model.ForecastCorrected, Key: string(m.Resource), Subject: m.InstanceType, Have: m.Allocatable, Need: l.forecast.allocatable,
+				Reason: model.ForecastCorrected, Key: string(m.Resource), Subject: m.InstanceType, Have: m.Allocatable, Need: d.forecast.allocatable,
 			}})
 		}
 	}

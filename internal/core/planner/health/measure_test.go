@@ -75,7 +75,7 @@ func surprised(t *testing.T, resource corev1.ResourceName, by int64) (*loop, *mo
 	return l, n
 }
 
-func TestWhatTeachesNothing(t *testing.T) {
+func TestNodesThatAreNotMeasured(t *testing.T) {
 	roomier, _ := surprised(t, corev1.ResourceMemory, gibi/10)
 	capped, n := surprised(t, corev1.ResourcePods, -3)
 	n.MaxPods = int(n.Allocatable[corev1.ResourcePods])
@@ -88,7 +88,7 @@ func TestWhatTeachesNothing(t *testing.T) {
 	}
 }
 
-func TestLessonSurvivesAMissingCatalogueButNotAnEdit(t *testing.T) {
+func TestMeasurementSurvivesAMissingCatalogueButNotAnEdit(t *testing.T) {
 	l, _ := surprised(t, corev1.ResourceMemory, -gibi)
 	if l.settle(); !l.noticed(model.ForecastCorrected) {
 		t.Errorf("notices are %+v", l.plan.Notices)

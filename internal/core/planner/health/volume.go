@@ -14,28 +14,28 @@ import (
 // publish one there. A node on which none appears has failed that pod, whatever
 // other pods it has taken since.
 
-// volumeSeekers returns, by key, the shapes of the unschedulable pods that need a local volume.
-func volumeSeekers(pending []*model.Pod) map[string]*model.PodSpec {
-	seekers := map[string]*model.PodSpec{}
+// specsWithLocalClaims returns, by key, the shapes of the unschedulable pods that need a local volume.
+func specsWithLocalClaims(pending []*model.Pod) map[string]*model.PodSpec {
+	specs := map[string]*model.PodSpec{}
 	for _, p := range pending {
 		if p.Unschedulable && len(p.Spec.LocalClaims) > 0 {
-			seekers[p.Spec.Key] = p.Spec
+			specs[p.Spec.Key] = p.Spec
 		}
 	}
-	return seekers
+	return specs
 }
 
 // missedVolumes records the failure of a started node that lacks the volumes
 // which it was bought for, and returns the cause, or else the zero Cause.
 func (r *Review) missedVolumes(n *model.Node) (cause model.Cause) {
-	for _, key := range slices.Sorted(maps.Keys(r.seekers)) {
-		class, lacks := r.lackedClass(n, r.seekers[key])
+	for _, key := range slices.Sorted(maps.Keys(r.localVolumeSpecs)) {
+		class, lacks := r.missingStorageClass(n, r.localVolumeSpecs[key])
 		if n.Planned[key] == 0 || !lacks {
 			continue
 		}
 		published := slices.ContainsFunc(r.volumesOn(n), func(v *model.Volume) bool { return v.Class == class })
 		if deadline := n.ReadySince.Add(scheduling.LocalVolumeWait); !published && r.s.Now.Before(deadline) {
-			r.wakeAt(deadline)
+			r.requeueAt(deadline)
 			continue
 		}
 		cause = r.failFor([]string{key}, n, model.Cause{Reason: model.NoLocalVolume, Detail: class})
@@ -43,10 +43,10 @@ func (r *Review) missedVolumes(n *model.Node) (cause model.Cause) {
 	return cause
 }
 
-// lackedClass returns a storage class of which a node has too few volumes, free
+// missingStorageClass returns a storage class of which a node has too few volumes, free
 // or taken, for one pod of the shape.
-func (r *Review) lackedClass(n *model.Node, shape *model.PodSpec) (class string, lacks bool) {
-	for _, claim := range shape.LocalClaims {
+func (r *Review) missingStorageClass(n *model.Node, spec *model.PodSpec) (class string, lacks bool) {
+	for _, claim := range spec.LocalClaims {
 		var suitable int64
 		for _, v := range r.volumesOn(n) {
 			asFree := *v
@@ -54,7 +54,7 @@ func (r *Review) lackedClass(n *model.Node, shape *model.PodSpec) (class string,
 				suitable++
 			}
 		}
-		if suitable < shape.Requests[claim.Resource()] {
+		if suitable < spec.Requests[claim.Resource()] {
 			return claim.Class, true
 		}
 	}

@@ -13,11 +13,11 @@ import (
 // anew for each decision and really ends when the nodes recover or go.
 const zoneRecheck = time.Minute
 
-// A census counts the nodes of a zone that have once been ready, ours or not.
-type census struct{ ready, lost int }
+// A zoneCounts counts the nodes of a zone that have once been ready, ours or not.
+type zoneCounts struct{ ready, notReady int }
 
-func countZones(nodes []*model.Node) map[string]census {
-	zones := map[string]census{}
+func countZones(nodes []*model.Node) map[string]zoneCounts {
+	zones := map[string]zoneCounts{}
 	for _, n := range nodes {
 		zone := n.Zone()
 		if n.Phase != model.Initialized || !n.Deleted.IsZero() || zone == "" || len(n.Conditions) == 0 && n.ReadySince.IsZero() {
@@ -25,7 +25,7 @@ func countZones(nodes []*model.Node) map[string]census {
 		}
 		c := zones[zone]
 		if n.ReadySince.IsZero() {
-			c.lost++
+			c.notReady++
 		} else {
 			c.ready++
 		}
@@ -34,17 +34,17 @@ func countZones(nodes []*model.Node) map[string]census {
 	return zones
 }
 
-// mostlyLost does not go by a single node, whose death says nothing of its zone.
-func (c census) mostlyLost() bool { return c.lost >= 2 && c.lost > c.ready }
+// mostlyNotReady does not go by a single node, whose death says nothing of its zone.
+func (c zoneCounts) mostlyNotReady() bool { return c.notReady >= 2 && c.notReady > c.ready }
 
 // isFailing reports that most of a zone's nodes are lost. If every zone's are,
 // the fault lies elsewhere.
 func (r *Review) isFailing(zone string) bool {
-	if !r.zones[zone].mostlyLost() {
+	if !r.zones[zone].mostlyNotReady() {
 		return false
 	}
 	for other, c := range r.zones {
-		if other != zone && c.ready > c.lost {
+		if other != zone && c.ready > c.notReady {
 			return true
 		}
 	}
@@ -67,7 +67,7 @@ func (r *Review) zoneNotices() []model.Notice {
 		c := r.zones[failing.Zone]
 		for _, p := range r.s.Pools {
 			notices = append(notices, model.Notice{Kind: "NodePool", Name: p.Name, Warning: true, Cause: model.Cause{
-				Reason: model.ZoneUnhealthy, Pool: p.Name, Key: failing.Zone, Have: int64(c.lost), Limit: int64(c.lost + c.ready),
+				Reason: model.ZoneUnhealthy, Pool: p.Name, Key: failing.Zone, Have: int64(c.notReady), Limit: int64(c.notReady + c.ready),
 			}})
 		}
 	}

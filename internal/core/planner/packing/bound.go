@@ -20,7 +20,7 @@ func LowerBound(demand Vector, minBins int, offers []Offer) float64 {
 		columns = appendUndominated(columns, column{cost: o.Price, room: o.Room})
 	}
 	// Bins are bought whole, so room beyond the entire demand is worth nothing.
-	return solveCover(need, costsOf(columns), func(c, row int) float64 {
+	return solveLP(need, costsOf(columns), func(c, row int) float64 {
 		if row == len(demand) {
 			return 1
 		}

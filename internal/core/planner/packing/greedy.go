@@ -11,17 +11,17 @@ import (
 // A packer holds a problem's working state. Bins are bought and returned
 // through it, so that the stock and the ledger stay in step.
 type packer struct {
-	*market
-	stock  *stock
-	tally  *tally
-	filler *filler
-	rng    *rand.Rand
-	style  style
-	effort effort
+	*pricing
+	remaining *remainingItems
+	caps      *capCounter
+	knapsack  *knapsack
+	rng       *rand.Rand
+	strategy  strategy
+	effort    effort
 
 	// These are scratch space.
-	candidates []int32
-	shortlist  []prospect
+	liveClasses []int32
+	shortlist   []rankedOffer
 }
 
 // effort bounds the search for one bin.
@@ -35,24 +35,24 @@ type effort struct {
 }
 
 func newPacker(p *Problem) *packer {
-	m, t := newMarket(p), newTally(p.Items)
-	s := newStock(p.Items, m, t)
+	pr, cc := newPricing(p), newCapCounter(p.Items)
+	r := newRemainingItems(p.Items, pr, cc)
 	rng := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // A fixed seed keeps plans reproducible.
-	return &packer{market: m, stock: s, tally: t, rng: rng, filler: newFiller(s, t, m.dims, rng)}
+	return &packer{pricing: pr, remaining: r, caps: cc, rng: rng, knapsack: newKnapsack(r, cc, pr.dims, rng)}
 }
 
 func (p *packer) buy(b Bin) {
-	p.ledger.Buy(b.Offer, b.Used)
+	p.quota.Buy(b.Offer, b.Used)
 	for _, item := range b.Items {
-		p.stock.restock(item, -1)
+		p.remaining.adjust(item, -1)
 	}
 }
 
-func (p *packer) giveBack(bins ...Bin) {
+func (p *packer) release(bins ...Bin) {
 	for _, b := range bins {
-		p.ledger.Return(b.Offer, b.Used)
+		p.quota.Return(b.Offer, b.Used)
 		for _, item := range b.Items {
-			p.stock.restock(item, 1)
+			p.remaining.adjust(item, 1)
 		}
 	}
 }
@@ -65,23 +65,23 @@ func (p *packer) price(bins []Bin) float64 {
 	return total
 }
 
-// packStock buys bins until the stock is empty or nothing left can be packed.
+// packRemaining buys bins until the stock is empty or nothing left can be packed.
 // Each bin starts from the hardest class still in stock.
-func (p *packer) packStock() []Bin {
+func (p *packer) packRemaining() []Bin {
 	p.repriceAll()
-	for _, a := range p.audiences {
-		a.spent = 0
+	for _, set := range p.offerSets {
+		set.spent = 0
 	}
 	var bins []Bin
-	stuck := bitset.New(uint(len(p.stock.classes)))
+	stuck := bitset.New(uint(len(p.remaining.classes)))
 	for {
-		p.candidates = p.candidates[:0]
-		for at := range p.stock.liveClasses.EachSet() {
+		p.liveClasses = p.liveClasses[:0]
+		for at := range p.remaining.liveClasses.EachSet() {
 			if !stuck.Test(at) {
-				p.candidates = append(p.candidates, int32(at))
+				p.liveClasses = append(p.liveClasses, int32(at))
 			}
 		}
-		if len(p.candidates) == 0 {
+		if len(p.liveClasses) == 0 {
 			return bins
 		}
 		seed := p.seed()
@@ -91,14 +91,14 @@ func (p *packer) packStock() []Bin {
 			continue
 		}
 		p.buy(bin)
-		p.stock.classes[seed].audience.spent += p.offers[bin.Offer].Price
+		p.remaining.classes[seed].offerSet.spent += p.offers[bin.Offer].Price
 		bins = append(bins, bin)
 	}
 }
 
 func (p *packer) seed() int32 {
-	classes := p.stock.classes
-	top := p.candidates
+	classes := p.remaining.classes
+	top := p.liveClasses
 	for i, at := range top {
 		if classes[at].rank != classes[top[0]].rank {
 			top = top[:i]
@@ -106,22 +106,22 @@ func (p *packer) seed() int32 {
 		}
 	}
 	switch {
-	case p.style.byCount:
-		return slices.MinFunc(top, func(a, b int32) int { return cmp.Compare(classes[a].alone, classes[b].alone) })
+	case p.strategy.byCount:
+		return slices.MinFunc(top, func(a, b int32) int { return cmp.Compare(classes[a].standaloneCost, classes[b].standaloneCost) })
 	case p.effort.noise > 0:
 		return top[p.rng.IntN(1+p.rng.IntN(len(top)))]
 	default:
-		return p.neglected(top)
+		return p.leastServed(top)
 	}
 }
 
-// neglected returns the first of the classes, or a like one held to another
+// leastServed returns the first of the classes, or a like one held to another
 // place on which less has been spent. Places thus take turns at the items that
 // may go anywhere, and end up of a size.
-func (p *packer) neglected(top []int32) int32 {
+func (p *packer) leastServed(top []int32) int32 {
 	best := top[0]
-	for _, at := range top[1:min(len(top), menuSize)] {
-		if a, b := p.stock.classes[at].audience, p.stock.classes[best].audience; a.family == b.family && a.placed && b.placed && a.spent < b.spent {
+	for _, at := range top[1:min(len(top), maxCandidates)] {
+		if set, bestSet := p.remaining.classes[at].offerSet, p.remaining.classes[best].offerSet; set.group == bestSet.group && set.restricted && bestSet.restricted && set.spent < bestSet.spent {
 			best = at
 		}
 	}
@@ -131,101 +131,101 @@ func (p *packer) neglected(top []int32) int32 {
 // repriceAll prices every family that has stock, and returns the stock's worth.
 func (p *packer) repriceAll() float64 {
 	total := 0.0
-	done := map[*family]bool{}
-	for at := range p.stock.liveClasses.EachSet() {
-		if a := p.stock.classes[at].audience; !done[a.family] {
-			done[a.family] = true
-			total += a.family.reprice(p.affordable(a), p.binsNeeded(a.family)).cost
+	done := map[*pricingGroup]bool{}
+	for at := range p.remaining.liveClasses.EachSet() {
+		if set := p.remaining.classes[at].offerSet; !done[set.group] {
+			done[set.group] = true
+			total += set.group.reprice(p.affordable(set), p.binsNeeded(set.group)).cost
 		}
 	}
 	return total
 }
 
 // affordable returns the audience's columns that the style's ceiling allows.
-func (p *packer) affordable(a *audience) []column {
-	columns := a.columns()
+func (p *packer) affordable(set *offerSet) []column {
+	columns := set.columns()
 	n := len(columns)
-	for n > 1 && columns[n-1].cost > p.ceilingFor(a.family) {
+	for n > 1 && columns[n-1].cost > p.maxPriceFor(set.group) {
 		n--
 	}
 	return columns[:n]
 }
 
-func (p *packer) ceilingFor(f *family) float64 { return max(p.style.ceiling, f.entry) }
+func (p *packer) maxPriceFor(g *pricingGroup) float64 { return max(p.strategy.maxPrice, g.minPriceCap) }
 
-func (p *packer) familyOf(item int32) *family {
-	return p.stock.classes[p.stock.classOf[item]].audience.family
+func (p *packer) groupOf(item int32) *pricingGroup {
+	return p.remaining.classes[p.remaining.classOf[item]].offerSet.group
 }
 
 // binsNeeded returns how many bins the family's largest crowd needs.
-func (p *packer) binsNeeded(f *family) int {
+func (p *packer) binsNeeded(g *pricingGroup) int {
 	most := 0
-	for at := range p.stock.liveCrowds.EachSet() {
-		if c := &p.stock.crowds[at]; c.left > most && p.familyOf(c.items[0]) == f {
+	for at := range p.remaining.liveConflicts.EachSet() {
+		if c := &p.remaining.conflicts[at]; c.left > most && p.groupOf(c.items[0]) == g {
 			most = max(most, c.bins())
 		}
 	}
 	return most
 }
 
-// urgentCrowds returns the crowds that need nearly every one of the bins still
+// urgentConflicts returns the crowds that need nearly every one of the bins still
 // to come, the neediest first.
-func (p *packer) urgentCrowds(plan cover) []*crowd {
+func (p *packer) urgentConflicts(lp lpSolution) []*conflictGroup {
 	expected := 0.0
-	for _, amount := range plan.amounts {
+	for _, amount := range lp.amounts {
 		expected += amount
 	}
-	var urgent []*crowd
-	for at := range p.stock.liveCrowds.EachSet() {
-		if c := &p.stock.crowds[at]; float64(c.bins()) >= 0.7*expected {
+	var urgent []*conflictGroup
+	for at := range p.remaining.liveConflicts.EachSet() {
+		if c := &p.remaining.conflicts[at]; float64(c.bins()) >= 0.7*expected {
 			urgent = append(urgent, c)
 		}
 	}
-	slices.SortStableFunc(urgent, func(a, b *crowd) int { return cmp.Compare(b.bins(), a.bins()) })
+	slices.SortStableFunc(urgent, func(a, b *conflictGroup) int { return cmp.Compare(b.bins(), a.bins()) })
 	return urgent
 }
 
-// A prospect is an offer with the best value per dollar that it could reach.
-type prospect struct {
+// A rankedOffer is an offer with the best value per dollar that it could reach.
+type rankedOffer struct {
 	column
-	// worth is the value of a perfect fill.
-	worth float64
-	// lean favours the offers that the linear programme buys most of, which
+	// maxValue is the value of a perfect fill.
+	maxValue float64
+	// bonus favours the offers that the linear programme buys most of, which
 	// keeps what remains easy to pack.
-	lean float64
-	// hope is the score of a perfect fill.
-	hope float64
+	bonus float64
+	// maxScore is the score of a perfect fill.
+	maxScore float64
 }
 
 // columnWork is the effort of pricing and ranking one column, in classes looked at.
 const columnWork = 16
 
-// leanBy is the most that the linear programme adds to an offer's appeal.
-const leanBy = 0.01
+// maxLPBonus is the most that the linear programme adds to an offer's appeal.
+const maxLPBonus = 0.01
 
-func (p *packer) prospects(seed *class, columns []column, plan cover) []prospect {
-	family := seed.audience.family
+func (p *packer) rankOffers(seed *class, columns []column, lp lpSolution) []rankedOffer {
+	group := seed.offerSet.group
 	list := p.shortlist[:0]
 	for i, col := range columns {
 		if !col.room.Holds(seed.size) {
 			continue
 		}
-		pr := prospect{column: col, worth: family.perBin(), lean: 1 + p.effort.noise*0.02*p.rng.Float64()}
+		ro := rankedOffer{column: col, maxValue: group.perBin(), bonus: 1 + p.effort.noise*0.02*p.rng.Float64()}
 		for d, amount := range col.room {
-			pr.worth += family.prices[d] * float64(min(amount, family.demand[d]))
+			ro.maxValue += group.duals[d] * float64(min(amount, group.demand[d]))
 		}
-		if plan.cost > 0 {
-			pr.lean += leanBy * plan.amounts[i] * col.cost / plan.cost
+		if lp.cost > 0 {
+			ro.bonus += maxLPBonus * lp.amounts[i] * col.cost / lp.cost
 		}
-		pr.hope = pr.worth / pr.cost * pr.lean
-		list = append(list, pr)
+		ro.maxScore = ro.maxValue / ro.cost * ro.bonus
+		list = append(list, ro)
 	}
 	p.shortlist = list
-	slices.SortFunc(list, func(a, b prospect) int { return cmp.Or(cmp.Compare(b.hope, a.hope), a.offer-b.offer) })
-	if at := slices.IndexFunc(list, func(pr prospect) bool { return pr.offer == seed.audience.favourite }); at > 0 {
-		favourite := list[at]
+	slices.SortFunc(list, func(a, b rankedOffer) int { return cmp.Or(cmp.Compare(b.maxScore, a.maxScore), a.offer-b.offer) })
+	if at := slices.IndexFunc(list, func(ro rankedOffer) bool { return ro.offer == seed.offerSet.lastOffer }); at > 0 {
+		last := list[at]
 		copy(list[1:], list[:at])
-		list[0] = favourite
+		list[0] = last
 	}
 	return list
 }
@@ -233,81 +233,81 @@ func (p *packer) prospects(seed *class, columns []column, plan cover) []prospect
 // bestBin fills the most promising offers around one item of the seed class,
 // and returns the fill with the most value per dollar.
 func (p *packer) bestBin(seed int32) (Bin, bool) {
-	class := p.stock.classes[seed]
-	family := class.audience.family
-	columns := p.affordable(class.audience)
+	class := p.remaining.classes[seed]
+	group := class.offerSet.group
+	columns := p.affordable(class.offerSet)
 	if !slices.ContainsFunc(columns, func(c column) bool { return c.room.Holds(class.size) }) {
-		columns = class.audience.columns()
+		columns = class.offerSet.columns()
 	}
-	plan := family.reprice(columns, p.binsNeeded(family))
-	p.filler.work += columnWork * len(columns)
-	urgent := p.urgentCrowds(plan)
-	p.appraise()
+	lp := group.reprice(columns, p.binsNeeded(group))
+	p.knapsack.work += columnWork * len(columns)
+	urgent := p.urgentConflicts(lp)
+	p.setValues()
 
 	var best Bin
 	bestScore, bestYield := -1.0, 0.0
-	for i, pr := range p.prospects(class, columns, plan) {
+	for i, ro := range p.rankOffers(class, columns, lp) {
 		// A poor best so far earns a wider search.
 		if limit := p.effort.trials; i >= 4*limit || i >= limit && bestYield > 0.97 {
 			break
 		}
-		if !p.style.byCount && pr.hope <= bestScore {
+		if !p.strategy.byCount && ro.maxScore <= bestScore {
 			break
 		}
-		if value, ok := p.try(pr, seed, urgent); ok && value/pr.cost*pr.lean > bestScore {
-			bestYield = value / pr.cost
-			bestScore = bestYield * pr.lean
-			best = Bin{Offer: pr.offer, Items: append(best.Items[:0], p.filler.picks...), Used: append(best.Used[:0], pr.room...)}
-			best.Used.Add(p.filler.free, -1)
+		if value, ok := p.try(ro, seed, urgent); ok && value/ro.cost*ro.bonus > bestScore {
+			bestYield = value / ro.cost
+			bestScore = bestYield * ro.bonus
+			best = Bin{Offer: ro.offer, Items: append(best.Items[:0], p.knapsack.picks...), Used: append(best.Used[:0], ro.room...)}
+			best.Used.Add(p.knapsack.free, -1)
 		}
-		p.filler.empty()
+		p.knapsack.empty()
 	}
-	class.audience.favourite = best.Offer
+	class.offerSet.lastOffer = best.Offer
 	return best, bestScore >= 0
 }
 
-// appraise sets the value of each class in stock.
-func (p *packer) appraise() {
-	for _, at := range p.candidates {
-		c := p.stock.classes[at]
+// setValues sets the value of each class in stock.
+func (p *packer) setValues() {
+	for _, at := range p.liveClasses {
+		c := p.remaining.classes[at]
 		// The floor keeps an item that only uses unpriced room worth packing.
-		value := max(c.audience.family.worth(c.size), 0.01*c.alone, 1e-12)
-		if p.style.byCount {
+		value := max(c.offerSet.group.value(c.size), 0.01*c.standaloneCost, 1e-12)
+		if p.strategy.byCount {
 			value = 1
 		}
-		if p.style.toll > 0 {
+		if p.strategy.quotaPenalty > 0 {
 			value *= float64(1 + 16*c.rank)
 		}
-		p.filler.value[at] = value
+		p.knapsack.value[at] = value
 	}
 }
 
 // try fills one offer and returns the fill's value.
-func (p *packer) try(pr prospect, seed int32, urgent []*crowd) (float64, bool) {
-	f, family := p.filler, p.stock.classes[seed].audience.family
-	f.begin(pr.column, p.candidates, family.prices)
-	if !f.takeClass(seed) {
+func (p *packer) try(ro rankedOffer, seed int32, urgent []*conflictGroup) (float64, bool) {
+	k, group := p.knapsack, p.remaining.classes[seed].offerSet.group
+	k.begin(ro.column, p.liveClasses, group.duals)
+	if !k.takeClass(seed) {
 		return 0, false
 	}
 	served := 1.0
 	for _, c := range urgent {
-		if !p.seatCrowd(c, pr.offer) && c.bins() == urgent[0].bins() {
+		if !p.addConflicting(c, ro.offer) && c.bins() == urgent[0].bins() {
 			served = 0
 		}
 	}
-	f.fixed = len(f.picks)
-	f.fill(0.1 * p.effort.noise)
-	f.polish(p.effort.rounds, (pr.worth-family.perBin())*0.999)
-	return f.total + served*family.perBin(), true
+	k.fixed = len(k.picks)
+	k.fill(0.1 * p.effort.noise)
+	k.localSearch(p.effort.rounds, (ro.maxValue-group.perBin())*0.999)
+	return k.total + served*group.perBin(), true
 }
 
-// seatCrowd adds as many of a crowd as the bin takes, and reports whether the
+// addConflicting adds as many of a crowd as the bin takes, and reports whether the
 // bin then holds any.
-func (p *packer) seatCrowd(c *crowd, offer int) bool {
-	f, held, probes := p.filler, 0, 0
-	for _, item := range f.picks {
-		for _, at := range p.stock.crowdsOf[item] {
-			if &p.stock.crowds[at] == c {
+func (p *packer) addConflicting(c *conflictGroup, offer int) bool {
+	k, held, probes := p.knapsack, 0, 0
+	for _, item := range k.picks {
+		for _, at := range p.remaining.conflictsOf[item] {
+			if &p.remaining.conflicts[at] == c {
 				held++
 			}
 		}
@@ -316,11 +316,11 @@ func (p *packer) seatCrowd(c *crowd, offer int) bool {
 		if held >= c.perBin || probes >= maxProbes {
 			break
 		}
-		f.work++
-		if it := &p.stock.items[item]; p.stock.left[item] == 0 || !it.Allowed.Test(uint(offer)) || !f.free.Holds(it.Size) {
+		k.work++
+		if it := &p.remaining.items[item]; p.remaining.left[item] == 0 || !it.Allowed.Test(uint(offer)) || !k.free.Holds(it.Size) {
 			continue
 		}
-		for held < c.perBin && f.takeItem(item) {
+		for held < c.perBin && k.takeItem(item) {
 			held++
 		}
 		probes++

@@ -8,22 +8,22 @@ import (
 // improve repacks a few bins at a time, the wasteful ones most often, and
 // keeps every change that is no worse. It stops after the given work, once the
 // price reaches enough, or when changes have stopped paying.
-func (p *packer) improve(bins []Bin, prices map[*family][]float64, work int, enough float64) []Bin {
-	patience := 0
+func (p *packer) improve(bins []Bin, duals map[*pricingGroup][]float64, work int, enough float64) []Bin {
+	maxIdle := 0
 	for _, b := range bins {
-		patience = min(150, patience+len(b.Items))
+		maxIdle = min(150, maxIdle+len(b.Items))
 	}
 	ranked := make([]*rankedBin, len(bins))
 	for i, b := range bins {
-		ranked[i] = p.rank(b, prices)
+		ranked[i] = p.rank(b, duals)
 	}
 	slices.SortStableFunc(ranked, byWaste)
-	price, until := p.price(bins), p.filler.work+work
-	for idle := 0; len(ranked) > 0 && p.filler.work < until && idle < patience+4*len(ranked); idle++ {
-		if price <= enough && p.stock.shortfall() == 0 {
+	price, until := p.price(bins), p.knapsack.work+work
+	for idle := 0; len(ranked) > 0 && p.knapsack.work < until && idle < maxIdle+4*len(ranked); idle++ {
+		if price <= enough && p.remaining.shortfall() == 0 {
 			break
 		}
-		p.filler.work += len(ranked) / 4
+		p.knapsack.work += len(ranked) / 4
 		var old []Bin
 		for n := 2 + p.rng.IntN(4); n > 0 && len(ranked) > 0; n-- {
 			at := p.rng.IntN(len(ranked))
@@ -35,7 +35,7 @@ func (p *packer) improve(bins []Bin, prices map[*family][]float64, work int, eno
 		}
 		repacked := p.repack(old)
 		for _, b := range repacked {
-			r := p.rank(b, prices)
+			r := p.rank(b, duals)
 			at, _ := slices.BinarySearchFunc(ranked, r, byWaste)
 			ranked = slices.Insert(ranked, at, r)
 		}
@@ -58,11 +58,11 @@ type rankedBin struct {
 
 func byWaste(a, b *rankedBin) int { return cmp.Compare(b.waste, a.waste) }
 
-func (p *packer) rank(b Bin, prices map[*family][]float64) *rankedBin {
+func (p *packer) rank(b Bin, duals map[*pricingGroup][]float64) *rankedBin {
 	r := &rankedBin{Bin: b, waste: p.offers[b.Offer].Price}
 	for _, item := range b.Items {
-		unit := prices[p.familyOf(item)]
-		for d, amount := range p.stock.items[item].Size {
+		unit := duals[p.groupOf(item)]
+		for d, amount := range p.remaining.items[item].Size {
 			r.waste -= unit[d] * float64(amount)
 		}
 	}
@@ -72,13 +72,13 @@ func (p *packer) rank(b Bin, prices map[*family][]float64) *rankedBin {
 // repack packs the contents of some bins afresh, with whatever is left in
 // stock, and returns the bins that stand afterwards.
 func (p *packer) repack(old []Bin) []Bin {
-	shortfall := p.stock.shortfall()
-	p.giveBack(old...)
-	fresh := p.mergeSmallest(p.packStock(), 4)
-	if now := p.stock.shortfall(); now < shortfall || now == shortfall && !cheaper(p.price(old), p.price(fresh)) {
+	shortfall := p.remaining.shortfall()
+	p.release(old...)
+	fresh := p.mergeSmallest(p.packRemaining(), 4)
+	if now := p.remaining.shortfall(); now < shortfall || now == shortfall && !cheaper(p.price(old), p.price(fresh)) {
 		return fresh
 	}
-	p.giveBack(fresh...)
+	p.release(fresh...)
 	for _, b := range old {
 		p.buy(b)
 	}
@@ -100,7 +100,7 @@ func (p *packer) mergeSmallest(bins []Bin, n int) []Bin {
 
 // replace swaps bins for the best regrouping of their chunks, if that is cheaper.
 func (p *packer) replace(old []Bin, chunks [][]int32) []Bin {
-	p.giveBack(old...)
+	p.release(old...)
 	if fresh, ok := p.regroup(chunks); ok && cheaper(p.price(fresh), p.price(old)) && p.buyAll(fresh) {
 		return fresh
 	}

@@ -21,44 +21,44 @@ type pattern struct {
 	counts []int
 }
 
-// patternDrafts returns a draft made of repeated patterns, if the problem suits
+// patternSolutions returns a draft made of repeated patterns, if the problem suits
 // that. The search starts from the patterns of another draft.
-func (s *solver) patternDrafts(start draft) []draft {
-	classes := s.stock.classes
-	if len(s.families) > 1 || len(classes) > maxPatternClasses || len(start.bins) < max(minPatternBins, len(classes)) || start.price < s.worth*1.005 {
+func (s *solver) patternSolutions(start solution) []solution {
+	classes := s.remaining.classes
+	if len(s.groups) > 1 || len(classes) > maxPatternClasses || len(start.bins) < max(minPatternBins, len(classes)) || start.price < s.lpCost*1.005 {
 		return nil
 	}
-	s.adopt(style{ceiling: start.style.ceiling, apart: true})
+	s.setStrategy(strategy{maxPrice: start.strategy.maxPrice, apart: true})
 	s.effort = s.first
 	var patterns []pattern
 	for _, b := range start.bins {
 		patterns = s.addPattern(patterns, column{offer: b.Offer, cost: s.cost[b.Offer], room: s.offers[b.Offer].Room}, b.Items)
 	}
-	plan := s.coverByPatterns(patterns)
+	lp := s.solvePatternLP(patterns)
 	for range maxPatternRounds {
 		known := len(patterns)
-		if patterns = s.addGainful(patterns, plan.prices); len(patterns) == known {
+		if patterns = s.addImprovingPatterns(patterns, lp.duals); len(patterns) == known {
 			break
 		}
-		plan = s.coverByPatterns(patterns)
+		lp = s.solvePatternLP(patterns)
 	}
 
 	var bins []Bin
-	for i, amount := range plan.amounts {
+	for i, amount := range lp.amounts {
 		for range int(amount + 1e-6) {
-			if b, ok := s.cut(patterns[i]); ok {
+			if b, ok := s.fillPattern(patterns[i]); ok {
 				s.buy(b)
 				bins = append(bins, b)
 			}
 		}
 	}
-	return []draft{s.shelve(append(bins, s.mergeSmallest(s.packStock(), 6)...))}
+	return []solution{s.saveAndRelease(append(bins, s.mergeSmallest(s.packRemaining(), 6)...))}
 }
 
 func (s *solver) addPattern(patterns []pattern, col column, items []int32) []pattern {
-	counts := make([]int, len(s.stock.classes))
+	counts := make([]int, len(s.remaining.classes))
 	for _, item := range items {
-		counts[s.stock.classOf[item]]++
+		counts[s.remaining.classOf[item]]++
 	}
 	if slices.ContainsFunc(patterns, func(p pattern) bool { return p.offer == col.offer && slices.Equal(p.counts, counts) }) {
 		return patterns
@@ -66,63 +66,63 @@ func (s *solver) addPattern(patterns []pattern, col column, items []int32) []pat
 	return append(patterns, pattern{column: col, counts: counts})
 }
 
-func (s *solver) coverByPatterns(patterns []pattern) cover {
-	demand, costs := make([]float64, len(s.stock.classes)), make([]float64, len(patterns))
-	for at, c := range s.stock.classes {
+func (s *solver) solvePatternLP(patterns []pattern) lpSolution {
+	demand, costs := make([]float64, len(s.remaining.classes)), make([]float64, len(patterns))
+	for at, c := range s.remaining.classes {
 		demand[at] = float64(c.left)
 	}
 	for i, p := range patterns {
 		costs[i] = p.cost
 	}
-	return solveCover(demand, costs, func(column, row int) float64 { return float64(patterns[column].counts[row]) })
+	return solveLP(demand, costs, func(column, row int) float64 { return float64(patterns[column].counts[row]) })
 }
 
-// addGainful fills each offer for the most value at the classes' prices, and
+// addImprovingPatterns fills each offer for the most value at the classes' prices, and
 // adds the fills that are worth more than they cost.
-func (s *solver) addGainful(patterns []pattern, prices []float64) []pattern {
-	f := s.filler
+func (s *solver) addImprovingPatterns(patterns []pattern, duals []float64) []pattern {
+	k := s.knapsack
 	var all []int32
-	var audiences []*audience
-	for at, c := range s.stock.classes {
-		all, f.value[at] = append(all, int32(at)), max(prices[at], 1e-12)
-		if !slices.Contains(audiences, c.audience) {
-			audiences = append(audiences, c.audience)
+	var sets []*offerSet
+	for at, c := range s.remaining.classes {
+		all, k.value[at] = append(all, int32(at)), max(duals[at], 1e-12)
+		if !slices.Contains(sets, c.offerSet) {
+			sets = append(sets, c.offerSet)
 		}
 	}
-	for _, a := range audiences {
-		for _, col := range s.affordable(a) {
+	for _, set := range sets {
+		for _, col := range s.affordable(set) {
 			// An offer that is a poor buy even when full is not worth a search.
-			if a.family.worth(col.room) < 0.85*col.cost {
+			if set.group.value(col.room) < 0.85*col.cost {
 				continue
 			}
-			f.begin(col, all, a.family.prices)
-			f.fill(0.1)
-			f.polish(s.effort.rounds, math.Inf(1))
-			if f.total > col.cost*1.0005 {
-				patterns = s.addPattern(patterns, col, f.picks)
+			k.begin(col, all, set.group.duals)
+			k.fill(0.1)
+			k.localSearch(s.effort.rounds, math.Inf(1))
+			if k.total > col.cost*1.0005 {
+				patterns = s.addPattern(patterns, col, k.picks)
 			}
-			f.empty()
+			k.empty()
 		}
 	}
 	return patterns
 }
 
-// cut fills one bin to a pattern, if the stock, the caps and the ledger allow.
-func (s *solver) cut(p pattern) (Bin, bool) {
-	f := s.filler
-	if p.room = s.ledger.Room(p.offer); p.room == nil {
+// fillPattern fills one bin to a pattern, if the stock, the caps and the ledger allow.
+func (s *solver) fillPattern(p pattern) (Bin, bool) {
+	k := s.knapsack
+	if p.room = s.quota.Room(p.offer); p.room == nil {
 		return Bin{}, false
 	}
-	f.begin(p.column, nil, s.stock.classes[0].audience.family.prices)
-	defer f.empty()
+	k.begin(p.column, nil, s.remaining.classes[0].offerSet.group.duals)
+	defer k.empty()
 	for at, count := range p.counts {
 		for range count {
-			if !f.takeClass(int32(at)) {
+			if !k.takeClass(int32(at)) {
 				return Bin{}, false
 			}
 		}
 	}
-	b := Bin{Offer: p.offer, Items: slices.Clone(f.picks), Used: slices.Clone(p.room)}
-	b.Used.Add(f.free, -1)
+	b := Bin{Offer: p.offer, Items: slices.Clone(k.picks), Used: slices.Clone(p.room)}
+	b.Used.Add(k.free, -1)
 	return b, true
 }

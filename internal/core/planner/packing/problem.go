@@ -102,11 +102,11 @@ type Quota interface {
 	// Buy charges for a bin that holds used. Return undoes that.
 	Buy(offer int, used Vector)
 	Return(offer int, used Vector)
-	// Epoch changes whenever Room may have changed for some offer.
-	Epoch() int
-	// Strain returns the largest share of any remaining budget that one full
+	// Generation changes whenever Room may have changed for some offer.
+	Generation() int
+	// Share returns the largest share of any remaining budget that one full
 	// bin of the offer would take.
-	Strain(offer int) float64
+	Share(offer int) float64
 }
 
 // A Bin is one purchase.

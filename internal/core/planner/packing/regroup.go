@@ -55,31 +55,31 @@ func (p *packer) regroup(chunks [][]int32) ([]Bin, bool) {
 // cheapestBin returns the first offer, from the given one on, that holds the items.
 func (p *packer) cheapestBin(items []int32, from int) (Bin, bool) {
 	bin := Bin{Items: items, Used: make(Vector, p.dims)}
-	var allowed, opens []*bitset.BitSet
-	ceiling := 0.0
+	var allowed, mayOpen []*bitset.BitSet
+	maxPrice := 0.0
 	for _, i := range items {
-		item := &p.stock.items[i]
+		item := &p.remaining.items[i]
 		bin.Used.Add(item.Size, 1)
 		if !slices.Contains(allowed, item.Allowed) {
 			allowed = append(allowed, item.Allowed)
 		}
-		if !slices.Contains(opens, item.MayOpen) {
-			opens = append(opens, item.MayOpen)
-			ceiling = max(ceiling, p.ceilingFor(p.familyOf(i)))
+		if !slices.Contains(mayOpen, item.MayOpen) {
+			mayOpen = append(mayOpen, item.MayOpen)
+			maxPrice = max(maxPrice, p.maxPriceFor(p.groupOf(i)))
 		}
 	}
-	p.filler.work += len(items)
-	if !p.tally.admits(items) {
+	p.knapsack.work += len(items)
+	if !p.caps.admits(items) {
 		return Bin{}, false
 	}
-	for offer, ok := allowed[0].NextSet(uint(from)); ok && p.offers[offer].Price <= ceiling; offer, ok = allowed[0].NextSet(offer + 1) {
-		p.filler.work++
+	for offer, ok := allowed[0].NextSet(uint(from)); ok && p.offers[offer].Price <= maxPrice; offer, ok = allowed[0].NextSet(offer + 1) {
+		p.knapsack.work++
 		if !p.offers[offer].Room.Holds(bin.Used) ||
 			slices.ContainsFunc(allowed, func(s *bitset.BitSet) bool { return !s.Test(offer) }) ||
-			!slices.ContainsFunc(opens, func(s *bitset.BitSet) bool { return s.Test(offer) }) {
+			!slices.ContainsFunc(mayOpen, func(s *bitset.BitSet) bool { return s.Test(offer) }) {
 			continue
 		}
-		if room := p.ledger.Room(int(offer)); room != nil && room.Holds(bin.Used) {
+		if room := p.quota.Room(int(offer)); room != nil && room.Holds(bin.Used) {
 			bin.Offer = int(offer)
 			return bin, true
 		}
@@ -90,8 +90,8 @@ func (p *packer) cheapestBin(items []int32, from int) (Bin, bool) {
 // buyAll buys all the bins, or none if the ledger does not allow them together.
 func (p *packer) buyAll(bins []Bin) bool {
 	for i, b := range bins {
-		if room := p.ledger.Room(b.Offer); room == nil || !room.Holds(b.Used) {
-			p.giveBack(bins[:i]...)
+		if room := p.quota.Room(b.Offer); room == nil || !room.Holds(b.Used) {
+			p.release(bins[:i]...)
 			return false
 		}
 		p.buy(b)

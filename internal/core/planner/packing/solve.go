@@ -10,28 +10,28 @@ import (
 // loses less when one bin fails.
 const Tolerance = 0.01
 
-// smallShare is the share of a solution below which a bin counts as small
+// smallBinShare is the share of a solution below which a bin counts as small
 // enough: nothing is paid to make it smaller still.
-const smallShare = 0.05
+const smallBinShare = 0.05
 
-// refinable is how many times dearer than its refinement a first draft may be.
-const refinable = 1.06
+// maxRefineGain is how many times dearer than its refinement a first draft may be.
+const maxRefineGain = 1.06
 
-// A style is one way to go about a problem.
-type style struct {
-	// ceiling is the price of the dearest bin to buy, unless an item needs more.
-	ceiling float64
+// A strategy is one way to go about a problem.
+type strategy struct {
+	// maxPrice is the price of the dearest bin to buy, unless an item needs more.
+	maxPrice float64
 	// apart keeps replicas from all sharing one bin.
 	apart bool
-	// toll is charged for taking a whole budget of the ledger.
-	toll float64
+	// quotaPenalty is charged for taking a whole budget of the ledger.
+	quotaPenalty float64
 	// byCount packs as many things as possible, whatever their size.
 	byCount bool
 }
 
-// A draft is a solution that is not bought at present.
-type draft struct {
-	style     style
+// A solution is a solution that is not bought at present.
+type solution struct {
+	strategy  strategy
 	bins      []Bin
 	price     float64
 	shortfall float64
@@ -46,191 +46,191 @@ func Solve(problem *Problem) []Bin {
 		return nil
 	}
 	s := newSolver(problem)
-	drafts := []draft{s.draft(style{ceiling: s.crowdCeiling()})}
-	if first := drafts[0]; first.shortfall == 0 && problem.PriceCutoff > 0 && first.price > refinable*problem.PriceCutoff {
+	solutions := []solution{s.construct(strategy{maxPrice: s.initialMaxPrice()})}
+	if first := solutions[0]; first.shortfall == 0 && problem.PriceCutoff > 0 && first.price > maxRefineGain*problem.PriceCutoff {
 		return s.commit(first)
 	}
-	if drafts[0].shortfall > 0 {
-		drafts = append(drafts, s.frugalDrafts()...)
+	if solutions[0].shortfall > 0 {
+		solutions = append(solutions, s.quotaSavingSolutions()...)
 		if problem.ContentQuota != nil && !problem.Quick {
-			drafts = s.ration(drafts, problem.ContentQuota)
+			solutions = s.maximizeWithinQuota(solutions, problem.ContentQuota)
 		}
 	} else {
-		drafts = append(drafts, s.safeDrafts(drafts[0])...)
+		solutions = append(solutions, s.resilientSolutions(solutions[0])...)
 		if !problem.Quick {
-			drafts = append(drafts, s.patternDrafts(drafts[0])...)
+			solutions = append(solutions, s.patternSolutions(solutions[0])...)
 		}
 	}
-	for i := range drafts {
-		if s.promising(drafts[i], drafts) {
-			drafts[i] = s.refine(drafts[i], s.budget/2/len(drafts))
+	for i := range solutions {
+		if s.promising(solutions[i], solutions) {
+			solutions[i] = s.refine(solutions[i], s.refineWork/2/len(solutions))
 		}
 	}
-	best := s.choose(drafts)
-	if better := s.refine(best, s.budget/2); byShortfallThenPrice(better, best) < 0 && better.excess <= best.excess {
+	best := s.choose(solutions)
+	if better := s.refine(best, s.refineWork/2); byShortfallThenPrice(better, best) < 0 && better.excess <= best.excess {
 		best = better
 	}
 	return s.commit(best)
 }
 
-func (s *solver) commit(d draft) []Bin {
-	for _, b := range d.bins {
+func (s *solver) commit(sol solution) []Bin {
+	for _, b := range sol.bins {
 		s.buy(b)
 	}
-	return d.bins
+	return sol.bins
 }
 
 // A solver tries several styles on one problem.
 type solver struct {
 	*packer
-	things   int
+	units    int
 	evenness Evenness
-	// worth is the linear programme's estimate of the cheapest price, and prices
+	// lpCost is the linear programme's estimate of the cheapest price, and prices
 	// are the unit prices behind it.
-	worth  float64
-	prices map[*family][]float64
+	lpCost float64
+	duals  map[*pricingGroup][]float64
 	// first is the effort for a first draft, and budget the work for refining all.
-	first  effort
-	budget int
+	first      effort
+	refineWork int
 }
 
 func newSolver(problem *Problem) *solver {
-	s := &solver{packer: newPacker(problem), evenness: problem.Evenness, prices: map[*family][]float64{}}
+	s := &solver{packer: newPacker(problem), evenness: problem.Evenness, duals: map[*pricingGroup][]float64{}}
 	for _, item := range problem.Items {
-		s.things += item.Count
+		s.units += item.Count
 	}
-	s.style.ceiling = math.Inf(1)
-	s.worth = s.repriceAll()
-	for _, f := range s.families {
-		s.prices[f] = f.prices
+	s.strategy.maxPrice = math.Inf(1)
+	s.lpCost = s.repriceAll()
+	for _, g := range s.groups {
+		s.duals[g] = g.duals
 	}
-	s.first, s.budget = effort{trials: 8, rounds: 30}, min(20_000*s.things, 12_000_000)
+	s.first, s.refineWork = effort{trials: 8, rounds: 30}, min(20_000*s.units, 12_000_000)
 	switch {
 	case problem.Quick:
-		s.first, s.budget = effort{trials: 4, rounds: 10}, s.budget/40
-	case s.things > 5000:
+		s.first, s.refineWork = effort{trials: 4, rounds: 10}, s.refineWork/40
+	case s.units > 5000:
 		// Refining a few bins at a time hardly moves so large a total.
-		s.first, s.budget = effort{trials: 3, rounds: 8}, s.budget/4
+		s.first, s.refineWork = effort{trials: 3, rounds: 8}, s.refineWork/4
 	}
 	return s
 }
 
-// crowdCeiling keeps bins near their mean size where a large crowd sets their
+// initialMaxPrice keeps bins near their mean size where a large crowd sets their
 // number. A few huge bins would otherwise take all the other items, and leave
 // nothing to fill the crowd's bins with.
-func (s *solver) crowdCeiling() float64 {
-	ceiling := math.Inf(1)
-	for _, f := range s.families {
-		if bins := float64(s.binsNeeded(f)); f.perBin() > 0 && bins > 1/smallShare {
-			ceiling = min(ceiling, 2*s.worth/bins)
+func (s *solver) initialMaxPrice() float64 {
+	maxPrice := math.Inf(1)
+	for _, g := range s.groups {
+		if bins := float64(s.binsNeeded(g)); g.perBin() > 0 && bins > 1/smallBinShare {
+			maxPrice = min(maxPrice, 2*s.lpCost/bins)
 		}
 	}
-	return ceiling
+	return maxPrice
 }
 
-func (s *solver) adopt(st style) {
-	if st.toll != s.style.toll {
-		s.chargeForStrain(st.toll)
+func (s *solver) setStrategy(st strategy) {
+	if st.quotaPenalty != s.strategy.quotaPenalty {
+		s.setQuotaPenalty(st.quotaPenalty)
 	}
-	s.style, s.tally.apart = st, st.apart
+	s.strategy, s.caps.apart = st, st.apart
 }
 
-func (s *solver) draft(st style) draft {
-	s.adopt(st)
+func (s *solver) construct(st strategy) solution {
+	s.setStrategy(st)
 	s.effort = s.first
-	bins := s.mergeSmallest(s.packStock(), 6)
-	if s.things <= maxChunks {
+	bins := s.mergeSmallest(s.packRemaining(), 6)
+	if s.units <= maxChunks {
 		var singles [][]int32
 		for _, b := range bins {
 			singles = slices.AppendSeq(singles, slices.Chunk(b.Items, 1))
 		}
 		bins = s.replace(bins, singles)
 	}
-	return s.shelve(bins)
+	return s.saveAndRelease(bins)
 }
 
-// shelve records bought bins as a draft and gives them back.
-func (s *solver) shelve(bins []Bin) draft {
-	d := draft{style: s.style, bins: bins, price: s.price(bins), shortfall: s.stock.shortfall()}
-	s.giveBack(bins...)
+// saveAndRelease records bought bins as a draft and gives them back.
+func (s *solver) saveAndRelease(bins []Bin) solution {
+	sol := solution{strategy: s.strategy, bins: bins, price: s.price(bins), shortfall: s.remaining.shortfall()}
+	s.release(bins...)
 	if s.evenness.Excess != nil {
-		d.excess = s.evenness.Excess(bins)
+		sol.excess = s.evenness.Excess(bins)
 	}
-	return d
+	return sol
 }
 
-func (s *solver) refine(d draft, work int) draft {
-	if s.things <= maxChunks && d.shortfall == 0 {
-		return d
+func (s *solver) refine(sol solution, work int) solution {
+	if s.units <= maxChunks && sol.shortfall == 0 {
+		return sol
 	}
-	s.adopt(d.style)
+	s.setStrategy(sol.strategy)
 	s.effort = effort{trials: 4, rounds: 15, noise: 1}
-	for _, b := range d.bins {
+	for _, b := range sol.bins {
 		s.buy(b)
 	}
-	return s.shelve(s.improve(d.bins, s.prices, work, s.worth*1.002))
+	return s.saveAndRelease(s.improve(sol.bins, s.duals, work, s.lpCost*1.002))
 }
 
-// frugalDrafts spend the ledger's budgets with care, for when they ran out.
-func (s *solver) frugalDrafts() []draft {
-	strained := false
+// quotaSavingSolutions spend the ledger's budgets with care, for when they ran out.
+func (s *solver) quotaSavingSolutions() []solution {
+	limited := false
 	for offer := range s.offers {
-		strained = strained || s.ledger.Strain(offer) > 0
+		limited = limited || s.quota.Share(offer) > 0
 	}
-	if !strained {
+	if !limited {
 		return nil
 	}
-	scale := max(s.worth, s.offers[0].Price)
-	var drafts []draft
-	for _, st := range []style{{toll: scale}, {toll: 1000 * scale}, {toll: 1000 * scale, byCount: true}} {
-		st.ceiling = math.Inf(1)
-		drafts = append(drafts, s.draft(st))
+	scale := max(s.lpCost, s.offers[0].Price)
+	var solutions []solution
+	for _, st := range []strategy{{quotaPenalty: scale}, {quotaPenalty: 1000 * scale}, {quotaPenalty: 1000 * scale, byCount: true}} {
+		st.maxPrice = math.Inf(1)
+		solutions = append(solutions, s.construct(st))
 	}
-	return drafts
+	return solutions
 }
 
-// safeDrafts keep replicas apart and halve the dearest bin, again and again,
+// resilientSolutions keep replicas apart and halve the dearest bin, again and again,
 // until bins are small enough or the price has clearly grown.
-func (s *solver) safeDrafts(plain draft) []draft {
-	var drafts []draft
+func (s *solver) resilientSolutions(plain solution) []solution {
+	var solutions []solution
 	last := plain
-	if s.tally.hasReplicas() {
-		last = s.draft(style{ceiling: math.Inf(1), apart: true})
-		drafts = append(drafts, last)
+	if s.caps.hasReplicas() {
+		last = s.construct(strategy{maxPrice: math.Inf(1), apart: true})
+		solutions = append(solutions, last)
 	}
-	for ceiling := s.dearest(last); ceiling > smallShare*plain.price; {
-		ceiling = min(ceiling, s.dearest(last)) * 0.7
-		next := s.draft(style{ceiling: ceiling, apart: true})
-		if next.shortfall > 0 || s.dearest(next) >= s.dearest(last) || !s.withinReach(next, plain) {
+	for maxPrice := s.highestBinPrice(last); maxPrice > smallBinShare*plain.price; {
+		maxPrice = min(maxPrice, s.highestBinPrice(last)) * 0.7
+		next := s.construct(strategy{maxPrice: maxPrice, apart: true})
+		if next.shortfall > 0 || s.highestBinPrice(next) >= s.highestBinPrice(last) || !s.closeInPrice(next, plain) {
 			break
 		}
-		drafts, last = append(drafts, next), next
+		solutions, last = append(solutions, next), next
 	}
-	return drafts
+	return solutions
 }
 
-func (s *solver) dearest(d draft) float64 {
-	dearest := 0.0
-	for _, b := range d.bins {
-		dearest = max(dearest, s.offers[b.Offer].Price)
+func (s *solver) highestBinPrice(sol solution) float64 {
+	highest := 0.0
+	for _, b := range sol.bins {
+		highest = max(highest, s.offers[b.Offer].Price)
 	}
-	return dearest
+	return highest
 }
 
 // promising reports whether refining d might make it the choice.
-func (s *solver) promising(d draft, all []draft) bool {
-	return d.shortfall > 0 || s.withinReach(d, slices.MinFunc(all, byShortfallThenPrice))
+func (s *solver) promising(sol solution, all []solution) bool {
+	return sol.shortfall > 0 || s.closeInPrice(sol, slices.MinFunc(all, byShortfallThenPrice))
 }
 
-// withinReach reports whether d, once refined, might be worth its extra price.
-func (s *solver) withinReach(d, cheapest draft) bool {
-	limit := cheapest.price * refinable
+// closeInPrice reports whether d, once refined, might be worth its extra price.
+func (s *solver) closeInPrice(sol, cheapest solution) bool {
+	limit := cheapest.price * maxRefineGain
 	if cheapest.excess > 0 {
 		limit += s.evenness.Allowance
 	}
-	return d.price <= limit
+	return sol.price <= limit
 }
 
-func byShortfallThenPrice(a, b draft) int {
+func byShortfallThenPrice(a, b solution) int {
 	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), cmp.Compare(a.price, b.price))
 }

@@ -15,113 +15,115 @@ import (
 // its subnets can pay for, and the launch lowers the kubelet's limit to match.
 
 // Addresses returns the snapshot's subnet ledger.
-func (w *Scheduler) Addresses() *address.Availability {
-	if w.lazyAddresses == nil {
-		w.lazyAddresses = address.NewAvailability(w.snapshot, w.MissingDaemons)
-		for _, h := range w.hosts {
-			h.standing = w.lazyAddresses.AddressLimited(h.Node)
+func (sch *Scheduler) Addresses() *address.Availability {
+	if sch.lazyAddresses == nil {
+		sch.lazyAddresses = address.NewAvailability(sch.snapshot, sch.MissingDaemons)
+		for _, ni := range sch.existing {
+			ni.addresses = sch.lazyAddresses.AddressLimited(ni.Node)
 		}
 	}
-	return w.lazyAddresses
+	return sch.lazyAddresses
 }
 
 // Addresses returns the subnets' accounts after the placement.
 func (p Placement) Addresses() *address.Allocator {
 	p.Launches() // Fallbacks and pod limits are paid for as they are chosen.
-	return p.run.book
+	return p.run.addresses
 }
 
-// A wiring is how an offer's node would get addresses.
-type wiring struct {
-	route *address.NodeSubnets
+// A offerNetwork is how an offer's node would get addresses.
+type offerNetwork struct {
+	subnets *address.NodeSubnets
 	// daemons counts its daemons, and hostPods those on the host's network.
-	daemons, hostPods int
-	lazyTariff        *address.Demand
+	daemons, hostNetworkPods int
+	lazyDemand               *address.Demand
 }
 
-// wireOffers finds each offer's route, and takes away the pod slots that its
+// resolveOfferNetworks finds each offer's route, and takes away the pod slots that its
 // interfaces could never serve.
-func (w *Scheduler) wireOffers(m *market) {
-	m.wirings = make([]wiring, len(m.offers))
-	for d, daemon := range w.daemons {
-		for i := range m.daemons[d].EachSet() {
-			m.wirings[i].daemons++
-			m.wirings[i].hostPods += oneIf(daemon.Spec.HostNetwork)
+func (sch *Scheduler) resolveOfferNetworks(table *offerTable) {
+	table.networks = make([]offerNetwork, len(table.offers))
+	for d, daemon := range sch.daemons {
+		for i := range table.daemons[d].EachSet() {
+			table.networks[i].daemons++
+			table.networks[i].hostNetworkPods += oneIf(daemon.Spec.HostNetwork)
 		}
 	}
-	unwired := m.all
-	for _, cni := range w.Addresses().CNIs() {
-		runs := unwired
+	unmatched := table.all
+	for _, cni := range sch.Addresses().CNIs() {
+		runs := unmatched
 		for _, rule := range cni.NodeRules {
-			runs = m.and(runs, m.obeying(rule))
+			runs = table.and(runs, table.matchingRule(rule))
 		}
-		unwired = m.without(unwired, runs)
-		routes := make([]*address.NodeSubnets, m.sites)
+		unmatched = table.without(unmatched, runs)
+		subnets := make([]*address.NodeSubnets, table.targets)
 		for i := range runs.EachSet() {
-			o, wi := &m.offers[i], &m.wirings[i]
-			if routes[o.order] == nil {
-				routes[o.order] = new(w.Addresses().SubnetsFor(cni, o.subnet, o.pool.Pool, o.label))
+			o, network := &table.offers[i], &table.networks[i]
+			if subnets[o.order] == nil {
+				subnets[o.order] = new(sch.Addresses().SubnetsFor(cni, o.subnet, o.pool.Pool, o.label))
 			}
-			wi.route = routes[o.order]
-			served := wi.route.Profile(o.kind.Network).Addressable() + wi.hostPods - wi.daemons
-			m.priced[i].Room[dimPods] = min(m.priced[i].Room[dimPods], int64(served))
+			network.subnets = subnets[o.order]
+			served := network.subnets.Profile(o.instanceType.Network).Addressable() + network.hostNetworkPods - network.daemons
+			table.priced[i].Room[dimPods] = min(table.priced[i].Room[dimPods], int64(served))
 		}
 	}
 }
 
-func (w *Scheduler) tariff(offer int) *address.Demand {
-	m := w.market()
-	wi := &m.wirings[offer]
-	if wi.lazyTariff == nil {
-		wi.lazyTariff = w.Addresses().Demand(*wi.route, m.offers[offer].kind, wi.hostPods)
+func (sch *Scheduler) addressDemand(offer int) *address.Demand {
+	table := sch.offerTable()
+	network := &table.networks[offer]
+	if network.lazyDemand == nil {
+		network.lazyDemand = sch.Addresses().Demand(*network.subnets, table.offers[offer].instanceType, network.hostNetworkPods)
 	}
-	return wi.lazyTariff
+	return network.lazyDemand
 }
 
 // podLimit returns the pod limit that a node of the offer needs for so many pods.
-func (m *market) podLimit(offer int, pods int64) int { return m.wirings[offer].daemons + int(pods) }
+func (table *offerTable) podLimit(offer int, pods int64) int {
+	return table.networks[offer].daemons + int(pods)
+}
 
 // addressedRoom returns an offer's room with only the pod slots that can be
 // paid for, or nil if there are none.
-func (l *ledger) addressedRoom(offer int) packing.Vector {
-	room, wi := l.market.priced[offer].Room, &l.market.wirings[offer]
-	if l.run.book.Plentiful(wi.route) {
+func (q *launchQuota) addressedRoom(offer int) packing.Vector {
+	room, network := q.table.priced[offer].Room, &q.table.networks[offer]
+	if q.run.addresses.Plentiful(network.subnets) {
 		return room
 	}
-	pods := int64(l.run.book.MaxPods(l.run.tariff(offer)) - wi.daemons)
+	pods := int64(q.run.addresses.MaxPods(q.run.addressDemand(offer)) - network.daemons)
 	switch {
 	case pods >= room[dimPods]:
 		return room
 	case pods <= 0:
 		return nil
 	}
-	if l.lowered == nil {
-		l.lowered = make([]packing.Vector, len(l.market.offers))
+	if q.lowered == nil {
+		q.lowered = make([]packing.Vector, len(q.table.offers))
 	}
 	// The packer keeps the rooms that it was given, so a changed one is new.
-	if l.lowered[offer] == nil || l.lowered[offer][dimPods] != pods {
-		l.lowered[offer] = slices.Clone(room)
-		l.lowered[offer][dimPods] = pods
+	if q.lowered[offer] == nil || q.lowered[offer][dimPods] != pods {
+		q.lowered[offer] = slices.Clone(room)
+		q.lowered[offer][dimPods] = pods
 	}
-	return l.lowered[offer]
+	return q.lowered[offer]
 }
 
 // Scarce implements [packing.ContentQuota].
-func (l *ledger) Scarce() bool { return l.run.book.Scarce() }
+func (q *launchQuota) Scarce() bool { return q.run.addresses.Scarce() }
 
 // Charge implements [packing.ContentQuota].
-func (l *ledger) Charge(offer int, used packing.Vector) float64 {
-	return l.run.book.Share(l.run.tariff(offer), l.market.podLimit(offer, used[dimPods]))
+func (q *launchQuota) Charge(offer int, used packing.Vector) float64 {
+	return q.run.addresses.Share(q.run.addressDemand(offer), q.table.podLimit(offer, used[dimPods]))
 }
 
-// addressStrain returns the share of the spare addresses that a node of the
+// addressShare returns the share of the spare addresses that a node of the
 // offer takes when it is full of the request's average pod.
-func (l *ledger) addressStrain(offer int) float64 {
-	room := l.addressedRoom(offer)
+func (q *launchQuota) addressShare(offer int) float64 {
+	room := q.addressedRoom(offer)
 	if room == nil {
 		return 0
 	}
-	return l.run.book.Share(l.run.tariff(offer), l.market.podLimit(offer, l.run.averagePodsIn(room)))
+	return q.run.addresses.Share(q.run.addressDemand(offer), q.table.podLimit(offer, q.run.averagePodsIn(room)))
 }
 
 // averagePodsIn returns how many of the request's average pod a room holds.
@@ -149,74 +151,74 @@ func podsIn(room, used packing.Vector) int64 {
 // usefulLimit returns the pod limit at which a node's other resources run out,
 // with a quarter over for smaller pods, and the spare slots.
 func (r *run) usefulLimit(n *newNode) int {
-	m := r.market()
-	room := slices.Clone(m.priced[n.offer].Room)
-	room[dimPods] = m.offers[n.offer].kind.Allocatable[corev1.ResourcePods]
+	table := r.offerTable()
+	room := slices.Clone(table.priced[n.offer].Room)
+	room[dimPods] = table.offers[n.offer].instanceType.Allocatable[corev1.ResourcePods]
 	pods := podsIn(room, n.used)
-	return m.podLimit(n.offer, pods+pods/4+address.SpareSlots)
+	return table.podLimit(n.offer, pods+pods/4+address.SpareSlots)
 }
 
-// A fitting is a new node's types and pod limit.
-type fitting struct {
-	offers *bitset.BitSet
-	order  *address.Launch
-	hold   hold
+// A launchOptions is a new node's types and pod limit.
+type launchOptions struct {
+	offers    *bitset.BitSet
+	addresses *address.Launch
+	charged   limitCharges
 }
 
-// fit chooses the new nodes' fallbacks and pod limits, which compete for the
+// chooseLaunchOptions chooses the new nodes' fallbacks and pod limits, which compete for the
 // addresses that the planned pods leave. Fallbacks that minValues may need come
 // first, then every node's spare slots, then the other fallbacks.
-func (r *run) fit(nodes []*newNode) []fitting {
-	m := r.market()
-	fittings, orders := make([]fitting, len(nodes)), make([]*address.Launch, len(nodes))
+func (r *run) chooseLaunchOptions(nodes []*newNode) []launchOptions {
+	table := r.offerTable()
+	options, launches := make([]launchOptions, len(nodes)), make([]*address.Launch, len(nodes))
 	for i, n := range nodes {
-		r.ledger().releaseAlternatives(n) // The order pays for them instead.
-		orders[i] = r.book.NewLaunch(r.tariff(n.offer), m.podLimit(n.offer, n.used[dimPods]), r.usefulLimit(n))
+		r.quota().releaseAlternatives(n) // The order pays for them instead.
+		launches[i] = r.addresses.NewLaunch(r.addressDemand(n.offer), table.podLimit(n.offer, n.used[dimPods]), r.usefulLimit(n))
 	}
 	for i, n := range nodes {
-		fittings[i] = r.meetMinValues(n, orders[i])
+		options[i] = r.meetMinValues(n, launches[i])
 	}
-	r.book.KeepSpareSlots(orders)
+	r.addresses.KeepSpareSlots(launches)
 	for i, n := range nodes {
-		r.addFallbacks(n, fittings[i])
+		r.addFallbacks(n, options[i])
 	}
-	r.book.FinalizeMaxPods(orders)
-	return fittings
+	r.addresses.FinalizeMaxPods(launches)
+	return options
 }
 
-// bolder places the request again, spending what is kept back in the subnets,
+// retryWithAddressReserve places the request again, spending what is kept back in the subnets,
 // for as long as that is what leaves pods without a node.
-func (w *Scheduler) bolder(best Placement) Placement {
+func (sch *Scheduler) retryWithAddressReserve(best Placement) Placement {
 	for last := best; !best.Complete(); {
-		stance, more := last.run.book.NextPolicy()
+		policy, more := last.run.addresses.NextPolicy()
 		// Running pods are not moved onto addresses that may not exist.
-		if !more || stance == address.UseUncertain && last.run.request.WhatIf || !last.run.wantsAddresses() {
+		if !more || policy == address.UseUncertain && last.run.request.WhatIf || !last.run.blockedByAddresses() {
 			break
 		}
 		request := last.run.request
-		request.stance = stance
-		last = w.place(request)
+		request.reservePolicy = policy
+		last = sch.place(request)
 		// Where nothing is bought either way, the boldest attempt has the truest reasons.
-		if gain := last.run.placedCount() - best.run.placedCount(); gain > 0 || gain == 0 && len(last.run.nodes) == 0 {
+		if gain := last.run.placedCount() - best.run.placedCount(); gain > 0 || gain == 0 && len(last.run.newNodes) == 0 {
 			best = last
 		}
 	}
 	return best
 }
 
-// wantsAddresses reports whether addresses rule out a node for a pod that has none.
-func (r *run) wantsAddresses() bool {
-	short := map[*cohort]bool{}
-	for _, s := range r.steps {
-		short[s.cohort] = short[s.cohort] || !s.placed()
+// blockedByAddresses reports whether addresses rule out a node for a pod that has none.
+func (r *run) blockedByAddresses() bool {
+	short := map[*equivalenceClass]bool{}
+	for _, asg := range r.assignments {
+		short[asg.class] = short[asg.class] || !asg.placed()
 	}
-	return slices.ContainsFunc(r.cohorts, func(c *cohort) bool {
-		if c.Blocker != nil || len(c.waiting) == 0 && !short[c] {
+	return slices.ContainsFunc(r.classes, func(c *equivalenceClass) bool {
+		if c.Blocker != nil || len(c.unassigned) == 0 && !short[c] {
 			return false
 		}
-		l := r.ledger()
+		q := r.quota()
 		for i := range r.offersFor(c).EachSet() {
-			if l.market.priced[i].Room.Holds(c.size) && l.short(int(i)) == nil && l.addressedRoom(int(i)) == nil {
+			if q.table.priced[i].Room.Holds(c.size) && q.exceededLimit(int(i)) == nil && q.addressedRoom(int(i)) == nil {
 				return true
 			}
 		}

@@ -12,15 +12,15 @@ import (
 // blocked may be let in by others, so cohorts take turns until none can move,
 // and only then give up a preference.
 func (r *run) assign() {
-	blocked := slices.DeleteFunc(slices.Clone(r.cohorts), func(c *cohort) bool { return c.Blocker != nil })
+	blocked := slices.DeleteFunc(slices.Clone(r.classes), func(c *equivalenceClass) bool { return c.Blocker != nil })
 	for len(blocked) > 0 {
-		before := len(r.steps)
-		blocked = slices.DeleteFunc(blocked, func(c *cohort) bool {
-			for len(c.waiting) > 0 && r.assignOne(c) {
+		before := len(r.assignments)
+		blocked = slices.DeleteFunc(blocked, func(c *equivalenceClass) bool {
+			for len(c.unassigned) > 0 && r.assignOne(c) {
 			}
-			return len(c.waiting) == 0
+			return len(c.unassigned) == 0
 		})
-		if len(r.steps) > before {
+		if len(r.assignments) > before {
 			continue
 		}
 		relaxed := false
@@ -33,131 +33,131 @@ func (r *run) assign() {
 	}
 }
 
-func (r *run) assignOne(c *cohort) bool {
+func (r *run) assignOne(c *equivalenceClass) bool {
 	for _, ru := range c.rules {
-		if ru.kind == even {
+		if ru.kind == spreadRule {
 			r.listDomains(c, ru)
 		}
 	}
-	if r.seatOnHost(c) {
+	if r.assignToExisting(c) {
 		return true
 	}
 	if bundles := r.spreadBundlesOf(c); bundles != nil {
 		return r.joinEmptiest(c, bundles)
 	}
-	if c.lesson.limited && c.boughtTotal() >= c.lesson.total {
+	if c.hint.limited && c.totalOnNewNodes() >= c.hint.total {
 		return false
 	}
-	return r.joinBundle(c) || r.sendToCell(c)
+	return r.joinBundle(c) || r.assignToBestDomain(c)
 }
 
-func (c *cohort) boughtTotal() int {
+func (c *equivalenceClass) totalOnNewNodes() int {
 	total := 0
-	for _, n := range c.bought {
+	for _, n := range c.onNewNodes {
 		total += n
 	}
 	return total
 }
 
-// sendToCell holds one pod to the best cell that its rules admit.
-func (r *run) sendToCell(c *cohort) bool {
-	m := r.market()
-	var best prospect
-	anyOf := m.none
-	free := r.lastOfItsKind(c)
-	for _, p := range r.prospects(c) {
-		if quota, limited := c.lesson.quotas[p.cell]; limited && c.bought[p.cell] >= quota {
+// assignToBestDomain holds one pod to the best cell that its rules admit.
+func (r *run) assignToBestDomain(c *equivalenceClass) bool {
+	table := r.offerTable()
+	var best candidateDomain
+	anyOf := table.none
+	free := r.mayChooseAnyDomain(c)
+	for _, cand := range r.candidateDomains(c) {
+		if most, limited := c.hint.maxPerDomain[cand.topologyDomain]; limited && c.onNewNodes[cand.topologyDomain] >= most {
 			continue
 		}
-		if p.allowed = r.admittedIn(c, p); p.allowed == m.none {
+		if cand.allowed = r.admittedIn(c, cand); cand.allowed == table.none {
 			continue
 		}
 		if free {
-			anyOf = m.or(anyOf, p.allowed)
+			anyOf = table.or(anyOf, cand.allowed)
 		}
-		if best.cell == nil || r.compareProspects(c, p, best) < 0 {
-			best = p
+		if best.topologyDomain == nil || r.compareDomains(c, cand, best) < 0 {
+			best = cand
 		}
 	}
-	if best.cell == nil {
+	if best.topologyDomain == nil {
 		return false
 	}
 	if free {
 		best.allowed = anyOf
 	}
-	r.addToLot(r.send(c, best, best.cell), best.allowed)
+	r.addToPodSet(r.assignToDomain(c, best, best.topologyDomain), best.allowed)
 	return true
 }
 
-// send records a pod of the cohort as going to a new node, at a location within a cell.
-func (r *run) send(c *cohort, p prospect, at location) *step {
-	m := r.market()
-	c.record(at, func(eligible *reach) bool { return m.and(eligible.offers(), p.allowed) != m.none })
-	if c.bought == nil {
-		c.bought = map[*cell]int{}
+// assignToDomain records a pod of the cohort as going to a new node, at a location within a cell.
+func (r *run) assignToDomain(c *equivalenceClass, cand candidateDomain, at location) *assignment {
+	table := r.offerTable()
+	c.record(at, func(eligible *feasibleSet) bool { return table.and(eligible.offers(), cand.allowed) != table.none })
+	if c.onNewNodes == nil {
+		c.onNewNodes = map[*topologyDomain]int{}
 	}
-	c.bought[p.cell]++
-	r.load[p.cell] += 1 + c.bulk()
-	return r.next(c, step{cell: p.cell})
+	c.onNewNodes[cand.topologyDomain]++
+	r.load[cand.topologyDomain] += 1 + c.scalarSize()
+	return r.addAssignment(c, assignment{domain: cand.topologyDomain})
 }
 
-// lastOfItsKind reports whether no pod still to be placed depends on where this
+// mayChooseAnyDomain reports whether no pod still to be placed depends on where this
 // one goes, so that the packer may choose among all the cells that admit it.
-func (r *run) lastOfItsKind(c *cohort) bool {
-	shared := func(t *tally) bool { return !t.perNode() && t.readers > 1 }
-	return len(c.waiting) == 1 && !c.leads && !slices.ContainsFunc(c.countedBy, shared) &&
-		!slices.ContainsFunc(c.rules, func(ru *rule) bool { return shared(ru.tally) })
+func (r *run) mayChooseAnyDomain(c *equivalenceClass) bool {
+	shared := func(dc *domainCounter) bool { return !dc.perNode() && dc.readers > 1 }
+	return len(c.unassigned) == 1 && !c.affinityTarget && !slices.ContainsFunc(c.countedBy, shared) &&
+		!slices.ContainsFunc(c.rules, func(ru *topologyRule) bool { return shared(ru.counter) })
 }
 
 // admittedIn returns the prospect's offers on which a pod of the cohort may be
 // the first, or the empty set. It notes what kept the pod out.
-func (r *run) admittedIn(c *cohort, p prospect) *bitset.BitSet {
-	m := r.market()
-	allowed := p.allowed
-	refuse := func(t *tally, ru *rule) *bitset.BitSet {
-		c.blockedBy = blame{t, ru}
-		return m.none
+func (r *run) admittedIn(c *equivalenceClass, cand candidateDomain) *bitset.BitSet {
+	table := r.offerTable()
+	allowed := cand.allowed
+	refuse := func(dc *domainCounter, ru *topologyRule) *bitset.BitSet {
+		c.blockedBy = topologyViolation{dc, ru}
+		return table.none
 	}
 	for _, ru := range c.rules {
-		if ru.tally.perNode() && (ru.kind != beside || ru.mayLead()) || !ru.tally.perNode() && ru.holdsAt(p.cell) {
+		if ru.counter.perNode() && (ru.kind != affinityRule || ru.isFirstOfGroup()) || !ru.counter.perNode() && ru.holdsAt(cand.topologyDomain) {
 			continue
 		}
-		if ru.kind != beside {
-			return refuse(ru.tally, ru)
+		if ru.kind != affinityRule {
+			return refuse(ru.counter, ru)
 		}
-		allowed = m.and(allowed, r.besideDaemons(ru))
+		allowed = table.and(allowed, r.offersWithMatchingDaemon(ru))
 		if _, ok := r.bestOffer(allowed, c.size); !ok {
-			return refuse(ru.tally, ru)
+			return refuse(ru.counter, ru)
 		}
 	}
-	for _, t := range c.countedBy {
-		if !t.hasRoom(p.cell) {
-			return refuse(t, nil)
+	for _, dc := range c.countedBy {
+		if !dc.hasRoom(cand.topologyDomain) {
+			return refuse(dc, nil)
 		}
 	}
 	return allowed
 }
 
-// compareProspects orders the cells that admit a pod. Spread stays most even,
+// compareDomains orders the cells that admit a pod. Spread stays most even,
 // and so most likely to hold in any order, if each pod takes the emptiest.
 // Beyond that, a cell that gets a node anyway saves buying one.
-func (r *run) compareProspects(c *cohort, a, b prospect) int {
+func (r *run) compareDomains(c *equivalenceClass, a, b candidateDomain) int {
 	if order := cmp.Compare(b.best.pool.Weight, a.best.pool.Weight); order != 0 {
 		return order
 	}
-	crowding := func(p prospect) int {
+	spreadCount := func(cand candidateDomain) int {
 		n := 0
-		for _, t := range c.countedBy {
-			if domain, ok := p.domain(t.key); ok && t.eligible != nil {
-				n += t.counts[domain]
+		for _, dc := range c.countedBy {
+			if domain, ok := cand.domain(dc.key); ok && dc.eligible != nil {
+				n += dc.counts[domain]
 			}
 		}
 		return n
 	}
-	load := func(p prospect) int64 { return cmp.Or(r.load[p.cell], math.MaxInt64) }
+	load := func(cand candidateDomain) int64 { return cmp.Or(r.load[cand.topologyDomain], math.MaxInt64) }
 	return cmp.Or(
-		cmp.Compare(crowding(a), crowding(b)),
-		cmp.Compare(oneIf(r.load[a.cell] == 0), oneIf(r.load[b.cell] == 0)),
+		cmp.Compare(spreadCount(a), spreadCount(b)),
+		cmp.Compare(oneIf(r.load[a.topologyDomain] == 0), oneIf(r.load[b.topologyDomain] == 0)),
 		cmp.Compare(a.best.offering.Price, b.best.offering.Price),
 		cmp.Compare(load(a), load(b)),
 	)

@@ -10,43 +10,43 @@ import (
 // rules only anti-affinity among replicas counts.
 func (p Placement) LowerBound() float64 {
 	r := p.run
-	if len(r.nodes) == 0 {
+	if len(r.newNodes) == 0 {
 		return 0
 	}
-	m := r.market()
-	placed := map[*cohort]int{}
-	for _, s := range r.steps {
-		placed[s.cohort] += oneIf(s.placed())
+	table := r.offerTable()
+	placed := map[*equivalenceClass]int{}
+	for _, asg := range r.assignments {
+		placed[asg.class] += oneIf(asg.placed())
 	}
 	demand := make(packing.Vector, len(r.dims))
-	usable := m.none
-	solitary := map[*tally]int{}
-	for _, c := range r.cohorts {
+	usable := table.none
+	exclusive := map[*domainCounter]int{}
+	for _, c := range r.classes {
 		if placed[c] == 0 {
 			continue
 		}
 		demand.Add(c.size, placed[c])
-		usable = m.or(usable, m.and(c.must.offers(), m.available))
-		if t := c.solitaryBy(); t != nil {
-			solitary[t] += placed[c]
+		usable = table.or(usable, table.and(c.required.offers(), table.available))
+		if dc := c.onePerNodeCounter(); dc != nil {
+			exclusive[dc] += placed[c]
 		}
 	}
 	minNodes := 0
-	for _, pods := range solitary {
+	for _, pods := range exclusive {
 		minNodes = max(minNodes, pods)
 	}
-	for _, h := range r.hosts {
-		if r.leaving[h.index] {
+	for _, ni := range r.existing {
+		if r.leaving[ni.index] {
 			continue
 		}
 		minNodes--
-		for d, free := range h.free {
+		for d, free := range ni.free {
 			demand[d] = max(0, demand[d]-free)
 		}
 	}
 	var offers []packing.Offer
 	for i := range usable.EachSet() {
-		if o := m.priced[i]; o.Room.Holds(make(packing.Vector, fixedDims)) {
+		if o := table.priced[i]; o.Room.Holds(make(packing.Vector, fixedDims)) {
 			offers = append(offers, o)
 		}
 	}
@@ -54,11 +54,11 @@ func (p Placement) LowerBound() float64 {
 	return min(p.Price(), packing.LowerBound(demand, max(0, minNodes), offers))
 }
 
-// solitaryBy returns a tally that allows only one of the cohort's pods on a node.
-func (c *cohort) solitaryBy() *tally {
+// onePerNodeCounter returns a tally that allows only one of the cohort's pods on a node.
+func (c *equivalenceClass) onePerNodeCounter() *domainCounter {
 	for _, ru := range c.rules {
-		if ru.kind == atMost && ru.weight == 0 && ru.self == 1 && ru.tally.perNode() && ru.tally.eligible == nil {
-			return ru.tally
+		if ru.kind == maxCountRule && ru.weight == 0 && ru.self == 1 && ru.counter.perNode() && ru.counter.eligible == nil {
+			return ru.counter
 		}
 	}
 	return nil

@@ -14,11 +14,11 @@ import (
 
 // A newNode is a node to buy.
 type newNode struct {
-	market *market
-	id     string
-	offer  int
-	steps  []*step
-	used   packing.Vector
+	table       *offerTable
+	id          string
+	offer       int
+	assignments []*assignment
+	used        packing.Vector
 	// allowed holds the offers that all its pods may use.
 	allowed *bitset.BitSet
 	// alternatives holds the offers that its launch must list to meet minValues, and
@@ -29,7 +29,7 @@ type newNode struct {
 
 // newNode returns the next node to buy, with no pods.
 func (r *run) newNode(offer int, used packing.Vector) *newNode {
-	return &newNode{market: r.market(), id: unnamed + strconv.Itoa(len(r.nodes)), offer: offer, used: used, allowed: r.market().all}
+	return &newNode{table: r.offerTable(), id: placeholderName + strconv.Itoa(len(r.newNodes)), offer: offer, used: used, allowed: r.offerTable().all}
 }
 
 // within reports whether the node is among some offers, whichever of its alternatives EC2 picks.
@@ -42,18 +42,18 @@ func (n *newNode) domain(key string) (string, bool) {
 	if key == corev1.LabelHostname {
 		return n.id, true
 	}
-	return n.market.offers[n.offer].label(key)
+	return n.table.offers[n.offer].label(key)
 }
 
 // buy packs the lots onto new nodes, from the heaviest pools first. What one
 // tier cannot take passes to the next.
 func (r *run) buy() {
-	if len(r.lots) == 0 {
+	if len(r.podSets) == 0 {
 		return
 	}
-	m := r.market()
+	table := r.offerTable()
 	replicas := r.replicaSets()
-	for _, tier := range m.tiers {
+	for _, tier := range table.tiers {
 		for r.buyFrom(tier, replicas) {
 		}
 	}
@@ -61,111 +61,111 @@ func (r *run) buy() {
 
 // buyFrom packs the lots once, and reports whether another round may place more.
 func (r *run) buyFrom(tier *bitset.BitSet, replicas map[model.WorkloadID]int) (again bool) {
-	m := r.market()
-	items, lotsOf := r.itemsFor(tier, replicas)
+	table := r.offerTable()
+	items, podSetsOf := r.itemsFor(tier, replicas)
 	bins := packing.Solve(&packing.Problem{
-		Items: items, Offers: m.priced, Quota: r.ledger(), ContentQuota: r.ledger(), Evenness: r.evenness(tier, items),
+		Items: items, Offers: table.priced, Quota: r.quota(), ContentQuota: r.quota(), Evenness: r.evenness(tier, items),
 		Quick: r.request.Quick, PriceCutoff: r.request.PriceCutoff,
 	})
 	var strict []packing.Bin
 	for _, bin := range bins {
-		if r.strict(m.offers[bin.Offer].pool) {
+		if r.enforcesMinValues(table.offers[bin.Offer].pool) {
 			strict = append(strict, bin)
 			continue
 		}
 		n := r.newNode(bin.Offer, bin.Used)
 		for _, item := range bin.Items {
-			lotsOf[item].moveOneTo(n)
+			podSetsOf[item].moveOneTo(n)
 		}
-		r.nodes = append(r.nodes, n)
+		r.newNodes = append(r.newNodes, n)
 	}
-	return r.buyStrictly(strict, items, lotsOf)
+	return r.buyWithMinValues(strict, items, podSetsOf)
 }
 
-// A lotQueue is the lots behind one item that still have pods.
-type lotQueue []*lot
+// A podSetQueue is the lots behind one item that still have pods.
+type podSetQueue []*podSet
 
-func (q *lotQueue) moveOneTo(n *newNode) {
-	l := (*q)[0]
-	if n.take(l); len(l.steps) == 0 {
+func (q *podSetQueue) moveOneTo(n *newNode) {
+	set := (*q)[0]
+	if n.take(set); len(set.assignments) == 0 {
 		*q = (*q)[1:]
 	}
 }
 
 // take moves one pod of a lot, or a whole bundle, onto the node.
-func (n *newNode) take(l *lot) {
+func (n *newNode) take(set *podSet) {
 	count := 1
-	if l.bundle {
-		count = len(l.steps)
+	if set.bundle {
+		count = len(set.assignments)
 	}
-	for _, s := range l.steps[:count] {
-		s.node = n
+	for _, asg := range set.assignments[:count] {
+		asg.newNode = n
 	}
-	n.steps, l.steps = append(n.steps, l.steps[:count]...), l.steps[count:]
-	n.allowed = n.market.and(n.allowed, l.allowed)
+	n.assignments, set.assignments = append(n.assignments, set.assignments[:count]...), set.assignments[count:]
+	n.allowed = n.table.and(n.allowed, set.allowed)
 }
 
 // itemsFor turns the lots that a tier could take into items. Lots that the
 // packer cannot tell apart, such as those of like bare pods, become one.
-func (r *run) itemsFor(tier *bitset.BitSet, replicas map[model.WorkloadID]int) ([]packing.Item, []lotQueue) {
+func (r *run) itemsFor(tier *bitset.BitSet, replicas map[model.WorkloadID]int) ([]packing.Item, []podSetQueue) {
 	type key struct {
 		allowed  *bitset.BitSet
 		replicas int
 		priority int32
 		rest     string
 	}
-	m := r.market()
+	table := r.offerTable()
 	index := map[key]int{}
 	var items []packing.Item
-	var lotsOf []lotQueue
-	for _, l := range r.lots {
-		if len(l.steps) == 0 {
+	var podSetsOf []podSetQueue
+	for _, set := range r.podSets {
+		if len(set.assignments) == 0 {
 			continue
 		}
-		c, count := l.steps[0].cohort, len(l.steps)
-		k := key{m.and(l.allowed, tier), replicas[c.WorkloadID()], c.Priority, l.signature()}
-		if l.bundle {
+		c, count := set.assignments[0].class, len(set.assignments)
+		k := key{table.and(set.allowed, tier), replicas[c.WorkloadID()], c.Priority, set.signature()}
+		if set.bundle {
 			count, k.replicas = 1, 0
 		}
 		at, known := index[k]
 		if !known {
-			allowed := r.packable(k.allowed, l.size)
-			opens, ok := r.opensFor(allowed, l.size)
+			allowed := r.packable(k.allowed, set.size)
+			mayOpen, ok := r.mayOpenFor(allowed, set.size)
 			if !ok {
 				continue
 			}
 			at, index[k] = len(items), len(items)
-			items = append(items, packing.Item{Size: l.size, Allowed: allowed, MayOpen: opens, Tags: l.marks, Caps: l.caps, Replicas: k.replicas, Priority: k.priority})
-			lotsOf = append(lotsOf, nil)
+			items = append(items, packing.Item{Size: set.size, Allowed: allowed, MayOpen: mayOpen, Tags: set.tags, Caps: set.caps, Replicas: k.replicas, Priority: k.priority})
+			podSetsOf = append(podSetsOf, nil)
 		}
 		items[at].Count += count
-		lotsOf[at] = append(lotsOf[at], l)
+		podSetsOf[at] = append(podSetsOf[at], set)
 	}
-	return items, lotsOf
+	return items, podSetsOf
 }
 
-func (l *lot) signature() string {
+func (set *podSet) signature() string {
 	var b []byte
-	for _, amount := range l.size {
+	for _, amount := range set.size {
 		b = binary.AppendVarint(b, amount)
 	}
-	for _, tag := range l.marks {
+	for _, tag := range set.tags {
 		b = binary.AppendVarint(b, int64(tag))
 	}
-	for _, c := range l.caps {
+	for _, c := range set.caps {
 		b = binary.AppendVarint(binary.AppendVarint(b, -1-int64(c.Tag)), int64(c.Max))
 	}
 	return string(b)
 }
 
-// opensFor returns the offers that may be bought for a size: bare metal and
+// mayOpenFor returns the offers that may be bought for a size: bare metal and
 // accelerated types only if no plain one will do.
-func (r *run) opensFor(allowed *bitset.BitSet, size packing.Vector) (*bitset.BitSet, bool) {
-	m := r.market()
-	for _, opens := range []*bitset.BitSet{m.and(allowed, m.plain), allowed} {
-		for i := range opens.EachSet() {
-			if m.priced[i].Room.Holds(size) && r.ledger().affords(int(i), size) {
-				return opens, true
+func (r *run) mayOpenFor(allowed *bitset.BitSet, size packing.Vector) (*bitset.BitSet, bool) {
+	table := r.offerTable()
+	for _, mayOpen := range []*bitset.BitSet{table.and(allowed, table.plain), allowed} {
+		for i := range mayOpen.EachSet() {
+			if table.priced[i].Room.Holds(size) && r.quota().affords(int(i), size) {
+				return mayOpen, true
 			}
 		}
 	}
@@ -176,23 +176,23 @@ func (r *run) opensFor(allowed *bitset.BitSet, size packing.Vector) (*bitset.Bit
 // new nodes' pods of it shared a node: those with several and none elsewhere.
 func (r *run) replicaSets() map[model.WorkloadID]int {
 	pods, elsewhere := map[model.WorkloadID]int{}, map[model.WorkloadID]bool{}
-	for _, s := range r.steps {
-		if s.host != nil {
-			elsewhere[s.cohort.WorkloadID()] = true
+	for _, asg := range r.assignments {
+		if asg.existing != nil {
+			elsewhere[asg.class.WorkloadID()] = true
 		} else {
-			pods[s.cohort.WorkloadID()]++
+			pods[asg.class.WorkloadID()]++
 		}
 	}
-	for _, c := range r.cohorts {
-		for h := range r.residentsOf(c.shapeInfo) {
-			if !r.leaving[h.index] {
+	for _, c := range r.classes {
+		for ni := range r.boundPodsOf(c.specInfo) {
+			if !r.leaving[ni.index] {
 				elsewhere[c.WorkloadID()] = true
 				break
 			}
 		}
 	}
 	sets := map[model.WorkloadID]int{}
-	for _, c := range r.cohorts {
+	for _, c := range r.classes {
 		if pods[c.WorkloadID()] > 1 && !elsewhere[c.WorkloadID()] && sets[c.WorkloadID()] == 0 {
 			sets[c.WorkloadID()] = len(sets) + 1
 		}
@@ -200,13 +200,15 @@ func (r *run) replicaSets() map[model.WorkloadID]int {
 	return sets
 }
 
-// forSale returns the offers that the request lets be bought.
-func (r *run) forSale() *bitset.BitSet {
-	if r.lazyForSale == nil {
-		m := r.market()
-		r.lazyForSale = m.where(func(i int) bool { return r.request.AllowLaunch(m.offers[i].pool.Pool, m.offers[i].choice()) })
+// launchable returns the offers that the request lets be bought.
+func (r *run) launchable() *bitset.BitSet {
+	if r.lazyLaunchable == nil {
+		table := r.offerTable()
+		r.lazyLaunchable = table.where(func(i int) bool { return r.request.AllowLaunch(table.offers[i].pool.Pool, table.offers[i].choice()) })
 	}
-	return r.lazyForSale
+	return r.lazyLaunchable
 }
 
-func (o *offer) choice() model.Choice { return model.Choice{Type: o.kind, Offering: *o.offering} }
+func (o *offer) choice() model.Choice {
+	return model.Choice{Type: o.instanceType, Offering: *o.offering}
+}

@@ -8,19 +8,19 @@ import (
 // pod or a daemon that asks for EFA. A room does not depend on the pods that are
 // packed into it, so others that are placed with such a pod see less of those
 // offers too.
-func (w *Scheduler) reserveForEFA(m *market) {
-	withEFA := m.none
-	for _, shape := range w.wanted {
-		if shape.Requests[awsv1.ResourceEFA] > 0 {
-			withEFA = m.or(withEFA, w.reachOf(shape).offers())
+func (sch *Scheduler) reserveForEFA(table *offerTable) {
+	withEFA := table.none
+	for _, spec := range sch.specsToPlace {
+		if spec.Requests[awsv1.ResourceEFA] > 0 {
+			withEFA = table.or(withEFA, sch.feasibleSetOf(spec).offers())
 		}
 	}
-	for i, d := range w.daemons {
+	for i, d := range sch.daemons {
 		if d.Spec.Requests[awsv1.ResourceEFA] > 0 {
-			withEFA = m.or(withEFA, m.daemons[i])
+			withEFA = table.or(withEFA, table.daemons[i])
 		}
 	}
 	for i := range withEFA.EachSet() {
-		m.priced[i].Room[dimMemory] -= m.offers[i].kind.EFAMemory
+		table.priced[i].Room[dimMemory] -= table.offers[i].instanceType.EFAMemory
 	}
 }

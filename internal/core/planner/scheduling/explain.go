@@ -14,17 +14,17 @@ import (
 // Unschedulable returns the pods without a place, by shape, and why.
 func (p Placement) Unschedulable() []model.Unschedulable {
 	r := p.run
-	lost := map[*cohort][]*step{}
-	for _, s := range r.steps {
-		if !s.placed() {
-			lost[s.cohort] = append(lost[s.cohort], s)
+	lost := map[*equivalenceClass][]*assignment{}
+	for _, asg := range r.assignments {
+		if !asg.placed() {
+			lost[asg.class] = append(lost[asg.class], asg)
 		}
 	}
 	var list []model.Unschedulable
-	for _, c := range r.cohorts {
-		pods := slices.Clone(c.waiting)
-		for _, s := range lost[c] {
-			pods = append(pods, s.pod)
+	for _, c := range r.classes {
+		pods := slices.Clone(c.unassigned)
+		for _, asg := range lost[c] {
+			pods = append(pods, asg.pod)
 		}
 		if len(pods) > 0 {
 			slices.SortFunc(pods, model.ByAge)
@@ -38,20 +38,20 @@ func (p Placement) Unschedulable() []model.Unschedulable {
 	return list
 }
 
-// nearness lists the reasons from the furthest miss to the nearest.
-var nearness = []model.Reason{
+// reasonsByNearness lists the reasons from the furthest miss to the nearest.
+var reasonsByNearness = []model.Reason{
 	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.Insufficient, model.DaemonConflict,
 	model.PoolNotReady, model.TooFewChoices, model.NoPodSubnet, model.CoolingDown, model.ReservationUsed, model.LimitReached,
 	model.SubnetFragmented, model.SubnetFull, model.TopologyConflict,
 }
 
 // explain returns why each pool launches nothing for the cohort, the nearest miss first.
-func (r *run) explain(c *cohort) []model.Cause {
+func (r *run) explain(c *equivalenceClass) []model.Cause {
 	if c.Blocker != nil {
 		return []model.Cause{*c.Blocker}
 	}
 	var causes []model.Cause
-	for _, p := range r.market().pools {
+	for _, p := range r.offerTable().pools {
 		if p.Replicas == nil {
 			cause := r.explainPool(c, p)
 			cause.Pool = p.Name
@@ -62,7 +62,7 @@ func (r *run) explain(c *cohort) []model.Cause {
 		return []model.Cause{{Reason: model.NoPool}}
 	}
 	slices.SortStableFunc(causes, func(a, b model.Cause) int {
-		return slices.Index(nearness, b.Reason) - slices.Index(nearness, a.Reason)
+		return slices.Index(reasonsByNearness, b.Reason) - slices.Index(reasonsByNearness, a.Reason)
 	})
 	// A pod that asks for a label or device that only a tainted pool has was meant for that pool.
 	if first := causes[0]; first.Reason == model.LabelConflict || first.Reason == model.Insufficient && first.Have == 0 {
@@ -73,49 +73,49 @@ func (r *run) explain(c *cohort) []model.Cause {
 	return causes
 }
 
-func (r *run) lacksOnlyToleration(c *cohort, cause model.Cause) bool {
-	m := r.market()
-	return cause.Reason == model.Untolerated && slices.ContainsFunc(m.pools, func(p *pool) bool {
+func (r *run) lacksOnlyToleration(c *equivalenceClass, cause model.Cause) bool {
+	table := r.offerTable()
+	return cause.Reason == model.Untolerated && slices.ContainsFunc(table.pools, func(p *pool) bool {
 		if p.Name != cause.Pool {
 			return false
 		}
-		labelled, _ := r.sieveLabels(c, p, p.offers)
-		return m.anyHolds(labelled, c.size)
+		labelled, _ := r.filterByLabels(c, p, p.offers)
+		return table.anyHolds(labelled, c.size)
 	})
 }
 
-func (r *run) explainPool(c *cohort, p *pool) model.Cause {
-	if taint, barred := c.Untolerated(p.Taints); barred {
+func (r *run) explainPool(c *equivalenceClass, p *pool) model.Cause {
+	if taint, untolerated := c.Untolerated(p.Taints); untolerated {
 		return model.Cause{Reason: model.Untolerated, Key: taint.Key, Detail: taint.ToString()}
 	}
 	if p.NotReady != nil {
 		return *p.NotReady
 	}
-	if p.barren != "" {
-		return model.Cause{Reason: model.NoOfferings, Detail: p.barren}
+	if p.noOffersReason != "" {
+		return model.Cause{Reason: model.NoOfferings, Detail: p.noOffersReason}
 	}
 	offers := p.offers
-	for _, sieve := range r.sieves() {
+	for _, filter := range r.offerFilters() {
 		var cause model.Cause
-		if offers, cause = sieve.narrow(c, p, offers); offers == r.market().none {
+		if offers, cause = filter.narrow(c, p, offers); offers == r.offerTable().none {
 			return cause
 		}
 	}
 	return c.blockedBy.cause()
 }
 
-func (r *run) sieveLabels(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
-	m := r.market()
+func (r *run) filterByLabels(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	table := r.offerTable()
 	for _, rule := range c.nodeRules(false) {
-		if left := m.and(offers, m.obeying(rule)); left != m.none {
+		if left := table.and(offers, table.matchingRule(rule)); left != table.none {
 			offers = left
 			continue
 		}
 		cause := model.Cause{Reason: model.LabelConflict, Detail: "a node selector term that no node can match", Subject: "none"}
 		for _, req := range slices.Concat(rule.Terms[:min(1, len(rule.Terms))]...) {
-			left := m.and(offers, m.satisfying(req))
-			if left == m.none {
-				cause.Key, cause.Detail, cause.Subject = req.Key, req.String(), listValues(m.valuesOf(req.Key, offers))
+			left := table.and(offers, table.matchingRequirement(req))
+			if left == table.none {
+				cause.Key, cause.Detail, cause.Subject = req.Key, req.String(), listValues(table.valuesOf(req.Key, offers))
 				break
 			}
 			offers = left
@@ -123,7 +123,7 @@ func (r *run) sieveLabels(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.Bi
 		if rule.Volume != "" {
 			cause.Reason, cause.Subject = model.VolumeConflict, rule.Volume
 		}
-		return m.none, cause
+		return table.none, cause
 	}
 	return offers, model.Cause{}
 }
@@ -133,7 +133,7 @@ func listValues(values []string) string {
 	switch {
 	case len(values) == 0:
 		return "no such label"
-	case values[0] == unnamed:
+	case values[0] == placeholderName:
 		return "only new nodes, with new names"
 	case len(values) > most:
 		return "only " + strings.Join(values[:most], ", ") + " and others"
@@ -142,31 +142,31 @@ func listValues(values []string) string {
 	}
 }
 
-// sieveSize blames the scarcest resource of the type that comes nearest.
-func (r *run) sieveSize(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
-	m := r.market()
+// filterBySize blames the scarcest resource of the type that comes nearest.
+func (r *run) filterBySize(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	table := r.offerTable()
 	var cause model.Cause
 	nearest := -1.0
 	for i := range offers.EachSet() {
 		least, at := 2.0, 0
 		for d, need := range c.size {
-			if room := m.priced[i].Room[d]; room < need && float64(max(0, room))/float64(max(1, need)) < least {
+			if room := table.priced[i].Room[d]; room < need && float64(max(0, room))/float64(max(1, need)) < least {
 				least, at = float64(max(0, room))/float64(max(1, need)), d
 			}
 		}
 		if least > nearest {
 			nearest = least
-			cause = model.Cause{Reason: model.Insufficient, Key: string(r.dims[at]), Subject: m.offers[i].kind.Name, Need: c.size[at], Have: m.priced[i].Room[at]}
+			cause = model.Cause{Reason: model.Insufficient, Key: string(r.dims[at]), Subject: table.offers[i].instanceType.Name, Need: c.size[at], Have: table.priced[i].Room[at]}
 		}
 	}
-	return m.where(func(i int) bool { return offers.Test(uint(i)) && m.priced[i].Room.Holds(c.size) }), cause
+	return table.where(func(i int) bool { return offers.Test(uint(i)) && table.priced[i].Room.Holds(c.size) }), cause
 }
 
-func (r *run) sieveDaemons(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
-	m := r.market()
+func (r *run) filterByDaemons(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	table := r.offerTable()
 	for i, d := range r.daemons {
-		if over, clash := r.clash(c, d.Spec, false); clash {
-			if offers = m.without(offers, m.daemons[i]); offers == m.none {
+		if over, clash := r.daemonConflict(c, d.Spec, false); clash {
+			if offers = table.without(offers, table.daemons[i]); offers == table.none {
 				return offers, model.Cause{Reason: model.DaemonConflict, Subject: d.Spec.Workload, Detail: over}
 			}
 		}
@@ -174,45 +174,45 @@ func (r *run) sieveDaemons(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.B
 	return offers, model.Cause{}
 }
 
-// sieveMinValues keeps the sites where enough types hold the pod. It leaves to the
+// filterByMinValues keeps the sites where enough types hold the pod. It leaves to the
 // other sieves a pod that no type is left for.
-func (r *run) sieveMinValues(c *cohort, p *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
-	m := r.market()
-	if !r.strict(p) {
+func (r *run) filterByMinValues(c *equivalenceClass, p *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	table := r.offerTable()
+	if !r.enforcesMinValues(p) {
 		return offers, model.Cause{}
 	}
-	usable := m.where(func(i int) bool {
-		return offers.Test(uint(i)) && m.available.Test(uint(i)) && r.ledger().affords(i, c.size)
+	usable := table.where(func(i int) bool {
+		return offers.Test(uint(i)) && table.available.Test(uint(i)) && r.quota().affords(i, c.size)
 	})
-	if left, cause := m.variedEnough(offers, c.size); left == m.none || usable == m.none {
+	if left, cause := table.meetingMinValues(offers, c.size); left == table.none || usable == table.none {
 		return left, cause
 	}
-	left, cause := m.variedEnough(usable, c.size)
-	if left != m.none {
-		return m.or(left, m.without(offers, usable)), model.Cause{}
+	left, cause := table.meetingMinValues(usable, c.size)
+	if left != table.none {
+		return table.or(left, table.without(offers, usable)), model.Cause{}
 	}
-	if left, _ := m.variedEnough(m.and(offers, m.available), c.size); left == m.none {
-		_, cooling := r.sieveCooldowns(c, p, offers)
+	if left, _ := table.meetingMinValues(table.and(offers, table.available), c.size); left == table.none {
+		_, cooling := r.filterByCooldowns(c, p, offers)
 		cause.Detail, cause.Until = "the others are avoided after "+cooling.Detail, cooling.Until
 	} else {
-		dearer, _ := m.without(left, usable).NextSet(0)
-		cause.Detail = r.ledger().obstacleTo(int(dearer))
+		dearer, _ := table.without(left, usable).NextSet(0)
+		cause.Detail = r.quota().describeShortage(int(dearer))
 	}
-	return m.none, cause
+	return table.none, cause
 }
 
-// variedEnough returns the offers at the sites where they meet minValues, and the nearest miss.
-func (m *market) variedEnough(offers *bitset.BitSet, size packing.Vector) (*bitset.BitSet, model.Cause) {
-	left, nearest, seen := m.none, model.Cause{}, map[*site]bool{}
+// meetingMinValues returns the offers at the sites where they meet minValues, and the nearest miss.
+func (table *offerTable) meetingMinValues(offers *bitset.BitSet, size packing.Vector) (*bitset.BitSet, model.Cause) {
+	left, nearest, seen := table.none, model.Cause{}, map[*launchTarget]bool{}
 	for i := range offers.EachSet() {
-		s := m.offers[i].site
-		if seen[s] {
+		target := table.offers[i].launchTarget
+		if seen[target] {
 			continue
 		}
-		seen[s] = true
-		_, v := m.alternatives(int(i), offers, size, anyOffer)
+		seen[target] = true
+		_, v := table.alternatives(int(i), offers, size, anyOffer)
 		if cause, short := v.shortfall(); !short {
-			left = m.or(left, m.and(offers, m.atSite(s)))
+			left = table.or(left, table.and(offers, table.atTarget(target)))
 		} else if nearest.Key == "" || cause.Have > nearest.Have {
 			nearest = cause
 		}
@@ -221,73 +221,73 @@ func (m *market) variedEnough(offers *bitset.BitSet, size packing.Vector) (*bits
 	return left, nearest
 }
 
-// obstacleTo words what keeps an offer from being listed in a launch.
-func (l *ledger) obstacleTo(offer int) string {
-	name := l.market.offers[offer].kind.Name
-	if cause := l.refusal(offer); cause.Reason == model.LimitReached {
+// describeShortage words what keeps an offer from being listed in a launch.
+func (q *launchQuota) describeShortage(offer int) string {
+	name := q.table.offers[offer].instanceType.Name
+	if cause := q.whyUnavailable(offer); cause.Reason == model.LimitReached {
 		return name + " would exceed the pool's limit on " + cause.Key
 	}
 	return "its subnet has too few addresses for " + name
 }
 
-// sieveDomains keeps the cells that the cohort's rules admit as things stand,
+// filterByTopology keeps the cells that the cohort's rules admit as things stand,
 // so that a shortage in the one zone that would do is named as such.
-func (r *run) sieveDomains(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
-	m := r.market()
-	left := m.none
-	for _, cell := range m.cellsOf(c.domainKeys()) {
-		if allowed := m.and(offers, cell.offers); allowed != m.none {
-			left = m.or(left, r.admittedIn(c, prospect{cell: cell, allowed: allowed}))
+func (r *run) filterByTopology(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	table := r.offerTable()
+	left := table.none
+	for _, domain := range table.topologyDomains(c.domainKeys()) {
+		if allowed := table.and(offers, domain.offers); allowed != table.none {
+			left = table.or(left, r.admittedIn(c, candidateDomain{topologyDomain: domain, allowed: allowed}))
 		}
 	}
 	return left, c.blockedBy.cause()
 }
 
-func (r *run) sieveCooldowns(_ *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
-	m := r.market()
+func (r *run) filterByCooldowns(_ *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	table := r.offerTable()
 	cause := model.Cause{Reason: model.CoolingDown, Need: int64(offers.Count())}
 	for i := range offers.EachSet() {
-		if c := m.offers[i].cooldown; c != nil && (cause.Until.IsZero() || c.Until.Before(cause.Until)) {
+		if c := table.offers[i].cooldown; c != nil && (cause.Until.IsZero() || c.Until.Before(cause.Until)) {
 			cause.Detail, cause.Until = c.Cause(), c.Until
 		}
 	}
-	return m.and(offers, m.available), cause
+	return table.and(offers, table.available), cause
 }
 
-// sieveBudgets blames the budget that the least demanding offer overdraws. If
+// filterByQuota blames the budget that the least demanding offer overdraws. If
 // the pod would fit in what is left, the replay refused it or an earlier
 // attempt ran out, so the most strained budget is still the likely cause.
-func (r *run) sieveBudgets(c *cohort, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
-	m, l := r.market(), r.ledger()
+func (r *run) filterByQuota(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
+	table, q := r.offerTable(), r.quota()
 	var cause model.Cause
 	for i := range offers.EachSet() {
-		if l.Room(int(i)) != nil {
+		if q.Room(int(i)) != nil {
 			continue
 		}
-		if refusal := l.refusal(int(i)); cause.Reason == "" || refusal.Key == cause.Key && refusal.Need < cause.Need {
-			cause = refusal
+		if why := q.whyUnavailable(int(i)); cause.Reason == "" || why.Key == cause.Key && why.Need < cause.Need {
+			cause = why
 		}
 	}
-	if cause.Reason != "" && c.blockedBy.tally == nil && !r.hindsight {
-		return m.none, cause
+	if cause.Reason != "" && c.blockedBy.counter == nil && !r.explainOnly {
+		return table.none, cause
 	}
-	return m.where(func(i int) bool { return offers.Test(uint(i)) && l.Room(i) != nil }), cause
+	return table.where(func(i int) bool { return offers.Test(uint(i)) && q.Room(i) != nil }), cause
 }
 
-// A blame is the tally that kept a pod out, and the pod's own rule that reads
+// A topologyViolation is the tally that kept a pod out, and the pod's own rule that reads
 // it, which is nil if other pods' anti-affinity is at fault.
-type blame struct {
-	tally *tally
-	rule  *rule
+type topologyViolation struct {
+	counter *domainCounter
+	rule    *topologyRule
 }
 
-func (b blame) cause() model.Cause {
+func (v topologyViolation) cause() model.Cause {
 	cause := model.Cause{Reason: model.TopologyConflict, Key: "domain", Detail: "the topology rules of the pods placed with it"}
-	if b.tally != nil {
-		cause.Key, cause.Detail = b.tally.key, "other pods' anti-affinity to it"
+	if v.counter != nil {
+		cause.Key, cause.Detail = v.counter.key, "other pods' anti-affinity to it"
 	}
-	if b.rule != nil {
-		cause.Detail = "its " + b.rule.name
+	if v.rule != nil {
+		cause.Detail = "its " + v.rule.name
 	}
 	return cause
 }

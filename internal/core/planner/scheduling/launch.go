@@ -25,25 +25,25 @@ const (
 // Launches returns the nodes to buy, the dearest first, with their fallbacks.
 func (p Placement) Launches() []model.Launch {
 	r := p.run
-	if r.launches != nil || len(r.nodes) == 0 {
+	if r.launches != nil || len(r.newNodes) == 0 {
 		return r.launches
 	}
-	nodes := slices.Clone(r.nodes)
+	nodes := slices.Clone(r.newNodes)
 	slices.SortStableFunc(nodes, func(a, b *newNode) int { return b.offer - a.offer })
-	for i, f := range r.fit(nodes) {
-		r.launches = append(r.launches, r.launchOf(nodes[i], f.offers, f.order.MaxPods()))
+	for i, opts := range r.chooseLaunchOptions(nodes) {
+		r.launches = append(r.launches, r.launchOf(nodes[i], opts.offers, opts.addresses.MaxPods()))
 	}
 	return r.launches
 }
 
 func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Launch {
-	m := r.market()
-	o := &m.offers[n.offer]
+	table := r.offerTable()
+	o := &table.offers[n.offer]
 	l := model.Launch{Pool: o.pool.Name, Zone: o.zone, CapacityType: o.capacityType, Subnet: o.subnet, Requests: model.Resources{}}
 	l.Labels = maps.Clone(o.custom)
 	maps.DeleteFunc(l.Labels, func(key, _ string) bool { _, fixed := o.pool.Labels[key]; return fixed })
-	for _, s := range n.steps {
-		l.Pods = append(l.Pods, s.pod)
+	for _, asg := range n.assignments {
+		l.Pods = append(l.Pods, asg.pod)
 	}
 	slices.SortFunc(l.Pods, model.ByAge)
 	for d, amount := range n.used {
@@ -53,7 +53,7 @@ func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Lau
 	}
 	for i, d := range r.daemons {
 		for name, amount := range d.Spec.Requests {
-			if m.daemons[i].Test(uint(n.offer)) && amount > 0 && o.kind.Allocatable[name] > 0 {
+			if table.daemons[i].Test(uint(n.offer)) && amount > 0 && o.instanceType.Allocatable[name] > 0 {
 				l.Requests[name] += amount
 			}
 		}
@@ -61,14 +61,14 @@ func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Lau
 	l.MaxPods = maxPods
 	for i := range chosen.EachSet() {
 		if int(i) != n.offer {
-			l.Choices = append(l.Choices, m.offers[i].choice())
+			l.Choices = append(l.Choices, table.offers[i].choice())
 		}
 	}
 	l.Choices = slices.Insert(l.Choices, 0, o.choice())
 	// The launch drops a type that lacks a request, and another type may run other daemons.
 	for _, i := range n.alternatives {
 		for name, amount := range l.Requests {
-			l.Requests[name] = min(amount, m.offers[i].kind.Allocatable.Offered(name))
+			l.Requests[name] = min(amount, table.offers[i].instanceType.Allocatable.Offered(name))
 		}
 	}
 	l.MinValuesRelaxed = r.noteRelaxed(o.pool, l.Choices)
@@ -77,7 +77,7 @@ func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Lau
 
 // noteRelaxed reports whether a launch misses its pool's minValues, and gives the pool one notice of that.
 func (r *run) noteRelaxed(p *pool, choices []model.Choice) bool {
-	v := newVariety(p)
+	v := newValueCounts(p)
 	for _, c := range choices {
 		v.add(c.Type)
 	}
@@ -91,32 +91,32 @@ func (r *run) noteRelaxed(p *pool, choices []model.Choice) bool {
 
 // meetMinValues begins a launch's list with the planned offer and those that
 // minValues needs. Under BestEffort, those are as many as can be paid for.
-func (r *run) meetMinValues(n *newNode, order *address.Launch) fitting {
-	m, l := r.market(), r.ledger()
-	f := fitting{offers: m.blank().Set(uint(n.offer)), order: order, hold: l.holdOf(n.offer)}
-	widen := func(offer int) bool { return l.widen(f.hold, order, n.used, offer) }
+func (r *run) meetMinValues(n *newNode, addresses *address.Launch) launchOptions {
+	table, q := r.offerTable(), r.quota()
+	opts := launchOptions{offers: table.blank().Set(uint(n.offer)), addresses: addresses, charged: q.chargesOf(n.offer)}
+	add := func(offer int) bool { return q.addFallback(opts.charged, addresses, n.used, offer) }
 	needed := n.alternatives
 	for _, i := range needed {
-		widen(i) // What pays for it was kept back when the node was bought.
+		add(i) // What pays for it was kept back when the node was bought.
 	}
 	if r.snapshot.Options.RelaxMinValues {
-		needed, _ = m.alternatives(n.offer, n.allowed, n.used, widen)
+		needed, _ = table.alternatives(n.offer, n.allowed, n.used, add)
 	}
 	for _, i := range needed {
-		f.offers.Set(uint(i))
+		opts.offers.Set(uint(i))
 	}
-	return f
+	return opts
 }
 
 // addFallbacks lists the further offers that EC2 may pick. They hold the same pods
 // at the same site, and are charged to the ledger. None is cheaper than the planned
 // one: EC2 would pick it, and undo a choice made for a reason.
-func (r *run) addFallbacks(n *newNode, f fitting) {
-	m := r.market()
-	planned, chosen := &m.offers[n.offer], f.offers
-	for i := range m.and(n.allowed, m.atSite(planned.site)).EachSet() {
-		o, count := &m.offers[i], int(chosen.Count())
-		if chosen.Test(i) || o.offering.Price < planned.offering.Price || !m.priced[i].Room.Holds(n.used) {
+func (r *run) addFallbacks(n *newNode, opts launchOptions) {
+	table := r.offerTable()
+	planned, chosen := &table.offers[n.offer], opts.offers
+	for i := range table.and(n.allowed, table.atTarget(planned.launchTarget)).EachSet() {
+		o, count := &table.offers[i], int(chosen.Count())
+		if chosen.Test(i) || o.offering.Price < planned.offering.Price || !table.priced[i].Room.Holds(n.used) {
 			continue
 		}
 		premium := o.offering.Price/planned.offering.Price - 1
@@ -125,15 +125,15 @@ func (r *run) addFallbacks(n *newNode, f fitting) {
 		if !inBand {
 			break
 		}
-		if (!o.kind.Special || planned.kind.Special) && r.ledger().widen(f.hold, f.order, n.used, int(i)) {
+		if (!o.instanceType.Special || planned.instanceType.Special) && r.quota().addFallback(opts.charged, opts.addresses, n.used, int(i)) {
 			chosen.Set(i)
 		}
 	}
 }
 
-func (m *market) atSite(s *site) *bitset.BitSet {
-	if s.lazyOffers == nil {
-		s.lazyOffers = m.where(func(i int) bool { return m.offers[i].site == s })
+func (table *offerTable) atTarget(target *launchTarget) *bitset.BitSet {
+	if target.lazyOffers == nil {
+		target.lazyOffers = table.where(func(i int) bool { return table.offers[i].launchTarget == target })
 	}
-	return s.lazyOffers
+	return target.lazyOffers
 }

@@ -15,56 +15,56 @@ import (
 var leavingTaints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
 
 // countsLeaving reports whether a spread's tally counts a host that is being drained.
-func (t *tally) countsLeaving(h *host) bool {
-	return t.eligible != nil && t.eligible.includes(h) && t.eligible.tolerates(leavingTaints)
+func (dc *domainCounter) countsLeaving(ni *nodeInfo) bool {
+	return dc.eligible != nil && dc.eligible.includes(ni) && dc.eligible.tolerates(leavingTaints)
 }
 
 // countLeaving makes spread rules see the leaving nodes as the scheduler does.
-func (r *rehearsal) countLeaving() {
-	r.resetTallies()
-	for _, n := range r.request.Leaving {
+func (sim *bindingSimulation) countLeaving() {
+	sim.resetCounters()
+	for _, n := range sim.request.Leaving {
 		for _, p := range n.Pods {
-			if r.cohortOf[p.Spec] != nil && p.Deleted.IsZero() {
-				r.origin[p] = r.hostOf[n]
-				r.stay(p, 1)
+			if sim.classOf[p.Spec] != nil && p.Deleted.IsZero() {
+				sim.origin[p] = sim.nodeInfoOf[n]
+				sim.countOnOrigin(p, 1)
 			}
 		}
 	}
-	for _, c := range r.cohorts {
+	for _, c := range sim.classes {
 		for _, ru := range c.rules {
-			if ru.kind == even {
-				r.addLeavingDomains(ru)
+			if ru.kind == spreadRule {
+				sim.addLeavingDomains(ru)
 			}
 		}
 	}
 }
 
-func (r *rehearsal) addLeavingDomains(ru *rule) {
+func (sim *bindingSimulation) addLeavingDomains(ru *topologyRule) {
 	domains := slices.Clip(ru.domains)
-	for _, n := range r.request.Leaving {
-		if h := r.hostOf[n]; ru.tally.countsLeaving(h) {
-			domains = ru.tally.withDomain(domains, h)
+	for _, n := range sim.request.Leaving {
+		if ni := sim.nodeInfoOf[n]; ru.counter.countsLeaving(ni) {
+			domains = ru.counter.withDomain(domains, ni)
 		}
 	}
 	ru.setDomains(domains)
 }
 
-// stay adds a pod to the spread counts of the node that it is leaving, or with -1 takes it off.
-func (r *rehearsal) stay(p *model.Pod, n int) {
-	h := r.origin[p]
-	if h == nil {
+// countOnOrigin adds a pod to the spread counts of the node that it is leaving, or with -1 takes it off.
+func (sim *bindingSimulation) countOnOrigin(p *model.Pod, n int) {
+	ni := sim.origin[p]
+	if ni == nil {
 		return
 	}
-	c := r.cohortOf[p.Spec]
+	c := sim.classOf[p.Spec]
 	if c.nodeSpread() != nil {
-		if r.leftOn[c] == nil {
-			r.leftOn[c] = map[*host]int{}
+		if sim.leftOn[c] == nil {
+			sim.leftOn[c] = map[*nodeInfo]int{}
 		}
-		r.leftOn[c][h] += n
+		sim.leftOn[c][ni] += n
 	}
-	for _, t := range c.countedBy {
-		if t.countsLeaving(h) {
-			t.add(h, n)
+	for _, dc := range c.countedBy {
+		if dc.countsLeaving(ni) {
+			dc.add(ni, n)
 		}
 	}
 }
@@ -72,13 +72,13 @@ func (r *rehearsal) stay(p *model.Pod, n int) {
 // othersGoFirst reports whether another leaving node has more pods of the same
 // spread over nodes. The emptiest node sets how many any may hold, so they are
 // emptied evenly.
-func (r *rehearsal) othersGoFirst(p *model.Pod) bool {
-	c, from := r.cohortOf[p.Spec], r.origin[p]
+func (sim *bindingSimulation) othersGoFirst(p *model.Pod) bool {
+	c, from := sim.classOf[p.Spec], sim.origin[p]
 	ru := c.nodeSpread()
-	if ru == nil || from == nil || !ru.tally.countsLeaving(from) {
+	if ru == nil || from == nil || !ru.counter.countsLeaving(from) {
 		return false
 	}
-	left := r.leftOn[c]
+	left := sim.leftOn[c]
 	for _, pods := range left {
 		if pods > left[from] {
 			return true
@@ -87,28 +87,28 @@ func (r *rehearsal) othersGoFirst(p *model.Pod) bool {
 	return false
 }
 
-// moveAfterRemoval binds pods that only their own emptied node keeps out, and
+// rescheduleAfterRemoval binds pods that only their own emptied node keeps out, and
 // returns the others. A spread over nodes would otherwise need an empty new
 // node for each of a node's last pods. These successors wait for the removal,
 // so they are few: one for a PDB, or else a quarter of the replicas.
-func (r *rehearsal) moveAfterRemoval(waiting []*model.Pod) []*model.Pod {
-	byPDB, byTally := map[*model.PDB]bool{}, map[*tally]int{}
+func (sim *bindingSimulation) rescheduleAfterRemoval(waiting []*model.Pod) []*model.Pod {
+	byPDB, byCounter := map[*model.PDB]bool{}, map[*domainCounter]int{}
 	return slices.DeleteFunc(waiting, func(p *model.Pod) bool {
-		ru := r.cohortOf[p.Spec].nodeSpread()
+		ru := sim.classOf[p.Spec].nodeSpread()
 		if ru == nil {
 			return false
 		}
 		var pdb *model.PDB
-		if at := slices.IndexFunc(r.snapshot.PDBs, func(b *model.PDB) bool { return b.Covers(p) }); at >= 0 {
-			pdb = r.snapshot.PDBs[at]
+		if at := slices.IndexFunc(sim.snapshot.PDBs, func(b *model.PDB) bool { return b.Covers(p) }); at >= 0 {
+			pdb = sim.snapshot.PDBs[at]
 		}
-		if byPDB[pdb] || byTally[ru.tally] >= max(1, ru.tally.total/4) {
+		if byPDB[pdb] || byCounter[ru.counter] >= max(1, ru.counter.total/4) {
 			return false
 		}
 		defer ru.setDomains(ru.domains)
-		ru.setDomains(r.domainsOfFleet(ru.tally))
-		moved := r.move(p)
-		byPDB[pdb], byTally[ru.tally] = moved && pdb != nil, byTally[ru.tally]+oneIf(moved)
+		ru.setDomains(sim.domainsOfFleet(ru.counter))
+		moved := sim.reschedule(p)
+		byPDB[pdb], byCounter[ru.counter] = moved && pdb != nil, byCounter[ru.counter]+oneIf(moved)
 		return moved
 	})
 }

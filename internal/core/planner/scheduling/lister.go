@@ -16,8 +16,8 @@ import (
 // considered at once.
 const maxVariants = 256
 
-// A lister lists the offers of one pool.
-type lister struct {
+// A offerLister lists the offers of one pool.
+type offerLister struct {
 	pool *pool
 	// onType and onOffering hold the pool's requirements on the labels that
 	// follow from a type and from an offering.
@@ -26,14 +26,14 @@ type lister struct {
 	variants []map[string]string
 	// subnets holds the class's subnets by zone.
 	subnets map[string][]string
-	sites   map[siteKey][]*site
+	targets map[targetKey][]*launchTarget
 }
 
-type siteKey struct{ zone, capacityType, reservation, partition string }
+type targetKey struct{ zone, capacityType, reservation, partition string }
 
-func (w *Scheduler) newLister(p *pool) *lister {
-	l := &lister{pool: p, subnets: map[string][]string{}, sites: map[siteKey][]*site{}}
-	for _, s := range w.snapshot.Subnets {
+func (sch *Scheduler) newOfferLister(p *pool) *offerLister {
+	l := &offerLister{pool: p, subnets: map[string][]string{}, targets: map[targetKey][]*launchTarget{}}
+	for _, s := range sch.snapshot.Subnets {
 		if slices.Contains(p.Class.Subnets, s.ID) {
 			l.subnets[s.Zone] = append(l.subnets[s.Zone], s.ID)
 		}
@@ -54,12 +54,12 @@ func (w *Scheduler) newLister(p *pool) *lister {
 			custom[r.Key] = append(custom[r.Key], r)
 		}
 	}
-	if _, mentioned := w.mentions(labelTenancy); mentioned && custom[labelTenancy] == nil {
+	if _, mentioned := sch.mentions(labelTenancy); mentioned && custom[labelTenancy] == nil {
 		custom[labelTenancy] = []model.Requirement{} // a pool that is silent on it allows both
 	}
-	l.variants = w.variants(custom)
+	l.variants = sch.labelVariants(custom)
 	if len(l.variants) == 0 {
-		p.barren = "its labels and requirements contradict each other"
+		p.noOffersReason = "its labels and requirements contradict each other"
 	}
 	return l
 }
@@ -81,70 +81,70 @@ func followsFromType(key string) bool {
 }
 
 // list appends the pool's offers.
-func (l *lister) list(offers []offer) []offer {
+func (l *offerLister) list(offers []offer) []offer {
 	before := len(offers)
-	for _, kind := range l.pool.Class.Types {
-		if _, broken := firstBroken(l.onType, kind.Labels); broken {
+	for _, instanceType := range l.pool.Class.Types {
+		if _, broken := firstUnmet(l.onType, instanceType.Labels); broken {
 			continue
 		}
-		for i := range kind.Offerings {
-			for _, s := range l.sitesOf(&kind.Offerings[i]) {
-				offers = append(offers, offer{site: s, kind: kind, offering: &kind.Offerings[i]})
+		for i := range instanceType.Offerings {
+			for _, target := range l.targetsOf(&instanceType.Offerings[i]) {
+				offers = append(offers, offer{launchTarget: target, instanceType: instanceType, offering: &instanceType.Offerings[i]})
 			}
 		}
 	}
-	if len(offers) == before && l.pool.barren == "" {
-		l.pool.barren = l.whyBarren()
+	if len(offers) == before && l.pool.noOffersReason == "" {
+		l.pool.noOffersReason = l.whyNoOffers()
 	}
 	return offers
 }
 
-// firstBroken returns the index of the first requirement that the labels fail.
-func firstBroken(requirements []model.Requirement, labels map[string]string) (int, bool) {
+// firstUnmet returns the index of the first requirement that the labels fail.
+func firstUnmet(requirements []model.Requirement, labels map[string]string) (int, bool) {
 	at := slices.IndexFunc(requirements, func(r model.Requirement) bool { return !r.Matches(labels) })
 	return at, at >= 0
 }
 
-func (l *lister) sitesOf(o *model.Offering) []*site {
-	key := siteKey{o.Zone, o.CapacityType, o.Reservation, o.Labels[labelPartition]}
-	sites, known := l.sites[key]
+func (l *offerLister) targetsOf(o *model.Offering) []*launchTarget {
+	key := targetKey{o.Zone, o.CapacityType, o.Reservation, o.Labels[labelPartition]}
+	targets, known := l.targets[key]
 	if known {
-		return sites
+		return targets
 	}
-	if _, broken := firstBroken(l.onOffering, o.Labels); !broken {
+	if _, broken := firstUnmet(l.onOffering, o.Labels); !broken {
 		for _, subnet := range slices.Sorted(slices.Values(l.subnets[o.Zone])) {
 			for _, variant := range l.variants {
-				s := &site{pool: l.pool, zone: o.Zone, capacityType: o.CapacityType, subnet: subnet, reservation: o.Reservation, custom: variant}
-				s.labels = maps.Clone(variant)
-				maps.Copy(s.labels, o.Labels)
-				sites = append(sites, s)
+				target := &launchTarget{pool: l.pool, zone: o.Zone, capacityType: o.CapacityType, subnet: subnet, reservation: o.Reservation, custom: variant}
+				target.labels = maps.Clone(variant)
+				maps.Copy(target.labels, o.Labels)
+				targets = append(targets, target)
 			}
 		}
 	}
-	l.sites[key] = sites
-	return sites
+	l.targets[key] = targets
+	return targets
 }
 
-func (l *lister) sortedSites() []*site {
-	keys := slices.SortedFunc(maps.Keys(l.sites), func(a, b siteKey) int {
+func (l *offerLister) sortedTargets() []*launchTarget {
+	keys := slices.SortedFunc(maps.Keys(l.targets), func(a, b targetKey) int {
 		return cmp.Or(cmp.Compare(a.zone, b.zone), cmp.Compare(a.capacityType, b.capacityType),
 			cmp.Compare(a.reservation, b.reservation), cmp.Compare(a.partition, b.partition))
 	})
-	var sites []*site
+	var targets []*launchTarget
 	for _, key := range keys {
-		sites = append(sites, l.sites[key]...)
+		targets = append(targets, l.targets[key]...)
 	}
-	return sites
+	return targets
 }
 
-// whyBarren names the requirement that rules out the last offering.
-func (l *lister) whyBarren() string {
+// whyNoOffers names the requirement that rules out the last offering.
+func (l *offerLister) whyNoOffers() string {
 	furthest := -1
-	for _, kind := range l.pool.Class.Types {
-		for _, o := range kind.Offerings {
-			at, broken := firstBroken(l.onType, kind.Labels)
+	for _, instanceType := range l.pool.Class.Types {
+		for _, o := range instanceType.Offerings {
+			at, broken := firstUnmet(l.onType, instanceType.Labels)
 			if !broken {
-				if at, broken = firstBroken(l.onOffering, o.Labels); !broken {
+				if at, broken = firstUnmet(l.onOffering, o.Labels); !broken {
 					return "class " + l.pool.Class.Name + " has no known subnet in the zones that the pool allows"
 				}
 				at += len(l.onType)
@@ -158,13 +158,13 @@ func (l *lister) whyBarren() string {
 	return "its requirement " + slices.Concat(l.onType, l.onOffering)[furthest].String() + " rules out every type that its other requirements and its class allow"
 }
 
-// variants returns the combinations of values that nodes may get for keys that
+// labelVariants returns the combinations of values that nodes may get for keys that
 // the pool defines itself. A key takes several values only if pods tell them apart.
-func (w *Scheduler) variants(custom map[string][]model.Requirement) []map[string]string {
+func (sch *Scheduler) labelVariants(custom map[string][]model.Requirement) []map[string]string {
 	variants := []map[string]string{{}}
 	for _, key := range slices.Sorted(maps.Keys(custom)) {
 		var next []map[string]string
-		for _, choice := range w.choicesFor(key, custom[key]) {
+		for _, choice := range sch.choicesFor(key, custom[key]) {
 			for _, v := range variants {
 				if len(next) == maxVariants {
 					break
@@ -186,7 +186,7 @@ type labelChoice struct {
 	present bool
 }
 
-func (w *Scheduler) choicesFor(key string, requirements []model.Requirement) []labelChoice {
+func (sch *Scheduler) choicesFor(key string, requirements []model.Requirement) []labelChoice {
 	var listed []string
 	for _, r := range requirements {
 		if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
@@ -196,7 +196,7 @@ func (w *Scheduler) choicesFor(key string, requirements []model.Requirement) []l
 		listed = append(listed, valuesNear(r)...)
 	}
 	listed = append(listed, "default")
-	asked, mentioned := w.mentions(key)
+	asked, mentioned := sch.mentions(key)
 	if key == labelTenancy {
 		asked, listed = nil, []string{"default", "dedicated"}
 	}
@@ -240,7 +240,7 @@ func valuesNear(r model.Requirement) []string {
 
 // mentions returns the values of a key that the pods to place ask for, and
 // whether any of them cares about the key at all.
-func (w *Scheduler) mentions(key string) (asked []string, mentioned bool) {
+func (sch *Scheduler) mentions(key string) (asked []string, mentioned bool) {
 	visit := func(term model.NodeTerm) {
 		for _, r := range term {
 			if r.Key == key {
@@ -249,7 +249,7 @@ func (w *Scheduler) mentions(key string) (asked []string, mentioned bool) {
 		}
 	}
 	byKey := func(t model.PodTerm) bool { return t.TopologyKey == key }
-	for _, s := range w.wanted {
+	for _, s := range sch.specsToPlace {
 		for _, rule := range s.NodeRules {
 			for _, term := range rule.Terms {
 				visit(term)

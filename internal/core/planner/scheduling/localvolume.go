@@ -16,24 +16,24 @@ import (
 const LocalVolumeWait = 5 * time.Minute
 
 // countLocalVolumes sets each host's free volumes, for the claims of the pods to place.
-func (w *Scheduler) countLocalVolumes() {
+func (sch *Scheduler) countLocalVolumes() {
 	claims, claimants := map[int]model.VolumeClaim{}, map[string][]string{}
-	for _, shape := range w.wanted {
-		for _, claim := range shape.LocalClaims {
-			claims[slices.Index(w.dims, claim.Resource())] = claim
-			claimants[claim.Class] = append(claimants[claim.Class], shape.Key)
+	for _, spec := range sch.specsToPlace {
+		for _, claim := range spec.LocalClaims {
+			claims[slices.Index(sch.dims, claim.Resource())] = claim
+			claimants[claim.Class] = append(claimants[claim.Class], spec.Key)
 		}
 	}
 	for d, claim := range claims {
-		for _, h := range w.hosts {
+		for _, ni := range sch.existing {
 			published := false
-			h.free[d] = 0
-			for _, v := range w.snapshot.LocalVolumes[h.Labels[corev1.LabelHostname]] {
+			ni.free[d] = 0
+			for _, v := range sch.snapshot.LocalVolumes[ni.Labels[corev1.LabelHostname]] {
 				published = published || v.Class == claim.Class
-				h.free[d] += int64(oneIf(claim.Suits(v)))
+				ni.free[d] += int64(oneIf(claim.Suits(v)))
 			}
-			if !published && w.mayYetPublish(h, claimants[claim.Class]) {
-				h.free[d] = model.Unlimited
+			if !published && sch.mayYetPublish(ni, claimants[claim.Class]) {
+				ni.free[d] = model.Unlimited
 			}
 		}
 	}
@@ -41,7 +41,7 @@ func (w *Scheduler) countLocalVolumes() {
 
 // mayYetPublish reports whether a host is new, and was bought for one of the shapes.
 // One that was bought for other pods may well have no disks.
-func (w *Scheduler) mayYetPublish(h *host, shapeKeys []string) bool {
-	isNew := h.Phase != model.Initialized || w.snapshot.Now.Before(h.ReadySince.Add(LocalVolumeWait))
-	return isNew && slices.ContainsFunc(shapeKeys, func(key string) bool { return h.Planned[key] > 0 })
+func (sch *Scheduler) mayYetPublish(ni *nodeInfo, specKeys []string) bool {
+	isNew := ni.Phase != model.Initialized || sch.snapshot.Now.Before(ni.ReadySince.Add(LocalVolumeWait))
+	return isNew && slices.ContainsFunc(specKeys, func(key string) bool { return ni.Planned[key] > 0 })
 }

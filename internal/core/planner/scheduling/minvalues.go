@@ -23,57 +23,61 @@ func withMinValues(p *model.Pool) []model.Requirement {
 	})
 }
 
-// strict reports whether launches of a pool must meet some minValues.
-func (r *run) strict(p *pool) bool { return len(p.minValues) > 0 && !r.snapshot.Options.RelaxMinValues }
+// enforcesMinValues reports whether launches of a pool must meet some minValues.
+func (r *run) enforcesMinValues(p *pool) bool {
+	return len(p.minValues) > 0 && !r.snapshot.Options.RelaxMinValues
+}
 
-// A variety counts the distinct values that some types have, up to each minValues.
-type variety struct {
+// A valueCounts counts the distinct values that some types have, up to each minValues.
+type valueCounts struct {
 	wanted []model.Requirement
 	values [][]string
 }
 
-func newVariety(p *pool) variety { return variety{p.minValues, make([][]string, len(p.minValues))} }
+func newValueCounts(p *pool) valueCounts {
+	return valueCounts{p.minValues, make([][]string, len(p.minValues))}
+}
 
-// news returns a type's values that requirement i still lacks. A launch names one
+// newValues returns a type's values that requirement i still lacks. A launch names one
 // zone and one capacity type, so as in Karpenter those count wherever the type is offered.
-func (v variety) news(i int, kind *model.InstanceType) []string {
+func (v valueCounts) newValues(i int, instanceType *model.InstanceType) []string {
 	key := v.wanted[i].Key
 	if len(v.values[i]) >= v.wanted[i].MinValues {
 		return nil
 	}
-	var news []string
+	var added []string
 	note := func(labels map[string]string) bool {
 		value, ok := labels[key]
-		if ok && !slices.Contains(v.values[i], value) && !slices.Contains(news, value) {
-			news = append(news, value)
+		if ok && !slices.Contains(v.values[i], value) && !slices.Contains(added, value) {
+			added = append(added, value)
 		}
 		return ok
 	}
-	if !note(kind.Labels) {
-		for j := range kind.Offerings {
-			note(kind.Offerings[j].Labels)
+	if !note(instanceType.Labels) {
+		for j := range instanceType.Offerings {
+			note(instanceType.Offerings[j].Labels)
 		}
 	}
-	return news
+	return added
 }
 
-func (v variety) gainsFrom(kind *model.InstanceType) bool {
+func (v valueCounts) gainsFrom(instanceType *model.InstanceType) bool {
 	for i := range v.wanted {
-		if len(v.news(i, kind)) > 0 {
+		if len(v.newValues(i, instanceType)) > 0 {
 			return true
 		}
 	}
 	return false
 }
 
-func (v variety) add(kind *model.InstanceType) {
+func (v valueCounts) add(instanceType *model.InstanceType) {
 	for i := range v.wanted {
-		v.values[i] = append(v.values[i], v.news(i, kind)...)
+		v.values[i] = append(v.values[i], v.newValues(i, instanceType)...)
 	}
 }
 
 // shortfall describes the first minValues that is not met, without a reason.
-func (v variety) shortfall() (model.Cause, bool) {
+func (v valueCounts) shortfall() (model.Cause, bool) {
 	for i, r := range v.wanted {
 		if len(v.values[i]) < r.MinValues {
 			return model.Cause{Key: r.Key, Need: int64(r.MinValues), Have: int64(len(v.values[i]))}, true
@@ -82,7 +86,7 @@ func (v variety) shortfall() (model.Cause, bool) {
 	return model.Cause{}, false
 }
 
-func (v variety) enough() bool {
+func (v valueCounts) enough() bool {
 	_, short := v.shortfall()
 	return !short
 }
@@ -90,20 +94,20 @@ func (v variety) enough() bool {
 // alternatives picks, from the offers at a planned one's site that hold a load and
 // are accepted, those that its pool's minValues needs. Cheaper ones, which EC2
 // would prefer to the plan, and special ones come last.
-func (m *market) alternatives(planned int, among *bitset.BitSet, load packing.Vector, accept func(offer int) bool) ([]int, variety) {
-	own := &m.offers[planned]
-	v := newVariety(own.pool)
-	v.add(own.kind)
+func (table *offerTable) alternatives(planned int, among *bitset.BitSet, load packing.Vector, accept func(offer int) bool) ([]int, valueCounts) {
+	own := &table.offers[planned]
+	v := newValueCounts(own.pool)
+	v.add(own.instanceType)
 	var picked []int
 	for _, usual := range []bool{true, false} {
-		for i := range m.and(among, m.atSite(own.site)).EachSet() {
-			o := &m.offers[i]
+		for i := range table.and(among, table.atTarget(own.launchTarget)).EachSet() {
+			o := &table.offers[i]
 			if v.enough() || len(picked)+1 == model.MaxChoices {
 				return picked, v
 			}
-			isUsual := o.offering.Price >= own.offering.Price && (!o.kind.Special || own.kind.Special)
-			if isUsual == usual && m.priced[i].Room.Holds(load) && v.gainsFrom(o.kind) && accept(int(i)) {
-				v.add(o.kind)
+			isUsual := o.offering.Price >= own.offering.Price && (!o.instanceType.Special || own.instanceType.Special)
+			if isUsual == usual && table.priced[i].Room.Holds(load) && v.gainsFrom(o.instanceType) && accept(int(i)) {
+				v.add(o.instanceType)
 				picked = append(picked, int(i))
 			}
 		}
@@ -116,34 +120,34 @@ func anyOffer(int) bool { return true }
 // alternativesFor returns what must be listed with an offer that is not yet bought,
 // and whether that can be paid for.
 func (r *run) alternativesFor(offer int, among *bitset.BitSet, load packing.Vector) ([]int, bool) {
-	m := r.market()
-	if !r.strict(m.offers[offer].pool) {
+	table := r.offerTable()
+	if !r.enforcesMinValues(table.offers[offer].pool) {
 		return nil, true
 	}
-	picked, v := m.alternatives(offer, among, load, func(i int) bool { return r.ledger().affords(i, load) })
+	picked, v := table.alternatives(offer, among, load, func(i int) bool { return r.quota().affords(i, load) })
 	return picked, v.enough()
 }
 
 // buyableFor returns a test for the offers that can be bought for a load now, with
 // their alternatives. Those of one site have the same alternatives, so it asks once.
 func (r *run) buyableFor(among *bitset.BitSet, load packing.Vector) func(offer int) bool {
-	m := r.market()
-	var verdicts map[*site]bool
+	table := r.offerTable()
+	var verdicts map[*launchTarget]bool
 	return func(offer int) bool {
-		s := m.offers[offer].site
-		if !m.priced[offer].Room.Holds(load) || !r.ledger().affords(offer, load) {
+		target := table.offers[offer].launchTarget
+		if !table.priced[offer].Room.Holds(load) || !r.quota().affords(offer, load) {
 			return false
 		}
-		if !r.strict(s.pool) {
+		if !r.enforcesMinValues(target.pool) {
 			return true
 		}
 		if verdicts == nil {
-			verdicts = map[*site]bool{}
+			verdicts = map[*launchTarget]bool{}
 		}
-		if _, known := verdicts[s]; !known {
-			_, verdicts[s] = r.alternativesFor(offer, among, load)
+		if _, known := verdicts[target]; !known {
+			_, verdicts[target] = r.alternativesFor(offer, among, load)
 		}
-		return verdicts[s]
+		return verdicts[target]
 	}
 }
 
@@ -151,88 +155,88 @@ func (r *run) buyableFor(among *bitset.BitSet, load packing.Vector) func(offer i
 // strict pool has offers that keep their alternatives however they are filled,
 // only those count, so that few nodes have to shed pods afterwards.
 func (r *run) packable(offers *bitset.BitSet, size packing.Vector) *bitset.BitSet {
-	m, kept := r.market(), offers
-	for _, p := range m.pools {
-		own := m.and(offers, p.offers)
-		if !r.strict(p) || own == m.none {
+	table, kept := r.offerTable(), offers
+	for _, p := range table.pools {
+		own := table.and(offers, p.offers)
+		if !r.enforcesMinValues(p) || own == table.none {
 			continue
 		}
-		buyable, sites := r.buyableFor(own, size), map[*site]bool{}
-		affordable := m.where(func(i int) bool { return own.Test(uint(i)) && r.ledger().Room(i) != nil })
+		buyable, targets := r.buyableFor(own, size), map[*launchTarget]bool{}
+		affordable := table.where(func(i int) bool { return own.Test(uint(i)) && r.quota().Room(i) != nil })
 		for i := range affordable.EachSet() {
-			if s := m.offers[i].site; !sites[s] && buyable(int(i)) {
-				sites[s] = true
+			if target := table.offers[i].launchTarget; !targets[target] && buyable(int(i)) {
+				targets[target] = true
 			}
 		}
-		usable := m.where(func(i int) bool { return affordable.Test(uint(i)) && sites[m.offers[i].site] })
-		if fillable := m.fillable(usable); m.anyHolds(fillable, size) {
+		usable := table.where(func(i int) bool { return affordable.Test(uint(i)) && targets[table.offers[i].launchTarget] })
+		if fillable := table.fillable(usable); table.anyHolds(fillable, size) {
 			usable = fillable
 		}
-		kept = m.or(m.without(kept, own), usable)
+		kept = table.or(table.without(kept, own), usable)
 	}
 	return kept
 }
 
 // fillable returns the offers whose whole room enough of the others have too.
-func (m *market) fillable(offers *bitset.BitSet) *bitset.BitSet {
-	if m.fillables[offers] == nil {
-		m.fillables[offers] = m.where(func(i int) bool {
+func (table *offerTable) fillable(offers *bitset.BitSet) *bitset.BitSet {
+	if table.fillables[offers] == nil {
+		table.fillables[offers] = table.where(func(i int) bool {
 			if !offers.Test(uint(i)) {
 				return false
 			}
-			_, v := m.alternatives(i, offers, m.priced[i].Room, anyOffer)
+			_, v := table.alternatives(i, offers, table.priced[i].Room, anyOffer)
 			return v.enough()
 		})
 	}
-	return m.fillables[offers]
+	return table.fillables[offers]
 }
 
-func (m *market) anyHolds(offers *bitset.BitSet, size packing.Vector) bool {
+func (table *offerTable) anyHolds(offers *bitset.BitSet, size packing.Vector) bool {
 	for i := range offers.EachSet() {
-		if m.priced[i].Room.Holds(size) {
+		if table.priced[i].Room.Holds(size) {
 			return true
 		}
 	}
 	return false
 }
 
-// buyStrictly buys the bins of strict pools again, one by one and the most urgent
+// buyWithMinValues buys the bins of strict pools again, one by one and the most urgent
 // first, now with their alternatives. The things that they shed stay in their lots.
 // It reports whether it both bought and shed some, so that packing again may help.
-func (r *run) buyStrictly(bins []packing.Bin, items []packing.Item, lotsOf []lotQueue) bool {
+func (r *run) buyWithMinValues(bins []packing.Bin, items []packing.Item, podSetsOf []podSetQueue) bool {
 	byPriority := func(a, b int32) int { return cmp.Compare(items[b].Priority, items[a].Priority) }
 	for _, bin := range bins {
-		r.ledger().Return(bin.Offer, bin.Used)
+		r.quota().Return(bin.Offer, bin.Used)
 		slices.SortStableFunc(bin.Items, byPriority)
 	}
 	slices.SortStableFunc(bins, func(a, b packing.Bin) int { return byPriority(a.Items[0], b.Items[0]) })
-	before, shed := len(r.nodes), false
+	before, shed := len(r.newNodes), false
 	for _, bin := range bins {
 		n := r.newNode(bin.Offer, make(packing.Vector, len(r.dims)))
 		for _, item := range bin.Items {
-			if r.grow(n, lotsOf[item][0]) {
-				lotsOf[item].moveOneTo(n)
+			if r.grow(n, podSetsOf[item][0]) {
+				podSetsOf[item].moveOneTo(n)
 			} else {
 				shed = true
 			}
 		}
-		if len(n.steps) > 0 {
-			r.ledger().buyNode(n, n.used)
-			r.nodes = append(r.nodes, n)
+		if len(n.assignments) > 0 {
+			r.quota().buyNode(n, n.used)
+			r.newNodes = append(r.newNodes, n)
 		}
 	}
-	return shed && len(r.nodes) > before
+	return shed && len(r.newNodes) > before
 }
 
 // grow makes room on a node for one more of a lot, if enough types at its site hold
 // that. The node becomes the cheapest of them, and a plain one if it can.
-func (r *run) grow(n *newNode, l *lot) bool {
-	m, load := r.market(), slices.Clone(n.used)
-	load.Add(l.size, 1)
-	among := m.and(m.and(n.allowed, l.allowed), m.atSite(m.offers[n.offer].site))
-	for _, offers := range []*bitset.BitSet{m.and(among, m.plain), among} {
+func (r *run) grow(n *newNode, set *podSet) bool {
+	table, load := r.offerTable(), slices.Clone(n.used)
+	load.Add(set.size, 1)
+	among := table.and(table.and(n.allowed, set.allowed), table.atTarget(table.offers[n.offer].launchTarget))
+	for _, offers := range []*bitset.BitSet{table.and(among, table.plain), among} {
 		for i := range offers.EachSet() {
-			if !m.priced[i].Room.Holds(load) || !r.ledger().affords(int(i), load) {
+			if !table.priced[i].Room.Holds(load) || !r.quota().affords(int(i), load) {
 				continue
 			}
 			alternatives, ok := r.alternativesFor(int(i), among, load)
@@ -245,15 +249,15 @@ func (r *run) grow(n *newNode, l *lot) bool {
 	return false
 }
 
-// move gives a bought node another offer, if that and its alternatives can be paid for.
-func (r *run) move(n *newNode, to int) bool {
-	l := r.ledger()
-	l.releaseAlternatives(n)
-	l.Return(n.offer, n.used)
+// switchOffer gives a bought node another offer, if that and its alternatives can be paid for.
+func (r *run) switchOffer(n *newNode, to int) bool {
+	q := r.quota()
+	q.releaseAlternatives(n)
+	q.Return(n.offer, n.used)
 	alternatives, ok := r.alternativesFor(to, n.allowed, n.used)
-	if ok = ok && l.affords(to, n.used); ok {
+	if ok = ok && q.affords(to, n.used); ok {
 		n.offer, n.alternatives = to, alternatives
 	}
-	l.buyNode(n, n.used)
+	q.buyNode(n, n.used)
 	return ok
 }

@@ -21,8 +21,8 @@ import (
 
 // nodeSpread returns the cohort's hard spread over nodes, or nil. The API server
 // allows a pod one.
-func (c *cohort) nodeSpread() *rule {
-	if at := slices.IndexFunc(c.rules, (*rule).spreadsOverNodes); at >= 0 {
+func (c *equivalenceClass) nodeSpread() *topologyRule {
+	if at := slices.IndexFunc(c.rules, (*topologyRule).spreadsOverNodes); at >= 0 {
 		return c.rules[at]
 	}
 	return nil
@@ -31,30 +31,30 @@ func (c *cohort) nodeSpread() *rule {
 // newNodeBreaksSpread reports whether pods were seated on the strength of a
 // minimum that a new node has since lowered.
 func (r *run) newNodeBreaksSpread() bool {
-	return slices.ContainsFunc(r.steps, func(s *step) bool {
-		return s.void && s.host != nil && s.cohort.nodeSpread() != nil
+	return slices.ContainsFunc(r.assignments, func(asg *assignment) bool {
+		return asg.rejected && asg.existing != nil && asg.class.nodeSpread() != nil
 	})
 }
 
 // spreadBundlesOf returns the bundles that a cohort's pods are dealt into, or
 // nil. Cohorts whose rules count the same nodes share them.
-func (r *run) spreadBundlesOf(c *cohort) []*lot {
+func (r *run) spreadBundlesOf(c *equivalenceClass) []*podSet {
 	if r.request.spreadNodes == nil || c.nodeSpread() == nil {
 		return nil
 	}
-	counted := c.nodeSpread().tally.eligible.offers()
+	counted := c.nodeSpread().counter.eligible.offers()
 	if r.spreadBundles == nil {
-		r.spreadBundles = map[*bitset.BitSet][]*lot{}
+		r.spreadBundles = map[*bitset.BitSet][]*podSet{}
 	}
 	if _, made := r.spreadBundles[counted]; !made {
-		var bundles []*lot
-		tag := packing.Tag(len(r.tallies) + len(r.spreadBundles))
+		var bundles []*podSet
+		tag := packing.Tag(len(r.counters) + len(r.spreadBundles))
 		for range r.request.spreadNodes[counted] {
-			l := &lot{
-				bundle: true, hostname: unnamed + "bundle" + strconv.Itoa(len(r.lots)), allowed: r.market().all,
-				size: make(packing.Vector, len(r.dims)), marks: []packing.Tag{tag}, caps: []packing.Cap{{Tag: tag, Max: 1}},
+			set := &podSet{
+				bundle: true, hostname: placeholderName + "bundle" + strconv.Itoa(len(r.podSets)), allowed: r.offerTable().all,
+				size: make(packing.Vector, len(r.dims)), tags: []packing.Tag{tag}, caps: []packing.Cap{{Tag: tag, Max: 1}},
 			}
-			bundles, r.lots, r.bundles = append(bundles, l), append(r.lots, l), append(r.bundles, l)
+			bundles, r.podSets, r.bundles = append(bundles, set), append(r.podSets, set), append(r.bundles, set)
 		}
 		r.spreadBundles[counted] = bundles
 	}
@@ -62,53 +62,53 @@ func (r *run) spreadBundlesOf(c *cohort) []*lot {
 }
 
 // newHostnames returns the domains that new nodes add to a cohort's spread over nodes.
-func (r *run) newHostnames(c *cohort) []string {
+func (r *run) newHostnames(c *equivalenceClass) []string {
 	var names []string
-	for _, l := range r.spreadBundlesOf(c) {
-		names = append(names, l.hostname)
+	for _, set := range r.spreadBundlesOf(c) {
+		names = append(names, set.hostname)
 	}
-	if names == nil && r.request.emptyNode {
-		return []string{unnamed}
+	if names == nil && r.request.assumeEmptyNode {
+		return []string{placeholderName}
 	}
 	return names
 }
 
-// A bundleInCell is the location of a bundle's node.
-type bundleInCell struct {
-	*cell
+// A bundleLocation is the location of a bundle's node.
+type bundleLocation struct {
+	*topologyDomain
 	hostname string
 }
 
 // domain implements [location].
-func (b bundleInCell) domain(key string) (string, bool) {
+func (b bundleLocation) domain(key string) (string, bool) {
 	if key == corev1.LabelHostname {
 		return b.hostname, true
 	}
-	return b.cell.domain(key)
+	return b.topologyDomain.domain(key)
 }
 
 // joinEmptiest puts one pod into the bundle with the fewest like it that takes it.
-func (r *run) joinEmptiest(c *cohort, bundles []*lot) bool {
-	counts := c.nodeSpread().tally.counts
-	slices.SortStableFunc(bundles, func(a, b *lot) int {
-		return cmp.Or(cmp.Compare(counts[a.hostname], counts[b.hostname]), cmp.Compare(bulkOf(a.size), bulkOf(b.size)))
+func (r *run) joinEmptiest(c *equivalenceClass, bundles []*podSet) bool {
+	counts := c.nodeSpread().counter.counts
+	slices.SortStableFunc(bundles, func(a, b *podSet) int {
+		return cmp.Or(cmp.Compare(counts[a.hostname], counts[b.hostname]), cmp.Compare(scalarSize(a.size), scalarSize(b.size)))
 	})
-	prospects := slices.SortedStableFunc(slices.Values(r.prospects(c)), func(a, b prospect) int { return r.compareProspects(c, a, b) })
+	candidates := slices.SortedStableFunc(slices.Values(r.candidateDomains(c)), func(a, b candidateDomain) int { return r.compareDomains(c, a, b) })
 	// Dealing sees to the spread. The packer must still keep other pods away.
-	repels := func(ru *rule) bool { return ru.kind == atMost && !ru.keepsReplicasApart() }
-	for _, l := range bundles {
-		size := slices.Clone(l.size)
+	excludes := func(ru *topologyRule) bool { return ru.kind == maxCountRule && !ru.keepsReplicasApart() }
+	for _, set := range bundles {
+		size := slices.Clone(set.size)
 		size.Add(c.size, 1)
-		for _, p := range prospects {
-			at := bundleInCell{p.cell, l.hostname}
+		for _, cand := range candidates {
+			at := bundleLocation{cand.topologyDomain, set.hostname}
 			if !c.admittedAt(at, true) {
 				continue
 			}
-			p.allowed = r.market().and(p.allowed, l.allowed)
-			if _, ok := r.bestOffer(p.allowed, size); ok {
-				l.steps = append(l.steps, r.send(c, p, at))
-				l.allowed, l.size = p.allowed, size
-				l.marks, l.caps = append(l.marks, c.marks()...), append(l.caps, c.capsWhere(repels)...)
+			cand.allowed = r.offerTable().and(cand.allowed, set.allowed)
+			if _, ok := r.bestOffer(cand.allowed, size); ok {
+				set.assignments = append(set.assignments, r.assignToDomain(c, cand, at))
+				set.allowed, set.size = cand.allowed, size
+				set.tags, set.caps = append(set.tags, c.tags()...), append(set.caps, c.capsWhere(excludes)...)
 				return true
 			}
 		}
@@ -121,79 +121,79 @@ type spreadGroup struct {
 	counted *bitset.BitSet
 	// nodes is how many new nodes its pods need at maxSkew each, and cells how
 	// many other domains, such as zones, those nodes must be shared among.
-	nodes, cells int
-	// hopeful reports that no running node is left without one of some rule's pods.
-	hopeful bool
+	nodes, domains int
+	// mayNeedFewer reports that no running node is left without one of some rule's pods.
+	mayNeedFewer bool
 }
 
 // spreadGroups returns the groups that might do with fewer nodes.
 func (r *run) spreadGroups() []*spreadGroup {
-	unseated := map[*tally]int{}
-	for _, s := range r.steps {
-		if ru := s.cohort.nodeSpread(); ru != nil && (s.host == nil || s.void) {
-			unseated[ru.tally]++
+	needNewNode := map[*domainCounter]int{}
+	for _, asg := range r.assignments {
+		if ru := asg.class.nodeSpread(); ru != nil && (asg.existing == nil || asg.rejected) {
+			needNewNode[ru.counter]++
 		}
 	}
 	var groups []*spreadGroup
-	for _, c := range r.cohorts {
+	for _, c := range r.classes {
 		ru := c.nodeSpread()
-		if ru == nil || c.Blocker != nil || unseated[ru.tally]+len(c.waiting) == 0 {
+		if ru == nil || c.Blocker != nil || needNewNode[ru.counter]+len(c.unassigned) == 0 {
 			continue
 		}
-		t := ru.tally
-		at := slices.IndexFunc(groups, func(g *spreadGroup) bool { return g.counted == t.eligible.offers() })
+		dc := ru.counter
+		at := slices.IndexFunc(groups, func(g *spreadGroup) bool { return g.counted == dc.eligible.offers() })
 		if at < 0 {
-			at, groups = len(groups), append(groups, &spreadGroup{counted: t.eligible.offers(), cells: 1})
+			at, groups = len(groups), append(groups, &spreadGroup{counted: dc.eligible.offers(), domains: 1})
 		}
 		g := groups[at]
-		g.nodes = max(g.nodes, (unseated[t]+len(c.waiting)+ru.most-1)/max(1, ru.most))
-		g.cells = max(g.cells, len(r.prospects(c)))
-		g.hopeful = g.hopeful || !slices.ContainsFunc(r.domainsOfHosts(t), func(name string) bool { return t.counts[name] == 0 })
+		g.nodes = max(g.nodes, (needNewNode[dc]+len(c.unassigned)+ru.limit-1)/max(1, ru.limit))
+		g.domains = max(g.domains, len(r.candidateDomains(c)))
+		g.mayNeedFewer = g.mayNeedFewer || !slices.ContainsFunc(r.domainsOfExisting(dc), func(name string) bool { return dc.counts[name] == 0 })
 	}
 	return slices.DeleteFunc(groups, func(g *spreadGroup) bool {
 		// Past twice as many, other pods alone need more nodes than the group has pods for.
-		return !g.hopeful || g.nodes < 2 || r.newNodesAmong(g.counted) > 2*g.nodes
+		return !g.mayNeedFewer || g.nodes < 2 || r.newNodesAmong(g.counted) > 2*g.nodes
 	})
 }
 
 func (r *run) newNodesAmong(offers *bitset.BitSet) int {
 	n := 0
-	for _, node := range r.nodes {
+	for _, node := range r.newNodes {
 		n += oneIf(offers.Test(uint(node.offer)))
 	}
 	return n
 }
 
-// onFewerNodes looks for a better placement with several pods of a spread on
+// retryOnFewerNodes looks for a better placement with several pods of a spread on
 // each node: first with as many nodes for every group, then for each on its own.
-func (w *Scheduler) onFewerNodes(best Placement) Placement {
+func (sch *Scheduler) retryOnFewerNodes(best Placement) Placement {
 	const mostGroups = 4
 	groups := best.run.spreadGroups()
 	if len(groups) == 0 {
 		return best
 	}
-	best = w.dealOver(best, groups)
+	best = sch.searchNodeCounts(best, groups)
 	if len(groups) > 1 && !best.run.request.Quick {
 		for _, g := range groups[:min(mostGroups, len(groups))] {
-			best = w.dealOver(best, []*spreadGroup{g})
+			best = sch.searchNodeCounts(best, []*spreadGroup{g})
 		}
 	}
 	return best
 }
 
-// dealOver tries ever more nodes for the groups, until more no longer helps.
-func (w *Scheduler) dealOver(best Placement, groups []*spreadGroup) Placement {
+// searchNodeCounts tries ever more nodes for the groups, until more no longer helps.
+func (sch *Scheduler) searchNodeCounts(best Placement, groups []*spreadGroup) Placement {
 	request := best.run.request
 	attempts, misses := 16, 4
 	if request.Quick {
 		attempts, misses = 10, 2
 	}
-	most, cells := 0, 1
+	most, domains := 0, 1
 	for _, g := range groups {
-		most, cells = max(most, g.nodes), max(cells, g.cells)
+		most, domains = max(most, g.nodes), max(domains, g.domains)
 	}
 	// With no running node to make up the difference, zones need equally many.
-	fresh := len(w.hosts) == len(request.Leaving)
+	fresh := len(sch.existing) == len(request.Leaving)
 	for nodes := 1; nodes < most && attempts > 0 && misses > 0; attempts-- {
 		counts := map[*bitset.BitSet]int{}
 		maps.Copy(counts, request.spreadNodes)
@@ -201,15 +201,15 @@ func (w *Scheduler) dealOver(best Placement, groups []*spreadGroup) Placement {
 			counts[g.counted] = min(nodes, g.nodes)
 		}
 		request.spreadNodes = counts
-		p := Placement{w.attempt(request, nil)}
+		p := Placement{sch.attempt(request, nil)}
 		switch {
 		case p.betterThan(best):
 			best = p
 		case p.Complete() && p.run.relaxed <= best.run.relaxed:
 			misses--
 		}
-		if nodes = max(nodes+1+nodes/10, p.run.nodesToTry(nodes, groups)); nodes > 2*cells || fresh && nodes > cells {
-			nodes += (cells - nodes%cells) % cells
+		if nodes = max(nodes+1+nodes/10, p.run.nodesToTry(nodes, groups)); nodes > 2*domains || fresh && nodes > domains {
+			nodes += (domains - nodes%domains) % domains
 		}
 	}
 	return best
@@ -230,14 +230,14 @@ func (r *run) fewestBundles(g *spreadGroup) int {
 	fewest := 0
 	for d := range r.dims {
 		var demand, largest int64
-		for _, c := range r.cohorts {
-			if ru := c.nodeSpread(); ru == nil || ru.tally.eligible.offers() != g.counted || c.Blocker != nil || len(r.prospects(c)) == 0 {
+		for _, c := range r.classes {
+			if ru := c.nodeSpread(); ru == nil || ru.counter.eligible.offers() != g.counted || c.Blocker != nil || len(r.candidateDomains(c)) == 0 {
 				continue
 			}
-			pods := int64(c.boughtTotal() + len(c.waiting))
+			pods := int64(c.totalOnNewNodes() + len(c.unassigned))
 			demand += c.size[d] * pods
 			for i := range r.offersFor(c).EachSet() {
-				largest = max(largest, r.market().priced[i].Room[d])
+				largest = max(largest, r.offerTable().priced[i].Room[d])
 			}
 			if c.size[d] > 0 {
 				each := max(1, largest/c.size[d])

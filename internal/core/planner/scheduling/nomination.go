@@ -12,11 +12,11 @@ import (
 // while the scheduler's own rules would let the pod onto its node.
 
 const (
-	// victimsShow is how long after a failed attempt the victims of a preemption
+	// victimDeletionLag is how long after a failed attempt the victims of a preemption
 	// may still look like running pods: they are deleted in the background.
-	victimsShow = 30 * time.Second
-	// overdueExit is how long past its grace period a pod is still expected to go.
-	overdueExit = time.Minute
+	victimDeletionLag = 30 * time.Second
+	// terminationOverrun is how long past its grace period a pod is still expected to go.
+	terminationOverrun = time.Minute
 )
 
 // Nominations is the verdict on the pending pods' nominations.
@@ -26,21 +26,21 @@ type Nominations struct {
 	// RequeueAt is when time alone may change the verdict, or zero.
 	RequeueAt time.Time
 
-	believed map[*model.Pod]bool
-	// exiting names the nodes that have terminating pods.
-	exiting map[string]bool
+	valid map[*model.Pod]bool
+	// hasTerminating names the nodes that have terminating pods.
+	hasTerminating map[string]bool
 }
 
 // Nominations judges the nominations of the snapshot's pending pods.
-func (w *Scheduler) Nominations() *Nominations {
-	if w.lazyNominations == nil {
-		w.lazyNominations = judgeNominations(w.snapshot)
+func (sch *Scheduler) Nominations() *Nominations {
+	if sch.lazyNominations == nil {
+		sch.lazyNominations = checkNominations(sch.snapshot)
 	}
-	return w.lazyNominations
+	return sch.lazyNominations
 }
 
-func judgeNominations(s *model.Snapshot) *Nominations {
-	v := &Nominations{believed: map[*model.Pod]bool{}, exiting: map[string]bool{}}
+func checkNominations(s *model.Snapshot) *Nominations {
+	v := &Nominations{valid: map[*model.Pod]bool{}, hasTerminating: map[string]bool{}}
 	named := map[string]bool{}
 	for _, p := range s.Pending {
 		if p.Nominated != "" {
@@ -57,14 +57,14 @@ func judgeNominations(s *model.Snapshot) *Nominations {
 	}
 	for i, n := range view.Nodes {
 		if named[n.Name] {
-			view.Nodes[i] = v.withoutExiting(n, s.Now)
+			view.Nodes[i] = v.withoutTerminating(n, s.Now)
 		}
 	}
 	r := NewScheduler(view, s.Pending).newRun(Request{Pods: s.Pending}, nil)
-	r.resetTallies()
+	r.resetCounters()
 	v.admit(r)
 	for _, p := range s.Pending {
-		if p.Nominated != "" && !v.believed[p] {
+		if p.Nominated != "" && !v.valid[p] {
 			v.Stale = append(v.Stale, p)
 		}
 	}
@@ -72,11 +72,11 @@ func judgeNominations(s *model.Snapshot) *Nominations {
 	return v
 }
 
-// withoutExiting returns the node as it will be once its terminating pods have gone.
-func (v *Nominations) withoutExiting(n *model.Node, now time.Time) *model.Node {
+// withoutTerminating returns the node as it will be once its terminating pods have gone.
+func (v *Nominations) withoutTerminating(n *model.Node, now time.Time) *model.Node {
 	after := *n
-	after.Pods = slices.DeleteFunc(slices.Clone(n.Pods), func(p *model.Pod) bool { return v.within(p.Deleted, overdueExit, now) })
-	v.exiting[n.Name] = len(after.Pods) < len(n.Pods)
+	after.Pods = slices.DeleteFunc(slices.Clone(n.Pods), func(p *model.Pod) bool { return v.within(p.Deleted, terminationOverrun, now) })
+	v.hasTerminating[n.Name] = len(after.Pods) < len(n.Pods)
 	return &after
 }
 
@@ -92,57 +92,59 @@ func (v *Nominations) within(began time.Time, span time.Duration, now time.Time)
 	return true
 }
 
-// A nominee is a pod with the host that it is nominated to.
-type nominee struct {
-	pod    *model.Pod
-	cohort *cohort
-	host   *host
+// A nominatedPod is a pod with the host that it is nominated to.
+type nominatedPod struct {
+	pod   *model.Pod
+	class *equivalenceClass
+	node  *nodeInfo
 }
 
 // admit gives nominees their room, the highest priority first. It goes round
 // again while that helps, since spread and affinity may want others bound first.
 func (v *Nominations) admit(r *run) {
-	hosts := r.hostsByName()
-	var waiting []nominee
+	nodes := r.existingByName()
+	var waiting []nominatedPod
 	// roaming holds the tallies that count pods which the scheduler may yet bind anywhere.
-	roaming := map[*tally]bool{}
-	for _, c := range r.cohorts {
-		for _, p := range c.waiting {
-			if h := hosts[p.Nominated]; h != nil && !v.hopeless(c, h) && c.must.includes(h) {
-				waiting = append(waiting, nominee{p, c, h})
+	mayChange := map[*domainCounter]bool{}
+	for _, c := range r.classes {
+		for _, p := range c.unassigned {
+			if ni := nodes[p.Nominated]; ni != nil && !v.blockedByVolume(c, ni) && c.required.includes(ni) {
+				waiting = append(waiting, nominatedPod{p, c, ni})
 				continue
 			}
-			for _, t := range c.countedBy {
-				roaming[t] = true
+			for _, dc := range c.countedBy {
+				mayChange[dc] = true
 			}
 		}
 	}
 	for before := -1; before != len(waiting); {
 		before = len(waiting)
-		waiting = slices.DeleteFunc(waiting, func(n nominee) bool {
-			if v.believed[n.pod] = r.fits(n.cohort, n.host) && n.keepsRules(roaming) || v.mayBePreempting(n, r.snapshot.Now); v.believed[n.pod] {
-				r.occupy(n.cohort, n.host)
+		waiting = slices.DeleteFunc(waiting, func(n nominatedPod) bool {
+			if v.valid[n.pod] = r.fits(n.class, n.node) && n.keepsRules(mayChange) || v.mayBePreempting(n, r.snapshot.Now); v.valid[n.pod] {
+				r.assume(n.class, n.node)
 			}
-			return v.believed[n.pod]
+			return v.valid[n.pod]
 		})
 	}
 }
 
-// hopeless reports whether a volume claim keeps a pod from running, and no victim
+// blockedByVolume reports whether a volume claim keeps a pod from running, and no victim
 // on the host could be the one that holds it.
-func (v *Nominations) hopeless(c *cohort, h *host) bool {
-	return c.Blocker != nil && c.Blocker.Reason == model.VolumeNotReady && !v.exiting[h.Name]
+func (v *Nominations) blockedByVolume(c *equivalenceClass, ni *nodeInfo) bool {
+	return c.Blocker != nil && c.Blocker.Reason == model.VolumeNotReady && !v.hasTerminating[ni.Name]
 }
 
 // keepsRules checks the pod's topology rules and those of the pods around it.
 // Spread and affinity that other pending pods could still satisfy count as kept.
-func (n nominee) keepsRules(roaming map[*tally]bool) bool {
-	broken := func(ru *rule) bool { return !ru.holdsAt(n.host) && (ru.kind == atMost || !roaming[ru.tally]) }
-	full := func(t *tally) bool { return !t.hasRoom(n.host) }
-	return !slices.ContainsFunc(n.cohort.rules, broken) && !slices.ContainsFunc(n.cohort.countedBy, full)
+func (n nominatedPod) keepsRules(mayChange map[*domainCounter]bool) bool {
+	broken := func(ru *topologyRule) bool {
+		return !ru.holdsAt(n.node) && (ru.kind == maxCountRule || !mayChange[ru.counter])
+	}
+	full := func(dc *domainCounter) bool { return !dc.hasRoom(n.node) }
+	return !slices.ContainsFunc(n.class.rules, broken) && !slices.ContainsFunc(n.class.countedBy, full)
 }
 
-func (v *Nominations) mayBePreempting(n nominee, now time.Time) bool {
-	outranked := func(p *model.Pod) bool { return p.Spec.Priority < n.cohort.Priority }
-	return slices.ContainsFunc(n.host.Pods, outranked) && v.within(n.pod.UnschedulableSince, victimsShow, now)
+func (v *Nominations) mayBePreempting(n nominatedPod, now time.Time) bool {
+	outranked := func(p *model.Pod) bool { return p.Spec.Priority < n.class.Priority }
+	return slices.ContainsFunc(n.node.Pods, outranked) && v.within(n.pod.UnschedulableSince, victimDeletionLag, now)
 }

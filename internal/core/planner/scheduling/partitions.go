@@ -8,24 +8,24 @@ import "maps"
 func (r *run) spreadOverPartitions() {
 	type partition struct{ class, zone, number string }
 	var nodes map[partition]int
-	for _, n := range r.nodes {
-		m := r.market()
-		own := &m.offers[n.offer]
+	for _, n := range r.newNodes {
+		table := r.offerTable()
+		own := &table.offers[n.offer]
 		if own.labels[labelPartition] == "" {
 			continue
 		}
 		if nodes == nil {
 			nodes = map[partition]int{}
-			for _, h := range r.hosts {
-				nodes[partition{h.Labels[labelClass], h.Zone(), h.Labels[labelPartition]}] += oneIf(!r.leaving[h.index])
+			for _, ni := range r.existing {
+				nodes[partition{ni.Labels[labelClass], ni.Zone(), ni.Labels[labelPartition]}] += oneIf(!r.leaving[ni.index])
 			}
 		}
 		of := func(offer int) partition {
-			return partition{own.pool.Class.Name, own.zone, m.offers[offer].labels[labelPartition]}
+			return partition{own.pool.Class.Name, own.zone, table.offers[offer].labels[labelPartition]}
 		}
 		for i := range n.allowed.EachSet() {
-			if m.offers[i].sameButForPartition(own) && nodes[of(int(i))] < nodes[of(n.offer)] {
-				r.move(n, int(i))
+			if table.offers[i].sameButForPartition(own) && nodes[of(int(i))] < nodes[of(n.offer)] {
+				r.switchOffer(n, int(i))
 			}
 		}
 		nodes[of(n.offer)]++
@@ -33,6 +33,6 @@ func (r *run) spreadOverPartitions() {
 }
 
 func (o *offer) sameButForPartition(other *offer) bool {
-	return o.kind == other.kind && o.pool == other.pool && o.subnet == other.subnet &&
+	return o.instanceType == other.instanceType && o.pool == other.pool && o.subnet == other.subnet &&
 		o.capacityType == other.capacityType && o.reservation == other.reservation && maps.Equal(o.custom, other.custom)
 }

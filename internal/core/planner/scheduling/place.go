@@ -30,13 +30,13 @@ type Request struct {
 	// answer to be of use. Little effort goes into one that is far dearer.
 	PriceCutoff float64
 
-	// held holds the shapes that share a volume claim to its zone.
-	held   map[*model.PodSpec][]model.NodeRule
-	stance address.ReservePolicy
-	// unbalanced leaves nodes in the zones where they are cheapest.
-	unbalanced bool
-	// emptyNode has spread over nodes reckon with a node that gets none of its pods.
-	emptyNode bool
+	// sharedClaimZones holds the shapes that share a volume claim to its zone.
+	sharedClaimZones map[*model.PodSpec][]model.NodeRule
+	reservePolicy    address.ReservePolicy
+	// skipZoneBalance leaves nodes in the zones where they are cheapest.
+	skipZoneBalance bool
+	// assumeEmptyNode has spread over nodes reckon with a node that gets none of its pods.
+	assumeEmptyNode bool
 	// spreadNodes says over how many new nodes to deal the pods that must spread
 	// over nodes, by the offers that their rule counts.
 	spreadNodes map[*bitset.BitSet]int
@@ -46,37 +46,37 @@ type Request struct {
 type Placement struct{ run *run }
 
 // Place finds room for as many of the pods as it can, as cheaply as it can.
-func (w *Scheduler) Place(request Request) Placement {
-	return w.onFewerNodes(w.bolder(w.place(w.holdSharedClaims(request))))
+func (sch *Scheduler) Place(request Request) Placement {
+	return sch.retryOnFewerNodes(sch.retryWithAddressReserve(sch.place(sch.pinSharedClaims(request))))
 }
 
-func (w *Scheduler) place(request Request) Placement {
-	first := w.attempt(request, nil)
-	if request.WhatIf || !first.lostSteps() {
+func (sch *Scheduler) place(request Request) Placement {
+	first := sch.attempt(request, nil)
+	if request.WhatIf || !first.worthRetrying() {
 		return Placement{first}
 	}
 	// Something ran out after pods had been held to domains or preferences, so
 	// other choices may place more. Fewer pods, evenly spread, come first; to
 	// crowd them into the domains that have room must place clearly more.
-	best := w.retry(first, learnTotals)
-	if crowded := w.retry(first, learnQuotas); crowded.placedCount()*10 > best.placedCount()*11 {
-		best = crowded
+	best := sch.retry(first, limitTotal)
+	if uneven := sch.retry(first, limitPerDomain); uneven.placedCount()*10 > best.placedCount()*11 {
+		best = uneven
 	}
 	return Placement{best}
 }
 
-func (w *Scheduler) attempt(request Request, learned lessons) *run {
-	r := w.newRun(request, learned)
+func (sch *Scheduler) attempt(request Request, hints retryHints) *run {
+	r := sch.newRun(request, hints)
 	r.execute()
-	if !request.emptyNode && request.spreadNodes == nil && r.newNodeBreaksSpread() {
-		request.emptyNode = true
-		return w.attempt(request, learned)
+	if !request.assumeEmptyNode && request.spreadNodes == nil && r.newNodeBreaksSpread() {
+		request.assumeEmptyNode = true
+		return sch.attempt(request, hints)
 	}
 	// A node in one more zone is one more domain for spread rules, and pods'
 	// own rules come before balance.
-	if r.moved && slices.ContainsFunc(r.steps, func(s *step) bool { return s.void }) {
-		request.unbalanced = true
-		if plain := w.attempt(request, learned); plain.placedCount() > r.placedCount() {
+	if r.rebalanced && slices.ContainsFunc(r.assignments, func(asg *assignment) bool { return asg.rejected }) {
+		request.skipZoneBalance = true
+		if plain := sch.attempt(request, hints); plain.placedCount() > r.placedCount() {
 			return plain
 		}
 	}
@@ -85,102 +85,102 @@ func (w *Scheduler) attempt(request Request, learned lessons) *run {
 
 // retry attempts the request again with what each failure teaches, and returns
 // the attempt that placed the most.
-func (w *Scheduler) retry(first *run, learn func(*cohort, *lesson, []*step)) *run {
+func (sch *Scheduler) retry(first *run, updateHint func(*equivalenceClass, *retryHint, []*assignment)) *run {
 	const maxRetries = 3
-	best, last, learned := first, first, lessons{}
+	best, last, hints := first, first, retryHints{}
 	for range maxRetries {
-		if !last.lostSteps() {
+		if !last.worthRetrying() {
 			break
 		}
-		learned = maps.Clone(learned)
-		for c, steps := range last.stepsOfLosers() {
-			l := *learned.of(c.PodSpec)
+		hints = maps.Clone(hints)
+		for c, assignments := range last.retryableClasses() {
+			hint := *hints.of(c.PodSpec)
 			if c.hasPreferences() {
-				l.withoutPreferences = true
+				hint.withoutPreferences = true
 			} else {
-				learn(c, &l, steps)
+				updateHint(c, &hint, assignments)
 			}
-			learned[c.PodSpec] = &l
+			hints[c.PodSpec] = &hint
 		}
-		if last = w.attempt(first.request, learned); last.placedCount() >= best.placedCount() {
+		if last = sch.attempt(first.request, hints); last.placedCount() >= best.placedCount() {
 			best = last
 		}
 	}
 	return best
 }
 
-// A lesson is what an earlier attempt taught about a shape.
-type lesson struct {
+// A retryHint is what an earlier attempt taught about a shape.
+type retryHint struct {
 	withoutPreferences bool
 	// total, if limited, is how many pods may go to new nodes.
 	limited bool
 	total   int
-	// quotas is how many may go to new nodes in a cell.
-	quotas map[*cell]int
+	// maxPerDomain is how many may go to new nodes in a cell.
+	maxPerDomain map[*topologyDomain]int
 }
 
-type lessons map[*model.PodSpec]*lesson
+type retryHints map[*model.PodSpec]*retryHint
 
-var nothingLearned = &lesson{}
+var noHint = &retryHint{}
 
-func (l lessons) of(s *model.PodSpec) *lesson {
-	if known := l[s]; known != nil {
+func (h retryHints) of(s *model.PodSpec) *retryHint {
+	if known := h[s]; known != nil {
 		return known
 	}
-	return nothingLearned
+	return noHint
 }
 
-// lost reports whether the step failed where another choice might not.
-func (s *step) lost() bool {
-	return !s.placed() && (s.void || len(s.cell.domains) > 0 || s.cohort.hasPreferences())
+// retryable reports whether the step failed where another choice might not.
+func (asg *assignment) retryable() bool {
+	return !asg.placed() && (asg.rejected || len(asg.domain.values) > 0 || asg.class.hasPreferences())
 }
 
-func (r *run) lostSteps() bool { return len(r.stepsOfLosers()) > 0 }
+func (r *run) worthRetrying() bool { return len(r.retryableClasses()) > 0 }
 
-// stepsOfLosers returns all the steps of each cohort that lost one.
-func (r *run) stepsOfLosers() map[*cohort][]*step {
-	losers := map[*cohort][]*step{}
-	for _, s := range r.steps {
-		if s.lost() {
-			losers[s.cohort] = nil
+// retryableClasses returns all the steps of each cohort that lost one.
+func (r *run) retryableClasses() map[*equivalenceClass][]*assignment {
+	byClass := map[*equivalenceClass][]*assignment{}
+	for _, asg := range r.assignments {
+		if asg.retryable() {
+			byClass[asg.class] = nil
 		}
 	}
-	for _, s := range r.steps {
-		if steps, lost := losers[s.cohort]; lost {
-			losers[s.cohort] = append(steps, s)
+	for _, asg := range r.assignments {
+		if assignments, lost := byClass[asg.class]; lost {
+			byClass[asg.class] = append(assignments, asg)
 		}
 	}
-	return losers
+	return byClass
 }
 
-// learnTotals asks next for only as many pods as found a node.
-func learnTotals(_ *cohort, l *lesson, steps []*step) {
+// limitTotal asks next for only as many pods as found a node.
+func limitTotal(_ *equivalenceClass, hint *retryHint, assignments []*assignment) {
 	packed, valid, all := 0, 0, 0
-	for _, s := range steps {
-		all += oneIf(s.cell != nil)
-		packed += oneIf(s.node != nil)
-		valid += oneIf(s.node != nil && !s.void)
+	for _, asg := range assignments {
+		all += oneIf(asg.domain != nil)
+		packed += oneIf(asg.newNode != nil)
+		valid += oneIf(asg.newNode != nil && !asg.rejected)
 	}
-	l.limited, l.total = true, packed
+	hint.limited, hint.total = true, packed
 	if packed == all {
-		l.total = valid
+		hint.total = valid
 	}
 }
 
-// learnQuotas sends to each cell that ran out only as many pods as it took.
-func learnQuotas(c *cohort, l *lesson, steps []*step) {
-	quotas := map[*cell]int{}
-	maps.Copy(quotas, l.quotas)
-	missed := map[*cell]int{}
-	for _, s := range steps {
-		if s.cell != nil && s.node == nil {
-			missed[s.cell]++
+// limitPerDomain sends to each cell that ran out only as many pods as it took.
+func limitPerDomain(c *equivalenceClass, hint *retryHint, assignments []*assignment) {
+	maxPerDomain := map[*topologyDomain]int{}
+	maps.Copy(maxPerDomain, hint.maxPerDomain)
+	missed := map[*topologyDomain]int{}
+	for _, asg := range assignments {
+		if asg.domain != nil && asg.newNode == nil {
+			missed[asg.domain]++
 		}
 	}
-	for cell, n := range missed {
-		quotas[cell] = c.bought[cell] - n
+	for domain, n := range missed {
+		maxPerDomain[domain] = c.onNewNodes[domain] - n
 	}
-	l.quotas = quotas
+	hint.maxPerDomain = maxPerDomain
 }
 
 // Complete reports whether every pod has a place.
@@ -189,35 +189,35 @@ func (p Placement) Complete() bool { return p.run.placedCount() == len(p.run.req
 // Price returns what the new nodes cost, in dollars an hour.
 func (p Placement) Price() float64 {
 	total := 0.0
-	for _, n := range p.run.nodes {
-		total += p.run.market().priced[n.offer].Price
+	for _, n := range p.run.newNodes {
+		total += p.run.offerTable().priced[n.offer].Price
 	}
 	return total
 }
 
 // Assignments returns the pods that go to nodes which exist or are on their way.
 func (p Placement) Assignments() []model.Assignment {
-	pods := make([][]*model.Pod, len(p.run.hosts))
-	for _, s := range p.run.steps {
-		if s.host != nil && !s.void {
-			pods[s.host.index] = append(pods[s.host.index], s.pod)
+	pods := make([][]*model.Pod, len(p.run.existing))
+	for _, asg := range p.run.assignments {
+		if asg.existing != nil && !asg.rejected {
+			pods[asg.existing.index] = append(pods[asg.existing.index], asg.pod)
 		}
 	}
-	var seats []model.Assignment
-	for i, h := range p.run.hosts {
+	var assignments []model.Assignment
+	for i, ni := range p.run.existing {
 		if len(pods[i]) > 0 {
-			seats = append(seats, model.Assignment{Node: h.Node, Pods: pods[i]})
+			assignments = append(assignments, model.Assignment{Node: ni.Node, Pods: pods[i]})
 		}
 	}
-	return seats
+	return assignments
 }
 
 // Order returns the placed pods in an order in which the scheduler could bind them.
 func (p Placement) Order() []*model.Pod {
 	var pods []*model.Pod
-	for _, s := range p.run.steps {
-		if s.placed() {
-			pods = append(pods, s.pod)
+	for _, asg := range p.run.assignments {
+		if asg.placed() {
+			pods = append(pods, asg.pod)
 		}
 	}
 	return pods

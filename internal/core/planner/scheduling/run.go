@@ -12,123 +12,125 @@ import (
 type run struct {
 	*Scheduler
 	request    Request
-	cohorts    []*cohort
+	classes    []*equivalenceClass
 	softTaints bool
 
 	// These are by host.
-	leaving, closed []bool
-	free            []packing.Vector
+	leaving, skipped []bool
+	free             []packing.Vector
 
-	tallies   []*tally
-	tallyOf   map[tallyKey]*tally
-	repelling map[repeller]bool
-	// hostDomains caches the domains that hosts make, by eligibility and key.
-	hostDomains map[tallyKey][]string
+	counters         []*domainCounter
+	counterOf        map[counterKey]*domainCounter
+	seenAntiAffinity map[antiAffinityTerm]bool
+	// existingDomains caches the domains that hosts make, by eligibility and key.
+	existingDomains map[counterKey][]string
 
-	// steps is in an order in which the scheduler could bind the pods.
-	steps []*step
-	lots  []*lot
+	// assignments is in an order in which the scheduler could bind the pods.
+	assignments []*assignment
+	podSets     []*podSet
 	// bundles holds the lots that other pods may join.
-	bundles []*lot
+	bundles []*podSet
 	// spreadBundles holds the bundles that [Request.spreadNodes] asks for.
-	spreadBundles map[*bitset.BitSet][]*lot
+	spreadBundles map[*bitset.BitSet][]*podSet
 	// relaxed counts the pods for which a preference was given up, once for each.
 	relaxed int
 	// load is the bulk sent to each cell.
-	load       map[*cell]int64
-	book       *address.Allocator
+	load       map[*topologyDomain]int64
+	addresses  *address.Allocator
 	lazyDemand packing.Vector
-	// hindsight marks a run that only explains a pod which another run has placed.
-	hindsight bool
+	// explainOnly marks a run that only explains a pod which another run has placed.
+	explainOnly bool
 
-	lazyLedger  *ledger
-	lazyForSale *bitset.BitSet
-	nodes       []*newNode
-	launches    []model.Launch
+	lazyQuota      *launchQuota
+	lazyLaunchable *bitset.BitSet
+	newNodes       []*newNode
+	launches       []model.Launch
 
-	standings map[*pool]poolStanding
-	// moved reports that a node changed its zone for balance.
-	moved   bool
-	notices []model.Notice
+	poolTotals map[*pool]poolTotals
+	// rebalanced reports that a node changed its zone for balance.
+	rebalanced bool
+	notices    []model.Notice
 }
 
-// A step is one pod's place: a host, or a lot and then the node bought for it.
-type step struct {
-	pod    *model.Pod
-	cohort *cohort
-	host   *host
-	// promised marks a seat that an earlier decision or the scheduler chose.
-	promised bool
-	cell     *cell
-	node     *newNode
-	// void marks a step that the replay found the scheduler would not take.
-	void bool
+// A assignment is one pod's place: a host, or a lot and then the node bought for it.
+type assignment struct {
+	pod      *model.Pod
+	class    *equivalenceClass
+	existing *nodeInfo
+	// preassigned marks a seat that an earlier decision or the scheduler chose.
+	preassigned bool
+	domain      *topologyDomain
+	newNode     *newNode
+	// rejected marks a step that the replay found the scheduler would not take.
+	rejected bool
 }
 
-func (s *step) placed() bool { return !s.void && (s.host != nil || s.node != nil) }
+func (asg *assignment) placed() bool {
+	return !asg.rejected && (asg.existing != nil || asg.newNode != nil)
+}
 
-func (w *Scheduler) newRun(request Request, lessons lessons) *run {
+func (sch *Scheduler) newRun(request Request, hints retryHints) *run {
 	r := &run{
-		Scheduler:   w,
-		request:     request,
-		book:        w.Addresses().NewAllocator(request.stance),
-		cohorts:     w.gather(request.Pods),
-		softTaints:  w.hasSoftTaints(),
-		leaving:     make([]bool, len(w.hosts)),
-		closed:      make([]bool, len(w.hosts)),
-		free:        make([]packing.Vector, len(w.hosts)),
-		tallyOf:     map[tallyKey]*tally{},
-		repelling:   map[repeller]bool{},
-		hostDomains: map[tallyKey][]string{},
-		load:        map[*cell]int64{},
+		Scheduler:        sch,
+		request:          request,
+		addresses:        sch.Addresses().NewAllocator(request.reservePolicy),
+		classes:          sch.groupPods(request.Pods),
+		softTaints:       sch.hasSoftTaints(),
+		leaving:          make([]bool, len(sch.existing)),
+		skipped:          make([]bool, len(sch.existing)),
+		free:             make([]packing.Vector, len(sch.existing)),
+		counterOf:        map[counterKey]*domainCounter{},
+		seenAntiAffinity: map[antiAffinityTerm]bool{},
+		existingDomains:  map[counterKey][]string{},
+		load:             map[*topologyDomain]int64{},
 	}
 	for _, n := range request.Leaving {
-		r.leaving[w.hostOf[n].index] = true
+		r.leaving[sch.nodeInfoOf[n].index] = true
 	}
-	for i, h := range w.hosts {
-		r.leaving[i] = r.leaving[i] || !h.Deleted.IsZero()
-		r.closed[i] = r.leaving[i] || request.SkipNode != nil && request.SkipNode(h.Node)
-		r.free[i] = h.free
+	for i, ni := range sch.existing {
+		r.leaving[i] = r.leaving[i] || !ni.Deleted.IsZero()
+		r.skipped[i] = r.leaving[i] || request.SkipNode != nil && request.SkipNode(ni.Node)
+		r.free[i] = ni.free
 	}
-	for _, c := range r.cohorts {
-		c.lesson = lessons.of(c.PodSpec)
-		r.relaxed += oneIf(c.lesson.withoutPreferences) * len(c.waiting)
-		c.held = request.held[c.PodSpec]
+	for _, c := range r.classes {
+		c.hint = hints.of(c.PodSpec)
+		r.relaxed += oneIf(c.hint.withoutPreferences) * len(c.unassigned)
+		c.sharedClaimZone = request.sharedClaimZones[c.PodSpec]
 	}
 	r.compile()
 	return r
 }
 
-func (r *run) tally(key tallyKey) *tally {
-	t := r.tallyOf[key]
-	if t == nil {
-		t = &tally{tallyKey: key, tag: packing.Tag(len(r.tallies))}
-		r.tallyOf[key] = t
-		r.tallies = append(r.tallies, t)
+func (r *run) counterFor(key counterKey) *domainCounter {
+	dc := r.counterOf[key]
+	if dc == nil {
+		dc = &domainCounter{counterKey: key, tag: packing.Tag(len(r.counters))}
+		r.counterOf[key] = dc
+		r.counters = append(r.counters, dc)
 	}
-	return t
+	return dc
 }
 
 func (r *run) execute() {
-	r.keepPromises()
+	r.preassign()
 	r.assign()
 	r.buy()
 	r.spreadOverZones()
 	r.spreadOverPartitions()
-	r.replay()
+	r.validate()
 }
 
-// next takes the cohort's oldest waiting pod and gives it a step.
-func (r *run) next(c *cohort, s step) *step {
-	s.pod, s.cohort, c.waiting = c.waiting[0], c, c.waiting[1:]
-	r.steps = append(r.steps, &s)
-	return &s
+// addAssignment takes the cohort's oldest waiting pod and gives it a step.
+func (r *run) addAssignment(c *equivalenceClass, asg assignment) *assignment {
+	asg.pod, asg.class, c.unassigned = c.unassigned[0], c, c.unassigned[1:]
+	r.assignments = append(r.assignments, &asg)
+	return &asg
 }
 
 func (r *run) placedCount() int {
 	n := 0
-	for _, s := range r.steps {
-		n += oneIf(s.placed())
+	for _, asg := range r.assignments {
+		n += oneIf(asg.placed())
 	}
 	return n
 }

@@ -13,35 +13,35 @@ import (
 var spreadByDefault = []model.OwnerKind{model.OwnerDeployment, model.OwnerStatefulSet, "ReplicaSet", "ReplicationController"}
 
 // choose returns the berth that scores highest. Each plugin gives 0 to 1, times its default weight.
-func (r *rehearsal) choose(c *cohort, feasible []*berth) *berth {
-	spread, apart := r.defaultSpread(c, feasible), apartness(c, feasible)
+func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode) *scoredNode {
+	spread, apart := sim.defaultSpread(c, feasible), antiAffinityScores(c, feasible)
 	best, highest := feasible[0], math.Inf(-1)
-	for i, b := range feasible {
-		cpu := float64(b.free[dimCPU]-c.size[dimCPU]) / b.cpu
-		memory := float64(b.free[dimMemory]-c.size[dimMemory]) / b.memory
+	for i, node := range feasible {
+		cpu := float64(node.free[dimCPU]-c.size[dimCPU]) / node.cpu
+		memory := float64(node.free[dimMemory]-c.size[dimMemory]) / node.memory
 		leastAllocated, balanced := (cpu+memory)/2, 1-math.Abs(cpu-memory)/2
 		score := leastAllocated + balanced + 2*spread[i] + 2*apart[i]
 		if c.hasPreferences() {
-			score += 2 * float64(oneIf(b.within(c.like))+oneIf(c.admittedAt(b, true)))
+			score += 2 * float64(oneIf(node.within(c.preferred))+oneIf(c.admittedAt(node, true)))
 		}
 		if score > highest {
-			best, highest = b, score
+			best, highest = node, score
 		}
 	}
 	return best
 }
 
-// apartness scores the wish to keep replicas apart. The scheduler likes the node
-// with the fewest best, however many [run.shareOutReplicas] would allow there.
-func apartness(c *cohort, feasible []*berth) []float64 {
+// antiAffinityScores scores the wish to keep replicas apart. The scheduler likes the node
+// with the fewest best, however many [run.loosenSoftAntiAffinity] would allow there.
+func antiAffinityScores(c *equivalenceClass, feasible []*scoredNode) []float64 {
 	scores := make([]float64, len(feasible))
-	at := slices.IndexFunc(c.rules, (*rule).keepsReplicasApart)
+	at := slices.IndexFunc(c.rules, (*topologyRule).keepsReplicasApart)
 	if at < 0 {
 		return scores
 	}
-	for i, b := range feasible {
-		hostname, _ := b.domain(corev1.LabelHostname)
-		scores[i] = float64(c.rules[at].tally.counts[hostname])
+	for i, node := range feasible {
+		hostname, _ := node.domain(corev1.LabelHostname)
+		scores[i] = float64(c.rules[at].counter.counts[hostname])
 	}
 	return fewestFirst(scores)
 }
@@ -57,21 +57,21 @@ func fewestFirst(counts []float64) []float64 {
 
 // defaultSpread scores the soft constraints that the scheduler gives to
 // replicas with none of their own: a skew of 3 over nodes, and of 5 over zones.
-func (r *rehearsal) defaultSpread(c *cohort, feasible []*berth) []float64 {
+func (sim *bindingSimulation) defaultSpread(c *equivalenceClass, feasible []*scoredNode) []float64 {
 	const skews = (3 - 1) + (5 - 1)
 	scores := make([]float64, len(feasible))
 	if len(c.Spread) > 0 || !slices.Contains(spreadByDefault, c.Owner) {
 		return scores
 	}
 	var zones []string
-	for _, b := range feasible {
-		if !slices.Contains(zones, b.zone) {
-			zones = append(zones, b.zone)
+	for _, node := range feasible {
+		if !slices.Contains(zones, node.zone) {
+			zones = append(zones, node.zone)
 		}
 	}
-	perNode, perZone, inZone := math.Log(float64(len(feasible)+2)), math.Log(float64(len(zones)+2)), r.inZone[c]
-	for i, b := range feasible {
-		scores[i] = perNode*float64(b.siblings[c]) + perZone*float64(inZone[b.zone]) + skews
+	perNode, perZone, inZone := math.Log(float64(len(feasible)+2)), math.Log(float64(len(zones)+2)), sim.inZone[c]
+	for i, node := range feasible {
+		scores[i] = perNode*float64(node.replicas[c]) + perZone*float64(inZone[node.zone]) + skews
 	}
 	return fewestFirst(scores)
 }

@@ -16,65 +16,65 @@ import (
 // share a claim.
 type selector struct {
 	matches func(*model.PodSpec) bool
-	// anchors holds features of which every matching shape has at least one.
-	anchors []feature
+	// indexKeys holds features of which every matching shape has at least one.
+	indexKeys []indexKey
 
-	members []*shapeInfo
+	members []*specInfo
 	listed  bool
 }
 
-// A feature is something a shape has that selectors can be looked up by: a
+// A indexKey is something a shape has that selectors can be looked up by: a
 // label, a host port, or, as the zero value, mere existence.
-type feature struct {
+type indexKey struct {
 	key, value string
 	port       int32
 }
 
-func eachFeature(s *model.PodSpec, visit func(feature)) {
-	visit(feature{})
+func eachIndexKey(s *model.PodSpec, visit func(indexKey)) {
+	visit(indexKey{})
 	for key, value := range s.Labels {
-		visit(feature{key: key, value: value})
+		visit(indexKey{key: key, value: value})
 	}
 	for i, p := range s.HostPorts {
 		if !slices.ContainsFunc(s.HostPorts[:i], func(q model.HostPort) bool { return q.Port == p.Port }) {
-			visit(feature{port: p.Port})
+			visit(indexKey{port: p.Port})
 		}
 	}
 }
 
-// index finds shapes by selector and selectors by shape, without trying all pairs.
-type index struct {
+// selectorIndex finds shapes by selector and selectors by shape, without trying all pairs.
+type selectorIndex struct {
 	namespaces map[string]map[string]string
 	selectors  map[string]*selector
-	// housed lists the shapes that have pods on hosts. byLabel files them by
+	// boundSpecs lists the shapes that have pods on hosts. byLabel files them by
 	// the value of each label key that has been asked about.
-	housed  []*shapeInfo
-	byLabel map[string]map[string][]*shapeInfo
+	boundSpecs []*specInfo
+	byLabel    map[string]map[string][]*specInfo
 	// withPorts lists those that have host ports.
-	withPorts []*shapeInfo
-	// repellers lists the required anti-affinity terms of those shapes, by anchor.
-	repellers map[feature][]repeller
+	withPorts []*specInfo
+	// antiAffinity lists the required anti-affinity terms of those shapes, by anchor.
+	antiAffinity map[indexKey][]antiAffinityTerm
 }
 
-// A repeller is a required anti-affinity term of pods that are on hosts.
-type repeller struct {
-	owner    *shapeInfo
+// A antiAffinityTerm is a required anti-affinity term of pods that are on hosts.
+type antiAffinityTerm struct {
+	owner    *specInfo
 	selector *selector
 	key      string
 }
 
-func (w *Scheduler) index() *index {
-	if w.lazyIndex != nil {
-		return w.lazyIndex
+func (sch *Scheduler) selectorIndex() *selectorIndex {
+	if sch.lazySelectorIndex != nil {
+		return sch.lazySelectorIndex
 	}
-	ix := &index{
-		namespaces: w.snapshot.Namespaces,
-		housed:     w.housed,
-		selectors:  map[string]*selector{},
-		byLabel:    map[string]map[string][]*shapeInfo{},
-		repellers:  map[feature][]repeller{},
+	ix := &selectorIndex{
+		namespaces:   sch.snapshot.Namespaces,
+		boundSpecs:   sch.boundSpecs,
+		selectors:    map[string]*selector{},
+		byLabel:      map[string]map[string][]*specInfo{},
+		antiAffinity: map[indexKey][]antiAffinityTerm{},
 	}
-	for _, info := range w.housed {
+	for _, info := range sch.boundSpecs {
 		if len(info.HostPorts) > 0 {
 			ix.withPorts = append(ix.withPorts, info)
 		}
@@ -82,18 +82,18 @@ func (w *Scheduler) index() *index {
 			if term.Weight != 0 {
 				continue
 			}
-			r := repeller{owner: info, selector: ix.pods(term.Selector), key: term.TopologyKey}
-			for _, f := range r.selector.anchors {
-				ix.repellers[f] = append(ix.repellers[f], r)
+			r := antiAffinityTerm{owner: info, selector: ix.pods(term.Selector), key: term.TopologyKey}
+			for _, k := range r.selector.indexKeys {
+				ix.antiAffinity[k] = append(ix.antiAffinity[k], r)
 			}
 		}
 	}
-	w.lazyIndex = ix
+	sch.lazySelectorIndex = ix
 	return ix
 }
 
 // pods returns the selector for the shapes that all the parts pick.
-func (ix *index) pods(parts ...model.PodSelector) *selector {
+func (ix *selectorIndex) pods(parts ...model.PodSelector) *selector {
 	var key strings.Builder
 	for _, part := range parts {
 		key.WriteString(strings.Join(part.Namespaces, ","))
@@ -110,48 +110,48 @@ func (ix *index) pods(parts ...model.PodSelector) *selector {
 	}
 	s := ix.selectors[key.String()]
 	if s == nil {
-		s = &selector{anchors: anchorsOf(parts[0].Labels), matches: func(shape *model.PodSpec) bool {
-			return !slices.ContainsFunc(parts, func(part model.PodSelector) bool { return !ix.picks(part, shape) })
+		s = &selector{indexKeys: indexKeysOf(parts[0].Labels), matches: func(spec *model.PodSpec) bool {
+			return !slices.ContainsFunc(parts, func(part model.PodSelector) bool { return !ix.matches(part, spec) })
 		}}
 		ix.selectors[key.String()] = s
 	}
 	return s
 }
 
-func (ix *index) picks(s model.PodSelector, shape *model.PodSpec) bool {
-	inScope := slices.Contains(s.Namespaces, shape.Namespace) ||
-		s.NamespaceLabels != nil && s.NamespaceLabels.Matches(labels.Set(ix.namespaces[shape.Namespace]))
-	return inScope && s.Labels.Matches(labels.Set(shape.Labels))
+func (ix *selectorIndex) matches(s model.PodSelector, spec *model.PodSpec) bool {
+	inScope := slices.Contains(s.Namespaces, spec.Namespace) ||
+		s.NamespaceLabels != nil && s.NamespaceLabels.Matches(labels.Set(ix.namespaces[spec.Namespace]))
+	return inScope && s.Labels.Matches(labels.Set(spec.Labels))
 }
 
-// anchorsOf picks the requirement of a selector that is likely to be the rarest.
-func anchorsOf(s labels.Selector) []feature {
+// indexKeysOf picks the requirement of a selector that is likely to be the rarest.
+func indexKeysOf(s labels.Selector) []indexKey {
 	requirements, selectable := s.Requirements()
 	if !selectable {
 		return nil
 	}
-	anchors, longest := []feature{{}}, -1
+	keys, longest := []indexKey{{}}, -1
 	for _, r := range requirements {
 		if op := r.Operator(); op != selection.Equals && op != selection.DoubleEquals && op != selection.In {
 			continue
 		}
 		if values := r.Values().List(); len(values[0]) > longest {
-			anchors, longest = anchors[:0], len(values[0])
+			keys, longest = keys[:0], len(values[0])
 			for _, value := range values {
-				anchors = append(anchors, feature{key: r.Key(), value: value})
+				keys = append(keys, indexKey{key: r.Key(), value: value})
 			}
 		}
 	}
-	return anchors
+	return keys
 }
 
-// clashing returns the selector for the shapes that cannot share a node with a port.
-func (ix *index) clashing(port model.HostPort) *selector {
+// portConflicts returns the selector for the shapes that cannot share a node with a port.
+func (ix *selectorIndex) portConflicts(port model.HostPort) *selector {
 	key := portName(port)
 	s := ix.selectors[key]
 	if s == nil {
-		s = &selector{anchors: []feature{{port: port.Port}}, matches: func(shape *model.PodSpec) bool {
-			return slices.ContainsFunc(shape.HostPorts, func(p model.HostPort) bool {
+		s = &selector{indexKeys: []indexKey{{port: port.Port}}, matches: func(spec *model.PodSpec) bool {
+			return slices.ContainsFunc(spec.HostPorts, func(p model.HostPort) bool {
 				return p.Port == port.Port && p.Protocol == port.Protocol && (p.IP == port.IP || p.IP == "" || port.IP == "")
 			})
 		}}
@@ -161,12 +161,12 @@ func (ix *index) clashing(port model.HostPort) *selector {
 }
 
 // sharing returns the selector for the shapes that wait to share any of some claims.
-func (ix *index) sharing(namespace string, claims []string) *selector {
+func (ix *selectorIndex) sharing(namespace string, claims []string) *selector {
 	key := fmt.Sprint("claims ", namespace, "/", claims)
 	s := ix.selectors[key]
 	if s == nil {
-		s = &selector{anchors: []feature{{}}, matches: func(shape *model.PodSpec) bool {
-			return shape.Namespace == namespace && slices.ContainsFunc(shape.SharedClaims, func(c model.SharedClaim) bool { return slices.Contains(claims, c.Name) })
+		s = &selector{indexKeys: []indexKey{{}}, matches: func(spec *model.PodSpec) bool {
+			return spec.Namespace == namespace && slices.ContainsFunc(spec.SharedClaims, func(c model.SharedClaim) bool { return slices.Contains(claims, c.Name) })
 		}}
 		ix.selectors[key] = s
 	}
@@ -181,10 +181,10 @@ func portName(p model.HostPort) string {
 }
 
 // members returns the matching shapes that have pods on hosts, in no order.
-func (ix *index) members(s *selector) []*shapeInfo {
+func (ix *selectorIndex) members(s *selector) []*specInfo {
 	if !s.listed {
-		for _, f := range s.anchors {
-			for _, info := range ix.candidates(f) {
+		for _, k := range s.indexKeys {
+			for _, info := range ix.candidates(k) {
 				if s.matches(info.PodSpec) {
 					s.members = append(s.members, info)
 				}
@@ -197,22 +197,22 @@ func (ix *index) members(s *selector) []*shapeInfo {
 
 // candidates returns housed shapes among which are all that have a feature.
 // Selectors use few of the pods' label keys, so a key is filed on first use.
-func (ix *index) candidates(f feature) []*shapeInfo {
+func (ix *selectorIndex) candidates(k indexKey) []*specInfo {
 	switch {
-	case f.port != 0:
+	case k.port != 0:
 		return ix.withPorts
-	case f.key == "":
-		return ix.housed
+	case k.key == "":
+		return ix.boundSpecs
 	}
-	byValue := ix.byLabel[f.key]
+	byValue := ix.byLabel[k.key]
 	if byValue == nil {
-		byValue = map[string][]*shapeInfo{}
-		for _, info := range ix.housed {
-			if value, ok := info.Labels[f.key]; ok {
+		byValue = map[string][]*specInfo{}
+		for _, info := range ix.boundSpecs {
+			if value, ok := info.Labels[k.key]; ok {
 				byValue[value] = append(byValue[value], info)
 			}
 		}
-		ix.byLabel[f.key] = byValue
+		ix.byLabel[k.key] = byValue
 	}
-	return byValue[f.value]
+	return byValue[k.value]
 }

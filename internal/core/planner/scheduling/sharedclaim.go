@@ -16,42 +16,42 @@ import (
 // the others must follow. So the pods that share a claim are held to one zone,
 // and with them the pods that share their other claims.
 
-// sharers are pods that claims link, directly or through each other.
-type sharers struct {
+// claimGroup are pods that claims link, directly or through each other.
+type claimGroup struct {
 	pods []*model.Pod
 	// claims names those claims, and nodes those already chosen for any.
 	claims, nodes []string
 }
 
-// holdSharedClaims returns the request with a zone for each group of sharers.
-func (w *Scheduler) holdSharedClaims(request Request) Request {
-	groups := groupSharers(request.Pods, func(model.SharedClaim) bool { return true })
+// pinSharedClaims returns the request with a zone for each group of sharers.
+func (sch *Scheduler) pinSharedClaims(request Request) Request {
+	groups := groupByClaims(request.Pods, func(model.SharedClaim) bool { return true })
 	if len(groups) == 0 {
 		return request
 	}
 	// The scheduler's choice of a node stands even if that node is leaving.
 	zoneOf, load := map[string]string{}, map[string]int64{}
-	for _, h := range w.hosts {
-		zoneOf[h.Name] = h.zone
-		load[h.zone] += h.Capacity[corev1.ResourceCPU]
+	for _, ni := range sch.existing {
+		zoneOf[ni.Name] = ni.zone
+		load[ni.zone] += ni.Capacity[corev1.ResourceCPU]
 	}
-	for _, zone := range w.market().valuesOf(corev1.LabelTopologyZone, w.market().all) {
+	for _, zone := range sch.offerTable().valuesOf(corev1.LabelTopologyZone, sch.offerTable().all) {
 		load[zone] += 0
 	}
 	delete(load, "")
-	request.held = map[*model.PodSpec][]model.NodeRule{}
+	request.sharedClaimZones = map[*model.PodSpec][]model.NodeRule{}
 	for _, g := range groups {
 		zone := ""
 		for _, node := range g.nodes {
 			zone = cmp.Or(zone, zoneOf[node])
 		}
 		if zone == "" {
-			zone = w.bestZone(request, g, load)
+			zone = sch.bestZone(request, g, load)
 		}
 		if zone == "" {
 			continue
 		}
-		g.holdTo(zone, request.held)
+		g.pinTo(zone, request.sharedClaimZones)
 		for _, p := range g.pods {
 			load[zone] += p.Spec.Requests[corev1.ResourceCPU]
 		}
@@ -59,28 +59,28 @@ func (w *Scheduler) holdSharedClaims(request Request) Request {
 	return request
 }
 
-func (g *sharers) holdTo(zone string, held map[*model.PodSpec][]model.NodeRule) {
+func (g *claimGroup) pinTo(zone string, zoneRules map[*model.PodSpec][]model.NodeRule) {
 	term := model.NodeTerm{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}}
 	for _, p := range g.pods {
-		held[p.Spec] = []model.NodeRule{{Volume: g.claims[0], Terms: []model.NodeTerm{term}}}
+		zoneRules[p.Spec] = []model.NodeRule{{Volume: g.claims[0], Terms: []model.NodeTerm{term}}}
 	}
 }
 
 // bestZone places the group alone in each zone. The best takes the most pods, then
 // keeps the most promised seats, then costs least, and then has the least load.
 // There is none if the pods fit nowhere, or only beside others of the request.
-func (w *Scheduler) bestZone(request Request, g *sharers, load map[string]int64) string {
+func (sch *Scheduler) bestZone(request Request, g *claimGroup, load map[string]int64) string {
 	zones := slices.SortedFunc(maps.Keys(load), func(a, b string) int { return cmp.Or(cmp.Compare(load[a], load[b]), cmp.Compare(a, b)) })
-	request.Pods, request.Quick, request.held = g.pods, true, map[*model.PodSpec][]model.NodeRule{}
+	request.Pods, request.Quick, request.sharedClaimZones = g.pods, true, map[*model.PodSpec][]model.NodeRule{}
 	best, highest := "", []float64{0, math.Inf(1)}
 	for _, zone := range zones {
-		g.holdTo(zone, request.held)
-		trial := w.bolder(w.place(request))
-		promised := 0
-		for _, s := range trial.run.steps {
-			promised += oneIf(s.promised)
+		g.pinTo(zone, request.sharedClaimZones)
+		trial := sch.retryWithAddressReserve(sch.place(request))
+		preassigned := 0
+		for _, asg := range trial.run.assignments {
+			preassigned += oneIf(asg.preassigned)
 		}
-		if score := []float64{float64(trial.run.placedCount()), float64(promised), -trial.Price()}; slices.Compare(score, highest) > 0 {
+		if score := []float64{float64(trial.run.placedCount()), float64(preassigned), -trial.Price()}; slices.Compare(score, highest) > 0 {
 			best, highest = zone, score
 		}
 	}
@@ -89,12 +89,12 @@ func (w *Scheduler) bestZone(request Request, g *sharers, load map[string]int64)
 
 // compileLocalClaims keeps the pods that unbound local claims link on one node.
 func (r *run) compileLocalClaims() {
-	for _, g := range groupSharers(r.request.Pods, func(claim model.SharedClaim) bool { return claim.Local }) {
-		key := tallyKey{selector: r.index().sharing(g.pods[0].Namespace, g.claims), key: corev1.LabelHostname}
-		for _, c := range r.cohorts {
+	for _, g := range groupByClaims(r.request.Pods, func(claim model.SharedClaim) bool { return claim.Local }) {
+		key := counterKey{selector: r.selectorIndex().sharing(g.pods[0].Namespace, g.claims), key: corev1.LabelHostname}
+		for _, c := range r.classes {
 			if key.selector.matches(c.PodSpec) {
-				added := r.addRule(c, rule{kind: beside, name: "shared local claim " + g.claims[0]}, key)
-				added.peers, c.localSharers = []*tally{added.tally}, added.tally
+				added := r.addRule(c, topologyRule{kind: affinityRule, name: "shared local claim " + g.claims[0]}, key)
+				added.peers, c.localClaimUsers = []*domainCounter{added.counter}, added.counter
 			}
 		}
 	}
@@ -102,11 +102,11 @@ func (r *run) compileLocalClaims() {
 
 // sizeOn returns what a pod of the cohort takes of a host. One that follows a
 // sharer there has no choice of node, and uses the volume that the sharer took.
-func (r *run) sizeOn(c *cohort, h *host) packing.Vector {
-	if c.localSharers == nil {
+func (r *run) sizeOn(c *equivalenceClass, ni *nodeInfo) packing.Vector {
+	if c.localClaimUsers == nil {
 		return c.size
 	}
-	if name, _ := h.domain(corev1.LabelHostname); c.localSharers.counts[name] == 0 {
+	if name, _ := ni.domain(corev1.LabelHostname); c.localClaimUsers.counts[name] == 0 {
 		return c.size
 	}
 	size := slices.Clone(c.size)
@@ -116,8 +116,8 @@ func (r *run) sizeOn(c *cohort, h *host) packing.Vector {
 	return size
 }
 
-// groupSharers returns the groups that some claims link, in the order of those claims' names.
-func groupSharers(pods []*model.Pod, links func(model.SharedClaim) bool) []*sharers {
+// groupByClaims returns the groups that some claims link, in the order of those claims' names.
+func groupByClaims(pods []*model.Pod, links func(model.SharedClaim) bool) []*claimGroup {
 	type claimKey struct{ namespace, name string }
 	users := map[claimKey][]*model.Pod{}
 	for _, p := range pods {
@@ -127,9 +127,9 @@ func groupSharers(pods []*model.Pod, links func(model.SharedClaim) bool) []*shar
 			}
 		}
 	}
-	var groups []*sharers
+	var groups []*claimGroup
 	grouped := map[*model.Pod]bool{}
-	take := func(g *sharers, k claimKey) {
+	take := func(g *claimGroup, k claimKey) {
 		if len(users[k]) > 0 {
 			g.claims = append(g.claims, k.name)
 		}
@@ -143,7 +143,7 @@ func groupSharers(pods []*model.Pod, links func(model.SharedClaim) bool) []*shar
 	for _, k := range slices.SortedFunc(maps.Keys(users), func(a, b claimKey) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 	}) {
-		g := &sharers{}
+		g := &claimGroup{}
 		take(g, k)
 		for i := 0; i < len(g.pods); i++ {
 			for _, claim := range g.pods[i].Spec.SharedClaims {

@@ -14,109 +14,109 @@ type location interface {
 	domain(key string) (string, bool)
 }
 
-// A tally counts the pods of a selector in each domain of a topology key.
-type tally struct {
-	tallyKey
+// A domainCounter counts the pods of a selector in each domain of a topology key.
+type domainCounter struct {
+	counterKey
 	// tag names the tally to package packing, if its domains are single nodes.
 	tag    packing.Tag
 	counts map[string]int
 	total  int
-	// waiting is how many of the request's pods the selector picks.
-	waiting int
+	// toPlace is how many of the request's pods the selector picks.
+	toPlace int
 	// version changes whenever counts does.
 	version int
 	// caps holds the most that the pods in a domain let its count be.
 	caps map[string]int
-	// repellers are the pods on hosts that set caps.
-	repellers []*shapeInfo
+	// antiAffinityOwners are the pods on hosts that set caps.
+	antiAffinityOwners []*specInfo
 	// readers is how many cohorts own the tally or are counted by it.
 	readers int
 }
 
-type tallyKey struct {
+type counterKey struct {
 	selector *selector
 	key      string
 	// eligible is set for topology spread, which counts only some nodes and
 	// leaves out pods that are being deleted.
-	eligible *reach
+	eligible *feasibleSet
 }
 
-func (t *tally) perNode() bool { return t.key == corev1.LabelHostname }
+func (dc *domainCounter) perNode() bool { return dc.key == corev1.LabelHostname }
 
 // recount starts over from the pods on the hosts that stay.
-func (r *run) recount(t *tally) {
-	t.counts, t.caps, t.total = nil, nil, 0
-	t.version++
-	for _, info := range r.index().members(t.selector) {
-		for h, deleting := range r.residentsOf(info) {
-			if !r.leaving[h.index] && (t.eligible == nil || !deleting && t.eligible.includes(h)) {
-				t.count(h)
+func (r *run) recount(dc *domainCounter) {
+	dc.counts, dc.caps, dc.total = nil, nil, 0
+	dc.version++
+	for _, info := range r.selectorIndex().members(dc.selector) {
+		for ni, deleting := range r.boundPodsOf(info) {
+			if !r.leaving[ni.index] && (dc.eligible == nil || !deleting && dc.eligible.includes(ni)) {
+				dc.count(ni)
 			}
 		}
 	}
-	for _, owner := range t.repellers {
-		most := oneIf(t.selector.matches(owner.PodSpec))
-		for h := range r.residentsOf(owner) {
-			if !r.leaving[h.index] {
-				t.cap(h, most)
+	for _, owner := range dc.antiAffinityOwners {
+		most := oneIf(dc.selector.matches(owner.PodSpec))
+		for ni := range r.boundPodsOf(owner) {
+			if !r.leaving[ni.index] {
+				dc.cap(ni, most)
 			}
 		}
 	}
 }
 
-func (t *tally) count(at location) { t.add(at, 1) }
+func (dc *domainCounter) count(at location) { dc.add(at, 1) }
 
-func (t *tally) add(at location, n int) {
-	if domain, ok := at.domain(t.key); ok {
-		if t.counts == nil {
-			t.counts = map[string]int{}
+func (dc *domainCounter) add(at location, n int) {
+	if domain, ok := at.domain(dc.key); ok {
+		if dc.counts == nil {
+			dc.counts = map[string]int{}
 		}
-		t.counts[domain] += n
-		t.total += n
-		t.version++
+		dc.counts[domain] += n
+		dc.total += n
+		dc.version++
 	}
 }
 
-func (t *tally) cap(at location, most int) {
-	domain, ok := at.domain(t.key)
-	if was, capped := t.caps[domain]; ok && (!capped || most < was) {
-		if t.caps == nil {
-			t.caps = map[string]int{}
+func (dc *domainCounter) cap(at location, most int) {
+	domain, ok := at.domain(dc.key)
+	if was, capped := dc.caps[domain]; ok && (!capped || most < was) {
+		if dc.caps == nil {
+			dc.caps = map[string]int{}
 		}
-		t.caps[domain] = most
+		dc.caps[domain] = most
 	}
 }
 
 // hasRoom reports whether the pods at a location allow one more of the tally's.
-func (t *tally) hasRoom(at location) bool {
-	if len(t.caps) == 0 {
+func (dc *domainCounter) hasRoom(at location) bool {
+	if len(dc.caps) == 0 {
 		return true
 	}
-	domain, ok := at.domain(t.key)
-	most, capped := t.caps[domain]
-	return !ok || !capped || t.counts[domain] < most
+	domain, ok := at.domain(dc.key)
+	most, capped := dc.caps[domain]
+	return !ok || !capped || dc.counts[domain] < most
 }
 
 type ruleKind int
 
 const (
-	// atMost bounds a domain's count: anti-affinity, host ports, and the wish to
+	// maxCountRule bounds a domain's count: anti-affinity, host ports, and the wish to
 	// have replicas on several nodes.
-	atMost ruleKind = iota
-	// even bounds a domain's lead over the emptiest: topology spread.
-	even
-	// beside needs a counted pod in the domain: affinity.
-	beside
+	maxCountRule ruleKind = iota
+	// spreadRule bounds a domain's lead over the emptiest: topology spread.
+	spreadRule
+	// affinityRule needs a counted pod in the domain: affinity.
+	affinityRule
 )
 
-// A rule is one of a pod's own topology constraints.
-type rule struct {
-	kind  ruleKind
-	tally *tally
+// A topologyRule is one of a pod's own topology constraints.
+type topologyRule struct {
+	kind    ruleKind
+	counter *domainCounter
 	// self is 1 if the pod is itself counted.
 	self int
-	// most is the bound for atMost and the greatest skew for even.
-	most int
+	// limit is the bound for atMost and the greatest skew for even.
+	limit int
 	// weight is zero for a rule that must hold, and else ranks the preference.
 	weight int32
 	// name describes the rule for messages.
@@ -128,48 +128,48 @@ type rule struct {
 	// least is the count of the emptiest domain, as of the tally's version leastAt.
 	least, leastAt int
 	// peers belongs to beside: the tallies of all the terms that hold together.
-	peers []*tally
+	peers []*domainCounter
 }
 
-func (r *rule) holdsAt(at location) bool {
-	domain, ok := at.domain(r.tally.key)
+func (r *topologyRule) holdsAt(at location) bool {
+	domain, ok := at.domain(r.counter.key)
 	if !ok {
-		return r.kind == atMost
+		return r.kind == maxCountRule
 	}
-	count := r.tally.counts[domain]
+	count := r.counter.counts[domain]
 	switch r.kind {
-	case even:
-		return count+r.self <= r.most || count+r.self-r.emptiest() <= r.most
-	case beside:
-		return count > 0 || r.mayLead()
+	case spreadRule:
+		return count+r.self <= r.limit || count+r.self-r.emptiest() <= r.limit
+	case affinityRule:
+		return count > 0 || r.isFirstOfGroup()
 	default:
-		return count+r.self <= r.most
+		return count+r.self <= r.limit
 	}
 }
 
-func (r *rule) setDomains(domains []string) { r.domains, r.leastAt = domains, -1 }
+func (r *topologyRule) setDomains(domains []string) { r.domains, r.leastAt = domains, -1 }
 
-func (r *rule) emptiest() int {
-	if len(r.domains) < max(1, r.minDomains) || len(r.tally.counts) < len(r.domains) {
+func (r *topologyRule) emptiest() int {
+	if len(r.domains) < max(1, r.minDomains) || len(r.counter.counts) < len(r.domains) {
 		return 0
 	}
-	if r.leastAt != r.tally.version {
-		r.least, r.leastAt = math.MaxInt, r.tally.version
+	if r.leastAt != r.counter.version {
+		r.least, r.leastAt = math.MaxInt, r.counter.version
 		for _, domain := range r.domains {
-			r.least = min(r.least, r.tally.counts[domain])
+			r.least = min(r.least, r.counter.counts[domain])
 		}
 	}
 	return r.least
 }
 
 // spreadsOverNodes reports whether the rule is a hard spread over hostnames.
-func (r *rule) spreadsOverNodes() bool { return r.kind == even && r.tally.perNode() }
+func (r *topologyRule) spreadsOverNodes() bool { return r.kind == spreadRule && r.counter.perNode() }
 
-// mayLead reports whether the pod is the first of a group that attracts itself,
+// isFirstOfGroup reports whether the pod is the first of a group that attracts itself,
 // which the scheduler lets go anywhere.
-func (r *rule) mayLead() bool {
-	for _, t := range r.peers {
-		if t.total > 0 {
+func (r *topologyRule) isFirstOfGroup() bool {
+	for _, dc := range r.peers {
+		if dc.total > 0 {
 			return false
 		}
 	}

@@ -18,16 +18,16 @@ import (
 // to the zone that its pool has least of, if their rules and the ledger allow.
 
 // Zones returns a pool's vCPUs in each zone where it can launch, as they stand.
-func (w *Scheduler) Zones(pool string) zonebalance.Zones {
-	return w.zonesWithout(pool, func(h *host) bool { return !h.Deleted.IsZero() })
+func (sch *Scheduler) Zones(pool string) zonebalance.Zones {
+	return sch.zonesWithout(pool, func(ni *nodeInfo) bool { return !ni.Deleted.IsZero() })
 }
 
 // Zones returns a pool's vCPUs in each zone where it can launch, after the placement.
 func (p Placement) Zones(pool string) zonebalance.Zones {
 	r := p.run
-	zones := r.zonesWithout(pool, func(h *host) bool { return r.leaving[h.index] })
-	for _, n := range r.nodes {
-		if o := &r.market().offers[n.offer]; o.pool.Name == pool {
+	zones := r.zonesWithout(pool, func(ni *nodeInfo) bool { return r.leaving[ni.index] })
+	for _, n := range r.newNodes {
+		if o := &r.offerTable().offers[n.offer]; o.pool.Name == pool {
 			zones[o.zone] += o.vCPUs()
 		}
 	}
@@ -35,55 +35,55 @@ func (p Placement) Zones(pool string) zonebalance.Zones {
 }
 
 // zonesWithout leaves out the zones that cannot launch, so they are passed over.
-func (w *Scheduler) zonesWithout(name string, gone func(*host) bool) zonebalance.Zones {
-	m, zones := w.market(), zonebalance.Zones{}
-	for _, p := range m.pools {
+func (sch *Scheduler) zonesWithout(name string, gone func(*nodeInfo) bool) zonebalance.Zones {
+	table, zones := sch.offerTable(), zonebalance.Zones{}
+	for _, p := range table.pools {
 		if p.Name == name {
-			for _, zone := range m.zonesOf(p) {
+			for _, zone := range table.zonesOf(p) {
 				zones[zone] = 0
 			}
 		}
 	}
-	for _, h := range w.hosts {
-		if h.Pool != name || gone(h) {
+	for _, ni := range sch.existing {
+		if ni.Pool != name || gone(ni) {
 			continue
 		}
-		if _, usable := zones[h.zone]; usable {
-			zones[h.zone] += h.vCPUs
+		if _, usable := zones[ni.zone]; usable {
+			zones[ni.zone] += ni.vCPUs
 		}
 	}
 	return zones
 }
 
-func (m *market) zonesOf(p *pool) []string {
+func (table *offerTable) zonesOf(p *pool) []string {
 	if p.lazyZones == nil {
-		p.lazyZones = m.valuesOf(corev1.LabelTopologyZone, m.and(p.offers, m.available))
+		p.lazyZones = table.valuesOf(corev1.LabelTopologyZone, table.and(p.offers, table.available))
 	}
 	return p.lazyZones
 }
 
-func (o *offer) vCPUs() int64 { return o.kind.Capacity[corev1.ResourceCPU] / 1000 }
+func (o *offer) vCPUs() int64 { return o.instanceType.Capacity[corev1.ResourceCPU] / 1000 }
 
 // balanced reports whether the run spreads a pool's nodes.
 func (r *run) balanced(p *pool) bool {
 	mode := p.Balance.Mode
-	return !r.request.unbalanced && (mode == model.BalancePreferred || mode == model.BalanceRequired) && len(r.market().zonesOf(p)) > 1
+	return !r.request.skipZoneBalance && (mode == model.BalancePreferred || mode == model.BalanceRequired) && len(r.offerTable().zonesOf(p)) > 1
 }
 
 // spreadOverZones moves the new nodes of each pool.
 func (r *run) spreadOverZones() {
-	if len(r.nodes) == 0 {
+	if len(r.newNodes) == 0 {
 		return
 	}
-	for _, p := range r.market().pools {
-		nodes := r.nodesOf(p, r.nodes)
+	for _, p := range r.offerTable().pools {
+		nodes := r.nodesOf(p, r.newNodes)
 		if len(nodes) == 0 || !r.balanced(p) {
 			continue
 		}
 		problem, offers := r.zoneProblem(p, nodes)
 		result := problem.Spread(func(node, option int) bool {
-			moved := r.move(nodes[node], offers[node][option])
-			r.moved = r.moved || moved
+			moved := r.switchOffer(nodes[node], offers[node][option])
+			r.rebalanced = r.rebalanced || moved
 			return moved
 		})
 		if result.Wanted > max(0, problem.Budget) && result.Zones.Excess() > 0 {
@@ -93,26 +93,26 @@ func (r *run) spreadOverZones() {
 }
 
 func (r *run) nodesOf(p *pool, nodes []*newNode) []*newNode {
-	return slices.DeleteFunc(slices.Clone(nodes), func(n *newNode) bool { return r.market().offers[n.offer].pool != p })
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *newNode) bool { return r.offerTable().offers[n.offer].pool != p })
 }
 
 // zoneProblem returns the nodes' options, and the offer behind each option.
 func (r *run) zoneProblem(p *pool, nodes []*newNode) (zonebalance.Problem, [][]int) {
-	m := r.market()
-	running := r.standingOf(p)
+	table := r.offerTable()
+	running := r.totalsOf(p)
 	problem := zonebalance.Problem{Running: running.zones}
 	offers := make([][]int, len(nodes))
 	price, dearer := running.price, false
 	for i, n := range nodes {
-		offers[i] = r.twins(n)
+		offers[i] = r.offersPerZone(n)
 		var options []zonebalance.Option
 		for _, at := range offers[i] {
-			premium := m.priced[at].Price - m.priced[n.offer].Price
-			options = append(options, zonebalance.Option{Zone: m.offers[at].zone, VCPUs: m.offers[at].vCPUs(), Premium: premium})
+			premium := table.priced[at].Price - table.priced[n.offer].Price
+			options = append(options, zonebalance.Option{Zone: table.offers[at].zone, VCPUs: table.offers[at].vCPUs(), Premium: premium})
 			dearer = dearer || premium > 0
 		}
 		problem.Nodes = append(problem.Nodes, options)
-		price += m.priced[n.offer].Price
+		price += table.priced[n.offer].Price
 	}
 	problem.Budget = math.Inf(1)
 	if dearer && p.Balance.Mode == model.BalancePreferred {
@@ -122,33 +122,33 @@ func (r *run) zoneProblem(p *pool, nodes []*newNode) (zonebalance.Problem, [][]i
 	return problem, offers
 }
 
-// A poolStanding is the nodes of a pool that stay.
-type poolStanding struct {
+// A poolTotals is the nodes of a pool that stay.
+type poolTotals struct {
 	zones zonebalance.Zones
 	price float64
 }
 
-func (r *run) standingOf(p *pool) poolStanding {
-	standing, known := r.standings[p]
+func (r *run) totalsOf(p *pool) poolTotals {
+	totals, known := r.poolTotals[p]
 	if known {
-		return standing
+		return totals
 	}
-	standing.zones = r.zonesWithout(p.Name, func(h *host) bool { return r.leaving[h.index] })
-	for _, h := range r.hosts {
-		if h.Pool == p.Name && !r.leaving[h.index] {
-			standing.price += h.Price
+	totals.zones = r.zonesWithout(p.Name, func(ni *nodeInfo) bool { return r.leaving[ni.index] })
+	for _, ni := range r.existing {
+		if ni.Pool == p.Name && !r.leaving[ni.index] {
+			totals.price += ni.Price
 		}
 	}
-	if r.standings == nil {
-		r.standings = map[*pool]poolStanding{}
+	if r.poolTotals == nil {
+		r.poolTotals = map[*pool]poolTotals{}
 	}
-	r.standings[p] = standing
-	return standing
+	r.poolTotals[p] = totals
+	return totals
 }
 
 // ZonePremiumSaved returns the part of the price of a pool's leaving nodes that only their zones account for.
 func (p Placement) ZonePremiumSaved(name string) float64 {
-	for _, of := range p.run.market().pools {
+	for _, of := range p.run.offerTable().pools {
 		if of.Name == name {
 			return p.run.premiumPaid(of, departing)
 		}
@@ -161,89 +161,89 @@ const staying, departing = false, true
 // premiumPaid returns what the pool's nodes that stay, or those that leave, cost
 // beyond the same types in their cheapest zones.
 func (r *run) premiumPaid(p *pool, leaving bool) float64 {
-	m := r.market()
-	if p.lazyLeast == nil {
-		p.lazyLeast = map[purchase]float64{}
-		for _, i := range slices.Backward(slices.Collect(m.and(p.offers, m.available).EachSet())) {
-			p.lazyLeast[purchase{m.offers[i].kind.Name, m.offers[i].capacityType}] = m.priced[i].Price
+	table := r.offerTable()
+	if p.lazyLowestPrice == nil {
+		p.lazyLowestPrice = map[priceKey]float64{}
+		for _, i := range slices.Backward(slices.Collect(table.and(p.offers, table.available).EachSet())) {
+			p.lazyLowestPrice[priceKey{table.offers[i].instanceType.Name, table.offers[i].capacityType}] = table.priced[i].Price
 		}
 	}
 	paid := 0.0
-	for _, h := range r.hosts {
-		if h.Pool != p.Name || r.leaving[h.index] != leaving {
+	for _, ni := range r.existing {
+		if ni.Pool != p.Name || r.leaving[ni.index] != leaving {
 			continue
 		}
-		if least, ok := p.lazyLeast[purchase{h.InstanceType(), h.CapacityType()}]; ok {
-			paid += max(0, h.Price-least)
+		if least, ok := p.lazyLowestPrice[priceKey{ni.InstanceType(), ni.CapacityType()}]; ok {
+			paid += max(0, ni.Price-least)
 		}
 	}
 	return paid
 }
 
-type purchase struct{ instanceType, capacityType string }
+type priceKey struct{ instanceType, capacityType string }
 
-// twins returns a node's own offer and the cheapest that could stand in for it
+// offersPerZone returns a node's own offer and the cheapest that could stand in for it
 // in each other zone. None is cheaper than its own, which was chosen for a reason.
-func (r *run) twins(n *newNode) []int {
-	m, l := r.market(), r.ledger()
-	own := &m.offers[n.offer]
-	twins := []int{n.offer}
+func (r *run) offersPerZone(n *newNode) []int {
+	table, q := r.offerTable(), r.quota()
+	own := &table.offers[n.offer]
+	offers := []int{n.offer}
 	if own.reservation != "" {
-		return twins
+		return offers
 	}
-	candidates := m.and(n.allowed, own.pool.offers)
-	if !own.kind.Special {
-		candidates = m.and(candidates, m.plain)
+	candidates := table.and(n.allowed, own.pool.offers)
+	if !own.instanceType.Special {
+		candidates = table.and(candidates, table.plain)
 	}
 	if own.pool.Balance.Mode != model.BalanceRequired {
-		candidates = m.and(candidates, m.labelled(model.LabelCapacityType, own.capacityType))
+		candidates = table.and(candidates, table.labelled(model.LabelCapacityType, own.capacityType))
 	}
-	from := uint(sort.Search(len(m.priced), func(i int) bool { return m.priced[i].Price >= own.offering.Price }))
-	for _, zone := range m.zonesOf(own.pool) {
+	from := uint(sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.offering.Price }))
+	for _, zone := range table.zonesOf(own.pool) {
 		if zone == own.zone {
 			continue
 		}
-		there := m.and(candidates, m.labelled(corev1.LabelTopologyZone, zone))
+		there := table.and(candidates, table.labelled(corev1.LabelTopologyZone, zone))
 		for i, ok := there.NextSet(from); ok; i, ok = there.NextSet(i + 1) {
-			if m.priced[i].Room.Holds(n.used) && l.affordsInstead(int(i), n) && maps.Equal(m.offers[i].custom, own.custom) {
-				twins = append(twins, int(i))
+			if table.priced[i].Room.Holds(n.used) && q.affordsInstead(int(i), n) && maps.Equal(table.offers[i].custom, own.custom) {
+				offers = append(offers, int(i))
 				break
 			}
 		}
 	}
-	return twins
+	return offers
 }
 
 // affordsInstead reports whether an offer in another zone could be bought in
 // place of a node's own. The two share their pool's limits, which are checked
 // when the node moves, but no subnet.
-func (l *ledger) affordsInstead(offer int, n *newNode) bool {
-	room := l.addressedRoom(offer)
+func (q *launchQuota) affordsInstead(offer int, n *newNode) bool {
+	room := q.addressedRoom(offer)
 	return room != nil && room.Holds(n.used)
 }
 
-func (m *market) labelled(key, value string) *bitset.BitSet {
+func (table *offerTable) labelled(key, value string) *bitset.BitSet {
 	label := [2]string{key, value}
-	if m.byLabel[label] == nil {
-		m.byLabel[label] = m.satisfying(model.Requirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
+	if table.byLabel[label] == nil {
+		table.byLabel[label] = table.matchingRequirement(model.Requirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
 	}
-	return m.byLabel[label]
+	return table.byLabel[label]
 }
 
 // evenness tells the packer how lopsided a tier's pools would be left by some
 // bins, since a few large nodes cannot be spread, and what smaller ones may cost.
 func (r *run) evenness(tier *bitset.BitSet, items []packing.Item) packing.Evenness {
-	m := r.market()
-	pools := slices.DeleteFunc(slices.Clone(m.pools), func(p *pool) bool { return m.and(p.offers, tier) == m.none || !r.balanced(p) })
+	table := r.offerTable()
+	pools := slices.DeleteFunc(slices.Clone(table.pools), func(p *pool) bool { return table.and(p.offers, tier) == table.none || !r.balanced(p) })
 	if len(pools) == 0 {
 		return packing.Evenness{}
 	}
 	evenness := packing.Evenness{Excess: func(bins []packing.Bin) float64 {
 		nodes := make([]*newNode, len(bins))
 		for i, b := range bins {
-			nodes[i] = &newNode{offer: b.Offer, used: b.Used, allowed: m.all}
+			nodes[i] = &newNode{offer: b.Offer, used: b.Used, allowed: table.all}
 			for _, item := range b.Items {
-				nodes[i].allowed = m.and(nodes[i].allowed, items[item].Allowed)
+				nodes[i].allowed = table.and(nodes[i].allowed, items[item].Allowed)
 			}
 		}
 		excess := 0.0
@@ -256,7 +256,7 @@ func (r *run) evenness(tier *bitset.BitSet, items []packing.Item) packing.Evenne
 		return excess
 	}}
 	for _, p := range pools {
-		evenness.Allowance += packing.Tolerance * r.standingOf(p).price
+		evenness.Allowance += packing.Tolerance * r.totalsOf(p).price
 		if p.Balance.Mode == model.BalanceRequired {
 			evenness.Allowance = math.Inf(1)
 		}

@@ -66,13 +66,13 @@ type Result struct {
 // option needs no consent. With a nil accept it only works out the result.
 func (p Problem) Spread(accept func(node, option int) bool) Result {
 	order := p.order()
-	free := p.deal(order, 0, nil)
-	thrift := 0.0
-	if free.Wanted > max(0, p.Budget) {
-		thrift = p.leastThrift(order)
+	unlimited := p.assignZones(order, 0, nil)
+	priceWeight := 0.0
+	if unlimited.Wanted > max(0, p.Budget) {
+		priceWeight = p.leastPriceWeight(order)
 	}
-	result := p.deal(order, thrift, accept)
-	result.Wanted = free.Wanted
+	result := p.assignZones(order, priceWeight, accept)
+	result.Wanted = unlimited.Wanted
 	return result
 }
 
@@ -90,15 +90,15 @@ func (p Problem) order() []int {
 	return order
 }
 
-// leastThrift finds, by bisection, the weight on price that just spends the
+// leastPriceWeight finds, by bisection, the weight on price that just spends the
 // budget. One weight for all nodes buys the cheapest evenness first.
-func (p Problem) leastThrift(order []int) float64 {
+func (p Problem) leastPriceWeight(order []int) float64 {
 	low, high := 0.0, 1.0
-	for high < 1e15 && p.deal(order, high, nil).Wanted > max(0, p.Budget) {
+	for high < 1e15 && p.assignZones(order, high, nil).Wanted > max(0, p.Budget) {
 		low, high = high, high*8
 	}
 	for range 16 {
-		if mid := (low + high) / 2; p.deal(order, mid, nil).Wanted > max(0, p.Budget) {
+		if mid := (low + high) / 2; p.assignZones(order, mid, nil).Wanted > max(0, p.Budget) {
 			low = mid
 		} else {
 			high = mid
@@ -108,9 +108,9 @@ func (p Problem) leastThrift(order []int) float64 {
 	return low
 }
 
-// deal sends each node to the emptiest zone, counting a dearer one as fuller by
+// assignZones sends each node to the emptiest zone, counting a dearer one as fuller by
 // thrift vCPUs for each dollar a vCPU. Wanted is what that would cost unchecked.
-func (p Problem) deal(order []int, thrift float64, accept func(node, option int) bool) Result {
+func (p Problem) assignZones(order []int, priceWeight float64, accept func(node, option int) bool) Result {
 	result := Result{Zones: Zones{}}
 	maps.Copy(result.Zones, p.Running)
 	var ranked []int
@@ -118,7 +118,7 @@ func (p Problem) deal(order []int, thrift float64, accept func(node, option int)
 		options := p.Nodes[node]
 		fullness := func(i int) float64 {
 			o := options[i]
-			return float64(result.Zones[o.Zone]) + thrift*o.Premium/float64(max(1, o.VCPUs))
+			return float64(result.Zones[o.Zone]) + priceWeight*o.Premium/float64(max(1, o.VCPUs))
 		}
 		ranked = ranked[:0]
 		for i := range options {

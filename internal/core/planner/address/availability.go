@@ -1,0 +1,207 @@
+package address
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A Availability is what a snapshot's subnets have left: EC2's counts, less what
+// each node's forecast exceeds its holdings by. A node that was launched after
+// the holdings were read is charged in full.
+//
+// It is not safe for concurrent use.
+type Availability struct {
+	snapshot *model.Snapshot
+	// cnis ends with one that every node meets the rules of.
+	cnis []*model.CNI
+	// branches reports that some pod has an interface of its own.
+	branches bool
+
+	// subnets is sorted by subnet ID.
+	subnets    []subnetState
+	index      map[string]int
+	neighbours map[vpcZone][]int
+	// seenElsewhere holds, by zone and counted from 1, an account in which nodes
+	// of other subnets have their pods.
+	seenElsewhere map[string]int
+
+	// nodes is sorted by node ID.
+	nodes     []*NodeState
+	stateOf   map[*model.Node]*NodeState
+	demands   map[demandKey]*Demand
+	requeueAt time.Time
+}
+
+// NewAvailability derives the ledger of a snapshot. It calls awaited for the daemons
+// that a starting node has yet to run.
+func NewAvailability(s *model.Snapshot, missingDaemons func(*model.Node) []*model.PodSpec) *Availability {
+	av := &Availability{
+		snapshot: s, index: map[string]int{}, neighbours: map[vpcZone][]int{}, seenElsewhere: map[string]int{},
+		stateOf: map[*model.Node]*NodeState{}, demands: map[demandKey]*Demand{},
+	}
+	av.initSubnets()
+	nodes := slices.SortedFunc(slices.Values(s.Nodes), func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
+	av.cnis = append(slices.Clone(s.Network.CNIs), learnCNI(s, nodes))
+	av.branches = hasBranchPods(s)
+	for _, n := range nodes {
+		if st := av.newNodeState(n, missingDaemons); st != nil {
+			av.nodes = append(av.nodes, st)
+			av.stateOf[n] = st
+			av.chargeNode(st)
+		}
+	}
+	av.markPools()
+	return av
+}
+
+func (av *Availability) initSubnets() {
+	s := av.snapshot
+	for at, subnet := range slices.SortedFunc(slices.Values(s.Subnets), func(a, b *model.Subnet) int { return cmp.Compare(a.ID, b.ID) }) {
+		av.subnets = append(av.subnets, subnetState{Subnet: subnet})
+		av.index[subnet.ID] = at
+		av.neighbours[av.vpcZoneOf(at)] = append(av.neighbours[av.vpcZoneOf(at)], at)
+	}
+	for _, allocations := range s.Network.Allocations {
+		for i, h := range allocations {
+			at, known := av.index[h.Subnet]
+			if !known {
+				continue
+			}
+			sub := &av.subnets[at]
+			sub.held, sub.interfaces, sub.inUse = sub.held.plus(amountOf(h)), sub.interfaces+h.Interfaces, true
+			if i > 0 && h.ForPods() > 0 {
+				av.seenElsewhere[sub.Zone] = max(av.seenElsewhere[sub.Zone], at+1)
+			}
+		}
+	}
+	for _, suspect := range s.Memory.SuspectSubnets {
+		if at, known := av.index[suspect.Subnet]; known && suspect.Until.After(s.Now) {
+			av.subnets[at].suspect = true
+		}
+	}
+	for at := range av.subnets {
+		av.subnets[at].initFree()
+	}
+}
+
+func amountOf(h model.AddressAllocation) Amount {
+	return Amount{h.Interfaces + h.Secondary, h.Prefixes}
+}
+
+// chargeNode charges a node to its subnets.
+func (av *Availability) chargeNode(st *NodeState) {
+	for part, at := range st.subnets.indexes() {
+		if at != unknownSubnet {
+			sub := &av.subnets[at]
+			sub.left, sub.maxGrowth = sub.left.minus(st.committed[part]), sub.maxGrowth.plus(st.maxGrowth[part])
+		}
+	}
+	av.markInUse(st.subnets)
+	home := &av.subnets[st.mainSubnet]
+	home.idle += max(0, st.served()-st.pods)
+	home.reclaimable += st.reclaimable()
+	if st.contradictsEstimate(av) {
+		av.subnets[st.subnets.podSubnet()].failing++
+	}
+}
+
+// markPools marks the subnets that pools' next nodes would draw on.
+func (av *Availability) markPools() {
+	for _, p := range av.snapshot.Pools {
+		for _, ns := range av.subnetsOfPool(p) {
+			av.markInUse(ns)
+		}
+	}
+}
+
+// overflows reports that a subnet is near its end, and that its nodes can put
+// their pods in another.
+func (av *Availability) overflows(at int) bool {
+	sub := &av.subnets[at]
+	return sub.overflows && sub.scarce(sub.spare(UseReserve))
+}
+
+// cheaperWithReserve reports whether [UseReserve] prices some node lower than [KeepReserve] does.
+func (av *Availability) cheaperWithReserve() bool {
+	for at := range av.subnets {
+		if av.overflows(at) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(av.snapshot.Pools, func(p *model.Pool) bool { return p.Class != nil && p.Class.FixedPodLimit })
+}
+
+func (av *Availability) markInUse(ns NodeSubnets) {
+	av.subnets[ns.primary].overflows = av.subnets[ns.primary].overflows || ns.overflows()
+	for part, c := range ns.nodeCost(Usage{Primary: Amount{Singles: 1}, Secondary: Amount{Singles: 1}}) {
+		if at := ns.indexes()[part]; at != unknownSubnet {
+			av.subnets[at].inUse, av.subnets[at].chargedForPart[part] = true, true
+			av.subnets[at].prefixed = av.subnets[at].prefixed || c.blocks > 0
+		}
+	}
+}
+
+// CNIs returns the plugins that nodes may run. A node runs the first whose
+// rules it meets, and the last has none.
+func (av *Availability) CNIs() []*model.CNI { return av.cnis }
+
+func (av *Availability) cniOf(label Labels) *model.CNI {
+	return av.cnis[slices.IndexFunc(av.cnis, func(cni *model.CNI) bool { return model.RulesHold(cni.NodeRules, label) })]
+}
+
+// RequeueAt returns when the ledger changes by time alone, or zero.
+func (av *Availability) RequeueAt() time.Time { return av.requeueAt }
+
+func (av *Availability) requeueBy(t time.Time) {
+	if t.After(av.snapshot.Now) && (av.requeueAt.IsZero() || t.Before(av.requeueAt)) {
+		av.requeueAt = t
+	}
+}
+
+// podENI is the resource that a pod with security groups of its own asks for.
+const podENI = "vpc.amazonaws.com/pod-eni"
+
+func hasBranchPods(s *model.Snapshot) bool {
+	if !slices.ContainsFunc(s.Network.CNIs, func(cni *model.CNI) bool { return cni.Trunk }) {
+		return false
+	}
+	isBranch := func(p *model.Pod) bool { return p.Spec.Requests[podENI] > 0 }
+	return slices.ContainsFunc(s.Pending, isBranch) ||
+		slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return slices.ContainsFunc(n.Pods, isBranch) })
+}
+
+// learnCNI describes the plugin of the nodes that run no known one. If they
+// hold addresses for pods, it keeps as many idle as the median node does.
+// Otherwise only a node's own address is certain.
+func learnCNI(s *model.Snapshot, nodes []*model.Node) *model.CNI {
+	learned := &model.CNI{}
+	var idle []int
+	for _, n := range nodes {
+		forPods, prefixes := 0, 0
+		for _, h := range s.Network.Allocations[n.InstanceID] {
+			forPods, prefixes = forPods+h.ForPods(), prefixes+h.Prefixes
+		}
+		if forPods == 0 || slices.ContainsFunc(s.Network.CNIs, func(cni *model.CNI) bool { return model.RulesHold(cni.NodeRules, labelsOf(n)) }) {
+			continue
+		}
+		for _, p := range n.Pods {
+			forPods -= oneIf(!p.Spec.HostNetwork)
+		}
+		idle, learned.Prefixes = append(idle, forPods), learned.Prefixes || prefixes > 0
+	}
+	if len(idle) > 0 {
+		slices.Sort(idle)
+		learned.WarmIPs = max(1, idle[len(idle)/2])
+	}
+	return learned
+}
+
+func labelsOf(n *model.Node) Labels {
+	return func(key string) (string, bool) {
+		value, ok := n.Labels[key]
+		return value, ok
+	}
+}

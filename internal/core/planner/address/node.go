@@ -1,0 +1,249 @@
+package address
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// trustLaunch is how long a new node keeps its planned pods whatever its subnet
+// shows. A count that is briefly off must not buy the same node twice.
+const trustLaunch = 3 * time.Minute
+
+// A NodeState is one node's place in the ledger.
+type NodeState struct {
+	node    *model.Node
+	subnets NodeSubnets
+	profile Profile
+	// mainSubnet is the account that has most of its pods' addresses.
+	mainSubnet int
+	// overflowing reports that its own subnet cannot fill its first interface, so
+	// that further interfaces have to serve all its pods.
+	overflowing bool
+
+	// pods and branches count the bound pods, with the daemons to come, that
+	// need an address. Those that are waiting have none yet.
+	pods, branches, hostNetworkPods int
+	waiting                         []*model.Pod
+	// ready counts those of pods that surely have one.
+	ready   int
+	maxPods int
+	// covered is how many pods its promise pays for, and sure how many it can
+	// serve even if its subnets are overdrawn.
+	covered, guaranteed int
+
+	// listed reports that holds was read from EC2.
+	listed   bool
+	attached Usage
+	forPods  int
+
+	committed, maxGrowth nodeCost
+}
+
+// newNodeState returns nil for a node whose subnet or type is not known. What such a
+// node holds is in EC2's count, like any other tenant's.
+func (av *Availability) newNodeState(n *model.Node, missingDaemons func(*model.Node) []*model.PodSpec) *NodeState {
+	allocations := av.snapshot.Network.Allocations[n.InstanceID]
+	subnet := n.Subnet
+	if len(allocations) > 0 {
+		subnet = allocations[0].Subnet
+	}
+	at := slices.IndexFunc(av.snapshot.Pools, func(p *model.Pool) bool { return p.Name == n.Pool && p.Class != nil })
+	if _, known := av.index[subnet]; !known || at < 0 {
+		return nil
+	}
+	pool := av.snapshot.Pools[at]
+	instanceType := pool.Class.Type(n.InstanceType())
+	if instanceType == nil {
+		return nil
+	}
+	st := &NodeState{node: n, subnets: av.SubnetsFor(av.cniOf(labelsOf(n)), subnet, pool, labelsOf(n))}
+	st.profile, st.maxPods = st.subnets.Profile(instanceType.Network), limitOf(n, n.Capacity)
+	av.readAllocations(st, allocations)
+	st.countPods(missingDaemons)
+	if !n.Deleted.IsZero() {
+		return st
+	}
+	av.forecast(st, instanceType, pool.Class)
+	if st.subnets.overflows() && !av.subnets[st.subnets.primary].left.covers(st.committed[0]) {
+		st.overflowing, st.subnets, st.committed = true, st.subnets.overflowing(), nodeCost{}
+		st.profile = st.subnets.Profile(instanceType.Network)
+		av.forecast(st, instanceType, pool.Class)
+	}
+	return st
+}
+
+func limitOf(n *model.Node, capacity model.Resources) int {
+	return min(int(capacity[corev1.ResourcePods]), cmp.Or(n.MaxPods, unbounded))
+}
+
+func (av *Availability) readAllocations(st *NodeState, allocations []model.AddressAllocation) {
+	st.listed, st.mainSubnet = len(allocations) > 0, st.subnets.podSubnet()
+	most := 0
+	for i, h := range allocations {
+		if i == 0 {
+			st.attached.Primary = amountOf(h)
+		} else {
+			st.attached.Secondary = st.attached.Secondary.plus(amountOf(h))
+		}
+		st.forPods += h.ForPods()
+		if at, known := av.index[h.Subnet]; known && h.ForPods() > most {
+			st.mainSubnet, most = at, h.ForPods()
+		}
+	}
+	if st.subnets.cni.Custom != nil && most > 0 {
+		// What the node does outranks what its ENIConfig says today.
+		st.subnets.secondary = st.mainSubnet
+	}
+}
+
+func (st *NodeState) countPods(missingDaemons func(*model.Node) []*model.PodSpec) {
+	count := func(spec *model.PodSpec) {
+		switch {
+		case spec.HostNetwork:
+			st.hostNetworkPods++
+		case st.isBranch(spec):
+			st.branches++
+		default:
+			st.pods++
+		}
+	}
+	for _, p := range st.node.Pods {
+		count(p.Spec)
+		switch {
+		case p.AwaitsAddress:
+			st.waiting = append(st.waiting, p)
+		case st.isBranch(p.Spec):
+			// EC2 counts a branch interface, but lists it with no instance.
+			st.attached = st.attached.withBranch(st.subnets)
+		case p.Ready && !p.Spec.HostNetwork && p.Deleted.IsZero():
+			st.ready++
+		}
+	}
+	if st.starting() {
+		for _, spec := range missingDaemons(st.node) {
+			count(spec)
+		}
+	}
+}
+
+func (st *NodeState) isBranch(spec *model.PodSpec) bool {
+	return st.profile.trunk && spec.Requests[podENI] > 0
+}
+
+func (u Usage) withBranch(ns NodeSubnets) Usage {
+	if ns.cni.Custom != nil {
+		u.Secondary.Singles++
+	} else {
+		u.Primary.Singles++
+	}
+	return u
+}
+
+// starting reports that the scheduler has yet to bind pods to the node.
+func (st *NodeState) starting() bool {
+	return st.node.Phase != model.Initialized || !st.node.OpeningTaintSince.IsZero()
+}
+
+// forecast sets what the node is promised and what more it could take.
+func (av *Availability) forecast(st *NodeState, instanceType *model.InstanceType, class *model.Class) {
+	n := st.node
+	st.covered = st.pods + st.plannedToCome(av.snapshot.Now)
+	if !st.listed && av.snapshot.Network.Allocations == nil && !st.starting() {
+		// With nothing known of any instance, a running node has what it needs.
+		st.attached, st.forPods = st.profile.Peak(st.load(st.pods)), st.pods
+	}
+	st.guaranteed = st.served()
+	if trusted := n.Created.Add(trustLaunch); st.covered > st.pods && trusted.After(av.snapshot.Now) {
+		st.guaranteed = max(st.guaranteed, st.covered)
+		av.requeueBy(trusted)
+	}
+
+	var full nodeCost
+	lowered := false
+	for _, t := range possibleTypes(n, instanceType, class) {
+		profile, maxPods := st.subnets.Profile(t.Network), st.maxPods
+		if len(n.Fallbacks) > 0 {
+			maxPods = limitOf(n, t.Capacity)
+		}
+		demand := av.Demand(st.subnets, t, st.hostNetworkPods)
+		lowered = lowered || n.MaxPods > 0 && n.MaxPods < demand.MaxAddressablePods()
+		most := demand.load(maxPods)
+		most.Branches = max(most.Branches, st.branches)
+		full = full.atLeast(st.stillNeeds(profile.Peak(most)))
+		st.committed = st.committed.atLeast(st.stillNeeds(profile.Peak(Load{Pods: st.covered, Branches: st.branches, MaxPods: maxPods})))
+	}
+	if lowered {
+		st.covered, st.committed = max(st.covered, st.maxPods-st.hostNetworkPods), st.committed.atLeast(full)
+	}
+	st.maxGrowth = full.beyond(st.committed)
+}
+
+func possibleTypes(n *model.Node, first *model.InstanceType, class *model.Class) []*model.InstanceType {
+	types := []*model.InstanceType{first}
+	for _, name := range n.Fallbacks {
+		if t := class.Type(name); t != nil {
+			types = append(types, t)
+		}
+	}
+	return types
+}
+
+// plannedToCome returns how many of the pods that the node was bought for are
+// still on their way. A replacement's come only as the old nodes drain.
+func (st *NodeState) plannedToCome(now time.Time) int {
+	const drainTime = 10 * time.Minute
+	n := st.node
+	if !st.starting() && (n.Operation == "" || now.After(n.Created.Add(drainTime))) {
+		return 0
+	}
+	toCome := 0
+	for _, pods := range n.Planned {
+		toCome += pods
+	}
+	for _, p := range n.Pods {
+		toCome -= oneIf(n.Planned[p.Spec.Key] > 0)
+	}
+	return max(0, toCome)
+}
+
+func (st *NodeState) load(pods int) Load {
+	return Load{Pods: pods, Branches: st.branches, MaxPods: st.maxPods}
+}
+
+// stillNeeds returns the bill for the part of a draw that the node does not hold.
+func (st *NodeState) stillNeeds(u Usage) nodeCost {
+	if st.overflowing {
+		// The few addresses that the first interface did get save no further interface.
+		return st.subnets.nodeCost(Usage{Primary: u.Primary.beyond(st.attached.Primary), Secondary: u.Secondary.beyond(st.attached.Secondary)})
+	}
+	all := u.Primary.plus(u.Secondary).beyond(st.attached.Primary.plus(st.attached.Secondary))
+	secondary := all.beyond(u.Primary.beyond(st.attached.Primary))
+	return st.subnets.nodeCost(Usage{Primary: all.beyond(secondary), Secondary: secondary})
+}
+
+// growth returns what one more pod adds to the node's promise, after so many.
+func (st *NodeState) growth(pods int) nodeCost {
+	if pods < st.covered {
+		return nodeCost{}
+	}
+	return st.stillNeeds(st.profile.Peak(st.load(pods + 1))).beyond(st.stillNeeds(st.profile.Peak(st.load(pods))))
+}
+
+// served returns how many pods the addresses that it holds can serve.
+func (st *NodeState) served() int { return max(0, st.forPods-st.profile.kept()) }
+
+// reclaimable returns what the node would give back under a warm IP target.
+func (st *NodeState) reclaimable() int {
+	if !st.listed || st.subnets.cni.Kind != model.CNIVPC || st.profile.byTargets() {
+		return 0
+	}
+	withTarget, cni := st.profile, *st.subnets.cni
+	cni.WarmIPs, withTarget.cni = model.SuggestedWarmIPTarget, &cni
+	needs := withTarget.Settled(st.load(st.pods))
+	return max(0, st.attached.Primary.plus(st.attached.Secondary).Addresses()-needs.Primary.plus(needs.Secondary).Addresses())
+}

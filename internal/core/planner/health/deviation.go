@@ -1,0 +1,241 @@
+package health
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// What one type's nodes lack may be the work of the class's user data, or
+// peculiar to them. A lesson therefore reaches only the types that share the
+// measured node's traits, and only while most measured types bear it out.
+//
+// How much it takes from another type is uncertain too, since a reservation may
+// be a fixed amount or a share of the size. The least reading is always applied.
+// The worst is given up where it would leave a pod without a node.
+
+// A estimate says how much a lesson takes from a type that has not been measured.
+type estimate int
+
+const (
+	optimistic estimate = iota
+	pessimistic
+)
+
+// maxScale bounds how far a small type's missing capacity is scaled up for a
+// large one: it may be a share of the size, or a fixed amount.
+const maxScale = 4
+
+// traits are what sets a node apart from the ordinary ones of its class.
+type traits struct{ special, localStorage, efa bool }
+
+// within reports whether other has each of the traits.
+func (t traits) within(other traits) bool {
+	return (!t.special || other.special) && (!t.localStorage || other.localStorage) && (!t.efa || other.efa)
+}
+
+// A variant is the forecast of one resource for a type, as it may be launched.
+type variant struct {
+	instanceType          string
+	traits                traits
+	capacity, allocatable int64
+}
+
+func variantOf(t *model.InstanceType, resource corev1.ResourceName, efa bool) variant {
+	v := variant{instanceType: t.Name, capacity: t.Capacity[resource], allocatable: t.Allocatable[resource]}
+	v.traits = traits{special: t.Special, localStorage: t.LocalStorage && resource == corev1.ResourceEphemeralStorage, efa: efa}
+	if efa {
+		v.allocatable = max(0, v.allocatable-t.EFAMemory)
+	}
+	return v
+}
+
+func (v variant) reserved() int64 { return v.capacity - v.allocatable }
+
+// A deviation is a measurement beside its forecast.
+type deviation struct {
+	model.Measurement
+	forecast variant
+}
+
+// deviationOf returns false for a type that the class lacks.
+func deviationOf(class *model.Class, m model.Measurement) (deviation, bool) {
+	t := class.Type(m.InstanceType)
+	if t == nil {
+		return deviation{}, false
+	}
+	return deviation{m, variantOf(t, m.Resource, dependsOnEFA(t, m.Resource) && !m.WithoutEFA)}, true
+}
+
+func dependsOnEFA(t *model.InstanceType, resource corev1.ResourceName) bool {
+	return t.OptionalEFA && resource == corev1.ResourceMemory
+}
+
+func (d deviation) short() bool { return d.Allocatable < d.forecast.allocatable }
+
+// missing is the capacity that the node lacks, and excess what it reserves beyond the forecast.
+func (d deviation) missing() int64 { return max(0, d.forecast.capacity-d.Capacity) }
+func (d deviation) excess() int64  { return max(0, d.reserved()-d.forecast.reserved()) }
+
+func (d deviation) reserved() int64 { return d.Capacity - d.Allocatable }
+
+func (d deviation) scaleTo(v variant) float64 {
+	return float64(v.capacity) / float64(max(1, d.forecast.capacity))
+}
+
+// reduction returns how much less than its forecast the lesson implies that another
+// type offers. A larger reservation may come on top of the usual one or replace it.
+func (d deviation) reduction(v variant, e estimate) int64 {
+	scale, replacing := d.scaleTo(v), max(0, d.reserved()-v.reserved())
+	switch {
+	case d.Resource == corev1.ResourcePods && e == optimistic:
+		return 0 // the limit may follow from the type's own interfaces
+	case d.Resource == corev1.ResourcePods:
+		return max(0, v.allocatable-d.Allocatable)
+	case e == optimistic:
+		share := min(scale, 1)
+		return int64(float64(d.missing())*share) + min(int64(float64(d.excess())*share), replacing)
+	}
+	taken := int64(float64(d.missing()) * min(max(scale, 1), maxScale))
+	if d.excess() > 0 {
+		taken += max(d.excess(), replacing)
+	}
+	return taken
+}
+
+// voteOn returns 1 if a measurement bears another lesson out, -1 if it speaks
+// against it, and 0 if it has no bearing.
+func (d deviation) voteOn(other deviation) int {
+	expected, seen := other.reduction(d.forecast, optimistic), d.missing()+d.excess()
+	if d.Resource == corev1.ResourcePods {
+		expected = other.reduction(d.forecast, pessimistic)
+	}
+	switch {
+	case expected == 0 || !other.forecast.traits.within(d.forecast.traits):
+		return 0
+	case d.Outlier || 2*seen < expected:
+		return -1
+	default:
+		return 1
+	}
+}
+
+// generalizable returns the lessons that hold beyond their own type: those of nodes
+// that fell short, unless as many other types speak against one as bear it out,
+// its own counted.
+func generalizable(deviations []deviation) []deviation {
+	return slices.DeleteFunc(slices.Clone(deviations), func(d deviation) bool {
+		if !d.short() || d.Outlier {
+			return true
+		}
+		votes := 1
+		for _, other := range deviations {
+			if other.forecast != d.forecast {
+				votes += other.voteOn(d)
+			}
+		}
+		return votes <= 0
+	})
+}
+
+// expect returns what a variant has been seen to offer, or else what the nearest
+// in size of the general lessons implies. It is never above the forecast.
+func expect(v variant, deviations, shared []deviation, e estimate) int64 {
+	if at := slices.IndexFunc(deviations, func(d deviation) bool { return d.forecast == v }); at >= 0 {
+		return min(v.allocatable, deviations[at].Allocatable)
+	}
+	taken, nearest := int64(0), math.Inf(1)
+	for _, d := range shared {
+		if distance := math.Abs(math.Log(d.scaleTo(v))); d.forecast.traits.within(v.traits) && distance < nearest {
+			taken, nearest = d.reduction(v, e), distance
+		}
+	}
+	return max(0, v.allocatable-taken)
+}
+
+// lower returns a class with its types' allocatable lowered, or else the class itself.
+func lower(class *model.Class, measurements []model.Measurement, e estimate) *model.Class {
+	byResource := map[corev1.ResourceName][]deviation{}
+	for _, m := range measurements {
+		if d, known := deviationOf(class, m); known && m.Class == class.Name {
+			byResource[m.Resource] = append(byResource[m.Resource], d)
+		}
+	}
+	if len(byResource) == 0 {
+		return class
+	}
+	corrected := *class
+	corrected.Types = make([]*model.InstanceType, len(class.Types))
+	for i, t := range class.Types {
+		corrected.Types[i] = new(*t)
+		corrected.Types[i].Allocatable = maps.Clone(t.Allocatable)
+	}
+	for resource, deviations := range byResource {
+		shared := generalizable(deviations)
+		for i, t := range class.Types {
+			lowered := corrected.Types[i]
+			lowered.Allocatable[resource] = expect(variantOf(t, resource, false), deviations, shared, e)
+			if dependsOnEFA(t, resource) {
+				lowered.EFAMemory = max(0, lowered.Allocatable[resource]-expect(variantOf(t, resource, true), deviations, shared, e))
+			}
+		}
+	}
+	return &corrected
+}
+
+// A correction is a class as some measurements lower it, by reading.
+type correction struct {
+	measurements []model.Measurement
+	forecast     *model.Class
+	classes      [2]*model.Class
+}
+
+// corrections holds the latest for each pool. Classes and measurements seldom
+// change, so this saves most of an idle decision's work.
+var corrections = lru.New(32)
+
+// correct returns a pool's class under both readings. They are the same value if they agree.
+func correct(pool *model.Pool, measurements []model.Measurement) [2]*model.Class {
+	latest, _ := corrections.Get(pool.Name)
+	if known, ok := latest.(correction); ok && known.forecast == pool.Class && slices.Equal(known.measurements, measurements) {
+		return known.classes
+	}
+	classes := [2]*model.Class{lower(pool.Class, measurements, optimistic), lower(pool.Class, measurements, pessimistic)}
+	if slices.EqualFunc(classes[optimistic].Types, classes[pessimistic].Types, func(a, b *model.InstanceType) bool {
+		return a.EFAMemory == b.EFAMemory && maps.Equal(a.Allocatable, b.Allocatable)
+	}) {
+		classes[pessimistic] = classes[optimistic]
+	}
+	corrections.Add(pool.Name, correction{slices.Clone(measurements), pool.Class, classes})
+	return classes
+}
+
+// corrected returns s with its pools' classes under a reading of the lessons, or
+// s itself if it has those already. Its pools are in the order of the review's.
+func (r *Review) corrected(s *model.Snapshot, by estimate) *model.Snapshot {
+	if len(r.observed.Measurements) == 0 {
+		return s
+	}
+	pools := slices.Clone(s.Pools)
+	classes := map[*model.Class]*model.Class{nil: nil}
+	for i, p := range r.s.Pools {
+		if _, done := classes[p.Class]; !done {
+			classes[p.Class] = correct(p, r.observed.Measurements)[by]
+		}
+		if class := classes[p.Class]; class != pools[i].Class {
+			pools[i] = new(*pools[i])
+			pools[i].Class = class
+		}
+	}
+	if slices.Equal(pools, s.Pools) {
+		return s
+	}
+	corrected := *s
+	corrected.Pools = pools
+	return &corrected
+}

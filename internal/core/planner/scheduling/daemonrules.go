@@ -1,0 +1,47 @@
+package scheduling
+
+import (
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A new node's daemons are pods like any other, and share all its domains.
+
+// withoutConflictingDaemons leaves out the offers that would run a daemon which a pod of
+// the cohort cannot share a node with.
+func (r *run) withoutConflictingDaemons(c *equivalenceClass, offers *bitset.BitSet, withPreferences bool) *bitset.BitSet {
+	table := r.offerTable()
+	for i, d := range r.daemons {
+		if _, clash := r.daemonConflict(c, d.Spec, withPreferences); clash {
+			offers = table.without(offers, table.daemons[i])
+		}
+	}
+	return offers
+}
+
+// daemonConflict names the rule that keeps a pod of the cohort from a daemon's node.
+func (r *run) daemonConflict(c *equivalenceClass, daemon *model.PodSpec, withPreferences bool) (string, bool) {
+	for _, ru := range c.rules {
+		// Spread is no clash: a daemon adds the same to every node.
+		if ru.kind == maxCountRule && ru.counter.eligible == nil && (ru.weight == 0 || withPreferences) && ru.counter.selector.matches(daemon) {
+			return ru.name, true
+		}
+	}
+	excludes := func(t model.PodTerm) bool { return t.Weight == 0 && r.selectorIndex().matches(t.Selector, c.PodSpec) }
+	return "anti-affinity", slices.ContainsFunc(daemon.AntiAffinity, excludes)
+}
+
+// offersWithMatchingDaemon returns the offers on which daemons satisfy an affinity rule.
+func (r *run) offersWithMatchingDaemon(ru *topologyRule) *bitset.BitSet {
+	table := r.offerTable()
+	offers := table.none
+	for i, d := range r.daemons {
+		if ru.counter.selector.matches(d.Spec) {
+			offers = table.or(offers, table.daemons[i])
+		}
+	}
+	return offers
+}

@@ -1,0 +1,115 @@
+package scheduling
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+)
+
+// A topologyDomain is one combination of values of some topology keys, such as a zone,
+// with the offers that lie in it. With no keys, one cell holds all offers.
+type topologyDomain struct {
+	name   string
+	values map[string]string
+	offers *bitset.BitSet
+}
+
+// domain implements [location].
+func (d *topologyDomain) domain(key string) (string, bool) {
+	value, ok := d.values[key]
+	return value, ok
+}
+
+type domainsKey string
+
+// topologyDomains partitions the market by the values of the keys.
+func (table *offerTable) topologyDomains(keys []string) []*topologyDomain {
+	key := domainsKey(strings.Join(keys, " "))
+	if domains, ok := table.domains[key]; ok {
+		return domains
+	}
+	domains := []*topologyDomain{{values: map[string]string{}, offers: table.all}}
+	for _, key := range keys {
+		column := table.column(key)
+		var split []*topologyDomain
+		for _, d := range domains {
+			parts := map[int32]*bitset.BitSet{}
+			for i := range d.offers.EachSet() {
+				if parts[column.of[i]] == nil {
+					parts[column.of[i]] = table.blank()
+				}
+				parts[column.of[i]].Set(i)
+			}
+			for at, offers := range parts {
+				part := &topologyDomain{name: d.name + "\x00", values: maps.Clone(d.values), offers: table.intern(offers)}
+				if at >= 0 {
+					part.name += "=" + column.values[at]
+					part.values[key] = column.values[at]
+				}
+				split = append(split, part)
+			}
+		}
+		domains = split
+	}
+	slices.SortFunc(domains, func(a, b *topologyDomain) int { return cmp.Compare(a.name, b.name) })
+	table.domains[key] = domains
+	return domains
+}
+
+// A candidateDomain is a cell in which a node can be bought for a cohort.
+type candidateDomain struct {
+	*topologyDomain
+	// allowed is the cohort's offers in the cell, and best the first choice of them.
+	allowed *bitset.BitSet
+	best    *offer
+}
+
+// candidateDomains returns the cells in which a node can be bought for the cohort.
+func (r *run) candidateDomains(c *equivalenceClass) []candidateDomain {
+	if c.lazyCandidates != nil {
+		return c.lazyCandidates
+	}
+	table := r.offerTable()
+	c.lazyCandidates = []candidateDomain{}
+	for _, domain := range table.topologyDomains(c.domainKeys()) {
+		if most, limited := c.hint.maxPerDomain[domain]; limited && most == 0 {
+			continue
+		}
+		allowed := table.and(r.offersFor(c), domain.offers)
+		if best, ok := r.bestOffer(allowed, c.size); ok {
+			c.lazyCandidates = append(c.lazyCandidates, candidateDomain{topologyDomain: domain, allowed: allowed, best: &table.offers[best]})
+		}
+	}
+	return c.lazyCandidates
+}
+
+// offersFor returns the offers that may be bought for the cohort.
+func (r *run) offersFor(c *equivalenceClass) *bitset.BitSet {
+	if c.lazyOffers == nil {
+		table := r.offerTable()
+		c.lazyOffers = r.withoutConflictingDaemons(c, table.and(c.preferred.offers(), table.available), true)
+		if r.request.AllowLaunch != nil {
+			c.lazyOffers = table.and(c.lazyOffers, r.launchable())
+		}
+	}
+	return c.lazyOffers
+}
+
+// bestOffer returns the cheapest offer that holds a size and can be bought,
+// from the heaviest pools that have one.
+func (r *run) bestOffer(offers *bitset.BitSet, size packing.Vector) (int, bool) {
+	table, buyable := r.offerTable(), r.buyableFor(offers, size)
+	for _, tier := range table.tiers {
+		for i := range table.and(offers, tier).EachSet() {
+			if buyable(int(i)) {
+				return int(i), true
+			}
+		}
+	}
+	return 0, false
+}

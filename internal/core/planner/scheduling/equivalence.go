@@ -1,0 +1,288 @@
+package scheduling
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+)
+
+// A equivalenceClass is the pods of one shape in a request, with the rules they follow.
+type equivalenceClass struct {
+	*specInfo
+	// unassigned holds the pods that have no step yet.
+	unassigned []*model.Pod
+
+	// rules holds its own topology rules: first those that must hold, then the
+	// preferences still kept, the strongest first.
+	rules []*topologyRule
+	// countedBy holds the tallies that count its pods.
+	countedBy []*domainCounter
+	// affinityTarget reports that some pod wants to share a node with one of these.
+	affinityTarget bool
+	// preferredTerms holds the preferred node terms still kept, the strongest first.
+	preferredTerms []model.NodeRule
+	// avoidSoftTaints avoids PreferNoSchedule taints.
+	avoidSoftTaints bool
+
+	// required is what the hard rules allow, and like what the preferences do too.
+	required, preferred *feasibleSet
+	// lazyOffers and lazyCells follow from like.
+	lazyOffers     *bitset.BitSet
+	lazyCandidates []candidateDomain
+	// Once scouted, ahead holds the hosts that are yet to be tried, and passed
+	// those that only a topology rule refused.
+	untried, refusedByTopology []*nodeInfo
+	searchStarted              bool
+
+	// podSets holds the lots that its next pod may be added to.
+	podSets []*podSet
+
+	// sharedClaimZone keeps it to the zone of a claim that it shares, if there is one.
+	sharedClaimZone []model.NodeRule
+	// localClaimUsers counts the pods with which it shares local claims, if there are any.
+	localClaimUsers *domainCounter
+
+	hint *retryHint
+	// onNewNodes counts the pods sent to new nodes, by cell.
+	onNewNodes map[*topologyDomain]int
+	// blockedBy is the rule that last kept a pod out of every cell.
+	blockedBy topologyViolation
+}
+
+// groupPods groups pods by shape, the hardest to place first.
+func (sch *Scheduler) groupPods(pods []*model.Pod) []*equivalenceClass {
+	bySpec := map[*model.PodSpec]*equivalenceClass{}
+	var classes []*equivalenceClass
+	for _, p := range pods {
+		c := bySpec[p.Spec]
+		if c == nil {
+			c = &equivalenceClass{specInfo: sch.info(p.Spec)}
+			bySpec[p.Spec] = c
+			classes = append(classes, c)
+		}
+		c.unassigned = append(c.unassigned, p)
+	}
+	for _, c := range classes {
+		slices.SortFunc(c.unassigned, model.ByAge)
+	}
+	slices.SortFunc(classes, func(a, b *equivalenceClass) int {
+		if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(b.scalarSize(), a.scalarSize())); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Key, b.Key)
+	})
+	return classes
+}
+
+func (c *equivalenceClass) scalarSize() int64 { return scalarSize(c.size) }
+
+// scalarSize orders sizes, counting a core as 4 GiB as general-purpose types do.
+func scalarSize(size packing.Vector) int64 { return size[dimCPU] + size[dimMemory]/(4<<30/1000) }
+
+// compile gives every cohort its rules, and every rule its counts.
+func (r *run) compile() {
+	r.compileLocalClaims()
+	for _, c := range r.classes {
+		r.compileRules(c)
+	}
+	for _, c := range r.classes {
+		r.addExistingAntiAffinity(c)
+	}
+	byIndexKey := map[indexKey][]*domainCounter{}
+	for _, dc := range r.counters {
+		r.recount(dc)
+		for _, k := range dc.selector.indexKeys {
+			byIndexKey[k] = append(byIndexKey[k], dc)
+		}
+	}
+	for _, c := range r.classes {
+		eachIndexKey(c.PodSpec, func(k indexKey) {
+			for _, dc := range byIndexKey[k] {
+				if dc.selector.matches(c.PodSpec) {
+					c.countedBy = append(c.countedBy, dc)
+					dc.readers++
+					dc.toPlace += len(c.unassigned)
+				}
+			}
+		})
+		// Tags follow map order in part, and the first tally to refuse a pod is blamed.
+		slices.SortFunc(c.countedBy, func(a, b *domainCounter) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.tag, b.tag)) })
+	}
+	r.markAffinityTargets()
+	r.loosenSoftAntiAffinity()
+}
+
+func (r *run) compileRules(c *equivalenceClass) {
+	soft := !r.snapshot.Options.IgnorePreferences && !c.hint.withoutPreferences
+	r.compileSpread(c, soft)
+	r.compileAffinity(c, soft)
+	for _, term := range c.AntiAffinity {
+		if term.Weight == 0 || soft {
+			r.addRule(c, topologyRule{kind: maxCountRule, weight: term.Weight, name: "anti-affinity"}, counterKey{selector: r.selectorIndex().pods(term.Selector), key: term.TopologyKey})
+		}
+	}
+	for _, port := range c.HostPorts {
+		r.addRule(c, topologyRule{kind: maxCountRule, name: portName(port)}, counterKey{selector: r.selectorIndex().portConflicts(port), key: corev1.LabelHostname})
+	}
+	// The first replica's node would be bought too small for the others.
+	if slices.ContainsFunc(c.rules, (*topologyRule).keepsReplicasTogether) {
+		c.rules = slices.DeleteFunc(c.rules, (*topologyRule).keepsReplicasApart)
+	}
+	slices.SortStableFunc(c.rules, func(a, b *topologyRule) int {
+		return cmp.Or(cmp.Compare(oneIf(a.weight > 0), oneIf(b.weight > 0)), cmp.Compare(b.weight, a.weight))
+	})
+
+	c.required = r.feasibleSet(c.nodeRules(false), c.PodSpec, false)
+	c.preferred = c.required
+	if soft {
+		c.avoidSoftTaints = r.softTaints
+		byWeight := func(a, b model.PreferredTerm) int { return cmp.Compare(b.Weight, a.Weight) }
+		for _, p := range slices.SortedStableFunc(slices.Values(c.PreferredNodes), byWeight) {
+			c.preferredTerms = append(c.preferredTerms, model.NodeRule{Terms: []model.NodeTerm{p.Term}})
+		}
+		r.keepFeasiblePreferredTerms(c)
+	}
+}
+
+// compileAffinity counts, as the scheduler does, only the pods that match all
+// of the required terms.
+func (r *run) compileAffinity(c *equivalenceClass, soft bool) {
+	var required []model.PodSelector
+	for _, term := range c.Affinity {
+		if term.Weight == 0 {
+			required = append(required, term.Selector)
+		}
+	}
+	var together []*topologyRule
+	var peers []*domainCounter
+	for _, term := range c.Affinity {
+		ru := topologyRule{kind: affinityRule, weight: term.Weight, name: "pod affinity"}
+		if term.Weight == 0 {
+			added := r.addRule(c, ru, counterKey{selector: r.selectorIndex().pods(required...), key: term.TopologyKey})
+			together, peers = append(together, added), append(peers, added.counter)
+		} else if soft {
+			added := r.addRule(c, ru, counterKey{selector: r.selectorIndex().pods(term.Selector), key: term.TopologyKey})
+			added.peers = []*domainCounter{added.counter}
+		}
+	}
+	for _, ru := range together {
+		ru.peers = peers
+	}
+}
+
+func (r *run) addRule(c *equivalenceClass, ru topologyRule, key counterKey) *topologyRule {
+	ru.counter, ru.self = r.counterFor(key), oneIf(key.selector.matches(c.PodSpec))
+	if ru.kind == maxCountRule && key.eligible == nil {
+		ru.limit = ru.self
+	}
+	ru.counter.readers += 1 - ru.self
+	c.rules = append(c.rules, &ru)
+	return &ru
+}
+
+// addExistingAntiAffinity makes tallies for the anti-affinity of pods on hosts against the cohort.
+func (r *run) addExistingAntiAffinity(c *equivalenceClass) {
+	if len(r.existing) == 0 {
+		return
+	}
+	eachIndexKey(c.PodSpec, func(k indexKey) {
+		for _, term := range r.selectorIndex().antiAffinity[k] {
+			if !r.seenAntiAffinity[term] && term.selector.matches(c.PodSpec) {
+				r.seenAntiAffinity[term] = true
+				dc := r.counterFor(counterKey{selector: term.selector, key: term.key})
+				dc.antiAffinityOwners = append(dc.antiAffinityOwners, term.owner)
+			}
+		}
+	})
+}
+
+func (r *run) markAffinityTargets() {
+	targets := map[*domainCounter]bool{}
+	for _, c := range r.classes {
+		for _, ru := range c.rules {
+			if ru.kind == affinityRule && ru.counter.perNode() {
+				targets[ru.counter] = true
+			}
+		}
+	}
+	for _, c := range r.classes {
+		c.affinityTarget = slices.ContainsFunc(c.countedBy, func(dc *domainCounter) bool { return targets[dc] })
+	}
+}
+
+// nodeRules returns the shape's node rules, and the labels that its topology
+// rules need a node to have.
+func (c *equivalenceClass) nodeRules(withPreferences bool) []model.NodeRule {
+	rules := append(slices.Clip(c.NodeRules), c.sharedClaimZone...)
+	for _, ru := range c.rules {
+		if ru.kind != maxCountRule && !ru.counter.perNode() && (ru.weight == 0 || withPreferences) {
+			rules = append(rules, hasLabel(ru.counter.key))
+		}
+	}
+	if withPreferences {
+		rules = append(rules, c.preferredTerms...)
+	}
+	return rules
+}
+
+// firstViolation returns the tally that keeps a pod of the cohort from a location, and
+// the rule that reads it, which is nil if another pod's rule is at fault. A
+// location that is no node yet has no bearing on rules about single nodes.
+func (c *equivalenceClass) firstViolation(at location, withPreferences bool) (*domainCounter, *topologyRule) {
+	_, isNode := at.domain(corev1.LabelHostname)
+	for _, ru := range c.rules {
+		if (ru.weight == 0 || withPreferences) && (isNode || !ru.counter.perNode()) && !ru.holdsAt(at) {
+			return ru.counter, ru
+		}
+	}
+	for _, dc := range c.countedBy {
+		if !dc.hasRoom(at) {
+			return dc, nil
+		}
+	}
+	return nil, nil
+}
+
+func (c *equivalenceClass) admittedAt(at location, withPreferences bool) bool {
+	dc, _ := c.firstViolation(at, withPreferences)
+	return dc == nil
+}
+
+// record counts a pod of the cohort at a location. Only hard rules bind the
+// pods that come later.
+func (c *equivalenceClass) record(at location, counts func(eligible *feasibleSet) bool) {
+	for _, dc := range c.countedBy {
+		if dc.eligible == nil || counts(dc.eligible) {
+			dc.count(at)
+		}
+	}
+	for _, ru := range c.rules {
+		if ru.kind == maxCountRule && ru.weight == 0 {
+			ru.counter.cap(at, ru.limit)
+		}
+	}
+}
+
+// domainKeys returns the topology keys, other than the node's name, whose value
+// matters for the cohort.
+func (c *equivalenceClass) domainKeys() []string {
+	var keys []string
+	add := func(dc *domainCounter) {
+		if !dc.perNode() && !slices.Contains(keys, dc.key) {
+			keys = append(keys, dc.key)
+		}
+	}
+	for _, ru := range c.rules {
+		add(ru.counter)
+	}
+	for _, dc := range c.countedBy {
+		add(dc)
+	}
+	slices.Sort(keys)
+	return keys
+}

@@ -1,0 +1,173 @@
+package scheduling
+
+import (
+	"math"
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+)
+
+// An CostEstimator puts a rough price on pods, thousands of times faster than
+// [Scheduler.Place]. It heeds sizes, labels and taints, and no topology.
+//
+// A tariff is a way to add a pod's resources up to one number. At the lowest
+// price that any node asks for that number, the pods on a node never come to
+// more than the node costs; so the highest total over several tariffs is a floor.
+type CostEstimator struct {
+	scheduler *Scheduler
+	weights   [][]float64
+	// rates holds, by tariff, the lowest price of one unit within a reach.
+	rates map[*feasibleSet][]float64
+	specs map[*model.PodSpec]*specEstimate
+	// openNodes holds the running nodes that are open to pods.
+	openNodes []*nodeInfo
+}
+
+type specEstimate struct {
+	size     packing.Vector
+	feasible *feasibleSet
+	// costs is by tariff.
+	costs []float64
+	// skipped counts the first takers, which are known to have no room for one pod.
+	skipped int
+}
+
+// coresPerGiB lists the exchange rates tried. EC2's own is near 0.12.
+var coresPerGiB = []float64{0, 0.03, 0.06, 0.08, 0.1, 0.12, 0.14, 0.17, 0.22, 0.3, 0.5}
+
+// CostEstimator returns an appraiser for the world's pods.
+func (sch *Scheduler) CostEstimator() *CostEstimator {
+	e := &CostEstimator{scheduler: sch, rates: map[*feasibleSet][]float64{}, specs: map[*model.PodSpec]*specEstimate{}}
+	e.openNodes = slices.DeleteFunc(slices.Clone(sch.existing), func(ni *nodeInfo) bool { return !ni.open() || !ni.Deleted.IsZero() })
+	for _, cores := range coresPerGiB {
+		weights := make([]float64, len(sch.dims))
+		weights[dimCPU], weights[dimMemory] = 1.0/1000, cores/(1<<30)
+		e.weights = append(e.weights, weights)
+	}
+	for d := dimMemory; d < len(sch.dims); d++ {
+		weights := make([]float64, len(sch.dims))
+		weights[d] = 1
+		e.weights = append(e.weights, weights)
+	}
+	return e
+}
+
+// LowerBound returns a price below which no new nodes hold the pods.
+func (e *CostEstimator) LowerBound(pods []*model.Pod) float64 {
+	totals := make([]float64, len(e.weights))
+	for _, p := range pods {
+		for t, cost := range e.of(p.Spec).costs {
+			totals[t] += cost
+		}
+	}
+	return slices.Max(totals)
+}
+
+// Overflow returns the pods that are left when each in turn takes the first
+// running node that has room for it and is not closed.
+func (e *CostEstimator) Overflow(pods []*model.Pod, skip func(*model.Node) bool) []*model.Pod {
+	var left []*model.Pod
+	free := map[*nodeInfo]packing.Vector{}
+	// passed counts, by shape, the hosts that have turned out to be closed or full.
+	passed := map[*specEstimate]int{}
+	for _, p := range pods {
+		s := e.of(p.Spec)
+		nodes := e.nodesFor(s)[passed[s]:]
+		i := slices.IndexFunc(nodes, func(ni *nodeInfo) bool {
+			return s.fits(ni) && (free[ni] == nil || free[ni].Holds(s.size)) && !skip(ni.Node)
+		})
+		if i < 0 {
+			passed[s] += len(nodes)
+			left = append(left, p)
+			continue
+		}
+		passed[s] += i
+		ni := nodes[i]
+		if free[ni] == nil {
+			free[ni] = slices.Clone(ni.free)
+		}
+		free[ni].Add(s.size, -1)
+	}
+	return left
+}
+
+// NodesWithRoom returns those of the nodes that have room for any of the pods.
+func (e *CostEstimator) NodesWithRoom(pods []*model.Pod, nodes []*model.Node) []*model.Node {
+	var specs []*specEstimate
+	seen := map[*specEstimate]bool{}
+	for _, p := range pods {
+		if s := e.of(p.Spec); !seen[s] {
+			seen[s], specs = true, append(specs, s)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool {
+		ni := e.scheduler.nodeInfoOf[n]
+		return !slices.ContainsFunc(specs, func(s *specEstimate) bool { return s.fits(ni) })
+	})
+}
+
+func (s *specEstimate) fits(ni *nodeInfo) bool {
+	return ni.free.Holds(s.size) && s.feasible.includes(ni)
+}
+
+// nodesFor returns the takers from the first that has room for one pod.
+func (e *CostEstimator) nodesFor(s *specEstimate) []*nodeInfo {
+	for s.skipped < len(e.openNodes) && !s.fits(e.openNodes[s.skipped]) {
+		s.skipped++
+	}
+	return e.openNodes[s.skipped:]
+}
+
+func (e *CostEstimator) of(spec *model.PodSpec) *specEstimate {
+	s := e.specs[spec]
+	if s == nil {
+		s = &specEstimate{size: e.scheduler.info(spec).size, feasible: e.scheduler.feasibleSetOf(spec)}
+		for t, rate := range e.ratesIn(s.feasible) {
+			s.costs = append(s.costs, rate*units(e.weights[t], s.size))
+		}
+		e.specs[spec] = s
+	}
+	return s
+}
+
+func (e *CostEstimator) ratesIn(f *feasibleSet) []float64 {
+	if rates := e.rates[f]; rates != nil {
+		return rates
+	}
+	table := e.scheduler.offerTable()
+	rates := slices.Repeat([]float64{math.Inf(1)}, len(e.weights))
+	// Offers are sorted by price, so only a pool's first offer of a type matters.
+	type product struct {
+		pool *pool
+		kind *model.InstanceType
+	}
+	seen := map[product]bool{}
+	for i := range table.and(f.offers(), table.available).EachSet() {
+		key := product{table.offers[i].pool, table.offers[i].instanceType}
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
+		for t, weights := range e.weights {
+			if room := units(weights, table.priced[i].Room); room > 0 {
+				rates[t] = min(rates[t], table.priced[i].Price/room)
+			}
+		}
+	}
+	for t, rate := range rates {
+		if math.IsInf(rate, 1) {
+			rates[t] = 0
+		}
+	}
+	e.rates[f] = rates
+	return rates
+}
+
+func units(weights []float64, amounts packing.Vector) float64 {
+	total := 0.0
+	for d, weight := range weights {
+		total += weight * float64(amounts[d])
+	}
+	return total
+}

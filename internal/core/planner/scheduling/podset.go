@@ -1,0 +1,120 @@
+package scheduling
+
+import (
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+)
+
+// A podSet is pods that wait for a new node among the same offers. They are
+// interchangeable, or else they form a bundle, which must stay on one node.
+type podSet struct {
+	assignments []*assignment
+	bundle      bool
+	allowed     *bitset.BitSet
+	// hostname stands for a bundle's node, if spread over nodes must count its pods.
+	hostname string
+	// size, marks and caps are those of one pod, or of the whole bundle.
+	size packing.Vector
+	tags []packing.Tag
+	caps []packing.Cap
+}
+
+func (c *equivalenceClass) tags() []packing.Tag {
+	var tags []packing.Tag
+	for _, dc := range c.countedBy {
+		if dc.perNode() {
+			tags = append(tags, dc.tag)
+		}
+	}
+	return tags
+}
+
+// caps returns the bounds on what shares a new node with a pod of the cohort.
+// Spread over nodes holds for certain only within its skew, since the packer
+// may leave another node with none of the pods.
+func (c *equivalenceClass) caps() []packing.Cap {
+	return c.capsWhere(func(ru *topologyRule) bool { return ru.kind != affinityRule })
+}
+
+func (c *equivalenceClass) capsWhere(binds func(*topologyRule) bool) []packing.Cap {
+	var caps []packing.Cap
+	for _, ru := range c.rules {
+		if binds(ru) && ru.counter.perNode() {
+			caps = append(caps, packing.Cap{Tag: ru.counter.tag, Max: int32(ru.limit)})
+		}
+	}
+	return caps
+}
+
+func (r *run) addToPodSet(asg *assignment, allowed *bitset.BitSet) {
+	c := asg.class
+	for _, set := range c.podSets {
+		if set.allowed == allowed {
+			set.assignments = append(set.assignments, asg)
+			return
+		}
+	}
+	set := &podSet{assignments: []*assignment{asg}, bundle: c.affinityTarget, allowed: allowed, size: c.size, tags: c.tags(), caps: c.caps()}
+	r.podSets = append(r.podSets, set)
+	if set.bundle {
+		r.bundles = append(r.bundles, set)
+		set.countOnNode(c)
+	} else {
+		c.podSets = append(c.podSets, set)
+	}
+}
+
+// countOnNode notes that a pod is on some node, which ends any pod's right to
+// lead its group. Which node is for the packer to say.
+func (set *podSet) countOnNode(c *equivalenceClass) {
+	for _, dc := range c.countedBy {
+		dc.total += oneIf(dc.perNode())
+	}
+}
+
+// joinBundle puts a pod that must share a node into the smallest bundle that
+// has the pods it wants, and that some node can still hold.
+func (r *run) joinBundle(c *equivalenceClass) bool {
+	var wanted []packing.Tag
+	for _, ru := range c.rules {
+		if ru.kind == affinityRule && ru.counter.perNode() {
+			wanted = append(wanted, ru.counter.tag)
+		}
+	}
+	if len(wanted) == 0 {
+		return false
+	}
+	candidates := slices.DeleteFunc(slices.Clone(r.bundles), func(set *podSet) bool {
+		return slices.ContainsFunc(wanted, func(tag packing.Tag) bool { return !slices.Contains(set.tags, tag) })
+	})
+	slices.SortStableFunc(candidates, func(a, b *podSet) int { return len(a.assignments) - len(b.assignments) })
+	return slices.ContainsFunc(candidates, func(set *podSet) bool { return r.join(c, set) })
+}
+
+func (r *run) join(c *equivalenceClass, set *podSet) bool {
+	tags, caps := slices.Concat(set.tags, c.tags()), slices.Concat(set.caps, c.caps())
+	for _, limit := range caps {
+		n := int32(0)
+		for _, tag := range tags {
+			n += int32(oneIf(tag == limit.Tag))
+		}
+		if n > limit.Max {
+			return false
+		}
+	}
+	size := slices.Clone(set.size)
+	size.Add(c.size, 1)
+	for _, cand := range r.candidateDomains(c) {
+		cand.allowed = r.offerTable().and(cand.allowed, set.allowed)
+		if _, ok := r.bestOffer(cand.allowed, size); ok && c.admittedAt(cand.topologyDomain, true) {
+			set.assignments = append(set.assignments, r.assignToDomain(c, cand, cand.topologyDomain))
+			set.allowed, set.size, set.tags, set.caps = cand.allowed, size, tags, caps
+			set.countOnNode(c)
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,242 @@
+package scheduling
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/address"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+)
+
+// launchQuota keeps what new nodes share: pool limits, reservations and subnets.
+// It implements [packing.Quota].
+type launchQuota struct {
+	run   *run
+	table *offerTable
+	// limits holds, by site order, the budgets that a node there draws on.
+	limits     [][]*sharedLimit
+	generation int
+	// lowered holds, by offer, the last room that addresses took slots from.
+	lowered []packing.Vector
+}
+
+// A sharedLimit is an amount that nodes draw on.
+type sharedLimit struct {
+	left, start int64
+	// charge is what a node takes, and largest the most that any does.
+	charge  func(*offer) int64
+	largest int64
+	// cause says why a node cannot be had, with left as it then stands.
+	cause func(o *offer, left int64) model.Cause
+}
+
+func (r *run) quota() *launchQuota {
+	if r.lazyQuota != nil {
+		return r.lazyQuota
+	}
+	table := r.offerTable()
+	q := &launchQuota{run: r, table: table, limits: make([][]*sharedLimit, table.targets)}
+	limits := r.poolLimits()
+	reservations := map[string]*sharedLimit{}
+	for i := range table.offers {
+		o := &table.offers[i]
+		if q.limits[o.order] == nil {
+			q.limits[o.order] = append([]*sharedLimit{}, limits[o.pool.Name]...)
+			if o.reservation != "" {
+				if reservations[o.reservation] == nil {
+					reservations[o.reservation] = reservationLimit(o.offering.Available)
+				}
+				q.limits[o.order] = append(q.limits[o.order], reservations[o.reservation])
+			}
+		}
+		for _, lim := range q.limits[o.order] {
+			lim.start, lim.largest = lim.left, max(lim.largest, lim.charge(o))
+		}
+	}
+	r.lazyQuota = q
+	return q
+}
+
+// poolLimits returns what each pool's limits leave. Launching nodes count,
+// at their largest type. Nodes on their way out do not, so that a pool at its
+// limit can still replace them.
+func (r *run) poolLimits() map[string][]*sharedLimit {
+	limits := map[string][]*sharedLimit{}
+	for _, p := range r.snapshot.Pools {
+		for _, name := range slices.Sorted(maps.Keys(p.Limits)) {
+			limit := p.Limits[name]
+			lim := &sharedLimit{left: limit, charge: func(o *offer) int64 { return o.instanceType.Capacity.AgainstLimit(name) }}
+			for _, ni := range r.existing {
+				if ni.Pool == p.Name && !r.leaving[ni.index] {
+					lim.left -= ni.Capacity.AgainstLimit(name)
+				}
+			}
+			lim.cause = func(o *offer, left int64) model.Cause {
+				return model.Cause{Reason: model.LimitReached, Key: string(name), Subject: o.instanceType.Name, Need: lim.charge(o), Have: limit - left, Limit: limit}
+			}
+			limits[p.Name] = append(limits[p.Name], lim)
+		}
+	}
+	return limits
+}
+
+func reservationLimit(available int) *sharedLimit {
+	return &sharedLimit{left: int64(available), charge: onePerNode, cause: func(o *offer, _ int64) model.Cause {
+		return model.Cause{Reason: model.ReservationUsed, Subject: o.reservation}
+	}}
+}
+
+func onePerNode(*offer) int64 { return 1 }
+
+// exceededLimit returns a budget that cannot pay for an offer.
+func (q *launchQuota) exceededLimit(offer int) *sharedLimit {
+	o := &q.table.offers[offer]
+	for _, lim := range q.limits[o.order] {
+		if lim.left < lim.largest && lim.charge(o) > max(0, lim.left) {
+			return lim
+		}
+	}
+	return nil
+}
+
+// whyUnavailable says why an offer has no room.
+func (q *launchQuota) whyUnavailable(offer int) model.Cause {
+	if lim := q.exceededLimit(offer); lim != nil {
+		return lim.cause(&q.table.offers[offer], lim.left)
+	}
+	return q.run.addresses.Shortage(q.run.addressDemand(offer), q.table.podLimit(offer, 1))
+}
+
+// affords reports whether a node of the offer that holds size can be bought.
+func (q *launchQuota) affords(offer int, size packing.Vector) bool {
+	room := q.Room(offer)
+	return room != nil && room.Holds(size)
+}
+
+// Room implements [packing.Quota].
+func (q *launchQuota) Room(offer int) packing.Vector {
+	if q.exceededLimit(offer) != nil {
+		return nil
+	}
+	return q.addressedRoom(offer)
+}
+
+// Buy implements [packing.Quota].
+func (q *launchQuota) Buy(offer int, used packing.Vector) {
+	q.chargeLimits(offer, 1)
+	q.run.addresses.AllocateNode(q.run.addressDemand(offer), q.table.podLimit(offer, used[dimPods]))
+}
+
+// Return implements [packing.Quota].
+func (q *launchQuota) Return(offer int, used packing.Vector) {
+	q.chargeLimits(offer, -1)
+	q.run.addresses.ReleaseNode(q.run.addressDemand(offer), q.table.podLimit(offer, used[dimPods]))
+}
+
+func (q *launchQuota) chargeLimits(offer int, nodes int64) {
+	o := &q.table.offers[offer]
+	for _, lim := range q.limits[o.order] {
+		q.take(lim, nodes*lim.charge(o))
+	}
+}
+
+func (q *launchQuota) take(lim *sharedLimit, amount int64) {
+	if amount != 0 && min(lim.left, lim.left-amount) < lim.largest {
+		q.generation++
+	}
+	lim.left -= amount
+}
+
+// Generation implements [packing.Quota].
+func (q *launchQuota) Generation() int { return q.generation + q.run.addresses.Generation() }
+
+// Share implements [packing.Quota].
+func (q *launchQuota) Share(offer int) float64 {
+	o, share := &q.table.offers[offer], q.addressShare(offer)
+	for _, lim := range q.limits[o.order] {
+		share = max(share, float64(lim.charge(o))/float64(max(1, lim.start)))
+	}
+	return share
+}
+
+// buyNode pays for a node that holds used, at the most that it or any of its alternatives takes.
+func (q *launchQuota) buyNode(n *newNode, used packing.Vector) {
+	q.Buy(n.offer, used)
+	n.chargedPods = used[dimPods]
+	q.chargeAlternatives(n, 1)
+}
+
+// releaseAlternatives leaves a node paid for as its planned type alone.
+func (q *launchQuota) releaseAlternatives(n *newNode) { q.chargeAlternatives(n, -1) }
+
+func (q *launchQuota) chargeAlternatives(n *newNode, sign int64) {
+	if len(n.alternatives) == 0 {
+		return
+	}
+	table, addresses := q.table, q.run.addresses
+	own := &table.offers[n.offer]
+	for _, lim := range q.limits[own.order] {
+		most := lim.charge(own)
+		for _, i := range n.alternatives {
+			most = max(most, lim.charge(&table.offers[i]))
+		}
+		q.take(lim, sign*(most-lim.charge(own)))
+	}
+	share := func(i int) float64 { return addresses.Share(q.run.addressDemand(i), table.podLimit(i, n.chargedPods)) }
+	bought := slices.MaxFunc(append([]int{n.offer}, n.alternatives...), func(a, b int) int { return cmp.Compare(share(a), share(b)) })
+	returned := n.offer
+	if sign < 0 {
+		bought, returned = returned, bought
+	}
+	addresses.ReleaseNode(q.run.addressDemand(returned), table.podLimit(returned, n.chargedPods))
+	addresses.AllocateNode(q.run.addressDemand(bought), table.podLimit(bought, n.chargedPods))
+}
+
+// sharedRoom returns what a node could hold as any of its alternatives, or nil if one cannot be bought.
+func (q *launchQuota) sharedRoom(n *newNode) packing.Vector {
+	shared := slices.Clone(q.Room(n.offer))
+	for _, i := range n.alternatives {
+		room := q.Room(i)
+		if room == nil {
+			return nil
+		}
+		for d := range shared {
+			shared[d] = min(shared[d], room[d])
+		}
+	}
+	return shared
+}
+
+// A limitCharges is what a launch has drawn from each budget of its site.
+type limitCharges []int64
+
+func (q *launchQuota) chargesOf(offer int) limitCharges {
+	o := &q.table.offers[offer]
+	var charged limitCharges
+	for _, lim := range q.limits[o.order] {
+		charged = append(charged, lim.charge(o))
+	}
+	return charged
+}
+
+// addFallback raises a launch's hold so that it covers another offer at the same
+// site, since EC2 may pick either. It reports whether the budgets allow that.
+func (q *launchQuota) addFallback(charged limitCharges, addresses *address.Launch, used packing.Vector, offer int) bool {
+	o := &q.table.offers[offer]
+	for i, lim := range q.limits[o.order] {
+		if lim.charge(o)-charged[i] > max(0, lim.left) {
+			return false
+		}
+	}
+	if !addresses.AddFallback(q.run.addressDemand(offer), q.table.podLimit(offer, used[dimPods])) {
+		return false
+	}
+	for i, lim := range q.limits[o.order] {
+		extra := max(0, lim.charge(o)-charged[i])
+		q.take(lim, extra)
+		charged[i] += extra
+	}
+	return true
+}

@@ -1,0 +1,208 @@
+package scheduling
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+)
+
+// An evicted pod's successor cannot be nominated in time, so it goes where
+// kube-scheduler's default scoring sends it: to the emptiest node with the
+// fewest of its siblings. That strands room which a packer would have used.
+
+// minFeasibleNodes is how many feasible nodes the scheduler compares, at the least.
+const minFeasibleNodes = 100
+
+// A Simulation is a move as the scheduler would carry it out. Its placement has
+// further nodes for the pods that are then left without room.
+type Simulation struct {
+	Placement
+	// Bound holds the pods that need none of those, in the order to evict them in.
+	Bound []*model.Pod
+	// Last reports that Bound holds all that is left, and that the successors are
+	// bound only once the leaving nodes are gone. Evict those pods together.
+	Last bool
+}
+
+// SimulateScheduling evicts the request's pods from its leaving nodes one by one, and
+// binds each successor as the scheduler would. It keeps to the order given, but
+// puts off a pod that has to wait for others.
+func (sch *Scheduler) SimulateScheduling(request Request) Simulation {
+	return sch.simulateWith(request, nil)
+}
+
+// SimulateScheduling is [Scheduler.SimulateScheduling] for another request, with the placement's new
+// nodes running. Those that get no pod are not bought.
+func (p Placement) SimulateScheduling(request Request) Simulation {
+	return p.run.simulateWith(request, p.run.newNodes)
+}
+
+func (sch *Scheduler) simulateWith(request Request, nodes []*newNode) Simulation {
+	r := sch.newRun(request, nil)
+	last := r.simulateBinding(nodes)
+	bound, running := Placement{r}.Order(), len(r.newNodes)
+	if len(bound)+len(last) < len(request.Pods) {
+		r.assign()
+		r.buy()
+	}
+	enough := len(r.newNodes) == running
+	if enough {
+		bound = Placement{r}.Order()
+	}
+	r.assignments = append(r.assignments, last...)
+	result := Simulation{Placement: Placement{r}, Bound: bound}
+	if enough && len(last) > 0 && !slices.ContainsFunc(bound, func(p *model.Pod) bool { return p.Deleted.IsZero() }) {
+		result.Bound, result.Last = result.Order(), true
+	}
+	r.newNodes = slices.DeleteFunc(r.newNodes, func(n *newNode) bool { return len(n.assignments) == 0 })
+	return result
+}
+
+// A scoredNode is a host or a new node, as the scheduler scores it.
+type scoredNode struct {
+	location
+	existing *nodeInfo
+	newNode  *newNode
+	// cpu and memory are allocatable.
+	cpu, memory float64
+	free        packing.Vector
+	zone        string
+	// replicas counts its pods of the shapes that move.
+	replicas map[*equivalenceClass]int
+}
+
+func newScoredNode(at location, allocatable model.Resources, free packing.Vector) *scoredNode {
+	zone, _ := at.domain(corev1.LabelTopologyZone)
+	return &scoredNode{location: at, zone: zone, free: slices.Clone(free),
+		cpu: float64(max(1, allocatable[corev1.ResourceCPU])), memory: float64(max(1, allocatable[corev1.ResourceMemory]))}
+}
+
+func (node *scoredNode) within(f *feasibleSet) bool {
+	if node.existing != nil {
+		return f.includes(node.existing)
+	}
+	return node.newNode.within(f.offers())
+}
+
+func (node *scoredNode) addReplica(c *equivalenceClass) {
+	if node.replicas == nil {
+		node.replicas = map[*equivalenceClass]int{}
+	}
+	node.replicas[c]++
+}
+
+// A bindingSimulation is the state of the scheduler's play.
+type bindingSimulation struct {
+	*run
+	scoredNodes []*scoredNode
+	classOf     map[*model.PodSpec]*equivalenceClass
+	origin      map[*model.Pod]*nodeInfo
+	inZone      map[*equivalenceClass]map[string]int
+	// leftOn counts, by leaving host, the pods yet to move that must spread over nodes.
+	leftOn map[*equivalenceClass]map[*nodeInfo]int
+	// nextStartIndex is where the scheduler's search resumes.
+	nextStartIndex int
+}
+
+// simulateBinding gives steps to the pods that the scheduler would bind, and leaves the
+// rest waiting. It returns the steps that can only follow the nodes' removal.
+func (r *run) simulateBinding(bought []*newNode) (last []*assignment) {
+	sim := &bindingSimulation{run: r, classOf: map[*model.PodSpec]*equivalenceClass{}, origin: map[*model.Pod]*nodeInfo{}, inZone: map[*equivalenceClass]map[string]int{}}
+	sim.leftOn = map[*equivalenceClass]map[*nodeInfo]int{}
+	sim.listScoredNodes(bought)
+	sim.countLeaving()
+	waiting := slices.Clone(r.request.Pods)
+	for before := 0; len(waiting) != before; {
+		before = len(waiting)
+		waiting = slices.DeleteFunc(waiting, func(p *model.Pod) bool { return !sim.othersGoFirst(p) && sim.reschedule(p) })
+	}
+	for _, p := range waiting {
+		sim.countOnOrigin(p, -1)
+		delete(sim.origin, p)
+	}
+	before := len(r.assignments)
+	for _, p := range sim.rescheduleAfterRemoval(waiting) {
+		c := sim.classOf[p.Spec]
+		c.unassigned = append(c.unassigned, p)
+	}
+	r.assignments, last = r.assignments[:before], slices.Clone(r.assignments[before:])
+	for _, node := range sim.scoredNodes {
+		if node.existing != nil {
+			r.free[node.existing.index] = node.free
+		}
+	}
+	return last
+}
+
+func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
+	byIndex := make([]*scoredNode, len(sim.existing))
+	for i, ni := range sim.existing {
+		if !sim.skipped[i] && slices.ContainsFunc(sim.classes, func(c *equivalenceClass) bool { return ni.free.Holds(c.size) }) {
+			byIndex[i] = newScoredNode(ni, ni.Allocatable, ni.free)
+			byIndex[i].existing = ni
+			sim.scoredNodes = append(sim.scoredNodes, byIndex[i])
+		}
+	}
+	for _, planned := range bought {
+		table, room := sim.offerTable(), sim.quota().sharedRoom(planned)
+		if room == nil {
+			continue
+		}
+		n := sim.newNode(planned.offer, make(packing.Vector, len(sim.dims)))
+		n.allowed, n.alternatives = planned.allowed, planned.alternatives
+		node := newScoredNode(n, table.offers[n.offer].instanceType.Allocatable, room)
+		node.newNode = n
+		sim.quota().buyNode(n, planned.used)
+		sim.newNodes, sim.scoredNodes = append(sim.newNodes, n), append(sim.scoredNodes, node)
+	}
+	for _, c := range sim.classes {
+		c.unassigned, sim.classOf[c.PodSpec], sim.inZone[c] = nil, c, map[string]int{}
+		for ni, deleting := range sim.boundPodsOf(c.specInfo) {
+			sim.inZone[c][ni.zone] += oneIf(!deleting)
+			if node := byIndex[ni.index]; node != nil && !deleting {
+				node.addReplica(c)
+			}
+		}
+	}
+}
+
+// reschedule evicts a pod and binds its successor, if that finds a node.
+func (sim *bindingSimulation) reschedule(p *model.Pod) bool {
+	c := sim.classOf[p.Spec]
+	sim.countOnOrigin(p, -1)
+	feasible := sim.filter(c)
+	if len(feasible) == 0 {
+		sim.countOnOrigin(p, 1)
+		return false
+	}
+	if ni := sim.origin[p]; ni != nil {
+		sim.inZone[c][ni.zone]--
+	}
+	node := sim.choose(c, feasible)
+	node.free.Add(c.size, -1)
+	node.addReplica(c)
+	sim.inZone[c][node.zone]++
+	c.record(node, node.within)
+	asg := &assignment{pod: p, class: c, existing: node.existing, newNode: node.newNode}
+	sim.assignments = append(sim.assignments, asg)
+	if n := node.newNode; n != nil {
+		n.assignments, n.allowed = append(n.assignments, asg), sim.offerTable().and(n.allowed, c.required.offers())
+		n.used.Add(c.size, 1)
+	}
+	return true
+}
+
+func (sim *bindingSimulation) filter(c *equivalenceClass) []*scoredNode {
+	var feasible []*scoredNode
+	for seen := 0; seen < len(sim.scoredNodes) && len(feasible) < minFeasibleNodes && c.Blocker == nil; seen++ {
+		node := sim.scoredNodes[sim.nextStartIndex]
+		sim.nextStartIndex = (sim.nextStartIndex + 1) % len(sim.scoredNodes)
+		if node.free.Holds(c.size) && node.within(c.required) && c.admittedAt(node, false) {
+			feasible = append(feasible, node)
+		}
+	}
+	return feasible
+}
