@@ -77,13 +77,7 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := capture.Request{Paths: s.files, Stdin: cmd.InOrStdin(), Namespace: s.namespace, Now: time.Now().UTC()}
-	if s.scenario != "" {
-		if request.Scenario, err = examples.Load(s.scenario); err != nil {
-			return nil, err
-		}
-	}
-	c, err := capture.Read(request)
+	c, err := s.readFiles(cmd.InOrStdin())
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,7 @@ func firstGroups(pattern, text string) []string {
 }
 
 func TestEveryReasonHasAMessageAndAnEntry(t *testing.T) {
-	files, err := filepath.Glob(root + "/internal/model/*.go")
+	files, err := filepath.Glob(root + "/internal/core/model/*.go")
 	must(t, err)
 	var source strings.Builder
 	for _, file := range files {

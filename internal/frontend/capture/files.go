@@ -1,17 +1,14 @@
 package capture
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 // A Request says which files to read.
@@ -21,10 +18,17 @@ type Request struct {
 	Stdin io.Reader
 	// Namespace, if set, is that of the objects that name none.
 	Namespace string
-	// Scenario, if set, gives the subnets, and manifests that come before Paths.
-	Scenario *scenario.Scenario
 	// Now is the capture's time, unless a saved snapshot gives its own.
 	Now time.Time
+}
+
+// An Account holds facts about an AWS account that manifests cannot give.
+// Its zero value leaves them all to be assumed.
+type Account struct {
+	// Subnets replaces the assumed subnets. One in the built-in region needs no zone ID.
+	Subnets []catalog.Subnet
+	// SpotPriceFactors multiplies each named zone's spot prices.
+	SpotPriceFactors map[string]float64
 }
 
 // A completion turns what files hold into a cluster.
@@ -32,7 +36,6 @@ type completion struct {
 	*Capture
 	// recorded objects come from a cluster or a saved snapshot, and are complete as they are.
 	recorded    map[manifest.Object]bool
-	scenario    *scenario.Scenario
 	assumedPool *karpv1.NodePool
 }
 
@@ -43,11 +46,14 @@ func Read(request Request) (*Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := completion{Capture: &Capture{}, scenario: request.Scenario}
-	c.Time, c.Settings = request.Now, DefaultSettings()
-	if err := c.addScenario(input); err != nil {
-		return nil, err
-	}
+	return FromInput(input, Account{}, request.Now)
+}
+
+// FromInput is [Read] for files that have been read. The capture takes over the input's
+// objects, and changes them. A saved snapshot overrides both account and now.
+func FromInput(input *manifest.Input, account Account, now time.Time) (_ *Capture, err error) {
+	c := completion{Capture: &Capture{}}
+	c.Time, c.Settings = now, DefaultSettings()
 	c.Objects, c.Warnings, c.recorded = input.Objects, input.Warnings, input.Recorded
 	if input.Recording != nil {
 		if c.Recording, err = readRecording(input.Recording); err != nil {
@@ -55,12 +61,12 @@ func Read(request Request) (*Capture, error) {
 		}
 	} else {
 		c.assumePool()
-		c.Inventory.Subnets = c.assumeSubnets()
+		c.Inventory.Subnets = c.assumeSubnets(account.Subnets)
 	}
 	c.completeClasses()
 	c.completeNodes()
 	if input.Recording == nil {
-		c.assumeCatalog(c.spotFactors())
+		c.assumeCatalog(account.SpotPriceFactors)
 	}
 	if err := c.completePods(); err != nil {
 		return nil, err
@@ -83,7 +89,7 @@ func (c *Capture) AssumeRest() {
 		rest.completeClasses()
 		return
 	}
-	c.Inventory.Subnets = rest.assumeSubnets()
+	c.Inventory.Subnets = rest.assumeSubnets(nil)
 	c.Note("the subnets' free addresses were not read, so all are taken to be roomy")
 	rest.completeClasses()
 	c.assumeCatalog(nil)
@@ -92,46 +98,4 @@ func (c *Capture) AssumeRest() {
 // written returns the objects of one type that are not recorded.
 func written[T manifest.Object](c *completion) []T {
 	return slices.DeleteFunc(manifest.All[T](c.Objects), func(object T) bool { return c.recorded[object] })
-}
-
-// addScenario adds all that a scenario ever applies, unless the files have their own.
-func (c *completion) addScenario(input *manifest.Input) (err error) {
-	for _, file := range input.Scenarios {
-		if c.scenario != nil {
-			return fmt.Errorf("%s: only one scenario can be read at a time", file)
-		}
-		if c.scenario, err = scenario.LoadFile(file); err != nil {
-			return err
-		}
-	}
-	if c.scenario == nil {
-		return nil
-	}
-	if input.Recording != nil {
-		return errors.New("a scenario and a saved snapshot each give the subnets; use one of them")
-	}
-	manifests := slices.Clone(c.scenario.Manifests)
-	for _, step := range c.scenario.Timeline {
-		manifests = append(manifests, step.Apply...)
-	}
-	objects, err := c.scenario.Objects(manifests)
-	if err != nil {
-		return err
-	}
-	var text bytes.Buffer
-	for _, object := range objects {
-		line, err := object.MarshalJSON()
-		if err != nil {
-			return err
-		}
-		text.Write(line)
-	}
-	return input.AddDefaults("scenario "+c.scenario.Name, &text)
-}
-
-func (c *completion) spotFactors() map[string]float64 {
-	if c.scenario == nil {
-		return nil
-	}
-	return c.scenario.SpotPriceFactors
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
 var zoneName = regexp.MustCompile(`^([a-z]{2}(?:-[a-z]+)+-[0-9]+)[a-z]$`)
@@ -56,13 +54,10 @@ func (c *Capture) resolvedSubnets() []catalog.Subnet {
 	return slices.CompactFunc(subnets, func(a, b catalog.Subnet) bool { return a.ID == b.ID })
 }
 
-// assumeSubnets returns the scenario's subnets, or those of the classes that
-// are resolved, or else one for each zone.
-func (c *completion) assumeSubnets() []catalog.Subnet {
-	subnets := c.resolvedSubnets()
-	if c.scenario != nil {
-		return append(scenarioSubnets(c.scenario), subnets...)
-	}
+// assumeSubnets returns the given subnets and those of the classes that are
+// resolved. If there are none, it returns one for each zone.
+func (c *completion) assumeSubnets(given []catalog.Subnet) []catalog.Subnet {
+	subnets := append(withBuiltinZoneIDs(given), c.resolvedSubnets()...)
 	if len(subnets) > 0 {
 		return subnets
 	}
@@ -118,25 +113,18 @@ func (c *completion) named(label string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(values)))
 }
 
-func scenarioSubnets(s *scenario.Scenario) []catalog.Subnet {
-	var subnets []catalog.Subnet
-	for _, given := range s.Subnets {
-		subnet := roomySubnet(given.ID, given.Zone, "")
-		for _, builtin := range forecast.OfflineSubnets() {
-			if builtin.Zone == given.Zone {
-				subnet.ZoneID = builtin.ZoneID
+// withBuiltinZoneIDs returns a copy in which subnets of the built-in zones have their zones' IDs.
+func withBuiltinZoneIDs(subnets []catalog.Subnet) []catalog.Subnet {
+	subnets = slices.Clone(subnets)
+	for _, builtin := range forecast.OfflineSubnets() {
+		for i := range subnets {
+			if subnets[i].Zone == builtin.Zone {
+				subnets[i].ZoneID = cmp.Or(subnets[i].ZoneID, builtin.ZoneID)
 			}
 		}
-		subnet.VPC = "vpc-scenario"
-		// A loaded scenario's ranges are valid.
-		subnet.CIDR, subnet.Tags, subnet.Free = given.CIDR, given.Tags, 1<<(32-netip.MustParsePrefix(given.CIDR).Bits())-reservedAddresses
-		subnets = append(subnets, subnet)
 	}
 	return subnets
 }
-
-// reservedAddresses is how many addresses of each subnet AWS keeps.
-const reservedAddresses = 5
 
 // assumeCatalog lends the built-in catalogue to the zones of the inventory's
 // subnets. Accounts letter their zones differently, so a type is also taken to

@@ -18,7 +18,6 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 )
 
 // A kind is a kind of object that bears on a plan.
@@ -37,6 +36,9 @@ func (k kind) newObject() Object { return reflect.New(k.goType).Interface().(Obj
 
 const namespaced, clusterWide = true, false
 
+// eniConfigKind is the VPC CNI's kind for custom networking. It has no Go type here.
+var eniConfigKind = schema.GroupVersionKind{Group: "crd.k8s.amazonaws.com", Version: "v1alpha1", Kind: "ENIConfig"}
+
 var kinds = []kind{
 	kindOf[karpv1.NodePool](karpv1.GroupVersion, clusterWide),
 	kindOf[karpv1.NodeClaim](karpv1.GroupVersion, clusterWide),
@@ -46,7 +48,7 @@ var kinds = []kind{
 	kindOf[corev1.Node](corev1.SchemeGroupVersion, clusterWide),
 	kindOf[corev1.Namespace](corev1.SchemeGroupVersion, clusterWide),
 	kindOf[corev1.ConfigMap](corev1.SchemeGroupVersion, namespaced),
-	{snapshot.ENIConfigKind, reflect.TypeFor[unstructured.Unstructured](), clusterWide},
+	{eniConfigKind, reflect.TypeFor[unstructured.Unstructured](), clusterWide},
 	kindOf[corev1.LimitRange](corev1.SchemeGroupVersion, namespaced),
 	kindOf[corev1.PersistentVolume](corev1.SchemeGroupVersion, clusterWide),
 	kindOf[corev1.PersistentVolumeClaim](corev1.SchemeGroupVersion, namespaced),

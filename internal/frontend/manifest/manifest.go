@@ -41,17 +41,20 @@ type Object interface {
 
 // An Input is what some files hold. Its zero value is ready to read into.
 type Input struct {
-	// Objects is in the order read. Of two with one name, the later stands.
+	// Namespace, if set, is given to objects that name none. Otherwise they get the default one.
+	Namespace string
+	// Divert, if set, is offered each mapping that lacks an apiVersion or a kind. It returns
+	// true to take one that is in a format of the caller's, which is then not reported.
+	Divert func(document.Document) bool
+
+	// Objects is in the order read. Of two with one name, the later replaces the earlier.
 	Objects  []Object
 	Warnings []string
-	// Scenarios names the files that turned out to be scenarios.
-	Scenarios []string
 	// Recording is the header of a saved snapshot, if one was read.
 	Recording json.RawMessage
 	// Recorded holds those of Objects that came from it.
 	Recorded map[Object]bool
 
-	namespace string
 	seen      map[identity]entry
 	bytesRead int64
 	documents int
@@ -65,28 +68,35 @@ type entry struct {
 	origin string
 }
 
-// Stdin is the path that stands for standard input.
-const Stdin = "-"
+// Stdin is the path that stands for standard input, and StdinName its name in messages.
+const Stdin, StdinName = "-", "standard input"
 
-// Read reads files, folders and, for [Stdin], stdin. Of a folder it reads the
-// YAML and JSON files at any depth, hidden ones aside. Objects that name no
-// namespace are put in the one given, or else in the default one.
+// Read returns a new [Input] with that namespace, after [Input.AddPaths].
 func Read(paths []string, stdin io.Reader, namespace string) (*Input, error) {
-	in := &Input{namespace: namespace}
-	for _, path := range paths {
-		if err := in.readPath(path, stdin); err != nil {
-			return nil, err
-		}
-	}
-	if len(paths) > 0 && in.documents == 0 && len(in.Scenarios) == 0 {
-		return nil, fmt.Errorf("%s: found no Kubernetes object", strings.Join(paths, ", "))
+	in := &Input{Namespace: namespace}
+	if err := in.AddPaths(paths, stdin); err != nil {
+		return nil, err
 	}
 	return in, nil
 }
 
+// AddPaths reads files, folders and, for [Stdin], stdin. Of a folder it reads the
+// YAML and JSON files at any depth, except hidden ones.
+func (in *Input) AddPaths(paths []string, stdin io.Reader) error {
+	for _, path := range paths {
+		if err := in.readPath(path, stdin); err != nil {
+			return err
+		}
+	}
+	if len(paths) > 0 && in.documents == 0 {
+		return fmt.Errorf("%s: found no Kubernetes object", strings.Join(paths, ", "))
+	}
+	return nil
+}
+
 func (in *Input) readPath(path string, stdin io.Reader) error {
 	if path == Stdin {
-		return in.Add("standard input", stdin)
+		return in.Add(StdinName, stdin)
 	}
 	info, err := os.Stat(path)
 	if err != nil {

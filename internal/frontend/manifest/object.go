@@ -33,10 +33,6 @@ type outline struct {
 	Spec            json.RawMessage `json:"spec"`
 	Items           json.RawMessage `json:"items"`
 	Recording       json.RawMessage `json:"recording"`
-	// Version and one of the others mark a scenario.
-	Version   json.RawMessage `json:"version"`
-	Manifests json.RawMessage `json:"manifests"`
-	Subnets   json.RawMessage `json:"subnets"`
 }
 
 func (o *outline) identity() identity {
@@ -76,8 +72,8 @@ func (in *Input) addValue(doc document.Document, implied metav1.TypeMeta, depth 
 	case o.Kind != "" && o.APIVersion != "":
 		in.documents++
 		return in.addKind(doc, &o)
-	case o.Version != nil && (o.Manifests != nil || o.Subnets != nil):
-		in.Scenarios = append(in.Scenarios, doc.File)
+	case in.Divert != nil && in.Divert(doc):
+		in.documents++
 	case o.Metadata != nil || o.Spec != nil:
 		return fmt.Errorf("%s: %s: an object needs both apiVersion and kind", doc.Origin(), cmp.Or(o.identity().String(), "the document"))
 	default:
@@ -121,7 +117,7 @@ func (in *Input) addKind(doc document.Document, o *outline) error {
 	k, known := lookUp(o.GroupVersionKind())
 	id := o.identity()
 	if k.namespaced {
-		id.namespace = cmp.Or(id.namespace, in.namespace, metav1.NamespaceDefault)
+		id.namespace = cmp.Or(id.namespace, in.Namespace, metav1.NamespaceDefault)
 	}
 	if k.Kind == "ConfigMap" && id.namespace != metav1.NamespaceSystem {
 		return nil // only a CNI's settings matter

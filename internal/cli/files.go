@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"time"
+
+	kjson "sigs.k8s.io/json"
+
+	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+)
+
+// readFiles captures the cluster that -f and --scenario describe. Package capture does not
+// know the scenario format, so a scenario is turned into objects, subnets and prices here.
+func (s *source) readFiles(stdin io.Reader) (*capture.Capture, error) {
+	var scenarioFiles []string
+	input := &manifest.Input{Namespace: s.namespace, Divert: func(doc document.Document) bool {
+		if !isScenario(doc) {
+			return false
+		}
+		scenarioFiles = append(scenarioFiles, doc.File)
+		return true
+	}}
+	if err := input.AddPaths(s.files, stdin); err != nil {
+		return nil, err
+	}
+	given, err := loadOnlyScenario(s.scenario, scenarioFiles)
+	if err != nil {
+		return nil, err
+	}
+	var account capture.Account
+	if given != nil {
+		if input.Recording != nil {
+			return nil, errors.New("a scenario and a saved snapshot each give the subnets; use one of them")
+		}
+		if err := addScenarioObjects(input, given); err != nil {
+			return nil, err
+		}
+		account = accountOf(given)
+	}
+	return capture.FromInput(input, account, time.Now().UTC())
+}
+
+// isScenario tells a scenario from other YAML that has a version, such as a Chart.yaml.
+func isScenario(doc document.Document) bool {
+	var fields struct {
+		Version   json.RawMessage `json:"version"`
+		Manifests json.RawMessage `json:"manifests"`
+		Subnets   json.RawMessage `json:"subnets"`
+	}
+	err := kjson.UnmarshalCaseSensitivePreserveInts(doc.JSON, &fields)
+	return err == nil && fields.Version != nil && (fields.Manifests != nil || fields.Subnets != nil)
+}
+
+// loadOnlyScenario loads the scenario that --scenario names or that is among the files.
+// It returns nil if there is none.
+func loadOnlyScenario(name string, files []string) (s *scenario.Scenario, err error) {
+	if name != "" {
+		if s, err = examples.Load(name); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range files {
+		if s != nil {
+			return nil, fmt.Errorf("%s: only one scenario can be read at a time", file)
+		}
+		if file == manifest.StdinName {
+			return nil, errors.New("a scenario cannot be read from standard input, since it names files beside its own; give its path")
+		}
+		if s, err = scenario.LoadFile(file); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// addScenarioObjects adds every object that a scenario ever applies, unless the files have their own.
+func addScenarioObjects(input *manifest.Input, s *scenario.Scenario) error {
+	manifests := slices.Clone(s.Manifests)
+	for _, step := range s.Timeline {
+		manifests = append(manifests, step.Apply...)
+	}
+	objects, err := s.Objects(manifests)
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	for _, object := range objects {
+		line, err := object.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		text.Write(line)
+	}
+	return input.AddDefaults("scenario "+s.Name, &text)
+}
+
+// reservedAddresses is how many addresses of each subnet AWS keeps.
+const reservedAddresses = 5
+
+// accountOf returns a scenario's spot prices, and its subnets while they are still empty.
+func accountOf(s *scenario.Scenario) capture.Account {
+	account := capture.Account{SpotPriceFactors: s.SpotPriceFactors}
+	for _, subnet := range s.Subnets {
+		size := 1 << (32 - netip.MustParsePrefix(subnet.CIDR).Bits()) // a loaded scenario's ranges are valid
+		account.Subnets = append(account.Subnets, catalog.Subnet{
+			ID: subnet.ID, VPC: "vpc-scenario", Zone: subnet.Zone, CIDR: subnet.CIDR, Tags: subnet.Tags, Free: size - reservedAddresses,
+		})
+	}
+	return account
+}
