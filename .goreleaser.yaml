@@ -7,7 +7,7 @@ builds:
     goarch: [amd64, arm64]
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/dovetail-autoscaler/dovetail/internal/cli.version=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/dovetail-autoscaler/dovetail/internal/cli/base.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

@@ -27,10 +27,10 @@ VERSION ?= dev
 ARCHS ?= amd64 arm64
 
 .PHONY: image
-image: ## Write a container image for each of ARCHS to bin/image, in the OCI layout; needs no daemon
+image: ## Write an image of the controller for each of ARCHS to bin/image, in the OCI layout; needs no daemon
 	for arch in $(ARCHS); do \
 		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -o bin/linux-$$arch/dovetail \
-			-ldflags '-s -w $(if $(filter-out dev,$(VERSION)),-X $(MODULE)/internal/cli.version=v$(VERSION))' ./cmd/dovetail; \
+			-ldflags '-s -w $(if $(filter-out dev,$(VERSION)),-X $(MODULE)/internal/cli/base.version=v$(VERSION))' ./cmd/dovetail-controller; \
 	done
 	rm -rf bin/image
 	go run ./hack/image -out bin/image -version $(VERSION) $(ARCHS:%=bin/linux-%/dovetail)

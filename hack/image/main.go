@@ -1,6 +1,6 @@
-// Command image packs Linux builds of dovetail into a multi-platform container
-// image, in a folder with the OCI layout. It needs no daemon, no registry and no
-// base image, and the same binaries always give the same digest.
+// Command image packs Linux builds of cmd/dovetail-controller into a multi-platform
+// container image, as /dovetail, in a folder with the OCI layout. It needs no daemon,
+// no registry and no base image, and the same binaries always give the same digest.
 //
 // Usage: image -out DIR [-version VERSION] BINARY...
 package main

@@ -80,7 +80,7 @@ func (e *explainer) pod(d *report.Decision, name string) (view, error) {
 func (e *explainer) podNamespace() string {
 	var ofContext string
 	if e.source.isLive() {
-		ofContext, _, _ = e.source.clientConfig().Namespace() // reading the cluster reports a bad kubeconfig
+		ofContext, _, _ = e.source.kubeconfig.Loader().Namespace() // reading the cluster reports a bad kubeconfig
 	}
 	return cmp.Or(e.source.namespace, ofContext, metav1.NamespaceDefault)
 }

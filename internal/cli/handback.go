@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/cli/base"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/handback"
@@ -16,7 +17,7 @@ import (
 
 func newHandBackCommand() *cobra.Command {
 	var (
-		cluster source
+		cluster base.Kubeconfig
 		h       handback.HandBack
 		dryRun  bool
 	)
@@ -51,7 +52,7 @@ that has joined is deleted, and running the command twice is harmless.`,
 		},
 	}
 	flags := cmd.Flags()
-	cluster.bindKubeconfig(cmd)
+	cluster.Bind(cmd)
 	flags.StringVarP(&h.Namespace, "namespace", "n", options.DefaultNamespace, "the namespace that Dovetail ran in")
 	flags.StringVar(&h.Lease.Name, "leader-election-name", options.DefaultLease, "name of the lease")
 	flags.StringVar(&h.Lease.Namespace, "leader-election-namespace", "", "namespace of the lease (default: --namespace)")
@@ -59,8 +60,8 @@ that has joined is deleted, and running the command twice is harmless.`,
 	return cmd
 }
 
-func connectToChange(cluster *source, dryRun bool) (client.Client, error) {
-	config, err := cluster.clientConfig().ClientConfig()
+func connectToChange(cluster *base.Kubeconfig, dryRun bool) (client.Client, error) {
+	config, err := cluster.Loader().ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}

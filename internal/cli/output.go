@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/terminal"
 )
 
 const formatHTML = "html"
@@ -60,17 +60,8 @@ func (f *viewFormat) write(w io.Writer, v view) error {
 	}
 }
 
-// printableLines is [report.Printable] for text that may quote users' files over several lines.
-func printableLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i := range lines {
-		lines[i] = report.Printable(lines[i])
-	}
-	return strings.Join(lines, "\n")
-}
-
 func printWarnings(cmd *cobra.Command, warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", report.Printable(warning))
+		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", terminal.Printable(warning))
 	}
 }

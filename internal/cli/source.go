@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/cli/base"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture/live"
@@ -21,7 +22,7 @@ import (
 type source struct {
 	files               []string
 	scenario, namespace string
-	kubeconfig, context string
+	kubeconfig          base.Kubeconfig
 	noAWS               bool
 
 	// controller holds the controller's flags, of which the command shows those in decisive.
@@ -47,7 +48,7 @@ func bindSource(cmd *cobra.Command) *source {
 
 func bindLiveSource(cmd *cobra.Command) *source {
 	s, flags := &source{controller: pflag.NewFlagSet("controller", pflag.ContinueOnError)}, cmd.PersistentFlags()
-	s.bindKubeconfig(cmd)
+	s.kubeconfig.Bind(cmd)
 	flags.BoolVar(&s.noAWS, "no-aws", false, "take the built-in catalogue for a live cluster, and call no AWS API")
 	s.options.Bind(s.controller)
 	s.controller.Lookup("cluster-name").Usage = "the name in a live cluster's instance tags (default: the installed autoscaler's)"
@@ -57,12 +58,6 @@ func bindLiveSource(cmd *cobra.Command) *source {
 	return s
 }
 
-func (s *source) bindKubeconfig(cmd *cobra.Command) {
-	cmd.PersistentFlags().StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
-	cmd.PersistentFlags().StringVar(&s.context, "context", "", "the kubeconfig context (default: the current one)")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", s.completeContexts))
-}
-
 func (s *source) isLive() bool { return len(s.files) == 0 && s.scenario == "" }
 
 func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
@@ -70,7 +65,7 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 		c, _, err := s.readLive(cmd)
 		return c, err
 	}
-	if s.kubeconfig != "" || s.context != "" {
+	if s.kubeconfig.Given() {
 		return nil, errors.New("files and a live cluster cannot be read together: save the cluster with 'dovetail snapshot', and give that file with -f too")
 	}
 	settings, err := s.settings(nil)
@@ -129,14 +124,8 @@ func (s *source) readLive(cmd *cobra.Command) (*capture.Capture, []live.Installa
 	return c, all, err
 }
 
-func (s *source) clientConfig() clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = s.kubeconfig
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: s.context})
-}
-
 func (s *source) restConfig() (*rest.Config, error) {
-	config, err := s.clientConfig().ClientConfig()
+	config, err := s.kubeconfig.Loader().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("there is no cluster to read: give files with -f, or a kubeconfig")
 	}
@@ -149,12 +138,4 @@ func (s *source) connect() (*live.Cluster, error) {
 		return nil, err
 	}
 	return live.Connect(config)
-}
-
-func (s *source) completeContexts(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-	config, _ := s.clientConfig().RawConfig() // a completion has nowhere to complain
-	for name := range config.Contexts {
-		names = append(names, name)
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/terminal"
 )
 
 // A Status says how a finding bears on a switch. Its values appear in JSON: never rename one.
@@ -84,12 +84,12 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, check := range r.Checks {
 		name := check.Name
 		for _, finding := range check.Findings {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", name, finding.Status, report.Printable(finding.Message))
+			fmt.Fprintf(table, "%s\t%s\t%s\n", name, finding.Status, terminal.Printable(finding.Message))
 			name = ""
 		}
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintf(table, "Note\t\t%s\n", report.Printable(note))
+		fmt.Fprintf(table, "Note\t\t%s\n", terminal.Printable(note))
 	}
 	return table.Flush()
 }

@@ -11,31 +11,18 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/terminal"
 )
 
 // hoursPerMonth is the figure that AWS uses for monthly estimates.
 const hoursPerMonth = 730
 
-// A sheet gathers text for a terminal. All of it passes through [Printable].
+// A sheet gathers text for a terminal. All of it passes through [terminal.Printable].
 type sheet struct{ bytes.Buffer }
 
-// Printable replaces the characters in users' text that a terminal would obey.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case unicode.IsPrint(r):
-			return r
-		default:
-			return unicode.ReplacementChar
-		}
-	}, text)
-}
-
 func (s *sheet) line(format string, args ...any) {
-	s.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n")
+	s.WriteString(terminal.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // table writes a titled table, or nothing if it has no rows. The header may be empty.
@@ -51,7 +38,7 @@ func (s *sheet) table(title, header string, rows [][]string) {
 	}
 	w := tabwriter.NewWriter(s, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(w, "  "+strings.Join(each(row, Printable), "\t"))
+		fmt.Fprintln(w, "  "+strings.Join(each(row, terminal.Printable), "\t"))
 	}
 	_ = w.Flush() // a buffer takes every write
 }

@@ -1,4 +1,4 @@
-package cli
+package base
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ const heapShare = 0.9
 
 func newControllerCommand() *cobra.Command {
 	var o options.Options
-	var cluster source
+	var cluster Kubeconfig
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Run the autoscaler in a cluster",
@@ -40,16 +40,16 @@ service account, and AWS is reached through the SDK's standard variables.`,
 		},
 	}
 	o.Bind(cmd.Flags())
-	cluster.bindKubeconfig(cmd)
-	return cmd
+	cluster.Bind(cmd)
+	return Graceful(cmd)
 }
 
-func runController(cmd *cobra.Command, o *options.Options, cluster *source) error {
+func runController(cmd *cobra.Command, o *options.Options, cluster *Kubeconfig) error {
 	log, err := controller.OpenLog(o, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	config, err := cluster.clientConfig().ClientConfig()
+	config, err := cluster.Loader().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return fmt.Errorf("no cluster to run in: set %s, or run in a pod with a service account", clientcmd.RecommendedConfigPathEnvVar)
 	} else if err != nil {
