@@ -14,7 +14,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/aws"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/clusterinfo"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
 
@@ -34,7 +34,7 @@ func (e *exam) account(ctx context.Context) (f findings) {
 	}
 	provider, err := aws.New(ctx, aws.Options{
 		ClusterName: e.Options.ClusterName, ClusterEndpoint: cmp.Or(e.Options.ClusterEndpoint, e.REST.Host), InterruptionQueue: e.Options.InterruptionQueue,
-		Kubernetes: controller.KubernetesFacts(e.kube), ReadOnly: true, Log: logr.Discard(),
+		Kubernetes: clusterinfo.KubernetesFacts(e.kube), ReadOnly: true, Log: logr.Discard(),
 	})
 	if err != nil {
 		f.add(Unknown, "AWS cannot be called: %v", err)
@@ -113,7 +113,7 @@ func (e *exam) rehash(ctx context.Context) (f findings) {
 	if root, err := e.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{}); err == nil {
 		config.CAData = []byte(root.Data[corev1.ServiceAccountRootCAKey])
 	}
-	ca, err := controller.CABundle(e.Options.ClusterCABundle, config)
+	ca, err := clusterinfo.CABundle(e.Options.ClusterCABundle, config)
 	if err != nil {
 		f.add(Unknown, "the classes' hashes cannot be worked out: %v", err)
 		return f
