@@ -152,6 +152,7 @@ type Instance struct {
 
 // Instance states that the controllers tell apart.
 const (
+	StatePending      = "pending"
 	StateRunning      = "running"
 	StateShuttingDown = "shutting-down"
 	StateTerminated   = "terminated"

@@ -21,6 +21,9 @@ type Interruptions interface {
 	Shifts(ctx context.Context) ([]Shift, error)
 }
 
+// ImpairedFor is how long a status check must have failed to count.
+const ImpairedFor = 2 * time.Minute
+
 // A Shift is a zonal shift or autoshift that is in force.
 type Shift struct {
 	Zone string

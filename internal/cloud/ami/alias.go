@@ -3,6 +3,7 @@ package ami
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -20,6 +21,16 @@ const (
 	amd64 = "amd64"
 	arm64 = "arm64"
 )
+
+// ParameterLife says how long to trust the image ID that an alias's parameter gave.
+// It is a day, so that a release which AWS withdraws within hours reaches few
+// clusters. A parameter that is absent, and so gave "", may be about to appear.
+func ParameterLife(id string) time.Duration {
+	if id == "" {
+		return 5 * time.Minute
+	}
+	return 24 * time.Hour
+}
 
 // Published lists the parameters of an alias for a Kubernetes version such as 1.34.
 func Published(alias awsv1.Alias, kubernetes string) []Parameter {

@@ -60,6 +60,19 @@ func (k Kind) Requirements() []corev1.NodeSelectorRequirement {
 	return list
 }
 
+// Owners returns whose images a term of names or tags may select, or nil for anyone's.
+func Owners(term awsv1.AMISelectorTerm) []string {
+	switch {
+	case term.Owner != "":
+		return []string{term.Owner}
+	case term.Name != "":
+		// Anyone may publish an image of any name.
+		return []string{"self", "amazon"}
+	default:
+		return nil
+	}
+}
+
 // A Candidate is an image, offered for one kind of instance type.
 type Candidate struct {
 	ID, Name   string

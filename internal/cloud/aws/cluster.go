@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
 const describeCluster = "eks:DescribeCluster"
@@ -44,7 +45,7 @@ func (p *Provider) readDNS(ctx context.Context) error {
 	if err != nil {
 		return &cloud.CallError{Action: "reading the kube-dns Service", Message: err.Error(), Err: err}
 	}
-	p.update(func(k *known) { k.Cluster.DNS = address })
+	p.Update(func(k *inventory.State) { k.Cluster.DNS = address })
 	return nil
 }
 
@@ -64,7 +65,7 @@ func (p *Provider) setVersion(text string) error {
 	if err != nil {
 		return err
 	}
-	p.update(func(k *known) { k.Cluster.Version = fmt.Sprintf("%d.%d", v.Major(), v.Minor()) })
+	p.Update(func(k *inventory.State) { k.Cluster.Version = fmt.Sprintf("%d.%d", v.Major(), v.Minor()) })
 	return nil
 }
 
@@ -77,7 +78,7 @@ func (p *Provider) readEKS(ctx context.Context) error {
 	p.eksAnswered.Store(true)
 	p.clusterARN.Store(cluster.Arn)
 	network := value(cluster.KubernetesNetworkConfig)
-	p.update(func(k *known) {
+	p.Update(func(k *inventory.State) {
 		k.Cluster.Endpoint = cmp.Or(p.opts.ClusterEndpoint, value(cluster.Endpoint), k.Cluster.Endpoint)
 		k.Cluster.ServiceCIDR = cmp.Or(value(network.ServiceIpv4Cidr), value(network.ServiceIpv6Cidr), k.Cluster.ServiceCIDR)
 	})

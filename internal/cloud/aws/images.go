@@ -2,7 +2,6 @@ package aws
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,20 +16,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/ami"
 )
 
-// An alias's parameters are trusted for a day, so a release that AWS withdraws
-// within hours reaches few clusters. One that is absent may be about to appear.
-const (
-	parameterLife       = 24 * time.Hour
-	absentParameterLife = 5 * time.Minute
-)
-
 // ResolveImages returns the best image for each kind of hardware, newest first.
 func (p *Provider) ResolveImages(ctx context.Context, class *awsv1.EC2NodeClass) ([]awsv1.AMI, error) {
 	var candidates []ami.Candidate
 	var err error
-	nothing := "amiSelectorTerms select no available image"
 	if alias, ok := class.Alias(); ok {
-		nothing = fmt.Sprintf("AWS publishes no image as %s for this version of Kubernetes", alias)
 		candidates, err = p.aliasImages(ctx, alias)
 	} else {
 		candidates, err = p.selectedImages(ctx, class.Spec.AMISelectorTerms)
@@ -38,7 +28,7 @@ func (p *Provider) ResolveImages(ctx context.Context, class *awsv1.EC2NodeClass)
 	if err != nil {
 		return nil, err
 	}
-	return atLeastOne(ami.Choose(candidates), "AMINotFound", nothing)
+	return cloud.SelectedImages(class, ami.Choose(candidates))
 }
 
 func (p *Provider) aliasImages(ctx context.Context, alias awsv1.Alias) ([]ami.Candidate, error) {
@@ -85,12 +75,8 @@ func (p *Provider) cachedParameter(ctx context.Context, name string) (string, er
 		return id.(string), nil
 	}
 	id, err := p.parameter(ctx, name)
-	switch {
-	case err != nil:
-	case id == "":
-		p.parameters.Set(name, id, absentParameterLife)
-	default:
-		p.parameters.Set(name, id, parameterLife)
+	if err == nil {
+		p.parameters.Set(name, id, ami.ParameterLife(id))
 	}
 	return id, err
 }
@@ -138,13 +124,9 @@ func (p *Provider) selectedImages(ctx context.Context, terms []awsv1.AMISelector
 }
 
 func searchFor(term awsv1.AMISelectorTerm) *ec2.DescribeImagesInput {
-	in := &ec2.DescribeImagesInput{Filters: tagFilters(term.Tags)}
+	in := &ec2.DescribeImagesInput{Filters: tagFilters(term.Tags), Owners: ami.Owners(term)}
 	if term.Name != "" {
-		// Anyone may publish an image of any name.
-		in.Filters, in.Owners = append(in.Filters, filter("name", term.Name)), []string{"self", "amazon"}
-	}
-	if term.Owner != "" {
-		in.Owners = []string{term.Owner}
+		in.Filters = append(in.Filters, filter("name", term.Name))
 	}
 	return in
 }

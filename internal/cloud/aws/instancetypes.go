@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
 // catalogPatience outlasts any likely outage: regions do not lose half their types.
@@ -32,10 +33,10 @@ func (p *Provider) typeReader() func(context.Context) error {
 			return err
 		}
 		found = sortedUnique(found, func(t catalog.InstanceType) string { return t.Name })
-		if err := doubt.check(len(p.snapshot().Types), len(found), p.clock.Now()); err != nil {
+		if err := doubt.check(len(p.State().Types), len(found), p.clock.Now()); err != nil {
 			return err
 		}
-		p.update(func(k *known) { k.Types = found })
+		p.Update(func(k *inventory.State) { k.Types = found })
 		return nil
 	}
 }
@@ -60,10 +61,10 @@ func (p *Provider) offeringReader() func(context.Context) error {
 				zones[name] = slices.Insert(zones[name], i, zone)
 			}
 		}
-		if err := doubt.check(countOfferings(p.snapshot().Offerings), countOfferings(zones), p.clock.Now()); err != nil {
+		if err := doubt.check(countOfferings(p.State().Offerings), countOfferings(zones), p.clock.Now()); err != nil {
 			return err
 		}
-		p.update(func(k *known) { k.Offerings = zones })
+		p.Update(func(k *inventory.State) { k.Offerings = zones })
 		return nil
 	}
 }

@@ -16,9 +16,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/notice"
 )
 
-// impairedFor is how long a status check must have failed to count.
-const impairedFor = 2 * time.Minute
-
 var disruptiveEvents = []string{"instance-reboot", "system-reboot", "system-maintenance", "instance-retirement", "instance-stop"}
 
 // Receive waits for messages on the interruption queue.
@@ -102,7 +99,7 @@ func statusNotices(status types.InstanceStatus, now time.Time) []cloud.Notice {
 	id := value(status.InstanceId)
 	check := func(kind cloud.NoticeKind, summary *types.InstanceStatusSummary) {
 		for _, d := range value(summary).Details {
-			if d.Status == types.StatusTypeFailed && d.ImpairedSince != nil && now.Sub(*d.ImpairedSince) >= impairedFor {
+			if d.Status == types.StatusTypeFailed && d.ImpairedSince != nil && now.Sub(*d.ImpairedSince) >= cloud.ImpairedFor {
 				notices = append(notices, cloud.Notice{Kind: kind, InstanceID: id, Time: *d.ImpairedSince, Detail: string(d.Name)})
 			}
 		}

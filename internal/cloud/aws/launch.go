@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
-	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -21,10 +17,6 @@ import (
 const (
 	createFleet        = "ec2:CreateFleet"
 	terminateInstances = "ec2:TerminateInstances"
-	// unsentFor outlasts the time between preparing a request and sending it.
-	unsentFor = 10 * time.Minute
-	// maxTemplatesAFleet is EC2's limit on the templates that one call may name.
-	maxTemplatesAFleet = 50
 )
 
 // Prepare makes the launch templates that an order needs, and returns the request to send.
@@ -36,35 +28,28 @@ func (p *Provider) Prepare(ctx context.Context, order cloud.LaunchSpec) (cloud.R
 	if err != nil {
 		return "", err
 	}
-	p.unsent.Set(r.Token, nil, unsentFor)
+	p.sends.Unsent(r.Token)
 	return r.Encode()
 }
 
 func (p *Provider) prepare(ctx context.Context, order cloud.LaunchSpec) (fleet.Request, error) {
-	r, choices, err := fleet.New(order)
+	r, choices, err := fleet.NewTagged(order, p.opts.ClusterName)
 	if err != nil {
-		return r, &cloud.LaunchError{Code: "NoChoices", Message: err.Error()}
+		return r, err
 	}
-	r.Tags = p.ownedTags(order.Class)
-	r.Tags[awsv1.TagNodePool] = order.Claim.Labels[karpv1.LabelNodePool]
 	templates, err := p.templatesFor(ctx, order, choices, r.Tags)
 	if err != nil {
 		return r, err
 	}
-	var distinct []template
-	var options []fleet.Option
+	names := make([]string, len(templates))
 	for i, t := range templates {
-		if !slices.ContainsFunc(distinct, func(other template) bool { return *other.LaunchTemplateName == *t.LaunchTemplateName }) {
-			if len(distinct) == maxTemplatesAFleet {
-				continue
-			}
-			distinct = append(distinct, t)
-		}
-		r.Options[i].Template = *t.LaunchTemplateName
-		options = append(options, r.Options[i])
+		names[i] = *t.LaunchTemplateName
 	}
-	r.Options = options
-	return r, p.ensureTemplates(ctx, distinct)
+	var needed []template
+	for _, i := range r.SetTemplates(names) {
+		needed = append(needed, templates[i])
+	}
+	return r, p.ensureTemplates(ctx, needed)
 }
 
 // Launch sends a prepared request. Sending it again returns the same instance.
@@ -73,8 +58,7 @@ func (p *Provider) Launch(ctx context.Context, request cloud.Request) (cloud.Lau
 	if err != nil {
 		return cloud.Launched{}, err
 	}
-	_, first := p.unsent.Get(r.Token)
-	p.unsent.Delete(r.Token)
+	first := p.sends.First(r.Token)
 	out, err := call(ctx, p.api, createFleet, p.api.fleets.CreateFleet, fleetInput(r))
 	if err != nil {
 		return p.launchFailed(ctx, r, first, err)
@@ -85,7 +69,7 @@ func (p *Provider) Launch(ctx context.Context, request cloud.Request) (cloud.Lau
 		if len(made.InstanceIds) > 0 {
 			instance := p.launched(r, made)
 			if first {
-				p.takeReservation(instance.Reservation)
+				p.TakeReservation(instance.Reservation)
 			}
 			p.zones.Set(instance.ID, instance.Zone, zoneLife)
 			p.RefreshSubnets()
@@ -102,7 +86,7 @@ func (p *Provider) Launch(ctx context.Context, request cloud.Request) (cloud.Lau
 // that the call has made no instance.
 func (p *Provider) launchFailed(ctx context.Context, r fleet.Request, first bool, err error) (cloud.Launched, error) {
 	if first && throttled(err) {
-		p.unsent.Set(r.Token, nil, unsentFor) // EC2 has not read it
+		p.sends.Unsent(r.Token) // EC2 has not read it
 	}
 	answer, definite := rejected(err)
 	if answer == nil {
@@ -125,36 +109,8 @@ func (p *Provider) launchFailed(ctx context.Context, r fleet.Request, first bool
 	return p.refuse(ctx, r, first, failures)
 }
 
-// refuse words a call that made no instance. If the request was sent before, it
-// first looks for the instance of an earlier call: EC2 may turn down a replay, as
-// after a change of policy, and does not promise to list the instance again.
 func (p *Provider) refuse(ctx context.Context, r fleet.Request, first bool, failures []fleet.Failure) (cloud.Launched, error) {
-	refusal := r.Refusal(failures, p.clock.Now())
-	if first {
-		return cloud.Launched{}, refusal
-	}
-	earlier, err := p.InstancesOf(ctx, r.Claim)
-	switch {
-	case len(earlier) > 0:
-		return cloud.Launched{Instance: earlier[0]}, nil
-	case p.mayStillAppear(r.Token) || err != nil:
-		return cloud.Launched{}, errors.Join(&cloud.CallError{Action: createFleet, Code: refusal.Code, Message: refusal.Message}, err)
-	default:
-		return cloud.Launched{}, refusal
-	}
-}
-
-// appearsWithin is how long a launched instance is given to show in EC2's reads.
-const appearsWithin = time.Minute
-
-// mayStillAppear reports whether a replay was first turned down so lately that
-// an instance from an earlier try could be missing from a read.
-func (p *Provider) mayStillAppear(token string) bool {
-	if since, doubted := p.doubted.Get(token); doubted {
-		return p.clock.Since(since.(time.Time)) < appearsWithin
-	}
-	p.doubted.Set(token, p.clock.Now(), time.Hour)
-	return true
+	return p.sends.Failed(r, first, failures, func() ([]cloud.Instance, error) { return p.InstancesOf(ctx, r.Claim) })
 }
 
 // react mends what the failures show to be wrong on our side.
@@ -186,23 +142,8 @@ func fleetFailures(reported []types.CreateFleetError) []fleet.Failure {
 
 func (p *Provider) launched(r fleet.Request, made types.CreateFleetInstance) cloud.Instance {
 	picked := value(value(made.LaunchTemplateAndOverrides).Overrides)
-	option := r.Options[0]
 	zone, subnet := cmp.Or(made.AvailabilityZone, picked.AvailabilityZone), cmp.Or(made.SubnetId, picked.SubnetId)
-	if matches := r.Matching(string(made.InstanceType), value(zone), value(subnet)); len(matches) > 0 {
-		option = matches[0]
-	}
-	return cloud.Instance{
-		ID: made.InstanceIds[0], Type: option.Type, Zone: option.Zone, Subnet: option.Subnet, ImageID: option.Image,
-		CapacityType: r.CapacityType, Reservation: option.Reservation, Partition: option.Partition,
-		State: string(types.InstanceStateNamePending), Tags: instanceTags(r), ClientToken: r.Token, LaunchTime: p.clock.Now(),
-	}
-}
-
-// instanceTags names the claim from the start, so that a lost launch can be found.
-func instanceTags(r fleet.Request) map[string]string {
-	tags := map[string]string{awsv1.TagNodeClaim: r.Claim}
-	maps.Copy(tags, r.Tags)
-	return tags
+	return r.Instance(made.InstanceIds[0], string(made.InstanceType), value(zone), value(subnet), p.clock.Now())
 }
 
 func fleetInput(r fleet.Request) *ec2.CreateFleetInput {
@@ -210,7 +151,7 @@ func fleetInput(r fleet.Request) *ec2.CreateFleetInput {
 		Type: types.FleetTypeInstant, ClientToken: &r.Token,
 		TargetCapacitySpecification: &types.TargetCapacitySpecificationRequest{TotalTargetCapacity: new(int32(1))},
 		TagSpecifications: []types.TagSpecification{
-			{ResourceType: types.ResourceTypeInstance, Tags: tagList(instanceTags(r))},
+			{ResourceType: types.ResourceTypeInstance, Tags: tagList(r.InstanceTags())},
 			{ResourceType: types.ResourceTypeVolume, Tags: tagList(r.Tags)},
 			{ResourceType: types.ResourceTypeFleet, Tags: tagList(r.Tags)},
 		},
@@ -222,10 +163,7 @@ func fleetInput(r fleet.Request) *ec2.CreateFleetInput {
 	switch {
 	case r.CapacityType == model.Spot:
 		*target, ranked = types.DefaultTargetCapacityTypeSpot, r.Prioritized
-		in.SpotOptions = &types.SpotOptionsRequest{AllocationStrategy: types.SpotAllocationStrategyPriceCapacityOptimized}
-		if ranked {
-			in.SpotOptions.AllocationStrategy = types.SpotAllocationStrategyCapacityOptimizedPrioritized
-		}
+		in.SpotOptions = &types.SpotOptionsRequest{AllocationStrategy: types.SpotAllocationStrategy(r.Strategy())}
 	case r.Market == fleet.CapacityBlock:
 		*target = types.DefaultTargetCapacityTypeCapacityBlock
 	case r.Market == fleet.Interruptible:
@@ -234,9 +172,8 @@ func fleetInput(r fleet.Request) *ec2.CreateFleetInput {
 			ReservationTypes: []types.FleetReservationType{types.FleetReservationTypeInterruptibleCapacityReservation},
 		}
 	default:
-		// The plan's order holds more than price, such as the zone that evens out the pool.
 		*target, ranked = types.DefaultTargetCapacityTypeOnDemand, true
-		in.OnDemandOptions = &types.OnDemandOptionsRequest{AllocationStrategy: types.FleetOnDemandAllocationStrategyPrioritized}
+		in.OnDemandOptions = &types.OnDemandOptionsRequest{AllocationStrategy: types.FleetOnDemandAllocationStrategy(r.Strategy())}
 	}
 	in.LaunchTemplateConfigs = templateConfigs(r.Options, ranked)
 	return in

@@ -12,6 +12,8 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/utils/clock"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
 // callMetrics keeps the names and labels that Karpenter's dashboards use.
@@ -87,12 +89,12 @@ var staleSince = prometheus.NewDesc("dovetail_aws_data_stale_since_timestamp_sec
 	"When the reads of a source began to fail. A source that is fresh has no series.",
 	[]string{"source", "nodeclass", "call", "instead"}, nil)
 
-type staleCollector struct{ stock *stock }
+type staleCollector struct{ cache *inventory.Cache }
 
 func (staleCollector) Describe(out chan<- *prometheus.Desc) { out <- staleSince }
 
 func (c staleCollector) Collect(out chan<- prometheus.Metric) {
-	for _, s := range c.stock.Inventory().Stale {
+	for _, s := range c.cache.Inventory().Stale {
 		out <- prometheus.MustNewConstMetric(staleSince, prometheus.GaugeValue, float64(s.Since.Unix()), string(s.Source), s.Class, s.Call, s.Instead)
 	}
 }
@@ -101,6 +103,6 @@ func (p *Provider) registerMetrics(r prometheus.Registerer) error {
 	m := p.api.metrics
 	return errors.Join(
 		r.Register(m.total), r.Register(m.duration), r.Register(m.tries), r.Register(m.tryDuration), r.Register(m.retries),
-		r.Register(m.batchSize), r.Register(m.batchWait), r.Register(staleCollector{p.stock}),
+		r.Register(m.batchSize), r.Register(m.batchWait), r.Register(staleCollector{p.Cache}),
 	)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -15,16 +14,11 @@ import (
 	pricingtypes "github.com/aws/aws-sdk-go-v2/service/pricing/types"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
 const getProducts = "pricing:GetProducts"
-
-func currency(region string) string {
-	if strings.HasPrefix(region, "cn-") {
-		return "CNY"
-	}
-	return "USD"
-}
 
 func (p *Provider) onDemandReader() func(context.Context) error {
 	doubt := skeptic{action: getProducts, noun: "prices", patience: catalogPatience}
@@ -36,10 +30,10 @@ func (p *Provider) onDemandReader() func(context.Context) error {
 		if err := p.readProducts(ctx, prices, "Dedicated", "Compute Instance (bare metal)"); err != nil {
 			return err
 		}
-		if err := doubt.check(len(p.snapshot().OnDemand), len(prices), p.clock.Now()); err != nil {
+		if err := doubt.check(len(p.State().OnDemand), len(prices), p.clock.Now()); err != nil {
 			return err
 		}
-		p.update(func(k *known) { k.OnDemand = prices })
+		p.Update(func(k *inventory.State) { k.OnDemand = prices })
 		return nil
 	}
 }
@@ -77,7 +71,7 @@ func (p *Provider) readProducts(ctx context.Context, prices map[string]float64, 
 		name := item.Product.Attributes.InstanceType
 		for _, term := range item.Terms.OnDemand {
 			for _, dimension := range term.PriceDimensions {
-				if price, ok := parsePrice(dimension.PricePerUnit[currency(p.region)]); ok && name != "" {
+				if price, ok := parsePrice(dimension.PricePerUnit[catalog.Currency(p.region)]); ok && name != "" {
 					prices[name] = max(prices[name], price)
 				}
 			}
@@ -106,10 +100,10 @@ func (p *Provider) spotReader() func(context.Context) error {
 			return err
 		}
 		prices := newestSpotPrices(history)
-		if err := doubt.check(countPrices(p.snapshot().Spot), countPrices(prices), p.clock.Now()); err != nil {
+		if err := doubt.check(countPrices(p.State().Spot), countPrices(prices), p.clock.Now()); err != nil {
 			return err
 		}
-		p.update(func(k *known) { k.Spot = prices })
+		p.Update(func(k *inventory.State) { k.Spot = prices })
 		return nil
 	}
 }

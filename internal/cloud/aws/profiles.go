@@ -4,47 +4,36 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/fnv"
-	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 )
 
-const (
-	noSuchEntity = "NoSuchEntity"
-	// profileGrace is how long a profile that nothing names yet is safe from the sweep.
-	profileGrace = time.Hour
-)
+const noSuchEntity = "NoSuchEntity"
 
 // EnsureProfile returns the class's instance profile, making one for a role.
 //
 // The profile in the status is kept while it holds the role, whoever named it.
-// A new role gets a new profile, so that running nodes keep theirs.
 func (p *Provider) EnsureProfile(ctx context.Context, class *awsv1.EC2NodeClass) (string, error) {
 	if class.Spec.Role == "" {
 		return value(class.Spec.InstanceProfile), nil
 	}
 	p.profilesMu.Lock()
 	defer p.profilesMu.Unlock()
-	role := path.Base(class.Spec.Role)
-	digest := fnv.New64a()
-	fmt.Fprint(digest, class.UID, role)
-	name := fmt.Sprintf("%s_%d", p.opts.ClusterName, digest.Sum64())
-
+	name, role := fleet.ManagedProfile(p.opts.ClusterName, class)
 	if current := class.Status.InstanceProfile; current != "" && current != name {
 		profile, err := p.profile(ctx, current)
 		if err != nil || holds(profile, role) {
 			return current, err
 		}
 	}
-	p.profiles.Set(name, nil, profileGrace)
+	p.profiles.Set(name, nil, fleet.ProfileGrace)
 	profile, err := p.profile(ctx, name)
 	if err != nil || holds(profile, role) {
 		return name, err
@@ -79,17 +68,12 @@ func (p *Provider) profile(ctx context.Context, name string) (*iamtypes.Instance
 	return out.InstanceProfile, nil
 }
 
-// profilePath is where Karpenter keeps the cluster's profiles, and looks for unused ones.
-func (p *Provider) profilePath() string {
-	return "/karpenter/" + p.region + "/" + p.opts.ClusterName + "/"
-}
-
 func (p *Provider) classProfilePath(class *awsv1.EC2NodeClass) string {
-	return p.profilePath() + string(class.UID) + "/"
+	return fleet.ProfilePath(p.region, p.opts.ClusterName) + string(class.UID) + "/"
 }
 
 func (p *Provider) createProfile(ctx context.Context, class *awsv1.EC2NodeClass, name string) error {
-	tags := p.ownedTags(class)
+	tags := fleet.OwnedTags(p.opts.ClusterName, class)
 	tags[awsv1.TagRegion] = p.region
 	in := &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Path: new(p.classProfilePath(class))}
 	for _, tag := range tagList(tags) {
@@ -174,11 +158,11 @@ func (p *Provider) Release(ctx context.Context, class *awsv1.EC2NodeClass) error
 func (p *Provider) SweepProfiles(ctx context.Context, keep map[string]bool) error {
 	p.profilesMu.Lock()
 	defer p.profilesMu.Unlock()
-	profiles, err := p.profilesUnder(ctx, p.profilePath())
+	profiles, err := p.profilesUnder(ctx, fleet.ProfilePath(p.region, p.opts.ClusterName))
 	profiles = slices.DeleteFunc(profiles, func(profile iamtypes.InstanceProfile) bool {
 		name := value(profile.InstanceProfileName)
 		_, handedOut := p.profiles.Get(name)
-		return keep[name] || handedOut || p.clock.Since(value(profile.CreateDate)) < profileGrace
+		return keep[name] || handedOut || p.clock.Since(value(profile.CreateDate)) < fleet.ProfileGrace
 	})
 	if err != nil || len(profiles) == 0 {
 		return err

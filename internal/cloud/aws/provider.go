@@ -24,6 +24,8 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
 // Options configures a [Provider]. Only ClusterName and Kubernetes are required.
@@ -75,15 +77,15 @@ type KubernetesFacts struct {
 type Provider struct {
 	opts Options
 	api  *clients
-	*stock
+	*inventory.Cache
+	region string
+	clock  clock.Clock
+	log    logr.Logger
 
 	// templates holds the names of the launch templates that were lately used.
 	templates *cache.Expiring
 	creating  singleflight.Group
-	// unsent holds the tokens of the requests that were prepared here and not yet sent.
-	unsent *cache.Expiring
-	// doubted holds when the replay of each token was first turned down.
-	doubted *cache.Expiring
+	sends     *fleet.Sends
 	// parameters holds the image that each of an alias's parameters names.
 	parameters *cache.Expiring
 	// profiles holds the names of the instance profiles that were lately handed out.
@@ -133,10 +135,11 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 		return nil, err
 	}
 	api.leading = opts.Leading
+	cluster := cloud.Cluster{Name: opts.ClusterName, Endpoint: opts.ClusterEndpoint, CABundle: opts.ClusterCABundle}
 	p := &Provider{
-		opts: opts, api: api, stock: newStock(opts, api.region), subnetsWanted: make(chan struct{}, 1),
-		templates: cache.NewExpiringWithClock(opts.Clock), unsent: cache.NewExpiringWithClock(opts.Clock),
-		doubted: cache.NewExpiringWithClock(opts.Clock), zones: cache.NewExpiringWithClock(opts.Clock),
+		opts: opts, api: api, region: api.region, clock: opts.Clock, log: opts.Log,
+		Cache: inventory.New(api.region, cluster, opts.Clock, opts.Log), subnetsWanted: make(chan struct{}, 1),
+		templates: cache.NewExpiringWithClock(opts.Clock), sends: fleet.NewSends(opts.Clock), zones: cache.NewExpiringWithClock(opts.Clock),
 		parameters: cache.NewExpiringWithClock(opts.Clock), profiles: cache.NewExpiringWithClock(opts.Clock),
 	}
 	p.lookups.send, p.lookups.zoneOf = guardedSend(p, p.describeByID), p.zoneOf

@@ -6,10 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
-	"github.com/dovetail-autoscaler/dovetail/internal/interval"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
 const (
@@ -17,7 +15,8 @@ const (
 	// priceGrace is how long a first start waits for on-demand prices.
 	priceGrace = 10 * time.Second
 
-	firstRetry = time.Second
+	// retryJitter keeps controllers that failed together from retrying together.
+	retryJitter = 0.2
 	// maxPriceRetry is long, because some clusters can never reach the service.
 	maxPriceRetry = 10 * time.Minute
 )
@@ -32,17 +31,17 @@ func (p *Provider) Start(ctx context.Context) error {
 			loops.Go(func() { p.keepSaved(ctx, restored) })
 		}
 	}
-	p.update(func(k *known) { p.awaitPrices = k.Types == nil || k.Spot == nil })
+	pricesCame := p.AwaitPrices()
 
 	feeds := []feed{
-		{source: cloud.SourceInstanceTypes, period: interval.Catalog, maxRetry: interval.LongestRetry, read: p.typeReader()},
-		{source: cloud.SourceOfferings, period: interval.Catalog, maxRetry: interval.LongestRetry, read: p.offeringReader()},
-		{source: cloud.SourceSpotPrices, period: interval.SpotPrices, maxRetry: interval.LongestRetry, read: p.spotReader(), tried: once(&firstSpot)},
-		{source: cloud.SourceCluster, period: clusterPeriod, maxRetry: interval.LongestRetry, read: p.readCluster},
+		{source: cloud.SourceInstanceTypes, period: inventory.CatalogPeriod, maxRetry: inventory.LongestRetry, read: p.typeReader()},
+		{source: cloud.SourceOfferings, period: inventory.CatalogPeriod, maxRetry: inventory.LongestRetry, read: p.offeringReader()},
+		{source: cloud.SourceSpotPrices, period: inventory.SpotPricePeriod, maxRetry: inventory.LongestRetry, read: p.spotReader(), tried: once(&firstSpot)},
+		{source: cloud.SourceCluster, period: clusterPeriod, maxRetry: inventory.LongestRetry, read: p.readCluster},
 	}
 	if p.api.pricing != nil && !p.opts.IsolatedVPC {
 		feeds = append(feeds, feed{
-			source: cloud.SourceOnDemandPrices, period: interval.Catalog, maxRetry: maxPriceRetry, read: p.onDemandReader(), tried: once(&firstPrices),
+			source: cloud.SourceOnDemandPrices, period: inventory.CatalogPeriod, maxRetry: maxPriceRetry, read: p.onDemandReader(), tried: once(&firstPrices),
 		})
 	}
 	for _, f := range feeds {
@@ -59,7 +58,7 @@ func (p *Provider) Start(ctx context.Context) error {
 	sleep(grace, p.clock, priceGrace)
 	// Estimates of spot prices must not pass for fresh data, so that read has to end first.
 	firstSpot.Wait()
-	p.update(func(*known) { p.awaitPrices = false })
+	pricesCame()
 
 	loops.Wait()
 	return nil
@@ -82,32 +81,19 @@ type feed struct {
 }
 
 func (p *Provider) follow(ctx context.Context, f feed) {
-	retry := backoff{limit: f.maxRetry}
+	retry := inventory.Retry{Limit: f.maxRetry, Jitter: retryJitter}
 	for {
 		err := p.guarded(func() error { return f.read(ctx) })
 		if ctx.Err() == nil {
-			p.record(f.source, err)
+			p.Record(f.source, err)
 		}
 		if f.tried != nil {
 			f.tried()
 		}
-		if !sleep(ctx, p.clock, retry.after(err, f.period)) {
+		if !sleep(ctx, p.clock, retry.After(err, f.period)) {
 			return
 		}
 	}
-}
-
-type backoff struct{ last, limit time.Duration }
-
-// after returns how long to wait after a try: period if it worked, and else
-// twice as long as after the failure before.
-func (b *backoff) after(err error, period time.Duration) time.Duration {
-	if err == nil {
-		b.last = 0
-		return period
-	}
-	b.last = min(max(2*b.last, firstRetry), b.limit)
-	return wait.Jitter(b.last, 0.2)
 }
 
 // A skeptic doubts a list that has lost more than half of its entries, until

@@ -3,8 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -34,40 +32,10 @@ func (p *Provider) ResolveReservations(ctx context.Context, class *awsv1.EC2Node
 			free[value(r.CapacityReservationId)] = count(r.AvailableInstanceCount)
 		}
 	}
-	if err := p.doubtUnlisted(ctx, class, free); err != nil {
+	if err := p.SetReservations(class, free, func(id string) (cloud.Instance, error) { return p.Instance(ctx, id) }, p.RefreshSubnets); err != nil {
 		return nil, err
 	}
-	if len(free) == 0 {
-		free = nil
-	}
-	p.updateClass(class.Name, func(facts *cloud.ClassFacts) { facts.Reservations = free })
 	return sortedUnique(selected, func(r awsv1.CapacityReservation) string { return r.ID }), nil
-}
-
-// doubtUnlisted fails if an answer lacks a reservation that the class's present
-// selectors last found, and would so make a node in it drift for nothing: because
-// the answer is wrongly empty, or because the reservation has ended and the
-// inventory has yet to show that the node left it.
-func (p *Provider) doubtUnlisted(ctx context.Context, class *awsv1.EC2NodeClass, listed map[string]int) error {
-	const ready = awsv1.ConditionCapacityReservationsReady
-	if !class.IsTrue(ready) || class.Condition(ready).ObservedGeneration != class.Generation {
-		return nil
-	}
-	instances := p.Inventory().Instances
-	for _, r := range class.Status.CapacityReservations {
-		at := slices.IndexFunc(instances, func(i cloud.Instance) bool { return i.Reservation == r.ID })
-		if _, ok := listed[r.ID]; ok || at < 0 {
-			continue
-		}
-		if len(listed) > 0 {
-			if fresh, err := p.Instance(ctx, instances[at].ID); err == nil && fresh.Reservation == r.ID {
-				continue // it goes on, and is no longer selected
-			}
-			p.RefreshSubnets()
-		}
-		return &cloud.Unusable{Reason: "CapacityReservationsNotFound", Message: r.ID + " is not listed, although an instance runs in it", Empty: true}
-	}
-	return nil
 }
 
 func reservationSearch(term awsv1.CapacityReservationSelectorTerm) *ec2.DescribeCapacityReservationsInput {
@@ -100,19 +68,4 @@ func reservation(in types.CapacityReservation, now time.Time) awsv1.CapacityRese
 		out.State = awsv1.ReservationStateExpiring
 	}
 	return out
-}
-
-// takeReservation counts a launch against a reservation until it is read again.
-func (s *stock) takeReservation(id string) {
-	for class, facts := range s.Inventory().Classes {
-		if facts.Reservations[id] == 0 {
-			continue
-		}
-		s.updateClass(class, func(facts *cloud.ClassFacts) {
-			if free := facts.Reservations[id]; free > 0 {
-				facts.Reservations = maps.Clone(facts.Reservations)
-				facts.Reservations[id] = free - 1
-			}
-		})
-	}
 }

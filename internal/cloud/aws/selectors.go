@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -33,7 +32,7 @@ func (p *Provider) ResolveSubnets(ctx context.Context, class *awsv1.EC2NodeClass
 			}
 		}
 	}
-	return atLeastOne(sortedUnique(selected, func(s awsv1.Subnet) string { return s.ID }), "SubnetsNotFound", "subnetSelectorTerms select no subnet")
+	return cloud.SelectedSubnets(selected)
 }
 
 // ResolveSecurityGroups returns the groups that a class selects, by ID.
@@ -59,8 +58,7 @@ func (p *Provider) ResolveSecurityGroups(ctx context.Context, class *awsv1.EC2No
 			selected = append(selected, awsv1.SecurityGroup{ID: value(group.GroupId), Name: value(group.GroupName)})
 		}
 	}
-	selected = sortedUnique(selected, func(g awsv1.SecurityGroup) string { return g.ID })
-	return atLeastOne(selected, "SecurityGroupsNotFound", "securityGroupSelectorTerms select no security group")
+	return cloud.SelectedSecurityGroups(selected)
 }
 
 // A search holds the filters of each call that a list of selector terms needs.
@@ -81,13 +79,6 @@ func (s *search) add(field, value string, tags map[string]string) {
 	*s = append(*s, []types.Filter{filter(field, value)})
 }
 
-func atLeastOne[T any](found []T, reason, message string) ([]T, error) {
-	if len(found) == 0 {
-		return nil, &cloud.Unusable{Reason: reason, Message: message, Empty: true}
-	}
-	return found, nil
-}
-
 // ResolvePlacementGroup records the group that a class selects in its facts.
 func (p *Provider) ResolvePlacementGroup(ctx context.Context, class *awsv1.EC2NodeClass) error {
 	var group cloud.PlacementGroup
@@ -104,8 +95,7 @@ func (p *Provider) ResolvePlacementGroup(ctx context.Context, class *awsv1.EC2No
 			return err
 		}
 		if unknown || len(out.PlacementGroups) == 0 {
-			message := fmt.Sprintf("there is no available placement group %q", cmp.Or(selector.ID, selector.Name))
-			return &cloud.Unusable{Reason: "PlacementGroupNotFound", Message: message, Empty: !unknown}
+			return cloud.NoPlacementGroup(cmp.Or(selector.ID, selector.Name), !unknown)
 		}
 		found := out.PlacementGroups[0]
 		group = cloud.PlacementGroup{ID: value(found.GroupId), Name: value(found.GroupName), Strategy: string(found.Strategy)}
@@ -113,6 +103,6 @@ func (p *Provider) ResolvePlacementGroup(ctx context.Context, class *awsv1.EC2No
 			group.Partitions = count(found.PartitionCount)
 		}
 	}
-	p.updateClass(class.Name, func(facts *cloud.ClassFacts) { facts.PlacementGroup = group })
+	p.UpdateClass(class.Name, func(facts *cloud.ClassFacts) { facts.PlacementGroup = group })
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
-	"github.com/dovetail-autoscaler/dovetail/internal/interval"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
 const (
@@ -22,28 +22,33 @@ const (
 )
 
 // RefreshSubnets asks for instances and subnets to be read again soon.
-func (p *Provider) RefreshSubnets() { signal(p.subnetsWanted) }
+func (p *Provider) RefreshSubnets() {
+	select {
+	case p.subnetsWanted <- struct{}{}:
+	default:
+	}
+}
 
 func (p *Provider) followSubnets(ctx context.Context) {
-	read, retry := p.subnetReader(), backoff{limit: interval.LongestRetry}
+	read, retry := p.subnetReader(), inventory.Retry{Limit: inventory.LongestRetry, Jitter: retryJitter}
 	var busyUntil time.Time
 	for {
 		start := p.clock.Now()
 		err := p.guarded(func() error { return read(ctx) })
 		if errors.Is(err, errPanicked) {
-			p.record(cloud.SourceSubnets, err)
+			p.Record(cloud.SourceSubnets, err)
 		}
 		// A large fleet takes long to list: spend at most a fifth of the time on it.
-		gap := min(max(interval.SubnetGap, 4*p.clock.Since(start)), interval.LongestRetry)
+		gap := min(max(inventory.SubnetGap, 4*p.clock.Since(start)), inventory.LongestRetry)
 		period := p.opts.SubnetRefresh
 		if start.Before(busyUntil) {
-			period = min(period, interval.BusySubnets)
+			period = min(period, inventory.BusySubnetPeriod)
 		}
-		timer := p.clock.NewTimer(retry.after(err, period))
+		timer := p.clock.NewTimer(retry.After(err, period))
 		if sleep(ctx, p.clock, gap) {
 			select {
 			case <-p.subnetsWanted:
-				busyUntil = p.clock.Now().Add(interval.BusySubnetsFor)
+				busyUntil = p.clock.Now().Add(inventory.BusySubnetsFor)
 			case <-timer.C():
 			case <-ctx.Done():
 			}
@@ -62,7 +67,7 @@ func (p *Provider) subnetReader() func(context.Context) error {
 	subnetDoubt := skeptic{action: describeSubnets, noun: "subnets", patience: 10 * time.Minute}
 	blocks := blockCounter{p: p, refused: map[string]time.Time{}, listings: map[string]*listings{}}
 	return func(ctx context.Context) error {
-		had, listedAt := p.snapshot(), p.clock.Now()
+		had, listedAt := p.State(), p.clock.Now()
 		// Ended instances stay listed for a while, which tells a scale-down from a bad answer.
 		instances, instancesErr := p.listInstances(ctx)
 		if instancesErr == nil {
@@ -79,7 +84,7 @@ func (p *Provider) subnetReader() func(context.Context) error {
 			return ctx.Err()
 		}
 		if subnetsErr == nil {
-			p.update(func(k *known) {
+			p.Update(func(k *inventory.State) {
 				k.Subnets = subnets
 				if instancesErr == nil {
 					k.Aborted = fleet.Aborted(instances)
@@ -87,8 +92,8 @@ func (p *Provider) subnetReader() func(context.Context) error {
 				}
 			})
 		}
-		p.record(cloud.SourceInstances, instancesErr)
-		p.record(cloud.SourceSubnets, subnetsErr)
+		p.Record(cloud.SourceInstances, instancesErr)
+		p.Record(cloud.SourceSubnets, subnetsErr)
 		return errors.Join(instancesErr, subnetsErr)
 	}
 }

@@ -32,7 +32,7 @@ func (p *Provider) Survey(ctx context.Context, classes []*awsv1.EC2NodeClass) (*
 	}
 	var calls sync.WaitGroup
 	for source, read := range reads {
-		calls.Go(func() { p.record(source, read(ctx)) })
+		calls.Go(func() { p.Record(source, read(ctx)) })
 	}
 	calls.Go(func() { _ = p.subnetReader()(ctx) }) // it records its own failures
 	for _, class := range classes {
@@ -40,11 +40,11 @@ func (p *Provider) Survey(ctx context.Context, classes []*awsv1.EC2NodeClass) (*
 	}
 	calls.Wait()
 
-	inventory := p.Inventory()
-	if inventory.Ready() {
-		return inventory, nil
+	read := p.Inventory()
+	if read.Ready() {
+		return read, nil
 	}
-	for _, stale := range inventory.Stale {
+	for _, stale := range read.Stale {
 		if stale.Instead == "" && stale.Class == "" {
 			return nil, fmt.Errorf("%s failed: %s", stale.Call, stale.Error)
 		}

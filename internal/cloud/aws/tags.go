@@ -6,23 +6,12 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 )
-
-// ownedTags returns the tags of everything made for a class. The standard IAM
-// policy's conditions, and Karpenter, look for them.
-func (p *Provider) ownedTags(class *awsv1.EC2NodeClass) map[string]string {
-	tags := map[string]string{}
-	maps.Copy(tags, class.Spec.Tags)
-	tags[awsv1.TagClusterPrefix+p.opts.ClusterName] = awsv1.TagValueOwned
-	tags[awsv1.TagEKSClusterName] = p.opts.ClusterName
-	tags[awsv1.TagNodeClass] = class.Name
-	return tags
-}
 
 // ownedFilters selects the cluster's instances or launch templates.
 func (p *Provider) ownedFilters() []types.Filter {
-	return tagFilters(map[string]string{awsv1.TagEKSClusterName: p.opts.ClusterName, awsv1.TagNodePool: "*", awsv1.TagNodeClass: "*"})
+	return tagFilters(fleet.OwnedSelector(p.opts.ClusterName))
 }
 
 func filter(name string, values ...string) types.Filter {

@@ -81,45 +81,24 @@ func narrow(n *int64) *int32 {
 }
 
 func (b blueprint) disks() []types.LaunchTemplateBlockDeviceMappingRequest {
-	mappings := b.class.Spec.BlockDeviceMappings
-	if len(mappings) == 0 {
-		mappings = b.class.Family().DefaultBlockDeviceMappings()
-	}
 	var disks []types.LaunchTemplateBlockDeviceMappingRequest
-	for _, m := range mappings {
+	for _, m := range fleet.Disks(b.class) {
 		ebs := value(m.EBS)
 		volume := &types.LaunchTemplateEbsBlockDeviceRequest{
 			DeleteOnTermination: ebs.DeleteOnTermination, Encrypted: ebs.Encrypted, KmsKeyId: ebs.KMSKeyID,
 			Iops: narrow(ebs.IOPS), Throughput: narrow(ebs.Throughput), VolumeType: types.VolumeType(value(ebs.VolumeType)),
-			SnapshotId: ebs.SnapshotID, VolumeInitializationRate: ebs.VolumeInitializationRate,
-		}
-		if ebs.VolumeSize != nil {
-			const gibibyte = 1 << 30
-			volume.VolumeSize = narrow(new((ebs.VolumeSize.Value() + gibibyte - 1) / gibibyte))
+			VolumeSize: narrow(new(fleet.VolumeGiB(ebs))), SnapshotId: ebs.SnapshotID, VolumeInitializationRate: ebs.VolumeInitializationRate,
 		}
 		disks = append(disks, types.LaunchTemplateBlockDeviceMappingRequest{DeviceName: m.DeviceName, Ebs: volume})
 	}
 	return disks
 }
 
-// interfaces returns those that the class lists, else a fabric adapter on each
-// card if pods want them, else one plain interface.
-func (b blueprint) interfaces() []interfaceRequest {
-	var list []interfaceRequest
-	for _, n := range b.class.Spec.NetworkInterfaces {
-		list = append(list, b.attach(string(n.InterfaceType), &n.NetworkCardIndex, n.DeviceIndex))
+func (b blueprint) interfaces() (list []interfaceRequest) {
+	for _, n := range fleet.Interfaces(b.class, b.efas) {
+		list = append(list, b.attach(n.Kind, n.Card, n.Device))
 	}
-	if len(list) > 0 {
-		return list
-	}
-	for card := range int32(b.efas) {
-		// Device 0 is the instance's primary interface, and so on the first card alone.
-		list = append(list, b.attach(string(types.NetworkInterfaceTypeEfa), &card, min(card, 1)))
-	}
-	if len(list) > 0 {
-		return list
-	}
-	return []interfaceRequest{b.attach("", nil, 0)}
+	return list
 }
 
 func (b blueprint) attach(kind string, card *int32, device int32) interfaceRequest {

@@ -6,12 +6,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
@@ -21,13 +19,8 @@ import (
 )
 
 const (
-	// templatePrefix is Karpenter's, on which users' own IAM policies may rest.
-	templatePrefix = awsv1.Group + "/"
 	// A template is named by its content, and so never gets a second version.
-	templateVersion = "$Latest"
-	// templateLife is how long an unused template is kept. It exceeds the time for
-	// which a stored request may be replayed.
-	templateLife      = 30 * time.Minute
+	templateVersion   = "$Latest"
 	templatesAtOnce   = 4
 	maxTemplatesAPage = 200
 )
@@ -40,31 +33,20 @@ func (p *Provider) templatesFor(ctx context.Context, order cloud.LaunchSpec, cho
 	if err != nil {
 		return nil, err
 	}
-	wants := func(name corev1.ResourceName) bool {
-		return !order.Claim.Spec.Resources.Requests.Name(name, "").IsZero()
-	}
 	b := blueprint{
 		class: order.Class.DeepCopy(), cluster: cluster, region: p.region, tags: tags,
-		dedicated: order.Dedicated, enclave: wants(awsv1.ResourceNIPSlots), reservedCapacity: p.opts.ReservedCapacity,
+		dedicated: order.Dedicated, enclave: !order.Claim.Spec.Resources.Requests.Name(awsv1.ResourceNIPSlots, "").IsZero(), reservedCapacity: p.opts.ReservedCapacity,
 	}
 	b.class.Default()
 
-	// A variant holds all in which the templates of one order can differ.
-	type variant struct {
-		image, reservation string
-		pods               int64
-		efas, partition    int
-	}
-	made := map[variant]template{}
+	made := map[fleet.Variant]template{}
 	templates := make([]template, len(choices))
 	for i, choice := range choices {
-		if b.choice = choice; wants(awsv1.ResourceEFA) {
-			b.efas = int(choice.Type.Capacity[awsv1.ResourceEFA])
-		}
-		v := variant{choice.Type.ImageID, choice.Offering.Reservation, choice.Type.Capacity[corev1.ResourcePods], b.efas, fleet.PartitionOf(choice.Offering)}
+		v := fleet.VariantOf(order, choice)
+		b.choice, b.efas = choice, v.EFAs
 		if made[v] == nil {
 			if b.userData, err = userdata.Render(userdata.For(order, choice, cluster)); err != nil {
-				return nil, &cloud.Unusable{Reason: "UserDataInvalid", Message: err.Error()}
+				return nil, &cloud.Unusable{Reason: fleet.ReasonUserDataInvalid, Message: err.Error()}
 			}
 			if made[v], err = b.template(); err != nil {
 				return nil, err
@@ -93,7 +75,7 @@ func (b blueprint) template() (template, error) {
 		return nil, err
 	}
 	return &ec2.CreateLaunchTemplateInput{
-		LaunchTemplateName: new(fmt.Sprintf("%s%x", templatePrefix, digest.Sum(nil)[:16])),
+		LaunchTemplateName: new(fmt.Sprintf("%s%x", fleet.TemplatePrefix, digest.Sum(nil)[:16])),
 		LaunchTemplateData: data,
 		TagSpecifications:  []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: tagList(b.tags)}},
 	}, nil
@@ -107,11 +89,7 @@ func (p *Provider) ensureTemplates(ctx context.Context, templates []template) er
 	}
 	err := calls.Wait()
 	if answer, definite := rejected(err); definite && !(fleet.Failure{Code: answer.Code}).CredentialsRefused() {
-		reason := fleet.ReasonTemplateRefused
-		if answer.Denied {
-			reason = "CreateLaunchTemplateAuthCheckFailed"
-		}
-		return &cloud.Unusable{Reason: reason, Message: answer.Error()}
+		return fleet.TemplateError(answer)
 	}
 	return err
 }
@@ -130,7 +108,7 @@ func (p *Provider) ensureTemplate(ctx context.Context, t template) error {
 				return nil, err
 			}
 		}
-		p.templates.Set(name, nil, templateLife)
+		p.templates.Set(name, nil, fleet.TemplateLife)
 		return nil, nil
 	})
 	select {
@@ -148,7 +126,7 @@ func (p *Provider) sweepTemplates(ctx context.Context) {
 		_, used := p.templates.Get(name)
 		return !used
 	}
-	for sleep(ctx, p.clock, templateLife) {
+	for sleep(ctx, p.clock, fleet.TemplateLife) {
 		err := p.guarded(func() error { return p.deleteTemplates(ctx, p.ownedFilters(), unused) })
 		if err != nil && ctx.Err() == nil {
 			p.log.Error(err, "cannot delete unused launch templates")

@@ -2,9 +2,6 @@ package aws
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -21,11 +18,6 @@ const throttledRetries = 4
 // Validate checks a class's tags and user data, and tries launches as dry runs.
 // The class's status must list its subnets, groups, images and profile.
 func (p *Provider) Validate(ctx context.Context, class *awsv1.EC2NodeClass, pools ...karpv1.NodePool) error {
-	for _, key := range slices.Sorted(maps.Keys(class.Spec.Tags)) {
-		if awsv1.IsRestrictedTag(key) {
-			return &cloud.Unusable{Reason: "TagValidationFailed", Message: fmt.Sprintf("spec.tags may not set %q, which the controller owns", key)}
-		}
-	}
 	return fleet.Validate(p.Inventory(), class, pools, func(order cloud.LaunchSpec) error {
 		// Starting afresh after throttling might never reach the later trials.
 		err := p.try(ctx, order)
@@ -48,12 +40,12 @@ func (p *Provider) try(ctx context.Context, order cloud.LaunchSpec) error {
 	in := fleetInput(r)
 	in.DryRun, in.ClientToken = new(true), nil
 	_, err = call(ctx, p.api, createFleet, p.api.ec2.CreateFleet, in)
-	if err := p.verdict(r, "CreateFleetAuthCheckFailed", err); err != nil {
+	if err := p.verdict(r, err); err != nil {
 		return err
 	}
 	// A fleet's dry run does not check the right to start its instances.
 	_, err = call(ctx, p.api, "ec2:RunInstances", p.api.ec2.RunInstances, dryRunInput(r))
-	return p.verdict(r, "RunInstancesAuthCheckFailed", err)
+	return p.verdict(r, err)
 }
 
 func dryRunInput(r fleet.Request) *ec2.RunInstancesInput {
@@ -70,26 +62,18 @@ func dryRunInput(r fleet.Request) *ec2.RunInstancesInput {
 }
 
 // verdict reads the answer to a dry run.
-func (p *Provider) verdict(r fleet.Request, deniedReason string, err error) error {
+func (p *Provider) verdict(r fleet.Request, err error) error {
 	answer, definite := rejected(err)
 	if answer == nil {
 		return err
 	}
 	failure := fleet.Failure{Code: answer.Code, Message: answer.Message}
-	refusal := &cloud.Unusable{Reason: fleet.ReasonLaunchRefused, Code: answer.Code, Message: answer.Error()}
 	switch {
 	case answer.Code == dryRunPassed, failure.Shortage():
 		return nil
-	case !definite, failure.CredentialsRefused():
-		return err
-	case answer.Denied:
-		refusal.Reason = deniedReason
-	case failure.ProfileMissing() && r.NamedProfile:
-		refusal.Reason = "InstanceProfileNotFound"
-	case failure.ProfileMissing(), failure.TemplateMissing():
-		// What was just made takes some seconds to be known everywhere.
-		p.react(r, []fleet.Failure{failure})
+	case !definite:
 		return err
 	}
-	return refusal
+	p.react(r, []fleet.Failure{failure})
+	return r.DryRunError(answer)
 }

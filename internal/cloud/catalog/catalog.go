@@ -6,7 +6,10 @@
 // pointers to learn whether anything changed.
 package catalog
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // SpotShare estimates a spot price that is not known, as a share of the on-demand price.
 const SpotShare = 0.4
@@ -97,4 +100,12 @@ type Subnet struct {
 	FreeBlocks *int `json:"freeBlocks,omitempty"`
 	// ReadAt is when the call that gave Free was sent.
 	ReadAt time.Time `json:"readAt"`
+}
+
+// Currency returns the currency of a region's prices.
+func Currency(region string) string {
+	if strings.HasPrefix(region, "cn-") {
+		return "CNY"
+	}
+	return "USD"
 }

@@ -15,8 +15,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Reasons of a class whose settings EC2 refuses.
+// Reasons of a class whose settings cannot be launched.
 const (
+	ReasonUserDataInvalid = "UserDataInvalid"
 	ReasonLaunchRefused   = "LaunchRefused"
 	ReasonTemplateRefused = "LaunchTemplateRefused"
 )

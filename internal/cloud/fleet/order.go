@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -54,6 +55,30 @@ func New(order cloud.LaunchSpec) (Request, []model.Choice, error) {
 		}
 	}
 	return r, kept, nil
+}
+
+// NewTagged is [New] with the tags of a cluster's resources. Its error is a [*cloud.LaunchError].
+func NewTagged(spec cloud.LaunchSpec, cluster string) (Request, []model.Choice, error) {
+	r, choices, err := New(spec)
+	if err != nil {
+		return r, nil, &cloud.LaunchError{Code: "NoChoices", Message: err.Error()}
+	}
+	r.Tags = OwnedTags(cluster, spec.Class)
+	r.Tags[awsv1.TagNodePool] = spec.Claim.Labels[karpv1.LabelNodePool]
+	return r, choices, nil
+}
+
+// Instance describes what the request made, from what CreateFleet tells of it.
+func (r Request) Instance(id, instanceType, zone, subnet string, now time.Time) cloud.Instance {
+	option := r.Options[0]
+	if matches := r.Matching(instanceType, zone, subnet); len(matches) > 0 {
+		option = matches[0]
+	}
+	return cloud.Instance{
+		ID: id, Type: option.Type, Zone: option.Zone, Subnet: option.Subnet, ImageID: option.Image,
+		CapacityType: r.CapacityType, Reservation: option.Reservation, Partition: option.Partition,
+		State: cloud.StatePending, Tags: r.InstanceTags(), ClientToken: r.Token, LaunchTime: now,
+	}
 }
 
 // PartitionOf returns an offering's partition of the placement group, or 0 if it has none.

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // A Request holds every parameter of a call for one instance. EC2 compares the
@@ -120,4 +121,19 @@ func (r Request) Matching(instanceType, zone, subnet string) []Option {
 		}
 	}
 	return matches
+}
+
+// Strategy returns the allocation strategy, or "" for the kinds of reservation that take none.
+func (r Request) Strategy() string {
+	switch {
+	case r.CapacityType == model.Spot && r.Prioritized:
+		return "capacity-optimized-prioritized"
+	case r.CapacityType == model.Spot:
+		return "price-capacity-optimized"
+	case r.Market != "":
+		return ""
+	default:
+		// The plan's order holds more than price, such as the zone that evens out the pool.
+		return "prioritized"
+	}
 }

@@ -3,6 +3,8 @@ package fleet
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -36,6 +38,11 @@ type trial struct {
 // dryRun returns a [*cloud.Unusable] for a refusal; any other error ends the search.
 // If every trial is refused, an unknown error is returned before a known one.
 func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, dryRun func(cloud.LaunchSpec) error) error {
+	for _, key := range slices.Sorted(maps.Keys(class.Spec.Tags)) {
+		if awsv1.IsRestrictedTag(key) {
+			return &cloud.Unusable{Reason: "TagValidationFailed", Message: fmt.Sprintf("spec.tags may not set %q, which the controller owns", key)}
+		}
+	}
 	left := trials(inventory, class, pools)
 	if len(left) == 0 {
 		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces and CPU options"}
@@ -70,6 +77,24 @@ func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []kar
 		}
 	}
 	return cmp.Or(unknown, first)
+}
+
+// DryRunError reads EC2's definite objection to a dry run of CreateFleet or RunInstances.
+// It returns a [*cloud.Unusable] if the class is at fault, and else the answer itself.
+func (r Request) DryRunError(answer *cloud.CallError) error {
+	unusable := &cloud.Unusable{Reason: ReasonLaunchRefused, Code: answer.Code, Message: answer.Error()}
+	switch failure := (Failure{Code: answer.Code, Message: answer.Message}); {
+	case failure.CredentialsRefused():
+		return answer
+	case answer.Denied:
+		unusable.Reason = strings.TrimPrefix(answer.Action, "ec2:") + "AuthCheckFailed"
+	case failure.ProfileMissing() && r.NamedProfile:
+		unusable.Reason = "InstanceProfileNotFound"
+	case failure.ProfileMissing(), failure.TemplateMissing():
+		// What was just made takes some seconds to be known everywhere.
+		return answer
+	}
+	return unusable
 }
 
 func (t trial) sameSubnet(other trial) bool { return t.subnet.ID == other.subnet.ID }

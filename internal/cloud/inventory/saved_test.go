@@ -1,4 +1,4 @@
-package aws
+package inventory
 
 import (
 	"testing"
@@ -7,8 +7,8 @@ import (
 )
 
 func TestAReservationsFreeCountIsSavedAtThePaceOfOtherCounts(t *testing.T) {
-	with := func(id string, free int) known {
-		return known{Classes: map[string]cloud.ClassFacts{"default": {Reservations: map[string]int{id: free}}}}
+	with := func(id string, free int) State {
+		return State{Classes: map[string]cloud.ClassFacts{"default": {Reservations: map[string]int{id: free}}}}
 	}
 	before := with("cr-1", 2)
 	if after := with("cr-1", 1); !sameFacts(before, after) || sameCounts(before, after) {

@@ -1,4 +1,7 @@
-package aws
+// Package inventory keeps the last good answer of every read from AWS, publishes
+// it as a [cloud.Inventory], and gives its stored form and the times at which to
+// read and save. It does no I/O: package aws and the simulator's provider fill it.
+package inventory
 
 import (
 	"cmp"
@@ -17,9 +20,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 )
 
-// known is the last good answer of every source. Its maps and slices are
+// State is the last good answer of every source. Its maps and slices are
 // replaced, never changed, so a copy of it is a snapshot.
-type known struct {
+type State struct {
 	// Types has no zones; Offerings gives them by type name.
 	Types     []catalog.InstanceType        `json:"types"`
 	Offerings map[string][]string           `json:"offerings"`
@@ -35,16 +38,17 @@ type known struct {
 	Classes map[string]cloud.ClassFacts `json:"classes"`
 }
 
-// stock turns the sources' answers and failures into published inventories.
-type stock struct {
+// A Cache turns the sources' answers and failures into published inventories.
+// It is safe for concurrent use.
+type Cache struct {
 	region string
-	clock  clock.Clock
+	clock  clock.PassiveClock
 	log    logr.Logger
 
 	latest atomic.Pointer[cloud.Inventory]
 
 	mu    sync.Mutex
-	known known
+	state State
 	// awaitPrices holds the first catalogue back, so that the first nodes are not
 	// chosen by built-in prices a moment before the real ones come.
 	awaitPrices bool
@@ -53,43 +57,51 @@ type stock struct {
 	subscribers []func()
 }
 
-func newStock(opts Options, region string) *stock {
-	s := &stock{
-		region: region, clock: opts.Clock, log: opts.Log,
+// New returns a cache that knows only what is configured about the cluster.
+func New(region string, cluster cloud.Cluster, clk clock.PassiveClock, log logr.Logger) *Cache {
+	c := &Cache{
+		region: region, clock: clk, log: log, state: State{Cluster: cluster},
 		failing:    map[cloud.Source]cloud.Staleness{},
 		classStale: map[string][]cloud.Staleness{},
 	}
-	s.known.Cluster = cloud.Cluster{Name: opts.ClusterName, Endpoint: opts.ClusterEndpoint, CABundle: opts.ClusterCABundle}
-	s.latest.Store(&cloud.Inventory{Cluster: s.known.Cluster})
-	return s
+	c.latest.Store(&cloud.Inventory{Cluster: cluster})
+	return c
+}
+
+// AwaitPrices holds the first catalogue back, unless one was restored, until the
+// function that it returns is called.
+func (c *Cache) AwaitPrices() (done func()) {
+	c.Update(func(k *State) { c.awaitPrices = k.Types == nil || k.Spot == nil })
+	return func() { c.Update(func(*State) { c.awaitPrices = false }) }
 }
 
 // Inventory returns the latest inventory.
-func (s *stock) Inventory() *cloud.Inventory { return s.latest.Load() }
+func (c *Cache) Inventory() *cloud.Inventory { return c.latest.Load() }
 
 // OnChange has changed called after each replacement of the inventory.
-func (s *stock) OnChange(changed func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.subscribers = append(s.subscribers, changed)
+func (c *Cache) OnChange(changed func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.subscribers = append(c.subscribers, changed)
 }
 
 // ReportStale replaces a class's entries among the stale sources.
-func (s *stock) ReportStale(class string, stale []cloud.Staleness) {
-	s.update(func(*known) { s.classStale[class] = slices.Clone(stale) })
+func (c *Cache) ReportStale(class string, stale []cloud.Staleness) {
+	c.Update(func(*State) { c.classStale[class] = slices.Clone(stale) })
 }
 
 // Forget drops what is held about a class.
-func (s *stock) Forget(class string) {
-	s.update(func(k *known) {
-		delete(s.classStale, class)
+func (c *Cache) Forget(class string) {
+	c.Update(func(k *State) {
+		delete(c.classStale, class)
 		k.Classes = maps.Clone(k.Classes)
 		delete(k.Classes, class)
 	})
 }
 
-func (s *stock) updateClass(class string, change func(*cloud.ClassFacts)) {
-	s.update(func(k *known) {
+// UpdateClass changes the facts of one class.
+func (c *Cache) UpdateClass(class string, change func(*cloud.ClassFacts)) {
+	c.Update(func(k *State) {
 		facts := k.Classes[class]
 		change(&facts)
 		classes := map[string]cloud.ClassFacts{}
@@ -99,77 +111,71 @@ func (s *stock) updateClass(class string, change func(*cloud.ClassFacts)) {
 	})
 }
 
-func (s *stock) snapshot() known {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.known
+// State returns what is known now.
+func (c *Cache) State() State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state
 }
 
-// record notes how a source's latest read went.
-func (s *stock) record(source cloud.Source, err error) {
-	s.update(func(*known) {
-		old, wasFailing := s.failing[source]
+// Record notes how a source's latest read went.
+func (c *Cache) Record(source cloud.Source, err error) {
+	c.Update(func(*State) {
+		old, wasFailing := c.failing[source]
 		if err == nil {
 			if wasFailing {
-				s.log.Info("AWS data is fresh again", "source", source)
+				c.log.Info("AWS data is fresh again", "source", source)
 			}
-			delete(s.failing, source)
+			delete(c.failing, source)
 			return
 		}
-		stale := cloud.Failed(source, err, s.clock.Now())
+		stale := cloud.Failed(source, err, c.clock.Now())
 		if wasFailing {
 			stale.Since = old.Since
 		}
 		if stale.Error != old.Error {
-			s.log.Error(err, "cannot refresh AWS data; retrying in the background", "source", source)
+			c.log.Error(err, "cannot refresh AWS data; retrying in the background", "source", source)
 		}
-		s.failing[source] = stale
+		c.failing[source] = stale
 	})
 }
 
-// update applies a change under the lock, and publishes the result if it differs.
-func (s *stock) update(change func(*known)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	before, old := s.known, s.latest.Load()
-	change(&s.known)
-	k := &s.known
+// Update applies a change under the lock, and publishes the result if it differs.
+func (c *Cache) Update(change func(*State)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before, old := c.state, c.latest.Load()
+	change(&c.state)
+	k := &c.state
 	next := &cloud.Inventory{
 		Catalog: old.Catalog, Subnets: k.Subnets, Instances: k.Instances, InstancesAt: k.InstancesAt,
-		Aborted: k.Aborted, Cluster: k.Cluster, Classes: k.Classes, Stale: s.stale(),
+		Aborted: k.Aborted, Cluster: k.Cluster, Classes: k.Classes, Stale: c.stale(),
 	}
-	if k.Types != nil && k.Offerings != nil && !s.awaitPrices && (old.Catalog == nil || !sameCatalog(before, *k)) {
-		next.Catalog = k.catalog(s.region)
+	if k.Types != nil && k.Offerings != nil && !c.awaitPrices && (old.Catalog == nil || !sameCatalog(before, *k)) {
+		next.Catalog = k.catalog(c.region)
 	}
 	// Shared maps and slices compare by address, so this is cheap.
 	if reflect.DeepEqual(old, next) {
 		return
 	}
-	s.latest.Store(next)
-	for _, changed := range s.subscribers {
+	c.latest.Store(next)
+	for _, changed := range c.subscribers {
 		changed()
 	}
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-func sameCatalog(a, b known) bool {
+func sameCatalog(a, b State) bool {
 	return reflect.DeepEqual(a.Types, b.Types) && reflect.DeepEqual(a.Offerings, b.Offerings) &&
 		reflect.DeepEqual(a.OnDemand, b.OnDemand) && reflect.DeepEqual(a.Spot, b.Spot)
 }
 
-func (k *known) catalog(region string) *catalog.Catalog {
+func (k *State) catalog(region string) *catalog.Catalog {
 	c := &catalog.Catalog{Region: region, Types: slices.Clone(k.Types), Spot: k.Spot, OnDemand: map[string]float64{}}
 	for i := range c.Types {
 		c.Types[i].Zones = k.Offerings[c.Types[i].Name]
 	}
 	// Built-in prices fill the gaps, except among prices of another currency.
-	if k.OnDemand == nil || currency(region) == "USD" {
+	if k.OnDemand == nil || catalog.Currency(region) == "USD" {
 		maps.Copy(c.OnDemand, catalog.Builtin().OnDemand)
 	}
 	maps.Copy(c.OnDemand, k.OnDemand)
@@ -193,13 +199,13 @@ func estimateSpot(c *catalog.Catalog) map[string]map[string]float64 {
 	return prices
 }
 
-func (s *stock) stale() []cloud.Staleness {
+func (c *Cache) stale() []cloud.Staleness {
 	var all []cloud.Staleness
-	for source, stale := range s.failing {
-		stale.Instead = s.known.instead(source)
+	for source, stale := range c.failing {
+		stale.Instead = c.state.instead(source)
 		all = append(all, stale)
 	}
-	for _, stale := range s.classStale {
+	for _, stale := range c.classStale {
 		all = append(all, stale...)
 	}
 	slices.SortFunc(all, func(a, b cloud.Staleness) int {
@@ -209,7 +215,7 @@ func (s *stock) stale() []cloud.Staleness {
 }
 
 // instead names what stands in for a failing source.
-func (k *known) instead(source cloud.Source) string {
+func (k *State) instead(source cloud.Source) string {
 	answered := map[cloud.Source]bool{
 		cloud.SourceInstanceTypes:  k.Types != nil,
 		cloud.SourceOfferings:      k.Offerings != nil,
