@@ -9,9 +9,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
-// linger is how long a terminated instance stays visible.
-const linger = time.Hour
-
 // visibleInstances returns instances as a lagging read sees them: those with the
 // IDs, which must all be visible, or without IDs every one.
 func (s *Server) visibleInstances(ids []string) ([]ec2.Instance, error) {
@@ -34,7 +31,7 @@ func (s *Server) visibleInstances(ids []string) ([]ec2.Instance, error) {
 		if s.opts.Lag > 0 {
 			i.State = i.StateAt(asOf)
 		}
-		if i.State != "" && (i.State != ec2.Terminated || asOf.Sub(i.TerminatedTime) <= linger) {
+		if i.State != "" && i.ListedAt(asOf) {
 			visible = append(visible, i)
 		} else if len(ids) > 0 {
 			return nil, ec2.Errorf(ec2.CodeInstanceNotFound, "The instance ID '%s' does not exist", i.ID)

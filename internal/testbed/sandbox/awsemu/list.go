@@ -3,7 +3,6 @@ package awsemu
 import (
 	"cmp"
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -80,7 +79,7 @@ func (l listing[T]) matcher(req *request) (func(T) bool, error) {
 		if len(tests) == 50 || values > 200 || slices.ContainsFunc(patterns, func(p string) bool { return len(p) > 255 }) {
 			return nil, ec2.Errorf("FilterLimitExceeded", "A call may have 50 filters and 200 filter values of 255 characters.")
 		}
-		pattern := wildcards(patterns)
+		pattern := ec2.Wildcards(patterns)
 		tests = append(tests, func(item T) bool { return slices.ContainsFunc(field(item), pattern.MatchString) })
 	}
 	return func(item T) bool {
@@ -105,18 +104,6 @@ func (l listing[T]) field(name string) func(T) []string {
 		}
 		return values
 	}
-}
-
-var wildcardSyntax = strings.NewReplacer(`\\\*`, `\*`, `\\\?`, `\?`, `\*`, `.*`, `\?`, `.?`)
-
-// wildcards matches any of the patterns, in which * is any text, ? is one
-// character or none, and a backslash makes either literal.
-func wildcards(patterns []string) *regexp.Regexp {
-	alternatives := make([]string, len(patterns))
-	for i, p := range patterns {
-		alternatives[i] = wildcardSyntax.Replace(regexp.QuoteMeta(strings.ToValidUTF8(p, "")))
-	}
-	return regexp.MustCompile(`(?s)^(?:` + strings.Join(alternatives, "|") + `)$`)
 }
 
 // A pageRequest has size 0 for no limit.

@@ -200,7 +200,7 @@ func (s *Server) mayTerminate(req *request) error {
 	ids := req.params.texts("InstanceId")
 	for _, id := range ids {
 		i, err := s.account.Instance(id)
-		if ec2.Code(err) == ec2.CodeInstanceNotFound || i.State == ec2.Terminated && req.Time.Sub(i.TerminatedTime) > linger {
+		if ec2.Code(err) == ec2.CodeInstanceNotFound || !i.ListedAt(req.Time) {
 			return fmt.Errorf("the instance %s has no tags", id)
 		}
 	}

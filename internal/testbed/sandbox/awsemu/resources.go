@@ -11,7 +11,7 @@ func (s *Server) describeImages(req *request) (string, error) {
 	showDeprecated := req.params.text("IncludeDeprecated") == "true" || req.params.at("ImageId") != nil
 	images := slices.DeleteFunc(s.account.Images(), func(i ec2.Image) bool {
 		own := i.Owner == ec2.AccountID
-		owned := owners == nil || slices.Contains(owners, i.Owner) || slices.Contains(owners, i.OwnerAlias) || own && slices.Contains(owners, "self")
+		owned := owners == nil || slices.ContainsFunc(owners, i.OwnedBy)
 		deprecated := !i.Deprecated.IsZero() && i.Deprecated.Before(req.Time)
 		return !owned || deprecated && !own && !showDeprecated
 	})

@@ -177,7 +177,8 @@ func hash(key string) uint64 {
 // place, so those it returns are shared.
 type Tags = map[string]string
 
-func mergeTags(base, over Tags) Tags {
+// MergeTags returns new tags in which those of over win.
+func MergeTags(base, over Tags) Tags {
 	merged := make(Tags, len(base)+len(over))
 	maps.Copy(merged, base)
 	maps.Copy(merged, over)

@@ -21,6 +21,7 @@ const (
 	CodeNoCapacity       = "InsufficientInstanceCapacity"
 	CodeInstanceNotFound = "InvalidInstanceID.NotFound"
 	CodeInvalidValue     = "InvalidParameterValue"
+	CodeTemplateExists   = "InvalidLaunchTemplateName.AlreadyExistsException"
 	CodeInternal         = "InternalError"
 	CodeThrottled        = "RequestLimitExceeded"
 )

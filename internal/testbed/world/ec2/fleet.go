@@ -50,6 +50,8 @@ type FleetResult struct {
 	ID       string
 	Launches []FleetLaunch
 	Errors   []FleetError
+	// Repeated reports that this is the result of an earlier call with the same client token.
+	Repeated bool
 }
 
 // A FleetLaunch is an instance that a fleet made.
@@ -94,6 +96,7 @@ func (a *Account) CreateFleetIf(req FleetRequest, admit func(Override) error) (F
 		if !reflect.DeepEqual(earlier.request, req) {
 			return FleetResult{}, Errorf("IdempotentParameterMismatch", "The client token %s was used with different parameters.", req.ClientToken)
 		}
+		earlier.result.Repeated = true
 		return earlier.result, nil
 	}
 	if err := checkFleet(req); err != nil {
@@ -198,7 +201,7 @@ func (a *Account) fill(req FleetRequest, pools []pool, admit func(Override) erro
 			continue
 		}
 		in.Fleet, in.ClientToken = result.ID, req.ClientToken
-		in.Tags = mergeTags(in.Tags, Tags{"aws:ec2:fleet-id": result.ID, "aws:ec2launchtemplate:id": p.template.ID, "aws:ec2launchtemplate:version": "1"})
+		in.Tags = MergeTags(in.Tags, Tags{"aws:ec2:fleet-id": result.ID, "aws:ec2launchtemplate:id": p.template.ID, "aws:ec2launchtemplate:version": "1"})
 		result.Launches = append(result.Launches, FleetLaunch{p.Override, a.viewInstance(in)})
 		if req.Strategy == Diversified {
 			pools = append(pools[1:], p)

@@ -37,6 +37,11 @@ type Image struct {
 	Broken bool
 }
 
+// OwnedBy reports whether the image's owner is an account ID, an alias or "self".
+func (i *Image) OwnedBy(owner string) bool {
+	return owner == i.Owner || owner == i.OwnerAlias || owner == "self" && i.Owner == AccountID
+}
+
 // AddImage registers an image. It defaults to a standard amd64 AL2023 image of
 // this account, made now.
 func (a *Account) AddImage(image Image) Image {

@@ -70,6 +70,12 @@ type Health struct {
 // Alive reports whether the instance is pending or running.
 func (i Instance) Alive() bool { return i.State == Pending || i.State == Running }
 
+// ListedAt reports whether DescribeInstances still knows the instance at a time. It
+// forgets one that was terminated more than an hour before.
+func (i Instance) ListedAt(t time.Time) bool {
+	return i.State != Terminated || t.Sub(i.TerminatedTime) <= time.Hour
+}
+
 // ProviderID returns the identifier that the instance's Node carries.
 func (i Instance) ProviderID() string { return "aws:///" + i.Zone + "/" + i.ID }
 
@@ -175,10 +181,10 @@ func (a *Account) TagInstance(id string, tags Tags) error {
 	}
 	counted := maps.Clone(in.Tags)
 	maps.DeleteFunc(counted, func(key, _ string) bool { return strings.HasPrefix(key, "aws:") })
-	if err := checkTags(mergeTags(counted, tags)); err != nil {
+	if err := checkTags(MergeTags(counted, tags)); err != nil {
 		return err
 	}
-	in.Tags = mergeTags(in.Tags, tags)
+	in.Tags = MergeTags(in.Tags, tags)
 	return nil
 }
 

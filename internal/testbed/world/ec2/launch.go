@@ -84,7 +84,7 @@ func (a *Account) draft(spec LaunchSpec) (*instance, error) {
 		ID: a.newID("i"), Type: t, Zone: s.Zone, Subnet: s.ID,
 		CapacityType: capacityType, Reservation: spec.Data.Reservation,
 		Image: image, Template: spec.Data,
-		Tags:       mergeTags(spec.Data.Tags["instance"], spec.Tags),
+		Tags:       MergeTags(spec.Data.Tags["instance"], spec.Tags),
 		Price:      a.price(t.Name, s.Zone, capacityType),
 		LaunchTime: a.now,
 	}}, nil

@@ -33,6 +33,8 @@ type market struct {
 	factors   map[spotKey]float64
 	shortages []*Shortage
 	quotas    map[quotaKey]int
+	// spotPrices is what [Account.SpotPrices] last returned, or nil if a factor has changed since.
+	spotPrices map[string]map[string]float64
 }
 
 func newMarket() market {
@@ -45,6 +47,26 @@ func newMarket() market {
 func (a *Account) Price(instanceType, zone, capacityType string) float64 {
 	defer a.enter()()
 	return a.price(instanceType, zone, capacityType)
+}
+
+// SpotPrices returns every spot price, by type and then zone. It is shared, and
+// stays the same map until a price changes.
+func (a *Account) SpotPrices() map[string]map[string]float64 {
+	defer a.enter()()
+	if a.market.spotPrices != nil {
+		return a.market.spotPrices
+	}
+	prices := map[string]map[string]float64{}
+	for i := range a.opts.Catalog.Types {
+		if t := &a.opts.Catalog.Types[i]; t.Spot && a.opts.Catalog.OnDemand[t.Name] > 0 {
+			prices[t.Name] = make(map[string]float64, len(t.Zones))
+			for _, zone := range t.Zones {
+				prices[t.Name][zone] = a.price(t.Name, zone, Spot)
+			}
+		}
+	}
+	a.market.spotPrices = prices
+	return prices
 }
 
 func (a *Account) price(instanceType, zone, capacityType string) float64 {
@@ -65,6 +87,7 @@ func (a *Account) price(instanceType, zone, capacityType string) float64 {
 func (a *Account) SetSpotFactor(instanceType, zone string, factor float64) {
 	defer a.enter()()
 	a.market.factors[spotKey{instanceType, zone}] = factor
+	a.market.spotPrices = nil
 	for _, in := range a.live {
 		if in.CapacityType == Spot && in.Alive() {
 			a.bill(in)

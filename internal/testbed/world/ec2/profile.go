@@ -33,7 +33,7 @@ func (a *Account) CreateProfile(name, path string, tags Tags) (InstanceProfile, 
 	if a.profiles[name] != nil {
 		return InstanceProfile{}, Errorf("EntityAlreadyExists", "Instance Profile %s already exists.", name)
 	}
-	p := &InstanceProfile{Name: name, Path: cmp.Or(path, "/"), Tags: mergeTags(nil, tags), Created: a.now, usable: a.now.Add(a.opts.ProfileLag)}
+	p := &InstanceProfile{Name: name, Path: cmp.Or(path, "/"), Tags: MergeTags(nil, tags), Created: a.now, usable: a.now.Add(a.opts.ProfileLag)}
 	a.profiles[name] = p
 	return *p, nil
 }
@@ -57,7 +57,7 @@ func (a *Account) Profile(name string) (InstanceProfile, error) {
 // TagProfile adds tags to an instance profile.
 func (a *Account) TagProfile(name string, tags Tags) error {
 	return a.withProfile(name, func(p *InstanceProfile) error {
-		p.Tags = mergeTags(p.Tags, tags)
+		p.Tags = MergeTags(p.Tags, tags)
 		return nil
 	})
 }

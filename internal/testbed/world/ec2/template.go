@@ -53,7 +53,7 @@ func (a *Account) CreateTemplate(name string, tags Tags, data LaunchData) (Launc
 	case !templateName.MatchString(name):
 		return LaunchTemplate{}, Errorf("InvalidLaunchTemplateName.MalformedException", "The launch template name %q is not valid.", name)
 	case a.templates[name] != nil:
-		return LaunchTemplate{}, Errorf("InvalidLaunchTemplateName.AlreadyExistsException", "Launch template name already in use.")
+		return LaunchTemplate{}, Errorf(CodeTemplateExists, "Launch template name already in use.")
 	case len(data.UserData) > maxUserData:
 		return LaunchTemplate{}, Errorf("InvalidUserData.Malformed", "User data is limited to %d bytes", maxUserData)
 	case len(a.templates) >= maxTemplates:

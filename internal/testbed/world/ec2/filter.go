@@ -1,0 +1,36 @@
+package ec2
+
+import (
+	"regexp"
+	"strings"
+)
+
+var wildcardSyntax = strings.NewReplacer(`\\\*`, `\*`, `\\\?`, `\?`, `\*`, `.*`, `\?`, `.?`)
+
+// Wildcards matches any of the patterns, in which * is any text, ? is one
+// character or none, and a backslash makes either literal.
+func Wildcards(patterns []string) *regexp.Regexp {
+	alternatives := make([]string, len(patterns))
+	for i, p := range patterns {
+		alternatives[i] = wildcardSyntax.Replace(regexp.QuoteMeta(strings.ToValidUTF8(p, "")))
+	}
+	return regexp.MustCompile(`(?s)^(?:` + strings.Join(alternatives, "|") + `)$`)
+}
+
+// Matches reports whether a filter's pattern, as for [Wildcards], matches a value.
+func Matches(pattern, value string) bool {
+	if !strings.ContainsAny(pattern, "*?") {
+		return pattern == value
+	}
+	return pattern == "*" || Wildcards([]string{pattern}).MatchString(value)
+}
+
+// HasTags reports whether a resource has each of the wanted tags, whose values are patterns.
+func HasTags(have, wanted Tags) bool {
+	for key, pattern := range wanted {
+		if value, ok := have[key]; !ok || !Matches(pattern, value) {
+			return false
+		}
+	}
+	return true
+}
