@@ -6,6 +6,7 @@
 package addresses
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,26 +14,22 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/eviction"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
 const (
-	// Between passes the loop rests for at least restFactor times as
-	// long as the last decision took.
-	restFactor = 20
+	// Passes are at least shortestRest apart, and restFactor times as long as planning took.
+	shortestRest, restFactor = time.Second, 20
 	// refreshAfter renews standing warnings in a cluster where nothing changes.
 	refreshAfter = 10 * time.Minute
 	// recountEvery paces the reads that waiting pods ask for.
@@ -40,83 +37,57 @@ const (
 	passTimeout  = time.Minute
 )
 
-// A Reliever runs the relief loop.
-type Reliever struct {
-	Cluster *state.Cluster
-	Decide  func(*model.Snapshot) model.AddressPlan
-	Stock   cloud.InventoryCache
-	Memory  *memory.Store
-	Core    corev1client.CoreV1Interface
-	Events  *events.Recorder
-	Metrics *Metrics
-	Loops   *loop.Supervisor
-	Clock   clock.Clock
-	Log     *slog.Logger
+// A Controller runs the relief loop.
+type Controller struct {
+	Cluster   *state.Cluster
+	Plan      func(*model.Snapshot) model.AddressPlan
+	Inventory cloud.InventoryCache
+	Memory    *memory.Store
+	Evictions *eviction.Queue
+	Events    *events.Recorder
+	Metrics   *Metrics
+	Clock     clock.PassiveClock
+	Log       *slog.Logger
 
-	changed   <-chan struct{}
 	recounted time.Time
 }
 
-// Setup adds the loop to mgr.
-func (r *Reliever) Setup(mgr manager.Manager) error {
-	r.changed = r.Cluster.Subscribe()
-	return mgr.Add(r)
-}
+// AddTo adds the loop to a runner.
+func (r *Controller) AddTo(runner loop.Runner) { runner.AddLoop(r.Cluster.Loop("addresses", r.pass)) }
 
-// Start runs the loop until ctx ends.
-func (r *Reliever) Start(ctx context.Context) error {
-	if !r.Cluster.Wait(ctx) {
-		return nil
+func (r *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
+	plan := r.Plan(s)
+	next := loop.Next{
+		At:        loop.Earliest(plan.RequeueAt, s.Now.Add(refreshAfter), r.recount(plan.Recount)),
+		NotBefore: r.Clock.Now().Add(max(shortestRest, restFactor*r.Clock.Since(s.Now))),
 	}
-	var rested, wake time.Time
-	r.Loops.Run(ctx, "addresses", func(ctx context.Context) { rested, wake = r.pass(ctx) }, func(ctx context.Context) {
-		r.await(ctx, rested, nil)
-		r.await(ctx, wake, r.changed)
-	})
-	return nil
-}
-
-// pass returns when a change allows the next pass, and when one is due without a change.
-func (r *Reliever) pass(ctx context.Context) (rested, wake time.Time) {
-	s, _ := r.Cluster.Snapshot()
-	plan := r.Decide(s)
-	rested = r.Clock.Now().Add(max(interval.ReliefRest, restFactor*r.Clock.Since(s.Now)))
-	wake = state.Earliest(plan.RequeueAt, s.Now.Add(refreshAfter), r.recount(plan.Recount))
-
 	r.Metrics.show(s, plan.Subnets)
 	for e := range events.Notices(ctx, r.Cluster.Cached, plan.Notices) {
 		r.Events.Send(e)
 	}
 	if err := r.apply(ctx, plan); err != nil && !loop.Stopping(ctx) {
 		r.Log.Error("relieving nodes without addresses", "error", err)
-		wake = rested
+		next.At = next.NotBefore
 	}
-	return rested, wake
-}
-
-func (r *Reliever) await(ctx context.Context, until time.Time, or <-chan struct{}) {
-	timer := r.Clock.NewTimer(until.Sub(r.Clock.Now()))
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C():
-	case <-or:
+	if next.At.Before(next.NotBefore) {
+		next.At = next.NotBefore
 	}
+	return next
 }
 
 // recount asks for fresh counts if they are wanted, and returns when to ask again.
-func (r *Reliever) recount(wanted bool) time.Time {
+func (r *Controller) recount(wanted bool) time.Time {
 	if !wanted {
 		return time.Time{}
 	}
 	if r.Clock.Since(r.recounted) >= recountEvery {
-		r.Stock.RefreshSubnets()
+		r.Inventory.RefreshSubnets()
 		r.recounted = r.Clock.Now()
 	}
 	return r.recounted.Add(recountEvery)
 }
 
-func (r *Reliever) apply(ctx context.Context, relief model.AddressPlan) error {
+func (r *Controller) apply(ctx context.Context, relief model.AddressPlan) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	if relief.SuspectSubnets != nil {
@@ -129,14 +100,12 @@ func (r *Reliever) apply(ctx context.Context, relief model.AddressPlan) error {
 	}
 	var failures []error
 	for _, move := range relief.Evictions {
-		if err := r.move(ctx, move); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			failures = append(failures, fmt.Errorf("evicting pod %s/%s: %w", move.Pod.Namespace, move.Pod.Name, err))
-		}
+		failures = append(failures, client.IgnoreNotFound(r.move(ctx, move)))
 	}
 	return errors.Join(failures...)
 }
 
-func (r *Reliever) close(ctx context.Context, closing model.AddressTaintChange) error {
+func (r *Controller) close(ctx context.Context, closing model.AddressTaintChange) error {
 	node := &corev1.Node{}
 	// The plan may have seen a write of ours that the cache has yet to show.
 	if err := r.Cluster.Live.Get(ctx, client.ObjectKey{Name: closing.Node.Name}, node); err != nil {
@@ -152,16 +121,17 @@ func (r *Reliever) close(ctx context.Context, closing model.AddressTaintChange) 
 }
 
 // move evicts a pod that still has no address.
-func (r *Reliever) move(ctx context.Context, move model.StrandedPod) error {
+func (r *Controller) move(ctx context.Context, move model.StrandedPod) error {
 	pod := events.Pod(move.Pod)
 	if err := r.Cluster.Refresh(ctx, pod); err != nil || !snapshot.AwaitsAddress(pod) || state.IsDeleting(pod) {
 		return err
 	}
-	if err := state.Evict(ctx, r.Core, move.Pod); err != nil {
-		return err
+	results, err := r.Evictions.Evict(ctx, eviction.Request{
+		Pod: move.Pod, Node: move.From.Name, NodeClaim: move.From.Claim,
+		Message: "Evicted before it started, because node " + move.From.Name + " has no address for it",
+	})
+	if err == nil && results[0].Evicted {
+		r.Metrics.moved.WithLabelValues(move.From.Pool).Inc()
 	}
-	r.Events.Send(events.Normal(pod, "Evicted", "Evicted before it started, because node "+move.From.Name+" has no address for it"))
-	r.Log.Info("evicted pod", "pod", pod.Namespace+"/"+pod.Name, "workload", move.Pod.Spec.Workload, "nodeclaim", move.From.Claim, "node", move.From.Name)
-	r.Metrics.moved.WithLabelValues(move.From.Pool).Inc()
-	return nil
+	return cmp.Or(err, results[0].Refusal)
 }

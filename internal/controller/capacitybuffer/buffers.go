@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	autoscaling "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
@@ -35,17 +34,15 @@ const (
 	passTimeout            = time.Minute
 )
 
-// A Keeper follows the buffers.
-type Keeper struct {
+// A Controller follows the buffers.
+type Controller struct {
 	Cluster *state.Cluster
 	Store   *snapshot.Store
-	Loops   *loop.Supervisor
-	Clock   clock.Clock
+	Clock   clock.PassiveClock
 	Log     *slog.Logger
 
 	resolved map[types.UID]resolution
 	held     atomic.Pointer[map[string]int]
-	release  func()
 }
 
 // A resolution is the last definite answer about a buffer.
@@ -57,30 +54,24 @@ type resolution struct {
 	err        error
 }
 
-// Setup adds the loop to mgr. The cluster must serve CapacityBuffers.
-func (k *Keeper) Setup(mgr manager.Manager) error {
-	k.release = k.Cluster.HoldDecisions()
-	return mgr.Add(k)
+// AddTo adds the loop to a runner. The cluster must serve CapacityBuffers.
+func (k *Controller) AddTo(runner loop.Runner) {
+	release := runner.Hold()
+	runner.AddLoop(loop.Loop{Name: "capacity-buffers", Early: true, Pass: func(ctx context.Context) loop.Next {
+		if k.Cluster.Synced() { // LimitRanges and the like change the pods
+			defer release()
+			if err := k.pass(ctx); err != nil && !loop.Stopping(ctx) {
+				k.Log.Error("following capacity buffers", "error", err)
+			}
+		}
+		return loop.Next{At: k.Clock.Now().Add(passEvery)}
+	}})
 }
 
-// Note takes a plan's [model.ProvisionPlan.BufferPodsPlaced].
-func (k *Keeper) Note(held map[string]int) { k.held.Store(&held) }
+// SetPlaced takes a plan's [model.ProvisionPlan.BufferPodsPlaced].
+func (k *Controller) SetPlaced(held map[string]int) { k.held.Store(&held) }
 
-// Start runs passes until ctx ends.
-func (k *Keeper) Start(ctx context.Context) error {
-	k.Loops.Run(ctx, "capacity-buffers", func(ctx context.Context) {
-		if !k.Cluster.Synced() { // LimitRanges and the like shape the pods
-			return
-		}
-		defer k.release()
-		if err := k.pass(ctx); err != nil && !loop.Stopping(ctx) {
-			k.Log.Error("following capacity buffers", "error", err)
-		}
-	}, func(ctx context.Context) { loop.Sleep(ctx, k.Clock, passEvery) })
-	return nil
-}
-
-func (k *Keeper) pass(ctx context.Context) error {
+func (k *Controller) pass(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	var list autoscaling.CapacityBufferList
@@ -111,7 +102,7 @@ func (k *Keeper) pass(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (k *Keeper) resolve(ctx context.Context, buffer *autoscaling.CapacityBuffer) resolution {
+func (k *Controller) resolve(ctx context.Context, buffer *autoscaling.CapacityBuffer) resolution {
 	r := resolution{generation: buffer.Generation, at: k.Clock.Now()}
 	if r.source, r.err = readSource(ctx, k.Cluster.Live, buffer); r.err != nil {
 		return r
@@ -123,7 +114,7 @@ func (k *Keeper) resolve(ctx context.Context, buffer *autoscaling.CapacityBuffer
 }
 
 // show writes the status, with Karpenter's reasons.
-func (k *Keeper) show(buffer *autoscaling.CapacityBuffer, r resolution) {
+func (k *Controller) show(buffer *autoscaling.CapacityBuffer, r resolution) {
 	status := &buffer.Status
 	set := func(kind string, value metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{

@@ -7,14 +7,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/eviction"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
@@ -25,7 +24,7 @@ const callsAtOnce = 32
 
 // apply carries a step out. A part that fails does not hold up the others: the
 // next step sees what is missing.
-func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.DisruptionPlan) error {
+func (d *Controller) apply(ctx context.Context, s *model.Snapshot, plan *model.DisruptionPlan) error {
 	step := plan
 	// The next step plans again for any launch that gets no claim.
 	claims, launchErr := d.Cluster.Launch(ctx, s, plan.Launches)
@@ -38,21 +37,20 @@ func (d *Disrupter) apply(ctx context.Context, s *model.Snapshot, plan *model.Di
 	d.announce(plan.Launches, claims)
 	return errors.Join(
 		launchErr,
-		each(step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
+		each(d.Cluster, step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
 		// A replacement goes before its nodes count against their pool's limits again.
-		each(plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
-		each(step.RemoveTaint, func(n *model.Node) error { return d.release(ctx, n) }),
-		each(step.RemoveSoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, false) }),
-		each(step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
-		each(step.SoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, true) }),
+		each(d.Cluster, plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
+		each(d.Cluster, step.RemoveTaint, func(n *model.Node) error { return d.release(ctx, n) }),
+		each(d.Cluster, step.RemoveSoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, false) }),
+		each(d.Cluster, step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
+		each(d.Cluster, step.SoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, true) }),
 		d.evict(ctx, step.Evictions),
 	)
 }
 
 // each acts on all the items, several at once. An object that is gone is no error.
-func each[T any](items []T, act func(T) error) error {
-	var calls loop.Group
-	calls.SetLimit(callsAtOnce)
+func each[T any](cluster *state.Cluster, items []T, act func(T) error) error {
+	calls := cluster.Group(callsAtOnce)
 	errs := make([]error, len(items))
 	for i, item := range items {
 		calls.Go(func() error {
@@ -65,13 +63,13 @@ func each[T any](items []T, act func(T) error) error {
 
 // claimOf reads a claim from the API server, since an edit that seems to
 // change nothing is not sent, and the cache may not show our last one.
-func (d *Disrupter) claimOf(ctx context.Context, n *model.Node) (*karpv1.NodeClaim, error) {
+func (d *Controller) claimOf(ctx context.Context, n *model.Node) (*karpv1.NodeClaim, error) {
 	claim := &karpv1.NodeClaim{}
 	return claim, d.Cluster.Live.Get(ctx, client.ObjectKey{Name: n.Claim}, claim)
 }
 
 // setCondition makes a claim's condition true, or with no reason removes it.
-func (d *Disrupter) setCondition(ctx context.Context, claim *karpv1.NodeClaim, kind, reason, message string) error {
+func (d *Controller) setCondition(ctx context.Context, claim *karpv1.NodeClaim, kind, reason, message string) error {
 	return d.Cluster.EditStatus(ctx, claim, func() {
 		if reason == "" {
 			claim.RemoveCondition(kind)
@@ -81,7 +79,7 @@ func (d *Disrupter) setCondition(ctx context.Context, claim *karpv1.NodeClaim, k
 	})
 }
 
-func (d *Disrupter) setDrift(ctx context.Context, drift model.Drift) error {
+func (d *Controller) setDrift(ctx context.Context, drift model.Drift) error {
 	claim, err := d.claimOf(ctx, drift.Node)
 	if err != nil {
 		return err
@@ -95,7 +93,7 @@ func hasKey(key string) func(corev1.Taint) bool {
 }
 
 // setTaint leaves alone a Node that is being deleted, or that is another instance's.
-func (d *Disrupter) setTaint(ctx context.Context, n *model.Node, taint corev1.Taint, present bool) error {
+func (d *Controller) setTaint(ctx context.Context, n *model.Node, taint corev1.Taint, present bool) error {
 	node := &corev1.Node{}
 	if err := d.Cluster.Live.Get(ctx, client.ObjectKey{Name: n.Name}, node); err != nil {
 		return err
@@ -111,7 +109,7 @@ func (d *Disrupter) setTaint(ctx context.Context, n *model.Node, taint corev1.Ta
 }
 
 // taint sets the taint first, and release lifts it last, since it is what marks a stray.
-func (d *Disrupter) taint(ctx context.Context, removal model.Removal) error {
+func (d *Controller) taint(ctx context.Context, removal model.Removal) error {
 	if err := d.setTaint(ctx, removal.Node, drain.Taint, true); err != nil {
 		return err
 	}
@@ -122,7 +120,7 @@ func (d *Disrupter) taint(ctx context.Context, removal model.Removal) error {
 	return d.setCondition(ctx, claim, karpv1.ConditionDisruptionReason, string(removal.Cause.Reason), removal.Cause.Message())
 }
 
-func (d *Disrupter) release(ctx context.Context, n *model.Node) error {
+func (d *Controller) release(ctx context.Context, n *model.Node) error {
 	claim, err := d.claimOf(ctx, n)
 	if err != nil || state.IsDeleting(claim) {
 		return err
@@ -134,7 +132,7 @@ func (d *Disrupter) release(ctx context.Context, n *model.Node) error {
 	return d.setTaint(ctx, n, drain.Taint, false)
 }
 
-func (d *Disrupter) announce(launches []model.Launch, claims []*karpv1.NodeClaim) {
+func (d *Controller) announce(launches []model.Launch, claims []*karpv1.NodeClaim) {
 	operations := d.Memory.Get().Disruption.Operations
 	for i, claim := range claims {
 		if claim == nil {
@@ -150,41 +148,26 @@ func (d *Disrupter) announce(launches []model.Launch, claims []*karpv1.NodeClaim
 	}
 }
 
-// evict offers the pods to the Eviction API, and records those that it did not refuse.
-func (d *Disrupter) evict(ctx context.Context, evictions []model.Eviction) error {
-	var errs []error
+// evict records the evictions that may have happened, so that their workloads are given time.
+func (d *Controller) evict(ctx context.Context, evictions []model.Eviction) error {
+	requests := make([]eviction.Request, len(evictions))
+	for i, e := range evictions {
+		requests[i] = eviction.Request{Pod: e.Pod, Node: e.Node.Name, NodeClaim: e.Node.Claim, Message: "Evicted because node " + e.Node.Name + " is being replaced"}
+	}
+	results, err := d.Evictions.Evict(ctx, requests...)
 	var done []model.Eviction
-	for _, e := range evictions {
-		name := e.Pod.Namespace + "/" + e.Pod.Name
-		err := state.Evict(ctx, d.Core, e.Pod)
-		if !isRefusal(err) {
-			done = append(done, e)
-		}
-		switch {
-		case err == nil:
-			d.Events.Send(events.Normal(events.Pod(e.Pod), "Evicted", "Evicted because node "+e.Node.Name+" is being replaced"))
-			d.Log.Info("evicted pod", "pod", name, "workload", e.Pod.Spec.Workload, "nodeclaim", e.Node.Claim, "node", e.Node.Name)
-		case apierrors.IsNotFound(err), apierrors.IsConflict(err):
-		case apierrors.IsTooManyRequests(err):
-			d.Log.Debug("an eviction was put off", "pod", name, "why", err)
-		default:
-			errs = append(errs, fmt.Errorf("evicting pod %s: %w", name, err))
+	for i, result := range results {
+		if result.Evicted {
+			done = append(done, evictions[i])
 		}
 	}
 	if len(done) > 0 {
 		d.Memory.Update(func(m *model.Memory) { m.Disruption = disruption.Record(m.Disruption, done) })
 	}
-	return errors.Join(errs...)
+	return err
 }
 
-// isRefusal reports whether the API server said that it did not evict a pod.
-// Without an answer the pod may be gone, so its workload must be given time.
-func isRefusal(err error) bool {
-	_, answered := errors.AsType[*apierrors.StatusError](err)
-	return answered && !apierrors.IsTimeout(err) && !apierrors.IsServerTimeout(err)
-}
-
-func (d *Disrupter) remove(ctx context.Context, removal model.Removal) error {
+func (d *Controller) remove(ctx context.Context, removal model.Removal) error {
 	claim, err := d.claimOf(ctx, removal.Node)
 	if err != nil {
 		return err
@@ -195,7 +178,7 @@ func (d *Disrupter) remove(ctx context.Context, removal model.Removal) error {
 	return d.Cluster.CutGrace(ctx, claim, removal.Deadline)
 }
 
-func (d *Disrupter) deleteClaim(ctx context.Context, claim *karpv1.NodeClaim, removal model.Removal) error {
+func (d *Controller) deleteClaim(ctx context.Context, claim *karpv1.NodeClaim, removal model.Removal) error {
 	if state.IsDeleting(claim) {
 		return nil
 	}

@@ -21,15 +21,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/eviction"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 )
 
-func eviction(operation, pod string, n *model.Node) model.Eviction {
+func planned(operation, pod string, n *model.Node) model.Eviction {
 	return model.Eviction{
-		Pod: &model.Pod{Namespace: "default", Name: pod, Spec: &model.PodSpec{}}, Node: n,
+		Pod: &model.Pod{Namespace: "default", Name: pod, UID: pod, Spec: &model.PodSpec{}}, Node: n,
 		Move: model.Relocation{Workload: "default/" + pod, Kind: model.OwnerDeployment, Operation: operation, Evicted: time.Now()},
 	}
 }
@@ -45,10 +46,10 @@ func TestAStaleNodeHoldsUpOnlyItsOwnOperation(t *testing.T) {
 		WithIndex(&corev1.Pod{}, state.ByNode, func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).Build()
 	plan := model.DisruptionPlan{
 		Removals:  []model.Removal{{Node: nodes["stale"], Operation: "a"}, {Node: nodes["emptied"], Operation: "a"}, {Node: nodes["expired"]}},
-		Evictions: []model.Eviction{eviction("a", "web", nodes["sibling"]), eviction("b", "db", nodes["other"])},
+		Evictions: []model.Eviction{planned("a", "web", nodes["sibling"]), planned("b", "db", nodes["other"])},
 	}
 
-	err := (&Disrupter{Cluster: &state.Cluster{Live: live}}).confirm(t.Context(), &plan)
+	err := (&Controller{Cluster: &state.Cluster{API: state.API{Live: live}}}).confirm(t.Context(), &plan)
 	var kept []string
 	for _, r := range plan.Removals {
 		kept = append(kept, r.Node.Name)
@@ -63,7 +64,7 @@ func TestAStaleNodeHoldsUpOnlyItsOwnOperation(t *testing.T) {
 
 func TestNoErrorHidesAnother(t *testing.T) {
 	broken := errors.New("broken")
-	err := each([]error{errStale, nil, broken, state.ErrOvertaken}, func(err error) error { return err })
+	err := each(&state.Cluster{}, []error{errStale, nil, broken, state.ErrOvertaken}, func(err error) error { return err })
 	if !errors.Is(err, errStale) || !errors.Is(err, broken) || !errors.Is(err, state.ErrOvertaken) || isStale(err) {
 		t.Errorf("got %v; stale: %v", err, isStale(err))
 	}
@@ -77,15 +78,15 @@ func TestARefusedEvictionIsNotRecorded(t *testing.T) {
 	}))
 	defer server.Close()
 	log := slog.New(slog.DiscardHandler)
-	d := &Disrupter{
-		Core:   corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL}),
+	d := &Controller{
+		Evictions: eviction.NewQueue(state.ClientWriter{Core: corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL})},
+			events.NewRecorder(&record.FakeRecorder{}, clock.RealClock{}), clock.RealClock{}, log),
 		Memory: memory.NewStore(nil, func(model.Memory) {}, clock.RealClock{}, log),
-		Events: events.NewRecorder(&record.FakeRecorder{}, clock.RealClock{}), Log: log,
 	}
 	d.Memory.Update(func(m *model.Memory) { m.Disruption.Operations = []model.Operation{{ID: "a"}} })
 	var evictions []model.Eviction
 	for _, pod := range []string{"accepted", "budget", "webhook", "timeout"} {
-		evictions = append(evictions, eviction("a", pod, &model.Node{}))
+		evictions = append(evictions, planned("a", pod, &model.Node{}))
 	}
 
 	if err := d.evict(t.Context(), evictions); err == nil {

@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ var errStale = errors.New("the plan is out of date")
 // confirm checks that the API server shows the nodes that are to lose pods by
 // choice as the plan's snapshot did. Of a node that it cannot confirm, it takes
 // the removal out of the plan, and the evictions of that node's operation.
-func (d *Disrupter) confirm(ctx context.Context, plan *model.DisruptionPlan) error {
+func (d *Controller) confirm(ctx context.Context, plan *model.DisruptionPlan) error {
 	operationOf := map[*model.Node]string{}
 	for _, eviction := range plan.Evictions {
 		operationOf[eviction.Node] = eviction.Move.Operation
@@ -32,7 +33,7 @@ func (d *Disrupter) confirm(ctx context.Context, plan *model.DisruptionPlan) err
 		}
 	}
 	var mu sync.Mutex
-	return each(slices.Collect(maps.Keys(operationOf)), func(n *model.Node) error {
+	return each(d.Cluster, slices.SortedFunc(maps.Keys(operationOf), func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) }), func(n *model.Node) error {
 		err := d.confirmNode(ctx, n)
 		if err != nil {
 			mu.Lock()
@@ -44,7 +45,7 @@ func (d *Disrupter) confirm(ctx context.Context, plan *model.DisruptionPlan) err
 	})
 }
 
-func (d *Disrupter) confirmNode(ctx context.Context, planned *model.Node) error {
+func (d *Controller) confirmNode(ctx context.Context, planned *model.Node) error {
 	if planned.Name == "" {
 		return nil
 	}

@@ -14,65 +14,40 @@ import (
 	"slices"
 	"time"
 
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/eviction"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
-const (
-	// After a pass the loop rests for at least restFactor times as long as deciding took.
-	restFactor = 4
-	tick       = 250 * time.Millisecond
-)
+// After a pass, a change brings the next no sooner than idleRest, or busyRest while an
+// operation is under way, nor than restFactor times as long as planning took.
+const idleRest, busyRest, restFactor = 10 * time.Second, time.Second, 4
 
-// A Disrupter runs the disruption loop.
-type Disrupter struct {
-	Cluster *state.Cluster
-	Decide  func(*model.Snapshot) model.DisruptionPlan
-	Memory  *memory.Store
-	// Core sends evictions.
-	Core    corev1client.CoreV1Interface
-	Events  *events.Recorder
-	Metrics *Metrics
-	Loops   *loop.Supervisor
-	Clock   clock.Clock
-	Log     *slog.Logger
+// A Controller runs the disruption loop.
+type Controller struct {
+	Cluster   *state.Cluster
+	Plan      func(*model.Snapshot) model.DisruptionPlan
+	Memory    *memory.Store
+	Evictions *eviction.Queue
+	Events    *events.Recorder
+	Metrics   *Metrics
+	Clock     clock.PassiveClock
+	Log       *slog.Logger
 
 	// told holds what was last said of each claim that is left alone.
 	told map[string]standing
 }
 
-// An outcome is what a pass leaves for choosing the time of the next.
-type outcome struct {
-	generation uint64
-	// wake calls for a pass although nothing has changed; rested allows one for a change.
-	wake, rested time.Time
-}
+// AddTo adds the loop to a runner.
+func (d *Controller) AddTo(runner loop.Runner) { runner.AddLoop(d.Cluster.Loop("disrupt", d.pass)) }
 
-// Start runs passes until ctx ends.
-func (d *Disrupter) Start(ctx context.Context) error {
-	if !d.Cluster.Wait(ctx) {
-		return nil
-	}
-	last := outcome{wake: d.Clock.Now()}
-	d.Loops.Run(ctx, "disrupt", func(ctx context.Context) {
-		now := d.Clock.Now()
-		if state.Reached(last.wake, now) || state.Reached(last.rested, now) && d.Cluster.Generation() != last.generation {
-			last = d.pass(ctx)
-		}
-	}, func(ctx context.Context) { loop.Sleep(ctx, d.Clock, tick) })
-	return nil
-}
-
-func (d *Disrupter) pass(ctx context.Context) outcome {
-	s, generation := d.Cluster.Snapshot()
-	plan := d.Decide(s)
+func (d *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
+	plan := d.Plan(s)
 	took := d.Clock.Since(s.Now)
 	d.Metrics.observe(&plan, took)
 
@@ -85,17 +60,17 @@ func (d *Disrupter) pass(ctx context.Context) outcome {
 		d.Log.Error("disrupting nodes", "error", err)
 	}
 
-	rest := interval.IdleDisruptionRest
+	rest := idleRest
 	if stale || len(d.Memory.Get().Disruption.Operations) > 0 {
-		rest = interval.BusyDisruptionRest
+		rest = busyRest
 	}
-	next := outcome{generation: generation, wake: plan.RequeueAt, rested: d.Clock.Now().Add(max(rest, restFactor*took))}
+	next := loop.Next{At: plan.RequeueAt, NotBefore: d.Clock.Now().Add(max(rest, restFactor*took))}
 	if err != nil || more {
-		next.wake = next.rested
+		next.At = next.NotBefore
 	}
 	// A large fleet has a timer running out at every moment.
-	if earliest := d.Clock.Now().Add(restFactor * took); !next.wake.IsZero() && next.wake.Before(earliest) {
-		next.wake = earliest
+	if earliest := d.Clock.Now().Add(restFactor * took); !next.At.IsZero() && next.At.Before(earliest) {
+		next.At = earliest
 	}
 	return next
 }

@@ -15,7 +15,7 @@ import (
 const newsPerPass = 50
 
 // report logs a turn of an operation, and tells its nodes.
-func (d *Disrupter) report(ctx context.Context, r model.Report) {
+func (d *Controller) report(ctx context.Context, r model.Report) {
 	op := &r.Operation
 	d.Metrics.turned(r)
 	attributes := []any{
@@ -44,7 +44,7 @@ type standing struct {
 
 // explain sends the plan's notices, and the news about nodes that are left
 // alone. It reports whether there is more news than one pass sends.
-func (d *Disrupter) explain(ctx context.Context, plan *model.DisruptionPlan) (more bool) {
+func (d *Controller) explain(ctx context.Context, plan *model.DisruptionPlan) (more bool) {
 	for e := range events.Notices(ctx, d.Cluster.Cached, plan.Notices) {
 		d.Events.Send(e)
 	}
@@ -87,7 +87,7 @@ func standingOf(hold model.KeptNode, was standing) standing {
 }
 
 // update tells what has changed about a node, and returns what is now on record.
-func (d *Disrupter) update(ctx context.Context, hold model.KeptNode, was, is standing, known bool) standing {
+func (d *Controller) update(ctx context.Context, hold model.KeptNode, was, is standing, known bool) standing {
 	if is.reason != was.reason || is.key != was.key || is.subject != was.subject {
 		d.tell(ctx, hold.Node, events.Event{Reason: hold.EventReason(), Warning: hold.Cause.Reason == model.RepairPaused, Message: hold.Cause.Message()})
 	}
@@ -110,7 +110,7 @@ func (d *Disrupter) update(ctx context.Context, hold model.KeptNode, was, is sta
 }
 
 // tell sends an event about a node's claim and its Node.
-func (d *Disrupter) tell(ctx context.Context, n *model.Node, e events.Event) {
+func (d *Controller) tell(ctx context.Context, n *model.Node, e events.Event) {
 	send := func(name string, object client.Object) {
 		if d.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, object, client.UnsafeDisableDeepCopy) == nil {
 			e.Object = object

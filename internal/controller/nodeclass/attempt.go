@@ -7,10 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 )
 
 const (
@@ -46,7 +48,7 @@ type record struct {
 type attempt struct {
 	question string
 	due      time.Time
-	retry    time.Duration
+	backoff  wait.Backoff
 	// answer is the last good one, or nil if there is none.
 	answer answer
 	// err is why the latest try failed, and since the first failure in a row.
@@ -90,10 +92,9 @@ func (a *attempt) askIfDue(ctx context.Context, c check, class *awsv1.EC2NodeCla
 		return
 	}
 	if a.err == nil {
-		a.since = now
+		a.since, a.backoff = now, loop.Backoff(firstRetry, maxRetry)
 	}
-	a.retry = min(max(2*a.retry, firstRetry), maxRetry)
-	a.err, a.due = err, now.Add(a.retry)
+	a.err, a.due = err, now.Add(a.backoff.Step())
 	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok && (!unusable.Empty || now.Sub(a.since) >= emptyPatience) {
 		a.answer = nil
 	}

@@ -9,136 +9,106 @@ package nodeclass
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 )
 
 // Options configures the reconciler. A zero interval means a minute.
 type Options struct {
-	Classes cloud.Classes
-	Stock   cloud.InventoryCache
+	state.API
+	Classes   cloud.Classes
+	Inventory cloud.InventoryCache
 	// Memory holds the cool-downs that refused launches leave.
-	Memory   *memory.Store
-	Recorder Recorder
-	Loops    *loop.Supervisor
-	Clock    clock.Clock
+	Memory *memory.Store
+	Events events.Sink
+	Log    *slog.Logger
+	Clock  clock.PassiveClock
 	// ReservedCapacity is the feature gate of that name.
 	ReservedCapacity          bool
 	AMIRefresh, SubnetRefresh time.Duration
 }
 
-// A Recorder takes events, as client-go's EventRecorder does.
-type Recorder interface {
-	Event(object runtime.Object, eventType, reason, message string)
-}
-
 // A Reconciler reconciles EC2NodeClasses.
 type Reconciler struct {
 	Options
-	// cached also writes; live reads from the API server.
-	cached client.Client
-	live   client.Reader
 	checks []check
 
 	mu      sync.Mutex
 	records map[string]*record
 }
 
-// New returns a reconciler. [Setup] is the usual way to run one.
-func New(cached client.Client, live client.Reader, opts Options) *Reconciler {
+// New returns a reconciler.
+func New(opts Options) *Reconciler {
 	opts.AMIRefresh, opts.SubnetRefresh = cmp.Or(opts.AMIRefresh, time.Minute), cmp.Or(opts.SubnetRefresh, time.Minute)
-	return &Reconciler{Options: opts, cached: cached, live: live, checks: selectorChecks(opts), records: map[string]*record{}}
+	return &Reconciler{Options: opts, checks: selectorChecks(opts), records: map[string]*record{}}
 }
 
-// Setup adds the reconciler, and the sweep of unused instance profiles, to mgr.
-func Setup(mgr manager.Manager, opts Options) error {
-	r := New(mgr.GetClient(), mgr.GetAPIReader(), opts)
-	if err := mgr.Add(manager.RunnableFunc(r.sweepProfiles)); err != nil {
-		return err
-	}
-	return builder.ControllerManagedBy(mgr).Named("nodeclass").
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 10,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, maxRetry),
-			ReconciliationTimeout:   5 * time.Minute,
-		}).
-		For(&awsv1.EC2NodeClass{}).
-		Watches(&karpv1.NodePool{}, handler.EnqueueRequestsFromMapFunc(classOfPool), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&karpv1.NodeClaim{}, handler.EnqueueRequestsFromMapFunc(classOfRefusedClaim)).
-		WatchesRawSource(source.Func(r.watchInventory)).Complete(r)
+// AddTo adds the reconciler, and the removal of unused instance profiles, to a runner.
+func (r *Reconciler) AddTo(runner loop.Runner) {
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodeclass", Workers: 10, Reconcile: r.Reconcile, Source: r.watchInventory,
+		Watches: []loop.Watch{
+			loop.For(&awsv1.EC2NodeClass{}),
+			loop.Map(&karpv1.NodePool{}, classOfPool).WhenSpecChanges(),
+			loop.Map(&karpv1.NodeClaim{}, classOfRefusedClaim),
+		},
+	})
+	runner.AddLoop(r.profileLoop())
 }
 
 // Reconcile brings one class up to date. It calls AWS only for what is due.
-func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	// Refused launches are in the memory, and a change to it would pass for its loading.
-	if err := r.Memory.Wait(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
+func (r *Reconciler) Reconcile(ctx context.Context, name string) (time.Time, error) {
 	class := &awsv1.EC2NodeClass{}
-	err := r.cached.Get(ctx, request.NamespacedName, class)
+	err := r.Cached.Get(ctx, client.ObjectKey{Name: name}, class)
 	if apierrors.IsNotFound(err) {
-		r.forget(request.Name)
-		return reconcile.Result{}, nil
+		r.forget(name)
+		return time.Time{}, nil
 	}
-	var wait time.Duration
-	if err == nil && !r.Loops.Do("nodeclass", func() { wait, err = r.reconcile(ctx, class) }) {
-		err = loop.ErrPanicked
+	var requeueAt time.Time
+	if err == nil {
+		requeueAt, err = r.reconcile(ctx, class)
 	}
 	// The change that caused a conflict brings the class back.
 	if apierrors.IsConflict(err) {
-		return reconcile.Result{RequeueAfter: firstRetry}, nil
+		return r.Clock.Now().Add(firstRetry), nil
 	}
-	if err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	return reconcile.Result{RequeueAfter: wait}, nil
+	return requeueAt, client.IgnoreNotFound(err)
 }
 
-func (r *Reconciler) reconcile(ctx context.Context, class *awsv1.EC2NodeClass) (time.Duration, error) {
+func (r *Reconciler) reconcile(ctx context.Context, class *awsv1.EC2NodeClass) (time.Time, error) {
 	if !class.DeletionTimestamp.IsZero() {
 		return r.finalize(ctx, class)
 	}
 	if err := r.stamp(ctx, class); err != nil {
-		return 0, err
+		return time.Time{}, err
 	}
 	before, record := class.DeepCopy(), r.recordOf(class)
 	r.resolve(ctx, class, record)
 	if err := cmp.Or(r.validate(ctx, class, record), ctx.Err()); err != nil {
-		return 0, err
+		return time.Time{}, err
 	}
 	r.reportStaleness(class, record)
 	if !equality.Semantic.DeepEqual(before.Status, class.Status) {
-		if err := r.cached.Status().Patch(ctx, class, since(before)); err != nil {
-			return 0, err
+		if err := r.Writer.PatchStatus(ctx, before, class); err != nil {
+			return time.Time{}, err
 		}
 		r.announce(before, class)
 	}
-	return max(record.next().Sub(r.Clock.Now()), time.Millisecond), nil
-}
-
-// since makes a patch that fails if the object has changed meanwhile.
-func since(before client.Object) client.Patch {
-	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	return record.next(), nil
 }
 
 func (r *Reconciler) recordOf(class *awsv1.EC2NodeClass) *record {
@@ -151,8 +121,8 @@ func (r *Reconciler) recordOf(class *awsv1.EC2NodeClass) *record {
 }
 
 func (r *Reconciler) forget(name string) {
+	r.Classes.Forget(name) // outside the lock, since it calls watchInventory
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.records, name)
-	r.Classes.Forget(name)
 }

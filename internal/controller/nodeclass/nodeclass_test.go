@@ -4,44 +4,37 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclass"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// An account finds something for every selector, and is also an empty store.
+// An account finds something for every selector.
 type account struct {
 	cloud.Classes
 	cloud.InventoryCache
-	dryRun, load error
-	buggy        bool
+	dryRun error
 }
 
 type class = *awsv1.EC2NodeClass
 
-func (a *account) ResolveSubnets(context.Context, class) ([]awsv1.Subnet, error) {
-	if a.buggy {
-		panic("a bug")
-	}
+func (*account) ResolveSubnets(context.Context, class) ([]awsv1.Subnet, error) {
 	return []awsv1.Subnet{{ID: "subnet-a", Zone: "us-east-1a"}}, nil
 }
 
@@ -58,8 +51,6 @@ func (*account) EnsureProfile(context.Context, class) (string, error)        { r
 func (a *account) Validate(context.Context, class, ...karpv1.NodePool) error { return a.dryRun }
 func (*account) ReportStale(string, []cloud.Staleness)                       {}
 func (*account) Inventory() *cloud.Inventory                                 { return &cloud.Inventory{} }
-func (a *account) Load(context.Context) ([]byte, error)                      { return nil, a.load }
-func (*account) Save(context.Context, []byte) error                          { return nil }
 
 // A rig reconciles one class in the test's synctest bubble, so its time is virtual.
 type rig struct {
@@ -76,13 +67,9 @@ func newRig(t *testing.T, a *account) *rig {
 	object := &awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	kube := fake.NewClientBuilder().WithScheme(scheme).WithObjects(object).WithStatusSubresource(object).Build()
 	log, clk := slog.New(slog.DiscardHandler), clock.RealClock{}
-	keeper := memory.NewStore(a, func(model.Memory) {}, clk, log)
-	var running sync.WaitGroup
-	running.Go(func() { _ = keeper.Start(t.Context()) })
-	t.Cleanup(running.Wait)
-	synctest.Wait()
-	return &rig{t: t, kube: kube, Reconciler: nodeclass.New(kube, kube, nodeclass.Options{
-		Classes: a, Stock: a, Memory: keeper, Recorder: &record.FakeRecorder{}, Clock: clk, Loops: loop.NewSupervisor(prometheus.NewRegistry(), clk, log),
+	return &rig{t: t, kube: kube, Reconciler: nodeclass.New(nodeclass.Options{
+		API:     state.API{Cached: kube, Live: kube, Writer: state.ClientWriter{Client: kube}},
+		Classes: a, Inventory: a, Memory: memory.NewStore(nil, func(model.Memory) {}, clk, log), Events: &record.FakeRecorder{}, Clock: clk, Log: log,
 	})}
 }
 
@@ -92,7 +79,7 @@ func (r *rig) reconcile(after time.Duration) (ready bool, err error) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Minute)
 	defer cancel()
 	key, object := client.ObjectKey{Name: "default"}, &awsv1.EC2NodeClass{}
-	_, err = r.Reconcile(ctx, reconcile.Request{NamespacedName: key})
+	_, err = r.Reconcile(ctx, key.Name)
 	err = errors.Join(err, r.kube.Get(r.t.Context(), key, object))
 	return object.IsTrue(awsv1.ConditionReady), err
 }
@@ -102,18 +89,6 @@ func (r *rig) wantReady(when string, after time.Duration, want bool) {
 	if ready, err := r.reconcile(after); ready != want || err != nil {
 		r.t.Errorf("%s: ready is %t, want %t; error: %v", when, ready, want, err)
 	}
-}
-
-func TestAPanicInASelectorIsRetried(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		a := &account{buggy: true}
-		r := newRig(t, a)
-		if _, err := r.reconcile(0); !errors.Is(err, loop.ErrPanicked) {
-			t.Errorf("got %v", err)
-		}
-		a.buggy = false
-		r.wantReady("once the bug is gone", time.Second, true)
-	})
 }
 
 func TestAClassStaysReadyWhileDryRunsGetNoVerdict(t *testing.T) {
@@ -143,14 +118,5 @@ func TestAnUnknownErrorStopsAClassOnlyWhileLaunchesBearItOut(t *testing.T) {
 		r.wantReady("after the same error", time.Second, false)
 		r.wantReady("once its cool-down has lapsed", 10*time.Minute, false)
 		r.wantReady("once no launch has met it for long", model.CooldownRetention, true)
-	})
-}
-
-func TestAClassIsNotJudgedBeforeTheMemoryIsLoaded(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, &account{load: errors.New("no answer")})
-		if ready, err := r.reconcile(0); ready || !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("ready is %t; error: %v", ready, err)
-		}
 	})
 }

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
@@ -28,9 +27,9 @@ const (
 // be compared, so a class of another version has its claims restamped first: a
 // crash in between then repeats the work.
 func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass) error {
-	hash := class.Hash(r.Stock.Inventory().Cluster.CABundle)
+	hash := class.Hash(r.Inventory.Inventory().Cluster.CABundle)
 	if !currentVersion(class) {
-		claims, err := claimsOf(ctx, r.cached, class)
+		claims, err := claimsOf(ctx, r.Cached, class)
 		if err != nil {
 			return err
 		}
@@ -47,7 +46,7 @@ func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass) error
 	if equality.Semantic.DeepEqual(before.ObjectMeta, class.ObjectMeta) {
 		return nil
 	}
-	return r.cached.Patch(ctx, class, since(before))
+	return r.Writer.Patch(ctx, before, class)
 }
 
 func currentVersion(object client.Object) bool {
@@ -64,7 +63,7 @@ func (r *Reconciler) restamp(ctx context.Context, claim *karpv1.NodeClaim, hash 
 	if claim.Condition(karpv1.ConditionDrifted) == nil {
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, hash)
 	}
-	return r.cached.Patch(ctx, claim, client.MergeFrom(before))
+	return r.Writer.Patch(ctx, before, claim)
 }
 
 func claimsOf(ctx context.Context, reader client.Reader, class *awsv1.EC2NodeClass) ([]karpv1.NodeClaim, error) {
@@ -76,62 +75,58 @@ func claimsOf(ctx context.Context, reader client.Reader, class *awsv1.EC2NodeCla
 }
 
 // finalize lets a deleted class go once its claims, and then what it owns in AWS, are gone.
-func (r *Reconciler) finalize(ctx context.Context, class *awsv1.EC2NodeClass) (time.Duration, error) {
+func (r *Reconciler) finalize(ctx context.Context, class *awsv1.EC2NodeClass) (time.Time, error) {
 	if !controllerutil.ContainsFinalizer(class, awsv1.TerminationFinalizer) {
-		return 0, nil
+		return time.Time{}, nil
 	}
-	claims, err := claimsOf(ctx, r.cached, class)
+	claims, err := claimsOf(ctx, r.Cached, class)
 	if err == nil && len(claims) == 0 {
-		claims, err = claimsOf(ctx, r.live, class)
+		claims, err = claimsOf(ctx, r.Live, class)
 	}
 	if err != nil {
-		return 0, err
+		return time.Time{}, err
 	}
 	record := r.recordOf(class)
 	if len(claims) > 0 {
 		r.tell(class, record, corev1.EventTypeNormal, "WaitingOnNodeClaimTermination",
 			fmt.Sprintf("The class stays until its NodeClaims are gone; %d left", len(claims)))
-		return claimsPoll, nil
+		return r.Clock.Now().Add(claimsPoll), nil
 	}
 	if err := r.Classes.Release(ctx, class); err != nil {
 		r.tell(class, record, corev1.EventTypeWarning, "FailedCleanup", "The class stays until its launch templates and instance profiles are gone: "+err.Error())
-		return 0, err
+		return time.Time{}, err
 	}
 	before := class.DeepCopy()
 	controllerutil.RemoveFinalizer(class, awsv1.TerminationFinalizer)
-	return 0, r.cached.Patch(ctx, class, since(before))
+	return time.Time{}, r.Writer.Patch(ctx, before, class)
 }
 
 // tell sends an event about a class's deletion, unless it repeats the last.
 func (r *Reconciler) tell(class *awsv1.EC2NodeClass, record *record, eventType, reason, message string) {
 	if record.told != message {
 		record.told = message
-		r.Recorder.Event(class, eventType, reason, message)
+		r.Events.Event(class, eventType, reason, message)
 	}
 }
 
-func (r *Reconciler) sweepProfiles(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-r.Clock.After(sweepPeriod):
-		}
-		r.Loops.Do("nodeclass", func() {
-			ctx, cancel := context.WithTimeout(ctx, loop.Timeout)
-			defer cancel()
+func (r *Reconciler) profileLoop() loop.Loop {
+	started := false
+	return loop.Loop{Name: "nodeclass", Pass: func(ctx context.Context) loop.Next {
+		if started {
 			if err := r.SweepProfiles(ctx); err != nil && !loop.Stopping(ctx) {
-				log.FromContext(ctx).Error(err, "cannot delete unused instance profiles")
+				r.Log.Error("cannot delete unused instance profiles", "error", err)
 			}
-		})
-	}
+		}
+		started = true
+		return loop.Next{At: r.Clock.Now().Add(sweepPeriod)}
+	}}
 }
 
 // SweepProfiles deletes the managed instance profiles that no class or claim names.
 func (r *Reconciler) SweepProfiles(ctx context.Context) error {
 	var classes awsv1.EC2NodeClassList
 	var claims karpv1.NodeClaimList
-	if err := errors.Join(r.cached.List(ctx, &classes), r.cached.List(ctx, &claims)); err != nil {
+	if err := errors.Join(r.Cached.List(ctx, &classes), r.Cached.List(ctx, &claims)); err != nil {
 		return err
 	}
 	keep := map[string]bool{}

@@ -1,18 +1,16 @@
 package nodeclass
 
 import (
-	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 )
 
 // ConditionDataStale is True while a read that a class rests on fails, and absent
@@ -33,7 +31,7 @@ func (r *Reconciler) reportStaleness(class *awsv1.EC2NodeClass, record *record) 
 	r.Classes.ReportStale(class.Name, own)
 
 	var calls, lines []string
-	for _, stale := range append(shared(r.Stock.Inventory()), own...) {
+	for _, stale := range append(shared(r.Inventory.Inventory()), own...) {
 		if !slices.Contains(calls, stale.Call) {
 			calls, lines = append(calls, stale.Call), append(lines, stale.String())
 		}
@@ -57,46 +55,32 @@ func (r *Reconciler) announce(before, class *awsv1.EC2NodeClass) {
 		switch {
 		case was != nil && was.Status == now.Status && was.Message == now.Message:
 		case now.Type == ConditionDataStale:
-			r.Recorder.Event(class, corev1.EventTypeWarning, ConditionDataStale, now.Message)
+			r.Events.Event(class, corev1.EventTypeWarning, ConditionDataStale, now.Message)
 		case now.Status == metav1.ConditionFalse && now.Type != awsv1.ConditionReady && now.Reason != reasonDependencies:
-			r.Recorder.Event(class, corev1.EventTypeWarning, now.Reason, now.Message)
+			r.Events.Event(class, corev1.EventTypeWarning, now.Reason, now.Message)
 		}
 	}
 	if before.IsTrue(ConditionDataStale) && !class.IsTrue(ConditionDataStale) {
-		r.Recorder.Event(class, corev1.EventTypeNormal, reasonDataFresh, "Every read from AWS works again")
+		r.Events.Event(class, corev1.EventTypeNormal, reasonDataFresh, "Every read from AWS works again")
 	}
 }
 
 // watchInventory has every class reconciled when a shared source fails or
 // recovers, and when EC2 has aborted an instance.
-func (r *Reconciler) watchInventory(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	changed := make(chan struct{}, 1)
-	r.Stock.OnChange(func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})
-	go func() {
-		var last []cloud.Staleness
-		var aborted []cloud.Instance
-		for {
-			inventory := r.Stock.Inventory()
-			sameAborted := slices.EqualFunc(inventory.Aborted, aborted, func(a, b cloud.Instance) bool { return a.ID == b.ID })
-			if stale := shared(inventory); !slices.Equal(stale, last) || !sameAborted {
-				last, aborted = stale, inventory.Aborted
-				r.mu.Lock()
-				for name := range r.records {
-					queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}})
-				}
-				r.mu.Unlock()
-			}
-			select {
-			case <-changed:
-			case <-ctx.Done():
-				return
+func (r *Reconciler) watchInventory(add loop.Queue) {
+	last := &cloud.Inventory{}
+	changed := func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		inventory := r.Inventory.Inventory()
+		sameAborted := slices.EqualFunc(inventory.Aborted, last.Aborted, func(a, b cloud.Instance) bool { return a.ID == b.ID })
+		if !sameAborted || !slices.Equal(shared(inventory), shared(last)) {
+			for _, name := range slices.Sorted(maps.Keys(r.records)) {
+				add(name, 0)
 			}
 		}
-	}()
-	return nil
+		last = inventory
+	}
+	r.Inventory.OnChange(changed)
+	changed()
 }

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
@@ -38,7 +36,7 @@ func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, re
 		},
 	}
 	a := record.attemptOf(c, class)
-	refusal, until := fleet.Refused(cooldowns, class, pools, r.Stock.Inventory(), r.Clock.Now())
+	refusal, until := fleet.Refused(cooldowns, class, pools, r.Inventory.Inventory(), r.Clock.Now())
 	if refusal != nil && record.refusedUntil.IsZero() {
 		// A dry run that fails too keeps the class from launching when the refusal lapses.
 		a.due = time.Time{}
@@ -69,7 +67,7 @@ func (r *Reconciler) unmet(class *awsv1.EC2NodeClass) (conditions []string, stat
 
 func (r *Reconciler) poolsOf(ctx context.Context, class *awsv1.EC2NodeClass) ([]karpv1.NodePool, error) {
 	var pools karpv1.NodePoolList
-	err := r.cached.List(ctx, &pools)
+	err := r.Cached.List(ctx, &pools)
 	own := slices.DeleteFunc(pools.Items, func(pool karpv1.NodePool) bool { return pool.Spec.Template.Spec.NodeClassRef.Name != class.Name })
 	slices.SortFunc(own, func(a, b karpv1.NodePool) int { return strings.Compare(a.Name, b.Name) })
 	return own, err
@@ -82,7 +80,7 @@ func (r *Reconciler) cooldownsFor(class *awsv1.EC2NodeClass, record *record) []m
 		record.version, record.versionSince = version, now
 	}
 	revise := func(cooldowns []model.Cooldown) []model.Cooldown {
-		return fleet.Revise(cooldowns, class, record.versionSince, r.Stock.Inventory(), now)
+		return fleet.Revise(cooldowns, class, record.versionSince, r.Inventory.Inventory(), now)
 	}
 	if old := r.Memory.Get().Cooldowns; !slices.Equal(old, revise(old)) {
 		r.Memory.Update(func(m *model.Memory) { m.Cooldowns = revise(m.Cooldowns) })
@@ -90,19 +88,14 @@ func (r *Reconciler) cooldownsFor(class *awsv1.EC2NodeClass, record *record) []m
 	return r.Memory.Get().Cooldowns
 }
 
-func classOfPool(_ context.Context, pool client.Object) []reconcile.Request {
-	return requestFor(pool.(*karpv1.NodePool).Spec.Template.Spec.NodeClassRef.Name)
+func classOfPool(_ context.Context, pool *karpv1.NodePool) []string {
+	return []string{pool.Spec.Template.Spec.NodeClassRef.Name}
 }
 
-// classOfRefusedClaim names the class of a claim that is deleted without an instance.
-func classOfRefusedClaim(_ context.Context, object client.Object) []reconcile.Request {
-	claim := object.(*karpv1.NodeClaim)
+// classOfRefusedClaim names the class of a NodeClaim that is deleted without an instance.
+func classOfRefusedClaim(_ context.Context, claim *karpv1.NodeClaim) []string {
 	if claim.DeletionTimestamp == nil || claim.Status.ProviderID != "" {
 		return nil
 	}
-	return requestFor(claim.Spec.NodeClassRef.Name)
-}
-
-func requestFor(class string) []reconcile.Request {
-	return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: class}}}
+	return []string{claim.Spec.NodeClassRef.Name}
 }

@@ -8,9 +8,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -28,9 +28,12 @@ type Reconciler struct {
 	Clock   clock.PassiveClock
 }
 
-// Setup adds the reconciler to a manager. The cluster must serve NodeOverlays.
-func (r *Reconciler) Setup(mgr manager.Manager) error {
-	return state.Builder(mgr, "nodeoverlay.controller", 1).For(&karpv1alpha1.NodeOverlay{}).Complete(state.Reconciler(r.Cluster, r.reconcile))
+// AddTo adds the reconciler to a runner. The cluster must serve NodeOverlays.
+func (r *Reconciler) AddTo(runner loop.Runner) {
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodeoverlay.controller", Workers: 1, Reconcile: state.Reconcile(r.Cluster, r.reconcile),
+		Watches: []loop.Watch{loop.For(&karpv1alpha1.NodeOverlay{})},
+	})
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, overlay *karpv1alpha1.NodeOverlay) (time.Time, error) {

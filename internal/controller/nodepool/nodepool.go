@@ -11,16 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -39,53 +35,54 @@ type Reconciler struct {
 	Metrics *metrics.Metrics
 	// NoMetrics leaves out the metrics that describe single pools.
 	NoMetrics bool
-	Clock     clock.Clock
+	Clock     clock.PassiveClock
 }
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
-// Setup adds the reconciler to mgr.
-func (r *Reconciler) Setup(mgr manager.Manager) error {
-	later := func(o client.Object, q queue) {
-		if pool := o.GetLabels()[karpv1.LabelNodePool]; pool != "" {
-			q.AddAfter(state.Request(pool), gather)
-		}
-	}
-	members := handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { later(e.Object, q) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { later(e.Object, q) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
-			old, isNode := e.ObjectOld.(*corev1.Node)
-			if !isNode || !equality.Semantic.DeepEqual(old.Status.Capacity, e.ObjectNew.(*corev1.Node).Status.Capacity) {
-				later(e.ObjectNew, q)
-			}
+// AddTo adds the reconciler to a runner.
+func (r *Reconciler) AddTo(runner loop.Runner) {
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodepool", Workers: 4, Reconcile: state.Reconcile(r.Cluster, r.reconcile),
+		Watches: []loop.Watch{
+			loop.For(&karpv1.NodePool{}),
+			{Kind: &karpv1.NodePool{}, Enqueue: r.forgetDeleted},
+			{Kind: &karpv1.NodeClaim{}, Enqueue: enqueueOwner},
+			{Kind: &corev1.Node{}, Enqueue: enqueueOwner},
+			loop.Map(&awsv1.EC2NodeClass{}, r.poolsOf),
 		},
-	}
-	gone := handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) {
-		r.dropMetrics(e.Object.GetName())
-		r.Health.forget(e.Object.GetName())
-	}}
-	return state.Builder(mgr, "nodepool", 4).
-		For(&karpv1.NodePool{}).
-		Watches(&karpv1.NodePool{}, gone).
-		Watches(&karpv1.NodeClaim{}, members).
-		Watches(&corev1.Node{}, members).
-		Watches(&awsv1.EC2NodeClass{}, handler.EnqueueRequestsFromMapFunc(r.poolsOf)).
-		Complete(state.Reconciler(r.Cluster, r.reconcile))
+	})
 }
 
-func (r *Reconciler) poolsOf(ctx context.Context, class client.Object) []reconcile.Request {
+func (r *Reconciler) forgetDeleted(_ context.Context, c loop.Change, _ loop.Queue) {
+	if c.New == nil {
+		r.dropMetrics(c.Old.GetName())
+		r.Health.forget(c.Old.GetName())
+	}
+}
+
+// enqueueOwner reconciles the pool of a NodeClaim that changed, or of a Node whose capacity did.
+func enqueueOwner(_ context.Context, c loop.Change, add loop.Queue) {
+	old, wasNode := c.Old.(*corev1.Node)
+	node, isNode := c.New.(*corev1.Node)
+	if wasNode && isNode && equality.Semantic.DeepEqual(old.Status.Capacity, node.Status.Capacity) {
+		return
+	}
+	if pool := c.Object().GetLabels()[karpv1.LabelNodePool]; pool != "" {
+		add(pool, gather)
+	}
+}
+
+func (r *Reconciler) poolsOf(ctx context.Context, class *awsv1.EC2NodeClass) []string {
 	var pools karpv1.NodePoolList
 	if err := r.Cluster.Cached.List(ctx, &pools, client.UnsafeDisableDeepCopy); err != nil {
 		return nil
 	}
-	var requests []reconcile.Request
+	var names []string
 	for i := range pools.Items {
 		if pool := &pools.Items[i]; pool.Spec.Template.Spec.NodeClassRef.Name == class.GetName() {
-			requests = append(requests, state.Request(pool.Name))
+			names = append(names, pool.Name)
 		}
 	}
-	return requests
+	return names
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, pool *karpv1.NodePool) (time.Time, error) {

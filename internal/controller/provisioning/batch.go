@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 )
 
 // A batch is the window in which pending pods gather to be planned together.
@@ -52,14 +52,14 @@ func (b *batch) endLocked() time.Time {
 	if b.opened.IsZero() {
 		return time.Time{}
 	}
-	return state.Earliest(b.last.Add(b.idle), b.opened.Add(b.longest))
+	return loop.Earliest(b.last.Add(b.idle), b.opened.Add(b.longest))
 }
 
 // take closes the window if it has ended, and reports whether it did.
 func (b *batch) take(now time.Time) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !state.Reached(b.endLocked(), now) {
+	if !loop.Reached(b.endLocked(), now) {
 		return false
 	}
 	b.opened = time.Time{}

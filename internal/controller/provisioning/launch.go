@@ -8,7 +8,7 @@ import (
 )
 
 // launch creates the plan's claims. Package lifecycle buys their instances.
-func (p *Provisioner) launch(ctx context.Context, s *model.Snapshot, launches []model.Launch) error {
+func (p *Controller) launch(ctx context.Context, s *model.Snapshot, launches []model.Launch) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	claims, err := p.Cluster.Launch(ctx, s, launches)

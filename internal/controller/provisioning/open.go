@@ -10,7 +10,6 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -24,7 +23,7 @@ const (
 // open nominates the pods of all openings, then lifts their gates together.
 // The first gate to lift makes the scheduler try every pod, and a pod whose own
 // node is still closed then loses its nomination.
-func (p *Provisioner) open(ctx context.Context, openings []model.Opening) error {
+func (p *Controller) open(ctx context.Context, openings []model.Opening) error {
 	if len(openings) == 0 {
 		return nil
 	}
@@ -38,7 +37,7 @@ func (p *Provisioner) open(ctx context.Context, openings []model.Opening) error 
 		return err
 	}
 	if nominated > 0 {
-		p.rush.open(p.Clock.Now())
+		p.binding.open(p.Clock.Now())
 	}
 	p.Log.Info("opened nodes", "nodes", len(openings), "pods", nominated)
 	return nil
@@ -46,11 +45,10 @@ func (p *Provisioner) open(ctx context.Context, openings []model.Opening) error 
 
 func cordon(_ *model.Node, node *corev1.Node) { openingtaint.Cordon(node) }
 
-func (p *Provisioner) editGates(ctx context.Context, nodes []*model.Node, change func(*model.Node, *corev1.Node)) error {
+func (p *Controller) editGates(ctx context.Context, nodes []*model.Node, change func(*model.Node, *corev1.Node)) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	var calls loop.Group
-	calls.SetLimit(nodesAtOnce)
+	calls := p.Cluster.Group(nodesAtOnce)
 	for _, n := range nodes {
 		calls.Go(func() error {
 			return client.IgnoreNotFound(p.editGate(ctx, n.Name, func(node *corev1.Node) { change(n, node) }))
@@ -59,7 +57,7 @@ func (p *Provisioner) editGates(ctx context.Context, nodes []*model.Node, change
 	return calls.Wait()
 }
 
-func (p *Provisioner) editGate(ctx context.Context, name string, change func(*corev1.Node)) error {
+func (p *Controller) editGate(ctx context.Context, name string, change func(*corev1.Node)) error {
 	node := &corev1.Node{}
 	if err := p.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return err
@@ -75,11 +73,10 @@ func (p *Provisioner) editGate(ctx context.Context, name string, change func(*co
 
 // nominate returns how many pods it tried. Failures are only logged: a
 // nomination is a hint.
-func (p *Provisioner) nominate(ctx context.Context, openings []model.Opening) (pods int) {
+func (p *Controller) nominate(ctx context.Context, openings []model.Opening) (pods int) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	var calls loop.Group
-	calls.SetLimit(podsAtOnce)
+	calls := p.Cluster.Group(podsAtOnce)
 	for _, opening := range openings {
 		pods += len(opening.Nominate)
 		for _, pod := range opening.Nominate {
@@ -93,14 +90,13 @@ func (p *Provisioner) nominate(ctx context.Context, openings []model.Opening) (p
 }
 
 // clearNominations only logs failures: the plan no longer counts on these nominations.
-func (p *Provisioner) clearNominations(ctx context.Context, pods []*model.Pod) {
+func (p *Controller) clearNominations(ctx context.Context, pods []*model.Pod) {
 	if len(pods) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	var calls loop.Group
-	calls.SetLimit(podsAtOnce)
+	calls := p.Cluster.Group(podsAtOnce)
 	for _, pod := range pods {
 		calls.Go(func() error { return unlessChanged(p.Cluster.ClearNomination(ctx, events.Pod(pod), pod.Nominated)) })
 	}

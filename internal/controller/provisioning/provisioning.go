@@ -15,7 +15,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
@@ -25,37 +24,38 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
 const (
-	// After a pass the loop rests for at least restFactor times as long as deciding took.
-	restFactor = 4
-	retryAfter = 2 * time.Second
+	// After a pass, a change brings the next no sooner than shortestRest, nor than
+	// restFactor times as long as planning took.
+	shortestRest, restFactor = 250 * time.Millisecond, 4
+	// The binding window ends when no pod has been bound for bindingIdle, or after bindingMax.
+	bindingIdle, bindingMax = 2 * time.Second, 30 * time.Second
+	retryAfter              = 2 * time.Second
 	// refreshAfter renews the events of pods that stay pending.
 	refreshAfter = 10 * time.Minute
 
 	metricLabel = "provisioner"
 )
 
-// A Provisioner runs the provisioning loop.
-type Provisioner struct {
+// A Controller runs the provisioning loop.
+type Controller struct {
 	Cluster             *state.Cluster
-	Decide              func(*model.Snapshot) model.ProvisionPlan
+	Plan                func(*model.Snapshot) model.ProvisionPlan
 	BatchIdle, BatchMax time.Duration
 	Memory              *memory.Store
 	Health              *nodepool.Health
 	Events              *events.Recorder
 	Metrics             *metrics.Metrics
-	Loops               *loop.Supervisor
-	Clock               clock.Clock
+	Clock               clock.PassiveClock
 	Log                 *slog.Logger
-	// SpareHeld is told each plan's field of that name.
-	SpareHeld func(map[string]int)
+	// BufferPodsPlaced is told each plan's field of that name.
+	BufferPodsPlaced func(map[string]int)
 
-	changed <-chan struct{}
-	batch   batch
-	rush    batch
+	batch batch
+	// binding is open while the scheduler binds pods to nodes that have just been opened.
+	binding batch
 	last    outcome
 }
 
@@ -69,19 +69,25 @@ type outcome struct {
 	pending               int
 }
 
-// Setup adds the loop to mgr.
-func (p *Provisioner) Setup(mgr manager.Manager) error {
+// AddTo adds the loop to a runner.
+func (p *Controller) AddTo(runner loop.Runner) {
 	p.batch.idle, p.batch.longest = p.BatchIdle, p.BatchMax
-	p.rush.idle, p.rush.longest = rushIdle, rushMax
-	p.changed = p.Cluster.Subscribe()
+	p.binding.idle, p.binding.longest = bindingIdle, bindingMax
+	p.last.wake = p.Clock.Now()
 	p.Cluster.OnPod(p.notePod)
-	return mgr.Add(p)
+	runner.AddLoop(loop.Loop{Name: "provision", Watch: p.Cluster.OnChange, Pass: func(ctx context.Context) loop.Next {
+		if due := p.due(); loop.Reached(due, p.Clock.Now()) {
+			p.last.wake = due // if the pass panics, it is still due
+			p.pass(ctx)
+		}
+		return loop.Next{At: p.due()}
+	}})
 }
 
-func (p *Provisioner) notePod(old, pod *corev1.Pod) {
+func (p *Controller) notePod(old, pod *corev1.Pod) {
 	switch {
 	case old != nil && wantsNode(old) && isUnschedulable(old) && pod.Spec.NodeName != "":
-		p.rush.extend(p.Clock.Now())
+		p.binding.extend(p.Clock.Now())
 	case !wantsNode(pod):
 	case isUnschedulable(pod) && (old == nil || old.UID != pod.UID || !isUnschedulable(old)):
 		p.batch.open(p.Clock.Now())
@@ -104,34 +110,17 @@ func isUnschedulable(pod *corev1.Pod) bool {
 	})
 }
 
-// Start runs the loop until ctx ends.
-func (p *Provisioner) Start(ctx context.Context) error {
-	if !p.Cluster.Wait(ctx) {
-		return nil
-	}
-	p.last.wake = p.Clock.Now()
-	var due time.Time
-	p.Loops.Run(ctx, "provision", func(ctx context.Context) {
-		if due = p.due(); state.Reached(due, p.Clock.Now()) {
-			p.last.wake = due // if the pass panics, it is still due
-			p.pass(ctx)
-			due = p.due()
-		}
-	}, func(ctx context.Context) { p.await(ctx, due) })
-	return nil
-}
-
 // due returns the time of the next pass, or zero if only a change can bring one.
-func (p *Provisioner) due() time.Time {
-	windowEnd := state.Earliest(p.batch.end(), p.rush.end())
-	due := state.Earliest(windowEnd, p.last.wake)
+func (p *Controller) due() time.Time {
+	windowEnd := loop.Earliest(p.batch.end(), p.binding.end())
+	due := loop.Earliest(windowEnd, p.last.wake)
 	if p.Cluster.Generation() != p.last.generation && (windowEnd.IsZero() || p.last.gated || p.anyGated()) {
-		due = state.Earliest(due, p.last.rested)
+		due = loop.Earliest(due, p.last.rested)
 	}
 	return due
 }
 
-func (p *Provisioner) anyGated() bool {
+func (p *Controller) anyGated() bool {
 	s, _ := p.Cluster.Snapshot()
 	return hasGate(s)
 }
@@ -140,35 +129,18 @@ func hasGate(s *model.Snapshot) bool {
 	return slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() })
 }
 
-func (p *Provisioner) await(ctx context.Context, due time.Time) {
-	var alarm <-chan time.Time
-	if !due.IsZero() {
-		timer := p.Clock.NewTimer(due.Sub(p.Clock.Now()))
-		defer timer.Stop()
-		alarm = timer.C()
-	}
-	select {
-	case <-ctx.Done():
-	case <-alarm:
-	case <-p.changed:
-		select {
-		case <-ctx.Done():
-		case <-alarm:
-		case <-p.Clock.After(interval.Tick):
-		}
-	}
-}
-
-func (p *Provisioner) pass(ctx context.Context) {
+func (p *Controller) pass(ctx context.Context) {
 	batchEnded := p.batch.take(p.Clock.Now())
-	p.rush.take(p.Clock.Now())
+	p.binding.take(p.Clock.Now())
 	s, generation := p.Cluster.Snapshot()
 	// A pod opens its batch before any snapshot shows it, so this order never
 	// buys a node for just the first pods of a burst.
 	gathering := !batchEnded && !p.batch.end().IsZero()
 	depth := p.Metrics.QueueDepth.WithLabelValues(metricLabel, "")
 	depth.Set(float64(len(s.Pending)))
-	plan := p.Decide(s)
+	input := *s
+	input.BindingSince = p.binding.start()
+	plan := p.Plan(&input)
 	depth.Set(0)
 	took := p.Clock.Since(s.Now)
 	p.Metrics.Scheduling.WithLabelValues(metricLabel).Observe(took.Seconds())
@@ -178,9 +150,9 @@ func (p *Provisioner) pass(ctx context.Context) {
 		p.Log.Info("pending pods", "pods", next.pending)
 	}
 	if len(plan.Unschedulable) > 0 {
-		next.wake = state.Earliest(next.wake, s.Now.Add(refreshAfter))
+		next.wake = loop.Earliest(next.wake, s.Now.Add(refreshAfter))
 	}
-	p.SpareHeld(plan.BufferPodsPlaced)
+	p.BufferPodsPlaced(plan.BufferPodsPlaced)
 	if plan.Observations != nil {
 		p.Memory.Update(func(m *model.Memory) { m.Observations = *plan.Observations })
 	}
@@ -188,15 +160,15 @@ func (p *Provisioner) pass(ctx context.Context) {
 	err := errors.Join(p.editGates(ctx, plan.Cordons, cordon), p.reserve(ctx, plan.Reservations), p.open(ctx, plan.Openings), p.remove(ctx, plan.Removals))
 	if err != nil && !loop.Stopping(ctx) {
 		p.Log.Error("opening and removing new nodes", "error", err)
-		next.wake = state.Earliest(next.wake, p.Clock.Now().Add(retryAfter))
+		next.wake = loop.Earliest(next.wake, p.Clock.Now().Add(retryAfter))
 	}
 	if !gathering {
-		p.buy(ctx, s, outsideRush(plan.Launches, p.rush.start()), &next)
+		p.buy(ctx, s, plan.Launches, &next)
 		p.report(ctx, s, plan)
 	}
-	rest := max(interval.ProvisionRest, restFactor*took)
+	rest := max(shortestRest, restFactor*took)
 	if next.gated {
-		rest = max(interval.Tick, took)
+		rest = max(loop.Debounce, took)
 	}
 	next.rested = p.Clock.Now().Add(rest)
 	if !next.wake.IsZero() && !next.wake.After(s.Now) {
@@ -206,7 +178,7 @@ func (p *Provisioner) pass(ctx context.Context) {
 }
 
 // buy launches unless it has just failed to, and notes when to try again.
-func (p *Provisioner) buy(ctx context.Context, s *model.Snapshot, launches []model.Launch, next *outcome) {
+func (p *Controller) buy(ctx context.Context, s *model.Snapshot, launches []model.Launch, next *outcome) {
 	if len(launches) == 0 {
 		return
 	}
@@ -221,5 +193,5 @@ func (p *Provisioner) buy(ctx context.Context, s *model.Snapshot, launches []mod
 			next.backoff = p.Clock.Now().Add(retryAfter)
 		}
 	}
-	next.wake = state.Earliest(next.wake, next.backoff)
+	next.wake = loop.Earliest(next.wake, next.backoff)
 }

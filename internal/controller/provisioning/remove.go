@@ -2,16 +2,15 @@ package provisioning
 
 import (
 	"context"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/registration"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/health"
 )
 
 // metricReasons holds the label of each reason, which is Karpenter's where it has one.
@@ -24,18 +23,17 @@ var metricReasons = map[model.Reason]string{
 	model.Surplus:          "static_surplus",
 }
 
-func (p *Provisioner) remove(ctx context.Context, removals []model.Removal) error {
+func (p *Controller) remove(ctx context.Context, removals []model.Removal) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	var calls loop.Group
-	calls.SetLimit(podsAtOnce)
+	calls := p.Cluster.Group(podsAtOnce)
 	for _, removal := range removals {
 		calls.Go(func() error { return client.IgnoreNotFound(p.removeOne(ctx, removal)) })
 	}
 	return calls.Wait()
 }
 
-func (p *Provisioner) removeOne(ctx context.Context, removal model.Removal) error {
+func (p *Controller) removeOne(ctx context.Context, removal model.Removal) error {
 	claim, cause := &karpv1.NodeClaim{}, removal.Cause
 	if err := p.Cluster.Live.Get(ctx, client.ObjectKey{Name: removal.Node.Claim}, claim); err != nil || state.IsDeleting(claim) {
 		return err
@@ -55,22 +53,17 @@ func (p *Provisioner) removeOne(ctx context.Context, removal model.Removal) erro
 	return nil
 }
 
-// stillFailing spares a node that has come good since the snapshot, or that did
-// so while no controller was there to record it.
-func (p *Provisioner) stillFailing(ctx context.Context, claim *karpv1.NodeClaim, reason model.Reason) (bool, error) {
+// stillFailing reads a node afresh, since it may have come good after the snapshot,
+// or while no controller was there to record that.
+func (p *Controller) stillFailing(ctx context.Context, claim *karpv1.NodeClaim, reason model.Reason) (bool, error) {
 	node, err := p.Cluster.NodeOf(ctx, claim)
-	if err != nil || node == nil {
-		return true, err
+	if err != nil {
+		return false, err
 	}
-	switch reason {
-	case model.NeverJoined:
-		return false, nil
-	case model.NeverInitialized:
-		return registration.Unfinished(node, claim) != registration.Lack{}, nil
-	case model.NeverUsed, model.NoLocalVolume:
-		pods, err := state.PodsOn(ctx, p.Cluster.Live, node)
-		return !slices.ContainsFunc(pods, (*model.Pod).Movable), err
-	default:
-		return true, nil
+	var progress health.StartProgress
+	if node != nil {
+		progress = health.StartProgress{Joined: true, Initialized: registration.Unfinished(node, claim) == registration.Lack{}}
+		progress.Pods, err = state.PodsOn(ctx, p.Cluster.Live, node)
 	}
+	return health.StillFailing(reason, progress), err
 }

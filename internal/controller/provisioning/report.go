@@ -1,6 +1,7 @@
 package provisioning
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -13,7 +14,7 @@ import (
 
 // report tells objects what the plan means for them, the most useful first.
 // The pods of a launch hear in the next pass, which seats them on its claim.
-func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.ProvisionPlan) {
+func (p *Controller) report(ctx context.Context, s *model.Snapshot, plan model.ProvisionPlan) {
 	stuck := 0
 	for _, u := range plan.Unschedulable {
 		stuck += len(u.Pods)
@@ -28,7 +29,7 @@ func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.
 		failures(plan.Unschedulable, 1, stuck),
 		nominations(plan.Assignments),
 	}
-	p.Events.Trickle(func(yield func(events.Event) bool) {
+	p.Events.SendInBackground(func(yield func(events.Event) bool) {
 		for _, part := range parts {
 			for e := range part {
 				if !yield(e) {
@@ -40,7 +41,7 @@ func (p *Provisioner) report(ctx context.Context, s *model.Snapshot, plan model.
 }
 
 // barrenPools warns the pools that a pending pod found unable to buy anything.
-func (p *Provisioner) barrenPools(ctx context.Context, groups []model.Unschedulable) iter.Seq[events.Event] {
+func (p *Controller) barrenPools(ctx context.Context, groups []model.Unschedulable) iter.Seq[events.Event] {
 	barren := map[string]model.Notice{}
 	for _, u := range groups {
 		for _, cause := range append([]model.Cause{u.Cause}, u.Others...) {
@@ -49,7 +50,7 @@ func (p *Provisioner) barrenPools(ctx context.Context, groups []model.Unschedula
 			}
 		}
 	}
-	return events.Notices(ctx, p.Cluster.Cached, slices.Collect(maps.Values(barren)))
+	return events.Notices(ctx, p.Cluster.Cached, slices.SortedFunc(maps.Values(barren), func(a, b model.Notice) int { return cmp.Compare(a.Name, b.Name) }))
 }
 
 // failures covers, of each group, the pods from index from up to index to.

@@ -10,13 +10,12 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // reserve gives pods their tolerations, then lets them through their nodes'
 // gates. A node one of whose pods cannot be changed is opened instead.
-func (p *Provisioner) reserve(ctx context.Context, reservations []model.NodeReservation) error {
+func (p *Controller) reserve(ctx context.Context, reservations []model.NodeReservation) error {
 	if len(reservations) == 0 {
 		return nil
 	}
@@ -41,7 +40,7 @@ func (p *Provisioner) reserve(ctx context.Context, reservations []model.NodeRese
 }
 
 // tolerate returns the nodes with a pod that could not be changed, and how many pods it tried.
-func (p *Provisioner) tolerate(ctx context.Context, reservations []model.NodeReservation) (refused map[*model.Node]bool, pods int) {
+func (p *Controller) tolerate(ctx context.Context, reservations []model.NodeReservation) (refused map[*model.Node]bool, pods int) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	nodeOf := map[*model.Pod]*model.Node{}
@@ -57,8 +56,7 @@ func (p *Provisioner) tolerate(ctx context.Context, reservations []model.NodeRes
 
 	refused = map[*model.Node]bool{}
 	var mu sync.Mutex
-	var calls loop.Group
-	calls.SetLimit(podsAtOnce)
+	calls := p.Cluster.Group(podsAtOnce)
 	for _, pod := range queue {
 		calls.Go(func() error {
 			err := client.IgnoreNotFound(p.Cluster.Tolerate(ctx, events.Pod(pod), openingtaint.Toleration(nodeOf[pod].Claim)))

@@ -5,36 +5,29 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 )
 
-const surveyInterval = time.Minute
+const classRefresh = time.Minute
 
-// A Surveyor keeps what AWS alone can tell about a class in the inventory.
-type Surveyor interface {
+// A ClassReader keeps what AWS alone can tell about a class in the inventory.
+type ClassReader interface {
 	SurveyClass(context.Context, *awsv1.EC2NodeClass)
 	Forget(class string)
 }
 
-// FollowClasses keeps each class's reservations and placement group current.
+// readClass keeps a class's reservations and placement group current.
 // The rest of a class is in its status, which the other autoscaler writes.
-func FollowClasses(mgr manager.Manager, surveyor Surveyor) error {
-	survey := func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		var class awsv1.EC2NodeClass
-		if err := mgr.GetClient().Get(ctx, request.NamespacedName, &class); apierrors.IsNotFound(err) {
-			surveyor.Forget(request.Name)
-			return reconcile.Result{}, nil
-		} else if err != nil {
-			return reconcile.Result{}, err
-		}
-		surveyor.SurveyClass(ctx, &class)
-		return reconcile.Result{RequeueAfter: surveyInterval}, nil
+func (w *Controller) readClass(ctx context.Context, name string) (time.Time, error) {
+	var class awsv1.EC2NodeClass
+	if err := w.cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, &class); apierrors.IsNotFound(err) {
+		w.classes.Forget(name)
+		return time.Time{}, nil
+	} else if err != nil {
+		return time.Time{}, err
 	}
-	return builder.ControllerManagedBy(mgr).Named("shadow.nodeclass").
-		For(&awsv1.EC2NodeClass{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).Complete(reconcile.Func(survey))
+	w.classes.SurveyClass(ctx, &class)
+	return w.clock.Now().Add(classRefresh), nil
 }

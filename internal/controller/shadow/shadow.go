@@ -5,13 +5,13 @@ package shadow
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/utils/clock"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -26,23 +26,23 @@ const (
 	searchInterval, restFactor = 10 * time.Second, 4
 )
 
-// A Watcher plans and never acts.
-type Watcher struct {
+// A Controller plans and never acts.
+type Controller struct {
 	cluster *state.Cluster
 	planner planner.Entrypoints
-	loops   *loop.Supervisor
-	clock   clock.Clock
+	classes ClassReader
+	clock   clock.PassiveClock
 	log     *slog.Logger
 
 	cost, nodes   *prometheus.GaugeVec
 	unschedulable prometheus.Gauge
 }
 
-// New returns a watcher whose metrics are registered.
-func New(cluster *state.Cluster, entrypoints planner.Entrypoints, loops *loop.Supervisor, registry prometheus.Registerer, clk clock.Clock, log *slog.Logger) *Watcher {
+// New returns a controller whose metrics are registered.
+func New(cluster *state.Cluster, entrypoints planner.Entrypoints, classes ClassReader, registry prometheus.Registerer, clk clock.PassiveClock, log *slog.Logger) *Controller {
 	f := promauto.With(registry)
-	return &Watcher{
-		cluster: cluster, planner: entrypoints, loops: loops, clock: clk, log: log,
+	return &Controller{
+		cluster: cluster, planner: entrypoints, classes: classes, clock: clk, log: log,
 		cost: f.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "dovetail_shadow_cost_dollars_per_hour", Help: "Price of the fleet as it is (current), and after the removals and replacements that Dovetail would begin now (planned).",
 		}, []string{"fleet"}),
@@ -55,49 +55,32 @@ func New(cluster *state.Cluster, entrypoints planner.Entrypoints, loops *loop.Su
 	}
 }
 
-// A pass is one scope's loop.
-type pass struct {
-	name string
-	rest time.Duration
-	show func(*model.Snapshot, *diary) (requeueAt time.Time)
-
-	diary        diary
-	generation   uint64
-	rested, wake time.Time
-}
-
-// Start plans whenever something has changed, until ctx ends.
-func (w *Watcher) Start(ctx context.Context) error {
+// AddTo adds the loops to a runner.
+func (w *Controller) AddTo(runner loop.Runner) {
 	w.cluster.SetMemory(model.Memory{})
 	w.log.Info("running in shadow mode: nothing will be changed")
-	passes := []*pass{
-		{name: "provision", show: w.showLaunches, diary: diary{log: w.log}},
-		{name: "disrupt", rest: searchInterval, show: w.showRemovals, diary: diary{log: w.log}},
-	}
-	if !w.cluster.Wait(ctx) {
-		return nil
-	}
-	var loops sync.WaitGroup
-	for _, p := range passes {
-		loops.Go(func() {
-			w.loops.Run(ctx, p.name, func(context.Context) { w.run(p) }, func(ctx context.Context) { loop.Sleep(ctx, w.clock, interval) })
-		})
-	}
-	loops.Wait()
-	return nil
+	runner.AddLoop(w.loop("provision", interval, w.showLaunches))
+	runner.AddLoop(w.loop("disrupt", searchInterval, w.showRemovals))
+	runner.AddReconciler(loop.Reconciler{
+		Name: "shadow.nodeclass", Workers: 1, Reconcile: w.readClass,
+		Watches: []loop.Watch{loop.For(&awsv1.EC2NodeClass{}).WhenSpecChanges()},
+	})
 }
 
-func (w *Watcher) run(p *pass) {
-	if now := w.clock.Now(); now.Before(p.rested) || w.cluster.Generation() == p.generation && !state.Reached(p.wake, now) {
-		return
-	}
-	s, generation := w.cluster.Snapshot()
-	requeueAt := p.show(s, &p.diary)
-	p.diary.turn()
-	p.generation, p.wake, p.rested = generation, requeueAt, w.clock.Now().Add(max(p.rest, restFactor*w.clock.Since(s.Now)))
+// loop calls show when something has changed, at most once in rest.
+func (w *Controller) loop(name string, rest time.Duration, show func(*model.Snapshot, *diary) (requeueAt time.Time)) loop.Loop {
+	d := &diary{log: w.log}
+	return w.cluster.Loop(name, func(_ context.Context, s *model.Snapshot) loop.Next {
+		next := loop.Next{At: show(s, d), NotBefore: w.clock.Now().Add(max(rest, restFactor*w.clock.Since(s.Now)))}
+		d.turn()
+		if !next.At.IsZero() && next.At.Before(next.NotBefore) {
+			next.At = next.NotBefore
+		}
+		return next
+	})
 }
 
-func (w *Watcher) showLaunches(s *model.Snapshot, d *diary) time.Time {
+func (w *Controller) showLaunches(s *model.Snapshot, d *diary) time.Time {
 	plan := w.planner.Provision(s)
 	w.nodes.WithLabelValues("launch").Set(float64(len(plan.Launches)))
 	d.launches("would launch", plan.Launches)
@@ -115,7 +98,7 @@ func (w *Watcher) showLaunches(s *model.Snapshot, d *diary) time.Time {
 	return plan.RequeueAt
 }
 
-func (w *Watcher) showRemovals(s *model.Snapshot, d *diary) time.Time {
+func (w *Controller) showRemovals(s *model.Snapshot, d *diary) time.Time {
 	plan := w.planner.Disrupt(s)
 	outlook := plan.Outlook
 	current := 0.0

@@ -19,13 +19,13 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 )
 
-// A Census is a Prometheus collector. It runs only in the leader, so that sums
+// A Collector is a Prometheus collector. It runs only in the leader, so that sums
 // over replicas count each object once.
-type Census struct {
-	Cluster   *state.Cluster
-	Informers cache.Informers
-	Registry  prometheus.Registerer
-	Loops     *loop.Supervisor
+type Collector struct {
+	Cluster    *state.Cluster
+	Informers  cache.Informers
+	Registry   prometheus.Registerer
+	Supervisor *loop.Supervisor
 	// Brief leaves out the series that describe single objects.
 	Brief bool
 	Clock clock.PassiveClock
@@ -35,7 +35,7 @@ type Census struct {
 }
 
 // Start registers the metrics, and follows the objects until ctx ends.
-func (c *Census) Start(ctx context.Context) error {
+func (c *Collector) Start(ctx context.Context) error {
 	c.kinds, c.leadingSince = newKinds(), c.Clock.Now()
 	errs := []error{c.Registry.Register(c)}
 	if !c.Brief {
@@ -51,14 +51,14 @@ func (c *Census) Start(ctx context.Context) error {
 }
 
 // Describe lists nothing, since what there is depends on the cluster.
-func (*Census) Describe(chan<- *prometheus.Desc) {}
+func (*Collector) Describe(chan<- *prometheus.Desc) {}
 
-// Collect takes the census. A panic must not fail the scrape that would report it.
-func (c *Census) Collect(out chan<- prometheus.Metric) {
-	c.Loops.Do("metrics", func() { c.collect(out) })
+// Collect works the gauges out. A panic must not fail the scrape that would report it.
+func (c *Collector) Collect(out chan<- prometheus.Metric) {
+	c.Supervisor.Do("metrics", func() { c.collect(out) })
 }
 
-func (c *Census) collect(to sink) {
+func (c *Collector) collect(to sink) {
 	if !c.Cluster.Synced() {
 		to.gauge(stateSynced, 0)
 		to.gauge(stateUnsynced, c.Clock.Since(c.leadingSince).Seconds())

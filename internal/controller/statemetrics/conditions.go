@@ -93,7 +93,7 @@ func conditionsOf(object client.Object) []metav1.Condition {
 	return conditions
 }
 
-func (k *kind) collect(ctx context.Context, c *Census, to sink) {
+func (k *kind) collect(ctx context.Context, c *Collector, to sink) {
 	list := k.list.DeepCopyObject().(client.ObjectList)
 	if c.Cluster.Cached.List(ctx, list, client.UnsafeDisableDeepCopy) != nil {
 		return
@@ -112,7 +112,7 @@ func (k *kind) collect(ctx context.Context, c *Census, to sink) {
 	})
 }
 
-func (k *kind) follow(ctx context.Context, c *Census) error {
+func (k *kind) follow(ctx context.Context, c *Collector) error {
 	informer, err := c.Informers.GetInformer(ctx, k.object)
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ type load struct {
 	requests, limits, daemonRequests, daemonLimits model.Resources
 }
 
-func (c *Census) collectNodesAndPods(ctx context.Context, to sink) {
+func (c *Collector) collectNodesAndPods(ctx context.Context, to sink) {
 	var nodes corev1.NodeList
 	var pods corev1.PodList
 	if c.Cluster.Cached.List(ctx, &nodes, client.UnsafeDisableDeepCopy) != nil || c.Cluster.Cached.List(ctx, &pods, client.UnsafeDisableDeepCopy) != nil {
@@ -134,7 +134,7 @@ func readyCondition(pod *corev1.Pod) *corev1.PodCondition {
 }
 
 // timePods measures how long pods that were seen pending take to become ready.
-func (c *Census) timePods(ctx context.Context) error {
+func (c *Collector) timePods(ctx context.Context) error {
 	startup := prometheus.NewSummary(prometheus.SummaryOpts{
 		Name: "karpenter_pods_startup_duration_seconds", Help: "Time from a pod's creation until it is ready.", Objectives: metrics.Quantiles(),
 	})

@@ -32,6 +32,9 @@ type Snapshot struct {
 	Subnets    []*Subnet
 	Network    Network
 	Memory     Memory
+	// BindingSince is when new nodes were opened to the pods that the scheduler is
+	// still binding. It is zero once the scheduler has finished.
+	BindingSince time.Time
 	// Notices are findings about the objects themselves, such as a bad setting.
 	// A plan does not repeat them.
 	Notices []Notice

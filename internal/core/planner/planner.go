@@ -43,6 +43,7 @@ func (e Entrypoints) OrDefault() Entrypoints {
 // Provision finds nodes for the pods that have none, and decides what becomes of new nodes.
 func Provision(s *model.Snapshot) model.ProvisionPlan {
 	plan := supply(s)
+	plan.Launches = withoutPodsBeingBound(plan.Launches, s.BindingSince)
 	gateForDaemons(s, plan.Launches)
 	requeueForUntried(s, &plan.RequeueAt)
 	return plan

@@ -28,53 +28,43 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/health"
 )
 
 const (
 	// Leaks are likeliest after a crash, so the first passes come quickly.
 	earlyPasses, earlyInterval = 20, 10 * time.Second
 	interval                   = 2 * time.Minute
-	// minAge spares an instance whose launch another leader is still recording.
-	minAge = 30 * time.Second
-	// fewStrangers is how many instances that this cluster knows nothing of are
-	// taken for leaks even if it has fewer claims than that.
-	fewStrangers = 3
 )
 
-// A Collector collects garbage.
-type Collector struct {
-	Cluster  *state.Cluster
-	Machines cloud.InstanceProvider
-	Metrics  *metrics.Metrics
-	Loops    *loop.Supervisor
-	Clock    clock.Clock
-	Log      *slog.Logger
+// A Controller collects garbage.
+type Controller struct {
+	Cluster *state.Cluster
+	EC2     cloud.InstanceProvider
+	Metrics *metrics.Metrics
+	Clock   clock.PassiveClock
+	Log     *slog.Logger
 }
 
-// Start collects until ctx ends.
-func (c *Collector) Start(ctx context.Context) error {
-	if !c.Cluster.Wait(ctx) {
-		return nil
-	}
+// AddTo adds the loop to a runner.
+func (c *Controller) AddTo(runner loop.Runner) {
 	passes := 0
-	c.Loops.Run(ctx, "garbage-collection", func(ctx context.Context) {
+	runner.AddLoop(loop.Loop{Name: "garbage-collection", Pass: func(ctx context.Context) loop.Next {
 		if err := c.collect(ctx); err != nil && !loop.Stopping(ctx) {
 			c.Log.Error("collecting garbage", "error", err)
 		}
-	}, func(ctx context.Context) {
 		wait := interval
 		if passes++; passes <= earlyPasses {
 			wait = earlyInterval
 		}
-		loop.Sleep(ctx, c.Clock, wait)
-	})
-	return nil
+		return loop.Next{At: c.Clock.Now().Add(wait)}
+	}})
 }
 
-func (c *Collector) collect(ctx context.Context) error {
+func (c *Controller) collect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, interval)
 	defer cancel()
-	instances, err := c.Machines.Instances(ctx)
+	instances, err := c.EC2.Instances(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,7 +80,7 @@ func isEnding(i cloud.Instance) bool {
 	return i.State == cloud.StateShuttingDown || i.State == cloud.StateTerminated
 }
 
-func (c *Collector) collectInstances(ctx context.Context, instances []cloud.Instance, cached []karpv1.NodeClaim) error {
+func (c *Controller) collectInstances(ctx context.Context, instances []cloud.Instance, cached []karpv1.NodeClaim) error {
 	suspects := c.unclaimed(instances, cached)
 	if len(suspects) == 0 {
 		return nil
@@ -100,24 +90,24 @@ func (c *Collector) collectInstances(ctx context.Context, instances []cloud.Inst
 		return err
 	}
 	var errs []error
-	var strangers []cloud.Instance
+	var unknown []cloud.Instance
 	for _, instance := range c.unclaimed(suspects, live.Items) {
 		nodes, err := c.Cluster.NodesOf(ctx, instance.ProviderID())
 		switch {
 		case err != nil:
-			// With a count that may be short, no stranger is terminated.
+			// With a count that may be short, no unknown instance is terminated.
 			return errors.Join(append(errs, err)...)
 		case len(nodes) == 0:
-			strangers = append(strangers, instance)
+			unknown = append(unknown, instance)
 		default:
 			errs = append(errs, c.drain(ctx, &nodes[0]))
 		}
 	}
-	return errors.Join(append(errs, c.terminate(ctx, strangers, len(live.Items)))...)
+	return errors.Join(append(errs, c.terminate(ctx, unknown, len(live.Items)))...)
 }
 
 // unclaimed returns the instances of ours that no claim has, or may yet adopt.
-func (c *Collector) unclaimed(instances []cloud.Instance, claims []karpv1.NodeClaim) []cloud.Instance {
+func (c *Controller) unclaimed(instances []cloud.Instance, claims []karpv1.NodeClaim) []cloud.Instance {
 	claimed, launching := map[string]bool{}, map[string]bool{}
 	for i := range claims {
 		claim := &claims[i]
@@ -126,21 +116,20 @@ func (c *Collector) unclaimed(instances []cloud.Instance, claims []karpv1.NodeCl
 	}
 	return slices.DeleteFunc(slices.Clone(instances), func(i cloud.Instance) bool {
 		ours := i.Tags[awsv1.TagNodePool] != "" && i.Tags[awsv1.TagNodeClass] != ""
-		return !ours || claimed[i.ID] || launching[i.Tags[awsv1.TagNodeClaim]] || c.Clock.Since(i.LaunchTime) < minAge
+		return !ours || claimed[i.ID] || launching[i.Tags[awsv1.TagNodeClaim]] || !health.MayHaveLeaked(i.LaunchTime, c.Clock.Now())
 	})
 }
 
-// terminate ends instances that have neither a claim nor a Node. Many of them
-// are no leak, but the fleet of another cluster with the same name.
-func (c *Collector) terminate(ctx context.Context, strangers []cloud.Instance, claims int) error {
-	if len(strangers) > max(fewStrangers, claims) {
+// terminate ends instances that have neither a claim nor a Node.
+func (c *Controller) terminate(ctx context.Context, unknown []cloud.Instance, claims int) error {
+	if !health.MayTerminateUnknown(len(unknown), claims) {
 		return fmt.Errorf("%d instances tagged for this cluster, such as %s, have no claim and no node here, and are left running: "+
-			"check --cluster-name and the kubeconfig, and terminate them yourself if they have leaked", len(strangers), strangers[0].ID)
+			"check --cluster-name and the kubeconfig, and terminate them yourself if they have leaked", len(unknown), unknown[0].ID)
 	}
 	var errs []error
-	for _, instance := range strangers {
+	for _, instance := range unknown {
 		c.Log.Info("terminating a leaked instance", "providerID", instance.ProviderID())
-		if err := c.Machines.Terminate(ctx, instance.ID); !errors.Is(err, cloud.ErrNotFound) {
+		if err := c.EC2.Terminate(ctx, instance.ID); !errors.Is(err, cloud.ErrNotFound) {
 			errs = append(errs, err)
 		}
 	}
@@ -148,7 +137,7 @@ func (c *Collector) terminate(ctx context.Context, strangers []cloud.Instance, c
 }
 
 // drain ends a leaked instance that has joined, by way of its Node's finalizer.
-func (c *Collector) drain(ctx context.Context, node *corev1.Node) error {
+func (c *Controller) drain(ctx context.Context, node *corev1.Node) error {
 	if state.IsDeleting(node) {
 		return nil
 	}
@@ -159,7 +148,7 @@ func (c *Collector) drain(ctx context.Context, node *corev1.Node) error {
 	return c.Cluster.Delete(ctx, node)
 }
 
-func (c *Collector) collectClaims(ctx context.Context, instances []cloud.Instance, claims []karpv1.NodeClaim) error {
+func (c *Controller) collectClaims(ctx context.Context, instances []cloud.Instance, claims []karpv1.NodeClaim) error {
 	listed := map[string]bool{}
 	for i := range instances {
 		listed[instances[i].ID] = true
@@ -174,12 +163,12 @@ func (c *Collector) collectClaims(ctx context.Context, instances []cloud.Instanc
 }
 
 // collectClaim deletes a claim that the listing lacks, if its instance is really gone.
-func (c *Collector) collectClaim(ctx context.Context, claim *karpv1.NodeClaim) error {
+func (c *Controller) collectClaim(ctx context.Context, claim *karpv1.NodeClaim) error {
 	node, err := c.Cluster.NodeOf(ctx, claim)
 	if err != nil {
 		return err
 	}
-	instance, err := c.Machines.Instance(ctx, snapshot.InstanceID(claim.Status.ProviderID))
+	instance, err := c.EC2.Instance(ctx, snapshot.InstanceID(claim.Status.ProviderID))
 	switch {
 	case errors.Is(err, cloud.ErrNotFound):
 		if node != nil && registration.IsReady(node) || c.Clock.Since(state.LaunchTime(claim)) < state.ReadLag {

@@ -10,10 +10,10 @@ package interruption
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,71 +33,71 @@ const (
 	pollPeriod = time.Minute
 	// A failing pass is tried again after firstRetry, and then half as often each time.
 	firstRetry = time.Second
-	// passTimeout exceeds the queue's long poll.
-	passTimeout = 2 * time.Minute
+	// emptyQueuePeriod paces reads of a queue that answers at once that it is empty.
+	emptyQueuePeriod = time.Second
 )
 
-// A Watcher runs the loops.
-type Watcher struct {
-	Cluster *state.Cluster
-	Source  cloud.Interruptions
-	Stock   cloud.InventoryCache
-	Memory  *memory.Store
+// A Controller runs the loops.
+type Controller struct {
+	Cluster   *state.Cluster
+	Source    cloud.Interruptions
+	Inventory cloud.InventoryCache
+	Memory    *memory.Store
 	// Queue, Reservations and ZonalShift switch the optional loops on.
 	Queue, Reservations, ZonalShift bool
 
 	Events   *events.Recorder
 	Metrics  *metrics.Metrics
 	Counters *Counters
-	Loops    *loop.Supervisor
-	Clock    clock.Clock
+	Clock    clock.PassiveClock
 	Log      *slog.Logger
 
 	// shifts is the last good answer about zonal shifts.
 	shifts []cloud.Shift
 }
 
-// Start runs until ctx ends.
-func (w *Watcher) Start(ctx context.Context) error {
-	if !w.Cluster.Wait(ctx) {
-		return nil
-	}
-	var loops sync.WaitGroup
-	loops.Go(func() { w.repeat(ctx, "instance status checks", pollPeriod, w.checkHealth) })
+// AddTo adds the loops to a runner.
+func (w *Controller) AddTo(runner loop.Runner) {
+	runner.AddLoop(w.poll("instance status checks", every(pollPeriod, w.checkHealth)))
 	if w.Queue {
-		loops.Go(func() { w.repeat(ctx, "the interruption queue", 0, w.readQueue) })
+		runner.AddLoop(w.poll("the interruption queue", w.readQueue))
 	}
 	if w.Reservations {
-		loops.Go(func() { w.repeat(ctx, "capacity reservations", pollPeriod, w.checkReservations) })
+		runner.AddLoop(w.poll("capacity reservations", every(pollPeriod, w.checkReservations)))
 	}
 	if w.ZonalShift {
-		loops.Go(func() { w.repeat(ctx, "zonal shifts", shiftPeriod, w.followShifts) })
+		runner.AddLoop(w.poll("zonal shifts", every(shiftPeriod, w.followShifts)))
 	}
-	loops.Wait()
-	return nil
 }
 
-// repeat logs a failure once, until its text changes or a pass works.
-func (w *Watcher) repeat(ctx context.Context, what string, period time.Duration, pass func(context.Context) error) {
+// A check returns how long after its start to make the next.
+type check func(context.Context) (period time.Duration, err error)
+
+func every(period time.Duration, pass func(context.Context) error) check {
+	return func(ctx context.Context) (time.Duration, error) { return period, pass(ctx) }
+}
+
+// poll logs a failure once, until its text changes or a check works.
+func (w *Controller) poll(what string, check check) loop.Loop {
 	var failure string
-	wait := period
-	w.Loops.Run(ctx, "interruption", func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, passTimeout)
-		defer cancel()
-		switch err := pass(ctx); {
-		case err == nil, loop.Stopping(ctx):
-			failure, wait = "", period
-		case err.Error() != failure:
-			failure, wait = err.Error(), firstRetry
-			w.Log.Error("cannot follow "+what, "error", err)
-		default:
-			wait = min(2*wait, max(period, shiftPeriod))
+	var backoff wait.Backoff
+	return loop.Loop{Name: "interruption", Pass: func(ctx context.Context) loop.Next {
+		began := w.Clock.Now()
+		period, err := check(ctx)
+		if err == nil || loop.Stopping(ctx) {
+			failure = ""
+			return loop.Next{At: began.Add(period)}
 		}
-	}, func(ctx context.Context) { loop.Sleep(ctx, w.Clock, wait) })
+		if err.Error() != failure {
+			failure, backoff = err.Error(), loop.Backoff(firstRetry, max(period, shiftPeriod))
+			w.Log.Error("cannot follow "+what, "error", err)
+		}
+		return loop.Next{At: w.Clock.Now().Add(backoff.Step())}
+	}}
 }
 
 // claims returns the launched claims by instance ID. They are the cache's own.
-func (w *Watcher) claims(ctx context.Context) (map[string]*karpv1.NodeClaim, error) {
+func (w *Controller) claims(ctx context.Context) (map[string]*karpv1.NodeClaim, error) {
 	var list karpv1.NodeClaimList
 	if err := w.Cluster.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (w *Watcher) claims(ctx context.Context) (map[string]*karpv1.NodeClaim, err
 
 // act does what a notice calls for. It leaves shared, which is the cache's, unchanged.
 // In an outbreak, pods keep their grace and their budgets.
-func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeClaim, outbreak bool) error {
+func (w *Controller) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeClaim, outbreak bool) error {
 	claim := shared.DeepCopy()
 	response := notice.Respond(n, claim.Labels, w.Clock.Now())
 	w.Memory.Cool(response.Cooldowns)
@@ -134,7 +134,7 @@ func (w *Watcher) act(ctx context.Context, n cloud.Notice, shared *karpv1.NodeCl
 	return client.IgnoreNotFound(w.Cluster.CutGrace(ctx, claim, w.Clock.Now()))
 }
 
-func (w *Watcher) drain(ctx context.Context, n cloud.Notice, claim *karpv1.NodeClaim, response notice.Response) error {
+func (w *Controller) drain(ctx context.Context, n cloud.Notice, claim *karpv1.NodeClaim, response notice.Response) error {
 	if state.IsDeleting(claim) {
 		return nil // as when EC2 reports a termination of ours
 	}
@@ -152,7 +152,7 @@ func (w *Watcher) drain(ctx context.Context, n cloud.Notice, claim *karpv1.NodeC
 }
 
 // tell sends an event about a claim and its Node.
-func (w *Watcher) tell(ctx context.Context, claim *karpv1.NodeClaim, e events.Event) {
+func (w *Controller) tell(ctx context.Context, claim *karpv1.NodeClaim, e events.Event) {
 	e.Object = claim
 	w.Events.Send(e)
 	nodes, _ := w.Cluster.NodesOf(ctx, claim.Status.ProviderID) // a synced cache does not fail

@@ -3,13 +3,13 @@ package interruption
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/health"
 )
@@ -47,24 +47,24 @@ func NewCounters(registry prometheus.Registerer) *Counters {
 	return c
 }
 
-func (w *Watcher) readQueue(ctx context.Context) error {
+func (w *Controller) readQueue(ctx context.Context) (time.Duration, error) {
 	messages, err := w.Source.Receive(ctx)
 	if err != nil || len(messages) == 0 {
-		return err
+		return emptyQueuePeriod, err
 	}
 	claims, err := w.claims(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	var handling loop.Group
+	handling := w.Cluster.Group(len(messages))
 	for _, message := range messages {
 		handling.Go(func() error { return w.handle(ctx, message, claims) })
 	}
-	return handling.Wait()
+	return 0, handling.Wait()
 }
 
 // handle acknowledges a message that it cannot read, which would only come again.
-func (w *Watcher) handle(ctx context.Context, message cloud.Message, claims map[string]*karpv1.NodeClaim) error {
+func (w *Controller) handle(ctx context.Context, message cloud.Message, claims map[string]*karpv1.NodeClaim) error {
 	if message.Err != nil {
 		w.Log.Warn("dropping a message from the interruption queue", "error", message.Err)
 	}
@@ -91,7 +91,7 @@ func (w *Watcher) handle(ctx context.Context, message cloud.Message, claims map[
 	return nil
 }
 
-func (w *Watcher) checkHealth(ctx context.Context) error {
+func (w *Controller) checkHealth(ctx context.Context) error {
 	claims, err := w.claims(ctx)
 	if err != nil || len(claims) == 0 {
 		return err
@@ -103,7 +103,7 @@ func (w *Watcher) checkHealth(ctx context.Context) error {
 			failing[n.InstanceID] = true
 		}
 	}
-	outbreak := len(failing) > health.MostFailing(len(claims))
+	outbreak := health.TooManyFailing(len(failing), len(claims))
 	for _, n := range notices {
 		claim := claims[n.InstanceID]
 		if claim == nil {

@@ -13,12 +13,12 @@ import (
 )
 
 // checkReservations relabels the nodes that have left a reservation. It calls no AWS API.
-func (w *Watcher) checkReservations(ctx context.Context) error {
+func (w *Controller) checkReservations(ctx context.Context) error {
 	claims, err := w.claims(ctx)
 	if err != nil {
 		return err
 	}
-	inventory := w.Stock.Inventory()
+	inventory := w.Inventory.Inventory()
 	for _, instance := range inventory.Instances {
 		claim := claims[instance.ID]
 		if claim != nil && claim.Labels[karpv1.LabelCapacityType] == karpv1.CapacityTypeReserved && !state.IsDeleting(claim) &&
@@ -30,7 +30,7 @@ func (w *Watcher) checkReservations(ctx context.Context) error {
 }
 
 // demote relabels the claim last, since its label is what marks the work as undone.
-func (w *Watcher) demote(ctx context.Context, claim *karpv1.NodeClaim) error {
+func (w *Controller) demote(ctx context.Context, claim *karpv1.NodeClaim) error {
 	relabel := func(object client.Object) error {
 		return w.Cluster.Edit(ctx, object, func() {
 			labels := object.GetLabels()

@@ -7,7 +7,7 @@ import (
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -20,8 +20,8 @@ const (
 
 // followShifts keeps launches out of shifted zones. While the shifts cannot be
 // read, those last known hold until they expire.
-func (w *Watcher) followShifts(ctx context.Context) error {
-	if !w.Stock.Inventory().Ready() {
+func (w *Controller) followShifts(ctx context.Context) error {
+	if !w.Inventory.Inventory().Ready() {
 		return nil // zones have no names yet
 	}
 	shifts, err := w.Source.Shifts(ctx)
@@ -32,10 +32,10 @@ func (w *Watcher) followShifts(ctx context.Context) error {
 	err = cmp.Or(err, w.Cluster.Cached.List(ctx, &pools))
 	now := w.Clock.Now()
 	for _, shift := range w.shifts {
-		if state.Reached(shift.Until, now) {
+		if loop.Reached(shift.Until, now) {
 			continue
 		}
-		w.Memory.Cool([]model.Cooldown{{Zone: shift.Zone, Code: model.CodeZonalShift, Until: state.Earliest(shift.Until, now.Add(shiftLease))}})
+		w.Memory.Cool([]model.Cooldown{{Zone: shift.Zone, Code: model.CodeZonalShift, Until: loop.Earliest(shift.Until, now.Add(shiftLease))}})
 		for i := range pools.Items {
 			w.Events.Send(events.Warning(&pools.Items[i], "ZonalShiftActive", "No node is launched in "+shift.Zone+" while the cluster is shifted away from it"))
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
 // A launch is made at most once because its request, client token included, is
@@ -23,6 +22,8 @@ import (
 // certainly refused it. Whoever finds a stored request sends it again.
 
 const (
+	// launchTimeout is how long a NodeClaim may go without an instance.
+	launchTimeout = 5 * time.Minute
 	// firstRetry doubles with each refused attempt, up to lastRetry.
 	firstRetry, lastRetry = time.Second, 16 * time.Second
 	// searchAfter is the age from which a claim's instance is also looked for by
@@ -48,8 +49,8 @@ func (r *Reconciler) launch(ctx context.Context, claim *karpv1.NodeClaim) (time.
 	if err := r.Cluster.Refresh(ctx, claim); err != nil || claim.Status.ProviderID != "" {
 		return time.Time{}, err
 	}
-	if !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) > interval.LaunchTimeout && storedRequest(claim) == "" {
-		return time.Time{}, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", "no instance was launched within "+interval.LaunchTimeout.String())
+	if !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) > launchTimeout && storedRequest(claim) == "" {
+		return time.Time{}, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", "no instance was launched within "+launchTimeout.String())
 	}
 	switch {
 	case storedRequest(claim) != "":
@@ -72,7 +73,7 @@ func (r *Reconciler) begin(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 	}
 	var request cloud.Request
 	if err == nil {
-		request, err = r.Machines.Prepare(ctx, order)
+		request, err = r.EC2.Prepare(ctx, order)
 	}
 	if err != nil {
 		return r.failed(ctx, claim, err)
@@ -93,7 +94,7 @@ func (r *Reconciler) begin(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 
 // stampClass records the class as the request has it, so that a later edit shows as drift.
 func (r *Reconciler) stampClass(claim *karpv1.NodeClaim, class *awsv1.EC2NodeClass) {
-	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, class.Hash(r.Stock.Inventory().Cluster.CABundle))
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, class.Hash(r.Inventory.Inventory().Cluster.CABundle))
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHashVersion, awsv1.EC2NodeClassHashVersion)
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationInstanceProfileName, class.Status.InstanceProfile)
 }
@@ -109,13 +110,13 @@ func (r *Reconciler) resume(ctx context.Context, claim *karpv1.NodeClaim) (time.
 		case errors.Is(err, cloud.ErrNotFound) && state.IsDeleting(claim) && r.Clock.Since(claim.DeletionTimestamp.Time) > state.ReadLag:
 			// Sending keeps failing, and EC2 would show the instance by now.
 			return time.Time{}, r.dropRequest(ctx, claim)
-		case errors.Is(err, cloud.ErrNotFound) && state.IsDeleting(claim) && age > interval.LaunchTimeout:
+		case errors.Is(err, cloud.ErrNotFound) && state.IsDeleting(claim) && age > launchTimeout:
 			// Its pods have another claim, which needs the calls and the quota more.
 			return r.Clock.Now().Add(searchAfter), nil
 		}
 	}
 	wake, err := r.send(ctx, claim)
-	if err != nil && age > interval.LaunchTimeout && !state.IsDeleting(claim) && claim.Status.ProviderID == "" {
+	if err != nil && age > launchTimeout && !state.IsDeleting(claim) && claim.Status.ProviderID == "" {
 		return wake, errors.Join(err, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", err.Error()))
 	}
 	return wake, err
@@ -124,7 +125,7 @@ func (r *Reconciler) resume(ctx context.Context, claim *karpv1.NodeClaim) (time.
 func (r *Reconciler) search(ctx context.Context, claim *karpv1.NodeClaim) (cloud.Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	instances, err := r.Machines.InstancesOf(ctx, claim.Name)
+	instances, err := r.EC2.InstancesOf(ctx, claim.Name)
 	if err != nil {
 		return cloud.Instance{}, err
 	}
@@ -137,7 +138,7 @@ func (r *Reconciler) search(ctx context.Context, claim *karpv1.NodeClaim) (cloud
 }
 
 func (r *Reconciler) send(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
-	launched, err := r.Machines.Launch(ctx, storedRequest(claim))
+	launched, err := r.EC2.Launch(ctx, storedRequest(claim))
 	if err != nil {
 		return r.failed(ctx, claim, err)
 	}
@@ -201,7 +202,7 @@ func (r *Reconciler) retryAt(claim *karpv1.NodeClaim) time.Time {
 	if attempts(claim) == 0 {
 		return time.Time{}
 	}
-	for range min(attempts(claim), int(interval.LaunchTimeout/firstRetry)) {
+	for range min(attempts(claim), int(launchTimeout/firstRetry)) {
 		due, pause = due.Add(pause), min(2*pause, lastRetry)
 	}
 	return due
@@ -224,7 +225,7 @@ func (r *Reconciler) abandon(ctx context.Context, claim *karpv1.NodeClaim, metri
 // record writes the labels first, since a launched claim without them looks drifted.
 func (r *Reconciler) record(ctx context.Context, claim *karpv1.NodeClaim, instance cloud.Instance) (time.Time, error) {
 	outcome := r.Cluster.Forecast(claim, instance)
-	if outcome.Capacity == nil && !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) < interval.LaunchTimeout {
+	if outcome.Capacity == nil && !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) < launchTimeout {
 		if _, known := r.Cluster.LaunchSpec(claim); !known {
 			return r.Clock.Now().Add(firstRetry), nil // a new leader has yet to read the region
 		}

@@ -14,7 +14,6 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
-	"github.com/dovetail-autoscaler/dovetail/internal/interval"
 )
 
 // emptyAccount has no instance and an empty inventory, and fails the test at a launch.
@@ -46,9 +45,9 @@ func (c oneClass) Get(_ context.Context, _ client.ObjectKey, into client.Object,
 
 func TestAnAbandonedLaunchIsLookedForAndNotSentAgain(t *testing.T) {
 	now := time.Now()
-	r := &Reconciler{Machines: emptyAccount{t: t}, Clock: clocktesting.NewFakeClock(now)}
+	r := &Reconciler{EC2: emptyAccount{t: t}, Clock: clocktesting.NewFakeClock(now)}
 	claim := &karpv1.NodeClaim{}
-	claim.CreationTimestamp, claim.DeletionTimestamp = metav1.NewTime(now.Add(-interval.LaunchTimeout-time.Second)), new(metav1.NewTime(now))
+	claim.CreationTimestamp, claim.DeletionTimestamp = metav1.NewTime(now.Add(-launchTimeout-time.Second)), new(metav1.NewTime(now))
 	if wake, err := r.resume(t.Context(), claim); err != nil || !wake.After(now) {
 		t.Errorf("got error %v and a next look at %v", err, wake)
 	}
@@ -59,7 +58,7 @@ func TestALaunchWaitsUntilItsPlacementGroupIsKnown(t *testing.T) {
 	class.Spec.PlacementGroupSelector = &awsv1.PlacementGroupSelector{Name: "apart"}
 	class.SetCondition(awsv1.ConditionReady, metav1.ConditionTrue, "", "", time.Now())
 	// The cluster has no store, so reading the claim's order would panic.
-	r := &Reconciler{Cluster: &state.Cluster{Cached: oneClass{class: class}}, Stock: emptyAccount{t: t}}
+	r := &Reconciler{Cluster: &state.Cluster{API: state.API{Cached: oneClass{class: class}}}, Inventory: emptyAccount{t: t}}
 	if _, err := r.order(t.Context(), &karpv1.NodeClaim{}); !errors.Is(err, errNoInventory) {
 		t.Errorf("got %v, want the launch to wait", err)
 	}

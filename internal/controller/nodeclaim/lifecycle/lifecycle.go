@@ -13,13 +13,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodepool"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
@@ -30,34 +30,32 @@ const workers = 50
 
 // A Reconciler starts nodes.
 type Reconciler struct {
-	Cluster  *state.Cluster
-	Machines cloud.InstanceProvider
-	Stock    cloud.InventoryCache
-	Memory   *memory.Store
-	Health   *nodepool.Health
-	Events   *events.Recorder
-	Metrics  *metrics.Metrics
-	Clock    clock.Clock
-	Log      *slog.Logger
+	Cluster   *state.Cluster
+	EC2       cloud.InstanceProvider
+	Inventory cloud.InventoryCache
+	Memory    *memory.Store
+	Health    *nodepool.Health
+	Events    *events.Recorder
+	Metrics   *metrics.Metrics
+	Clock     clock.PassiveClock
+	Log       *slog.Logger
 }
 
-// Setup adds the reconcilers to mgr. Nodes that join have workers of their own,
-// so that a slow EC2 never holds them up.
-func (r *Reconciler) Setup(mgr manager.Manager) error {
-	err := state.Builder(mgr, "nodeclaim.launch", workers).
-		For(&karpv1.NodeClaim{}).
-		Complete(state.Reconciler(r.Cluster, r.launch))
-	if err != nil {
-		return err
-	}
-	err = state.Builder(mgr, "nodeclaim.lifecycle", workers).
-		For(&karpv1.NodeClaim{}).
-		Watches(&corev1.Node{}, r.Cluster.EnqueueClaim()).
-		Complete(state.Reconciler(r.Cluster, r.start))
-	if err != nil {
-		return err
-	}
-	return state.Builder(mgr, "node.gate", 1).For(&corev1.Node{}).Complete(state.Reconciler(r.Cluster, r.expireGate))
+// AddTo adds the reconcilers to a runner. Nodes that join have workers of their
+// own, so that a slow EC2 never holds them up.
+func (r *Reconciler) AddTo(runner loop.Runner) {
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodeclaim.launch", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.launch),
+		Watches: []loop.Watch{loop.For(&karpv1.NodeClaim{})},
+	})
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodeclaim.lifecycle", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.start),
+		Watches: []loop.Watch{loop.For(&karpv1.NodeClaim{}), loop.Map(&corev1.Node{}, r.Cluster.ClaimNames)},
+	})
+	runner.AddReconciler(loop.Reconciler{
+		Name: "node.gate", Workers: 1, Reconcile: state.Reconcile(r.Cluster, r.expireGate),
+		Watches: []loop.Watch{loop.For(&corev1.Node{})},
+	})
 }
 
 // expireGate lifts a gate that no plan has lifted in time.

@@ -45,7 +45,7 @@ func (r *Reconciler) order(ctx context.Context, claim *karpv1.NodeClaim) (cloud.
 	case !class.IsReady():
 		// The status may answer an older spec, and the node would not count as drifted.
 		return cloud.LaunchSpec{}, errNoInventory
-	case class.Spec.PlacementGroupSelector != nil && r.Stock.Inventory().Classes[name].PlacementGroup.ID == "":
+	case class.Spec.PlacementGroupSelector != nil && r.Inventory.Inventory().Classes[name].PlacementGroup.ID == "":
 		// The status does not hold the group, so a class can be Ready before it is known.
 		return cloud.LaunchSpec{}, errNoInventory
 	}

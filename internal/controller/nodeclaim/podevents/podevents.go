@@ -12,16 +12,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -31,63 +27,54 @@ const debounce = 10 * time.Second
 // A Reconciler records pod events.
 type Reconciler struct {
 	Cluster *state.Cluster
-	Clock   clock.Clock
+	Clock   clock.PassiveClock
 
 	// unwritten maps a node's name to the time of its last event.
 	unwritten sync.Map
 }
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
-// Setup adds the reconciler to mgr.
-func (r *Reconciler) Setup(mgr manager.Manager) error {
-	return state.Builder(mgr, "nodeclaim.podevents", 10).
-		Watches(&corev1.Pod{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
-				r.note(e.Object, !e.IsInInitialList && occupies(e.Object), q)
-			},
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
-				r.note(e.ObjectNew, occupies(e.ObjectOld) != occupies(e.ObjectNew), q)
-			},
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { r.note(e.Object, occupies(e.Object), q) },
-		}).
-		Complete(r)
+// AddTo adds the reconciler to a runner.
+func (r *Reconciler) AddTo(runner loop.Runner) {
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodeclaim.podevents", Workers: 10, Reconcile: r.reconcile,
+		Watches: []loop.Watch{{Kind: &corev1.Pod{}, Enqueue: r.note}},
+	})
 }
 
 // occupies reports whether a pod is on a node and not on its way out.
 func occupies(object client.Object) bool {
-	pod := object.(*corev1.Pod)
-	return pod.Spec.NodeName != "" && !state.IsDeleting(pod) && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	pod, exists := object.(*corev1.Pod)
+	return exists && pod.Spec.NodeName != "" && !state.IsDeleting(pod) && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
-func (r *Reconciler) note(object client.Object, cameOrWent bool, q queue) {
-	if !cameOrWent {
+func (r *Reconciler) note(_ context.Context, c loop.Change, add loop.Queue) {
+	if c.Initial || occupies(c.Old) == occupies(c.New) {
 		return
 	}
-	pod := object.(*corev1.Pod)
+	pod := c.Object().(*corev1.Pod)
 	if _, owner := snapshot.Workload(pod); owner != model.OwnerDaemonSet {
 		r.unwritten.Store(pod.Spec.NodeName, r.Clock.Now())
-		q.Add(state.Request(pod.Spec.NodeName))
+		add(pod.Spec.NodeName, 0)
 	}
 }
 
-// Reconcile writes a node's last event, if it is time to.
-func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	last, ok := r.unwritten.Load(request.Name)
+// reconcile writes a node's last event, if it is time to.
+func (r *Reconciler) reconcile(ctx context.Context, nodeName string) (time.Time, error) {
+	last, ok := r.unwritten.Load(nodeName)
 	if !ok {
-		return reconcile.Result{}, nil
+		return time.Time{}, nil
 	}
-	claim, err := r.claimOf(ctx, request.Name)
+	claim, err := r.claimOf(ctx, nodeName)
 	if err == nil && claim != nil && !state.IsDeleting(claim) && !state.IsForeign(claim) {
-		if wait := debounce - r.Clock.Since(claim.Status.LastPodEventTime.Time); wait > 0 {
-			return reconcile.Result{RequeueAfter: wait}, nil
+		if due := claim.Status.LastPodEventTime.Add(debounce); r.Clock.Now().Before(due) {
+			return due, nil
 		}
 		err = r.Cluster.EditStatus(ctx, claim, func() { claim.Status.LastPodEventTime = metav1.NewTime(last.(time.Time)).Rfc3339Copy() })
 	}
 	if err = client.IgnoreNotFound(err); err == nil {
-		r.unwritten.CompareAndDelete(request.Name, last)
+		r.unwritten.CompareAndDelete(nodeName, last)
 	}
-	return reconcile.Result{}, err
+	return time.Time{}, err
 }
 
 func (r *Reconciler) claimOf(ctx context.Context, nodeName string) (*karpv1.NodeClaim, error) {

@@ -10,13 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 )
 
@@ -27,15 +27,18 @@ const (
 
 // A Reconciler tags instances.
 type Reconciler struct {
-	Cluster  *state.Cluster
-	Machines cloud.InstanceProvider
-	Events   *events.Recorder
-	Clock    clock.Clock
+	Cluster *state.Cluster
+	EC2     cloud.InstanceProvider
+	Events  *events.Recorder
+	Clock   clock.PassiveClock
 }
 
-// Setup adds the reconciler to mgr.
-func (r *Reconciler) Setup(mgr manager.Manager) error {
-	return state.Builder(mgr, "nodeclaim.tagging", 2).For(&karpv1.NodeClaim{}).Complete(state.Reconciler(r.Cluster, r.reconcile))
+// AddTo adds the reconciler to a runner.
+func (r *Reconciler) AddTo(runner loop.Runner) {
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodeclaim.tagging", Workers: 2, Reconcile: state.Reconcile(r.Cluster, r.reconcile),
+		Watches: []loop.Watch{loop.For(&karpv1.NodeClaim{})},
+	})
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
@@ -50,7 +53,7 @@ func (r *Reconciler) reconcile(ctx context.Context, claim *karpv1.NodeClaim) (ti
 	if _, named := class.Spec.Tags[awsv1.TagName]; !named {
 		tags[awsv1.TagName] = claim.Status.NodeName
 	}
-	switch err := r.Machines.Tag(ctx, snapshot.InstanceID(claim.Status.ProviderID), tags); {
+	switch err := r.EC2.Tag(ctx, snapshot.InstanceID(claim.Status.ProviderID), tags); {
 	case errors.Is(err, cloud.ErrNotFound):
 		return r.Clock.Now().Add(lagRetry), nil
 	case err != nil:

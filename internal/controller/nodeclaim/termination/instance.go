@@ -36,7 +36,7 @@ func (r *Reconciler) isLost(ctx context.Context, node *corev1.Node) bool {
 func (r *Reconciler) probe(ctx context.Context, providerID string) (cloud.Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return r.Machines.Instance(ctx, snapshot.InstanceID(providerID))
+	return r.EC2.Instance(ctx, snapshot.InstanceID(providerID))
 }
 
 // terminate ends a claim's instance, and reports whether it is gone.
@@ -63,7 +63,7 @@ func (r *Reconciler) terminate(ctx context.Context, claim *karpv1.NodeClaim) (bo
 }
 
 func (r *Reconciler) askToTerminate(ctx context.Context, claim *karpv1.NodeClaim) (bool, error) {
-	err := r.Machines.Terminate(ctx, snapshot.InstanceID(claim.Status.ProviderID))
+	err := r.EC2.Terminate(ctx, snapshot.InstanceID(claim.Status.ProviderID))
 	switch {
 	case errors.Is(err, cloud.ErrNotFound):
 		// EC2 may not know a new instance yet: keep asking until it would.

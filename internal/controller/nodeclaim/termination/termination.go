@@ -16,19 +16,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/eviction"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 )
@@ -37,48 +35,41 @@ const workers = 50
 
 // A Reconciler terminates claims and nodes.
 type Reconciler struct {
-	Cluster  *state.Cluster
-	Machines cloud.InstanceProvider
-	// Core sends evictions and deletions of pods.
-	Core    corev1client.CoreV1Interface
-	Events  *events.Recorder
-	Metrics *metrics.Metrics
-	Clock   clock.Clock
-	Log     *slog.Logger
-
-	evictions pacer
+	Cluster   *state.Cluster
+	EC2       cloud.InstanceProvider
+	Evictions *eviction.Queue
+	Events    *events.Recorder
+	Metrics   *metrics.Metrics
+	Clock     clock.PassiveClock
+	Log       *slog.Logger
 }
 
-// Setup adds the reconciler to mgr.
-func (r *Reconciler) Setup(mgr manager.Manager) error {
-	podNode := func(o client.Object) string { return o.(*corev1.Pod).Spec.NodeName }
-	volumeNode := func(o client.Object) string { return o.(*storagev1.VolumeAttachment).Spec.NodeName }
-	return errors.Join(
-		state.Builder(mgr, "nodeclaim.termination", workers).
-			For(&karpv1.NodeClaim{}).
-			Watches(&corev1.Node{}, r.Cluster.EnqueueClaim()).
-			Watches(&corev1.Pod{}, r.enqueueDraining(podNode)).
-			Watches(&storagev1.VolumeAttachment{}, r.enqueueDraining(volumeNode)).
-			Complete(state.Reconciler(r.Cluster, r.reconcileClaim)),
-		state.Builder(mgr, "node.termination", workers).
-			For(&corev1.Node{}).
-			Complete(state.Reconciler(r.Cluster, r.reconcileNode)),
-	)
-}
-
-// enqueueDraining reconciles the claim of the deleted Node that an object is on.
-func (r *Reconciler) enqueueDraining(nodeName func(client.Object) string) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
-		var node corev1.Node
-		err := r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: nodeName(o)}, &node, client.UnsafeDisableDeepCopy)
-		if err != nil || !state.IsDeleting(&node) {
-			return nil
-		}
-		if claim, _ := r.Cluster.ClaimOf(ctx, node.Spec.ProviderID); claim != nil {
-			return []reconcile.Request{state.Request(claim.Name)}
-		}
-		return nil
+// AddTo adds the reconcilers to a runner.
+func (r *Reconciler) AddTo(runner loop.Runner) {
+	runner.AddReconciler(loop.Reconciler{
+		Name: "nodeclaim.termination", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileClaim),
+		Watches: []loop.Watch{
+			loop.For(&karpv1.NodeClaim{}),
+			loop.Map(&corev1.Node{}, r.Cluster.ClaimNames),
+			loop.Map(&corev1.Pod{}, func(ctx context.Context, pod *corev1.Pod) []string { return r.drainingClaim(ctx, pod.Spec.NodeName) }),
+			loop.Map(&storagev1.VolumeAttachment{}, func(ctx context.Context, a *storagev1.VolumeAttachment) []string {
+				return r.drainingClaim(ctx, a.Spec.NodeName)
+			}),
+		},
 	})
+	runner.AddReconciler(loop.Reconciler{
+		Name: "node.termination", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileNode),
+		Watches: []loop.Watch{loop.For(&corev1.Node{})},
+	})
+}
+
+// drainingClaim names the NodeClaim of a Node, if that has been deleted.
+func (r *Reconciler) drainingClaim(ctx context.Context, nodeName string) []string {
+	var node corev1.Node
+	if nodeName == "" || r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: nodeName}, &node, client.UnsafeDisableDeepCopy) != nil || !state.IsDeleting(&node) {
+		return nil
+	}
+	return r.Cluster.ClaimNames(ctx, &node)
 }
 
 func isHeld(object client.Object) bool {
@@ -197,11 +188,11 @@ func (r *Reconciler) terminateUnclaimed(ctx context.Context, node *corev1.Node) 
 		}
 		progress, err := r.empty(ctx, node, node.DeletionTimestamp.Time, time.Time{})
 		if err != nil || !progress.wake.IsZero() {
-			return state.Earliest(progress.wake, r.Clock.Now().Add(pollInterval)), err
+			return loop.Earliest(progress.wake, r.Clock.Now().Add(pollInterval)), err
 		}
 	}
 	if id := snapshot.InstanceID(node.Spec.ProviderID); id != "" {
-		if err := r.Machines.Terminate(ctx, id); err != nil && !errors.Is(err, cloud.ErrNotFound) {
+		if err := r.EC2.Terminate(ctx, id); err != nil && !errors.Is(err, cloud.ErrNotFound) {
 			r.Events.Send(events.Warning(node, "FailedTermination", err.Error()))
 			return time.Time{}, err
 		}

@@ -13,6 +13,7 @@ import (
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
@@ -87,7 +88,7 @@ func (r *Reconciler) evictLast(ctx context.Context, claim *karpv1.NodeClaim, dea
 	if step.Done {
 		return time.Time{}, nil
 	}
-	return state.Earliest(r.apply(ctx, node, step), deadline, now.Add(pollInterval)), nil
+	return loop.Earliest(r.apply(ctx, node, step), deadline, now.Add(pollInterval)), nil
 }
 
 // deadline returns when the drain stops waiting, or zero. An annotation that is
@@ -172,13 +173,13 @@ func (r *Reconciler) empty(ctx context.Context, node *corev1.Node, since, deadli
 	step := drain.Next(d, now)
 	retry := r.apply(ctx, node, step)
 	if !step.Done {
-		return progress{wake: state.Earliest(step.RequeueAt, retry, now.Add(recheckInterval))}, nil
+		return progress{wake: loop.Earliest(step.RequeueAt, retry, now.Add(recheckInterval))}, nil
 	}
 	attached, err := r.attachedVolumes(ctx, node, d, now)
 	p := progress{drained: true, removeNode: step.RemoveNode, attached: len(attached)}
 	if len(attached) > 0 && !d.Overdue(now) {
 		r.Events.Send(events.Normal(node, "AwaitingVolumeDetachment", "Waiting for volumes to detach: "+sample(attached)))
-		p.wake = state.Earliest(deadline, now.Add(recheckInterval))
+		p.wake = loop.Earliest(deadline, now.Add(recheckInterval))
 	}
 	return p, err
 }

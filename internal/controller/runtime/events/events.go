@@ -2,24 +2,27 @@
 //
 // An event is sent when it is news: the same object, reason and message are
 // repeated only before the API server would forget them. Events about pods,
-// which may come by the thousand, go through [Recorder.Trickle].
+// which may come by the thousand, go through [Recorder.SendInBackground].
 package events
 
 import (
 	"cmp"
 	"context"
 	"iter"
-	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -29,8 +32,8 @@ const Source = "karpenter"
 const (
 	// repeatAfter is half the API server's default lifetime of an event.
 	repeatAfter = 30 * time.Minute
-	// trickleRate is in events a second.
-	trickleRate, trickleBurst = 10, 50
+	// backgroundRate is in events a second.
+	backgroundRate, backgroundBurst = 10, 50
 )
 
 // An Event is one thing to tell about one object.
@@ -71,18 +74,21 @@ type Sink interface {
 
 // A Recorder de-duplicates and paces events. It is safe for concurrent use.
 type Recorder struct {
-	sink    Sink
-	clock   clock.PassiveClock
-	backlog chan iter.Seq[Event]
+	sink  Sink
+	clock clock.PassiveClock
 
-	mu    sync.Mutex
-	sent  map[identity]time.Time
-	swept time.Time
+	mu sync.Mutex
+	// sent holds the identities of the events that are not yet to be repeated.
+	sent *cache.Expiring
+
+	// queued holds what [Recorder.SendInBackground] was given, until the loop takes it.
+	queued  atomic.Pointer[iter.Seq[Event]]
+	watcher loop.Subscribers
 }
 
 // NewRecorder returns a recorder that writes to sink.
 func NewRecorder(sink Sink, clk clock.PassiveClock) *Recorder {
-	return &Recorder{sink: sink, clock: clk, backlog: make(chan iter.Seq[Event], 1), sent: map[identity]time.Time{}}
+	return &Recorder{sink: sink, clock: clk, sent: cache.NewExpiringWithClock(loop.ReadOnlyClock(clk))}
 }
 
 // Send sends an event if it is news, and reports whether it was.
@@ -101,43 +107,39 @@ func (r *Recorder) Send(e Event) bool {
 func (r *Recorder) isNews(e Event) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := r.clock.Now()
-	if now.Sub(r.swept) >= repeatAfter {
-		maps.DeleteFunc(r.sent, func(_ identity, at time.Time) bool { return now.Sub(at) >= repeatAfter })
-		r.swept = now
-	}
 	id := identity{e.Object.GetUID(), e.Reason, cmp.Or(e.Topic, e.Message)}
-	if at, ok := r.sent[id]; ok && now.Sub(at) < repeatAfter {
+	if _, repeated := r.sent.Get(id); repeated {
 		return false
 	}
-	r.sent[id] = now
+	r.sent.Set(id, struct{}{}, repeatAfter)
 	return true
 }
 
-// Trickle sends events in the background at a bounded rate. It drops what is
-// left of the previous call's, which the new ones are taken to supersede. Only
-// one goroutine may call it.
-func (r *Recorder) Trickle(events iter.Seq[Event]) {
-	select {
-	case <-r.backlog:
-	default:
-	}
-	r.backlog <- events
+// SendInBackground has [Recorder.Loop] send events at a bounded rate. It drops what
+// is left of the previous call's, which the new ones are taken to supersede.
+func (r *Recorder) SendInBackground(events iter.Seq[Event]) {
+	r.queued.Store(&events)
+	r.watcher.Notify()
 }
 
-// Start serves [Recorder.Trickle] until ctx ends.
-func (r *Recorder) Start(ctx context.Context) error {
-	limiter := rate.NewLimiter(trickleRate, trickleBurst)
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case events := <-r.backlog:
-			for e := range events {
-				if len(r.backlog) > 0 || r.Send(e) && limiter.Wait(ctx) != nil {
-					break
-				}
+// Loop returns the loop that serves [Recorder.SendInBackground].
+func (r *Recorder) Loop() loop.Loop {
+	limiter := rate.NewLimiter(backgroundRate, backgroundBurst)
+	next, stop := iter.Pull(slices.Values([]Event(nil)))
+	return loop.Loop{Name: "events", Watch: r.watcher.Add, Stop: func(context.Context) { stop() }, Pass: func(context.Context) loop.Next {
+		if events := r.queued.Swap(nil); events != nil {
+			stop()
+			next, stop = iter.Pull(*events)
+		}
+		for limiter.TokensAt(r.clock.Now()) >= 1 {
+			e, ok := next()
+			if !ok {
+				return loop.Next{}
+			}
+			if r.Send(e) {
+				limiter.AllowN(r.clock.Now(), 1)
 			}
 		}
-	}
+		return loop.Next{At: r.clock.Now().Add(time.Second)}
+	}}
 }

@@ -1,145 +1,130 @@
-// Package loop runs the controller's loops so that a bug in one does not stop
-// the others.
+// Package loop describes the controller's work apart from what runs it.
 //
-// Planning is deterministic: if a panic ended the process, the next leader would
-// meet the same cluster and end too. So a [Supervisor] logs and counts a panic,
-// and tries the pass again later. A goroutine that hangs cannot be stopped from
-// within the process, so that fails the liveness probe instead.
+// All work is a [Loop] or a [Reconciler]: a function that does one step, starts
+// no timer and says when to call it again. A [Runner] makes the calls. In a
+// cluster that is a [Manager], with goroutines and the wall clock. The simulator
+// has a runner of its own, which makes the same calls from its event queue.
 package loop
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"net/http"
-	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"k8s.io/utils/clock"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const (
-	// Timeout ends the context of a pass, and so its calls to an API that does not answer.
-	Timeout = 3 * time.Minute
-	// hungAfter lets a pass wait, until its own time is up, for a lock that
-	// another pass then holds for the whole of its time.
-	hungAfter = 2*Timeout + time.Minute
+// Debounce is how long a loop waits after a change, so that a burst of changes costs one pass.
+const Debounce = 50 * time.Millisecond
 
-	firstBackoff, longestBackoff = time.Second, time.Minute
-)
-
-// ErrPanicked has controller-runtime retry a reconciliation that did not finish.
-var ErrPanicked = errors.New("the reconciler panicked")
-
-// A Supervisor contains panics and notices hangs. It is safe for concurrent use.
-type Supervisor struct {
-	clock  clock.Clock
-	log    *slog.Logger
-	panics *prometheus.CounterVec
-
-	mu      sync.Mutex
-	running map[*call]struct{}
+// A Runner runs loops and reconcilers in the leader. Call its methods before it starts.
+type Runner interface {
+	AddLoop(Loop)
+	AddReconciler(Reconciler)
+	// Hold keeps all reconcilers, and all loops that are not Early, from starting
+	// until release is first called.
+	Hold() (release func())
 }
 
-// A call is work that has begun and not yet returned.
-type call struct {
-	loop  string
-	began time.Time
+// A Loop is work on the cluster as a whole. Its first pass is at the start.
+type Loop struct {
+	// Name labels the loop's panics.
+	Name string
+	Pass func(context.Context) Next
+	// Watch, if set, is called once with a function that reports a change. That
+	// function does not block, and any goroutine may call it.
+	Watch func(changed func())
+	// Early loops do not wait for a [Runner.Hold].
+	Early bool
+	// Stop, if set, is called after the last pass, when the process is told to stop.
+	Stop func(context.Context)
 }
 
-// NewSupervisor returns a supervisor whose metric is registered.
-func NewSupervisor(registry prometheus.Registerer, clk clock.Clock, log *slog.Logger) *Supervisor {
-	return &Supervisor{
-		clock: clk, log: log, running: map[*call]struct{}{},
-		panics: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-			Name: "dovetail_panics_total", Help: "Panics that the controller recovered from. Each is a bug, and the log has its stack.",
-		}, []string{"loop"}),
+// Next says when a loop's next pass is.
+type Next struct {
+	// At is its time if nothing changes. Zero means never.
+	At time.Time
+	// NotBefore is the earliest time to which a change may bring it forward.
+	NotBefore time.Time
+}
+
+// AfterChange returns the time of the next pass, given a change at now.
+func (n Next) AfterChange(now time.Time) time.Time {
+	due := now.Add(Debounce)
+	if due.Before(n.NotBefore) {
+		due = n.NotBefore
 	}
+	return Earliest(n.At, due)
 }
 
-// Run calls pass and rest in turn until ctx ends. After a pass that panicked it
-// backs off in place of rest, so a pass that did not finish must still be due.
-// Rest only waits: it may take for ever, and a panic in it is not recovered.
-func (s *Supervisor) Run(ctx context.Context, loop string, pass, rest func(context.Context)) {
-	for backoff := firstBackoff; ctx.Err() == nil; {
-		finished := s.Do(loop, func() {
-			ctx, cancel := context.WithTimeout(ctx, Timeout)
-			defer cancel()
-			pass(ctx)
-		})
-		if finished {
-			backoff = firstBackoff
-			rest(ctx)
-		} else {
-			Sleep(ctx, s.clock, backoff)
-			backoff = min(2*backoff, longestBackoff)
+// A Reconciler works on the objects of one cluster-scoped kind, by name.
+type Reconciler struct {
+	// Name labels controller-runtime's metrics.
+	Name string
+	// Workers is how many objects may be reconciled at once.
+	Workers int
+	Watches []Watch
+	// Source, if set, is called once with the queue, for work that no object announces.
+	Source func(Queue)
+	// Reconcile returns when to call it again for that name, or zero. After an
+	// error it is called again as [NewRetryLimiter] says.
+	Reconcile func(ctx context.Context, name string) (time.Time, error)
+}
+
+// A Watch turns the changes to objects of one kind into work.
+type Watch struct {
+	Kind    client.Object
+	Enqueue func(context.Context, Change, Queue)
+}
+
+// A Change is what an informer saw. Its objects are the cache's own.
+type Change struct {
+	// Old is nil for a new object, and New for one that is gone.
+	Old, New client.Object
+	// Initial marks an object that was there when the watch began.
+	Initial bool
+}
+
+// Object returns the latest state that was seen.
+func (c Change) Object() client.Object {
+	if c.New == nil {
+		return c.Old
+	}
+	return c.New
+}
+
+// A Queue asks for a name to be reconciled within a delay.
+type Queue func(name string, delay time.Duration)
+
+// For reconciles each object of a kind when it changes.
+func For(kind client.Object) Watch {
+	return Watch{Kind: kind, Enqueue: func(_ context.Context, c Change, add Queue) { add(c.Object().GetName(), 0) }}
+}
+
+// Map reconciles the names that a changed object leads to, both as it was and as it is.
+func Map[T client.Object](kind T, names func(context.Context, T) []string) Watch {
+	return Watch{Kind: kind, Enqueue: func(ctx context.Context, c Change, add Queue) {
+		for _, object := range []client.Object{c.Old, c.New} {
+			if object == nil {
+				continue
+			}
+			for _, name := range names(ctx, object.(T)) {
+				add(name, 0)
+			}
 		}
-	}
+	}}
 }
 
-// Do calls work once, for a loop that a library runs. It returns false if work
-// panicked. Work must release its locks with defer, and return within [Timeout].
-func (s *Supervisor) Do(loop string, work func()) (finished bool) {
-	defer s.track(loop)()
-	return s.Recover(loop, work)
+// NewRetryLimiter returns the delays after a reconciler's errors. They stay short enough to keep deadlines.
+func NewRetryLimiter[T comparable]() workqueue.TypedRateLimiter[T] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](250*time.Millisecond, 15*time.Second)
 }
 
-// Recover is [Supervisor.Do] for work that may rightly take longer than [Timeout].
-func (s *Supervisor) Recover(loop string, work func()) (finished bool) {
-	// The series exists from the first call on, so that a rate sees the first panic.
-	panics := s.panics.WithLabelValues(loop)
-	if p := catch(work); p != nil {
-		panics.Inc()
-		s.log.Error("recovered from a panic; please report this bug", "loop", loop, "panic", fmt.Sprint(p.value), "stack", string(p.stack))
-		return false
-	}
-	return true
-}
-
-func (s *Supervisor) track(loop string) (done func()) {
-	c := &call{loop: loop, began: s.clock.Now()}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.running[c] = struct{}{}
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.running, c)
-	}
-}
-
-// Check is a liveness check. It fails while a pass goes on long after its
-// context has ended. A loop that rests, backs off or has not started passes.
-func (s *Supervisor) Check(*http.Request) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var hung []error
-	for c := range s.running {
-		if took := s.clock.Since(c.began); took > hungAfter {
-			hung = append(hung, fmt.Errorf("loop %s has been in one pass for %s", c.loop, took.Round(time.Second)))
+// WhenSpecChanges returns the watch without the updates that leave metadata.generation alone.
+func (w Watch) WhenSpecChanges() Watch {
+	return Watch{Kind: w.Kind, Enqueue: func(ctx context.Context, c Change, add Queue) {
+		if c.Old == nil || c.New == nil || c.Old.GetGeneration() != c.New.GetGeneration() {
+			w.Enqueue(ctx, c, add)
 		}
-	}
-	err := errors.Join(hung...)
-	if err != nil {
-		// The probe's answer withholds the reason.
-		s.log.Error("failing the liveness probe", "error", err)
-	}
-	return err
-}
-
-// Stopping reports whether a pass's context ended because the controller is
-// stopping. A pass that ran out of time has failed, and should say so.
-func Stopping(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
-
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, clk clock.Clock, d time.Duration) {
-	timer := clk.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C():
-	}
+	}}
 }

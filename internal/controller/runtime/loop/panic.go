@@ -3,9 +3,6 @@ package loop
 import (
 	"fmt"
 	"runtime/debug"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // A caught panic keeps the stack of the goroutine that it began in.
@@ -30,31 +27,4 @@ func catch(work func()) (c *caught) {
 	}()
 	work()
 	return nil
-}
-
-// A Group is an [errgroup.Group] for the goroutines of a pass. A panic in one of
-// them goes on in Wait's caller, where it can be recovered.
-type Group struct {
-	calls    errgroup.Group
-	panicked atomic.Pointer[caught]
-}
-
-// SetLimit bounds the goroutines that run at once.
-func (g *Group) SetLimit(n int) { g.calls.SetLimit(n) }
-
-// Go calls f in a new goroutine.
-func (g *Group) Go(f func() error) {
-	g.calls.Go(func() (err error) {
-		g.panicked.CompareAndSwap(nil, catch(func() { err = f() }))
-		return err
-	})
-}
-
-// Wait waits for every call, and returns the first error.
-func (g *Group) Wait() error {
-	err := g.calls.Wait()
-	if c := g.panicked.Load(); c != nil {
-		panic(c)
-	}
-	return err
 }

@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 // Names of the ConfigMaps.
@@ -32,9 +31,16 @@ const (
 	maxValue = corev1.MaxSecretSize - len(versionKey+version+valueKey)
 )
 
+// ConfigMaps is the part of client-go's ConfigMapInterface that a [ConfigMap] uses.
+type ConfigMaps interface {
+	Get(ctx context.Context, name string, opts metav1.GetOptions) (*corev1.ConfigMap, error)
+	Create(ctx context.Context, object *corev1.ConfigMap, opts metav1.CreateOptions) (*corev1.ConfigMap, error)
+	Update(ctx context.Context, object *corev1.ConfigMap, opts metav1.UpdateOptions) (*corev1.ConfigMap, error)
+}
+
 // A ConfigMap stores one value. It implements cloud.Store.
 type ConfigMap struct {
-	client corev1client.ConfigMapInterface
+	client ConfigMaps
 	name   string
 	// loss says what goes wrong if nothing can be stored.
 	loss   string
@@ -45,13 +51,13 @@ type ConfigMap struct {
 }
 
 // Inventory returns the store for the last good answers of AWS.
-func Inventory(client corev1client.ConfigMapInterface, log *slog.Logger) *ConfigMap {
+func Inventory(client ConfigMaps, log *slog.Logger) *ConfigMap {
 	return &ConfigMap{client: client, log: log, name: InventoryName,
 		loss: "a controller that starts during an AWS outage cannot launch nodes until it ends"}
 }
 
 // History returns the store for a [Store].
-func History(client corev1client.ConfigMapInterface, log *slog.Logger) *ConfigMap {
+func History(client ConfigMaps, log *slog.Logger) *ConfigMap {
 	return &ConfigMap{client: client, log: log, name: HistoryName,
 		loss: "a restart forgets failed launches, what nodes really offer and recent moves, and begins the 24-hour wait for inherited nodes again"}
 }

@@ -12,7 +12,6 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -46,8 +45,7 @@ func (c *Cluster) Launch(ctx context.Context, basis *model.Snapshot, launches []
 	}
 	var skipped error
 	c.unsure = true
-	var calls loop.Group
-	calls.SetLimit(claimsAtOnce)
+	calls := c.Group(claimsAtOnce)
 	for i, launch := range launches {
 		if overtaken(launch, current, grown) {
 			skipped = ErrOvertaken

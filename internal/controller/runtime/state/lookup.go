@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -22,22 +21,30 @@ const (
 	ByNode = "spec.nodeName"
 )
 
-func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
-	return errors.Join(
-		addIndex(ctx, indexer, &corev1.Node{}, byProviderID, func(n *corev1.Node) string { return n.Spec.ProviderID }),
-		addIndex(ctx, indexer, &karpv1.NodeClaim{}, byProviderID, func(c *karpv1.NodeClaim) string { return c.Status.ProviderID }),
-		addIndex(ctx, indexer, &corev1.Pod{}, ByNode, func(p *corev1.Pod) string { return p.Spec.NodeName }),
-		addIndex(ctx, indexer, &storagev1.VolumeAttachment{}, ByNode, func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }),
-	)
+// An Index is a field by which the cache lists the objects of a kind.
+type Index struct {
+	Kind   client.Object
+	Field  string
+	Values client.IndexerFunc
 }
 
-func addIndex[T client.Object](ctx context.Context, indexer client.FieldIndexer, object T, name string, key func(T) string) error {
-	return indexer.IndexField(ctx, object, name, func(o client.Object) []string {
-		if value := key(o.(T)); value != "" {
-			return []string{value}
+// Indexes lists those that the reconcilers use.
+func Indexes() []Index {
+	return []Index{
+		index(&corev1.Node{}, byProviderID, func(n *corev1.Node) string { return n.Spec.ProviderID }),
+		index(&karpv1.NodeClaim{}, byProviderID, func(c *karpv1.NodeClaim) string { return c.Status.ProviderID }),
+		index(&corev1.Pod{}, ByNode, func(p *corev1.Pod) string { return p.Spec.NodeName }),
+		index(&storagev1.VolumeAttachment{}, ByNode, func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }),
+	}
+}
+
+func index[T client.Object](kind T, field string, value func(T) string) Index {
+	return Index{Kind: kind, Field: field, Values: func(o client.Object) []string {
+		if v := value(o.(T)); v != "" {
+			return []string{v}
 		}
 		return nil
-	})
+	}}
 }
 
 // NodesOf returns the cached Nodes of an instance: normally one, or none.
@@ -71,8 +78,12 @@ func (c *Cluster) NodeOf(ctx context.Context, claim *karpv1.NodeClaim) (*corev1.
 
 // ClaimOf returns the cached claim of an instance, or nil.
 func (c *Cluster) ClaimOf(ctx context.Context, providerID string) (*karpv1.NodeClaim, error) {
+	return c.cachedClaim(ctx, providerID)
+}
+
+func (c *Cluster) cachedClaim(ctx context.Context, providerID string, opts ...client.ListOption) (*karpv1.NodeClaim, error) {
 	var claims karpv1.NodeClaimList
-	if err := c.Cached.List(ctx, &claims, client.MatchingFields{byProviderID: providerID}); err != nil || len(claims.Items) == 0 {
+	if err := c.Cached.List(ctx, &claims, append(opts, client.MatchingFields{byProviderID: providerID})...); err != nil || len(claims.Items) == 0 {
 		return nil, err
 	}
 	return &claims.Items[0], nil

@@ -17,11 +17,12 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 )
 
-// A sideWatch follows objects that the manager's cache cannot: the controller
+// A networkWatch follows objects that the manager's cache cannot: the controller
 // may read them only by name, or not at all, and their kind may not exist yet.
-type sideWatch struct {
+type networkWatch struct {
 	informer toolscache.SharedInformer
 	handler  toolscache.ResourceEventHandlerRegistration
 	// refused is set once the API server has said that they cannot be listed.
@@ -29,28 +30,27 @@ type sideWatch struct {
 }
 
 // settled reports that decisions need not wait any longer for the objects.
-func (w *sideWatch) settled() bool { return w.refused.Load() || w.handler.HasSynced() }
+func (w *networkWatch) settled() bool { return w.refused.Load() || w.handler.HasSynced() }
 
-// sideWatches are used only by [Cluster.Start] once the manager has started.
-type sideWatches struct {
+// networkWatches are used only by [Informers.Start] once the manager has started.
+type networkWatches struct {
 	kube kubernetes.Interface
 	log  *slog.Logger
 	// changed receives when aws-node may refer to another ConfigMap.
 	changed <-chan struct{}
 	// configMaps holds the names that are followed, and waiting the watches yet to be started.
 	configMaps map[string]bool
-	waiting    []*sideWatch
+	waiting    []*networkWatch
 }
 
 // WatchNetwork follows the CNIs' ConfigMaps and the ENIConfigs. What cannot be
 // read is tried again in the background. Call it before the manager starts.
-func (c *Cluster) WatchNetwork(kube kubernetes.Interface, anyKind dynamic.Interface, log *slog.Logger) error {
-	type store = snapshot.Store
-	c.aside = sideWatches{kube: kube, log: log, changed: c.Subscribe(), configMaps: map[string]bool{}}
-	eniConfigs := kind[unstructured.Unstructured](snapshot.ENIConfigKind.Group, "eniconfigs", (*store).SetENIConfig, (*store).DeleteENIConfig).
+func (in *Informers) WatchNetwork(kube kubernetes.Interface, anyKind dynamic.Interface, log *slog.Logger) error {
+	in.network = networkWatches{kube: kube, log: log, changed: loop.Channel(in.cluster.OnChange), configMaps: map[string]bool{}}
+	eniConfigs := kind(snapshot.ENIConfigKind.Group, "eniconfigs", &unstructured.Unstructured{}).
 		optional("under custom networking, pods' subnets are known only in zones that already have a node")
 	api := anyKind.Resource(snapshot.ENIConfigKind.GroupVersion().WithResource(eniConfigs.Resource))
-	return c.watchAside(&toolscache.ListWatch{
+	return in.watchOutsideCache(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return api.List(ctx, options)
 		},
@@ -62,7 +62,7 @@ func (c *Cluster) WatchNetwork(kube kubernetes.Interface, anyKind dynamic.Interf
 
 // watchConfigMap follows one ConfigMap of kube-system by its name, so that a
 // role which lists names will do.
-func (c *Cluster) watchConfigMap(name string) error {
+func (in *Informers) watchConfigMap(name string) error {
 	loss := "settings that aws-node takes from it count as their defaults"
 	switch name {
 	case snapshot.ConfigMapVPCCNI:
@@ -70,19 +70,19 @@ func (c *Cluster) watchConfigMap(name string) error {
 	case snapshot.ConfigMapCilium:
 		loss = "Cilium, if it runs, counts as an unknown CNI"
 	}
-	configMaps := kind(corev1.GroupName, "configmaps", (*snapshot.Store).SetConfigMap, (*snapshot.Store).DeleteConfigMap).optional(loss)
-	source := toolscache.NewListWatchFromClient(c.aside.kube.CoreV1().RESTClient(), configMaps.Resource, metav1.NamespaceSystem,
+	configMaps := kind(corev1.GroupName, "configmaps", &corev1.ConfigMap{}).optional(loss)
+	source := toolscache.NewListWatchFromClient(in.network.kube.CoreV1().RESTClient(), configMaps.Resource, metav1.NamespaceSystem,
 		fields.OneTermEqualSelector("metadata.name", name))
-	c.aside.configMaps[name] = true
-	return c.watchAside(source, configMaps, "ConfigMap kube-system/"+name)
+	in.network.configMaps[name] = true
+	return in.watchOutsideCache(source, configMaps, "ConfigMap kube-system/"+name)
 }
 
-func (c *Cluster) watchAside(source toolscache.ListerWatcher, k Kind, what string) (err error) {
-	w := &sideWatch{informer: toolscache.NewSharedInformer(source, k.object, 0)}
-	if w.handler, err = w.informer.AddEventHandler(c.handler(k)); err != nil {
+func (in *Informers) watchOutsideCache(source toolscache.ListerWatcher, k Kind, what string) (err error) {
+	w := &networkWatch{informer: toolscache.NewSharedInformer(source, k.Object, 0)}
+	if w.handler, err = w.informer.AddEventHandler(in.handler()); err != nil {
 		return err
 	}
-	c.aside.waiting = append(c.aside.waiting, w)
+	in.network.waiting = append(in.network.waiting, w)
 	return w.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *toolscache.Reflector, err error) {
 		switch {
 		case apierrors.IsNotFound(err):
@@ -90,29 +90,29 @@ func (c *Cluster) watchAside(source toolscache.ListerWatcher, k Kind, what strin
 		case !apierrors.IsForbidden(err):
 			toolscache.DefaultWatchErrorHandler(ctx, r, err)
 		case !w.refused.Swap(true):
-			c.aside.log.Warn("cannot read " + what + ", so " + k.Loss)
+			in.network.log.Warn("cannot read " + what + ", so " + k.Loss)
 		}
 	})
 }
 
-// startSideWatches starts those that the store calls for and that do not run yet,
+// startNetworkWatches starts those that the store calls for and that do not run yet,
 // and returns a way to tell that each has settled.
-func (c *Cluster) startSideWatches(ctx context.Context) (settled []toolscache.InformerSynced, err error) {
-	if c.aside.kube == nil {
+func (in *Informers) startNetworkWatches(ctx context.Context) (settled []toolscache.InformerSynced, err error) {
+	if in.network.kube == nil {
 		return nil, nil
 	}
-	for _, name := range c.store.CNIConfigMaps() {
-		if c.aside.configMaps[name] {
+	for _, name := range in.cluster.store.CNIConfigMaps() {
+		if in.network.configMaps[name] {
 			continue
 		}
-		if err := c.watchConfigMap(name); err != nil {
+		if err := in.watchConfigMap(name); err != nil {
 			return nil, err
 		}
 	}
-	for _, w := range c.aside.waiting {
+	for _, w := range in.network.waiting {
 		go w.informer.RunWithContext(ctx)
 		settled = append(settled, w.settled)
 	}
-	c.aside.waiting = nil
+	in.network.waiting = nil
 	return settled, nil
 }

@@ -32,12 +32,12 @@ func TestAConfigMapThatMayNotBeReadIsNamedAndHoldsNothingUp(t *testing.T) {
 	awsNode := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "aws-node"}}
 	source := &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "own-settings"}}
 	awsNode.Spec.Template.Spec.Containers = []corev1.Container{{Name: "aws-node", EnvFrom: []corev1.EnvFromSource{{ConfigMapRef: source}}}}
-	c, config := &Cluster{store: snapshot.NewStore()}, &rest.Config{Host: server.URL}
-	c.store.SetDaemonSet(awsNode)
+	c, config := &Informers{cluster: &Cluster{store: snapshot.NewStore()}}, &rest.Config{Host: server.URL}
+	c.cluster.store.SetDaemonSet(awsNode)
 	if err := c.WatchNetwork(kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config), slog.New(slog.NewTextHandler(log, nil))); err != nil {
 		t.Fatal(err)
 	}
-	watches, err := c.startSideWatches(t.Context())
+	watches, err := c.startNetworkWatches(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

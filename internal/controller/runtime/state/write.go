@@ -2,14 +2,11 @@ package state
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
@@ -19,7 +16,7 @@ const maxConflicts = 8
 
 // Create creates an object.
 func (c *Cluster) Create(ctx context.Context, object client.Object) error {
-	return c.observe(object, c.writer.Create(ctx, object))
+	return c.observe(object, c.Writer.Create(ctx, object))
 }
 
 // Edit calls change, which alters object's metadata or spec, and sends the
@@ -27,22 +24,22 @@ func (c *Cluster) Create(ctx context.Context, object client.Object) error {
 // called again, so change must check its own preconditions. On success object
 // holds the result.
 func (c *Cluster) Edit(ctx context.Context, object client.Object, change func()) error {
-	return c.edit(ctx, object, change, func(patch client.Patch) error { return c.writer.Patch(ctx, object, patch) })
+	return c.edit(ctx, object, change, c.Writer.Patch)
 }
 
 // EditStatus is [Cluster.Edit] for an object's status.
 func (c *Cluster) EditStatus(ctx context.Context, object client.Object, change func()) error {
-	return c.edit(ctx, object, change, func(patch client.Patch) error { return c.writer.Status().Patch(ctx, object, patch) })
+	return c.edit(ctx, object, change, c.Writer.PatchStatus)
 }
 
-func (c *Cluster) edit(ctx context.Context, object client.Object, change func(), send func(client.Patch) error) error {
+func (c *Cluster) edit(ctx context.Context, object client.Object, change func(), send func(ctx context.Context, before, object client.Object) error) error {
 	for conflicts := 0; ; conflicts++ {
 		before := object.DeepCopyObject().(client.Object)
 		change()
 		if equality.Semantic.DeepEqual(before, object) {
 			return nil
 		}
-		err := send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		err := send(ctx, before, object)
 		if !apierrors.IsConflict(err) || conflicts == maxConflicts {
 			return c.observe(object, err)
 		}
@@ -67,8 +64,8 @@ func (c *Cluster) Refresh(ctx context.Context, object client.Object) error {
 
 // Delete deletes that very object, never a namesake. One that is gone is no error.
 func (c *Cluster) Delete(ctx context.Context, object client.Object) error {
-	err := c.writer.Delete(ctx, object, client.Preconditions{UID: ptr.To(object.GetUID())})
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+	err := c.Writer.Delete(ctx, object, nil)
+	if IsGone(err) {
 		return nil
 	}
 	if err == nil {
@@ -79,27 +76,23 @@ func (c *Cluster) Delete(ctx context.Context, object client.Object) error {
 	return err
 }
 
-// Nominate points a pod, of which only the identity is needed, at a node.
+// IsGone reports whether a write to an object of a given UID failed because that
+// object is gone. A conflict means that another has its name.
+func IsGone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }
+
+// Nominate is [Writer.Nominate].
 func (c *Cluster) Nominate(ctx context.Context, pod *corev1.Pod, node string) error {
-	// Names and UIDs hold nothing that JSON would escape.
-	patch := `{"metadata":{"uid":"` + string(pod.UID) + `"},"status":{"nominatedNodeName":"` + node + `"}}`
-	return c.observe(pod, c.writer.Status().Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(patch))))
+	return c.observe(pod, c.Writer.Nominate(ctx, pod, node))
 }
 
-// Tolerate adds a toleration to a pod, of which only the identity is needed. The
-// pod is not read first, since the scheduler keeps writing to it.
+// Tolerate is [Writer.Tolerate].
 func (c *Cluster) Tolerate(ctx context.Context, pod *corev1.Pod, t corev1.Toleration) error {
-	// Admission gives every pod a list to add to.
-	patch := fmt.Sprintf(`[{"op":"test","path":"/metadata/uid","value":%q},`+
-		`{"op":"add","path":"/spec/tolerations/-","value":{"key":%q,"operator":%q,"value":%q,"effect":%q}}]`, pod.UID, t.Key, t.Operator, t.Value, t.Effect)
-	return c.observe(pod, c.writer.Patch(ctx, pod, client.RawPatch(types.JSONPatchType, []byte(patch))))
+	return c.observe(pod, c.Writer.Tolerate(ctx, pod, t))
 }
 
-// ClearNomination erases a pod's nomination if it still names that node. If not, the error is Invalid.
+// ClearNomination is [Writer.ClearNomination].
 func (c *Cluster) ClearNomination(ctx context.Context, pod *corev1.Pod, node string) error {
-	patch := fmt.Sprintf(`[{"op":"test","path":"/metadata/uid","value":%q},{"op":"test","path":"/status/nominatedNodeName","value":%q},`+
-		`{"op":"remove","path":"/status/nominatedNodeName"}]`, pod.UID, node)
-	return c.observe(pod, c.writer.Status().Patch(ctx, pod, client.RawPatch(types.JSONPatchType, []byte(patch))))
+	return c.observe(pod, c.Writer.ClearNomination(ctx, pod, node))
 }
 
 // observe puts the API server's answer into the store, and passes err on.
@@ -117,6 +110,6 @@ func (c *Cluster) observe(object client.Object, err error) error {
 	case *corev1.Pod:
 		c.store.SetPod(o)
 	}
-	c.notify()
+	c.subscribers.Notify()
 	return nil
 }

@@ -1,4 +1,4 @@
-package provisioning
+package planner
 
 import (
 	"slices"
@@ -8,7 +8,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-func TestARushHoldsBackOnlyLaunchesForItsOwnPods(t *testing.T) {
+func TestTheBindingWindowHoldsBackOnlyLaunchesForItsOwnPods(t *testing.T) {
 	began := time.Date(2026, time.January, 5, 12, 0, 0, 0, time.UTC)
 	waiting := &model.Pod{Created: began.Add(-time.Minute), Unschedulable: true}
 	launches := []model.Launch{
@@ -17,10 +17,10 @@ func TestARushHoldsBackOnlyLaunchesForItsOwnPods(t *testing.T) {
 		{Pool: "displaced", Pods: []*model.Pod{{Created: began.Add(-time.Hour)}}},
 		{Pool: "static"},
 	}
-	if got := outsideRush(slices.Clone(launches), time.Time{}); len(got) != len(launches) {
-		t.Errorf("with no rush, %d of %d launches go ahead", len(got), len(launches))
+	if got := withoutPodsBeingBound(slices.Clone(launches), time.Time{}); len(got) != len(launches) {
+		t.Errorf("outside the window, %d of %d launches go ahead", len(got), len(launches))
 	}
-	if got := outsideRush(launches, began); len(got) != 3 || got[0].Pool != "new" {
-		t.Errorf("in a rush these go ahead: %+v", got)
+	if got := withoutPodsBeingBound(launches, began); len(got) != 3 || got[0].Pool != "new" {
+		t.Errorf("in the window these go ahead: %+v", got)
 	}
 }

@@ -21,6 +21,9 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -83,13 +86,13 @@ func (s *server) saved(t *testing.T) (m model.Memory) {
 	return m
 }
 
-// start runs a keeper in the test's synctest bubble, so its time is virtual.
+// start runs a store in the test's synctest bubble, so its time is virtual.
 func start(t *testing.T, s *server) (k *memory.Store, stop func()) {
 	log := slog.New(slog.DiscardHandler)
 	k = memory.NewStore(memory.History(s, log), func(model.Memory) {}, clock.RealClock{}, log)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { _ = k.Start(ctx) })
+	running.Go(func() { loop.NewSupervisor(prometheus.NewRegistry(), clock.RealClock{}, log).Run(ctx, k.Loop()) })
 	synctest.Wait()
 	return k, func() { cancel(); running.Wait() }
 }

@@ -45,8 +45,12 @@ func (r *rig) panics(t *testing.T, name string) float64 {
 	return 0
 }
 
-func restFor(d time.Duration) func(context.Context) {
-	return func(ctx context.Context) { loop.Sleep(ctx, clock.RealClock{}, d) }
+// every returns a loop that waits for d after each pass.
+func every(name string, d time.Duration, pass func(context.Context)) loop.Loop {
+	return loop.Loop{Name: name, Pass: func(ctx context.Context) loop.Next {
+		pass(ctx)
+		return loop.Next{At: time.Now().Add(d)}
+	}}
 }
 
 func buggyPlanner() { panic("no such node") }
@@ -56,7 +60,7 @@ func TestAPanicIsLoggedCountedAndRetriedWithBackoff(t *testing.T) {
 		r, began := newRig(), time.Now()
 		ctx, stop := context.WithCancel(t.Context())
 		var seconds []int
-		r.Run(ctx, "disrupt", func(context.Context) {
+		r.Run(ctx, every("disrupt", 1000*time.Second, func(context.Context) {
 			switch seconds = append(seconds, int(time.Since(began).Seconds())); len(seconds) {
 			case 9:
 			case 11:
@@ -64,7 +68,7 @@ func TestAPanicIsLoggedCountedAndRetriedWithBackoff(t *testing.T) {
 			default:
 				buggyPlanner()
 			}
-		}, restFor(1000*time.Second))
+		}))
 
 		// The ninth pass works, so the tenth backs off from the start.
 		if want := []int{0, 1, 3, 7, 15, 31, 63, 123, 183, 1183, 1184}; !slices.Equal(seconds, want) {
@@ -84,8 +88,7 @@ func TestAPanicIsLoggedCountedAndRetriedWithBackoff(t *testing.T) {
 func TestAPanicInAGroupReachesThePassWithItsOwnStack(t *testing.T) {
 	r, siblingRan := newRig(), false
 	finished := r.Do("provision", func() {
-		var calls loop.Group
-		calls.SetLimit(1)
+		calls := loop.NewGroup(1, false)
 		calls.Go(func() error { buggyPlanner(); return nil })
 		calls.Go(func() error { siblingRan = true; return nil })
 		_ = calls.Wait()
@@ -94,7 +97,7 @@ func TestAPanicInAGroupReachesThePassWithItsOwnStack(t *testing.T) {
 		t.Errorf("finished %t, the sibling ran %t, and the log is:\n%s", finished, siblingRan, &r.log)
 	}
 
-	var calls loop.Group
+	calls := loop.NewGroup(1, false)
 	calls.Go(func() error { return context.Canceled })
 	if err := calls.Wait(); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the call's error", err)
@@ -104,22 +107,23 @@ func TestAPanicInAGroupReachesThePassWithItsOwnStack(t *testing.T) {
 func TestOnlyAPassThatHangsFailsTheCheck(t *testing.T) {
 	awaitContext := func(ctx context.Context) { <-ctx.Done() }
 	for name, c := range map[string]struct {
-		pass, rest func(context.Context)
-		hung       bool
+		pass func(context.Context)
+		rest time.Duration
+		hung bool
 	}{
-		"idle":                   {pass: func(context.Context) {}, rest: awaitContext},
-		"panicking":              {pass: func(context.Context) { buggyPlanner() }, rest: awaitContext},
-		"an API never answers":   {pass: awaitContext, rest: restFor(time.Second)},
-		"waits for another pass": {pass: func(context.Context) { time.Sleep(2 * loop.Timeout) }, rest: restFor(time.Second)},
-		"ignores its context":    {pass: func(context.Context) { time.Sleep(time.Hour) }, rest: awaitContext, hung: true},
+		"idle":                   {pass: func(context.Context) {}, rest: time.Hour},
+		"panicking":              {pass: func(context.Context) { buggyPlanner() }, rest: time.Hour},
+		"an API never answers":   {pass: awaitContext, rest: time.Second},
+		"waits for another pass": {pass: func(context.Context) { time.Sleep(2 * loop.Timeout) }, rest: time.Second},
+		"ignores its context":    {pass: func(context.Context) { time.Sleep(time.Hour) }, rest: time.Hour, hung: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig()
 				ctx, stop := context.WithTimeout(t.Context(), 30*time.Minute)
 				defer stop()
-				go r.Run(ctx, "suspect", c.pass, c.rest)
-				go r.Run(ctx, "healthy", func(context.Context) {}, restFor(time.Second))
+				go r.Run(ctx, every("suspect", c.rest, c.pass))
+				go r.Run(ctx, every("healthy", time.Second, func(context.Context) {}))
 				var failure error
 				for ; ctx.Err() == nil && failure == nil; time.Sleep(10 * time.Second) {
 					failure = r.Check(nil)
@@ -134,4 +138,29 @@ func TestOnlyAPassThatHangsFailsTheCheck(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAChangeBringsAPassForwardButNotBeforeTheLoopAllows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		ctx, stop := context.WithCancel(t.Context())
+		var changes loop.Subscribers
+		var passes []time.Duration
+		stopped := false
+		go newRig().Run(ctx, loop.Loop{Watch: changes.Add, Stop: func(ctx context.Context) { stopped = ctx.Err() == nil }, Pass: func(context.Context) loop.Next {
+			passes = append(passes, time.Since(began))
+			return loop.Next{At: time.Now().Add(time.Minute), NotBefore: time.Now().Add(10 * time.Second)}
+		}})
+		for _, second := range []time.Duration{1, 2, 30} {
+			time.Sleep(time.Until(began.Add(second * time.Second)))
+			changes.Notify()
+		}
+		time.Sleep(90 * time.Second)
+		stop()
+		synctest.Wait()
+		want := []time.Duration{0, 10 * time.Second, 30*time.Second + loop.Debounce, 90*time.Second + loop.Debounce}
+		if !slices.Equal(passes, want) || !stopped {
+			t.Errorf("passes at %v, want %v; Stop was called with a live context: %t", passes, want, stopped)
+		}
+	})
 }

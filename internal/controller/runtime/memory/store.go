@@ -1,0 +1,144 @@
+package memory
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"reflect"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+const callTimeout = 10 * time.Second
+
+// A Store holds the planner's [model.Memory]. A change takes effect at once
+// and is saved in the background, the sooner the more its loss would cost.
+type Store struct {
+	store    cloud.Store
+	onChange func(model.Memory)
+	clock    clock.PassiveClock
+	log      *slog.Logger
+	watcher  loop.Subscribers
+
+	// Only the loop uses these. The ConfigMap holds saved, or as much of it as fits in limit bytes.
+	loaded   bool
+	saved    model.Memory
+	limit    int
+	pace     pace
+	shedding bool
+
+	mu     sync.Mutex
+	memory model.Memory
+}
+
+// NewStore returns a store that hands each new value to onChange, in
+// order. The first call tells that the saved memory has been loaded.
+func NewStore(store cloud.Store, onChange func(model.Memory), clk clock.PassiveClock, log *slog.Logger) *Store {
+	return &Store{
+		store: store, onChange: onChange, clock: clk, log: log, limit: maxValue, pace: newPace(),
+	}
+}
+
+// Get returns the memory. The caller must not change what it refers to.
+func (s *Store) Get() model.Memory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.memory
+}
+
+// Update changes the memory; call it only once it is loaded. Snapshots
+// share the old value, so change must replace slices and maps, not edit them.
+func (s *Store) Update(change func(*model.Memory)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.memory)
+	s.onChange(s.memory)
+	s.watcher.Notify()
+}
+
+// Cool records cool-downs, and forgets those that have lapsed.
+func (s *Store) Cool(cooldowns []model.Cooldown) {
+	if len(cooldowns) == 0 {
+		return
+	}
+	now := s.clock.Now()
+	s.Update(func(m *model.Memory) { *m = m.Cooled(cooldowns, now) })
+}
+
+// Loop returns the loop that loads the memory and then saves changes. It must run
+// only in the leader, whose predecessor may have written a moment ago.
+func (s *Store) Loop() loop.Loop {
+	return loop.Loop{Name: "memory", Early: true, Watch: s.watcher.Add, Pass: s.pass, Stop: func(ctx context.Context) {
+		if current := s.Get(); !reflect.DeepEqual(current, s.saved) {
+			s.save(ctx, current)
+		}
+	}}
+}
+
+func (s *Store) pass(ctx context.Context) loop.Next {
+	if !s.loaded {
+		if err := s.load(ctx); err != nil {
+			if !loop.Stopping(ctx) {
+				s.log.Error("loading the saved memory; trying again", "error", err)
+			}
+			return loop.Next{At: s.clock.Now().Add(shortestGap)}
+		}
+		s.loaded = true
+	}
+	for current := s.Get(); !reflect.DeepEqual(current, s.saved); current = s.Get() {
+		if wait := s.pace.wait(s.clock.Now(), isUrgent(s.saved, current)); wait > 0 {
+			return loop.Next{At: s.clock.Now().Add(wait)}
+		}
+		s.save(ctx, current)
+	}
+	return loop.Next{}
+}
+
+func (s *Store) load(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	data, err := s.store.Load(ctx)
+	if err != nil {
+		return err
+	}
+	var saved model.Memory
+	if err := json.Unmarshal(data, &saved); err != nil && data != nil {
+		s.log.Warn("the saved memory is unreadable; starting afresh", "error", err)
+		saved = model.Memory{}
+	}
+	s.saved = saved
+	if saved.Disruption.TakenOver.IsZero() {
+		saved.Disruption.TakenOver = s.clock.Now()
+	}
+	s.Update(func(m *model.Memory) { *m = saved })
+	return nil
+}
+
+func (s *Store) save(ctx context.Context, current model.Memory) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	data, whole := encode(current, s.clock.Now(), s.limit)
+	if !whole && !s.shedding {
+		s.log.Warn("saving only part of the memory; a restart would forget the rest", "limitBytes", s.limit)
+	}
+	s.shedding = !whole
+
+	err := s.store.Save(ctx, data)
+	s.pace.wrote(s.clock.Now(), err)
+	switch {
+	case err == nil:
+		s.saved = current
+	case apierrors.IsRequestEntityTooLargeError(err):
+		s.limit = len(data) / 2
+		s.log.Warn("the API server takes less than a ConfigMap may hold", "error", err)
+	case !loop.Stopping(ctx):
+		s.log.Error("saving the memory", "error", err)
+	}
+}
