@@ -24,7 +24,10 @@ import (
 // would work out up to billions of digits.
 var vastNumber = regexp.MustCompile(`":\s*(?:"\s*([+-]?[\d.]+[eE][+-]?\d{3,})\s*"|([+-]?[\d.]+[eE][+-]?\d{3,}))`)
 
-const outOfRange = " is out of range"
+const (
+	outOfRange      = " is out of range"
+	lastValueCounts = "; the last value counts"
+)
 
 // decode reads and checks one object, written at the given version. If it needs a
 // namespace and has none, it gets the one given. A recorded object is a saved snapshot's.
@@ -41,9 +44,16 @@ func decode(k kind, written schema.GroupVersionKind, data []byte, namespace stri
 		}
 	}
 	for _, problem := range unknown {
-		// A status comes from a cluster, which may be newer than this program.
-		if !strings.Contains(problem.Error(), `"status.`) {
-			warnings = append(warnings, problem.Error()+" is ignored")
+		switch text := problem.Error(); {
+		case strings.HasPrefix(text, "duplicate field"):
+			warnings = append(warnings, text+lastValueCounts)
+		case !strings.Contains(text, `"status.`): // a status comes from a cluster, which may be newer than this program
+			warnings = append(warnings, text+" is ignored")
+		}
+	}
+	if config, ok := object.(*eniConfig); ok {
+		if object, err = config.toUnstructured(); err != nil {
+			return nil, warnings, err
 		}
 	}
 	SetKind(object)

@@ -32,12 +32,15 @@ func kindOf[T any](version schema.GroupVersion, namespaced bool) kind {
 	return kind{version.WithKind(goType.Name()), goType, namespaced}
 }
 
-func (k kind) newObject() Object { return reflect.New(k.goType).Interface().(Object) }
+// newObject returns an empty value to decode an object of the kind into.
+func (k kind) newObject() Object {
+	if k.GroupVersionKind == eniConfigKind {
+		return &eniConfig{}
+	}
+	return reflect.New(k.goType).Interface().(Object)
+}
 
 const namespaced, clusterWide = true, false
-
-// eniConfigKind is the VPC CNI's kind for custom networking. It has no Go type here.
-var eniConfigKind = schema.GroupVersionKind{Group: "crd.k8s.amazonaws.com", Version: "v1alpha1", Kind: "ENIConfig"}
 
 var kinds = []kind{
 	kindOf[karpv1.NodePool](karpv1.GroupVersion, clusterWide),

@@ -43,7 +43,7 @@ func (o *outline) identity() identity {
 
 func (in *Input) addDocument(doc document.Document) error {
 	if doc.Repeated != "" {
-		in.warn("%s: %s; the last value counts", doc.File, doc.Repeated)
+		in.warn("%s: %s%s", doc.File, doc.Repeated, lastValueCounts)
 	}
 	return in.addValue(doc, metav1.TypeMeta{}, 0)
 }
@@ -174,7 +174,7 @@ func whyMissed(o *outline) string {
 
 func (in *Input) keep(object Object, origin string) {
 	if object.GetName() == "" {
-		object.SetName(fmt.Sprintf("%s%d", object.GetGenerateName(), len(in.Objects)))
+		in.generateName(object)
 	}
 	id := identityOf(object)
 	earlier, again := in.seen[id]
@@ -191,4 +191,12 @@ func (in *Input) keep(object Object, origin string) {
 		in.seen = map[identity]entry{}
 	}
 	in.Objects[earlier.index], in.seen[id] = object, entry{earlier.index, origin}
+}
+
+// generateName completes a generateName with a number that no object read so far has.
+func (in *Input) generateName(object Object) {
+	for n, taken := len(in.Objects), true; taken; n++ {
+		object.SetName(fmt.Sprintf("%s%d", object.GetGenerateName(), n))
+		_, taken = in.seen[identityOf(object)]
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
@@ -100,7 +101,12 @@ var forms = []struct {
 }
 
 func reword(fault error) error {
-	if mismatch, ok := errors.AsType[*openapierrors.Validation](fault); ok && mismatch.Code() == openapierrors.PatternFailCode {
+	mismatch, ok := errors.AsType[*openapierrors.Validation](fault)
+	if ok && mismatch.Code() == openapierrors.InvalidTypeCode && mismatch.Value == "null" {
+		// The object is typed, so a null is a required list that the file left out.
+		return fmt.Errorf("%s: %s", mismatch.Name, field.ErrorTypeRequired)
+	}
+	if ok && mismatch.Code() == openapierrors.PatternFailCode {
 		for _, form := range forms {
 			if form.field.MatchString(mismatch.Name) {
 				return fmt.Errorf("%s: want %s, not %.40q", mismatch.Name, form.want, mismatch.Value)
