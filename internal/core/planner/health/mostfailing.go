@@ -7,3 +7,7 @@ func MostFailing(among int) int {
 	const divisor = 5
 	return (among + divisor - 1) / divisor
 }
+
+// TooManyFailing reports whether more nodes fail at once than [MostFailing] allows.
+// Their pods then keep their grace periods and their PDBs.
+func TooManyFailing(failing, among int) bool { return failing > MostFailing(among) }
