@@ -63,10 +63,10 @@ func load(name string, open func(string) (fs.File, error), resolve func(string) 
 	s, err := decode(data)
 	if err == nil {
 		s.Name = cmp.Or(s.Name, strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)))
-		err = s.complete()
+		err = l.readAllManifests(s)
 	}
 	if err == nil {
-		err = l.readAllManifests(s)
+		err = s.complete()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

@@ -129,7 +129,7 @@ func TestBadScenarioIsRefusedByFileAndField(t *testing.T) {
 		{text: v1 + "controller: {env: {DISABLE_DRY_RUN: true}}", want: "want text (quote it)"},
 		{text: v1 + "controller: {serviceAccount: me}", want: "want namespace/name"},
 		{text: v1 + "spotPriceFactors: {us-east-1a: 0}", want: "spotPriceFactors.us-east-1a: must be above 0"},
-		{text: v1 + "subnets: [{zone: eu-west-1a, cidr: 10.0.0.0/24}]", want: "subnets[0].zone"},
+		{text: v1 + "region: us-east-1\nsubnets: [{zone: eu-west-1a, cidr: 10.0.0.0/24}]", want: "subnets[0].zone"},
 		{text: v1 + "subnets: [{zone: us-east-1a, cidr: 10.0.0.1/24}]", want: "subnets[0].cidr: want an IPv4 range"},
 		{text: v1 + "subnets: [{zone: us-east-1a, cidr: 10.0.0.0/16}, {zone: us-east-1b, cidr: 10.0.4.0/24}]", want: "overlaps 10.0.0.0/16"},
 		{text: v1 + "manifests: [absent.yaml]", want: "manifests[0]: open absent.yaml"},

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
@@ -14,10 +16,14 @@ import (
 // InstanceProfile names the instance profile that every account starts with.
 const InstanceProfile = scenario.ClusterName + "-node"
 
-// NewAccount returns an account with the scenario's seed, subnets and prices,
-// one security group with the discovery tag, and [InstanceProfile].
+// NewAccount returns an account with the scenario's region, seed, subnets, reservations
+// and prices, one security group with the discovery tag, [InstanceProfile], and what
+// [AddSelected] gives for each of its EC2NodeClasses. A catalogue in opts wins over the region.
 func NewAccount(s *scenario.Scenario, opts ec2.Options) (*ec2.Account, error) {
 	opts.Seed, opts.PackAddresses = uint64(s.Seed), s.Nodes.ReuseNames
+	if opts.Catalog == nil {
+		opts.Catalog = s.Catalog()
+	}
 	account := ec2.New(opts)
 	for _, subnet := range s.Subnets {
 		if _, err := account.AddSubnet(ec2.SubnetSpec{ID: subnet.ID, Zone: subnet.Zone, CIDR: subnet.CIDR, Tags: subnet.Tags, VPC: subnet.VPC}); err != nil {
@@ -26,6 +32,17 @@ func NewAccount(s *scenario.Scenario, opts ec2.Options) (*ec2.Account, error) {
 	}
 	account.AddSecurityGroup(ec2.SecurityGroup{Name: scenario.ClusterName, Tags: ec2.Tags{scenario.DiscoveryTag: scenario.ClusterName}})
 	account.AddProfile(ec2.InstanceProfile{Name: InstanceProfile, Path: "/", Role: InstanceProfile})
+	armOnly := slices.Equal(s.LabelValues(corev1.LabelArchStable), []string{arm64})
+	for _, class := range s.NodeClasses() {
+		addSelected(account, class, armOnly)
+	}
+	for _, r := range s.CapacityReservations {
+		reservation := ec2.Reservation{ID: r.ID, Type: r.Type, Zone: r.Zone, Count: r.Count, Tags: r.Tags}
+		if r.End > 0 {
+			reservation.End = account.Now().Add(r.End.Std())
+		}
+		account.AddReservation(reservation)
+	}
 	for _, key := range s.UnusableKMSKeys {
 		account.SetKeyUsable(key, false)
 	}

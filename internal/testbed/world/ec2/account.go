@@ -127,8 +127,13 @@ func ZoneID(zone string) string {
 	if zone == "" {
 		return ""
 	}
-	numbers := [...]int{6, 1, 2, 4, 3, 5}
-	return fmt.Sprintf("use1-az%d", numbers[int(zone[len(zone)-1]-'a')%len(numbers)])
+	region, letter := zone[:len(zone)-1], zone[len(zone)-1]
+	prefix, numbers := "use1-az", "612435"
+	if region != catalog.BuiltinRegion {
+		// Most regions have three zones.
+		prefix, numbers = catalog.ZoneIDPrefix(region), "231456"
+	}
+	return prefix + string(numbers[int(letter-'a')%len(numbers)])
 }
 
 // A timer is a change that is due at a known time.

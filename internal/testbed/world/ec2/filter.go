@@ -34,3 +34,17 @@ func HasTags(have, wanted Tags) bool {
 	}
 	return true
 }
+
+var fillWildcards = strings.NewReplacer(`\*`, "*", `\?`, "?", "*", "x", "?", "x")
+
+// Example returns a value that a filter's pattern matches.
+func Example(pattern string) string { return fillWildcards.Replace(pattern) }
+
+// ExampleTags returns tags for which [HasTags] holds.
+func ExampleTags(wanted Tags) Tags {
+	tags := make(Tags, len(wanted))
+	for key, pattern := range wanted {
+		tags[key] = Example(pattern)
+	}
+	return tags
+}
