@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
@@ -35,6 +37,11 @@ func (s *Sandbox) Observe() *scenario.Observation {
 	o := s.Cluster.Observe(s.fleet.Stuck)
 	stage.Observe(s.Account, o)
 	return o
+}
+
+// List returns the cluster's objects of a kind.
+func (s *Sandbox) List(ctx context.Context, kind string) ([]metav1.Object, error) {
+	return s.Cluster.List(ctx, kind)
 }
 
 // Do takes a step's action. For a fault it returns what ends it.

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -48,7 +49,38 @@ func (s *Step) actions() []action {
 	if s.Restart != nil {
 		add("restart", "the %s", s.Restart.Program)
 	}
-	return append(append(set, s.faults()...), s.controls()...)
+	return slices.Concat(set, s.faults(), s.compounds(), s.controls())
+}
+
+// compounds lists the actions that the runner turns into others.
+func (s *Step) compounds() []action {
+	var set []action
+	if s.Load != nil && s.Load.Replicas != nil {
+		set = append(set, action{name: "load", detail: fmt.Sprintf("on %s with %s replicas", s.Load.Target, s.Load.Replicas)})
+	} else if s.Load != nil {
+		set = append(set, action{name: "load", detail: "on " + s.Load.Target.String()})
+	}
+	if s.Rollout != nil {
+		set = append(set, action{name: "rollout", detail: "of " + s.Rollout.String()})
+	}
+	if s.Repeat != nil {
+		set = append(set, action{name: "repeat", detail: s.Repeat.describe()})
+	}
+	return set
+}
+
+func (repeat *Repeat) describe() string {
+	text := "every " + repeat.Every.String()
+	if repeat.Random {
+		text += " on average"
+	}
+	if repeat.Times > 0 {
+		text += fmt.Sprintf(", %d times", repeat.Times)
+	}
+	if repeat.For > 0 {
+		text += ", for " + repeat.For.String()
+	}
+	return text
 }
 
 func (s *Step) faults() []action {

@@ -22,7 +22,8 @@ import (
 // The limits on a scenario. Input past one is refused.
 const (
 	// MaxBytes bounds a scenario file and its manifest files together.
-	MaxBytes    = 64 << 20
+	MaxBytes = 64 << 20
+	// MaxSteps bounds the steps that a run takes, with every round of its repeats.
 	MaxSteps    = 100_000
 	MaxSubnets  = 200
 	MaxReplicas = 1_000_000
@@ -131,19 +132,28 @@ func decode(data []byte) (*Scenario, error) {
 }
 
 func (l *loader) readAllManifests(s *Scenario) error {
-	if err := l.readManifests("manifests", s.Manifests); err != nil {
+	if err := l.readManifests("manifests", s.Manifests, false); err != nil {
 		return err
 	}
-	for i, step := range s.Timeline {
-		if err := l.readManifests(fmt.Sprintf("timeline[%d].apply", i), step.Apply); err != nil {
+	return l.readStepManifests("timeline", s.Timeline, false)
+}
+
+func (l *loader) readStepManifests(list string, steps []Step, repeated bool) error {
+	for i, step := range steps {
+		err := l.readManifests(stepField(list, i)+".apply", step.Apply, repeated)
+		if step.Repeat != nil {
+			err = l.readStepManifests(stepField(list, i)+".repeat.steps", step.Repeat.Steps, true)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *loader) readManifests(field string, manifests []Manifest) error {
+func (l *loader) readManifests(field string, manifests []Manifest, repeated bool) error {
 	for i := range manifests {
+		manifests[i].repeated = repeated
 		if err := l.readManifest(&manifests[i]); err != nil {
 			return fmt.Errorf("%s[%d]: %w", field, i, err)
 		}

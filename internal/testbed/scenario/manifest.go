@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/hpa"
 )
 
 // A Manifest is a file of Kubernetes objects, named relative to the scenario,
@@ -21,8 +23,10 @@ type Manifest struct {
 	// File is empty for an inline object.
 	File string
 
-	inline  []byte
-	objects []*unstructured.Unstructured
+	// repeated is set in the steps of a [Repeat], where generateName may stand for a name.
+	repeated bool
+	inline   []byte
+	objects  []*unstructured.Unstructured
 }
 
 // UnmarshalJSON reads a file name or an object.
@@ -68,8 +72,14 @@ func (m *Manifest) parseJSON(data []byte) error {
 
 func (m *Manifest) add(item runtime.Object) error {
 	object := item.(*unstructured.Unstructured)
-	if object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
-		return errors.New("an object needs apiVersion, kind and metadata.name")
+	named := object.GetName() != "" || m.repeated && object.GetGenerateName() != ""
+	if object.GetAPIVersion() == "" || object.GetKind() == "" || !named {
+		return errors.New("an object needs apiVersion, kind and metadata.name (or, in a repeat, metadata.generateName)")
+	}
+	if object.GetKind() == hpa.Kind {
+		if _, err := parseHPA(object); err != nil {
+			return err
+		}
 	}
 	m.objects = append(m.objects, object)
 	return nil
@@ -83,7 +93,7 @@ func manifestNames(manifests []Manifest) string {
 			continue
 		}
 		for _, object := range m.objects {
-			names = append(names, object.GetKind()+" "+object.GetName())
+			names = append(names, object.GetKind()+" "+cmp.Or(object.GetName(), object.GetGenerateName()))
 		}
 	}
 	return strings.Join(names, ", ")
@@ -107,11 +117,27 @@ func (s *Scenario) Objects(manifests []Manifest) ([]*unstructured.Unstructured, 
 	return objects, nil
 }
 
-// wave returns the i-th of n nearly equal runs of the manifests' objects.
-func wave(manifests []Manifest, i, n int) Manifest {
-	var objects []*unstructured.Unstructured
-	for _, m := range manifests {
-		objects = append(objects, m.objects...)
+func hasKind(manifests []Manifest, kind string) bool {
+	return slices.ContainsFunc(manifests, func(m Manifest) bool {
+		return slices.ContainsFunc(m.objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == kind })
+	})
+}
+
+// withNames returns manifests in which each object that has only a generateName
+// is named by it and the next number. Counts holds the last number of each prefix.
+func withNames(manifests []Manifest, counts map[string]int) []Manifest {
+	manifests = slices.Clone(manifests)
+	for i := range manifests {
+		objects := slices.Clone(manifests[i].objects)
+		for j, object := range objects {
+			if prefix := object.GetGenerateName(); object.GetName() == "" {
+				counts[prefix]++
+				objects[j] = object.DeepCopy()
+				objects[j].SetName(fmt.Sprint(prefix, counts[prefix]))
+				objects[j].SetGenerateName("")
+			}
+		}
+		manifests[i].objects = objects
 	}
-	return Manifest{objects: objects[i*len(objects)/n : (i+1)*len(objects)/n]}
+	return manifests
 }

@@ -29,7 +29,7 @@ func (e PoolEdits) apply(pool map[string]any) error {
 			return err
 		}
 	}
-	for field, value := range map[string]string{"consolidationPolicy": e.ConsolidationPolicy, "consolidateAfter": e.ConsolidateAfter} {
+	for field, value := range map[string]string{"consolidationPolicy": e.ConsolidationPolicy, "consolidateAfter": withoutDays(e.ConsolidateAfter)} {
 		if value == "" {
 			continue
 		}
@@ -38,6 +38,14 @@ func (e PoolEdits) apply(pool map[string]any) error {
 		}
 	}
 	return e.narrow(pool)
+}
+
+// withoutDays writes a duration that has days in hours, since a NodePool takes no larger unit. Other text stays as it is.
+func withoutDays(text string) string {
+	if d, err := ParseDuration(text); err == nil && leadingDays.MatchString(text) {
+		return d.String()
+	}
+	return text
 }
 
 func (e PoolEdits) narrow(pool map[string]any) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
@@ -53,6 +54,8 @@ func (f *film) Do(_ context.Context, step *scenario.Step) (end func() error, err
 	}
 	return nil, nil
 }
+
+func (*film) List(context.Context, string) ([]metav1.Object, error) { return nil, nil }
 
 func (f *film) play(t *testing.T, text string) (*record.Result, error) {
 	t.Helper()

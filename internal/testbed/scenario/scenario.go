@@ -3,8 +3,9 @@
 //
 // It is shared by every world that runs scenarios, in real or virtual time. A
 // world implements [World]; [Run] walks the timeline, does all the accounting
-// and judges the expectations, so two worlds' results mean the same thing. The
-// package imports no client and reads no clock.
+// and judges the expectations, so two worlds' results mean the same thing. Run
+// also plays the HPA controller, and turns loads, roll-outs and repeats into the
+// plain steps that a world takes. The package imports no client and reads no clock.
 //
 // Parsing is strict: an unknown or repeated field is an error, and every error
 // names its file and field.
@@ -30,7 +31,7 @@ type Scenario struct {
 	// Name defaults to the file's name without its extension.
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	// Seed fixes the world's random choices.
+	// Seed fixes the random choices of the world and of the steps.
 	Seed int64 `json:"seed"`
 
 	// Manifests are created before the controller starts.
@@ -43,6 +44,9 @@ type Scenario struct {
 	Timeline []Step `json:"timeline"`
 	// Expect is judged after the last step.
 	Expect *Expectation `json:"expect"`
+
+	// endAfter is set by [Scenario.EndAfter].
+	endAfter time.Duration
 }
 
 // Controller configures the autoscaler under test.

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // A Step is one action on the timeline. Exactly one action field is set.
@@ -37,6 +39,13 @@ type Step struct {
 	// StopController keeps the controller down.
 	StopController *Stop `json:"stopController"`
 
+	// The actions that [Run] turns into the ones above.
+	Load *LoadCurve `json:"load"`
+	// Rollout replaces workloads' pods, as kubectl rollout restart does. Its Kind
+	// defaults to Deployment, and its Count picks at random.
+	Rollout *Target `json:"rollout"`
+	Repeat  *Repeat `json:"repeat"`
+
 	// The actions that [Run] takes itself, and no world sees.
 	Wait   *Wait        `json:"wait"`
 	Expect *Expectation `json:"expect"`
@@ -53,6 +62,19 @@ type Waves struct {
 	Count int      `json:"count"`
 	Every Duration `json:"every"`
 }
+
+// wave returns the i-th wave of an Apply as a step of its own.
+func (s *Step) wave(i int) *Step {
+	var objects []*unstructured.Unstructured
+	for _, m := range s.Apply {
+		objects = append(objects, m.objects...)
+	}
+	n := s.Waves.Count
+	return &Step{Apply: []Manifest{{objects: objects[i*len(objects)/n : (i+1)*len(objects)/n]}}}
+}
+
+// stepField names the i-th step of a list, as errors and verdicts do.
+func stepField(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
 // A Target picks objects of one kind: the named one, or else all that match
 // Selector. A step fails if it picks none.

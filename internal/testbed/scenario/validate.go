@@ -59,13 +59,17 @@ func (s *Scenario) complete() error {
 	p.require(account == "" || strings.Count(account, "/") == 1, "controller.serviceAccount", "want namespace/name, not %q", account)
 	s.Nodes.validate(p)
 	for i := range s.Timeline {
-		s.completeStep(p, fmt.Sprintf("timeline[%d]", i), &s.Timeline[i])
+		s.completeStep(p, stepField("timeline", i), &s.Timeline[i], 0)
 	}
 	s.Expect.validate(p, "expect")
-	return errors.Join(p.errs...)
+	if len(p.errs) > 0 {
+		return errors.Join(p.errs...)
+	}
+	return s.checkLength()
 }
 
-func (s *Scenario) completeStep(p *problems, field string, step *Step) {
+// completeStep covers a step that is inside depth repeats.
+func (s *Scenario) completeStep(p *problems, field string, step *Step, depth int) {
 	actions := step.actions()
 	if len(actions) != 1 {
 		p.require(false, field, "a step takes exactly one action, and this has %d", len(actions))
@@ -79,9 +83,12 @@ func (s *Scenario) completeStep(p *problems, field string, step *Step) {
 	}
 	field += "." + actions[0].name
 	completeEdit(p, field, step)
-	s.completeMishap(p, field, step)
+	s.completeIncident(p, field, step)
 	if step.Wait != nil {
 		step.Wait.complete(p, field)
+	}
+	if step.Repeat != nil {
+		s.completeRepeat(p, field, step.Repeat, depth)
 	}
 	step.Expect.validate(p, field)
 }
@@ -99,11 +106,15 @@ func completeEdit(p *problems, field string, step *Step) {
 		p.require((step.Patch.Merge == nil) != (step.Patch.JSON == nil), field, "set exactly one of merge and json")
 	case step.Delete != nil:
 		step.Delete.validate(p, field)
+	case step.Rollout != nil:
+		step.Rollout.completeWorkload(p, field, "Deployment", "StatefulSet", "DaemonSet")
+	case step.Load != nil:
+		step.Load.complete(p, field)
 	}
 }
 
-// completeMishap covers the steps that happen to AWS and to programs.
-func (s *Scenario) completeMishap(p *problems, field string, step *Step) {
+// completeIncident covers the steps that happen to AWS and to programs.
+func (s *Scenario) completeIncident(p *problems, field string, step *Step) {
 	switch {
 	case step.Interrupt != nil:
 		step.Interrupt.Count = cmp.Or(step.Interrupt.Count, 1)

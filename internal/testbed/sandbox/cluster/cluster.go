@@ -1,5 +1,5 @@
-// Package cluster is the sandbox's hand and eye in Kubernetes: it edits objects
-// as an operator would, and watches what comes of that.
+// Package cluster is the sandbox's Kubernetes client: it edits objects as an
+// operator would, and watches what comes of that.
 //
 // It reads and writes the autoscaler's kinds as untyped objects, so it treats every
 // controller alike. Cached objects are shared and must not be changed.

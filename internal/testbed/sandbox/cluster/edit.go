@@ -131,13 +131,35 @@ func (c *Cluster) Delete(ctx context.Context, target scenario.Target) error {
 	return nil
 }
 
+// List returns the objects of a kind, in every namespace.
+func (c *Cluster) List(ctx context.Context, kind string) ([]metav1.Object, error) {
+	mapping, err := c.mappingOf(kind)
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.Dynamic.Resource(mapping.Resource).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]metav1.Object, len(list.Items))
+	for i := range objects {
+		objects[i] = &list.Items[i]
+	}
+	return objects, nil
+}
+
+// mappingOf takes a kind or a resource, with or without its group.
+func (c *Cluster) mappingOf(name string) (*meta.RESTMapping, error) {
+	kind, err := c.mapper.KindFor(schema.ParseGroupResource(strings.ToLower(name)).WithVersion(""))
+	if err != nil {
+		return nil, fmt.Errorf("the cluster has no kind %q: %w", name, err)
+	}
+	return c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+}
+
 // find returns a target's objects, of which there is at least one, by name.
 func (c *Cluster) find(ctx context.Context, t scenario.Target) (dynamic.ResourceInterface, []*unstructured.Unstructured, error) {
-	kind, err := c.mapper.KindFor(schema.ParseGroupResource(strings.ToLower(t.Kind)).WithVersion(""))
-	if err != nil {
-		return nil, nil, fmt.Errorf("the cluster has no kind %q: %w", t.Kind, err)
-	}
-	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	mapping, err := c.mappingOf(t.Kind)
 	if err != nil {
 		return nil, nil, err
 	}
