@@ -108,6 +108,7 @@ func (r *runner) readHPAs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	slices.SortFunc(objects, func(a, b metav1.Object) int { return strings.Compare(a.GetName(), b.GetName()) })
 	owners := map[Workload]string{}
 	for _, object := range objects {
 		spec, err := parseHPA(object)

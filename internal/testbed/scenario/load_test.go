@@ -15,7 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
-const sample = "testdata/version1.yaml"
+const sample, weekSample = "testdata/version1.yaml", "testdata/version1-week.yaml"
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -29,7 +29,7 @@ func parse(text, manifest string) (*scenario.Scenario, error) {
 	return scenario.Load(fstest.MapFS{"s.yaml": {Data: []byte(text)}, "m.yaml": {Data: []byte(manifest)}}, "s.yaml")
 }
 
-// The sample uses every field of version 1. It must never be edited to pass.
+// With the week's, the sample uses every field of version 1. It must never be edited to pass.
 func TestVersion1IsStillRead(t *testing.T) {
 	s, err := scenario.LoadFile(sample)
 	must(t, err)
@@ -49,6 +49,27 @@ func TestVersion1IsStillRead(t *testing.T) {
 	}
 	if s.Name != "everything" || s.Seed != 7 || s.Subnets[1].ID != "subnet-2" || len(s.Subnets[1].Tags) != 0 || s.Nodes.BootTime.Std() != 70*time.Second {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestWeekOfVersion1IsStillRead(t *testing.T) {
+	s, err := scenario.LoadFile(weekSample)
+	must(t, err)
+	var steps []string
+	for i := range s.Timeline {
+		steps = append(steps, s.Timeline[i].String())
+	}
+	want := []string{
+		"load on 1 Deployment tier=front with at least 8 replicas", "rollout of Deployment web",
+		"repeat every 1h0m0s on average, 100 times, for 5d", "wait for 7d",
+	}
+	if diff := cmp.Diff(want, steps); diff != "" {
+		t.Errorf("steps (-want +got):\n%s", diff)
+	}
+	objects, err := s.Objects(s.Manifests)
+	must(t, err)
+	if after, _, _ := unstructured.NestedString(objects[0].Object, "spec", "disruption", "consolidateAfter"); after != "36h0m0s" {
+		t.Errorf("the pool's consolidateAfter is %q, want 36h0m0s", after)
 	}
 }
 
@@ -153,6 +174,30 @@ func TestBadScenarioIsRefusedByFileAndField(t *testing.T) {
 		{text: step("{shortage: {zones: [eu-*]}}"), want: "matches none of"},
 		{text: step("{outage: {calls: ['[']}}"), want: "not a valid pattern"},
 		{text: step("{tenant: {subnet: subnet-9}}"), want: `no subnet has the ID "subnet-9"`},
+		{text: step("{load: {}}"), want: "timeline[0].load: needs a cycle, points"},
+		{text: step("{load: {kind: Job, noise: 0.1}}"), want: "timeline[0].load.kind"},
+		{text: step("{load: {noise: 12}}"), want: "load.noise: want a number from 0 to 1"},
+		{text: step("{load: {utilization: 0.6}}"), want: "load.utilization: want a percentage"},
+		{text: step("{load: {cycle: {swing: 0.4}}}"), want: "load.cycle.period: is required"},
+		{text: step("{load: {cycle: {period: 1d, swing: 40}}}"), want: "load.cycle.swing"},
+		{text: step("{load: {points: [{at: 1h}]}}"), want: "load.points[0].level"},
+		{text: step("{load: {points: [{at: 1h, level: 1}, {at: 1h, level: 2}]}}"), want: "load.points[1].at"},
+		{text: step("{load: {noise: 0.1, autoscale: {minReplicas: 3, maxReplicas: 2}}}"), want: "load.autoscale"},
+		{text: step("{rollout: {kind: Job}}"), want: "timeline[0].rollout.kind"},
+		{text: step("{repeat: {steps: [restart: {}]}}"), want: "repeat.every: want at least 1s"},
+		{text: step("{repeat: {every: 1h}}"), want: "repeat.steps: is required"},
+		{text: step("{repeat: {every: 1h, steps: [restart: {}, scale: {}]}}"), want: "timeline[0].repeat.steps[1].scale.replicas"},
+		{text: step("{repeat: {every: 1h, steps: [measure: true]}}"), want: "steps[0].measure: cannot be repeated"},
+		{text: step("{repeat: {every: 1h, steps: [wait: {until: running}]}}"), want: "steps[0].wait.until"},
+		{text: step("{repeat: {every: 1h, steps: [expect: {within: 1m, running: 1}]}}"), want: "steps[0].expect.within"},
+		{text: step("{repeat: {every: 1h, steps: [apply: [absent.yaml]]}}"), want: "timeline[0].repeat.steps[0].apply[0]: open absent.yaml"},
+		{text: step("{repeat: {every: 1s, steps: [restart: {}]}}, {wait: {for: 7d}}"), want: "timeline[0].repeat: it brings the run to about 604803 steps"},
+		{text: step("{repeat: {every: 1m, steps: [repeat: {every: 1m, steps: [restart: {}]}]}}, {wait: {for: 1d}}"), want: "more than the limit of 100000"},
+		{text: step("{wait: {for: 36500d}}, {wait: {for: 36500d}}, {wait: {for: 36500d}}"), want: "timeline: it lasts longer than the limit"},
+		{text: step("{apply: [m.yaml], waves: {count: 99999, every: 36500d}}"), want: "timeline: it lasts longer than the limit"},
+		{text: step("{apply: [{apiVersion: batch/v1, kind: Job, metadata: {generateName: a}}]}"), want: "in a repeat, metadata.generateName"},
+		{text: step(strings.Repeat("repeat: {every: 1h, steps: [", 4) + "restart: {}" + strings.Repeat("]}", 4)), want: "nested at most 3 deep"},
+		{text: v1 + "manifests: [m.yaml]", manifest: webHPA("web", "maxReplicas: 0"), want: "HorizontalPodAutoscaler web: spec.maxReplicas"},
 		{text: v1 + "subnets: [" + strings.Repeat("{},", scenario.MaxSubnets+1) + "]", want: "more than the limit of 200"},
 	} {
 		_, err := parse(tt.text, tt.manifest)

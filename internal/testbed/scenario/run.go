@@ -30,7 +30,7 @@ type World interface {
 	// Do takes a step's action. For a fault it returns what ends it.
 	Do(ctx context.Context, step *Step) (end func() error, err error)
 	// List returns the objects of a kind, in every namespace: the workloads that
-	// load and rollout steps select from, and the HPAs. The caller only reads them.
+	// load and rollout steps select from, and the HPAs. The caller keeps the slice, and only reads the objects.
 	List(ctx context.Context, kind string) ([]metav1.Object, error)
 }
 
