@@ -141,7 +141,7 @@ func (l *loader) readAllManifests(s *Scenario) error {
 func (l *loader) readStepManifests(list string, steps []Step, repeated bool) error {
 	for i, step := range steps {
 		err := l.readManifests(stepField(list, i)+".apply", step.Apply, repeated)
-		if step.Repeat != nil {
+		if err == nil && step.Repeat != nil {
 			err = l.readStepManifests(stepField(list, i)+".repeat.steps", step.Repeat.Steps, true)
 		}
 		if err != nil {

@@ -194,7 +194,7 @@ func TestBadScenarioIsRefusedByFileAndField(t *testing.T) {
 		{text: step("{repeat: {every: 1s, steps: [restart: {}]}}, {wait: {for: 7d}}"), want: "timeline[0].repeat: it brings the run to about 604803 steps"},
 		{text: step("{repeat: {every: 1m, steps: [repeat: {every: 1m, steps: [restart: {}]}]}}, {wait: {for: 1d}}"), want: "more than the limit of 100000"},
 		{text: step("{wait: {for: 36500d}}, {wait: {for: 36500d}}, {wait: {for: 36500d}}"), want: "timeline: it lasts longer than the limit"},
-		{text: step("{apply: [m.yaml], waves: {count: 99999, every: 36500d}}"), want: "timeline: it lasts longer than the limit"},
+		{text: step("{apply: [m.yaml], waves: {count: 99999, every: 36500d}}"), manifest: services, want: "timeline: it lasts longer than the limit"},
 		{text: step("{apply: [{apiVersion: batch/v1, kind: Job, metadata: {generateName: a}}]}"), want: "in a repeat, metadata.generateName"},
 		{text: step(strings.Repeat("repeat: {every: 1h, steps: [", 4) + "restart: {}" + strings.Repeat("]}", 4)), want: "nested at most 3 deep"},
 		{text: v1 + "manifests: [m.yaml]", manifest: webHPA("web", "maxReplicas: 0"), want: "HorizontalPodAutoscaler web: spec.maxReplicas"},
