@@ -141,7 +141,7 @@ func (f *fleet) antiAffinityViolated(s *model.PodSpec, n *model.Node) error {
 		}
 		for _, p := range other.Pods {
 			if excludes(s, p.Spec) || excludes(p.Spec, s) {
-				return fmt.Errorf("it and %s repel each other", p.Name)
+				return fmt.Errorf("anti-affinity keeps it apart from %s", p.Name)
 			}
 		}
 	}

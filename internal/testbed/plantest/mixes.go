@@ -46,7 +46,7 @@ func Services(seed uint64, deployments int, constrained bool) []*model.Pod {
 	return pods
 }
 
-// Jobs returns the pods of random batch jobs: few shapes, each a large part of a node.
+// Jobs returns the pods of random batch jobs: few pod specs, each a large part of a node.
 func Jobs(seed uint64, jobs int) []*model.Pod {
 	r := newRandom(seed)
 	var pods []*model.Pod
@@ -58,9 +58,9 @@ func Jobs(seed uint64, jobs int) []*model.Pod {
 }
 
 // MixedConstraints returns a snapshot with the mix that Karpenter benchmarks its own
-// scheduler on: 400 made-up types, and bare pods of which a fifth each are
-// unconstrained, spread over zones, spread over nodes, drawn to a zone, and
-// kept apart from each other. A spread pod's selector is not tied to its label.
+// scheduler on: 400 made-up types, and bare pods in five equal parts. They are
+// unconstrained, spread over zones, spread over nodes, with zonal affinity, and with
+// anti-affinity to each other. A spread pod's selector need not match its own label.
 func MixedConstraints(seed uint64, pods int) *model.Snapshot {
 	s := Cluster(Pool("default").In(model.LabelCapacityType, model.OnDemand, model.Spot).With(func(p *model.Pool) {
 		class := *p.Class

@@ -92,8 +92,8 @@ func running(pods []*model.Pod, since time.Time) []*model.Pod {
 	return bound
 }
 
-// Launched returns the snapshot just after the plan's claims were made: each
-// launch is a node on its way, of its first choice, and the pods still wait.
+// Launched returns the snapshot just after the plan's NodeClaims were created: each launch
+// is a launching node of its first choice, and the pods are still pending.
 func Launched(s *model.Snapshot, plan model.ProvisionPlan) *model.Snapshot {
 	next := *s
 	next.Nodes = slices.Clone(s.Nodes)

@@ -10,7 +10,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A WorkloadBuilder makes pods of one shape. Set it up before taking any.
+// A WorkloadBuilder makes pods that share one [model.PodSpec]. Set it up before calling
+// Pods.
 type WorkloadBuilder struct {
 	name string
 	spec *model.PodSpec
@@ -73,7 +74,7 @@ func (b *WorkloadBuilder) Select(key string, values ...string) *WorkloadBuilder 
 	return b
 }
 
-// Prefer wishes a node label to have one of the values.
+// Prefer adds a preferred node affinity for a label to have one of the values.
 func (b *WorkloadBuilder) Prefer(weight int32, key string, values ...string) *WorkloadBuilder {
 	b.spec.PreferredNodes = append(b.spec.PreferredNodes, model.PreferredTerm{Weight: weight, Term: model.NodeTerm{In(key, values...)}})
 	return b
@@ -106,7 +107,7 @@ func (b *WorkloadBuilder) Avoid(app, key string) *WorkloadBuilder {
 // OnePer allows one of the workload's pods in each domain.
 func (b *WorkloadBuilder) OnePer(key string) *WorkloadBuilder { return b.Avoid(b.name, key) }
 
-// Beside holds the pods to the domains that hold pods of an app.
+// Beside adds a required pod affinity to the domains that hold pods of an app.
 func (b *WorkloadBuilder) Beside(app, key string) *WorkloadBuilder {
 	b.spec.Affinity = append(b.spec.Affinity, model.PodTerm{Selector: App(app), TopologyKey: key})
 	return b

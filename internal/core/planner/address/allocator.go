@@ -8,25 +8,26 @@ import (
 )
 
 const (
-	// maxNodeDemand is more than any one node takes.
+	// maxNodeDemand is more addresses than any one node takes.
 	maxNodeDemand = 2048
-	// exactBelow is the spare count under which a node may have all of it. Above,
-	// it may have the next lower power of two, so that what each offer can hold
-	// changes a few times in a placement and not with every purchase.
+	// exactBelow is the count of spare addresses below which one node may take them all.
+	// Above it, a node may take the next lower power of two, so that an offer's pod limit
+	// changes only a few times in a placement, and not with every node.
 	exactBelow = 256
 )
 
-// A Allocator spends a ledger on one placement, and leaves the ledger as it was.
+// An Allocator hands out the addresses of an [Availability] for one placement. It does not
+// change the Availability.
 type Allocator struct {
 	availability *Availability
 	policy       ReservePolicy
 	subnets      []subnetState
-	// allowance is, by account, the most that one node may take.
+	// allowance is, by subnet, the most that one node may take.
 	allowance  []cost
 	generation int
-	// totals is what there was to spare at first, for each part of a bill.
+	// totals is what was spare at the start, for each part of a nodeCost.
 	totals nodeCost
-	// maxPods caches Slots, by tariff.
+	// maxPods caches [Allocator.MaxPods], by Demand.id.
 	maxPods       []cachedMaxPods
 	allocatedPods map[*NodeState]int
 }
@@ -36,7 +37,7 @@ type cachedMaxPods struct {
 	generation, maxPods int
 }
 
-// NewAllocator returns a book with nothing spent.
+// NewAllocator returns an Allocator that has allocated nothing yet.
 func (av *Availability) NewAllocator(policy ReservePolicy) *Allocator {
 	al := &Allocator{availability: av, policy: policy, subnets: slices.Clone(av.subnets), allowance: make([]cost, len(av.subnets)), generation: 1}
 	for at := range al.subnets {
@@ -74,7 +75,8 @@ func (al *Allocator) charge(ns NodeSubnets, amounts nodeCost) {
 	}
 }
 
-// withinLimit reports whether each of the route's accounts has a bill's part in limit.
+// withinLimit reports whether each part of amounts is within the limit of the subnet that
+// it comes from.
 func withinLimit(ns NodeSubnets, amounts nodeCost, limit func(at int) cost) bool {
 	for part, at := range ns.indexes() {
 		if at != unknownSubnet && !limit(at).covers(amounts[part]) {
@@ -90,7 +92,7 @@ func (al *Allocator) spare(at int) cost   { return al.subnets[at].spare(al.polic
 // Generation changes whenever [Allocator.MaxPods] may have.
 func (al *Allocator) Generation() int { return al.generation }
 
-// Plentiful reports that any one node on the route can be paid for.
+// Plentiful reports that the subnets have enough addresses for any one node.
 func (al *Allocator) Plentiful(ns *NodeSubnets) bool {
 	enough := func(at int) bool {
 		return at == unknownSubnet || al.allowance[at].addresses == maxNodeDemand && (!ns.cni.Prefixes || al.allowance[at] == inBothUnits(maxNodeDemand))
@@ -98,7 +100,7 @@ func (al *Allocator) Plentiful(ns *NodeSubnets) bool {
 	return ns.missing == "" && enough(ns.primary) && enough(ns.secondary)
 }
 
-// MaxPods returns the highest pod limit that a node can be paid for at, or zero.
+// MaxPods returns the highest pod limit for which a node can get addresses, or zero.
 func (al *Allocator) MaxPods(d *Demand) int {
 	if d.subnets.missing != "" {
 		return 0
@@ -113,9 +115,9 @@ func (al *Allocator) MaxPods(d *Demand) int {
 	return m.maxPods
 }
 
-// effectiveDemand returns the tariff that holds under the book's stance. Under subnet
-// discovery a node needs only one address from its own subnet, if the pod limit
-// does not count on the first interface.
+// effectiveDemand returns the demand that applies under the allocator's policy. With
+// subnet discovery a node needs only one address from its primary subnet, if its pod limit
+// does not rely on the primary interface.
 func (al *Allocator) effectiveDemand(d *Demand) *Demand {
 	if d.overflowing != nil && al.policy >= UseReserve && al.availability.overflows(d.subnets.primary) {
 		return d.overflowing
@@ -123,8 +125,8 @@ func (al *Allocator) effectiveDemand(d *Demand) *Demand {
 	return d
 }
 
-// nodeCost prices a node under a pod limit. One whose limit cannot be lowered pays
-// for all its slots, for as long as the stance is careful.
+// nodeCost returns what a node takes under a pod limit. Under [KeepReserve], a node whose
+// limit cannot be lowered is charged for all its pod slots.
 func (al *Allocator) nodeCost(d *Demand, maxPods int) nodeCost {
 	if d.subnets.fixedLimit && al.policy == KeepReserve {
 		maxPods = d.capacity
@@ -132,7 +134,7 @@ func (al *Allocator) nodeCost(d *Demand, maxPods int) nodeCost {
 	return al.effectiveDemand(d).nodeCost(min(maxPods, d.capacity))
 }
 
-// AllocateNode pays for a node with a pod limit.
+// AllocateNode allocates the addresses of a new node with a pod limit.
 func (al *Allocator) AllocateNode(d *Demand, maxPods int) {
 	al.charge(d.subnets, al.nodeCost(d, maxPods))
 }
@@ -142,17 +144,17 @@ func (al *Allocator) ReleaseNode(d *Demand, maxPods int) {
 	al.charge(d.subnets, nodeCost{}.minus(al.nodeCost(d, maxPods)))
 }
 
-// Share returns a node's share of all that the subnets had to spare.
+// Share returns a node's share of all that the subnets had to spare at the start.
 func (al *Allocator) Share(d *Demand, maxPods int) float64 {
-	strain := 0.0
+	share := 0.0
 	for part, c := range al.nodeCost(d, maxPods) {
 		total := al.totals[part]
-		strain += max(float64(c.addresses)/float64(max(1, total.addresses)), float64(c.blocks)/float64(max(1, total.blocks)))
+		share += max(float64(c.addresses)/float64(max(1, total.addresses)), float64(c.blocks)/float64(max(1, total.blocks)))
 	}
-	return strain
+	return share
 }
 
-// Scarce reports whether some subnet is near its end.
+// Scarce reports whether some subnet is nearly full.
 func (al *Allocator) Scarce() bool {
 	for at := range al.subnets {
 		if sub := &al.subnets[at]; sub.inUse && sub.scarce(al.allowance[at]) {
@@ -162,8 +164,8 @@ func (al *Allocator) Scarce() bool {
 	return false
 }
 
-// NextPolicy returns the next stance under which a node costs less or some subnet
-// has more to spare.
+// NextPolicy returns the next policy under which a node needs fewer addresses or some
+// subnet has more to spare, and whether there is one.
 func (al *Allocator) NextPolicy() (ReservePolicy, bool) {
 	if al.policy == KeepReserve && al.availability.cheaperWithReserve() {
 		return UseReserve, true
@@ -180,7 +182,7 @@ func (al *Allocator) NextPolicy() (ReservePolicy, bool) {
 	return al.policy, false
 }
 
-// Shortage says why a node with a pod limit cannot be paid for.
+// Shortage says why a node with a pod limit cannot get its addresses.
 func (al *Allocator) Shortage(d *Demand, maxPods int) model.Cause {
 	if d.subnets.missing != "" {
 		return model.Cause{Reason: model.NoPodSubnet, Subject: d.subnets.missing}
@@ -203,8 +205,8 @@ func (sub *subnetState) estimated() string {
 	return ""
 }
 
-// AddressLimited returns a node's standing if addresses may keep pods off it, and
-// nil if its pod slots are all that counts.
+// AddressLimited returns a node's state if a lack of addresses may keep pods off it, and
+// nil if only its pod slots limit it.
 func (av *Availability) AddressLimited(n *model.Node) *NodeState {
 	st := av.stateOf[n]
 	if st == nil || !st.profile.pooled() {
@@ -221,7 +223,8 @@ func (av *Availability) AddressLimited(n *model.Node) *NodeState {
 	return st
 }
 
-// CanAllocatePod reports whether one more pod of a shape would get an address on a node.
+// CanAllocatePod reports whether one more pod with that spec would get an address on a
+// node.
 func (al *Allocator) CanAllocatePod(st *NodeState, spec *model.PodSpec) bool {
 	pods := st.pods + al.allocatedPods[st]
 	switch {
@@ -235,8 +238,8 @@ func (al *Allocator) CanAllocatePod(st *NodeState, spec *model.PodSpec) bool {
 	return pods < st.profile.Addressable() && al.canGrow(st, st.growth(pods))
 }
 
-// canGrow reports whether a node's subnets have all that they have promised,
-// and so much more. Growth has first call on what is kept back for it.
+// canGrow reports whether a node's subnets have all that is committed, and more on top of
+// that. An existing node may use the growth reserve, which is kept for it.
 func (al *Allocator) canGrow(st *NodeState, more nodeCost) bool {
 	for part, at := range st.subnets.indexes() {
 		if at == unknownSubnet || more[part] == (cost{}) && st.committed[part] == (cost{}) && at != st.subnets.podSubnet() {
@@ -251,7 +254,7 @@ func (al *Allocator) canGrow(st *NodeState, more nodeCost) bool {
 	return true
 }
 
-// AllocatePod pays for a pod on a node.
+// AllocatePod allocates the addresses for one more pod on an existing node.
 func (al *Allocator) AllocatePod(st *NodeState, spec *model.PodSpec) {
 	if spec.HostNetwork {
 		return

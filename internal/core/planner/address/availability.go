@@ -8,24 +8,25 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A Availability is what a snapshot's subnets have left: EC2's counts, less what
-// each node's forecast exceeds its holdings by. A node that was launched after
-// the holdings were read is charged in full.
+// An Availability is what a snapshot's subnets have left: EC2's free counts, less the
+// committed addresses. Those are the addresses that each node is forecast to take beyond
+// what it already holds. A node that was launched after EC2's allocations were read is
+// charged in full.
 //
 // It is not safe for concurrent use.
 type Availability struct {
 	snapshot *model.Snapshot
-	// cnis ends with one that every node meets the rules of.
+	// cnis ends with a CNI whose rules every node meets.
 	cnis []*model.CNI
-	// branches reports that some pod has an interface of its own.
+	// branches reports that some pod has a branch interface of its own.
 	branches bool
 
 	// subnets is sorted by subnet ID.
 	subnets    []subnetState
 	index      map[string]int
 	neighbours map[vpcZone][]int
-	// seenElsewhere holds, by zone and counted from 1, an account in which nodes
-	// of other subnets have their pods.
+	// seenElsewhere holds, by zone, a subnet in which nodes of other subnets have their
+	// pods. The value is an index into subnets plus 1.
 	seenElsewhere map[string]int
 
 	// nodes is sorted by node ID.
@@ -35,8 +36,8 @@ type Availability struct {
 	requeueAt time.Time
 }
 
-// NewAvailability derives the ledger of a snapshot. It calls awaited for the daemons
-// that a starting node has yet to run.
+// NewAvailability computes a snapshot's Availability. It calls missingDaemons for the
+// daemons that a starting node has yet to run.
 func NewAvailability(s *model.Snapshot, missingDaemons func(*model.Node) []*model.PodSpec) *Availability {
 	av := &Availability{
 		snapshot: s, index: map[string]int{}, neighbours: map[vpcZone][]int{}, seenElsewhere: map[string]int{},
@@ -108,7 +109,7 @@ func (av *Availability) chargeNode(st *NodeState) {
 	}
 }
 
-// markPools marks the subnets that pools' next nodes would draw on.
+// markPools marks the subnets that the pools' next nodes would use.
 func (av *Availability) markPools() {
 	for _, p := range av.snapshot.Pools {
 		for _, ns := range av.subnetsOfPool(p) {
@@ -117,14 +118,15 @@ func (av *Availability) markPools() {
 	}
 }
 
-// overflows reports that a subnet is near its end, and that its nodes can put
-// their pods in another.
+// overflows reports that a subnet is nearly full, and that its nodes can put their pods in
+// another.
 func (av *Availability) overflows(at int) bool {
 	sub := &av.subnets[at]
 	return sub.overflows && sub.scarce(sub.spare(UseReserve))
 }
 
-// cheaperWithReserve reports whether [UseReserve] prices some node lower than [KeepReserve] does.
+// cheaperWithReserve reports whether some node needs fewer addresses under [UseReserve]
+// than under [KeepReserve].
 func (av *Availability) cheaperWithReserve() bool {
 	for at := range av.subnets {
 		if av.overflows(at) {
@@ -152,7 +154,7 @@ func (av *Availability) cniOf(label Labels) *model.CNI {
 	return av.cnis[slices.IndexFunc(av.cnis, func(cni *model.CNI) bool { return model.RulesHold(cni.NodeRules, label) })]
 }
 
-// RequeueAt returns when the ledger changes by time alone, or zero.
+// RequeueAt returns when time alone changes the Availability, or zero.
 func (av *Availability) RequeueAt() time.Time { return av.requeueAt }
 
 func (av *Availability) requeueBy(t time.Time) {

@@ -6,28 +6,29 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A Demand prices a new node by its pod limit. The scheduler may fill every
-// slot, so the price is all that the node could take. Nodes that are priced
-// alike share one Tariff.
+// A Demand gives the addresses that a new node needs, as a function of its pod limit.
+// kube-scheduler may fill every pod slot, so that is the most that the node could take.
+// Nodes with the same needs share one Demand.
 type Demand struct {
 	demandKey
 	id      int
 	profile Profile
-	// overflowing prices the node with all its pods on further interfaces. It is
-	// nil unless the route [NodeSubnets.overflows] and the pod limit can be lowered.
+	// overflowing is the demand with all pods on secondary interfaces. It is nil unless
+	// [NodeSubnets.overflows] holds and the pod limit can be lowered.
 	overflowing *Demand
 }
 
 type demandKey struct {
 	subnets NodeSubnets
 	limits  model.NetworkLimits
-	// capacity is the type's own pod limit, of which host-network daemons take hostPods.
+	// capacity is the instance type's own pod limit. Host-network daemons take
+	// hostNetworkPods of it.
 	capacity, hostNetworkPods int
-	// branches is the most pods with interfaces of their own to expect.
+	// branches is the most pods with branch interfaces to expect.
 	branches int
 }
 
-// Demand returns the tariff of a type that runs so many host-network daemons.
+// Demand returns the demand of an instance type that runs so many host-network daemons.
 func (av *Availability) Demand(subnets NodeSubnets, instanceType *model.InstanceType, hostNetworkPods int) *Demand {
 	key := demandKey{subnets: subnets, limits: instanceType.Network, capacity: int(instanceType.Capacity[corev1.ResourcePods]), hostNetworkPods: hostNetworkPods}
 	if av.branches {
@@ -49,7 +50,8 @@ func (d *Demand) MaxAddressablePods() int {
 	return min(d.capacity, d.profile.Addressable()+d.hostNetworkPods)
 }
 
-// servable is the ceiling, or unbounded if the type's own limit is low enough.
+// servable is [Demand.MaxAddressablePods], or unbounded if the type's own pod limit is low
+// enough.
 func (d *Demand) servable() int {
 	if d.MaxAddressablePods() < d.capacity {
 		return d.MaxAddressablePods()
@@ -69,8 +71,8 @@ func (d *Demand) nodeCost(maxPods int) nodeCost {
 	return d.subnets.nodeCost(d.profile.Peak(d.load(maxPods)))
 }
 
-// largest returns the highest pod limit above low and up to high that is
-// acceptable, or low. Bills never fall as the limit rises.
+// largest returns the highest acceptable pod limit above low and up to high, or else low.
+// It can bisect because a node's cost never falls as its limit rises.
 func largest(low, high int, acceptable func(maxPods int) bool) int {
 	if high > low && acceptable(high) {
 		return high

@@ -1,13 +1,13 @@
-// Package address treats a subnet's addresses as a resource.
+// Package address treats a subnet's IP addresses as a resource.
 //
-// A [Profile] forecasts what one node takes. A [Availability] derives from a snapshot
-// what each subnet has left once the nodes that exist or are launching have
-// taken theirs; it keeps no promise of its own, so it is the same after a
-// refresh or a restart. A [Allocator] spends a ledger on one placement, and
-// [Availability.PlanTaints] decides what to do where pods are stuck all the same.
+// A [Profile] forecasts what one node takes. An [Availability] computes from a snapshot
+// what each subnet has left once the running and launching nodes have taken theirs. It
+// stores nothing between snapshots, so it is the same after a refresh or a restart. An
+// [Allocator] hands out those addresses for one placement, and [Availability.PlanTaints]
+// decides what to do about nodes whose pods are stuck without an address all the same.
 //
-// The forecast is a closed formula. It shares no code with the step-by-step
-// model of the test worlds, so that each can check the other.
+// The forecast is a closed formula. It shares no code with the step-by-step model of ipamd
+// in the simulator and the sandbox, so that each can check the other.
 package address
 
 import (
@@ -26,15 +26,16 @@ const ciliumOwn = 2
 // A Profile is a CNI on an instance type.
 type Profile struct {
 	cni *model.CNI
-	// interfaces is how many can serve pods. Each has slots for units, and a
-	// unit is a single address or a prefix.
+	// interfaces is how many interfaces can serve pods, and slots how many units each can
+	// hold. unit is the addresses in one unit: 1, or 16 with prefix delegation.
 	interfaces, slots, unit int
 	// primaryIdle reports that the first interface serves no pods.
 	primaryIdle bool
 	trunk       bool
 }
 
-// NewProfile returns the profile of a node in a subnet that has those tags.
+// NewProfile returns the profile of a node in a subnet with the given subnet discovery
+// tag.
 func NewProfile(cni *model.CNI, limits model.NetworkLimits, subnet model.Discovery) Profile {
 	p := Profile{
 		cni: cni, interfaces: limits.ENIs, slots: limits.IPv4PerENI - 1, unit: 1,
@@ -53,8 +54,8 @@ func NewProfile(cni *model.CNI, limits model.NetworkLimits, subnet model.Discove
 
 // A Load is what a node runs.
 type Load struct {
-	// Pods take an address from the node's pool; Branches have interfaces of
-	// their own. Host-network pods are in neither.
+	// Pods counts the pods that take an address from the node's warm pool, and Branches
+	// those with a branch interface. Host-network pods are in neither.
 	Pods, Branches int
 	// MaxPods is the kubelet's limit, at which the VPC CNI stops growing.
 	MaxPods int
@@ -73,10 +74,11 @@ func (a Amount) beyond(b Amount) Amount {
 	return Amount{max(0, a.Singles-b.Singles), max(0, a.Prefixes-b.Prefixes)}
 }
 
-// A Usage is all that a node takes.
+// A Usage is all the addresses that a node takes.
 type Usage struct {
-	// Primary comes from the node's subnet. So does Further, unless custom
-	// networking or subnet discovery sends it to another.
+	// Primary is on the primary interface, and comes from the node's subnet. Secondary is
+	// on the other interfaces. It comes from that subnet too, unless custom networking or
+	// subnet discovery picks another.
 	Primary, Secondary Amount
 }
 
@@ -97,7 +99,7 @@ func (p Profile) byTargets() bool { return p.cni.WarmIPs > 0 || p.cni.MinimumIPs
 // kept is how many pod addresses the CNI uses itself.
 func (p Profile) kept() int { return ciliumOwn * oneIf(p.cni.Kind == model.CNICilium) }
 
-// units returns how many secondary addresses or prefixes the pool grows to.
+// units returns how many secondary addresses or prefixes the node's warm pool grows to.
 func (p Profile) units(load Load, peak bool) int {
 	if !p.pooled() {
 		return 0
@@ -166,8 +168,8 @@ func (p Profile) amount(units int) Amount {
 	return Amount{Singles: units}
 }
 
-// Addressable returns how many pods the node's pool can ever serve. Windows
-// nodes count as unbounded, since they tell the scheduler their own limit.
+// Addressable returns how many pods the node can ever give an address. Windows nodes count
+// as unbounded, since they tell the scheduler their own limit.
 func (p Profile) Addressable() int {
 	if !p.pooled() || p.cni.Kind == model.CNIWindows || p.cni.Kind == model.CNIUnknown {
 		return unbounded

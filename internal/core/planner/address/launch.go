@@ -7,23 +7,24 @@ import "slices"
 // get the addresses that a plan's pods leave, and never change what is bought.
 const SpareSlots = 3
 
-// An Launch is a launch that has been bought, while its fallbacks and its pod
-// limit are chosen. EC2 may pick any of its types, so it pays for the worst.
+// A Launch holds a new node's addresses while its fallback types and its pod limit are
+// chosen. EC2 may pick any of the types, so it is charged for the most demanding.
 type Launch struct {
 	allocator *Allocator
-	// demands share one route.
+	// demands all have the same subnets.
 	demands []*Demand
 	// pods is how many the node must hold, daemons included, and useful how many
 	// its other resources would hold.
 	pods, useful int
-	// limit is the pod limit that has been paid for.
+	// limit is the pod limit that addresses have been allocated for.
 	limit int
 	// servable is the highest pod limit at which no type runs out of interfaces.
 	servable int
 	charged  nodeCost
 }
 
-// NewLaunch takes up a node that [Allocator.AllocateNode] has paid for.
+// NewLaunch returns the Launch of a node that [Allocator.AllocateNode] has been called
+// for.
 func (al *Allocator) NewLaunch(d *Demand, pods, useful int) *Launch {
 	d = al.effectiveDemand(d)
 	return &Launch{allocator: al, demands: []*Demand{d}, pods: pods, useful: useful, limit: pods, servable: d.servable(), charged: al.nodeCost(d, pods)}
@@ -31,8 +32,8 @@ func (al *Allocator) NewLaunch(d *Demand, pods, useful int) *Launch {
 
 func (l *Launch) subnets() NodeSubnets { return l.demands[0].subnets }
 
-// AddFallback adds a fallback that must hold so many pods, if it can be paid for and
-// takes no spare slot away.
+// AddFallback adds a fallback type that must hold so many pods, if the subnets have the
+// addresses and the node loses no spare slot. It reports whether it did.
 func (l *Launch) AddFallback(d *Demand, pods int) bool {
 	d = l.allocator.effectiveDemand(d)
 	// A fallback may run more daemons, and all types share one pod limit.
@@ -55,7 +56,7 @@ func (l *Launch) AddFallback(d *Demand, pods int) bool {
 	return true
 }
 
-// setCharged makes total what the order has paid.
+// setCharged changes the launch's allocation to total.
 func (l *Launch) setCharged(total nodeCost) {
 	l.allocator.charge(l.subnets(), total.minus(l.charged))
 	l.charged = total
@@ -82,19 +83,20 @@ func (l *Launch) highest() int {
 // ceiling returns the pod limit that the node has if addresses are plentiful.
 func (l *Launch) ceiling() int { return min(l.highest(), l.servable) }
 
-// KeepSpareSlots gives each order [SpareSlots], as far as its subnets can pay.
-// It spends no block that may not be whole.
+// KeepSpareSlots gives each launch [SpareSlots], as far as its subnets have addresses. It
+// uses no /28 block that may be fragmented.
 func (al *Allocator) KeepSpareSlots(launches []*Launch) {
 	raiseInTurn(launches, func(l *Launch) int { return l.pods + SpareSlots }, func(_ *Launch, at int) cost {
 		return al.subnets[at].spare(min(al.policy, UseReserve))
 	})
 }
 
-// FinalizeMaxPods settles the orders' pod limits.
+// FinalizeMaxPods sets the launches' final pod limits.
 //
-// In a roomy subnet a limit stays, and pods beyond the plan count as exposure.
-// In a tighter one the nodes pay for every slot that they keep, up to as many as
-// their other resources would hold, and leave some addresses for later launches.
+// In a subnet with plenty of addresses a node keeps its full limit, and pods beyond the
+// plan count only as possible growth. In a tighter subnet a node is charged for every slot
+// that it keeps, up to as many pods as its other resources would hold, and some addresses
+// are left for later launches.
 func (al *Allocator) FinalizeMaxPods(launches []*Launch) {
 	var tight []*Launch
 	for _, l := range launches {
@@ -108,7 +110,8 @@ func (al *Allocator) FinalizeMaxPods(launches []*Launch) {
 	}
 }
 
-// MaxPods returns a closed order's pod limit, or zero to leave each type its own.
+// MaxPods returns the pod limit that [Allocator.FinalizeMaxPods] set, or zero to leave
+// each type its own.
 func (l *Launch) MaxPods() int {
 	if l.subnets().fixedLimit || l.limit >= l.highest() {
 		return 0
@@ -116,8 +119,8 @@ func (l *Launch) MaxPods() int {
 	return l.limit
 }
 
-// raiseInTurn raises pod limits by one slot an order at a time, so that no node
-// gets a second slot before every node that can has its first.
+// raiseInTurn raises the launches' pod limits round-robin, one slot at a time, so that no
+// node gets a second slot before every node that can has its first.
 func raiseInTurn(launches []*Launch, wanted func(*Launch) int, budget func(l *Launch, at int) cost) {
 	for rising := slices.Clone(launches); len(rising) > 0; {
 		rising = slices.DeleteFunc(rising, func(l *Launch) bool {
@@ -135,9 +138,9 @@ func raiseInTurn(launches []*Launch, wanted func(*Launch) int, budget func(l *La
 	}
 }
 
-// beyondLaunchReserve returns what a subnet has to spare beyond its last quarter,
-// which is for later launches. Addresses too few for a node with one pod are not
-// kept for them.
+// beyondLaunchReserve returns what a subnet has to spare beyond its last quarter, which is
+// kept for later launches. If too few addresses are left for a node with one pod, none are
+// kept.
 func (l *Launch) beyondLaunchReserve(at int) cost {
 	sub, d := &l.allocator.subnets[at], l.demands[0]
 	if least := d.nodeCost(d.hostNetworkPods + 1)[oneIf(at != d.subnets.primary)]; !sub.spare(KeepReserve).covers(least) {
@@ -146,8 +149,9 @@ func (l *Launch) beyondLaunchReserve(at int) cost {
 	return sub.beyondShare(4)
 }
 
-// keepFullLimit books the node under a limit that it does not pay for in full, if half
-// of each of its subnets would be spare even so.
+// keepFullLimit leaves a node its full pod limit but charges it only for its planned pods,
+// if half of each of its subnets would be spare even with the node full. It reports
+// whether it did.
 func (l *Launch) keepFullLimit() bool {
 	limit := l.ceiling()
 	full := l.worst(limit)

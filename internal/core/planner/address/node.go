@@ -10,33 +10,33 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// trustLaunch is how long a new node keeps its planned pods whatever its subnet
-// shows. A count that is briefly off must not buy the same node twice.
+// trustLaunch is how long a new node keeps its planned pods whatever its subnet's count
+// shows. A count that is briefly wrong must not cause a second launch for the same pods.
 const trustLaunch = 3 * time.Minute
 
-// A NodeState is one node's place in the ledger.
+// A NodeState is what one existing node holds and still needs from its subnets.
 type NodeState struct {
 	node    *model.Node
 	subnets NodeSubnets
 	profile Profile
-	// mainSubnet is the account that has most of its pods' addresses.
+	// mainSubnet is the index of the subnet that has most of its pods' addresses.
 	mainSubnet int
-	// overflowing reports that its own subnet cannot fill its first interface, so
-	// that further interfaces have to serve all its pods.
+	// overflowing reports that the node's subnet cannot fill its primary interface, so
+	// that secondary interfaces have to serve all its pods.
 	overflowing bool
 
-	// pods and branches count the bound pods, with the daemons to come, that
-	// need an address. Those that are waiting have none yet.
+	// pods, branches and hostNetworkPods count the bound pods and the daemons to come, by
+	// how they get an address. waiting lists the pods that have none yet.
 	pods, branches, hostNetworkPods int
 	waiting                         []*model.Pod
-	// ready counts those of pods that surely have one.
+	// ready is how many of pods certainly have an address.
 	ready   int
 	maxPods int
-	// covered is how many pods its promise pays for, and sure how many it can
-	// serve even if its subnets are overdrawn.
+	// covered is how many pods the committed addresses are enough for. guaranteed is how
+	// many the node can serve even if its subnets are overcommitted.
 	covered, guaranteed int
 
-	// listed reports that holds was read from EC2.
+	// listed reports that attached was read from EC2.
 	listed   bool
 	attached Usage
 	forPods  int
@@ -44,8 +44,8 @@ type NodeState struct {
 	committed, maxGrowth nodeCost
 }
 
-// newNodeState returns nil for a node whose subnet or type is not known. What such a
-// node holds is in EC2's count, like any other tenant's.
+// newNodeState returns nil for a node whose subnet or type is not known. EC2's free count
+// already reflects such a node, as it does any other user of the subnet.
 func (av *Availability) newNodeState(n *model.Node, missingDaemons func(*model.Node) []*model.PodSpec) *NodeState {
 	allocations := av.snapshot.Network.Allocations[n.InstanceID]
 	subnet := n.Subnet
@@ -96,7 +96,8 @@ func (av *Availability) readAllocations(st *NodeState, allocations []model.Addre
 		}
 	}
 	if st.subnets.cni.Custom != nil && most > 0 {
-		// What the node does outranks what its ENIConfig says today.
+		// The subnet that the node really uses takes precedence over what its ENIConfig
+		// says today.
 		st.subnets.secondary = st.mainSubnet
 	}
 }
@@ -149,12 +150,14 @@ func (st *NodeState) starting() bool {
 	return st.node.Phase != model.Initialized || !st.node.OpeningTaintSince.IsZero()
 }
 
-// forecast sets what the node is promised and what more it could take.
+// forecast sets the addresses that are committed to the node, and how many more it could
+// take.
 func (av *Availability) forecast(st *NodeState, instanceType *model.InstanceType, class *model.Class) {
 	n := st.node
 	st.covered = st.pods + st.plannedToCome(av.snapshot.Now)
 	if !st.listed && av.snapshot.Network.Allocations == nil && !st.starting() {
-		// With nothing known of any instance, a running node has what it needs.
+		// If EC2's allocations are unknown altogether, assume that a running node has what
+		// it needs.
 		st.attached, st.forPods = st.profile.Peak(st.load(st.pods)), st.pods
 	}
 	st.guaranteed = st.served()
@@ -215,10 +218,11 @@ func (st *NodeState) load(pods int) Load {
 	return Load{Pods: pods, Branches: st.branches, MaxPods: st.maxPods}
 }
 
-// stillNeeds returns the bill for the part of a draw that the node does not hold.
+// stillNeeds returns the cost of the part of a usage that the node does not hold yet.
 func (st *NodeState) stillNeeds(u Usage) nodeCost {
 	if st.overflowing {
-		// The few addresses that the first interface did get save no further interface.
+		// The few addresses that the primary interface did get save no secondary
+		// interface.
 		return st.subnets.nodeCost(Usage{Primary: u.Primary.beyond(st.attached.Primary), Secondary: u.Secondary.beyond(st.attached.Secondary)})
 	}
 	all := u.Primary.plus(u.Secondary).beyond(st.attached.Primary.plus(st.attached.Secondary))
@@ -226,7 +230,7 @@ func (st *NodeState) stillNeeds(u Usage) nodeCost {
 	return st.subnets.nodeCost(Usage{Primary: all.beyond(secondary), Secondary: secondary})
 }
 
-// growth returns what one more pod adds to the node's promise, after so many.
+// growth returns the addresses that one more pod commits, on a node that has so many pods.
 func (st *NodeState) growth(pods int) nodeCost {
 	if pods < st.covered {
 		return nodeCost{}

@@ -19,11 +19,11 @@ const (
 	ciliumStep = 16
 )
 
-// A NodeSubnets says which subnets a node in one place draws on.
+// NodeSubnets says which subnets a node takes its addresses from.
 type NodeSubnets struct {
 	cni       *model.CNI
 	discovery model.Discovery
-	// primary and further are the accounts for the two parts of a [Usage].
+	// primary and secondary are the indexes of the subnets for the two parts of a [Usage].
 	primary, secondary int
 	// missing names the ENIConfig that the node needs and that does not exist.
 	missing string
@@ -31,10 +31,11 @@ type NodeSubnets struct {
 	fixedLimit bool
 }
 
-// A Labels returns a node's label.
+// Labels looks up a node's label.
 type Labels = func(key string) (string, bool)
 
-// SubnetsFor returns the route of a node of the pool in one of the snapshot's subnets.
+// SubnetsFor returns the subnets of a pool's node that is launched into one of the
+// snapshot's subnets.
 func (av *Availability) SubnetsFor(cni *model.CNI, subnet string, pool *model.Pool, label Labels) NodeSubnets {
 	primary := av.index[subnet]
 	ns := NodeSubnets{cni: cni, discovery: av.subnets[primary].Discovery, primary: primary, secondary: primary, fixedLimit: pool.Class.FixedPodLimit}
@@ -55,9 +56,9 @@ func (av *Availability) SubnetsFor(cni *model.CNI, subnet string, pool *model.Po
 	return ns
 }
 
-// customSubnet returns the account of a node's ENIConfig. Where that cannot be
-// read, or is named by something that labels nodes after they join, it goes by
-// where the zone's other nodes have their pods.
+// customSubnet returns the subnet of a node's ENIConfig. If the ENIConfig cannot be read,
+// or is named by a label that nodes get only after they join, it returns the subnet in
+// which the zone's other nodes have their pods.
 func (av *Availability) customSubnet(custom *model.CustomNetworking, primary int, pool *model.Pool, label Labels) (at int, missing string) {
 	external, _ := label(labelExternalENIConfig)
 	labelled, _ := label(model.StableKey(custom.Label))
@@ -73,8 +74,9 @@ func (av *Availability) customSubnet(custom *model.CustomNetworking, primary int
 	return at, ""
 }
 
-// mostFreeSubnet returns the eligible account beside own with the most left, or own
-// if there is none. A CNI that takes prefixes passes over a subnet without any.
+// mostFreeSubnet returns the eligible subnet with the most addresses left in the VPC and
+// zone of primary, or primary if there is none. A CNI that takes prefixes passes over a
+// subnet without a free one.
 func (av *Availability) mostFreeSubnet(cni *model.CNI, primary int, eligible func(at int) bool) int {
 	room := func(at int) int {
 		sub := &av.subnets[at]
@@ -98,32 +100,34 @@ func (av *Availability) mostFreeSubnet(cni *model.CNI, primary int, eligible fun
 	return best
 }
 
-// A vpcZone is where an interface can be attached to an instance from.
+// A vpcZone is a VPC and a zone. An instance can attach interfaces only from subnets in
+// its own.
 type vpcZone struct{ vpc, zone string }
 
 func (av *Availability) vpcZoneOf(at int) vpcZone {
 	return vpcZone{av.subnets[at].VPC, av.subnets[at].Zone}
 }
 
-// overflows reports that pods for which the node's own subnet has no address
-// get one from another, on a further interface.
+// overflows reports that pods for which the primary subnet has no address get one from
+// another subnet, on a secondary interface.
 func (ns NodeSubnets) overflows() bool {
 	return ns.cni.Discovery && ns.discovery != model.ForNoPods && ns.secondary != ns.primary
 }
 
-// overflowing returns the route of a node whose first interface gets no address for pods.
+// overflowing returns the subnets of a node whose primary interface gets no address for
+// pods.
 func (ns NodeSubnets) overflowing() NodeSubnets {
 	ns.discovery = model.ForNoPods
 	return ns
 }
 
-// Profile returns the profile of a type on the route.
+// Profile returns the profile of an instance type in these subnets.
 func (ns NodeSubnets) Profile(limits model.NetworkLimits) Profile {
 	return NewProfile(ns.cni, limits, ns.discovery)
 }
 
-// A nodeCost is what a node takes from its route's own and further accounts. If
-// those are the same, the first has it all.
+// A nodeCost is what a node takes from its primary and its secondary subnet. If those are
+// the same, the first part has it all.
 type nodeCost [2]cost
 
 func (b nodeCost) minus(c nodeCost) nodeCost { return nodeCost{b[0].minus(c[0]), b[1].minus(c[1])} }
@@ -134,7 +138,7 @@ func (b nodeCost) atLeast(c nodeCost) nodeCost {
 // beyond returns the part of b that c does not cover.
 func (b nodeCost) beyond(c nodeCost) nodeCost { return b.minus(c).atLeast(nodeCost{}) }
 
-// indexes returns the accounts that the parts of a bill go to.
+// indexes returns the subnet that each part of a nodeCost is charged to.
 func (ns NodeSubnets) indexes() [2]int {
 	if ns.secondary == ns.primary {
 		return [2]int{ns.primary, unknownSubnet}
@@ -152,7 +156,7 @@ func (ns NodeSubnets) nodeCost(u Usage) nodeCost {
 	return nodeCost{price(u.Primary, ns.cni.Custom == nil && ns.discovery != model.ForNoPods), price(u.Secondary, true)}
 }
 
-// podSubnet returns the account that a growing node draws on.
+// podSubnet returns the subnet from which a node takes addresses for more pods.
 func (ns NodeSubnets) podSubnet() int {
 	if ns.secondary == unknownSubnet {
 		return ns.primary

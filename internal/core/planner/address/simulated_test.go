@@ -56,8 +56,8 @@ spec:
 	return []byte(text)
 }
 
-// simulate runs a scenario at a real node's pace, and fails for each missed
-// expectation and whenever more than a fifth of the nodes are closed.
+// simulate runs a scenario at a real node's pace. It fails for each missed expectation,
+// and whenever more than a fifth of the nodes have the hard address taint.
 func simulate(t *testing.T, settings, body string) {
 	t.Helper()
 	text := "version: 1\nmanifests: [cluster.yaml]\nnodes: {bootTime: 45s, cniTimeFactor: 1}\n" + body

@@ -7,10 +7,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Stranded returns the pods on a closed node that are to move: those that never
-// started, that a controller will replace and that do not refuse disruption.
-// Some may only be pulling an image, so no more move than the node is short of
-// addresses, the latest first.
+// Stranded returns the pods to evict from a node with the hard address taint: those that
+// never started, that a controller will replace and that do not refuse disruption. Some
+// may only be pulling an image, so it returns no more pods than the node lacks addresses
+// for, the newest first.
 func (av *Availability) Stranded(n *model.Node) []*model.Pod {
 	st := av.stateOf[n]
 	if st == nil || !st.hasHardTaint() || !n.Deleted.IsZero() {
@@ -31,9 +31,10 @@ func (av *Availability) Stranded(n *model.Node) []*model.Pod {
 	return pods[:min(len(pods), max(0, short))]
 }
 
-// RoomForStranded returns how many stranded pods a node may be given now. Where its
-// pool could be failing for the same unseen reason as theirs, that is only as
-// many as it already holds addresses for.
+// RoomForStranded returns how many stranded pods from another node a node may be given
+// now. Unless the counts explain the other node's shortage, this node could fail to grow
+// for the same unknown reason, so it gets only as many pods as it already holds addresses
+// for.
 func (av *Availability) RoomForStranded(n, from *model.Node) int {
 	st, source := av.stateOf[n], av.stateOf[from]
 	switch {

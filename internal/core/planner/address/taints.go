@@ -12,27 +12,28 @@ import (
 )
 
 const (
-	// A pod that waits this long has the counts read again. It is stuck after
-	// briefWait if they show that its node cannot grow, and otherwise after
-	// longWait, which outlasts the VPC CNI's two-minute pause after a failure.
+	// When a pod has waited recountAfter for an address, EC2's counts are read again. The
+	// pod is stuck after briefWait if they show that its node cannot grow, and otherwise
+	// after longWait, which outlasts the VPC CNI's two-minute pause after a failure.
 	recountAfter = 5 * time.Second
 	briefWait    = 15 * time.Second
 	longWait     = 150 * time.Second
 
-	// hardTaintDivisor is the part of a pool, rounded up, that may be closed at once.
-	// An EC2 outage starves every node alike, and moving pods would not help.
+	// hardTaintDivisor limits the hard taint to a fifth of a pool's nodes, rounded up. An
+	// EC2 outage affects every node alike, and moving pods would not help.
 	hardTaintDivisor = 5
-	// suspectFor is how long a subnet that failed a node is avoided.
+	// suspectFor is how long a subnet is avoided after a node failed to get addresses from
+	// it.
 	suspectFor = time.Hour
 )
 
-// PlanTaints decides which nodes to close and to reopen. It leaves the moves to the
-// caller, who knows where there is room.
+// PlanTaints decides which nodes get the address taint and which lose it. It leaves the
+// evictions to the caller, who knows where there is room.
 //
-// Both decisions rest on what EC2 says a node holds. A node closes when it has
-// more pods than addresses, or none to spare in a subnet that cannot give it
-// more. It reopens only once it holds spare addresses again, so no timer can
-// send pods back to it.
+// Both decisions rest on what EC2 says a node holds. A node is tainted when it has more
+// pods than addresses, or has none to spare and its subnet cannot give it more. The taint
+// is removed only once the node holds spare addresses again, never after a timeout, which
+// would send pods back to it.
 func (av *Availability) PlanTaints() model.AddressPlan {
 	al := av.NewAllocator(UseReserve)
 	var plan model.AddressPlan
@@ -40,7 +41,8 @@ func (av *Availability) PlanTaints() model.AddressPlan {
 	for _, st := range av.nodes {
 		if st.node.Deleted.IsZero() {
 			byPool[st.node.Pool] = append(byPool[st.node.Pool], st)
-			// After the long wait, the usual reads will do for a node that was not found stuck.
+			// After longWait, the periodic reads are enough for a node that was not found
+			// stuck.
 			if st.node.AddressTaint == model.NoAddressTaint && st.mayLackAddresses() && st.waited(av, recountAfter) && !st.waited(av, longWait) {
 				plan.Recount = true
 			}
@@ -52,7 +54,8 @@ func (av *Availability) PlanTaints() model.AddressPlan {
 		}
 	}
 	for _, n := range av.snapshot.Nodes {
-		// Nothing can be told of a node whose pool or subnet is gone.
+		// The state of a node whose pool or subnet is gone is unknown, so its taint is
+		// removed.
 		if av.stateOf[n] == nil && n.AddressTaint != model.NoAddressTaint && len(av.subnets) > 0 {
 			plan.Taints = append(plan.Taints, untaint(n))
 		}
@@ -64,10 +67,10 @@ func (av *Availability) PlanTaints() model.AddressPlan {
 	return plan
 }
 
-// planPoolTaints reports whether more of a pool's nodes are stuck than it may close.
-// Those beyond the limit are shunned, which bars no pod. If the counts prove
-// their shortage, each has one turn at the place of a closed node whose pods
-// have all been moved.
+// planPoolTaints adds a pool's taint changes to the plan, and reports whether more of its
+// nodes are stuck than may have the hard taint. Nodes beyond that limit get the soft
+// taint, which bars no pod. If the counts prove such a node's shortage, it may once take
+// over the hard taint from a node whose stranded pods have all been evicted.
 func (al *Allocator) planPoolTaints(pool []*NodeState, plan *model.AddressPlan) (model.Cause, bool) {
 	limit := ceilDiv(len(pool), hardTaintDivisor)
 	quota := limit
@@ -135,15 +138,15 @@ func (al *Allocator) taintChange(st *NodeState, to model.AddressTaint) model.Add
 
 func (st *NodeState) hasHardTaint() bool { return st.node.AddressTaint == model.HardAddressTaint }
 
-// known reports that EC2 has listed the node's holdings, and that they are not
-// plainly out of date, as they are if more pods are ready than it has addresses.
+// known reports that EC2 has listed the node's addresses, and that the list is not plainly
+// out of date, as it is if more pods are ready than the node has addresses.
 func (st *NodeState) known() bool {
 	return st.listed && (!st.profile.pooled() || st.ready <= st.forPods)
 }
 
-// podsWithoutAddress returns how many of the node's pods its holdings leave without an
-// address. A pod that is pulling its image has not reported its address either,
-// so waiting proves nothing by itself.
+// podsWithoutAddress returns how many of the node's pods its addresses are too few for. A
+// pod that is pulling its image has not reported an address either, so waiting proves
+// nothing by itself.
 func (st *NodeState) podsWithoutAddress() int {
 	return min(len(st.waiting), max(0, st.pods-st.served())+st.waitingBranches())
 }
@@ -186,8 +189,8 @@ func (al *Allocator) stuck(st *NodeState) bool {
 	}
 }
 
-// exhausted reports whether the counts themselves show that a node cannot take
-// its next step, whatever has been promised to others.
+// exhausted reports whether EC2's counts alone show that a node cannot get its next
+// addresses, whatever is committed to other nodes.
 func (av *Availability) exhausted(st *NodeState) bool {
 	sub, p := &av.subnets[st.subnets.podSubnet()], st.profile
 	switch {
@@ -235,8 +238,8 @@ func (st *NodeState) hasRoom() bool {
 	return true
 }
 
-// recovered reports whether a node holds spare addresses, and either
-// enough for all its slots or the means to get more.
+// recovered reports whether a node holds spare addresses, and either has enough for all
+// its pod slots or can get more.
 func (al *Allocator) recovered(st *NodeState) bool {
 	switch {
 	case st.subnets.cni.Kind == model.CNIOverlay:
@@ -250,21 +253,22 @@ func (al *Allocator) recovered(st *NodeState) bool {
 	case st.served() >= st.maxPods-st.hostNetworkPods:
 		return st.branches == 0 || al.subnets[st.subnets.podSubnet()].Free > 0
 	case st.served() >= st.profile.Addressable():
-		return st.served() > st.pods // it is full again, and closed again, before it can be short
+		return st.served() > st.pods // it is tainted again when full, before any pod lacks an address
 	default:
 		return st.served() > st.pods && !al.availability.exhausted(st)
 	}
 }
 
-// contradictsEstimate reports that a closed node fails to grow although its subnet seems to
-// have room, where that was only a guess.
+// contradictsEstimate reports that a tainted node gets no more addresses although its
+// subnet is estimated, but not known, to have room.
 func (st *NodeState) contradictsEstimate(av *Availability) bool {
 	guessed := st.subnets.cni.Kind == model.CNIUnknown || st.profile.unit > 1 && av.subnets[st.subnets.podSubnet()].FreeBlocks == nil
 	return guessed && st.node.AddressTaint != model.NoAddressTaint && st.known() && st.pods >= st.served() && !av.exhausted(st)
 }
 
-// suspects returns the subnets to avoid, or nil if they are as remembered. The
-// memory outlasts the closed node, whose removal would invite the next.
+// suspects returns the subnets to avoid, or nil if the remembered list is unchanged. A
+// subnet stays on the list after the tainted node is gone, or else the next node would be
+// launched into it.
 func (av *Availability) suspects() []model.SuspectSubnet {
 	now, changed := av.snapshot.Now, false
 	until := map[string]time.Time{}

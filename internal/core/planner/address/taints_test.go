@@ -25,7 +25,7 @@ func setTaint(n *model.Node, c model.AddressTaint) {
 	}
 }
 
-// relieve applies the closings of one review.
+// applyTaints applies the taint changes of one plan.
 func applyTaints(s *model.Snapshot) model.AddressPlan {
 	plan := planner.Addresses(s)
 	for _, c := range plan.Taints {
@@ -93,7 +93,8 @@ func TestAFifthOfAPoolGetsTheHardTaintAndTheRestTakeOneTurnEach(t *testing.T) {
 	if got := taints(s); got[model.HardAddressTaint] != 2 || got[model.SoftAddressTaint] != 8 || plan.Notices[0].Cause.Reason != model.TooManyClosed {
 		t.Fatalf("got taints %v and %v, want 2 hard, 8 soft and a warning", got, plan.Notices)
 	}
-	// Every closed node's pods move, and the scheduler sends them back at the first chance.
+	// The pods of every node with the hard taint move, and the scheduler sends them back
+	// at the first chance.
 	turns := 2
 	for range 20 {
 		for _, n := range s.Nodes {

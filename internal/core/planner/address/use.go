@@ -13,7 +13,7 @@ import (
 // lowSubnetShare is the share of a subnet below which what it has to spare earns a warning.
 const lowSubnetShare = 0.15
 
-// SubnetUses returns the accounts of the subnets that pools and nodes draw on, by ID.
+// SubnetUses returns the state of the subnets that pools and nodes use, sorted by ID.
 func (al *Allocator) SubnetUses() []model.SubnetUse {
 	var uses []model.SubnetUse
 	for at := range al.subnets {
@@ -37,7 +37,8 @@ func (al *Allocator) use(at int) model.SubnetUse {
 	return use
 }
 
-// Warnings tells each class of its subnets that are running low.
+// Warnings returns a notice for each EC2NodeClass and each of its subnets that is running
+// low.
 func (al *Allocator) Warnings() []model.Notice {
 	type warned struct {
 		class string
@@ -75,7 +76,7 @@ func (sub *subnetState) low() (model.Cause, bool) {
 	return cause, float64(spare) < lowSubnetShare*float64(sub.Size)
 }
 
-// UnknownCNIs tells each pool whose nodes run no known plugin.
+// UnknownCNIs returns a notice for each pool whose nodes run no known CNI plugin.
 func (av *Availability) UnknownCNIs() []model.Notice {
 	var notices []model.Notice
 	for _, p := range av.snapshot.Pools {
@@ -87,7 +88,8 @@ func (av *Availability) UnknownCNIs() []model.Notice {
 	return notices
 }
 
-// subnetsOfPool returns the route of a typical node of the pool in each of its subnets.
+// subnetsOfPool returns the NodeSubnets of a typical node of the pool in each of its
+// subnets.
 func (av *Availability) subnetsOfPool(p *model.Pool) []NodeSubnets {
 	if p.Class == nil || len(p.Class.Types) == 0 {
 		return nil

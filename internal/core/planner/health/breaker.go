@@ -10,24 +10,26 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// A breaker belongs to the pods that launches fail to serve, not to an offering:
-// the fault may lie in the pod, the class or AWS, and other pods are not held up.
-// One failure costs no time. From the second on, launches pause for longer each
-// round and then resume with a single node.
+// A circuit breaker is keyed by the pod spec that launches fail to serve, not by an
+// offering: the fault may lie in the pod, the class or AWS, and other pods should not be
+// held up. The first failure causes no pause. From the second on, launches pause for
+// longer each time, and then resume with a single node.
 
 const (
 	tripsAt = 2
-	// firstPauseDivisor gives the first pause, which doubles up to the join timeout.
+	// The first pause is the join timeout divided by firstPauseDivisor. It doubles up to
+	// the join timeout.
 	firstPauseDivisor = 8
-	// volumePauseFactor lengthens the longest pause where no local volume appears, which seldom mends itself.
+	// volumePauseFactor lengthens the longest pause if no local volume appears, which
+	// seldom fixes itself.
 	volumePauseFactor = 8
-	// forgetFactor gives the time after which a breaker that nothing has tested is dropped.
+	// A breaker that no launch has tested for forgetFactor join timeouts is dropped.
 	forgetFactor = 8
 )
 
 func staticKey(pool string) string { return "pool/" + pool }
 
-// breakerKeys returns the keys of the breakers that a node answers to.
+// breakerKeys returns the keys of the breakers that count a node's failure.
 func (r *Review) breakerKeys(n *model.Node) []string {
 	if p := r.pools[n.Pool]; p != nil && p.Replicas != nil {
 		return []string{staticKey(n.Pool)}
@@ -51,8 +53,8 @@ func (r *Review) find(key string) (int, bool) {
 	return slices.BinarySearchFunc(r.observed.Breakers, key, func(b model.Breaker, key string) int { return cmp.Compare(b.For, key) })
 }
 
-// closeBreakers keeps the breakers and avoidances that still stand. An edit to
-// the pool or class may be the cure, so it is tried at once.
+// closeBreakers drops the breakers and cool-downs that no longer apply. An edit to the
+// pool or class may be the fix, so it closes the breaker at once.
 func (r *Review) closeBreakers() {
 	old := r.s.Memory.Observations
 	r.observed.Avoided = slices.DeleteFunc(slices.Clone(old.Avoided), func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })
@@ -93,7 +95,8 @@ func (r *Review) trip(keys []string, n *model.Node, cause model.Cause) {
 		if found && (b.Claim == n.Claim || n.Created.Before(b.At)) {
 			continue
 		}
-		// Claims' times are in whole seconds, and the next must not seem to predate this.
+		// NodeClaims' creation times are in whole seconds, and the next NodeClaim must not
+		// seem to predate this failure.
 		at := r.s.Now.Truncate(time.Second).UTC()
 		*b = model.Breaker{
 			For: key, Pool: n.Pool, Revision: r.revision(n.Pool), Failures: b.Failures + 1,
@@ -156,7 +159,8 @@ func (r *Review) blocks(key string, probing map[string]bool) bool {
 	return probing[key] || r.s.Now.Before(until)
 }
 
-// explain accounts for a launch that is held back. groups indexes what has been said.
+// explain removes a blocked launch's price from the plan and reports its pods as
+// unschedulable. groups holds the index of the entry already made for each breaker key.
 func (r *Review) explain(plan *model.ProvisionPlan, l model.Launch, groups map[string]int) {
 	plan.Cost -= l.Price()
 	plan.LowerBound = min(plan.LowerBound, plan.Cost)

@@ -11,15 +11,16 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// What one type's nodes lack may be the work of the class's user data, or
-// peculiar to them. A lesson therefore reaches only the types that share the
-// measured node's traits, and only while most measured types bear it out.
+// When one instance type's nodes offer less than forecast, the cause may be the class's
+// user data, or something peculiar to that type. A deviation is therefore applied only to
+// the types that share the measured node's traits, and only while most measured types
+// confirm it.
 //
-// How much it takes from another type is uncertain too, since a reservation may
-// be a fixed amount or a share of the size. The least reading is always applied.
-// The worst is given up where it would leave a pod without a node.
+// How much to subtract from another type is uncertain too, since reserved resources may be
+// a fixed amount or a share of the size. The optimistic estimate is always applied. The
+// pessimistic one is dropped where it would leave a pod without a node.
 
-// A estimate says how much a lesson takes from a type that has not been measured.
+// An estimate says how a deviation is extrapolated to a type that has not been measured.
 type estimate int
 
 const (
@@ -57,7 +58,7 @@ func variantOf(t *model.InstanceType, resource corev1.ResourceName, efa bool) va
 
 func (v variant) reserved() int64 { return v.capacity - v.allocatable }
 
-// A deviation is a measurement beside its forecast.
+// A deviation is a measurement together with the forecast that it is compared to.
 type deviation struct {
 	model.Measurement
 	forecast variant
@@ -88,8 +89,9 @@ func (d deviation) scaleTo(v variant) float64 {
 	return float64(v.capacity) / float64(max(1, d.forecast.capacity))
 }
 
-// reduction returns how much less than its forecast the lesson implies that another
-// type offers. A larger reservation may come on top of the usual one or replace it.
+// reduction returns how much less than its forecast another type offers, going by this
+// deviation. A larger amount of reserved resources may come on top of the usual amount, or
+// replace it.
 func (d deviation) reduction(v variant, e estimate) int64 {
 	scale, replacing := d.scaleTo(v), max(0, d.reserved()-v.reserved())
 	switch {
@@ -108,8 +110,8 @@ func (d deviation) reduction(v variant, e estimate) int64 {
 	return taken
 }
 
-// voteOn returns 1 if a measurement bears another lesson out, -1 if it speaks
-// against it, and 0 if it has no bearing.
+// voteOn returns 1 if this measurement confirms another deviation, -1 if it contradicts
+// it, and 0 if it says nothing about it.
 func (d deviation) voteOn(other deviation) int {
 	expected, seen := other.reduction(d.forecast, optimistic), d.missing()+d.excess()
 	if d.Resource == corev1.ResourcePods {
@@ -125,9 +127,8 @@ func (d deviation) voteOn(other deviation) int {
 	}
 }
 
-// generalizable returns the lessons that hold beyond their own type: those of nodes
-// that fell short, unless as many other types speak against one as bear it out,
-// its own counted.
+// generalizable returns the deviations that apply beyond their own type. Such a deviation
+// is below its forecast, and more types confirm it, its own included, than contradict it.
 func generalizable(deviations []deviation) []deviation {
 	return slices.DeleteFunc(slices.Clone(deviations), func(d deviation) bool {
 		if !d.short() || d.Outlier {
@@ -143,8 +144,8 @@ func generalizable(deviations []deviation) []deviation {
 	})
 }
 
-// expect returns what a variant has been seen to offer, or else what the nearest
-// in size of the general lessons implies. It is never above the forecast.
+// expect returns what a variant has been seen to offer, or else what the shared deviation
+// nearest in size implies. The result is never above the forecast.
 func expect(v variant, deviations, shared []deviation, e estimate) int64 {
 	if at := slices.IndexFunc(deviations, func(d deviation) bool { return d.forecast == v }); at >= 0 {
 		return min(v.allocatable, deviations[at].Allocatable)
@@ -188,18 +189,19 @@ func lower(class *model.Class, measurements []model.Measurement, e estimate) *mo
 	return &corrected
 }
 
-// A correction is a class as some measurements lower it, by reading.
+// A correction is a class as some measurements lower it, under each estimate.
 type correction struct {
 	measurements []model.Measurement
 	forecast     *model.Class
 	classes      [2]*model.Class
 }
 
-// corrections holds the latest for each pool. Classes and measurements seldom
+// corrections caches the latest correction for each pool. Classes and measurements seldom
 // change, so this saves most of an idle decision's work.
 var corrections = lru.New(32)
 
-// correct returns a pool's class under both readings. They are the same value if they agree.
+// correct returns a pool's class under both estimates. They are the same pointer if they
+// agree.
 func correct(pool *model.Pool, measurements []model.Measurement) [2]*model.Class {
 	latest, _ := corrections.Get(pool.Name)
 	if known, ok := latest.(correction); ok && known.forecast == pool.Class && slices.Equal(known.measurements, measurements) {
@@ -215,8 +217,8 @@ func correct(pool *model.Pool, measurements []model.Measurement) [2]*model.Class
 	return classes
 }
 
-// corrected returns s with its pools' classes under a reading of the lessons, or
-// s itself if it has those already. Its pools are in the order of the review's.
+// corrected returns s with its pools' classes corrected under an estimate, or s itself if
+// they are already. The pools of s must be in the same order as the review's.
 func (r *Review) corrected(s *model.Snapshot, by estimate) *model.Snapshot {
 	if len(r.observed.Measurements) == 0 {
 		return s

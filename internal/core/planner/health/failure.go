@@ -11,13 +11,14 @@ import (
 // Every wait here is a multiple of the pool's join timeout, so that one setting
 // suits them all to slow or fast nodes.
 const (
-	// failingZoneDivisor shortens the wait for a node in a zone that is failing.
+	// failingZoneDivisor shortens the join timeout of a node in a failing zone.
 	failingZoneDivisor = 3
-	// unusedDivisor gives the time for which the scheduler may pass a node over.
+	// unusedDivisor gives the time for which the scheduler may leave a new node empty.
 	unusedDivisor = 2
 	// siblingDivisor gives the span within which nodes count as bought together.
 	siblingDivisor = 15
-	// avoidFactor outlasts the tries of several other choices.
+	// avoidFactor gives the time for which a zone or type is avoided: long enough to try
+	// several others.
 	avoidFactor = 4
 )
 
@@ -28,7 +29,7 @@ func (r *Review) timeouts(pool string) model.StartTimeouts {
 	return model.DefaultStartTimeouts
 }
 
-// waitUnit is the unit of a pool's waits.
+// waitUnit returns the duration that a pool's waits are multiples of.
 func (r *Review) waitUnit(pool string) time.Duration {
 	if join := r.timeouts(pool).Join; join != model.Never {
 		return join
@@ -38,7 +39,7 @@ func (r *Review) waitUnit(pool string) time.Duration {
 
 func hasWorkload(n *model.Node) bool { return slices.ContainsFunc(n.Pods, (*model.Pod).Movable) }
 
-// timeOut gives up on the nodes that have had their time to join or initialise, or never will.
+// timeOut removes the nodes that have not joined or initialised in time, or never will.
 func (r *Review) timeOut() {
 	for _, n := range r.nodes {
 		if n.Ended && n.Phase == model.Launching {
@@ -58,7 +59,8 @@ func (r *Review) timeOut() {
 	}
 }
 
-// startTimeout says what a node is awaited for and for how long, or returns no patience.
+// startTimeout returns how long a starting node may take, and the cause to report if it
+// takes longer. The timeout is zero or negative if none applies.
 func (r *Review) startTimeout(n *model.Node) (cause model.Cause, timeout time.Duration) {
 	t := r.timeouts(n.Pool)
 	switch {
@@ -70,7 +72,8 @@ func (r *Review) startTimeout(n *model.Node) (cause model.Cause, timeout time.Du
 			cause.Detail = "AWS calls are failing (see the EC2NodeClass's conditions), and a node needs them to join"
 		}
 	case n.Phase != model.Registered, n.DoNotDisrupt, n.Origin.Inherited && hasWorkload(n):
-		// Karpenter sets no bound, so what it left running is not evicted for this.
+		// Karpenter has no such timeout, so pods that it left running are not evicted for
+		// this.
 	case n.ReadySince.IsZero():
 		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "it is not Ready"}, t.Startup
 	case n.Starting:
@@ -81,9 +84,9 @@ func (r *Review) startTimeout(n *model.Node) (cause model.Cause, timeout time.Du
 	return cause, timeout
 }
 
-// FindUnused looks for new nodes that do not serve the pods that they were bought
-// for, and removes those that stand empty. It reports whether it learned
-// something, after which the plan is out of date.
+// FindUnused looks for new nodes that do not serve the pods that they were bought for, and
+// removes those that are empty. It reports whether a breaker changed, in which case the
+// plan is out of date.
 func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
 	assigned := map[string]bool{}
 	for _, a := range assignments {
@@ -107,8 +110,9 @@ func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
 	return !sameItems(before, r.observed.Breakers)
 }
 
-// checkEmpty deals with a node that stands empty while its pods wait. If the plan
-// seats nothing on it, it has failed at once. It is removed once the scheduler has had time.
+// checkEmpty handles a node that is empty while its pods wait. If the plan assigns no pod
+// to it, that counts as a failure at once. The node is removed once the scheduler has had
+// time to use it.
 func (r *Review) checkEmpty(n *model.Node, assigned bool) {
 	deadline := slices.MaxFunc([]time.Time{n.ReadySince, n.QuietSince}, time.Time.Compare).Add(r.waitUnit(n.Pool) / unusedDivisor)
 	r.requeueAt(deadline)
@@ -120,9 +124,9 @@ func (r *Review) checkEmpty(n *model.Node, assigned bool) {
 	}
 }
 
-// waitingSince returns, by shape key, when the oldest pod that the scheduler
-// cannot place was made. It leaves out shapes with a node still on its way,
-// since spread or affinity may hold their pods back until it is there.
+// waitingSince returns, by pod spec key, when the oldest unschedulable pod was created. It
+// leaves out specs that have a node still starting, since spread or affinity may hold
+// their pods back until that node is there.
 func (r *Review) waitingSince() map[string]time.Time {
 	oldest := map[string]time.Time{}
 	for _, p := range r.s.Pending {
@@ -149,7 +153,7 @@ func hasWaitingPods(n *model.Node, waitingSince map[string]time.Time) bool {
 	return false
 }
 
-// fail records that a node has failed all that it was bought for.
+// fail records a node's failure in the breakers of all the pods that it was bought for.
 func (r *Review) fail(n *model.Node, cause model.Cause) model.Cause {
 	return r.failFor(r.breakerKeys(n), n, cause)
 }
@@ -162,7 +166,8 @@ func (r *Review) failFor(keys []string, n *model.Node, cause model.Cause) model.
 	return cause
 }
 
-// avoid sends the next launch another way, going by what the evidence singles out.
+// avoid puts a cool-down on a failed node's zone, its instance type or both, whichever the
+// other nodes point to.
 func (r *Review) avoid(n *model.Node, reason model.Reason) {
 	class := r.classOf(n)
 	if class == nil {
@@ -181,7 +186,8 @@ func (r *Review) avoid(n *model.Node, reason model.Reason) {
 		suspects = append(suspects, byZone, byType)
 	}
 	for i := range suspects {
-		// Counting from the launch, a second look at the node changes nothing.
+		// The cool-down counts from the launch, so seeing the same node again does not
+		// extend it.
 		suspects[i].Code, suspects[i].Until = string(reason), n.Created.Add(max(0, r.timeouts(n.Pool).Startup)+avoidFactor*r.waitUnit(n.Pool))
 	}
 	suspects = slices.DeleteFunc(suspects, func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })

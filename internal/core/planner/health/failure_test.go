@@ -35,7 +35,7 @@ func TestSlowNodeIsAwaited(t *testing.T) {
 func TestNodeThatNeverJoinsIsReplacedAtOnceByAnotherChoice(t *testing.T) {
 	l := newLoop(t, twoTypes(), web(1)...)
 	first := l.buyOne()
-	if waited := l.wake(); waited != 15*time.Minute {
+	if waited := l.awaitAction(); waited != 15*time.Minute {
 		t.Errorf("waited %s for it to join", waited)
 	}
 	if second := l.buyOne(); len(l.Nodes) != 1 || second.Zone() == first.Zone() || second.InstanceType() == first.InstanceType() {
@@ -46,20 +46,20 @@ func TestNodeThatNeverJoinsIsReplacedAtOnceByAnotherChoice(t *testing.T) {
 func TestRetriesSlowDownProbeWithOneNodeAndRecover(t *testing.T) {
 	l := newLoop(t, oneChoice(), web(3)...)
 	l.settle()
-	l.wake()
+	l.awaitAction()
 	if again := l.settle(); len(again) != 3 {
 		t.Fatalf("the first failure was followed by %d launches, want 3 of the only choice", len(again))
 	}
 	var pauses []time.Duration
 	for range 5 {
-		l.wake()
+		l.awaitAction()
 		if len(l.settle()) > 0 || len(l.Nodes) > 0 {
 			t.Fatal("launches did not pause")
 		}
 		if u := l.plan.Unschedulable; len(u) != 1 || len(u[0].Pods) != 3 || !strings.Contains(u[0].Cause.Message(), "did not join the cluster within 15m0s") {
 			t.Fatalf("the pods are told %+v", u)
 		}
-		pauses = append(pauses, l.wake().Round(time.Minute))
+		pauses = append(pauses, l.awaitAction().Round(time.Minute))
 		l.buyOne()
 	}
 	if want := []time.Duration{2 * time.Minute, 4 * time.Minute, 8 * time.Minute, 15 * time.Minute, 15 * time.Minute}; !slices.Equal(pauses, want) {
@@ -79,7 +79,7 @@ func tripped(t *testing.T, pool *plantest.PoolBuilder, prepare func(*loop)) *loo
 	prepare(l)
 	for range 2 {
 		l.buyOne()
-		l.wake()
+		l.awaitAction()
 	}
 	if l.settle(); len(l.plan.Unschedulable) != 1 || l.plan.Unschedulable[0].Cause.Reason != model.LaunchesFailing {
 		t.Fatalf("launches are not pausing: %+v", l.plan)
@@ -162,7 +162,7 @@ func TestNodeThatTheSchedulerPassesOverMakesWayForAnotherType(t *testing.T) {
 	if len(l.settle()) > 0 {
 		t.Fatal("the scheduler was given no time")
 	}
-	l.wake()
+	l.awaitAction()
 	if second := l.buyOne(); len(l.Nodes) != 1 || second.InstanceType() == first.InstanceType() {
 		t.Errorf("a %s followed a %s", second.InstanceType(), first.InstanceType())
 	}

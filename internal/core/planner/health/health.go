@@ -1,10 +1,10 @@
-// Package health learns from the nodes that were bought: how much they really
-// offer, which never start or never get their pods, and which zones are failing.
+// Package health learns from the nodes that were bought: how much they really offer, which
+// never start or never get their pods, and which zones are failing.
 //
 // It is pure, like the rest of the planner. What it learns goes into a
-// [model.Observations], which comes back in the next snapshot's memory. Looking
-// at the same nodes twice teaches nothing new, so a crash that loses an
-// Experience, or a caller that never stores it, is harmless.
+// [model.Observations], which comes back in the next snapshot's memory. Examining the same
+// nodes twice gives the same result, so it does no harm if a crash loses the Observations
+// or a caller never stores them.
 package health
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A Review is one look at a snapshot's nodes.
+// A Review is the result of examining a snapshot's nodes.
 type Review struct {
 	// Removals lists the new nodes that are given up on.
 	Removals []model.Removal
@@ -58,15 +58,15 @@ func (r *Review) Observations() *model.Observations {
 	return &now
 }
 
-// sameItems takes an empty list and none for the same.
+// sameItems compares two lists, and treats nil and empty as equal.
 func sameItems[T any](a, b []T) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
 
 // Corrected returns the snapshot with the forecasts that real nodes have corrected.
 func (r *Review) Corrected() *model.Snapshot { return r.corrected(r.s, optimistic) }
 
-// WithoutSuspects returns the corrected snapshot s with the worst reading of each lesson, and
-// with cool-downs on the failing zones and on the zones and types whose nodes
-// lately did not start. If that changes nothing it returns s itself.
+// WithoutSuspects returns the corrected snapshot s with pessimistic forecasts, and with
+// cool-downs on the failing zones and on the zones and types whose nodes recently failed
+// to start. If that changes nothing it returns s itself.
 func (r *Review) WithoutSuspects(s *model.Snapshot) *model.Snapshot {
 	s = r.corrected(s, pessimistic)
 	avoided := slices.Concat(r.failingZones(), r.observed.Avoided)
@@ -78,7 +78,7 @@ func (r *Review) WithoutSuspects(s *model.Snapshot) *model.Snapshot {
 	return &filtered
 }
 
-// Notices tells of corrected forecasts and failing zones, for as long as they last.
+// Notices reports corrected forecasts and failing zones, for as long as they last.
 func (r *Review) Notices() []model.Notice { return slices.Concat(r.forecastNotices(), r.zoneNotices()) }
 
 func (r *Review) requeueAt(t time.Time) {

@@ -73,8 +73,8 @@ func (l *loop) buyOne() *model.Node {
 	return nodes[0]
 }
 
-// wake sleeps as the plans ask, until one has a node to buy or remove.
-func (l *loop) wake() (slept time.Duration) {
+// awaitAction advances the time as the plans ask, until one has a node to buy or remove.
+func (l *loop) awaitAction() (slept time.Duration) {
 	l.t.Helper()
 	for plan, start := l.plan, l.Now; plan.RequeueAt.After(l.Now); {
 		l.Now = plan.RequeueAt

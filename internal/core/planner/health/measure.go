@@ -11,8 +11,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A forecast is only ever lowered. Raising one would make a settled fleet look
-// wasteful, and buy evictions with a rounding error.
+// A forecast is only ever lowered. Raising one would make a stable fleet look wasteful, so
+// that a rounding error could cause evictions.
 
 var measured = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceEphemeralStorage, corev1.ResourceMemory, corev1.ResourcePods}
 
@@ -85,9 +85,9 @@ func (r *Review) classes() (classes map[string]*model.Class, complete bool) {
 	return classes, complete
 }
 
-// observe returns the least that each type's nodes offer, of those that were
-// made from their class as it now is. A Node counts from when it appears, since
-// it then turns its pods away, and they must not get another like it.
+// observe returns the least that each type's nodes offer, among the nodes launched from
+// the current version of their class. A Node counts as soon as it appears: from then on it
+// may refuse its planned pods, and they must not get another node like it.
 func (r *Review) observe() map[measurementKey]model.Measurement {
 	type kind struct {
 		class        *model.Class

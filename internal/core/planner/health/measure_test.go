@@ -46,7 +46,7 @@ func TestForecastIsWrongAtMostOnce(t *testing.T) {
 					} else {
 						wrong++
 					}
-					// The lesson must outlive the node that taught it.
+					// The measurement must outlive the node that it came from.
 					l.Memory.Observations = learned(l)
 					l.remove(n)
 				}

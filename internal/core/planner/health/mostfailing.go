@@ -1,8 +1,8 @@
 package health
 
-// MostFailing returns how many of so many nodes may fail at once and still be
-// removed by force: a fifth, rounded up. With more, the fault may be the check's
-// or a zone's network's, and new nodes would fare no better.
+// MostFailing returns how many of so many nodes may fail at once and still be removed by
+// force: a fifth, rounded up. If more fail, the fault may lie in the health check or in a
+// zone's network, and new nodes would fare no better.
 func MostFailing(among int) int {
 	const divisor = 5
 	return (among + divisor - 1) / divisor

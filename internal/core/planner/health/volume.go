@@ -14,7 +14,8 @@ import (
 // publish one there. A node on which none appears has failed that pod, whatever
 // other pods it has taken since.
 
-// specsWithLocalClaims returns, by key, the shapes of the unschedulable pods that need a local volume.
+// specsWithLocalClaims returns, by key, the specs of the unschedulable pods that need a
+// local volume.
 func specsWithLocalClaims(pending []*model.Pod) map[string]*model.PodSpec {
 	specs := map[string]*model.PodSpec{}
 	for _, p := range pending {
@@ -43,8 +44,8 @@ func (r *Review) missedVolumes(n *model.Node) (cause model.Cause) {
 	return cause
 }
 
-// missingStorageClass returns a storage class of which a node has too few volumes, free
-// or taken, for one pod of the shape.
+// missingStorageClass returns a storage class of which a node has too few volumes, free or
+// taken, for one pod of the spec.
 func (r *Review) missingStorageClass(n *model.Node, spec *model.PodSpec) (class string, lacks bool) {
 	for _, claim := range spec.LocalClaims {
 		var suitable int64

@@ -41,7 +41,7 @@ func TestNodesWithoutTheirLocalVolumeBackOffAlthoughOtherPodsUseThem(t *testing.
 				t.Errorf("the pods are told %q", message)
 			}
 
-			l.wake()
+			l.awaitAction()
 			probe := l.buyOne()
 			if start(probe, nil); len(l.settle()) > 0 {
 				t.Error("a second node was bought while the first had time to publish")

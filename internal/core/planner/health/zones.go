@@ -13,7 +13,8 @@ import (
 // anew for each decision and really ends when the nodes recover or go.
 const zoneRecheck = time.Minute
 
-// A zoneCounts counts the nodes of a zone that have once been ready, ours or not.
+// zoneCounts counts the nodes of a zone that have once been Ready, whether or not Dovetail
+// launched them.
 type zoneCounts struct{ ready, notReady int }
 
 func countZones(nodes []*model.Node) map[string]zoneCounts {
@@ -34,11 +35,12 @@ func countZones(nodes []*model.Node) map[string]zoneCounts {
 	return zones
 }
 
-// mostlyNotReady does not go by a single node, whose death says nothing of its zone.
+// mostlyNotReady needs at least two nodes, because one node's failure says nothing about
+// its zone.
 func (c zoneCounts) mostlyNotReady() bool { return c.notReady >= 2 && c.notReady > c.ready }
 
-// isFailing reports that most of a zone's nodes are lost. If every zone's are,
-// the fault lies elsewhere.
+// isFailing reports that most of a zone's nodes are not Ready. If that is so in every
+// zone, the fault lies elsewhere.
 func (r *Review) isFailing(zone string) bool {
 	if !r.zones[zone].mostlyNotReady() {
 		return false

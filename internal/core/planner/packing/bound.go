@@ -19,7 +19,7 @@ func LowerBound(demand Vector, minBins int, offers []Offer) float64 {
 	for _, o := range byPrice {
 		columns = appendUndominated(columns, column{cost: o.Price, room: o.Room})
 	}
-	// Bins are bought whole, so room beyond the entire demand is worth nothing.
+	// Bins are bought whole, so room beyond the entire demand has no value.
 	return solveLP(need, costsOf(columns), func(c, row int) float64 {
 		if row == len(demand) {
 			return 1
@@ -28,7 +28,7 @@ func LowerBound(demand Vector, minBins int, offers []Offer) float64 {
 	}).cost
 }
 
-// A column is an offer as it can be bought now.
+// A column is an offer with its present cost and room: a column of the linear programme.
 type column struct {
 	offer int
 	cost  float64

@@ -1,8 +1,8 @@
 package packing
 
-// A capCounter counts the marks in one bin and enforces the caps of its items.
+// A capCounter counts the tags in one bin and enforces the caps of its items.
 type capCounter struct {
-	// tagsOf and guards are per item; a guard is an index into caps.
+	// tagsOf and capsOf are per item. capsOf holds indexes into caps.
 	tagsOf [][]Tag
 	capsOf [][]int32
 	caps   []Cap
@@ -13,7 +13,7 @@ type capCounter struct {
 	apart     bool
 
 	count   []int32 // per tag
-	holders []int32 // per cap: how many things in the bin impose it
+	holders []int32 // per cap: how many units in the bin impose it
 }
 
 func newCapCounter(items []Item) *capCounter {

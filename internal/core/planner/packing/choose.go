@@ -2,8 +2,9 @@ package packing
 
 import "slices"
 
-// choose returns the most even of the drafts that cost little more than the
-// cheapest, and of those the least exposed. The allowance buys only evenness.
+// choose returns the most even of the solutions that cost little more than the cheapest,
+// and of those the one with the least failureImpact. [Evenness.Allowance] may be spent
+// only on evenness.
 func (s *solver) choose(solutions []solution) solution {
 	slices.SortStableFunc(solutions, byShortfallThenPrice)
 	band := solutions[0].price * (1 + Tolerance)
@@ -20,7 +21,7 @@ func (s *solver) choose(solutions []solution) solution {
 	return best
 }
 
-// failureImpact measures what one failed bin can cost: the dearest bin's share of
+// failureImpact measures what one failed bin can cost: the costliest bin's share of
 // the price, plus the share of replica sets that sit wholly in one bin.
 func (s *solver) failureImpact(sol solution) float64 {
 	type spread struct{ units, bins, lastBin int }

@@ -6,24 +6,25 @@ import (
 	"slices"
 )
 
-// A ContentQuota measures a budget that charges a bin by its contents, in steps, as
-// subnets do. When that runs out, the way to pack more is often to leave bins
-// part empty, which no search for a low price would try.
+// A ContentQuota is a quota that charges a bin for its contents in steps, as a subnet does
+// when a node takes addresses an interface at a time. When such a quota runs out, the way
+// to pack more is often to leave bins part empty, which a search for a low price would
+// never try.
 type ContentQuota interface {
-	// Scarce reports whether such a budget is nearly spent.
+	// Scarce reports whether the quota is nearly used up.
 	Scarce() bool
-	// Charge returns the share of it that a bin takes.
+	// Charge returns the share of the quota that a bin takes.
 	Charge(offer int, used Vector) float64
 }
 
 const (
-	// quotaRounds, and rationRoundsPerBin more for each bin, bound the search.
+	// quotaRounds, plus quotaRoundsPerBin for each bin, bounds the search.
 	quotaRounds, quotaRoundsPerBin = 1500, 10
 	// sampledOffers is how many offers are compared for one bin.
 	sampledOffers = 16
 )
 
-// A quotaSearch looks for the solution that packs the most things within a meter.
+// A quotaSearch looks for the solution that packs the most units within a [ContentQuota].
 type quotaSearch struct {
 	*solver
 	contentQuota ContentQuota
@@ -35,10 +36,10 @@ type quotaSearch struct {
 	used   Vector
 }
 
-// maximizeWithinQuota takes a few bins apart at a time and spends what they return on the
-// bins that hold the most things for their charge. It keeps every change that
-// packs no less, so it also wanders among equals. The result supersedes the
-// drafts, unless the meter is not what holds them back.
+// maximizeWithinQuota is a local search. It releases a few bins at a time, and spends the
+// freed quota on the bins that hold the most units for their charge. It accepts changes
+// that pack no less, so it also moves between equal solutions. Its result replaces the
+// given solutions, unless the content quota is not what limits them.
 func (s *solver) maximizeWithinQuota(solutions []solution, contentQuota ContentQuota) []solution {
 	start := slices.MinFunc(solutions, byShortfallThenPrice)
 	if start.shortfall == 0 {
@@ -96,7 +97,7 @@ func newQuotaSearch(s *solver, contentQuota ContentQuota) *quotaSearch {
 	return q
 }
 
-// vary repacks up to four of the bins, and returns the bins that stand afterwards.
+// vary repacks up to four of the bins, and returns the new list of bins.
 func (q *quotaSearch) vary(bins []Bin) []Bin {
 	shortfall := q.remaining.shortfall()
 	q.rng.Shuffle(len(bins), func(i, j int) { bins[i], bins[j] = bins[j], bins[i] })
@@ -113,7 +114,7 @@ func (q *quotaSearch) vary(bins []Bin) []Bin {
 		q.buy(bin)
 		bins = append(bins, bin)
 	}
-	// Among equals, one that spends more is mostly a step back.
+	// A change that packs as much but uses more quota is accepted only one time in eight.
 	if now := q.remaining.shortfall(); now < shortfall || now == shortfall && (!cheaper(q.charge(old), q.charge(bins[kept:])) || q.rng.IntN(8) == 0) {
 		return bins
 	}
@@ -130,7 +131,7 @@ func (q *quotaSearch) charge(bins []Bin) float64 {
 	return total
 }
 
-// sample returns some offers to try: those that have served, and others at random.
+// sample returns some offers to try: those of recent bins, and others at random.
 func (q *quotaSearch) sample(old, kept []Bin) []int {
 	if len(q.usable) <= sampledOffers {
 		return q.usable
@@ -145,7 +146,7 @@ func (q *quotaSearch) sample(old, kept []Bin) []int {
 	return offers
 }
 
-// mostUnitsPerCharge returns the bin with the most things for its charge.
+// mostUnitsPerCharge returns the bin that holds the most units for its charge.
 func (q *quotaSearch) mostUnitsPerCharge(offers []int, noise float64) (Bin, bool) {
 	bestOffer, bestCount, bestScore := 0, 0, 0.0
 	for _, offer := range offers {
@@ -153,7 +154,7 @@ func (q *quotaSearch) mostUnitsPerCharge(offers []int, noise float64) (Bin, bool
 		if room == nil {
 			continue
 		}
-		// Only the last thing before each step in the charge is worth stopping at.
+		// A bin is only worth ending just before a step in the charge.
 		count, charge := 0, 0.0
 		consider := func() {
 			if score := float64(count) / max(charge, 1e-12) * (1 + noise*q.rng.Float64()); score > bestScore {
@@ -181,7 +182,7 @@ func (q *quotaSearch) mostUnitsPerCharge(offers []int, noise float64) (Bin, bool
 	return bin, true
 }
 
-// fillSmallest picks up to count things in the queue's order, and calls picked after each.
+// fillSmallest picks up to count units in the queue's order, and calls picked after each.
 func (q *quotaSearch) fillSmallest(offer int, room Vector, count int, picked func()) {
 	for _, item := range q.queue {
 		for len(q.picks) < count && q.pick(item, offer, room) {
@@ -191,8 +192,8 @@ func (q *quotaSearch) fillSmallest(offer int, room Vector, count int, picked fun
 	}
 }
 
-// swapForLarger swaps the picks for the largest that fit in their place, which keeps
-// small things for later bins.
+// swapForLarger replaces each pick with the largest unit that fits in its place, which
+// keeps small units for later bins.
 func (q *quotaSearch) swapForLarger(offer int, room Vector) {
 	rank := func(item int32) int { return q.remaining.classes[q.remaining.classOf[item]].rank }
 	for at := len(q.picks) - 1; at >= 0; at-- {

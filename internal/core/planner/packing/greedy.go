@@ -8,8 +8,8 @@ import (
 	"github.com/bits-and-blooms/bitset"
 )
 
-// A packer holds a problem's working state. Bins are bought and returned
-// through it, so that the stock and the ledger stay in step.
+// A packer holds a problem's working state. Bins are bought and released through it, so
+// that the remaining items and the quota stay consistent.
 type packer struct {
 	*pricing
 	remaining *remainingItems
@@ -28,7 +28,7 @@ type packer struct {
 type effort struct {
 	// trials is how many offers are filled and compared.
 	trials int
-	// rounds is how long each fill is polished.
+	// rounds is how many rounds of local search each fill gets.
 	rounds int
 	// noise varies the choices, so that a repack differs from the last.
 	noise float64
@@ -65,8 +65,8 @@ func (p *packer) price(bins []Bin) float64 {
 	return total
 }
 
-// packRemaining buys bins until the stock is empty or nothing left can be packed.
-// Each bin starts from the hardest class still in stock.
+// packRemaining buys bins until no item remains or none can be packed. Each bin starts
+// with a unit of the hardest remaining class.
 func (p *packer) packRemaining() []Bin {
 	p.repriceAll()
 	for _, set := range p.offerSets {
@@ -115,9 +115,9 @@ func (p *packer) seed() int32 {
 	}
 }
 
-// leastServed returns the first of the classes, or a like one held to another
-// place on which less has been spent. Places thus take turns at the items that
-// may go anywhere, and end up of a size.
+// leastServed returns the first of the classes, or a similar class that is restricted to
+// another place, such as a zone, on which less has been spent. The places thus take turns
+// at the items that may go anywhere, and end up about equal in size.
 func (p *packer) leastServed(top []int32) int32 {
 	best := top[0]
 	for _, at := range top[1:min(len(top), maxCandidates)] {
@@ -128,7 +128,8 @@ func (p *packer) leastServed(top []int32) int32 {
 	return best
 }
 
-// repriceAll prices every family that has stock, and returns the stock's worth.
+// repriceAll solves the linear programme of every pricing group that has items left, and
+// returns their total cost.
 func (p *packer) repriceAll() float64 {
 	total := 0.0
 	done := map[*pricingGroup]bool{}
@@ -141,7 +142,7 @@ func (p *packer) repriceAll() float64 {
 	return total
 }
 
-// affordable returns the audience's columns that the style's ceiling allows.
+// affordable returns the offer set's columns that the strategy's maxPrice allows.
 func (p *packer) affordable(set *offerSet) []column {
 	columns := set.columns()
 	n := len(columns)
@@ -157,7 +158,7 @@ func (p *packer) groupOf(item int32) *pricingGroup {
 	return p.remaining.classes[p.remaining.classOf[item]].offerSet.group
 }
 
-// binsNeeded returns how many bins the family's largest crowd needs.
+// binsNeeded returns how many bins the pricing group's largest conflict group needs.
 func (p *packer) binsNeeded(g *pricingGroup) int {
 	most := 0
 	for at := range p.remaining.liveConflicts.EachSet() {
@@ -168,8 +169,8 @@ func (p *packer) binsNeeded(g *pricingGroup) int {
 	return most
 }
 
-// urgentConflicts returns the crowds that need nearly every one of the bins still
-// to come, the neediest first.
+// urgentConflicts returns the conflict groups that need at least 70% of the bins still to
+// come, starting with the one that needs the most.
 func (p *packer) urgentConflicts(lp lpSolution) []*conflictGroup {
 	expected := 0.0
 	for _, amount := range lp.amounts {
@@ -185,7 +186,7 @@ func (p *packer) urgentConflicts(lp lpSolution) []*conflictGroup {
 	return urgent
 }
 
-// A rankedOffer is an offer with the best value per dollar that it could reach.
+// A rankedOffer is an offer with an upper bound on the value per dollar of any fill.
 type rankedOffer struct {
 	column
 	// maxValue is the value of a perfect fill.
@@ -266,11 +267,12 @@ func (p *packer) bestBin(seed int32) (Bin, bool) {
 	return best, bestScore >= 0
 }
 
-// setValues sets the value of each class in stock.
+// setValues sets the value of each remaining class.
 func (p *packer) setValues() {
 	for _, at := range p.liveClasses {
 		c := p.remaining.classes[at]
-		// The floor keeps an item that only uses unpriced room worth packing.
+		// The minimum keeps an item worth packing even if all its dimensions have a dual
+		// price of zero.
 		value := max(c.offerSet.group.value(c.size), 0.01*c.standaloneCost, 1e-12)
 		if p.strategy.byCount {
 			value = 1
@@ -301,8 +303,8 @@ func (p *packer) try(ro rankedOffer, seed int32, urgent []*conflictGroup) (float
 	return k.total + served*group.perBin(), true
 }
 
-// addConflicting adds as many of a crowd as the bin takes, and reports whether the
-// bin then holds any.
+// addConflicting adds as many units of a conflict group as the bin takes, and reports
+// whether the bin then holds any.
 func (p *packer) addConflicting(c *conflictGroup, offer int) bool {
 	k, held, probes := p.knapsack, 0, 0
 	for _, item := range k.picks {

@@ -52,7 +52,7 @@ func (p *packer) improve(bins []Bin, duals map[*pricingGroup][]float64, work int
 
 type rankedBin struct {
 	Bin
-	// waste is the bin's price less the worth of what it holds.
+	// waste is the bin's price less the value of its contents at the dual prices.
 	waste float64
 }
 
@@ -69,8 +69,8 @@ func (p *packer) rank(b Bin, duals map[*pricingGroup][]float64) *rankedBin {
 	return r
 }
 
-// repack packs the contents of some bins afresh, with whatever is left in
-// stock, and returns the bins that stand afterwards.
+// repack packs the contents of some bins again, together with any remaining items. It
+// returns the new bins, or the old ones if those were better.
 func (p *packer) repack(old []Bin) []Bin {
 	shortfall := p.remaining.shortfall()
 	p.release(old...)

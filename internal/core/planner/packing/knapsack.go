@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// sizeBias and constraintBias are how much the filler favours the largest
-	// class, and one with few offers or with caps, at equal value.
+	// sizeBias is how much the knapsack favours the largest class at equal value, and
+	// constraintBias how much a class with few offers or with caps.
 	sizeBias       = 0.10
 	constraintBias = 0.05
 	// maxCandidates bounds the classes considered for one bin.
@@ -16,8 +16,9 @@ const (
 	maxProbes = 12
 )
 
-// A knapsack chooses the contents of one bin: a knapsack problem in several
-// dimensions. It only borrows from the stock, and gives all back in empty.
+// A knapsack chooses the contents of one bin: a knapsack problem in several dimensions. It
+// never changes the remaining items. It counts its picks apart, and [knapsack.empty]
+// discards them.
 type knapsack struct {
 	remaining *remainingItems
 	caps      *capCounter
@@ -26,7 +27,7 @@ type knapsack struct {
 	work int
 
 	room, free Vector
-	// valueShare is each dimension's share of the bin's worth.
+	// valueShare is each dimension's share of the bin's value at the dual prices.
 	valueShare, weight []float64
 	candidates         []candidate
 	open               []int32 // candidates that may still fit
@@ -42,7 +43,7 @@ type knapsack struct {
 	removed []int32
 }
 
-// A candidate is a class that the filler may take.
+// A candidate is a class that the knapsack may take.
 type candidate struct {
 	class       int32
 	size        Vector
@@ -61,8 +62,8 @@ func newKnapsack(r *remainingItems, cc *capCounter, dims int, rng *rand.Rand) *k
 	}
 }
 
-// begin starts on an empty bin. The candidates are the classes in stock,
-// hardest first, and prices are those of the family that the bin is for.
+// begin starts on an empty bin. classes lists the remaining classes, hardest first, and
+// duals are the prices of the pricing group that the bin is for.
 func (k *knapsack) begin(col column, classes []int32, duals []float64) {
 	k.room = col.room
 	copy(k.free, col.room)
@@ -104,12 +105,12 @@ func (k *knapsack) takeItem(item int32) bool {
 	if k.taken[item] >= k.remaining.left[item] || !k.free.Holds(k.remaining.items[item].Size) || !k.caps.add(item) {
 		return false
 	}
-	k.account(item, 1)
+	k.count(item, 1)
 	k.picks = append(k.picks, item)
 	return true
 }
 
-func (k *knapsack) account(item int32, n int) {
+func (k *knapsack) count(item int32, n int) {
 	at := k.remaining.classOf[item]
 	k.taken[item] += n
 	k.takenOfClass[at] += n
@@ -141,7 +142,7 @@ func (k *knapsack) drop(pick int) int32 {
 	item := k.picks[pick]
 	k.picks = slices.Delete(k.picks, pick, pick+1)
 	k.caps.shift(item, -1)
-	k.account(item, -1)
+	k.count(item, -1)
 	return item
 }
 
@@ -157,9 +158,9 @@ func (k *knapsack) empty() {
 	k.total, k.fixed = 0, 0
 }
 
-// fill adds items until nothing fits, each time the one with the most value
-// for the room it takes. Room counts for more as it runs out, which steers
-// all dimensions to run out together. Noise, from 0 to 1, varies the choice.
+// fill adds items until nothing fits, each time the one with the most value for the room
+// it takes. A dimension weighs more as it runs out, so that all dimensions tend to run out
+// together. Noise, from 0 to 1, varies the choice.
 func (k *knapsack) fill(noise float64) {
 	k.open = k.open[:0]
 	for i := range k.candidates {
@@ -191,8 +192,8 @@ func (k *knapsack) batchSize(size Vector) int {
 	return int(max(1, n))
 }
 
-// choose returns the best dish's place in open, having struck out those that
-// no longer fit.
+// choose removes the candidates that no longer fit from open, and returns the index in
+// open of the best one, or -1.
 func (k *knapsack) choose(noise float64) int {
 	k.weigh()
 	k.work += len(k.open) + 4
@@ -235,8 +236,8 @@ func (k *knapsack) weigh() {
 	}
 }
 
-// localSearch takes a few items out and refills, keeping each change that loses no
-// value, until the bin is worth enough or the rounds are used up.
+// localSearch takes a few items out and refills the bin, keeping each change that loses no
+// value, until the value reaches enough or the rounds are used up.
 func (k *knapsack) localSearch(rounds int, enough float64) {
 	for ; rounds > 0 && k.total < enough && len(k.picks) > k.fixed; rounds-- {
 		before := k.total
@@ -257,7 +258,7 @@ func (k *knapsack) localSearch(rounds int, enough float64) {
 func (k *knapsack) restore(items []int32) {
 	for _, item := range items {
 		k.caps.shift(item, 1)
-		k.account(item, 1)
+		k.count(item, 1)
 	}
 	k.picks = append(k.picks, items...)
 }

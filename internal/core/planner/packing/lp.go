@@ -2,16 +2,16 @@ package packing
 
 import "math"
 
-// A lpSolution is the solution of the linear programme: buy fractions of columns,
-// as cheaply as possible, so that together they supply a demand.
+// An lpSolution solves the linear relaxation: buy fractions of columns, as cheaply as
+// possible, so that together they supply a demand.
 type lpSolution struct {
 	// duals is the dual solution, in dollars per unit of each row. No column
 	// is worth more at these prices than it costs.
 	duals []float64
 	// amounts is how much of each column is bought.
 	amounts []float64
-	// cost is the demand's worth at those prices. By weak duality no cover is
-	// cheaper, whatever rounding did to the search.
+	// cost is the demand's value at the dual prices. By weak duality no purchase that
+	// supplies the demand is cheaper, whatever rounding did to the search.
 	cost float64
 }
 

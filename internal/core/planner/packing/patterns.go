@@ -21,8 +21,8 @@ type pattern struct {
 	counts []int
 }
 
-// patternSolutions returns a draft made of repeated patterns, if the problem suits
-// that. The search starts from the patterns of another draft.
+// patternSolutions returns a solution made of repeated patterns, if the problem suits
+// that. The search starts from the patterns of another solution.
 func (s *solver) patternSolutions(start solution) []solution {
 	classes := s.remaining.classes
 	if len(s.groups) > 1 || len(classes) > maxPatternClasses || len(start.bins) < max(minPatternBins, len(classes)) || start.price < s.lpCost*1.005 {
@@ -107,7 +107,8 @@ func (s *solver) addImprovingPatterns(patterns []pattern, duals []float64) []pat
 	return patterns
 }
 
-// fillPattern fills one bin to a pattern, if the stock, the caps and the ledger allow.
+// fillPattern fills one bin to a pattern, if the remaining items, the caps and the quota
+// allow.
 func (s *solver) fillPattern(p pattern) (Bin, bool) {
 	k := s.knapsack
 	if p.room = s.quota.Room(p.offer); p.room == nil {

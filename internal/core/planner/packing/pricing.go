@@ -9,14 +9,14 @@ import (
 	"github.com/bits-and-blooms/bitset"
 )
 
-// pricing knows which offers are worth buying, for whom, and what a unit of
-// each dimension is worth.
+// pricing holds the offers that are worth buying for each class, and the dual price of
+// each dimension.
 type pricing struct {
 	offers []Offer
 	quota  Quota
 	dims   int
-	// cost is what the search minimises: the price, or under scarcity mostly
-	// the strain on budgets. order lists the offers by it.
+	// cost is what the search minimises for each offer: its price, plus a penalty for its
+	// share of the quota when that is scarce. order lists the offers by cost.
 	cost  []float64
 	order []int32
 
@@ -24,31 +24,32 @@ type pricing struct {
 	groups    map[string]*pricingGroup
 }
 
-// An offerSet is the classes that may buy the same offers.
+// An offerSet is a set of offers that may be bought for some classes. Classes with the
+// same [Item.MayOpen] share one.
 type offerSet struct {
 	pricing *pricing
 	mayOpen *bitset.BitSet
 	count   uint
 	group   *pricingGroup
-	// frontier holds the undominated offers as of the ledger's epoch.
+	// frontier holds the undominated offers as of the quota's generation.
 	frontier   []column
 	generation int
-	// lastOffer is the offer that it bought last.
+	// lastOffer is the offer that was last bought from the set.
 	lastOffer int
-	// restricted reports that it has at most half the offers of the widest audience.
+	// restricted reports that the set has at most half as many offers as the largest.
 	restricted bool
 	// spent is the price of the bins begun with its classes in this pass.
 	spent float64
 }
 
-// A pricingGroup is the audiences whose offers differ only in place, as for pods
-// held to different zones. Their items are priced together.
+// A pricingGroup is the offer sets whose offers have the same costs and rooms, as for pods
+// confined to different zones. Their items share one linear programme.
 type pricingGroup struct {
 	demand Vector
-	// minPriceCap is the least that an offer must be allowed to cost for every class
-	// to have one.
+	// minPriceCap is the lowest cap on a bin's price under which every class still has an
+	// offer.
 	minPriceCap float64
-	// duals has one entry per dimension, and then the worth of a bin as such.
+	// duals has one entry per dimension, and a last one for the minimum number of bins.
 	duals []float64
 }
 
@@ -66,7 +67,8 @@ func newPricing(p *Problem) *pricing {
 	return pr
 }
 
-// setQuotaPenalty adds to each offer's cost a toll for taking a whole budget.
+// setQuotaPenalty sets each offer's cost to its price, plus penalty times its share of the
+// quota.
 func (pr *pricing) setQuotaPenalty(penalty float64) {
 	for i, o := range pr.offers {
 		// A free offer would make every ratio infinite.
@@ -101,8 +103,8 @@ func (pr *pricing) offerSetFor(mayOpen *bitset.BitSet) *offerSet {
 	return set
 }
 
-// columns returns the offers that can be bought now and that no cheaper one
-// can stand in for, cheapest first.
+// columns returns the offers that can be bought now and that no cheaper offer can replace,
+// cheapest first.
 func (set *offerSet) columns() []column {
 	pr := set.pricing
 	if set.frontier != nil && set.generation == pr.quota.Generation() {
@@ -120,7 +122,8 @@ func (set *offerSet) columns() []column {
 	return set.frontier
 }
 
-// setStandaloneCost works out what a class of this audience costs alone.
+// setStandaloneCost sets the standalone cost of a class that uses this offer set, and
+// raises the group's minPriceCap to cover the class.
 func (set *offerSet) setStandaloneCost(c *class) {
 	found := false
 	for _, col := range set.columns() {
@@ -141,8 +144,8 @@ func (set *offerSet) setStandaloneCost(c *class) {
 	}
 }
 
-// reprice solves the family's linear programme over the columns, with at least
-// minBins bins.
+// reprice solves the group's linear programme over the columns, with at least minBins
+// bins.
 func (g *pricingGroup) reprice(columns []column, minBins int) lpSolution {
 	dims := len(g.demand)
 	need := make([]float64, dims+1)
@@ -160,7 +163,7 @@ func (g *pricingGroup) reprice(columns []column, minBins int) lpSolution {
 	return lp
 }
 
-// value prices a size.
+// value returns a size's value at the dual prices.
 func (g *pricingGroup) value(size Vector) float64 {
 	total := 0.0
 	for d, amount := range size {
@@ -169,5 +172,5 @@ func (g *pricingGroup) value(size Vector) float64 {
 	return total
 }
 
-// perBin is what one more bin is worth to crowds, whatever its size.
+// perBin is the dual price of one more bin of any size, which conflict groups need.
 func (g *pricingGroup) perBin() float64 { return g.duals[len(g.demand)] }

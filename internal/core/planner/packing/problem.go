@@ -1,14 +1,14 @@
 // Package packing buys the cheapest set of bins that holds a set of items.
 //
-// It is the planner's optimiser and knows nothing of Kubernetes: items are
-// pods, offers are ways to buy a node, and a [Quota] stands for limits and
-// addresses. The problem is cutting stock with several dimensions. A small
-// linear programme prices each dimension; bins are then filled one at a time
-// for the most value per dollar, and the most wasteful are repacked.
+// It is the planner's optimiser and knows nothing of Kubernetes: items are pods, offers
+// are ways to buy a node, and a [Quota] stands for limits and addresses. The problem is
+// cutting stock with several dimensions. The duals of a small linear programme give each
+// dimension a price, and so each item a value. Bins are then filled one at a time for the
+// most value per dollar, and the most wasteful are repacked.
 //
-// [Solve] is deterministic. Its effort is bounded by work done, not by time.
-// Every solution is feasible; none is promised to be the cheapest, but
-// [LowerBound] says how far off it can be.
+// [Solve] is deterministic. Its effort is bounded by work done, not by time. Every
+// solution is feasible. It may not be the cheapest, but [LowerBound] says how far off it
+// can be.
 package packing
 
 import "github.com/bits-and-blooms/bitset"
@@ -40,36 +40,36 @@ type Problem struct {
 	Offers   []Offer
 	Quota    Quota
 	Evenness Evenness
-	// ContentQuota, if set, measures the part of the ledger that charges by contents.
+	// ContentQuota, if set, is the part of Quota that charges a bin by its contents.
 	ContentQuota ContentQuota
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
-	// PriceCutoff, if not zero, is the price above which a solution is of no use.
-	// One that is far above it is returned as it is.
+	// PriceCutoff, if not zero, is the price above which a solution is of no use. A first
+	// solution that is far above it is returned without refinement.
 	PriceCutoff float64
 }
 
-// Evenness is the caller's wish to spread the bins over places afterwards,
-// which a few large bins would thwart. The zero value has no such wish.
+// Evenness asks for bins that the caller can afterwards spread evenly over places such as
+// zones, which a few large bins would prevent. The zero value asks for nothing.
 type Evenness struct {
-	// Excess returns the share of the whole that the bins would leave in too
-	// full a place.
+	// Excess returns how uneven the bins would be: the share of the whole by which the
+	// fullest place would be too full.
 	Excess func([]Bin) float64
-	// Allowance is what may be paid for less of that, beyond [Tolerance].
+	// Allowance is how much may be paid for a lower Excess, beyond [Tolerance].
 	Allowance float64
 }
 
-// An Item stands for Count interchangeable things to pack.
+// An Item stands for Count interchangeable units to pack.
 type Item struct {
 	Size  Vector
 	Count int
-	// Allowed holds the offers that may take the item. Opens is the part of it
-	// that may be bought for the item's sake. Items that share these pointers
-	// are packed faster.
+	// Allowed holds the offers that may take the item. MayOpen is the subset that may be
+	// bought for the item's sake; it only fills spare room in the others. Items that share
+	// these pointers are packed faster.
 	Allowed, MayOpen *bitset.BitSet
 	// Tags lists the tags that the item carries, once for each time it counts.
 	Tags []Tag
-	// Caps bound the marks in any bin that holds the item, its own included.
+	// Caps bound the tags in any bin that holds the item, its own tags included.
 	Caps []Cap
 	// Replicas is the same for items that should not all share a bin, and zero
 	// for an item that does not care.
@@ -81,7 +81,7 @@ type Item struct {
 // A Tag is a small number that names something counted per bin.
 type Tag int32
 
-// A Cap allows at most Max marks of a tag in a bin.
+// A Cap allows a tag to occur at most Max times in a bin.
 type Cap struct {
 	Tag Tag
 	Max int32
@@ -93,7 +93,7 @@ type Offer struct {
 	Room  Vector
 }
 
-// A Quota keeps the budgets that purchases share.
+// A Quota tracks the limits that all purchases count against.
 type Quota interface {
 	// Room returns what a bin of the offer could hold if it were bought now,
 	// at most the offer's own room, or nil if it cannot be bought. The caller
@@ -104,15 +104,15 @@ type Quota interface {
 	Return(offer int, used Vector)
 	// Generation changes whenever Room may have changed for some offer.
 	Generation() int
-	// Share returns the largest share of any remaining budget that one full
-	// bin of the offer would take.
+	// Share returns the largest share of any remaining limit that one full bin of the
+	// offer would take.
 	Share(offer int) float64
 }
 
 // A Bin is one purchase.
 type Bin struct {
 	Offer int
-	// Items holds an index into the problem's items for each thing in the bin.
+	// Items holds an index into the problem's items for each unit in the bin.
 	Items []int32
 	Used  Vector
 }

@@ -11,10 +11,10 @@ import (
 // maxChunks bounds the exact search, whose work triples with each chunk.
 const maxChunks = 8
 
-// regroup finds the cheapest way to put chunks of items into bins without
-// splitting a chunk. With single items as chunks that is the optimum; with
-// bins as chunks it merges and downsizes them. It buys nothing, and checks
-// each bin against the ledger alone, not all of them together.
+// regroup finds the cheapest way to put chunks of items into bins without splitting a
+// chunk. With single units as chunks that is the optimum; with bins as chunks it merges
+// and downsizes them. It buys nothing, and checks each bin against the quota on its own,
+// not all of them together.
 func (p *packer) regroup(chunks [][]int32) ([]Bin, bool) {
 	subsets := 1 << len(chunks)
 	alone := make([]Bin, subsets)
@@ -87,7 +87,7 @@ func (p *packer) cheapestBin(items []int32, from int) (Bin, bool) {
 	return Bin{}, false
 }
 
-// buyAll buys all the bins, or none if the ledger does not allow them together.
+// buyAll buys all the bins, or none if the quota does not allow them together.
 func (p *packer) buyAll(bins []Bin) bool {
 	for i, b := range bins {
 		if room := p.quota.Room(b.Offer); room == nil || !room.Holds(b.Used) {

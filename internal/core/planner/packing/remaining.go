@@ -10,7 +10,7 @@ import (
 	"github.com/bits-and-blooms/bitset"
 )
 
-// A class gathers the items that a bin's filler need not tell apart: the same
+// A class gathers the items that the knapsack need not tell apart: those with the same
 // size, offers and priority. Work grows with classes, not with items.
 type class struct {
 	size     Vector
@@ -19,10 +19,10 @@ type class struct {
 	capped   bool
 	// rank is the class's place among the distinct priorities, lowest first.
 	rank int
-	// standaloneCost is the price of the share of a bin that the class would take if
-	// nothing could use what it leaves over.
+	// standaloneCost is the price of the share of a bin that one unit would take if
+	// nothing could use the room that it leaves over.
 	standaloneCost float64
-	// bias makes the filler take large and constrained items while it has room.
+	// bias makes the knapsack take large and constrained items while it has room.
 	bias float64
 
 	// available lists the items with something left; turn rotates through them.
@@ -46,14 +46,14 @@ type remainingItems struct {
 	items     []Item
 	classes   []*class // hardest first
 	conflicts []conflictGroup
-	// liveClasses and liveCrowds hold those with something left.
+	// liveClasses and liveConflicts hold the indexes of those with units left.
 	liveClasses, liveConflicts *bitset.BitSet
 
 	// These are per item.
 	left        []int
 	classOf     []int32
 	conflictsOf [][]int32
-	position    []int32 // in its class's stocked list
+	position    []int32 // in its class's available list
 }
 
 func newRemainingItems(items []Item, pr *pricing, cc *capCounter) *remainingItems {
@@ -185,7 +185,8 @@ func (r *remainingItems) adjust(item int32, n int) {
 	}
 }
 
-// shortfall weighs what is left, so that one item outweighs many of a lower priority.
+// shortfall is a weighted count of the units that are left, in which one unit outweighs
+// about a thousand of the next lower priority.
 func (r *remainingItems) shortfall() float64 {
 	total := 0.0
 	for i := range r.liveClasses.EachSet() {

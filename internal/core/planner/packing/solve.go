@@ -6,30 +6,32 @@ import (
 	"slices"
 )
 
-// Tolerance is how much dearer than the cheapest a solution may be, if it
-// loses less when one bin fails.
+// Tolerance is how much more than the cheapest a solution may cost, if it loses less when
+// one bin fails.
 const Tolerance = 0.01
 
 // smallBinShare is the share of a solution below which a bin counts as small
 // enough: nothing is paid to make it smaller still.
 const smallBinShare = 0.05
 
-// maxRefineGain is how many times dearer than its refinement a first draft may be.
+// maxRefineGain is the largest factor by which refinement is expected to lower a first
+// solution's price.
 const maxRefineGain = 1.06
 
-// A strategy is one way to go about a problem.
+// A strategy is one way to construct a solution.
 type strategy struct {
-	// maxPrice is the price of the dearest bin to buy, unless an item needs more.
+	// maxPrice is the highest price of a bin to buy, unless an item needs a more expensive
+	// one.
 	maxPrice float64
 	// apart keeps replicas from all sharing one bin.
 	apart bool
-	// quotaPenalty is charged for taking a whole budget of the ledger.
+	// quotaPenalty is added to a bin's cost in proportion to its [Quota.Share].
 	quotaPenalty float64
-	// byCount packs as many things as possible, whatever their size.
+	// byCount packs as many units as possible, whatever their size.
 	byCount bool
 }
 
-// A solution is a solution that is not bought at present.
+// A solution is a list of bins that are not charged to the quota at present.
 type solution struct {
 	strategy  strategy
 	bins      []Bin
@@ -39,8 +41,8 @@ type solution struct {
 	excess float64
 }
 
-// Solve packs as much as it can, as cheaply as it can, and leaves the bins
-// that it returns bought in the ledger. Things in no bin could not be packed.
+// Solve packs as much as it can, as cheaply as it can. The bins that it returns stay
+// charged to the quota. Units that are in no bin could not be packed.
 func Solve(problem *Problem) []Bin {
 	if len(problem.Items) == 0 {
 		return nil
@@ -80,16 +82,17 @@ func (s *solver) commit(sol solution) []Bin {
 	return sol.bins
 }
 
-// A solver tries several styles on one problem.
+// A solver tries several strategies on one problem.
 type solver struct {
 	*packer
 	units    int
 	evenness Evenness
-	// lpCost is the linear programme's estimate of the cheapest price, and prices
-	// are the unit prices behind it.
+	// lpCost is the linear programme's estimate of the cheapest price, and duals are the
+	// prices behind it.
 	lpCost float64
 	duals  map[*pricingGroup][]float64
-	// first is the effort for a first draft, and budget the work for refining all.
+	// first is the effort for constructing a solution, and refineWork the work for
+	// refining all of them.
 	first      effort
 	refineWork int
 }
@@ -115,9 +118,9 @@ func newSolver(problem *Problem) *solver {
 	return s
 }
 
-// initialMaxPrice keeps bins near their mean size where a large crowd sets their
-// number. A few huge bins would otherwise take all the other items, and leave
-// nothing to fill the crowd's bins with.
+// initialMaxPrice keeps bins near their mean size where a large conflict group sets their
+// number. A few huge bins would otherwise take all the other items, and leave nothing to
+// fill that group's bins with.
 func (s *solver) initialMaxPrice() float64 {
 	maxPrice := math.Inf(1)
 	for _, g := range s.groups {
@@ -149,7 +152,7 @@ func (s *solver) construct(st strategy) solution {
 	return s.saveAndRelease(bins)
 }
 
-// saveAndRelease records bought bins as a draft and gives them back.
+// saveAndRelease records bought bins as a solution, and releases them.
 func (s *solver) saveAndRelease(bins []Bin) solution {
 	sol := solution{strategy: s.strategy, bins: bins, price: s.price(bins), shortfall: s.remaining.shortfall()}
 	s.release(bins...)
@@ -171,7 +174,8 @@ func (s *solver) refine(sol solution, work int) solution {
 	return s.saveAndRelease(s.improve(sol.bins, s.duals, work, s.lpCost*1.002))
 }
 
-// quotaSavingSolutions spend the ledger's budgets with care, for when they ran out.
+// quotaSavingSolutions returns solutions that use the quota sparingly, for when it has run
+// out.
 func (s *solver) quotaSavingSolutions() []solution {
 	limited := false
 	for offer := range s.offers {
@@ -189,8 +193,9 @@ func (s *solver) quotaSavingSolutions() []solution {
 	return solutions
 }
 
-// resilientSolutions keep replicas apart and halve the dearest bin, again and again,
-// until bins are small enough or the price has clearly grown.
+// resilientSolutions returns solutions that lose less when one bin fails. They keep
+// replicas apart, and each caps a bin's price 30% below the last one's highest, until bins
+// are small enough or the total price has clearly grown.
 func (s *solver) resilientSolutions(plain solution) []solution {
 	var solutions []solution
 	last := plain
@@ -217,12 +222,12 @@ func (s *solver) highestBinPrice(sol solution) float64 {
 	return highest
 }
 
-// promising reports whether refining d might make it the choice.
+// promising reports whether refining a solution might make it the one chosen.
 func (s *solver) promising(sol solution, all []solution) bool {
 	return sol.shortfall > 0 || s.closeInPrice(sol, slices.MinFunc(all, byShortfallThenPrice))
 }
 
-// closeInPrice reports whether d, once refined, might be worth its extra price.
+// closeInPrice reports whether a solution, once refined, might be worth its extra price.
 func (s *solver) closeInPrice(sol, cheapest solution) bool {
 	limit := cheapest.price * maxRefineGain
 	if cheapest.excess > 0 {

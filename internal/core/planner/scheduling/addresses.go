@@ -11,10 +11,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// Addresses shape a placement through pod slots: an offer has only as many as
-// its subnets can pay for, and the launch lowers the kubelet's limit to match.
+// Subnet addresses limit a placement through pod slots: an offer has only as many slots as
+// its subnets have addresses for, and the launch lowers the kubelet's maxPods to match.
 
-// Addresses returns the snapshot's subnet ledger.
+// Addresses returns what the snapshot's subnets have available.
 func (sch *Scheduler) Addresses() *address.Availability {
 	if sch.lazyAddresses == nil {
 		sch.lazyAddresses = address.NewAvailability(sch.snapshot, sch.MissingDaemons)
@@ -25,22 +25,23 @@ func (sch *Scheduler) Addresses() *address.Availability {
 	return sch.lazyAddresses
 }
 
-// Addresses returns the subnets' accounts after the placement.
+// Addresses returns the state of the subnets after the placement.
 func (p Placement) Addresses() *address.Allocator {
-	p.Launches() // Fallbacks and pod limits are paid for as they are chosen.
+	p.Launches() // Choosing fallbacks and pod limits allocates their addresses.
 	return p.run.addresses
 }
 
-// A offerNetwork is how an offer's node would get addresses.
+// An offerNetwork describes how a node of an offer would get its addresses.
 type offerNetwork struct {
 	subnets *address.NodeSubnets
-	// daemons counts its daemons, and hostPods those on the host's network.
+	// daemons counts the node's daemon pods, and hostNetworkPods those of them that use
+	// the host's network.
 	daemons, hostNetworkPods int
 	lazyDemand               *address.Demand
 }
 
-// resolveOfferNetworks finds each offer's route, and takes away the pod slots that its
-// interfaces could never serve.
+// resolveOfferNetworks finds each offer's CNI and subnets, and removes the pod slots that
+// the instance type's interfaces could never serve.
 func (sch *Scheduler) resolveOfferNetworks(table *offerTable) {
 	table.networks = make([]offerNetwork, len(table.offers))
 	for d, daemon := range sch.daemons {
@@ -83,8 +84,8 @@ func (table *offerTable) podLimit(offer int, pods int64) int {
 	return table.networks[offer].daemons + int(pods)
 }
 
-// addressedRoom returns an offer's room with only the pod slots that can be
-// paid for, or nil if there are none.
+// addressedRoom returns an offer's room with only the pod slots that its subnets have
+// addresses for, or nil if there are none.
 func (q *launchQuota) addressedRoom(offer int) packing.Vector {
 	room, network := q.table.priced[offer].Room, &q.table.networks[offer]
 	if q.run.addresses.Plentiful(network.subnets) {
@@ -100,7 +101,7 @@ func (q *launchQuota) addressedRoom(offer int) packing.Vector {
 	if q.lowered == nil {
 		q.lowered = make([]packing.Vector, len(q.table.offers))
 	}
-	// The packer keeps the rooms that it was given, so a changed one is new.
+	// The packer keeps the vectors that it was given, so copy instead of changing one.
 	if q.lowered[offer] == nil || q.lowered[offer][dimPods] != pods {
 		q.lowered[offer] = slices.Clone(room)
 		q.lowered[offer][dimPods] = pods
@@ -116,8 +117,8 @@ func (q *launchQuota) Charge(offer int, used packing.Vector) float64 {
 	return q.run.addresses.Share(q.run.addressDemand(offer), q.table.podLimit(offer, used[dimPods]))
 }
 
-// addressShare returns the share of the spare addresses that a node of the
-// offer takes when it is full of the request's average pod.
+// addressShare returns the share of the spare addresses that a node of the offer takes
+// when it is filled with pods of the request's average size.
 func (q *launchQuota) addressShare(offer int) float64 {
 	room := q.addressedRoom(offer)
 	if room == nil {
@@ -137,7 +138,8 @@ func (r *run) averagePodsIn(room packing.Vector) int64 {
 	return max(1, podsIn(room, r.lazyDemand))
 }
 
-// podsIn returns how many pods a room holds, if they are like those that sum to used.
+// podsIn returns how many pods fit in room, if their average size is that of the pods
+// whose requests sum to used.
 func podsIn(room, used packing.Vector) int64 {
 	pods := float64(room[dimPods])
 	for _, d := range []int{dimCPU, dimMemory} {
@@ -148,8 +150,8 @@ func podsIn(room, used packing.Vector) int64 {
 	return int64(math.Floor(pods + 1e-9))
 }
 
-// usefulLimit returns the pod limit at which a node's other resources run out,
-// with a quarter over for smaller pods, and the spare slots.
+// usefulLimit returns the pod limit beyond which a node would have run out of CPU or
+// memory anyway, plus 25% in case of smaller pods, plus [address.SpareSlots].
 func (r *run) usefulLimit(n *newNode) int {
 	table := r.offerTable()
 	room := slices.Clone(table.priced[n.offer].Room)
@@ -158,21 +160,21 @@ func (r *run) usefulLimit(n *newNode) int {
 	return table.podLimit(n.offer, pods+pods/4+address.SpareSlots)
 }
 
-// A launchOptions is a new node's types and pod limit.
+// launchOptions holds the instance types and the pod limit chosen for a new node.
 type launchOptions struct {
 	offers    *bitset.BitSet
 	addresses *address.Launch
 	charged   limitCharges
 }
 
-// chooseLaunchOptions chooses the new nodes' fallbacks and pod limits, which compete for the
-// addresses that the planned pods leave. Fallbacks that minValues may need come
-// first, then every node's spare slots, then the other fallbacks.
+// chooseLaunchOptions chooses the new nodes' fallback types and pod limits. These compete
+// for the addresses that the planned pods leave, in this order: fallbacks that minValues
+// needs, every node's spare slots, and the other fallbacks.
 func (r *run) chooseLaunchOptions(nodes []*newNode) []launchOptions {
 	table := r.offerTable()
 	options, launches := make([]launchOptions, len(nodes)), make([]*address.Launch, len(nodes))
 	for i, n := range nodes {
-		r.quota().releaseAlternatives(n) // The order pays for them instead.
+		r.quota().releaseAlternatives(n) // The address.Launch is charged for them instead.
 		launches[i] = r.addresses.NewLaunch(r.addressDemand(n.offer), table.podLimit(n.offer, n.used[dimPods]), r.usefulLimit(n))
 	}
 	for i, n := range nodes {
@@ -186,8 +188,9 @@ func (r *run) chooseLaunchOptions(nodes []*newNode) []launchOptions {
 	return options
 }
 
-// retryWithAddressReserve places the request again, spending what is kept back in the subnets,
-// for as long as that is what leaves pods without a node.
+// retryWithAddressReserve places the request again under ever less cautious
+// [address.ReservePolicy] values, for as long as a lack of addresses is what leaves pods
+// without a node.
 func (sch *Scheduler) retryWithAddressReserve(best Placement) Placement {
 	for last := best; !best.Complete(); {
 		policy, more := last.run.addresses.NextPolicy()
@@ -198,7 +201,8 @@ func (sch *Scheduler) retryWithAddressReserve(best Placement) Placement {
 		request := last.run.request
 		request.reservePolicy = policy
 		last = sch.place(request)
-		// Where nothing is bought either way, the boldest attempt has the truest reasons.
+		// If no attempt launches a node, the least cautious one reports the most accurate
+		// reasons.
 		if gain := last.run.placedCount() - best.run.placedCount(); gain > 0 || gain == 0 && len(last.run.newNodes) == 0 {
 			best = last
 		}
@@ -206,7 +210,8 @@ func (sch *Scheduler) retryWithAddressReserve(best Placement) Placement {
 	return best
 }
 
-// blockedByAddresses reports whether addresses rule out a node for a pod that has none.
+// blockedByAddresses reports whether some unplaced pod fits an offer that only a lack of
+// addresses rules out.
 func (r *run) blockedByAddresses() bool {
 	short := map[*equivalenceClass]bool{}
 	for _, asg := range r.assignments {

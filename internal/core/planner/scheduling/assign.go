@@ -8,9 +8,9 @@ import (
 	"github.com/bits-and-blooms/bitset"
 )
 
-// assign gives every pod that can have one a seat or a lot. A pod that is
-// blocked may be let in by others, so cohorts take turns until none can move,
-// and only then give up a preference.
+// assign gives every pod that it can an existing node or a [podSet]. Placing one pod may
+// unblock another, so the classes take turns until none makes progress. Only then is a
+// preference relaxed.
 func (r *run) assign() {
 	blocked := slices.DeleteFunc(slices.Clone(r.classes), func(c *equivalenceClass) bool { return c.Blocker != nil })
 	for len(blocked) > 0 {
@@ -59,7 +59,8 @@ func (c *equivalenceClass) totalOnNewNodes() int {
 	return total
 }
 
-// assignToBestDomain holds one pod to the best cell that its rules admit.
+// assignToBestDomain assigns one pod to a new node in the best topology domain that the
+// pod's rules admit.
 func (r *run) assignToBestDomain(c *equivalenceClass) bool {
 	table := r.offerTable()
 	var best candidateDomain
@@ -89,7 +90,8 @@ func (r *run) assignToBestDomain(c *equivalenceClass) bool {
 	return true
 }
 
-// assignToDomain records a pod of the cohort as going to a new node, at a location within a cell.
+// assignToDomain records that a pod of the class goes to a new node, at a location within
+// the candidate domain.
 func (r *run) assignToDomain(c *equivalenceClass, cand candidateDomain, at location) *assignment {
 	table := r.offerTable()
 	c.record(at, func(eligible *feasibleSet) bool { return table.and(eligible.offers(), cand.allowed) != table.none })
@@ -101,16 +103,17 @@ func (r *run) assignToDomain(c *equivalenceClass, cand candidateDomain, at locat
 	return r.addAssignment(c, assignment{domain: cand.topologyDomain})
 }
 
-// mayChooseAnyDomain reports whether no pod still to be placed depends on where this
-// one goes, so that the packer may choose among all the cells that admit it.
+// mayChooseAnyDomain reports whether no pod that is still to be placed depends on where
+// the class's next pod goes. The packer may then choose among all the domains that admit
+// it.
 func (r *run) mayChooseAnyDomain(c *equivalenceClass) bool {
 	shared := func(dc *domainCounter) bool { return !dc.perNode() && dc.readers > 1 }
 	return len(c.unassigned) == 1 && !c.affinityTarget && !slices.ContainsFunc(c.countedBy, shared) &&
 		!slices.ContainsFunc(c.rules, func(ru *topologyRule) bool { return shared(ru.counter) })
 }
 
-// admittedIn returns the prospect's offers on which a pod of the cohort may be
-// the first, or the empty set. It notes what kept the pod out.
+// admittedIn returns the candidate's offers on whose empty node a pod of the class could
+// run. If there are none, it records the rule at fault in blockedBy.
 func (r *run) admittedIn(c *equivalenceClass, cand candidateDomain) *bitset.BitSet {
 	table := r.offerTable()
 	allowed := cand.allowed
@@ -138,9 +141,10 @@ func (r *run) admittedIn(c *equivalenceClass, cand candidateDomain) *bitset.BitS
 	return allowed
 }
 
-// compareDomains orders the cells that admit a pod. Spread stays most even,
-// and so most likely to hold in any order, if each pod takes the emptiest.
-// Beyond that, a cell that gets a node anyway saves buying one.
+// compareDomains orders the domains that admit a pod, the best first. After pool weight it
+// prefers the domain with the fewest matching pods: that keeps a spread most even, and so
+// most likely to hold in any binding order. Next it prefers a domain that gets a new node
+// anyway, which may save a node.
 func (r *run) compareDomains(c *equivalenceClass, a, b candidateDomain) int {
 	if order := cmp.Compare(b.best.pool.Weight, a.best.pool.Weight); order != 0 {
 		return order

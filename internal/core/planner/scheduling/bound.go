@@ -4,10 +4,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// LowerBound returns a price below which no new nodes, together with the room
-// on the hosts, could hold the pods that were placed. It relaxes the problem:
-// nodes may be bought in fractions, pods may be split, and of the topology
-// rules only anti-affinity among replicas counts.
+// LowerBound returns a price below which no new nodes, together with the free room on
+// existing nodes, could hold the pods that were placed. It relaxes the problem: nodes may
+// be bought in fractions, pods may be split, and of the topology rules only anti-affinity
+// among replicas counts.
 func (p Placement) LowerBound() float64 {
 	r := p.run
 	if len(r.newNodes) == 0 {
@@ -50,11 +50,13 @@ func (p Placement) LowerBound() float64 {
 			offers = append(offers, o)
 		}
 	}
-	// A pod nominated to a full node takes room that preemption will make.
+	// A pod nominated to a full node uses room that preemption has yet to free, so the
+	// bound could otherwise exceed the price.
 	return min(p.Price(), packing.LowerBound(demand, max(0, minNodes), offers))
 }
 
-// onePerNodeCounter returns a tally that allows only one of the cohort's pods on a node.
+// onePerNodeCounter returns the counter of a rule that allows only one of the class's pods
+// on a node, or nil.
 func (c *equivalenceClass) onePerNodeCounter() *domainCounter {
 	for _, ru := range c.rules {
 		if ru.kind == maxCountRule && ru.weight == 0 && ru.self == 1 && ru.counter.perNode() && ru.counter.eligible == nil {

@@ -21,8 +21,8 @@ type newNode struct {
 	used        packing.Vector
 	// allowed holds the offers that all its pods may use.
 	allowed *bitset.BitSet
-	// alternatives holds the offers that its launch must list to meet minValues, and
-	// chargedPods the pod count at which the ledger was charged for them.
+	// alternatives holds the other offers that its launch must list to meet minValues.
+	// chargedPods is the pod count at which the quota was charged for them.
 	alternatives []int
 	chargedPods  int64
 }
@@ -45,8 +45,8 @@ func (n *newNode) domain(key string) (string, bool) {
 	return n.table.offers[n.offer].label(key)
 }
 
-// buy packs the lots onto new nodes, from the heaviest pools first. What one
-// tier cannot take passes to the next.
+// buy packs the pod sets onto new nodes, starting with the pools of the highest weight.
+// Pods that one tier of pools cannot take pass to the next.
 func (r *run) buy() {
 	if len(r.podSets) == 0 {
 		return
@@ -59,7 +59,7 @@ func (r *run) buy() {
 	}
 }
 
-// buyFrom packs the lots once, and reports whether another round may place more.
+// buyFrom packs the pod sets once, and reports whether another round may place more.
 func (r *run) buyFrom(tier *bitset.BitSet, replicas map[model.WorkloadID]int) (again bool) {
 	table := r.offerTable()
 	items, podSetsOf := r.itemsFor(tier, replicas)
@@ -82,7 +82,7 @@ func (r *run) buyFrom(tier *bitset.BitSet, replicas map[model.WorkloadID]int) (a
 	return r.buyWithMinValues(strict, items, podSetsOf)
 }
 
-// A podSetQueue is the lots behind one item that still have pods.
+// A podSetQueue lists the pod sets of one [packing.Item] that still have pods.
 type podSetQueue []*podSet
 
 func (q *podSetQueue) moveOneTo(n *newNode) {
@@ -92,7 +92,7 @@ func (q *podSetQueue) moveOneTo(n *newNode) {
 	}
 }
 
-// take moves one pod of a lot, or a whole bundle, onto the node.
+// take moves one pod of a set onto the node, or all of them if the set is a bundle.
 func (n *newNode) take(set *podSet) {
 	count := 1
 	if set.bundle {
@@ -105,8 +105,8 @@ func (n *newNode) take(set *podSet) {
 	n.allowed = n.table.and(n.allowed, set.allowed)
 }
 
-// itemsFor turns the lots that a tier could take into items. Lots that the
-// packer cannot tell apart, such as those of like bare pods, become one.
+// itemsFor turns the pod sets that a tier could take into items for the packer. Sets that
+// the packer cannot tell apart, such as those of similar bare pods, become one item.
 func (r *run) itemsFor(tier *bitset.BitSet, replicas map[model.WorkloadID]int) ([]packing.Item, []podSetQueue) {
 	type key struct {
 		allowed  *bitset.BitSet
@@ -172,8 +172,8 @@ func (r *run) mayOpenFor(allowed *bitset.BitSet, size packing.Vector) (*bitset.B
 	return nil, false
 }
 
-// replicaSets numbers, from 1, the workloads that would be lost whole if the
-// new nodes' pods of it shared a node: those with several and none elsewhere.
+// replicaSets numbers, from 1, the workloads that one node's failure could take down
+// entirely: those with several pods going to new nodes, and none on an existing node.
 func (r *run) replicaSets() map[model.WorkloadID]int {
 	pods, elsewhere := map[model.WorkloadID]int{}, map[model.WorkloadID]bool{}
 	for _, asg := range r.assignments {
@@ -200,7 +200,7 @@ func (r *run) replicaSets() map[model.WorkloadID]int {
 	return sets
 }
 
-// launchable returns the offers that the request lets be bought.
+// launchable returns the offers that [Request.AllowLaunch] accepts.
 func (r *run) launchable() *bitset.BitSet {
 	if r.lazyLaunchable == nil {
 		table := r.offerTable()

@@ -7,7 +7,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// shouldRun reports whether a daemon belongs on the host.
+// shouldRun reports whether a daemon belongs on the node.
 func (ni *nodeInfo) shouldRun(d *model.Daemon) bool {
 	_, untolerated := d.Spec.Untolerated(ni.Taints)
 	return !untolerated && model.RulesHold(d.Spec.NodeRules, ni.label) && (d.Class == "" || d.Class == ni.Labels[labelClass])
@@ -40,8 +40,9 @@ func DaemonsOf(s *model.Snapshot, l *model.Launch) []*model.PodSpec {
 	return daemons
 }
 
-// reserveForMissingDaemons keeps room on open hosts for the DaemonSets that they lack, as in
-// a rollout. One that does not fit stays pending, and takes none.
+// reserveForMissingDaemons reserves room on open nodes for the DaemonSet pods that they
+// lack, as during a rollout. A daemon pod that does not fit stays pending, so it gets no
+// room.
 func (sch *Scheduler) reserveForMissingDaemons() {
 	revisions := map[string][]*specInfo{}
 	for _, info := range sch.boundSpecs {

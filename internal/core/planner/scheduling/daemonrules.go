@@ -8,10 +8,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A new node's daemons are pods like any other, and share all its domains.
+// Topology rules count a new node's daemon pods like any other pod, in all of that node's
+// domains.
 
 // withoutConflictingDaemons leaves out the offers that would run a daemon which a pod of
-// the cohort cannot share a node with.
+// the class cannot share a node with.
 func (r *run) withoutConflictingDaemons(c *equivalenceClass, offers *bitset.BitSet, withPreferences bool) *bitset.BitSet {
 	table := r.offerTable()
 	for i, d := range r.daemons {
@@ -22,10 +23,11 @@ func (r *run) withoutConflictingDaemons(c *equivalenceClass, offers *bitset.BitS
 	return offers
 }
 
-// daemonConflict names the rule that keeps a pod of the cohort from a daemon's node.
+// daemonConflict names the rule that keeps a pod of the class off a daemon's node.
 func (r *run) daemonConflict(c *equivalenceClass, daemon *model.PodSpec, withPreferences bool) (string, bool) {
 	for _, ru := range c.rules {
-		// Spread is no clash: a daemon adds the same to every node.
+		// Topology spread never conflicts, because a daemon adds the same count to every
+		// node.
 		if ru.kind == maxCountRule && ru.counter.eligible == nil && (ru.weight == 0 || withPreferences) && ru.counter.selector.matches(daemon) {
 			return ru.name, true
 		}

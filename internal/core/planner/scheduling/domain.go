@@ -12,7 +12,7 @@ import (
 )
 
 // A topologyDomain is one combination of values of some topology keys, such as a zone,
-// with the offers that lie in it. With no keys, one cell holds all offers.
+// with the offers that lie in it. With no keys, a single domain holds all offers.
 type topologyDomain struct {
 	name   string
 	values map[string]string
@@ -27,7 +27,7 @@ func (d *topologyDomain) domain(key string) (string, bool) {
 
 type domainsKey string
 
-// topologyDomains partitions the market by the values of the keys.
+// topologyDomains partitions the offers by their values for the keys.
 func (table *offerTable) topologyDomains(keys []string) []*topologyDomain {
 	key := domainsKey(strings.Join(keys, " "))
 	if domains, ok := table.domains[key]; ok {
@@ -61,15 +61,17 @@ func (table *offerTable) topologyDomains(keys []string) []*topologyDomain {
 	return domains
 }
 
-// A candidateDomain is a cell in which a node can be bought for a cohort.
+// A candidateDomain is a topology domain in which a node can be bought for an equivalence
+// class.
 type candidateDomain struct {
 	*topologyDomain
-	// allowed is the cohort's offers in the cell, and best the first choice of them.
+	// allowed holds the class's offers in the domain, and best is the first choice among
+	// them.
 	allowed *bitset.BitSet
 	best    *offer
 }
 
-// candidateDomains returns the cells in which a node can be bought for the cohort.
+// candidateDomains returns the domains in which a node can be bought for the class.
 func (r *run) candidateDomains(c *equivalenceClass) []candidateDomain {
 	if c.lazyCandidates != nil {
 		return c.lazyCandidates
@@ -88,7 +90,7 @@ func (r *run) candidateDomains(c *equivalenceClass) []candidateDomain {
 	return c.lazyCandidates
 }
 
-// offersFor returns the offers that may be bought for the cohort.
+// offersFor returns the offers that may be bought for the class.
 func (r *run) offersFor(c *equivalenceClass) *bitset.BitSet {
 	if c.lazyOffers == nil {
 		table := r.offerTable()
@@ -100,8 +102,8 @@ func (r *run) offersFor(c *equivalenceClass) *bitset.BitSet {
 	return c.lazyOffers
 }
 
-// bestOffer returns the cheapest offer that holds a size and can be bought,
-// from the heaviest pools that have one.
+// bestOffer returns the cheapest offer that holds a size and can be bought, from the pools
+// of the highest weight that have one.
 func (r *run) bestOffer(offers *bitset.BitSet, size packing.Vector) (int, bool) {
 	table, buyable := r.offerTable(), r.buyableFor(offers, size)
 	for _, tier := range table.tiers {

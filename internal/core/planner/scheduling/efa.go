@@ -4,10 +4,9 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 )
 
-// reserveForEFA takes EFA's huge pages off the offers that could be bought for a
-// pod or a daemon that asks for EFA. A room does not depend on the pods that are
-// packed into it, so others that are placed with such a pod see less of those
-// offers too.
+// reserveForEFA subtracts EFA's huge pages from the memory of the offers that could be
+// bought for a pod or a daemon that requests EFA. An offer's room cannot depend on which
+// pods are packed into it, so the other pods of the request see the smaller room too.
 func (sch *Scheduler) reserveForEFA(table *offerTable) {
 	withEFA := table.none
 	for _, spec := range sch.specsToPlace {

@@ -11,50 +11,56 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A equivalenceClass is the pods of one shape in a request, with the rules they follow.
+// An equivalenceClass is the pods of a request that share one [model.PodSpec], with their
+// compiled rules.
 type equivalenceClass struct {
 	*specInfo
-	// unassigned holds the pods that have no step yet.
+	// unassigned holds the pods that have no assignment yet.
 	unassigned []*model.Pod
 
-	// rules holds its own topology rules: first those that must hold, then the
-	// preferences still kept, the strongest first.
+	// rules holds the pods' own topology rules: first the required ones, then the
+	// preferences that have not been relaxed, by falling weight.
 	rules []*topologyRule
-	// countedBy holds the tallies that count its pods.
+	// countedBy holds the counters whose selectors match the pods.
 	countedBy []*domainCounter
-	// affinityTarget reports that some pod wants to share a node with one of these.
+	// affinityTarget reports that some pod has affinity to the nodes of these pods.
 	affinityTarget bool
-	// preferredTerms holds the preferred node terms still kept, the strongest first.
+	// preferredTerms holds the preferred node affinity terms that have not been relaxed,
+	// by falling weight.
 	preferredTerms []model.NodeRule
-	// avoidSoftTaints avoids PreferNoSchedule taints.
+	// avoidSoftTaints reports that the pods still avoid PreferNoSchedule taints.
 	avoidSoftTaints bool
 
-	// required is what the hard rules allow, and like what the preferences do too.
+	// required holds the nodes that the hard rules allow, and preferred those that the
+	// preferences allow too.
 	required, preferred *feasibleSet
-	// lazyOffers and lazyCells follow from like.
+	// lazyOffers and lazyCandidates are derived from preferred.
 	lazyOffers     *bitset.BitSet
 	lazyCandidates []candidateDomain
-	// Once scouted, ahead holds the hosts that are yet to be tried, and passed
-	// those that only a topology rule refused.
+	// Once searchStarted is set, untried holds the existing nodes that are yet to be
+	// tried, and refusedByTopology those that only a topology rule refused.
 	untried, refusedByTopology []*nodeInfo
 	searchStarted              bool
 
-	// podSets holds the lots that its next pod may be added to.
+	// podSets holds the sets that the class's next pod may be added to.
 	podSets []*podSet
 
-	// sharedClaimZone keeps it to the zone of a claim that it shares, if there is one.
+	// sharedClaimZone confines the pods to the zone of a PersistentVolumeClaim that they
+	// share, if there is one.
 	sharedClaimZone []model.NodeRule
-	// localClaimUsers counts the pods with which it shares local claims, if there are any.
+	// localClaimUsers counts the pods with which they share a claim on a local volume. It
+	// is nil if there is no such claim.
 	localClaimUsers *domainCounter
 
 	hint *retryHint
-	// onNewNodes counts the pods sent to new nodes, by cell.
+	// onNewNodes counts the pods assigned to new nodes, by domain.
 	onNewNodes map[*topologyDomain]int
-	// blockedBy is the rule that last kept a pod out of every cell.
+	// blockedBy is the rule that last kept a pod out of a domain.
 	blockedBy topologyViolation
 }
 
-// groupPods groups pods by shape, the hardest to place first.
+// groupPods groups pods into equivalence classes, ordered by falling priority and then by
+// falling size.
 func (sch *Scheduler) groupPods(pods []*model.Pod) []*equivalenceClass {
 	bySpec := map[*model.PodSpec]*equivalenceClass{}
 	var classes []*equivalenceClass
@@ -81,10 +87,11 @@ func (sch *Scheduler) groupPods(pods []*model.Pod) []*equivalenceClass {
 
 func (c *equivalenceClass) scalarSize() int64 { return scalarSize(c.size) }
 
-// scalarSize orders sizes, counting a core as 4 GiB as general-purpose types do.
+// scalarSize reduces a size to one number for ordering. It counts a core as 4 GiB, the
+// ratio of general-purpose instance types.
 func scalarSize(size packing.Vector) int64 { return size[dimCPU] + size[dimMemory]/(4<<30/1000) }
 
-// compile gives every cohort its rules, and every rule its counts.
+// compile builds every class's rules, and counts the pods that each rule selects.
 func (r *run) compile() {
 	r.compileLocalClaims()
 	for _, c := range r.classes {
@@ -110,7 +117,8 @@ func (r *run) compile() {
 				}
 			}
 		})
-		// Tags follow map order in part, and the first tally to refuse a pod is blamed.
+		// The order so far depends on map iteration. Sort, because the first counter that
+		// refuses a pod is the one reported.
 		slices.SortFunc(c.countedBy, func(a, b *domainCounter) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.tag, b.tag)) })
 	}
 	r.markAffinityTargets()
@@ -129,7 +137,8 @@ func (r *run) compileRules(c *equivalenceClass) {
 	for _, port := range c.HostPorts {
 		r.addRule(c, topologyRule{kind: maxCountRule, name: portName(port)}, counterKey{selector: r.selectorIndex().portConflicts(port), key: corev1.LabelHostname})
 	}
-	// The first replica's node would be bought too small for the others.
+	// Replicas that must share a node cannot also be kept apart: the first one's node
+	// would be bought too small for the others.
 	if slices.ContainsFunc(c.rules, (*topologyRule).keepsReplicasTogether) {
 		c.rules = slices.DeleteFunc(c.rules, (*topologyRule).keepsReplicasApart)
 	}
@@ -185,7 +194,8 @@ func (r *run) addRule(c *equivalenceClass, ru topologyRule, key counterKey) *top
 	return &ru
 }
 
-// addExistingAntiAffinity makes tallies for the anti-affinity of pods on hosts against the cohort.
+// addExistingAntiAffinity adds a counter for each required anti-affinity term by which a
+// bound pod selects the class.
 func (r *run) addExistingAntiAffinity(c *equivalenceClass) {
 	if len(r.existing) == 0 {
 		return
@@ -215,8 +225,8 @@ func (r *run) markAffinityTargets() {
 	}
 }
 
-// nodeRules returns the shape's node rules, and the labels that its topology
-// rules need a node to have.
+// nodeRules returns the class's node rules, plus rules that require the labels which its
+// topology rules use as keys.
 func (c *equivalenceClass) nodeRules(withPreferences bool) []model.NodeRule {
 	rules := append(slices.Clip(c.NodeRules), c.sharedClaimZone...)
 	for _, ru := range c.rules {
@@ -230,9 +240,10 @@ func (c *equivalenceClass) nodeRules(withPreferences bool) []model.NodeRule {
 	return rules
 }
 
-// firstViolation returns the tally that keeps a pod of the cohort from a location, and
-// the rule that reads it, which is nil if another pod's rule is at fault. A
-// location that is no node yet has no bearing on rules about single nodes.
+// firstViolation returns the counter that keeps a pod of the class from a location, or
+// nil. It also returns the pod's own rule that reads the counter, which is nil if another
+// pod's rule is at fault. Rules over hostnames are skipped for a location that is not yet
+// a particular node.
 func (c *equivalenceClass) firstViolation(at location, withPreferences bool) (*domainCounter, *topologyRule) {
 	_, isNode := at.domain(corev1.LabelHostname)
 	for _, ru := range c.rules {
@@ -253,7 +264,7 @@ func (c *equivalenceClass) admittedAt(at location, withPreferences bool) bool {
 	return dc == nil
 }
 
-// record counts a pod of the cohort at a location. Only hard rules bind the
+// record counts a pod of the class at a location. Only its required rules restrict the
 // pods that come later.
 func (c *equivalenceClass) record(at location, counts func(eligible *feasibleSet) bool) {
 	for _, dc := range c.countedBy {
@@ -268,8 +279,8 @@ func (c *equivalenceClass) record(at location, counts func(eligible *feasibleSet
 	}
 }
 
-// domainKeys returns the topology keys, other than the node's name, whose value
-// matters for the cohort.
+// domainKeys returns the topology keys, other than the hostname, whose value matters for
+// the class.
 func (c *equivalenceClass) domainKeys() []string {
 	var keys []string
 	add := func(dc *domainCounter) {

@@ -8,16 +8,17 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// An CostEstimator puts a rough price on pods, thousands of times faster than
-// [Scheduler.Place]. It heeds sizes, labels and taints, and no topology.
+// A CostEstimator puts a rough price on pods, thousands of times faster than
+// [Scheduler.Place]. It considers sizes, labels and taints, but no topology rules.
 //
-// A tariff is a way to add a pod's resources up to one number. At the lowest
-// price that any node asks for that number, the pods on a node never come to
-// more than the node costs; so the highest total over several tariffs is a floor.
+// A weight vector sums a pod's resources to one number of units. If each unit is valued at
+// the lowest price per unit of any offer, the pods on a node never add up to more than the
+// node costs. So every weight vector gives a lower bound, and the estimator takes the
+// highest.
 type CostEstimator struct {
 	scheduler *Scheduler
 	weights   [][]float64
-	// rates holds, by tariff, the lowest price of one unit within a reach.
+	// rates holds, for each feasible set and weight vector, the lowest price of one unit.
 	rates map[*feasibleSet][]float64
 	specs map[*model.PodSpec]*specEstimate
 	// openNodes holds the running nodes that are open to pods.
@@ -27,16 +28,17 @@ type CostEstimator struct {
 type specEstimate struct {
 	size     packing.Vector
 	feasible *feasibleSet
-	// costs is by tariff.
+	// costs holds the pod's cost under each weight vector.
 	costs []float64
-	// skipped counts the first takers, which are known to have no room for one pod.
+	// skipped counts the leading openNodes that are known to have no room for one pod.
 	skipped int
 }
 
-// coresPerGiB lists the exchange rates tried. EC2's own is near 0.12.
+// coresPerGiB lists the weights of memory against CPU that are tried. EC2's prices imply
+// about 0.12.
 var coresPerGiB = []float64{0, 0.03, 0.06, 0.08, 0.1, 0.12, 0.14, 0.17, 0.22, 0.3, 0.5}
 
-// CostEstimator returns an appraiser for the world's pods.
+// CostEstimator returns an estimator for the pods that the Scheduler was made for.
 func (sch *Scheduler) CostEstimator() *CostEstimator {
 	e := &CostEstimator{scheduler: sch, rates: map[*feasibleSet][]float64{}, specs: map[*model.PodSpec]*specEstimate{}}
 	e.openNodes = slices.DeleteFunc(slices.Clone(sch.existing), func(ni *nodeInfo) bool { return !ni.open() || !ni.Deleted.IsZero() })
@@ -64,12 +66,12 @@ func (e *CostEstimator) LowerBound(pods []*model.Pod) float64 {
 	return slices.Max(totals)
 }
 
-// Overflow returns the pods that are left when each in turn takes the first
-// running node that has room for it and is not closed.
+// Overflow returns the pods that are left over when each in turn takes the first running
+// node that has room for it and that skip does not reject.
 func (e *CostEstimator) Overflow(pods []*model.Pod, skip func(*model.Node) bool) []*model.Pod {
 	var left []*model.Pod
 	free := map[*nodeInfo]packing.Vector{}
-	// passed counts, by shape, the hosts that have turned out to be closed or full.
+	// passed counts, by pod spec, the nodes that have turned out to be skipped or full.
 	passed := map[*specEstimate]int{}
 	for _, p := range pods {
 		s := e.of(p.Spec)
@@ -111,7 +113,7 @@ func (s *specEstimate) fits(ni *nodeInfo) bool {
 	return ni.free.Holds(s.size) && s.feasible.includes(ni)
 }
 
-// nodesFor returns the takers from the first that has room for one pod.
+// nodesFor returns openNodes, starting at the first that has room for one pod.
 func (e *CostEstimator) nodesFor(s *specEstimate) []*nodeInfo {
 	for s.skipped < len(e.openNodes) && !s.fits(e.openNodes[s.skipped]) {
 		s.skipped++

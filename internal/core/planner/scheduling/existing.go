@@ -7,9 +7,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// preassign seats nominated pods where the scheduler holds room for them,
-// and then gives each node on its way the pods that it was bought for. Packing
-// those afresh would miss a fit that is 99% full, and buy another node.
+// preassign assigns nominated pods to the nodes on which kube-scheduler holds room for
+// them, and then gives each launching node the pods that it was bought for. Packing those
+// pods again could miss a fit that is 99% full, and buy another node.
 func (r *run) preassign() {
 	byName := r.existingByName()
 	nominatedTo := func(p *model.Pod) *nodeInfo {
@@ -21,7 +21,7 @@ func (r *run) preassign() {
 	planned := r.plannedPodsByKey()
 	for _, c := range r.classes {
 		var nominated []*nodeInfo
-		// Nominated pods move to the front, where seat takes them from.
+		// Nominated pods move to the front, because assignTo takes the first pod.
 		slices.SortStableFunc(c.unassigned, func(a, b *model.Pod) int {
 			return oneIf(nominatedTo(b) != nil) - oneIf(nominatedTo(a) != nil)
 		})
@@ -47,9 +47,10 @@ func (r *run) preassign() {
 	}
 }
 
-// preassignRoundRobin deals with pods that must spread and are fewer than their nodes were
-// bought for, as after a scale-down. Taken on trust, they would all go to the
-// first nodes, so they get the seats that their spread allows.
+// preassignRoundRobin handles pods with a hard topology spread that are fewer than their
+// nodes were bought for, as after a scale-down. Assigned without a check, they would all
+// go to the first nodes. So the nodes take turns, and each gets only the pods that the
+// spread allows.
 func (r *run) preassignRoundRobin(c *equivalenceClass, planned []*plannedPods) {
 	planned = slices.DeleteFunc(slices.Clone(planned), func(room *plannedPods) bool { return room.node.open() || room.pods <= 0 })
 	total := 0
@@ -70,7 +71,7 @@ func (r *run) preassignRoundRobin(c *equivalenceClass, planned []*plannedPods) {
 	}
 }
 
-// existingByName returns the hosts that have joined and are not leaving.
+// existingByName returns the nodes that have joined the cluster and are not leaving.
 func (r *run) existingByName() map[string]*nodeInfo {
 	byName := map[string]*nodeInfo{}
 	for _, ni := range r.existing {
@@ -81,15 +82,16 @@ func (r *run) existingByName() map[string]*nodeInfo {
 	return byName
 }
 
-// A plannedPods is room that a host was bought to give to a shape, and has not yet given.
+// plannedPods counts the pods of one spec that a node was bought for and does not run yet.
 type plannedPods struct {
 	node *nodeInfo
 	pods int
 }
 
-// plannedPodsByKey returns the debts by shape key, to nodes on their way first: a
-// running node's debt may date from pods that are long gone. Of those, the one
-// that will open first comes first, and so gets the pods that have waited longest.
+// plannedPodsByKey returns the planned pods by [model.PodSpec.Key]. Nodes that are not
+// open yet come first, because an open node's plan may be for pods that are long gone.
+// Among them, the node that will open first comes first, and so gets the pods that have
+// waited longest.
 func (r *run) plannedPodsByKey() map[string][]*plannedPods {
 	waiting := map[string]bool{}
 	for _, c := range r.classes {
@@ -121,8 +123,9 @@ func (r *run) plannedPodsByKey() map[string][]*plannedPods {
 	return planned
 }
 
-// canPreassign checks a promised seat. On a node that is not yet open, spread
-// and affinity are taken on trust: they hold only in the order of the plan.
+// canPreassign reports whether a node can still take a pod that was planned for it. On a
+// node that is not open yet, spread and affinity are not checked, because they hold only
+// if pods are bound in the order of the original plan.
 func (r *run) canPreassign(c *equivalenceClass, ni *nodeInfo) bool {
 	if c.Blocker != nil || !r.fits(c, ni) || !c.required.includes(ni) {
 		return false
@@ -147,9 +150,10 @@ func (r *run) assignTo(c *equivalenceClass, ni *nodeInfo, preassigned bool) {
 	r.addAssignment(c, assignment{existing: ni, preassigned: preassigned})
 }
 
-// assume counts one pod of the cohort on a host.
+// assume counts one pod of the class as running on a node, as kube-scheduler's cache does
+// before binding.
 func (r *run) assume(c *equivalenceClass, ni *nodeInfo) {
-	// The host's own vector is shared with other runs.
+	// Copy, because the node's own vector is shared with other runs.
 	free := slices.Clone(r.free[ni.index])
 	for d, need := range r.sizeOn(c, ni) {
 		free[d] = max(0, free[d]-need)
@@ -161,13 +165,14 @@ func (r *run) assume(c *equivalenceClass, ni *nodeInfo) {
 	c.record(ni, func(eligible *feasibleSet) bool { return eligible.includes(ni) })
 }
 
-// preferencesApply reports whether a pod's preferences count on a host. The scheduler
-// binds a pod to an open node rather than leave it pending, whatever it
-// prefers; but a what-if must not undo what a launch did for a preference.
+// preferencesApply reports whether a pod's preferences count on a node. kube-scheduler
+// binds a pod to an open node rather than leave it pending, whatever the pod prefers. But
+// a what-if must not undo a launch that was made to meet a preference.
 func (r *run) preferencesApply(ni *nodeInfo) bool { return r.request.WhatIf || !ni.open() }
 
-// assignToExisting seats one pod on the first host that takes it. The search goes on
-// from the last seat, since a rule that refused a host is likely to again.
+// assignToExisting assigns one pod to the first existing node that takes it. The search
+// resumes at the node of the last assignment, since a rule that refused a node is likely
+// to refuse it again.
 func (r *run) assignToExisting(c *equivalenceClass) bool {
 	if !c.searchStarted {
 		c.untried, c.refusedByTopology, c.searchStarted = r.existing, nil, true

@@ -11,7 +11,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// Unschedulable returns the pods without a place, by shape, and why.
+// Unschedulable returns the pods that were not placed, grouped by pod spec, and why.
 func (p Placement) Unschedulable() []model.Unschedulable {
 	r := p.run
 	lost := map[*equivalenceClass][]*assignment{}
@@ -45,7 +45,7 @@ var reasonsByNearness = []model.Reason{
 	model.SubnetFragmented, model.SubnetFull, model.TopologyConflict,
 }
 
-// explain returns why each pool launches nothing for the cohort, the nearest miss first.
+// explain returns why each pool launches nothing for the class, the nearest miss first.
 func (r *run) explain(c *equivalenceClass) []model.Cause {
 	if c.Blocker != nil {
 		return []model.Cause{*c.Blocker}
@@ -142,7 +142,8 @@ func listValues(values []string) string {
 	}
 }
 
-// filterBySize blames the scarcest resource of the type that comes nearest.
+// filterBySize keeps the offers that hold the pod. Its cause names the instance type that
+// comes nearest, and the resource that this type is most short of.
 func (r *run) filterBySize(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
 	table := r.offerTable()
 	var cause model.Cause
@@ -174,8 +175,8 @@ func (r *run) filterByDaemons(c *equivalenceClass, _ *pool, offers *bitset.BitSe
 	return offers, model.Cause{}
 }
 
-// filterByMinValues keeps the sites where enough types hold the pod. It leaves to the
-// other sieves a pod that no type is left for.
+// filterByMinValues keeps the launch targets at which enough instance types hold the pod.
+// If no type at all is usable, it leaves the explanation to the later filters.
 func (r *run) filterByMinValues(c *equivalenceClass, p *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
 	table := r.offerTable()
 	if !r.enforcesMinValues(p) {
@@ -195,13 +196,14 @@ func (r *run) filterByMinValues(c *equivalenceClass, p *pool, offers *bitset.Bit
 		_, cooling := r.filterByCooldowns(c, p, offers)
 		cause.Detail, cause.Until = "the others are avoided after "+cooling.Detail, cooling.Until
 	} else {
-		dearer, _ := table.without(left, usable).NextSet(0)
-		cause.Detail = r.quota().describeShortage(int(dearer))
+		unusable, _ := table.without(left, usable).NextSet(0)
+		cause.Detail = r.quota().describeShortage(int(unusable))
 	}
 	return table.none, cause
 }
 
-// meetingMinValues returns the offers at the sites where they meet minValues, and the nearest miss.
+// meetingMinValues returns the offers at the launch targets that meet minValues, and the
+// nearest miss among the others.
 func (table *offerTable) meetingMinValues(offers *bitset.BitSet, size packing.Vector) (*bitset.BitSet, model.Cause) {
 	left, nearest, seen := table.none, model.Cause{}, map[*launchTarget]bool{}
 	for i := range offers.EachSet() {
@@ -221,7 +223,8 @@ func (table *offerTable) meetingMinValues(offers *bitset.BitSet, size packing.Ve
 	return left, nearest
 }
 
-// describeShortage words what keeps an offer from being listed in a launch.
+// describeShortage says which limit or subnet keeps an offer from being listed in a
+// launch.
 func (q *launchQuota) describeShortage(offer int) string {
 	name := q.table.offers[offer].instanceType.Name
 	if cause := q.whyUnavailable(offer); cause.Reason == model.LimitReached {
@@ -230,8 +233,8 @@ func (q *launchQuota) describeShortage(offer int) string {
 	return "its subnet has too few addresses for " + name
 }
 
-// filterByTopology keeps the cells that the cohort's rules admit as things stand,
-// so that a shortage in the one zone that would do is named as such.
+// filterByTopology keeps the domains that the class's rules admit at present. If only one
+// zone would do and that zone has a shortage, a later filter then reports the shortage.
 func (r *run) filterByTopology(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
 	table := r.offerTable()
 	left := table.none
@@ -254,9 +257,10 @@ func (r *run) filterByCooldowns(_ *equivalenceClass, _ *pool, offers *bitset.Bit
 	return table.and(offers, table.available), cause
 }
 
-// filterByQuota blames the budget that the least demanding offer overdraws. If
-// the pod would fit in what is left, the replay refused it or an earlier
-// attempt ran out, so the most strained budget is still the likely cause.
+// filterByQuota keeps the offers that limits, reservations and subnets allow. Its cause
+// names the limit that the least demanding offer exceeds. If the pod would fit in what is
+// left, then validation rejected it or an earlier attempt ran out of quota, so that limit
+// is still the likely cause.
 func (r *run) filterByQuota(c *equivalenceClass, _ *pool, offers *bitset.BitSet) (*bitset.BitSet, model.Cause) {
 	table, q := r.offerTable(), r.quota()
 	var cause model.Cause
@@ -274,8 +278,8 @@ func (r *run) filterByQuota(c *equivalenceClass, _ *pool, offers *bitset.BitSet)
 	return table.where(func(i int) bool { return offers.Test(uint(i)) && q.Room(i) != nil }), cause
 }
 
-// A topologyViolation is the tally that kept a pod out, and the pod's own rule that reads
-// it, which is nil if other pods' anti-affinity is at fault.
+// A topologyViolation is the counter that kept a pod out, and the pod's own rule that
+// reads the counter. The rule is nil if other pods' anti-affinity is at fault.
 type topologyViolation struct {
 	counter *domainCounter
 	rule    *topologyRule

@@ -10,18 +10,19 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A feasibleSet is the nodes that labels and taints allow. Shapes with the same rules
-// share one, so each rule is evaluated once per host and once for all offers.
+// A feasibleSet is the nodes and offers that some node rules and tolerations allow. Pod
+// specs with the same rules share one, so each rule is evaluated once per existing node
+// and once for all offers.
 type feasibleSet struct {
 	scheduler *Scheduler
 	rules     []model.NodeRule
 	// tolerationsOf supplies the tolerations. If it is nil, taints do not matter.
 	tolerationsOf *model.PodSpec
-	// avoidSoftTaints also avoids PreferNoSchedule taints.
+	// avoidSoftTaints also excludes nodes with an untolerated PreferNoSchedule taint.
 	avoidSoftTaints bool
 
 	lazyOffers *bitset.BitSet
-	verdicts   []verdict // by host
+	verdicts   []verdict // indexed like Scheduler.existing
 }
 
 type verdict uint8
@@ -32,7 +33,7 @@ const (
 	knownInfeasible
 )
 
-// feasibleSetOf returns what a shape's node rules and tolerations allow.
+// feasibleSetOf returns what a pod spec's node rules and tolerations allow.
 func (sch *Scheduler) feasibleSetOf(s *model.PodSpec) *feasibleSet {
 	return sch.feasibleSet(s.NodeRules, s, false)
 }
@@ -96,7 +97,7 @@ func (f *feasibleSet) includes(ni *nodeInfo) bool {
 	return f.verdicts[ni.index] == knownFeasible
 }
 
-// offers returns the offers in reach, cooling down or not.
+// offers returns the feasible offers, including those that are cooling down.
 func (f *feasibleSet) offers() *bitset.BitSet {
 	if f.lazyOffers != nil {
 		return f.lazyOffers

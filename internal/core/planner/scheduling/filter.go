@@ -8,7 +8,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A offerFilter narrows a pool's offers by one kind of rule, and says why if it leaves none.
+// An offerFilter narrows a pool's offers by one kind of rule, and says why if it leaves
+// none.
 type offerFilter struct {
 	rule   string
 	narrow func(*equivalenceClass, *pool, *bitset.BitSet) (*bitset.BitSet, model.Cause)
@@ -33,8 +34,8 @@ type FilterResult struct {
 	Offerings int
 	// RuledOut has the rules in the order applied: each counts only what the earlier ones left.
 	RuledOut []RuledOut
-	// Cheapest is the best of those left, for the pod alone. If none is left it
-	// is nil, and Cause tells of the nearest miss.
+	// Cheapest is the cheapest remaining offering, for the pod alone. If none remains it
+	// is nil, and Cause describes the nearest miss.
 	Cheapest *model.Choice
 	Cause    model.Cause
 }
@@ -45,9 +46,9 @@ type RuledOut struct {
 	Offerings int
 }
 
-// Filter counts, for each pool that grows for pods, what each rule rules out for
-// one of the request's pods. If the pod got no place, limits and topology are
-// taken as they stand after the others have theirs.
+// Filter counts, for each pool that is not static, the offerings that each rule rules out
+// for one of the request's pods. If the pod was not placed, limits and topology are taken
+// as they stand after the other pods were placed.
 func (p Placement) Filter(pod *model.Pod) []FilterResult {
 	r := p.run
 	if slices.Contains(p.Order(), pod) {
@@ -103,7 +104,8 @@ func (r *run) filterPool(c *equivalenceClass, p *pool, bought bool) FilterResult
 	}
 	for _, filter := range r.offerFilters() {
 		if offers != table.none {
-			// A rule that the pod cannot meet alone was met by those planned with it.
+			// If the pod got a node from this pool, then a rule that it cannot meet alone
+			// was met with the help of the pods planned with it.
 			if to, _ := filter.narrow(c, p, offers); to != table.none || !bought {
 				narrow(filter.rule, to)
 			}

@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// priceBand is how much dearer than the planned type a fallback may be.
+	// priceBand is how much more than the planned type a fallback may cost.
 	priceBand = 0.15
-	// SpotChoices is how many types a spot launch keeps open, band or not, so
-	// that EC2 can pick a pool that is unlikely to be interrupted.
+	// SpotChoices is how many types a spot launch lists, even beyond priceBand, so that
+	// EC2 can pick a capacity pool that is unlikely to be interrupted.
 	SpotChoices = 15
-	// spotBand bounds the price of those.
+	// spotBand is how much more than the planned type those spot fallbacks may cost.
 	spotBand = 1.0
 	// enoughChoices ends the list of fallbacks, unless minValues needs more.
 	enoughChoices = 20
 )
 
-// Launches returns the nodes to buy, the dearest first, with their fallbacks.
+// Launches returns the nodes to buy, the most expensive first, with their fallbacks.
 func (p Placement) Launches() []model.Launch {
 	r := p.run
 	if r.launches != nil || len(r.newNodes) == 0 {
@@ -65,7 +65,8 @@ func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Lau
 		}
 	}
 	l.Choices = slices.Insert(l.Choices, 0, o.choice())
-	// The launch drops a type that lacks a request, and another type may run other daemons.
+	// At launch, a type that cannot meet Requests is dropped. An alternative may run other
+	// daemons, so lower Requests to what every alternative offers.
 	for _, i := range n.alternatives {
 		for name, amount := range l.Requests {
 			l.Requests[name] = min(amount, table.offers[i].instanceType.Allocatable.Offered(name))
@@ -89,15 +90,15 @@ func (r *run) noteRelaxed(p *pool, choices []model.Choice) bool {
 	return short
 }
 
-// meetMinValues begins a launch's list with the planned offer and those that
-// minValues needs. Under BestEffort, those are as many as can be paid for.
+// meetMinValues starts a launch's list of types with the planned offer and the offers that
+// minValues needs. Under BestEffort, it lists as many of those as the quota allows.
 func (r *run) meetMinValues(n *newNode, addresses *address.Launch) launchOptions {
 	table, q := r.offerTable(), r.quota()
 	opts := launchOptions{offers: table.blank().Set(uint(n.offer)), addresses: addresses, charged: q.chargesOf(n.offer)}
 	add := func(offer int) bool { return q.addFallback(opts.charged, addresses, n.used, offer) }
 	needed := n.alternatives
 	for _, i := range needed {
-		add(i) // What pays for it was kept back when the node was bought.
+		add(i) // buyNode reserved the quota for this.
 	}
 	if r.snapshot.Options.RelaxMinValues {
 		needed, _ = table.alternatives(n.offer, n.allowed, n.used, add)
@@ -108,9 +109,9 @@ func (r *run) meetMinValues(n *newNode, addresses *address.Launch) launchOptions
 	return opts
 }
 
-// addFallbacks lists the further offers that EC2 may pick. They hold the same pods
-// at the same site, and are charged to the ledger. None is cheaper than the planned
-// one: EC2 would pick it, and undo a choice made for a reason.
+// addFallbacks lists further offers that EC2 may pick. They hold the same pods at the same
+// launch target, and are charged to the quota. None is cheaper than the planned offer: EC2
+// would pick the cheaper one, which the plan passed over on purpose.
 func (r *run) addFallbacks(n *newNode, opts launchOptions) {
 	table := r.offerTable()
 	planned, chosen := &table.offers[n.offer], opts.offers

@@ -8,13 +8,14 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// To kube-scheduler a leaving node is a domain for as long as it exists, and
-// each of its pods counts until it is evicted. Only a spread constraint that
-// honours taints passes it over.
+// To kube-scheduler, a node that is being drained is a topology domain for as long as it
+// exists, and each of its pods counts until it is evicted. Only a spread constraint with
+// nodeTaintsPolicy: Honor ignores the node.
 
 var leavingTaints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
 
-// countsLeaving reports whether a spread's tally counts a host that is being drained.
+// countsLeaving reports whether a spread constraint's counter includes a node that is
+// being drained.
 func (dc *domainCounter) countsLeaving(ni *nodeInfo) bool {
 	return dc.eligible != nil && dc.eligible.includes(ni) && dc.eligible.tolerates(leavingTaints)
 }
@@ -49,7 +50,8 @@ func (sim *bindingSimulation) addLeavingDomains(ru *topologyRule) {
 	ru.setDomains(domains)
 }
 
-// countOnOrigin adds a pod to the spread counts of the node that it is leaving, or with -1 takes it off.
+// countOnOrigin adds n, which is 1 or -1, to the spread counts of the node that a pod is
+// leaving.
 func (sim *bindingSimulation) countOnOrigin(p *model.Pod, n int) {
 	ni := sim.origin[p]
 	if ni == nil {
@@ -69,9 +71,9 @@ func (sim *bindingSimulation) countOnOrigin(p *model.Pod, n int) {
 	}
 }
 
-// othersGoFirst reports whether another leaving node has more pods of the same
-// spread over nodes. The emptiest node sets how many any may hold, so they are
-// emptied evenly.
+// othersGoFirst reports whether another leaving node has more pods of the same spread over
+// nodes. The emptiest node limits how many pods any node may hold, so the leaving nodes
+// are drained evenly.
 func (sim *bindingSimulation) othersGoFirst(p *model.Pod) bool {
 	c, from := sim.classOf[p.Spec], sim.origin[p]
 	ru := c.nodeSpread()
@@ -87,10 +89,11 @@ func (sim *bindingSimulation) othersGoFirst(p *model.Pod) bool {
 	return false
 }
 
-// rescheduleAfterRemoval binds pods that only their own emptied node keeps out, and
-// returns the others. A spread over nodes would otherwise need an empty new
-// node for each of a node's last pods. These successors wait for the removal,
-// so they are few: one for a PDB, or else a quarter of the replicas.
+// rescheduleAfterRemoval binds the pods that are blocked only because their own drained
+// node is an empty domain, and returns the other pods. Without this, a spread over nodes
+// would need an empty new node for each of a node's last pods. The replacement pods stay
+// pending until the node is removed, so only a few are allowed: one per PDB, and at most a
+// quarter of the replicas.
 func (sim *bindingSimulation) rescheduleAfterRemoval(waiting []*model.Pod) []*model.Pod {
 	byPDB, byCounter := map[*model.PDB]bool{}, map[*domainCounter]int{}
 	return slices.DeleteFunc(waiting, func(p *model.Pod) bool {

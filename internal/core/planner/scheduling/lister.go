@@ -16,13 +16,13 @@ import (
 // considered at once.
 const maxVariants = 256
 
-// A offerLister lists the offers of one pool.
+// An offerLister lists the offers of one pool.
 type offerLister struct {
 	pool *pool
 	// onType and onOffering hold the pool's requirements on the labels that
 	// follow from a type and from an offering.
 	onType, onOffering []model.Requirement
-	// variants holds the combinations of values for its other keys.
+	// variants holds the combinations of values for the pool's custom label keys.
 	variants []map[string]string
 	// subnets holds the class's subnets by zone.
 	subnets map[string][]string
@@ -207,7 +207,8 @@ func (sch *Scheduler) choicesFor(key string, requirements []model.Requirement) [
 	return permitted(requirements, append(asked, listed...), true)
 }
 
-// permitted keeps the distinct values that meet all requirements; absence comes first.
+// permitted keeps the distinct values that meet all requirements. If the label may be
+// absent, that choice comes first.
 func permitted(requirements []model.Requirement, values []string, orAbsent bool) []labelChoice {
 	var choices []labelChoice
 	consider := func(c labelChoice) {

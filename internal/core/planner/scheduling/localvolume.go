@@ -9,13 +9,14 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Local volumes are counted like any resource. How many a node will publish is
-// unknown until it has, so a new one is taken to have enough.
+// Local volumes are counted like any resource. How many PersistentVolumes a node will
+// publish is unknown until it has done so, so a new node is assumed to have enough.
 
 // LocalVolumeWait is how long a Ready node has to publish its local volumes.
 const LocalVolumeWait = 5 * time.Minute
 
-// countLocalVolumes sets each host's free volumes, for the claims of the pods to place.
+// countLocalVolumes sets each existing node's free local volumes, for the
+// PersistentVolumeClaims of the pods to place.
 func (sch *Scheduler) countLocalVolumes() {
 	claims, claimants := map[int]model.VolumeClaim{}, map[string][]string{}
 	for _, spec := range sch.specsToPlace {
@@ -39,8 +40,8 @@ func (sch *Scheduler) countLocalVolumes() {
 	}
 }
 
-// mayYetPublish reports whether a host is new, and was bought for one of the shapes.
-// One that was bought for other pods may well have no disks.
+// mayYetPublish reports whether a node is new, and was bought for one of the pod specs. A
+// node that was bought for other pods may well have no disks.
 func (sch *Scheduler) mayYetPublish(ni *nodeInfo, specKeys []string) bool {
 	isNew := ni.Phase != model.Initialized || sch.snapshot.Now.Before(ni.ReadySince.Add(LocalVolumeWait))
 	return isNew && slices.ContainsFunc(specKeys, func(key string) bool { return ni.Planned[key] > 0 })

@@ -10,13 +10,13 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A requirement's minValues asks that a launch's types have so many values of its
-// key. Under the Strict policy a node is therefore bought together with its
-// alternatives: further types at its site that hold its pods, and that limits
-// and subnets can pay for. A node that would have too few takes fewer pods.
+// A requirement's minValues asks that a launch's instance types have at least that many
+// values of its key. Under the Strict policy a node is therefore bought together with its
+// alternatives: further types at its launch target that hold its pods, and that limits and
+// subnets allow. A node that would have too few alternatives takes fewer pods.
 
-// withMinValues returns the requirements whose minValues a launch could miss. A
-// key of the pool's own has all its values on every type.
+// withMinValues returns the requirements whose minValues a launch could miss. That
+// excludes the pool's custom keys, since every type can have all their values.
 func withMinValues(p *model.Pool) []model.Requirement {
 	return slices.DeleteFunc(slices.Clone(p.Requirements), func(r model.Requirement) bool {
 		return r.MinValues <= 1 || !followsFromType(r.Key) && !followsFromOffering(r.Key)
@@ -28,7 +28,8 @@ func (r *run) enforcesMinValues(p *pool) bool {
 	return len(p.minValues) > 0 && !r.snapshot.Options.RelaxMinValues
 }
 
-// A valueCounts counts the distinct values that some types have, up to each minValues.
+// valueCounts collects the distinct label values of some instance types, up to each
+// requirement's minValues.
 type valueCounts struct {
 	wanted []model.Requirement
 	values [][]string
@@ -91,9 +92,10 @@ func (v valueCounts) enough() bool {
 	return !short
 }
 
-// alternatives picks, from the offers at a planned one's site that hold a load and
-// are accepted, those that its pool's minValues needs. Cheaper ones, which EC2
-// would prefer to the plan, and special ones come last.
+// alternatives picks the offers that the pool's minValues needs beside the planned one. It
+// picks among the offers at the same launch target that hold the load and that accept
+// allows. Special types come last, and so do cheaper ones, which EC2 would prefer to the
+// planned type.
 func (table *offerTable) alternatives(planned int, among *bitset.BitSet, load packing.Vector, accept func(offer int) bool) ([]int, valueCounts) {
 	own := &table.offers[planned]
 	v := newValueCounts(own.pool)
@@ -117,8 +119,8 @@ func (table *offerTable) alternatives(planned int, among *bitset.BitSet, load pa
 
 func anyOffer(int) bool { return true }
 
-// alternativesFor returns what must be listed with an offer that is not yet bought,
-// and whether that can be paid for.
+// alternativesFor returns the offers that must be listed with an offer that is not yet
+// bought, and whether the quota allows enough of them.
 func (r *run) alternativesFor(offer int, among *bitset.BitSet, load packing.Vector) ([]int, bool) {
 	table := r.offerTable()
 	if !r.enforcesMinValues(table.offers[offer].pool) {
@@ -128,8 +130,9 @@ func (r *run) alternativesFor(offer int, among *bitset.BitSet, load packing.Vect
 	return picked, v.enough()
 }
 
-// buyableFor returns a test for the offers that can be bought for a load now, with
-// their alternatives. Those of one site have the same alternatives, so it asks once.
+// buyableFor returns a test of whether an offer can be bought for a load now, with its
+// alternatives. All offers of a launch target have the same alternatives, so the test
+// looks for them once per target.
 func (r *run) buyableFor(among *bitset.BitSet, load packing.Vector) func(offer int) bool {
 	table := r.offerTable()
 	var verdicts map[*launchTarget]bool
@@ -151,9 +154,9 @@ func (r *run) buyableFor(among *bitset.BitSet, load packing.Vector) func(offer i
 	}
 }
 
-// packable narrows the offers that the packer may use for pods of a size. Where a
-// strict pool has offers that keep their alternatives however they are filled,
-// only those count, so that few nodes have to shed pods afterwards.
+// packable narrows the offers that the packer may use for pods of a size. If a pool that
+// enforces minValues has offers that keep enough alternatives however full they are, only
+// those are used, so that few nodes have to drop pods afterwards.
 func (r *run) packable(offers *bitset.BitSet, size packing.Vector) *bitset.BitSet {
 	table, kept := r.offerTable(), offers
 	for _, p := range table.pools {
@@ -177,7 +180,8 @@ func (r *run) packable(offers *bitset.BitSet, size packing.Vector) *bitset.BitSe
 	return kept
 }
 
-// fillable returns the offers whose whole room enough of the others have too.
+// fillable returns the offers that meet minValues even when full, because enough of the
+// other offers are at least as large.
 func (table *offerTable) fillable(offers *bitset.BitSet) *bitset.BitSet {
 	if table.fillables[offers] == nil {
 		table.fillables[offers] = table.where(func(i int) bool {
@@ -200,9 +204,10 @@ func (table *offerTable) anyHolds(offers *bitset.BitSet, size packing.Vector) bo
 	return false
 }
 
-// buyWithMinValues buys the bins of strict pools again, one by one and the most urgent
-// first, now with their alternatives. The things that they shed stay in their lots.
-// It reports whether it both bought and shed some, so that packing again may help.
+// buyWithMinValues buys again the bins of pools that enforce minValues, now with their
+// alternatives, one by one and the highest priority first. Pods that a node has to drop
+// stay in their pod sets. It reports whether it both bought a node and dropped a pod, in
+// which case packing again may help.
 func (r *run) buyWithMinValues(bins []packing.Bin, items []packing.Item, podSetsOf []podSetQueue) bool {
 	byPriority := func(a, b int32) int { return cmp.Compare(items[b].Priority, items[a].Priority) }
 	for _, bin := range bins {
@@ -228,8 +233,9 @@ func (r *run) buyWithMinValues(bins []packing.Bin, items []packing.Item, podSets
 	return shed && len(r.newNodes) > before
 }
 
-// grow makes room on a node for one more of a lot, if enough types at its site hold
-// that. The node becomes the cheapest of them, and a plain one if it can.
+// grow makes room on a node for one more pod or bundle of a set, if enough types at the
+// node's launch target hold the result. The node becomes the cheapest of those types, and
+// one that is not special if it can.
 func (r *run) grow(n *newNode, set *podSet) bool {
 	table, load := r.offerTable(), slices.Clone(n.used)
 	load.Add(set.size, 1)
@@ -249,7 +255,8 @@ func (r *run) grow(n *newNode, set *podSet) bool {
 	return false
 }
 
-// switchOffer gives a bought node another offer, if that and its alternatives can be paid for.
+// switchOffer gives a bought node another offer, if the quota allows that offer and its
+// alternatives.
 func (r *run) switchOffer(n *newNode, to int) bool {
 	q := r.quota()
 	q.releaseAlternatives(n)

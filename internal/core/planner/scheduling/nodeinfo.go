@@ -12,16 +12,17 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A nodeInfo is a node that exists or is on its way.
+// A nodeInfo is an existing node, running or launching, with the values that scheduling
+// derives from it.
 type nodeInfo struct {
 	*model.Node
 	index int
 	// id, zone and vCPUs are read too often to be looked up each time.
 	id, zone string
 	vCPUs    int64
-	// free is what its pods, and the daemons still to come, leave over.
+	// free is the allocatable left over by its pods and by the daemon pods still to come.
 	free packing.Vector
-	// addresses is set if addresses may keep pods off it.
+	// addresses is set only if a lack of addresses may keep pods off the node.
 	addresses *address.NodeState
 }
 
@@ -49,7 +50,8 @@ func (ni *nodeInfo) label(key string) (string, bool) {
 	return value, ok || key == corev1.LabelHostname
 }
 
-// open reports whether the scheduler is already binding pods to the host.
+// open reports whether kube-scheduler is already binding pods to the node: it is
+// initialised and has no opening taint.
 func (ni *nodeInfo) open() bool {
 	return ni.Phase == model.Initialized && ni.OpeningTaintSince.IsZero()
 }
@@ -66,31 +68,33 @@ func (sch *Scheduler) listExistingNodes() {
 	}
 }
 
-// A boundPodIndex says which pods are on which hosts.
+// A boundPodIndex says which pods are on which existing nodes.
 type boundPodIndex struct {
 	specs map[*model.PodSpec]*specInfo
-	// boundSpecs lists the shapes that have pods on hosts.
+	// boundSpecs lists the pod specs that have bound pods.
 	boundSpecs []*specInfo
-	// boundPods holds every pod, chained by shape: a list for each of many
-	// thousand shapes would cost more than the rest of a decision.
+	// boundPods holds every bound pod, in one linked list per pod spec. A slice for each
+	// of many thousand specs would cost more than the rest of a decision.
 	boundPods []boundPod
 }
 
-// specInfo is a shape with its size and where its pods are.
+// A specInfo is a pod spec with its size and the head of its list of bound pods.
 type specInfo struct {
 	*model.PodSpec
 	size packing.Vector
-	// lastBoundPod counts from 1, as does resident.previous.
+	// lastBoundPod is an index into boundPods plus 1, or zero for none. So is
+	// boundPod.previous.
 	lastBoundPod int32
 }
 
-// A boundPod is a pod on a host.
+// A boundPod is a pod on an existing node.
 type boundPod struct {
 	node, previous int32
 	deleting       bool
 }
 
-// boundPodsOf yields the host of each of a shape's pods, and whether the pod is being deleted.
+// boundPodsOf yields the node of each of a spec's pods, and whether the pod is being
+// deleted.
 func (sch *Scheduler) boundPodsOf(info *specInfo) iter.Seq2[*nodeInfo, bool] {
 	return func(yield func(*nodeInfo, bool) bool) {
 		for at := info.lastBoundPod; at > 0; at = sch.boundPods[at-1].previous {
@@ -126,7 +130,8 @@ func (sch *Scheduler) indexBoundPods() {
 	sch.specs, sch.boundPods = make(map[*model.PodSpec]*specInfo, pods/8), make([]boundPod, 0, pods)
 	var batch []entry
 	for _, ni := range sch.existing {
-		// Pods and shapes lie all over the heap. In short loops, their cache misses overlap.
+		// Pods and specs lie all over the heap. In separate short loops, their cache
+		// misses overlap.
 		batch = batch[:0]
 		for _, p := range ni.Pods {
 			batch = append(batch, entry{spec: p.Spec, deleting: !p.Deleted.IsZero()})
@@ -145,7 +150,7 @@ func (sch *Scheduler) indexBoundPods() {
 	}
 	sch.reserveForMissingDaemons()
 	for _, ni := range sch.existing {
-		// An overdrawn resource only keeps off the pods that ask for it.
+		// An overcommitted resource keeps off only the pods that request it.
 		for d := range ni.free {
 			ni.free[d] = max(0, ni.free[d])
 		}

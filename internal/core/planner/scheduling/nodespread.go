@@ -12,15 +12,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A hard spread over nodes lets a node hold more than maxSkew pods only if every
-// other node has its share too. A packer cannot promise that, so it first gives
-// each new node at most maxSkew. Where that is what sets the number of nodes,
-// the pods are instead dealt evenly into some number of bundles, one to a node,
-// and the packer adds the other pods. The replay refuses a number that leaves
-// some node without a bundle, and the cheapest number that holds is kept.
+// A hard topology spread over nodes lets a node hold more than maxSkew pods only if every
+// other node has its share too. The packer cannot guarantee that, so at first each new
+// node gets at most maxSkew pods. Where that cap is what sets the number of nodes, the
+// pods are instead distributed evenly over some number of bundles, one per node, and the
+// packer adds the other pods. Validation rejects a number that leaves some node without a
+// bundle, and the cheapest valid number is kept.
 
-// nodeSpread returns the cohort's hard spread over nodes, or nil. The API server
-// allows a pod one.
+// nodeSpread returns the class's hard spread over nodes, or nil. The API server allows a
+// pod at most one.
 func (c *equivalenceClass) nodeSpread() *topologyRule {
 	if at := slices.IndexFunc(c.rules, (*topologyRule).spreadsOverNodes); at >= 0 {
 		return c.rules[at]
@@ -28,16 +28,16 @@ func (c *equivalenceClass) nodeSpread() *topologyRule {
 	return nil
 }
 
-// newNodeBreaksSpread reports whether pods were seated on the strength of a
-// minimum that a new node has since lowered.
+// newNodeBreaksSpread reports whether an assignment to an existing node was rejected for a
+// pod that spreads over nodes. That happens when a new node lowers the global minimum.
 func (r *run) newNodeBreaksSpread() bool {
 	return slices.ContainsFunc(r.assignments, func(asg *assignment) bool {
 		return asg.rejected && asg.existing != nil && asg.class.nodeSpread() != nil
 	})
 }
 
-// spreadBundlesOf returns the bundles that a cohort's pods are dealt into, or
-// nil. Cohorts whose rules count the same nodes share them.
+// spreadBundlesOf returns the bundles that a class's pods are distributed over, or nil.
+// Classes whose rules count the same nodes share their bundles.
 func (r *run) spreadBundlesOf(c *equivalenceClass) []*podSet {
 	if r.request.spreadNodes == nil || c.nodeSpread() == nil {
 		return nil
@@ -61,7 +61,7 @@ func (r *run) spreadBundlesOf(c *equivalenceClass) []*podSet {
 	return r.spreadBundles[counted]
 }
 
-// newHostnames returns the domains that new nodes add to a cohort's spread over nodes.
+// newHostnames returns the domains that new nodes add to a class's spread over nodes.
 func (r *run) newHostnames(c *equivalenceClass) []string {
 	var names []string
 	for _, set := range r.spreadBundlesOf(c) {
@@ -87,14 +87,16 @@ func (b bundleLocation) domain(key string) (string, bool) {
 	return b.topologyDomain.domain(key)
 }
 
-// joinEmptiest puts one pod into the bundle with the fewest like it that takes it.
+// joinEmptiest adds one pod to the bundle that has the fewest matching pods, among those
+// that can take it.
 func (r *run) joinEmptiest(c *equivalenceClass, bundles []*podSet) bool {
 	counts := c.nodeSpread().counter.counts
 	slices.SortStableFunc(bundles, func(a, b *podSet) int {
 		return cmp.Or(cmp.Compare(counts[a.hostname], counts[b.hostname]), cmp.Compare(scalarSize(a.size), scalarSize(b.size)))
 	})
 	candidates := slices.SortedStableFunc(slices.Values(r.candidateDomains(c)), func(a, b candidateDomain) int { return r.compareDomains(c, a, b) })
-	// Dealing sees to the spread. The packer must still keep other pods away.
+	// The even distribution satisfies the spread, so the packer needs only the caps that
+	// keep other pods away.
 	excludes := func(ru *topologyRule) bool { return ru.kind == maxCountRule && !ru.keepsReplicasApart() }
 	for _, set := range bundles {
 		size := slices.Clone(set.size)
@@ -119,10 +121,11 @@ func (r *run) joinEmptiest(c *equivalenceClass, bundles []*podSet) bool {
 // A spreadGroup is the pods whose spread over nodes counts the same offers.
 type spreadGroup struct {
 	counted *bitset.BitSet
-	// nodes is how many new nodes its pods need at maxSkew each, and cells how
-	// many other domains, such as zones, those nodes must be shared among.
+	// nodes is how many new nodes the pods need at maxSkew each. domains is how many other
+	// domains, such as zones, those nodes must be shared among.
 	nodes, domains int
-	// mayNeedFewer reports that no running node is left without one of some rule's pods.
+	// mayNeedFewer reports that, for some rule, every existing node already has a matching
+	// pod, so that the global minimum can be above zero.
 	mayNeedFewer bool
 }
 
@@ -151,7 +154,8 @@ func (r *run) spreadGroups() []*spreadGroup {
 		g.mayNeedFewer = g.mayNeedFewer || !slices.ContainsFunc(r.domainsOfExisting(dc), func(name string) bool { return dc.counts[name] == 0 })
 	}
 	return slices.DeleteFunc(groups, func(g *spreadGroup) bool {
-		// Past twice as many, other pods alone need more nodes than the group has pods for.
+		// With over twice as many new nodes, the other pods alone need more nodes than the
+		// group has pods for.
 		return !g.mayNeedFewer || g.nodes < 2 || r.newNodesAmong(g.counted) > 2*g.nodes
 	})
 }
@@ -164,8 +168,9 @@ func (r *run) newNodesAmong(offers *bitset.BitSet) int {
 	return n
 }
 
-// retryOnFewerNodes looks for a better placement with several pods of a spread on
-// each node: first with as many nodes for every group, then for each on its own.
+// retryOnFewerNodes looks for a better placement with several pods of a spread on each
+// node. It first tries the same number of nodes for all groups, and then each group on its
+// own.
 func (sch *Scheduler) retryOnFewerNodes(best Placement) Placement {
 	const mostGroups = 4
 	groups := best.run.spreadGroups()
@@ -192,7 +197,8 @@ func (sch *Scheduler) searchNodeCounts(best Placement, groups []*spreadGroup) Pl
 	for _, g := range groups {
 		most, domains = max(most, g.nodes), max(domains, g.domains)
 	}
-	// With no running node to make up the difference, zones need equally many.
+	// With no existing node to make up a difference, every zone needs the same number of
+	// new nodes.
 	fresh := len(sch.existing) == len(request.Leaving)
 	for nodes := 1; nodes < most && attempts > 0 && misses > 0; attempts-- {
 		counts := map[*bitset.BitSet]int{}
@@ -215,8 +221,8 @@ func (sch *Scheduler) searchNodeCounts(best Placement, groups []*spreadGroup) Pl
 	return best
 }
 
-// nodesToTry estimates how many bundles it takes, where so many did not do: enough
-// to hold the pods, and more if other pods were given nodes of their own.
+// nodesToTry estimates how many bundles to try next, after the given number failed: enough
+// to hold the pods, and more if other pods got nodes of their own.
 func (r *run) nodesToTry(nodes int, groups []*spreadGroup) int {
 	next := nodes
 	for _, g := range groups {
@@ -225,7 +231,8 @@ func (r *run) nodesToTry(nodes int, groups []*spreadGroup) int {
 	return next
 }
 
-// fewestBundles returns how many of the largest offers hold the group's pods that have no seat.
+// fewestBundles returns how many of the largest offers it takes to hold the group's pods
+// that are not on an existing node.
 func (r *run) fewestBundles(g *spreadGroup) int {
 	fewest := 0
 	for d := range r.dims {

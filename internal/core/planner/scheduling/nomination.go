@@ -7,23 +7,24 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// kube-scheduler never erases the nomination of a pod that may not preempt, and
-// other schedulers may not know the field. So a nomination is believed only
-// while the scheduler's own rules would let the pod onto its node.
+// kube-scheduler never clears the nomination of a pod that may not preempt, and other
+// schedulers may not know the field. So a nomination counts as valid only while
+// kube-scheduler's own filters would let the pod onto its node.
 
 const (
 	// victimDeletionLag is how long after a failed attempt the victims of a preemption
 	// may still look like running pods: they are deleted in the background.
 	victimDeletionLag = 30 * time.Second
-	// terminationOverrun is how long past its grace period a pod is still expected to go.
+	// terminationOverrun is how long past its grace period a terminating pod is still
+	// expected to go.
 	terminationOverrun = time.Minute
 )
 
-// Nominations is the verdict on the pending pods' nominations.
+// Nominations says which of the pending pods' nominations are valid.
 type Nominations struct {
 	// Stale lists the pods that could not run where they are nominated.
 	Stale []*model.Pod
-	// RequeueAt is when time alone may change the verdict, or zero.
+	// RequeueAt is when time alone may change the result, or zero.
 	RequeueAt time.Time
 
 	valid map[*model.Pod]bool
@@ -31,7 +32,7 @@ type Nominations struct {
 	hasTerminating map[string]bool
 }
 
-// Nominations judges the nominations of the snapshot's pending pods.
+// Nominations checks the nominations of the snapshot's pending pods.
 func (sch *Scheduler) Nominations() *Nominations {
 	if sch.lazyNominations == nil {
 		sch.lazyNominations = checkNominations(sch.snapshot)
@@ -80,7 +81,8 @@ func (v *Nominations) withoutTerminating(n *model.Node, now time.Time) *model.No
 	return &after
 }
 
-// within reports whether a span that began at a known time still lasts, and if so wakes at its end.
+// within reports whether now lies in a span that began at a known time. If so, it asks for
+// a requeue at the span's end.
 func (v *Nominations) within(began time.Time, span time.Duration, now time.Time) bool {
 	end := began.Add(span)
 	if began.IsZero() || !now.Before(end) {
@@ -92,19 +94,21 @@ func (v *Nominations) within(began time.Time, span time.Duration, now time.Time)
 	return true
 }
 
-// A nominatedPod is a pod with the host that it is nominated to.
+// A nominatedPod is a pod with the node that it is nominated to.
 type nominatedPod struct {
 	pod   *model.Pod
 	class *equivalenceClass
 	node  *nodeInfo
 }
 
-// admit gives nominees their room, the highest priority first. It goes round
-// again while that helps, since spread and affinity may want others bound first.
+// admit gives the nominated pods room on their nodes, the highest priority first. It
+// repeats while it makes progress, since spread and affinity may need other pods to be
+// bound first.
 func (v *Nominations) admit(r *run) {
 	nodes := r.existingByName()
 	var waiting []nominatedPod
-	// roaming holds the tallies that count pods which the scheduler may yet bind anywhere.
+	// mayChange holds the counters that select pods which kube-scheduler may yet bind
+	// anywhere.
 	mayChange := map[*domainCounter]bool{}
 	for _, c := range r.classes {
 		for _, p := range c.unassigned {
@@ -128,8 +132,8 @@ func (v *Nominations) admit(r *run) {
 	}
 }
 
-// blockedByVolume reports whether a volume claim keeps a pod from running, and no victim
-// on the host could be the one that holds it.
+// blockedByVolume reports whether a PersistentVolumeClaim keeps a pod from running, and
+// the node has no terminating pod that could be the one using the claim.
 func (v *Nominations) blockedByVolume(c *equivalenceClass, ni *nodeInfo) bool {
 	return c.Blocker != nil && c.Blocker.Reason == model.VolumeNotReady && !v.hasTerminating[ni.Name]
 }

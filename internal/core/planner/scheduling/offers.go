@@ -12,10 +12,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// offerTable lists every node that could be bought. Sets of offers are bitsets.
+// An offerTable lists every node that could be bought. Sets of offers are bitsets over its
+// indexes.
 type offerTable struct {
 	sets
-	// pools is sorted by weight, the heaviest first.
+	// pools is sorted by falling weight.
 	pools []*pool
 	// offers is sorted by price; priced holds the same for package packing.
 	offers   []offer
@@ -25,9 +26,9 @@ type offerTable struct {
 	// available leaves out the offers that are cooling down, and plain the
 	// special types.
 	all, available, plain *bitset.BitSet
-	// tiers holds the offers of each distinct pool weight, the heaviest first.
+	// tiers holds the offers of each distinct pool weight, the highest first.
 	tiers []*bitset.BitSet
-	// daemons holds, for each of the world's daemons, the offers that would run it.
+	// daemons holds, for each of the Scheduler's daemons, the offers that would run it.
 	daemons []*bitset.BitSet
 
 	labels       map[string]*labelColumn
@@ -42,30 +43,31 @@ type offerTable struct {
 type pool struct {
 	*model.Pool
 	offers *bitset.BitSet
-	// minValues holds the requirements that ask for a variety of types.
+	// minValues holds the requirements whose minValues a launch could miss.
 	minValues []model.Requirement
 	// noOffersReason says why a ready pool has no offers.
 	noOffersReason string
-	// lazyZones lists the zones where it can launch, and lazyLeast each type's least price.
+	// lazyZones lists the zones where the pool can launch, and lazyLowestPrice each type's
+	// lowest price in them.
 	lazyZones       []string
 	lazyLowestPrice map[priceKey]float64
 }
 
-// A launchTarget is all that a launch fixes but the type.
+// A launchTarget is everything that a launch specifies except the instance type.
 type launchTarget struct {
 	pool *pool
-	// order ranks sites at equal prices.
+	// order is the target's index, and breaks ties between equal prices.
 	order              int
 	zone, capacityType string
 	subnet             string
 	reservation        string
-	// custom holds the values chosen for the pool's own requirement keys, and
-	// labels those with the pool's and the offering's labels.
+	// custom holds the values chosen for the pool's custom requirement keys. labels holds
+	// those, and the pool's and the offering's labels.
 	custom, labels map[string]string
 	lazyOffers     *bitset.BitSet
 }
 
-// An offer is a type at a site.
+// An offer is an instance type at a launch target.
 type offer struct {
 	*launchTarget
 	instanceType *model.InstanceType
@@ -77,7 +79,8 @@ type offer struct {
 // placeholderName stands for the name of a node that does not exist yet.
 const placeholderName = "\x00"
 
-// isLifecycleLabel reports whether every node that is bought gets the label by itself.
+// isLifecycleLabel reports whether every launched node gets the label as it registers and
+// initialises.
 func isLifecycleLabel(key string) bool {
 	return key == model.LabelRegistered || key == model.LabelInitialized
 }
@@ -136,7 +139,8 @@ func (sch *Scheduler) offerTable() *offerTable {
 
 func (sch *Scheduler) classifyOffers(table *offerTable) {
 	table.sets = newSets(len(table.offers))
-	// A shortage leaves hundreds of cool-downs, nearly all for one type each.
+	// A capacity shortage leaves hundreds of cool-downs, nearly all for a single type, so
+	// look them up by type.
 	active, byType := sch.activeCooldowns(), map[string][]*model.Cooldown{}
 	for i := 0; i < len(table.offers) && len(active) > 0; i++ {
 		o := &table.offers[i]

@@ -14,31 +14,33 @@ import (
 type Request struct {
 	// Pods are pending, or on nodes that are leaving or being deleted.
 	Pods []*model.Pod
-	// Leaving nodes are taken to be gone, with their pods and their share of
-	// limits. Nodes that are being deleted always are.
+	// Leaving nodes are treated as gone, with their pods and their share of pool limits.
+	// Nodes that are being deleted are always treated so.
 	Leaving []*model.Node
 	// SkipNode, if set, picks nodes that stay but take no more pods.
 	SkipNode func(*model.Node) bool
 	// AllowLaunch, if set, picks what may be bought.
 	AllowLaunch func(*model.Pool, model.Choice) bool
-	// WhatIf marks a move that nothing forces. Preferences then count on
-	// running nodes too, and no effort goes into a placement that is partial.
+	// WhatIf marks a voluntary move, as in consolidation. Preferences then count on
+	// running nodes too, and a partial placement is not retried.
 	WhatIf bool
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
-	// PriceCutoff, if not zero, is the most that the new nodes may cost for the
-	// answer to be of use. Little effort goes into one that is far dearer.
+	// PriceCutoff, if not zero, is the most that the new nodes may cost for the answer to
+	// be of use. An answer that costs far more is not refined.
 	PriceCutoff float64
 
-	// sharedClaimZones holds the shapes that share a volume claim to its zone.
+	// sharedClaimZones confines the pod specs that share a PersistentVolumeClaim to that
+	// claim's zone.
 	sharedClaimZones map[*model.PodSpec][]model.NodeRule
 	reservePolicy    address.ReservePolicy
 	// skipZoneBalance leaves nodes in the zones where they are cheapest.
 	skipZoneBalance bool
-	// assumeEmptyNode has spread over nodes reckon with a node that gets none of its pods.
+	// assumeEmptyNode makes a spread over nodes assume that some new node gets none of its
+	// pods.
 	assumeEmptyNode bool
-	// spreadNodes says over how many new nodes to deal the pods that must spread
-	// over nodes, by the offers that their rule counts.
+	// spreadNodes says over how many new nodes to distribute the pods that must spread
+	// over nodes. Its key is the set of offers that their rule counts.
 	spreadNodes map[*bitset.BitSet]int
 }
 
@@ -55,9 +57,10 @@ func (sch *Scheduler) place(request Request) Placement {
 	if request.WhatIf || !first.worthRetrying() {
 		return Placement{first}
 	}
-	// Something ran out after pods had been held to domains or preferences, so
-	// other choices may place more. Fewer pods, evenly spread, come first; to
-	// crowd them into the domains that have room must place clearly more.
+	// A quota ran out after pods had been assigned to domains or confined by preferences,
+	// so other choices may place more pods. Placing fewer pods evenly is preferred.
+	// Sending them to the domains that still have room wins only if it places over 10%
+	// more.
 	best := sch.retry(first, limitTotal)
 	if uneven := sch.retry(first, limitPerDomain); uneven.placedCount()*10 > best.placedCount()*11 {
 		best = uneven
@@ -72,8 +75,8 @@ func (sch *Scheduler) attempt(request Request, hints retryHints) *run {
 		request.assumeEmptyNode = true
 		return sch.attempt(request, hints)
 	}
-	// A node in one more zone is one more domain for spread rules, and pods'
-	// own rules come before balance.
+	// A node in one more zone adds a domain to spread rules, and pods' own rules come
+	// before zone balance.
 	if r.rebalanced && slices.ContainsFunc(r.assignments, func(asg *assignment) bool { return asg.rejected }) {
 		request.skipZoneBalance = true
 		if plain := sch.attempt(request, hints); plain.placedCount() > r.placedCount() {
@@ -83,8 +86,8 @@ func (sch *Scheduler) attempt(request Request, hints retryHints) *run {
 	return r
 }
 
-// retry attempts the request again with what each failure teaches, and returns
-// the attempt that placed the most.
+// retry attempts the request again with hints from each failed attempt, and returns the
+// attempt that placed the most pods.
 func (sch *Scheduler) retry(first *run, updateHint func(*equivalenceClass, *retryHint, []*assignment)) *run {
 	const maxRetries = 3
 	best, last, hints := first, first, retryHints{}
@@ -109,13 +112,13 @@ func (sch *Scheduler) retry(first *run, updateHint func(*equivalenceClass, *retr
 	return best
 }
 
-// A retryHint is what an earlier attempt taught about a shape.
+// A retryHint restricts the pods of one spec, based on how an earlier attempt failed.
 type retryHint struct {
 	withoutPreferences bool
 	// total, if limited, is how many pods may go to new nodes.
 	limited bool
 	total   int
-	// maxPerDomain is how many may go to new nodes in a cell.
+	// maxPerDomain is how many pods may go to new nodes in a domain.
 	maxPerDomain map[*topologyDomain]int
 }
 
@@ -130,14 +133,14 @@ func (h retryHints) of(s *model.PodSpec) *retryHint {
 	return noHint
 }
 
-// retryable reports whether the step failed where another choice might not.
+// retryable reports whether the assignment failed where another choice might succeed.
 func (asg *assignment) retryable() bool {
 	return !asg.placed() && (asg.rejected || len(asg.domain.values) > 0 || asg.class.hasPreferences())
 }
 
 func (r *run) worthRetrying() bool { return len(r.retryableClasses()) > 0 }
 
-// retryableClasses returns all the steps of each cohort that lost one.
+// retryableClasses returns all the assignments of each class that has a retryable one.
 func (r *run) retryableClasses() map[*equivalenceClass][]*assignment {
 	byClass := map[*equivalenceClass][]*assignment{}
 	for _, asg := range r.assignments {
@@ -153,7 +156,7 @@ func (r *run) retryableClasses() map[*equivalenceClass][]*assignment {
 	return byClass
 }
 
-// limitTotal asks next for only as many pods as found a node.
+// limitTotal limits the next attempt to as many pods as got a new node in this one.
 func limitTotal(_ *equivalenceClass, hint *retryHint, assignments []*assignment) {
 	packed, valid, all := 0, 0, 0
 	for _, asg := range assignments {
@@ -167,7 +170,8 @@ func limitTotal(_ *equivalenceClass, hint *retryHint, assignments []*assignment)
 	}
 }
 
-// limitPerDomain sends to each cell that ran out only as many pods as it took.
+// limitPerDomain limits each domain that ran out of quota to as many pods as it took in
+// this attempt.
 func limitPerDomain(c *equivalenceClass, hint *retryHint, assignments []*assignment) {
 	maxPerDomain := map[*topologyDomain]int{}
 	maps.Copy(maxPerDomain, hint.maxPerDomain)
@@ -183,7 +187,7 @@ func limitPerDomain(c *equivalenceClass, hint *retryHint, assignments []*assignm
 	hint.maxPerDomain = maxPerDomain
 }
 
-// Complete reports whether every pod has a place.
+// Complete reports whether every pod was placed.
 func (p Placement) Complete() bool { return p.run.placedCount() == len(p.run.request.Pods) }
 
 // Price returns what the new nodes cost, in dollars an hour.
@@ -195,7 +199,7 @@ func (p Placement) Price() float64 {
 	return total
 }
 
-// Assignments returns the pods that go to nodes which exist or are on their way.
+// Assignments returns the pods that go to existing nodes, running or launching.
 func (p Placement) Assignments() []model.Assignment {
 	pods := make([][]*model.Pod, len(p.run.existing))
 	for _, asg := range p.run.assignments {

@@ -8,15 +8,16 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A podSet is pods that wait for a new node among the same offers. They are
-// interchangeable, or else they form a bundle, which must stay on one node.
+// A podSet is pods that need a new node from the same set of offers. Either the pods are
+// interchangeable, or they form a bundle, which must go on one node.
 type podSet struct {
 	assignments []*assignment
 	bundle      bool
 	allowed     *bitset.BitSet
-	// hostname stands for a bundle's node, if spread over nodes must count its pods.
+	// hostname is a placeholder for a bundle's node. It is set if a spread over nodes must
+	// count the bundle's pods.
 	hostname string
-	// size, marks and caps are those of one pod, or of the whole bundle.
+	// size, tags and caps are those of one pod, or of the whole bundle.
 	size packing.Vector
 	tags []packing.Tag
 	caps []packing.Cap
@@ -32,9 +33,9 @@ func (c *equivalenceClass) tags() []packing.Tag {
 	return tags
 }
 
-// caps returns the bounds on what shares a new node with a pod of the cohort.
-// Spread over nodes holds for certain only within its skew, since the packer
-// may leave another node with none of the pods.
+// caps returns the bounds on which pods share a new node with a pod of the class. A spread
+// over nodes is capped at its maxSkew, because the packer may leave another node with none
+// of the pods.
 func (c *equivalenceClass) caps() []packing.Cap {
 	return c.capsWhere(func(ru *topologyRule) bool { return ru.kind != affinityRule })
 }
@@ -67,16 +68,16 @@ func (r *run) addToPodSet(asg *assignment, allowed *bitset.BitSet) {
 	}
 }
 
-// countOnNode notes that a pod is on some node, which ends any pod's right to
-// lead its group. Which node is for the packer to say.
+// countOnNode records that a pod of the class is on some node, which the packer will
+// choose. After that, no pod counts as the first of its affinity group.
 func (set *podSet) countOnNode(c *equivalenceClass) {
 	for _, dc := range c.countedBy {
 		dc.total += oneIf(dc.perNode())
 	}
 }
 
-// joinBundle puts a pod that must share a node into the smallest bundle that
-// has the pods it wants, and that some node can still hold.
+// joinBundle handles a pod with affinity over hostnames. It adds the pod to the smallest
+// bundle that has the pods it selects, and that some offer can still hold.
 func (r *run) joinBundle(c *equivalenceClass) bool {
 	var wanted []packing.Tag
 	for _, ru := range c.rules {

@@ -8,20 +8,20 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Preferences are planned as if they were rules, and given up one at a time
-// when they leave a pod nowhere to go.
+// Preferences are planned as if they were required, and relaxed one at a time when they
+// leave a pod nowhere to go.
 
-// softSpreadNodes is how many nodes a wish to keep replicas apart is worth. Most of
-// them then survive the loss of any one node.
+// softSpreadNodes is how many nodes are bought to satisfy a preference for keeping
+// replicas apart. Most replicas then survive the loss of any one node.
 const softSpreadNodes = 3
 
 func (c *equivalenceClass) hasPreferences() bool {
 	return len(c.preferredTerms) > 0 || c.avoidSoftTaints || len(c.rules) > 0 && c.rules[len(c.rules)-1].weight > 0
 }
 
-// loosenSoftAntiAffinity lets a node hold a share of the replicas that would rather be
-// apart, in place of one each. A move may also keep together as many as a
-// leaving node has: it must not undo a spread, but need not buy one.
+// loosenSoftAntiAffinity lets replicas that prefer to be apart share [softSpreadNodes]
+// nodes, instead of taking one node each. A move may also put as many on one node as a
+// leaving node has: it must not make the spread worse, but need not pay to improve it.
 func (r *run) loosenSoftAntiAffinity() {
 	shares := map[*domainCounter]int{}
 	for _, c := range r.classes {
@@ -59,8 +59,8 @@ func (r *run) mostOnLeavingNode(dc *domainCounter) int {
 	return most
 }
 
-// keepFeasiblePreferredTerms takes the preferred node terms from the strongest down,
-// and keeps each that some node can meet along with those before it.
+// keepFeasiblePreferredTerms goes through the preferred node terms by falling weight, and
+// keeps each term that some node can meet together with those already kept.
 func (r *run) keepFeasiblePreferredTerms(c *equivalenceClass) {
 	terms := c.preferredTerms
 	c.preferredTerms = nil
@@ -74,7 +74,8 @@ func (r *run) keepFeasiblePreferredTerms(c *equivalenceClass) {
 	r.applyPreferences(c)
 }
 
-// applyPreferences recomputes all that follows from the preferences kept.
+// applyPreferences recomputes everything that is derived from the class's remaining
+// preferences.
 func (r *run) applyPreferences(c *equivalenceClass) {
 	if c.hasPreferences() {
 		c.preferred = r.feasibleSet(c.nodeRules(true), c.PodSpec, c.avoidSoftTaints)
@@ -84,7 +85,7 @@ func (r *run) applyPreferences(c *equivalenceClass) {
 	c.lazyOffers, c.lazyCandidates, c.podSets, c.searchStarted = nil, nil, nil, false
 }
 
-// relax gives up the cohort's weakest preference, and reports whether it had one.
+// relax drops the class's weakest preference, and reports whether it had one.
 func (r *run) relax(c *equivalenceClass) bool {
 	switch last := len(c.rules) - 1; {
 	case c.avoidSoftTaints && !r.buyable(c):

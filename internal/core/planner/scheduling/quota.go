@@ -10,25 +10,27 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// launchQuota keeps what new nodes share: pool limits, reservations and subnets.
-// It implements [packing.Quota].
+// launchQuota tracks what new nodes compete for: pool limits, capacity reservations and
+// subnet addresses. It implements [packing.Quota].
 type launchQuota struct {
 	run   *run
 	table *offerTable
-	// limits holds, by site order, the budgets that a node there draws on.
+	// limits holds, by launchTarget.order, the limits that a node there counts against.
 	limits     [][]*sharedLimit
 	generation int
-	// lowered holds, by offer, the last room that addresses took slots from.
+	// lowered holds, by offer, the last room whose pod slots were cut for lack of
+	// addresses.
 	lowered []packing.Vector
 }
 
-// A sharedLimit is an amount that nodes draw on.
+// A sharedLimit is a pool's limit on one resource, or a capacity reservation.
 type sharedLimit struct {
 	left, start int64
-	// charge is what a node takes, and largest the most that any does.
+	// charge returns how much of the limit a node takes. largest is the highest charge of
+	// any offer.
 	charge  func(*offer) int64
 	largest int64
-	// cause says why a node cannot be had, with left as it then stands.
+	// cause says why a node of the offer cannot be bought when so much is left.
 	cause func(o *offer, left int64) model.Cause
 }
 
@@ -59,9 +61,9 @@ func (r *run) quota() *launchQuota {
 	return q
 }
 
-// poolLimits returns what each pool's limits leave. Launching nodes count,
-// at their largest type. Nodes on their way out do not, so that a pool at its
-// limit can still replace them.
+// poolLimits returns what is left of each pool's limits. A launching node counts as its
+// largest possible type. Leaving nodes do not count, so that a pool at its limit can still
+// replace them.
 func (r *run) poolLimits() map[string][]*sharedLimit {
 	limits := map[string][]*sharedLimit{}
 	for _, p := range r.snapshot.Pools {
@@ -90,7 +92,7 @@ func reservationLimit(available int) *sharedLimit {
 
 func onePerNode(*offer) int64 { return 1 }
 
-// exceededLimit returns a budget that cannot pay for an offer.
+// exceededLimit returns a limit that a node of the offer would exceed, or nil.
 func (q *launchQuota) exceededLimit(offer int) *sharedLimit {
 	o := &q.table.offers[offer]
 	for _, lim := range q.limits[o.order] {
@@ -161,14 +163,15 @@ func (q *launchQuota) Share(offer int) float64 {
 	return share
 }
 
-// buyNode pays for a node that holds used, at the most that it or any of its alternatives takes.
+// buyNode charges for a node that holds used, at the most that its own offer or any of its
+// alternatives takes.
 func (q *launchQuota) buyNode(n *newNode, used packing.Vector) {
 	q.Buy(n.offer, used)
 	n.chargedPods = used[dimPods]
 	q.chargeAlternatives(n, 1)
 }
 
-// releaseAlternatives leaves a node paid for as its planned type alone.
+// releaseAlternatives reduces a node's charge to that of its planned type alone.
 func (q *launchQuota) releaseAlternatives(n *newNode) { q.chargeAlternatives(n, -1) }
 
 func (q *launchQuota) chargeAlternatives(n *newNode, sign int64) {
@@ -209,7 +212,7 @@ func (q *launchQuota) sharedRoom(n *newNode) packing.Vector {
 	return shared
 }
 
-// A limitCharges is what a launch has drawn from each budget of its site.
+// limitCharges is what a launch has been charged against each limit of its launch target.
 type limitCharges []int64
 
 func (q *launchQuota) chargesOf(offer int) limitCharges {
@@ -221,8 +224,8 @@ func (q *launchQuota) chargesOf(offer int) limitCharges {
 	return charged
 }
 
-// addFallback raises a launch's hold so that it covers another offer at the same
-// site, since EC2 may pick either. It reports whether the budgets allow that.
+// addFallback raises a launch's charges to cover another offer at the same launch target,
+// since EC2 may pick either. It reports whether the limits and subnets allow that.
 func (q *launchQuota) addFallback(charged limitCharges, addresses *address.Launch, used packing.Vector, offer int) bool {
 	o := &q.table.offers[offer]
 	for i, lim := range q.limits[o.order] {

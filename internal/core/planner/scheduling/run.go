@@ -8,33 +8,34 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A run is one attempt at a request. All that it changes is its own.
+// A run is one attempt at a request. It holds all the state that the attempt changes.
 type run struct {
 	*Scheduler
 	request    Request
 	classes    []*equivalenceClass
 	softTaints bool
 
-	// These are by host.
+	// These are indexed like Scheduler.existing.
 	leaving, skipped []bool
 	free             []packing.Vector
 
 	counters         []*domainCounter
 	counterOf        map[counterKey]*domainCounter
 	seenAntiAffinity map[antiAffinityTerm]bool
-	// existingDomains caches the domains that hosts make, by eligibility and key.
+	// existingDomains caches the domains of the existing nodes, by feasible set and
+	// topology key.
 	existingDomains map[counterKey][]string
 
 	// assignments is in an order in which the scheduler could bind the pods.
 	assignments []*assignment
 	podSets     []*podSet
-	// bundles holds the lots that other pods may join.
+	// bundles holds the pod sets that other pods may join.
 	bundles []*podSet
 	// spreadBundles holds the bundles that [Request.spreadNodes] asks for.
 	spreadBundles map[*bitset.BitSet][]*podSet
-	// relaxed counts the pods for which a preference was given up, once for each.
+	// relaxed counts the preferences that were dropped, once for each pod affected.
 	relaxed int
-	// load is the bulk sent to each cell.
+	// load sums the scalar sizes of the pods assigned to each domain.
 	load       map[*topologyDomain]int64
 	addresses  *address.Allocator
 	lazyDemand packing.Vector
@@ -52,16 +53,17 @@ type run struct {
 	notices    []model.Notice
 }
 
-// A assignment is one pod's place: a host, or a lot and then the node bought for it.
+// An assignment says where one pod goes: to an existing node, or to a topology domain and,
+// after packing, to a new node there.
 type assignment struct {
 	pod      *model.Pod
 	class    *equivalenceClass
 	existing *nodeInfo
-	// preassigned marks a seat that an earlier decision or the scheduler chose.
+	// preassigned marks a node that an earlier plan or kube-scheduler's nomination chose.
 	preassigned bool
 	domain      *topologyDomain
 	newNode     *newNode
-	// rejected marks a step that the replay found the scheduler would not take.
+	// rejected marks an assignment that [run.validate] found kube-scheduler would refuse.
 	rejected bool
 }
 
@@ -120,7 +122,7 @@ func (r *run) execute() {
 	r.validate()
 }
 
-// addAssignment takes the cohort's oldest waiting pod and gives it a step.
+// addAssignment records an assignment for the class's first unassigned pod.
 func (r *run) addAssignment(c *equivalenceClass, asg assignment) *assignment {
 	asg.pod, asg.class, c.unassigned = c.unassigned[0], c, c.unassigned[1:]
 	r.assignments = append(r.assignments, &asg)

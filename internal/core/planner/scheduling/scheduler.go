@@ -1,18 +1,22 @@
-// Package scheduling finds room for pods: on the nodes there are, and on the
-// cheapest new ones. It holds every rule by which kube-scheduler filters nodes.
+// Package scheduling finds room for pods: on existing nodes, and on the cheapest new ones.
+// It holds every rule by which kube-scheduler filters nodes.
 //
-// A [Scheduler] is a snapshot compiled for questions of the form "where would these
-// pods go, if those nodes were gone?". [Scheduler.Place] answers one and leaves the
-// World as it was, so provisioning and every what-if of consolidation share the
-// same rules. A placement goes through four steps:
+// A [Scheduler] is a snapshot compiled for questions of the form "where would these pods
+// go, if those nodes were gone?". [Scheduler.Place] answers one and leaves the Scheduler
+// as it was, so provisioning and every what-if of consolidation share the same rules. A
+// placement goes through four steps:
 //
-//  1. Pods take the seats that were promised to them.
-//  2. One at a time, in an order that the scheduler could follow, each pod
-//     takes a seat on a node or is held to a domain, such as a zone.
-//  3. Package packing buys nodes for the pods without a seat.
-//  4. The pods are replayed against the fleet as it then stands.
+//  1. Pods go to the nodes that they are nominated to, or that were launched for them
+//     (existing.go).
+//  2. One at a time, in an order that kube-scheduler could follow, each other pod is
+//     assigned to an existing node, or to a topology domain such as a zone (assign.go).
+//  3. Package packing chooses new nodes for the pods that have only a domain (buy.go).
+//  4. Every assignment is validated against the resulting set of nodes (validate.go).
 //
-// A World is not safe for concurrent use.
+// An offer is one way to launch a node: an instance type in a pool, subnet and capacity
+// type. Its room is its allocatable less the requests of its daemons.
+//
+// A Scheduler is not safe for concurrent use.
 package scheduling
 
 import (
@@ -32,11 +36,11 @@ type Scheduler struct {
 	snapshot *model.Snapshot
 	// dims names the dimensions of every vector.
 	dims []corev1.ResourceName
-	// specsToPlace holds the shapes that may be placed.
+	// specsToPlace holds the specs of the pods that may be placed.
 	specsToPlace []*model.PodSpec
 	daemons      []*model.Daemon
 
-	// existing is in the order in which seats are taken: running nodes first.
+	// existing is in the order in which nodes are tried: running nodes first.
 	existing   []*nodeInfo
 	nodeInfoOf map[*model.Node]*nodeInfo
 	boundPodIndex
@@ -71,7 +75,7 @@ func NewScheduler(s *model.Snapshot, pods []*model.Pod) *Scheduler {
 	return sch
 }
 
-// The dimensions that every world has.
+// The dimensions that every vector has.
 const (
 	dimCPU = iota
 	dimMemory

@@ -9,10 +9,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// spreadByDefault lists the owners whose pods the scheduler spreads unasked.
+// spreadByDefault lists the owners whose pods get kube-scheduler's default spread
+// constraints.
 var spreadByDefault = []model.OwnerKind{model.OwnerDeployment, model.OwnerStatefulSet, "ReplicaSet", "ReplicationController"}
 
-// choose returns the berth that scores highest. Each plugin gives 0 to 1, times its default weight.
+// choose returns the node with the highest score. Each of kube-scheduler's score plugins
+// gives 0 to 1, times its default weight.
 func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode) *scoredNode {
 	spread, apart := sim.defaultSpread(c, feasible), antiAffinityScores(c, feasible)
 	best, highest := feasible[0], math.Inf(-1)
@@ -31,8 +33,9 @@ func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode
 	return best
 }
 
-// antiAffinityScores scores the wish to keep replicas apart. The scheduler likes the node
-// with the fewest best, however many [run.loosenSoftAntiAffinity] would allow there.
+// antiAffinityScores scores the preference for keeping replicas apart. kube-scheduler
+// favours the node with the fewest, however many [run.loosenSoftAntiAffinity] would allow
+// there.
 func antiAffinityScores(c *equivalenceClass, feasible []*scoredNode) []float64 {
 	scores := make([]float64, len(feasible))
 	at := slices.IndexFunc(c.rules, (*topologyRule).keepsReplicasApart)

@@ -11,20 +11,20 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A selector is a set of shapes that some rule counts: those that all of a
-// list of pod selectors pick, those that clash with a host port, or those that
-// share a claim.
+// A selector matches the pod specs that some rule counts: those that match all of a list
+// of pod selectors, those that conflict with a host port, or those that share a
+// PersistentVolumeClaim.
 type selector struct {
 	matches func(*model.PodSpec) bool
-	// indexKeys holds features of which every matching shape has at least one.
+	// indexKeys holds keys of which every matching spec has at least one.
 	indexKeys []indexKey
 
 	members []*specInfo
 	listed  bool
 }
 
-// A indexKey is something a shape has that selectors can be looked up by: a
-// label, a host port, or, as the zero value, mere existence.
+// An indexKey is a property of a pod spec by which selectors are looked up: a label or a
+// host port. Every spec also has the zero key.
 type indexKey struct {
 	key, value string
 	port       int32
@@ -42,21 +42,23 @@ func eachIndexKey(s *model.PodSpec, visit func(indexKey)) {
 	}
 }
 
-// selectorIndex finds shapes by selector and selectors by shape, without trying all pairs.
+// A selectorIndex finds pod specs by selector and selectors by pod spec, without trying
+// all pairs.
 type selectorIndex struct {
 	namespaces map[string]map[string]string
 	selectors  map[string]*selector
-	// boundSpecs lists the shapes that have pods on hosts. byLabel files them by
-	// the value of each label key that has been asked about.
+	// boundSpecs lists the specs that have bound pods. byLabel indexes them by the value
+	// of each label key that has been looked up.
 	boundSpecs []*specInfo
 	byLabel    map[string]map[string][]*specInfo
-	// withPorts lists those that have host ports.
+	// withPorts lists the bound specs that have host ports.
 	withPorts []*specInfo
-	// antiAffinity lists the required anti-affinity terms of those shapes, by anchor.
+	// antiAffinity lists the bound specs' required anti-affinity terms, by their
+	// selectors' index keys.
 	antiAffinity map[indexKey][]antiAffinityTerm
 }
 
-// A antiAffinityTerm is a required anti-affinity term of pods that are on hosts.
+// An antiAffinityTerm is a required anti-affinity term of bound pods.
 type antiAffinityTerm struct {
 	owner    *specInfo
 	selector *selector
@@ -92,7 +94,7 @@ func (sch *Scheduler) selectorIndex() *selectorIndex {
 	return ix
 }
 
-// pods returns the selector for the shapes that all the parts pick.
+// pods returns the selector for the pod specs that match all the parts.
 func (ix *selectorIndex) pods(parts ...model.PodSelector) *selector {
 	var key strings.Builder
 	for _, part := range parts {
@@ -124,7 +126,8 @@ func (ix *selectorIndex) matches(s model.PodSelector, spec *model.PodSpec) bool 
 	return inScope && s.Labels.Matches(labels.Set(spec.Labels))
 }
 
-// indexKeysOf picks the requirement of a selector that is likely to be the rarest.
+// indexKeysOf returns the index keys for the requirement of a selector that is likely to
+// match the fewest pods.
 func indexKeysOf(s labels.Selector) []indexKey {
 	requirements, selectable := s.Requirements()
 	if !selectable {
@@ -145,7 +148,8 @@ func indexKeysOf(s labels.Selector) []indexKey {
 	return keys
 }
 
-// portConflicts returns the selector for the shapes that cannot share a node with a port.
+// portConflicts returns the selector for the pod specs whose host ports conflict with a
+// port.
 func (ix *selectorIndex) portConflicts(port model.HostPort) *selector {
 	key := portName(port)
 	s := ix.selectors[key]
@@ -160,7 +164,8 @@ func (ix *selectorIndex) portConflicts(port model.HostPort) *selector {
 	return s
 }
 
-// sharing returns the selector for the shapes that wait to share any of some claims.
+// sharing returns the selector for the pod specs that share any of some unbound
+// PersistentVolumeClaims.
 func (ix *selectorIndex) sharing(namespace string, claims []string) *selector {
 	key := fmt.Sprint("claims ", namespace, "/", claims)
 	s := ix.selectors[key]
@@ -180,7 +185,7 @@ func portName(p model.HostPort) string {
 	return fmt.Sprintf("host port %d/%s on %s", p.Port, p.Protocol, p.IP)
 }
 
-// members returns the matching shapes that have pods on hosts, in no order.
+// members returns the matching specs that have bound pods, in no particular order.
 func (ix *selectorIndex) members(s *selector) []*specInfo {
 	if !s.listed {
 		for _, k := range s.indexKeys {
@@ -195,8 +200,8 @@ func (ix *selectorIndex) members(s *selector) []*specInfo {
 	return s.members
 }
 
-// candidates returns housed shapes among which are all that have a feature.
-// Selectors use few of the pods' label keys, so a key is filed on first use.
+// candidates returns a list of bound specs that includes all those with an index key.
+// Selectors use few of the pods' label keys, so a label key is indexed on first use.
 func (ix *selectorIndex) candidates(k indexKey) []*specInfo {
 	switch {
 	case k.port != 0:

@@ -12,18 +12,19 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// A zonal volume is made in the zone of the first of its pods to be bound, and
-// the others must follow. So the pods that share a claim are held to one zone,
-// and with them the pods that share their other claims.
+// A zonal volume is created in the zone of the first of its pods to be bound, and the
+// other pods must follow. So the pods that share a PersistentVolumeClaim are confined to
+// one zone, together with the pods that share their other claims.
 
-// claimGroup are pods that claims link, directly or through each other.
+// A claimGroup is pods that PersistentVolumeClaims link, directly or through other pods.
 type claimGroup struct {
 	pods []*model.Pod
-	// claims names those claims, and nodes those already chosen for any.
+	// claims names those claims, and nodes the nodes that kube-scheduler has selected for
+	// any of them.
 	claims, nodes []string
 }
 
-// pinSharedClaims returns the request with a zone for each group of sharers.
+// pinSharedClaims returns the request with a zone chosen for each claimGroup.
 func (sch *Scheduler) pinSharedClaims(request Request) Request {
 	groups := groupByClaims(request.Pods, func(model.SharedClaim) bool { return true })
 	if len(groups) == 0 {
@@ -66,9 +67,9 @@ func (g *claimGroup) pinTo(zone string, zoneRules map[*model.PodSpec][]model.Nod
 	}
 }
 
-// bestZone places the group alone in each zone. The best takes the most pods, then
-// keeps the most promised seats, then costs least, and then has the least load.
-// There is none if the pods fit nowhere, or only beside others of the request.
+// bestZone places the group alone in each zone. The best zone takes the most pods, then
+// keeps the most preassigned pods, then costs least, and then has the least load. There is
+// none if the pods fit nowhere, or only together with other pods of the request.
 func (sch *Scheduler) bestZone(request Request, g *claimGroup, load map[string]int64) string {
 	zones := slices.SortedFunc(maps.Keys(load), func(a, b string) int { return cmp.Or(cmp.Compare(load[a], load[b]), cmp.Compare(a, b)) })
 	request.Pods, request.Quick, request.sharedClaimZones = g.pods, true, map[*model.PodSpec][]model.NodeRule{}
@@ -87,7 +88,8 @@ func (sch *Scheduler) bestZone(request Request, g *claimGroup, load map[string]i
 	return best
 }
 
-// compileLocalClaims keeps the pods that unbound local claims link on one node.
+// compileLocalClaims adds rules that keep pods on one node if they share an unbound claim
+// on a local volume.
 func (r *run) compileLocalClaims() {
 	for _, g := range groupByClaims(r.request.Pods, func(claim model.SharedClaim) bool { return claim.Local }) {
 		key := counterKey{selector: r.selectorIndex().sharing(g.pods[0].Namespace, g.claims), key: corev1.LabelHostname}
@@ -100,8 +102,8 @@ func (r *run) compileLocalClaims() {
 	}
 }
 
-// sizeOn returns what a pod of the cohort takes of a host. One that follows a
-// sharer there has no choice of node, and uses the volume that the sharer took.
+// sizeOn returns what a pod of the class takes from a node. If a pod that shares its local
+// claim is already there, it uses that pod's volume and takes none of its own.
 func (r *run) sizeOn(c *equivalenceClass, ni *nodeInfo) packing.Vector {
 	if c.localClaimUsers == nil {
 		return c.size
@@ -116,7 +118,8 @@ func (r *run) sizeOn(c *equivalenceClass, ni *nodeInfo) packing.Vector {
 	return size
 }
 
-// groupByClaims returns the groups that some claims link, in the order of those claims' names.
+// groupByClaims returns the groups of pods that the chosen claims link, in the order of
+// those claims' names.
 func groupByClaims(pods []*model.Pod, links func(model.SharedClaim) bool) []*claimGroup {
 	type claimKey struct{ namespace, name string }
 	users := map[claimKey][]*model.Pod{}

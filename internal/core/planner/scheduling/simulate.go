@@ -9,33 +9,33 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// An evicted pod's successor cannot be nominated in time, so it goes where
-// kube-scheduler's default scoring sends it: to the emptiest node with the
-// fewest of its siblings. That strands room which a packer would have used.
+// The replacement of an evicted pod cannot be nominated in time, so it goes where
+// kube-scheduler's default scoring sends it: to the emptiest node with the fewest replicas
+// of its workload. That leaves gaps which the packer would have filled.
 
-// minFeasibleNodes is how many feasible nodes the scheduler compares, at the least.
+// minFeasibleNodes is how many feasible nodes kube-scheduler scores, at the least.
 const minFeasibleNodes = 100
 
-// A Simulation is a move as the scheduler would carry it out. Its placement has
-// further nodes for the pods that are then left without room.
+// A Simulation is a move as kube-scheduler would carry it out. Its placement adds further
+// nodes for the pods that are then left without room.
 type Simulation struct {
 	Placement
-	// Bound holds the pods that need none of those, in the order to evict them in.
+	// Bound holds the pods that need none of those further nodes, in eviction order.
 	Bound []*model.Pod
-	// Last reports that Bound holds all that is left, and that the successors are
-	// bound only once the leaving nodes are gone. Evict those pods together.
+	// Last reports that Bound holds all the remaining pods, and that their replacements
+	// can be bound only once the leaving nodes are gone. Evict those pods together.
 	Last bool
 }
 
 // SimulateScheduling evicts the request's pods from its leaving nodes one by one, and
-// binds each successor as the scheduler would. It keeps to the order given, but
-// puts off a pod that has to wait for others.
+// binds each replacement as kube-scheduler would. It keeps to the order given, but defers
+// a pod that has to wait for others.
 func (sch *Scheduler) SimulateScheduling(request Request) Simulation {
 	return sch.simulateWith(request, nil)
 }
 
-// SimulateScheduling is [Scheduler.SimulateScheduling] for another request, with the placement's new
-// nodes running. Those that get no pod are not bought.
+// SimulateScheduling is [Scheduler.SimulateScheduling] for another request, with the
+// placement's new nodes running. New nodes that get no pod are not bought.
 func (p Placement) SimulateScheduling(request Request) Simulation {
 	return p.run.simulateWith(request, p.run.newNodes)
 }
@@ -61,7 +61,7 @@ func (sch *Scheduler) simulateWith(request Request, nodes []*newNode) Simulation
 	return result
 }
 
-// A scoredNode is a host or a new node, as the scheduler scores it.
+// A scoredNode is an existing or a new node, with what kube-scheduler's scoring reads.
 type scoredNode struct {
 	location
 	existing *nodeInfo
@@ -70,7 +70,7 @@ type scoredNode struct {
 	cpu, memory float64
 	free        packing.Vector
 	zone        string
-	// replicas counts its pods of the shapes that move.
+	// replicas counts the node's pods of each class that is being moved.
 	replicas map[*equivalenceClass]int
 }
 
@@ -94,21 +94,23 @@ func (node *scoredNode) addReplica(c *equivalenceClass) {
 	node.replicas[c]++
 }
 
-// A bindingSimulation is the state of the scheduler's play.
+// A bindingSimulation is the state of a simulation of kube-scheduler.
 type bindingSimulation struct {
 	*run
 	scoredNodes []*scoredNode
 	classOf     map[*model.PodSpec]*equivalenceClass
 	origin      map[*model.Pod]*nodeInfo
 	inZone      map[*equivalenceClass]map[string]int
-	// leftOn counts, by leaving host, the pods yet to move that must spread over nodes.
+	// leftOn counts, by leaving node, the pods with a spread over nodes that have yet to
+	// move.
 	leftOn map[*equivalenceClass]map[*nodeInfo]int
 	// nextStartIndex is where the scheduler's search resumes.
 	nextStartIndex int
 }
 
-// simulateBinding gives steps to the pods that the scheduler would bind, and leaves the
-// rest waiting. It returns the steps that can only follow the nodes' removal.
+// simulateBinding assigns the pods that kube-scheduler would bind, and leaves the rest
+// unassigned. It returns the assignments that are possible only after the leaving nodes
+// are removed.
 func (r *run) simulateBinding(bought []*newNode) (last []*assignment) {
 	sim := &bindingSimulation{run: r, classOf: map[*model.PodSpec]*equivalenceClass{}, origin: map[*model.Pod]*nodeInfo{}, inZone: map[*equivalenceClass]map[string]int{}}
 	sim.leftOn = map[*equivalenceClass]map[*nodeInfo]int{}
@@ -169,7 +171,7 @@ func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
 	}
 }
 
-// reschedule evicts a pod and binds its successor, if that finds a node.
+// reschedule evicts a pod and binds its replacement, if some node can take it.
 func (sim *bindingSimulation) reschedule(p *model.Pod) bool {
 	c := sim.classOf[p.Spec]
 	sim.countOnOrigin(p, -1)

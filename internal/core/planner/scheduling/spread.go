@@ -8,13 +8,13 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// softSpreadWeight ranks ScheduleAnyway, which has no weight, above the
-// preferences that do: spreading is kept the longest.
+// softSpreadWeight ranks ScheduleAnyway, which has no weight, above preferred terms, whose
+// weights end at 100. So it is the last topology preference to be relaxed.
 const softSpreadWeight = 101
 
-// compileSpread turns each constraint into a rule. One over nodes, hard or soft,
-// also stands for a wish to survive a node's loss: a single node that holds all
-// the replicas meets any skew.
+// compileSpread turns each topology spread constraint into a rule. A constraint over
+// nodes, hard or soft, is also read as a preference for surviving the loss of a node,
+// because a single node that holds all the replicas would meet any maxSkew.
 func (r *run) compileSpread(c *equivalenceClass, soft bool) {
 	for _, s := range c.Spread {
 		if s.Soft && !soft {
@@ -53,9 +53,9 @@ func (r *run) eligibleFor(c *equivalenceClass, s model.Spread) *feasibleSet {
 	return r.feasibleSet(rules, nil, false)
 }
 
-// listDomains sets the domains that a spread rule keeps even: those that nodes
-// make, and those in which a node could be bought. The scheduler knows only the
-// first, but a pod that asks to be spread should not end up in one zone.
+// listDomains sets the domains that a spread rule keeps even: those of existing nodes, and
+// those in which a node could be bought. kube-scheduler knows only the former, but pods
+// that ask to be spread should not all end up in one zone.
 func (r *run) listDomains(c *equivalenceClass, ru *topologyRule) {
 	if ru.domains != nil {
 		return
@@ -86,7 +86,8 @@ func (r *run) domainsOfExisting(dc *domainCounter) []string {
 	return domains
 }
 
-// drained reports whether a disruption has evicted all of a host's pods, and so is about to remove it.
+// drained reports whether a disruption has evicted all of a node's pods, and so is about
+// to remove the node.
 func (ni *nodeInfo) drained() bool {
 	return ni.HasTaint(model.TaintDisrupted) && !slices.ContainsFunc(ni.Pods, func(p *model.Pod) bool { return p.Movable() && p.Deleted.IsZero() })
 }

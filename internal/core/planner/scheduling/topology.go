@@ -17,19 +17,21 @@ type location interface {
 // A domainCounter counts the pods of a selector in each domain of a topology key.
 type domainCounter struct {
 	counterKey
-	// tag names the tally to package packing, if its domains are single nodes.
+	// tag identifies the counter to package packing, if its key is the hostname.
 	tag    packing.Tag
 	counts map[string]int
 	total  int
-	// toPlace is how many of the request's pods the selector picks.
+	// toPlace is how many of the request's pods the selector matches.
 	toPlace int
 	// version changes whenever counts does.
 	version int
-	// caps holds the most that the pods in a domain let its count be.
+	// caps holds, by domain, the highest count that the anti-affinity of the pods there
+	// allows.
 	caps map[string]int
-	// antiAffinityOwners are the pods on hosts that set caps.
+	// antiAffinityOwners holds the specs of the bound pods that set caps.
 	antiAffinityOwners []*specInfo
-	// readers is how many cohorts own the tally or are counted by it.
+	// readers is how many equivalence classes have a rule on the counter or are counted by
+	// it.
 	readers int
 }
 
@@ -43,7 +45,7 @@ type counterKey struct {
 
 func (dc *domainCounter) perNode() bool { return dc.key == corev1.LabelHostname }
 
-// recount starts over from the pods on the hosts that stay.
+// recount resets a counter to the pods on the existing nodes that are not leaving.
 func (r *run) recount(dc *domainCounter) {
 	dc.counts, dc.caps, dc.total = nil, nil, 0
 	dc.version++
@@ -87,7 +89,8 @@ func (dc *domainCounter) cap(at location, most int) {
 	}
 }
 
-// hasRoom reports whether the pods at a location allow one more of the tally's.
+// hasRoom reports whether the pods at a location allow one more pod that the counter
+// selects.
 func (dc *domainCounter) hasRoom(at location) bool {
 	if len(dc.caps) == 0 {
 		return true
@@ -100,12 +103,12 @@ func (dc *domainCounter) hasRoom(at location) bool {
 type ruleKind int
 
 const (
-	// maxCountRule bounds a domain's count: anti-affinity, host ports, and the wish to
-	// have replicas on several nodes.
+	// maxCountRule bounds a domain's count: anti-affinity, host ports, and the preference
+	// for replicas on several nodes.
 	maxCountRule ruleKind = iota
-	// spreadRule bounds a domain's lead over the emptiest: topology spread.
+	// spreadRule bounds the skew between a domain and the emptiest one: topology spread.
 	spreadRule
-	// affinityRule needs a counted pod in the domain: affinity.
+	// affinityRule needs a matching pod in the domain: pod affinity.
 	affinityRule
 )
 
@@ -115,19 +118,20 @@ type topologyRule struct {
 	counter *domainCounter
 	// self is 1 if the pod is itself counted.
 	self int
-	// limit is the bound for atMost and the greatest skew for even.
+	// limit is the bound of a maxCountRule, or the maxSkew of a spreadRule.
 	limit int
 	// weight is zero for a rule that must hold, and else ranks the preference.
 	weight int32
 	// name describes the rule for messages.
 	name string
 
-	// minDomains and domains belong to even.
+	// minDomains and domains are set for a spreadRule.
 	minDomains int
 	domains    []string
-	// least is the count of the emptiest domain, as of the tally's version leastAt.
+	// least is the count of the emptiest domain, as of the counter's version leastAt.
 	least, leastAt int
-	// peers belongs to beside: the tallies of all the terms that hold together.
+	// peers is set for an affinityRule: the counters of all the terms that must hold
+	// together.
 	peers []*domainCounter
 }
 
@@ -165,8 +169,8 @@ func (r *topologyRule) emptiest() int {
 // spreadsOverNodes reports whether the rule is a hard spread over hostnames.
 func (r *topologyRule) spreadsOverNodes() bool { return r.kind == spreadRule && r.counter.perNode() }
 
-// isFirstOfGroup reports whether the pod is the first of a group that attracts itself,
-// which the scheduler lets go anywhere.
+// isFirstOfGroup reports whether the pod matches its own affinity terms and no other pod
+// does yet. kube-scheduler lets such a pod go to any node.
 func (r *topologyRule) isFirstOfGroup() bool {
 	for _, dc := range r.peers {
 		if dc.total > 0 {

@@ -4,9 +4,9 @@ import (
 	"slices"
 )
 
-// validate takes the steps again, on the fleet that will really exist, and voids
-// those that the scheduler would refuse. Assignment assumed that every pod
-// gets its node, and could not know which domains other pods' nodes would add.
+// validate checks the assignments again, on the nodes that will really exist, and rejects
+// those that kube-scheduler would refuse. [run.assign] assumed that every pod gets a node,
+// and could not know which domains other pods' nodes would add.
 func (r *run) validate() {
 	if !slices.ContainsFunc(r.classes, (*equivalenceClass).dependsOnOthers) {
 		return
@@ -15,15 +15,15 @@ func (r *run) validate() {
 		r.validateOnce()
 		before := len(r.newNodes)
 		r.newNodes = slices.DeleteFunc(r.newNodes, r.dropRejected)
-		// A node that is no longer bought may have made a domain.
+		// Dropping a node may remove a domain, so check again.
 		if len(r.newNodes) == before {
 			return
 		}
 	}
 }
 
-// dependsOnOthers reports whether a hard rule of the cohort can be broken by
-// what happens to other pods after its own were assigned.
+// dependsOnOthers reports whether a hard rule of the class can be broken by what happens
+// to other pods after its own were assigned.
 func (c *equivalenceClass) dependsOnOthers() bool {
 	return slices.ContainsFunc(c.rules, func(ru *topologyRule) bool { return ru.weight == 0 && ru.kind != maxCountRule })
 }
@@ -49,8 +49,8 @@ func (r *run) validateOnce() {
 	r.assignments = slices.Concat(done, slices.DeleteFunc(r.assignments, (*assignment).placed))
 }
 
-// resetCounters counts the pods on hosts and the new nodes' daemons, and gives
-// spread rules the domains that nodes make.
+// resetCounters counts only the bound pods and the new nodes' daemons, and sets each
+// spread rule's domains to those that have a node.
 func (r *run) resetCounters() {
 	for _, dc := range r.counters {
 		r.recount(dc)
@@ -94,7 +94,8 @@ func (r *run) revalidate(asg *assignment) bool {
 	return true
 }
 
-// dropRejected takes void steps off a node, and gives the node back if none is left.
+// dropRejected takes the rejected pods off a new node. If none is left, it returns the
+// node to the quota and reports true.
 func (r *run) dropRejected(n *newNode) bool {
 	if !slices.ContainsFunc(n.assignments, func(asg *assignment) bool { return asg.rejected }) {
 		return false

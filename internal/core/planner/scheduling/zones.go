@@ -14,8 +14,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/zonebalance"
 )
 
-// The packer buys wherever it is cheapest. Each node then moves, with its pods,
-// to the zone that its pool has least of, if their rules and the ledger allow.
+// The packer buys each node wherever it is cheapest. The node then moves, with its pods,
+// to the zone in which its pool has the fewest vCPUs, if the pods' rules and the quota
+// allow.
 
 // Zones returns a pool's vCPUs in each zone where it can launch, as they stand.
 func (sch *Scheduler) Zones(pool string) zonebalance.Zones {
@@ -34,7 +35,8 @@ func (p Placement) Zones(pool string) zonebalance.Zones {
 	return zones
 }
 
-// zonesWithout leaves out the zones that cannot launch, so they are passed over.
+// zonesWithout sums a pool's vCPUs by zone, without the nodes that are gone. It leaves out
+// the zones in which the pool cannot launch, so that balancing ignores them.
 func (sch *Scheduler) zonesWithout(name string, gone func(*nodeInfo) bool) zonebalance.Zones {
 	table, zones := sch.offerTable(), zonebalance.Zones{}
 	for _, p := range table.pools {
@@ -64,13 +66,13 @@ func (table *offerTable) zonesOf(p *pool) []string {
 
 func (o *offer) vCPUs() int64 { return o.instanceType.Capacity[corev1.ResourceCPU] / 1000 }
 
-// balanced reports whether the run spreads a pool's nodes.
+// balanced reports whether the run balances a pool's nodes over zones.
 func (r *run) balanced(p *pool) bool {
 	mode := p.Balance.Mode
 	return !r.request.skipZoneBalance && (mode == model.BalancePreferred || mode == model.BalanceRequired) && len(r.offerTable().zonesOf(p)) > 1
 }
 
-// spreadOverZones moves the new nodes of each pool.
+// spreadOverZones moves each pool's new nodes to balance its zones.
 func (r *run) spreadOverZones() {
 	if len(r.newNodes) == 0 {
 		return
@@ -102,27 +104,27 @@ func (r *run) zoneProblem(p *pool, nodes []*newNode) (zonebalance.Problem, [][]i
 	running := r.totalsOf(p)
 	problem := zonebalance.Problem{Running: running.zones}
 	offers := make([][]int, len(nodes))
-	price, dearer := running.price, false
+	price, hasPremium := running.price, false
 	for i, n := range nodes {
 		offers[i] = r.offersPerZone(n)
 		var options []zonebalance.Option
 		for _, at := range offers[i] {
 			premium := table.priced[at].Price - table.priced[n.offer].Price
 			options = append(options, zonebalance.Option{Zone: table.offers[at].zone, VCPUs: table.offers[at].vCPUs(), Premium: premium})
-			dearer = dearer || premium > 0
+			hasPremium = hasPremium || premium > 0
 		}
 		problem.Nodes = append(problem.Nodes, options)
 		price += table.priced[n.offer].Price
 	}
 	problem.Budget = math.Inf(1)
-	if dearer && p.Balance.Mode == model.BalancePreferred {
+	if hasPremium && p.Balance.Mode == model.BalancePreferred {
 		paid := r.premiumPaid(p, staying)
 		problem.Budget = p.Balance.Tolerance*(price-paid) - paid
 	}
 	return problem, offers
 }
 
-// A poolTotals is the nodes of a pool that stay.
+// poolTotals sums the nodes of a pool that are not leaving.
 type poolTotals struct {
 	zones zonebalance.Zones
 	price float64
@@ -146,7 +148,8 @@ func (r *run) totalsOf(p *pool) poolTotals {
 	return totals
 }
 
-// ZonePremiumSaved returns the part of the price of a pool's leaving nodes that only their zones account for.
+// ZonePremiumSaved returns what a pool's leaving nodes cost beyond the same types in their
+// cheapest zones.
 func (p Placement) ZonePremiumSaved(name string) float64 {
 	for _, of := range p.run.offerTable().pools {
 		if of.Name == name {
@@ -182,8 +185,9 @@ func (r *run) premiumPaid(p *pool, leaving bool) float64 {
 
 type priceKey struct{ instanceType, capacityType string }
 
-// offersPerZone returns a node's own offer and the cheapest that could stand in for it
-// in each other zone. None is cheaper than its own, which was chosen for a reason.
+// offersPerZone returns a node's own offer, and the cheapest offer that could replace it
+// in each other zone. None is cheaper than its own, because the packer passed over the
+// cheaper ones on purpose.
 func (r *run) offersPerZone(n *newNode) []int {
 	table, q := r.offerTable(), r.quota()
 	own := &table.offers[n.offer]
@@ -230,8 +234,9 @@ func (table *offerTable) labelled(key, value string) *bitset.BitSet {
 	return table.byLabel[label]
 }
 
-// evenness tells the packer how lopsided a tier's pools would be left by some
-// bins, since a few large nodes cannot be spread, and what smaller ones may cost.
+// evenness tells the packer how unbalanced some bins would leave the zones of a tier's
+// pools, since a few large nodes cannot be balanced. It also says how much more the packer
+// may pay for smaller nodes.
 func (r *run) evenness(tier *bitset.BitSet, items []packing.Item) packing.Evenness {
 	table := r.offerTable()
 	pools := slices.DeleteFunc(slices.Clone(table.pools), func(p *pool) bool { return table.and(p.offers, tier) == table.none || !r.balanced(p) })
@@ -272,8 +277,8 @@ func unevenNotice(p *pool, result zonebalance.Result) model.Notice {
 	}}
 }
 
-// Notices returns the findings about pools that came of the placement.
+// Notices returns the placement's findings about pools.
 func (p Placement) Notices() []model.Notice {
-	p.Launches() // They show where minValues is relaxed.
+	p.Launches() // Building the launches finds where minValues is relaxed.
 	return p.run.notices
 }

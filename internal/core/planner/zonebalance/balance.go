@@ -61,9 +61,9 @@ type Result struct {
 	Wanted float64
 }
 
-// Spread gives each node a zone, as evenly as the budget allows. It offers a
-// node's options to accept from the best down, until one is taken; the first
-// option needs no consent. With a nil accept it only works out the result.
+// Spread gives each node a zone, as evenly as the budget allows. It calls accept with a
+// node's options from the best down, until one is accepted. Option 0 is always accepted,
+// without a call. With a nil accept it only computes the result.
 func (p Problem) Spread(accept func(node, option int) bool) Result {
 	order := p.order()
 	unlimited := p.assignZones(order, 0, nil)
@@ -90,8 +90,9 @@ func (p Problem) order() []int {
 	return order
 }
 
-// leastPriceWeight finds, by bisection, the weight on price that just spends the
-// budget. One weight for all nodes buys the cheapest evenness first.
+// leastPriceWeight finds, by bisection, the weight on price at which the premiums just use
+// up the budget. Using one weight for all nodes makes the cheapest improvements in balance
+// first.
 func (p Problem) leastPriceWeight(order []int) float64 {
 	low, high := 0.0, 1.0
 	for high < 1e15 && p.assignZones(order, high, nil).Wanted > max(0, p.Budget) {
@@ -104,12 +105,14 @@ func (p Problem) leastPriceWeight(order []int) float64 {
 			high = mid
 		}
 	}
-	// Just too little thrift, cut off by the budget, leaves less of it unspent.
+	// A weight that is slightly too low, with the budget as a cut-off, leaves less of the
+	// budget unspent.
 	return low
 }
 
-// assignZones sends each node to the emptiest zone, counting a dearer one as fuller by
-// thrift vCPUs for each dollar a vCPU. Wanted is what that would cost unchecked.
+// assignZones sends each node to the emptiest zone. A more expensive zone counts as
+// fuller, by priceWeight vCPUs for each dollar of premium per vCPU. The result's Wanted is
+// the premium that this would cost with no budget.
 func (p Problem) assignZones(order []int, priceWeight float64, accept func(node, option int) bool) Result {
 	result := Result{Zones: Zones{}}
 	maps.Copy(result.Zones, p.Running)
