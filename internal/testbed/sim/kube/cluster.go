@@ -53,20 +53,20 @@ type Cluster struct {
 	scheduler *scheduler.Scheduler
 	cycle     *eventqueue.Timer
 	pods      map[*corev1.Pod]*pod
-	// otherSchedulers names those that a saved cluster shows at work. The default one plays them.
+	// otherSchedulers names the schedulers that run in a saved cluster. The default one schedules their pods.
 	otherSchedulers map[string]bool
 	// shown lists the pods that observations show, in order of creation, and some that they no longer do.
 	shown     []*pod
 	nodes     map[string]*node
 	workloads map[Object]*workload
 	daemons   []*daemon
-	budgets   []*budget
-	// storageChanged wakes the pending pods.
+	pdbs      []*pdb
+	// storageChanged requeues the pending pods.
 	storageChanged *eventqueue.Timer
 	// countsLocalVolumes reports that nodes have only the local volumes that they publish.
 	countsLocalVolumes bool
-	// rules counts the changes to objects that bear on how new pods are made.
-	rules int
+	// admissionVersion counts the changes to objects that bear on how new pods are made.
+	admissionVersion int
 
 	edits      uint64
 	departures []scenario.Departure
@@ -135,7 +135,7 @@ func (c *Cluster) Create(object Object) {
 	c.store(object)
 	if p, ok := object.(*corev1.Pod); ok {
 		c.admitPod(p)
-		c.addPod(p, c.read(p, nil), nil)
+		c.addPod(p, c.newPodInfo(p, nil), nil)
 	}
 	c.Changed(object)
 }
@@ -166,19 +166,19 @@ func (c *Cluster) Changed(object Object) {
 	case *appsv1.DaemonSet:
 		c.daemonSetChanged(o)
 	case *policyv1.PodDisruptionBudget:
-		c.budgetChanged(o)
+		c.pdbChanged(o)
 	case *storagev1.CSINode:
 		if n := Get[*corev1.Node](c, "Node", "", o.Name); n != nil {
 			c.nodeChanged(n)
 		}
 	}
-	c.tell(object, false)
+	c.notify(object, false)
 }
 
-func (c *Cluster) tell(object Object, gone bool) {
+func (c *Cluster) notify(object Object, gone bool) {
 	c.edits++
 	if affectsNewPods(object) {
-		c.rules++
+		c.admissionVersion++
 	}
 	for _, watcher := range c.watchers {
 		watcher(object, gone)
@@ -200,7 +200,7 @@ func affectsNewPods(object Object) bool {
 func (c *Cluster) Delete(object Object) {
 	switch p, isPod := object.(*corev1.Pod); {
 	case isPod:
-		c.DeletePod(p, ownGrace(p))
+		c.DeletePod(p, gracePeriodOf(p))
 	case len(object.GetFinalizers()) == 0:
 		c.Remove(object)
 	case object.GetDeletionTimestamp() == nil:
@@ -227,7 +227,7 @@ func (c *Cluster) Remove(object Object) {
 	case *appsv1.DaemonSet:
 		c.daemonSetChanged(o)
 	case *policyv1.PodDisruptionBudget:
-		c.budgetChanged(o)
+		c.pdbChanged(o)
 	case *karpv1.NodePool:
 		for _, claim := range List[*karpv1.NodeClaim](c, karpv1.KindNodeClaim) {
 			if claim.Labels[karpv1.LabelNodePool] == o.Name {
@@ -237,7 +237,7 @@ func (c *Cluster) Remove(object Object) {
 	case *corev1.Namespace:
 		c.emptyNamespace(o.Name)
 	}
-	c.tell(object, true)
+	c.notify(object, true)
 }
 
 func (c *Cluster) emptyNamespace(name string) {

@@ -119,7 +119,7 @@ func workload(kind, image, more string) string {
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: %s}]}}, %s}}`, kind, image, more)
 }
 
-func budget(rule string) string {
+func pdb(rule string) string {
 	return "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, " + rule + "}}"
 }
 
@@ -161,11 +161,11 @@ func TestScaleDownTakesPendingPodsAndThenTheCrowdedNode(t *testing.T) {
 
 func TestDrainWaitsForTheBudget(t *testing.T) {
 	r := newRig(t, "a1")
-	r.apply(workload("Deployment", "app", "replicas: 4"), budget("minAvailable: 100%"))
+	r.apply(workload("Deployment", "app", "replicas: 4"), pdb("minAvailable: 100%"))
 	r.addNode("a2")
 	r.must(r.Drain("a1"))
 	r.want("a1:4 a2:0")
-	r.apply(budget("maxUnavailable: 1"))
+	r.apply(pdb("maxUnavailable: 1"))
 	if r.want("a1:0 a2:4"); r.fewest != 3 || len(r.departures) != 4 {
 		t.Errorf("at least %d pods ran and %d left, want 3 and 4", r.fewest, len(r.departures))
 	}

@@ -16,10 +16,10 @@ import (
 type daemon struct {
 	object *appsv1.DaemonSet
 	hash   string
-	// like and needs are those of a new pod, under the cluster's rules of that number.
-	like  *corev1.Pod
-	needs *scheduler.Needs
-	rules int
+	// admitted and info describe a new pod. They are stale once the cluster's admissionVersion differs.
+	admitted         *corev1.Pod
+	info             *scheduler.PodInfo
+	admissionVersion int
 }
 
 func (c *Cluster) daemonSetChanged(object *appsv1.DaemonSet) {
@@ -30,7 +30,7 @@ func (c *Cluster) daemonSetChanged(object *appsv1.DaemonSet) {
 	}
 	for _, object := range List[*corev1.Node](c, "Node") {
 		n := c.nodes[object.Name]
-		if n.tend.In(0); i >= 0 && n.daemons[c.daemons[i]] != nil {
+		if n.sync.In(0); i >= 0 && n.daemons[c.daemons[i]] != nil {
 			c.Delete(n.daemons[c.daemons[i]].Pod)
 		}
 	}
@@ -44,27 +44,27 @@ func (c *Cluster) daemonSetChanged(object *appsv1.DaemonSet) {
 
 func (c *Cluster) syncDaemons(n *node) {
 	for _, d := range c.daemons {
-		if d.like == nil || d.rules != c.rules {
-			d.like, d.rules = snapshot.DaemonPod(d.object), c.rules
-			d.like.GenerateName = d.object.Name + "-"
-			c.admitPod(d.like)
-			d.needs = c.read(d.like, nil)
+		if d.admitted == nil || d.admissionVersion != c.admissionVersion {
+			d.admitted, d.admissionVersion = snapshot.DaemonPod(d.object), c.admissionVersion
+			d.admitted.GenerateName = d.object.Name + "-"
+			c.admitPod(d.admitted)
+			d.info = c.newPodInfo(d.admitted, nil)
 		}
-		p, wanted := n.daemons[d], d.needs.Wants(n.Node)
+		p, wanted := n.daemons[d], d.info.AllowsNode(n.Node)
 		switch {
 		case p == nil || p.gone:
 			if wanted {
-				n.daemons[d] = c.spawn(tiedTo(d.like, n.Name), d.needs.On(n.Name), nil)
+				n.daemons[d] = c.createPod(pinnedToNode(d.admitted, n.Name), d.info.PinnedTo(n.Name), nil)
 			}
-		case !d.needs.Selects(n.Node):
+		case !d.info.MatchesNodeAffinity(n.Node):
 			c.Delete(p.Pod)
 		}
 	}
 }
 
-// tiedTo returns a daemon's pod for one node, whose name replaces the required node affinity.
-func tiedTo(like *corev1.Pod, nodeName string) *corev1.Pod {
-	p := new(*like)
+// pinnedToNode returns a daemon's pod for one node, whose name replaces the required node affinity.
+func pinnedToNode(admitted *corev1.Pod, nodeName string) *corev1.Pod {
+	p := new(*admitted)
 	affinity := ptr.Deref(p.Spec.Affinity, corev1.Affinity{})
 	nodes := ptr.Deref(affinity.NodeAffinity, corev1.NodeAffinity{})
 	nodes.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{

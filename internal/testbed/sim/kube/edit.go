@@ -158,7 +158,7 @@ func validate(object Object) error {
 // replace gives an object new content in place. Its status and finalizers, which are its controllers', stay.
 func (c *Cluster) replace(old, content Object) error {
 	if p, ok := old.(*corev1.Pod); ok {
-		// All that may change in a pod, and bears on anything here.
+		// Of a pod's mutable fields, the model takes only the annotations.
 		if !maps.Equal(p.Labels, content.GetLabels()) {
 			return errors.New("the simulator cannot relabel a pod; change its workload's template")
 		}
@@ -246,7 +246,7 @@ func patched(text []byte, p *scenario.Patch) ([]byte, error) {
 
 // Find returns a target's objects by name. There is at least one.
 func (c *Cluster) Find(t scenario.Target) ([]Object, error) {
-	kind := c.kindCalled(t.Kind)
+	kind := c.resolveKind(t.Kind)
 	namespace := cmp.Or(t.Namespace, metav1.NamespaceDefault)
 	if t.Name != "" {
 		if object := cmp.Or(Get[Object](c, kind, namespace, t.Name), Get[Object](c, kind, "", t.Name)); object != nil {
@@ -267,8 +267,8 @@ func (c *Cluster) Find(t scenario.Target) ([]Object, error) {
 	return found[:cmp.Or(t.Count, len(found))], nil
 }
 
-// kindCalled takes a kind or a resource, with or without its group.
-func (c *Cluster) kindCalled(name string) string {
+// resolveKind takes a kind or a resource, with or without its group.
+func (c *Cluster) resolveKind(name string) string {
 	name, _, _ = strings.Cut(strings.ToLower(name), ".")
 	for kind := range c.objects {
 		if plural, singular := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind}); name == plural.Resource || name == singular.Resource {

@@ -11,25 +11,25 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 )
 
-// A staticClaim is an unbound claim of a class that has no provisioner.
-type staticClaim struct {
-	// defaulted is stored with its class filled in.
+// A staticPVC is an unbound PersistentVolumeClaim of a class that has no provisioner.
+type staticPVC struct {
+	// defaulted is a copy of stored that names its StorageClass.
 	stored, defaulted *corev1.PersistentVolumeClaim
 	class             *storagev1.StorageClass
 	volumes           []*corev1.PersistentVolume
-	// given reports that any node turns out to have a local volume for it.
-	given bool
+	// assumeLocal reports that every node is assumed to have a local volume for the claim.
+	assumeLocal bool
 }
 
-// staticClaim takes local volumes as given, unless their number is set or the
+// newStaticPVC assumes that nodes have local volumes, unless their number is set or the
 // class has volumes of another kind.
-func (c *Cluster) staticClaim(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) staticClaim {
-	s := staticClaim{stored: claim, defaulted: new(*claim), class: class, given: !c.countsLocalVolumes}
+func (c *Cluster) newStaticPVC(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) staticPVC {
+	s := staticPVC{stored: claim, defaulted: new(*claim), class: class, assumeLocal: !c.countsLocalVolumes}
 	s.defaulted.Spec.StorageClassName = &class.Name
 	for _, pv := range List[*corev1.PersistentVolume](c, kindPV) {
 		if volume.GetPersistentVolumeClass(pv) == class.Name {
 			pv.Status.Phase = cmp.Or(pv.Status.Phase, corev1.VolumeAvailable)
-			s.volumes, s.given = append(s.volumes, pv), s.given && (pv.Spec.Local != nil || pv.Spec.HostPath != nil)
+			s.volumes, s.assumeLocal = append(s.volumes, pv), s.assumeLocal && (pv.Spec.Local != nil || pv.Spec.HostPath != nil)
 		}
 	}
 	return s
@@ -37,8 +37,8 @@ func (c *Cluster) staticClaim(claim *corev1.PersistentVolumeClaim, class *storag
 
 // matchVolumes finds each claim a volume of its own on a node. It sorts the
 // claims as kube-scheduler does, the smallest first.
-func matchVolumes(claims []staticClaim, n *corev1.Node) (volumes []*corev1.PersistentVolume, found bool) {
-	slices.SortStableFunc(claims, func(a, b staticClaim) int {
+func matchVolumes(claims []staticPVC, n *corev1.Node) (volumes []*corev1.PersistentVolume, found bool) {
+	slices.SortStableFunc(claims, func(a, b staticPVC) int {
 		return a.stored.Spec.Resources.Requests.Storage().Cmp(*b.stored.Spec.Resources.Requests.Storage())
 	})
 	taken := map[string]*corev1.PersistentVolume{}
@@ -48,7 +48,7 @@ func matchVolumes(claims []staticClaim, n *corev1.Node) (volumes []*corev1.Persi
 		switch {
 		case pv != nil:
 			taken[pv.Name] = pv
-		case claim.given:
+		case claim.assumeLocal:
 			pv = localVolume(claim.class, n)
 		default:
 			return nil, false
@@ -60,7 +60,7 @@ func matchVolumes(claims []staticClaim, n *corev1.Node) (volumes []*corev1.Persi
 
 func localVolume(class *storagev1.StorageClass, n *corev1.Node) *corev1.PersistentVolume {
 	pv := newVolume(class)
-	pv.Spec.Local, pv.Spec.NodeAffinity = &corev1.LocalVolumeSource{}, sameAs(n, corev1.LabelHostname)
+	pv.Spec.Local, pv.Spec.NodeAffinity = &corev1.LocalVolumeSource{}, affinityTo(n, corev1.LabelHostname)
 	pv.Spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Ti")}
 	pv.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 	return pv

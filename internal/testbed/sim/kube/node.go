@@ -26,8 +26,8 @@ type node struct {
 	gone    bool
 	pods    []*pod
 	daemons map[*daemon]*pod
-	// tend runs the controllers that look after one node.
-	tend *eventqueue.Timer
+	// sync runs the taint eviction and DaemonSet controllers for the node.
+	sync *eventqueue.Timer
 }
 
 // PodsOn lists the unfinished pods bound to a node, in order of binding. The Node may be gone.
@@ -79,12 +79,12 @@ func (c *Cluster) nodeChanged(object *corev1.Node) {
 		c.adoptOrphans(n, object)
 	}
 	c.cycle.In(schedulerDelay)
-	n.tend.In(0)
+	n.sync.In(0)
 }
 
 func (c *Cluster) newNode(object *corev1.Node) *node {
 	n := &node{Node: object, daemons: map[*daemon]*pod{}}
-	n.tend = c.clock.NewTimer(func() { c.tend(n) })
+	n.sync = c.clock.NewTimer(func() { c.syncNode(n) })
 	c.nodes[object.Name] = n
 	return n
 }
@@ -110,7 +110,7 @@ func (c *Cluster) taintByCondition(n *corev1.Node) {
 	}
 }
 
-func (c *Cluster) tend(n *node) {
+func (c *Cluster) syncNode(n *node) {
 	if n.gone {
 		return
 	}
@@ -121,15 +121,15 @@ func (c *Cluster) tend(n *node) {
 		if until, bounded := toleratedUntil(p.Pod, n.Spec.Taints); !bounded || !p.live() {
 			continue
 		} else if until.After(c.clock.Now()) {
-			n.tend.By(until)
+			n.sync.By(until)
 		} else {
-			c.displace(p, scenario.Lost)
+			c.disruptPod(p, scenario.Lost)
 		}
 	}
 	c.syncDaemons(n)
 }
 
-// toleratedUntil returns when a NoExecute taint drives a pod off, if one does.
+// toleratedUntil returns when a NoExecute taint evicts a pod, if one does.
 func toleratedUntil(p *corev1.Pod, taints []corev1.Taint) (until time.Time, bounded bool) {
 	for _, taint := range taints {
 		if taint.Effect != corev1.TaintEffectNoExecute {

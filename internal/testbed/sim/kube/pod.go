@@ -24,8 +24,8 @@ type pod struct {
 	// followsNode marks a daemon's pod or a static one.
 	followsNode bool
 	revision    *revision
-	needs       *scheduler.Needs
-	budgets     []*budget
+	info        *scheduler.PodInfo
+	pdbs        []*pdb
 	ready       bool
 	readySince  time.Time
 	stuck, gone bool
@@ -38,7 +38,7 @@ func (p *pod) finished() bool {
 	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
 }
 
-func ownGrace(p *corev1.Pod) time.Duration {
+func gracePeriodOf(p *corev1.Pod) time.Duration {
 	return time.Duration(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 }
 
@@ -54,23 +54,23 @@ func (c *Cluster) admitPod(p *corev1.Pod) {
 	}
 }
 
-func (c *Cluster) read(p *corev1.Pod, siblings *metav1.LabelSelector) *scheduler.Needs {
-	return c.scheduler.Read(p, siblings, c.volumesOf(p))
+func (c *Cluster) newPodInfo(p *corev1.Pod, ownerSelector *metav1.LabelSelector) *scheduler.PodInfo {
+	return c.scheduler.NewPodInfo(p, ownerSelector, c.volumesOf(p))
 }
 
-// spawn creates a pod that shares all but its name and status with an admitted one.
-func (c *Cluster) spawn(like *corev1.Pod, needs *scheduler.Needs, r *revision) *pod {
-	object := new(*like)
+// createPod creates a pod that shares all but its name and status with an admitted one.
+func (c *Cluster) createPod(admitted *corev1.Pod, info *scheduler.PodInfo, r *revision) *pod {
+	object := new(*admitted)
 	c.store(object)
-	p := c.addPod(object, needs, r)
+	p := c.addPod(object, info, r)
 	c.Changed(object)
 	return p
 }
 
-func (c *Cluster) addPod(object *corev1.Pod, needs *scheduler.Needs, r *revision) *pod {
+func (c *Cluster) addPod(object *corev1.Pod, info *scheduler.PodInfo, r *revision) *pod {
 	object.Status = corev1.PodStatus{Phase: corev1.PodPending}
 	workload, owner := snapshot.Workload(object)
-	p := &pod{Pod: object, workload: scenario.Workload{Kind: string(owner), Name: workload}, followsNode: owner == model.OwnerDaemonSet || owner == model.OwnerNode, revision: r, needs: needs}
+	p := &pod{Pod: object, workload: scenario.Workload{Kind: string(owner), Name: workload}, followsNode: owner == model.OwnerDaemonSet || owner == model.OwnerNode, revision: r, info: info}
 	c.pods[object] = p
 	if r != nil {
 		r.pods = append(r.pods, p)
@@ -78,8 +78,8 @@ func (c *Cluster) addPod(object *corev1.Pod, needs *scheduler.Needs, r *revision
 	if !p.followsNode {
 		c.shown = append(c.shown, p)
 	}
-	for _, b := range c.budgets {
-		b.cover(p)
+	for _, b := range c.pdbs {
+		b.addIfSelected(p)
 	}
 	if name := object.Spec.NodeName; name != "" {
 		if c.nodes[name] == nil {
@@ -88,7 +88,7 @@ func (c *Cluster) addPod(object *corev1.Pod, needs *scheduler.Needs, r *revision
 		c.nodes[name].pods = append(c.nodes[name].pods, p)
 	}
 	if len(object.Spec.SchedulingGates) == 0 && (object.Spec.NodeName != "" || c.hasScheduler(object)) {
-		c.scheduler.AddPod(object, needs)
+		c.scheduler.AddPod(object, info)
 		c.cycle.In(schedulerDelay)
 	}
 	return p
@@ -103,7 +103,7 @@ func (c *Cluster) podChanged(p *pod) {
 	if p.revision != nil {
 		p.revision.sync.In(0)
 	}
-	for _, b := range p.budgets {
+	for _, b := range p.pdbs {
 		b.publish.In(0)
 	}
 }
@@ -115,13 +115,13 @@ func (c *Cluster) podGone(p *pod) {
 	if n := c.nodes[p.Spec.NodeName]; n != nil {
 		n.pods = slices.DeleteFunc(n.pods, isIt)
 		if p.followsNode {
-			n.tend.In(0)
+			n.sync.In(0)
 		}
 	}
 	if p.revision != nil {
 		p.revision.pods = slices.DeleteFunc(p.revision.pods, isIt)
 	}
-	for _, b := range p.budgets {
+	for _, b := range p.pdbs {
 		delete(b.pods, p)
 	}
 	c.scheduler.RemovePod(p.Pod)
@@ -154,7 +154,7 @@ func (c *Cluster) DeletePod(object *corev1.Pod, grace time.Duration) {
 		p.DeletionTimestamp = &due
 	}
 	p.DeletionGracePeriodSeconds = &seconds
-	c.scheduler.EndPod(object)
+	c.scheduler.MarkTerminating(object)
 	c.Changed(object)
 }
 
@@ -168,7 +168,7 @@ func (c *Cluster) Complete(object *corev1.Pod) {
 	p.Status.Phase, p.ready = corev1.PodSucceeded, false
 	c.setCondition(object, corev1.PodReadyToStartContainers, false, "")
 	c.setCondition(object, corev1.PodReady, false, "PodCompleted")
-	for _, b := range p.budgets {
+	for _, b := range p.pdbs {
 		delete(b.pods, p)
 	}
 	c.scheduler.RemovePod(object)
@@ -179,12 +179,12 @@ func (c *Cluster) Complete(object *corev1.Pod) {
 	}
 }
 
-// displace deletes a pod against its workload's will.
-func (c *Cluster) displace(p *pod, cause scenario.DepartureCause) {
+// disruptPod deletes a pod against its workload's will.
+func (c *Cluster) disruptPod(p *pod, cause scenario.DepartureCause) {
 	if p.live() && !p.followsNode {
 		c.departures = append(c.departures, scenario.Departure{UID: string(p.UID), Workload: p.workload, Cause: cause})
 	}
-	c.DeletePod(p.Pod, ownGrace(p.Pod))
+	c.DeletePod(p.Pod, gracePeriodOf(p.Pod))
 }
 
 // Nominate sets a pending pod's nominated node, or with no name erases it.
@@ -222,7 +222,7 @@ func (c *Cluster) schedule() {
 		}
 		for _, victim := range attempt.Victims {
 			if v := c.pods[victim]; v != nil {
-				c.displace(v, scenario.Lost)
+				c.disruptPod(v, scenario.Lost)
 			}
 		}
 	}

@@ -22,7 +22,7 @@ func (c *Cluster) collectPodsLater(n *node) {
 			return
 		}
 		for _, p := range slices.Clone(n.pods) {
-			c.displace(p, scenario.Lost)
+			c.disruptPod(p, scenario.Lost)
 			c.Remove(p.Pod)
 		}
 		delete(c.nodes, n.Name)
@@ -36,8 +36,8 @@ func (c *Cluster) adoptOrphans(n *node, object *corev1.Node) {
 		if p.finished() {
 			continue
 		}
-		if c.scheduler.AddPod(p.Pod, p.needs); p.DeletionTimestamp != nil {
-			c.scheduler.EndPod(p.Pod)
+		if c.scheduler.AddPod(p.Pod, p.info); p.DeletionTimestamp != nil {
+			c.scheduler.MarkTerminating(p.Pod)
 		}
 	}
 }

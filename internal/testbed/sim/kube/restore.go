@@ -18,11 +18,11 @@ import (
 
 // Restore adds an object of a saved cluster, other than a pod, with its age and status.
 func (c *Cluster) Restore(object Object) {
-	c.storeAged(object)
+	c.storeSaved(object)
 	c.Changed(object)
 }
 
-func (c *Cluster) storeAged(object Object) {
+func (c *Cluster) storeSaved(object Object) {
 	created, generation := object.GetCreationTimestamp(), object.GetGeneration()
 	object.SetResourceVersion("")
 	if c.store(object); !created.IsZero() {
@@ -61,9 +61,9 @@ func (c *Cluster) RestorePods(pods []*corev1.Pod) {
 }
 
 func (c *Cluster) restorePod(p *corev1.Pod, r *revision) {
-	var siblings *metav1.LabelSelector
+	var ownerSelector *metav1.LabelSelector
 	if r != nil {
-		p.OwnerReferences, siblings = r.pod.OwnerReferences, r.siblings()
+		p.OwnerReferences, ownerSelector = r.pod.OwnerReferences, r.ownerSelector()
 		switch kindOf(r.object) {
 		case "Deployment":
 			metav1.SetMetaDataLabel(&p.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, r.hash)
@@ -75,8 +75,8 @@ func (c *Cluster) restorePod(p *corev1.Pod, r *revision) {
 		p.Spec.NodeName = ""
 	}
 	started := p.Status.StartTime
-	c.storeAged(p)
-	c.addPod(p, c.read(p, siblings), r)
+	c.storeSaved(p)
+	c.addPod(p, c.newPodInfo(p, ownerSelector), r)
 	p.Status.StartTime = started
 	c.Changed(p)
 }
@@ -86,8 +86,8 @@ func ordinalOf(p *corev1.Pod) int {
 	return ordinal
 }
 
-// ownLabels are those that a workload's controller adds to its template's.
-var ownLabels = []string{
+// controllerLabels are those that a workload's controller adds to its template's.
+var controllerLabels = []string{
 	appsv1.DefaultDeploymentUniqueLabelKey, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation,
 }
 
@@ -101,7 +101,7 @@ func workloadOf(pods []*corev1.Pod) Object {
 	meta := metav1.ObjectMeta{Namespace: newest.Namespace, Name: strings.TrimPrefix(workload, newest.Namespace+"/")}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: newest.Labels, Annotations: newest.Annotations}, Spec: newest.Spec}
 	template.Spec.NodeName = ""
-	maps.DeleteFunc(template.Labels, func(key, _ string) bool { return slices.Contains(ownLabels, key) })
+	maps.DeleteFunc(template.Labels, func(key, _ string) bool { return slices.Contains(controllerLabels, key) })
 	selector, replicas := &metav1.LabelSelector{MatchLabels: template.Labels}, new(int32(len(pods))) //nolint:gosec // It is a count of pods.
 	kind := func(name string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "apps/v1", Kind: name} }
 
@@ -111,7 +111,7 @@ func workloadOf(pods []*corev1.Pod) Object {
 	case model.OwnerJob:
 		return &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta, Spec: batchv1.JobSpec{Parallelism: replicas, Template: template}}
 	case model.OwnerStatefulSet:
-		claims := takeOwnClaims(&template.Spec, newest.Name)
+		claims := extractClaimTemplates(&template.Spec, newest.Name)
 		return &appsv1.StatefulSet{TypeMeta: kind("StatefulSet"), ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
 			Replicas: replicas, Selector: selector, Template: template, VolumeClaimTemplates: claims, PodManagementPolicy: appsv1.ParallelPodManagement,
 		}}
@@ -120,8 +120,8 @@ func workloadOf(pods []*corev1.Pod) Object {
 	}
 }
 
-// takeOwnClaims turns the volumes that are named after a StatefulSet's pod back into claim templates.
-func takeOwnClaims(spec *corev1.PodSpec, podName string) (templates []corev1.PersistentVolumeClaim) {
+// extractClaimTemplates turns the volumes that are named after a StatefulSet's pod back into claim templates.
+func extractClaimTemplates(spec *corev1.PodSpec, podName string) (templates []corev1.PersistentVolumeClaim) {
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
 		if v.PersistentVolumeClaim == nil {
 			return false

@@ -65,7 +65,7 @@ func (c *Cluster) syncStatefulSet(w *workload, set *appsv1.StatefulSet) {
 	}
 	for ordinal := range w.replicas {
 		if byOrdinal[ordinal] == nil {
-			byOrdinal[ordinal] = c.spawnOrdinal(current, set, ordinal)
+			byOrdinal[ordinal] = c.createStatefulPod(current, set, ordinal)
 		}
 		if steady = steady && byOrdinal[ordinal].healthy(); ordered && !steady {
 			return
@@ -83,7 +83,7 @@ func (c *Cluster) syncStatefulSet(w *workload, set *appsv1.StatefulSet) {
 	}
 }
 
-func (c *Cluster) spawnOrdinal(r *revision, set *appsv1.StatefulSet, ordinal int) *pod {
+func (c *Cluster) createStatefulPod(r *revision, set *appsv1.StatefulSet, ordinal int) *pod {
 	p := r.pod.DeepCopy()
 	p.Name = fmt.Sprintf("%s-%d", set.Name, ordinal)
 	metav1.SetMetaDataLabel(&p.ObjectMeta, appsv1.StatefulSetPodNameLabel, p.Name)
@@ -98,5 +98,5 @@ func (c *Cluster) spawnOrdinal(r *revision, set *appsv1.StatefulSet, ordinal int
 		}
 	}
 	c.admitPod(p)
-	return c.spawn(p, c.read(p, r.siblings()), r)
+	return c.createPod(p, c.newPodInfo(p, r.ownerSelector()), r)
 }

@@ -20,9 +20,9 @@ const (
 	kindStorageClass = "StorageClass"
 )
 
-// podClaims implements [scheduler.Claims]. It reads the claims afresh at each
+// podPVCs implements [scheduler.Claims]. It reads the claims afresh at each
 // attempt, since another pod may have bound one.
-type podClaims struct {
+type podPVCs struct {
 	*Cluster
 	pod *corev1.Pod
 }
@@ -35,7 +35,7 @@ func (c *Cluster) volumesOf(p *corev1.Pod) scheduler.Volumes {
 			v.Attachments++
 		}
 	}
-	claims := podClaims{c, p}
+	claims := podPVCs{c, p}
 	for _, claim := range claims.list() {
 		if v.Claims = claims; claim != nil && c.isEBS(claim) {
 			v.Attachments++
@@ -45,7 +45,7 @@ func (c *Cluster) volumesOf(p *corev1.Pod) scheduler.Volumes {
 }
 
 // list has nil for a claim that is missing. An ephemeral volume's claim is never stored.
-func (c podClaims) list() []*corev1.PersistentVolumeClaim {
+func (c podPVCs) list() []*corev1.PersistentVolumeClaim {
 	var claims []*corev1.PersistentVolumeClaim
 	for _, v := range c.pod.Spec.Volumes {
 		switch {
@@ -91,9 +91,9 @@ func waitsForPod(class *storagev1.StorageClass) bool {
 }
 
 // Filter implements [scheduler.Claims].
-func (c podClaims) Filter() func(*corev1.Node) bool {
+func (c podPVCs) Filter() func(*corev1.Node) bool {
 	var selectors []*corev1.NodeSelector
-	var static []staticClaim
+	var static []staticPVC
 	for _, claim := range c.list() {
 		if claim == nil {
 			return func(*corev1.Node) bool { return false }
@@ -106,9 +106,9 @@ func (c podClaims) Filter() func(*corev1.Node) bool {
 		case class == nil:
 			return func(*corev1.Node) bool { return false }
 		case class.Provisioner == volume.NotSupportedProvisioner:
-			static = append(static, c.staticClaim(claim, class))
+			static = append(static, c.newStaticPVC(claim, class))
 		case len(class.AllowedTopologies) > 0:
-			selectors = append(selectors, allowedBy(class))
+			selectors = append(selectors, allowedTopologies(class))
 		}
 	}
 	return func(n *corev1.Node) bool {
@@ -120,7 +120,7 @@ func (c podClaims) Filter() func(*corev1.Node) bool {
 	}
 }
 
-func allowedBy(class *storagev1.StorageClass) *corev1.NodeSelector {
+func allowedTopologies(class *storagev1.StorageClass) *corev1.NodeSelector {
 	allowed := &corev1.NodeSelector{}
 	for _, topology := range class.AllowedTopologies {
 		var term corev1.NodeSelectorTerm
@@ -134,18 +134,18 @@ func allowedBy(class *storagev1.StorageClass) *corev1.NodeSelector {
 
 // Bind implements [scheduler.Claims]. An EBS volume is made in the node's zone,
 // and that of any other driver serves every node.
-func (c podClaims) Bind(n *corev1.Node) {
-	var static []staticClaim
+func (c podPVCs) Bind(n *corev1.Node) {
+	var static []staticPVC
 	for _, claim := range c.list() {
 		switch class := c.storageClassOf(claim); {
 		case class == nil || claim.Name == "":
 		case class.Provisioner == volume.NotSupportedProvisioner:
-			static = append(static, c.staticClaim(claim, class))
+			static = append(static, c.newStaticPVC(claim, class))
 		default:
 			pv := newVolume(class)
 			pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner}
 			if makesEBS(class) {
-				pv.Spec.CSI.Driver, pv.Spec.NodeAffinity = snapshot.EBSDriver, sameAs(n, corev1.LabelTopologyZone)
+				pv.Spec.CSI.Driver, pv.Spec.NodeAffinity = snapshot.EBSDriver, affinityTo(n, corev1.LabelTopologyZone)
 			}
 			c.bindClaim(claim, pv)
 		}
@@ -162,8 +162,8 @@ func newVolume(class *storagev1.StorageClass) *corev1.PersistentVolume {
 	return pv
 }
 
-// sameAs confines a volume to the nodes that share a label with one.
-func sameAs(n *corev1.Node, label string) *corev1.VolumeNodeAffinity {
+// affinityTo confines a volume to the nodes that share a label with one.
+func affinityTo(n *corev1.Node, label string) *corev1.VolumeNodeAffinity {
 	same := corev1.NodeSelectorRequirement{Key: label, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Labels[label]}}
 	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
 		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{same}}},

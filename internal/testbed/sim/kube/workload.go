@@ -30,7 +30,7 @@ type workload struct {
 	sync      *eventqueue.Timer
 }
 
-// spec is what all kinds of workload state.
+// spec holds the fields that all kinds of workload have.
 type spec struct {
 	replicas int
 	selector *metav1.LabelSelector
@@ -44,10 +44,10 @@ type revision struct {
 	pod  *corev1.Pod
 	size int
 	pods []*pod
-	// like and needs are those of a new pod, under the cluster's rules of that number.
-	like  *corev1.Pod
-	needs *scheduler.Needs
-	rules int
+	// admitted and info describe a new pod. They are stale once the cluster's admissionVersion differs.
+	admitted         *corev1.Pod
+	info             *scheduler.PodInfo
+	admissionVersion int
 }
 
 func specOf(object Object) (spec, bool) {
@@ -91,7 +91,7 @@ func (c *Cluster) workloadChanged(object Object) {
 	}
 	w.revisions = append(w.revisions, current)
 	w.sync.In(0)
-	for _, b := range c.budgets {
+	for _, b := range c.pdbs {
 		if b.Namespace == object.GetNamespace() {
 			b.publish.In(0)
 		}
@@ -161,37 +161,37 @@ func (p *pod) healthy() bool { return p.ready && p.live() }
 func (c *Cluster) resize(r *revision) {
 	have := r.count((*pod).live)
 	if have > r.size {
-		for _, p := range c.firstToGo(r)[:have-r.size] {
+		for _, p := range c.scaleDownOrder(r)[:have-r.size] {
 			c.Delete(p.Pod)
 		}
 	}
 	for ; have < r.size; have++ {
-		if r.like == nil || r.rules != c.rules {
-			r.like, r.rules = r.pod.DeepCopy(), c.rules
-			c.admitPod(r.like)
-			r.needs = c.read(r.like, r.siblings())
+		if r.admitted == nil || r.admissionVersion != c.admissionVersion {
+			r.admitted, r.admissionVersion = r.pod.DeepCopy(), c.admissionVersion
+			c.admitPod(r.admitted)
+			r.info = c.newPodInfo(r.admitted, r.ownerSelector())
 		}
-		c.spawn(r.like, r.needs, r)
+		c.createPod(r.admitted, r.info, r)
 	}
 }
 
-// siblings selects the pods that the scheduler spreads by default.
-func (r *revision) siblings() *metav1.LabelSelector {
+// ownerSelector selects the pods that the scheduler spreads by default.
+func (r *revision) ownerSelector() *metav1.LabelSelector {
 	if kindOf(r.object) == "Deployment" {
 		return metav1.AddLabelToSelector(r.selector.DeepCopy(), appsv1.DefaultDeploymentUniqueLabelKey, r.hash)
 	}
 	return r.selector
 }
 
-// firstToGo sorts live pods as a ReplicaSet does when it scales down. It counts
+// scaleDownOrder sorts live pods as a ReplicaSet does when it scales down. It counts
 // the pods on each node only once, so it empties a crowded node rather than
 // evening them out.
-func (c *Cluster) firstToGo(r *revision) []*pod {
-	crowd := map[string]int{}
+func (c *Cluster) scaleDownOrder(r *revision) []*pod {
+	podsOnNode := map[string]int{}
 	for _, related := range r.revisions {
 		for _, p := range related.pods {
 			if p.live() {
-				crowd[p.Spec.NodeName]++
+				podsOnNode[p.Spec.NodeName]++
 			}
 		}
 	}
@@ -212,7 +212,7 @@ func (c *Cluster) firstToGo(r *revision) []*pod {
 	}
 	pods := slices.DeleteFunc(slices.Clone(r.pods), func(p *pod) bool { return !p.live() })
 	slices.SortFunc(pods, func(a, b *pod) int {
-		return cmp.Or(progress(a)-progress(b), cost(a)-cost(b), crowd[b.Spec.NodeName]-crowd[a.Spec.NodeName], age(a)-age(b), cmp.Compare(a.UID, b.UID))
+		return cmp.Or(progress(a)-progress(b), cost(a)-cost(b), podsOnNode[b.Spec.NodeName]-podsOnNode[a.Spec.NodeName], age(a)-age(b), cmp.Compare(a.UID, b.UID))
 	})
 	return pods
 }

@@ -16,14 +16,14 @@ type filter struct {
 	*Scheduler
 	pod *pod
 	// forbidden covers anti-affinity, the pod's own and that of others.
-	forbidden tally
-	// company counts the pods that each required affinity selects.
-	company []tally
-	// first reports that the pod's affinity selects only itself so far.
-	first  bool
-	spread []spreadCounts
-	// mounts is nil for a pod without volume claims.
-	mounts func(*corev1.Node) bool
+	forbidden domainCounts
+	// affinityCounts counts the pods that each required affinity selects.
+	affinityCounts []domainCounts
+	// firstOfGroup reports that the pod's affinity matches the pod itself and no bound pod, so any node will do.
+	firstOfGroup bool
+	spread       []spreadCounts
+	// volumesFit is nil for a pod without volume claims.
+	volumesFit func(*corev1.Node) bool
 }
 
 type spreadCounts struct {
@@ -34,23 +34,23 @@ type spreadCounts struct {
 }
 
 func (s *Scheduler) newFilter(p *pod) *filter {
-	f := &filter{Scheduler: s, pod: p, company: make([]tally, len(p.affinity)), first: true}
+	f := &filter{Scheduler: s, pod: p, affinityCounts: make([]domainCounts, len(p.affinity)), firstOfGroup: true}
 	if claims := p.volumes.Claims; claims != nil {
-		f.mounts = claims.Filter()
+		f.volumesFit = claims.Filter()
 	}
 	for _, t := range p.antiAffinity {
 		f.forbidden.add(t.key, t.all, 1)
 	}
-	for _, g := range s.groupsOf(p.Needs) {
+	for _, g := range s.groupsOf(p.PodInfo) {
 		for _, t := range g.terms {
-			if t.repels {
-				f.forbidden.add(t.key, t.holders, 1)
+			if t.forbids {
+				f.forbidden.add(t.key, t.podsWithTerm, 1)
 			}
 		}
 	}
 	for i, t := range p.affinity {
-		f.company[i].add(t.key, t.all, 1)
-		f.first = f.first && len(f.company[i].sums) == 0 && s.isIn(t.group, p)
+		f.affinityCounts[i].add(t.key, t.all, 1)
+		f.firstOfGroup = f.firstOfGroup && len(f.affinityCounts[i].sums) == 0 && s.isIn(t.group, p)
 	}
 	for _, c := range p.spread {
 		f.spread = append(f.spread, s.countSpread(p, c))
@@ -62,7 +62,7 @@ func (s *Scheduler) countSpread(p *pod, c constraint) spreadCounts {
 	sc := spreadCounts{constraint: c, counts: map[string]int{}, least: math.MaxInt32, second: math.MaxInt32}
 	for _, n := range s.nodes {
 		if hasKeys(n, p.spread) && c.includes(p, n) {
-			sc.counts[n.object.Labels[c.key]] += c.staying[n]
+			sc.counts[n.object.Labels[c.key]] += c.nonTerminating[n]
 		}
 	}
 	for _, count := range sc.counts {
@@ -77,29 +77,29 @@ func (s *Scheduler) countSpread(p *pod, c constraint) spreadCounts {
 func hasKeys(n *node, constraints []constraint) bool {
 	return !slices.ContainsFunc(constraints, func(c constraint) bool {
 		_, ok := n.domain(c.key)
-		return !ok && !c.implied
+		return !ok && !c.isDefault
 	})
 }
 
 func (c constraint) includes(p *pod, n *node) bool {
-	return (!c.honorAffinity || p.Selects(n.object)) && (!c.honorTaints || p.tolerates(n.object))
+	return (!c.honorAffinity || p.MatchesNodeAffinity(n.object)) && (!c.honorTaints || p.tolerates(n.object))
 }
 
 func (f *filter) passes(n *node) bool {
-	rivals := f.rivals(n)
-	return f.hasRoom(n, rivals, nil) && f.suits(n, rivals)
+	nominated := f.nominatedPods(n)
+	return f.fits(n, nominated, nil) && f.meetsConstraints(n, nominated)
 }
 
-// rivals lists the nominated pods that hold their place on a node against this one.
-func (f *filter) rivals(n *node) []*pod {
-	return slices.DeleteFunc(slices.Clone(n.nominees), func(other *pod) bool { return other == f.pod || other.priority < f.pod.priority })
+// nominatedPods lists the pods nominated to a node whose priority is at least that of the filter's pod.
+func (f *filter) nominatedPods(n *node) []*pod {
+	return slices.DeleteFunc(slices.Clone(n.nominated), func(other *pod) bool { return other == f.pod || other.priority < f.pod.priority })
 }
 
-// hasRoom checks resources and ports, were the rivals there and the victims gone.
-func (f *filter) hasRoom(n *node, rivals, victims []*pod) bool {
+// fits checks resources and ports, as if the nominated pods were bound and the victims gone.
+func (f *filter) fits(n *node, nominated, victims []*pod) bool {
 	for i, request := range f.pod.requests {
 		free := n.allocatable.at(i) - n.requested.at(i)
-		for _, p := range rivals {
+		for _, p := range nominated {
 			free -= p.requests.at(i)
 		}
 		for _, p := range victims {
@@ -109,7 +109,7 @@ func (f *filter) hasRoom(n *node, rivals, victims []*pod) bool {
 			return false
 		}
 	}
-	return len(f.pod.ports) == 0 || !slices.ContainsFunc(slices.Concat(n.pods, rivals), func(p *pod) bool {
+	return len(f.pod.ports) == 0 || !slices.ContainsFunc(slices.Concat(n.pods, nominated), func(p *pod) bool {
 		return portsClash(f.pod.ports, p.ports) && !slices.Contains(victims, p)
 	})
 }
@@ -125,43 +125,43 @@ func portsClash(ours, theirs []corev1.ContainerPort) bool {
 	return false
 }
 
-// suits makes every check but those of [filter.hasRoom].
-func (f *filter) suits(n *node, rivals []*pod) bool {
-	return f.pod.Wants(n.object) && (f.mounts == nil || f.mounts(n.object)) && f.keepsApart(n, rivals) && f.hasCompany(n) && f.staysSpread(n, rivals)
+// meetsConstraints makes every check but those of [filter.fits].
+func (f *filter) meetsConstraints(n *node, nominated []*pod) bool {
+	return f.pod.AllowsNode(n.object) && (f.volumesFit == nil || f.volumesFit(n.object)) && f.satisfiesAntiAffinity(n, nominated) && f.satisfiesAffinity(n) && f.satisfiesSpread(n, nominated)
 }
 
-func (n *Needs) tolerates(object *corev1.Node) bool {
+func (n *PodInfo) tolerates(object *corev1.Node) bool {
 	return !slices.ContainsFunc(object.Spec.Taints, func(t corev1.Taint) bool {
 		return t.Effect != corev1.TaintEffectPreferNoSchedule && !n.toleratesTaint(t)
 	})
 }
 
-func (n *Needs) toleratesTaint(t corev1.Taint) bool {
+func (n *PodInfo) toleratesTaint(t corev1.Taint) bool {
 	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), n.tolerations, &t, true)
 }
 
-func (f *filter) keepsApart(n *node, rivals []*pod) bool {
-	repels := func(holder, other *pod) bool {
+func (f *filter) satisfiesAntiAffinity(n *node, nominated []*pod) bool {
+	forbids := func(holder, other *pod) bool {
 		return slices.ContainsFunc(holder.antiAffinity, func(t *term) bool {
 			_, ok := n.domain(t.key)
 			return ok && f.isIn(t.group, other)
 		})
 	}
-	return f.forbidden.at(n) == 0 && !slices.ContainsFunc(rivals, func(p *pod) bool { return repels(f.pod, p) || repels(p, f.pod) })
+	return f.forbidden.at(n) == 0 && !slices.ContainsFunc(nominated, func(p *pod) bool { return forbids(f.pod, p) || forbids(p, f.pod) })
 }
 
-func (f *filter) hasCompany(n *node) bool {
+func (f *filter) satisfiesAffinity(n *node) bool {
 	for i, t := range f.pod.affinity {
-		if _, ok := n.domain(t.key); !ok || !f.first && f.company[i].at(n) == 0 {
+		if _, ok := n.domain(t.key); !ok || !f.firstOfGroup && f.affinityCounts[i].at(n) == 0 {
 			return false
 		}
 	}
 	return true
 }
 
-// staysSpread counts the pods nominated to this node, but as kube-scheduler
+// satisfiesSpread counts the pods nominated to this node, but as kube-scheduler
 // does, not those nominated to others.
-func (f *filter) staysSpread(n *node, rivals []*pod) bool {
+func (f *filter) satisfiesSpread(n *node, nominated []*pod) bool {
 	for _, c := range f.spread {
 		d, ok := n.domain(c.key)
 		if !ok {
@@ -169,7 +169,7 @@ func (f *filter) staysSpread(n *node, rivals []*pod) bool {
 		}
 		count, least := c.counts[d.value], c.least
 		wasLeast := count == least
-		for _, p := range rivals {
+		for _, p := range nominated {
 			if f.isIn(c.group, p) {
 				count++
 			}

@@ -17,8 +17,8 @@ type group struct {
 	namespaces []string
 	// byNamespace picks further namespaces by their labels.
 	byNamespace labels.Selector
-	// all counts the bound pods, and staying those that are not being deleted.
-	all, staying map[*node]int
+	// all counts the bound pods, and nonTerminating those that are not being deleted.
+	all, nonTerminating map[*node]int
 	// terms lists the affinity terms, of any pod, that select the group.
 	terms []*term
 }
@@ -29,10 +29,10 @@ type term struct {
 	key string
 	// weight is what each selected pod in a domain adds to its score.
 	weight int64
-	// repels marks a required anti-affinity.
-	repels bool
-	// holders counts the bound pods that have the term.
-	holders map[*node]int
+	// forbids marks a required anti-affinity.
+	forbids bool
+	// podsWithTerm counts the bound pods that have the term.
+	podsWithTerm map[*node]int
 }
 
 // A constraint is a topology spread constraint.
@@ -41,23 +41,23 @@ type constraint struct {
 	key                        string
 	maxSkew, minDomains        int
 	honorAffinity, honorTaints bool
-	// implied marks one of the scheduler's defaults.
-	implied bool
+	// isDefault marks one of the scheduler's defaults.
+	isDefault bool
 }
 
 func (g *group) count(p *pod, sign int) {
 	addTo(g.all, p.node, sign)
-	if !p.ending {
-		addTo(g.staying, p.node, sign)
+	if !p.terminating {
+		addTo(g.nonTerminating, p.node, sign)
 	}
 }
 
-func (s *Scheduler) contains(g *group, n *Needs) bool {
+func (s *Scheduler) contains(g *group, n *PodInfo) bool {
 	return g.selector.Matches(labels.Set(n.labels)) &&
 		(slices.Contains(g.namespaces, n.namespace) || g.byNamespace.Matches(s.namespaceLabels(n.namespace)))
 }
 
-func (s *Scheduler) groupsOf(n *Needs) []*group {
+func (s *Scheduler) groupsOf(n *PodInfo) []*group {
 	for ; n.groupsSeen < len(s.groups); n.groupsSeen++ {
 		if g := s.groups[n.groupsSeen]; s.contains(g, n) {
 			n.groups = append(n.groups, g)
@@ -66,14 +66,14 @@ func (s *Scheduler) groupsOf(n *Needs) []*group {
 	return n.groups
 }
 
-func (s *Scheduler) isIn(g *group, p *pod) bool { return slices.Contains(s.groupsOf(p.Needs), g) }
+func (s *Scheduler) isIn(g *group, p *pod) bool { return slices.Contains(s.groupsOf(p.PodInfo), g) }
 
 func (s *Scheduler) groupOf(selector labels.Selector, namespaces []string, byNamespace labels.Selector) *group {
 	key := fmt.Sprint(selector, selector.Empty(), namespaces, byNamespace, byNamespace.Empty())
 	if g := s.groupKeys[key]; g != nil {
 		return g
 	}
-	g := &group{selector: selector, namespaces: namespaces, byNamespace: byNamespace, all: map[*node]int{}, staying: map[*node]int{}}
+	g := &group{selector: selector, namespaces: namespaces, byNamespace: byNamespace, all: map[*node]int{}, nonTerminating: map[*node]int{}}
 	s.groups, s.groupKeys[key] = append(s.groups, g), g
 	for _, p := range s.pods {
 		if p.node != nil && s.isIn(g, p) {
@@ -102,27 +102,27 @@ func selectorOf(from *metav1.LabelSelector, own map[string]string, same, differe
 	return selector
 }
 
-func (s *Scheduler) termOf(p *corev1.Pod, t *corev1.PodAffinityTerm, weight int32, repels bool) *term {
+func (s *Scheduler) termOf(p *corev1.Pod, t *corev1.PodAffinityTerm, weight int32, forbids bool) *term {
 	namespaces := t.Namespaces
 	if len(namespaces) == 0 && t.NamespaceSelector == nil {
 		namespaces = []string{p.Namespace}
 	}
 	g := s.groupOf(selectorOf(t.LabelSelector, p.Labels, t.MatchLabelKeys, t.MismatchLabelKeys), namespaces, selectorOf(t.NamespaceSelector, nil, nil, nil))
 	for _, known := range g.terms {
-		if known.key == t.TopologyKey && known.weight == int64(weight) && known.repels == repels {
+		if known.key == t.TopologyKey && known.weight == int64(weight) && known.forbids == forbids {
 			return known
 		}
 	}
-	added := &term{group: g, key: t.TopologyKey, weight: int64(weight), repels: repels, holders: map[*node]int{}}
+	added := &term{group: g, key: t.TopologyKey, weight: int64(weight), forbids: forbids, podsWithTerm: map[*node]int{}}
 	g.terms = append(g.terms, added)
 	return added
 }
 
-func (s *Scheduler) readAffinity(n *Needs, p *corev1.Pod) {
+func (s *Scheduler) readAffinity(n *PodInfo, p *corev1.Pod) {
 	if p.Spec.Affinity == nil {
 		return
 	}
-	// A bound pod's required affinity draws the pods that it selects, weakly.
+	// A bound pod's required affinity adds this much to the scores of the pods that it selects.
 	const requiredWeight = 1
 	attract, repel := ptr.Deref(p.Spec.Affinity.PodAffinity, corev1.PodAffinity{}), ptr.Deref(p.Spec.Affinity.PodAntiAffinity, corev1.PodAntiAffinity{})
 	for _, t := range attract.RequiredDuringSchedulingIgnoredDuringExecution {
@@ -137,16 +137,16 @@ func (s *Scheduler) readAffinity(n *Needs, p *corev1.Pod) {
 	for _, t := range repel.PreferredDuringSchedulingIgnoredDuringExecution {
 		n.preferred = append(n.preferred, s.termOf(p, &t.PodAffinityTerm, -t.Weight, false))
 	}
-	n.pulls = slices.Concat(n.affinity, n.preferred)
+	n.scoredTerms = slices.Concat(n.affinity, n.preferred)
 }
 
-func (s *Scheduler) readSpread(n *Needs, p *corev1.Pod, siblings *metav1.LabelSelector) {
+func (s *Scheduler) readSpread(n *PodInfo, p *corev1.Pod, ownerSelector *metav1.LabelSelector) {
 	stated := p.Spec.TopologySpreadConstraints
-	implied := len(stated) == 0 && siblings != nil
-	if implied {
+	isDefault := len(stated) == 0 && ownerSelector != nil
+	if isDefault {
 		stated = []corev1.TopologySpreadConstraint{
-			{TopologyKey: corev1.LabelHostname, MaxSkew: 3, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: siblings},
-			{TopologyKey: corev1.LabelTopologyZone, MaxSkew: 5, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: siblings},
+			{TopologyKey: corev1.LabelHostname, MaxSkew: 3, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: ownerSelector},
+			{TopologyKey: corev1.LabelTopologyZone, MaxSkew: 5, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: ownerSelector},
 		}
 	}
 	for _, from := range stated {
@@ -155,7 +155,7 @@ func (s *Scheduler) readSpread(n *Needs, p *corev1.Pod, siblings *metav1.LabelSe
 			selector = labels.Nothing()
 		}
 		c := constraint{
-			group: s.groupOf(selector, []string{p.Namespace}, labels.Nothing()), key: from.TopologyKey, implied: implied,
+			group: s.groupOf(selector, []string{p.Namespace}, labels.Nothing()), key: from.TopologyKey, isDefault: isDefault,
 			maxSkew: int(from.MaxSkew), minDomains: int(ptr.Deref(from.MinDomains, 1)),
 			honorAffinity: ptr.Deref(from.NodeAffinityPolicy, "") != corev1.NodeInclusionPolicyIgnore,
 			honorTaints:   ptr.Deref(from.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor,
@@ -176,13 +176,13 @@ func (n *node) domain(key string) (domain, bool) {
 	return domain{key, value}, ok
 }
 
-// A tally adds up numbers by domain.
-type tally struct {
+// A domainCounts adds up numbers by domain.
+type domainCounts struct {
 	keys []string
 	sums map[domain]int64
 }
 
-func (t *tally) add(key string, counts map[*node]int, weight int64) {
+func (t *domainCounts) add(key string, counts map[*node]int, weight int64) {
 	if len(counts) == 0 {
 		return
 	}
@@ -200,7 +200,7 @@ func (t *tally) add(key string, counts map[*node]int, weight int64) {
 }
 
 // at sums the domains that a node is in.
-func (t *tally) at(n *node) int64 {
+func (t *domainCounts) at(n *node) int64 {
 	var sum int64
 	for _, key := range t.keys {
 		if d, ok := n.domain(key); ok {

@@ -34,24 +34,24 @@ type Scheduler struct {
 	next int
 
 	pods map[*corev1.Pod]*pod
-	// waiting holds the unbound pods, the longest untried first.
-	waiting []*pod
+	// queue holds the unbound pods, the longest untried first.
+	queue []*pod
 }
 
 type pod struct {
-	*Needs
-	object          *corev1.Pod
-	node, nominated *node
-	parked, ending  bool
+	*PodInfo
+	object                     *corev1.Pod
+	node, nominated            *node
+	unschedulable, terminating bool
 }
 
 type node struct {
 	object      *corev1.Node
 	allocatable amounts
 	requested   amounts
-	// scored is the CPU and memory requested, with defaults for missing requests.
-	scored         [2]int64
-	pods, nominees []*pod
+	// nonZeroRequested is the CPU and memory requested, with defaults for missing requests.
+	nonZeroRequested [2]int64
+	pods, nominated  []*pod
 }
 
 // New returns a scheduler with no nodes.
@@ -65,7 +65,7 @@ func New(seed uint64, namespaceLabels func(name string) labels.Set) *Scheduler {
 	}
 }
 
-// SetNode adds a node or takes in a change to it. It attaches so many volumes.
+// SetNode adds a node or takes in a change to it. volumes is its limit of attached volumes.
 func (s *Scheduler) SetNode(object *corev1.Node, volumes int) {
 	n := s.byName[object.Name]
 	if n == nil {
@@ -80,7 +80,7 @@ func (s *Scheduler) SetNode(object *corev1.Node, volumes int) {
 // RemoveNode removes a node, whose pods must have been removed.
 func (s *Scheduler) RemoveNode(name string) {
 	n := s.byName[name]
-	for _, p := range slices.Clone(n.nominees) {
+	for _, p := range slices.Clone(n.nominated) {
 		p.nominate(nil)
 	}
 	delete(s.byName, name)
@@ -89,21 +89,21 @@ func (s *Scheduler) RemoveNode(name string) {
 }
 
 // AddPod queues a pod, or puts it on the node that it names.
-func (s *Scheduler) AddPod(object *corev1.Pod, needs *Needs) {
-	p := &pod{Needs: needs, object: object}
+func (s *Scheduler) AddPod(object *corev1.Pod, info *PodInfo) {
+	p := &pod{PodInfo: info, object: object}
 	s.pods[object] = p
 	if n := s.byName[object.Spec.NodeName]; n != nil {
 		s.bind(p, n)
 	} else if object.Spec.NodeName == "" {
-		s.waiting = append(s.waiting, p)
+		s.queue = append(s.queue, p)
 	}
 }
 
-// EndPod notes that a bound pod is being deleted, so spread no longer counts it.
-func (s *Scheduler) EndPod(object *corev1.Pod) {
-	if p := s.pods[object]; p != nil && p.node != nil && !p.ending {
+// MarkTerminating notes that a bound pod is being deleted, so spread no longer counts it.
+func (s *Scheduler) MarkTerminating(object *corev1.Pod) {
+	if p := s.pods[object]; p != nil && p.node != nil && !p.terminating {
 		s.count(p, -1)
-		p.ending = true
+		p.terminating = true
 		s.count(p, 1)
 	}
 }
@@ -125,7 +125,7 @@ func (s *Scheduler) RemovePod(object *corev1.Pod) {
 	p.nominate(nil)
 }
 
-// Nominate points an unbound pod at a node. That alone does not wake the pod.
+// Nominate points an unbound pod at a node. That alone does not requeue the pod.
 func (s *Scheduler) Nominate(object *corev1.Pod, nodeName string) {
 	if p := s.pods[object]; p != nil && p.node == nil {
 		p.nominate(s.byName[nodeName])
@@ -134,10 +134,10 @@ func (s *Scheduler) Nominate(object *corev1.Pod, nodeName string) {
 
 func (p *pod) nominate(n *node) {
 	if p.nominated != nil {
-		p.nominated.nominees = without(p.nominated.nominees, p)
+		p.nominated.nominated = without(p.nominated.nominated, p)
 	}
 	if p.nominated = n; n != nil {
-		n.nominees = append(n.nominees, p)
+		n.nominated = append(n.nominated, p)
 	}
 }
 
@@ -147,8 +147,8 @@ func without(pods []*pod, p *pod) []*pod {
 
 // Requeue gives every pod that has failed another attempt in the next cycle.
 func (s *Scheduler) Requeue() {
-	for _, p := range s.waiting {
-		p.parked = false
+	for _, p := range s.queue {
+		p.unschedulable = false
 	}
 }
 
@@ -166,40 +166,40 @@ type Attempt struct {
 // Cycle tries each pod that is new or may now fit, the highest priority first.
 // If again is true, its outcomes may let another cycle bind more.
 func (s *Scheduler) Cycle() (attempts []Attempt, again bool) {
-	var active, parked []*pod
-	for _, p := range s.waiting {
+	var active, unschedulable []*pod
+	for _, p := range s.queue {
 		switch {
 		case s.pods[p.object] != p:
-		case p.parked:
-			parked = append(parked, p)
+		case p.unschedulable:
+			unschedulable = append(unschedulable, p)
 		default:
 			active = append(active, p)
 		}
 	}
 	slices.SortStableFunc(active, func(a, b *pod) int { return cmp.Compare(b.priority, a.priority) })
-	s.waiting = parked
+	s.queue = unschedulable
 
-	// Until something changes, a pod fails if its twin has.
-	hopeless := map[*Needs]bool{}
+	// Until something changes, a pod fails if an equivalent pod has.
+	failed := map[*PodInfo]bool{}
 	bound, freed := false, false
 	for _, p := range active {
 		attempt, was := Attempt{Pod: p.object}, p.nominated
-		if was != nil || !hopeless[p.Needs] {
+		if was != nil || !failed[p.PodInfo] {
 			attempt = s.try(p)
 		}
 		attempts = append(attempts, attempt)
 		if p.node != nil || p.nominated != was {
-			clear(hopeless)
+			clear(failed)
 		}
 		bound, freed = bound || p.node != nil, freed || was != nil && was != p.node && was != p.nominated
 		if p.node == nil {
-			hopeless[p.Needs] = was == nil && p.nominated == nil
-			p.parked, s.waiting = true, append(s.waiting, p)
+			failed[p.PodInfo] = was == nil && p.nominated == nil
+			p.unschedulable, s.queue = true, append(s.queue, p)
 		}
 	}
-	for _, p := range s.waiting {
+	for _, p := range s.queue {
 		if freed || bound && len(p.spread)+len(p.affinity) > 0 {
-			p.parked, again = false, true
+			p.unschedulable, again = false, true
 		}
 	}
 	return attempts, again
@@ -228,7 +228,7 @@ func (s *Scheduler) try(p *pod) Attempt {
 
 // feasible stops early in a large cluster, and starts where it last stopped.
 func (s *Scheduler) feasible(f *filter) []*node {
-	if only := f.pod.onlyNode; only != "" {
+	if only := f.pod.pinnedNode; only != "" {
 		if n := s.byName[only]; n != nil && f.passes(n) {
 			return []*node{n}
 		}
@@ -258,15 +258,15 @@ func (s *Scheduler) bind(p *pod, n *node) {
 func (s *Scheduler) count(p *pod, sign int) {
 	n := p.node
 	n.requested.add(p.requests, sign)
-	for i, amount := range p.scored {
-		n.scored[i] += int64(sign) * amount
+	for i, amount := range p.nonZeroRequests {
+		n.nonZeroRequested[i] += int64(sign) * amount
 	}
 	addTo(s.priorities, p.priority, sign)
-	for _, g := range s.groupsOf(p.Needs) {
+	for _, g := range s.groupsOf(p.PodInfo) {
 		g.count(p, sign)
 	}
-	for _, t := range slices.Concat(p.antiAffinity, p.pulls) {
-		addTo(t.holders, n, sign)
+	for _, t := range slices.Concat(p.antiAffinity, p.scoredTerms) {
+		addTo(t.podsWithTerm, n, sign)
 	}
 }
 

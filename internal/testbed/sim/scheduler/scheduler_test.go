@@ -43,21 +43,21 @@ func (r *rig) node(name string, taints ...corev1.Taint) {
 // add queues n pods labelled app=web that ask for some CPU, with further fields of their spec.
 func (r *rig) add(n int, cpu, spec string) []*corev1.Pod {
 	r.t.Helper()
-	like := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Labels: map[string]string{"app": "web"}}}
-	like.Spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}}}}
-	if err := yaml.UnmarshalStrict([]byte(spec), &like.Spec); err != nil {
+	template := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Labels: map[string]string{"app": "web"}}}
+	template.Spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}}}}
+	if err := yaml.UnmarshalStrict([]byte(spec), &template.Spec); err != nil {
 		r.t.Fatal(err)
 	}
-	needs := r.Read(&like, nil, scheduler.Volumes{Attachments: len(like.Spec.Volumes)})
+	info := r.NewPodInfo(&template, nil, scheduler.Volumes{Attachments: len(template.Spec.Volumes)})
 	pods := make([]*corev1.Pod, n)
 	for i := range pods {
-		pods[i] = new(like)
-		r.AddPod(pods[i], needs)
+		pods[i] = new(template)
+		r.AddPod(pods[i], info)
 	}
 	return pods
 }
 
-// want runs the scheduler until it rests, and checks where pods were bound.
+// want runs the scheduler until it has nothing to try, and checks where pods were bound.
 func (r *rig) want(want string) {
 	r.t.Helper()
 	var bound []string
@@ -133,7 +133,7 @@ func TestBoundPodsAntiAffinityRepelsNewcomers(t *testing.T) {
 	r.want("b1 b1")
 }
 
-func TestSoftTaintSteersUntilOtherNodesAreFull(t *testing.T) {
+func TestSoftTaintIsAvoidedUntilOtherNodesAreFull(t *testing.T) {
 	r := newRig(t, "a1")
 	r.node("a2", corev1.Taint{Key: "soft", Effect: corev1.TaintEffectPreferNoSchedule})
 	r.node("a3", corev1.Taint{Key: "hard", Effect: corev1.TaintEffectNoSchedule})

@@ -10,7 +10,7 @@ import (
 const maxScore = 100
 
 // plugins holds the default profile's scores. Each writes 0 to [maxScore] for
-// every node, or leaves zeros if it has no opinion.
+// every node, or leaves zeros if it does not apply to the pod.
 var plugins = []struct {
 	weight int64
 	score  func(s *Scheduler, p *pod, nodes []*node, scores []int64)
@@ -81,17 +81,17 @@ func (s *Scheduler) scoreSpread(p *pod, nodes []*node, scores []int64) {
 	if len(p.softSpread) == 0 {
 		return
 	}
-	crowding := make([]float64, len(nodes))
+	rawScores := make([]float64, len(nodes))
 	for _, c := range p.softSpread {
 		counts, domains := s.softCounts(p, c, nodes)
 		weight := math.Log(float64(domains + 2))
 		for i, count := range counts {
-			crowding[i] += float64(count)*weight + float64(c.maxSkew-1)
+			rawScores[i] += float64(count)*weight + float64(c.maxSkew-1)
 		}
 	}
 	least, most := int64(math.MaxInt64), int64(0)
 	for i, n := range nodes {
-		if scores[i] = int64(math.Round(crowding[i])); hasKeys(n, p.softSpread) {
+		if scores[i] = int64(math.Round(rawScores[i])); hasKeys(n, p.softSpread) {
 			least, most = min(least, scores[i]), max(most, scores[i])
 		}
 	}
@@ -113,12 +113,12 @@ func (s *Scheduler) softCounts(p *pod, c constraint, nodes []*node) (counts []in
 	counts = make([]int, len(nodes))
 	if c.key == corev1.LabelHostname {
 		for i, n := range nodes {
-			counts[i] = c.staying[n]
+			counts[i] = c.nonTerminating[n]
 		}
 		return counts, len(nodes)
 	}
 	byValue, seen := map[string]int{}, map[string]bool{}
-	for n, count := range c.staying {
+	for n, count := range c.nonTerminating {
 		if hasKeys(n, p.softSpread) && c.includes(p, n) {
 			byValue[n.object.Labels[c.key]] += count
 		}
@@ -132,19 +132,19 @@ func (s *Scheduler) softCounts(p *pod, c constraint, nodes []*node) (counts []in
 }
 
 func (s *Scheduler) scorePodAffinity(p *pod, nodes []*node, scores []int64) {
-	var pull tally
+	var weights domainCounts
 	for _, t := range p.preferred {
-		pull.add(t.key, t.all, t.weight)
+		weights.add(t.key, t.all, t.weight)
 	}
-	for _, g := range s.groupsOf(p.Needs) {
+	for _, g := range s.groupsOf(p.PodInfo) {
 		for _, t := range g.terms {
-			if !t.repels {
-				pull.add(t.key, t.holders, t.weight)
+			if !t.forbids {
+				weights.add(t.key, t.podsWithTerm, t.weight)
 			}
 		}
 	}
 	for i, n := range nodes {
-		scores[i] = pull.at(n)
+		scores[i] = weights.at(n)
 	}
 	lowest := slices.Min(scores)
 	for i := range scores {
@@ -155,9 +155,9 @@ func (s *Scheduler) scorePodAffinity(p *pod, nodes []*node, scores []int64) {
 
 func (*Scheduler) scoreLeastAllocated(p *pod, nodes []*node, scores []int64) {
 	for i, n := range nodes {
-		for r := range p.scored {
+		for r := range p.nonZeroRequests {
 			if all := n.allocatable[r]; all > 0 {
-				scores[i] += maxScore * max(0, all-n.scored[r]-p.scored[r]) / all
+				scores[i] += maxScore * max(0, all-n.nonZeroRequested[r]-p.nonZeroRequests[r]) / all
 			}
 		}
 		scores[i] /= 2

@@ -9,8 +9,8 @@ import (
 // UpdateTolerations takes in an unbound pod's new tolerations, and tries the pod again.
 func (s *Scheduler) UpdateTolerations(object *corev1.Pod) {
 	if p := s.pods[object]; p != nil && p.node == nil {
-		needs := *p.Needs
-		needs.tolerations, needs.groups = object.Spec.Tolerations, slices.Clone(needs.groups)
-		p.Needs, p.parked = &needs, false
+		info := *p.PodInfo
+		info.tolerations, info.groups = object.Spec.Tolerations, slices.Clone(info.groups)
+		p.PodInfo, p.unschedulable = &info, false
 	}
 }

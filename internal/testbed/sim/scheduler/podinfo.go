@@ -57,7 +57,7 @@ func (s *Scheduler) amountsOf(list corev1.ResourceList) amounts {
 	return a
 }
 
-// Volumes is what a pod's volume claims ask of its node.
+// Volumes is what a pod's PersistentVolumeClaims require of its node.
 type Volumes struct {
 	Attachments int
 	// Claims is nil for a pod that has none.
@@ -72,49 +72,49 @@ type Claims interface {
 	Bind(*corev1.Node)
 }
 
-// Needs is all that the scheduler reads from a pod. Replicas may share it.
-type Needs struct {
-	namespace   string
-	labels      map[string]string
-	priority    int32
-	mayPreempt  bool
-	requests    amounts
-	scored      [2]int64
-	ports       []corev1.ContainerPort
-	tolerations []corev1.Toleration
-	volumes     Volumes
+// PodInfo is all that the scheduler reads from a pod. Replicas may share it.
+type PodInfo struct {
+	namespace       string
+	labels          map[string]string
+	priority        int32
+	mayPreempt      bool
+	requests        amounts
+	nonZeroRequests [2]int64
+	ports           []corev1.ContainerPort
+	tolerations     []corev1.Toleration
+	volumes         Volumes
 
 	nodeAffinity   nodeaffinity.RequiredNodeAffinity
 	preferredNodes *nodeaffinity.PreferredSchedulingTerms
-	// onlyNode is set for a daemon's pod, which is pinned to it.
-	onlyNode string
+	// pinnedNode is set for a daemon's pod, which is pinned to it.
+	pinnedNode string
 
 	affinity, antiAffinity []*term
-	// pulls holds the terms that count towards scores, and preferred those of
+	// scoredTerms holds the terms that count towards scores, and preferred those of
 	// them that count when this pod is the one being placed.
-	pulls, preferred   []*term
-	spread, softSpread []constraint
+	scoredTerms, preferred []*term
+	spread, softSpread     []constraint
 
 	// groups lists those that the pod is in, of the scheduler's first groupsSeen.
 	groups     []*group
 	groupsSeen int
 }
 
-// unstatedRequests is what a container with no request counts as in scores.
-var unstatedRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi")}
+// defaultRequests is what a container with no request counts as in scores.
+var defaultRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi")}
 
-// Read compiles an admitted pod. siblings is the selector of its ReplicaSet or
+// NewPodInfo compiles an admitted pod. ownerSelector is the selector of its ReplicaSet or
 // StatefulSet, or nil; by default the scheduler spreads those pods.
-func (s *Scheduler) Read(p *corev1.Pod, siblings *metav1.LabelSelector, volumes Volumes) *Needs {
-	scored := resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: unstatedRequests})
-	n := &Needs{
+func (s *Scheduler) NewPodInfo(p *corev1.Pod, ownerSelector *metav1.LabelSelector, volumes Volumes) *PodInfo {
+	scored := resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: defaultRequests})
+	n := &PodInfo{
 		namespace: p.Namespace, labels: p.Labels, tolerations: p.Spec.Tolerations, volumes: volumes,
-		priority:     ptr.Deref(p.Spec.Priority, 0),
-		mayPreempt:   ptr.Deref(p.Spec.PreemptionPolicy, "") != corev1.PreemptNever,
-		requests:     s.amountsOf(resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{})),
-		scored:       [2]int64{cpu: scored.Cpu().MilliValue(), memory: scored.Memory().Value()},
-		ports:        hostPorts(&p.Spec),
-		nodeAffinity: nodeaffinity.GetRequiredNodeAffinity(p),
+		priority:        ptr.Deref(p.Spec.Priority, 0),
+		mayPreempt:      ptr.Deref(p.Spec.PreemptionPolicy, "") != corev1.PreemptNever,
+		requests:        s.amountsOf(resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{})),
+		nonZeroRequests: [2]int64{cpu: scored.Cpu().MilliValue(), memory: scored.Memory().Value()},
+		ports:           hostPorts(&p.Spec),
+		nodeAffinity:    nodeaffinity.GetRequiredNodeAffinity(p),
 	}
 	n.requests.set(s.resource(corev1.ResourcePods), 1)
 	n.requests.set(s.resource(attachments), int64(volumes.Attachments))
@@ -123,23 +123,25 @@ func (s *Scheduler) Read(p *corev1.Pod, siblings *metav1.LabelSelector, volumes 
 		n.preferredNodes, _ = nodeaffinity.NewPreferredSchedulingTerms(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	s.readAffinity(n, p)
-	s.readSpread(n, p, siblings)
+	s.readSpread(n, p, ownerSelector)
 	return n
 }
 
-// On returns the needs of a daemon's pod for one node.
-func (n *Needs) On(nodeName string) *Needs {
+// PinnedTo returns the PodInfo of a DaemonSet's pod for one node.
+func (n *PodInfo) PinnedTo(nodeName string) *PodInfo {
 	pinned := *n
-	pinned.onlyNode, pinned.groups = nodeName, slices.Clone(n.groups)
+	pinned.pinnedNode, pinned.groups = nodeName, slices.Clone(n.groups)
 	return &pinned
 }
 
-// Wants reports whether the pod's node selector, node affinity and tolerations
+// AllowsNode reports whether the pod's node selector, node affinity and tolerations
 // allow a node, which is what decides where a daemon runs.
-func (n *Needs) Wants(object *corev1.Node) bool { return n.Selects(object) && n.tolerates(object) }
+func (n *PodInfo) AllowsNode(object *corev1.Node) bool {
+	return n.MatchesNodeAffinity(object) && n.tolerates(object)
+}
 
-// Selects is [Needs.Wants] without the taints.
-func (n *Needs) Selects(object *corev1.Node) bool {
+// MatchesNodeAffinity is [PodInfo.AllowsNode] without the taints.
+func (n *PodInfo) MatchesNodeAffinity(object *corev1.Node) bool {
 	ok, _ := n.nodeAffinity.Match(object)
 	return ok
 }

@@ -17,47 +17,47 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 )
 
-// A budget is a PodDisruptionBudget with the pods that it covers.
-type budget struct {
+// A pdb is a PodDisruptionBudget with the pods that it covers.
+type pdb struct {
 	*policyv1.PodDisruptionBudget
 	selector labels.Selector
 	pods     map[*pod]bool
 	publish  *eventqueue.Timer
 }
 
-func (c *Cluster) budgetChanged(object *policyv1.PodDisruptionBudget) {
-	isIt := func(b *budget) bool { return b.PodDisruptionBudget == object }
-	c.budgets = slices.DeleteFunc(c.budgets, isIt)
+func (c *Cluster) pdbChanged(object *policyv1.PodDisruptionBudget) {
+	isIt := func(b *pdb) bool { return b.PodDisruptionBudget == object }
+	c.pdbs = slices.DeleteFunc(c.pdbs, isIt)
 	for _, p := range c.pods {
-		p.budgets = slices.DeleteFunc(p.budgets, isIt)
+		p.pdbs = slices.DeleteFunc(p.pdbs, isIt)
 	}
 	selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector)
 	if err != nil || !c.Holds(object) {
 		return
 	}
-	b := &budget{PodDisruptionBudget: object, selector: selector, pods: map[*pod]bool{}}
+	b := &pdb{PodDisruptionBudget: object, selector: selector, pods: map[*pod]bool{}}
 	b.publish = c.clock.NewTimer(func() {
-		if slices.Contains(c.budgets, b) && b.recount() {
-			c.tell(object, false)
+		if slices.Contains(c.pdbs, b) && b.updateStatus() {
+			c.notify(object, false)
 		}
 	})
-	c.budgets = append(c.budgets, b)
+	c.pdbs = append(c.pdbs, b)
 	for _, p := range c.pods {
-		b.cover(p)
+		b.addIfSelected(p)
 	}
-	b.recount()
+	b.updateStatus()
 }
 
-func (b *budget) cover(p *pod) {
+func (b *pdb) addIfSelected(p *pod) {
 	if !p.finished() && p.Namespace == b.Namespace && b.selector.Matches(labels.Set(p.Labels)) {
-		b.pods[p], p.budgets = true, append(p.budgets, b)
+		b.pods[p], p.pdbs = true, append(p.pdbs, b)
 	}
 }
 
-// recount updates the status, and reports whether it has changed.
+// updateStatus updates the status, and reports whether it has changed.
 //
 //nolint:gosec // Its figures are counts of pods.
-func (b *budget) recount() bool {
+func (b *pdb) updateStatus() bool {
 	healthy, desired, expected := b.health()
 	status := &b.Status
 	counts := func() [3]int32 {
@@ -69,7 +69,7 @@ func (b *budget) recount() bool {
 	return counts() != before
 }
 
-func (b *budget) health() (healthy, desired, expected int) {
+func (b *pdb) health() (healthy, desired, expected int) {
 	seen := map[*workload]bool{}
 	for p := range b.pods {
 		if p.healthy() {
@@ -97,19 +97,19 @@ func (c *Cluster) Evict(object *corev1.Pod, cause scenario.DepartureCause) error
 	if p == nil {
 		return apierrors.NewNotFound(corev1.Resource("pods"), object.Name)
 	}
-	if p.live() && p.Status.Phase != corev1.PodPending && len(p.budgets) > 0 {
-		if len(p.budgets) > 1 {
+	if p.live() && p.Status.Phase != corev1.PodPending && len(p.pdbs) > 0 {
+		if len(p.pdbs) > 1 {
 			return apierrors.NewInternalError(errors.New("the pod has more than one PodDisruptionBudget"))
 		}
-		if err := p.budgets[0].checkEviction(p); err != nil {
+		if err := p.pdbs[0].checkEviction(p); err != nil {
 			return err
 		}
 	}
-	c.displace(p, cause)
+	c.disruptPod(p, cause)
 	return nil
 }
 
-func (b *budget) checkEviction(p *pod) error {
+func (b *pdb) checkEviction(p *pod) error {
 	healthy, desired, _ := b.health()
 	alwaysUnready := ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
 	if healthy > desired || !p.ready && (alwaysUnready || healthy == desired && desired > 0) {
