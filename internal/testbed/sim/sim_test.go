@@ -102,11 +102,11 @@ func TestWorldDoesNotBelieveThePlan(t *testing.T) {
 func TestWhatHasNoEffectIsSaidOnce(t *testing.T) {
 	s := loadText(t, oneTeam+`controller: {serviceAccount: a/b}
 timeline:
-  - apply: [{apiVersion: batch/v1, kind: CronJob, metadata: {name: a}}, {apiVersion: batch/v1, kind: CronJob, metadata: {name: b}}]
+  - apply: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}, {apiVersion: v1, kind: ResourceQuota, metadata: {name: b}}]
   - apply: [{apiVersion: v1, kind: Service, metadata: {name: a}}]`)
 	var warnings []string
 	meet(t, s, sim.Options{Warn: func(text string) { warnings = append(warnings, text) }})
-	if len(warnings) != 2 || !strings.Contains(warnings[0], "serviceAccount") || !strings.Contains(warnings[1], "CronJob") {
+	if len(warnings) != 2 || !strings.Contains(warnings[0], "serviceAccount") || !strings.Contains(warnings[1], "ResourceQuota") {
 		t.Errorf("got %q", warnings)
 	}
 }

@@ -61,7 +61,8 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 		return nil, err
 	}
 	store := snapshot.NewStore()
-	w.cluster = kube.New(w.Queue, uint64(s.Seed), store.Admit) //nolint:gosec // Any bits make a seed.
+	w.cluster = kube.New(w.Queue, uint64(s.Seed)) //nolint:gosec // Any bits make a seed.
+	w.cluster.Warn = w.warn
 	if s.Nodes.LocalVolumes != nil {
 		w.cluster.PublishLocalVolumes(int(*s.Nodes.LocalVolumes))
 	}

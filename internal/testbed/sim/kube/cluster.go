@@ -1,11 +1,13 @@
 // Package kube models a Kubernetes control plane in virtual time: the API
-// server's objects, the workload controllers, PDBs and eviction, the node
-// controller, and the scheduler of package scheduler.
+// server's objects and admission, the controllers of workloads, Jobs, CronJobs,
+// PDBs, nodes and volumes, eviction, the pod garbage collector, and the scheduler
+// of package scheduler. Its rules are Kubernetes's own, and none is Dovetail's.
 //
 // An object keeps its pointer for life. To edit one, change it in place and
 // call [Cluster.Changed]. Watchers hear of each change at once, and must put
-// off any edit of their own to a later event. No container runs, so no pod
-// fails or completes. Nothing here is safe for concurrent use.
+// off any edit of their own to a later event. No container runs: a pod succeeds
+// when its kubelet calls [Cluster.Complete], and fails only by being deleted.
+// Nothing here is safe for concurrent use.
 package kube
 
 import (
@@ -42,13 +44,15 @@ type Object interface {
 
 // A Cluster is one control plane.
 type Cluster struct {
+	// Warn is told of faults in objects that a cluster accepts, such as a template whose pods admission rejects.
+	Warn func(text string)
+
 	clock    *eventqueue.Queue
 	rand     *rand.Rand
-	admit    func(*corev1.Pod)
 	watchers []func(object Object, gone bool)
 	objects  map[string]map[types.NamespacedName]Object
-	// applied holds the labels and annotations that each object's last apply set.
-	applied map[Object]appliedMetadata
+	// applied holds what each object's last apply set.
+	applied map[Object]appliedFields
 
 	scheduler *scheduler.Scheduler
 	cycle     *eventqueue.Timer
@@ -59,10 +63,18 @@ type Cluster struct {
 	shown     []*pod
 	nodes     map[string]*node
 	workloads map[Object]*workload
-	daemons   []*daemon
-	pdbs      []*pdb
-	// storageChanged requeues the pending pods.
+	// finishedJobs holds the Jobs that have left workloads, until they are deleted.
+	finishedJobs map[Object]*workload
+	cronJobs     map[types.UID]*cronJob
+	// retryRejected has controllers try again to create the pods that admission rejected.
+	retryRejected *eventqueue.Timer
+	anyRejected   bool
+	daemons       []*daemon
+	pdbs          []*pdb
+	// storageChanged binds PersistentVolumeClaims and requeues the pending pods.
 	storageChanged *eventqueue.Timer
+	// provisioningAwaitsNode reports that a volume cannot be provisioned until a node shows a zone for it.
+	provisioningAwaitsNode bool
 	// countsLocalVolumes reports that nodes have only the local volumes that they publish.
 	countsLocalVolumes bool
 	// admissionVersion counts the changes to objects that bear on how new pods are made.
@@ -74,17 +86,18 @@ type Cluster struct {
 	observed   observed
 }
 
-// New returns an empty cluster. admit changes each new pod as admission would.
-func New(clock *eventqueue.Queue, seed uint64, admit func(*corev1.Pod)) *Cluster {
+// New returns an empty cluster.
+func New(clock *eventqueue.Queue, seed uint64) *Cluster {
 	c := &Cluster{
-		clock: clock, admit: admit,
+		clock: clock, Warn: func(string) {},
 		rand:    rand.New(rand.NewPCG(seed, 3)), //nolint:gosec // Runs must be repeatable.
 		objects: map[string]map[types.NamespacedName]Object{},
 		pods:    map[*corev1.Pod]*pod{}, nodes: map[string]*node{}, workloads: map[Object]*workload{},
-		otherSchedulers: map[string]bool{}, applied: map[Object]appliedMetadata{},
+		finishedJobs: map[Object]*workload{}, cronJobs: map[types.UID]*cronJob{},
+		otherSchedulers: map[string]bool{}, applied: map[Object]appliedFields{},
 	}
 	c.scheduler, c.cycle = scheduler.New(seed, c.namespaceLabels), clock.NewTimer(c.schedule)
-	c.storageChanged = clock.NewTimer(c.retryPending)
+	c.storageChanged, c.retryRejected = clock.NewTimer(c.syncStorage), clock.NewTimer(c.syncRejected)
 	c.Watch(c.watchStorage)
 	c.Watch(c.observed.watch)
 	return c
@@ -131,10 +144,11 @@ func (c *Cluster) Holds(object Object) bool {
 }
 
 // Create adds an object, whose name must be free or left to be generated.
+// Admission may change a pod, but only [Cluster.Apply] lets it reject one.
 func (c *Cluster) Create(object Object) {
 	c.store(object)
 	if p, ok := object.(*corev1.Pod); ok {
-		c.admitPod(p)
+		_ = c.admit(p) // A kubelet runs a static pod whatever the API server says of its mirror pod.
 		c.addPod(p, c.newPodInfo(p, nil), nil)
 	}
 	c.Changed(object)
@@ -163,6 +177,8 @@ func (c *Cluster) Changed(object Object) {
 		c.nodeChanged(o)
 	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *batchv1.Job:
 		c.workloadChanged(object)
+	case *batchv1.CronJob:
+		c.cronJobChanged(o)
 	case *appsv1.DaemonSet:
 		c.daemonSetChanged(o)
 	case *policyv1.PodDisruptionBudget:
@@ -178,7 +194,9 @@ func (c *Cluster) Changed(object Object) {
 func (c *Cluster) notify(object Object, gone bool) {
 	c.edits++
 	if affectsNewPods(object) {
-		c.admissionVersion++
+		if c.admissionVersion++; c.anyRejected {
+			c.retryRejected.In(0)
+		}
 	}
 	for _, watcher := range c.watchers {
 		watcher(object, gone)
@@ -224,6 +242,8 @@ func (c *Cluster) Remove(object Object) {
 		c.nodeGone(o)
 	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *batchv1.Job:
 		c.workloadGone(object)
+	case *batchv1.CronJob:
+		c.cronJobGone(o)
 	case *appsv1.DaemonSet:
 		c.daemonSetChanged(o)
 	case *policyv1.PodDisruptionBudget:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +19,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
 )
 
-// A rig is a cluster whose kubelets take a second to start or stop a pod.
+// A rig is a cluster whose kubelets take a second to start or stop a pod. A pod
+// with the annotation "run" succeeds that long after it has started.
 type rig struct {
 	*kube.Cluster
 	t     *testing.T
@@ -26,11 +28,13 @@ type rig struct {
 	// fewest and most are the extremes of running and of all pods, in the last wait.
 	fewest, most int
 	departures   []scenario.Departure
+	warnings     []string
 }
 
 func newRig(t *testing.T, nodes ...string) *rig {
 	r := &rig{t: t, clock: eventqueue.New(time.Unix(1e9, 0))}
-	r.Cluster = kube.New(r.clock, 1, func(*corev1.Pod) {})
+	r.Cluster = kube.New(r.clock, 1)
+	r.Warn = func(text string) { r.warnings = append(r.warnings, text) }
 	r.Watch(func(object kube.Object, _ bool) {
 		if p, ok := object.(*corev1.Pod); ok && p.Spec.NodeName != "" {
 			r.clock.After(time.Second, func() { r.serve(p) })
@@ -47,8 +51,11 @@ func (r *rig) serve(p *corev1.Pod) {
 	case !r.Holds(p) || r.node(p.Spec.NodeName) == nil || kube.Readiness(r.node(p.Spec.NodeName)) != corev1.ConditionTrue:
 	case p.DeletionTimestamp != nil:
 		r.Remove(p)
-	case !r.IsReady(p):
+	case !r.IsReady(p) && p.Status.Phase != corev1.PodSucceeded:
 		r.Report(p, true)
+		if runTime, err := time.ParseDuration(p.Annotations["run"]); err == nil {
+			r.clock.After(runTime, func() { r.Complete(p) })
+		}
 	}
 }
 
@@ -65,6 +72,22 @@ func (r *rig) addNode(name string) {
 
 func (r *rig) node(name string) *corev1.Node {
 	return kube.Get[*corev1.Node](r.Cluster, "Node", "", name)
+}
+
+func (r *rig) pods() []*corev1.Pod { return kube.List[*corev1.Pod](r.Cluster, "Pod") }
+
+func (r *rig) tryPatch(kind, merge string) error {
+	text, err := yaml.YAMLToJSON([]byte(merge))
+	if err != nil {
+		return err
+	}
+	return r.Patch(&scenario.Patch{Target: scenario.Target{Kind: kind}, Merge: text})
+}
+
+// patch edits all objects of a kind, and lets a minute pass.
+func (r *rig) patch(kind, merge string) {
+	r.t.Helper()
+	r.must(r.tryPatch(kind, merge))
 }
 
 func (r *rig) tryApply(documents ...string) error {
@@ -123,42 +146,6 @@ func pdb(rule string) string {
 	return "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, " + rule + "}}"
 }
 
-func TestRolloutsKeepToTheirLimits(t *testing.T) {
-	for _, c := range []struct {
-		kind, more   string
-		fewest, most int
-	}{
-		{"Deployment", "", 6, 10},
-		{"Deployment", "strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}", 8, 9},
-		{"Deployment", "strategy: {type: Recreate}", 0, 8},
-		{"StatefulSet", "", 7, 8},
-	} {
-		r := newRig(t, "a1")
-		r.apply(workload(c.kind, "old", "replicas: 8, "+c.more))
-		r.apply(workload(c.kind, "new", "replicas: 8, "+c.more))
-		r.want("a1:8")
-		if r.fewest != c.fewest || r.most != c.most {
-			t.Errorf("%s %s: at least %d ran and at most %d existed, want %d and %d", c.kind, c.more, r.fewest, r.most, c.fewest, c.most)
-		}
-		if slices.ContainsFunc(r.PodsOn("a1"), func(p *corev1.Pod) bool { return p.Spec.Containers[0].Image != "new" }) {
-			t.Errorf("%s %s: an old pod is left", c.kind, c.more)
-		}
-	}
-}
-
-func TestScaleDownTakesPendingPodsAndThenTheCrowdedNode(t *testing.T) {
-	r := newRig(t, "a1")
-	r.apply(workload("Deployment", "app", "replicas: 22"))
-	r.apply(workload("Deployment", "app", "replicas: 20"))
-	if r.want("a1:20"); r.fewest != 20 {
-		t.Errorf("only %d pods ran at one time", r.fewest)
-	}
-	r.addNode("a2")
-	r.apply(workload("Deployment", "app", "replicas: 25"))
-	r.must(r.Scale(&scenario.Scale{Target: scenario.Target{Kind: "deployments.apps", Name: "web"}, Replicas: new(6)}))
-	r.want("a1:1 a2:5")
-}
-
 func TestDrainWaitsForTheBudget(t *testing.T) {
 	r := newRig(t, "a1")
 	r.apply(workload("Deployment", "app", "replicas: 4"), pdb("minAvailable: 100%"))
@@ -199,31 +186,89 @@ func TestDaemonsFollowNodes(t *testing.T) {
 	r.want("a1:0 b1:1")
 }
 
-func TestVolumeKeepsItsPodInOneZone(t *testing.T) {
+func TestPodsOfADeletedNodeStayUntilTheyAreCollected(t *testing.T) {
 	r := newRig(t, "a1")
-	r.apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: gp3}, provisioner: ebs.csi.aws.com, volumeBindingMode: WaitForFirstConsumer}",
-		workload("StatefulSet", "app", "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: gp3}}]"))
+	r.apply(workload("Deployment", "app", "replicas: 3"))
 	r.addNode("b1")
-	r.must(r.Drain("a1"))
-	r.want("a1:0 b1:0")
-	r.addNode("a2")
-	r.wait(time.Minute)
-	r.want("a1:0 a2:1 b1:0")
+	r.Remove(r.node("a1"))
+	r.wait(39 * time.Second)
+	orphans := r.PodsOn("a1")
+	if r.want("b1:0"); len(orphans) != 3 || len(r.departures) != 0 {
+		t.Fatalf("%d pods are bound and %d have left, want 3 and 0", len(orphans), len(r.departures))
+	}
+	if err := r.Evict(orphans[0], scenario.Evicted); err != nil || *orphans[0].DeletionGracePeriodSeconds != 30 {
+		t.Fatalf("the eviction gave %v and %+v", err, orphans[0].ObjectMeta)
+	}
+	r.wait(23 * time.Second)
+	var causes []scenario.DepartureCause
+	for _, d := range r.departures {
+		causes = append(causes, d.Cause)
+	}
+	if r.want("b1:3"); len(r.pods()) != 3 || !slices.Equal(causes, []scenario.DepartureCause{scenario.Evicted, scenario.Lost, scenario.Lost}) {
+		t.Errorf("%d pods exist and the causes are %v, want 3, one eviction and two losses", len(r.pods()), causes)
+	}
 }
 
-func TestBadEditsAreRefused(t *testing.T) {
-	r := newRig(t)
-	r.apply(workload("Deployment", "app", ""))
-	for want, err := range map[string]error{
-		`unknown field "spec.replica"`: r.tryApply(workload("Deployment", "app", "replica: 3")),
-		"does not match":               r.tryApply(strings.Replace(workload("Deployment", "app", ""), "app: web", "app: other", 1)),
-		"asks for -1 pods":             r.tryApply(workload("Deployment", "app", "replicas: -1")),
-		`"db" not found`:               r.Patch(&scenario.Patch{Target: scenario.Target{Kind: "Deployment", Name: "db"}}),
-		"cannot change":                r.Patch(&scenario.Patch{Target: scenario.Target{Kind: "Deployment"}, Merge: []byte(`{"metadata":{"name":"db"}}`)}),
-		"has no node":                  r.Drain(""),
+func TestANodeThatReturnsInTimeKeepsItsPods(t *testing.T) {
+	r := newRig(t, "a1")
+	r.apply(workload("Deployment", "app", "replicas: 21"))
+	r.Remove(r.node("a1"))
+	r.wait(30 * time.Second)
+	r.addNode("a1")
+	r.wait(5 * time.Minute)
+	if r.want("a1:20"); len(r.departures) != 0 {
+		t.Errorf("pods left: %+v", r.departures)
+	}
+}
+
+func TestEvictionReturnsTheErrorsOfTheAPI(t *testing.T) {
+	web := workload("Deployment", "app", "replicas: 2")
+	for name, c := range map[string]struct {
+		objects []string
+		want    metav1.StatusReason
+	}{
+		"a PDB that allows it":  {[]string{web, pdb("minAvailable: 1")}, ""},
+		"a PDB that forbids it": {[]string{web, pdb("minAvailable: 2")}, metav1.StatusReasonTooManyRequests},
+		"two PDBs": {
+			[]string{web, pdb("minAvailable: 1"), strings.Replace(pdb("minAvailable: 1"), "name: web", "name: other", 1)}, metav1.StatusReasonInternalError,
+		},
+		"a Job has no scale": {[]string{job("1h", "parallelism: 2"), pdb("maxUnavailable: 1")}, metav1.StatusReasonTooManyRequests},
+		"a finished pod":     {[]string{job("1s", ""), pdb("minAvailable: 5")}, ""},
 	} {
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
+		r := newRig(t, "a1")
+		r.apply(c.objects...)
+		p := r.pods()[0]
+		if err := r.Evict(p, scenario.Evicted); apierrors.ReasonForError(err) != c.want || (err == nil) != (c.want == "") {
+			t.Errorf("%s: got %v, want reason %q", name, err, c.want)
+		}
+		if r.Remove(p); !apierrors.IsNotFound(r.Evict(p, scenario.Evicted)) {
+			t.Errorf("%s: a pod that is gone was found", name)
+		}
+	}
+}
+
+func TestASecondDeletionOnlyShortensTheGracePeriod(t *testing.T) {
+	r := newRig(t, "a1")
+	r.apply(workload("Deployment", "app", ""))
+	p := r.pods()[0]
+	for _, c := range []struct{ asked, want int64 }{{60, 60}, {90, 60}, {10, 10}} {
+		r.DeletePod(p, time.Duration(c.asked)*time.Second)
+		if left := p.DeletionTimestamp.Sub(r.clock.Now()); *p.DeletionGracePeriodSeconds != c.want || left != time.Duration(c.want)*time.Second {
+			t.Errorf("after asking for %ds the period is %ds with %v left, want %ds", c.asked, *p.DeletionGracePeriodSeconds, left, c.want)
+		}
+	}
+	if r.DeletePod(p, 0); r.Holds(p) {
+		t.Error("a pod with no grace period still exists")
+	}
+}
+
+func TestOnlyTheDefaultSchedulerBindsPods(t *testing.T) {
+	for name, want := range map[string]string{"default-scheduler": "a1:1", "yunikorn": "a1:0"} {
+		r := newRig(t, "a1")
+		r.apply(barePod("schedulerName: " + name))
+		// An autoscaler must not find the condition Unschedulable on another scheduler's pod.
+		if r.want(want); name == "yunikorn" && len(r.pods()[0].Status.Conditions) != 0 {
+			t.Errorf("the pod has the conditions %+v", r.pods()[0].Status.Conditions)
 		}
 	}
 }

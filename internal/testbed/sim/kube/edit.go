@@ -25,13 +25,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "sigs.k8s.io/json"
 
 	autoscalingv1beta1 "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
-	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -44,7 +42,7 @@ type kindInfo struct {
 var modelled = map[string]kindInfo{
 	"Deployment": {&appsv1.Deployment{}, true}, "ReplicaSet": {&appsv1.ReplicaSet{}, true},
 	"StatefulSet": {&appsv1.StatefulSet{}, true}, "DaemonSet": {&appsv1.DaemonSet{}, true},
-	"Job": {&batchv1.Job{}, true}, "Pod": {&corev1.Pod{}, true},
+	"Job": {&batchv1.Job{}, true}, "CronJob": {&batchv1.CronJob{}, true}, "Pod": {&corev1.Pod{}, true},
 	"PodDisruptionBudget": {&policyv1.PodDisruptionBudget{}, true}, "LimitRange": {&corev1.LimitRange{}, true},
 	"PersistentVolumeClaim": {&corev1.PersistentVolumeClaim{}, true}, "ConfigMap": {&corev1.ConfigMap{}, true},
 	"PodTemplate": {&corev1.PodTemplate{}, true}, "CapacityBuffer": {&autoscalingv1beta1.CapacityBuffer{}, true},
@@ -59,101 +57,6 @@ var modelled = map[string]kindInfo{
 
 // Models reports whether objects of a kind have any effect.
 func Models(kind string) bool { return modelled[kind].sample != nil }
-
-// Apply creates or replaces objects, in order. A field that a kind lacks is an error.
-func (c *Cluster) Apply(objects []*unstructured.Unstructured) error {
-	for _, from := range objects {
-		if err := c.apply(from); err != nil {
-			return fmt.Errorf("%s %s: %w", from.GetKind(), from.GetName(), err)
-		}
-	}
-	return nil
-}
-
-func (c *Cluster) apply(from *unstructured.Unstructured) error {
-	if info, ok := modelled[from.GetKind()]; ok && info.namespaced {
-		from.SetNamespace(cmp.Or(from.GetNamespace(), metav1.NamespaceDefault))
-	} else if ok {
-		from.SetNamespace("")
-	}
-	from.SetResourceVersion("")
-	delete(from.Object, "status")
-	text, err := from.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	object, err := decode(from.GetKind(), text)
-	if err != nil {
-		return err
-	}
-	applied := appliedMetadata{from.GetLabels(), from.GetAnnotations()}
-	old := c.objects[from.GetKind()][nameOf(from)]
-	if old == nil {
-		c.applied[object] = applied
-		c.Create(object)
-		return nil
-	}
-	object.SetLabels(withUnowned(object.GetLabels(), old.GetLabels(), c.applied[old].labels))
-	object.SetAnnotations(withUnowned(object.GetAnnotations(), old.GetAnnotations(), c.applied[old].annotations))
-	if len(object.GetOwnerReferences()) == 0 {
-		object.SetOwnerReferences(old.GetOwnerReferences())
-	}
-	if err := c.replace(old, object); err != nil {
-		return err
-	}
-	c.applied[old] = applied
-	return nil
-}
-
-// appliedMetadata is the part of an object's metadata that an apply owns, and that the next apply may remove.
-type appliedMetadata struct{ labels, annotations map[string]string }
-
-// withUnowned adds to the applied entries those stored ones that the previous apply did not set.
-func withUnowned(applied, stored, previous map[string]string) map[string]string {
-	merged := maps.Clone(stored)
-	if merged == nil {
-		return applied
-	}
-	for key := range previous {
-		delete(merged, key)
-	}
-	maps.Copy(merged, applied)
-	return merged
-}
-
-func decode(kind string, text []byte) (Object, error) {
-	var object Object = &unstructured.Unstructured{}
-	if Models(kind) {
-		object = modelled[kind].sample.DeepCopyObject().(Object)
-	}
-	unknown, err := kjson.UnmarshalStrict(text, object)
-	if err := cmp.Or(err, errors.Join(unknown...)); err != nil {
-		return nil, err
-	}
-	if defaulter, ok := object.(interface{ Default() }); ok {
-		defaulter.Default()
-	}
-	_, refusal := validation.Check(object)
-	return object, cmp.Or(validate(object), refusal)
-}
-
-// validate makes the further checks of the API server that the models rely on.
-func validate(object Object) error {
-	spec, ok := specOf(object)
-	switch {
-	case !ok:
-		return nil
-	case spec.replicas < 0 || spec.replicas > scenario.MaxReplicas:
-		return fmt.Errorf("it asks for %d pods, and the limit is from 0 to %d", spec.replicas, scenario.MaxReplicas)
-	case kindOf(object) == "Job":
-		return nil
-	}
-	selector, err := metav1.LabelSelectorAsSelector(spec.selector)
-	if err == nil && !selector.Matches(labels.Set(spec.template.Labels)) {
-		return errors.New("spec.selector does not match the template's labels")
-	}
-	return err
-}
 
 // replace gives an object new content in place. Its status and finalizers, which are its controllers', stay.
 func (c *Cluster) replace(old, content Object) error {
@@ -223,7 +126,7 @@ func (c *Cluster) patch(object Object, p *scenario.Patch) error {
 	if text, err = patched(text, p); err != nil {
 		return err
 	}
-	content, err := decode(kindOf(object), text)
+	content, err := c.decode(kindOf(object), text)
 	if err != nil {
 		return err
 	}

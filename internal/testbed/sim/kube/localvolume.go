@@ -60,7 +60,7 @@ func matchVolumes(claims []staticPVC, n *corev1.Node) (volumes []*corev1.Persist
 
 func localVolume(class *storagev1.StorageClass, n *corev1.Node) *corev1.PersistentVolume {
 	pv := newVolume(class)
-	pv.Spec.Local, pv.Spec.NodeAffinity = &corev1.LocalVolumeSource{}, affinityTo(n, corev1.LabelHostname)
+	pv.Spec.Local, pv.Spec.NodeAffinity = &corev1.LocalVolumeSource{}, affinityTo(corev1.LabelHostname, n.Labels[corev1.LabelHostname])
 	pv.Spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Ti")}
 	pv.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 	return pv

@@ -23,9 +23,10 @@ const drainRetry = 5 * time.Second
 type node struct {
 	*corev1.Node
 	// gone reports that the Node does not exist, and that its pods await the pod garbage collector.
-	gone    bool
-	pods    []*pod
-	daemons map[*daemon]*pod
+	gone bool
+	// pods holds the bound pods but for the finished ones.
+	pods, finished []*pod
+	daemons        map[*daemon]*pod
 	// sync runs the taint eviction and DaemonSet controllers for the node.
 	sync *eventqueue.Timer
 }
@@ -36,11 +37,9 @@ func (c *Cluster) PodsOn(nodeName string) []*corev1.Pod {
 	if n == nil {
 		return nil
 	}
-	pods := make([]*corev1.Pod, 0, len(n.pods))
-	for _, p := range n.pods {
-		if !p.finished() {
-			pods = append(pods, p.Pod)
-		}
+	pods := make([]*corev1.Pod, len(n.pods))
+	for i, p := range n.pods {
+		pods[i] = p.Pod
 	}
 	return pods
 }
@@ -123,7 +122,7 @@ func (c *Cluster) syncNode(n *node) {
 		} else if until.After(c.clock.Now()) {
 			n.sync.By(until)
 		} else {
-			c.disruptPod(p, scenario.Lost)
+			c.disruptPod(p, scenario.Lost, reasonTaint)
 		}
 	}
 	c.syncDaemons(n)

@@ -70,19 +70,21 @@ func (b *pdb) updateStatus() bool {
 }
 
 func (b *pdb) health() (healthy, desired, expected int) {
-	seen := map[*workload]bool{}
+	seen, coversJob := map[*workload]bool{}, false
 	for p := range b.pods {
 		if p.healthy() {
 			healthy++
 		}
 		if r := p.revision; r != nil && !seen[r.workload] {
 			seen[r.workload], expected = true, expected+r.replicas
+			coversJob = coversJob || r.job != nil
 		}
 	}
 	switch least := b.Spec.MinAvailable; {
 	case least != nil && least.Type == intstr.Int:
 		return healthy, least.IntValue(), len(b.pods)
-	case expected == 0 || least == nil && b.Spec.MaxUnavailable == nil:
+	case expected == 0 || coversJob || least == nil && b.Spec.MaxUnavailable == nil:
+		// With no scale to compute from, which a Job lacks too, no disruption is allowed.
 		return healthy, healthy, expected
 	case least != nil:
 		return healthy, scaled(least, expected, true), expected
@@ -105,7 +107,7 @@ func (c *Cluster) Evict(object *corev1.Pod, cause scenario.DepartureCause) error
 			return err
 		}
 	}
-	c.disruptPod(p, cause)
+	c.disruptPod(p, cause, reasonEviction)
 	return nil
 }
 

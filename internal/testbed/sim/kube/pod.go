@@ -8,8 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/scheduler"
 )
@@ -29,6 +27,8 @@ type pod struct {
 	ready       bool
 	readySince  time.Time
 	stuck, gone bool
+	// counted reports that the pod's Job has counted its end, or does not count it.
+	counted bool
 }
 
 // live reports that a pod has neither finished nor been deleted.
@@ -42,16 +42,9 @@ func gracePeriodOf(p *corev1.Pod) time.Duration {
 	return time.Duration(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 }
 
-// admitPod also gives a pod the five minutes that it stays on a failed node.
-func (c *Cluster) admitPod(p *corev1.Pod) {
-	c.admit(p)
-	p.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		if tolerationOf(p, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}) == nil {
-			p.Spec.Tolerations = append(p.Spec.Tolerations,
-				corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300))})
-		}
-	}
+// followsNode reports whether a pod is a DaemonSet's or a static one.
+func followsNode(p *corev1.Pod) bool {
+	return scenario.FollowsNode(p) || metav1.HasAnnotation(p.ObjectMeta, corev1.MirrorPodAnnotationKey)
 }
 
 func (c *Cluster) newPodInfo(p *corev1.Pod, ownerSelector *metav1.LabelSelector) *scheduler.PodInfo {
@@ -69,8 +62,7 @@ func (c *Cluster) createPod(admitted *corev1.Pod, info *scheduler.PodInfo, r *re
 
 func (c *Cluster) addPod(object *corev1.Pod, info *scheduler.PodInfo, r *revision) *pod {
 	object.Status = corev1.PodStatus{Phase: corev1.PodPending}
-	workload, owner := snapshot.Workload(object)
-	p := &pod{Pod: object, workload: scenario.Workload{Kind: string(owner), Name: workload}, followsNode: owner == model.OwnerDaemonSet || owner == model.OwnerNode, revision: r, info: info}
+	p := &pod{Pod: object, workload: scenario.WorkloadOf(object), followsNode: followsNode(object), revision: r, info: info}
 	c.pods[object] = p
 	if r != nil {
 		r.pods = append(r.pods, p)
@@ -96,12 +88,15 @@ func (c *Cluster) addPod(object *corev1.Pod, info *scheduler.PodInfo, r *revisio
 
 // hasScheduler reports whether the scheduler that a pod names runs in the cluster.
 func (c *Cluster) hasScheduler(p *corev1.Pod) bool {
-	return snapshot.IsForDefaultScheduler(p) || c.otherSchedulers[p.Spec.SchedulerName]
+	name := p.Spec.SchedulerName
+	return name == "" || name == corev1.DefaultSchedulerName || c.otherSchedulers[name]
 }
 
 func (c *Cluster) podChanged(p *pod) {
-	if p.revision != nil {
-		p.revision.sync.In(0)
+	if r := p.revision; r != nil {
+		if r.sync.In(0); r.job != nil {
+			r.job.countPod(p, c.clock.Now())
+		}
 	}
 	for _, b := range p.pdbs {
 		b.publish.In(0)
@@ -113,7 +108,11 @@ func (c *Cluster) podGone(p *pod) {
 	delete(c.pods, p.Pod)
 	isIt := func(other *pod) bool { return other == p }
 	if n := c.nodes[p.Spec.NodeName]; n != nil {
-		n.pods = slices.DeleteFunc(n.pods, isIt)
+		if p.finished() {
+			n.finished = slices.DeleteFunc(n.finished, isIt)
+		} else {
+			n.pods = slices.DeleteFunc(n.pods, isIt)
+		}
 		if p.followsNode {
 			n.sync.In(0)
 		}
@@ -168,6 +167,13 @@ func (c *Cluster) Complete(object *corev1.Pod) {
 	p.Status.Phase, p.ready = corev1.PodSucceeded, false
 	c.setCondition(object, corev1.PodReadyToStartContainers, false, "")
 	c.setCondition(object, corev1.PodReady, false, "PodCompleted")
+	isIt := func(other *pod) bool { return other == p }
+	if n := c.nodes[p.Spec.NodeName]; n != nil {
+		n.pods, n.finished = slices.DeleteFunc(n.pods, isIt), append(n.finished, p)
+	}
+	if r := p.revision; r != nil {
+		r.pods, r.finished = slices.DeleteFunc(r.pods, isIt), append(r.finished, p)
+	}
 	for _, b := range p.pdbs {
 		delete(b.pods, p)
 	}
@@ -179,10 +185,21 @@ func (c *Cluster) Complete(object *corev1.Pod) {
 	}
 }
 
-// disruptPod deletes a pod against its workload's will.
-func (c *Cluster) disruptPod(p *pod, cause scenario.DepartureCause) {
-	if p.live() && !p.followsNode {
-		c.departures = append(c.departures, scenario.Departure{UID: string(p.UID), Workload: p.workload, Cause: cause})
+// The reasons of a pod's DisruptionTarget condition, besides [corev1.PodReasonPreemptionByScheduler].
+const (
+	reasonEviction = "EvictionByEvictionAPI"
+	reasonTaint    = "DeletionByTaintManager"
+	reasonPodGC    = "DeletionByPodGC"
+)
+
+// disruptPod deletes a pod that its owner still wants, and records the departure.
+// A pod that its owner deletes has neither a departure nor a DisruptionTarget condition.
+func (c *Cluster) disruptPod(p *pod, cause scenario.DepartureCause, reason string) {
+	if p.live() {
+		c.setCondition(p.Pod, corev1.DisruptionTarget, true, reason)
+		if !p.followsNode {
+			c.departures = append(c.departures, scenario.Departure{UID: string(p.UID), Workload: p.workload, Cause: cause})
+		}
 	}
 	c.DeletePod(p.Pod, gracePeriodOf(p.Pod))
 }
@@ -222,7 +239,7 @@ func (c *Cluster) schedule() {
 		}
 		for _, victim := range attempt.Victims {
 			if v := c.pods[victim]; v != nil {
-				c.disruptPod(v, scenario.Lost)
+				c.disruptPod(v, scenario.Lost, corev1.PodReasonPreemptionByScheduler)
 			}
 		}
 	}

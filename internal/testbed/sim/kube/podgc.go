@@ -21,8 +21,8 @@ func (c *Cluster) collectPodsLater(n *node) {
 		if n.Node != object {
 			return
 		}
-		for _, p := range slices.Clone(n.pods) {
-			c.disruptPod(p, scenario.Lost)
+		for _, p := range slices.Concat(n.pods, n.finished) {
+			c.disruptPod(p, scenario.Lost, reasonPodGC)
 			c.Remove(p.Pod)
 		}
 		delete(c.nodes, n.Name)
@@ -33,9 +33,6 @@ func (c *Cluster) collectPodsLater(n *node) {
 func (c *Cluster) adoptOrphans(n *node, object *corev1.Node) {
 	n.Node, n.gone = object, false
 	for _, p := range n.pods {
-		if p.finished() {
-			continue
-		}
 		if c.scheduler.AddPod(p.Pod, p.info); p.DeletionTimestamp != nil {
 			c.scheduler.MarkTerminating(p.Pod)
 		}

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,12 +13,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
+// fargateScheduler is the scheduler of the pods for which EKS brings a machine of their own.
+const fargateScheduler = "fargate-scheduler"
+
 // Restore adds an object of a saved cluster, other than a pod, with its age and status.
+// It leaves out a CronJob, since a saved cluster does not tell how long its Jobs would run.
 func (c *Cluster) Restore(object Object) {
+	if _, ok := object.(*batchv1.CronJob); ok {
+		return
+	}
 	c.storeSaved(object)
 	c.Changed(object)
 }
@@ -42,11 +49,12 @@ func (c *Cluster) RestorePods(pods []*corev1.Pod) {
 	}
 	owned := map[string][]*corev1.Pod{}
 	for _, p := range pods {
-		switch workload, owner := snapshot.Workload(p); {
-		case owner == model.OwnerDaemonSet, p.DeletionTimestamp != nil, p.Status.Phase == corev1.PodSucceeded, p.Status.Phase == corev1.PodFailed:
-		case snapshot.IsForFargate(p):
-		case owner != model.OwnerNone && owner != model.OwnerNode:
-			owned[string(owner)+" "+workload] = append(owned[string(owner)+" "+workload], p)
+		switch workload := scenario.WorkloadOf(p); {
+		case workload.Kind == "DaemonSet", p.DeletionTimestamp != nil, p.Status.Phase == corev1.PodSucceeded, p.Status.Phase == corev1.PodFailed:
+		case p.Spec.SchedulerName == fargateScheduler:
+		case workload.Kind != "" && !followsNode(p):
+			key := workload.Kind + " " + workload.Name
+			owned[key] = append(owned[key], p)
 		case p.Spec.NodeName == "" || c.nodes[p.Spec.NodeName] != nil:
 			c.restorePod(p, nil)
 		}
@@ -97,20 +105,23 @@ func workloadOf(pods []*corev1.Pod) Object {
 	newest := slices.MaxFunc(pods, func(a, b *corev1.Pod) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	}).DeepCopy()
-	workload, owner := snapshot.Workload(newest)
-	meta := metav1.ObjectMeta{Namespace: newest.Namespace, Name: strings.TrimPrefix(workload, newest.Namespace+"/")}
+	workload := scenario.WorkloadOf(newest)
+	meta := metav1.ObjectMeta{Namespace: newest.Namespace, Name: strings.TrimPrefix(workload.Name, newest.Namespace+"/")}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: newest.Labels, Annotations: newest.Annotations}, Spec: newest.Spec}
 	template.Spec.NodeName = ""
 	maps.DeleteFunc(template.Labels, func(key, _ string) bool { return slices.Contains(controllerLabels, key) })
 	selector, replicas := &metav1.LabelSelector{MatchLabels: template.Labels}, new(int32(len(pods))) //nolint:gosec // It is a count of pods.
 	kind := func(name string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "apps/v1", Kind: name} }
 
-	switch owner {
-	case model.OwnerDeployment:
+	switch workload.Kind {
+	case "Deployment":
 		return &appsv1.Deployment{TypeMeta: kind("Deployment"), ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}}
-	case model.OwnerJob:
-		return &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta, Spec: batchv1.JobSpec{Parallelism: replicas, Template: template}}
-	case model.OwnerStatefulSet:
+	case "Job":
+		// The real backoffLimit is unknown, and a guess that failed the Job would take load away.
+		return &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta, Spec: batchv1.JobSpec{
+			Parallelism: replicas, BackoffLimit: new(int32(math.MaxInt32)), Template: template,
+		}}
+	case "StatefulSet":
 		claims := extractClaimTemplates(&template.Spec, newest.Name)
 		return &appsv1.StatefulSet{TypeMeta: kind("StatefulSet"), ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
 			Replicas: replicas, Selector: selector, Template: template, VolumeClaimTemplates: claims, PodManagementPolicy: appsv1.ParallelPodManagement,

@@ -1,16 +1,16 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/scheduler"
 )
 
@@ -18,6 +18,9 @@ const (
 	kindPVC          = "PersistentVolumeClaim"
 	kindPV           = "PersistentVolume"
 	kindStorageClass = "StorageClass"
+
+	ebsDriver    = "ebs.csi.aws.com"
+	ebsZoneLabel = "topology.ebs.csi.aws.com/zone"
 )
 
 // podPVCs implements [scheduler.Claims]. It reads the claims afresh at each
@@ -62,48 +65,53 @@ func (c podPVCs) list() []*corev1.PersistentVolumeClaim {
 
 func (c *Cluster) isEBS(claim *corev1.PersistentVolumeClaim) bool {
 	if pv := Get[*corev1.PersistentVolume](c, kindPV, "", claim.Spec.VolumeName); pv != nil {
-		return pv.Spec.AWSElasticBlockStore != nil || pv.Spec.CSI != nil && pv.Spec.CSI.Driver == snapshot.EBSDriver
+		return pv.Spec.AWSElasticBlockStore != nil || pv.Spec.CSI != nil && pv.Spec.CSI.Driver == ebsDriver
 	}
 	class := c.storageClassOf(claim)
 	return class != nil && makesEBS(class)
 }
 
 func makesEBS(class *storagev1.StorageClass) bool {
-	return class.Provisioner == snapshot.EBSDriver || class.Provisioner == "kubernetes.io/aws-ebs"
+	return class.Provisioner == ebsDriver || class.Provisioner == "kubernetes.io/aws-ebs"
 }
 
-// storageClassOf returns the class that would bind an unbound claim once its pod has a node, or nil.
+// storageClassOf returns the class of an unbound claim, or nil. Of several default classes, the newest serves.
 func (c *Cluster) storageClassOf(claim *corev1.PersistentVolumeClaim) *storagev1.StorageClass {
 	if claim.Spec.VolumeName != "" {
 		return nil
 	}
+	if volume.PersistentVolumeClaimHasClass(claim) {
+		return Get[*storagev1.StorageClass](c, kindStorageClass, "", volume.GetPersistentVolumeClaimClass(claim))
+	}
+	var newest *storagev1.StorageClass
 	for _, class := range List[*storagev1.StorageClass](c, kindStorageClass) {
-		named := claim.Spec.StorageClassName
-		if (named == nil && snapshot.IsDefaultStorageClass(class) || named != nil && *named == class.Name) && waitsForPod(class) {
-			return class
+		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+			class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+		if isDefault && (newest == nil || class.CreationTimestamp.After(newest.CreationTimestamp.Time)) {
+			newest = class
 		}
 	}
-	return nil
+	return newest
 }
 
 func waitsForPod(class *storagev1.StorageClass) bool {
-	return ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
 // Filter implements [scheduler.Claims].
 func (c podPVCs) Filter() func(*corev1.Node) bool {
+	var bound []*corev1.PersistentVolume
 	var selectors []*corev1.NodeSelector
 	var static []staticPVC
 	for _, claim := range c.list() {
 		if claim == nil {
 			return func(*corev1.Node) bool { return false }
 		}
-		pv, class := Get[*corev1.PersistentVolume](c.Cluster, kindPV, "", claim.Spec.VolumeName), c.storageClassOf(claim)
-		switch {
-		case pv != nil && pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil:
-			selectors = append(selectors, pv.Spec.NodeAffinity.Required)
+		pv, class := c.volumeNamedBy(claim), c.storageClassOf(claim)
+		switch ephemeral := claim.Name == ""; {
 		case pv != nil:
-		case class == nil:
+			bound = append(bound, pv)
+		case class == nil, !waitsForPod(class) && !ephemeral:
 			return func(*corev1.Node) bool { return false }
 		case class.Provisioner == volume.NotSupportedProvisioner:
 			static = append(static, c.newStaticPVC(claim, class))
@@ -113,11 +121,38 @@ func (c podPVCs) Filter() func(*corev1.Node) bool {
 	}
 	return func(n *corev1.Node) bool {
 		_, found := matchVolumes(static, n)
-		return found && !slices.ContainsFunc(selectors, func(selector *corev1.NodeSelector) bool {
+		return found && !slices.ContainsFunc(bound, func(pv *corev1.PersistentVolume) bool {
+			return volume.CheckNodeAffinity(pv, n.Labels) != nil || !matchesZoneLabels(pv, n)
+		}) && !slices.ContainsFunc(selectors, func(selector *corev1.NodeSelector) bool {
 			ok, _ := corev1helpers.MatchNodeSelectorTerms(n, selector)
 			return !ok
 		})
 	}
+}
+
+// volumeNamedBy returns the volume that a claim names, or nil if that is missing or belongs to another claim.
+func (c *Cluster) volumeNamedBy(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
+	pv := Get[*corev1.PersistentVolume](c, kindPV, "", claim.Spec.VolumeName)
+	if pv != nil && pv.Spec.ClaimRef != nil && (pv.Spec.ClaimRef.Namespace != claim.Namespace || pv.Spec.ClaimRef.Name != claim.Name) {
+		return nil
+	}
+	return pv
+}
+
+// zoneLabels maps each label that can confine a volume to the node label of the same meaning.
+var zoneLabels = map[string]string{
+	corev1.LabelTopologyZone: corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone: corev1.LabelTopologyZone,
+	corev1.LabelTopologyRegion: corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaRegion: corev1.LabelTopologyRegion,
+}
+
+// matchesZoneLabels is kube-scheduler's VolumeZone filter. A label lists several zones as a__b.
+func matchesZoneLabels(pv *corev1.PersistentVolume, n *corev1.Node) bool {
+	for key, allowed := range pv.Labels {
+		if current, ok := zoneLabels[key]; ok && !slices.Contains(strings.Split(allowed, "__"), cmp.Or(n.Labels[key], n.Labels[current])) {
+			return false
+		}
+	}
+	return true
 }
 
 func allowedTopologies(class *storagev1.StorageClass) *corev1.NodeSelector {
@@ -132,8 +167,7 @@ func allowedTopologies(class *storagev1.StorageClass) *corev1.NodeSelector {
 	return allowed
 }
 
-// Bind implements [scheduler.Claims]. An EBS volume is made in the node's zone,
-// and that of any other driver serves every node.
+// Bind implements [scheduler.Claims].
 func (c podPVCs) Bind(n *corev1.Node) {
 	var static []staticPVC
 	for _, claim := range c.list() {
@@ -142,55 +176,11 @@ func (c podPVCs) Bind(n *corev1.Node) {
 		case class.Provisioner == volume.NotSupportedProvisioner:
 			static = append(static, c.newStaticPVC(claim, class))
 		default:
-			pv := newVolume(class)
-			pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner}
-			if makesEBS(class) {
-				pv.Spec.CSI.Driver, pv.Spec.NodeAffinity = snapshot.EBSDriver, affinityTo(n, corev1.LabelTopologyZone)
-			}
-			c.bindClaim(claim, pv)
+			c.provision(claim, class, n.Labels[corev1.LabelTopologyZone])
 		}
 	}
 	volumes, _ := matchVolumes(static, n)
 	for i, pv := range volumes {
 		c.bindClaim(static[i].stored, pv)
 	}
-}
-
-func newVolume(class *storagev1.StorageClass) *corev1.PersistentVolume {
-	pv := &corev1.PersistentVolume{TypeMeta: metav1.TypeMeta{Kind: kindPV}, ObjectMeta: metav1.ObjectMeta{GenerateName: "pvc-"}}
-	pv.Spec.StorageClassName = class.Name
-	return pv
-}
-
-// affinityTo confines a volume to the nodes that share a label with one.
-func affinityTo(n *corev1.Node, label string) *corev1.VolumeNodeAffinity {
-	same := corev1.NodeSelectorRequirement{Key: label, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Labels[label]}}
-	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{same}}},
-	}}
-}
-
-// bindClaim creates the volume if it is new.
-func (c *Cluster) bindClaim(claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume) {
-	pv.Spec.ClaimRef = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-	if pv.Status.Phase = corev1.VolumeBound; c.Holds(pv) {
-		c.Changed(pv)
-	} else {
-		c.Create(pv)
-	}
-	claim.Spec.VolumeName = pv.Name
-	c.Changed(claim)
-}
-
-// watchStorage has pending pods tried again when storage changes.
-func (c *Cluster) watchStorage(object Object, _ bool) {
-	switch object.(type) {
-	case *corev1.PersistentVolume, *corev1.PersistentVolumeClaim, *storagev1.StorageClass:
-		c.storageChanged.In(schedulerDelay)
-	}
-}
-
-func (c *Cluster) retryPending() {
-	c.scheduler.Requeue()
-	c.cycle.In(0)
 }

@@ -14,6 +14,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
@@ -27,7 +28,13 @@ type workload struct {
 	spec
 	// revisions ends with the current one.
 	revisions []*revision
-	sync      *eventqueue.Timer
+	// finished holds the pods that have succeeded, which no revision lists. Some may be gone.
+	finished []*pod
+	sync     *eventqueue.Timer
+	// job is set for a Job.
+	job *job
+	// scaledTo and scaledToMax are a Deployment's replicas at its last sync, without and with its surge.
+	scaledTo, scaledToMax int
 }
 
 // spec holds the fields that all kinds of workload have.
@@ -48,6 +55,8 @@ type revision struct {
 	admitted         *corev1.Pod
 	info             *scheduler.PodInfo
 	admissionVersion int
+	// rejected reports that admission rejects the pod.
+	rejected bool
 }
 
 func specOf(object Object) (spec, bool) {
@@ -60,10 +69,7 @@ func specOf(object Object) (spec, bool) {
 	case *appsv1.StatefulSet:
 		return spec{count(o.Spec.Replicas), o.Spec.Selector, &o.Spec.Template}, true
 	case *batchv1.Job:
-		if ptr.Deref(o.Spec.Suspend, false) {
-			return spec{template: &o.Spec.Template}, true
-		}
-		return spec{replicas: min(count(o.Spec.Parallelism), count(cmp.Or(o.Spec.Completions, o.Spec.Parallelism))), template: &o.Spec.Template}, true
+		return spec{replicas: wantedActive(o, 0), template: &o.Spec.Template}, true
 	}
 	return spec{}, false
 }
@@ -74,10 +80,17 @@ func hashOf(template *corev1.PodTemplateSpec) string {
 }
 
 func (c *Cluster) workloadChanged(object Object) {
+	if c.finishedJobs[object] != nil {
+		c.finishedJobs[object].sync.In(0)
+		return
+	}
 	w := c.workloads[object]
 	if w == nil {
 		w = &workload{object: object, name: nameOf(object).String()}
 		w.sync = c.clock.NewTimer(func() { c.syncWorkload(w) })
+		if o, ok := object.(*batchv1.Job); ok {
+			w.job = &job{Job: o}
+		}
 		c.workloads[object] = w
 	}
 	w.spec, _ = specOf(object)
@@ -98,48 +111,81 @@ func (c *Cluster) workloadChanged(object Object) {
 	}
 }
 
+// podFromTemplate returns the pod that a controller submits for a template.
+func podFromTemplate(template *corev1.PodTemplateSpec, owner Object) *corev1.Pod {
+	template = template.DeepCopy()
+	return &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: owner.GetNamespace(), GenerateName: owner.GetName() + "-", Labels: template.Labels, Annotations: template.Annotations,
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GetObjectKind().GroupVersionKind())},
+	}}
+}
+
 func (w *workload) newRevision(hash string) *revision {
-	template := w.template.DeepCopy()
-	p := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	owner := metav1.NewControllerRef(w.object, w.object.GetObjectKind().GroupVersionKind())
-	if owner.Kind == "Deployment" {
-		owner.Kind, owner.Name = "ReplicaSet", owner.Name+"-"+hash
+	p := podFromTemplate(w.template, w.object)
+	switch o := w.object.(type) {
+	case *appsv1.Deployment:
+		owner := &p.OwnerReferences[0]
+		owner.Kind, owner.Name = "ReplicaSet", o.Name+"-"+hash
+		p.GenerateName = owner.Name + "-"
 		metav1.SetMetaDataLabel(&p.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, hash)
+	case *batchv1.Job:
+		p.Labels = labels.Merge(jobLabels(o), p.Labels)
 	}
-	p.Name, p.GenerateName, p.Namespace, p.OwnerReferences = "", owner.Name+"-", w.object.GetNamespace(), []metav1.OwnerReference{*owner}
 	return &revision{workload: w, hash: hash, pod: p}
 }
 
 func (c *Cluster) workloadGone(object Object) {
-	w := c.workloads[object]
+	w := cmp.Or(c.workloads[object], c.finishedJobs[object])
 	delete(c.workloads, object)
+	delete(c.finishedJobs, object)
 	for _, r := range w.revisions {
 		r.size = 0
 		c.resize(r)
 	}
+	for _, p := range w.finished {
+		c.Remove(p.Pod)
+	}
+	c.syncOwningCronJob(object)
+}
+
+func (w *workload) current() *revision { return w.revisions[len(w.revisions)-1] }
+
+func (w *workload) old() []*revision { return w.revisions[:len(w.revisions)-1] }
+
+// countPods adds up [revision.count] over all revisions.
+func (w *workload) countPods(counts func(*pod) bool) int {
+	n := 0
+	for _, r := range w.revisions {
+		n += r.count(counts)
+	}
+	return n
 }
 
 func (c *Cluster) syncWorkload(w *workload) {
-	if c.workloads[w.object] != w {
+	if !c.Holds(w.object) {
 		return
 	}
-	current := w.revisions[len(w.revisions)-1]
+	current := w.current()
 	w.revisions = slices.DeleteFunc(w.revisions, func(r *revision) bool { return r != current && r.size+len(r.pods) == 0 })
-	old := w.revisions[:len(w.revisions)-1]
 	switch o := w.object.(type) {
 	case *appsv1.StatefulSet:
 		c.syncStatefulSet(w, o)
-		return
 	case *appsv1.Deployment:
-		roll(current, old, o.Spec.Strategy)
+		c.syncDeployment(w, o)
+	case *batchv1.Job:
+		c.syncJob(w)
 	default:
-		// Only a Deployment replaces pods when its template changes.
-		current.size = w.replicas
-		for _, r := range old {
-			r.size = min(current.size, r.count((*pod).live))
-			current.size -= r.size
-		}
+		c.keepPods(w, w.replicas)
 	}
+}
+
+// keepPods gives a workload so many live pods, and replaces none for having an old template.
+func (c *Cluster) keepPods(w *workload, n int) {
+	for _, r := range w.old() {
+		r.size = min(n, r.count((*pod).live))
+		n -= r.size
+	}
+	w.current().size = n
 	for _, r := range w.revisions {
 		c.resize(r)
 	}
@@ -157,19 +203,39 @@ func (r *revision) count(counts func(*pod) bool) int {
 
 func (p *pod) healthy() bool { return p.ready && p.live() }
 
+// isAvailable returns a test for pods that have been ready for minReadySeconds.
+// It has the workload synced again when a pod that fails the test will pass it.
+func (c *Cluster) isAvailable(w *workload, minReadySeconds int32) func(*pod) bool {
+	return func(p *pod) bool {
+		if !p.healthy() {
+			return false
+		}
+		available := p.readySince.Add(time.Duration(minReadySeconds) * time.Second)
+		if available.After(c.clock.Now()) {
+			w.sync.By(available)
+			return false
+		}
+		return true
+	}
+}
+
 // resize does a ReplicaSet's work.
 func (c *Cluster) resize(r *revision) {
 	have := r.count((*pod).live)
 	if have > r.size {
 		for _, p := range c.scaleDownOrder(r)[:have-r.size] {
+			p.counted = true // A Job does not hold its own deletions against its backoffLimit.
 			c.Delete(p.Pod)
 		}
 	}
 	for ; have < r.size; have++ {
 		if r.admitted == nil || r.admissionVersion != c.admissionVersion {
 			r.admitted, r.admissionVersion = r.pod.DeepCopy(), c.admissionVersion
-			c.admitPod(r.admitted)
+			r.rejected = !c.admitFor(r.object, r.admitted)
 			r.info = c.newPodInfo(r.admitted, r.ownerSelector())
+		}
+		if r.rejected {
+			return
 		}
 		c.createPod(r.admitted, r.info, r)
 	}

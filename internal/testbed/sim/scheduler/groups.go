@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +13,13 @@ import (
 )
 
 // A group is the pods that a selector picks, counted by node as they come and go.
+// It is active, and so counted, only while some pod's terms or constraints use
+// it: every rollout and every Job can bring a new selector.
 type group struct {
+	id string
+	// users counts those pods. serial orders the activations, and is 0 while the group is inactive.
+	users, serial int
+
 	selector   labels.Selector
 	namespaces []string
 	// byNamespace picks further namespaces by their labels.
@@ -57,29 +64,75 @@ func (s *Scheduler) contains(g *group, n *PodInfo) bool {
 		(slices.Contains(g.namespaces, n.namespace) || g.byNamespace.Matches(s.namespaceLabels(n.namespace)))
 }
 
+// groupsOf returns the active groups that a pod is in.
 func (s *Scheduler) groupsOf(n *PodInfo) []*group {
-	for ; n.groupsSeen < len(s.groups); n.groupsSeen++ {
-		if g := s.groups[n.groupsSeen]; s.contains(g, n) {
+	if n.groupsVersion == s.groupsVersion {
+		return n.groups
+	}
+	n.groups = slices.DeleteFunc(n.groups, func(g *group) bool { return g.serial == 0 || g.serial > n.groupsVersion })
+	unseen := sort.Search(len(s.groups), func(i int) bool { return s.groups[i].serial > n.groupsVersion })
+	for _, g := range s.groups[unseen:] {
+		if s.contains(g, n) {
 			n.groups = append(n.groups, g)
 		}
 	}
+	n.groupsVersion = s.groupsVersion
 	return n.groups
+}
+
+// usedGroups lists the group of each of a pod's terms and constraints.
+func (n *PodInfo) usedGroups() []*group {
+	var groups []*group
+	for _, t := range slices.Concat(n.antiAffinity, n.scoredTerms) {
+		groups = append(groups, t.group)
+	}
+	for _, c := range slices.Concat(n.spread, n.softSpread) {
+		groups = append(groups, c.group)
+	}
+	return groups
+}
+
+// retainGroups activates the groups that a new pod is the first to use.
+func (s *Scheduler) retainGroups(n *PodInfo) {
+	for _, g := range n.usedGroups() {
+		if g.users++; g.users > 1 {
+			continue
+		}
+		s.groupsVersion++
+		g.serial, s.groups = s.groupsVersion, append(s.groups, g)
+		for _, p := range s.pods {
+			if p.node != nil && s.isIn(g, p) {
+				g.count(p, 1)
+			}
+		}
+	}
+}
+
+// releaseGroups deactivates the groups that a removed pod was the last to use.
+func (s *Scheduler) releaseGroups(n *PodInfo) {
+	for _, g := range n.usedGroups() {
+		if g.users--; g.users > 0 {
+			continue
+		}
+		s.groupsVersion++
+		g.serial, s.groups = 0, slices.DeleteFunc(s.groups, func(other *group) bool { return other == g })
+		clear(g.all)
+		clear(g.nonTerminating)
+		if s.groupsByID[g.id] == g {
+			delete(s.groupsByID, g.id)
+		}
+	}
 }
 
 func (s *Scheduler) isIn(g *group, p *pod) bool { return slices.Contains(s.groupsOf(p.PodInfo), g) }
 
 func (s *Scheduler) groupOf(selector labels.Selector, namespaces []string, byNamespace labels.Selector) *group {
 	key := fmt.Sprint(selector, selector.Empty(), namespaces, byNamespace, byNamespace.Empty())
-	if g := s.groupKeys[key]; g != nil {
+	if g := s.groupsByID[key]; g != nil {
 		return g
 	}
-	g := &group{selector: selector, namespaces: namespaces, byNamespace: byNamespace, all: map[*node]int{}, nonTerminating: map[*node]int{}}
-	s.groups, s.groupKeys[key] = append(s.groups, g), g
-	for _, p := range s.pods {
-		if p.node != nil && s.isIn(g, p) {
-			g.count(p, 1)
-		}
-	}
+	g := &group{id: key, selector: selector, namespaces: namespaces, byNamespace: byNamespace, all: map[*node]int{}, nonTerminating: map[*node]int{}}
+	s.groupsByID[key] = g
 	return g
 }
 

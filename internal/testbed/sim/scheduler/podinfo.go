@@ -95,9 +95,9 @@ type PodInfo struct {
 	scoredTerms, preferred []*term
 	spread, softSpread     []constraint
 
-	// groups lists those that the pod is in, of the scheduler's first groupsSeen.
-	groups     []*group
-	groupsSeen int
+	// groups lists those that the pod is in, as of the scheduler's groupsVersion of that number.
+	groups        []*group
+	groupsVersion int
 }
 
 // defaultRequests is what a container with no request counts as in scores.

@@ -23,8 +23,10 @@ type Scheduler struct {
 	namespaceLabels func(name string) labels.Set
 
 	resources map[corev1.ResourceName]int
-	groups    []*group
-	groupKeys map[string]*group
+	// groups lists the active groups by serial, and groupsVersion counts the changes to that list.
+	groups        []*group
+	groupsVersion int
+	groupsByID    map[string]*group
 	// priorities counts the bound pods of each priority.
 	priorities map[int32]int
 
@@ -60,7 +62,7 @@ func New(seed uint64, namespaceLabels func(name string) labels.Set) *Scheduler {
 		rand:            rand.New(rand.NewPCG(seed, 2)), //nolint:gosec // Runs must be repeatable.
 		namespaceLabels: namespaceLabels,
 		resources:       map[corev1.ResourceName]int{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory},
-		groupKeys:       map[string]*group{}, priorities: map[int32]int{},
+		groupsByID:      map[string]*group{}, priorities: map[int32]int{},
 		byName: map[string]*node{}, pods: map[*corev1.Pod]*pod{},
 	}
 }
@@ -90,6 +92,8 @@ func (s *Scheduler) RemoveNode(name string) {
 
 // AddPod queues a pod, or puts it on the node that it names.
 func (s *Scheduler) AddPod(object *corev1.Pod, info *PodInfo) {
+	s.RemovePod(object)
+	s.retainGroups(info)
 	p := &pod{PodInfo: info, object: object}
 	s.pods[object] = p
 	if n := s.byName[object.Spec.NodeName]; n != nil {
@@ -123,6 +127,7 @@ func (s *Scheduler) RemovePod(object *corev1.Pod) {
 		s.Requeue()
 	}
 	p.nominate(nil)
+	s.releaseGroups(p.PodInfo)
 }
 
 // Nominate points an unbound pod at a node. That alone does not requeue the pod.
