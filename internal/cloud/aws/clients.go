@@ -47,7 +47,7 @@ type clients struct {
 	ssm     *ssm.Client
 	shifts  *arczonalshift.Client
 	pricing *pricing.Client // nil in a partition without the service
-	pace    pacer
+	limits  rateLimits
 	metrics callMetrics
 	leading func() error // may be nil
 }
@@ -77,7 +77,7 @@ func newClients(ctx context.Context, opts Options) (*clients, error) {
 		sqs:     sqs.NewFromConfig(cfg),
 		ssm:     ssm.NewFromConfig(cfg),
 		shifts:  arczonalshift.NewFromConfig(cfg),
-		pace:    pacer{clock: opts.Clock, actions: map[string]pace{}},
+		limits:  rateLimits{clock: opts.Clock, actions: map[string]actionLimit{}},
 		metrics: metrics,
 	}
 	if region := pricingRegion(cfg.Region); region != "" {
@@ -135,10 +135,10 @@ func pricingRegion(region string) string {
 
 func isolatedRegion(region string) bool { return strings.Contains(region, "-iso") }
 
-// call makes one SDK call: paced, and under a deadline.
+// call makes one SDK call, within its rate limit and under a deadline.
 func call[In, Out, Opt any](ctx context.Context, c *clients, action string, send func(context.Context, In, ...Opt) (Out, error), in In) (Out, error) {
 	var none Out
-	if err := c.pace.wait(ctx, action); err != nil {
+	if err := c.limits.wait(ctx, action); err != nil {
 		return none, callError(action, err)
 	}
 	if c.leading != nil && (action == createFleet || action == terminateInstances) {
@@ -152,13 +152,13 @@ func call[In, Out, Opt any](ctx context.Context, c *clients, action string, send
 	if err != nil {
 		failure := callError(action, err)
 		if throttled(err) {
-			c.pace.slow(action)
+			c.limits.lower(action)
 		} else if failure.Code == dryRunPassed {
-			c.pace.ease(action)
+			c.limits.raise(action)
 		}
 		return none, failure
 	}
-	c.pace.ease(action)
+	c.limits.raise(action)
 	return out, nil
 }
 

@@ -116,7 +116,7 @@ func (p *Provider) refuse(ctx context.Context, r fleet.Request, first bool, fail
 // react mends what the failures show to be wrong on our side.
 func (p *Provider) react(r fleet.Request, failures []fleet.Failure) {
 	if slices.ContainsFunc(failures, fleet.Failure.Throttled) {
-		p.api.pace.slow(createFleet)
+		p.api.limits.lower(createFleet)
 	}
 	if slices.ContainsFunc(failures, fleet.Failure.TemplateMissing) {
 		for _, o := range r.Options {

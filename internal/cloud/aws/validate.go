@@ -12,7 +12,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 )
 
-// throttledRetries gives the pacer time to find the rate that RunInstances allows.
+// throttledRetries gives the rate limit time to find the rate that RunInstances allows.
 const throttledRetries = 4
 
 // Validate checks a class's tags and user data, and tries launches as dry runs.
