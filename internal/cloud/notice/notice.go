@@ -89,8 +89,10 @@ func healthNotices(e event) ([]cloud.Notice, error) {
 		return nil, nil
 	}
 	var notices []cloud.Notice
+	seen := map[string]bool{}
 	for _, entity := range detail.Entities {
-		if strings.HasPrefix(entity.Value, "i-") {
+		if strings.HasPrefix(entity.Value, "i-") && !seen[entity.Value] {
+			seen[entity.Value] = true
 			notices = append(notices, cloud.Notice{Kind: cloud.ScheduledChange, InstanceID: entity.Value, Time: e.Time, Detail: detail.Code})
 		}
 	}
