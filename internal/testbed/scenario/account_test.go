@@ -34,8 +34,8 @@ func TestTheRegionAndSubnetsFollowTheManifests(t *testing.T) {
 		"IDs in the named zones": {
 			"", classWithSubnets("[{id: subnet-0a}, {id: subnet-0b}]") + poolRequiring(zone, "In", "eu-west-1b, eu-west-1c"), "eu-west-1", "subnet-0a@b subnet-0b@c",
 		},
-		"a patch": {
-			"timeline: [patch: {kind: ec2nc, merge: {spec: {subnetSelectorTerms: [{id: subnet-0a}]}}}]", discovered, "us-east-1", usual + " subnet-0a@a",
+		"a patch in a repeat": {
+			"timeline: [repeat: {every: 1h, times: 2, steps: [patch: {kind: ec2nc, merge: {spec: {subnetSelectorTerms: [{id: subnet-0a}]}}}]}]", discovered, "us-east-1", usual + " subnet-0a@a",
 		},
 	} {
 		s, err := parse("version: 1\nmanifests: [m.yaml]\n"+tt.fields, tt.manifest)

@@ -19,6 +19,9 @@ func (s *Scenario) allSteps() []*Step {
 func appendSteps(all []*Step, steps []Step) []*Step {
 	for i := range steps {
 		all = append(all, &steps[i])
+		if repeat := steps[i].Repeat; repeat != nil {
+			all = appendSteps(all, repeat.Steps)
+		}
 	}
 	return all
 }
