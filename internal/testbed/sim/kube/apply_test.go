@@ -61,6 +61,12 @@ func TestADaemonsPodTellsItsTemplatesGeneration(t *testing.T) {
 	}
 }
 
+func TestALabelMayLookLikeAHugeNumber(t *testing.T) {
+	r := newRig(t, "a1")
+	r.apply(strings.ReplaceAll(workload("Deployment", "app", ""), "app: web", `commit: "12e45678"`))
+	r.want("a1:1")
+}
+
 func TestBadEditsAreRefused(t *testing.T) {
 	r := newRig(t)
 	web := workload("Deployment", "app", "")
@@ -88,6 +94,7 @@ func TestBadEditsAreRefused(t *testing.T) {
 
 		`no PriorityClass "high"`: r.tryApply(barePod("priorityClassName: high")),
 		`no RuntimeClass "kata"`:  r.tryApply(barePod("runtimeClassName: kata")),
+		"is out of range":         r.tryApply(barePod(`overhead: {cpu: "1e-1000000000"}`)),
 		"spec.preemptionPolicy":   r.tryApply(barePod("preemptionPolicy: Never")),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {

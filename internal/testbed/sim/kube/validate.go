@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -29,6 +30,9 @@ func (c *Cluster) decode(kind string, text []byte) (Object, error) {
 	if Models(kind) {
 		object = modelled[kind].sample.DeepCopyObject().(Object)
 	}
+	if err := checkExponents(text, object); err != nil {
+		return nil, err
+	}
 	unknown, err := kjson.UnmarshalStrict(text, object)
 	if err := cmp.Or(err, errors.Join(unknown...)); err != nil {
 		return nil, err
@@ -44,6 +48,18 @@ func (c *Cluster) decode(kind string, text []byte) (Object, error) {
 		c.Warn(fmt.Sprintf("%s %s: %s", kind, object.GetName(), doubt))
 	}
 	return object, cmp.Or(validate(object), err)
+}
+
+// longExponent matches a value such as 1e-999999999, which takes minutes to parse as a quantity.
+var longExponent = regexp.MustCompile(`":\s*("\s*[+-]?[\d.]+[eE][+-]?\d{3,}\s*"|[+-]?[\d.]+[eE][+-]?\d{3,})`)
+
+// checkExponents refuses such a value in any field but a string, since a commit's hash in a label may look the same.
+func checkExponents(text []byte, empty Object) error {
+	match := longExponent.FindSubmatch(text)
+	if match == nil || kjson.UnmarshalCaseSensitivePreserveInts(longExponent.ReplaceAll(text, []byte(`":"text"`)), empty.DeepCopyObject()) == nil {
+		return nil
+	}
+	return fmt.Errorf("a number such as %.40s is out of range", match[1])
 }
 
 // validate makes the checks that [validation.Check] leaves out and the model relies on.
