@@ -9,8 +9,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
-// lastSpell is how many seconds at a run's end its settled cost is taken from.
-const lastSpell = 90
+// finalSeconds is how many seconds at a run's end its settled cost is taken from.
+const finalSeconds = 90
 
 // A comparison holds the results of one case.
 type comparison struct {
@@ -63,7 +63,7 @@ func number(v float64, decimals int) string {
 func notRunning(s record.Sample) int { return s.Pending + s.Starting + s.Stuck }
 
 // settledCost is the lowest cost at which every pod ran in the run's last
-// spell. A run that is stopped in the middle of a replacement is thus not
+// seconds. A run that is stopped in the middle of a replacement is thus not
 // charged for both nodes.
 func settledCost(r *record.Result) float64 {
 	lowest := r.CostPerHour
@@ -71,7 +71,7 @@ func settledCost(r *record.Result) float64 {
 		if notRunning(s) == 0 && s.Running >= r.Running {
 			lowest = min(lowest, s.CostPerHour)
 		}
-		if s.Seconds <= r.Seconds-lastSpell {
+		if s.Seconds <= r.Seconds-finalSeconds {
 			break
 		}
 	}

@@ -45,10 +45,10 @@ type Report struct {
 	Summary
 }
 
-// A Summary holds the state at one moment, and the tally until then.
+// A Summary holds the state at one moment, and the totals until then.
 type Summary struct {
 	Sample
-	Tally
+	Totals
 	// Fleet is sorted by instance type, zone and capacity type.
 	Fleet []FleetEntry `json:"fleet"`
 	// NodeUse is sorted by node.
@@ -76,8 +76,8 @@ type Sample struct {
 	Evictions int `json:"evictions"`
 }
 
-// A Tally holds what has added up since the start or the last measure step.
-type Tally struct {
+// Totals holds what has added up since the start or the last measure step.
+type Totals struct {
 	MeasuredFrom    float64 `json:"measuredFromSeconds"`
 	MeanCostPerHour float64 `json:"meanCostPerHour"`
 	PeakCostPerHour float64 `json:"peakCostPerHour"`
@@ -89,8 +89,8 @@ type Tally struct {
 	MostEvictionsOfOnePod int `json:"mostEvictionsOfOnePod"`
 	// LostPods went with their node or were preempted.
 	LostPods int `json:"lostPods"`
-	// AllRunningAfter is how long the first spell lasted in which not all pods
-	// ran. It is nil while that spell lasts.
+	// AllRunningAfter is how long the first period lasted in which not all pods
+	// ran. It is nil while that period lasts.
 	AllRunningAfter *float64 `json:"allRunningAfterSeconds"`
 	// PendingPodSeconds adds up the time that pods spent not running.
 	PendingPodSeconds     float64 `json:"pendingPodSeconds"`
@@ -175,6 +175,6 @@ type NodeUse struct {
 }
 
 // LowestReadyShare returns that of the workload which fared worst.
-func (t Tally) LowestReadyShare() float64 {
+func (t Totals) LowestReadyShare() float64 {
 	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(t.LowestReadyShares)))
 }

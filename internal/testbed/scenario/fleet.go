@@ -8,15 +8,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
-// A fleetBook follows instances from launch to removal.
-type fleetBook struct {
+// A fleetTracker follows instances from launch to removal.
+type fleetTracker struct {
 	lifetimes []record.Lifetime
 	// live indexes lifetimes by the ID of each instance that still exists.
 	live map[string]int
 }
 
 // update takes in the instances that exist now, and counts those that came and went.
-func (b *fleetBook) update(o *Observation, now time.Duration) (launches, removals int) {
+func (b *fleetTracker) update(o *Observation, now time.Duration) (launches, removals int) {
 	at := seconds(now)
 	live := make(map[string]int, len(o.Instances))
 	for _, instance := range o.Instances {

@@ -6,8 +6,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
-// A podBook follows pods and workloads from one observation to the next.
-type podBook struct {
+// A podTracker follows pods and workloads from one observation to the next.
+type podTracker struct {
 	pods map[string]podHistory
 	// heirs queues, by workload, the eviction counts that new pods inherit.
 	heirs map[Workload][]int
@@ -21,12 +21,12 @@ type podHistory struct {
 	waited time.Duration
 }
 
-func newPodBook() *podBook {
-	return &podBook{pods: map[string]podHistory{}, heirs: map[Workload][]int{}, reached: map[Workload]int{}}
+func newPodTracker() *podTracker {
+	return &podTracker{pods: map[string]podHistory{}, heirs: map[Workload][]int{}, reached: map[Workload]int{}}
 }
 
 // forget drops the histories, so that counting starts afresh.
-func (b *podBook) forget() {
+func (b *podTracker) forget() {
 	for uid := range b.pods {
 		b.pods[uid] = podHistory{}
 	}
@@ -34,7 +34,7 @@ func (b *podBook) forget() {
 }
 
 // elapse lets time pass for pods as they were last seen.
-func (b *podBook) elapse(pods []Pod, d time.Duration, t *record.Tally) {
+func (b *podTracker) elapse(pods []Pod, d time.Duration, t *record.Totals) {
 	for _, pod := range pods {
 		if pod.Phase == Running {
 			continue
@@ -48,7 +48,7 @@ func (b *podBook) elapse(pods []Pod, d time.Duration, t *record.Tally) {
 }
 
 // depart records departures and returns how many were evictions.
-func (b *podBook) depart(departures []Departure, t *record.Tally) (evictions int) {
+func (b *podTracker) depart(departures []Departure, t *record.Totals) (evictions int) {
 	for _, d := range departures {
 		count := b.pods[d.UID].evictions
 		switch d.Cause {
@@ -66,7 +66,7 @@ func (b *podBook) depart(departures []Departure, t *record.Tally) (evictions int
 }
 
 // update takes in the pods that exist now, and reports whether all are running.
-func (b *podBook) update(o *Observation, t *record.Tally) (allRunning bool) {
+func (b *podTracker) update(o *Observation, t *record.Totals) (allRunning bool) {
 	allRunning = true
 	running := make(map[Workload]int, len(o.Replicas))
 	pods := make(map[string]podHistory, len(o.Pods))

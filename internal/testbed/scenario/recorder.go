@@ -14,8 +14,8 @@ type recorder struct {
 	now  time.Duration
 	last *Observation
 
-	pods   *podBook
-	fleet  fleetBook
+	pods   *podTracker
+	fleet  fleetTracker
 	sample record.Sample
 	series []record.Sample
 
@@ -25,26 +25,26 @@ type recorder struct {
 
 	// What follows starts afresh with each measure step.
 	measuredFrom time.Duration
-	tally        record.Tally
+	totals       record.Totals
 	costSeconds  float64
 	lowestFree   map[string]int
 	events       map[Event]bool
-	// refusal is the autoscaler's last word on why a pod gets no node.
-	refusal string
-	// waitingFrom is when the first spell began in which not all pods ran.
+	// schedulingFailure is the autoscaler's last word on why a pod gets no node.
+	schedulingFailure string
+	// waitingFrom is when the first period began in which not all pods ran.
 	waitingFrom *time.Duration
 }
 
 func newRecorder() *recorder {
-	r := &recorder{last: &Observation{}, pods: newPodBook()}
+	r := &recorder{last: &Observation{}, pods: newPodTracker()}
 	r.measure()
 	return r
 }
 
-// measure starts the tally afresh. An observation must follow.
+// measure starts the totals afresh. An observation must follow.
 func (r *recorder) measure() {
 	r.measuredFrom, r.costSeconds, r.waitingFrom, r.sample.Evictions = r.now, 0, nil, 0
-	r.tally = record.Tally{MeasuredFrom: seconds(r.now), AllRunningAfter: new(0.0), LowestReadyShares: map[string]float64{}}
+	r.totals = record.Totals{MeasuredFrom: seconds(r.now), AllRunningAfter: new(0.0), LowestReadyShares: map[string]float64{}}
 	r.lowestFree, r.events = map[string]int{}, map[Event]bool{}
 	r.pods.forget()
 }
@@ -54,21 +54,21 @@ func (r *recorder) measure() {
 func (r *recorder) observe(o *Observation, since, now time.Duration) {
 	elapsed := now - r.now
 	r.costSeconds += r.sample.CostPerHour * elapsed.Seconds()
-	r.pods.elapse(r.last.Pods, elapsed, &r.tally)
+	r.pods.elapse(r.last.Pods, elapsed, &r.totals)
 	r.now, r.last = now, o
 
-	evictions := r.sample.Evictions + r.pods.depart(o.Departures, &r.tally)
-	r.allRunning = r.pods.update(o, &r.tally)
+	evictions := r.sample.Evictions + r.pods.depart(o.Departures, &r.totals)
+	r.allRunning = r.pods.update(o, &r.totals)
 	r.timeFirstWait(since)
 	if launches, removals := r.fleet.update(o, now); launches+removals > 0 {
-		r.tally.Launches += launches
-		r.tally.Removals += removals
+		r.totals.Launches += launches
+		r.totals.Removals += removals
 		r.changedAt = now
 	}
 	for _, event := range o.Events {
 		r.events[Event{Kind: event.Kind, Reason: event.Reason, Message: event.Message}] = true
 		if event.Reason == "FailedScheduling" && !schedulersCount.MatchString(event.Message) {
-			r.refusal = event.Message
+			r.schedulingFailure = event.Message
 		}
 	}
 	for _, subnet := range o.Subnets {
@@ -82,9 +82,9 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 func (r *recorder) timeFirstWait(since time.Duration) {
 	switch {
 	case !r.allRunning && r.waitingFrom == nil:
-		r.waitingFrom, r.tally.AllRunningAfter = &since, nil
-	case r.allRunning && r.tally.AllRunningAfter == nil:
-		r.tally.AllRunningAfter = new(seconds(r.now - *r.waitingFrom))
+		r.waitingFrom, r.totals.AllRunningAfter = &since, nil
+	case r.allRunning && r.totals.AllRunningAfter == nil:
+		r.totals.AllRunningAfter = new(seconds(r.now - *r.waitingFrom))
 	}
 }
 
@@ -100,9 +100,9 @@ func (r *recorder) takeSample(evictions int) {
 	for _, instance := range r.last.Instances {
 		s.CostPerHour += instance.PricePerHour
 	}
-	r.tally.PeakCostPerHour = max(r.tally.PeakCostPerHour, s.CostPerHour)
-	r.tally.PeakInstances = max(r.tally.PeakInstances, s.Instances)
-	r.tally.PeakStuck = max(r.tally.PeakStuck, s.Stuck)
+	r.totals.PeakCostPerHour = max(r.totals.PeakCostPerHour, s.CostPerHour)
+	r.totals.PeakInstances = max(r.totals.PeakInstances, s.Instances)
+	r.totals.PeakStuck = max(r.totals.PeakStuck, s.Stuck)
 
 	s.Seconds = r.sample.Seconds
 	changed := s != r.sample
@@ -120,7 +120,7 @@ func (r *recorder) takeSample(evictions int) {
 // summary returns the figures so far. It shares nothing that will change.
 func (r *recorder) summary() record.Summary {
 	s := record.Summary{
-		Sample: r.sample, Tally: r.tally,
+		Sample: r.sample, Totals: r.totals,
 		Fleet: fleet(r.last), ZoneShares: zoneShares(r.last.Instances), Subnets: slices.Clone(r.last.Subnets),
 		LargestNodeShare: largestShare(r.last.Instances), OneNodeWorkloads: oneNodeWorkloads(r.last.Pods),
 	}

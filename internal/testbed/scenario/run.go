@@ -262,7 +262,7 @@ func (r *runner) wait(ctx context.Context, field string, w *Wait) (err error) {
 		met, err = r.await(ctx, deadline, func() bool { return r.allRunning })
 	case Settled:
 		met, err = r.settle(ctx, deadline, w.Quiet.Std())
-		r.tally.Settled = &met
+		r.totals.Settled = &met
 	default:
 		return r.sleepUntil(ctx, r.now+w.For.Std())
 	}
@@ -271,8 +271,8 @@ func (r *runner) wait(ctx context.Context, field string, w *Wait) (err error) {
 	}
 	s := r.sample
 	got := fmt.Sprintf("%d running, %d starting, %d pending and %d stuck on %d instances", s.Running, s.Starting, s.Pending, s.Stuck, s.Instances)
-	if !met && s.Pending > 0 && r.refusal != "" {
-		got += "; the last reason given: " + r.refusal
+	if !met && s.Pending > 0 && r.schedulingFailure != "" {
+		got += "; the last reason given: " + r.schedulingFailure
 	}
 	r.result.Verdicts = append(r.result.Verdicts, record.Verdict{Field: field, Met: met, Want: fmt.Sprintf("%s within %s", w.Until, w.Timeout), Got: got})
 	if !met {

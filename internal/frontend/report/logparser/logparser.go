@@ -63,16 +63,16 @@ func Read(r io.Reader) (*record.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &book{claims: map[string]*claim{}}
+	b := &builder{claims: map[string]*claim{}}
 	b.Version, b.World, b.Scenario = record.Version, World, "Controller log from "+first.UTC().Format("Mon 2006-01-02 15:04:05 MST")
 	for _, l := range lines {
 		b.advance(l.Time.Sub(first).Seconds())
-		b.take(l)
+		b.add(l)
 		b.Series = append(b.Series, b.Sample)
 		b.PeakCostPerHour = max(b.PeakCostPerHour, b.CostPerHour)
 	}
 	b.advance(last.Sub(first).Seconds())
-	return b.close(), nil
+	return b.finish(), nil
 }
 
 // scan returns the lines that matter in order of time, and the span of all lines.
@@ -109,11 +109,11 @@ func scan(r io.Reader) (lines []line, first, last time.Time, err error) {
 	return lines, first, last, nil
 }
 
-// A book is a result being written.
-type book struct {
+// A builder builds a result from log lines.
+type builder struct {
 	record.Result
 	claims      map[string]*claim
-	order       []*claim
+	inOrder     []*claim
 	costSeconds float64
 }
 
@@ -123,12 +123,12 @@ type claim struct {
 	billed bool
 }
 
-func (b *book) advance(seconds float64) {
+func (b *builder) advance(seconds float64) {
 	b.costSeconds += b.CostPerHour * (seconds - b.Seconds)
 	b.Seconds = seconds
 }
 
-func (b *book) take(l line) {
+func (b *builder) add(l line) {
 	switch l.Message {
 	case evicted:
 		b.Evictions++
@@ -140,7 +140,7 @@ func (b *book) take(l line) {
 	c := b.claims[l.Claim]
 	if c == nil {
 		c = &claim{}
-		b.claims[l.Claim], b.order = c, append(b.order, c)
+		b.claims[l.Claim], b.inOrder = c, append(b.inOrder, c)
 	}
 	c.Node, c.Pool, c.Reason = cmp.Or(l.Node, c.Node), cmp.Or(l.Pool, c.Pool), cmp.Or(c.Reason, l.Reason)
 	c.Type, c.Zone, c.CapacityType = cmp.Or(l.InstanceType, c.Type), cmp.Or(l.Zone, c.Zone), cmp.Or(l.CapacityType, c.CapacityType)
@@ -160,7 +160,7 @@ func (b *book) take(l line) {
 	}
 }
 
-func (b *book) remove(c *claim) {
+func (b *builder) remove(c *claim) {
 	c.Removed = new(b.Seconds)
 	b.Removals++
 	if c.billed {
@@ -169,11 +169,11 @@ func (b *book) remove(c *claim) {
 	}
 }
 
-func (b *book) close() *record.Result {
+func (b *builder) finish() *record.Result {
 	b.MeanCostPerHour = b.costSeconds / max(1, b.Seconds)
 	b.ZoneShares = map[string]float64{}
 	total := 0.0
-	for _, c := range b.order {
+	for _, c := range b.inOrder {
 		if c.Type == "" {
 			// It was there before the log began.
 			c.Ready = new(0.0)
