@@ -60,15 +60,13 @@ func number(v float64, decimals int) string {
 	return fmt.Sprintf("%.*f", decimals, v)
 }
 
-func notRunning(s record.Sample) int { return s.Pending + s.Starting + s.Stuck }
-
 // settledCost is the lowest cost at which every pod ran in the run's last
 // seconds. A run that is stopped in the middle of a replacement is thus not
 // charged for both nodes.
 func settledCost(r *record.Result) float64 {
 	lowest := r.CostPerHour
 	for _, s := range slices.Backward(r.Series) {
-		if notRunning(s) == 0 && s.Running >= r.Running {
+		if s.NotRunning() == 0 && s.Running >= r.Running {
 			lowest = min(lowest, s.CostPerHour)
 		}
 		if s.Seconds <= r.Seconds-finalSeconds {
@@ -104,14 +102,14 @@ func allRunningAfter(r *record.Result) float64 {
 
 // meanWait is the time that a pod spent not running, after evictions too.
 func meanWait(r *record.Result) float64 {
-	return r.PendingPodSeconds / float64(max(1, r.Running+notRunning(r.Sample)))
+	return r.PendingPodSeconds / float64(max(1, r.Running+r.NotRunning()))
 }
 
 func evictions(r *record.Result) float64        { return float64(r.Evictions) }
 func launches(r *record.Result) float64         { return float64(r.Launches) }
 func instances(r *record.Result) float64        { return float64(r.Instances) }
 func running(r *record.Result) float64          { return float64(r.Running) }
-func leftWaiting(r *record.Result) float64      { return float64(notRunning(r.Sample)) }
+func leftWaiting(r *record.Result) float64      { return float64(r.NotRunning()) }
 func peakStuck(r *record.Result) float64        { return float64(r.PeakStuck) }
 func largestNode(r *record.Result) float64      { return 100 * r.LargestNodeShare }
 func oneNodeWorkloads(r *record.Result) float64 { return float64(r.OneNodeWorkloads) }

@@ -4,8 +4,8 @@
 // The trace is a CSV file in the format of Alibaba's 2023 GPU cluster trace
 // (openb_pod_list_default.csv), which is not part of this project:
 //
-//	go run ./test/trace -day 148 openb_pod_list_default.csv
-//	go run ./test/trace -day 148 -convert openb_pod_list_default.csv > day.yaml
+//	go run ./hack/trace -day 148 openb_pod_list_default.csv
+//	go run ./hack/trace -day 148 -convert openb_pod_list_default.csv > day.yaml
 package main
 
 import (
@@ -16,10 +16,7 @@ import (
 	"io"
 	"os"
 	"testing/fstest"
-	"time"
 
-	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
@@ -64,8 +61,7 @@ func run(args []string, out io.Writer) error {
 }
 
 func replay(s *scenario.Scenario, out io.Writer) error {
-	var b bound
-	r, err := sim.Run(context.Background(), s, sim.Options{Planner: planner.Entrypoints{Provision: b.provision}, Watcher: scenario.Watcher{Step: b.step}})
+	r, err := sim.Run(context.Background(), s, sim.Options{})
 	if err != nil {
 		return err
 	}
@@ -73,31 +69,6 @@ func replay(s *scenario.Scenario, out io.Writer) error {
 		return fmt.Errorf("%s: want %s, got %s", missed[0].Field, missed[0].Want, missed[0].Got)
 	}
 	_, err = fmt.Fprintf(out, "mean cost $%.2f/h, mean bound $%.2f/h, ratio %.3f\n%d launches, %d evictions (at most %d of one pod), longest wait %.0f s, %d pods pending at the end\n",
-		r.MeanCostPerHour, b.mean(), r.MeanCostPerHour/b.mean(), r.Launches, r.Evictions, r.MostEvictionsOfOnePod, r.LongestPendingSeconds, r.Pending)
+		r.MeanCostPerHour, r.MeanLowerBoundPerHour, r.CostRatio, r.Launches, r.Evictions, r.MostEvictionsOfOnePod, r.LongestPendingSeconds, r.Pending)
 	return err
 }
-
-// A bound adds up the price of the cheapest fractional fleet for the pods of
-// each moment. No autoscaler can reach it: it boots nothing and moves pods for free.
-type bound struct {
-	perHour, dollars float64
-	from, until      time.Duration
-	stale            bool
-}
-
-func (b *bound) step(at time.Duration, step *scenario.Step) {
-	b.dollars += b.perHour * (at - b.until).Hours()
-	b.until, b.stale = at, true
-	if step.Measure {
-		b.from, b.dollars = at, 0
-	}
-}
-
-func (b *bound) provision(s *model.Snapshot) model.ProvisionPlan {
-	if b.stale {
-		b.perHour, b.stale = planner.LowerBound(s), false
-	}
-	return planner.Provision(s)
-}
-
-func (b *bound) mean() float64 { return b.dollars / (b.until - b.from).Hours() }

@@ -16,6 +16,7 @@ import (
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
 )
@@ -90,6 +91,10 @@ func (f *sandboxFlags) options(cmd *cobra.Command, name string) (opts sandbox.Op
 
 func (f *sandboxFlags) run(ctx context.Context, opts sandbox.Options, out io.Writer) error {
 	fmt.Fprintf(opts.Progress, "Starting Kubernetes and an emulated AWS for %s. %s\n", opts.Scenario.Name, opts.Scenario.Description)
+	status := statusLine(opts.Progress, opts.Scenario)
+	if status != nil {
+		opts.Progress = status
+	}
 	box, err := sandbox.Start(ctx, opts)
 	if err != nil {
 		return err
@@ -98,28 +103,43 @@ func (f *sandboxFlags) run(ctx context.Context, opts sandbox.Options, out io.Wri
 	if f.keep {
 		describeAccess(opts.Progress, box)
 	}
-	result, err := box.Run(ctx, summary.Progress(opts.Progress, sandboxProgressEvery))
-	if err != nil {
+	result, err := runWithProgress(ctx, box, opts.Progress, status)
+	if err != nil && !result.Interrupted {
 		return err
 	}
-	if !f.keep {
+	keep := f.keep && !result.Interrupted
+	if !keep {
 		box.Controller.Kill()
 		result.Controller = new(box.Controller.Usage())
 	}
 	if err := f.write(out, result); err != nil {
 		return err
 	}
-	if f.keep {
+	if keep {
 		describeAccess(opts.Progress, box)
 		fmt.Fprintln(opts.Progress, "The sandbox stays up until you press Ctrl-C.")
 		if err := box.Keep(ctx); err != nil {
 			return err
 		}
 	}
-	if missed := len(result.Missed()); missed > 0 {
-		return fmt.Errorf("%d of %d expectations were missed (--logs keeps the controller's log)", missed, len(result.Verdicts))
+	if err = failure(result); err != nil && !result.Interrupted {
+		return fmt.Errorf("%w (--logs keeps the controller's log)", err)
 	}
-	return nil
+	return err
+}
+
+// runWithProgress takes the scenario's steps and prints each, above the status line if there is one.
+func runWithProgress(ctx context.Context, box *sandbox.Sandbox, w io.Writer, status *summary.StatusLine) (*record.Result, error) {
+	watcher := summary.Progress(w, sandboxProgressEvery)
+	if status != nil {
+		defer status.Erase()
+		printLines := watcher.Sample
+		watcher.Sample = func(s record.Sample) {
+			printLines(s)
+			status.Update(s)
+		}
+	}
+	return box.Run(ctx, watcher)
 }
 
 func describeAccess(w io.Writer, box *sandbox.Sandbox) {

@@ -2,12 +2,16 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/utils/clock"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
@@ -55,6 +59,28 @@ func (f *scenarioFlags) adjust(cmd *cobra.Command, s *scenario.Scenario) error {
 			return fmt.Errorf("--env takes NAME=VALUE, not %q", setting)
 		}
 		s.Controller.SetEnv(key, value)
+	}
+	return nil
+}
+
+// statusLine returns a line for a run's progress, or nil if w is not a terminal that can erase one.
+func statusLine(w io.Writer, s *scenario.Scenario) *summary.StatusLine {
+	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	return summary.NewStatusLine(w, clock.RealClock{}, s.Length())
+}
+
+// failure returns the error that a run ends with once its result is printed, or nil.
+func failure(result *record.Result) error {
+	switch missed := len(result.Missed()); {
+	case result.Interrupted:
+		return errors.New("interrupted; the results are those so far")
+	case missed > 0:
+		return fmt.Errorf("%d of %d expectations were missed", missed, len(result.Verdicts))
+	case result.NoPoolReady != "" && len(result.Verdicts) == 0:
+		// A scenario with expectations may mean its pools to stay unready.
+		return errors.New(result.NoPoolReady)
 	}
 	return nil
 }

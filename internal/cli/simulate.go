@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
@@ -97,22 +97,25 @@ func (f *simulateFlags) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	opts := sim.Options{Start: f.start.UTC(), From: saved, Warn: func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", text) }}
-	if f.progress > 0 {
-		opts.Watcher = summary.Progress(cmd.ErrOrStderr(), f.progress)
-	}
-	result, err := sim.Run(cmd.Context(), s, opts)
-	if errors.Is(err, context.Canceled) {
-		return errors.New("interrupted")
-	}
-	if err != nil {
+	result, err := f.simulate(cmd, s, saved)
+	if err != nil && (result == nil || !result.Interrupted) {
 		return err
 	}
 	if err := f.write(cmd.OutOrStdout(), result); err != nil {
 		return err
 	}
-	if missed := len(result.Missed()); missed > 0 {
-		return fmt.Errorf("%d of %d expectations were missed", missed, len(result.Verdicts))
+	return failure(result)
+}
+
+// simulate runs the scenario, with its progress and warnings on standard error.
+func (f *simulateFlags) simulate(cmd *cobra.Command, s *scenario.Scenario, saved *capture.Capture) (*record.Result, error) {
+	stderr := cmd.ErrOrStderr()
+	opts := sim.Options{Start: f.start.UTC(), From: saved, Warn: func(text string) { fmt.Fprintln(stderr, "warning:", text) }}
+	if f.progress > 0 {
+		opts.Watcher = summary.Progress(stderr, f.progress)
+	} else if status := statusLine(stderr, s); status != nil {
+		defer status.Erase()
+		stderr, opts.Watcher.Sample = status, status.Update
 	}
-	return nil
+	return sim.Run(cmd.Context(), s, opts)
 }

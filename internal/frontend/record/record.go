@@ -4,8 +4,11 @@
 package record
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Version is the version of [Result].
@@ -18,6 +21,10 @@ type Result struct {
 	// World names what ran it.
 	World string `json:"world"`
 	Seed  int64  `json:"seed"`
+	// Interrupted reports that the run was stopped before the timeline's end.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// NoPoolReady is set if pods are pending and no NodePool ever became ready. It says so, and why.
+	NoPoolReady string `json:"noPoolReady,omitempty"`
 
 	// Summary holds the figures at the end.
 	Summary
@@ -25,7 +32,7 @@ type Result struct {
 	Reports []Report `json:"reports"`
 	// Lifetimes has every instance of the run, in order of launch.
 	Lifetimes []Lifetime `json:"lifetimes"`
-	// Series has a sample for each change, at most one a second.
+	// Series has a sample for each change, at most one a second. See [AppendSample] for long runs.
 	Series   []Sample  `json:"series"`
 	Verdicts []Verdict `json:"verdicts"`
 
@@ -60,7 +67,24 @@ type Summary struct {
 	LargestNodeShare float64 `json:"largestNodeShare"`
 	// OneNodeWorkloads counts the workloads of two or more pods that have all on one node.
 	OneNodeWorkloads int `json:"oneNodeWorkloads"`
+	// PendingDaemons counts the DaemonSets' pods that have no node.
+	PendingDaemons int `json:"pendingDaemons"`
+	// PendingWorkloads accounts for every pending pod. The workload with the most comes first.
+	PendingWorkloads []PendingWorkload `json:"pendingWorkloads,omitempty"`
 }
+
+// A PendingWorkload says why a workload's pods have no node.
+type PendingWorkload struct {
+	// Kind is empty for a bare pod.
+	Kind string `json:"kind,omitempty"`
+	// Name is namespace/name.
+	Name   string `json:"name"`
+	Pods   int    `json:"pods"`
+	Reason string `json:"reason"`
+}
+
+// Workload names the workload with its kind.
+func (p PendingWorkload) Workload() string { return cmp.Or(p.Kind, "Pod") + " " + p.Name }
 
 // A Sample holds the main numbers at one moment.
 type Sample struct {
@@ -81,11 +105,26 @@ type Totals struct {
 	MeasuredFrom    float64 `json:"measuredFromSeconds"`
 	MeanCostPerHour float64 `json:"meanCostPerHour"`
 	PeakCostPerHour float64 `json:"peakCostPerHour"`
-	Launches        int     `json:"launches"`
-	Removals        int     `json:"removals"`
-	PeakInstances   int     `json:"peakInstances"`
-	PeakStuck       int     `json:"peakStuck"`
-	// MostEvictionsOfOnePod takes a workload's next new pod for the evicted one's successor.
+	// TotalCost is in dollars.
+	TotalCost float64 `json:"totalCost"`
+	// MeanLowerBoundPerHour is the time average of the price of the cheapest
+	// fractional fleet for the pods of each moment.
+	MeanLowerBoundPerHour float64 `json:"meanLowerBoundPerHour,omitempty"`
+	// CostRatio is the mean cost divided by the mean lower bound, if there is one.
+	CostRatio     float64 `json:"costRatio,omitempty"`
+	Launches      int     `json:"launches"`
+	Removals      int     `json:"removals"`
+	PeakInstances int     `json:"peakInstances"`
+	PeakStuck     int     `json:"peakStuck"`
+	// PeakPendingDaemons and LongestPendingDaemonSeconds concern the DaemonSets' pods that have no node.
+	PeakPendingDaemons          int     `json:"peakPendingDaemons"`
+	LongestPendingDaemonSeconds float64 `json:"longestPendingDaemonSeconds"`
+	// EvictionsByCause counts the controller's evictions by the reason for which
+	// the pod's node was being removed, such as Underutilized, Drifted, Expired or
+	// Interrupted. Evictions from a node that stays are OutOfAddresses or Other.
+	EvictionsByCause map[string]int `json:"evictionsByCause,omitempty"`
+	// MostEvictionsOfOnePod counts a pod and its replacements as one. A pod that
+	// a roll-out or a scale-up adds starts from zero.
 	MostEvictionsOfOnePod int `json:"mostEvictionsOfOnePod"`
 	// LostPods went with their node or were preempted.
 	LostPods int `json:"lostPods"`
@@ -96,8 +135,13 @@ type Totals struct {
 	PendingPodSeconds     float64 `json:"pendingPodSeconds"`
 	LongestPendingSeconds float64 `json:"longestPendingSeconds"`
 	// LowestReadyShares is, by workload, the lowest ratio of its running pods
-	// to the number that it had reached and still asked for.
+	// to the number that it had reached and still asked for. A CronJob's Jobs are
+	// listed as the CronJob, and a finished Job only if it fell below 1.
 	LowestReadyShares map[string]float64 `json:"lowestReadyShares"`
+	// LowestDisruptionShares is like LowestReadyShares, but counts a pod as missing
+	// only if it was evicted, preempted or on a failed node. Roll-outs do not lower
+	// it. A workload that stayed at 1 is left out.
+	LowestDisruptionShares map[string]float64 `json:"lowestDisruptionShares,omitempty"`
 	// Settled is the outcome of the last wait for that, or nil.
 	Settled *bool `json:"settled,omitempty"`
 }
@@ -160,7 +204,7 @@ type SubnetUse struct {
 	Zone string `json:"zone"`
 	CIDR string `json:"cidr"`
 	Free int    `json:"free"`
-	// LowestFree is filled in by the accounting.
+	// LowestFree is filled in by the recorder.
 	LowestFree int `json:"lowestFree"`
 }
 
@@ -175,6 +219,25 @@ type NodeUse struct {
 }
 
 // LowestReadyShare returns that of the workload which fared worst.
-func (t Totals) LowestReadyShare() float64 {
-	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(t.LowestReadyShares)))
+func (t Totals) LowestReadyShare() float64 { return lowest(t.LowestReadyShares) }
+
+// LowestDisruptionShare returns that of the workload which fared worst.
+func (t Totals) LowestDisruptionShare() float64 { return lowest(t.LowestDisruptionShares) }
+
+func lowest(shares map[string]float64) float64 {
+	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(shares)))
 }
+
+// EvictionCauses words EvictionsByCause, the most frequent first, as in "12 Underutilized, 3 Drifted".
+func (t Totals) EvictionCauses() string {
+	causes := slices.SortedFunc(maps.Keys(t.EvictionsByCause), func(a, b string) int {
+		return cmp.Or(cmp.Compare(t.EvictionsByCause[b], t.EvictionsByCause[a]), cmp.Compare(a, b))
+	})
+	for i, cause := range causes {
+		causes[i] = fmt.Sprint(t.EvictionsByCause[cause], " ", cause)
+	}
+	return strings.Join(causes, ", ")
+}
+
+// NotRunning counts the pods that are pending, starting or stuck.
+func (s Sample) NotRunning() int { return s.Pending + s.Starting + s.Stuck }

@@ -24,6 +24,7 @@ import (
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/lowerbound"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/cluster"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
@@ -75,6 +76,7 @@ type Sandbox struct {
 	dir      string
 	endpoint string
 	fleet    *nodes.Fleet
+	bound    *lowerbound.Tracker
 	denials  []*scenario.Outage
 
 	// life ends when the sandbox stops, and with it the workers.
@@ -192,6 +194,10 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 		_ = log.Close()
 	})
 	defer context.AfterFunc(ctx, end)()
+	s.bound = lowerbound.New(s.Account)
+	if err := s.Cluster.Follow(s.bound.Set); err != nil {
+		return err
+	}
 	if err := s.Cluster.Watch(life, &s.workers); err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ func (s *Sandbox) Advance(ctx context.Context, limit time.Duration) error {
 func (s *Sandbox) Observe() *scenario.Observation {
 	o := s.Cluster.Observe(s.fleet.Stuck)
 	stage.Observe(s.Account, o)
+	s.bound.Observe(o)
 	return o
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // An Expectation says what should be true. Each field that is set gets a
-// [Verdict]. The numbers are those of [Summary].
+// [record.Verdict]. The numbers are those of [record.Summary].
 type Expectation struct {
 	// Within gives all of it that long to become true at once.
 	Within Duration `json:"within"`
@@ -21,7 +21,8 @@ type Expectation struct {
 	Stuck     *Range `json:"stuck"`
 	PeakStuck *Range `json:"peakStuck"`
 	// PendingDaemons counts the DaemonSets' pods that have no node.
-	PendingDaemons *Range `json:"pendingDaemons"`
+	PendingDaemons              *Range `json:"pendingDaemons"`
+	LongestPendingDaemonSeconds *Range `json:"longestPendingDaemonSeconds"`
 
 	Nodes         *Range `json:"nodes"`
 	NodeClaims    *Range `json:"nodeClaims"`
@@ -33,13 +34,20 @@ type Expectation struct {
 	Evictions             *Range `json:"evictions"`
 	MostEvictionsOfOnePod *Range `json:"mostEvictionsOfOnePod"`
 	LostPods              *Range `json:"lostPods"`
-	// LowestReadyShare concerns the workload that fared worst.
+	// EvictionsByCause is by the reasons of [record.Totals.EvictionsByCause].
+	EvictionsByCause map[string]Range `json:"evictionsByCause"`
+	// LowestReadyShare and LowestDisruptionShare concern the workload that fared worst.
 	LowestReadyShare      *Range `json:"lowestReadyShare"`
+	LowestDisruptionShare *Range `json:"lowestDisruptionShare"`
 	LongestPendingSeconds *Range `json:"longestPendingSeconds"`
 
-	CostPerHour     *Range `json:"costPerHour"`
-	MeanCostPerHour *Range `json:"meanCostPerHour"`
-	PeakCostPerHour *Range `json:"peakCostPerHour"`
+	CostPerHour           *Range `json:"costPerHour"`
+	MeanCostPerHour       *Range `json:"meanCostPerHour"`
+	PeakCostPerHour       *Range `json:"peakCostPerHour"`
+	TotalCost             *Range `json:"totalCost"`
+	MeanLowerBoundPerHour *Range `json:"meanLowerBoundPerHour"`
+	// CostRatio is missed if there is no lower bound to divide by.
+	CostRatio *Range `json:"costRatio"`
 
 	LargestZoneShare *Range           `json:"largestZoneShare"`
 	ZoneShares       map[string]Range `json:"zoneShares"`
@@ -50,7 +58,7 @@ type Expectation struct {
 	// Events must each have appeared, and NoEvents must not.
 	Events   []EventMatch `json:"events"`
 	NoEvents []EventMatch `json:"noEvents"`
-	// NoLeaks wants a claim for every instance, and an instance for every node and launched claim.
+	// NoLeaks wants a NodeClaim for every instance, and an instance for every node and launched NodeClaim.
 	NoLeaks bool `json:"noLeaks"`
 	// NoTaints wants no node to carry one of the autoscaler's own taints.
 	NoTaints bool `json:"noTaints"`
@@ -79,6 +87,23 @@ func (m EventMatch) String() string {
 	return text
 }
 
+// expectations returns every expectation that the scenario states.
+func (s *Scenario) expectations() []*Expectation {
+	return append(expectationsIn(s.Timeline), expectationsIn([]Step{{Expect: s.Expect}})...)
+}
+
+func expectationsIn(steps []Step) (all []*Expectation) {
+	for i := range steps {
+		if e := steps[i].Expect; e != nil {
+			all = append(all, e)
+		}
+		if repeat := steps[i].Repeat; repeat != nil {
+			all = append(all, expectationsIn(repeat.Steps)...)
+		}
+	}
+	return all
+}
+
 // judge gives a verdict for each part of e, which the scenario states at field.
 func (r *recorder) judge(field string, e *Expectation) []record.Verdict {
 	verdicts := slices.Concat(r.judgeNumbers(e), r.judgeFleet(e), r.judgeEvents(e))
@@ -89,7 +114,7 @@ func (r *recorder) judge(field string, e *Expectation) []record.Verdict {
 }
 
 func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
-	s := r.summary()
+	s := r.figures()
 	var verdicts []record.Verdict
 	check := func(field string, want *Range, got float64) {
 		if want != nil {
@@ -98,7 +123,8 @@ func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	}
 	check("running", e.Running, float64(s.Running))
 	check("pending", e.Pending, float64(s.Pending))
-	check("pendingDaemons", e.PendingDaemons, float64(r.last.PendingDaemons))
+	check("pendingDaemons", e.PendingDaemons, float64(s.PendingDaemons))
+	check("longestPendingDaemonSeconds", e.LongestPendingDaemonSeconds, s.LongestPendingDaemonSeconds)
 	check("stuck", e.Stuck, float64(s.Stuck))
 	check("peakStuck", e.PeakStuck, float64(s.PeakStuck))
 	check("nodes", e.Nodes, float64(s.Nodes))
@@ -108,13 +134,24 @@ func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	check("launches", e.Launches, float64(s.Launches))
 	check("removals", e.Removals, float64(s.Removals))
 	check("evictions", e.Evictions, float64(s.Evictions))
+	for _, cause := range slices.Sorted(maps.Keys(e.EvictionsByCause)) {
+		check("evictionsByCause."+cause, new(e.EvictionsByCause[cause]), float64(s.EvictionsByCause[cause]))
+	}
 	check("mostEvictionsOfOnePod", e.MostEvictionsOfOnePod, float64(s.MostEvictionsOfOnePod))
 	check("lostPods", e.LostPods, float64(s.LostPods))
 	check("lowestReadyShare", e.LowestReadyShare, s.LowestReadyShare())
+	check("lowestDisruptionShare", e.LowestDisruptionShare, s.LowestDisruptionShare())
 	check("longestPendingSeconds", e.LongestPendingSeconds, s.LongestPendingSeconds)
 	check("costPerHour", e.CostPerHour, s.CostPerHour)
 	check("meanCostPerHour", e.MeanCostPerHour, s.MeanCostPerHour)
 	check("peakCostPerHour", e.PeakCostPerHour, s.PeakCostPerHour)
+	check("totalCost", e.TotalCost, s.TotalCost)
+	check("meanLowerBoundPerHour", e.MeanLowerBoundPerHour, s.MeanLowerBoundPerHour)
+	if e.CostRatio != nil && s.MeanLowerBoundPerHour == 0 {
+		verdicts = append(verdicts, record.Verdict{Field: "costRatio", Want: e.CostRatio.String(), Got: "no lower bound"})
+	} else {
+		check("costRatio", e.CostRatio, s.CostRatio)
+	}
 	check("largestZoneShare", e.LargestZoneShare, slices.Max(slices.AppendSeq([]float64{0}, maps.Values(s.ZoneShares))))
 	for _, zone := range slices.Sorted(maps.Keys(e.ZoneShares)) {
 		check("zoneShares."+zone, new(e.ZoneShares[zone]), s.ZoneShares[zone])
@@ -171,13 +208,7 @@ func (r *recorder) judgeEvents(e *Expectation) []record.Verdict {
 }
 
 func (r *recorder) messages(match EventMatch) []string {
-	var found []string
-	for event := range r.events {
-		if match.matches(event) {
-			found = append(found, event.Message)
-		}
-	}
-	return found
+	return slices.Collect(maps.Keys(r.events[match]))
 }
 
 func wantNone(field, want string, found []string) record.Verdict {

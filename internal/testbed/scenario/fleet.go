@@ -8,53 +8,118 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
+// Reasons that the recorder gives where no NodeClaim's condition does.
+const (
+	reasonInterrupted    = "Interrupted"
+	reasonOutOfAddresses = "OutOfAddresses"
+	reasonOther          = "Other"
+)
+
+// removalEvents lists the reasons for deleting a NodeClaim that only an event on it shows.
+var removalEvents = []string{"NeverJoined", "EndedEarly", "NeverInitialized", "NeverUsed", "NoLocalVolume", "Surplus"}
+
 // A fleetTracker follows instances from launch to removal.
 type fleetTracker struct {
 	lifetimes []record.Lifetime
-	// live indexes lifetimes by the ID of each instance that still exists.
-	live map[string]int
+	// instances holds, by ID, those that exist or went in the latest observation.
+	instances map[string]*trackedInstance
+}
+
+type trackedInstance struct {
+	// index is its place in the lifetimes.
+	index       int
+	node, claim string
+	// disruptionReason is that of its NodeClaim.
+	disruptionReason string
+	seen             bool
 }
 
 // update takes in the instances that exist now, and counts those that came and went.
-func (b *fleetTracker) update(o *Observation, now time.Duration) (launches, removals int) {
+func (t *fleetTracker) update(o *Observation, now time.Duration) (launches, removals int) {
+	if t.instances == nil {
+		t.instances = map[string]*trackedInstance{}
+	}
 	at := seconds(now)
-	live := make(map[string]int, len(o.Instances))
 	for _, instance := range o.Instances {
-		i, known := b.live[instance.ID]
-		if !known {
-			i = len(b.lifetimes)
-			b.lifetimes = append(b.lifetimes, record.Lifetime{Instance: instance, Launched: at})
+		in := t.instances[instance.ID]
+		if in == nil {
+			in = &trackedInstance{index: len(t.lifetimes)}
+			t.instances[instance.ID], t.lifetimes = in, append(t.lifetimes, record.Lifetime{Instance: instance, Launched: at})
 			launches++
 		}
-		if instance.Interrupted {
-			b.lifetimes[i].Reason = "Interrupted"
-		}
-		live[instance.ID] = i
-	}
-	for _, node := range o.Nodes {
-		if i, ok := live[node.InstanceID]; ok && node.Ready && b.lifetimes[i].Ready == nil {
-			b.lifetimes[i].Node, b.lifetimes[i].Ready = node.Name, &at
+		if in.seen = true; instance.Interrupted {
+			t.lifetimes[in.index].Reason = reasonInterrupted
 		}
 	}
-	for id, i := range b.live {
-		if _, ok := live[id]; !ok {
-			b.lifetimes[i].Removed = &at
+	for id, in := range t.instances {
+		switch life := &t.lifetimes[in.index]; {
+		case in.seen:
+			in.seen = false
+		case life.Removed == nil:
+			// It is kept for this observation, which may be the first to show why it went.
+			life.Removed = new(at)
 			removals++
+		default:
+			delete(t.instances, id)
 		}
 	}
-	// A claim may show its reason only in the observation in which its instance goes.
-	for _, claim := range o.Claims {
-		i, ok := live[claim.InstanceID]
-		if !ok {
-			i, ok = b.live[claim.InstanceID]
-		}
-		if ok {
-			life := &b.lifetimes[i]
-			life.Pool, life.Reason = claim.Pool, cmp.Or(life.Reason, claim.RemovalReason)
-		}
-	}
-	b.live = live
+	t.readNodes(o.Nodes, at)
+	t.readReasons(o)
 	return launches, removals
+}
+
+func (t *fleetTracker) readNodes(nodes []Node, at float64) {
+	for _, node := range nodes {
+		if in := t.instances[node.InstanceID]; in != nil {
+			in.node = node.Name
+			if life := &t.lifetimes[in.index]; node.Ready && life.Ready == nil && life.Removed == nil {
+				life.Node, life.Ready = node.Name, new(at)
+			}
+		}
+	}
+}
+
+func (t *fleetTracker) readReasons(o *Observation) {
+	for _, claim := range o.Claims {
+		if in := t.instances[claim.InstanceID]; in != nil {
+			life := &t.lifetimes[in.index]
+			life.Pool, life.Reason = claim.Pool, cmp.Or(life.Reason, claim.RemovalReason)
+			in.claim, in.disruptionReason = claim.Name, claim.DisruptionReason
+		}
+	}
+	for _, event := range o.Events {
+		if event.Kind != "NodeClaim" || !slices.Contains(removalEvents, event.Reason) {
+			continue
+		}
+		for _, in := range t.instances {
+			if life := &t.lifetimes[in.index]; in.claim == event.Name && life.Reason != reasonInterrupted {
+				life.Reason = event.Reason
+			}
+		}
+	}
+}
+
+// evictionCause says why the controller evicted a pod, as far as its node shows.
+func (t *fleetTracker) evictionCause(pod Pod) string {
+	if pod.Node == "" {
+		return reasonOther
+	}
+	// An instance may take the name of one that has just gone.
+	var newest *trackedInstance
+	for _, in := range t.instances {
+		if in.node == pod.Node && (newest == nil || in.index > newest.index) {
+			newest = in
+		}
+	}
+	var reason string
+	if newest != nil {
+		reason = cmp.Or(t.lifetimes[newest.index].Reason, newest.disruptionReason)
+	}
+	// Only a pod that cannot get an address is evicted from a node that stays.
+	if pod.Phase != Running {
+		return cmp.Or(reason, reasonOutOfAddresses)
+	}
+	return cmp.Or(reason, reasonOther)
 }
 
 // fleet groups like instances.
@@ -105,24 +170,24 @@ func largestShare(instances []record.Instance) float64 {
 }
 
 func oneNodeWorkloads(pods []Pod) (count int) {
-	type home struct {
+	type placement struct {
 		workload Workload
 		node     string
 	}
-	all, together := map[Workload]int{}, map[home]int{}
+	all, together := map[Workload]int{}, map[placement]int{}
 	for _, pod := range pods {
 		all[pod.Workload]++
-		together[home{pod.Workload, pod.Node}]++
+		together[placement{pod.Workload, pod.Node}]++
 	}
-	for h, n := range together {
-		if h.node != "" && n > 1 && n == all[h.workload] {
+	for p, n := range together {
+		if p.node != "" && n > 1 && n == all[p.workload] {
 			count++
 		}
 	}
 	return count
 }
 
-// leaks names the instances with no claim, and the claims and nodes whose instance is gone.
+// leaks names the instances with no NodeClaim, and the NodeClaims and nodes whose instance is gone.
 func leaks(o *Observation) []string {
 	live, claimed := map[string]bool{}, map[string]bool{}
 	for _, instance := range o.Instances {

@@ -3,9 +3,11 @@ package scenario
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -99,4 +101,68 @@ func WorkloadOf(pod *corev1.Pod) Workload {
 		owner.Kind, owner.Name = "Deployment", strings.TrimSuffix(owner.Name, "-"+hash)
 	}
 	return Workload{Kind: owner.Kind, Name: pod.Namespace + "/" + cmp.Or(owner.Name, pod.Name)}
+}
+
+// PendingReasonOf says what in an unbound pod's spec keeps kube-scheduler from trying it, if anything.
+func PendingReasonOf(pod *corev1.Pod) string {
+	switch name := pod.Spec.SchedulerName; {
+	case len(pod.Spec.SchedulingGates) > 0:
+		return "it has the scheduling gate " + pod.Spec.SchedulingGates[0].Name
+	case name != "" && name != corev1.DefaultSchedulerName:
+		return "it waits for another scheduler, " + name
+	}
+	return ""
+}
+
+// SetWorkload brings Replicas and CronJobs up to date with a Deployment, a
+// ReplicaSet, a StatefulSet or a Job. The maps must be the observation's own.
+func (o *Observation) SetWorkload(object metav1.Object, gone bool) {
+	kind, replicas := replicasOf(object)
+	workload := Workload{Kind: kind, Name: object.GetNamespace() + "/" + object.GetName()}
+	owner := ptr.Deref(metav1.GetControllerOfNoCopy(object), metav1.OwnerReference{})
+	if gone || object.GetDeletionTimestamp() != nil || owner.Kind == "Deployment" || kind == kindJob && replicas == 0 {
+		delete(o.Replicas, workload)
+		delete(o.CronJobs, workload)
+		return
+	}
+	if o.Replicas == nil {
+		o.Replicas, o.CronJobs = map[Workload]int{}, map[Workload]Workload{}
+	}
+	if o.Replicas[workload] = int(replicas); owner.Kind == "CronJob" {
+		o.CronJobs[workload] = Workload{Kind: owner.Kind, Name: object.GetNamespace() + "/" + owner.Name}
+	}
+}
+
+const kindJob = "Job"
+
+func replicasOf(object metav1.Object) (kind string, replicas int32) {
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		return "Deployment", ptr.Deref(o.Spec.Replicas, 1)
+	case *appsv1.ReplicaSet:
+		return "ReplicaSet", ptr.Deref(o.Spec.Replicas, 1)
+	case *appsv1.StatefulSet:
+		return "StatefulSet", ptr.Deref(o.Spec.Replicas, 1)
+	case *batchv1.Job:
+		return kindJob, podsWanted(o)
+	}
+	return "", 0
+}
+
+// podsWanted returns how many pods a Job should have running now.
+func podsWanted(job *batchv1.Job) int32 {
+	finished := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+	})
+	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
+	switch {
+	case finished || ptr.Deref(job.Spec.Suspend, false):
+		return 0
+	case job.Spec.Completions != nil:
+		return max(0, min(parallelism, *job.Spec.Completions-job.Status.Succeeded))
+	case job.Status.Succeeded > 0:
+		// A Job with no completion count starts no pod after its first success.
+		return job.Status.Active
+	}
+	return parallelism
 }

@@ -9,12 +9,15 @@ import (
 // An Observation is a world's state at one moment. What it shows is taken to
 // hold until the next one. Observations may share slices and maps, so none may be changed.
 type Observation struct {
-	// Pods leaves out daemons, static pods, and pods that are ending or ended.
+	// Pods leaves out daemons, static pods, and pods that are terminating or have
+	// finished. It is cheapest to record if pods keep their order and new ones come last.
 	Pods []Pod
-	// PendingDaemons counts the DaemonSets' pods that have no node.
-	PendingDaemons int
+	// PendingDaemons holds the UIDs of the DaemonSets' pods that have no node.
+	PendingDaemons []string
 	// Replicas is how many pods each workload that has a count asks for.
 	Replicas map[Workload]int
+	// CronJobs holds the CronJob of each Job in Replicas that has one.
+	CronJobs map[Workload]Workload
 	// Instances lists those that are pending or running, and so billed.
 	Instances []record.Instance
 	Nodes     []Node
@@ -26,6 +29,10 @@ type Observation struct {
 	// NodeUse measures the nodes. It takes a pass over all pods, so it is called
 	// only for a summary, before the world moves on. It may be nil.
 	NodeUse func() []record.NodeUse
+	// LowerBound returns the price, in dollars an hour, of the cheapest fractional
+	// fleet for the pods. It is called for only some observations, and perhaps
+	// after the world has moved on. It may be nil.
+	LowerBound func() float64
 
 	// Departures and Events list what happened since the last observation.
 	Departures []Departure
@@ -45,6 +52,8 @@ type Pod struct {
 	Workload Workload
 	Node     string
 	Phase    Phase
+	// PendingReason is set if a pending pod's own spec keeps kube-scheduler from trying it.
+	PendingReason string
 }
 
 // A Phase is how far a pod has got.
@@ -62,7 +71,7 @@ const (
 	Running
 )
 
-// A Departure is a pod's being made to leave its node.
+// A Departure records that a pod was made to leave its node.
 type Departure struct {
 	UID      string
 	Workload Workload

@@ -6,97 +6,149 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
-// A podTracker follows pods and workloads from one observation to the next.
+// A podTracker follows pods and workloads from one observation to the next. It
+// holds nothing of those that are gone, and looks closely only at pods that changed.
 type podTracker struct {
-	pods map[string]podHistory
-	// heirs queues, by workload, the eviction counts that new pods inherit.
-	heirs map[Workload][]int
-	// reached is how many pods each workload has had running and still asks for.
-	reached map[Workload]int
+	pods map[string]*trackedPod
+	// waiting holds the pods that are not running.
+	waiting   map[*trackedPod]bool
+	phases    [Running + 1]int
+	workloads map[Workload]*trackedWorkload
 }
 
-type podHistory struct {
-	evictions int
+type trackedPod struct {
+	Pod
+	history
+	workload *trackedWorkload
 	// waited is how long the pod has been waiting to run.
 	waited time.Duration
+	// departed reports that the pod has been made to leave, though it may still be shown.
+	departed bool
+	// failure is the controller's last FailedScheduling message for it, from failedAt.
+	failure  string
+	failedAt time.Duration
+}
+
+// A history is what a pod passes on to its replacement.
+type history struct {
+	evictions int
+	// disrupted marks a pod that ran, or replaces one that ran, and does not run now.
+	disrupted bool
 }
 
 func newPodTracker() *podTracker {
-	return &podTracker{pods: map[string]podHistory{}, heirs: map[Workload][]int{}, reached: map[Workload]int{}}
+	return &podTracker{pods: map[string]*trackedPod{}, waiting: map[*trackedPod]bool{}, workloads: map[Workload]*trackedWorkload{}}
 }
 
-// forget drops the histories, so that counting starts afresh.
-func (b *podTracker) forget() {
-	for uid := range b.pods {
-		b.pods[uid] = podHistory{}
+// reset starts the counts of evictions and waiting times afresh.
+func (t *podTracker) reset() {
+	for _, pod := range t.pods {
+		pod.evictions, pod.waited = 0, 0
 	}
-	clear(b.heirs)
+	for _, w := range t.workloads {
+		for i := range w.unreplaced {
+			w.unreplaced[i].evictions = 0
+		}
+	}
 }
 
 // elapse lets time pass for pods as they were last seen.
-func (b *podTracker) elapse(pods []Pod, d time.Duration, t *record.Totals) {
-	for _, pod := range pods {
-		if pod.Phase == Running {
+func (t *podTracker) elapse(d time.Duration, totals *record.Totals) {
+	totals.PendingPodSeconds += float64(len(t.waiting)) * d.Seconds()
+	var longest time.Duration
+	for pod := range t.waiting {
+		pod.waited += d
+		longest = max(longest, pod.waited)
+	}
+	totals.LongestPendingSeconds = max(totals.LongestPendingSeconds, seconds(longest))
+}
+
+// depart records a departure, and returns the pod as it was last seen, if it was.
+func (t *podTracker) depart(d Departure, now time.Duration, totals *record.Totals) Pod {
+	var last Pod
+	var passed history
+	if pod := t.pods[d.UID]; pod != nil {
+		last, passed = pod.Pod, history{evictions: pod.evictions, disrupted: pod.disrupted || pod.Phase == Running}
+		t.count(pod, -1)
+		pod.departed = true
+		t.count(pod, 1)
+	}
+	switch d.Cause {
+	case Evicted:
+		passed.evictions++
+		totals.MostEvictionsOfOnePod = max(totals.MostEvictionsOfOnePod, passed.evictions)
+	case Lost:
+		totals.LostPods++
+	case Drained:
+	}
+	w := t.workload(d.Workload)
+	w.unreplaced, w.replacementDueAt = append(w.unreplaced, passed), now
+	return last
+}
+
+// update takes in the pods that exist now, given those of the last observation.
+func (t *podTracker) update(before, now []Pod) {
+	var missing []string
+	for i := range before {
+		if len(now) == 0 || now[0].UID != before[i].UID {
+			missing = append(missing, before[i].UID)
 			continue
 		}
-		history := b.pods[pod.UID]
-		history.waited += d
-		b.pods[pod.UID] = history
-		t.PendingPodSeconds += d.Seconds()
-		t.LongestPendingSeconds = max(t.LongestPendingSeconds, seconds(history.waited))
+		if now[0] != before[i] {
+			t.set(now[0])
+		}
+		now = now[1:]
+	}
+	// What is left are new pods, and any that came in another order.
+	present := make(map[string]bool, len(now))
+	for _, pod := range now {
+		present[pod.UID] = true
+		t.set(pod)
+	}
+	for _, uid := range missing {
+		if !present[uid] {
+			t.remove(t.pods[uid])
+		}
 	}
 }
 
-// depart records departures and returns how many were evictions.
-func (b *podTracker) depart(departures []Departure, t *record.Totals) (evictions int) {
-	for _, d := range departures {
-		count := b.pods[d.UID].evictions
-		switch d.Cause {
-		case Evicted:
-			count++
-			evictions++
-			t.MostEvictionsOfOnePod = max(t.MostEvictionsOfOnePod, count)
-		case Lost:
-			t.LostPods++
-		case Drained:
-		}
-		b.heirs[d.Workload] = append(b.heirs[d.Workload], count)
+func (t *podTracker) set(seen Pod) {
+	pod := t.pods[seen.UID]
+	if pod == nil {
+		pod = &trackedPod{workload: t.workload(seen.Workload)}
+		pod.history, t.pods[seen.UID] = pod.workload.takeHistory(), pod
+	} else {
+		t.count(pod, -1)
+		pod.disrupted = pod.disrupted || pod.Phase == Running
 	}
-	return evictions
+	if pod.Pod = seen; seen.Phase == Running {
+		pod.disrupted, pod.waited = false, 0
+		delete(t.waiting, pod)
+	} else {
+		t.waiting[pod] = true
+	}
+	t.count(pod, 1)
 }
 
-// update takes in the pods that exist now, and reports whether all are running.
-func (b *podTracker) update(o *Observation, t *record.Totals) (allRunning bool) {
-	allRunning = true
-	running := make(map[Workload]int, len(o.Replicas))
-	pods := make(map[string]podHistory, len(o.Pods))
-	for _, pod := range o.Pods {
-		history, known := b.pods[pod.UID]
-		if queue := b.heirs[pod.Workload]; !known && len(queue) > 0 {
-			history.evictions, b.heirs[pod.Workload] = queue[0], queue[1:]
-		}
-		if pod.Phase == Running {
-			history.waited = 0
-			running[pod.Workload]++
-		} else {
-			allRunning = false
-		}
-		pods[pod.UID] = history
+func (t *podTracker) remove(pod *trackedPod) {
+	t.count(pod, -1)
+	delete(t.pods, pod.UID)
+	delete(t.waiting, pod)
+	if finished := pod.Workload.Kind == kindJob && pod.Phase == Running && !pod.departed; finished {
+		pod.workload.reached--
 	}
-	b.pods = pods
+}
 
-	reached := make(map[Workload]int, len(o.Replicas))
-	for workload, replicas := range o.Replicas {
-		n := min(running[workload], replicas)
-		allRunning = allRunning && running[workload] == replicas
-		if reached[workload] = min(replicas, max(n, b.reached[workload])); reached[workload] == 0 {
-			continue
-		}
-		share := float64(n) / float64(reached[workload])
-		if lowest, ok := t.LowestReadyShares[workload.Name]; !ok || share < lowest {
-			t.LowestReadyShares[workload.Name] = share
-		}
+// count adds a pod to the sums, or with a sign of -1 takes it out.
+func (t *podTracker) count(pod *trackedPod, sign int) {
+	t.phases[pod.Phase] += sign
+	if pod.Phase == Running {
+		pod.workload.running += sign
 	}
-	b.reached = reached
-	return allRunning
+	if pod.departed {
+		return // Its history is in the queue for its replacement.
+	}
+	if pod.workload.pods += sign; pod.disrupted {
+		pod.workload.disrupted += sign
+	}
 }

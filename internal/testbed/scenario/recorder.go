@@ -2,74 +2,104 @@ package scenario
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 )
 
+// lowerBoundEvery is the least time between two calls of [Observation.LowerBound].
+const lowerBoundEvery = 5 * time.Second
+
 // A recorder turns observations into figures.
 type recorder struct {
 	now  time.Duration
 	last *Observation
 
-	pods   *podTracker
-	fleet  fleetTracker
-	sample record.Sample
-	series []record.Sample
+	pods    *podTracker
+	daemons daemonTracker
+	fleet   fleetTracker
+	sample  record.Sample
+	series  []record.Sample
 
-	allRunning bool
+	allRunning, poolWasReady bool
 	// changedAt is when an instance last came or went.
 	changedAt time.Duration
+	// lowerBound is in dollars an hour. It stands until lowerBoundUntil.
+	lowerBound      float64
+	lowerBoundUntil time.Duration
+	// schedulingFailure is the controller's last FailedScheduling message for any pod.
+	schedulingFailure string
 
 	// What follows starts afresh with each measure step.
 	measuredFrom time.Duration
 	totals       record.Totals
-	costSeconds  float64
-	lowestFree   map[string]int
-	events       map[Event]bool
-	// schedulingFailure is the autoscaler's last word on why a pod gets no node.
-	schedulingFailure string
+	// costSeconds and boundSeconds add up dollars an hour, times seconds.
+	costSeconds, boundSeconds float64
+	lowestFree                map[string]int
+	// events holds the messages of the events that the scenario's expectations ask about.
+	events map[EventMatch]map[string]bool
 	// waitingFrom is when the first period began in which not all pods ran.
 	waitingFrom *time.Duration
 }
 
 func newRecorder() *recorder {
-	r := &recorder{last: &Observation{}, pods: newPodTracker()}
+	r := &recorder{last: &Observation{}, pods: newPodTracker(), daemons: daemonTracker{}, events: map[EventMatch]map[string]bool{}}
 	r.measure()
 	return r
 }
 
+// keepEvents has the recorder keep the events that the expectations ask about. A long run has too many to keep all.
+func (r *recorder) keepEvents(expectations []*Expectation) {
+	for _, e := range expectations {
+		for _, match := range slices.Concat(e.Events, e.NoEvents) {
+			r.events[match] = map[string]bool{}
+		}
+	}
+}
+
 // measure starts the totals afresh. An observation must follow.
 func (r *recorder) measure() {
-	r.measuredFrom, r.costSeconds, r.waitingFrom, r.sample.Evictions = r.now, 0, nil, 0
-	r.totals = record.Totals{MeasuredFrom: seconds(r.now), AllRunningAfter: new(0.0), LowestReadyShares: map[string]float64{}}
-	r.lowestFree, r.events = map[string]int{}, map[Event]bool{}
-	r.pods.forget()
+	r.measuredFrom, r.costSeconds, r.boundSeconds, r.lowerBoundUntil, r.waitingFrom, r.sample.Evictions = r.now, 0, 0, 0, nil, 0
+	r.totals = record.Totals{
+		MeasuredFrom: seconds(r.now), AllRunningAfter: new(0.0), EvictionsByCause: map[string]int{},
+		LowestReadyShares: map[string]float64{}, LowestDisruptionShares: map[string]float64{},
+	}
+	r.lowestFree = map[string]int{}
+	for _, messages := range r.events {
+		clear(messages)
+	}
+	r.pods.reset()
+	clear(r.daemons)
 }
 
 // observe takes in the state at now. What changed in it dates from since,
 // which is earlier than now after an action that took time.
 func (r *recorder) observe(o *Observation, since, now time.Duration) {
-	elapsed := now - r.now
-	r.costSeconds += r.sample.CostPerHour * elapsed.Seconds()
-	r.pods.elapse(r.last.Pods, elapsed, &r.totals)
-	r.now, r.last = now, o
+	elapsed, before := now-r.now, r.last
+	r.addCost(now)
+	r.pods.elapse(elapsed, &r.totals)
+	r.pods.dropUnreplaced(now)
+	r.daemons.update(o.PendingDaemons, elapsed, &r.totals)
+	r.now, r.last, r.poolWasReady = now, o, r.poolWasReady || hasReadyPool(o)
 
-	evictions := r.sample.Evictions + r.pods.depart(o.Departures, &r.totals)
-	r.allRunning = r.pods.update(o, &r.totals)
-	r.timeFirstWait(since)
 	if launches, removals := r.fleet.update(o, now); launches+removals > 0 {
 		r.totals.Launches += launches
 		r.totals.Removals += removals
 		r.changedAt = now
 	}
-	for _, event := range o.Events {
-		r.events[Event{Kind: event.Kind, Reason: event.Reason, Message: event.Message}] = true
-		if event.Reason == "FailedScheduling" && !schedulersCount.MatchString(event.Message) {
-			r.schedulingFailure = event.Message
+	evictions := r.sample.Evictions
+	for _, d := range o.Departures {
+		if pod := r.pods.depart(d, now, &r.totals); d.Cause == Evicted {
+			evictions++
+			r.totals.EvictionsByCause[r.fleet.evictionCause(pod)]++
 		}
+	}
+	r.pods.update(before.Pods, o.Pods)
+	r.allRunning = r.pods.updateWorkloads(o, &r.totals)
+	r.timeFirstWait(since)
+	for _, event := range o.Events {
+		r.noteEvent(event)
 	}
 	for _, subnet := range o.Subnets {
 		if lowest, ok := r.lowestFree[subnet.ID]; !ok || subnet.Free < lowest {
@@ -77,6 +107,26 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 		}
 	}
 	r.takeSample(evictions)
+}
+
+// addCost adds the cost and the lower bound from the last observation until now.
+// A burst of changes does not renew the bound each time, but a state that lasts always does.
+func (r *recorder) addCost(now time.Duration) {
+	if now > max(r.now, r.lowerBoundUntil) && r.last.LowerBound != nil {
+		r.lowerBound, r.lowerBoundUntil = r.last.LowerBound(), max(r.now, r.lowerBoundUntil)+lowerBoundEvery
+	}
+	elapsed := (now - r.now).Seconds()
+	r.costSeconds += r.sample.CostPerHour * elapsed
+	r.boundSeconds += r.lowerBound * elapsed
+}
+
+func (r *recorder) noteEvent(event Event) {
+	r.noteScheduling(event)
+	for match, messages := range r.events {
+		if match.matches(event) {
+			messages[event.Message] = true
+		}
+	}
 }
 
 func (r *recorder) timeFirstWait(since time.Duration) {
@@ -89,10 +139,7 @@ func (r *recorder) timeFirstWait(since time.Duration) {
 }
 
 func (r *recorder) takeSample(evictions int) {
-	var phases [Running + 1]int
-	for _, pod := range r.last.Pods {
-		phases[pod.Phase]++
-	}
+	phases := r.pods.phases
 	s := record.Sample{
 		Running: phases[Running], Starting: phases[Starting], Pending: phases[Pending], Stuck: phases[Stuck],
 		Nodes: len(r.last.Nodes), Instances: len(r.last.Instances), Evictions: evictions,
@@ -113,24 +160,35 @@ func (r *recorder) takeSample(evictions int) {
 	case n > 0 && int(r.series[n-1].Seconds) == int(s.Seconds):
 		r.series[n-1] = s
 	default:
-		r.series = append(r.series, s)
+		r.series = record.AppendSample(r.series, s)
 	}
 }
 
-// summary returns the figures so far. It shares nothing that will change.
-func (r *recorder) summary() record.Summary {
-	s := record.Summary{
-		Sample: r.sample, Totals: r.totals,
-		Fleet: fleet(r.last), ZoneShares: zoneShares(r.last.Instances), Subnets: slices.Clone(r.last.Subnets),
-		LargestNodeShare: largestShare(r.last.Instances), OneNodeWorkloads: oneNodeWorkloads(r.last.Pods),
+// figures returns the totals so far, without the lists that take time to make.
+// It shares nothing that will change.
+func (r *recorder) figures() record.Summary {
+	s := record.Summary{Sample: r.sample, Totals: r.totals, ZoneShares: zoneShares(r.last.Instances), PendingDaemons: len(r.last.PendingDaemons)}
+	s.EvictionsByCause = maps.Clone(s.EvictionsByCause)
+	s.LowestReadyShares, s.LowestDisruptionShares = maps.Clone(s.LowestReadyShares), maps.Clone(s.LowestDisruptionShares)
+	s.TotalCost = r.costSeconds / time.Hour.Seconds()
+	if span := r.now - r.measuredFrom; span > 0 {
+		s.MeanCostPerHour, s.MeanLowerBoundPerHour = r.costSeconds/span.Seconds(), r.boundSeconds/span.Seconds()
+	} else if s.MeanCostPerHour = s.CostPerHour; r.last.LowerBound != nil {
+		s.MeanLowerBoundPerHour = r.last.LowerBound()
 	}
+	if s.MeanLowerBoundPerHour > 0 {
+		s.CostRatio = s.MeanCostPerHour / s.MeanLowerBoundPerHour
+	}
+	return s
+}
+
+// summary returns the figures with the lists.
+func (r *recorder) summary() record.Summary {
+	s := r.figures()
+	s.Fleet, s.Subnets, s.PendingWorkloads = fleet(r.last), slices.Clone(r.last.Subnets), r.pendingWorkloads()
+	s.LargestNodeShare, s.OneNodeWorkloads = largestShare(r.last.Instances), oneNodeWorkloads(r.last.Pods)
 	if r.last.NodeUse != nil {
 		s.NodeUse = r.last.NodeUse()
-	}
-	s.LowestReadyShares = maps.Clone(s.LowestReadyShares)
-	s.MeanCostPerHour = s.CostPerHour
-	if span := r.now - r.measuredFrom; span > 0 {
-		s.MeanCostPerHour = r.costSeconds / span.Seconds()
 	}
 	for i := range s.Subnets {
 		s.Subnets[i].LowestFree = r.lowestFree[s.Subnets[i].ID]
@@ -138,5 +196,11 @@ func (r *recorder) summary() record.Summary {
 	return s
 }
 
-// schedulersCount matches kube-scheduler's own FailedScheduling events.
-var schedulersCount = regexp.MustCompile(`^(0/\d+ nodes are|no nodes) available`)
+// finish puts all that has been recorded into a result.
+func (r *recorder) finish(result *record.Result) {
+	result.Summary, result.Series = r.summary(), r.series
+	result.Lifetimes = append([]record.Lifetime{}, r.fleet.lifetimes...)
+	if !r.poolWasReady && result.Pending > 0 {
+		result.NoPoolReady = "no NodePool ever became ready, so nothing could be launched for the pending pods: " + poolProblems(r.last.Pools)
+	}
+}

@@ -57,13 +57,13 @@ func Run(ctx context.Context, s *Scenario, world World, watcher Watcher) (*recor
 		sources: map[string]*rand.Rand{}, generatedNames: map[string]int{}, autoscaled: map[Workload]*autoscaledWorkload{},
 		result: &record.Result{Version: record.Version, Scenario: s.Name, World: world.Name(), Seed: s.Seed, Reports: []record.Report{}, Verdicts: []record.Verdict{}},
 	}
+	r.keepEvents(s.expectations())
 	err := r.run(ctx, s)
 	if errors.Is(err, errGaveUp) || errors.Is(err, errEnded) {
 		err = nil
 	}
-	r.result.Summary = r.summary()
-	r.result.Lifetimes = append([]record.Lifetime{}, r.fleet.lifetimes...)
-	r.result.Series = r.series
+	r.finish(r.result)
+	r.result.Interrupted = err != nil && ctx.Err() != nil
 	return r.result, err
 }
 

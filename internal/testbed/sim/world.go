@@ -12,6 +12,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/lowerbound"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/autoscaler"
@@ -35,6 +36,7 @@ type world struct {
 	scenario   *scenario.Scenario
 	account    *ec2.Account
 	cluster    *kube.Cluster
+	bound      *lowerbound.Tracker
 	machines   *machines.Fleet
 	autoscaler *autoscaler.Autoscaler
 
@@ -63,6 +65,8 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	store := snapshot.NewStore()
 	w.cluster = kube.New(w.Queue, uint64(s.Seed)) //nolint:gosec // Any bits make a seed.
 	w.cluster.Warn = w.warn
+	w.bound = lowerbound.New(w.account)
+	w.cluster.Watch(func(object kube.Object, gone bool) { w.bound.Set(object, gone) })
 	if s.Nodes.LocalVolumes != nil {
 		w.cluster.PublishLocalVolumes(int(*s.Nodes.LocalVolumes))
 	}
@@ -143,6 +147,7 @@ func (w *world) Observe() *scenario.Observation {
 	o := w.cluster.Observe()
 	w.autoscaler.Observe(o)
 	stage.Observe(w.account, o)
+	w.bound.Observe(o)
 	return o
 }
 

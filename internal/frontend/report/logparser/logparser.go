@@ -63,12 +63,12 @@ func Read(r io.Reader) (*record.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{claims: map[string]*claim{}}
+	b := &builder{claims: map[string]*claim{}, byNode: map[string]*claim{}}
 	b.Version, b.World, b.Scenario = record.Version, World, "Controller log from "+first.UTC().Format("Mon 2006-01-02 15:04:05 MST")
 	for _, l := range lines {
 		b.advance(l.Time.Sub(first).Seconds())
 		b.add(l)
-		b.Series = append(b.Series, b.Sample)
+		b.Series = record.AppendSample(b.Series, b.Sample)
 		b.PeakCostPerHour = max(b.PeakCostPerHour, b.CostPerHour)
 	}
 	b.advance(last.Sub(first).Seconds())
@@ -112,15 +112,17 @@ func scan(r io.Reader) (lines []line, first, last time.Time, err error) {
 // A builder builds a result from log lines.
 type builder struct {
 	record.Result
-	claims      map[string]*claim
-	inOrder     []*claim
-	costSeconds float64
+	claims, byNode map[string]*claim
+	inOrder        []*claim
+	costSeconds    float64
 }
 
 type claim struct {
 	record.Lifetime
 	// billed marks one that was launched in the log, and is not yet removed.
 	billed bool
+	// evictions counts the pods evicted from its node. The log tells the reason only at the removal.
+	evictions int
 }
 
 func (b *builder) advance(seconds float64) {
@@ -132,18 +134,22 @@ func (b *builder) add(l line) {
 	switch l.Message {
 	case evicted:
 		b.Evictions++
+		if l.Claim != "" {
+			b.claim(l.Claim).evictions++
+		} else if c := b.byNode[l.Node]; c != nil {
+			c.evictions++
+		}
 		return
 	case pending:
 		b.Pending = l.Pods
 		return
 	}
-	c := b.claims[l.Claim]
-	if c == nil {
-		c = &claim{}
-		b.claims[l.Claim], b.inOrder = c, append(b.inOrder, c)
-	}
+	c := b.claim(l.Claim)
 	c.Node, c.Pool, c.Reason = cmp.Or(l.Node, c.Node), cmp.Or(l.Pool, c.Pool), cmp.Or(c.Reason, l.Reason)
 	c.Type, c.Zone, c.CapacityType = cmp.Or(l.InstanceType, c.Type), cmp.Or(l.Zone, c.Zone), cmp.Or(l.CapacityType, c.CapacityType)
+	if l.Node != "" {
+		b.byNode[l.Node] = c
+	}
 	if c.ID == "" && l.ProviderID != "" {
 		c.ID = path.Base(l.ProviderID)
 	}
@@ -160,6 +166,16 @@ func (b *builder) add(l line) {
 	}
 }
 
+// claim returns the NodeClaim of that name, which may be older than the log.
+func (b *builder) claim(name string) *claim {
+	c := b.claims[name]
+	if c == nil {
+		c = &claim{}
+		b.claims[name], b.inOrder = c, append(b.inOrder, c)
+	}
+	return c
+}
+
 func (b *builder) remove(c *claim) {
 	c.Removed = new(b.Seconds)
 	b.Removals++
@@ -169,8 +185,23 @@ func (b *builder) remove(c *claim) {
 	}
 }
 
+func (b *builder) evictionsByCause() map[string]int {
+	counts, unexplained := map[string]int{}, b.Evictions
+	for _, c := range b.inOrder {
+		if c.Reason != "" && c.evictions > 0 {
+			counts[c.Reason] += c.evictions
+			unexplained -= c.evictions
+		}
+	}
+	if unexplained > 0 {
+		counts["Other"] = unexplained
+	}
+	return counts
+}
+
 func (b *builder) finish() *record.Result {
 	b.MeanCostPerHour = b.costSeconds / max(1, b.Seconds)
+	b.TotalCost, b.EvictionsByCause = b.costSeconds/time.Hour.Seconds(), b.evictionsByCause()
 	b.ZoneShares = map[string]float64{}
 	total := 0.0
 	for _, c := range b.inOrder {

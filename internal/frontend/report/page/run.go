@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
@@ -37,7 +38,7 @@ func runColumn(r *record.Result, scales scales) column {
 		Figures: runFigures(r), Timeline: newTimeline(r, scales), Zones: zoneBars(r.ZoneShares),
 		Lead: fmt.Sprintf("After %s, %s running on %s at %s.", span(r.Seconds), report.Count(r.Running, "pod"), report.Count(r.Instances, "instance"), hourly(r.CostPerHour)),
 	}
-	if waiting := r.Pending + r.Starting + r.Stuck; waiting > 0 {
+	if waiting := r.NotRunning(); waiting > 0 {
 		c.Lead += fmt.Sprintf(" Not running: %d.", waiting)
 	}
 	if r.World == logparser.World {
@@ -45,6 +46,7 @@ func runColumn(r *record.Result, scales scales) column {
 		c.Lead = fmt.Sprintf("In %s, %s launched and %d removed.", span(r.Seconds), report.Count(r.Launches, "node"), r.Removals)
 	}
 	addVerdicts(&c, r)
+	addProblems(&c, r)
 	var nodes []nodeFill
 	for _, n := range r.NodeUse {
 		nodes = append(nodes, nodeFill{zone: n.Zone, Name: n.Node, Type: n.InstanceType, CPU: n.CPU, Memory: n.Memory})
@@ -66,18 +68,46 @@ func runFigures(r *record.Result) []figure {
 	if r.MeasuredFrom >= 1 {
 		since = "from " + span(r.MeasuredFrom) + " on"
 	}
-	figures := []figure{
-		{"Mean cost", hourly(r.MeanCostPerHour), since + "; peak " + hourly(r.PeakCostPerHour)},
-		{"Evictions", strconv.Itoa(r.Evictions), fmt.Sprintf("at most %d of one pod", r.MostEvictionsOfOnePod)},
-		{"Launches", strconv.Itoa(r.Launches), report.Count(r.Removals, "removal")},
-		{"Longest wait", span(r.LongestPendingSeconds), "lowest ready share " + percent(r.LowestReadyShare())},
+	figures := []figure{{"Mean cost", hourly(r.MeanCostPerHour), since + "; peak " + hourly(r.PeakCostPerHour)}}
+	// A result that an earlier version saved has no total.
+	if r.TotalCost > 0 {
+		figures = append(figures, figure{"Total cost", fmt.Sprintf("$%.2f", r.TotalCost), "in " + span(r.Seconds-r.MeasuredFrom)})
 	}
+	if r.MeanLowerBoundPerHour > 0 {
+		figures = append(figures, figure{"Mean lower bound", hourly(r.MeanLowerBoundPerHour), fmt.Sprintf("the mean cost is %.2f times this", r.CostRatio)})
+	}
+	evictions := figure{"Evictions", strconv.Itoa(r.Evictions), r.EvictionCauses()}
+	launches := figure{"Launches", strconv.Itoa(r.Launches), report.Count(r.Removals, "removal")}
 	if r.World == logparser.World {
 		// A log does not follow single pods.
-		figures[1].Detail = ""
-		return figures[:3]
+		return append(figures, evictions, launches)
 	}
-	return figures
+	evictions.Detail = strings.TrimPrefix(fmt.Sprintf("%s; at most %d of one pod", evictions.Detail, r.MostEvictionsOfOnePod), "; ")
+	ready := figure{"Lowest ready share", percent(r.LowestReadyShare()), "for any reason"}
+	// Such a result has no disruption shares either.
+	if r.TotalCost > 0 {
+		ready.Detail = percent(r.LowestDisruptionShare()) + " through evictions and lost nodes alone"
+	}
+	wait := figure{"Longest wait", span(r.LongestPendingSeconds), "of a pod, until it ran"}
+	if r.PeakPendingDaemons > 0 {
+		wait.Detail = fmt.Sprintf("of a daemon %s; %s pending at the end", span(r.LongestPendingDaemonSeconds), report.Count(r.PendingDaemons, "daemon"))
+	}
+	return append(figures, evictions, launches, wait, ready)
+}
+
+// addProblems says what cut the run short, and what kept pods pending.
+func addProblems(c *column, r *record.Result) {
+	if r.Interrupted {
+		c.Alerts = append(c.Alerts, "The run was interrupted. These are its results so far.")
+	}
+	if r.NoPoolReady != "" {
+		c.Failed, c.Alerts = true, append(c.Alerts, "Warning: "+r.NoPoolReady)
+	}
+	var rows [][]string
+	for _, p := range r.PendingWorkloads {
+		rows = append(rows, []string{strconv.Itoa(p.Pods), p.Workload(), p.Reason})
+	}
+	c.addTable("Pending at the end", rows, "Pods", "Workload", "Reason")
 }
 
 func addVerdicts(c *column, r *record.Result) {

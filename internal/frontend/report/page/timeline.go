@@ -61,7 +61,7 @@ var series = []struct {
 	format       func(float64) string
 }{
 	{"Cost", "cost", func(s record.Sample) float64 { return s.CostPerHour }, hourly},
-	{"Pods not running", "pending", func(s record.Sample) float64 { return float64(s.Pending + s.Starting + s.Stuck) }, whole},
+	{"Pods not running", "pending", func(s record.Sample) float64 { return float64(s.NotRunning()) }, whole},
 	{"Evictions so far", "evictions", func(s record.Sample) float64 { return float64(s.Evictions) }, whole},
 }
 

@@ -28,6 +28,7 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/cache"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
@@ -73,30 +74,34 @@ func New(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	watchUntyped := func(resource string, indexers cache.Indexers) cache.SharedIndexInformer {
-		return dynamicinformer.NewFilteredDynamicInformer(untyped, karpenter.WithResource(resource), "", 0, indexers, nil).Informer()
+	watchUntyped := func(resource schema.GroupVersionResource, indexers cache.Indexers) cache.SharedIndexInformer {
+		return dynamicinformer.NewFilteredDynamicInformer(untyped, resource, "", 0, indexers, nil).Informer()
 	}
 	return &Cluster{
 		Client: client, Dynamic: untyped,
 		mapper:  restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
 		drained: map[types.UID]bool{}, departed: map[types.UID]bool{},
 		caches: map[string]cache.SharedIndexInformer{
-			"Pod":         coreinformers.NewPodInformer(client, "", 0, cache.Indexers{byNode: podNode}),
-			"Node":        coreinformers.NewNodeInformer(client, 0, nil),
-			"Event":       coreinformers.NewEventInformer(client, "", 0, nil),
-			"Deployment":  appsinformers.NewDeploymentInformer(client, "", 0, nil),
-			"StatefulSet": appsinformers.NewStatefulSetInformer(client, "", 0, nil),
-			"Job":         batchinformers.NewJobInformer(client, "", 0, nil),
-			"NodePool":    watchUntyped("nodepools", nil),
-			"NodeClaim":   watchUntyped("nodeclaims", cache.Indexers{byProviderID: claimProviderID}),
+			"Pod":          coreinformers.NewPodInformer(client, "", 0, cache.Indexers{byNode: podNode}),
+			"Node":         coreinformers.NewNodeInformer(client, 0, nil),
+			"Event":        coreinformers.NewEventInformer(client, "", 0, nil),
+			"Deployment":   appsinformers.NewDeploymentInformer(client, "", 0, nil),
+			"StatefulSet":  appsinformers.NewStatefulSetInformer(client, "", 0, nil),
+			"DaemonSet":    appsinformers.NewDaemonSetInformer(client, "", 0, nil),
+			"EC2NodeClass": watchUntyped(awsv1.GroupVersion.WithResource("ec2nodeclasses"), nil),
+			"Job":          batchinformers.NewJobInformer(client, "", 0, nil),
+			"NodePool":     watchUntyped(karpenter.WithResource("nodepools"), nil),
+			"NodeClaim":    watchUntyped(karpenter.WithResource("nodeclaims"), cache.Indexers{byProviderID: claimProviderID}),
 		},
 	}, nil
 }
 
 // Watch fills the caches, and keeps them current in workers until ctx ends.
 func (c *Cluster) Watch(ctx context.Context, workers *sync.WaitGroup) error {
-	if _, err := c.mapper.RESTMapping(karpenter.WithKind("NodeClaim").GroupKind(), karpenter.Version); err != nil {
-		return fmt.Errorf("the CRDs must include those of %s: %w", karpenter, err)
+	for _, kind := range []schema.GroupVersionKind{karpenter.WithKind("NodeClaim"), awsv1.GroupVersion.WithKind("EC2NodeClass")} {
+		if _, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+			return fmt.Errorf("the CRDs must include those of %s: %w", kind.GroupVersion(), err)
+		}
 	}
 	if err := c.followChanges(); err != nil {
 		return err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +12,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
@@ -21,7 +21,12 @@ import (
 // Observe returns Kubernetes's part of an observation. The nodes alone know
 // which pods are stuck.
 func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
-	o := &scenario.Observation{Replicas: c.replicas()}
+	o := &scenario.Observation{}
+	for _, kind := range []string{"Deployment", "StatefulSet", "Job"} {
+		for _, workload := range cached[metav1.Object](c, kind) {
+			o.SetWorkload(workload, false)
+		}
+	}
 	o.NodeUse = func() []record.NodeUse {
 		return scenario.MeasureNodes(cached[*corev1.Node](c, "Node"), cached[*corev1.Pod](c, "Pod"))
 	}
@@ -33,7 +38,7 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 	for _, pod := range cached[*corev1.Pod](c, "Pod") {
 		// The DaemonSet controller is slow to delete the pod of a node that has gone.
 		if _, exists := ready[awaitedNode(pod)]; exists {
-			o.PendingDaemons++
+			o.PendingDaemons = append(o.PendingDaemons, string(pod.UID))
 		}
 		if !isLiveWorkload(pod) {
 			continue
@@ -41,7 +46,7 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 		seen := scenario.Pod{UID: string(pod.UID), Workload: scenario.WorkloadOf(pod), Node: pod.Spec.NodeName, Phase: scenario.Starting}
 		switch {
 		case seen.Node == "":
-			seen.Phase = scenario.Pending
+			seen.Phase, seen.PendingReason = scenario.Pending, scenario.PendingReasonOf(pod)
 		case ready[seen.Node] && PodReady(pod):
 			seen.Phase = scenario.Running
 		case stuck(pod.UID):
@@ -68,9 +73,7 @@ func (d *decodeCache[Typed, Seen]) read(objects []*unstructured.Unstructured, sh
 	for i, object := range objects {
 		seen, known := (*d)[object]
 		if !known {
-			var decoded Typed
-			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &decoded) // The API server has checked its fields' types.
-			seen = show(&decoded)
+			seen = show(decode[Typed](object))
 		}
 		list[i], current[object] = seen, seen
 	}
@@ -101,7 +104,7 @@ func (c *Cluster) followChanges() error {
 // evicts, preempts or collects it.
 func (c *Cluster) noteDeparture(object any) {
 	pod, ok := object.(*corev1.Pod)
-	if !ok || scenario.FollowsNode(pod) {
+	if !ok || scenario.FollowsNode(pod) || pod.Status.Phase == corev1.PodSucceeded {
 		return
 	}
 	target := podCondition(pod, corev1.DisruptionTarget)
@@ -132,25 +135,40 @@ func (c *Cluster) noteEvent(object any) {
 	}
 }
 
-func (c *Cluster) replicas() map[scenario.Workload]int {
-	counts := map[scenario.Workload]int{}
-	add := func(kind string, object metav1.Object, n int32) {
-		if object.GetDeletionTimestamp() == nil {
-			counts[scenario.Workload{Kind: kind, Name: object.GetNamespace() + "/" + object.GetName()}] = int(n)
+// Follow has watcher told of every pod, node, DaemonSet, NodePool and
+// EC2NodeClass that is made, changed or gone, from several goroutines.
+func (c *Cluster) Follow(watcher func(object metav1.Object, gone bool)) error {
+	tell := func(object any, gone bool) {
+		if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
+			object = tombstone.Obj
+		}
+		switch o := object.(type) {
+		case *unstructured.Unstructured:
+			if o.GetKind() == karpv1.KindNodePool {
+				watcher(decode[karpv1.NodePool](o), gone)
+			} else {
+				watcher(decode[awsv1.EC2NodeClass](o), gone)
+			}
+		case metav1.Object:
+			watcher(o, gone)
 		}
 	}
-	for _, d := range cached[*appsv1.Deployment](c, "Deployment") {
-		add("Deployment", d, ptr.Deref(d.Spec.Replicas, 1))
-	}
-	for _, s := range cached[*appsv1.StatefulSet](c, "StatefulSet") {
-		add("StatefulSet", s, ptr.Deref(s.Spec.Replicas, 1))
-	}
-	for _, job := range cached[*batchv1.Job](c, "Job") {
-		if parallelism := ptr.Deref(job.Spec.Parallelism, 1); !ptr.Deref(job.Spec.Suspend, false) {
-			add("Job", job, min(parallelism, ptr.Deref(job.Spec.Completions, parallelism)))
+	for _, kind := range []string{"Pod", "Node", "DaemonSet", "NodePool", "EC2NodeClass"} {
+		if _, err := c.caches[kind].AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(object any) { tell(object, false) },
+			UpdateFunc: func(_, object any) { tell(object, false) },
+			DeleteFunc: func(object any) { tell(object, true) },
+		}); err != nil {
+			return err
 		}
 	}
-	return counts
+	return nil
+}
+
+func decode[T any](object *unstructured.Unstructured) *T {
+	var decoded T
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &decoded) // The API server has checked its fields' types.
+	return &decoded
 }
 
 // awaitedNode returns the node that a daemon's unbound pod is tied to, or "".

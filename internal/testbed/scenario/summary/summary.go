@@ -12,17 +12,26 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/terminal"
 )
 
 // Write prints each report, the figures at the end, and the verdicts.
 func Write(w io.Writer, r *record.Result) error {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "Scenario %s in the %s, seed %d\n", r.Scenario, r.World, r.Seed)
-	for _, report := range r.Reports {
-		writeSummary(&out, report.Name, report.Summary)
+	for _, step := range r.Reports {
+		writeSummary(&out, step.Name, step.Summary)
 	}
-	writeSummary(&out, "the end", r.Summary)
+	if r.Interrupted {
+		writeSummary(&out, "interrupted", r.Summary)
+	} else {
+		writeSummary(&out, "the end", r.Summary)
+	}
+	writePending(&out, r.PendingWorkloads)
+	if r.NoPoolReady != "" {
+		fmt.Fprintf(&out, "\nWarning: %s\n", terminal.Printable(r.NoPoolReady))
+	}
 	if c := r.Controller; c != nil {
 		fmt.Fprintf(&out, "\nController: %.1f s of CPU, at most %.0f MiB, %d crashes\n", c.CPUSeconds, c.PeakMemoryMiB, c.Crashes)
 	}
@@ -39,8 +48,20 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 		fmt.Fprintf(table, "  Waiting\tall ran after %s; the longest wait was %s\n", clock(*s.AllRunningAfter), clock(s.LongestPendingSeconds))
 	}
 	fmt.Fprintf(table, "  Instances\t%d (%d launched, %d removed)\n", s.Instances, s.Launches, s.Removals)
-	fmt.Fprintf(table, "  Cost\t$%.3f/h (mean $%.3f/h, peak $%.3f/h)\n", s.CostPerHour, s.MeanCostPerHour, s.PeakCostPerHour)
-	fmt.Fprintf(table, "  Evictions\t%d (most of one pod: %d; lowest ready share: %.0f%%)\n", s.Evictions, s.MostEvictionsOfOnePod, 100*s.LowestReadyShare())
+	fmt.Fprintf(table, "  Cost\t$%.3f/h (mean $%.3f/h, peak $%.3f/h); $%.2f in total\n", s.CostPerHour, s.MeanCostPerHour, s.PeakCostPerHour, s.TotalCost)
+	if s.MeanLowerBoundPerHour > 0 {
+		fmt.Fprintf(table, "  Lower bound\tmean $%.3f/h; the mean cost is %.3f times that\n", s.MeanLowerBoundPerHour, s.CostRatio)
+	}
+	if s.Evictions > 0 {
+		fmt.Fprintf(table, "  Evictions\t%d (%s; most of one pod: %d)\n", s.Evictions, terminal.Printable(s.EvictionCauses()), s.MostEvictionsOfOnePod)
+	} else {
+		fmt.Fprint(table, "  Evictions\t0\n")
+	}
+	fmt.Fprintf(table, "  Ready share\tlowest %.0f%%; through evictions and lost nodes alone, %.0f%%\n", 100*s.LowestReadyShare(), 100*s.LowestDisruptionShare())
+	// A daemon's pod is pending for an instant on every new node.
+	if s.PendingDaemons > 0 || s.LongestPendingDaemonSeconds >= 1 {
+		fmt.Fprintf(table, "  Daemons\t%d pending (peak %d); the longest wait was %s\n", s.PendingDaemons, s.PeakPendingDaemons, clock(s.LongestPendingDaemonSeconds))
+	}
 	if s.LostPods > 0 {
 		fmt.Fprintf(table, "  Lost pods\t%d\n", s.LostPods)
 	}
@@ -61,6 +82,22 @@ func writeFleet(out *bytes.Buffer, fleet []record.FleetEntry) {
 		fmt.Fprintf(table, "  %d\t%s\t%s\t%s\t%d\t%.4f\n", e.Count, e.InstanceType, e.Zone, e.CapacityType, e.Pods, e.CostPerHour)
 	}
 	_ = table.Flush() // a buffer cannot fail
+}
+
+func writePending(out *bytes.Buffer, pending []record.PendingWorkload) {
+	const shown = 20
+	if len(pending) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "\n  PENDING\tWORKLOAD\tREASON\n")
+	for _, p := range pending[:min(shown, len(pending))] {
+		fmt.Fprintf(table, "  %d\t%s\t%s\n", p.Pods, terminal.Printable(p.Workload()), terminal.Printable(p.Reason))
+	}
+	_ = table.Flush() // a buffer cannot fail
+	if len(pending) > shown {
+		fmt.Fprintf(out, "  and %s, which -o json lists\n", report.Count(len(pending)-shown, "more workload"))
+	}
 }
 
 func writeVerdicts(out *bytes.Buffer, r *record.Result) {
@@ -95,30 +132,4 @@ func pods(s record.Sample) string {
 
 func clock(seconds float64) time.Duration {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second)
-}
-
-// Progress returns a watcher that prints each step, and the main numbers when
-// they have changed, at most once in each interval of the world's time.
-func Progress(w io.Writer, interval time.Duration) scenario.Watcher {
-	var latest, shown record.Sample
-	show := func() {
-		unchanged := shown
-		if unchanged.Seconds = latest.Seconds; unchanged == latest {
-			return
-		}
-		shown = latest
-		fmt.Fprintf(w, "%7s    %s; %d instances, %d nodes, $%.3f/h; %d evictions\n",
-			clock(shown.Seconds), pods(shown), shown.Instances, shown.Nodes, shown.CostPerHour, shown.Evictions)
-	}
-	return scenario.Watcher{
-		Step: func(at time.Duration, step *scenario.Step) {
-			show()
-			fmt.Fprintf(w, "%7s  %s\n", at.Round(time.Second), step)
-		},
-		Sample: func(s record.Sample) {
-			if latest = s; s.Seconds-shown.Seconds >= interval.Seconds() {
-				show()
-			}
-		},
-	}
 }

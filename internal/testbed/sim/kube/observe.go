@@ -1,8 +1,11 @@
 package kube
 
 import (
+	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,6 +20,9 @@ type observed struct {
 	nodes  sortedList[scenario.Node]
 	claims sortedList[scenario.Claim]
 	pools  sortedList[scenario.Pool]
+	// workloads holds only Replicas and CronJobs, which an observation shares if workloadsShared is set.
+	workloads       scenario.Observation
+	workloadsShared bool
 }
 
 func (o *observed) watch(object Object, gone bool) {
@@ -27,6 +33,11 @@ func (o *observed) watch(object Object, gone bool) {
 		o.claims.update(object.Name, scenario.ClaimOf(object), gone)
 	case *karpv1.NodePool:
 		o.pools.update(object.Name, scenario.PoolOf(object), gone)
+	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *batchv1.Job:
+		if w := &o.workloads; o.workloadsShared {
+			w.Replicas, w.CronJobs, o.workloadsShared = maps.Clone(w.Replicas), maps.Clone(w.CronJobs), false
+		}
+		o.workloads.SetWorkload(object, gone)
 	}
 }
 
@@ -65,7 +76,7 @@ func (c *Cluster) Record(object metav1.Object, kind, reason, message string) {
 func (c *Cluster) Observe() *scenario.Observation {
 	c.shown = slices.DeleteFunc(c.shown, func(p *pod) bool { return !p.live() })
 	o := &scenario.Observation{
-		Pods: make([]scenario.Pod, len(c.shown)), Replicas: make(map[scenario.Workload]int, len(c.workloads)),
+		Pods: make([]scenario.Pod, len(c.shown)), Replicas: c.observed.workloads.Replicas, CronJobs: c.observed.workloads.CronJobs,
 		Nodes: c.observed.nodes.read(), Claims: c.observed.claims.read(),
 		Departures: c.departures, Events: c.events,
 		NodeUse: func() []record.NodeUse {
@@ -73,17 +84,17 @@ func (c *Cluster) Observe() *scenario.Observation {
 		},
 	}
 	o.SetPools(c.observed.pools.read())
-	c.departures, c.events = nil, nil
+	c.departures, c.events, c.observed.workloadsShared = nil, nil, true
 	for i, p := range c.shown {
 		o.Pods[i] = scenario.Pod{UID: string(p.UID), Workload: p.workload, Node: p.Spec.NodeName, Phase: p.phase()}
-	}
-	for _, w := range c.workloads {
-		o.Replicas[scenario.Workload{Kind: kindOf(w.object), Name: w.name}] = w.replicas
+		if p.Spec.NodeName == "" {
+			o.Pods[i].PendingReason = scenario.PendingReasonOf(p.Pod)
+		}
 	}
 	for _, n := range c.nodes {
 		for _, p := range n.daemons {
 			if p.live() && p.Spec.NodeName == "" {
-				o.PendingDaemons++
+				o.PendingDaemons = append(o.PendingDaemons, string(p.UID))
 			}
 		}
 	}

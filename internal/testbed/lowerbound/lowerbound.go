@@ -1,0 +1,208 @@
+// Package lowerbound prices the cheapest fractional fleet for a cluster's pods,
+// which a run's cost is set against. It reads only the cluster's objects and the
+// account's prices, so it is the same whichever controller runs.
+//
+// The fleet may be any mix of the NodePools' offerings that some pod can use,
+// less their daemons, in fractions, with pods split between nodes. It boots in
+// no time and moves pods for free. Of the topology rules only anti-affinity
+// between a workload's replicas counts. Pools' limits, shortages, capacity
+// reservations and NodeOverlays are ignored, and so is a pod that no offering
+// can run. The instances of static pools and of no pool count at their price.
+package lowerbound
+
+import (
+	"reflect"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+)
+
+// A Tracker follows a cluster's objects. It is safe for concurrent use.
+type Tracker struct {
+	account *ec2.Account
+
+	mu sync.Mutex
+	// store holds the NodePools, EC2NodeClasses and DaemonSets, and nothing else.
+	store *snapshot.Store
+	pools map[string]*karpv1.NodePoolSpec
+	// fixedNodes holds, by name, the instance IDs of the nodes of static pools and of no pool.
+	fixedNodes map[string]string
+	// groups holds the pods that count, and groupOf the group of each.
+	groups  map[types.UID]*group
+	groupOf map[types.UID]*group
+
+	// market is that of the store's generation.
+	market     *market
+	generation uint64
+	// bound is nil after a change to the groups.
+	bound func() float64
+}
+
+// A group is some equivalent pods.
+type group struct {
+	key   types.UID
+	spec  *model.PodSpec
+	count int
+	// demand is what one pod asks of the market. It is nil until it is needed.
+	demand *demand
+}
+
+// New returns a Tracker of an empty cluster.
+func New(account *ec2.Account) *Tracker {
+	t := &Tracker{
+		account: account, store: snapshot.NewStore(), pools: map[string]*karpv1.NodePoolSpec{},
+		fixedNodes: map[string]string{}, groups: map[types.UID]*group{}, groupOf: map[types.UID]*group{},
+	}
+	t.store.SetInventory(&cloud.Inventory{Catalog: account.Catalog(), Subnets: []catalog.Subnet{}})
+	return t
+}
+
+// Set takes in an object that was made or changed, or is gone. It ignores the kinds that it does not need.
+func (t *Tracker) Set(object metav1.Object, gone bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch o := object.(type) {
+	case *corev1.Pod:
+		t.setPod(o, !gone && t.counts(o))
+	case *corev1.Node:
+		if pool := t.pools[o.Labels[karpv1.LabelNodePool]]; !gone && (pool == nil || pool.Replicas != nil) {
+			t.fixedNodes[o.Name] = scenario.InstanceID(o.Spec.ProviderID)
+		} else {
+			delete(t.fixedNodes, o.Name)
+		}
+	case *karpv1.NodePool:
+		t.setPool(o, gone)
+	case *awsv1.EC2NodeClass:
+		// A class keeps its subnets and images while an outage makes it unready.
+		class := *o
+		class.Status.Conditions = nil
+		t.put(&class, gone)
+	case *appsv1.DaemonSet:
+		t.put(o, gone)
+	}
+}
+
+func (t *Tracker) put(object runtime.Object, gone bool) {
+	if gone {
+		t.store.Delete(object)
+	} else {
+		t.store.Set(object)
+	}
+}
+
+// setPool passes over changes of status, which come with every node.
+func (t *Tracker) setPool(pool *karpv1.NodePool, gone bool) {
+	switch {
+	case gone:
+		delete(t.pools, pool.Name)
+	case reflect.DeepEqual(t.pools[pool.Name], &pool.Spec):
+		return
+	default:
+		t.pools[pool.Name] = pool.Spec.DeepCopy()
+	}
+	t.put(pool, gone)
+}
+
+// counts reports whether a pod runs on a node that the bound would replace, or waits for one.
+func (t *Tracker) counts(pod *corev1.Pod) bool {
+	if phase := pod.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed || pod.DeletionTimestamp != nil || scenario.FollowsNode(pod) {
+		return false
+	}
+	if pod.Spec.NodeName == "" {
+		return scenario.PendingReasonOf(pod) == ""
+	}
+	_, fixed := t.fixedNodes[pod.Spec.NodeName]
+	return !fixed
+}
+
+func (t *Tracker) setPod(pod *corev1.Pod, counts bool) {
+	switch g := t.groupOf[pod.UID]; {
+	case counts && g == nil:
+		key := groupKey(pod)
+		if t.groups[key] == nil {
+			t.groups[key] = &group{key: key, spec: specOf(pod)}
+		}
+		t.groups[key].count++
+		t.groupOf[pod.UID], t.bound = t.groups[key], nil
+	case !counts && g != nil:
+		if g.count--; g.count == 0 {
+			delete(t.groups, g.key)
+		}
+		delete(t.groupOf, pod.UID)
+		t.bound = nil
+	}
+}
+
+// groupKey is the same for the pods of a Job or of a Deployment's revision, whose template cannot change.
+func groupKey(pod *corev1.Pod) types.UID {
+	owner, hash := metav1.GetControllerOfNoCopy(pod), pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	if owner != nil && (owner.Kind == "Job" || owner.Kind == "ReplicaSet" && hash != "") {
+		return owner.UID + "/" + types.UID(pod.Namespace+"/"+owner.Name)
+	}
+	return pod.UID
+}
+
+// specOf reads a pod as if it were pending. Its volumes are not looked up.
+func specOf(pod *corev1.Pod) *model.PodSpec {
+	unbound := corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+	unbound.Spec.NodeName, unbound.Spec.SchedulerName, unbound.Spec.SchedulingGates = "", "", nil
+	store := snapshot.NewStore()
+	store.SetPod(&unbound)
+	s := store.Snapshot(time.Time{})
+	return append(s.Pending, s.Ignored...)[0].Spec
+}
+
+// Observe sets the LowerBound of an observation that has its instances. The
+// linear program is solved only if it is called, and once for each change.
+func (t *Tracker) Observe(o *scenario.Observation) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if generation := t.store.Generation(); t.market == nil || generation != t.generation || t.market.repriced() {
+		t.market, t.generation, t.bound = newMarket(t.store.Snapshot(time.Time{}), t.account), generation, nil
+		for _, g := range t.groups {
+			g.demand = nil
+		}
+	}
+	if t.bound == nil {
+		p := problem{}
+		for _, g := range t.groups {
+			if g.demand == nil {
+				g.demand = t.market.demandOf(g.spec)
+			}
+			p.add(g.demand, g.count)
+		}
+		t.bound = sync.OnceValue(p.solve)
+	}
+	bound, fixed := t.bound, t.fixedPrice(o)
+	o.LowerBound = func() float64 { return fixed + bound() }
+}
+
+func (t *Tracker) fixedPrice(o *scenario.Observation) (price float64) {
+	if len(t.fixedNodes) == 0 {
+		return 0
+	}
+	fixed := make(map[string]bool, len(t.fixedNodes))
+	for _, id := range t.fixedNodes {
+		fixed[id] = true
+	}
+	for _, instance := range o.Instances {
+		if fixed[instance.ID] {
+			price += instance.PricePerHour
+		}
+	}
+	return price
+}
