@@ -32,7 +32,7 @@ type Classes interface {
 	// ReportStale replaces the class's entries in [Inventory.Stale].
 	ReportStale(class string, stale []Staleness)
 	// Release deletes the launch templates and managed profiles of a class that
-	// has no claims left.
+	// has no NodeClaims left.
 	Release(ctx context.Context, class *awsv1.EC2NodeClass) error
 	// Forget drops what the inventory holds about a class that is gone.
 	Forget(class string)

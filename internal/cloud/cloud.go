@@ -54,15 +54,15 @@ import (
 
 // InstanceProvider launches, finds and ends the cluster's instances.
 type InstanceProvider interface {
-	// Prepare makes the launch templates that an order needs and returns the
+	// Prepare makes the launch templates that a launch spec needs and returns the
 	// exact request to send, in a versioned text form. The caller stores it on
-	// the claim before calling Launch, so that it can be replayed after a crash.
-	// An order that cannot be served as it stands gives a [*LaunchError].
-	Prepare(ctx context.Context, order LaunchSpec) (Request, error)
+	// the NodeClaim before calling Launch, so that it can be replayed after a crash.
+	// A spec that cannot be served as it stands gives a [*LaunchError].
+	Prepare(ctx context.Context, spec LaunchSpec) (Request, error)
 	// Launch sends a prepared request. Sending the same one again returns the
-	// same instance. A definite refusal is a [*LaunchError]; after any other error
+	// same instance. A definite failure is a [*LaunchError]; after any other error
 	// the outcome is unknown and the same request must be sent again. After a
-	// refusal, a further try needs a new Prepare with the next Attempt.
+	// LaunchError, a further try needs a new Prepare with the next Attempt.
 	Launch(ctx context.Context, request Request) (Launched, error)
 	// Instance returns one instance, or [ErrNotFound]. EC2's reads lag, so
 	// ErrNotFound does not prove that a new instance is gone.
@@ -70,7 +70,7 @@ type InstanceProvider interface {
 	// Instances lists the cluster's instances that are not yet terminated. It
 	// returns all of them or an error.
 	Instances(ctx context.Context) ([]Instance, error)
-	// InstancesOf lists those of them that were launched for a claim.
+	// InstancesOf lists those of them that were launched for a NodeClaim.
 	InstancesOf(ctx context.Context, claim string) ([]Instance, error)
 	// Terminate ends an instance. It is idempotent, and may return [ErrNotFound].
 	Terminate(ctx context.Context, id string) error
@@ -81,7 +81,7 @@ type InstanceProvider interface {
 // ErrNotFound reports that EC2 does not know an instance.
 var ErrNotFound = errors.New("instance not found")
 
-// An LaunchSpec asks for one instance for a claim.
+// A LaunchSpec asks for one instance for a NodeClaim.
 type LaunchSpec struct {
 	Claim *karpv1.NodeClaim
 	Class *awsv1.EC2NodeClass
@@ -94,7 +94,7 @@ type LaunchSpec struct {
 	MaxPods int
 	// Dedicated asks for hardware that no other account shares.
 	Dedicated bool
-	// Attempt numbers the requests made for the claim; each has its own token.
+	// Attempt numbers the requests made for the NodeClaim; each has its own token.
 	Attempt int
 }
 
@@ -111,7 +111,7 @@ type Launched struct {
 // A LaunchError is a launch that certainly made no instance.
 type LaunchError struct {
 	Code, Message string
-	// Cooldowns covers exactly what the refusal concerns. It is empty if a new
+	// Cooldowns covers exactly what the error concerns. It is empty if a new
 	// attempt with the same choices may work, as after throttling.
 	Cooldowns []model.Cooldown
 }

@@ -22,7 +22,7 @@ func (e *CallError) Error() string { return e.Action + " failed: " + e.Cause() }
 
 func (e *CallError) Unwrap() error { return e.Err }
 
-// Cause words the failure without the leading action.
+// Cause describes the failure without the leading action.
 func (e *CallError) Cause() string {
 	switch {
 	case e.Code == "":

@@ -52,7 +52,7 @@ type Inventory struct {
 // Ready reports whether the inventory is complete enough to plan with.
 func (inv *Inventory) Ready() bool { return inv.Catalog != nil && inv.Subnets != nil }
 
-// ClassStale reports whether a class rests on data too doubtful to remove or
+// ClassStale reports whether a class rests on data too old to remove or
 // drift a node by. On-demand list prices do not count, since they hardly move
 // and many private clusters can never read them.
 func (inv *Inventory) ClassStale(class string) bool {
@@ -131,7 +131,7 @@ type Staleness struct {
 	Instead string
 }
 
-// String words s for a condition or an event.
+// String describes s for a condition or an event.
 func (s Staleness) String() string {
 	instead := "there is no earlier answer to use"
 	if s.Instead != "" {

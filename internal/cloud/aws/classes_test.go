@@ -18,7 +18,7 @@ import (
 )
 
 func TestAClassThatCannotLaunchSaysWhy(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.provider.Kubernetes = providerOptions("v1.34.3-eks-1").Kubernetes })
+	r := newFixture(t, func(s *setup) { s.provider.Kubernetes = providerOptions("v1.34.3-eks-1").Kubernetes })
 	for _, c := range []struct{ fields, reason, message string }{
 		{"subnetSelectorTerms: [{tags: {discovery: other}}]", "SubnetsNotFound", "select no subnet"},
 		{"securityGroupSelectorTerms: [{id: sg-gone}]", "SecurityGroupsNotFound", "select no security group"},
@@ -47,7 +47,7 @@ func TestAClassThatCannotLaunchSaysWhy(t *testing.T) {
 }
 
 func TestADeniedCallGivesOneLineThatNamesIt(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	for _, action := range []string{
 		"ssm:GetParameter", "ec2:DescribeSubnets", "ec2:DescribeSecurityGroups", "ec2:DescribeImages",
 		"iam:GetInstanceProfile", "iam:CreateInstanceProfile", "iam:AddRoleToInstanceProfile", "ec2:CreateLaunchTemplate", createFleet,
@@ -66,7 +66,7 @@ func TestADeniedCallGivesOneLineThatNamesIt(t *testing.T) {
 }
 
 func TestValidationLaunchesNothingAndWaitsForANewProfile(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.account.ProfileLag = 8 * time.Second })
+	r := newFixture(t, func(s *setup) { s.account.ProfileLag = 8 * time.Second })
 	class := r.class("")
 	want(t, "code", as[*cloud.CallError](t, r.Validate(r.ctx, class)).Code, ec2.CodeInvalidValue)
 	r.clock.Step(8 * time.Second)
@@ -75,7 +75,7 @@ func TestValidationLaunchesNothingAndWaitsForANewProfile(t *testing.T) {
 }
 
 func TestValidationTriesWhatThePoolsAllow(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.server.Policy.InstanceTypes = []string{"c6g.large"} })
+	r := newFixture(t, func(s *setup) { s.server.Policy.InstanceTypes = []string{"c6g.large"} })
 	class := r.class("")
 	pool := func(class, requirements string) (p karpv1.NodePool) {
 		check(yaml.UnmarshalStrict([]byte("{nodeClassRef: {name: "+class+"}, requirements: ["+requirements+"]}"), &p.Spec.Template.Spec))
@@ -92,14 +92,14 @@ func TestValidationTriesWhatThePoolsAllow(t *testing.T) {
 }
 
 func TestValidationWithoutDryRunsWritesNothing(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.provider.DisableDryRun = true })
+	r := newFixture(t, func(s *setup) { s.provider.DisableDryRun = true })
 	class := r.class("")
 	r.server.SetPolicy(awsemu.Policy{ReadOnly: true})
 	check(r.Validate(r.ctx, class))
 }
 
 func TestTheNewestImageThatIsNotDeprecatedWins(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	now := r.clock.Now()
 	for _, image := range []ec2.Image{
 		{ID: "ami-old", Name: "base-1", Created: now.Add(-4 * time.Hour)},
@@ -118,7 +118,7 @@ func TestTheNewestImageThatIsNotDeprecatedWins(t *testing.T) {
 }
 
 func TestEachAliasGivesEachKindOfHardwareItsImage(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	for alias, variants := range map[string][]string{
 		"al2023@latest":        {"standard", "standard", "nvidia", "neuron"},
 		"al2023@v20260101":     {"standard", "standard", "nvidia", "neuron"},
@@ -127,14 +127,14 @@ func TestEachAliasGivesEachKindOfHardwareItsImage(t *testing.T) {
 	} {
 		class := r.class("amiSelectorTerms: [{alias: " + alias + "}]")
 		for i, name := range []string{"m5.large", "m6g.large", "g5.xlarge", "inf2.xlarge"} {
-			instance := r.launch(r.order(class, model.OnDemand, name))
+			instance := r.launch(r.spec(class, model.OnDemand, name))
 			want(t, alias+" on "+name, []string{instance.Image.Variant, instance.Image.Arch}, []string{variants[i], instance.Type.Arch})
 		}
 	}
 }
 
 func TestANewReleaseIsTakenUpAfterADay(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	first := r.class("").Status.AMIs
 	r.account.ReleaseImages(ec2.AL2023, false)
 	r.clock.Step(23 * time.Hour)
@@ -146,7 +146,7 @@ func TestANewReleaseIsTakenUpAfterADay(t *testing.T) {
 }
 
 func TestProfilesAreKeptWhileAnythingUsesThem(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	const folder = "/karpenter/us-east-1/demo/class-uid/"
 	tags := ec2.Tags{
 		"kubernetes.io/cluster/demo": "owned", "eks:eks-cluster-name": "demo",
@@ -158,7 +158,7 @@ func TestProfilesAreKeptWhileAnythingUsesThem(t *testing.T) {
 	class.Status.InstanceProfile = "demo_123"
 	check(r.resolve(class))
 	want(t, "the profile that Karpenter made", class.Status.InstanceProfile, "demo_123")
-	instance := r.launch(r.order(class, model.OnDemand, "m5.large"))
+	instance := r.launch(r.spec(class, model.OnDemand, "m5.large"))
 
 	class.Spec.Role = "team/other"
 	made := must(r.account.Profile(must(r.EnsureProfile(r.ctx, class))))
@@ -187,7 +187,7 @@ func TestProfilesAreKeptWhileAnythingUsesThem(t *testing.T) {
 }
 
 func TestEachKindOfReservationIsBoughtInItsOwnWay(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	for market, reservation := range map[string]ec2.Reservation{
 		"on-demand":         {},
 		"capacity-block":    {Block: true, End: r.clock.Now().Add(time.Hour)},
@@ -196,8 +196,8 @@ func TestEachKindOfReservationIsBoughtInItsOwnWay(t *testing.T) {
 		reservation.Type, reservation.Zone, reservation.Count = "m5.large", zoneB, 1
 		id := r.account.AddReservation(reservation).ID
 		class := r.class("capacityReservationSelectorTerms: [{id: " + id + "}]")
-		late := r.order(class, model.Reserved, "m5.large")
-		instance := r.launch(r.order(class, model.Reserved, "m5.large"))
+		late := r.spec(class, model.Reserved, "m5.large")
+		instance := r.launch(r.spec(class, model.Reserved, "m5.large"))
 		want(t, "market", r.lastCall(createFleet).Params.Get("TargetCapacitySpecification.DefaultTargetCapacityType"), market)
 		described := must(r.Instance(r.ctx, instance.ID))
 		want(t, market+" instance", []string{described.CapacityType, described.Reservation}, []string{model.Reserved, id})
@@ -209,12 +209,12 @@ func TestEachKindOfReservationIsBoughtInItsOwnWay(t *testing.T) {
 	}
 }
 
-func TestAnEmptyListOfReservationsIsDoubtedWhileANodeRunsInOne(t *testing.T) {
-	r := newRig(t)
+func TestAnEmptyListOfReservationsIsRejectedWhileANodeRunsInOne(t *testing.T) {
+	r := newFixture(t)
 	id := r.account.AddReservation(ec2.Reservation{Type: "m5.large", Zone: zoneA, Count: 2}).ID
 	class := r.class("capacityReservationSelectorTerms: [{id: " + id + "}]")
 	class.SetCondition(awsv1.ConditionCapacityReservationsReady, metav1.ConditionTrue, "", "", r.clock.Now())
-	r.launch(r.order(class, model.Reserved, "m5.large"))
+	r.launch(r.spec(class, model.Reserved, "m5.large"))
 	r.await("the instance to be listed", time.Second, func() bool { return len(r.Inventory().Instances) == 1 })
 
 	r.fail(awsemu.EmptyList, "ec2:DescribeCapacityReservations")
@@ -225,12 +225,12 @@ func TestAnEmptyListOfReservationsIsDoubtedWhileANodeRunsInOne(t *testing.T) {
 }
 
 func TestAReservationThatEndsIsListedUntilItsNodeIsSeenToHaveLeft(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	ending := r.account.AddReservation(ec2.Reservation{Type: "m5.large", Zone: zoneA, Count: 1, End: r.clock.Now().Add(2 * time.Hour)}).ID
 	lasting := r.account.AddReservation(ec2.Reservation{Type: "c5.large", Zone: zoneA, Count: 1}).ID
 	class := r.class("capacityReservationSelectorTerms: [{id: " + ending + "}, {id: " + lasting + "}]")
 	class.SetCondition(awsv1.ConditionCapacityReservationsReady, metav1.ConditionTrue, "", "", r.clock.Now())
-	r.launch(r.order(class, model.Reserved, "m5.large"))
+	r.launch(r.spec(class, model.Reserved, "m5.large"))
 	r.await("the instance to be listed", time.Second, func() bool { return len(r.Inventory().Instances) == 1 })
 
 	r.fail(awsemu.ServerError, "ec2:DescribeSubnets") // holds the inventory back
@@ -244,7 +244,7 @@ func TestAReservationThatEndsIsListedUntilItsNodeIsSeenToHaveLeft(t *testing.T) 
 }
 
 func TestACapacityBlockExpiresFortyMinutesBeforeItsEnd(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	block := r.account.AddReservation(ec2.Reservation{Type: "m5.large", Zone: zoneA, Count: 1, Block: true, End: r.clock.Now().Add(41 * time.Minute)})
 	class := newClass("capacityReservationSelectorTerms: [{id: " + block.ID + "}, {id: cr-gone}]")
 	want(t, "state", must(r.ResolveReservations(r.ctx, class))[0].State, "active")
@@ -255,13 +255,13 @@ func TestACapacityBlockExpiresFortyMinutesBeforeItsEnd(t *testing.T) {
 }
 
 func TestAFullSpreadGroupClosesOneZoneToOneClass(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.account.AddPlacementGroup(ec2.PlacementGroup{Name: "apart", Strategy: "spread"})
 	class := r.class("placementGroupSelector: {name: apart}")
 	for range 7 {
-		r.launch(r.order(class, model.OnDemand, "m5.large"))
+		r.launch(r.spec(class, model.OnDemand, "m5.large"))
 	}
-	launched := must(r.try(r.order(class, model.OnDemand, "m5.large")))
+	launched := must(r.try(r.spec(class, model.OnDemand, "m5.large")))
 	want(t, "zone", launched.Instance.Zone, zoneB)
 	want(t, "cool-downs", launched.Cooldowns, []model.Cooldown{{Class: "default", Zone: zoneA, Code: ec2.CodeNoCapacity, Until: r.clock.Now().Add(3 * time.Minute)}})
 }

@@ -112,7 +112,7 @@ func newRetryer() sdk.Retryer {
 }
 
 // A throttleRetryer repeats only a call that certainly had no effect. Otherwise
-// the refusal of a second try could hide an instance that the first had made.
+// the failure of a second try could hide an instance that the first had made.
 type throttleRetryer struct{ sdk.Retryer }
 
 func (throttleRetryer) IsErrorRetryable(err error) bool { return throttled(err) }

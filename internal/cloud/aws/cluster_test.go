@@ -19,15 +19,15 @@ import (
 // A cluster takes pools and pods to instances by the controller's own steps, with
 // a store in place of the API server.
 type cluster struct {
-	*rig
+	*fixture
 	objects *snapshot.Store
 	pools   map[string]*karpv1.NodePool
 	classes map[string]*awsv1.EC2NodeClass
 }
 
-func (r *rig) cluster(classes []*awsv1.EC2NodeClass, pools []*karpv1.NodePool) *cluster {
+func (r *fixture) cluster(classes []*awsv1.EC2NodeClass, pools []*karpv1.NodePool) *cluster {
 	r.t.Helper()
-	c := &cluster{rig: r, objects: snapshot.NewStore(), pools: map[string]*karpv1.NodePool{}, classes: map[string]*awsv1.EC2NodeClass{}}
+	c := &cluster{fixture: r, objects: snapshot.NewStore(), pools: map[string]*karpv1.NodePool{}, classes: map[string]*awsv1.EC2NodeClass{}}
 	c.objects.SetOptions(model.Options{StaticCapacity: true, NoNomination: true})
 	for _, class := range classes {
 		if err := r.resolve(class); err != nil {
@@ -49,16 +49,16 @@ func (c *cluster) snapshotAfter(d time.Duration) *model.Snapshot {
 	return c.objects.Snapshot(c.clock.Now().Add(d))
 }
 
-// buy launches a planned node, and returns its claim as launched.
+// buy launches a planned node, and returns its NodeClaim as launched.
 func (c *cluster) buy(launch model.Launch) (*karpv1.NodeClaim, ec2.Instance) {
 	c.t.Helper()
 	c.claims++
 	claim := snapshot.NewClaim(c.pools[launch.Pool], launch)
 	claim.Name, claim.UID = fmt.Sprint(claim.GenerateName, c.claims), types.UID(fmt.Sprint("uid-", c.claims))
 	claim.CreationTimestamp = metav1.NewTime(c.clock.Now())
-	order, _ := c.objects.LaunchSpec(claim, c.clock.Now())
-	order.Class = c.classes[claim.Spec.NodeClassRef.Name]
-	launched, err := c.try(order)
+	spec, _ := c.objects.LaunchSpec(claim, c.clock.Now())
+	spec.Class = c.classes[claim.Spec.NodeClassRef.Name]
+	launched, err := c.try(spec)
 	if err != nil {
 		c.t.Fatal(err)
 	}

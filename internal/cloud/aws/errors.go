@@ -27,7 +27,7 @@ var (
 	requestID    = regexp.MustCompile(`RequestID: [^,]*, `)
 )
 
-// callError words an SDK error without the parts that differ between tries.
+// callError describes an SDK error without the parts that differ between tries.
 func callError(action string, err error) *cloud.CallError {
 	e := &cloud.CallError{Action: action, Err: err}
 	if answer, ok := errors.AsType[smithy.APIError](err); ok {

@@ -29,7 +29,7 @@ func TestEachPoolFileLaunchesWithUserDataThatOtherParsersAccept(t *testing.T) {
 				t.Fatal(err)
 			}
 			class := manifest.All[*awsv1.EC2NodeClass](input.Objects)[0]
-			c := rigFor(t, class).cluster([]*awsv1.EC2NodeClass{class}, manifest.All[*karpv1.NodePool](input.Objects))
+			c := fixtureFor(t, class).cluster([]*awsv1.EC2NodeClass{class}, manifest.All[*karpv1.NodePool](input.Objects))
 			check(c.Validate(c.ctx, class))
 			c.objects.SetPod(newPod("app", "1", ""))
 			plan := planner.Provision(c.snapshotAfter(0))
@@ -52,9 +52,9 @@ func TestEachPoolFileLaunchesWithUserDataThatOtherParsersAccept(t *testing.T) {
 	}
 }
 
-// rigFor returns an account that has what a class selects, and a version of
+// fixtureFor returns an account that has what a class selects, and a version of
 // Kubernetes for which its family has images.
-func rigFor(t *testing.T, class *awsv1.EC2NodeClass) *rig {
+func fixtureFor(t *testing.T, class *awsv1.EC2NodeClass) *fixture {
 	version := "v1.32.0"
 	if class.Family() == awsv1.FamilyWindows2025 {
 		version = "v1.35.0"

@@ -22,11 +22,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/kubelet"
 )
 
-// effects launches an order and describes all that came of it as text: the
+// effects launches an instance and describes all that came of it as text: the
 // parameters of both calls, the instance, the Node that it boots as, and the forecast.
-func (r *rig) effects(order cloud.LaunchSpec) string {
+func (r *fixture) effects(spec cloud.LaunchSpec) string {
 	r.t.Helper()
-	instance := r.launch(order)
+	instance := r.launch(spec)
 	facts := maps.Clone(instance.Template.Parameters)
 	for key, values := range r.lastCall(createFleet).Params {
 		facts["fleet."+key] = values[0]
@@ -36,7 +36,7 @@ func (r *rig) effects(order cloud.LaunchSpec) string {
 	}
 	facts["subnet"], facts["reservation"] = instance.Subnet, instance.Reservation
 	facts["role"] = must(r.account.Profile(instance.Template.InstanceProfile)).Role
-	facts["forecast.storage"] = fmt.Sprint(order.Choices[0].Type.Capacity[corev1.ResourceEphemeralStorage])
+	facts["forecast.storage"] = fmt.Sprint(spec.Choices[0].Type.Capacity[corev1.ResourceEphemeralStorage])
 	if node, err := kubelet.Boot(instance, kubelet.Cluster{Name: clusterName, Endpoint: endpoint}); err == nil {
 		facts["node.pods"] = fmt.Sprint(node.MaxPods)
 	}
@@ -51,7 +51,7 @@ func (r *rig) effects(order cloud.LaunchSpec) string {
 }
 
 // A fieldCase sets one field of a class, in YAML, and gives the lines of
-// [rig.effects] that this brings about.
+// [fixture.effects] that this brings about.
 type fieldCase struct {
 	field, yaml, effect string
 	instanceType        string
@@ -128,7 +128,7 @@ var fieldCases = []fieldCase{
 }
 
 func TestEachFieldOfAClassHasItsEffect(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.server.Policy = awsemu.Policy{Grant: []string{"ssm:GetParameter"}} })
+	r := newFixture(t, func(s *setup) { s.server.Policy = awsemu.Policy{Grant: []string{"ssm:GetParameter"}} })
 	r.account.AddSecurityGroup(ec2.SecurityGroup{ID: "sg-tagged", Tags: ec2.Tags{"tier": "db"}})
 	r.account.AddImage(ec2.Image{ID: "ami-own", Name: "golden-1", Tags: ec2.Tags{"stage": "live"}})
 	r.account.AddImage(ec2.Image{ID: "ami-shared", Name: "golden-2", Owner: "999999999999"})
@@ -137,7 +137,7 @@ func TestEachFieldOfAClassHasItsEffect(t *testing.T) {
 	r.account.AddPlacementGroup(ec2.PlacementGroup{ID: "pg-racks", Name: "racks", Strategy: "partition", Partitions: 3})
 	r.account.AddReservation(ec2.Reservation{ID: "cr-1", Type: "m5.large", Zone: zoneA, Count: 9, Tags: ec2.Tags{"team": "a"}})
 	r.account.AddReservation(ec2.Reservation{ID: "cr-2", Type: "m5.large", Zone: zoneA, Count: 9, Tags: ec2.Tags{"team": "b"}})
-	plain := r.effects(r.order(r.class(""), model.OnDemand, "m5.large"))
+	plain := r.effects(r.spec(r.class(""), model.OnDemand, "m5.large"))
 
 	var covered []string
 	for _, c := range fieldCases {
@@ -150,7 +150,7 @@ func TestEachFieldOfAClassHasItsEffect(t *testing.T) {
 			t.Errorf("%s: %v", c.field, err)
 		}
 		effect := "\n" + c.effect + "\n"
-		if got := r.effects(r.order(class, capacityType, cmp.Or(c.instanceType, "m5.large"))); !strings.Contains(got, effect) {
+		if got := r.effects(r.spec(class, capacityType, cmp.Or(c.instanceType, "m5.large"))); !strings.Contains(got, effect) {
 			t.Errorf("%s: want %q among:%s", c.field, c.effect, got)
 		}
 		if strings.Contains(plain, effect) {
@@ -177,7 +177,7 @@ func leaves(t reflect.Type, path string) []string {
 }
 
 func TestWhatAClaimAsksForReachesTheInstance(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
 	for effect, ask := range map[string]func(*cloud.LaunchSpec){
 		"Placement.Tenancy=dedicated": func(o *cloud.LaunchSpec) { o.Dedicated = true },
@@ -190,20 +190,20 @@ func TestWhatAClaimAsksForReachesTheInstance(t *testing.T) {
 			o.Claim.Spec.Resources.Requests = corev1.ResourceList{awsv1.ResourceEFA: resource.MustParse("1")}
 		},
 	} {
-		order := r.order(class, model.OnDemand, "p4d.24xlarge")
-		ask(&order)
-		if got := r.effects(order); !strings.Contains(got, "\n"+effect+"\n") {
+		spec := r.spec(class, model.OnDemand, "p4d.24xlarge")
+		ask(&spec)
+		if got := r.effects(spec); !strings.Contains(got, "\n"+effect+"\n") {
 			t.Errorf("want %q among:%s", effect, got)
 		}
 	}
 }
 
 func TestNodesOfAnIPv6ClusterGetAnIPv6Address(t *testing.T) {
-	r := newRig(t, func(s *setup) {
+	r := newFixture(t, func(s *setup) {
 		s.server.Cluster.ServiceCIDR = "fd00:10::/108"
 		s.provider.Kubernetes.DNS = func(context.Context) (string, error) { return "", nil }
 	})
-	got := r.effects(r.order(r.class("ipPrefixCount: 1"), model.OnDemand, "m5.large"))
+	got := r.effects(r.spec(r.class("ipPrefixCount: 1"), model.OnDemand, "m5.large"))
 	for _, effect := range []string{"Ipv6AddressCount=1", "Ipv6PrefixCount=1", "PrimaryIpv6=true", "cidr: fd00:10::/108"} {
 		if !strings.Contains(got, effect) {
 			t.Errorf("want %q among:%s", effect, got)
@@ -212,14 +212,14 @@ func TestNodesOfAnIPv6ClusterGetAnIPv6Address(t *testing.T) {
 }
 
 func TestAnIsolatedRegionIsNotToldOfIPv6Metadata(t *testing.T) {
-	r := newRig(t, func(s *setup) {
+	r := newFixture(t, func(s *setup) {
 		c := s.account.Catalog
 		c.Region = "us-iso-east-1"
 		for i := range c.Types {
 			c.Types[i].Zones = []string{c.Region + "a"}
 		}
 	})
-	if got := r.effects(r.order(r.class(""), model.OnDemand, "m5.large")); strings.Contains(got, "HttpProtocolIpv6") {
+	if got := r.effects(r.spec(r.class(""), model.OnDemand, "m5.large")); strings.Contains(got, "HttpProtocolIpv6") {
 		t.Errorf("want no HttpProtocolIpv6 among:%s", got)
 	}
 }

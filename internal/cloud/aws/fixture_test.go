@@ -38,9 +38,9 @@ const (
 	zoneB       = "us-east-1b"
 )
 
-// A rig is a provider that reaches an emulated account through the real SDK.
+// A fixture is a provider that reaches an emulated account through the real SDK.
 // Both run on one clock, which stands still unless the test moves it.
-type rig struct {
+type fixture struct {
 	*aws.Provider
 	t       *testing.T
 	ctx     context.Context
@@ -54,7 +54,7 @@ type rig struct {
 	claims  int
 }
 
-// A setup is what a test may change before the rig starts.
+// A setup is what a test may change before the fixture starts.
 type setup struct {
 	account  ec2.Options
 	server   awsemu.Options
@@ -75,8 +75,8 @@ func withTypes(keep func(name string) bool) *catalog.Catalog {
 	return &c
 }
 
-// newRig returns a rig whose inventory is ready.
-func newRig(t *testing.T, changes ...func(*setup)) *rig {
+// newFixture returns a fixture whose inventory is ready.
+func newFixture(t *testing.T, changes ...func(*setup)) *fixture {
 	t.Helper()
 	r := newAccount(t, changes...)
 	r.start()
@@ -84,10 +84,10 @@ func newRig(t *testing.T, changes ...func(*setup)) *rig {
 	return r
 }
 
-// newAccount returns a rig without a provider.
-func newAccount(t *testing.T, changes ...func(*setup)) *rig {
+// newAccount returns a fixture without a provider.
+func newAccount(t *testing.T, changes ...func(*setup)) *fixture {
 	t.Helper()
-	r := &rig{t: t, ctx: t.Context(), clock: clocktesting.NewFakeClock(time.Date(2026, 7, 1, 0, 0, 0, 0, time.UTC)), store: &memoryStore{}}
+	r := &fixture{t: t, ctx: t.Context(), clock: clocktesting.NewFakeClock(time.Date(2026, 7, 1, 0, 0, 0, 0, time.UTC)), store: &memoryStore{}}
 	s := setup{
 		account:  ec2.Options{Clock: r.clock, Catalog: smallCatalog()},
 		server:   awsemu.Options{Cluster: awsemu.Cluster{Name: clusterName, Endpoint: endpoint}, NoThrottling: true},
@@ -139,7 +139,7 @@ func useEndpoint(t *testing.T, url string) {
 }
 
 // start runs a new provider in place of the last, as a restart does.
-func (r *rig) start() {
+func (r *fixture) start() {
 	if r.stop != nil {
 		r.stop()
 	}
@@ -153,13 +153,13 @@ func (r *rig) start() {
 	r.t.Cleanup(r.stop)
 }
 
-func (r *rig) ready() {
+func (r *fixture) ready() {
 	r.t.Helper()
 	r.await("the inventory", 0, func() bool { return r.Inventory().Ready() && r.Inventory().Cluster.Endpoint != "" })
 }
 
 // await polls for a condition, and moves the clock by step between polls.
-func (r *rig) await(what string, step time.Duration, done func() bool) {
+func (r *fixture) await(what string, step time.Duration, done func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -193,7 +193,7 @@ func newClass(fields string) *awsv1.EC2NodeClass {
 }
 
 // resolve fills in a class's status, as the node class controller does.
-func (r *rig) resolve(class *awsv1.EC2NodeClass) error {
+func (r *fixture) resolve(class *awsv1.EC2NodeClass) error {
 	var errs [6]error
 	s := &class.Status
 	s.Subnets, errs[0] = r.ResolveSubnets(r.ctx, class)
@@ -205,7 +205,7 @@ func (r *rig) resolve(class *awsv1.EC2NodeClass) error {
 	return errors.Join(errs[:]...)
 }
 
-func (r *rig) class(fields string) *awsv1.EC2NodeClass {
+func (r *fixture) class(fields string) *awsv1.EC2NodeClass {
 	r.t.Helper()
 	class := newClass(fields)
 	if err := r.resolve(class); err != nil {
@@ -214,15 +214,15 @@ func (r *rig) class(fields string) *awsv1.EC2NodeClass {
 	return class
 }
 
-// order asks for the named types in the given order, each in all of the class's zones.
-func (r *rig) order(class *awsv1.EC2NodeClass, capacityType string, names ...string) cloud.LaunchSpec {
+// spec asks for the named types in the given order, each in all of the class's zones.
+func (r *fixture) spec(class *awsv1.EC2NodeClass, capacityType string, names ...string) cloud.LaunchSpec {
 	r.t.Helper()
 	r.claims++
-	order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class, Subnets: map[string]string{}}
-	order.Claim.Name, order.Claim.UID = fmt.Sprint("general-", r.claims), types.UID(fmt.Sprint("uid-", r.claims))
-	order.Claim.Labels = map[string]string{karpv1.LabelNodePool: "general", awsv1.LabelNodeClass: class.Name}
+	spec := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class, Subnets: map[string]string{}}
+	spec.Claim.Name, spec.Claim.UID = fmt.Sprint("general-", r.claims), types.UID(fmt.Sprint("uid-", r.claims))
+	spec.Claim.Labels = map[string]string{karpv1.LabelNodePool: "general", awsv1.LabelNodeClass: class.Name}
 	for _, subnet := range class.Status.Subnets {
-		order.Subnets[subnet.Zone] = subnet.ID
+		spec.Subnets[subnet.Zone] = subnet.ID
 	}
 	options, facts := forecast.DefaultOptions(), r.Inventory().Classes[class.Name]
 	options.SpotShare, options.Reservations = 0.4, facts.Reservations
@@ -235,32 +235,32 @@ func (r *rig) order(class *awsv1.EC2NodeClass, capacityType string, names ...str
 		}
 		for _, o := range t.Offerings {
 			if o.CapacityType == capacityType {
-				order.Choices = append(order.Choices, model.Choice{Type: t, Offering: o})
+				spec.Choices = append(spec.Choices, model.Choice{Type: t, Offering: o})
 			}
 		}
 	}
-	return order
+	return spec
 }
 
-func (r *rig) try(order cloud.LaunchSpec) (cloud.Launched, error) {
-	request, err := r.Prepare(r.ctx, order)
+func (r *fixture) try(spec cloud.LaunchSpec) (cloud.Launched, error) {
+	request, err := r.Prepare(r.ctx, spec)
 	if err != nil {
 		return cloud.Launched{}, err
 	}
 	return r.Launch(r.ctx, request)
 }
 
-// launch returns the account's own record of the instance that an order makes.
-func (r *rig) launch(order cloud.LaunchSpec) ec2.Instance {
+// launch returns the account's own record of the instance that a launch spec makes.
+func (r *fixture) launch(spec cloud.LaunchSpec) ec2.Instance {
 	r.t.Helper()
-	launched, err := r.try(order)
+	launched, err := r.try(spec)
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	return must(r.account.Instance(launched.Instance.ID))
 }
 
-func (r *rig) lastCall(action string) awsemu.Call {
+func (r *fixture) lastCall(action string) awsemu.Call {
 	r.t.Helper()
 	for _, call := range slices.Backward(r.server.Calls()) {
 		if call.Action == action {
@@ -271,7 +271,7 @@ func (r *rig) lastCall(action string) awsemu.Call {
 	return awsemu.Call{}
 }
 
-func (r *rig) fail(kind awsemu.FaultKind, actions ...string) (mend func()) {
+func (r *fixture) fail(kind awsemu.FaultKind, actions ...string) (endFault func()) {
 	return r.server.AddFault(awsemu.Fault{Kind: kind, Actions: actions})
 }
 

@@ -25,12 +25,12 @@ func TestAPanicInTheBackgroundIsAFailedCall(t *testing.T) {
 		}
 	}
 	loops := loop.NewSupervisor(prometheus.NewRegistry(), clock.RealClock{}, slog.New(slog.DiscardHandler))
-	r := newRig(t, func(s *setup) {
+	r := newFixture(t, func(s *setup) {
 		s.provider.Recover = func(work func()) bool { return loops.Recover("aws", work) }
 		s.provider.Kubernetes.DNS = func(context.Context) (string, error) { bug(); return "10.100.0.10", nil }
 		s.provider.Leading = func() error { bug(); return nil }
 	})
-	instance := r.launch(r.order(r.class(""), model.OnDemand, "m5.large"))
+	instance := r.launch(r.spec(r.class(""), model.OnDemand, "m5.large"))
 	stale := func() bool {
 		return slices.ContainsFunc(r.Inventory().Stale, func(s cloud.Staleness) bool { return s.Source == cloud.SourceCluster })
 	}

@@ -57,7 +57,7 @@ func (p *Provider) Instances(ctx context.Context) ([]cloud.Instance, error) {
 	return p.listInstances(ctx, live)
 }
 
-// InstancesOf lists the instances of a claim that are not yet terminated.
+// InstancesOf lists the instances of a NodeClaim that are not yet terminated.
 func (p *Provider) InstancesOf(ctx context.Context, claim string) ([]cloud.Instance, error) {
 	instances, err := p.listInstances(ctx, filter("tag:"+awsv1.TagNodeClaim, claim))
 	return notTerminated(instances), err

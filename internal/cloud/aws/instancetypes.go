@@ -16,24 +16,24 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 )
 
-// catalogPatience outlasts any likely outage: regions do not lose half their types.
-const catalogPatience = 24 * time.Hour
+// acceptSmallCatalogAfter outlasts any likely outage: regions do not lose half their types.
+const acceptSmallCatalogAfter = 24 * time.Hour
 
 var architectures = map[string]string{"x86_64": "amd64", "arm64": "arm64"}
 
 func (p *Provider) typeReader() func(context.Context) error {
-	doubt := skeptic{action: "ec2:DescribeInstanceTypes", noun: "instance types", patience: catalogPatience}
+	guard := shrinkGuard{action: "ec2:DescribeInstanceTypes", noun: "instance types", acceptAfter: acceptSmallCatalogAfter}
 	return func(ctx context.Context) error {
 		pages := ec2.NewDescribeInstanceTypesPaginator(p.api.ec2, &ec2.DescribeInstanceTypesInput{
 			MaxResults: sdk.Int32(100),
 			Filters:    []types.Filter{filter("supported-virtualization-type", "hvm")},
 		})
-		found, err := list(ctx, p.api, doubt.action, pages, usableTypes)
+		found, err := list(ctx, p.api, guard.action, pages, usableTypes)
 		if err != nil {
 			return err
 		}
 		found = sortedUnique(found, func(t catalog.InstanceType) string { return t.Name })
-		if err := doubt.check(len(p.State().Types), len(found), p.clock.Now()); err != nil {
+		if err := guard.check(len(p.State().Types), len(found), p.clock.Now()); err != nil {
 			return err
 		}
 		p.Update(func(k *inventory.State) { k.Types = found })
@@ -42,13 +42,13 @@ func (p *Provider) typeReader() func(context.Context) error {
 }
 
 func (p *Provider) offeringReader() func(context.Context) error {
-	doubt := skeptic{action: "ec2:DescribeInstanceTypeOfferings", noun: "offerings", patience: catalogPatience}
+	guard := shrinkGuard{action: "ec2:DescribeInstanceTypeOfferings", noun: "offerings", acceptAfter: acceptSmallCatalogAfter}
 	return func(ctx context.Context) error {
 		pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(p.api.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
 			LocationType: types.LocationTypeAvailabilityZone,
 			MaxResults:   sdk.Int32(pageSize),
 		})
-		found, err := list(ctx, p.api, doubt.action, pages, func(page *ec2.DescribeInstanceTypeOfferingsOutput) []types.InstanceTypeOffering {
+		found, err := list(ctx, p.api, guard.action, pages, func(page *ec2.DescribeInstanceTypeOfferingsOutput) []types.InstanceTypeOffering {
 			return page.InstanceTypeOfferings
 		})
 		if err != nil {
@@ -61,7 +61,7 @@ func (p *Provider) offeringReader() func(context.Context) error {
 				zones[name] = slices.Insert(zones[name], i, zone)
 			}
 		}
-		if err := doubt.check(countOfferings(p.State().Offerings), countOfferings(zones), p.clock.Now()); err != nil {
+		if err := guard.check(countOfferings(p.State().Offerings), countOfferings(zones), p.clock.Now()); err != nil {
 			return err
 		}
 		p.Update(func(k *inventory.State) { k.Offerings = zones })

@@ -10,8 +10,8 @@ import (
 )
 
 func TestAMessageComesAgainUntilItIsAcknowledged(t *testing.T) {
-	r := newRig(t)
-	instance := r.launch(r.order(r.class(""), model.Spot, "m5.large"))
+	r := newFixture(t)
+	instance := r.launch(r.spec(r.class(""), model.Spot, "m5.large"))
 	check(r.account.Interrupt(instance.ID, 2*time.Minute))
 	warning := cloud.Notice{Kind: cloud.SpotInterrupted, InstanceID: instance.ID, Time: r.clock.Now(), Detail: "terminate"}
 	receive := func() (notices []cloud.Notice, messages []cloud.Message) {
@@ -34,10 +34,10 @@ func TestAMessageComesAgainUntilItIsAcknowledged(t *testing.T) {
 }
 
 func TestAFailedCheckCountsAfterTwoMinutes(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
-	impaired, retiring := r.launch(r.order(class, model.OnDemand, "m5.large")), r.launch(r.order(class, model.OnDemand, "m5.large"))
-	r.launch(r.order(class, model.OnDemand, "m5.large"))
+	impaired, retiring := r.launch(r.spec(class, model.OnDemand, "m5.large")), r.launch(r.spec(class, model.OnDemand, "m5.large"))
+	r.launch(r.spec(class, model.OnDemand, "m5.large"))
 	check(r.account.SetHealth(impaired.ID, ec2.Health{SystemImpaired: r.clock.Now()}))
 	check(r.account.ScheduleRetirement(retiring.ID, 24*time.Hour))
 	kinds := func() map[string]cloud.NoticeKind {
@@ -54,7 +54,7 @@ func TestAFailedCheckCountsAfterTwoMinutes(t *testing.T) {
 }
 
 func TestAZonalShiftIsReportedByTheZonesName(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	want(t, "shifts", must(r.Shifts(r.ctx)), nil)
 	until := r.clock.Now().Add(time.Hour)
 	r.server.SetZonalShift(zoneB, until)

@@ -22,7 +22,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
-func (r *rig) stale(source cloud.Source) (cloud.Staleness, bool) {
+func (r *fixture) stale(source cloud.Source) (cloud.Staleness, bool) {
 	all := r.Inventory().Stale
 	if i := slices.IndexFunc(all, func(s cloud.Staleness) bool { return s.Source == source }); i >= 0 {
 		return all[i], true
@@ -30,7 +30,7 @@ func (r *rig) stale(source cloud.Source) (cloud.Staleness, bool) {
 	return cloud.Staleness{}, false
 }
 
-func (r *rig) awaitStale(step time.Duration, sources ...cloud.Source) {
+func (r *fixture) awaitStale(step time.Duration, sources ...cloud.Source) {
 	r.t.Helper()
 	r.await("sources to go stale", step, func() bool {
 		return !slices.ContainsFunc(sources, func(s cloud.Source) bool { _, stale := r.stale(s); return !stale })
@@ -38,7 +38,7 @@ func (r *rig) awaitStale(step time.Duration, sources ...cloud.Source) {
 }
 
 func TestAWholeRegionIsReadPageByPageAndFitsTheStore(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.account.Catalog = catalog.Builtin() })
+	r := newFixture(t, func(s *setup) { s.account.Catalog = catalog.Builtin() })
 	got, builtin := r.Inventory().Catalog, catalog.Builtin()
 	want(t, "number of types", len(got.Types), len(builtin.Types))
 	for i := range min(len(got.Types), len(builtin.Types)) {
@@ -69,7 +69,7 @@ func TestListPricesComeFromThePricingServiceWhereThereIsOne(t *testing.T) {
 		"denied":       {change: func(s *setup) { s.server.Policy.Deny = []string{"pricing:*"} }, price: 0.096, stale: "the built-in prices"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, func(s *setup) { s.account.Catalog.OnDemand = map[string]float64{"m5.large": 1.5} }, c.change)
+			r := newFixture(t, func(s *setup) { s.account.Catalog.OnDemand = map[string]float64{"m5.large": 1.5} }, c.change)
 			want(t, "price", r.Inventory().Catalog.OnDemand["m5.large"], c.price)
 			stale, _ := r.stale(cloud.SourceOnDemandPrices)
 			want(t, "used instead", stale.Instead, c.stale)
@@ -80,22 +80,22 @@ func TestListPricesComeFromThePricingServiceWhereThereIsOne(t *testing.T) {
 
 func TestSpotIsBoughtOnEstimatesUntilItsPricesCanBeRead(t *testing.T) {
 	r := newAccount(t)
-	mend := r.fail(awsemu.ServerError, "ec2:DescribeSpotPriceHistory")
+	endFault := r.fail(awsemu.ServerError, "ec2:DescribeSpotPriceHistory")
 	r.start()
 	r.ready()
 	want(t, "disruption is held up", r.Inventory().ClassStale("default"), true)
-	want(t, "capacity type", r.launch(r.order(r.class(""), model.Spot, "m5.large")).CapacityType, model.Spot)
+	want(t, "capacity type", r.launch(r.spec(r.class(""), model.Spot, "m5.large")).CapacityType, model.Spot)
 
 	estimate := r.Inventory().Catalog.Spot["m5.large"][zoneA]
-	mend()
+	endFault()
 	r.await("real prices", time.Second, func() bool { return r.Inventory().Catalog.Spot["m5.large"][zoneA] != estimate })
 }
 
 func TestABadAnswerKeepsTheLastGoodOne(t *testing.T) {
 	for _, kind := range []awsemu.FaultKind{awsemu.ServerError, awsemu.BrokenPage, awsemu.EmptyList} {
 		t.Run(string(kind), func(t *testing.T) {
-			r := newRig(t)
-			mend := r.fail(kind, "ec2:DescribeInstanceType*", "ec2:DescribeSubnets")
+			r := newFixture(t)
+			endFault := r.fail(kind, "ec2:DescribeInstanceType*", "ec2:DescribeSubnets")
 			before := r.Inventory()
 			r.awaitStale(time.Hour, cloud.SourceInstanceTypes, cloud.SourceOfferings, cloud.SourceSubnets)
 			during := r.Inventory()
@@ -106,14 +106,14 @@ func TestABadAnswerKeepsTheLastGoodOne(t *testing.T) {
 			want(t, "call and stand-in", []string{stale.Call, stale.Instead}, []string{"ec2:DescribeInstanceTypeOfferings", cloud.LastGood})
 			want(t, "metric of when it began", r.staleSince("offerings"), float64(stale.Since.Unix()))
 
-			mend()
+			endFault()
 			r.await("recovery", time.Minute, func() bool { return len(r.Inventory().Stale) == 0 })
 			want(t, "metric after recovery", r.staleSince("offerings"), 0)
 		})
 	}
 }
 
-func (r *rig) staleSince(source string) float64 {
+func (r *fixture) staleSince(source string) float64 {
 	for _, family := range must(r.metrics.Gather()) {
 		for _, metric := range family.GetMetric() {
 			for _, label := range metric.GetLabel() {
@@ -127,7 +127,7 @@ func (r *rig) staleSince(source string) float64 {
 }
 
 func TestCallsAndTheirTriesAreCounted(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.server.AddFault(awsemu.Fault{Kind: awsemu.ServerError, Actions: []string{"ec2:DescribeSecurityGroups"}, Times: 2})
 	must(r.ResolveSecurityGroups(r.ctx, newClass("")))
 	got := map[string]float64{}
@@ -145,7 +145,7 @@ func TestCallsAndTheirTriesAreCounted(t *testing.T) {
 }
 
 func TestAControllerThatStartsDuringAnOutageLaunches(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
 	r.await("the state to be saved", time.Second, func() bool { return must(r.store.Load(r.ctx)) != nil })
 
@@ -154,7 +154,7 @@ func TestAControllerThatStartsDuringAnOutageLaunches(t *testing.T) {
 	r.start()
 	r.ready()
 	for _, capacityType := range []string{model.OnDemand, model.Spot} {
-		want(t, "capacity type", r.launch(r.order(class, capacityType, "m5.large")).CapacityType, capacityType)
+		want(t, "capacity type", r.launch(r.spec(class, capacityType, "m5.large")).CapacityType, capacityType)
 	}
 	r.awaitStale(0, cloud.SourceInstanceTypes)
 }
@@ -173,7 +173,7 @@ func TestWithNothingSavedAnOutageLeavesTheInventoryUnready(t *testing.T) {
 }
 
 func TestAReadOnlyProviderWritesNothing(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.provider.ReadOnly = true })
+	r := newFixture(t, func(s *setup) { s.provider.ReadOnly = true })
 	end := r.clock.Now().Add(2 * time.Hour)
 	r.await("two hours of reads", 10*time.Minute, func() bool { return r.Inventory().InstancesAt.After(end) })
 	want(t, "saved state", must(r.store.Load(r.ctx)), nil)
@@ -228,8 +228,8 @@ func TestASavedEndpointGivesWayToThatOfEKS(t *testing.T) {
 func TestSubnetCountsComeWithWhatInstancesHold(t *testing.T) {
 	for name, granted := range map[string][]string{"standard policy": nil, "extra reads": {"ec2:DescribeNetworkInterfaces", "ec2:GetSubnetCidrReservations"}} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, func(s *setup) { s.server.Policy.Grant = granted })
-			instance := r.launch(r.order(r.class("ipPrefixCount: 2"), model.OnDemand, "m5.large"))
+			r := newFixture(t, func(s *setup) { s.server.Policy.Grant = granted })
+			instance := r.launch(r.spec(r.class("ipPrefixCount: 2"), model.OnDemand, "m5.large"))
 			cidr := must(r.account.Subnet("subnet-a")).CIDR
 			if err := r.account.ReservePrefixes("subnet-a", netip.PrefixFrom(netip.MustParsePrefix(cidr).Addr(), 26)); err != nil {
 				t.Fatal(err)
@@ -258,14 +258,14 @@ func TestWhatIsLeftOfAPrefixReservationIsFree(t *testing.T) {
 		"10.1.0.0/24": {"10.1.0.64/26", "10.1.0.128/25"},
 		"10.1.0.0/19": {"10.1.4.0/22", "10.1.8.0/21", "10.1.16.0/20"},
 	} {
-		r := newRig(t, func(s *setup) {
+		r := newFixture(t, func(s *setup) {
 			s.server.Policy.Grant = []string{"ec2:DescribeNetworkInterfaces", "ec2:GetSubnetCidrReservations"}
 		})
 		must(r.account.AddSubnet(ec2.SubnetSpec{ID: "subnet-0", Zone: zoneA, CIDR: cidr, Shared: true}))
 		for _, reservation := range reservations {
 			check(r.account.ReservePrefixes("subnet-0", netip.MustParsePrefix(reservation)))
 		}
-		r.launch(r.order(r.class("{ipPrefixCount: 4, subnetSelectorTerms: [{id: subnet-0}]}"), model.OnDemand, "m5.large"))
+		r.launch(r.spec(r.class("{ipPrefixCount: 4, subnetSelectorTerms: [{id: subnet-0}]}"), model.OnDemand, "m5.large"))
 		free := func() int {
 			r.clock.Step(time.Hour)
 			since := r.clock.Now()
@@ -282,7 +282,7 @@ func TestWhatIsLeftOfAPrefixReservationIsFree(t *testing.T) {
 }
 
 func TestFreeBlocksAreUnknownOnlyWhileInterfacesAreHidden(t *testing.T) {
-	r := newRig(t, func(s *setup) {
+	r := newFixture(t, func(s *setup) {
 		s.server.Policy.Grant, s.account.FreeCountLag = []string{"ec2:DescribeNetworkInterfaces"}, time.Hour
 	})
 	must(r.account.AddSubnet(ec2.SubnetSpec{ID: "subnet-0", Zone: zoneA, CIDR: "10.0.12.0/24", Shared: true}))
@@ -294,15 +294,15 @@ func TestFreeBlocksAreUnknownOnlyWhileInterfacesAreHidden(t *testing.T) {
 		r.await("a later read", time.Second, func() bool { return r.Inventory().InstancesAt.After(since) })
 		return r.Inventory().Subnets[0].FreeBlocks != nil
 	}
-	r.launch(r.order(class, model.OnDemand, "m5.large"))
-	ending := r.launch(r.order(class, model.OnDemand, "m5.large"))
+	r.launch(r.spec(class, model.OnDemand, "m5.large"))
+	ending := r.launch(r.spec(class, model.OnDemand, "m5.large"))
 	want(t, "known while no other account uses the subnet", known(time.Hour), true)
 	check(r.account.Terminate(ending.ID))
 	want(t, "known while the count lags behind a termination", known(0), true)
 
 	must(r.account.TakeAddresses("subnet-0", 5))
 	want(t, "known beside another account's interfaces", known(time.Hour), false)
-	r.launch(r.order(class, model.OnDemand, "m5.large"))
+	r.launch(r.spec(class, model.OnDemand, "m5.large"))
 	want(t, "known while the count lags behind a launch", known(0), false)
 	must(r.account.ReleaseAddresses("subnet-0", 5))
 	want(t, "known once they have gone", known(time.Hour), true)

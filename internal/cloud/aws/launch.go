@@ -19,11 +19,11 @@ const (
 	terminateInstances = "ec2:TerminateInstances"
 )
 
-// Prepare makes the launch templates that an order needs, and returns the request to send.
-func (p *Provider) Prepare(ctx context.Context, order cloud.LaunchSpec) (cloud.Request, error) {
-	r, err := p.prepare(ctx, order)
+// Prepare makes the launch templates that a launch spec needs, and returns the request to send.
+func (p *Provider) Prepare(ctx context.Context, spec cloud.LaunchSpec) (cloud.Request, error) {
+	r, err := p.prepare(ctx, spec)
 	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok {
-		return "", fleet.ClassRefusal(order.Class, unusable, p.clock.Now())
+		return "", fleet.ClassRefusal(spec.Class, unusable, p.clock.Now())
 	}
 	if err != nil {
 		return "", err
@@ -32,12 +32,12 @@ func (p *Provider) Prepare(ctx context.Context, order cloud.LaunchSpec) (cloud.R
 	return r.Encode()
 }
 
-func (p *Provider) prepare(ctx context.Context, order cloud.LaunchSpec) (fleet.Request, error) {
-	r, choices, err := fleet.NewTagged(order, p.opts.ClusterName)
+func (p *Provider) prepare(ctx context.Context, spec cloud.LaunchSpec) (fleet.Request, error) {
+	r, choices, err := fleet.NewTagged(spec, p.opts.ClusterName)
 	if err != nil {
 		return r, err
 	}
-	templates, err := p.templatesFor(ctx, order, choices, r.Tags)
+	templates, err := p.templatesFor(ctx, spec, choices, r.Tags)
 	if err != nil {
 		return r, err
 	}
@@ -64,7 +64,7 @@ func (p *Provider) Launch(ctx context.Context, request cloud.Request) (cloud.Lau
 		return p.launchFailed(ctx, r, first, err)
 	}
 	failures := fleetFailures(out.Errors)
-	p.react(r, failures)
+	p.handleFailures(r, failures)
 	for _, made := range out.Instances {
 		if len(made.InstanceIds) > 0 {
 			instance := p.launched(r, made)
@@ -79,10 +79,10 @@ func (p *Provider) Launch(ctx context.Context, request cloud.Request) (cloud.Lau
 	if len(failures) == 0 {
 		failures = []fleet.Failure{{Code: "EmptyFleet", Message: "EC2 made no instance and gave no reason"}}
 	}
-	return p.refuse(ctx, r, first, failures)
+	return p.noInstance(ctx, r, first, failures)
 }
 
-// launchFailed turns the failure of a whole call into a refusal, if it is certain
+// launchFailed turns the failure of a whole call into a launch error, if it is certain
 // that the call has made no instance.
 func (p *Provider) launchFailed(ctx context.Context, r fleet.Request, first bool, err error) (cloud.Launched, error) {
 	if first && throttled(err) {
@@ -105,16 +105,16 @@ func (p *Provider) launchFailed(ctx context.Context, r fleet.Request, first bool
 		return cloud.Launched{Instance: earlier[0]}, nil
 	}
 	failures := []fleet.Failure{failure}
-	p.react(r, failures)
-	return p.refuse(ctx, r, first, failures)
+	p.handleFailures(r, failures)
+	return p.noInstance(ctx, r, first, failures)
 }
 
-func (p *Provider) refuse(ctx context.Context, r fleet.Request, first bool, failures []fleet.Failure) (cloud.Launched, error) {
+func (p *Provider) noInstance(ctx context.Context, r fleet.Request, first bool, failures []fleet.Failure) (cloud.Launched, error) {
 	return p.sends.Failed(r, first, failures, func() ([]cloud.Instance, error) { return p.InstancesOf(ctx, r.Claim) })
 }
 
-// react mends what the failures show to be wrong on our side.
-func (p *Provider) react(r fleet.Request, failures []fleet.Failure) {
+// handleFailures corrects what the failures show to be out of date.
+func (p *Provider) handleFailures(r fleet.Request, failures []fleet.Failure) {
 	if slices.ContainsFunc(failures, fleet.Failure.Throttled) {
 		p.api.limits.lower(createFleet)
 	}
@@ -164,9 +164,9 @@ func fleetInput(r fleet.Request) *ec2.CreateFleetInput {
 	case r.CapacityType == model.Spot:
 		*target, ranked = types.DefaultTargetCapacityTypeSpot, r.Prioritized
 		in.SpotOptions = &types.SpotOptionsRequest{AllocationStrategy: types.SpotAllocationStrategy(r.Strategy())}
-	case r.Market == fleet.CapacityBlock:
+	case r.ReservationKind == fleet.CapacityBlock:
 		*target = types.DefaultTargetCapacityTypeCapacityBlock
-	case r.Market == fleet.Interruptible:
+	case r.ReservationKind == fleet.Interruptible:
 		*target = types.DefaultTargetCapacityTypeReservedCapacity
 		in.ReservedCapacityOptions = &types.ReservedCapacityOptionsRequest{
 			ReservationTypes: []types.FleetReservationType{types.FleetReservationTypeInterruptibleCapacityReservation},

@@ -20,12 +20,12 @@ import (
 const createFleet = "ec2:CreateFleet"
 
 func TestAnInstanceLivesAndEndsUnderTheStandardPolicy(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
 	check(r.Validate(r.ctx, class))
 	for _, capacityType := range []string{model.OnDemand, model.Spot} {
-		order := r.order(class, capacityType, "m5.large", "c6g.large")
-		launched := must(r.try(order)).Instance
+		spec := r.spec(class, capacityType, "m5.large", "c6g.large")
+		launched := must(r.try(spec)).Instance
 		actual := must(r.account.Instance(launched.ID))
 		want(t, "what was reported",
 			[]string{launched.ProviderID(), launched.Type, launched.Subnet, launched.ImageID, launched.CapacityType},
@@ -39,7 +39,7 @@ func TestAnInstanceLivesAndEndsUnderTheStandardPolicy(t *testing.T) {
 		// Karpenter lists instances by these tags, and may only end those that have them.
 		want(t, "tags", described.Tags, map[string]string{
 			"Name": "node", "kubernetes.io/cluster/demo": "owned", "eks:eks-cluster-name": "demo",
-			"karpenter.sh/nodepool": "general", "karpenter.sh/nodeclaim": order.Claim.Name, "karpenter.k8s.aws/ec2nodeclass": "default",
+			"karpenter.sh/nodepool": "general", "karpenter.sh/nodeclaim": spec.Claim.Name, "karpenter.k8s.aws/ec2nodeclass": "default",
 		})
 		want(t, "instances listed", len(must(r.Instances(r.ctx))), 1)
 		check(r.Terminate(r.ctx, launched.ID))
@@ -51,12 +51,12 @@ func TestAnInstanceLivesAndEndsUnderTheStandardPolicy(t *testing.T) {
 }
 
 func TestOnDemandFollowsThePlanAndFallsBack(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
-	want(t, "type", r.launch(r.order(class, model.OnDemand, "m5.xlarge", "m5.large")).Type.Name, "m5.xlarge")
+	want(t, "type", r.launch(r.spec(class, model.OnDemand, "m5.xlarge", "m5.large")).Type.Name, "m5.xlarge")
 
 	r.account.AddShortage(ec2.Shortage{Type: "m5.xlarge"})
-	launched := must(r.try(r.order(class, model.OnDemand, "m5.xlarge", "m5.large")))
+	launched := must(r.try(r.spec(class, model.OnDemand, "m5.xlarge", "m5.large")))
 	want(t, "fallback", launched.Instance.Type, "m5.large")
 	short := func(zone string) model.Cooldown {
 		return model.Cooldown{InstanceType: "m5.xlarge", Zone: zone, CapacityType: model.OnDemand, Code: ec2.CodeNoCapacity, Until: r.clock.Now().Add(3 * time.Minute)}
@@ -65,46 +65,46 @@ func TestOnDemandFollowsThePlanAndFallsBack(t *testing.T) {
 }
 
 func TestSpotWeighsCapacityUnlessPricesAreOverlaid(t *testing.T) {
-	r := newRig(t)
-	order := r.order(r.class(""), model.Spot, "m5.large", "c5.large")
-	r.launch(order)
+	r := newFixture(t)
+	spec := r.spec(r.class(""), model.Spot, "m5.large", "c5.large")
+	r.launch(spec)
 	want(t, "strategy", r.lastCall(createFleet).Params.Get("SpotOptions.AllocationStrategy"), "price-capacity-optimized")
-	order.Attempt, order.Claim.Annotations = 1, map[string]string{"karpenter.sh/price-overlay-applied": "true"}
-	r.launch(order)
+	spec.Attempt, spec.Claim.Annotations = 1, map[string]string{"karpenter.sh/price-overlay-applied": "true"}
+	r.launch(spec)
 	want(t, "strategy", r.lastCall(createFleet).Params.Get("SpotOptions.AllocationStrategy"), "capacity-optimized-prioritized")
 }
 
-func TestARefusalCoolsDownWhatItConcerns(t *testing.T) {
+func TestALaunchErrorCoolsDownWhatItConcerns(t *testing.T) {
 	for name, c := range map[string]struct {
-		spoil func(*rig)
+		spoil func(*fixture)
 		want  model.Cooldown
 	}{
 		"a full subnet": {
-			func(r *rig) { must(r.account.TakeAddresses("subnet-small", 64)) },
+			func(r *fixture) { must(r.account.TakeAddresses("subnet-small", 64)) },
 			model.Cooldown{Subnet: "subnet-small", Code: ec2.CodeNoAddresses},
 		},
 		"a quota": {
-			func(r *rig) { r.account.SetQuota(ec2.OnDemand, "standard", 1) },
+			func(r *fixture) { r.account.SetQuota(ec2.OnDemand, "standard", 1) },
 			model.Cooldown{CapacityType: model.OnDemand, QuotaGroup: "Standard", MinVCPUs: 2, Code: "VcpuLimitExceeded"},
 		},
 		"a denied launch": {
-			func(r *rig) { r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}}) },
+			func(r *fixture) { r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}}) },
 			model.Cooldown{Class: "default", Code: "UnauthorizedOperation"},
 		},
 		"a denied subnet": {
-			func(r *rig) { r.server.SetPolicy(awsemu.Policy{Subnets: []string{"subnet-b"}}) },
+			func(r *fixture) { r.server.SetPolicy(awsemu.Policy{Subnets: []string{"subnet-b"}}) },
 			model.Cooldown{Class: "default", Subnet: "subnet-small", Code: "UnauthorizedOperation"},
 		},
 		"a denied template": {
-			func(r *rig) { r.server.SetPolicy(awsemu.Policy{Deny: []string{"ec2:CreateLaunchTemplate"}}) },
+			func(r *fixture) { r.server.SetPolicy(awsemu.Policy{Deny: []string{"ec2:CreateLaunchTemplate"}}) },
 			model.Cooldown{Class: "default", Code: "CreateLaunchTemplateAuthCheckFailed"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			order := r.order(r.class("subnetSelectorTerms: [{id: subnet-small}]"), model.OnDemand, "m5.xlarge", "m5.large")
+			r := newFixture(t)
+			spec := r.spec(r.class("subnetSelectorTerms: [{id: subnet-small}]"), model.OnDemand, "m5.xlarge", "m5.large")
 			c.spoil(r)
-			_, err := r.try(order)
+			_, err := r.try(spec)
 			got := as[*cloud.LaunchError](t, err).Cooldowns
 			for i := range got {
 				got[i].Until, got[i].ClassVersion, got[i].Message = time.Time{}, "", ""
@@ -115,22 +115,22 @@ func TestARefusalCoolsDownWhatItConcerns(t *testing.T) {
 }
 
 func TestALostAnswerNeverMakesASecondInstance(t *testing.T) {
-	for name, meanwhile := range map[string]func(*rig){
-		"the request is sent again": func(*rig) {},
-		"the controller restarts":   func(r *rig) { r.start() },
-		"launching is now denied":   func(r *rig) { r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}}) },
-		"the answer omits it":       func(r *rig) { r.fail(awsemu.EmptyReplay, createFleet) },
-		"the template is gone": func(r *rig) {
+	for name, meanwhile := range map[string]func(*fixture){
+		"the request is sent again": func(*fixture) {},
+		"the controller restarts":   func(r *fixture) { r.start() },
+		"launching is now denied":   func(r *fixture) { r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}}) },
+		"the answer omits it":       func(r *fixture) { r.fail(awsemu.EmptyReplay, createFleet) },
+		"the template is gone": func(r *fixture) {
 			check(r.account.DeleteTemplate(ec2.TemplateRef{ID: r.account.Templates()[0].ID}))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
-			mend := r.server.AddFault(awsemu.Fault{Kind: awsemu.Timeout, Actions: []string{createFleet}, Hang: time.Millisecond})
+			r := newFixture(t)
+			request := must(r.Prepare(r.ctx, r.spec(r.class(""), model.Spot, "m5.large")))
+			endFault := r.server.AddFault(awsemu.Fault{Kind: awsemu.Timeout, Actions: []string{createFleet}, Hang: time.Millisecond})
 			_, err := r.Launch(r.ctx, request)
 			wantUnknownOutcome(t, err)
-			mend()
+			endFault()
 			meanwhile(r)
 			launched := must(r.Launch(r.ctx, request))
 			want(t, "instances made", len(r.account.History()), 1)
@@ -139,19 +139,19 @@ func TestALostAnswerNeverMakesASecondInstance(t *testing.T) {
 	}
 }
 
-func TestARejectedReplayIsNoRefusalWhileReadsMayLag(t *testing.T) {
+func TestARejectedReplayIsNoLaunchErrorWhileReadsMayLag(t *testing.T) {
 	for name, made := range map[string]int{"the first try was served": 1, "it was not": 0} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, func(s *setup) { s.server.Lag = 30 * time.Second })
-			request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
+			r := newFixture(t, func(s *setup) { s.server.Lag = 30 * time.Second })
+			request := must(r.Prepare(r.ctx, r.spec(r.class(""), model.Spot, "m5.large")))
 			fault := awsemu.Fault{Kind: awsemu.ServerError, Actions: []string{createFleet}, Hang: time.Millisecond}
 			if made == 1 {
 				fault.Kind = awsemu.Timeout
 			}
-			mend := r.server.AddFault(fault)
+			endFault := r.server.AddFault(fault)
 			_, err := r.Launch(r.ctx, request)
 			wantUnknownOutcome(t, err)
-			mend()
+			endFault()
 			r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}})
 			_, err = r.Launch(r.ctx, request)
 			wantUnknownOutcome(t, err)
@@ -173,14 +173,14 @@ func wantUnknownOutcome(t *testing.T, err error) {
 }
 
 // throttledOnce returns a request whose first call was throttled.
-func throttledOnce(t *testing.T) (*rig, cloud.Request) {
+func throttledOnce(t *testing.T) (*fixture, cloud.Request) {
 	t.Helper()
-	r := newRig(t)
-	request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
-	mend := r.fail(awsemu.Throttle, createFleet)
+	r := newFixture(t)
+	request := must(r.Prepare(r.ctx, r.spec(r.class(""), model.Spot, "m5.large")))
+	endFault := r.fail(awsemu.Throttle, createFleet)
 	_, err := r.Launch(r.ctx, request)
 	wantUnknownOutcome(t, err)
-	mend()
+	endFault()
 	return r, request
 }
 
@@ -197,7 +197,7 @@ func TestThrottlingSlowsLaunchesAndCoolsNothing(t *testing.T) {
 	}
 }
 
-func TestARefusalAfterThrottlingNeedsNoWait(t *testing.T) {
+func TestALaunchErrorAfterThrottlingNeedsNoWait(t *testing.T) {
 	r, request := throttledOnce(t)
 	r.account.AddShortage(ec2.Shortage{Type: "m5.large"})
 	r.clock.Step(time.Second)
@@ -206,21 +206,21 @@ func TestARefusalAfterThrottlingNeedsNoWait(t *testing.T) {
 }
 
 func TestAFleetOverTheLimitOfRunInstancesCoolsNothing(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.server.NoThrottling = false })
-	order := r.order(r.class(""), model.Spot, "m5.large", "c5.large")
+	r := newFixture(t, func(s *setup) { s.server.NoThrottling = false })
+	spec := r.spec(r.class(""), model.Spot, "m5.large", "c5.large")
 	r.server.TakeLaunchTokens(1000)
-	_, err := r.try(order)
-	refusal := as[*cloud.LaunchError](t, err)
-	want(t, "code", refusal.Code, ec2.CodeThrottled)
-	want(t, "cool-downs", refusal.Cooldowns, nil)
+	_, err := r.try(spec)
+	launchErr := as[*cloud.LaunchError](t, err)
+	want(t, "code", launchErr.Code, ec2.CodeThrottled)
+	want(t, "cool-downs", launchErr.Cooldowns, nil)
 	r.clock.Step(time.Second)
-	order.Attempt++
-	r.launch(order)
+	spec.Attempt++
+	r.launch(spec)
 }
 
 func TestAPolicyThatDeniesSomeTypesLeavesTheOthers(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.server.Policy.InstanceTypes = []string{"m5.large"} })
-	_, err := r.try(r.order(r.class("subnetSelectorTerms: [{id: subnet-a}]"), model.OnDemand, "c5.large", "t3.small"))
+	r := newFixture(t, func(s *setup) { s.server.Policy.InstanceTypes = []string{"m5.large"} })
+	_, err := r.try(r.spec(r.class("subnetSelectorTerms: [{id: subnet-a}]"), model.OnDemand, "c5.large", "t3.small"))
 	var avoided []string
 	for _, c := range as[*cloud.LaunchError](t, err).Cooldowns {
 		avoided = append(avoided, c.InstanceType)
@@ -229,10 +229,10 @@ func TestAPolicyThatDeniesSomeTypesLeavesTheOthers(t *testing.T) {
 }
 
 func TestTemplatesAreSharedRemadeAndSwept(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
-	r.launch(r.order(class, model.OnDemand, "m5.large", "c5.large"))
-	r.launch(r.order(class, model.OnDemand, "c5.large"))
+	r.launch(r.spec(class, model.OnDemand, "m5.large", "c5.large"))
+	r.launch(r.spec(class, model.OnDemand, "c5.large"))
 	want(t, "templates for types with one image and pod limit", len(r.account.Templates()), 1)
 	first := r.account.Templates()[0]
 	if !strings.HasPrefix(first.Name, "karpenter.k8s.aws/") {
@@ -240,11 +240,11 @@ func TestTemplatesAreSharedRemadeAndSwept(t *testing.T) {
 	}
 
 	check(r.account.DeleteTemplate(ec2.TemplateRef{ID: first.ID}))
-	order := r.order(class, model.OnDemand, "m5.large")
-	_, err := r.try(order)
+	spec := r.spec(class, model.OnDemand, "m5.large")
+	_, err := r.try(spec)
 	want(t, "cool-downs for a deleted template", as[*cloud.LaunchError](t, err).Cooldowns, nil)
-	order.Attempt++
-	r.launch(order)
+	spec.Attempt++
+	r.launch(spec)
 
 	must(r.account.CreateTemplate("someone-elses", nil, ec2.LaunchData{}))
 	r.await("the sweep", 5*time.Minute, func() bool { return len(r.account.Templates()) == 1 })
@@ -252,10 +252,10 @@ func TestTemplatesAreSharedRemadeAndSwept(t *testing.T) {
 }
 
 func TestOneUnknownInstanceSparesTheRestOfABatch(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
 	var calls errgroup.Group
-	ids := []string{r.launch(r.order(class, model.Spot, "m5.large")).ID, r.launch(r.order(class, model.Spot, "m5.large")).ID}
+	ids := []string{r.launch(r.spec(class, model.Spot, "m5.large")).ID, r.launch(r.spec(class, model.Spot, "m5.large")).ID}
 	for _, id := range ids {
 		calls.Go(func() error { return r.Terminate(r.ctx, id) })
 	}
@@ -267,8 +267,8 @@ func TestOneUnknownInstanceSparesTheRestOfABatch(t *testing.T) {
 }
 
 func TestAHealthyZonesInstanceIsFoundWhileAnotherZoneIsDown(t *testing.T) {
-	r := newRig(t)
-	instance := r.launch(r.order(r.class(""), model.OnDemand, "m5.large"))
+	r := newFixture(t)
+	instance := r.launch(r.spec(r.class(""), model.OnDemand, "m5.large"))
 	r.server.AddFault(awsemu.Fault{Kind: awsemu.ZonalOutage, Zone: zoneB})
 	want(t, "zone", must(r.Instance(r.ctx, instance.ID)).Zone, zoneA)
 	if listed, err := r.Instances(r.ctx); err == nil {
@@ -277,9 +277,9 @@ func TestAHealthyZonesInstanceIsFoundWhileAnotherZoneIsDown(t *testing.T) {
 }
 
 func TestAnInstanceThatEC2HasForgottenCountsAsEnded(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
-	gone, running := r.launch(r.order(class, model.Spot, "m5.large")), r.launch(r.order(class, model.Spot, "m5.large"))
+	gone, running := r.launch(r.spec(class, model.Spot, "m5.large")), r.launch(r.spec(class, model.Spot, "m5.large"))
 	check(r.account.Terminate(gone.ID))
 	r.clock.Step(2 * time.Hour)
 	if err := r.Terminate(r.ctx, gone.ID); !errors.Is(err, cloud.ErrNotFound) {
@@ -291,9 +291,9 @@ func TestAnInstanceThatEC2HasForgottenCountsAsEnded(t *testing.T) {
 	want(t, "a true denial is reported", as[*cloud.CallError](t, r.Terminate(r.ctx, running.ID)).Denied, true)
 }
 
-func TestACallThatIsStillBeingServedIsNoRefusal(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.server.Lag = time.Minute })
-	request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
+func TestACallThatIsStillBeingServedIsNoLaunchError(t *testing.T) {
+	r := newFixture(t, func(s *setup) { s.server.Lag = time.Minute })
+	request := must(r.Prepare(r.ctx, r.spec(r.class(""), model.Spot, "m5.large")))
 	r.server.AddFault(awsemu.Fault{Kind: awsemu.InProgress, Actions: []string{createFleet}, Times: 1})
 	_, err := r.Launch(r.ctx, request)
 	wantUnknownOutcome(t, err)
@@ -301,9 +301,9 @@ func TestACallThatIsStillBeingServedIsNoRefusal(t *testing.T) {
 	want(t, "instances made", len(r.account.History()), 1)
 }
 
-func TestARefusalNeverHidesAnEarlierTrysInstance(t *testing.T) {
-	r := newRig(t)
-	request := must(r.Prepare(r.ctx, r.order(r.class(""), model.Spot, "m5.large")))
+func TestALaunchErrorNeverHidesAnEarlierTrysInstance(t *testing.T) {
+	r := newFixture(t)
+	request := must(r.Prepare(r.ctx, r.spec(r.class(""), model.Spot, "m5.large")))
 	r.server.SetHooks(awsemu.Hooks{After: func(awsemu.Call) awsemu.Verdict {
 		r.server.SetPolicy(awsemu.Policy{Deny: []string{createFleet}})
 		return awsemu.Drop
@@ -314,13 +314,13 @@ func TestARefusalNeverHidesAnEarlierTrysInstance(t *testing.T) {
 }
 
 func TestAFleetNamesNoMoreTemplatesThanEC2Allows(t *testing.T) {
-	r := newRig(t)
-	order := r.order(r.class("subnetSelectorTerms: [{id: subnet-a}]"), model.OnDemand, "m5.large")
+	r := newFixture(t)
+	spec := r.spec(r.class("subnetSelectorTerms: [{id: subnet-a}]"), model.OnDemand, "m5.large")
 	for pods := range int64(59) {
-		other := *order.Choices[0].Type
+		other := *spec.Choices[0].Type
 		other.Name, other.Capacity = fmt.Sprint("other.", pods), model.Resources{corev1.ResourcePods: 100 + pods}
-		order.Choices = append(order.Choices, model.Choice{Type: &other, Offering: order.Choices[0].Offering})
+		spec.Choices = append(spec.Choices, model.Choice{Type: &other, Offering: spec.Choices[0].Offering})
 	}
-	want(t, "type", r.launch(order).Type.Name, "m5.large")
+	want(t, "type", r.launch(spec).Type.Name, "m5.large")
 	want(t, "templates", len(r.account.Templates()), 50)
 }

@@ -23,7 +23,7 @@ import (
 )
 
 // startMoto runs moto, an emulator of AWS that owes nothing to this project.
-func startMoto(r *rig) {
+func startMoto(r *fixture) {
 	port := must(net.Listen("tcp", "127.0.0.1:0"))
 	address := port.Addr().(*net.TCPAddr)
 	check(port.Close())
@@ -75,7 +75,7 @@ func furnish(ctx context.Context) (send func(body string)) {
 
 // Moto has no pricing service, honours no client token and enforces no policy.
 func TestAnInstanceLivesAndEndsOnMoto(t *testing.T) {
-	r := &rig{t: t, ctx: t.Context(), options: providerOptions("v1.34.0")}
+	r := &fixture{t: t, ctx: t.Context(), options: providerOptions("v1.34.0")}
 	r.options.InterruptionQueue = clusterName
 	startMoto(r)
 	send := furnish(r.ctx)
@@ -89,7 +89,7 @@ func TestAnInstanceLivesAndEndsOnMoto(t *testing.T) {
 
 	class := r.class("{amiFamily: AL2023, amiSelectorTerms: [{ssmParameter: /images/live}]}")
 	want(t, "profile when asked again", must(r.EnsureProfile(r.ctx, class)), class.Status.InstanceProfile)
-	launched := must(r.try(r.order(class, model.OnDemand, "m5.large"))).Instance
+	launched := must(r.try(r.spec(class, model.OnDemand, "m5.large"))).Instance
 	check(r.Tag(r.ctx, launched.ID, map[string]string{"Name": "node"}))
 	described := must(r.Instance(r.ctx, launched.ID))
 	want(t, "instance",

@@ -36,7 +36,7 @@ func newPool(name string, layers ...string) *karpv1.NodePool {
 }
 
 // A poolCase sets one field of a pool, on top of those that it needs, and gives the
-// line of [rig.story] that this brings about.
+// line of [fixture.story] that this brings about.
 type poolCase struct{ field, given, yaml, effect string }
 
 func claimed(fields string) string { return "template: {spec: {" + fields + "}}" }
@@ -82,7 +82,7 @@ var poolCases = []poolCase{
 func TestEachFieldOfAPoolHasItsEffect(t *testing.T) {
 	// Kubernetes itself sets when a taint was added.
 	covered := []string{"template.spec.taints.timeAdded", "template.spec.startupTaints.timeAdded"}
-	r := newRig(t)
+	r := newFixture(t)
 	for _, c := range poolCases {
 		covered = append(covered, c.field)
 		story := func(layers ...string) string {
@@ -104,7 +104,7 @@ func TestEachFieldOfAPoolHasItsEffect(t *testing.T) {
 
 // story buys nodes for three pods that need one each. An hour later the first
 // node is empty and the others are nearly so. It returns all that was seen.
-func (r *rig) story(pools []*karpv1.NodePool) string {
+func (r *fixture) story(pools []*karpv1.NodePool) string {
 	r.t.Helper()
 	var text strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&text, "\n"+format, args...) }

@@ -21,7 +21,7 @@ import (
 const getProducts = "pricing:GetProducts"
 
 func (p *Provider) onDemandReader() func(context.Context) error {
-	doubt := skeptic{action: getProducts, noun: "prices", patience: catalogPatience}
+	guard := shrinkGuard{action: getProducts, noun: "prices", acceptAfter: acceptSmallCatalogAfter}
 	return func(ctx context.Context) error {
 		prices := map[string]float64{}
 		if err := p.readProducts(ctx, prices, "Shared", "Compute Instance"); err != nil {
@@ -30,7 +30,7 @@ func (p *Provider) onDemandReader() func(context.Context) error {
 		if err := p.readProducts(ctx, prices, "Dedicated", "Compute Instance (bare metal)"); err != nil {
 			return err
 		}
-		if err := doubt.check(len(p.State().OnDemand), len(prices), p.clock.Now()); err != nil {
+		if err := guard.check(len(p.State().OnDemand), len(prices), p.clock.Now()); err != nil {
 			return err
 		}
 		p.Update(func(k *inventory.State) { k.OnDemand = prices })
@@ -86,21 +86,21 @@ func parsePrice(text string) (float64, bool) {
 }
 
 func (p *Provider) spotReader() func(context.Context) error {
-	doubt := skeptic{action: "ec2:DescribeSpotPriceHistory", noun: "spot prices", patience: catalogPatience, mayEmpty: true}
+	guard := shrinkGuard{action: "ec2:DescribeSpotPriceHistory", noun: "spot prices", acceptAfter: acceptSmallCatalogAfter, mayEmpty: true}
 	return func(ctx context.Context) error {
 		pages := ec2.NewDescribeSpotPriceHistoryPaginator(p.api.ec2, &ec2.DescribeSpotPriceHistoryInput{
 			ProductDescriptions: []string{"Linux/UNIX", "Linux/UNIX (Amazon VPC)"},
 			StartTime:           sdk.Time(p.clock.Now()),
 			MaxResults:          sdk.Int32(pageSize),
 		})
-		history, err := list(ctx, p.api, doubt.action, pages, func(page *ec2.DescribeSpotPriceHistoryOutput) []types.SpotPrice {
+		history, err := list(ctx, p.api, guard.action, pages, func(page *ec2.DescribeSpotPriceHistoryOutput) []types.SpotPrice {
 			return page.SpotPriceHistory
 		})
 		if err != nil {
 			return err
 		}
 		prices := newestSpotPrices(history)
-		if err := doubt.check(countPrices(p.State().Spot), countPrices(prices), p.clock.Now()); err != nil {
+		if err := guard.check(countPrices(p.State().Spot), countPrices(prices), p.clock.Now()); err != nil {
 			return err
 		}
 		p.Update(func(k *inventory.State) { k.Spot = prices })

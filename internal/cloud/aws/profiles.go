@@ -124,7 +124,7 @@ func (p *Provider) profilesUnder(ctx context.Context, prefix string) ([]iamtypes
 	return slices.DeleteFunc(found, func(profile iamtypes.InstanceProfile) bool { return !strings.HasPrefix(value(profile.Path), prefix) }), err
 }
 
-// Release deletes the launch templates and managed profiles of a class that has no claims left.
+// Release deletes the launch templates and managed profiles of a class that has no NodeClaims left.
 func (p *Provider) Release(ctx context.Context, class *awsv1.EC2NodeClass) error {
 	owner := map[string]string{awsv1.TagEKSClusterName: p.opts.ClusterName, awsv1.TagNodeClass: class.Name}
 	if err := p.deleteTemplates(ctx, tagFilters(owner), func(string) bool { return true }); err != nil {

@@ -33,18 +33,18 @@ func (p *Provider) Start(ctx context.Context) error {
 	}
 	pricesCame := p.AwaitPrices()
 
-	feeds := []feed{
+	reads := []periodicRead{
 		{source: cloud.SourceInstanceTypes, period: inventory.CatalogPeriod, maxRetry: inventory.LongestRetry, read: p.typeReader()},
 		{source: cloud.SourceOfferings, period: inventory.CatalogPeriod, maxRetry: inventory.LongestRetry, read: p.offeringReader()},
 		{source: cloud.SourceSpotPrices, period: inventory.SpotPricePeriod, maxRetry: inventory.LongestRetry, read: p.spotReader(), tried: once(&firstSpot)},
 		{source: cloud.SourceCluster, period: clusterPeriod, maxRetry: inventory.LongestRetry, read: p.readCluster},
 	}
 	if p.api.pricing != nil && !p.opts.IsolatedVPC {
-		feeds = append(feeds, feed{
+		reads = append(reads, periodicRead{
 			source: cloud.SourceOnDemandPrices, period: inventory.CatalogPeriod, maxRetry: maxPriceRetry, read: p.onDemandReader(), tried: once(&firstPrices),
 		})
 	}
-	for _, f := range feeds {
+	for _, f := range reads {
 		loops.Go(func() { p.follow(ctx, f) })
 	}
 	loops.Go(func() { p.followSubnets(ctx) })
@@ -70,8 +70,8 @@ func once(group *sync.WaitGroup) func() {
 	return sync.OnceFunc(group.Done)
 }
 
-// A feed is a source that is read on a timer.
-type feed struct {
+// A periodicRead is a source that is read on a timer.
+type periodicRead struct {
 	source           cloud.Source
 	period, maxRetry time.Duration
 	// read stores a good answer, or returns why there was none.
@@ -80,7 +80,7 @@ type feed struct {
 	tried func()
 }
 
-func (p *Provider) follow(ctx context.Context, f feed) {
+func (p *Provider) follow(ctx context.Context, f periodicRead) {
 	retry := inventory.Retry{Limit: f.maxRetry, Jitter: retryJitter}
 	for {
 		err := p.guarded(func() error { return f.read(ctx) })
@@ -96,18 +96,18 @@ func (p *Provider) follow(ctx context.Context, f feed) {
 	}
 }
 
-// A skeptic doubts a list that has lost more than half of its entries, until
+// A shrinkGuard rejects a list that has lost more than half of its entries, until
 // it has stayed that way for long enough to be true.
-type skeptic struct {
+type shrinkGuard struct {
 	action, noun string
-	patience     time.Duration
-	// mayEmpty allows an empty list to be believed at all.
+	acceptAfter  time.Duration
+	// mayEmpty allows an empty list to be accepted at all.
 	mayEmpty bool
 	since    time.Time
 }
 
 // check returns an error if a list of n entries should not replace one of had.
-func (s *skeptic) check(had, n int, now time.Time) error {
+func (s *shrinkGuard) check(had, n int, now time.Time) error {
 	if n == 0 && !s.mayEmpty {
 		return &cloud.CallError{Action: s.action, Message: "the answer lists no " + s.noun}
 	}
@@ -118,7 +118,7 @@ func (s *skeptic) check(had, n int, now time.Time) error {
 	if s.since.IsZero() {
 		s.since = now
 	}
-	if now.Sub(s.since) >= s.patience {
+	if now.Sub(s.since) >= s.acceptAfter {
 		s.since = time.Time{}
 		return nil
 	}

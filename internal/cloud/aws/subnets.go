@@ -63,19 +63,19 @@ func (p *Provider) followSubnets(ctx context.Context) {
 // subnetReader reads instances and then subnets, and publishes both together,
 // so that the counts are never older than the instances beside them.
 func (p *Provider) subnetReader() func(context.Context) error {
-	instanceDoubt := skeptic{action: describeInstances, noun: "instances", patience: 2 * time.Minute, mayEmpty: true}
-	subnetDoubt := skeptic{action: describeSubnets, noun: "subnets", patience: 10 * time.Minute}
+	instanceGuard := shrinkGuard{action: describeInstances, noun: "instances", acceptAfter: 2 * time.Minute, mayEmpty: true}
+	subnetGuard := shrinkGuard{action: describeSubnets, noun: "subnets", acceptAfter: 10 * time.Minute}
 	blocks := blockCounter{p: p, refused: map[string]time.Time{}, listings: map[string]*listings{}}
 	return func(ctx context.Context) error {
 		had, listedAt := p.State(), p.clock.Now()
 		// Ended instances stay listed for a while, which tells a scale-down from a bad answer.
 		instances, instancesErr := p.listInstances(ctx)
 		if instancesErr == nil {
-			instancesErr = instanceDoubt.check(len(had.Instances)-fewInstances, len(instances), listedAt)
+			instancesErr = instanceGuard.check(len(had.Instances)-fewInstances, len(instances), listedAt)
 		}
 		subnets, subnetsErr := p.listSubnets(ctx, nil)
 		if subnetsErr == nil {
-			subnetsErr = subnetDoubt.check(len(had.Subnets), len(subnets), p.clock.Now())
+			subnetsErr = subnetGuard.check(len(had.Subnets), len(subnets), p.clock.Now())
 		}
 		if subnetsErr == nil && instancesErr == nil {
 			blocks.count(ctx, subnets, instances)

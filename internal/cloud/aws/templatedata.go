@@ -13,8 +13,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A blueprint holds all that goes into one launch template.
-type blueprint struct {
+// A templateSpec holds all that goes into one launch template.
+type templateSpec struct {
 	// class has its defaults filled in.
 	class    *awsv1.EC2NodeClass
 	cluster  cloud.Cluster
@@ -31,7 +31,7 @@ type blueprint struct {
 
 type interfaceRequest = types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest
 
-func (b blueprint) data() *types.RequestLaunchTemplateData {
+func (b templateSpec) data() *types.RequestLaunchTemplateData {
 	spec := &b.class.Spec
 	data := &types.RequestLaunchTemplateData{
 		ImageId:             &b.choice.Type.ImageID,
@@ -52,11 +52,11 @@ func (b blueprint) data() *types.RequestLaunchTemplateData {
 	if b.enclave {
 		data.EnclaveOptions = &types.LaunchTemplateEnclaveOptionsRequest{Enabled: new(true)}
 	}
-	b.addMarket(data)
+	b.addPurchaseOptions(data)
 	return data
 }
 
-func (b blueprint) metadataOptions() *types.LaunchTemplateInstanceMetadataOptionsRequest {
+func (b templateSpec) metadataOptions() *types.LaunchTemplateInstanceMetadataOptionsRequest {
 	o := b.class.Spec.MetadataOptions
 	options := &types.LaunchTemplateInstanceMetadataOptionsRequest{
 		HttpEndpoint:            types.LaunchTemplateInstanceMetadataEndpointState(*o.HTTPEndpoint),
@@ -80,7 +80,7 @@ func narrow(n *int64) *int32 {
 	return new(int32(min(*n, 1<<31-1)))
 }
 
-func (b blueprint) disks() []types.LaunchTemplateBlockDeviceMappingRequest {
+func (b templateSpec) disks() []types.LaunchTemplateBlockDeviceMappingRequest {
 	var disks []types.LaunchTemplateBlockDeviceMappingRequest
 	for _, m := range fleet.Disks(b.class) {
 		ebs := value(m.EBS)
@@ -94,14 +94,14 @@ func (b blueprint) disks() []types.LaunchTemplateBlockDeviceMappingRequest {
 	return disks
 }
 
-func (b blueprint) interfaces() (list []interfaceRequest) {
+func (b templateSpec) interfaces() (list []interfaceRequest) {
 	for _, n := range fleet.Interfaces(b.class, b.efas) {
 		list = append(list, b.attach(n.Kind, n.Card, n.Device))
 	}
 	return list
 }
 
-func (b blueprint) attach(kind string, card *int32, device int32) interfaceRequest {
+func (b templateSpec) attach(kind string, card *int32, device int32) interfaceRequest {
 	spec := &b.class.Spec
 	n := interfaceRequest{NetworkCardIndex: card, DeviceIndex: &device}
 	if kind != "" {
@@ -127,7 +127,7 @@ func (b blueprint) attach(kind string, card *int32, device int32) interfaceReque
 	return n
 }
 
-func (b blueprint) placement() *types.LaunchTemplatePlacementRequest {
+func (b templateSpec) placement() *types.LaunchTemplatePlacementRequest {
 	placement := &types.LaunchTemplatePlacementRequest{Tenancy: types.TenancyDefault}
 	if b.dedicated {
 		placement.Tenancy = types.TenancyDedicated
@@ -138,7 +138,7 @@ func (b blueprint) placement() *types.LaunchTemplatePlacementRequest {
 	return placement
 }
 
-func (b blueprint) addMarket(data *types.RequestLaunchTemplateData) {
+func (b templateSpec) addPurchaseOptions(data *types.RequestLaunchTemplateData) {
 	offering := b.choice.Offering
 	if offering.CapacityType == model.Spot {
 		data.TagSpecifications = append(data.TagSpecifications,
@@ -154,7 +154,7 @@ func (b blueprint) addMarket(data *types.RequestLaunchTemplateData) {
 		preference.CapacityReservationTarget = &types.CapacityReservationTarget{CapacityReservationId: &offering.Reservation}
 	}
 	data.CapacityReservationSpecification = preference
-	switch fleet.MarketOf(offering) {
+	switch fleet.ReservationKindOf(offering) {
 	case fleet.CapacityBlock:
 		data.InstanceMarketOptions = &types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: types.MarketTypeCapacityBlock}
 	case fleet.Interruptible:

@@ -28,24 +28,24 @@ const (
 type template = *ec2.CreateLaunchTemplateInput
 
 // templatesFor returns the template of each choice.
-func (p *Provider) templatesFor(ctx context.Context, order cloud.LaunchSpec, choices []model.Choice, tags map[string]string) ([]template, error) {
-	cluster, err := p.clusterFor(ctx, order.Class.Family())
+func (p *Provider) templatesFor(ctx context.Context, spec cloud.LaunchSpec, choices []model.Choice, tags map[string]string) ([]template, error) {
+	cluster, err := p.clusterFor(ctx, spec.Class.Family())
 	if err != nil {
 		return nil, err
 	}
-	b := blueprint{
-		class: order.Class.DeepCopy(), cluster: cluster, region: p.region, tags: tags,
-		dedicated: order.Dedicated, enclave: !order.Claim.Spec.Resources.Requests.Name(awsv1.ResourceNIPSlots, "").IsZero(), reservedCapacity: p.opts.ReservedCapacity,
+	b := templateSpec{
+		class: spec.Class.DeepCopy(), cluster: cluster, region: p.region, tags: tags,
+		dedicated: spec.Dedicated, enclave: !spec.Claim.Spec.Resources.Requests.Name(awsv1.ResourceNIPSlots, "").IsZero(), reservedCapacity: p.opts.ReservedCapacity,
 	}
 	b.class.Default()
 
 	made := map[fleet.Variant]template{}
 	templates := make([]template, len(choices))
 	for i, choice := range choices {
-		v := fleet.VariantOf(order, choice)
+		v := fleet.VariantOf(spec, choice)
 		b.choice, b.efas = choice, v.EFAs
 		if made[v] == nil {
-			if b.userData, err = userdata.Render(userdata.For(order, choice, cluster)); err != nil {
+			if b.userData, err = userdata.Render(userdata.For(spec, choice, cluster)); err != nil {
 				return nil, &cloud.Unusable{Reason: fleet.ReasonUserDataInvalid, Message: err.Error()}
 			}
 			if made[v], err = b.template(); err != nil {
@@ -68,7 +68,7 @@ func (p *Provider) clusterFor(ctx context.Context, family awsv1.Family) (cloud.C
 	})
 }
 
-func (b blueprint) template() (template, error) {
+func (b templateSpec) template() (template, error) {
 	data := b.data()
 	digest := sha256.New()
 	if err := json.NewEncoder(digest).Encode(data); err != nil {

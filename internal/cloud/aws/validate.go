@@ -18,34 +18,34 @@ const throttledRetries = 4
 // Validate checks a class's tags and user data, and tries launches as dry runs.
 // The class's status must list its subnets, groups, images and profile.
 func (p *Provider) Validate(ctx context.Context, class *awsv1.EC2NodeClass, pools ...karpv1.NodePool) error {
-	return fleet.Validate(p.Inventory(), class, pools, func(order cloud.LaunchSpec) error {
-		// Starting afresh after throttling might never reach the later trials.
-		err := p.try(ctx, order)
+	return fleet.Validate(p.Inventory(), class, pools, func(spec cloud.LaunchSpec) error {
+		// Starting afresh after throttling might never reach the later candidates.
+		err := p.try(ctx, spec)
 		for n := 0; throttled(err) && n < throttledRetries; n++ {
-			err = p.try(ctx, order)
+			err = p.try(ctx, spec)
 		}
 		return err
 	})
 }
 
-func (p *Provider) try(ctx context.Context, order cloud.LaunchSpec) error {
+func (p *Provider) try(ctx context.Context, spec cloud.LaunchSpec) error {
 	if p.opts.DisableDryRun {
-		_, err := p.templatesFor(ctx, order, order.Choices, nil)
+		_, err := p.templatesFor(ctx, spec, spec.Choices, nil)
 		return err
 	}
-	r, err := p.prepare(ctx, order)
+	r, err := p.prepare(ctx, spec)
 	if err != nil {
 		return err
 	}
 	in := fleetInput(r)
 	in.DryRun, in.ClientToken = new(true), nil
 	_, err = call(ctx, p.api, createFleet, p.api.ec2.CreateFleet, in)
-	if err := p.verdict(r, err); err != nil {
+	if err := p.dryRunResult(r, err); err != nil {
 		return err
 	}
 	// A fleet's dry run does not check the right to start its instances.
 	_, err = call(ctx, p.api, "ec2:RunInstances", p.api.ec2.RunInstances, dryRunInput(r))
-	return p.verdict(r, err)
+	return p.dryRunResult(r, err)
 }
 
 func dryRunInput(r fleet.Request) *ec2.RunInstancesInput {
@@ -61,8 +61,8 @@ func dryRunInput(r fleet.Request) *ec2.RunInstancesInput {
 	return in
 }
 
-// verdict reads the answer to a dry run.
-func (p *Provider) verdict(r fleet.Request, err error) error {
+// dryRunResult reads the answer to a dry run.
+func (p *Provider) dryRunResult(r fleet.Request, err error) error {
 	answer, definite := rejected(err)
 	if answer == nil {
 		return err
@@ -74,6 +74,6 @@ func (p *Provider) verdict(r fleet.Request, err error) error {
 	case !definite:
 		return err
 	}
-	p.react(r, []fleet.Failure{failure})
+	p.handleFailures(r, []fleet.Failure{failure})
 	return r.DryRunError(answer)
 }

@@ -33,16 +33,16 @@ func poolOf(types ...string) []karpv1.NodePool {
 }
 
 // refused launches the types on spot, and returns the cool-downs and what they make of the class.
-func (r *rig) refused(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, types ...string) ([]model.Cooldown, *cloud.Unusable) {
+func (r *fixture) refused(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, types ...string) ([]model.Cooldown, *cloud.Unusable) {
 	r.t.Helper()
-	_, err := r.try(r.order(class, model.Spot, types...))
+	_, err := r.try(r.spec(class, model.Spot, types...))
 	cooldowns := as[*cloud.LaunchError](r.t, err).Cooldowns
 	why, _ := fleet.Refused(cooldowns, class, pools, r.Inventory(), r.clock.Now())
 	return cooldowns, why
 }
 
 func TestAnErrorInTheClassShowsInADryRunAndInALaunch(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.account.AddSecurityGroup(ec2.SecurityGroup{ID: "sg-far", VPC: "vpc-other"})
 	pools := poolOf("m5.large", "c5.large")
 	for _, c := range []struct {
@@ -84,7 +84,7 @@ func TestAnErrorInTheClassShowsInADryRunAndInALaunch(t *testing.T) {
 }
 
 func TestOneBadImageOrSubnetLeavesTheClassReady(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.account.AddImage(ec2.Image{ID: "ami-large", Disks: []ec2.Disk{{Device: "/dev/xvda", GiB: 100}}})
 	r.account.AddImage(ec2.Image{ID: "ami-small", Arch: "arm64"})
 	must(r.account.AddSubnet(ec2.SubnetSpec{ID: "subnet-0", Zone: zoneA, CIDR: "10.9.0.0/24", VPC: "vpc-other"}))
@@ -102,14 +102,14 @@ func TestOneBadImageOrSubnetLeavesTheClassReady(t *testing.T) {
 }
 
 func TestValidationTriesEachSubnet(t *testing.T) {
-	r := newRig(t, func(s *setup) { s.server.Policy.Subnets = []string{"subnet-small"} })
+	r := newFixture(t, func(s *setup) { s.server.Policy.Subnets = []string{"subnet-small"} })
 	class := r.class("subnetSelectorTerms: [{tags: {discovery: demo}}, {id: subnet-small}]")
 	check(r.Validate(r.ctx, class, poolOf("m5.large")...))
 	want(t, "dry runs", r.server.Counts()[runInstances], 3)
 }
 
 func TestValidationOutlastsTheRateLimitOfRunInstances(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	class := r.class("")
 	r.server.AddFault(awsemu.Fault{Kind: awsemu.Throttle, Actions: []string{runInstances}, Times: 3})
 	var validation errgroup.Group
@@ -124,7 +124,7 @@ func TestValidationOutlastsTheRateLimitOfRunInstances(t *testing.T) {
 }
 
 func TestAClassOfAnotherRegionPassesBeforeTheInstanceTypesAreRead(t *testing.T) {
-	class := newRig(t).class("")
+	class := newFixture(t).class("")
 	for i := range class.Status.Subnets {
 		class.Status.Subnets[i].Zone = "eu-west-1a"
 	}
@@ -132,7 +132,7 @@ func TestAClassOfAnotherRegionPassesBeforeTheInstanceTypesAreRead(t *testing.T) 
 }
 
 // refusing has calls of one action answered with a body, in place of the emulator.
-func (r *rig) refusing(action string, status int, body string) {
+func (r *fixture) refusing(action string, status int, body string) {
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		form := must(io.ReadAll(request.Body))
 		if !bytes.Contains(form, []byte("Action="+action+"&")) {
@@ -155,7 +155,7 @@ func TestAnUnknownErrorInDryRunsCountsOnlyIfALaunchMeetsItToo(t *testing.T) {
 	r.refusing("RunInstances", http.StatusBadRequest, body)
 	class := r.class("")
 	check(fleet.Confirmed(r.Validate(r.ctx, class, pools...), class, nil))
-	r.launch(r.order(class, model.Spot, "m5.large"))
+	r.launch(r.spec(class, model.Spot, "m5.large"))
 
 	r.refusing("CreateFleet", http.StatusBadRequest, body)
 	cooldowns, _ := r.refused(class, pools, "m5.large")
@@ -163,12 +163,12 @@ func TestAnUnknownErrorInDryRunsCountsOnlyIfALaunchMeetsItToo(t *testing.T) {
 	want(t, "the class's error", as[*cloud.Unusable](t, fleet.Confirmed(r.Validate(r.ctx, class, pools...), class, cooldowns)).Code, "SomethingNew")
 }
 
-func TestAProxysRefusalIsNoErrorInTheClass(t *testing.T) {
+func TestAProxysAnswerIsNoErrorInTheClass(t *testing.T) {
 	for _, action := range []string{"CreateLaunchTemplate", "CreateFleet"} {
 		r := newAccount(t)
 		r.refusing(action, http.StatusForbidden, "<html><body>Access denied</body></html>")
 		class := r.class("")
-		_, launchErr := r.try(r.order(class, model.Spot, "m5.large", "c5.large"))
+		_, launchErr := r.try(r.spec(class, model.Spot, "m5.large", "c5.large"))
 		for _, err := range []error{launchErr, r.Validate(r.ctx, class)} {
 			want(t, "the call that failed", as[*cloud.CallError](t, err).Action, "ec2:"+action)
 		}
@@ -176,10 +176,10 @@ func TestAProxysRefusalIsNoErrorInTheClass(t *testing.T) {
 }
 
 func TestAKeyThatEBSCannotUseIsAnErrorInTheClass(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.account.SetKeyUsable("alias/gone", false)
 	class, since := r.class(disk("volumeSize: 20Gi, encrypted: true, kmsKeyID: alias/gone")), r.clock.Now()
-	r.launch(r.order(class, model.OnDemand, "m5.large"))
+	r.launch(r.spec(class, model.OnDemand, "m5.large"))
 	r.await("the instance's end to be read", time.Second, func() bool { return len(r.Inventory().Aborted) == 1 })
 
 	now := r.clock.Now()

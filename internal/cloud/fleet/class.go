@@ -23,7 +23,7 @@ const (
 )
 
 // abortedWait counts from the launch. It outlasts the two minutes for which the
-// claim of an aborted instance may still stand for its pods.
+// NodeClaim of an aborted instance may still stand for its pods.
 const abortedWait = 5 * time.Minute
 
 // ClassVersion changes with anything of a class that goes into a launch: its
@@ -62,22 +62,22 @@ func Question(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, cooldowns []mo
 // Confirmed returns the result of [Validate], or nil for an unknown error that no
 // launch has met. A dry run is another call than a launch, and may fail alone.
 func Confirmed(err error, class *awsv1.EC2NodeClass, cooldowns []model.Cooldown) error {
-	refusal, ok := errors.AsType[*cloud.Unusable](err)
-	if !ok || !isUnknown(refusal) {
+	unusable, ok := errors.AsType[*cloud.Unusable](err)
+	if !ok || !isUnknown(unusable) {
 		return err
 	}
 	// The code alone would not do: EC2 gives one such as InvalidParameterValue for many mistakes.
-	if slices.ContainsFunc(unknownErrors(cooldowns, class), func(met string) bool { return strings.Contains(refusal.Message, met) }) {
+	if slices.ContainsFunc(unknownErrors(cooldowns, class), func(met string) bool { return strings.Contains(unusable.Message, met) }) {
 		return err
 	}
 	return nil
 }
 
-func isUnknown(refusal *cloud.Unusable) bool {
-	return refusal.Reason == ReasonLaunchRefused && Failure{Code: refusal.Code, Message: refusal.Message}.unknown()
+func isUnknown(unusable *cloud.Unusable) bool {
+	return unusable.Reason == ReasonLaunchRefused && Failure{Code: unusable.Code, Message: unusable.Message}.unknown()
 }
 
-// unknownErrors words the unknown errors that the class's launches have lately met.
+// unknownErrors describes the unknown errors that the class's launches have lately met.
 func unknownErrors(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass) (met []string) {
 	for _, c := range cooldowns {
 		if c.Class == class.Name && (Failure{Code: c.Code, Message: c.Message}).unknown() {
@@ -140,7 +140,7 @@ func Refused(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, pools []karp
 	if len(errs) == 0 {
 		return nil, until
 	}
-	for _, t := range trials(inventory, class, pools) {
+	for _, t := range candidates(inventory, class, pools) {
 		for _, capacityType := range t.capacityTypes {
 			if !slices.ContainsFunc(errs, func(c model.Cooldown) bool { return c.Covers(class.Name, t.subnet.ID, t.choice(capacityType)) }) {
 				return nil, until

@@ -28,7 +28,7 @@ func clip(message string) string {
 	return strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
 }
 
-// ClassRefusal words a launch for which no template could be made.
+// ClassRefusal describes a launch for which no template could be made.
 func ClassRefusal(class *awsv1.EC2NodeClass, why *cloud.Unusable, now time.Time) *cloud.LaunchError {
 	return &cloud.LaunchError{Code: why.Reason, Message: why.Message, Cooldowns: []model.Cooldown{{
 		Class: class.Name, ClassVersion: ClassVersion(class), ClassError: why.Reason == ReasonTemplateRefused,
@@ -36,7 +36,7 @@ func ClassRefusal(class *awsv1.EC2NodeClass, why *cloud.Unusable, now time.Time)
 	}}}
 }
 
-// Refusal words a call that made no instance. failures must not be empty.
+// Refusal describes a call that made no instance. failures must not be empty.
 func (r Request) Refusal(failures []Failure, now time.Time) *cloud.LaunchError {
 	// A shortage is the least telling cause: the others need someone to act.
 	main := failures[max(0, slices.IndexFunc(failures, func(f Failure) bool { return !f.Shortage() }))]
@@ -84,7 +84,7 @@ func (r Request) cooldowns(failures []Failure, now time.Time) []model.Cooldown {
 func pointsToAnother(f Failure, failures []Failure) bool {
 	return f.Code == codeUnfulfillable && slices.ContainsFunc(failures, func(other Failure) bool {
 		// A server error leaves no cool-down, so it must not hide a true shortage for ever.
-		return !other.Shortage() && (other.scope() != scopePassing || strings.Contains(f.Message, "review errors"))
+		return !other.Shortage() && (other.scope() != scopeTransient || strings.Contains(f.Message, "review errors"))
 	})
 }
 
@@ -176,7 +176,7 @@ func (r Request) cooldown(s scope, o Option) (model.Cooldown, time.Duration) {
 		return model.Cooldown{Class: r.Class}, faultWait
 	case scopeProfile:
 		return model.Cooldown{Class: r.Class}, propagationWait
-	case scopeTemplate, scopeThrottled, scopePassing:
+	case scopeTemplate, scopeThrottled, scopeTransient:
 		return model.Cooldown{}, 0
 	default:
 		c := r.pool(o)

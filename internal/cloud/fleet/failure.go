@@ -33,7 +33,7 @@ const (
 	scopeProfile
 	scopeTemplate
 	scopeThrottled
-	scopePassing
+	scopeTransient
 )
 
 const codeUnfulfillable = "UnfulfillableCapacity"
@@ -58,10 +58,10 @@ var scopes = map[string]scope{
 	"InvalidLaunchTemplateId.VersionNotFound":           scopeTemplate,
 	"RequestLimitExceeded":                              scopeThrottled,
 	"RequestResourceCountExceeded":                      scopeThrottled,
-	"InternalError":                                     scopePassing,
-	"InternalFailure":                                   scopePassing,
-	"ServiceUnavailable":                                scopePassing,
-	"Unavailable":                                       scopePassing,
+	"InternalError":                                     scopeTransient,
+	"InternalFailure":                                   scopeTransient,
+	"ServiceUnavailable":                                scopeTransient,
+	"Unavailable":                                       scopeTransient,
 }
 
 // patterns places the other failures by "code: message", since EC2 gives codes
@@ -98,7 +98,7 @@ func (f Failure) scope() scope {
 	return scopeUnknown
 }
 
-// denied reports a refusal of the controller's credentials or rights.
+// denied reports that EC2 rejected the controller's credentials or permissions.
 func (f Failure) denied() bool { return f.Code == "UnauthorizedOperation" || f.Code == "AuthFailure" }
 
 // unknown reports an error that says nothing of what it concerns.

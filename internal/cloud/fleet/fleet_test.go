@@ -118,7 +118,7 @@ func TestALaunchThatWorkedBlamesNoSettingThatItUsed(t *testing.T) {
 	}
 }
 
-func TestARefusalNamesTheCauseThatNeedsSomeoneToAct(t *testing.T) {
+func TestALaunchErrorNamesTheCauseThatNeedsSomeoneToAct(t *testing.T) {
 	got := request.Refusal([]fleet.Failure{
 		{Code: "InsufficientInstanceCapacity", Type: "m5.xlarge"}, {Code: "MaxSpotInstanceCountExceeded", Type: "g5.2xlarge"},
 	}, time.Time{})
@@ -129,13 +129,13 @@ func TestARefusalNamesTheCauseThatNeedsSomeoneToAct(t *testing.T) {
 
 func TestACallNamesOneCapacityBlock(t *testing.T) {
 	for kind, want := range map[string]int{awsv1.ReservationTypeDefault: 2, awsv1.ReservationTypeCapacityBlock: 1} {
-		order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a", "b": "subnet-b"}}
+		spec := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a", "b": "subnet-b"}}
 		for _, zone := range []string{"a", "b"} {
-			order.Choices = append(order.Choices, model.Choice{Type: &model.InstanceType{Name: "p5.48xlarge"}, Offering: model.Offering{
+			spec.Choices = append(spec.Choices, model.Choice{Type: &model.InstanceType{Name: "p5.48xlarge"}, Offering: model.Offering{
 				Zone: zone, CapacityType: model.Reserved, Reservation: "cr-" + zone, Labels: map[string]string{awsv1.LabelCapacityReservationType: kind},
 			}})
 		}
-		if got, _, err := fleet.New(order); err != nil || len(got.Options) != want {
+		if got, _, err := fleet.New(spec); err != nil || len(got.Options) != want {
 			t.Errorf("of two %s reservations, want %d named, got %+v and error %v", kind, want, got.Options, err)
 		}
 	}
@@ -164,17 +164,17 @@ func TestAStoredRequestOfVersion1Opens(t *testing.T) {
 }
 
 func TestARequestKeepsWithinWhatEC2Accepts(t *testing.T) {
-	order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a"}}
+	spec := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: &awsv1.EC2NodeClass{}, Subnets: map[string]string{"a": "subnet-a"}}
 	for i := range 100 {
 		kind := &model.InstanceType{Name: fmt.Sprint("type-", i)}
 		for _, o := range []model.Offering{
 			{Zone: "nowhere", CapacityType: model.Spot}, {Zone: "a", CapacityType: model.Spot},
 			{Zone: "a", CapacityType: model.Spot}, {Zone: "a", CapacityType: model.OnDemand},
 		} {
-			order.Choices = append(order.Choices, model.Choice{Type: kind, Offering: o})
+			spec.Choices = append(spec.Choices, model.Choice{Type: kind, Offering: o})
 		}
 	}
-	got, choices, err := fleet.New(order)
+	got, choices, err := fleet.New(spec)
 	if err != nil || len(got.Options) != 60 || len(choices) != 60 || got.Options[59].Type != "type-59" || got.CapacityType != model.Spot {
 		t.Errorf("got error %v and %+v", err, got)
 	}

@@ -15,42 +15,42 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// New makes the request for an order, less its tags and templates. It also
+// New makes the request for a launch spec, less its tags and templates. It also
 // returns the choice behind each option.
 //
-// One call buys in one market, and may name one capacity block and each type once
-// in a zone. Later choices that break those rules are left out.
-func New(order cloud.LaunchSpec) (Request, []model.Choice, error) {
-	usable := slices.DeleteFunc(slices.Clone(order.Choices), func(c model.Choice) bool { return order.Subnets[c.Offering.Zone] == "" })
+// One call takes one capacity type and kind of reservation, and may name one capacity
+// block and each type once in a zone. Later choices that break those rules are left out.
+func New(spec cloud.LaunchSpec) (Request, []model.Choice, error) {
+	usable := slices.DeleteFunc(slices.Clone(spec.Choices), func(c model.Choice) bool { return spec.Subnets[c.Offering.Zone] == "" })
 	if len(usable) == 0 {
-		return Request{}, nil, errors.New("the order has no instance type in a zone with a subnet")
+		return Request{}, nil, errors.New("the launch has no instance type in a zone with a subnet")
 	}
 	first := usable[0]
 	r := Request{
-		Token: fmt.Sprintf("dovetail-%s-%d", order.Claim.UID, order.Attempt),
-		Claim: order.Claim.Name, Class: order.Class.Name,
-		ClassVersion: ClassVersion(order.Class), NamedProfile: order.Class.Spec.Role == "",
-		CapacityType: first.Offering.CapacityType, Market: MarketOf(first.Offering),
-		Confined:    first.Type.Labels[awsv1.LabelPlacementGroupID] != "" || order.Dedicated,
-		Prioritized: order.Claim.Annotations[karpv1.AnnotationPriceOverlayApplied] == "true",
+		Token: fmt.Sprintf("dovetail-%s-%d", spec.Claim.UID, spec.Attempt),
+		Claim: spec.Claim.Name, Class: spec.Class.Name,
+		ClassVersion: ClassVersion(spec.Class), NamedProfile: spec.Class.Spec.Role == "",
+		CapacityType: first.Offering.CapacityType, ReservationKind: ReservationKindOf(first.Offering),
+		Confined:    first.Type.Labels[awsv1.LabelPlacementGroupID] != "" || spec.Dedicated,
+		Prioritized: spec.Claim.Annotations[karpv1.AnnotationPriceOverlayApplied] == "true",
 	}
 	// As with Karpenter, a launch that is short of its minValues goes without.
-	if order.Class.Spec.Context != nil && order.Claim.Annotations[karpv1.AnnotationMinValuesRelaxed] != "true" {
-		r.Context = *order.Class.Spec.Context
+	if spec.Class.Spec.Context != nil && spec.Claim.Annotations[karpv1.AnnotationMinValuesRelaxed] != "true" {
+		r.Context = *spec.Class.Spec.Context
 	}
 	var kept []model.Choice
 	types := map[string]bool{}
 	for _, c := range usable {
 		name, o := c.Type.Name, c.Offering
-		if o.CapacityType != r.CapacityType || MarketOf(o) != r.Market || len(r.Matching(name, o.Zone, "")) > 0 || !types[name] && len(types) == model.MaxChoices {
+		if o.CapacityType != r.CapacityType || ReservationKindOf(o) != r.ReservationKind || len(r.Matching(name, o.Zone, "")) > 0 || !types[name] && len(types) == model.MaxChoices {
 			continue
 		}
 		types[name], kept = true, append(kept, c)
 		r.Options = append(r.Options, Option{
-			Type: name, VCPUs: c.Type.Capacity[corev1.ResourceCPU] / 1000, Zone: o.Zone, Subnet: order.Subnets[o.Zone],
+			Type: name, VCPUs: c.Type.Capacity[corev1.ResourceCPU] / 1000, Zone: o.Zone, Subnet: spec.Subnets[o.Zone],
 			Image: c.Type.ImageID, Reservation: o.Reservation, Partition: PartitionOf(o),
 		})
-		if r.Market == CapacityBlock {
+		if r.ReservationKind == CapacityBlock {
 			break
 		}
 	}
@@ -87,8 +87,8 @@ func PartitionOf(o model.Offering) int {
 	return partition
 }
 
-// MarketOf returns the market that an offering is bought in, or "" for the ordinary one.
-func MarketOf(o model.Offering) Market {
+// ReservationKindOf returns an offering's kind of reservation, or "" if it is launched in the ordinary way.
+func ReservationKindOf(o model.Offering) ReservationKind {
 	switch {
 	case o.Labels[awsv1.LabelCapacityReservationType] == awsv1.ReservationTypeCapacityBlock:
 		return CapacityBlock

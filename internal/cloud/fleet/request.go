@@ -29,10 +29,10 @@ type Request struct {
 	// names an instance profile of the user's. Neither is sent.
 	ClassVersion string `json:"classVersion,omitempty"`
 	NamedProfile bool   `json:"namedProfile,omitempty"`
-	// Market is set for the kinds of reservation that are bought in their own way.
-	Market  Market            `json:"market,omitempty"`
-	Context string            `json:"context,omitempty"`
-	Tags    map[string]string `json:"tags"`
+	// ReservationKind is set for the kinds of reservation that are bought in their own way.
+	ReservationKind ReservationKind   `json:"market,omitempty"`
+	Context         string            `json:"context,omitempty"`
+	Tags            map[string]string `json:"tags"`
 	// Confined reports a placement group or dedicated tenancy, under which a
 	// shortage says nothing about other classes.
 	Confined bool `json:"confined,omitempty"`
@@ -42,13 +42,13 @@ type Request struct {
 	Options []Option `json:"options"`
 }
 
-// A Market is a kind of reservation.
-type Market string
+// A ReservationKind is a kind of capacity reservation that CreateFleet treats specially.
+type ReservationKind string
 
-// Markets other than the ordinary one.
+// The kinds of reservation other than the ordinary one.
 const (
-	CapacityBlock Market = "capacity-block"
-	Interruptible Market = "interruptible"
+	CapacityBlock ReservationKind = "capacity-block"
+	Interruptible ReservationKind = "interruptible"
 )
 
 // An Option is one type in one zone.
@@ -130,7 +130,7 @@ func (r Request) Strategy() string {
 		return "capacity-optimized-prioritized"
 	case r.CapacityType == model.Spot:
 		return "price-capacity-optimized"
-	case r.Market != "":
+	case r.ReservationKind != "":
 		return ""
 	default:
 		// The plan's order holds more than price, such as the zone that evens out the pool.

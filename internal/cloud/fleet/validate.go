@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	// trialName stands for the claim, and for want of one the pool, in a dry run's tags.
-	trialName = "validation"
+	// dryRunName stands for the NodeClaim, and for want of one the pool, in a dry run's tags.
+	dryRunName = "validation"
 	// maxDryRuns bounds what one validation takes from the small rate limit of RunInstances.
 	maxDryRuns = 30
 )
 
-// A trial is a launch that stands for all that share its pool, image and subnet.
-type trial struct {
+// A candidate is a launch to try as a dry run. It stands for all that share its pool, image and subnet.
+type candidate struct {
 	pool          string
 	dedicated     bool
 	instanceType  *model.InstanceType
@@ -35,41 +35,41 @@ type trial struct {
 
 // Validate passes a class if dryRun passes one launch that its pools allow, since
 // an error or a policy may concern only some types, images, subnets or tenancies.
-// dryRun returns a [*cloud.Unusable] for a refusal; any other error ends the search.
-// If every trial is refused, an unknown error is returned before a known one.
+// dryRun returns a [*cloud.Unusable] if EC2 refuses; any other error ends the search.
+// If every candidate is refused, an unknown error is returned before a known one.
 func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, dryRun func(cloud.LaunchSpec) error) error {
 	for _, key := range slices.Sorted(maps.Keys(class.Spec.Tags)) {
 		if awsv1.IsRestrictedTag(key) {
 			return &cloud.Unusable{Reason: "TagValidationFailed", Message: fmt.Sprintf("spec.tags may not set %q, which the controller owns", key)}
 		}
 	}
-	left := trials(inventory, class, pools)
+	left := candidates(inventory, class, pools)
 	if len(left) == 0 {
 		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces and CPU options"}
 	}
 	var first, unknown error
-	var unexplained []trial
+	var unexplained []candidate
 	for n := 0; len(left) > 0 && n < maxDryRuns; n++ {
 		t := left[0]
-		err := dryRun(t.order(class))
-		refusal, refused := errors.AsType[*cloud.Unusable](err)
+		err := dryRun(t.launchSpec(class))
+		unusable, refused := errors.AsType[*cloud.Unusable](err)
 		if !refused {
 			return err
 		}
-		if first = cmp.Or(first, err); isUnknown(refusal) {
+		if first = cmp.Or(first, err); isUnknown(unusable) {
 			unknown = cmp.Or(unknown, err)
 		}
-		switch f := (Failure{Code: refusal.Code, Message: refusal.Message}); {
+		switch f := (Failure{Code: unusable.Code, Message: unusable.Message}); {
 		case f.scope() == scopeClass, f.ProfileMissing():
 			return err
 		case f.scope() == scopeImage:
-			left = slices.DeleteFunc(left, func(other trial) bool { return other.instanceType.ImageID == t.instanceType.ImageID })
+			left = slices.DeleteFunc(left, func(other candidate) bool { return other.instanceType.ImageID == t.instanceType.ImageID })
 		case f.scope() == scopeSubnet:
 			left = slices.DeleteFunc(left, t.sameSubnet)
 		case f.scope() == scopeUnknown, f.denied(), f.Code == "":
-			// Each further trial must bring a new type or a new subnet.
+			// Each further candidate must bring a new type or a new subnet.
 			unexplained = append(unexplained, t)
-			left = slices.DeleteFunc(left, func(other trial) bool {
+			left = slices.DeleteFunc(left, func(other candidate) bool {
 				return slices.ContainsFunc(unexplained, other.sameHardware) && slices.ContainsFunc(unexplained, other.sameSubnet)
 			})
 		default:
@@ -97,30 +97,30 @@ func (r Request) DryRunError(answer *cloud.CallError) error {
 	return unusable
 }
 
-func (t trial) sameSubnet(other trial) bool { return t.subnet.ID == other.subnet.ID }
+func (t candidate) sameSubnet(other candidate) bool { return t.subnet.ID == other.subnet.ID }
 
-func (t trial) sameHardware(other trial) bool {
+func (t candidate) sameHardware(other candidate) bool {
 	return t.instanceType == other.instanceType && t.dedicated == other.dedicated
 }
 
-func (t trial) choice(capacityType string) model.Choice {
+func (t candidate) choice(capacityType string) model.Choice {
 	return model.Choice{Type: t.instanceType, Offering: model.Offering{Zone: t.subnet.Zone, CapacityType: capacityType}}
 }
 
-func (t trial) order(class *awsv1.EC2NodeClass) cloud.LaunchSpec {
-	order := cloud.LaunchSpec{
+func (t candidate) launchSpec(class *awsv1.EC2NodeClass) cloud.LaunchSpec {
+	spec := cloud.LaunchSpec{
 		Claim: &karpv1.NodeClaim{}, Class: class, Dedicated: t.dedicated,
 		Subnets: map[string]string{t.subnet.Zone: t.subnet.ID}, Choices: []model.Choice{t.choice(model.OnDemand)},
 	}
-	order.Claim.Name = trialName
-	order.Claim.Labels = map[string]string{karpv1.LabelNodePool: t.pool, awsv1.LabelNodeClass: class.Name}
-	return order
+	spec.Claim.Name = dryRunName
+	spec.Claim.Labels = map[string]string{karpv1.LabelNodePool: t.pool, awsv1.LabelNodeClass: class.Name}
+	return spec
 }
 
-// trials returns those of the pools that name the class, or else those of a pool
+// candidates returns those of the pools that name the class, or else those of a pool
 // that allows anything. They prefer types that the class's nodes have, and then
 // common or cheap ones.
-func trials(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool) []trial {
+func candidates(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool) []candidate {
 	usable := forecast.Class(catalogFor(inventory, class), class, forecast.DefaultOptions()).Types
 	liked := map[string]int{"m5.large": 1, "m6g.large": 1}
 	for _, instance := range inventory.Instances {
@@ -131,16 +131,16 @@ func trials(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv
 	slices.SortStableFunc(usable, func(a, b *model.InstanceType) int {
 		return cmp.Or(liked[b.Name]-liked[a.Name], cmp.Compare(listPrice(a), listPrice(b)))
 	})
-	var all []trial
+	var all []candidate
 	for i := range pools {
 		if pool := &pools[i]; pool.Spec.Template.Spec.NodeClassRef.Name == class.Name {
-			all = append(all, poolTrials(class, pool, usable)...)
+			all = append(all, poolCandidates(class, pool, usable)...)
 		}
 	}
 	if len(all) == 0 {
 		anything := &karpv1.NodePool{}
-		anything.Name = trialName
-		return poolTrials(class, anything, usable)
+		anything.Name = dryRunName
+		return poolCandidates(class, anything, usable)
 	}
 	return all
 }
@@ -171,12 +171,12 @@ func listPrice(t *model.InstanceType) float64 {
 	return t.Offerings[0].Price
 }
 
-// poolTrials pairs each image with each subnet, by the first type that the pool
+// poolCandidates pairs each image with each subnet, by the first type that the pool
 // allows there. One type of another family follows, which tells a complaint about
 // a type from one about the class.
-func poolTrials(class *awsv1.EC2NodeClass, pool *karpv1.NodePool, types []*model.InstanceType) []trial {
+func poolCandidates(class *awsv1.EC2NodeClass, pool *karpv1.NodePool, types []*model.InstanceType) []candidate {
 	base, requirements := poolTerms(pool)
-	var list, other []trial
+	var list, other []candidate
 	paired := map[[2]string]bool{}
 	for _, instanceType := range types {
 		for _, subnet := range class.Status.Subnets {
@@ -187,7 +187,7 @@ func poolTrials(class *awsv1.EC2NodeClass, pool *karpv1.NodePool, types []*model
 			t := base
 			t.instanceType, t.subnet = instanceType, subnet
 			if paired[pair] {
-				other = []trial{t}
+				other = []candidate{t}
 			} else {
 				paired[pair], list = true, append(list, t)
 			}
@@ -196,9 +196,9 @@ func poolTrials(class *awsv1.EC2NodeClass, pool *karpv1.NodePool, types []*model
 	return append(list, other...)
 }
 
-// poolTerms returns what all of a pool's trials share, and its requirements of their types and zones.
-func poolTerms(pool *karpv1.NodePool) (base trial, requirements []model.Requirement) {
-	base = trial{pool: pool.Name, capacityTypes: []string{model.OnDemand, model.Spot}}
+// poolTerms returns what all of a pool's candidates share, and its requirements of their types and zones.
+func poolTerms(pool *karpv1.NodePool) (base candidate, requirements []model.Requirement) {
+	base = candidate{pool: pool.Name, capacityTypes: []string{model.OnDemand, model.Spot}}
 	for _, written := range pool.Spec.Template.Spec.Requirements {
 		switch r := (model.Requirement{Key: model.StableKey(written.Key), Operator: written.Operator, Values: written.Values}); r.Key {
 		case awsv1.LabelInstanceTenancy:

@@ -18,14 +18,14 @@ const reclaimWait = 3 * time.Minute
 type Response struct {
 	// Reason and Message are those of the event.
 	Reason, Message string
-	// Drain asks for the claim to be deleted, and Force for its pods not to be waited for.
+	// Drain asks for the NodeClaim to be deleted, and Force for its pods not to be waited for.
 	Drain, Force bool
-	// Cooldowns must be recorded before the claim is deleted, so that its
+	// Cooldowns must be recorded before the NodeClaim is deleted, so that its
 	// replacement is bought elsewhere.
 	Cooldowns []model.Cooldown
 }
 
-// Respond returns what a notice calls for, given the labels of its instance's claim.
+// Respond returns what a notice calls for, given the labels of its instance's NodeClaim.
 func Respond(n cloud.Notice, labels map[string]string, now time.Time) Response {
 	r := Response{Reason: "InstanceUnhealthy", Drain: true}
 	cool := func(c model.Cooldown) {

@@ -61,7 +61,7 @@ func checkPair(kind, key, value string) error {
 	return nil
 }
 
-// kubeletFlags words the node's settings for the images that take flags.
+// kubeletFlags formats the node's settings for the images that take flags.
 func (n Node) kubeletFlags() string {
 	k := n.Kubelet
 	taints := make([]string, len(n.Taints))

@@ -14,29 +14,29 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// For describes the node that an order makes if EC2 picks one of its choices.
-func For(order cloud.LaunchSpec, choice model.Choice, cluster cloud.Cluster) Node {
-	spec := &order.Class.Spec
+// For describes the node that a launch spec makes if EC2 picks one of its choices.
+func For(spec cloud.LaunchSpec, choice model.Choice, cluster cloud.Cluster) Node {
+	class := &spec.Class.Spec
 	n := Node{
-		Family:  order.Class.Family(),
+		Family:  spec.Class.Family(),
 		Cluster: cluster,
-		Labels:  bootLabels(order.Claim, choice.Offering.CapacityType),
-		Taints:  bootTaints(order.Claim),
-		RAID0:   spec.InstanceStorePolicy == awsv1.InstanceStorePolicyRAID0,
+		Labels:  bootLabels(spec.Claim, choice.Offering.CapacityType),
+		Taints:  bootTaints(spec.Claim),
+		RAID0:   class.InstanceStorePolicy == awsv1.InstanceStorePolicyRAID0,
 	}
-	if spec.UserData != nil {
-		n.Custom = *spec.UserData
+	if class.UserData != nil {
+		n.Custom = *class.UserData
 	}
-	if spec.Kubelet != nil {
-		n.Kubelet = *spec.Kubelet
+	if class.Kubelet != nil {
+		n.Kubelet = *class.Kubelet
 	}
 	// The limit is always stated, so that the node holds what was forecast.
 	pods := choice.Type.Capacity[corev1.ResourcePods]
-	if order.MaxPods > 0 {
-		pods = min(pods, int64(order.MaxPods))
+	if spec.MaxPods > 0 {
+		pods = min(pods, int64(spec.MaxPods))
 	}
 	n.Kubelet.MaxPods = new(int32(pods))
-	for _, image := range order.Class.Status.AMIs {
+	for _, image := range spec.Class.Status.AMIs {
 		if image.ID == choice.Type.ImageID {
 			n.ImageName = image.Name
 		}

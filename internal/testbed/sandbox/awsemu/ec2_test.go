@@ -13,7 +13,7 @@ import (
 )
 
 func TestInstanceTypesComeInPages(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	found, pages := map[types.InstanceType]types.InstanceTypeInfo{}, 0
 	for p := awsec2.NewDescribeInstanceTypesPaginator(r.ec2, &awsec2.DescribeInstanceTypesInput{}); p.HasMorePages(); pages++ {
 		for _, info := range must(p.NextPage(r.ctx)).InstanceTypes {
@@ -31,7 +31,7 @@ func TestInstanceTypesComeInPages(t *testing.T) {
 }
 
 func TestFiltersMatchTagsAndWildcards(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	found := must(r.subnets(types.Filter{Name: new("tag:team"), Values: []string{"x", "a<*"}})).Subnets
 	if len(found) != 1 {
 		t.Fatalf("got %d subnets, want 1", len(found))
@@ -41,7 +41,7 @@ func TestFiltersMatchTagsAndWildcards(t *testing.T) {
 }
 
 func TestClientTokenLaunchesOnce(t *testing.T) {
-	r := newRig(t, awsemu.Options{}).withTemplate()
+	r := newFixture(t, awsemu.Options{}).withTemplate()
 	r.AddFault(awsemu.Fault{Kind: awsemu.Timeout, Times: 1, Hang: time.Millisecond})
 	r.want("lost reply", code(r.ec2.CreateFleet(r.ctx, fleetInput("token"))), "no reply")
 	made := r.account.Instances()
@@ -56,7 +56,7 @@ func TestClientTokenLaunchesOnce(t *testing.T) {
 }
 
 func TestFleetErrorsArriveInsideASuccess(t *testing.T) {
-	r := newRig(t, awsemu.Options{}).withTemplate()
+	r := newFixture(t, awsemu.Options{}).withTemplate()
 	r.account.AddShortage(ec2.Shortage{Zone: "us-east-1a"})
 	out := must(r.ec2.CreateFleet(r.ctx, fleetInput("first")))
 	failure := out.Errors[0]
@@ -74,7 +74,7 @@ func TestFleetErrorsArriveInsideASuccess(t *testing.T) {
 }
 
 func TestReadsLag(t *testing.T) {
-	r := newRig(t, awsemu.Options{Lag: time.Minute, TemplateLag: time.Second}).withTemplate()
+	r := newFixture(t, awsemu.Options{Lag: time.Minute, TemplateLag: time.Second}).withTemplate()
 	r.want("new template", code(r.ec2.CreateFleet(r.ctx, fleetInput("early"))), "InvalidLaunchTemplateName.NotFoundException")
 	r.clock.Step(time.Second)
 	id := r.launch()
@@ -92,7 +92,7 @@ func TestReadsLag(t *testing.T) {
 }
 
 func TestBucketsThrottleEachActionAndRefill(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	served := func() (n int) {
 		for code(r.subnets()) == "" {
 			n++
@@ -108,7 +108,7 @@ func TestBucketsThrottleEachActionAndRefill(t *testing.T) {
 
 func TestStandardPolicyIsEnforced(t *testing.T) {
 	const denied = "UnauthorizedOperation"
-	r := newRig(t, awsemu.Options{}).withTemplate()
+	r := newFixture(t, awsemu.Options{}).withTemplate()
 	id := r.launch()
 
 	untagged := fleetInput("untagged")
@@ -140,7 +140,7 @@ func TestStandardPolicyIsEnforced(t *testing.T) {
 }
 
 func TestFaultsHitOnlyWhatTheyName(t *testing.T) {
-	r := newRig(t, awsemu.Options{}).withTemplate()
+	r := newFixture(t, awsemu.Options{}).withTemplate()
 	r.AddFault(awsemu.Fault{Kind: awsemu.ServerError, Actions: []string{"ec2:Describe*"}})
 	r.want("read in an outage", code(r.subnets()), "InternalError")
 	id := r.launch()
@@ -159,14 +159,14 @@ func TestFaultsHitOnlyWhatTheyName(t *testing.T) {
 }
 
 func TestHookDropsACallBeforeItsEffect(t *testing.T) {
-	r := newRig(t, awsemu.Options{}).withTemplate()
+	r := newFixture(t, awsemu.Options{}).withTemplate()
 	r.SetHooks(awsemu.Hooks{Before: func(awsemu.Call) awsemu.Verdict { return awsemu.Drop }})
 	r.want("dropped call", code(r.ec2.CreateFleet(r.ctx, fleetInput("token"))), "no reply")
 	r.want("instances", fmt.Sprint(len(r.account.Instances())), "0")
 }
 
 func TestSpotPricesAreThoseBilled(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	r.account.SetSpotFactor("", "us-east-1b", 0.5)
 	prices := must(r.ec2.DescribeSpotPriceHistory(r.ctx, &awsec2.DescribeSpotPriceHistoryInput{
 		InstanceTypes: []types.InstanceType{"m5.large"}, ProductDescriptions: []string{"Linux/UNIX"},

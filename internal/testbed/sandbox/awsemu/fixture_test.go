@@ -22,8 +22,8 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A rig is an emulator on a clock that stands still, with SDK clients that never retry.
-type rig struct {
+// A fixture is an emulator on a clock that stands still, with SDK clients that never retry.
+type fixture struct {
 	*awsemu.Server
 	t       *testing.T
 	ctx     context.Context
@@ -33,9 +33,9 @@ type rig struct {
 	ec2     *awsec2.Client
 }
 
-func newRig(t *testing.T, opts awsemu.Options) *rig {
+func newFixture(t *testing.T, opts awsemu.Options) *fixture {
 	t.Helper()
-	r := &rig{t: t, ctx: t.Context(), clock: clocktesting.NewFakeClock(time.Date(2026, 7, 1, 0, 0, 0, 0, time.UTC))}
+	r := &fixture{t: t, ctx: t.Context(), clock: clocktesting.NewFakeClock(time.Date(2026, 7, 1, 0, 0, 0, 0, time.UTC))}
 	r.account = ec2.New(ec2.Options{Clock: r.clock})
 	must(r.account.AddSubnet(ec2.SubnetSpec{ID: "subnet-a", Zone: "us-east-1a", CIDR: "10.0.0.0/24", Tags: ec2.Tags{"team": "a<b>"}}))
 	must(r.account.AddSubnet(ec2.SubnetSpec{ID: "subnet-b", Zone: "us-east-1b", CIDR: "10.0.1.0/24"}))
@@ -76,8 +76,8 @@ func must[T any](value T, err error) T {
 
 // code returns the AWS error code of a call's outcome, "" for success, or "no reply".
 func code[T any](_ T, err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorCode()
+	if failure, ok := errors.AsType[smithy.APIError](err); ok {
+		return failure.ErrorCode()
 	}
 	if err != nil {
 		return "no reply"
@@ -85,7 +85,7 @@ func code[T any](_ T, err error) string {
 	return ""
 }
 
-func (r *rig) want(what, got, want string) {
+func (r *fixture) want(what, got, want string) {
 	r.t.Helper()
 	if got != want {
 		r.t.Errorf("%s: got %q, want %q", what, got, want)
@@ -131,19 +131,19 @@ func fleetInput(token string) *awsec2.CreateFleetInput {
 	return input
 }
 
-func (r *rig) withTemplate() *rig {
+func (r *fixture) withTemplate() *fixture {
 	must(r.ec2.CreateLaunchTemplate(r.ctx, templateInput()))
 	return r
 }
 
-func (r *rig) launch() string {
+func (r *fixture) launch() string {
 	return must(r.ec2.CreateFleet(r.ctx, fleetInput("token"))).Instances[0].InstanceIds[0]
 }
 
-func (r *rig) describe(ids ...string) (*awsec2.DescribeInstancesOutput, error) {
+func (r *fixture) describe(ids ...string) (*awsec2.DescribeInstancesOutput, error) {
 	return r.ec2.DescribeInstances(r.ctx, &awsec2.DescribeInstancesInput{InstanceIds: ids})
 }
 
-func (r *rig) subnets(filters ...types.Filter) (*awsec2.DescribeSubnetsOutput, error) {
+func (r *fixture) subnets(filters ...types.Filter) (*awsec2.DescribeSubnetsOutput, error) {
 	return r.ec2.DescribeSubnets(r.ctx, &awsec2.DescribeSubnetsInput{Filters: filters})
 }

@@ -35,7 +35,7 @@ func (s *Server) createFleet(req *request) (string, error) {
 }
 
 // admitLaunches makes RunInstances's checks for a fleet, whose answer then holds
-// any refusal although the call succeeds.
+// any error although the call succeeds.
 func (s *Server) admitLaunches(count int) func(ec2.Override) error {
 	withinLimit := sync.OnceValue(func() bool { return s.take(launchBucket, count) })
 	return func(o ec2.Override) error {

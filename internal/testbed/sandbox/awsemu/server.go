@@ -149,16 +149,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		body, err = s.handle(r.Context(), req)
 	}
-	refusal, refused := errors.AsType[*ec2.Error](err)
+	failure, refused := errors.AsType[*ec2.Error](err)
 	if err != nil && !refused {
-		refusal = ec2.Errorf("ValidationException", "%v", err)
+		failure = ec2.Errorf("ValidationException", "%v", err)
 	}
-	s.record(req, refusal)
+	s.record(req, failure)
 	switch {
 	case errors.Is(err, errDropped):
 		panic(http.ErrAbortHandler)
 	case err != nil:
-		req.writeError(w, refusal)
+		req.writeError(w, failure)
 	default:
 		req.writeReply(w, body)
 	}
@@ -216,19 +216,19 @@ func (s *Server) admit(req *request, op operation) error {
 
 func (req *request) outcome(err error) Call {
 	call := req.Call
-	if refusal, ok := errors.AsType[*ec2.Error](err); ok && refusal != nil {
-		call.Code, call.Message = req.wireCode(refusal), refusal.Message
+	if failure, ok := errors.AsType[*ec2.Error](err); ok && failure != nil {
+		call.Code, call.Message = req.wireCode(failure), failure.Message
 	}
 	return call
 }
 
-func (s *Server) record(req *request, refusal *ec2.Error) {
-	call := req.outcome(refusal)
+func (s *Server) record(req *request, failure *ec2.Error) {
+	call := req.outcome(failure)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.counts[call.Action]++
 	s.log = append(s.log[max(0, len(s.log)+1-logSize):], call)
-	if refusal != nil && refusal.Code == codeDenied {
+	if failure != nil && failure.Code == codeDenied {
 		s.denied = append(s.denied[max(0, len(s.denied)+1-logSize):], call)
 	}
 }

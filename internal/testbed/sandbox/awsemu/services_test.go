@@ -20,7 +20,7 @@ import (
 )
 
 func TestParametersLeadToImages(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	get := func(name string) (*ssm.GetParameterOutput, error) {
 		return ssm.NewFromConfig(r.config).GetParameter(r.ctx, &ssm.GetParameterInput{Name: &name})
 	}
@@ -33,7 +33,7 @@ func TestParametersLeadToImages(t *testing.T) {
 }
 
 func TestClusterIsDescribed(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	client := eks.NewFromConfig(r.config)
 	c := must(client.DescribeCluster(r.ctx, &eks.DescribeClusterInput{Name: new("demo")})).Cluster
 	r.want("cluster", *c.Endpoint+" "+*c.CertificateAuthority.Data+" "+*c.KubernetesNetworkConfig.ServiceIpv4Cidr, "https://api.example Q0E= 10.100.0.0/16")
@@ -41,7 +41,7 @@ func TestClusterIsDescribed(t *testing.T) {
 }
 
 func TestPriceListHoldsJSONStrings(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	input := &pricing.GetProductsInput{ServiceCode: new("AmazonEC2")}
 	for field, value := range map[string]string{"instanceType": "m5.large", "operatingSystem": "Linux"} {
 		input.Filters = append(input.Filters, pricingtypes.Filter{Type: pricingtypes.FilterTypeTermMatch, Field: &field, Value: &value})
@@ -52,7 +52,7 @@ func TestPriceListHoldsJSONStrings(t *testing.T) {
 }
 
 func TestProfileLifecycle(t *testing.T) {
-	r := newRig(t, awsemu.Options{Policy: awsemu.Policy{NodeRoles: []string{"node"}}})
+	r := newFixture(t, awsemu.Options{Policy: awsemu.Policy{NodeRoles: []string{"node"}}})
 	client, name := iam.NewFromConfig(r.config), new("profile")
 	_, err := client.GetInstanceProfile(r.ctx, &iam.GetInstanceProfileInput{InstanceProfileName: name})
 	if _, ok := errors.AsType[*iamtypes.NoSuchEntityException](err); !ok {
@@ -77,7 +77,7 @@ func TestProfileLifecycle(t *testing.T) {
 }
 
 func TestQueueRedeliversUntilDeleted(t *testing.T) {
-	r := newRig(t, awsemu.Options{})
+	r := newFixture(t, awsemu.Options{})
 	client := sqs.NewFromConfig(r.config)
 	url := must(client.GetQueueUrl(r.ctx, &sqs.GetQueueUrlInput{QueueName: new("demo")})).QueueUrl
 	receive := func() *sqs.ReceiveMessageOutput {

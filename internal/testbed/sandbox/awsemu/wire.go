@@ -14,20 +14,20 @@ import (
 // A protocol is a wire format, and the names that it gives to common errors.
 type protocol struct {
 	contentType                 string
-	denied, throttled, internal refusalName
+	denied, throttled, internal errorCode
 }
 
-type refusalName struct {
+type errorCode struct {
 	code   string
 	status int
 }
 
 var (
-	ec2Query = &protocol{"text/xml;charset=UTF-8", refusalName{codeDenied, 403}, refusalName{errThrottled.Code, 503}, refusalName{errInternal.Code, 500}}
-	awsQuery = &protocol{"text/xml", refusalName{"AccessDenied", 403}, refusalName{"Throttling", 400}, refusalName{"ServiceFailure", 500}}
-	json10   = &protocol{"application/x-amz-json-1.0", refusalName{"AccessDenied", 403}, refusalName{"RequestThrottled", 400}, refusalName{"InternalFailure", 500}}
-	json11   = &protocol{"application/x-amz-json-1.1", refusalName{"AccessDeniedException", 400}, refusalName{"ThrottlingException", 400}, refusalName{"InternalFailure", 500}}
-	restJSON = &protocol{"application/json", refusalName{"AccessDeniedException", 403}, refusalName{"ThrottlingException", 429}, refusalName{"ServerException", 500}}
+	ec2Query = &protocol{"text/xml;charset=UTF-8", errorCode{codeDenied, 403}, errorCode{errThrottled.Code, 503}, errorCode{errInternal.Code, 500}}
+	awsQuery = &protocol{"text/xml", errorCode{"AccessDenied", 403}, errorCode{"Throttling", 400}, errorCode{"ServiceFailure", 500}}
+	json10   = &protocol{"application/x-amz-json-1.0", errorCode{"AccessDenied", 403}, errorCode{"RequestThrottled", 400}, errorCode{"InternalFailure", 500}}
+	json11   = &protocol{"application/x-amz-json-1.1", errorCode{"AccessDeniedException", 400}, errorCode{"ThrottlingException", 400}, errorCode{"InternalFailure", 500}}
+	restJSON = &protocol{"application/json", errorCode{"AccessDeniedException", 403}, errorCode{"ThrottlingException", 429}, errorCode{"ServerException", 500}}
 )
 
 // Inside the server these errors have EC2's codes, whatever the service.
@@ -120,7 +120,7 @@ func (req *request) writeReply(w http.ResponseWriter, body string) {
 	req.write(w, http.StatusOK, body)
 }
 
-func (req *request) name(e *ec2.Error) refusalName {
+func (req *request) name(e *ec2.Error) errorCode {
 	switch e.Code {
 	case codeDenied:
 		return req.protocol.denied
@@ -129,7 +129,7 @@ func (req *request) name(e *ec2.Error) refusalName {
 	case errInternal.Code:
 		return req.protocol.internal
 	}
-	return refusalName{e.Code, cmp.Or(statuses[e.Code], http.StatusBadRequest)}
+	return errorCode{e.Code, cmp.Or(statuses[e.Code], http.StatusBadRequest)}
 }
 
 func (req *request) wireCode(e *ec2.Error) string { return req.name(e).code }

@@ -53,7 +53,7 @@ func (p *Provider) Launch(ctx context.Context, request cloud.Request) (cloud.Lau
 	}
 	first := p.sends.First(r.Token)
 	failed := func(failures ...fleet.Failure) (cloud.Launched, error) {
-		p.react(r, failures)
+		p.handleFailures(r, failures)
 		return p.sends.Failed(r, first, failures, func() ([]cloud.Instance, error) { return p.InstancesOf(ctx, r.Claim) })
 	}
 	if outage := p.opts.Outages.failure(createFleet); outage != nil {
@@ -97,8 +97,8 @@ func (p *Provider) mayRun(ec2.Override) error {
 	return nil
 }
 
-// react corrects what the failures show to be out of date.
-func (p *Provider) react(r fleet.Request, failures []fleet.Failure) {
+// handleFailures corrects what the failures show to be out of date.
+func (p *Provider) handleFailures(r fleet.Request, failures []fleet.Failure) {
 	if slices.ContainsFunc(failures, fleet.Failure.TemplateMissing) {
 		for _, o := range r.Options {
 			delete(p.templates, o.Template)
@@ -116,7 +116,7 @@ func fleetRequest(r fleet.Request) ec2.FleetRequest {
 	switch {
 	case r.CapacityType == model.Spot:
 		request.CapacityType = ec2.Spot
-	case r.Market == fleet.CapacityBlock:
+	case r.ReservationKind == fleet.CapacityBlock:
 		request.CapacityType = ec2.CapacityBlock
 	}
 	for rank, o := range r.Options {
@@ -158,6 +158,6 @@ func (p *Provider) dryRun(spec cloud.LaunchSpec) error {
 		return nil
 	}
 	e := answer(runInstances, err)
-	p.react(r, []fleet.Failure{{Code: e.Code, Message: e.Message}})
+	p.handleFailures(r, []fleet.Failure{{Code: e.Code, Message: e.Message}})
 	return r.DryRunError(e)
 }

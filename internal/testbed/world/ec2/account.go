@@ -84,9 +84,13 @@ type Account struct {
 	aborted      []*instance
 	unusableKeys map[string]bool
 	fleets       map[string]fleetRecord
-	market       market
-	queue        []*queued
-	nodeOutage   bool
+	shortages    []*Shortage
+	quotas       map[quotaKey]int
+	spotFactors  map[spotKey]float64
+	// spotPrices is what [Account.SpotPrices] last returned, or nil if a factor has changed since.
+	spotPrices map[string]map[string]float64
+	queue      []*queued
+	nodeOutage bool
 }
 
 // New returns an empty account. It holds the public images and their parameters.
@@ -108,7 +112,8 @@ func New(opts Options) *Account {
 		instances:    map[string]*instance{},
 		fleets:       map[string]fleetRecord{},
 		unusableKeys: map[string]bool{},
-		market:       newMarket(),
+		quotas:       map[quotaKey]int{},
+		spotFactors:  map[spotKey]float64{},
 	}
 }
 

@@ -2,7 +2,6 @@ package ec2
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -24,86 +23,16 @@ func (s Shortage) matches(in *instance) bool {
 		cmp.Or(s.CapacityType, in.CapacityType) == in.CapacityType && (s.Covers == nil || s.Covers(in.Type.Name, in.Zone))
 }
 
-type (
-	spotKey  struct{ instanceType, zone string }
-	quotaKey struct{ capacityType, group string }
-)
-
-type market struct {
-	factors   map[spotKey]float64
-	shortages []*Shortage
-	quotas    map[quotaKey]int
-	// spotPrices is what [Account.SpotPrices] last returned, or nil if a factor has changed since.
-	spotPrices map[string]map[string]float64
-}
-
-func newMarket() market {
-	return market{factors: map[spotKey]float64{}, quotas: map[quotaKey]int{}}
-}
-
-// Price returns an offering's price in dollars an hour, or 0 if it has none. A
-// type's spot price is 30-50% of its on-demand price, by the seed, times the
-// factors that are set, and never above on-demand.
-func (a *Account) Price(instanceType, zone, capacityType string) float64 {
-	defer a.enter()()
-	return a.price(instanceType, zone, capacityType)
-}
-
-// SpotPrices returns every spot price, by type and then zone. It is shared, and
-// stays the same map until a price changes.
-func (a *Account) SpotPrices() map[string]map[string]float64 {
-	defer a.enter()()
-	if a.market.spotPrices != nil {
-		return a.market.spotPrices
-	}
-	prices := map[string]map[string]float64{}
-	for i := range a.opts.Catalog.Types {
-		if t := &a.opts.Catalog.Types[i]; t.Spot && a.opts.Catalog.OnDemand[t.Name] > 0 {
-			prices[t.Name] = make(map[string]float64, len(t.Zones))
-			for _, zone := range t.Zones {
-				prices[t.Name][zone] = a.price(t.Name, zone, Spot)
-			}
-		}
-	}
-	a.market.spotPrices = prices
-	return prices
-}
-
-func (a *Account) price(instanceType, zone, capacityType string) float64 {
-	onDemand := a.opts.Catalog.OnDemand[instanceType]
-	if capacityType != Spot {
-		return onDemand
-	}
-	share := 0.3 + 0.2*a.draw("spot/"+instanceType)
-	for _, key := range []spotKey{{"", ""}, {"", zone}, {instanceType, ""}, {instanceType, zone}} {
-		share *= cmp.Or(a.market.factors[key], 1)
-	}
-	return math.Round(onDemand*min(share, 1)*1e6) / 1e6
-}
-
-// SetSpotFactor scales the spot prices of a type in a zone; "" means all. It
-// replaces the factor last set for the same two arguments and multiplies with
-// the others. Running instances pay the new price from now on.
-func (a *Account) SetSpotFactor(instanceType, zone string, factor float64) {
-	defer a.enter()()
-	a.market.factors[spotKey{instanceType, zone}] = factor
-	a.market.spotPrices = nil
-	for _, in := range a.live {
-		if in.CapacityType == Spot && in.Alive() {
-			a.bill(in)
-			in.Price = a.price(in.Type.Name, in.Zone, Spot)
-		}
-	}
-}
+type quotaKey struct{ capacityType, group string }
 
 // AddShortage starts a shortage, and returns what ends it. Launches into a
 // reservation are spared.
 func (a *Account) AddShortage(s Shortage) (end func()) {
 	defer a.enter()()
-	a.market.shortages = append(a.market.shortages, &s)
+	a.shortages = append(a.shortages, &s)
 	return func() {
 		defer a.enter()()
-		a.market.shortages = slices.DeleteFunc(a.market.shortages, func(o *Shortage) bool { return o == &s })
+		a.shortages = slices.DeleteFunc(a.shortages, func(o *Shortage) bool { return o == &s })
 	}
 }
 
@@ -111,7 +40,7 @@ func (a *Account) AddShortage(s Shortage) (end func()) {
 // limit lifts it, and there is none at first.
 func (a *Account) SetQuota(capacityType, group string, vcpus int) {
 	defer a.enter()()
-	a.market.quotas[quotaKey{capacityType, group}] = vcpus
+	a.quotas[quotaKey{capacityType, group}] = vcpus
 }
 
 // QuotaGroup names the vCPU quota that a type counts against: "standard", "g"
@@ -137,7 +66,7 @@ func (a *Account) checkCapacity(in *instance) error {
 	if err := a.checkQuota(in); err != nil {
 		return err
 	}
-	for _, s := range a.market.shortages {
+	for _, s := range a.shortages {
 		if s.After <= 0 && s.matches(in) {
 			return Errorf(cmp.Or(s.Code, CodeNoCapacity), "There is not enough %s capacity for %s in %s.", in.CapacityType, in.Type.Name, in.Zone)
 		}
@@ -147,7 +76,7 @@ func (a *Account) checkCapacity(in *instance) error {
 
 func (a *Account) checkQuota(in *instance) error {
 	group := QuotaGroup(in.Type.Name)
-	limit, ok := a.market.quotas[quotaKey{in.CapacityType, group}]
+	limit, ok := a.quotas[quotaKey{in.CapacityType, group}]
 	if !ok || limit < 0 {
 		return nil
 	}
@@ -171,7 +100,7 @@ func (a *Account) useCapacity(in *instance) {
 		r.Used++
 		return
 	}
-	for _, s := range a.market.shortages {
+	for _, s := range a.shortages {
 		if s.matches(in) {
 			s.After--
 		}

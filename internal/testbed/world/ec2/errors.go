@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// An Error is a refusal, with the code that AWS gives it.
+// An Error is a failed call, with the code that AWS gives it.
 type Error struct{ Code, Message string }
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// retention is how long the stock interruption queue keeps a message.
+// retention is how long Karpenter's standard interruption queue keeps a message.
 const retention = 300 * time.Second
 
 // A Message is one delivery from the interruption queue.

@@ -195,8 +195,8 @@ func (a *Account) fill(req FleetRequest, pools []pool, admit func(Override) erro
 		if err == nil {
 			in, err = a.launch(LaunchSpec{Type: p.Type, Subnet: p.Subnet, CapacityType: req.CapacityType, Data: data, Tags: req.Tags["instance"]})
 		}
-		if refusal, ok := errors.AsType[*Error](err); ok {
-			result.report(p.Override, refusal)
+		if failure, ok := errors.AsType[*Error](err); ok {
+			result.report(p.Override, failure)
 			pools = pools[1:]
 			continue
 		}
