@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -70,10 +71,15 @@ const (
 	maxDecoded = 1 << 20
 )
 
+// compressors are reused, since each holds tables far larger than a request.
+var compressors = sync.Pool{New: func() any { return zlib.NewWriter(nil) }}
+
 // Encode returns the stored form: a version, then compressed JSON in base64.
 func (r Request) Encode() (cloud.Request, error) {
 	var packed bytes.Buffer
-	w := zlib.NewWriter(&packed)
+	w := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(w)
+	w.Reset(&packed)
 	if err := errors.Join(json.NewEncoder(w).Encode(r), w.Close()); err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
@@ -46,23 +47,25 @@ func (p *Provider) list(tags ec2.Tags) ([]cloud.Instance, error) {
 	if err := p.call(describeInstances); err != nil {
 		return nil, err
 	}
-	return p.describeAll(p.account.Instances(), tags), nil
+	listed := make([]cloud.Instance, 0, len(p.Inventory().Instances)+1)
+	p.account.VisitInstances(func(in *ec2.Instance) {
+		if ec2.HasTags(in.Tags, tags) {
+			listed = append(listed, p.describe(in))
+		}
+	})
+	slices.SortFunc(listed, func(a, b cloud.Instance) int { return cmp.Compare(a.ID, b.ID) })
+	return listed, nil
 }
 
-// describeAll describes those of the instances that EC2 lists and that have the tags, by ID.
-func (p *Provider) describeAll(instances []ec2.Instance, tags ec2.Tags) []cloud.Instance {
-	matched := make([]*ec2.Instance, 0, len(instances))
-	for i := range instances {
-		if in := &instances[i]; ec2.HasTags(in.Tags, tags) && in.ListedAt(p.clock.Now()) {
-			matched = append(matched, in)
+// aborted lists the cluster's instances that EC2 lately ended at their launch.
+func (p *Provider) aborted() []cloud.Instance {
+	var ended []cloud.Instance
+	for _, in := range p.account.Aborted() {
+		if ec2.HasTags(in.Tags, p.owned) && in.ListedAt(p.clock.Now()) {
+			ended = append(ended, p.describe(&in))
 		}
 	}
-	slices.SortFunc(matched, func(a, b *ec2.Instance) int { return cmp.Compare(a.ID, b.ID) })
-	described := make([]cloud.Instance, len(matched))
-	for i, in := range matched {
-		described[i] = p.describe(in)
-	}
-	return described
+	return fleet.Aborted(ended)
 }
 
 // describe returns what DescribeInstances tells of an instance.

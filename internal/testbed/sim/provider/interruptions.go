@@ -48,16 +48,16 @@ func (p *Provider) Unhealthy(context.Context) ([]cloud.Notice, error) {
 			notices = append(notices, cloud.Notice{Kind: kind, InstanceID: id, Time: since, Detail: "reachability"})
 		}
 	}
-	for _, in := range p.account.Instances() {
+	p.account.VisitInstances(func(in *ec2.Instance) {
 		if in.State != ec2.Running {
-			continue
+			return
 		}
 		if in.Health.EventCode != "" {
 			notices = append(notices, cloud.Notice{Kind: cloud.EventScheduled, InstanceID: in.ID, Time: p.clock.Now(), Detail: in.Health.EventCode})
 		}
 		check(in.ID, cloud.InstanceCheckFailed, in.Health.InstanceImpaired)
 		check(in.ID, cloud.SystemCheckFailed, in.Health.SystemImpaired)
-	}
+	})
 	slices.SortStableFunc(notices, func(a, b cloud.Notice) int { return cmp.Compare(a.InstanceID, b.InstanceID) })
 	return notices, nil
 }

@@ -281,3 +281,19 @@ func TestReleaseDeletesAClasssTemplatesAndProfile(t *testing.T) {
 	want(t, "releasing", f.Release(t.Context(), f.class), nil)
 	want(t, "left", len(f.account.Templates())+len(f.account.Profiles()), 0)
 }
+
+func TestInstancesThatEC2EndsOrThatFailACheckAreReported(t *testing.T) {
+	f := newFixture(t)
+	sick := must(f.launch("a", onDemand)).Instance.ID
+	want(t, "failing a check", f.account.SetHealth(sick, ec2.Health{SystemImpaired: f.clock.Now()}), nil)
+	f.account.SetKeyUsable("key", false)
+	f.class.Spec.BlockDeviceMappings = []awsv1.BlockDeviceMapping{{DeviceName: new("/dev/xvda"), EBS: &awsv1.BlockDevice{KMSKeyID: new("key")}}}
+	aborted := must(f.launch("b", onDemand)).Instance.ID
+	f.wait(time.Minute)
+	want(t, "aborted", f.Inventory().Aborted[0].ID, aborted)
+	want(t, "addresses of the other", f.Inventory().Instances[0].Allocations[0], model.AddressAllocation{Subnet: "subnet-1", Interfaces: 1})
+	want(t, "notices after a minute", len(must(f.Unhealthy(t.Context()))), 0)
+	f.wait(2 * time.Hour)
+	want(t, "aborted two hours later", len(f.Inventory().Aborted), 0)
+	want(t, "the notice", must(f.Unhealthy(t.Context()))[0].Kind, cloud.SystemCheckFailed)
+}

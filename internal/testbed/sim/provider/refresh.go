@@ -9,7 +9,6 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
-	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
@@ -92,7 +91,7 @@ func (p *Provider) readSubnets() error {
 		slices.SortFunc(subnets, func(a, b catalog.Subnet) int { return cmp.Compare(a.ID, b.ID) })
 		p.Update(func(s *inventory.State) {
 			if s.Subnets = subnets; instancesErr == nil {
-				s.Instances, s.InstancesAt, s.Aborted = instances, now, fleet.Aborted(p.describeAll(p.account.Aborted(), p.owned))
+				s.Instances, s.InstancesAt, s.Aborted = instances, now, p.aborted()
 			}
 		})
 	}

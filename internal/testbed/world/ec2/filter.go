@@ -19,10 +19,14 @@ func Wildcards(patterns []string) *regexp.Regexp {
 
 // Matches reports whether a filter's pattern, as for [Wildcards], matches a value.
 func Matches(pattern, value string) bool {
-	if !strings.ContainsAny(pattern, "*?") {
+	switch {
+	case pattern == "*":
+		return true
+	case strings.Contains(pattern, "*"), strings.Contains(pattern, "?"):
+		return Wildcards([]string{pattern}).MatchString(value)
+	default:
 		return pattern == value
 	}
-	return pattern == "*" || Wildcards([]string{pattern}).MatchString(value)
 }
 
 // HasTags reports whether a resource has each of the wanted tags, whose values are patterns.

@@ -109,6 +109,22 @@ func (a *Account) Instances() []Instance {
 	return a.viewInstances(a.live)
 }
 
+// VisitInstances is [Account.Instances] without the copies. visit must not call
+// the account, nor keep or change the instance, whose Cost is not up to date.
+func (a *Account) VisitInstances(visit func(*Instance)) {
+	defer a.enter()()
+	var interfaces []Interface
+	for _, in := range a.live {
+		interfaces = interfaces[:0]
+		for _, eni := range in.enis {
+			interfaces = append(interfaces, *eni)
+		}
+		in.Interfaces = interfaces
+		visit(&in.Instance)
+		in.Interfaces = nil
+	}
+}
+
 // History lists every instance there has ever been, in launch order.
 func (a *Account) History() []Instance {
 	defer a.enter()()
