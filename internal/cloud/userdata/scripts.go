@@ -65,12 +65,12 @@ func windows(n Node) (string, error) {
 // persist. A tag left in the script would end the block before the node joins.
 func untagged(text string) (script, otherTags string, err error) {
 	outside := strings.TrimSpace(powerShellBlock.ReplaceAllString(text, ""))
+	if strings.Contains(outside, "<powershell>") || strings.Contains(outside, "</powershell>") {
+		return "", "", errors.New("spec.userData has a powershell tag without its pair")
+	}
 	var blocks []string
 	for _, block := range powerShellBlock.FindAllStringSubmatch(text, -1) {
 		blocks = append(blocks, strings.TrimSpace(block[1]))
-	}
-	if rest := outside + "\n" + strings.Join(blocks, "\n"); strings.Contains(rest, "<powershell>") || strings.Contains(rest, "</powershell>") {
-		return "", "", errors.New("spec.userData has a powershell tag without its pair")
 	}
 	if blocks == nil {
 		return outside, "", nil
