@@ -130,6 +130,9 @@ func nodeOutage(account *ec2.Account, o *scenario.Outage) (end func() error) {
 // Observe adds the account's instances and subnets to an observation.
 func Observe(account *ec2.Account, o *scenario.Observation) {
 	for _, in := range account.Instances() {
+		if in.Reservation != "" {
+			in.CapacityType = "reserved" // as its Node's label says; to EC2 it is on-demand
+		}
 		if in.Alive() {
 			o.Instances = append(o.Instances, record.Instance{
 				ID: in.ID, Type: in.Type.Name, Zone: in.Zone, CapacityType: in.CapacityType,
