@@ -25,14 +25,14 @@ do not fail it.`,
 	}
 	source, format := bindLiveSource(cmd), bindViewFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		patient := doctor.Patient{Options: &source.options}
-		if patient.REST, err = source.restConfig(); err != nil {
+		cluster := doctor.Cluster{Options: &source.options}
+		if cluster.REST, err = source.restConfig(); err != nil {
 			return err
 		}
-		if patient.Capture, patient.Installations, err = source.readLive(cmd); err != nil {
+		if cluster.Capture, cluster.Installations, err = source.readLive(cmd); err != nil {
 			return err
 		}
-		findings, err := doctor.Examine(cmd.Context(), patient)
+		findings, err := doctor.Run(cmd.Context(), cluster)
 		if err != nil {
 			return err
 		}

@@ -30,8 +30,8 @@ type source struct {
 	options    options.Options
 }
 
-// decisive names the controller's flags that bear on a decision.
-var decisive = []string{"feature-gates", "preference-policy", "min-values-policy", "reserved-enis", "vm-memory-overhead-percent"}
+// plannerFlags names the controller's flags that bear on a decision.
+var plannerFlags = []string{"feature-gates", "preference-policy", "min-values-policy", "reserved-enis", "vm-memory-overhead-percent"}
 
 // unnamedCluster satisfies the controller's options, which need a name where a plan does not.
 const unnamedCluster = "(unnamed)"
@@ -52,7 +52,7 @@ func bindLiveSource(cmd *cobra.Command) *source {
 	flags.BoolVar(&s.noAWS, "no-aws", false, "take the built-in catalogue for a live cluster, and call no AWS API")
 	s.options.Bind(s.controller)
 	s.controller.Lookup("cluster-name").Usage = "the name in a live cluster's instance tags (default: the installed autoscaler's)"
-	for _, name := range append([]string{"cluster-name"}, decisive...) {
+	for _, name := range append([]string{"cluster-name"}, plannerFlags...) {
 		flags.AddFlag(s.controller.Lookup(name))
 	}
 	return s
@@ -77,7 +77,7 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 		return nil, err
 	}
 	c.Warnings = append(c.Warnings, s.options.Warnings...)
-	for _, name := range decisive {
+	for _, name := range plannerFlags {
 		if s.controller.Changed(name) {
 			c.Settings = settings
 		}

@@ -63,7 +63,7 @@ func digest(plan *report.Plan) expectation {
 			got.Launch[workload] += n
 		}
 	}
-	for _, seat := range plan.Seat {
+	for _, seat := range plan.Assignments {
 		for workload, n := range seat.Pods {
 			got.Seat[workload] += n
 		}

@@ -56,7 +56,7 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 		labels  = newLabeller(cat.Region, class, opts)
 		sizes   = newSizer(class, opts)
 		images  = imagesOf(class)
-		market  = newMarket(cat, class, opts)
+		market  = newOfferingSource(cat, class, opts)
 		family  = class.Family()
 		results = &model.Class{Name: class.Name, Types: make([]*model.InstanceType, 0, len(cat.Types))}
 	)

@@ -24,28 +24,28 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 	for alias, family := range map[string]string{"al2023": ec2.AL2023, "al2": ec2.AL2, "bottlerocket": ec2.Bottlerocket, "windows2022": ec2.Windows} {
 		for _, fields := range settings {
 			class := newClass(t, alias, fields)
-			for i, promised := range forecast.Class(catalog.Builtin(), class, forecast.DefaultOptions()).Types {
-				small := promised.Capacity[corev1.ResourceMemory] < 2*gibibyte
-				if i%7 != 0 && !small || promised.Allocatable[corev1.ResourceMemory] == 0 {
+			for i, predicted := range forecast.Class(catalog.Builtin(), class, forecast.DefaultOptions()).Types {
+				small := predicted.Capacity[corev1.ResourceMemory] < 2*gibibyte
+				if i%7 != 0 && !small || predicted.Allocatable[corev1.ResourceMemory] == 0 {
 					continue
 				}
-				order := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class}
-				text, err := userdata.Render(userdata.For(order, model.Choice{Type: promised}, cluster))
+				spec := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class}
+				text, err := userdata.Render(userdata.For(spec, model.Choice{Type: predicted}, cluster))
 				if err != nil {
 					t.Fatal(err)
 				}
-				kind, _ := catalog.Builtin().Type(promised.Name)
+				kind, _ := catalog.Builtin().Type(predicted.Name)
 				node, err := kubelet.Boot(ec2.Instance{
 					Type: kind, Zone: "us-east-1a", Name: "node", Address: netip.MustParseAddr("10.0.0.9"), LaunchTime: time.Unix(1, 0),
 					Image: ec2.Image{Family: family, Arch: kind.Arch, Disks: []ec2.Disk{{GiB: 20}}}, Template: ec2.LaunchData{UserData: text, InstanceProfile: "node"},
 				}, kubelet.Cluster{})
 				if err != nil {
-					t.Fatalf("%s on %s with %q: %v", promised.Name, alias, fields, err)
+					t.Fatalf("%s on %s with %q: %v", predicted.Name, alias, fields, err)
 				}
 				actual := model.ResourcesOf(node.Allocatable)
 				for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods} {
-					if actual[name] < promised.Allocatable[name] {
-						t.Errorf("%s on %s with %q has %d of %s; forecast %d", promised.Name, alias, fields, actual[name], name, promised.Allocatable[name])
+					if actual[name] < predicted.Allocatable[name] {
+						t.Errorf("%s on %s with %q has %d of %s; forecast %d", predicted.Name, alias, fields, actual[name], name, predicted.Allocatable[name])
 					}
 				}
 			}
@@ -58,8 +58,8 @@ func TestNoNodeWithEFABootsWithLessMemoryThanWasForecast(t *testing.T) {
 	checked := 0
 	for alias, family := range map[string]string{"al2023": ec2.AL2023, "bottlerocket": ec2.Bottlerocket} {
 		for _, fields := range []string{"", stated} {
-			for _, promised := range forecast.Class(catalog.Builtin(), newClass(t, alias, fields), forecast.DefaultOptions()).Types {
-				kind, _ := catalog.Builtin().Type(promised.Name)
+			for _, predicted := range forecast.Class(catalog.Builtin(), newClass(t, alias, fields), forecast.DefaultOptions()).Types {
+				kind, _ := catalog.Builtin().Type(predicted.Name)
 				if kind.Network.EFAInterfaces == 0 {
 					continue
 				}
@@ -70,8 +70,8 @@ func TestNoNodeWithEFABootsWithLessMemoryThanWasForecast(t *testing.T) {
 					t.Fatal(err)
 				}
 				checked++
-				if have, want := node.Allocatable.Memory().Value(), promised.WithEFA().Allocatable[corev1.ResourceMemory]; have < want {
-					t.Errorf("%s on %s with %q has %d of memory; forecast %d", promised.Name, alias, fields, have, want)
+				if have, want := node.Allocatable.Memory().Value(), predicted.WithEFA().Allocatable[corev1.ResourceMemory]; have < want {
+					t.Errorf("%s on %s with %q has %d of memory; forecast %d", predicted.Name, alias, fields, have, want)
 				}
 			}
 		}

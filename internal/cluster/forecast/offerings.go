@@ -17,8 +17,8 @@ import (
 // smaller reserved types stay cheaper than larger ones.
 const reservedDiscount = 1e7
 
-// A market lists the ways to buy a type in a class's zones.
-type market struct {
+// A offeringSource lists the ways to buy a type in a class's zones.
+type offeringSource struct {
 	cat  *catalog.Catalog
 	opts Options
 	// zones holds the zones that have a subnet.
@@ -33,8 +33,8 @@ type zone struct {
 	onDemand, spot []map[string]string
 }
 
-func newMarket(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *market {
-	m := &market{cat: cat, opts: opts, zones: map[string]zone{}, reservations: map[string][]awsv1.CapacityReservation{}}
+func newOfferingSource(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *offeringSource {
+	m := &offeringSource{cat: cat, opts: opts, zones: map[string]zone{}, reservations: map[string][]awsv1.CapacityReservation{}}
 	for _, subnet := range class.Status.Subnets {
 		m.zones[subnet.Zone] = zone{
 			onDemand: placementLabels(subnet, model.OnDemand, opts.Partitions),
@@ -66,7 +66,7 @@ func placementLabels(subnet awsv1.Subnet, capacityType string, partitions int) [
 
 // offerings lists on-demand and spot zone by zone, then reservations. Those that
 // have no price are listed apart.
-func (m *market) offerings(t *catalog.InstanceType) (list, unpriced []model.Offering) {
+func (m *offeringSource) offerings(t *catalog.InstanceType) (list, unpriced []model.Offering) {
 	onDemand, spot := m.cat.OnDemand[t.Name], m.cat.Spot[t.Name]
 	list = make([]model.Offering, 0, 2*min(len(t.Zones), len(m.zones)))
 	add := func(zone, capacityType string, price float64, labelSets []map[string]string) {
@@ -94,7 +94,7 @@ func (m *market) offerings(t *catalog.InstanceType) (list, unpriced []model.Offe
 // reserved needs no list price: some types are sold only in capacity blocks. A
 // full or expiring reservation is listed with none available, so that the nodes
 // already in it keep their price.
-func (m *market) reserved(r awsv1.CapacityReservation, onDemand float64) []model.Offering {
+func (m *offeringSource) reserved(r awsv1.CapacityReservation, onDemand float64) []model.Offering {
 	available := m.opts.Reservations[r.ID]
 	if r.State == awsv1.ReservationStateExpiring {
 		available = 0

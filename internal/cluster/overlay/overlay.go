@@ -34,13 +34,13 @@ type Result struct {
 	// Classes holds, by pool, a changed copy of its class. A pool that no
 	// overlay touches has no entry.
 	Classes map[string]*model.Class
-	// Clashes says, by overlay, why it was refused.
-	Clashes map[string]string
+	// Conflicts says, by overlay, why it was refused.
+	Conflicts map[string]string
 }
 
-// A spot is one thing that an overlay can set: an offering's price, or else a type's resource.
+// A target is one thing that an overlay can set: an offering's price, or else a type's resource.
 // Offerings are counted through a type's priced ones, then its unpriced ones.
-type spot struct {
+type target struct {
 	pool, instanceType, offering int
 	resource                     corev1.ResourceName
 }
@@ -51,15 +51,15 @@ func Apply(overlays []*Overlay, pools []Pool) Result {
 		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(b.name, a.name))
 	})
 	pools = slices.SortedFunc(slices.Values(pools), func(a, b Pool) int { return cmp.Compare(a.Name, b.Name) })
-	result := Result{Classes: map[string]*model.Class{}, Clashes: map[string]string{}}
-	first, last := map[spot]*Overlay{}, map[spot]*Overlay{}
+	result := Result{Classes: map[string]*model.Class{}, Conflicts: map[string]string{}}
+	first, last := map[target]*Overlay{}, map[target]*Overlay{}
 	for _, o := range overlays {
-		spots := o.spots(pools)
-		if i := slices.IndexFunc(spots, func(s spot) bool { return last[s] != nil && last[s].weight == o.weight }); i >= 0 {
-			result.Clashes[o.name] = spots[i].clash(pools, last[spots[i]])
+		targets := o.targets(pools)
+		if i := slices.IndexFunc(targets, func(s target) bool { return last[s] != nil && last[s].weight == o.weight }); i >= 0 {
+			result.Conflicts[o.name] = targets[i].describeConflict(pools, last[targets[i]])
 			continue
 		}
-		for _, s := range spots {
+		for _, s := range targets {
 			first[s], last[s] = cmp.Or(first[s], o), o
 		}
 	}
@@ -83,8 +83,8 @@ func Apply(overlays []*Overlay, pools []Pool) Result {
 
 func isUnpriced(o model.Offering) bool { return o.Price <= 0 }
 
-func (o *Overlay) spots(pools []Pool) []spot {
-	var spots []spot
+func (o *Overlay) targets(pools []Pool) []target {
+	var targets []target
 	resources := slices.Sorted(maps.Keys(o.capacity))
 	for p, pool := range pools {
 		for t, instanceType := range pool.Class.Types {
@@ -94,18 +94,18 @@ func (o *Overlay) spots(pools []Pool) []spot {
 					continue
 				}
 				if matched = true; o.price != nil && (o.price.absolute || !isUnpriced(offering)) {
-					spots = append(spots, spot{pool: p, instanceType: t, offering: f})
+					targets = append(targets, target{pool: p, instanceType: t, offering: f})
 				}
 			}
 			if !matched {
 				continue
 			}
 			for _, resource := range resources {
-				spots = append(spots, spot{pool: p, instanceType: t, resource: resource})
+				targets = append(targets, target{pool: p, instanceType: t, resource: resource})
 			}
 		}
 	}
-	return spots
+	return targets
 }
 
 // matches reads each label from the first set that has it.
@@ -120,7 +120,7 @@ func (o *Overlay) matches(sets ...map[string]string) bool {
 	})
 }
 
-func (s spot) clash(pools []Pool, other *Overlay) string {
+func (s target) describeConflict(pools []Pool, other *Overlay) string {
 	pool := pools[s.pool]
 	return fmt.Sprintf("NodeOverlay %s has the same weight and also sets the %s of %s in pool %s; give them different weights",
 		other.name, cmp.Or(string(s.resource), "price"), pool.Class.Types[s.instanceType].Name, pool.Name)

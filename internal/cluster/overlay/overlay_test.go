@@ -93,11 +93,11 @@ func TestApply(t *testing.T) {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
 			var clashes string
-			for name := range result.Clashes {
+			for name := range result.Conflicts {
 				clashes += name
 			}
 			if clashes != tc.clashes {
-				t.Errorf("clashes = %v, want %q", result.Clashes, tc.clashes)
+				t.Errorf("clashes = %v, want %q", result.Conflicts, tc.clashes)
 			}
 			if strings.HasPrefix(tc.overlays[0], team) && result.Classes["other"] != nil {
 				t.Error("a pool without the label was changed")
@@ -114,7 +114,7 @@ func TestApply(t *testing.T) {
 	}
 }
 
-func TestUnsoundOverlayIsRefused(t *testing.T) {
+func TestInvalidOverlayIsRefused(t *testing.T) {
 	for spec, want := range map[string]string{
 		`capacity: {nvidia.com/gpu: 8}`:     "follows from the instance type",
 		`capacity: {a/b: -1}`:               "negative",

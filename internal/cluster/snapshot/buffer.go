@@ -17,10 +17,10 @@ func (s *Store) BufferPodSpec(buffer metav1.Object, template *corev1.PodTemplate
 	pod.Namespace, pod.Labels = buffer.GetNamespace(), template.Labels
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: string(model.OwnerBuffer), Name: buffer.GetName(), Controller: new(true)}}
 	s.Admit(pod)
-	shape := shapeOf(pod)
+	podSpec := podSpecOf(pod)
 	// A buffer is often named after its workload, whose pods these are not.
-	shape.Workload = BufferWorkload(buffer)
-	return seal(shape)
+	podSpec.Workload = BufferWorkload(buffer)
+	return withKey(podSpec)
 }
 
 // BufferWorkload returns the [model.PodSpec.Workload] of a CapacityBuffer's pods.
@@ -29,14 +29,14 @@ func BufferWorkload(buffer metav1.Object) string {
 }
 
 // BufferPods returns n pods of a shape from [Store.BufferPodSpec].
-func BufferPods(shape *model.PodSpec, n int) []*model.Pod {
+func BufferPods(podSpec *model.PodSpec, n int) []*model.Pod {
 	pods := make([]*model.Pod, n)
 	for i := range pods {
-		name := shape.Workload[len(shape.Namespace)+1:] + "-" + strconv.Itoa(i)
-		pods[i] = &model.Pod{Namespace: shape.Namespace, Name: name, UID: shape.Namespace + "/" + name, Spec: shape, Ready: true}
+		name := podSpec.Workload[len(podSpec.Namespace)+1:] + "-" + strconv.Itoa(i)
+		pods[i] = &model.Pod{Namespace: podSpec.Namespace, Name: name, UID: podSpec.Namespace + "/" + name, Spec: podSpec, Ready: true}
 	}
 	return pods
 }
 
 // SetBufferPods replaces [model.Snapshot.BufferPods]. The caller must not change the pods.
-func (s *Store) SetBufferPods(pods []*model.Pod) { update(s, &s.spare, pods) }
+func (s *Store) SetBufferPods(pods []*model.Pod) { update(s, &s.bufferPods, pods) }

@@ -50,7 +50,7 @@ func (s *Store) DeleteNodeClass(class *awsv1.EC2NodeClass) {
 func (s *Store) Class(name string) *model.Class {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settle()
+	s.refresh()
 	return s.forecasts[name]
 }
 
@@ -90,7 +90,7 @@ func (s *Store) SetInventory(inventory *cloud.Inventory) {
 	defer s.mu.Unlock()
 	old := s.inventory
 	s.inventory = inventory
-	s.takeCensus()
+	s.recordAddressReading()
 	s.instancesListed(old)
 	repriced := old.Catalog != inventory.Catalog
 	for name := range s.classes {
@@ -117,15 +117,15 @@ func (s *Store) classesChanged() {
 	}
 }
 
-func (s *Store) settleClasses() {
+func (s *Store) refreshClasses() {
 	for name := range s.stale.classes {
-		s.settleClass(name)
+		s.refreshClass(name)
 	}
 }
 
-// settleClass leaves a class without a forecast if making one panics. Only its
+// refreshClass leaves a class without a forecast if making one panics. Only its
 // own pools then stop, and the next snapshot can be taken.
-func (s *Store) settleClass(name string) {
+func (s *Store) refreshClass(name string) {
 	var class *model.Class
 	defer func() {
 		delete(s.stale.classes, name)
@@ -148,7 +148,7 @@ func (s *Store) forecastClass(name string) *model.Class {
 	options.PlacementStrategy = facts.PlacementGroup.Strategy
 	class := forecast.Class(s.inventory.Catalog, record.class, options)
 	class.Revision, class.Stale = record.revision, s.inventory.ClassStale(name)
-	class.DriftFields = standardOf(record, facts)
+	class.DriftFields = driftFieldsOf(record, facts)
 	for i, t := range class.Types {
 		if old := s.forecasts[name].Type(t.Name); reflect.DeepEqual(old, t) {
 			class.Types[i] = old

@@ -37,8 +37,8 @@ var overlayDaemons = []string{"antrea-agent", "calico-node", "canal", "kube-flan
 type networkState struct {
 	configMaps map[string]settings
 	eniConfigs map[string]string
-	// censuses holds the recent readings of EC2, the latest last.
-	censuses []census
+	// readings holds the recent readings of EC2, the latest last.
+	readings []addressReading
 	shown    model.Network
 }
 

@@ -22,20 +22,20 @@ func (k key) compare(other key) int {
 	return cmp.Or(strings.Compare(k.namespace, other.namespace), strings.Compare(k.name, other.name))
 }
 
-// A roster is a list sorted by key that takes edits in batches. A list that it
+// A sortedList is a list sorted by key that takes edits in batches. A list that it
 // has handed out never changes.
-type roster[T any] struct {
+type sortedList[T any] struct {
 	keyOf func(*T) key
 	items []*T
 	// edits holds the changes since the last list; nil is a removal.
 	edits map[key]*T
 }
 
-func (r *roster[T]) search(items []*T, k key) (int, bool) {
+func (r *sortedList[T]) search(items []*T, k key) (int, bool) {
 	return slices.BinarySearchFunc(items, k, func(item *T, k key) int { return r.keyOf(item).compare(k) })
 }
 
-func (r *roster[T]) get(k key) *T {
+func (r *sortedList[T]) get(k key) *T {
 	if item, ok := r.edits[k]; ok {
 		return item
 	}
@@ -47,7 +47,7 @@ func (r *roster[T]) get(k key) *T {
 
 // put sets an item, or removes it if nil, and reports whether that changed
 // anything. An equal item leaves the old one in place, to be shared.
-func (r *roster[T]) put(k key, item *T) bool {
+func (r *sortedList[T]) put(k key, item *T) bool {
 	if reflect.DeepEqual(r.get(k), item) {
 		return false
 	}
@@ -56,7 +56,7 @@ func (r *roster[T]) put(k key, item *T) bool {
 }
 
 // replace is put for an item that is known to differ.
-func (r *roster[T]) replace(k key, item *T) {
+func (r *sortedList[T]) replace(k key, item *T) {
 	if r.edits == nil {
 		r.edits = map[key]*T{}
 	}
@@ -67,7 +67,7 @@ func (r *roster[T]) replace(k key, item *T) {
 	r.edits[k] = item
 }
 
-func (r *roster[T]) list() []*T {
+func (r *sortedList[T]) list() []*T {
 	if len(r.edits) == 0 {
 		return r.items
 	}

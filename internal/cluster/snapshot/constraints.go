@@ -15,9 +15,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A wish is what a claim asks of an instance, whether Dovetail planned the
+// A claimConstraints is what a claim asks of an instance, whether Dovetail planned the
 // claim, Karpenter left it behind or a user wrote it.
-type wish struct {
+type claimConstraints struct {
 	// requirements holds those that depend on the type or the offering.
 	requirements []model.Requirement
 	// types is the claim's list of types, in its order; nil means any.
@@ -29,37 +29,37 @@ type wish struct {
 	subnet string
 }
 
-func wishOf(claim *karpv1.NodeClaim) *wish {
-	w := &wish{requests: model.ResourcesOf(claim.Spec.Resources.Requests), labels: map[string]string{}, subnet: claim.Annotations[dovetail.AnnotationSubnet]}
+func constraintsOf(claim *karpv1.NodeClaim) *claimConstraints {
+	cc := &claimConstraints{requests: model.ResourcesOf(claim.Spec.Resources.Requests), labels: map[string]string{}, subnet: claim.Annotations[dovetail.AnnotationSubnet]}
 	for _, r := range requirementsOf(claim.Spec.Requirements) {
 		switch {
 		case r.Key == awsv1.LabelInstanceTenancy:
 			if !r.Allows(awsv1.TenancyDefault, true) {
-				w.labels[r.Key] = awsv1.TenancyDedicated
+				cc.labels[r.Key] = awsv1.TenancyDedicated
 			}
 		case r.Key == karpv1.LabelNodePool, r.Key == awsv1.LabelNodeClass, !karpv1.IsWellKnownLabel(r.Key):
 			if _, labelled := claim.Labels[r.Key]; !labelled && r.Operator == corev1.NodeSelectorOpIn && len(r.Values) > 0 {
-				w.labels[r.Key] = r.Values[0]
+				cc.labels[r.Key] = r.Values[0]
 			}
 		default:
-			w.requirements = append(w.requirements, r)
+			cc.requirements = append(cc.requirements, r)
 			if r.Key == corev1.LabelInstanceTypeStable && r.Operator == corev1.NodeSelectorOpIn {
-				w.types = r.Values
+				cc.types = r.Values
 			}
 		}
 	}
-	return w
+	return cc
 }
 
-func (w *wish) candidates(class *model.Class) []*model.InstanceType {
+func (cc *claimConstraints) candidates(class *model.Class) []*model.InstanceType {
 	if class == nil {
 		return nil
 	}
-	if w.types == nil {
+	if cc.types == nil {
 		return class.Types
 	}
 	var types []*model.InstanceType
-	for _, name := range w.types {
+	for _, name := range cc.types {
 		if t := class.Type(name); t != nil {
 			types = append(types, t)
 		}
@@ -68,15 +68,15 @@ func (w *wish) candidates(class *model.Class) []*model.InstanceType {
 }
 
 // asLaunched returns a type's forecast with the interfaces that the wish makes it get.
-func (w *wish) asLaunched(t *model.InstanceType) *model.InstanceType {
-	if w.requests[awsv1.ResourceEFA] > 0 {
+func (cc *claimConstraints) asLaunched(t *model.InstanceType) *model.InstanceType {
+	if cc.requests[awsv1.ResourceEFA] > 0 {
 		return t.WithEFA()
 	}
 	return t
 }
 
-func (w *wish) fits(t *model.InstanceType) bool {
-	for name, amount := range w.requests {
+func (cc *claimConstraints) fits(t *model.InstanceType) bool {
+	for name, amount := range cc.requests {
 		if amount > t.Allocatable.Offered(name) {
 			return false
 		}
@@ -84,8 +84,8 @@ func (w *wish) fits(t *model.InstanceType) bool {
 	return true
 }
 
-func (w *wish) allows(c model.Choice) bool {
-	return !slices.ContainsFunc(w.requirements, func(r model.Requirement) bool {
+func (cc *claimConstraints) allows(c model.Choice) bool {
+	return !slices.ContainsFunc(cc.requirements, func(r model.Requirement) bool {
 		if value, ok := c.Offering.Labels[r.Key]; ok {
 			return !r.Allows(value, true)
 		}
@@ -95,30 +95,30 @@ func (w *wish) allows(c model.Choice) bool {
 
 // choices returns the usable offerings that grant the wish, the cheapest first.
 // They share one capacity type: reserved before spot before on-demand.
-func (w *wish) choices(class *model.Class, usable func(model.Choice) bool) []model.Choice {
+func (cc *claimConstraints) choices(class *model.Class, usable func(model.Choice) bool) []model.Choice {
 	byCapacityType := map[string][]model.Choice{}
-	for _, t := range w.candidates(class) {
-		if t = w.asLaunched(t); !w.fits(t) {
+	for _, t := range cc.candidates(class) {
+		if t = cc.asLaunched(t); !cc.fits(t) {
 			continue
 		}
 		for _, o := range t.Offerings {
-			if c := (model.Choice{Type: t, Offering: o}); w.allows(c) && usable(c) {
+			if c := (model.Choice{Type: t, Offering: o}); cc.allows(c) && usable(c) {
 				byCapacityType[o.CapacityType] = append(byCapacityType[o.CapacityType], c)
 			}
 		}
 	}
 	for _, capacityType := range []string{model.Reserved, model.Spot, model.OnDemand} {
 		if choices := byCapacityType[capacityType]; len(choices) > 0 {
-			return w.shortlist(choices)
+			return cc.shortlist(choices)
 		}
 	}
 	return nil
 }
 
-func (w *wish) shortlist(choices []model.Choice) []model.Choice {
+func (cc *claimConstraints) shortlist(choices []model.Choice) []model.Choice {
 	plain := func(c model.Choice) bool { return !c.Type.Special }
-	if w.subnet == "" && slices.ContainsFunc(choices, plain) {
-		if left := slices.DeleteFunc(slices.Clone(choices), func(c model.Choice) bool { return !plain(c) }); !w.missesMinValues(left) {
+	if cc.subnet == "" && slices.ContainsFunc(choices, plain) {
+		if left := slices.DeleteFunc(slices.Clone(choices), func(c model.Choice) bool { return !plain(c) }); !cc.missesMinValues(left) {
 			choices = left
 		}
 	}
@@ -135,14 +135,14 @@ func (w *wish) shortlist(choices []model.Choice) []model.Choice {
 
 // addForecast gives a node the labels of its first choice, and the size that is
 // safe to count on whichever EC2 picks.
-func (w *wish) addForecast(n *model.Node, class *model.Class) {
-	choices := w.choices(class, func(model.Choice) bool { return true })
+func (cc *claimConstraints) addForecast(n *model.Node, class *model.Class) {
+	choices := cc.choices(class, func(model.Choice) bool { return true })
 	if len(choices) == 0 {
-		n.Capacity, n.Allocatable = w.requests, w.requests
+		n.Capacity, n.Allocatable = cc.requests, cc.requests
 		return
 	}
 	first := choices[0]
-	n.Labels = merged(first.Type.Labels, first.Offering.Labels, w.labels, n.Labels)
+	n.Labels = merged(first.Type.Labels, first.Offering.Labels, cc.labels, n.Labels)
 	n.Capacity, n.Allocatable = maps.Clone(first.Type.Capacity), maps.Clone(first.Type.Allocatable)
 	for _, c := range choices[1:] {
 		if c.Type != first.Type && !slices.Contains(n.Fallbacks, c.Type.Name) {
@@ -161,39 +161,39 @@ func (w *wish) addForecast(n *model.Node, class *model.Class) {
 // down or used up at now. The caller adds the class and the attempt. An order
 // with no choices cannot be served; known is false if that is only because the
 // claim's class or the region has not been read.
-func (s *Store) LaunchSpec(claim *karpv1.NodeClaim, now time.Time) (order cloud.LaunchSpec, known bool) {
+func (s *Store) LaunchSpec(claim *karpv1.NodeClaim, now time.Time) (spec cloud.LaunchSpec, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settle()
-	order = cloud.LaunchSpec{Claim: claim, Subnets: map[string]string{}, MaxPods: maxPodsOf(claim)}
+	s.refresh()
+	spec = cloud.LaunchSpec{Claim: claim, Subnets: map[string]string{}, MaxPods: maxPodsOf(claim)}
 	class := s.forecastFor(claim.Labels[karpv1.LabelNodePool], claim.Spec.NodeClassRef.Name)
 	if class == nil || len(class.Subnets) == 0 || !s.inventory.Ready() {
-		return order, false
+		return spec, false
 	}
-	w := wishOf(claim)
-	order.Dedicated = cmp.Or(w.labels[awsv1.LabelInstanceTenancy], claim.Labels[awsv1.LabelInstanceTenancy]) == awsv1.TenancyDedicated
-	subnets := s.subnetsFor(w, class)
-	order.Choices = w.choices(class, func(c model.Choice) bool {
+	cc := constraintsOf(claim)
+	spec.Dedicated = cmp.Or(cc.labels[awsv1.LabelInstanceTenancy], claim.Labels[awsv1.LabelInstanceTenancy]) == awsv1.TenancyDedicated
+	subnets := s.subnetsFor(cc, class)
+	spec.Choices = cc.choices(class, func(c model.Choice) bool {
 		subnet, ok := subnets[c.Offering.Zone]
 		return ok && (c.Offering.Reservation == "" || c.Offering.Available > 0) &&
 			!slices.ContainsFunc(s.memory.Cooldowns, func(cooldown model.Cooldown) bool {
 				return cooldown.Until.After(now) && cooldown.Covers(class.Name, subnet.ID, c)
 			})
 	})
-	if !s.options.RelaxMinValues && w.missesMinValues(order.Choices) {
-		order.Choices = nil
+	if !s.options.RelaxMinValues && cc.missesMinValues(spec.Choices) {
+		spec.Choices = nil
 	}
-	for _, c := range order.Choices {
-		order.Subnets[c.Offering.Zone] = subnets[c.Offering.Zone].ID
+	for _, c := range spec.Choices {
+		spec.Subnets[c.Offering.Zone] = subnets[c.Offering.Zone].ID
 	}
-	return order, true
+	return spec, true
 }
 
 // subnetsFor returns, by zone, the planned subnet or else the emptiest.
-func (s *Store) subnetsFor(w *wish, class *model.Class) map[string]*model.Subnet {
+func (s *Store) subnetsFor(cc *claimConstraints, class *model.Class) map[string]*model.Subnet {
 	subnets := map[string]*model.Subnet{}
 	for _, subnet := range s.subnets {
-		if !slices.Contains(class.Subnets, subnet.ID) || w.subnet != "" && subnet.ID != w.subnet {
+		if !slices.Contains(class.Subnets, subnet.ID) || cc.subnet != "" && subnet.ID != cc.subnet {
 			continue
 		}
 		if best := subnets[subnet.Zone]; best == nil || subnet.Free > best.Free {

@@ -91,27 +91,27 @@ func daemonNode(spec *corev1.PodSpec) string {
 
 func daemonKey(d *model.Daemon) key { return key{d.Class, d.Spec.Workload} }
 
-func (s *Store) settleDaemons() {
+func (s *Store) refreshDaemons() {
 	for workload := range s.stale.daemonSets {
 		var daemon *model.Daemon
 		if ds := s.daemonSets[workload]; ds != nil {
-			daemon = &model.Daemon{Spec: s.daemonShape(workload, ds)}
+			daemon = &model.Daemon{Spec: s.daemonPodSpec(workload, ds)}
 		}
-		s.note(s.daemons.put(key{name: workload}, daemon))
+		s.markChanged(s.daemons.put(key{name: workload}, daemon))
 	}
 	clear(s.stale.daemonSets)
 	if s.stale.staticPods {
-		s.settleStaticPods()
+		s.refreshStaticPods()
 		s.stale.staticPods = false
 	}
 }
 
-// daemonShape prefers a real pod to the template, since only that shows what
+// daemonPodSpec prefers a real pod to the template, since only that shows what
 // webhooks do.
-func (s *Store) daemonShape(workload string, ds *daemonSetRecord) *model.PodSpec {
+func (s *Store) daemonPodSpec(workload string, ds *daemonSetRecord) *model.PodSpec {
 	pod := ds.pod.DeepCopy()
 	s.admission.admit(pod)
-	shape := shapeOf(pod)
+	podSpec := podSpecOf(pod)
 	// The template's affinity stays whole, even if it names a single node.
 	rules, _ := nodeRulesOf(&pod.Spec, model.OwnerNone)
 	if pod.Spec.NodeName != "" {
@@ -126,18 +126,18 @@ func (s *Store) daemonShape(workload string, ds *daemonSetRecord) *model.PodSpec
 	if newest != nil {
 		requests := maps.Clone(newest.pod.Spec.Requests)
 		if ds.id.generation == "" { // the template may have been edited since
-			for name, amount := range shape.Requests {
+			for name, amount := range podSpec.Requests {
 				requests[name] = max(requests[name], amount)
 			}
 		}
-		*shape = *newest.base
-		shape.Requests = requests
+		*podSpec = *newest.base
+		podSpec.Requests = requests
 		for _, rule := range newest.base.NodeRules {
 			rules = withRule(rules, rule)
 		}
 	}
-	shape.NodeRules, shape.Blocker = rules, nil
-	return seal(shape)
+	podSpec.NodeRules, podSpec.Blocker = rules, nil
+	return withKey(podSpec)
 }
 
 func newer(a, b *podRecord) *podRecord {
@@ -147,8 +147,8 @@ func newer(a, b *podRecord) *podRecord {
 	return a
 }
 
-// settleStaticPods expects on every node of a class the static pods seen on any.
-func (s *Store) settleStaticPods() {
+// refreshStaticPods expects on every node of a class the static pods seen on any.
+func (s *Store) refreshStaticPods() {
 	newest := map[key]*podRecord{}
 	for record := range s.staticPods {
 		if claim := s.claimOf(s.nodes[record.node]); claim != nil && claim.class != "" {
@@ -158,10 +158,10 @@ func (s *Store) settleStaticPods() {
 	}
 	for _, daemon := range slices.Clone(s.daemons.list()) {
 		if k := daemonKey(daemon); daemon.Class != "" && newest[k] == nil {
-			s.note(s.daemons.put(k, nil))
+			s.markChanged(s.daemons.put(k, nil))
 		}
 	}
 	for k, record := range newest {
-		s.note(s.daemons.put(k, &model.Daemon{Spec: record.base, Class: k.namespace}))
+		s.markChanged(s.daemons.put(k, &model.Daemon{Spec: record.base, Class: k.namespace}))
 	}
 }

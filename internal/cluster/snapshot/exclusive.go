@@ -33,9 +33,9 @@ func (s *Store) usersChanged(record *podRecord) {
 	}
 }
 
-func (s *Store) settleExclusive() {
+func (s *Store) refreshExclusive() {
 	for _, claim := range slices.Collect(maps.Keys(s.stale.exclusive)) {
-		s.reshapeReaders(ref{kindPVC, claim})
+		s.resolveReadersAgain(ref{kindPVC, claim})
 	}
 	clear(s.stale.exclusive)
 }

@@ -26,29 +26,29 @@ type NodeForecast struct {
 func (s *Store) Forecast(claim *karpv1.NodeClaim, instance cloud.Instance) NodeForecast {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settle()
-	told := map[string]string{
+	s.refresh()
+	fromInstance := map[string]string{
 		corev1.LabelInstanceTypeStable: instance.Type, corev1.LabelTopologyZone: instance.Zone, karpv1.LabelCapacityType: instance.CapacityType,
 	}
 	if instance.Partition > 0 {
-		told[awsv1.LabelPlacementGroupPartition] = strconv.Itoa(instance.Partition)
+		fromInstance[awsv1.LabelPlacementGroupPartition] = strconv.Itoa(instance.Partition)
 	}
-	w := wishOf(claim)
-	t := w.asLaunched(s.forecastFor(claim.Labels[karpv1.LabelNodePool], claim.Spec.NodeClassRef.Name).Type(instance.Type))
+	cc := constraintsOf(claim)
+	t := cc.asLaunched(s.forecastFor(claim.Labels[karpv1.LabelNodePool], claim.Spec.NodeClassRef.Name).Type(instance.Type))
 	if t == nil {
-		return NodeForecast{Labels: merged(w.labels, claim.Labels, told)}
+		return NodeForecast{Labels: merged(cc.labels, claim.Labels, fromInstance)}
 	}
 	return NodeForecast{
-		Labels:      merged(t.Labels, w.offeringLabels(t, instance), w.labels, claim.Labels, told),
+		Labels:      merged(t.Labels, cc.offeringLabels(t, instance), cc.labels, claim.Labels, fromInstance),
 		Capacity:    nodeResources(withPodLimit(t.Capacity, maxPodsOf(claim))),
 		Allocatable: nodeResources(withPodLimit(t.Allocatable, maxPodsOf(claim))),
 	}
 }
 
-func (w *wish) offeringLabels(t *model.InstanceType, instance cloud.Instance) map[string]string {
+func (cc *claimConstraints) offeringLabels(t *model.InstanceType, instance cloud.Instance) map[string]string {
 	at := slices.IndexFunc(t.Offerings, func(o model.Offering) bool {
 		return o.Zone == instance.Zone && o.CapacityType == instance.CapacityType &&
-			(o.Reservation == "" || cmp.Or(instance.Reservation, o.Reservation) == o.Reservation) && w.allows(model.Choice{Type: t, Offering: o})
+			(o.Reservation == "" || cmp.Or(instance.Reservation, o.Reservation) == o.Reservation) && cc.allows(model.Choice{Type: t, Offering: o})
 	})
 	if at < 0 {
 		return nil

@@ -63,7 +63,7 @@ func (s *Store) nodeOf(claim *claimRecord) *nodeRecord {
 	return nil
 }
 
-func (s *Store) settleNodes() {
+func (s *Store) refreshNodes() {
 	if s.stale.prices {
 		for name := range s.nodes {
 			s.stale.nodes.add(name)
@@ -86,14 +86,14 @@ func (s *Store) settleNodes() {
 		} else if node := s.nodes[name]; node != nil {
 			unclaimed = s.unclaimedNode(node)
 		}
-		s.note(s.joined.put(unclaimedKey(name), unclaimed))
+		s.markChanged(s.modelNodes.put(unclaimedKey(name), unclaimed))
 	}
 	for name := range s.stale.claims {
 		var claimed *model.Node
 		if claim := s.claims[name]; claim != nil {
 			claimed = s.claimedNode(claim, s.nodeOf(claim))
 		}
-		s.note(s.joined.put(key{name: name}, claimed))
+		s.markChanged(s.modelNodes.put(key{name: name}, claimed))
 	}
 	// New sets, since ranging over a cleared one costs as much as its peak size.
 	s.stale.nodes, s.stale.claims = set[string]{}, set[string]{}
@@ -104,7 +104,7 @@ func (s *Store) unclaimedNode(node *nodeRecord) *model.Node {
 		InstanceID:  InstanceID(node.providerID),
 		Phase:       model.Initialized,
 		Labels:      node.labels,
-		Taints:      node.lastingTaints(),
+		Taints:      node.effectiveTaints(),
 		Capacity:    node.capacity,
 		Allocatable: maps.Clone(node.allocatable),
 		Created:     node.created,
@@ -117,16 +117,16 @@ func (s *Store) unclaimedNode(node *nodeRecord) *model.Node {
 
 // addNodeState sets what only the Node knows.
 func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []corev1.Taint) {
-	n.Name, n.AddressTaint = node.name, node.closure
-	n.ReadySince, n.OpeningTaintSince, n.AdmitsDaemons = node.readySince, node.gatedSince, node.admitsDaemons
+	n.Name, n.AddressTaint = node.name, node.addressTaint
+	n.ReadySince, n.OpeningTaintSince, n.AdmitsDaemons = node.readySince, node.openingTaintSince, node.admitsDaemons
 	n.ReservedSince = node.reservedSince
-	n.DoNotDisrupt, n.Conditions, n.SoftTainted = node.doNotDisrupt, node.conditions, node.steered
+	n.DoNotDisrupt, n.Conditions, n.SoftTainted = node.doNotDisrupt, node.conditions, node.softTainted
 	n.Deleted = firstTime(n.Deleted, node.deleted)
 	n.Starting = slices.ContainsFunc(node.taints, func(t corev1.Taint) bool { return IsStartingTaint(t, startupTaints) })
 	if pods := s.bound[node.name]; pods != nil {
 		n.Pods = pods.list()
 	}
-	n.UnschedulableDaemons = slices.SortedFunc(maps.Keys(s.refused[node.name]), func(a, b *model.Pod) int { return podKey(a).compare(podKey(b)) })
+	n.UnschedulableDaemons = slices.SortedFunc(maps.Keys(s.unschedulableDaemons[node.name]), func(a, b *model.Pod) int { return podKey(a).compare(podKey(b)) })
 	maps.Copy(n.Allocatable, s.attachLimits[node.name])
 }
 
@@ -160,7 +160,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		delete(n.Allocatable, awsv1.ResourceEFA)
 	}
 	if node != nil {
-		addReport(n, claim, node)
+		addReportedState(n, claim, node)
 		s.addNodeState(n, node, claim.startupTaints)
 	}
 	n.BoundDrain()
@@ -191,9 +191,9 @@ func phaseOf(claim *claimRecord, node *nodeRecord) model.Phase {
 	}
 }
 
-// addReport replaces forecasts by what the Node reports, as far as its phase
+// addReportedState replaces forecasts by what the Node reports, as far as its phase
 // lets that be trusted.
-func addReport(n *model.Node, claim *claimRecord, node *nodeRecord) {
+func addReportedState(n *model.Node, claim *claimRecord, node *nodeRecord) {
 	if n.Phase != model.Launching {
 		n.Labels = node.labels
 	}
@@ -201,7 +201,7 @@ func addReport(n *model.Node, claim *claimRecord, node *nodeRecord) {
 	n.Capacity = reported(n.Capacity, node.capacity, initialized)
 	n.Allocatable = reported(n.Allocatable, node.allocatable, initialized)
 	if initialized {
-		n.Taints = node.lastingTaints()
+		n.Taints = node.effectiveTaints()
 		return
 	}
 	n.Taints = nil

@@ -66,14 +66,14 @@ func (r *labelReaders) addSelector(selector labels.Selector, n int) {
 	}
 }
 
-func (r *labelReaders) addShape(shape *model.PodSpec, n int) {
-	for _, selector := range selectorsOf(shape) {
+func (r *labelReaders) addPodSpec(podSpec *model.PodSpec, n int) {
+	for _, selector := range selectorsOf(podSpec) {
 		r.addSelector(selector.Labels, n)
 	}
 }
 
-// settleLabels reshapes pods after a label gained its first reader or lost its last.
-func (s *Store) settleLabels() {
+// refreshLabels reshapes pods after a label gained its first reader or lost its last.
+func (s *Store) refreshLabels() {
 	before := s.readers.shown
 	for i, count := range s.readers.count {
 		s.readers.shown[i] = count > 0
@@ -83,7 +83,7 @@ func (s *Store) settleLabels() {
 	}
 	for _, record := range s.pods {
 		if len(record.own) > 0 {
-			s.reshape(record)
+			s.resolveAgain(record)
 		}
 	}
 }

@@ -126,8 +126,8 @@ func typeValues(choices []model.Choice, label string) int {
 }
 
 // missesMinValues reports whether choices have too few values of a label that their types decide.
-func (w *wish) missesMinValues(choices []model.Choice) bool {
-	return slices.ContainsFunc(w.requirements, func(r model.Requirement) bool {
+func (cc *claimConstraints) missesMinValues(choices []model.Choice) bool {
+	return slices.ContainsFunc(cc.requirements, func(r model.Requirement) bool {
 		if r.MinValues <= 1 {
 			return false
 		}
@@ -146,16 +146,16 @@ func nodeResources(resources model.Resources) corev1.ResourceList {
 // plannedPods is the value of [dovetail.AnnotationPlannedPods].
 type plannedPods struct {
 	Version int `json:"version"`
-	// Shapes counts pods by [model.PodSpec.Key].
-	Shapes map[string]int `json:"shapes"`
+	// Counts counts pods by [model.PodSpec.Key].
+	Counts map[string]int `json:"shapes"`
 }
 
 const plannedPodsVersion = 1
 
 func plannedText(pods []*model.Pod) string {
-	planned := plannedPods{Version: plannedPodsVersion, Shapes: map[string]int{}}
+	planned := plannedPods{Version: plannedPodsVersion, Counts: map[string]int{}}
 	for _, pod := range pods {
-		planned.Shapes[pod.Spec.Key]++
+		planned.Counts[pod.Spec.Key]++
 	}
 	text, err := json.Marshal(planned)
 	if err != nil {
@@ -164,12 +164,12 @@ func plannedText(pods []*model.Pod) string {
 	return string(text)
 }
 
-// plannedShapes returns nil for text that it cannot read: the record is a hint,
+// parsePlannedPods returns nil for text that it cannot read: the record is a hint,
 // and without it the node's pods are simply packed again.
-func plannedShapes(text string) map[string]int {
+func parsePlannedPods(text string) map[string]int {
 	var planned plannedPods
 	if text == "" || json.Unmarshal([]byte(text), &planned) != nil || planned.Version != plannedPodsVersion {
 		return nil
 	}
-	return planned.Shapes
+	return planned.Counts
 }

@@ -22,8 +22,8 @@ func TestACooldownBeforeTheLaunchDoesNotRelaxMinValues(t *testing.T) {
 	claim := snapshot.NewClaim(pool, planner.Provision(store.Snapshot(noon)).Launches[0])
 	wantChoices := func(when string, want int) {
 		t.Helper()
-		if order, _ := store.LaunchSpec(claim, noon); len(order.Choices) != want {
-			t.Errorf("%s: %d choices, want %d", when, len(order.Choices), want)
+		if spec, _ := store.LaunchSpec(claim, noon); len(spec.Choices) != want {
+			t.Errorf("%s: %d choices, want %d", when, len(spec.Choices), want)
 		}
 	}
 	wantChoices("as planned", 3)

@@ -15,18 +15,18 @@ import (
 
 // A nodeRecord is what the store keeps of a Node.
 type nodeRecord struct {
-	name, providerID      string
-	labels                map[string]string
-	taints                []corev1.Taint
-	capacity, allocatable model.Resources
-	conditions            []corev1.NodeCondition
-	created, deleted      time.Time
-	readySince            time.Time
-	gatedSince            time.Time
-	reservedSince         time.Time
-	admitsDaemons         bool
-	doNotDisrupt, steered bool
-	closure               model.AddressTaint
+	name, providerID          string
+	labels                    map[string]string
+	taints                    []corev1.Taint
+	capacity, allocatable     model.Resources
+	conditions                []corev1.NodeCondition
+	created, deleted          time.Time
+	readySince                time.Time
+	openingTaintSince         time.Time
+	reservedSince             time.Time
+	admitsDaemons             bool
+	doNotDisrupt, softTainted bool
+	addressTaint              model.AddressTaint
 }
 
 // SetNode adds or updates a Node.
@@ -71,8 +71,8 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 		name:         node.Name,
 		providerID:   node.Spec.ProviderID,
 		labels:       withStableKeys(node.Labels),
-		taints:       repelling(node.Spec.Taints),
-		closure:      model.AddressTaintOf(node.Spec.Taints),
+		taints:       hardTaints(node.Spec.Taints),
+		addressTaint: model.AddressTaintOf(node.Spec.Taints),
 		capacity:     model.ResourcesOf(node.Status.Capacity),
 		allocatable:  model.ResourcesOf(node.Status.Allocatable),
 		created:      timeOf(&node.CreationTimestamp),
@@ -81,18 +81,18 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 	}
 	since, _ := time.Parse(time.RFC3339, node.Annotations[dovetail.AnnotationGatedSince]) // zero if it cannot be read
 	if _, record.admitsDaemons = node.Annotations[dovetail.AnnotationCordoned]; record.admitsDaemons {
-		record.gatedSince = firstTime(since, record.created, time.Unix(0, 0).UTC())
+		record.openingTaintSince = firstTime(since, record.created, time.Unix(0, 0).UTC())
 		record.taints = slices.DeleteFunc(record.taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
 	} else if node.Spec.Unschedulable {
 		record.taints = withTaints(record.taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	}
 	for _, taint := range node.Spec.Taints {
-		record.steered = record.steered || taint.Key == model.TaintLeaving
+		record.softTainted = record.softTainted || taint.Key == model.TaintLeaving
 		if taint.Key == model.TaintOpening {
 			// A gate with no time at all must still show, as one long overdue.
-			record.gatedSince = firstTime(since, timeOf(taint.TimeAdded), record.created, time.Unix(0, 0).UTC())
+			record.openingTaintSince = firstTime(since, timeOf(taint.TimeAdded), record.created, time.Unix(0, 0).UTC())
 			if taint.Value != "" {
-				record.reservedSince = firstTime(timeOf(taint.TimeAdded), record.gatedSince)
+				record.reservedSince = firstTime(timeOf(taint.TimeAdded), record.openingTaintSince)
 			}
 		}
 	}
@@ -108,9 +108,9 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 	return record
 }
 
-// lastingTaints returns the taints as they will be once they agree with the Ready
+// effectiveTaints returns the taints as they will be once they agree with the Ready
 // condition. The node controller sets and lifts those for it seconds late.
-func (n *nodeRecord) lastingTaints() []corev1.Taint {
+func (n *nodeRecord) effectiveTaints() []corev1.Taint {
 	outdated := func(t corev1.Taint) bool {
 		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
 	}
@@ -146,8 +146,8 @@ func withStableKeys(labels map[string]string) map[string]string {
 	return out
 }
 
-// repelling returns the taints that keep pods off, without the gate.
-func repelling(taints []corev1.Taint) []corev1.Taint {
+// hardTaints returns the taints that keep pods off, without the gate.
+func hardTaints(taints []corev1.Taint) []corev1.Taint {
 	var kept []corev1.Taint
 	for _, t := range taints {
 		if t.Effect != corev1.TaintEffectPreferNoSchedule && t.Key != model.TaintOpening {

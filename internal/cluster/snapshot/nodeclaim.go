@@ -25,8 +25,8 @@ type claimRecord struct {
 	maxPods                 int
 	// wantsEFA reports that the instance is launched with EFA interfaces for its pods.
 	wantsEFA bool
-	// wish is kept until the claim has an instance; capacity and allocatable are known from then on.
-	wish                  *wish
+	// constraints is kept until the claim has an instance; capacity and allocatable are known from then on.
+	constraints           *claimConstraints
 	capacity, allocatable model.Resources
 
 	created, quietSince        time.Time
@@ -76,13 +76,13 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		class:         claim.Spec.NodeClassRef.Name,
 		subnet:        claim.Annotations[dovetail.AnnotationSubnet],
 		labels:        withStableKeys(claim.Labels),
-		taints:        repelling(claim.Spec.Taints),
+		taints:        hardTaints(claim.Spec.Taints),
 		startupTaints: withTaints(nil, claim.Spec.StartupTaints...),
 		registered:    claim.IsTrue(karpv1.ConditionRegistered),
 		initialized:   claim.IsTrue(karpv1.ConditionInitialized),
 		ended:         claim.IsTrue(karpv1.ConditionInstanceTerminating),
 		wantsEFA:      !claim.Spec.Resources.Requests.Name(awsv1.ResourceEFA, "").IsZero(),
-		planned:       plannedShapes(claim.Annotations[dovetail.AnnotationPlannedPods]),
+		planned:       parsePlannedPods(claim.Annotations[dovetail.AnnotationPlannedPods]),
 		maxPods:       maxPodsOf(claim),
 		origin:        originOf(claim),
 		capacity:      model.ResourcesOf(claim.Status.Capacity),
@@ -90,7 +90,7 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		operation:     claim.Annotations[dovetail.AnnotationOperation],
 	}
 	if record.providerID == "" {
-		record.wish = wishOf(claim)
+		record.constraints = constraintsOf(claim)
 	}
 	record.readTimes(claim)
 	return record
@@ -128,8 +128,8 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 // addForecast sets a node's labels and size as far as its claim tells them.
 func (c *claimRecord) addForecast(n *model.Node, class *model.Class) {
 	n.Labels, n.Capacity, n.Allocatable = c.labels, c.capacity, c.allocatable
-	if c.wish != nil {
-		c.wish.addForecast(n, class)
+	if c.constraints != nil {
+		c.constraints.addForecast(n, class)
 		n.Allocatable = withPodLimit(n.Allocatable, c.maxPods)
 		return
 	}

@@ -28,16 +28,16 @@ func classHashOf(annotations map[string]string) string {
 	return annotations[awsv1.AnnotationEC2NodeClassHash]
 }
 
-func standardOf(record *classRecord, facts cloud.ClassFacts) model.DriftFields {
-	standard := model.DriftFields{Hash: record.hash, PlacementGroup: facts.PlacementGroup.ID}
+func driftFieldsOf(record *classRecord, facts cloud.ClassFacts) model.DriftFields {
+	fields := model.DriftFields{Hash: record.hash, PlacementGroup: facts.PlacementGroup.ID}
 	for _, group := range record.class.Status.SecurityGroups {
-		standard.SecurityGroups = append(standard.SecurityGroups, group.ID)
+		fields.SecurityGroups = append(fields.SecurityGroups, group.ID)
 	}
-	slices.Sort(standard.SecurityGroups)
+	slices.Sort(fields.SecurityGroups)
 	for _, r := range record.class.Status.CapacityReservations {
-		standard.Reservations = append(standard.Reservations, r.ID)
+		fields.Reservations = append(fields.Reservations, r.ID)
 	}
-	return standard
+	return fields
 }
 
 // addOrigin sets what a node was made from, as its claim and its instance tell.

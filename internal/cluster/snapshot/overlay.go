@@ -58,7 +58,7 @@ func (s *Store) putOverlay(k key, record *overlayRecord) {
 func (s *Store) OverlayFault(name string) (fault *model.Cause, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settle()
+	s.refresh()
 	if s.overlays.records[name] == nil {
 		return nil, false
 	}
@@ -72,14 +72,14 @@ func (o *overlayState) fault(name string) *model.Cause {
 		return &model.Cause{Reason: model.OverlayInvalid, Subject: name, Detail: "the feature gate NodeOverlay is off"}
 	case o.records[name].problem != "":
 		return &model.Cause{Reason: model.OverlayInvalid, Subject: name, Detail: o.records[name].problem}
-	case o.result.Clashes[name] != "":
-		return &model.Cause{Reason: model.OverlayConflict, Subject: name, Detail: o.result.Clashes[name]}
+	case o.result.Conflicts[name] != "":
+		return &model.Cause{Reason: model.OverlayConflict, Subject: name, Detail: o.result.Conflicts[name]}
 	default:
 		return nil
 	}
 }
 
-func (s *Store) settleOverlays() {
+func (s *Store) refreshOverlays() {
 	o := &s.overlays
 	changed := o.edited || o.on != s.options.NodeOverlay
 	if !changed && (len(o.records) == 0 || !s.stale.pools) {

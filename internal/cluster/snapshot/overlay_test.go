@@ -18,7 +18,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-func TestOverlayReachesPoolsClaimsAndOrders(t *testing.T) {
+func TestOverlayReachesPoolsNodeClaimsAndLaunchSpecs(t *testing.T) {
 	var (
 		class   awsv1.EC2NodeClass
 		pool    karpv1.NodePool
@@ -57,8 +57,8 @@ func TestOverlayReachesPoolsClaimsAndOrders(t *testing.T) {
 	if claim.Annotations[karpv1.AnnotationPriceOverlayApplied] != "true" || claim.Annotations[karpv1.AnnotationCapacityOverlayApplied] != "true" {
 		t.Errorf("annotations = %v", claim.Annotations)
 	}
-	if order, _ := store.LaunchSpec(claim, now); len(order.Choices) != 1 {
-		t.Errorf("a claim that needs the overlay's resource has %d choices, want 1", len(order.Choices))
+	if spec, _ := store.LaunchSpec(claim, now); len(spec.Choices) != 1 {
+		t.Errorf("a claim that needs the overlay's resource has %d choices, want 1", len(spec.Choices))
 	}
 	if s := store.Snapshot(now); s.Nodes[0].Price != 7 || s.Nodes[0].Allocatable[dongle] != 2 || len(s.Notices) != 0 {
 		t.Errorf("price = %g, allocatable = %v, notices = %v", s.Nodes[0].Price, s.Nodes[0].Allocatable, s.Notices)

@@ -20,8 +20,8 @@ type podRecord struct {
 	// node is empty for an unbound pod.
 	node    string
 	pending bool
-	// refusedBy is the node of a daemon's pod that the scheduler has failed to bind.
-	refusedBy string
+	// unschedulableOn is the node of a daemon's pod that the scheduler has failed to bind.
+	unschedulableOn string
 	// base is the shape before claims and own labels are applied.
 	base   *model.PodSpec
 	claims []claimUse
@@ -109,13 +109,13 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 				`use "true" or a positive duration such as "2h"`))
 		}
 	}
-	base := seal(shapeOf(pod))
+	base := withKey(podSpecOf(pod))
 	record := &podRecord{pod: p, node: pod.Spec.NodeName, base: base, claims: claimsOf(pod), own: ownLabelsOf(pod.Labels)}
 	record.pending = record.node == "" && !isDaemon(base) && p.Deleted.IsZero() && len(pod.Spec.SchedulingGates) == 0 && !IsForFargate(pod)
 	if base.Owner == model.OwnerDaemonSet {
 		record.template = templateID{metav1.GetControllerOfNoCopy(pod).UID, pod.Labels[labelTemplateGeneration]}
 		if record.node == "" && p.Unschedulable && p.Deleted.IsZero() {
-			record.refusedBy = daemonNode(&pod.Spec)
+			record.unschedulableOn = daemonNode(&pod.Spec)
 		}
 	}
 	return record, notices
@@ -171,8 +171,8 @@ func parseProtection(text string) (protection model.Protection, ok bool) {
 	return model.Protection{Set: true, For: d}, true
 }
 
-func isDaemon(shape *model.PodSpec) bool {
-	return shape.Owner == model.OwnerDaemonSet || shape.Owner == model.OwnerNode
+func isDaemon(podSpec *model.PodSpec) bool {
+	return podSpec.Owner == model.OwnerDaemonSet || podSpec.Owner == model.OwnerNode
 }
 
 func timeOf(t *metav1.Time) time.Time {
@@ -187,9 +187,9 @@ func timeOf(t *metav1.Time) time.Time {
 func (s *Store) putPod(k key, record *podRecord) {
 	old := s.pods[k]
 	if record != nil {
-		record.base = s.shapes.retain(record.base)
-		record.pod.Spec = s.shapes.retain(s.resolve(record))
-		s.readers.addShape(record.base, 1)
+		record.base = s.podSpecs.retain(record.base)
+		record.pod.Spec = s.podSpecs.retain(s.resolve(record))
+		s.readers.addPodSpec(record.base, 1)
 		if old != nil && *old.pod == *record.pod {
 			record.pod = old.pod
 		}
@@ -201,7 +201,7 @@ func (s *Store) putPod(k key, record *podRecord) {
 		s.indexPod(k, record)
 	}
 	if old != nil && record != nil && old.pod == record.pod && old.node == record.node && old.pending == record.pending &&
-		old.template == record.template && old.refusedBy == record.refusedBy {
+		old.template == record.template && old.unschedulableOn == record.unschedulableOn {
 		return
 	}
 	if old != nil {
@@ -236,9 +236,9 @@ func (s *Store) unindexPod(k key, record *podRecord) {
 		s.daemonPods.remove(record.base.Workload, record)
 		delete(s.staticPods, record)
 	}
-	s.readers.addShape(record.base, -1)
-	s.shapes.release(record.base)
-	s.shapes.release(record.pod.Spec)
+	s.readers.addPodSpec(record.base, -1)
+	s.podSpecs.release(record.base)
+	s.podSpecs.release(record.pod.Spec)
 }
 
 // list puts pod, or nil for none, where snapshots show the record's pod.
@@ -247,14 +247,14 @@ func (s *Store) list(k key, record *podRecord, pod *model.Pod) {
 	case record.pending:
 		s.pending.replace(k, pod)
 		s.changed = true
-	case record.refusedBy != "":
-		if s.refused.remove(record.refusedBy, record.pod); pod != nil {
-			s.refused.add(record.refusedBy, pod)
+	case record.unschedulableOn != "":
+		if s.unschedulableDaemons.remove(record.unschedulableOn, record.pod); pod != nil {
+			s.unschedulableDaemons.add(record.unschedulableOn, pod)
 		}
-		s.stale.nodes.add(record.refusedBy)
+		s.stale.nodes.add(record.unschedulableOn)
 	case record.node != "":
 		if s.bound[record.node] == nil {
-			s.bound[record.node] = &roster[model.Pod]{keyOf: podKey}
+			s.bound[record.node] = &sortedList[model.Pod]{keyOf: podKey}
 		}
 		s.bound[record.node].replace(k, pod)
 		s.stale.nodes.add(record.node)
@@ -274,27 +274,27 @@ func (s *Store) resolve(record *podRecord) *model.PodSpec {
 	if len(record.claims) == 0 && !slices.ContainsFunc(record.own, shown) {
 		return record.base
 	}
-	shape := *record.base
+	podSpec := *record.base
 	for _, l := range record.own {
 		if shown(l) {
-			shape.Labels = merged(shape.Labels, map[string]string{ownLabelKeys[l.index]: l.value})
+			podSpec.Labels = merged(podSpec.Labels, map[string]string{ownLabelKeys[l.index]: l.value})
 		}
 	}
-	shape.Requests, shape.NodeRules = maps.Clone(shape.Requests), slices.Clone(shape.NodeRules)
-	s.applyClaims(&shape, record)
-	return seal(&shape)
+	podSpec.Requests, podSpec.NodeRules = maps.Clone(podSpec.Requests), slices.Clone(podSpec.NodeRules)
+	s.applyClaims(&podSpec, record)
+	return withKey(&podSpec)
 }
 
-// reshape resolves a pod again, after something that it reads has changed.
-func (s *Store) reshape(old *podRecord) {
+// resolveAgain resolves a pod again, after something that it reads has changed.
+func (s *Store) resolveAgain(old *podRecord) {
 	record, pod := *old, *old.pod
 	record.pod = &pod
 	s.putPod(old.key(), &record)
 }
 
-func (s *Store) reshapeReaders(r ref) {
+func (s *Store) resolveReadersAgain(r ref) {
 	for _, k := range slices.Collect(maps.Keys(s.readBy[r])) {
-		s.reshape(s.pods[k])
+		s.resolveAgain(s.pods[k])
 	}
 }
 

@@ -115,16 +115,16 @@ func TestOnlyPodsThatWantANodeArePending(t *testing.T) {
 }
 
 func TestHostPorts(t *testing.T) {
-	shape := pendingAfter(t, pod("p", `spec: {hostNetwork: true,
+	podSpec := pendingAfter(t, pod("p", `spec: {hostNetwork: true,
   initContainers: [{name: once, ports: [{containerPort: 1}]}, {name: proxy, restartPolicy: Always, ports: [{containerPort: 2, protocol: UDP}]}],
   containers: [{name: a, ports: [{containerPort: 3, hostIP: 0.0.0.0}, {containerPort: 4, hostPort: 4, hostIP: 10.0.0.1}]}]}`))[0].Spec
 	want := []model.HostPort{{Protocol: "UDP", Port: 2}, {Protocol: "TCP", Port: 3}, {IP: "10.0.0.1", Protocol: "TCP", Port: 4}}
-	if diff := cmp.Diff(want, shape.HostPorts); diff != "" {
+	if diff := cmp.Diff(want, podSpec.HostPorts); diff != "" {
 		t.Errorf("host ports (-want +got):\n%s", diff)
 	}
 }
 
-func TestReplicasShareAShapeUntilASelectorTellsThemApart(t *testing.T) {
+func TestReplicasShareAPodSpecUntilASelectorTellsThemApart(t *testing.T) {
 	replica := func(index string) string {
 		return pod(`db-`+index+`, labels: {apps.kubernetes.io/pod-index: "`+index+`"},
   ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]`, `spec: {containers: [{name: a}]}`)
@@ -178,20 +178,20 @@ func TestVolumesConfineAPodOrStopIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// The pod comes first, so that its shape has to follow what comes later.
 			user := pod("p", `spec: {containers: [{name: a}], volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}`)
-			shape := pendingAfter(t, append([]string{user}, c.objects...)...)[0].Spec
-			if got := shape.Blocker; (got != nil) != (c.obstacle != "") || got != nil && !strings.Contains(got.Message(), c.obstacle) {
+			podSpec := pendingAfter(t, append([]string{user}, c.objects...)...)[0].Spec
+			if got := podSpec.Blocker; (got != nil) != (c.obstacle != "") || got != nil && !strings.Contains(got.Message(), c.obstacle) {
 				t.Fatalf("obstacle %+v, want %q", got, c.obstacle)
 			} else if got != nil {
 				return
 			}
 			zones := ""
 			for _, zone := range []string{"a", "b", "c"} {
-				if model.RulesHold(shape.NodeRules, func(key string) (string, bool) { return zone, key == corev1.LabelTopologyZone }) {
+				if model.RulesHold(podSpec.NodeRules, func(key string) (string, bool) { return zone, key == corev1.LabelTopologyZone }) {
 					zones += zone
 				}
 			}
-			if zones != c.zones || shape.Requests[model.EBSAttachments] != c.attachments {
-				t.Errorf("zones %q and %d attachments, want %q and %d", zones, shape.Requests[model.EBSAttachments], c.zones, c.attachments)
+			if zones != c.zones || podSpec.Requests[model.EBSAttachments] != c.attachments {
+				t.Errorf("zones %q and %d attachments, want %q and %d", zones, podSpec.Requests[model.EBSAttachments], c.zones, c.attachments)
 			}
 		})
 	}

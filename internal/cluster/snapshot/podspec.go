@@ -19,12 +19,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// shapeOf returns all that a pod's shape owes to the pod alone, without a key.
+// podSpecOf returns all that a pod's shape owes to the pod alone, without a key.
 // Volume claims and per-pod labels are left to [Store.resolve].
-func shapeOf(pod *corev1.Pod) *model.PodSpec {
+func podSpecOf(pod *corev1.Pod) *model.PodSpec {
 	spec := &pod.Spec
 	owner, name := ownerOf(pod)
-	shape := &model.PodSpec{
+	podSpec := &model.PodSpec{
 		Workload:    pod.Namespace + "/" + name,
 		Owner:       owner,
 		Namespace:   pod.Namespace,
@@ -37,18 +37,18 @@ func shapeOf(pod *corev1.Pod) *model.PodSpec {
 		Spread:      spreadOf(pod),
 	}
 	if spec.Priority != nil {
-		shape.Priority = *spec.Priority
+		podSpec.Priority = *spec.Priority
 	}
-	shape.NodeRules, shape.PreferredNodes = nodeRulesOf(spec, owner)
-	shape.Affinity, shape.AntiAffinity = podTermsOf(pod)
+	podSpec.NodeRules, podSpec.PreferredNodes = nodeRulesOf(spec, owner)
+	podSpec.Affinity, podSpec.AntiAffinity = podTermsOf(pod)
 	if len(spec.ResourceClaims) > 0 {
-		shape.Blocker = &model.Cause{Reason: model.DynamicResources, Subject: spec.ResourceClaims[0].Name}
+		podSpec.Blocker = &model.Cause{Reason: model.DynamicResources, Subject: spec.ResourceClaims[0].Name}
 	}
 	if owner == model.OwnerNode {
 		// The kubelet starts a static pod whatever the node's taints.
-		shape.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		podSpec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	}
-	return shape
+	return podSpec
 }
 
 // ownerOf returns the kind and name of a pod's top-level owner. It needs no
@@ -134,30 +134,30 @@ func hostPortsOf(spec *corev1.PodSpec) []model.HostPort {
 }
 
 // selectorsOf lists the pod selectors in a shape, in a fixed order.
-func selectorsOf(shape *model.PodSpec) []model.PodSelector {
+func selectorsOf(podSpec *model.PodSpec) []model.PodSelector {
 	var selectors []model.PodSelector
-	for _, term := range slices.Concat(shape.Affinity, shape.AntiAffinity) {
+	for _, term := range slices.Concat(podSpec.Affinity, podSpec.AntiAffinity) {
 		selectors = append(selectors, term.Selector)
 	}
-	for _, spread := range shape.Spread {
+	for _, spread := range podSpec.Spread {
 		selectors = append(selectors, spread.Selector)
 	}
 	return selectors
 }
 
-// seal gives a finished shape its key.
-func seal(shape *model.PodSpec) *model.PodSpec {
-	shape.Key = ""
+// withKey gives a finished shape its key.
+func withKey(podSpec *model.PodSpec) *model.PodSpec {
+	podSpec.Key = ""
 	digest := sha256.New()
-	if err := json.NewEncoder(digest).Encode(shape); err != nil {
+	if err := json.NewEncoder(digest).Encode(podSpec); err != nil {
 		panic(fmt.Sprintf("a shape is plain data, yet: %v", err))
 	}
 	// Selectors hide their contents from JSON.
-	for _, selector := range selectorsOf(shape) {
+	for _, selector := range selectorsOf(podSpec) {
 		digest.Write([]byte(selectorText(selector.Labels) + "\n" + selectorText(selector.NamespaceLabels) + "\n"))
 	}
-	shape.Key = hex.EncodeToString(digest.Sum(nil)[:8])
-	return shape
+	podSpec.Key = hex.EncodeToString(digest.Sum(nil)[:8])
+	return podSpec
 }
 
 func selectorText(selector labels.Selector) string {
@@ -170,27 +170,27 @@ func selectorText(selector labels.Selector) string {
 	return selector.String()
 }
 
-// A shapeTable interns shapes, and drops each with its last user.
-type shapeTable map[string]*internedShape
+// A podSpecTable interns shapes, and drops each with its last user.
+type podSpecTable map[string]*internedPodSpec
 
-type internedShape struct {
-	shape *model.PodSpec
-	users int
+type internedPodSpec struct {
+	podSpec *model.PodSpec
+	users   int
 }
 
-func (t shapeTable) retain(shape *model.PodSpec) *model.PodSpec {
-	entry := t[shape.Key]
+func (t podSpecTable) retain(podSpec *model.PodSpec) *model.PodSpec {
+	entry := t[podSpec.Key]
 	if entry == nil {
-		entry = &internedShape{shape: shape}
-		t[shape.Key] = entry
+		entry = &internedPodSpec{podSpec: podSpec}
+		t[podSpec.Key] = entry
 	}
 	entry.users++
-	return entry.shape
+	return entry.podSpec
 }
 
-func (t shapeTable) release(shape *model.PodSpec) {
-	entry := t[shape.Key]
+func (t podSpecTable) release(podSpec *model.PodSpec) {
+	entry := t[podSpec.Key]
 	if entry.users--; entry.users == 0 {
-		delete(t, shape.Key)
+		delete(t, podSpec.Key)
 	}
 }

@@ -38,7 +38,7 @@ func (s *Store) putPool(k key, record *poolRecord, notices []model.Notice) {
 		s.stale.pools = true
 	}
 	if record == nil {
-		s.note(s.joinedPools.put(k, nil))
+		s.markChanged(s.modelPools.put(k, nil))
 	}
 	s.putNotices(ref{kindNodePool, k}, notices)
 }
@@ -112,7 +112,7 @@ func policyOf(d *karpv1.Disruption) model.DisruptionPolicy {
 	return policy
 }
 
-func (s *Store) settlePools() {
+func (s *Store) refreshPools() {
 	if !s.stale.pools {
 		return
 	}
@@ -123,7 +123,7 @@ func (s *Store) settlePools() {
 		if problem := s.whyNotReady(record); problem != "" {
 			pool.NotReady = &model.Cause{Reason: model.PoolNotReady, Pool: name, Detail: problem}
 		}
-		s.note(s.joinedPools.put(key{name: name}, &pool))
+		s.markChanged(s.modelPools.put(key{name: name}, &pool))
 	}
 }
 
@@ -137,18 +137,18 @@ func (s *Store) whyNotReady(record *poolRecord) string {
 	case class.problem != "":
 		return fmt.Sprintf("its EC2NodeClass %s %s", record.class, class.problem)
 	case s.inventory.Catalog == nil:
-		return s.unread("instance types", cloud.SourceInstanceTypes, cloud.SourceOfferings)
+		return s.describeMissing("instance types", cloud.SourceInstanceTypes, cloud.SourceOfferings)
 	case s.forecasts[record.class] == nil:
 		return fmt.Sprintf("a bug keeps Dovetail from working out the instance types of its EC2NodeClass %s; see the log", record.class)
 	case s.inventory.Subnets == nil:
-		return s.unread("subnets", cloud.SourceSubnets)
+		return s.describeMissing("subnets", cloud.SourceSubnets)
 	default:
 		return ""
 	}
 }
 
-// unread names the call that fails, so that missing data is never taken for a misfit.
-func (s *Store) unread(what string, sources ...cloud.Source) string {
+// describeMissing names the call that fails, so that missing data is never taken for a misfit.
+func (s *Store) describeMissing(what string, sources ...cloud.Source) string {
 	problem := "the region's " + what + " have not been read yet"
 	for _, stale := range s.inventory.Stale {
 		if slices.Contains(sources, stale.Source) {

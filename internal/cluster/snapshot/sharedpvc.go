@@ -23,7 +23,7 @@ func (c *storageClassRecord) isZonalFor(pvc *pvcRecord) bool {
 
 // applySharing notes a zonal claim whose zone is not this pod's alone to choose.
 // Other claims are left out, so that replicas with one each share a shape.
-func (s *Store) applySharing(shape *model.PodSpec, record *podRecord, k key, pvc *pvcRecord, local bool) {
+func (s *Store) applySharing(podSpec *model.PodSpec, record *podRecord, k key, pvc *pvcRecord, local bool) {
 	if !record.pending || pvc.exclusive && pvc.selectedNode == "" {
 		return
 	}
@@ -35,6 +35,6 @@ func (s *Store) applySharing(shape *model.PodSpec, record *podRecord, k key, pvc
 		}
 	}
 	if shared || claim.Node != "" {
-		shape.SharedClaims = append(shape.SharedClaims, claim)
+		podSpec.SharedClaims = append(podSpec.SharedClaims, claim)
 	}
 }

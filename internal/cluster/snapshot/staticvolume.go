@@ -14,30 +14,30 @@ import (
 // A class without a provisioner creates no volume: its claims take those that
 // exist. Most are local ones, which a daemon publishes for each new node's disks.
 
-// A volumeStock indexes volumes for the claims that are not yet bound.
-type volumeStock struct {
+// A volumeIndex indexes volumes for the claims that are not yet bound.
+type volumeIndex struct {
 	// byClaim holds those bound to or kept for a claim, and freeByClass the free
 	// ones that are tied to no node.
 	byClaim     index[key, string]
 	freeByClass index[string, string]
-	byHost      index[string, string]
-	// staleHosts lists the hosts for which shown is out of date.
-	staleHosts set[string]
-	shown      map[string][]*model.Volume
+	byHostname  index[string, string]
+	// staleHostnames lists the hosts for which shown is out of date.
+	staleHostnames set[string]
+	shown          map[string][]*model.Volume
 }
 
-func newVolumeStock() volumeStock {
-	return volumeStock{byClaim: index[key, string]{}, freeByClass: index[string, string]{}, byHost: index[string, string]{}, staleHosts: set[string]{}}
+func newVolumeIndex() volumeIndex {
+	return volumeIndex{byClaim: index[key, string]{}, freeByClass: index[string, string]{}, byHostname: index[string, string]{}, staleHostnames: set[string]{}}
 }
 
 // replace files a volume anew. Either record may be nil.
-func (v *volumeStock) replace(name string, old, record *pvRecord) {
+func (v *volumeIndex) replace(name string, old, record *pvRecord) {
 	if old != nil {
 		v.byClaim.remove(old.claim, name)
 		v.freeByClass.remove(old.Class, name)
-		for _, host := range old.hosts {
-			v.byHost.remove(host, name)
-			v.staleHosts.add(host)
+		for _, hostname := range old.hostnames {
+			v.byHostname.remove(hostname, name)
+			v.staleHostnames.add(hostname)
 		}
 	}
 	if record == nil {
@@ -46,29 +46,29 @@ func (v *volumeStock) replace(name string, old, record *pvRecord) {
 	if record.claim != (key{}) {
 		v.byClaim.add(record.claim, name)
 	}
-	if record.Free && len(record.hosts) == 0 {
+	if record.Free && len(record.hostnames) == 0 {
 		v.freeByClass.add(record.Class, name)
 	}
-	for _, host := range record.hosts {
-		v.byHost.add(host, name)
-		v.staleHosts.add(host)
+	for _, hostname := range record.hostnames {
+		v.byHostname.add(hostname, name)
+		v.staleHostnames.add(hostname)
 	}
 }
 
-// settleLocalVolumes makes a new map, since snapshots hold the old one.
-func (s *Store) settleLocalVolumes() {
-	if len(s.stock.staleHosts) == 0 {
+// refreshLocalVolumes makes a new map, since snapshots hold the old one.
+func (s *Store) refreshLocalVolumes() {
+	if len(s.volumes.staleHostnames) == 0 {
 		return
 	}
-	shown := make(map[string][]*model.Volume, len(s.stock.byHost))
-	maps.Copy(shown, s.stock.shown)
-	for host := range s.stock.staleHosts {
-		delete(shown, host)
-		for _, name := range slices.Sorted(maps.Keys(s.stock.byHost[host])) {
-			shown[host] = append(shown[host], &s.pvs[name].Volume)
+	shown := make(map[string][]*model.Volume, len(s.volumes.byHostname))
+	maps.Copy(shown, s.volumes.shown)
+	for hostname := range s.volumes.staleHostnames {
+		delete(shown, hostname)
+		for _, name := range slices.Sorted(maps.Keys(s.volumes.byHostname[hostname])) {
+			shown[hostname] = append(shown[hostname], &s.pvs[name].Volume)
 		}
 	}
-	s.stock.shown, s.stock.staleHosts, s.changed = shown, set[string]{}, true
+	s.volumes.shown, s.volumes.staleHostnames, s.changed = shown, set[string]{}, true
 }
 
 // freeVolumesOf is what pods read for a class's free volumes that are tied to no node.
@@ -108,12 +108,12 @@ func volumeOf(pv *corev1.PersistentVolume) model.Volume {
 	return v
 }
 
-// hostsOf returns the hostnames that a volume's rules confine it to, or nil if they allow others.
-func hostsOf(rules [][]model.NodeTerm) []string {
+// hostnamesOf returns the hostnames that a volume's rules confine it to, or nil if they allow others.
+func hostnamesOf(rules [][]model.NodeTerm) []string {
 	if len(rules) == 0 {
 		return nil
 	}
-	var hosts []string
+	var hostnames []string
 	for _, term := range rules[0] {
 		at := slices.IndexFunc(term, func(r model.Requirement) bool {
 			return r.Key == corev1.LabelHostname && r.Operator == corev1.NodeSelectorOpIn
@@ -121,15 +121,15 @@ func hostsOf(rules [][]model.NodeTerm) []string {
 		if at < 0 {
 			return nil
 		}
-		hosts = append(hosts, term[at].Values...)
+		hostnames = append(hostnames, term[at].Values...)
 	}
-	return hosts
+	return hostnames
 }
 
 // volumeKeptFor returns the volume that names a claim which does not yet name it.
 // The scheduler binds the volume first, and users may reserve one in the same way.
 func (s *Store) volumeKeptFor(k key, pvc *pvcRecord) (first string) {
-	for name := range s.stock.byClaim[k] {
+	for name := range s.volumes.byClaim[k] {
 		if uid := s.pvs[name].claimUID; (uid == "" || uid == pvc.uid) && (first == "" || name < first) {
 			first = name
 		}
@@ -139,25 +139,25 @@ func (s *Store) volumeKeptFor(k key, pvc *pvcRecord) (first string) {
 
 // applyVolume ties a shape to a bound claim's volume. A running pod with a local
 // volume also shows what it would need elsewhere, once that has gone with its node.
-func (s *Store) applyVolume(shape *model.PodSpec, record *podRecord, family string, pvc *pvcRecord, pv *pvRecord) {
-	local := pv.onDisk && len(pv.hosts) > 0 && record.node != ""
-	pv.apply(shape, model.NodeRule{Volume: family, Local: local})
+func (s *Store) applyVolume(podSpec *model.PodSpec, record *podRecord, pattern string, pvc *pvcRecord, pv *pvRecord) {
+	local := pv.onDisk && len(pv.hostnames) > 0 && record.node != ""
+	pv.apply(podSpec, model.NodeRule{Volume: pattern, Local: local})
 	if !local {
 		return
 	}
-	shape.LocalVolume = family
+	podSpec.LocalVolume = pattern
 	record.reads = append(record.reads, anyStorageClass)
 	if class := s.storageClasses[pv.Class]; class != nil && class.isStatic() {
-		shape.LocalClaims = append(shape.LocalClaims, pvc.claimOf(pv.Class))
+		podSpec.LocalClaims = append(podSpec.LocalClaims, pvc.claimOf(pv.Class))
 	}
 }
 
 // applyStaticClaim sends a pod to where free volumes suit its claim. If there are
 // none but local ones, it needs a node that has one, which it reports.
-func (s *Store) applyStaticClaim(shape *model.PodSpec, record *podRecord, family string, claim model.VolumeClaim) (local bool) {
+func (s *Store) applyStaticClaim(podSpec *model.PodSpec, record *podRecord, pattern string, claim model.VolumeClaim) (local bool) {
 	record.reads = append(record.reads, freeVolumesOf(claim.Class))
-	rule := model.NodeRule{Volume: family}
-	for _, name := range slices.Sorted(maps.Keys(s.stock.freeByClass[claim.Class])) {
+	rule := model.NodeRule{Volume: pattern}
+	for _, name := range slices.Sorted(maps.Keys(s.volumes.freeByClass[claim.Class])) {
 		switch pv := s.pvs[name]; {
 		case !claim.Suits(&pv.Volume):
 		case len(pv.rules) == 0:
@@ -167,26 +167,26 @@ func (s *Store) applyStaticClaim(shape *model.PodSpec, record *podRecord, family
 		}
 	}
 	if len(rule.Terms) > 0 {
-		shape.NodeRules = withRule(shape.NodeRules, rule)
+		podSpec.NodeRules = withRule(podSpec.NodeRules, rule)
 		return false
 	}
-	shape.LocalClaims = append(shape.LocalClaims, claim)
+	podSpec.LocalClaims = append(podSpec.LocalClaims, claim)
 	if record.node != "" {
-		shape.LocalVolume = family
+		podSpec.LocalVolume = pattern
 	}
 	return true
 }
 
 // requestLocalVolumes counts, for each local claim, the volumes that suit it and
 // that the pod takes: its own, and those of its claims that are at least as large.
-func requestLocalVolumes(shape *model.PodSpec) {
-	for _, claim := range shape.LocalClaims {
+func requestLocalVolumes(podSpec *model.PodSpec) {
+	for _, claim := range podSpec.LocalClaims {
 		var taken int64
-		for _, other := range shape.LocalClaims {
+		for _, other := range podSpec.LocalClaims {
 			if other.Bytes = min(other.Bytes, claim.Bytes); other.Resource() == claim.Resource() {
 				taken++
 			}
 		}
-		shape.Requests[claim.Resource()] = taken
+		podSpec.Requests[claim.Resource()] = taken
 	}
 }

@@ -35,24 +35,24 @@ import (
 // only the object's name, and ignore the deletion of an earlier object of that
 // name. No method changes its argument or keeps a reference into it.
 type Store struct {
-	mu     sync.Mutex
-	ledger ledger
+	mu       sync.Mutex
+	versions versionTracker
 
-	pods    map[key]*podRecord
-	shapes  shapeTable
-	readers labelReaders
-	readBy  index[ref, key]
-	bound   map[string]*roster[model.Pod]
-	// refused holds, by node, the daemons' pods that the scheduler has failed to bind.
-	refused    index[string, *model.Pod]
-	daemonSets map[string]*daemonSetRecord
-	daemonPods index[string, *podRecord]
-	staticPods set[*podRecord]
-	admission  admission
+	pods     map[key]*podRecord
+	podSpecs podSpecTable
+	readers  labelReaders
+	readBy   index[ref, key]
+	bound    map[string]*sortedList[model.Pod]
+	// unschedulableDaemons holds, by node, the daemons' pods that the scheduler has failed to bind.
+	unschedulableDaemons index[string, *model.Pod]
+	daemonSets           map[string]*daemonSetRecord
+	daemonPods           index[string, *podRecord]
+	staticPods           set[*podRecord]
+	admission            admission
 
 	pvcs           map[key]*pvcRecord
 	pvs            map[string]*pvRecord
-	stock          volumeStock
+	volumes        volumeIndex
 	storageClasses map[string]*storageClassRecord
 	attachLimits   map[string]model.Resources
 
@@ -74,13 +74,13 @@ type Store struct {
 	}
 
 	// What snapshots show.
-	pending     roster[model.Pod]
-	spare       []*model.Pod
-	joined      roster[model.Node]
-	daemons     roster[model.Daemon]
-	pdbs        roster[model.PDB]
-	joinedPools roster[model.Pool]
-	namespaces  map[string]map[string]string
+	pending    sortedList[model.Pod]
+	bufferPods []*model.Pod
+	modelNodes sortedList[model.Node]
+	daemons    sortedList[model.Daemon]
+	pdbs       sortedList[model.PDB]
+	modelPools sortedList[model.Pool]
+	namespaces map[string]map[string]string
 	// namespacesShared reports that a snapshot holds the namespaces map.
 	namespacesShared bool
 	notices          map[ref][]model.Notice
@@ -96,15 +96,15 @@ type Store struct {
 // NewStore returns an empty store. Its pools are not ready until it has an inventory.
 func NewStore() *Store {
 	s := &Store{
-		ledger:     ledger{live: map[ref]version{}, deleted: map[ref]version{}},
-		pods:       map[key]*podRecord{},
-		shapes:     shapeTable{},
-		readBy:     index[ref, key]{},
-		bound:      map[string]*roster[model.Pod]{},
-		refused:    index[string, *model.Pod]{},
-		daemonSets: map[string]*daemonSetRecord{},
-		daemonPods: index[string, *podRecord]{},
-		staticPods: set[*podRecord]{},
+		versions:             versionTracker{live: map[ref]version{}, deleted: map[ref]version{}},
+		pods:                 map[key]*podRecord{},
+		podSpecs:             podSpecTable{},
+		readBy:               index[ref, key]{},
+		bound:                map[string]*sortedList[model.Pod]{},
+		unschedulableDaemons: index[string, *model.Pod]{},
+		daemonSets:           map[string]*daemonSetRecord{},
+		daemonPods:           index[string, *podRecord]{},
+		staticPods:           set[*podRecord]{},
 		admission: admission{
 			defaultRequests: map[string]map[string]corev1.ResourceList{},
 			runtimes:        map[string]*runtimeRecord{},
@@ -112,7 +112,7 @@ func NewStore() *Store {
 		},
 		pvcs:            map[key]*pvcRecord{},
 		pvs:             map[string]*pvRecord{},
-		stock:           newVolumeStock(),
+		volumes:         newVolumeIndex(),
 		storageClasses:  map[string]*storageClassRecord{},
 		attachLimits:    map[string]model.Resources{},
 		nodes:           map[string]*nodeRecord{},
@@ -124,11 +124,11 @@ func NewStore() *Store {
 		forecasts:       map[string]*model.Class{},
 		inventory:       &cloud.Inventory{},
 		forecastOptions: forecast.DefaultOptions(),
-		pending:         roster[model.Pod]{keyOf: podKey},
-		joined:          roster[model.Node]{keyOf: nodeKey},
-		daemons:         roster[model.Daemon]{keyOf: daemonKey},
-		pdbs:            roster[model.PDB]{keyOf: func(p *model.PDB) key { return key{p.Namespace, p.Name} }},
-		joinedPools:     roster[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
+		pending:         sortedList[model.Pod]{keyOf: podKey},
+		modelNodes:      sortedList[model.Node]{keyOf: nodeKey},
+		daemons:         sortedList[model.Daemon]{keyOf: daemonKey},
+		pdbs:            sortedList[model.PDB]{keyOf: func(p *model.PDB) key { return key{p.Namespace, p.Name} }},
+		modelPools:      sortedList[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
 		namespaces:      map[string]map[string]string{},
 		notices:         map[ref][]model.Notice{},
 		network:         networkState{configMaps: map[string]settings{}, eniConfigs: map[string]string{}},
@@ -148,20 +148,20 @@ func (s *Store) Snapshot(now time.Time) *model.Snapshot {
 func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settle()
+	s.refresh()
 	s.namespacesShared = true
 	pending, ignored := splitIgnored(s.pending.list(), now)
 	return &model.Snapshot{
 		Now:          now,
 		Options:      s.options,
-		Pools:        slices.Clone(s.joinedPools.list()),
-		Nodes:        slices.Clone(s.joined.list()),
+		Pools:        slices.Clone(s.modelPools.list()),
+		Nodes:        slices.Clone(s.modelNodes.list()),
 		Pending:      pending,
 		Ignored:      ignored,
-		BufferPods:   slices.Clone(s.spare),
+		BufferPods:   slices.Clone(s.bufferPods),
 		Daemons:      slices.Clone(s.daemons.list()),
 		PDBs:         slices.Clone(s.pdbs.list()),
-		LocalVolumes: s.stock.shown,
+		LocalVolumes: s.volumes.shown,
 		Namespaces:   s.namespaces,
 		Subnets:      slices.Clone(s.subnets),
 		Network:      s.network.shown,
@@ -175,34 +175,34 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 func (s *Store) Generation() uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settle()
+	s.refresh()
 	return s.generation
 }
 
-// settle works out what events have left stale. Each step reads earlier ones.
-func (s *Store) settle() {
-	s.settleLabels()
-	s.settleExclusive()
-	s.settleLocalVolumes()
-	s.settleClasses()
-	s.settleOverlays()
-	s.settlePools()
-	s.settleSubnets()
-	s.settleNodes()
-	s.settleDaemons()
+// refresh works out what events have left stale. Each step reads earlier ones.
+func (s *Store) refresh() {
+	s.refreshLabels()
+	s.refreshExclusive()
+	s.refreshLocalVolumes()
+	s.refreshClasses()
+	s.refreshOverlays()
+	s.refreshPools()
+	s.refreshSubnets()
+	s.refreshNodes()
+	s.refreshDaemons()
 	if s.changed {
 		s.generation++
 		s.changed = false
 	}
 }
 
-func (s *Store) note(changed bool) { s.changed = s.changed || changed }
+func (s *Store) markChanged(changed bool) { s.changed = s.changed || changed }
 
 // set runs apply under the lock, if obj is news.
 func (s *Store) set(k kind, obj metav1.Object, apply func(key)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ledger.admitSet(k, obj) {
+	if s.versions.acceptSet(k, obj) {
 		apply(keyOf(obj))
 	}
 }
@@ -211,7 +211,7 @@ func (s *Store) set(k kind, obj metav1.Object, apply func(key)) {
 func (s *Store) delete(k kind, obj metav1.Object, apply func(key)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ledger.admitDelete(k, obj) {
+	if s.versions.acceptDelete(k, obj) {
 		apply(keyOf(obj))
 	}
 }
@@ -279,5 +279,5 @@ func (s *Store) putPDB(k key, pdb *model.PDB) {
 	if pdb != nil {
 		s.readers.addSelector(pdb.Selector, 1)
 	}
-	s.note(s.pdbs.put(k, pdb))
+	s.markChanged(s.pdbs.put(k, pdb))
 }

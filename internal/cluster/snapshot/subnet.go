@@ -20,24 +20,24 @@ const (
 	countLag = 30 * time.Second
 )
 
-// A census is one reading of instances and subnets.
-type census struct {
-	at       time.Time
-	holdings map[string][]model.AddressAllocation
+// A addressReading is one reading of instances and subnets.
+type addressReading struct {
+	at          time.Time
+	allocations map[string][]model.AddressAllocation
 	// held is what the cluster's instances hold, by subnet. A subnet's share is
 	// that and its free count: all that others leave to the cluster.
 	held, shares map[string]int
 }
 
-func censusOf(inventory *cloud.Inventory) census {
-	c := census{held: map[string]int{}, shares: map[string]int{}}
+func addressReadingOf(inventory *cloud.Inventory) addressReading {
+	c := addressReading{held: map[string]int{}, shares: map[string]int{}}
 	if !inventory.InstancesAt.IsZero() || len(inventory.Instances) > 0 {
-		c.holdings = make(map[string][]model.AddressAllocation, len(inventory.Instances))
+		c.allocations = make(map[string][]model.AddressAllocation, len(inventory.Instances))
 	}
 	for i := range inventory.Instances {
 		instance := &inventory.Instances[i]
 		if len(instance.Allocations) > 0 {
-			c.holdings[instance.ID] = holdingsOf(instance)
+			c.allocations[instance.ID] = allocationsOf(instance)
 		}
 		for _, h := range instance.Allocations {
 			c.held[h.Subnet] += h.Addresses()
@@ -52,8 +52,8 @@ func censusOf(inventory *cloud.Inventory) census {
 	return c
 }
 
-// holdingsOf sums an instance's interfaces by subnet, its own subnet first.
-func holdingsOf(instance *cloud.Instance) []model.AddressAllocation {
+// allocationsOf sums an instance's interfaces by subnet, its own subnet first.
+func allocationsOf(instance *cloud.Instance) []model.AddressAllocation {
 	sums := []model.AddressAllocation{{Subnet: instance.Subnet}}
 	for _, h := range instance.Allocations {
 		at := slices.IndexFunc(sums, func(sum model.AddressAllocation) bool { return sum.Subnet == h.Subnet })
@@ -68,22 +68,22 @@ func holdingsOf(instance *cloud.Instance) []model.AddressAllocation {
 	return sums
 }
 
-// takeCensus records a new inventory, and keeps the earlier readings that were
+// recordAddressReading records a new inventory, and keeps the earlier readings that were
 // in force within countLag of it.
-func (s *Store) takeCensus() {
-	latest := censusOf(s.inventory)
-	censuses := slices.DeleteFunc(s.network.censuses, func(c census) bool { return !c.at.Before(latest.at) })
-	if len(censuses) > 0 {
-		censuses[len(censuses)-1].holdings = nil
+func (s *Store) recordAddressReading() {
+	latest := addressReadingOf(s.inventory)
+	readings := slices.DeleteFunc(s.network.readings, func(c addressReading) bool { return !c.at.Before(latest.at) })
+	if len(readings) > 0 {
+		readings[len(readings)-1].allocations = nil
 	}
-	censuses = append(censuses, latest)
-	for len(censuses) > 1 && !censuses[1].at.After(latest.at.Add(-countLag)) {
-		censuses = censuses[1:]
+	readings = append(readings, latest)
+	for len(readings) > 1 && !readings[1].at.After(latest.at.Add(-countLag)) {
+		readings = readings[1:]
 	}
-	s.network.censuses = censuses
+	s.network.readings = readings
 }
 
-func (s *Store) settleSubnets() {
+func (s *Store) refreshSubnets() {
 	if !s.stale.subnets {
 		return
 	}
@@ -95,8 +95,8 @@ func (s *Store) settleSubnets() {
 	}
 	slices.SortFunc(subnets, func(a, b *model.Subnet) int { return cmp.Compare(a.ID, b.ID) })
 	network := model.Network{CNIs: s.cnis()}
-	if censuses := s.network.censuses; len(censuses) > 0 {
-		network.Allocations = censuses[len(censuses)-1].holdings
+	if readings := s.network.readings; len(readings) > 0 {
+		network.Allocations = readings[len(readings)-1].allocations
 	}
 	if !reflect.DeepEqual(s.subnets, subnets) || !reflect.DeepEqual(s.network.shown, network) {
 		s.subnets, s.network.shown, s.changed = subnets, network, true
@@ -107,14 +107,14 @@ func (s *Store) settleSubnets() {
 // Our own nodes do not change the cluster's share of a subnet, so a share that
 // has lately been lower, or is more than the whole, betrays the lag.
 func (s *Store) subnetOf(subnet *catalog.Subnet, rules discoveryRules) *model.Subnet {
-	censuses := s.network.censuses
-	held := censuses[len(censuses)-1].held[subnet.ID]
+	readings := s.network.readings
+	held := readings[len(readings)-1].held[subnet.ID]
 	size := subnet.Free + held
 	if cidr, err := netip.ParsePrefix(subnet.CIDR); err == nil && cidr.Addr().Is4() {
 		size = 1<<(32-cidr.Bits()) - reservedAddresses
 	}
 	share := size
-	for _, c := range censuses {
+	for _, c := range readings {
 		if earlier, read := c.shares[subnet.ID]; read {
 			share = min(share, earlier)
 		}

@@ -59,14 +59,14 @@ func (v version) before(other version) bool { return v.revision != 0 && v.revisi
 // trails its deletion by seconds, in which no cluster deletes this many objects.
 const deletionsKept = 50_000
 
-// A ledger decides which events are news.
-type ledger struct {
+// A versionTracker decides which events are news.
+type versionTracker struct {
 	live map[ref]version
 	// Deletions are forgotten a batch at a time, which needs no clock.
 	deleted, deletedEarlier map[ref]version
 }
 
-func (l *ledger) deletion(r ref) (version, bool) {
+func (l *versionTracker) deletion(r ref) (version, bool) {
 	if v, ok := l.deleted[r]; ok {
 		return v, true
 	}
@@ -74,8 +74,8 @@ func (l *ledger) deletion(r ref) (version, bool) {
 	return v, ok
 }
 
-// admitSet records a state of an object, unless a later one is known.
-func (l *ledger) admitSet(k kind, obj metav1.Object) bool {
+// acceptSet records a state of an object, unless a later one is known.
+func (l *versionTracker) acceptSet(k kind, obj metav1.Object) bool {
 	r, v := ref{k, keyOf(obj)}, versionOf(obj)
 	if gone, ok := l.deletion(r); ok && (v.before(gone) || v.uid != "" && v.uid == gone.uid) {
 		return false
@@ -87,9 +87,9 @@ func (l *ledger) admitSet(k kind, obj metav1.Object) bool {
 	return true
 }
 
-// admitDelete records a deletion, and reports whether it ends the object now
+// acceptDelete records a deletion, and reports whether it ends the object now
 // held under that name rather than an earlier one.
-func (l *ledger) admitDelete(k kind, obj metav1.Object) bool {
+func (l *versionTracker) acceptDelete(k kind, obj metav1.Object) bool {
 	r, v := ref{k, keyOf(obj)}, versionOf(obj)
 	held, ok := l.live[r]
 	if ok && v.uid != "" && v.uid != held.uid && v.revision <= held.revision {

@@ -54,18 +54,18 @@ type pvcRecord struct {
 	wants model.VolumeClaim
 }
 
-// A provision says where a volume can be used, and which driver attaches it.
-type provision struct {
+// A volumePlacement says where a volume can be used, and which driver attaches it.
+type volumePlacement struct {
 	driver string
 	// rules each hold if one of their terms does.
 	rules [][]model.NodeTerm
 }
 
 type pvRecord struct {
-	provision
+	volumePlacement
 	model.Volume
-	// hosts holds the hostnames of the nodes that it is tied to, if it is.
-	hosts []string
+	// hostnames holds the hostnames of the nodes that it is tied to, if it is.
+	hostnames []string
 	// onDisk marks a local or hostPath volume, which ends with its node.
 	onDisk bool
 	// claim is the claim that it is bound to or kept for, whose UID may be left open.
@@ -74,7 +74,7 @@ type pvRecord struct {
 }
 
 type storageClassRecord struct {
-	provision
+	volumePlacement
 	name             string
 	created          time.Time
 	isDefault, waits bool
@@ -121,7 +121,7 @@ func (s *Store) DeletePVC(pvc *corev1.PersistentVolumeClaim) {
 
 func (s *Store) putPVC(k key, record *pvcRecord) {
 	if assign(s.pvcs, k, record) {
-		s.reshapeReaders(ref{kindPVC, k})
+		s.resolveReadersAgain(ref{kindPVC, k})
 	}
 }
 
@@ -132,16 +132,16 @@ func (s *Store) SetPV(pv *corev1.PersistentVolume) {
 }
 
 func pvRecordOf(pv *corev1.PersistentVolume) *pvRecord {
-	record := &pvRecord{provision: *provisionOfVolume(pv), Volume: volumeOf(pv), onDisk: pv.Spec.Local != nil || pv.Spec.HostPath != nil}
-	record.hosts = hostsOf(record.rules)
+	record := &pvRecord{volumePlacement: *placementOfVolume(pv), Volume: volumeOf(pv), onDisk: pv.Spec.Local != nil || pv.Spec.HostPath != nil}
+	record.hostnames = hostnamesOf(record.rules)
 	if claim := pv.Spec.ClaimRef; claim != nil {
 		record.claim, record.claimUID = key{claim.Namespace, claim.Name}, claim.UID
 	}
 	return record
 }
 
-func provisionOfVolume(pv *corev1.PersistentVolume) *provision {
-	p := &provision{}
+func placementOfVolume(pv *corev1.PersistentVolume) *volumePlacement {
+	p := &volumePlacement{}
 	if pv.Spec.CSI != nil {
 		p.driver = pv.Spec.CSI.Driver
 	} else if pv.Spec.AWSElasticBlockStore != nil {
@@ -170,15 +170,15 @@ func (s *Store) putPV(k key, record *pvRecord) {
 	if !assign(s.pvs, k.name, record) {
 		return
 	}
-	s.stock.replace(k.name, old, record)
-	s.reshapeReaders(ref{kindPV, k})
+	s.volumes.replace(k.name, old, record)
+	s.resolveReadersAgain(ref{kindPV, k})
 	for _, pv := range []*pvRecord{old, record} {
 		switch {
 		case pv == nil:
 		case pv.claim != key{}:
-			s.reshapeReaders(ref{kindPVC, pv.claim})
-		case len(pv.hosts) == 0:
-			s.reshapeReaders(freeVolumesOf(pv.Class))
+			s.resolveReadersAgain(ref{kindPVC, pv.claim})
+		case len(pv.hostnames) == 0:
+			s.resolveReadersAgain(freeVolumesOf(pv.Class))
 		}
 	}
 }
@@ -197,11 +197,11 @@ func (s *Store) SetStorageClass(class *storagev1.StorageClass) {
 
 func storageClassRecordOf(class *storagev1.StorageClass) *storageClassRecord {
 	record := &storageClassRecord{
-		provision: provision{driver: class.Provisioner},
-		name:      class.Name,
-		created:   timeOf(&class.CreationTimestamp),
-		isDefault: IsDefaultStorageClass(class),
-		waits:     ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
+		volumePlacement: volumePlacement{driver: class.Provisioner},
+		name:            class.Name,
+		created:         timeOf(&class.CreationTimestamp),
+		isDefault:       IsDefaultStorageClass(class),
+		waits:           ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
 	}
 	if record.driver == inTreeEBS {
 		record.driver = EBSDriver
@@ -229,7 +229,7 @@ func (s *Store) DeleteStorageClass(class *storagev1.StorageClass) {
 
 func (s *Store) putStorageClass(k key, record *storageClassRecord) {
 	if assign(s.storageClasses, k.name, record) {
-		s.reshapeReaders(anyStorageClass)
+		s.resolveReadersAgain(anyStorageClass)
 	}
 }
 
@@ -245,21 +245,21 @@ func (s *Store) defaultStorageClass() *storageClassRecord {
 }
 
 // applyClaims adds to a shape what the pod's claims ask of its node, or what stops the pod.
-func (s *Store) applyClaims(shape *model.PodSpec, record *podRecord) {
+func (s *Store) applyClaims(podSpec *model.PodSpec, record *podRecord) {
 	for _, use := range record.claims {
 		name := use.name
 		if use.template != nil {
 			name = record.pod.Name + "-" + use.name
 		}
-		if problem := s.applyClaim(shape, record, name, use.template); problem != "" && shape.Blocker == nil {
-			shape.Blocker = &model.Cause{Reason: model.VolumeNotReady, Subject: name, Detail: problem}
+		if problem := s.applyClaim(podSpec, record, name, use.template); problem != "" && podSpec.Blocker == nil {
+			podSpec.Blocker = &model.Cause{Reason: model.VolumeNotReady, Subject: name, Detail: problem}
 		}
 	}
-	requestLocalVolumes(shape)
+	requestLocalVolumes(podSpec)
 }
 
 // applyClaim follows a claim to its volume or class. Otherwise it says what stops the pod.
-func (s *Store) applyClaim(shape *model.PodSpec, record *podRecord, name string, template *pvcRecord) (problem string) {
+func (s *Store) applyClaim(podSpec *model.PodSpec, record *podRecord, name string, template *pvcRecord) (problem string) {
 	k := key{record.pod.Namespace, name}
 	record.reads = append(record.reads, ref{kindPVC, k})
 	pvc := cmp.Or(s.pvcs[k], template)
@@ -273,14 +273,14 @@ func (s *Store) applyClaim(shape *model.PodSpec, record *podRecord, name string,
 	case pvc.exclusive && s.isTaken(k, record):
 		return "it is ReadWriteOncePod, and another pod has it"
 	}
-	family := claimFamily(record, name, template != nil)
+	pattern := claimNamePattern(record, name, template != nil)
 	if bound := cmp.Or(pvc.volume, s.volumeKeptFor(k, pvc)); bound != "" {
 		record.reads = append(record.reads, ref{kindPV, key{name: bound}})
 		pv := s.pvs[bound]
 		if pv == nil {
 			return fmt.Sprintf("its volume %s does not exist", bound)
 		}
-		s.applyVolume(shape, record, family, pvc, pv)
+		s.applyVolume(podSpec, record, pattern, pvc, pv)
 		return ""
 	}
 	record.reads = append(record.reads, anyStorageClass)
@@ -288,21 +288,21 @@ func (s *Store) applyClaim(shape *model.PodSpec, record *podRecord, name string,
 	if problem != "" {
 		return problem
 	}
-	class.apply(shape, model.NodeRule{Volume: class.name})
-	local := class.isStatic() && s.applyStaticClaim(shape, record, family, pvc.claimOf(class.name))
+	class.apply(podSpec, model.NodeRule{Volume: class.name})
+	local := class.isStatic() && s.applyStaticClaim(podSpec, record, pattern, pvc.claimOf(class.name))
 	if local || class.isZonalFor(pvc) {
-		s.applySharing(shape, record, k, pvc, local)
+		s.applySharing(podSpec, record, k, pvc, local)
 	}
 	return ""
 }
 
 // apply adds an attachment to a shape, and rules like the given one.
-func (p *provision) apply(shape *model.PodSpec, like model.NodeRule) {
+func (p *volumePlacement) apply(podSpec *model.PodSpec, like model.NodeRule) {
 	if p.driver != "" && p.driver != volume.NotSupportedProvisioner {
-		shape.Requests[model.Attachments(p.driver)]++
+		podSpec.Requests[model.Attachments(p.driver)]++
 	}
 	for _, like.Terms = range p.rules {
-		shape.NodeRules = withRule(shape.NodeRules, like)
+		podSpec.NodeRules = withRule(podSpec.NodeRules, like)
 	}
 }
 
@@ -313,9 +313,9 @@ func withRule(rules []model.NodeRule, rule model.NodeRule) []model.NodeRule {
 	return append(rules, rule)
 }
 
-// claimFamily writes * for the part of a claim's name that is the replica's
+// claimNamePattern writes * for the part of a claim's name that is the replica's
 // own, so that replicas with like volumes share a shape.
-func claimFamily(record *podRecord, claim string, ephemeral bool) string {
+func claimNamePattern(record *podRecord, claim string, ephemeral bool) string {
 	pod := record.pod.Name
 	_, workload, _ := strings.Cut(record.base.Workload, "/")
 	switch {

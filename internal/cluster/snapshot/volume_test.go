@@ -60,8 +60,8 @@ func snapshotOf(t *testing.T, documents ...string) *model.Snapshot {
 func whereTo(s *model.Snapshot) string {
 	plan := planner.Provision(s)
 	var places []string
-	for _, seat := range plan.Assignments {
-		places = append(places, seat.Node.DisplayName())
+	for _, assignment := range plan.Assignments {
+		places = append(places, assignment.Node.DisplayName())
 	}
 	for _, l := range plan.Launches {
 		places = append(places, strings.TrimPrefix(l.Zone, "us-east-1"))

@@ -20,7 +20,7 @@ func ValuesAskedFor(object runtime.Object, label string) (values []string) {
 			terms = append(terms, rule.Terms...)
 		}
 	case *corev1.PersistentVolume:
-		terms = slices.Concat(provisionOfVolume(o).rules...)
+		terms = slices.Concat(placementOfVolume(o).rules...)
 	case *storagev1.StorageClass:
 		terms = slices.Concat(storageClassRecordOf(o).rules...)
 	}

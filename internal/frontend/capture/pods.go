@@ -25,7 +25,7 @@ func (c *completion) completePods() error {
 			return fmt.Errorf("%s %s/%s: the workloads ask for more than the limit of %d pods in all", w.kind, w.namespace, w.name.name, manifest.MaxPods)
 		}
 	}
-	c.unbindStrays()
+	c.unbindPodsWithoutNodes()
 	existing, taken := c.podsByOwner(), map[name]bool{}
 	for _, pod := range manifest.All[*corev1.Pod](c.Objects) {
 		taken[nameOf(pod)] = true
@@ -85,20 +85,20 @@ func (c *completion) addOrdinals(w workload, taken map[name]bool, claims map[nam
 	}
 }
 
-// unbindStrays plans again for pods whose node is not in the input.
-func (c *completion) unbindStrays() {
-	nodes, strays := byName[*corev1.Node](c.Capture), 0
+// unbindPodsWithoutNodes plans again for pods whose node is not in the input.
+func (c *completion) unbindPodsWithoutNodes() {
+	nodes, unbound := byName[*corev1.Node](c.Capture), 0
 	for _, pod := range written[*corev1.Pod](c) {
 		_, owner := snapshot.Workload(pod)
 		if pod.Spec.NodeName != "" && nodes[name{name: pod.Spec.NodeName}] == nil && owner != model.OwnerDaemonSet && owner != model.OwnerNode && !finished(pod) {
 			// Its scheduler has bound it before, and would now find that it fits nowhere.
 			pod.Spec.NodeName = ""
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
-			strays++
+			unbound++
 		}
 	}
-	if strays > 0 {
-		c.Note("pods whose node is not in the input (%d) are planned as if they had none", strays)
+	if unbound > 0 {
+		c.Note("pods whose node is not in the input (%d) are planned as if they had none", unbound)
 	}
 }
 

@@ -29,7 +29,7 @@ func otherRegion(zone string) (region string, ok bool) {
 	return parts[1], true
 }
 
-func roomySubnet(id, zone, zoneID string) catalog.Subnet {
+func assumedSubnet(id, zone, zoneID string) catalog.Subnet {
 	subnet := forecast.OfflineSubnets()[0]
 	subnet.ID, subnet.Zone, subnet.ZoneID = id, zone, zoneID
 	return subnet
@@ -47,7 +47,7 @@ func (c *Capture) resolvedSubnets() []catalog.Subnet {
 	subnets := []catalog.Subnet{}
 	for _, class := range manifest.All[*awsv1.EC2NodeClass](c.Objects) {
 		for _, s := range class.Status.Subnets {
-			subnets = append(subnets, roomySubnet(s.ID, s.Zone, s.ZoneID))
+			subnets = append(subnets, assumedSubnet(s.ID, s.Zone, s.ZoneID))
 		}
 	}
 	slices.SortStableFunc(subnets, func(a, b catalog.Subnet) int { return cmp.Compare(a.ID, b.ID) })
@@ -81,7 +81,7 @@ func (c *completion) assumeSubnets(given []catalog.Subnet) []catalog.Subnet {
 	}
 	for _, zone := range slices.Compact(slices.Sorted(slices.Values(named))) {
 		if _, ok := otherRegion(zone); ok {
-			subnets = append(subnets, roomySubnet("subnet-"+zone, zone, ""))
+			subnets = append(subnets, assumedSubnet("subnet-"+zone, zone, ""))
 		}
 	}
 	c.giveZoneIDs(subnets, ids)
@@ -132,16 +132,16 @@ func withBuiltinZoneIDs(subnets []catalog.Subnet) []catalog.Subnet {
 func (c *Capture) assumeCatalog(spotFactors map[string]float64) {
 	builtin := catalog.Builtin()
 	cat := &catalog.Catalog{Region: builtin.Region, Types: slices.Clone(builtin.Types), OnDemand: builtin.OnDemand, Spot: map[string]map[string]float64{}}
-	var abroad []string
+	var otherZones []string
 	for _, subnet := range c.Inventory.Subnets {
 		if region, ok := otherRegion(subnet.Zone); ok {
-			cat.Region, abroad = region, append(abroad, subnet.Zone)
+			cat.Region, otherZones = region, append(otherZones, subnet.Zone)
 		}
 	}
 	running := c.runningTypes()
 	for i := range cat.Types {
 		t := &cat.Types[i]
-		t.Zones = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Zones, abroad, running[t.Name]))))
+		t.Zones = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Zones, otherZones, running[t.Name]))))
 		delete(running, t.Name)
 		if price := cat.OnDemand[t.Name]; t.Spot && price > 0 {
 			cat.Spot[t.Name] = make(map[string]float64, len(t.Zones))
@@ -152,11 +152,11 @@ func (c *Capture) assumeCatalog(spotFactors map[string]float64) {
 	}
 	c.Inventory.Catalog = cat
 	c.Prices = fmt.Sprintf("built-in %s list prices; spot is an estimate, %.0f%% of on-demand", builtin.Region, 100*catalog.SpotShare)
-	if len(abroad) > 0 {
+	if len(otherZones) > 0 {
 		c.Note("the zones of %s are taken to have the types and prices of %s", cat.Region, builtin.Region)
 	}
 	for _, unknown := range slices.Sorted(maps.Keys(running)) {
-		c.disown(unknown)
+		c.dropClaimsOfType(unknown)
 	}
 }
 
@@ -171,9 +171,9 @@ func (c *Capture) runningTypes() map[string][]string {
 	return running
 }
 
-// disown drops the claims of a type that the catalogue lacks, which would
+// dropClaimsOfType drops the claims of a type that the catalogue lacks, which would
 // otherwise seem to have drifted.
-func (c *Capture) disown(instanceType string) {
+func (c *Capture) dropClaimsOfType(instanceType string) {
 	c.Note("the built-in catalogue lacks %s, so its nodes are left alone, at no cost and outside their pools' limits", instanceType)
 	c.Objects = slices.DeleteFunc(c.Objects, func(object manifest.Object) bool {
 		claim, ok := object.(*karpv1.NodeClaim)

@@ -41,9 +41,9 @@ func ownerOf(object manifest.Object) owner {
 
 // workloads lists the workloads that no other in the input stands for.
 func (c *completion) workloads() []workload {
-	floors := map[owner]int32{}
+	minReplicas := map[owner]int32{}
 	for _, hpa := range manifest.All[*autoscalingv2.HorizontalPodAutoscaler](c.Objects) {
-		floors[owner{hpa.Spec.ScaleTargetRef.Kind, name{hpa.Namespace, hpa.Spec.ScaleTargetRef.Name}}] = ptr.Deref(hpa.Spec.MinReplicas, 1)
+		minReplicas[owner{hpa.Spec.ScaleTargetRef.Kind, name{hpa.Namespace, hpa.Spec.ScaleTargetRef.Name}}] = ptr.Deref(hpa.Spec.MinReplicas, 1)
 	}
 	deployments := byName[*appsv1.Deployment](c.Capture)
 	var list []workload
@@ -56,7 +56,7 @@ func (c *completion) workloads() []workload {
 			continue
 		}
 		if w.replicas > 0 { // an autoscaler leaves a workload at zero alone
-			w.replicas = max(w.replicas, int(floors[w.owner]))
+			w.replicas = max(w.replicas, int(minReplicas[w.owner]))
 		}
 		list = append(list, w)
 	}

@@ -18,12 +18,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
 
-func (e *exam) classes() []*awsv1.EC2NodeClass {
+func (e *checker) classes() []*awsv1.EC2NodeClass {
 	return manifest.All[*awsv1.EC2NodeClass](e.Capture.Objects)
 }
 
 // account resolves each class's selectors as Dovetail would, and puts the result in its status.
-func (e *exam) account(ctx context.Context) (f findings) {
+func (e *checker) account(ctx context.Context) (f findings) {
 	for _, class := range e.classes() {
 		f = append(f, launchRights(class)...)
 	}
@@ -107,7 +107,7 @@ func reselect[T any](ctx context.Context, class *awsv1.EC2NodeClass, what string
 
 // rehash gives each class the hash that Dovetail would. A class whose hash is of
 // another version is left alone: its claims would be restamped and not drift.
-func (e *exam) rehash(ctx context.Context) (f findings) {
+func (e *checker) rehash(ctx context.Context) (f findings) {
 	// A pod trusts the CA in this ConfigMap, which need not be the text in a kubeconfig.
 	config := rest.CopyConfig(e.REST)
 	if root, err := e.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{}); err == nil {

@@ -22,9 +22,9 @@ var passedOn = strings.Fields(`
 	shutdown-grace-period-for-critical-pods single-process-oom-kill static-pods system-reserved topology-manager-policy
 	topology-manager-policy-options topology-manager-scope`)
 
-// newlyHeededSettings finds Bottlerocket settings that have had no effect so far.
+// newlyAppliedSettings finds Bottlerocket settings that have had no effect so far.
 // One that the image does not know keeps its nodes from booting.
-func newlyHeededSettings(class *awsv1.EC2NodeClass) (f findings) {
+func newlyAppliedSettings(class *awsv1.EC2NodeClass) (f findings) {
 	var data struct {
 		Settings struct{ Kubernetes map[string]any }
 	}

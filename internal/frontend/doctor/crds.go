@@ -13,7 +13,7 @@ import (
 )
 
 // get decodes the answer to a GET of the API path /apis/path.
-func get[T any](ctx context.Context, e *exam, path ...string) (value T, err error) {
+func get[T any](ctx context.Context, e *checker, path ...string) (value T, err error) {
 	data, err := e.kube.Discovery().RESTClient().Get().AbsPath("/apis").Suffix(path...).Do(ctx).Raw()
 	if err != nil {
 		return value, err
@@ -21,7 +21,7 @@ func get[T any](ctx context.Context, e *exam, path ...string) (value T, err erro
 	return value, json.Unmarshal(data, &value)
 }
 
-func (e *exam) definitions(ctx context.Context) (f findings) {
+func (e *checker) definitions(ctx context.Context) (f findings) {
 	for _, name := range []string{"nodepools." + karpv1.Group, "nodeclaims." + karpv1.Group, "ec2nodeclasses." + awsv1.Group} {
 		crd, err := get[apiextensionsv1.CustomResourceDefinition](ctx, e, apiextensionsv1.SchemeGroupVersion.String(), "customresourcedefinitions", name)
 		switch {

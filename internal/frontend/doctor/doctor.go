@@ -19,10 +19,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
-// A Patient is the cluster to check.
-type Patient struct {
+// A Cluster is the cluster to check.
+type Cluster struct {
 	REST *rest.Config
-	// Capture is the cluster as it was just read. [Examine] changes its node classes.
+	// Capture is the cluster as it was just read. [Run] changes its node classes.
 	Capture *capture.Capture
 	// Installations lists the autoscalers' Deployments.
 	Installations []live.Installation
@@ -30,15 +30,15 @@ type Patient struct {
 	Options *options.Options
 }
 
-type exam struct {
-	Patient
+type checker struct {
+	Cluster
 	kube kubernetes.Interface
 	// version is the API server's, such as v1.34.3.
 	version string
 }
 
-// Examine makes every check. It fails only if the API server does not answer.
-func Examine(ctx context.Context, p Patient) (*Report, error) {
+// Run makes every check. It fails only if the API server does not answer.
+func Run(ctx context.Context, p Cluster) (*Report, error) {
 	config := rest.CopyConfig(p.REST)
 	config.QPS = -1 // calls go one after another
 	kube, err := kubernetes.NewForConfig(config)
@@ -49,7 +49,7 @@ func Examine(ctx context.Context, p Patient) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &exam{Patient: p, kube: kube, version: version.GitVersion}
+	e := &checker{Cluster: p, kube: kube, version: version.GitVersion}
 	// Classes are resolved and hashed first, so that the planner sees them as Dovetail would leave them.
 	account, hashes := e.account(ctx), e.rehash(ctx)
 	decision := report.Decide(e.Capture)

@@ -15,7 +15,7 @@ import (
 )
 
 // rights compares the rights of the installed autoscaler with those that the chart grants.
-func (e *exam) rights(ctx context.Context) (f findings) {
+func (e *checker) rights(ctx context.Context) (f findings) {
 	if len(e.Installations) == 0 {
 		f.add(Unknown, "there is no service account to check; Dovetail's chart makes one with every right that it needs")
 		return f
@@ -37,7 +37,7 @@ func (e *exam) rights(ctx context.Context) (f findings) {
 
 // lackingRights reads roles and bindings. An access review would be shorter,
 // but takes the verb create, which a read-only user does not have.
-func (e *exam) lackingRights(ctx context.Context, in live.Installation) (lacking []string, err error) {
+func (e *checker) lackingRights(ctx context.Context, in live.Installation) (lacking []string, err error) {
 	for _, role := range chart.Roles(in.Namespace) {
 		held, err := e.rulesHeld(ctx, in, role.Namespace)
 		if err != nil {
@@ -52,7 +52,7 @@ func (e *exam) lackingRights(ctx context.Context, in live.Installation) (lacking
 }
 
 // rulesHeld returns the rules that hold for an autoscaler in a namespace or, for none, everywhere.
-func (e *exam) rulesHeld(ctx context.Context, in live.Installation, namespace string) (rules []rbacv1.PolicyRule, err error) {
+func (e *checker) rulesHeld(ctx context.Context, in live.Installation, namespace string) (rules []rbacv1.PolicyRule, err error) {
 	api, all := e.kube.RbacV1(), metav1.ListOptions{}
 	clusterRoles, rolesErr := api.ClusterRoles().List(ctx, all)
 	clusterBindings, err := api.ClusterRoleBindings().List(ctx, all)

@@ -17,11 +17,11 @@ import (
 )
 
 // settings finds the fields, flags and annotations that would not be honoured.
-func (e *exam) settings(ctx context.Context, d *report.Decision) (f findings) {
+func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings) {
 	f = append(f, unknownFields[karpv1.NodePoolSpec](ctx, e, karpv1.GroupVersion.String(), "nodepools")...)
 	f = append(f, unknownFields[awsv1.EC2NodeClassSpec](ctx, e, awsv1.GroupVersion.String(), "ec2nodeclasses")...)
 	for _, class := range manifest.All[*awsv1.EC2NodeClass](e.Capture.Objects) {
-		f = append(f, newlyHeededSettings(class)...)
+		f = append(f, newlyAppliedSettings(class)...)
 	}
 	for _, warning := range e.Options.Warnings {
 		if !strings.Contains(warning, "KARPENTER_SERVICE") { // Karpenter's chart sets it, not its user
@@ -46,7 +46,7 @@ func (e *exam) settings(ctx context.Context, d *report.Decision) (f findings) {
 }
 
 // unknownFields finds what a later Karpenter's CRDs hold and Dovetail's types do not.
-func unknownFields[Spec any](ctx context.Context, e *exam, groupVersion, resource string) (f findings) {
+func unknownFields[Spec any](ctx context.Context, e *checker, groupVersion, resource string) (f findings) {
 	list, err := get[struct {
 		Items []struct {
 			Kind     string

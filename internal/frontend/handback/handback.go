@@ -71,17 +71,17 @@ func (h HandBack) Run(ctx context.Context) error {
 	}
 	// Once Karpenter leads, the marks that both use may be its own.
 	shared := holder == ""
-	gated, stays := map[string]bool{}, map[string]bool{}
+	openedByDovetail, stays := map[string]bool{}, map[string]bool{}
 	for i := range claims.Items {
 		claim := &claims.Items[i]
 		if state.IsForeign(claim) {
 			continue
 		}
 		if node := nodeOf[claim.Status.ProviderID]; node != nil {
-			gated[node.Name], stays[node.Name] = isGated(claim), shared && !state.IsDeleting(claim)
+			openedByDovetail[node.Name], stays[node.Name] = usesOpeningTaint(claim), shared && !state.IsDeleting(claim)
 			err = h.clearClaim(ctx, claim, shared)
 		} else {
-			err = h.callOff(ctx, claim)
+			err = h.cancelLaunch(ctx, claim)
 		}
 		if err != nil {
 			return err
@@ -92,10 +92,10 @@ func (h HandBack) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := h.clearNominations(ctx, gated); err != nil {
+	if err := h.clearNominations(ctx, openedByDovetail); err != nil {
 		return err
 	}
-	return h.forget(ctx)
+	return h.deleteMemory(ctx)
 }
 
 // holder returns who holds the lease now, or "".
@@ -127,15 +127,17 @@ func (h HandBack) missingLease(ctx context.Context) error {
 	return nil
 }
 
-func isGated(claim *karpv1.NodeClaim) bool { return claim.Annotations[dovetail.AnnotationGated] != "" }
+func usesOpeningTaint(claim *karpv1.NodeClaim) bool {
+	return claim.Annotations[dovetail.AnnotationGated] != ""
+}
 
-// callOff deletes a claim with no node if Karpenter could not finish its launch.
+// cancelLaunch deletes a claim with no node if Karpenter could not finish its launch.
 // Either the machine's user data has the gate, which no one would lift, or the
 // instance is not on record, and Karpenter would buy a second.
-func (h HandBack) callOff(ctx context.Context, claim *karpv1.NodeClaim) error {
+func (h HandBack) cancelLaunch(ctx context.Context, claim *karpv1.NodeClaim) error {
 	unrecorded := claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != ""
 	booting := claim.Status.ProviderID != "" && !claim.IsTrue(karpv1.ConditionRegistered)
-	if hopeless := unrecorded || booting && isGated(claim); !hopeless || state.IsDeleting(claim) {
+	if cannotFinish := unrecorded || booting && usesOpeningTaint(claim); !cannotFinish || state.IsDeleting(claim) {
 		return nil
 	}
 	if err := h.Client.Delete(ctx, claim); client.IgnoreNotFound(err) != nil {
@@ -164,7 +166,7 @@ func (h HandBack) clearNode(ctx context.Context, node *corev1.Node, stays bool) 
 
 // clearNominations frees the pods that point at nodes which Dovetail opened,
 // since Karpenter buys nothing for a nominated pod.
-func (h HandBack) clearNominations(ctx context.Context, gated map[string]bool) error {
+func (h HandBack) clearNominations(ctx context.Context, openedByDovetail map[string]bool) error {
 	var pods corev1.PodList
 	if err := h.Client.List(ctx, &pods, client.MatchingFields{state.ByNode: ""}); err != nil {
 		return err
@@ -172,7 +174,7 @@ func (h HandBack) clearNominations(ctx context.Context, gated map[string]bool) e
 	for i := range pods.Items {
 		pod := &pods.Items[i]
 		err := h.edit(ctx, pod, true, "pod/"+pod.Namespace+"/"+pod.Name, "nomination cleared", func() {
-			if pod.Spec.NodeName == "" && gated[pod.Status.NominatedNodeName] {
+			if pod.Spec.NodeName == "" && openedByDovetail[pod.Status.NominatedNodeName] {
 				pod.Status.NominatedNodeName = ""
 			}
 		})
@@ -183,8 +185,8 @@ func (h HandBack) clearNominations(ctx context.Context, gated map[string]bool) e
 	return nil
 }
 
-// forget makes a later take-over start afresh, its 24-hour wait included.
-func (h HandBack) forget(ctx context.Context) error {
+// deleteMemory makes a later take-over start afresh, its 24-hour wait included.
+func (h HandBack) deleteMemory(ctx context.Context) error {
 	for _, name := range []string{memory.HistoryName, memory.InventoryName} {
 		var stored corev1.ConfigMap
 		stored.Namespace, stored.Name = h.Namespace, name

@@ -50,8 +50,8 @@ func node(name string, taints ...string) *corev1.Node {
 	return n
 }
 
-// pastGate returns a gated node that has taken a further step towards opening.
-func pastGate(name string, step func(*corev1.Node)) *corev1.Node {
+// openingNode returns a gated node that has taken a further step towards opening.
+func openingNode(name string, step func(*corev1.Node)) *corev1.Node {
 	n := node(name, model.TaintOpening)
 	step(n)
 	return n
@@ -67,10 +67,10 @@ func claim(name string, traits ...trait) *karpv1.NodeClaim {
 	return c
 }
 
-func gated(c *karpv1.NodeClaim)     { c.Annotations[dovetail.AnnotationGated] = "true" }
-func requested(c *karpv1.NodeClaim) { c.Annotations[dovetail.AnnotationLaunchRequest] = "{}" }
-func launched(c *karpv1.NodeClaim)  { c.Status.ProviderID = node(c.Name).Spec.ProviderID }
-func deleted(c *karpv1.NodeClaim)   { c.DeletionTimestamp = &metav1.Time{Time: now} }
+func withOpeningTaint(c *karpv1.NodeClaim) { c.Annotations[dovetail.AnnotationGated] = "true" }
+func requested(c *karpv1.NodeClaim)        { c.Annotations[dovetail.AnnotationLaunchRequest] = "{}" }
+func launched(c *karpv1.NodeClaim)         { c.Status.ProviderID = node(c.Name).Spec.ProviderID }
+func deleted(c *karpv1.NodeClaim)          { c.DeletionTimestamp = &metav1.Time{Time: now} }
 
 func chosen(c *karpv1.NodeClaim) {
 	c.SetCondition(karpv1.ConditionDisruptionReason, metav1.ConditionTrue, "Underutilized", "", now)
@@ -80,18 +80,18 @@ func nominated(name, to string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Status: corev1.PodStatus{NominatedNodeName: to}}
 }
 
-// midWave is what a Dovetail that was killed at a busy moment leaves.
-func midWave() []client.Object {
+// midOperation is what a Dovetail that was killed at a busy moment leaves.
+func midOperation() []client.Object {
 	return []client.Object{
 		claim("chosen", launched, chosen), node("chosen", karpv1.TaintKeyDisrupted, userTaint),
 		claim("next", launched), node("next", model.TaintLeaving),
 		claim("draining", launched, chosen, deleted), node("draining", karpv1.TaintKeyDisrupted),
-		claim("opening", launched, gated), node("opening", model.TaintOpening), nominated("seated", "opening"),
-		claim("cordoned", launched, gated), pastGate("cordoned", openingtaint.Cordon),
-		claim("reserved", launched, gated), pastGate("reserved", func(n *corev1.Node) { openingtaint.Reserve(n, "reserved", now) }),
+		claim("opening", launched, withOpeningTaint), node("opening", model.TaintOpening), nominated("seated", "opening"),
+		claim("cordoned", launched, withOpeningTaint), openingNode("cordoned", openingtaint.Cordon),
+		claim("reserved", launched, withOpeningTaint), openingNode("reserved", func(n *corev1.Node) { openingtaint.Reserve(n, "reserved", now) }),
 		node("foreign", karpv1.TaintKeyDisrupted), nominated("preemptor", "foreign"),
-		claim("booting-gated", launched, gated), claim("booting", launched),
-		claim("unrecorded", requested), claim("unsent", gated),
+		claim("booting-gated", launched, withOpeningTaint), claim("booting", launched),
+		claim("unrecorded", requested), claim("unsent", withOpeningTaint),
 		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: memory.HistoryName}},
 	}
 }
@@ -180,7 +180,7 @@ func (c cluster) want(marks []string) {
 func TestOnlyWhatDovetailLeftHalfDoneIsCleared(t *testing.T) {
 	for name, held := range map[string]*coordinationv1.Lease{"released": lease("", 0), "lapsed": lease(leader.Identity("host"), 16*time.Second)} {
 		t.Run(name, func(t *testing.T) {
-			c := newCluster(t, append(midWave(), held)...)
+			c := newCluster(t, append(midOperation(), held)...)
 			_, err := c.handBack(c, namespace)
 			must(t, err)
 			c.want(handedBack)
@@ -195,7 +195,7 @@ func TestOnlyWhatDovetailLeftHalfDoneIsCleared(t *testing.T) {
 
 func TestARefusalChangesNothing(t *testing.T) {
 	for namespace, message := range map[string]string{namespace: "still held by Dovetail", "elsewhere": "is in the namespace kube-system"} {
-		c := newCluster(t, append(midWave(), lease(leader.Identity("host"), time.Second))...)
+		c := newCluster(t, append(midOperation(), lease(leader.Identity("host"), time.Second))...)
 		before := c.marks()
 		if _, err := c.handBack(c, namespace); err == nil || !strings.Contains(err.Error(), message) {
 			t.Errorf("in %s: got error %v, want one that says %q", namespace, err, message)
@@ -205,14 +205,14 @@ func TestARefusalChangesNothing(t *testing.T) {
 }
 
 func TestOnceKarpenterLeadsItsOwnMarksStay(t *testing.T) {
-	c := newCluster(t, append(midWave(), lease("karpenter-0_1234", time.Second))...)
+	c := newCluster(t, append(midOperation(), lease("karpenter-0_1234", time.Second))...)
 	_, err := c.handBack(c, namespace)
 	must(t, err)
 	c.want(slices.Sorted(slices.Values(slices.Concat(handedBack, []string{"claim chosen is disrupted", "node chosen has " + karpv1.TaintKeyDisrupted}))))
 }
 
 func TestWithNoLeaseTheUserIsWarned(t *testing.T) {
-	c := newCluster(t, midWave()...)
+	c := newCluster(t, midOperation()...)
 	reported, err := c.handBack(c, namespace)
 	if must(t, err); reported[0] != "lease/"+leaseName {
 		t.Errorf("the first report is about %s, want the lease", reported[0])
@@ -221,7 +221,7 @@ func TestWithNoLeaseTheUserIsWarned(t *testing.T) {
 }
 
 func TestADryRunReportsTheSameAndChangesNothing(t *testing.T) {
-	c := newCluster(t, append(midWave(), lease("", 0))...)
+	c := newCluster(t, append(midOperation(), lease("", 0))...)
 	before := c.marks()
 	foretold, err := c.handBack(client.NewDryRunClient(c), namespace)
 	must(t, err)
@@ -236,7 +236,7 @@ func TestADryRunReportsTheSameAndChangesNothing(t *testing.T) {
 }
 
 func TestATaintAddedMeanwhileIsKept(t *testing.T) {
-	c := newCluster(t, lease("", 0), claim("opening", launched, gated), node("opening", model.TaintOpening))
+	c := newCluster(t, lease("", 0), claim("opening", launched, withOpeningTaint), node("opening", model.TaintOpening))
 	raced := false
 	_, err := c.handBack(interceptor.NewClient(c, interceptor.Funcs{
 		Patch: func(ctx context.Context, next client.WithWatch, object client.Object, patch client.Patch, opts ...client.PatchOption) error {

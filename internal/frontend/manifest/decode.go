@@ -63,27 +63,27 @@ func decode(k kind, written schema.GroupVersionKind, data []byte, namespace stri
 		object.SetNamespace("")
 	}
 	object.SetManagedFields(nil)
-	doubts, err := validate(object, recorded)
-	return object, append(warnings, doubts...), err
+	tolerated, err := validate(object, recorded)
+	return object, append(warnings, tolerated...), err
 }
 
 func unmarshal(k kind, data []byte) (object Object, unknown []error, err error) {
 	// Such text is harmless in a label, so it is marked to see whether it is read as a quantity.
 	if vastNumber.Match(data) {
 		if marked := vastNumber.ReplaceAll(data, []byte(`":"$1$2`+outOfRange+`"`)); kjson.UnmarshalCaseSensitivePreserveInts(marked, k.newObject()) != nil {
-			return nil, nil, locate(k, marked)
+			return nil, nil, locateError(k, marked)
 		}
 	}
 	object = k.newObject()
 	if unknown, err = kjson.UnmarshalStrict(data, object); err != nil {
-		return nil, nil, locate(k, data)
+		return nil, nil, locateError(k, data)
 	}
 	return object, unknown, nil
 }
 
-// locate names the field that keeps data from being read. Types such as
+// locateError names the field that keeps data from being read. Types such as
 // quantities report no path, so it tries ever smaller parts of the object.
-func locate(k kind, data []byte) error {
+func locateError(k kind, data []byte) error {
 	try := func(whole any) error {
 		text, err := json.Marshal(whole)
 		return errors.Join(err, kjson.UnmarshalCaseSensitivePreserveInts(text, k.newObject()))
@@ -101,7 +101,7 @@ func locate(k kind, data []byte) error {
 		empty, parts := split(value, path)
 		at := slices.IndexFunc(parts, func(p part) bool { return try(wrap(p.alone(p.value))) != nil })
 		if at < 0 || try(wrap(empty)) != nil {
-			return fmt.Errorf("%s: %s", path, complaint(value, try(wrap(value))))
+			return fmt.Errorf("%s: %s", path, describeError(value, try(wrap(value))))
 		}
 		outer, inner := wrap, parts[at]
 		value, path, wrap = inner.value, inner.path, func(part any) any { return outer(inner.alone(part)) }
@@ -133,7 +133,7 @@ func split(value any, path *field.Path) (empty any, parts []part) {
 	}
 }
 
-func complaint(value any, err error) string {
+func describeError(value any, err error) string {
 	if marked, ok := value.(string); ok && strings.HasSuffix(marked, outOfRange) {
 		return excerpt([]byte(strings.TrimSuffix(marked, outOfRange))) + outOfRange
 	}

@@ -26,8 +26,8 @@ var SnapshotKind = schema.GroupVersionKind{Group: dovetail.Domain, Version: "v1"
 // maxListDepth bounds how deep lists may lie in lists.
 const maxListDepth = 8
 
-// An outline is what any document is first read as.
-type outline struct {
+// An header is what any document is first read as.
+type header struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        json.RawMessage `json:"metadata"`
 	Spec            json.RawMessage `json:"spec"`
@@ -35,7 +35,7 @@ type outline struct {
 	Recording       json.RawMessage `json:"recording"`
 }
 
-func (o *outline) identity() identity {
+func (o *header) identity() identity {
 	var meta struct{ Name, Namespace string }
 	_ = json.Unmarshal(o.Metadata, &meta) // a bad name is reported with the whole object
 	return identity{o.Kind, meta.Namespace, meta.Name}
@@ -59,7 +59,7 @@ func (in *Input) addValue(doc document.Document, implied metav1.TypeMeta, depth 
 	case doc.JSON[0] != '{':
 		return fmt.Errorf("%s: want a Kubernetes object, not %s", doc.Origin(), excerpt(doc.JSON))
 	}
-	o := outline{TypeMeta: implied}
+	o := header{TypeMeta: implied}
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(doc.JSON, &o); err != nil {
 		return fmt.Errorf("%s: apiVersion and kind must be text", doc.Origin())
 	}
@@ -98,7 +98,7 @@ func (in *Input) addItems(doc document.Document, list []byte, implied metav1.Typ
 	return nil
 }
 
-func (in *Input) addSnapshot(doc document.Document, o *outline) error {
+func (in *Input) addSnapshot(doc document.Document, o *header) error {
 	switch {
 	case o.GroupVersionKind() != SnapshotKind:
 		return fmt.Errorf("%s: the snapshot has version %s, and this program reads %s", doc.File, o.APIVersion, SnapshotKind.GroupVersion())
@@ -113,7 +113,7 @@ func (in *Input) addSnapshot(doc document.Document, o *outline) error {
 	return in.addItems(doc, o.Items, metav1.TypeMeta{}, 0)
 }
 
-func (in *Input) addKind(doc document.Document, o *outline) error {
+func (in *Input) addKind(doc document.Document, o *header) error {
 	k, known := lookUp(o.GroupVersionKind())
 	id := o.identity()
 	if k.namespaced {
@@ -124,7 +124,7 @@ func (in *Input) addKind(doc document.Document, o *outline) error {
 	}
 	where := doc.Origin() + ": " + id.String()
 	if !known {
-		if why := whyMissed(o); why != "" {
+		if why := whySkipped(o); why != "" {
 			in.warn("%s: skipped: %s", where, why)
 		}
 		return nil
@@ -152,8 +152,8 @@ func likelyCause(warnings []string) error {
 	return errors.New("also: " + strings.Join(warnings, "; "))
 }
 
-// whyMissed explains the skipping of an object that its author may expect to count.
-func whyMissed(o *outline) string {
+// whySkipped explains the skipping of an object that its author may expect to count.
+func whySkipped(o *header) string {
 	group := o.GroupVersionKind().Group
 	at := slices.IndexFunc(kinds, func(k kind) bool { return strings.EqualFold(k.Kind, o.Kind) })
 	switch {

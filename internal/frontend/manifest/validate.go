@@ -16,7 +16,7 @@ import (
 
 // validate fills in an object's defaults and checks it. It returns as doubts the
 // faults that a plan can do with.
-func validate(object Object, recorded bool) (doubts []string, err error) {
+func validate(object Object, recorded bool) (tolerated []string, err error) {
 	if object.GetName() == "" && object.GetGenerateName() == "" {
 		return nil, field.Required(field.NewPath("metadata", "name"), "")
 	}
@@ -32,16 +32,16 @@ func validate(object Object, recorded bool) (doubts []string, err error) {
 			return nil, nil
 		}
 	}
-	doubts, err = validation.Check(object)
+	tolerated, err = validation.Check(object)
 	switch o := object.(type) {
 	case *karpv1.NodePool:
 		err = cmp.Or(err, o.Validate(), validateConvertedKubelet(o))
 	case *awsv1.EC2NodeClass:
 		if held && err != nil {
-			return append(doubts, fmt.Sprintf("a cluster would refuse it: %v", err)), nil
+			return append(tolerated, fmt.Sprintf("a cluster would refuse it: %v", err)), nil
 		}
 	}
-	return doubts, err
+	return tolerated, err
 }
 
 // validateConvertedKubelet checks the settings that a v1beta1 pool passes on to its class.

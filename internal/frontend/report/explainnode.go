@@ -57,15 +57,15 @@ func (d *Decision) node(n *model.Node) *Node {
 	because := func(c model.Cause) { view.Reason, view.Message, view.Until = c.Reason, c.Message(), c.Until }
 	removals, holds := d.Removals(), d.Disrupt.Kept
 	removal := slices.IndexFunc(removals, func(r model.Removal) bool { return r.Node.ID() == n.ID() })
-	hold := slices.IndexFunc(holds, func(h model.KeptNode) bool { return h.Node.ID() == n.ID() })
+	kept := slices.IndexFunc(holds, func(h model.KeptNode) bool { return h.Node.ID() == n.ID() })
 	switch {
 	case removal >= 0:
 		view.Goes = true
 		because(removals[removal].Cause)
 	case !n.Deleted.IsZero():
 		view.Goes, view.Until, view.Message = true, n.Deadline, "it was deleted at "+instant(n.Deleted)+" and is being drained"
-	case hold >= 0:
-		because(holds[hold].Cause)
+	case kept >= 0:
+		because(holds[kept].Cause)
 		if view.Reason == model.BudgetBlocks {
 			view.Until = d.nextBudgetChange(n.Pool)
 		}
@@ -96,7 +96,7 @@ func (n *Node) verb() string {
 
 // WriteText writes what the node is, why it stays or goes, and its pods.
 func (n *Node) WriteText(w io.Writer) error {
-	var s sheet
+	var s textBuffer
 	s.line("Node %s: %s, %s, %s, %s/h, pool %s.", n.Node, cmp.Or(n.InstanceType, "unknown type"), cmp.Or(n.Zone, "unknown zone"),
 		cmp.Or(n.CapacityType, model.OnDemand), dollars(n.PricePerHour), cmp.Or(n.NodePool, "none"))
 	s.line("Pods request %s of its CPU and %s of its memory.", percent(n.Use.CPU), percent(n.Use.Memory))

@@ -19,15 +19,15 @@ type Pod struct {
 	Workload string            `json:"workload"`
 	Requests map[string]string `json:"requests"`
 	// State is Running, Seated, Launching, Waiting or Unschedulable, and Message words it.
-	State   string       `json:"state"`
-	Reason  model.Reason `json:"reason,omitempty"`
-	Message string       `json:"message"`
-	Pools   []Sifting    `json:"pools"`
+	State   string         `json:"state"`
+	Reason  model.Reason   `json:"reason,omitempty"`
+	Message string         `json:"message"`
+	Pools   []FilterResult `json:"pools"`
 }
 
-// A Sifting tells how a pool's offerings fare against a pod. An offering is an
+// A FilterResult tells how a pool's offerings fare against a pod. An offering is an
 // instance type in a zone with a capacity type.
-type Sifting struct {
+type FilterResult struct {
 	NodePool  string     `json:"nodePool"`
 	Offerings int        `json:"offerings"`
 	RuledOut  []RuledOut `json:"ruledOut"`
@@ -47,23 +47,23 @@ type RuledOut struct {
 // Pod explains the pod of that name, or else a pod of the workload of that
 // name: for choice, one that is left pending.
 func (d *Decision) Pod(namespace, name string) (*Pod, error) {
-	pod, home := d.findPod(func(p *model.Pod) bool { return p.Namespace == namespace && p.Name == name })
+	pod, boundTo := d.findPod(func(p *model.Pod) bool { return p.Namespace == namespace && p.Name == name })
 	if pod == nil {
-		pod, home = d.findPod(func(p *model.Pod) bool { return p.Spec.Workload == namespace+"/"+name })
+		pod, boundTo = d.findPod(func(p *model.Pod) bool { return p.Spec.Workload == namespace+"/"+name })
 	}
 	if pod == nil {
 		return nil, fmt.Errorf("namespace %s has no pod or workload %q that has a node or wants one (finished and gated pods do not)", namespace, name)
 	}
-	view := &Pod{Pod: pod.Namespace + "/" + pod.Name, Workload: pod.Spec.Workload, Requests: quantities(pod.Spec.Requests), Pools: []Sifting{}}
+	view := &Pod{Pod: pod.Namespace + "/" + pod.Name, Workload: pod.Spec.Workload, Requests: quantities(pod.Spec.Requests), Pools: []FilterResult{}}
 	delete(view.Requests, "pods")
-	d.setFate(view, pod, home)
-	if home != nil && pod.Movable() || slices.Contains(d.Snapshot.Pending, pod) {
-		view.Pools = each(planner.Filter(d.Snapshot, pod, home), siftingOf)
+	d.setState(view, pod, boundTo)
+	if boundTo != nil && pod.Movable() || slices.Contains(d.Snapshot.Pending, pod) {
+		view.Pools = each(planner.Filter(d.Snapshot, pod, boundTo), filterResultOf)
 	}
 	return view, nil
 }
 
-func (d *Decision) findPod(wanted func(*model.Pod) bool) (pod *model.Pod, home *model.Node) {
+func (d *Decision) findPod(wanted func(*model.Pod) bool) (pod *model.Pod, boundTo *model.Node) {
 	var unbound []*model.Pod
 	for _, u := range d.Provision.Unschedulable {
 		unbound = append(unbound, u.Pods...)
@@ -83,16 +83,16 @@ func (d *Decision) findPod(wanted func(*model.Pod) bool) (pod *model.Pod, home *
 	return nil, nil
 }
 
-func (d *Decision) setFate(view *Pod, pod *model.Pod, home *model.Node) {
-	if home != nil {
-		node := d.node(home)
+func (d *Decision) setState(view *Pod, pod *model.Pod, boundTo *model.Node) {
+	if boundTo != nil {
+		node := d.node(boundTo)
 		view.State, view.Reason = "Running", node.Reason
 		view.Message = fmt.Sprintf("it is on node %s, which %s: %s", node.Node, node.verb(), node.Message)
 		return
 	}
-	for _, seat := range d.Provision.Assignments {
-		if slices.Contains(seat.Pods, pod) {
-			view.State, view.Message = "Seated", "there is room for it on node "+seat.Node.DisplayName()
+	for _, assignment := range d.Provision.Assignments {
+		if slices.Contains(assignment.Pods, pod) {
+			view.State, view.Message = "Seated", "there is room for it on node "+assignment.Node.DisplayName()
 		}
 	}
 	for _, l := range d.Provision.Launches {
@@ -121,8 +121,8 @@ func describe(c model.Choice) string {
 	return fmt.Sprintf("%s (%s, %s, %s/h)", c.Type.Name, c.Offering.Zone, c.Offering.CapacityType, dollars(c.Offering.Price))
 }
 
-func siftingOf(s scheduling.FilterResult) Sifting {
-	view := Sifting{NodePool: s.Pool, Offerings: s.Offerings, Left: s.Offerings}
+func filterResultOf(s scheduling.FilterResult) FilterResult {
+	view := FilterResult{NodePool: s.Pool, Offerings: s.Offerings, Left: s.Offerings}
 	view.RuledOut = each(s.RuledOut, func(r scheduling.RuledOut) RuledOut { view.Left -= r.Offerings; return RuledOut(r) })
 	if s.Cheapest != nil {
 		view.Cheapest = describe(*s.Cheapest)
@@ -146,7 +146,7 @@ func pairs(values map[string]string) string {
 
 // WriteText writes the pod's fate, then each pool's count.
 func (p *Pod) WriteText(w io.Writer) error {
-	var s sheet
+	var s textBuffer
 	s.line("Pod %s, of %s, requests %s.", p.Pod, p.Workload, pairs(p.Requests))
 	s.line("%s: %s.", p.State, p.Message)
 	for _, pool := range p.Pools {

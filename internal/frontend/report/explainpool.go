@@ -123,7 +123,7 @@ func (u *usage) add(zone string, capacity model.Resources, price float64) {
 
 // WriteText writes the pool's standing, then a table for each subject.
 func (p *NodePool) WriteText(w io.Writer) error {
-	var s sheet
+	var s textBuffer
 	s.line("NodePool %s has %s, at %s.", p.NodePool, Count(p.Nodes, "node"), hourlyAndMonthly(p.CostPerHour))
 	if len(p.Limits) == 0 {
 		s.line("It has no limits.")
@@ -145,7 +145,7 @@ func (p *NodePool) WriteText(w io.Writer) error {
 	return s.sendTo(w)
 }
 
-func (p *NodePool) writeBudgets(s *sheet) {
+func (p *NodePool) writeBudgets(s *textBuffer) {
 	const mostRows = 30
 	s.table("Nodes that budgets let go at once, over the next week, at today's size", "FROM|EMPTY|DRIFTED|UNDERUTILIZED",
 		each(p.Budgets[:min(mostRows, len(p.Budgets))], func(w Window) []string {

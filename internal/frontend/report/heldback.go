@@ -23,8 +23,8 @@ type HeldBack struct {
 	AtStakePerHour float64 `json:"atStakePerHour"`
 }
 
-// holds groups the nodes that are left alone by what holds them.
-func (d *Decision) holds() []HeldBack {
+// keptNodes groups the nodes that are left alone by what holds them.
+func (d *Decision) keptNodes() []HeldBack {
 	type group struct {
 		pool, key string
 		reason    model.Reason
@@ -34,24 +34,24 @@ func (d *Decision) holds() []HeldBack {
 		staying[n.ID()] = true
 	}
 	list, index := []HeldBack{}, map[group]int{}
-	for _, hold := range d.Disrupt.Kept {
-		if !staying[hold.Node.ID()] {
+	for _, kept := range d.Disrupt.Kept {
+		if !staying[kept.Node.ID()] {
 			continue
 		}
-		g := group{hold.Node.Pool, hold.Cause.Key, hold.Cause.Reason}
+		g := group{kept.Node.Pool, kept.Cause.Key, kept.Cause.Reason}
 		if _, listed := index[g]; !listed {
-			index[g], list = len(list), append(list, HeldBack{NodePool: g.pool, Reason: g.reason, Message: hold.Cause.Message()})
+			index[g], list = len(list), append(list, HeldBack{NodePool: g.pool, Reason: g.reason, Message: kept.Cause.Message()})
 		}
 		entry := &list[index[g]]
-		entry.Nodes = append(entry.Nodes, hold.Node.DisplayName())
-		entry.AtStakePerHour = round(entry.AtStakePerHour + hold.Node.Price*max(0, 1-hold.Cause.Figures.Use))
+		entry.Nodes = append(entry.Nodes, kept.Node.DisplayName())
+		entry.AtStakePerHour = round(entry.AtStakePerHour + kept.Node.Price*max(0, 1-kept.Cause.Figures.Use))
 	}
 	return list
 }
 
-// negotiable lists the labels on which a pool could be widened without its pods
+// relaxableLabels lists the labels on which a pool could be widened without its pods
 // needing other images.
-var negotiable = []string{
+var relaxableLabels = []string{
 	corev1.LabelInstanceTypeStable, awsv1.LabelInstanceFamily, awsv1.LabelInstanceSize, awsv1.LabelInstanceCategory,
 	awsv1.LabelInstanceGeneration, awsv1.LabelInstanceCPU, awsv1.LabelInstanceMemory, awsv1.LabelInstanceCPUManufacturer,
 	model.LabelCapacityType,
@@ -65,7 +65,7 @@ const (
 )
 
 // costlyRequirements finds what the pools' requirements cost, by trying without each.
-func (d *Decision) costlyRequirements(floor float64) []HeldBack {
+func (d *Decision) costlyRequirements(bound float64) []HeldBack {
 	pods, inUse := len(d.Snapshot.Pending), map[string]bool{}
 	for _, n := range d.Snapshot.Nodes {
 		pods, inUse[n.Pool] = pods+len(n.Pods), true
@@ -74,7 +74,7 @@ func (d *Decision) costlyRequirements(floor float64) []HeldBack {
 	budget := trialPods
 	for p, pool := range d.Snapshot.Pools {
 		for r, requirement := range pool.Requirements {
-			if !inUse[pool.Name] || pool.Replicas != nil || !slices.Contains(negotiable, requirement.Key) {
+			if !inUse[pool.Name] || pool.Replicas != nil || !slices.Contains(relaxableLabels, requirement.Key) {
 				continue
 			}
 			if budget -= max(pods, trialPods/40); budget < 0 {
@@ -83,7 +83,7 @@ func (d *Decision) costlyRequirements(floor float64) []HeldBack {
 			trial, wider := *d.Snapshot, *pool
 			wider.Requirements = slices.Delete(slices.Clone(pool.Requirements), r, r+1)
 			trial.Pools = slices.Replace(slices.Clone(trial.Pools), p, p+1, &wider)
-			if gain := floor - planner.LowerBound(&trial); gain > noticeable*floor {
+			if gain := bound - planner.LowerBound(&trial); gain > noticeable*bound {
 				cause := model.Cause{Reason: model.CostlyRequirement, Pool: pool.Name, Detail: requirement.String(), Figures: model.Figures{Saving: gain}}
 				list = append(list, HeldBack{NodePool: pool.Name, Reason: cause.Reason, Message: cause.Message(), Nodes: []string{}, AtStakePerHour: round(gain)})
 			}
@@ -92,9 +92,9 @@ func (d *Decision) costlyRequirements(floor float64) []HeldBack {
 	return list
 }
 
-// departures warns where a pool's nodes would differ from today's in a way that
+// hiddenCostWarnings warns where a pool's nodes would differ from today's in a way that
 // costs money which list prices do not show.
-func (d *Decision) departures() []string {
+func (d *Decision) hiddenCostWarnings() []string {
 	var warnings []string
 	for _, pool := range d.Snapshot.Pools {
 		before, after := labelSets(d.Snapshot.Nodes, pool.Name), labelSets(d.Staying(), pool.Name)

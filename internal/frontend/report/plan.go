@@ -25,10 +25,10 @@ type Plan struct {
 	// EventualCostPerHour is the cost after further waves too, as if budgets
 	// were open and every consolidateAfter had passed.
 	EventualCostPerHour float64 `json:"eventualCostPerHour"`
-	// Seat lists the room that pending pods find on nodes there are.
-	Seat     []Seat     `json:"seat"`
-	HeldBack []HeldBack `json:"heldBack"`
-	Subnets  []Subnet   `json:"subnets"`
+	// Assignments lists the room that pending pods find on nodes there are.
+	Assignments []Assignment `json:"seat"`
+	HeldBack    []HeldBack   `json:"heldBack"`
+	Subnets     []Subnet     `json:"subnets"`
 	// Prices says where prices come from, and Notes what else was assumed.
 	Prices   string   `json:"prices"`
 	Notes    []string `json:"notes"`
@@ -76,8 +76,8 @@ type Unschedulable struct {
 	Message  string       `json:"message"`
 }
 
-// A Seat is room on a node that exists or is on its way.
-type Seat struct {
+// A Assignment is room on a node that exists or is on its way.
+type Assignment struct {
 	Node string `json:"node"`
 	Pods Pods   `json:"pods"`
 }
@@ -104,7 +104,7 @@ func (d *Decision) Plan() *Plan {
 		Remove:          each(d.Removals(), removalOf),
 		Unschedulable:   unschedulable(d.leftPending()),
 		PlanningSeconds: round(d.Took.Seconds()),
-		Seat:            each(d.Provision.Assignments, func(s model.Assignment) Seat { return Seat{s.Node.DisplayName(), countPods(s.Pods)} }),
+		Assignments:     each(d.Provision.Assignments, func(s model.Assignment) Assignment { return Assignment{s.Node.DisplayName(), countPods(s.Pods)} }),
 		Subnets:         each(d.Provision.Subnets, d.subnetOf),
 		Prices:          d.Capture.Prices,
 		Notes:           append([]string{}, d.Capture.Notes...),
@@ -118,7 +118,7 @@ func (d *Decision) Plan() *Plan {
 	}
 	p.CostPerHour, p.EventualCostPerHour = d.cost(), d.cost()
 	bound := d.Provision.LowerBound
-	p.HeldBack = d.holds()
+	p.HeldBack = d.keptNodes()
 	if d.hasPoolNodes() {
 		p.EventualCostPerHour = min(p.CostPerHour, d.Unhurried().cost())
 		bound = planner.LowerBound(d.Snapshot)
@@ -140,7 +140,7 @@ func (d *Decision) Plan() *Plan {
 			p.Notes = append(p.Notes, text)
 		}
 	}
-	p.Warnings = append(p.Warnings, d.departures()...)
+	p.Warnings = append(p.Warnings, d.hiddenCostWarnings()...)
 	return p
 }
 

@@ -10,7 +10,7 @@ import (
 // WriteText writes the result first and its details after. It leaves out the
 // warnings, which belong on standard error.
 func (p *Plan) WriteText(w io.Writer) error {
-	var s sheet
+	var s textBuffer
 	p.writeSummary(&s)
 	s.table("Launch", "NODES|POOL|TYPE|ZONE|CAPACITY|EACH/H|PODS|CPU|MEMORY", p.LaunchRows())
 	s.table("Remove", "NODE|TYPE|PRICE/H|PODS THAT MOVE|REASON", each(p.Remove, func(r Removal) []string {
@@ -41,9 +41,9 @@ func (p *Plan) Footnotes() []string {
 
 // Headline sums the plan up in a sentence or two.
 func (p *Plan) Headline() string {
-	var seated, moved, pending int
-	for _, seat := range p.Seat {
-		seated += seat.Pods.Total()
+	var assigned, moved, pending int
+	for _, assignment := range p.Assignments {
+		assigned += assignment.Pods.Total()
 	}
 	for _, r := range p.Remove {
 		moved += r.Pods.Total()
@@ -52,13 +52,13 @@ func (p *Plan) Headline() string {
 		pending += u.Pods
 	}
 	headline := fmt.Sprintf("Launch %s, remove %d, move %s, leave %d pending.", Count(len(p.Launch), "node"), len(p.Remove), Count(moved, "pod"), pending)
-	if seated > 0 {
-		headline += fmt.Sprintf(" There is room already for %s.", Count(seated, "pending pod"))
+	if assigned > 0 {
+		headline += fmt.Sprintf(" There is room already for %s.", Count(assigned, "pending pod"))
 	}
 	return headline
 }
 
-func (p *Plan) writeSummary(s *sheet) {
+func (p *Plan) writeSummary(s *textBuffer) {
 	s.line("%s", p.Headline())
 	var rows [][]string
 	if p.CurrentNodes > 0 {
@@ -105,7 +105,7 @@ func (p *Plan) LaunchRows() [][]string {
 }
 
 // writeSubnets leaves out the roomy subnets that stand in for unknown ones.
-func writeSubnets(s *sheet, subnets []Subnet) {
+func writeSubnets(s *textBuffer, subnets []Subnet) {
 	known := slices.DeleteFunc(slices.Clone(subnets), func(u Subnet) bool { return u.Assumed })
 	s.table("Addresses", "SUBNET|ZONE|SIZE|FREE|PROMISED|PLANNED|SPARE", each(known, func(u Subnet) []string {
 		return append([]string{u.ID, u.Zone}, each([]int{u.Size, u.Free, u.Promised, u.Planned, u.Spare}, strconv.Itoa)...)

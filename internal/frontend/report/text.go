@@ -18,15 +18,15 @@ import (
 // hoursPerMonth is the figure that AWS uses for monthly estimates.
 const hoursPerMonth = 730
 
-// A sheet gathers text for a terminal. All of it passes through [terminal.Printable].
-type sheet struct{ bytes.Buffer }
+// A textBuffer gathers text for a terminal. All of it passes through [terminal.Printable].
+type textBuffer struct{ bytes.Buffer }
 
-func (s *sheet) line(format string, args ...any) {
+func (s *textBuffer) line(format string, args ...any) {
 	s.WriteString(terminal.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // table writes a titled table, or nothing if it has no rows. The header may be empty.
-func (s *sheet) table(title, header string, rows [][]string) {
+func (s *textBuffer) table(title, header string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
@@ -43,7 +43,7 @@ func (s *sheet) table(title, header string, rows [][]string) {
 	_ = w.Flush() // a buffer takes every write
 }
 
-func (s *sheet) sendTo(w io.Writer) error {
+func (s *textBuffer) sendTo(w io.Writer) error {
 	_, err := s.WriteTo(w)
 	return err
 }

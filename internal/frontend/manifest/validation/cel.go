@@ -29,7 +29,7 @@ func ruleFaults(schema *spec.Schema, value any, path *field.Path) []error {
 	}
 	var faults []error
 	for _, r := range rules {
-		if !strings.Contains(r.Rule, "oldSelf") && !holds(r.Rule, value) {
+		if !strings.Contains(r.Rule, "oldSelf") && !isSatisfied(r.Rule, value) {
 			faults = append(faults, fmt.Errorf("%s: %s", path, cmp.Or(r.Message, "failed rule: "+r.Rule)))
 		}
 	}
@@ -53,8 +53,8 @@ func ruleFaults(schema *spec.Schema, value any, path *field.Path) []error {
 // programs holds each rule that has been needed, since parsing all would slow every command down.
 var programs sync.Map
 
-// holds is false for a rule that ends in an error, as it is in the API server.
-func holds(rule string, self any) bool {
+// isSatisfied is false for a rule that ends in an error, as it is in the API server.
+func isSatisfied(rule string, self any) bool {
 	program, ok := programs.Load(rule)
 	if !ok {
 		program, _ = programs.LoadOrStore(rule, compile(rule))

@@ -42,7 +42,7 @@ var findsResources = regexp.MustCompile(`^spec\.(\w+SelectorTerms|placementGroup
 // validateClass bears with a class whose role and selectors are missing, or
 // hold placeholders such as ${AMI_ID}: with no account, nothing reads them. An
 // alias is read, since it names the nodes' operating system.
-func validateClass(class *awsv1.EC2NodeClass) (doubts []string, err error) {
+func validateClass(class *awsv1.EC2NodeClass) (tolerated []string, err error) {
 	whole := class.DeepCopy()
 	if whole.Spec.Role == "" && whole.Spec.InstanceProfile == nil {
 		whole.Spec.Role = "assumed"
@@ -53,7 +53,7 @@ func validateClass(class *awsv1.EC2NodeClass) (doubts []string, err error) {
 	var faults []error
 	for _, fault := range slices.Concat(schemaFaults(classCRD, class), celFaults(classCRD, whole)) {
 		if text := fault.Error(); findsResources.MatchString(text) && !strings.Contains(text, "].alias: ") {
-			doubts = append(doubts, "a cluster would refuse it: "+text)
+			tolerated = append(tolerated, "a cluster would refuse it: "+text)
 		} else {
 			faults = append(faults, fault)
 		}
@@ -62,7 +62,7 @@ func validateClass(class *awsv1.EC2NodeClass) (doubts []string, err error) {
 		path := specPath.Child("kubelet")
 		faults = append(faults, validateThresholds(kubelet.EvictionHard, path.Child("evictionHard")), validateThresholds(kubelet.EvictionSoft, path.Child("evictionSoft")))
 	}
-	return doubts, errors.Join(faults...)
+	return tolerated, errors.Join(faults...)
 }
 
 // validateThresholds refuses what the CRD lets through, but a kubelet would not start with.

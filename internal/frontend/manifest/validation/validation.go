@@ -32,7 +32,7 @@ var specPath = field.NewPath("spec")
 
 // Check checks an object that has its defaults. It returns as doubts the faults
 // that a plan can do with.
-func Check(object metav1.Object) (doubts []string, err error) {
+func Check(object metav1.Object) (tolerated []string, err error) {
 	switch o := object.(type) {
 	case *karpv1.NodePool:
 		err = validatePool(o)
