@@ -48,7 +48,7 @@ func (e *explainer) command(kind metav1.TypeMeta, aliases []string, short string
 		Example: "  dovetail explain " + noun + " NAME\n  dovetail explain " + noun + " NAME -f manifests/ -o json",
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 			if cluster, err := e.source.connect(); err == nil && e.source.isLive() && len(args) == 0 {
-				names, _ = cluster.Names(cmd.Context(), kind, e.podNamespace()) // a completion has nowhere to complain
+				names, _ = cluster.Names(cmd.Context(), kind, e.podNamespace()) // a completion cannot report an error
 			}
 			return names, cobra.ShellCompDirectiveNoFileComp
 		},

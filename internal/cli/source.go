@@ -25,12 +25,12 @@ type source struct {
 	kubeconfig          base.Kubeconfig
 	noAWS               bool
 
-	// controller holds the controller's flags, of which the command shows those in decisive.
+	// controller holds the controller's flags, of which the command shows those in plannerFlags.
 	controller *pflag.FlagSet
 	options    options.Options
 }
 
-// plannerFlags names the controller's flags that bear on a decision.
+// plannerFlags names the controller's flags that affect a decision.
 var plannerFlags = []string{"feature-gates", "preference-policy", "min-values-policy", "reserved-enis", "vm-memory-overhead-percent"}
 
 // unnamedCluster satisfies the controller's options, which need a name where a plan does not.

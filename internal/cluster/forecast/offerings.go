@@ -17,7 +17,7 @@ import (
 // smaller reserved types stay cheaper than larger ones.
 const reservedDiscount = 1e7
 
-// A offeringSource lists the ways to buy a type in a class's zones.
+// An offeringSource lists the ways to buy a type in a class's zones.
 type offeringSource struct {
 	cat  *catalog.Catalog
 	opts Options

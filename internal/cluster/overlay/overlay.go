@@ -4,7 +4,7 @@
 // comes first. An offering's price is changed by the first overlay that matches
 // it and has a price, and by no other. A type gets each extended resource from
 // the first overlay that matches any of its offerings and names that resource.
-// An overlay that would contend for either with one of its own weight, in any
+// An overlay that would conflict over either with one of its own weight, in any
 // pool, is refused as a whole. An offering that AWS gives no price for is put on
 // sale by an overlay that states a price, and not by one that adjusts it.
 package overlay

@@ -16,7 +16,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// An Overlay is a sound NodeOverlay.
+// An Overlay is a NodeOverlay that has been validated.
 type Overlay struct {
 	name         string
 	weight       int32

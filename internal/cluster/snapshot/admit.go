@@ -39,7 +39,7 @@ type priorityRecord struct {
 }
 
 // Admit changes a pod made from a template as the API server would, in what
-// bears on scheduling: limits stand in for missing requests, and LimitRanges,
+// affects scheduling: limits stand in for missing requests, and LimitRanges,
 // its RuntimeClass and its PriorityClass apply. As on EKS, it tolerates the taints
 // named after the extended resources that it requests. Admitting twice changes nothing.
 func (s *Store) Admit(pod *corev1.Pod) {

@@ -9,7 +9,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// BufferPodSpec returns the shape of the pods that a CapacityBuffer keeps room for.
+// BufferPodSpec returns the pod spec of the pods that a CapacityBuffer keeps room for.
 // Their volume claims do not exist yet, and do not count.
 func (s *Store) BufferPodSpec(buffer metav1.Object, template *corev1.PodTemplateSpec) *model.PodSpec {
 	template = template.DeepCopy()
@@ -28,7 +28,7 @@ func BufferWorkload(buffer metav1.Object) string {
 	return buffer.GetNamespace() + "/" + model.BufferPrefix + buffer.GetName()
 }
 
-// BufferPods returns n pods of a shape from [Store.BufferPodSpec].
+// BufferPods returns n pods of a pod spec from [Store.BufferPodSpec].
 func BufferPods(podSpec *model.PodSpec, n int) []*model.Pod {
 	pods := make([]*model.Pod, n)
 	for i := range pods {

@@ -30,17 +30,17 @@ func TestNetworkPluginIsRecognised(t *testing.T) {
 	configMap := func(name, data string) string {
 		return `{kind: ConfigMap, metadata: {namespace: kube-system, name: ` + name + `}, data: {` + data + `}}`
 	}
-	stock := &model.CNI{Kind: model.CNIVPC, WarmENIs: 1, Discovery: true}
+	defaults := &model.CNI{Kind: model.CNIVPC, WarmENIs: 1, Discovery: true}
 	for name, c := range map[string]struct {
 		objects []string
 		os      string
 		want    *model.CNI
 	}{
 		"nothing":            {},
-		"stock":              {objects: []string{awsNode(`image: "example.com:5000/cni:v1.20.0-eksbuild.1"`)}, want: stock},
+		"defaults":           {objects: []string{awsNode(`image: "example.com:5000/cni:v1.20.0-eksbuild.1"`)}, want: defaults},
 		"before discovery":   {objects: []string{awsNode(`image: "cni:v1.17.1@sha256:00"`)}, want: &model.CNI{Kind: model.CNIVPC, WarmENIs: 1}},
-		"unreadable value":   {objects: []string{awsNode(`env: [{name: WARM_ENI_TARGET, value: "-2"}]`)}, want: stock},
-		"policy-only Calico": {objects: []string{awsNode(""), daemon("calico-node", "")}, want: stock},
+		"unreadable value":   {objects: []string{awsNode(`env: [{name: WARM_ENI_TARGET, value: "-2"}]`)}, want: defaults},
+		"policy-only Calico": {objects: []string{awsNode(""), daemon("calico-node", "")}, want: defaults},
 		"Calico overlay":     {objects: []string{daemon("calico-node", "")}, want: &model.CNI{Kind: model.CNIOverlay}},
 		"IPv6":               {objects: []string{awsNode(`env: [{name: ENABLE_IPv6, value: "true"}]`)}, want: &model.CNI{Kind: model.CNIOverlay}},
 		"Cilium overlay":     {objects: []string{configMap("cilium-config", "ipam: cluster-pool")}, want: &model.CNI{Kind: model.CNIOverlay}},

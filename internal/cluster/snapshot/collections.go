@@ -94,7 +94,7 @@ type set[T comparable] map[T]struct{}
 
 func (s set[T]) add(item T) { s[item] = struct{}{} }
 
-// An index files items under keys, and holds no empty entry.
+// An index maps each key to a set of items, and has no empty set.
 type index[K, V comparable] map[K]set[V]
 
 func (x index[K, V]) add(k K, item V) {

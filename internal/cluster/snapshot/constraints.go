@@ -15,17 +15,17 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A claimConstraints is what a claim asks of an instance, whether Dovetail planned the
-// claim, Karpenter left it behind or a user wrote it.
+// claimConstraints holds what a NodeClaim asks of an instance, whether Dovetail planned
+// it, Karpenter left it behind or a user wrote it.
 type claimConstraints struct {
 	// requirements holds those that depend on the type or the offering.
 	requirements []model.Requirement
-	// types is the claim's list of types, in its order; nil means any.
+	// types is the NodeClaim's list of types, in its order; nil means any.
 	types    []string
 	requests model.Resources
-	// labels holds what the claim itself decides: custom keys and tenancy.
+	// labels holds what the NodeClaim itself decides: custom keys and tenancy.
 	labels map[string]string
-	// subnet is empty for a claim that Dovetail did not plan.
+	// subnet is empty for a NodeClaim that Dovetail did not plan.
 	subnet string
 }
 
@@ -67,7 +67,7 @@ func (cc *claimConstraints) candidates(class *model.Class) []*model.InstanceType
 	return types
 }
 
-// asLaunched returns a type's forecast with the interfaces that the wish makes it get.
+// asLaunched returns a type's forecast with EFA interfaces, if the NodeClaim requests any.
 func (cc *claimConstraints) asLaunched(t *model.InstanceType) *model.InstanceType {
 	if cc.requests[awsv1.ResourceEFA] > 0 {
 		return t.WithEFA()
@@ -93,7 +93,7 @@ func (cc *claimConstraints) allows(c model.Choice) bool {
 	})
 }
 
-// choices returns the usable offerings that grant the wish, the cheapest first.
+// choices returns the usable offerings that meet the constraints, the cheapest first.
 // They share one capacity type: reserved before spot before on-demand.
 func (cc *claimConstraints) choices(class *model.Class, usable func(model.Choice) bool) []model.Choice {
 	byCapacityType := map[string][]model.Choice{}
@@ -157,10 +157,10 @@ func (cc *claimConstraints) addForecast(n *model.Node, class *model.Class) {
 	}
 }
 
-// LaunchSpec reads a launch back from a claim, less the choices that are cooling
-// down or used up at now. The caller adds the class and the attempt. An order
-// with no choices cannot be served; known is false if that is only because the
-// claim's class or the region has not been read.
+// LaunchSpec reads a launch back from a NodeClaim, without the choices that are cooling
+// down or used up at now. The caller adds the class and the attempt. A launch spec
+// with no choices cannot be launched; known is false if that is only because the
+// NodeClaim's class or the region has not been read.
 func (s *Store) LaunchSpec(claim *karpv1.NodeClaim, now time.Time) (spec cloud.LaunchSpec, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -7,8 +7,8 @@ import (
 )
 
 // isTaken reports whether a pending pod must wait for a ReadWriteOncePod claim:
-// another pod that is staying has it, or a like one has waited longer. An unlike
-// one may be the pod that could not run, and that this one is to replace.
+// another pod that is staying has it, or an equivalent pod has waited longer. A different
+// pending pod does not count: it may be one that could not run, and that this one replaces.
 func (s *Store) isTaken(claim key, asker *podRecord) bool {
 	if !asker.pending {
 		return false
@@ -24,7 +24,7 @@ func (s *Store) isTaken(claim key, asker *podRecord) bool {
 }
 
 // usersChanged marks the claims of a pod that has come, gone or changed, where
-// that bears on their other pods: ReadWriteOncePod ones, and those not yet bound.
+// that affects their other pods: ReadWriteOncePod ones, and those not yet bound.
 func (s *Store) usersChanged(record *podRecord) {
 	for _, r := range record.reads {
 		if pvc := s.pvcs[r.key]; r.kind == kindPVC && pvc != nil && (pvc.exclusive || pvc.volume == "") {

@@ -13,16 +13,16 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// An NodeForecast is what a claim records of the instance that EC2 made for it.
+// A NodeForecast is what a NodeClaim records of the instance that EC2 made for it.
 type NodeForecast struct {
-	// Labels is the claim's whole set: its own, the type's and the offering's.
+	// Labels is the NodeClaim's whole set: its own, the type's and the offering's.
 	Labels map[string]string
 	// Capacity and Allocatable are forecasts. They are nil for an unknown type.
 	Capacity, Allocatable corev1.ResourceList
 }
 
-// Forecast forecasts the node that an instance will be. For a type that the
-// claim's class does not know, it gives only what the instance itself tells.
+// Forecast predicts the node that an instance will become. For a type that the
+// NodeClaim's class does not know, it gives only what the instance itself tells.
 func (s *Store) Forecast(claim *karpv1.NodeClaim, instance cloud.Instance) NodeForecast {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -22,16 +22,16 @@ func nodeKey(n *model.Node) key {
 
 func unclaimedKey(name string) key { return key{"node", name} }
 
-// instanceChanged marks all that may be joined through a provider ID.
+// instanceChanged marks as stale the Nodes and NodeClaims that have a provider ID.
 func (s *Store) instanceChanged(providerID string) {
 	maps.Copy(s.stale.nodes, s.nodesByID[providerID])
 	maps.Copy(s.stale.claims, s.claimsByID[providerID])
 	s.stale.staticPods = true
 }
 
-// pair returns the claim and Node that share a provider ID. Names are never
-// compared: a new instance may take a dead one's. Of several Nodes the newest
-// counts, and of several claims the oldest.
+// pair returns the NodeClaim and Node that share a provider ID. Names are never
+// compared: a new instance may take a terminated one's name. Of several Nodes the newest
+// counts, and of several NodeClaims the oldest.
 func (s *Store) pair(providerID string) (claim *claimRecord, node *nodeRecord) {
 	for name := range s.claimsByID[providerID] {
 		if c := s.claims[name]; claim == nil || cmp.Or(c.created.Compare(claim.created), cmp.Compare(c.name, claim.name)) < 0 {
@@ -130,7 +130,7 @@ func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []co
 	maps.Copy(n.Allocatable, s.attachLimits[node.name])
 }
 
-// claimedNode joins a claim with its Node, which may be nil.
+// claimedNode joins a NodeClaim with its Node, which may be nil.
 func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 	class := s.forecastFor(claim.labels[model.LabelPool], claim.class)
 	n := &model.Node{

@@ -14,7 +14,7 @@ import (
 
 // ownLabelKeys are the labels by which Kubernetes tells replicas apart, or that
 // it copies from the node at binding. Each would split a workload into many
-// shapes, so a shape has one only while some selector in the cluster reads it.
+// pod specs, so a pod spec has one only while some selector in the cluster reads it.
 var ownLabelKeys = [...]string{
 	appsv1.StatefulSetPodNameLabel,
 	appsv1.PodIndexLabel,
@@ -53,7 +53,7 @@ func sharedLabels(all map[string]string) map[string]string {
 // labelReaders tracks which of ownLabelKeys selectors read.
 type labelReaders struct {
 	count [len(ownLabelKeys)]int
-	// shown says which of them shapes hold at present.
+	// shown says which of them pod specs hold at present.
 	shown [len(ownLabelKeys)]bool
 }
 
@@ -72,7 +72,7 @@ func (r *labelReaders) addPodSpec(podSpec *model.PodSpec, n int) {
 	}
 }
 
-// refreshLabels reshapes pods after a label gained its first reader or lost its last.
+// refreshLabels resolves pods again after the first selector began to read a label, or the last stopped.
 func (s *Store) refreshLabels() {
 	before := s.readers.shown
 	for i, count := range s.readers.count {

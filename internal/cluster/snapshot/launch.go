@@ -20,7 +20,7 @@ import (
 
 // NewClaim writes a launch as a NodeClaim of its pool, with a generateName and
 // no name. The spec alone fixes the place and the types, so Karpenter would
-// launch the claim as planned too.
+// launch the NodeClaim as planned too.
 func NewClaim(pool *karpv1.NodePool, launch model.Launch) *karpv1.NodeClaim {
 	pool = pool.DeepCopy()
 	pool.Default()
@@ -100,7 +100,7 @@ func claimRequirements(ofPool []karpv1.Requirement, launch *model.Launch) []karp
 	}
 	for _, r := range ofPool {
 		label := model.StableKey(r.Key)
-		// The claim keeps a minValues that its types meet, so that it holds at the launch too.
+		// The NodeClaim keeps a minValues that its types meet, so that it holds at the launch too.
 		if r.MinValues != nil && typeValues(launch.Choices, label) < *r.MinValues {
 			r.MinValues = nil
 		}
@@ -159,7 +159,7 @@ func plannedText(pods []*model.Pod) string {
 	}
 	text, err := json.Marshal(planned)
 	if err != nil {
-		panic(fmt.Sprintf("counts are plain data, yet: %v", err))
+		panic(fmt.Sprintf("encoding the planned pods: %v", err))
 	}
 	return string(text)
 }

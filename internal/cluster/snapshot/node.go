@@ -89,7 +89,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 	for _, taint := range node.Spec.Taints {
 		record.softTainted = record.softTainted || taint.Key == model.TaintLeaving
 		if taint.Key == model.TaintOpening {
-			// A gate with no time at all must still show, as one long overdue.
+			// An opening taint with no time at all counts as long overdue for removal.
 			record.openingTaintSince = firstTime(since, timeOf(taint.TimeAdded), record.created, time.Unix(0, 0).UTC())
 			if taint.Value != "" {
 				record.reservedSince = firstTime(timeOf(taint.TimeAdded), record.openingTaintSince)
@@ -109,7 +109,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 }
 
 // effectiveTaints returns the taints as they will be once they agree with the Ready
-// condition. The node controller sets and lifts those for it seconds late.
+// condition. The node controller adds and removes the taints for that condition some seconds late.
 func (n *nodeRecord) effectiveTaints() []corev1.Taint {
 	outdated := func(t corev1.Taint) bool {
 		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
@@ -146,7 +146,7 @@ func withStableKeys(labels map[string]string) map[string]string {
 	return out
 }
 
-// hardTaints returns the taints that keep pods off, without the gate.
+// hardTaints returns the taints that keep pods off, except the opening taint.
 func hardTaints(taints []corev1.Taint) []corev1.Taint {
 	var kept []corev1.Taint
 	for _, t := range taints {
@@ -171,7 +171,7 @@ func withTaints(taints []corev1.Taint, more ...corev1.Taint) []corev1.Taint {
 }
 
 // IsStartingTaint reports whether a taint is one that a healthy new node loses
-// by itself: one of its claim's startup taints, not-ready, or the like.
+// by itself: one of its NodeClaim's startup taints, not-ready, or the like.
 func IsStartingTaint(taint corev1.Taint, startupTaints []corev1.Taint) bool {
 	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeNetworkUnavailable,

@@ -25,7 +25,7 @@ type claimRecord struct {
 	maxPods                 int
 	// wantsEFA reports that the instance is launched with EFA interfaces for its pods.
 	wantsEFA bool
-	// constraints is kept until the claim has an instance; capacity and allocatable are known from then on.
+	// constraints is kept until the NodeClaim has an instance; capacity and allocatable are known from then on.
 	constraints           *claimConstraints
 	capacity, allocatable model.Resources
 
@@ -125,7 +125,7 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 	}
 }
 
-// addForecast sets a node's labels and size as far as its claim tells them.
+// addForecast sets a node's labels and size as far as its NodeClaim tells them.
 func (c *claimRecord) addForecast(n *model.Node, class *model.Class) {
 	n.Labels, n.Capacity, n.Allocatable = c.labels, c.capacity, c.allocatable
 	if c.constraints != nil {

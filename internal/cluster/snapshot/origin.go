@@ -40,10 +40,10 @@ func driftFieldsOf(record *classRecord, facts cloud.ClassFacts) model.DriftField
 	return fields
 }
 
-// addOrigin sets what a node was made from, as its claim and its instance tell.
+// addOrigin sets what a node was made from, as its NodeClaim and its instance tell.
 func (s *Store) addOrigin(n *model.Node, claim *claimRecord) {
 	n.Origin = claim.origin
-	// Until the launch has been recorded in full, the claim lacks the type's labels.
+	// Until the launch has been recorded in full, the NodeClaim lacks the type's labels.
 	if claim.labels[model.LabelCapacityType] != "" && len(claim.capacity) > 0 {
 		n.Origin.Labels = claim.labels
 	}
@@ -51,7 +51,7 @@ func (s *Store) addOrigin(n *model.Node, claim *claimRecord) {
 		n.Subnet = cmp.Or(instance.Subnet, n.Subnet)
 		n.Origin.SecurityGroups = slices.Sorted(slices.Values(instance.SecurityGroups))
 		if instance.CapacityType == model.OnDemand && n.Origin.Labels[awsv1.LabelCapacityReservationID] != "" {
-			// Its reservation has ended, and the claim is about to be relabelled.
+			// Its reservation has ended, and the NodeClaim is about to be relabelled.
 			n.Origin.Labels = maps.Clone(n.Origin.Labels)
 			delete(n.Origin.Labels, awsv1.LabelCapacityReservationID)
 		}
@@ -77,7 +77,7 @@ func instanceIn(inventory *cloud.Inventory, id string) *cloud.Instance {
 	return &inventory.Instances[i]
 }
 
-// instancesListed marks the claims whose instances differ from those of an older inventory.
+// instancesListed marks as stale the NodeClaims whose instances differ from those of an older inventory.
 func (s *Store) instancesListed(old *cloud.Inventory) {
 	for name, claim := range s.claims {
 		id := InstanceID(claim.providerID)

@@ -90,14 +90,14 @@ func (s *Store) refreshOverlays() {
 		return
 	}
 	o.edited, o.on, o.pools = false, s.options.NodeOverlay, pools
-	var sound []*overlay.Overlay
+	var valid []*overlay.Overlay
 	for _, record := range o.records {
 		if o.on && record.overlay != nil {
-			sound = append(sound, record.overlay)
+			valid = append(valid, record.overlay)
 		}
 	}
 	old := o.result.Classes
-	o.result = overlay.Apply(sound, slices.Collect(maps.Values(pools)))
+	o.result = overlay.Apply(valid, slices.Collect(maps.Values(pools)))
 	if reflect.DeepEqual(old, o.result.Classes) {
 		o.result.Classes = old
 	} else {

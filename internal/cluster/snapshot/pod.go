@@ -22,11 +22,11 @@ type podRecord struct {
 	pending bool
 	// unschedulableOn is the node of a daemon's pod that the scheduler has failed to bind.
 	unschedulableOn string
-	// base is the shape before claims and own labels are applied.
+	// base is the pod spec before PersistentVolumeClaims and per-replica labels are applied.
 	base   *model.PodSpec
 	claims []claimUse
 	own    []ownLabel
-	// reads lists the objects that the shape was resolved from.
+	// reads lists the objects that the pod spec was resolved from.
 	reads []ref
 	// template is the revision of the DaemonSet that made the pod.
 	template templateID
@@ -122,7 +122,7 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 }
 
 // isReservation reports whether a toleration is one that Dovetail added to a pod.
-// It is no part of the pod's shape, since its successor will not have it.
+// It is no part of the pod's pod spec, since its successor will not have it.
 func isReservation(t corev1.Toleration) bool { return t.Key == model.TaintOpening && t.Value != "" }
 
 func readConditions(p *model.Pod, conditions []corev1.PodCondition) {
@@ -157,7 +157,7 @@ func IsForDefaultScheduler(pod *corev1.Pod) bool {
 	return pod.Spec.SchedulerName == "" || pod.Spec.SchedulerName == corev1.DefaultSchedulerName
 }
 
-// IsForFargate reports whether EKS gives the pod a machine of its own.
+// IsForFargate reports whether EKS gives the pod a node of its own.
 func IsForFargate(pod *corev1.Pod) bool { return pod.Spec.SchedulerName == "fargate-scheduler" }
 
 func parseProtection(text string) (protection model.Protection, ok bool) {
@@ -241,7 +241,7 @@ func (s *Store) unindexPod(k key, record *podRecord) {
 	s.podSpecs.release(record.pod.Spec)
 }
 
-// list puts pod, or nil for none, where snapshots show the record's pod.
+// list adds pod to the snapshots' list that the record belongs in, or removes the record's pod if pod is nil.
 func (s *Store) list(k key, record *podRecord, pod *model.Pod) {
 	switch {
 	case record.pending:
@@ -267,7 +267,7 @@ func (s *Store) list(k key, record *podRecord, pod *model.Pod) {
 	}
 }
 
-// resolve returns the pod's full shape, and notes what that was read from.
+// resolve returns the pod's full pod spec, and notes what that was read from.
 func (s *Store) resolve(record *podRecord) *model.PodSpec {
 	record.reads = nil
 	shown := func(l ownLabel) bool { return s.readers.shown[l.index] }

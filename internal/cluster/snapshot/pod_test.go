@@ -130,7 +130,7 @@ func TestReplicasShareAPodSpecUntilASelectorTellsThemApart(t *testing.T) {
   ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]`, `spec: {containers: [{name: a}]}`)
 	}
 	if pods := pendingAfter(t, replica("0"), replica("1")); pods[0].Spec != pods[1].Spec || pods[0].Spec.Workload != "default/db" {
-		t.Errorf("shapes %+v and %+v, want one, of default/db", pods[0].Spec, pods[1].Spec)
+		t.Errorf("pod specs %+v and %+v, want one, of default/db", pods[0].Spec, pods[1].Spec)
 	}
 	const pdb = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: first}, spec: {selector: {matchLabels: {apps.kubernetes.io/pod-index: "0"}}}}`
 	if pods := pendingAfter(t, replica("0"), replica("1"), pdb); pods[0].Spec.Labels["apps.kubernetes.io/pod-index"] != "0" || pods[0].Spec == pods[1].Spec {
@@ -153,9 +153,9 @@ func TestVolumesConfineAPodOrStopIt(t *testing.T) {
 		inZoneB = `nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.ebs.csi.aws.com/zone, operator: In, values: [b]}]}]}}`
 	)
 	for name, c := range map[string]struct {
-		objects         []string
-		zones, obstacle string
-		attachments     int64
+		objects        []string
+		zones, blocker string
+		attachments    int64
 	}{
 		"bound":        {objects: []string{claim(`volumeName: v`), volume("v", `csi: {driver: ebs.csi.aws.com}, `+inZoneB)}, zones: "b", attachments: 1},
 		"in-tree":      {objects: []string{claim(`volumeName: v`), volume("v, labels: {failure-domain.beta.kubernetes.io/zone: a__c}", `awsElasticBlockStore: {volumeID: v}`)}, zones: "ac", attachments: 1},
@@ -168,19 +168,19 @@ func TestVolumesConfineAPodOrStopIt(t *testing.T) {
 			objects: []string{claim(`storageClassName: gp3`), class("gp3", waits+`ebs.csi.aws.com, allowedTopologies: [{matchLabelExpressions: [{key: topology.kubernetes.io/zone, values: [a, b]}]}]`)},
 			zones:   "ab", attachments: 1,
 		},
-		"no claim":          {obstacle: "it does not exist"},
-		"no volume":         {objects: []string{claim(`volumeName: v`)}, obstacle: "its volume v does not exist"},
-		"no class":          {objects: []string{claim(`storageClassName: gp3`)}, obstacle: "its storage class gp3 does not exist"},
-		"no default class":  {objects: []string{claim(``)}, obstacle: "there is no default one"},
-		"immediate binding": {objects: []string{claim(`storageClassName: gp3`), class("gp3", `provisioner: ebs.csi.aws.com`)}, obstacle: "binds without waiting"},
+		"no claim":          {blocker: "it does not exist"},
+		"no volume":         {objects: []string{claim(`volumeName: v`)}, blocker: "its volume v does not exist"},
+		"no class":          {objects: []string{claim(`storageClassName: gp3`)}, blocker: "its storage class gp3 does not exist"},
+		"no default class":  {objects: []string{claim(``)}, blocker: "there is no default one"},
+		"immediate binding": {objects: []string{claim(`storageClassName: gp3`), class("gp3", `provisioner: ebs.csi.aws.com`)}, blocker: "binds without waiting"},
 		"local volumes":     {objects: []string{claim(`storageClassName: local`), class("local", waits+`kubernetes.io/no-provisioner`)}, zones: "abc"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The pod comes first, so that its shape has to follow what comes later.
+			// The pod comes first, so that its pod spec has to follow what comes later.
 			user := pod("p", `spec: {containers: [{name: a}], volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}`)
 			podSpec := pendingAfter(t, append([]string{user}, c.objects...)...)[0].Spec
-			if got := podSpec.Blocker; (got != nil) != (c.obstacle != "") || got != nil && !strings.Contains(got.Message(), c.obstacle) {
-				t.Fatalf("obstacle %+v, want %q", got, c.obstacle)
+			if got := podSpec.Blocker; (got != nil) != (c.blocker != "") || got != nil && !strings.Contains(got.Message(), c.blocker) {
+				t.Fatalf("blocker %+v, want %q", got, c.blocker)
 			} else if got != nil {
 				return
 			}
@@ -230,8 +230,8 @@ func TestAClaimForOnePodPassesOnWhenItsHolderLeaves(t *testing.T) {
 		t.Error("a second pod may have the claim")
 	}
 	store.DeletePod(objects[1].(*corev1.Pod))
-	if obstacle := store.Snapshot(noon).Pending[0].Spec.Blocker; obstacle != nil {
-		t.Errorf("with its holder gone: %s", obstacle.Message())
+	if blocker := store.Snapshot(noon).Pending[0].Spec.Blocker; blocker != nil {
+		t.Errorf("with its holder gone: %s", blocker.Message())
 	}
 }
 

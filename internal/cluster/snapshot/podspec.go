@@ -19,8 +19,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// podSpecOf returns all that a pod's shape owes to the pod alone, without a key.
-// Volume claims and per-pod labels are left to [Store.resolve].
+// podSpecOf returns the part of a pod's [model.PodSpec] that depends on no other object.
+// It has no key yet. PersistentVolumeClaims and per-replica labels are left to [Store.resolve].
 func podSpecOf(pod *corev1.Pod) *model.PodSpec {
 	spec := &pod.Spec
 	owner, name := ownerOf(pod)
@@ -133,7 +133,7 @@ func hostPortsOf(spec *corev1.PodSpec) []model.HostPort {
 	return ports
 }
 
-// selectorsOf lists the pod selectors in a shape, in a fixed order.
+// selectorsOf lists the pod selectors in a pod spec, in a fixed order.
 func selectorsOf(podSpec *model.PodSpec) []model.PodSelector {
 	var selectors []model.PodSelector
 	for _, term := range slices.Concat(podSpec.Affinity, podSpec.AntiAffinity) {
@@ -145,12 +145,13 @@ func selectorsOf(podSpec *model.PodSpec) []model.PodSelector {
 	return selectors
 }
 
-// withKey gives a finished shape its key.
+// withKey sets the key of a finished pod spec, and returns the pod spec. The key is a digest
+// of its JSON and is stored in NodeClaims, so renaming a field there changes every key.
 func withKey(podSpec *model.PodSpec) *model.PodSpec {
 	podSpec.Key = ""
 	digest := sha256.New()
 	if err := json.NewEncoder(digest).Encode(podSpec); err != nil {
-		panic(fmt.Sprintf("a shape is plain data, yet: %v", err))
+		panic(fmt.Sprintf("encoding a pod spec: %v", err))
 	}
 	// Selectors hide their contents from JSON.
 	for _, selector := range selectorsOf(podSpec) {
@@ -170,7 +171,7 @@ func selectorText(selector labels.Selector) string {
 	return selector.String()
 }
 
-// A podSpecTable interns shapes, and drops each with its last user.
+// A podSpecTable lets equivalent pods share one pod spec, and drops it with the last of them.
 type podSpecTable map[string]*internedPodSpec
 
 type internedPodSpec struct {

@@ -147,7 +147,7 @@ func (s *Store) whyNotReady(record *poolRecord) string {
 	}
 }
 
-// describeMissing names the call that fails, so that missing data is never taken for a misfit.
+// describeMissing names the call that fails, so that missing data is never reported as a pod that does not fit.
 func (s *Store) describeMissing(what string, sources ...cloud.Source) string {
 	problem := "the region's " + what + " have not been read yet"
 	for _, stale := range s.inventory.Stale {

@@ -37,7 +37,7 @@ func BenchmarkOnePendingPod(b *testing.B) {
 			for _, pending := range []struct {
 				name, cpu          string
 				workload, launches int
-			}{{"seated", "100m", plainWorkload, 0}, {"launched", "12", plainWorkload, 1}, {"spread", "12", spreadWorkload, 1}} {
+			}{{"assigned", "100m", plainWorkload, 0}, {"launched", "12", plainWorkload, 1}, {"spread", "12", spreadWorkload, 1}} {
 				b.Run(pending.name, func(b *testing.B) {
 					pod := c.workloadPod(pending.workload, replicas)
 					pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
@@ -49,7 +49,7 @@ func BenchmarkOnePendingPod(b *testing.B) {
 						c.store.SetPod(pod)
 						plan := planner.Provision(c.store.Snapshot(noon))
 						if len(plan.Launches) != pending.launches || len(plan.Launches)+len(plan.Assignments) != 1 {
-							b.Fatalf("%d launches and %d seats; unschedulable: %v", len(plan.Launches), len(plan.Assignments), plan.Unschedulable)
+							b.Fatalf("%d launches and %d assignments; unschedulable: %v", len(plan.Launches), len(plan.Assignments), plan.Unschedulable)
 						}
 						c.store.DeletePod(pod)
 					}
@@ -103,13 +103,13 @@ func newBigCluster(b *testing.B, nodes int) *bigCluster {
 		}
 	}
 	for i := range nodes * (podsPerNode - daemonsPerNode) {
-		cc, n := i/replicas, i%nodes
-		pod := c.workloadPod(cc, i%replicas)
+		w, n := i/replicas, i%nodes
+		pod := c.workloadPod(w, i%replicas)
 		pod.Spec.NodeName = nodeName(n)
-		if cc%10 == statefulWorkload {
+		if w%10 == statefulWorkload {
 			c.addVolume(pod, zoneOf(n))
 		}
-		if i%replicas == 0 && cc%5 == spreadWorkload {
+		if i%replicas == 0 && w%5 == spreadWorkload {
 			pdb := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Labels["app"]}}
 			pdb.Spec.Selector, pdb.Status.DisruptionsAllowed = selectorFor(pod), 1
 			c.add(pdb)
@@ -205,17 +205,17 @@ func (c *bigCluster) addNode(n int) {
 	c.add(claim)
 }
 
-func (c *bigCluster) workloadPod(cc, replica int) *corev1.Pod {
-	pod, app := c.sample.DeepCopy(), "app-"+strconv.Itoa(cc)
+func (c *bigCluster) workloadPod(w, replica int) *corev1.Pod {
+	pod, app := c.sample.DeepCopy(), "app-"+strconv.Itoa(w)
 	set := app + "-" + pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	pod.Namespace, pod.Name, pod.Labels["app"] = "team-"+strconv.Itoa(cc/50), fmt.Sprintf("%s-%05d", set, replica), app
+	pod.Namespace, pod.Name, pod.Labels["app"] = "team-"+strconv.Itoa(w/50), fmt.Sprintf("%s-%05d", set, replica), app
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: set, UID: "00000000-0000-4000-8000-000000000000", Controller: new(true)}}
 	status := &pod.Status.ContainerStatuses[0]
 	for _, requests := range []corev1.ResourceList{pod.Spec.Containers[0].Resources.Requests, status.AllocatedResources, status.Resources.Requests} {
-		requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(int64(200+cc*37%400), resource.DecimalSI)
-		requests[corev1.ResourceMemory] = *resource.NewQuantity(int64(512+cc*101%1536)<<20, resource.BinarySI)
+		requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(int64(200+w*37%400), resource.DecimalSI)
+		requests[corev1.ResourceMemory] = *resource.NewQuantity(int64(512+w*101%1536)<<20, resource.BinarySI)
 	}
-	switch cc % 10 {
+	switch w % 10 {
 	case spreadWorkload, spreadWorkload + 1, spreadWorkload + 2:
 		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
 			{MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: selectorFor(pod)},

@@ -22,7 +22,7 @@ func (c *storageClassRecord) isZonalFor(pvc *pvcRecord) bool {
 }
 
 // applySharing notes a zonal claim whose zone is not this pod's alone to choose.
-// Other claims are left out, so that replicas with one each share a shape.
+// Other claims are left out, so that replicas with one each share a pod spec.
 func (s *Store) applySharing(podSpec *model.PodSpec, record *podRecord, k key, pvc *pvcRecord, local bool) {
 	if !record.pending || pvc.exclusive && pvc.selectedNode == "" {
 		return

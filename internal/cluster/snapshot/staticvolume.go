@@ -21,7 +21,7 @@ type volumeIndex struct {
 	byClaim     index[key, string]
 	freeByClass index[string, string]
 	byHostname  index[string, string]
-	// staleHostnames lists the hosts for which shown is out of date.
+	// staleHostnames lists the hostnames for which shown is out of date.
 	staleHostnames set[string]
 	shown          map[string][]*model.Volume
 }
@@ -30,7 +30,7 @@ func newVolumeIndex() volumeIndex {
 	return volumeIndex{byClaim: index[key, string]{}, freeByClass: index[string, string]{}, byHostname: index[string, string]{}, staleHostnames: set[string]{}}
 }
 
-// replace files a volume anew. Either record may be nil.
+// replace indexes a volume again. Either record may be nil.
 func (v *volumeIndex) replace(name string, old, record *pvRecord) {
 	if old != nil {
 		v.byClaim.remove(old.claim, name)
@@ -137,7 +137,7 @@ func (s *Store) volumeKeptFor(k key, pvc *pvcRecord) (first string) {
 	return first
 }
 
-// applyVolume ties a shape to a bound claim's volume. A running pod with a local
+// applyVolume restricts a pod spec to the nodes of a bound claim's volume. A running pod with a local
 // volume also shows what it would need elsewhere, once that has gone with its node.
 func (s *Store) applyVolume(podSpec *model.PodSpec, record *podRecord, pattern string, pvc *pvcRecord, pv *pvRecord) {
 	local := pv.onDisk && len(pv.hostnames) > 0 && record.node != ""

@@ -1,10 +1,15 @@
-// Package snapshot turns Kubernetes objects into a [model.Snapshot], whether
-// they come from informers, from files or from a simulation. It has no client.
+// Package snapshot turns Kubernetes objects into a [model.Snapshot], the planner's
+// input, whether they come from informers or from files. It has no client.
 //
 // A [Store] is fed objects one at a time and keeps only compact model values.
 // Its snapshots depend on the objects' latest states and not on the order of
 // events. They share whatever did not change, so taking one costs little more
 // than the changes since the last.
+//
+// A model.Snapshot exists only in memory. The file that the command `dovetail snapshot`
+// writes is something else: a saved Capture of package frontend/capture, which holds
+// the Kubernetes objects themselves. Reading that file feeds them to a new Store, which
+// makes the same model.Snapshot again.
 //
 // The package also owns the way a [model.Launch] is written into a NodeClaim
 // and read back: see [NewClaim], [Store.LaunchSpec] and [Store.Forecast].
@@ -73,7 +78,7 @@ type Store struct {
 		staticPods, pools, prices, subnets bool
 	}
 
-	// What snapshots show.
+	// The fields below go into snapshots.
 	pending    sortedList[model.Pod]
 	bufferPods []*model.Pod
 	modelNodes sortedList[model.Node]
@@ -179,7 +184,7 @@ func (s *Store) Generation() uint64 {
 	return s.generation
 }
 
-// refresh works out what events have left stale. Each step reads earlier ones.
+// refresh recomputes what events have left stale. Each step reads the results of earlier ones.
 func (s *Store) refresh() {
 	s.refreshLabels()
 	s.refreshExclusive()
@@ -198,7 +203,7 @@ func (s *Store) refresh() {
 
 func (s *Store) markChanged(changed bool) { s.changed = s.changed || changed }
 
-// set runs apply under the lock, if obj is news.
+// set runs apply under the lock, unless the store has a later state of obj.
 func (s *Store) set(k kind, obj metav1.Object, apply func(key)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -207,7 +212,7 @@ func (s *Store) set(k kind, obj metav1.Object, apply func(key)) {
 	}
 }
 
-// delete runs apply under the lock, if obj is the object held.
+// delete runs apply under the lock, unless the store has a later object of that name.
 func (s *Store) delete(k kind, obj metav1.Object, apply func(key)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -20,7 +20,7 @@ const (
 	countLag = 30 * time.Second
 )
 
-// A addressReading is one reading of instances and subnets.
+// An addressReading is the use of addresses according to one inventory.
 type addressReading struct {
 	at          time.Time
 	allocations map[string][]model.AddressAllocation
@@ -104,8 +104,8 @@ func (s *Store) refreshSubnets() {
 }
 
 // subnetOf corrects a count that may not show what instances have just taken.
-// Our own nodes do not change the cluster's share of a subnet, so a share that
-// has lately been lower, or is more than the whole, betrays the lag.
+// The cluster's own nodes do not change its share of a subnet. So if that share was
+// lower in a recent reading, or exceeds the subnet's size, the free count is lagging.
 func (s *Store) subnetOf(subnet *catalog.Subnet, rules discoveryRules) *model.Subnet {
 	readings := s.network.readings
 	held := readings[len(readings)-1].held[subnet.ID]

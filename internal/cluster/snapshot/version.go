@@ -38,7 +38,7 @@ type ref struct {
 
 func keyOf(obj metav1.Object) key { return key{obj.GetNamespace(), obj.GetName()} }
 
-// A version places one state of an object in time.
+// A version tells which of two states of an object is the later.
 type version struct {
 	uid types.UID
 	// revision is the resourceVersion, or zero where there is none, as in files.
@@ -59,7 +59,7 @@ func (v version) before(other version) bool { return v.revision != 0 && v.revisi
 // trails its deletion by seconds, in which no cluster deletes this many objects.
 const deletionsKept = 50_000
 
-// A versionTracker decides which events are news.
+// A versionTracker drops the events that arrive after a later state of their object.
 type versionTracker struct {
 	live map[ref]version
 	// Deletions are forgotten a batch at a time, which needs no clock.

@@ -244,7 +244,7 @@ func (s *Store) defaultStorageClass() *storageClassRecord {
 	return best
 }
 
-// applyClaims adds to a shape what the pod's claims ask of its node, or what stops the pod.
+// applyClaims adds to a pod spec what the pod's claims ask of its node, or what stops the pod.
 func (s *Store) applyClaims(podSpec *model.PodSpec, record *podRecord) {
 	for _, use := range record.claims {
 		name := use.name
@@ -296,7 +296,7 @@ func (s *Store) applyClaim(podSpec *model.PodSpec, record *podRecord, name strin
 	return ""
 }
 
-// apply adds an attachment to a shape, and rules like the given one.
+// apply adds to a pod spec the volume's attachment, and its node rules as copies of like.
 func (p *volumePlacement) apply(podSpec *model.PodSpec, like model.NodeRule) {
 	if p.driver != "" && p.driver != volume.NotSupportedProvisioner {
 		podSpec.Requests[model.Attachments(p.driver)]++
@@ -314,7 +314,7 @@ func withRule(rules []model.NodeRule, rule model.NodeRule) []model.NodeRule {
 }
 
 // claimNamePattern writes * for the part of a claim's name that is the replica's
-// own, so that replicas with like volumes share a shape.
+// own, so that replicas with like volumes share a pod spec.
 func claimNamePattern(record *podRecord, claim string, ephemeral bool) string {
 	pod := record.pod.Name
 	_, workload, _ := strings.Cut(record.base.Workload, "/")

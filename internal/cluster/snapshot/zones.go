@@ -10,7 +10,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// ValuesAskedFor lists the values of a label, such as the zone's, that a pod, a volume or a storage class is held to.
+// ValuesAskedFor lists the values of a label, such as the zone's, that a pod, a volume or a storage class requires.
 func ValuesAskedFor(object runtime.Object, label string) (values []string) {
 	var terms []model.NodeTerm
 	switch o := object.(type) {

@@ -1,11 +1,19 @@
 // Package capture holds all that a decision is made from, outside a running
 // controller: Kubernetes objects, what is known of the region, and the time.
 //
-// A [Capture] comes from files ([Read]) or from a cluster (package live), and
-// can be saved ([Capture.Save]) and read again to reproduce a decision. Files
+// A [Capture] comes from files ([Read]) or from a cluster (package live). Files
 // rarely describe a whole cluster, so Read does what Kubernetes and AWS would:
-// workloads make pods, admission changes them, classes resolve. Whatever it has
-// to assume is listed in the capture's notes.
+// workloads make pods, admission changes them, EC2NodeClasses get a status.
+// Whatever it has to assume is listed in the capture's notes.
+//
+// Two things are called a snapshot, and a Capture lies between them:
+//
+//	saved snapshot  --Read-->  Capture  --Capture.Snapshot-->  model.Snapshot
+//	(a JSON file)   <--Save--                                  (the planner's input)
+//
+// A saved snapshot is the file that `dovetail snapshot` writes: a Capture without
+// secrets. A [model.Snapshot] is never stored. Package cluster/snapshot makes it
+// from the capture's objects, just as it does from a controller's informers.
 package capture
 
 import (
@@ -40,11 +48,11 @@ type Recording struct {
 	Memory    model.Memory    `json:"memory"`
 	// Prices says where the inventory's prices come from.
 	Prices string `json:"prices"`
-	// Notes lists what was assumed for want of facts.
+	// Notes lists what was assumed because the input did not say.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Settings are the controller's flags, as far as they bear on decisions.
+// Settings are the controller's flags, as far as they affect decisions.
 type Settings struct {
 	Planner  model.Options    `json:"planner"`
 	Forecast forecast.Options `json:"forecast"`

@@ -14,7 +14,7 @@ import (
 )
 
 // completeNodes makes nodes that were written by hand, or dumped without their
-// claims, look as they would in a cluster.
+// NodeClaims, look as they would in a cluster.
 func (c *completion) completeNodes() {
 	c.dropClaimsWithoutNodes()
 	claimed := map[string]bool{}
@@ -41,7 +41,7 @@ func (c *completion) completeNodes() {
 	}
 }
 
-// dropClaimsWithoutNodes leaves out the claims whose Nodes were not dumped with
+// dropClaimsWithoutNodes leaves out the NodeClaims whose Nodes were not dumped with
 // them, which would seem never to have joined.
 func (c *completion) dropClaimsWithoutNodes() {
 	joined := map[string]bool{}
@@ -62,7 +62,7 @@ func (c *completion) dropClaimsWithoutNodes() {
 	}
 }
 
-// claimFor returns the claim that a pool's node must have. Nothing is known of
+// claimFor returns the NodeClaim that a pool's node must have. Nothing is known of
 // what it was made from, so it neither expires nor drifts.
 func claimFor(node *corev1.Node, pool *karpv1.NodePool) *karpv1.NodeClaim {
 	template := &pool.Spec.Template.Spec

@@ -85,7 +85,7 @@ func (c *completion) addOrdinals(w workload, taken map[name]bool, claims map[nam
 	}
 }
 
-// unbindPodsWithoutNodes plans again for pods whose node is not in the input.
+// unbindPodsWithoutNodes makes pending the pods whose node is not in the input.
 func (c *completion) unbindPodsWithoutNodes() {
 	nodes, unbound := byName[*corev1.Node](c.Capture), 0
 	for _, pod := range written[*corev1.Pod](c) {
@@ -130,7 +130,7 @@ func (c *completion) admit() {
 	}
 }
 
-// warnOfMillibytes catches the commonest slip in a quantity, which a cluster accepts.
+// warnOfMillibytes catches 512m written for 512Mi, which a cluster accepts.
 func (c *completion) warnOfMillibytes() {
 	warned := map[string]bool{}
 	for pod := range c.newPods {

@@ -87,8 +87,8 @@ func (c *completion) moveKubelet(pool *karpv1.NodePool, class *awsv1.EC2NodeClas
 	c.Note("the kubelet settings of NodePool %s are applied through EC2NodeClass %s, where v1 has them", pool.Name, class.Name)
 }
 
-// resolve invents a class's status, and has its claims forget the image and
-// subnet that would not match it.
+// resolve makes up a class's status. It clears the image and subnet of the class's
+// NodeClaims, which would not match that status and so seem to have drifted.
 func (c *completion) resolve(class *awsv1.EC2NodeClass) {
 	resolved := forecast.Offline(class).Status
 	if len(class.Status.Subnets) == 0 {

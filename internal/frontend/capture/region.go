@@ -35,7 +35,7 @@ func assumedSubnet(id, zone, zoneID string) catalog.Subnet {
 	return subnet
 }
 
-// IsAssumed reports whether a subnet is a roomy stand-in, of which nothing is known.
+// IsAssumed reports whether a subnet is an empty /16 that takes the place of one that could not be read.
 func (c *Capture) IsAssumed(subnet string) bool {
 	return slices.ContainsFunc(c.Inventory.Subnets, func(s catalog.Subnet) bool {
 		return s.ID == subnet && s.VPC == forecast.OfflineSubnets()[0].VPC
@@ -126,7 +126,7 @@ func withBuiltinZoneIDs(subnets []catalog.Subnet) []catalog.Subnet {
 	return subnets
 }
 
-// assumeCatalog lends the built-in catalogue to the zones of the inventory's
+// assumeCatalog applies the built-in catalogue to the zones of the inventory's
 // subnets. Accounts letter their zones differently, so a type is also taken to
 // be offered wherever a node of it runs.
 func (c *Capture) assumeCatalog(spotFactors map[string]float64) {
@@ -171,7 +171,7 @@ func (c *Capture) runningTypes() map[string][]string {
 	return running
 }
 
-// dropClaimsOfType drops the claims of a type that the catalogue lacks, which would
+// dropClaimsOfType drops the NodeClaims of a type that the catalogue lacks, which would
 // otherwise seem to have drifted.
 func (c *Capture) dropClaimsOfType(instanceType string) {
 	c.Note("the built-in catalogue lacks %s, so its nodes are left alone, at no cost and outside their pools' limits", instanceType)

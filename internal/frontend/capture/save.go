@@ -40,7 +40,7 @@ func (c *Capture) Save(w io.Writer) error {
 	return errors.Join(err, out.Flush())
 }
 
-// scrubbed leaves out the way into the cluster, and the instances' tags.
+// scrubbed leaves out the endpoint and CA of the cluster, and the instances' tags.
 func (r Recording) scrubbed() Recording {
 	inventory := &r.Inventory
 	inventory.Cluster = cloud.Cluster{Name: inventory.Cluster.Name, Version: inventory.Cluster.Version}

@@ -35,7 +35,7 @@ type scrubber struct {
 }
 
 // cniSettings begins the name of each CNI variable and ConfigMap key that
-// bears on addresses.
+// affects addresses.
 var cniSettings = []string{
 	"WARM_", "MINIMUM_IP_TARGET", "MAX_ENI", "ENABLE_", "ENI_CONFIG_", "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", "VPC_CNI_VERSION",
 	"CLUSTER_NAME", "ipam", "eni-subnet-", "aws-enable-prefix-delegation", "enable-windows-", "windows-", "warm-", "minimum-ip-target",

@@ -106,7 +106,7 @@ func reselect[T any](ctx context.Context, class *awsv1.EC2NodeClass, what string
 }
 
 // rehash gives each class the hash that Dovetail would. A class whose hash is of
-// another version is left alone: its claims would be restamped and not drift.
+// another version is left alone: its NodeClaims would get the new hash and not drift.
 func (e *checker) rehash(ctx context.Context) (f findings) {
 	// A pod trusts the CA in this ConfigMap, which need not be the text in a kubeconfig.
 	config := rest.CopyConfig(e.REST)

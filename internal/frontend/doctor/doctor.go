@@ -19,7 +19,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
-// A Cluster is the cluster to check.
+// A Cluster is what the checks look at.
 type Cluster struct {
 	REST *rest.Config
 	// Capture is the cluster as it was just read. [Run] changes its node classes.

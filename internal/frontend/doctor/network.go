@@ -12,7 +12,7 @@ func concernsAddresses(n model.Notice) bool {
 	return n.Cause.Reason == model.SubnetLow || n.Cause.Reason == model.UnknownCNI
 }
 
-// warnings words the planner's notices of one reason, each once.
+// warnings turns the planner's notices of one reason into findings, without repeats.
 func warnings(d *report.Decision, reason model.Reason) (f findings) {
 	seen := map[string]bool{}
 	for _, n := range d.Notices() {

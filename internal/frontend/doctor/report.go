@@ -10,7 +10,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/terminal"
 )
 
-// A Status says how a finding bears on a switch. Its values appear in JSON: never rename one.
+// A Status says what a finding means for a switch. Its values appear in JSON: never rename one.
 type Status string
 
 // Statuses, from the best to the worst.
@@ -27,10 +27,10 @@ const (
 
 var severity = []Status{OK, Unknown, Warning, Failed}
 
-// A Report is the outcome of every check.
+// A Report is the result of every check.
 type Report struct {
 	Checks []Check `json:"checks"`
-	// Notes lists what was assumed for want of facts.
+	// Notes lists what was assumed because it could not be read.
 	Notes []string `json:"notes"`
 }
 

@@ -1,7 +1,7 @@
 // Package handback readies a cluster for Karpenter to take over from Dovetail.
 //
 // It clears what only Dovetail would have cleared: its taints, the marks of a
-// disruption that was under way, nominations, and its memory. It calls off the
+// disruption that was under way, nominations, and its memory. It cancels the
 // launches whose nodes would join with its taint. It evicts nothing and deletes
 // no node that has joined, and running it twice is harmless.
 package handback
@@ -69,7 +69,7 @@ func (h HandBack) Run(ctx context.Context) error {
 			nodeOf[node.Spec.ProviderID] = node
 		}
 	}
-	// Once Karpenter leads, the marks that both use may be its own.
+	// Once Karpenter leads, the taint and the condition that both use may be its own.
 	shared := holder == ""
 	openedByDovetail, stays := map[string]bool{}, map[string]bool{}
 	for i := range claims.Items {
@@ -131,8 +131,8 @@ func usesOpeningTaint(claim *karpv1.NodeClaim) bool {
 	return claim.Annotations[dovetail.AnnotationGated] != ""
 }
 
-// cancelLaunch deletes a claim with no node if Karpenter could not finish its launch.
-// Either the machine's user data has the gate, which no one would lift, or the
+// cancelLaunch deletes a NodeClaim with no node if Karpenter could not finish its launch.
+// Either the instance's user data has the opening taint, which nothing would remove, or the
 // instance is not on record, and Karpenter would buy a second.
 func (h HandBack) cancelLaunch(ctx context.Context, claim *karpv1.NodeClaim) error {
 	unrecorded := claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != ""

@@ -50,7 +50,7 @@ func node(name string, taints ...string) *corev1.Node {
 	return n
 }
 
-// openingNode returns a gated node that has taken a further step towards opening.
+// openingNode returns a node with the opening taint that has taken a further step towards opening.
 func openingNode(name string, step func(*corev1.Node)) *corev1.Node {
 	n := node(name, model.TaintOpening)
 	step(n)
@@ -86,11 +86,11 @@ func midOperation() []client.Object {
 		claim("chosen", launched, chosen), node("chosen", karpv1.TaintKeyDisrupted, userTaint),
 		claim("next", launched), node("next", model.TaintLeaving),
 		claim("draining", launched, chosen, deleted), node("draining", karpv1.TaintKeyDisrupted),
-		claim("opening", launched, withOpeningTaint), node("opening", model.TaintOpening), nominated("seated", "opening"),
+		claim("opening", launched, withOpeningTaint), node("opening", model.TaintOpening), nominated("assigned", "opening"),
 		claim("cordoned", launched, withOpeningTaint), openingNode("cordoned", openingtaint.Cordon),
 		claim("reserved", launched, withOpeningTaint), openingNode("reserved", func(n *corev1.Node) { openingtaint.Reserve(n, "reserved", now) }),
 		node("foreign", karpv1.TaintKeyDisrupted), nominated("preemptor", "foreign"),
-		claim("booting-gated", launched, withOpeningTaint), claim("booting", launched),
+		claim("booting-tainted", launched, withOpeningTaint), claim("booting", launched),
 		claim("unrecorded", requested), claim("unsent", withOpeningTaint),
 		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: memory.HistoryName}},
 	}
@@ -160,7 +160,7 @@ func (c cluster) marks() (marks []string) {
 }
 
 var handedBack = []string{
-	"claim booting-gated is deleted",
+	"claim booting-tainted is deleted",
 	"claim draining is deleted",
 	"claim draining is disrupted",
 	"claim unrecorded is deleted",

@@ -20,7 +20,7 @@ import (
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 )
 
-// A kind is a kind of object that bears on a plan.
+// A kind is a kind of object that affects a plan.
 type kind struct {
 	schema.GroupVersionKind
 	goType     reflect.Type

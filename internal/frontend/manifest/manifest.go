@@ -2,7 +2,7 @@
 // YAML or JSON, one object or many, hand-written, rendered by Helm or dumped by
 // kubectl, in UTF-8 or UTF-16.
 //
-// It keeps the kinds that bear on a plan, typed and at their current version,
+// It keeps the kinds that affect a plan, typed and at their current version,
 // and skips the rest. What Kubernetes would refuse is an error that names the
 // file, the object and the field. What it would ignore is a warning.
 package manifest

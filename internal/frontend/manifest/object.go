@@ -26,7 +26,7 @@ var SnapshotKind = schema.GroupVersionKind{Group: dovetail.Domain, Version: "v1"
 // maxListDepth bounds how deep lists may lie in lists.
 const maxListDepth = 8
 
-// An header is what any document is first read as.
+// A header is what any document is first read as, to tell what it is.
 type header struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        json.RawMessage `json:"metadata"`
@@ -143,7 +143,7 @@ func (in *Input) addKind(doc document.Document, o *header) error {
 	return nil
 }
 
-// likelyCause keeps a failed object's warnings in sight: a field that is
+// likelyCause adds a refused object's warnings to its error: a field that is
 // missing is often one that is misspelt.
 func likelyCause(warnings []string) error {
 	if len(warnings) == 0 {

@@ -14,8 +14,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
 )
 
-// validate fills in an object's defaults and checks it. It returns as doubts the
-// faults that a plan can do with.
+// validate fills in an object's defaults and checks it. It returns as tolerated
+// the faults that do not keep a plan from being made.
 func validate(object Object, recorded bool) (tolerated []string, err error) {
 	if object.GetName() == "" && object.GetGenerateName() == "" {
 		return nil, field.Required(field.NewPath("metadata", "name"), "")

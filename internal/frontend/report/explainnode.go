@@ -35,7 +35,7 @@ type Node struct {
 	Findings []string `json:"findings"`
 }
 
-// Node explains the node, or the claim, of that name.
+// Node explains the node, or the NodeClaim, of that name.
 func (d *Decision) Node(name string) (*Node, error) {
 	at := slices.IndexFunc(d.Snapshot.Nodes, func(n *model.Node) bool { return n.Name == name || n.Claim == name })
 	if at < 0 || name == "" {

@@ -18,14 +18,14 @@ type Pod struct {
 	Pod      string            `json:"pod"`
 	Workload string            `json:"workload"`
 	Requests map[string]string `json:"requests"`
-	// State is Running, Seated, Launching, Waiting or Unschedulable, and Message words it.
+	// State is Running, Seated, Launching, Waiting or Unschedulable, and Message explains it.
 	State   string         `json:"state"`
 	Reason  model.Reason   `json:"reason,omitempty"`
 	Message string         `json:"message"`
 	Pools   []FilterResult `json:"pools"`
 }
 
-// A FilterResult tells how a pool's offerings fare against a pod. An offering is an
+// A FilterResult counts a pool's offerings that each rule rules out for a pod. An offering is an
 // instance type in a zone with a capacity type.
 type FilterResult struct {
 	NodePool  string     `json:"nodePool"`
@@ -45,7 +45,7 @@ type RuledOut struct {
 }
 
 // Pod explains the pod of that name, or else a pod of the workload of that
-// name: for choice, one that is left pending.
+// name: preferably one that is left pending.
 func (d *Decision) Pod(namespace, name string) (*Pod, error) {
 	pod, boundTo := d.findPod(func(p *model.Pod) bool { return p.Namespace == namespace && p.Name == name })
 	if pod == nil {
@@ -144,7 +144,7 @@ func pairs(values map[string]string) string {
 	return cmp.Or(join(each(slices.Sorted(maps.Keys(values)), func(key string) string { return key + " " + values[key] })), "nothing")
 }
 
-// WriteText writes the pod's fate, then each pool's count.
+// WriteText writes the pod's state, then each pool's count.
 func (p *Pod) WriteText(w io.Writer) error {
 	var s textBuffer
 	s.line("Pod %s, of %s, requests %s.", p.Pod, p.Workload, pairs(p.Requests))

@@ -121,7 +121,7 @@ func (u *usage) add(zone string, capacity model.Resources, price float64) {
 	u.price += price
 }
 
-// WriteText writes the pool's standing, then a table for each subject.
+// WriteText writes the pool's summary, then a table for each subject.
 func (p *NodePool) WriteText(w io.Writer) error {
 	var s textBuffer
 	s.line("NodePool %s has %s, at %s.", p.NodePool, Count(p.Nodes, "node"), hourlyAndMonthly(p.CostPerHour))

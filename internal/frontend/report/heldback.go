@@ -11,7 +11,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
-// HeldBack is one thing that keeps the fleet dearer than it could be.
+// HeldBack is one thing that makes the fleet cost more than it could.
 type HeldBack struct {
 	NodePool string       `json:"nodePool"`
 	Reason   model.Reason `json:"reason"`
@@ -23,7 +23,7 @@ type HeldBack struct {
 	AtStakePerHour float64 `json:"atStakePerHour"`
 }
 
-// keptNodes groups the nodes that are left alone by what holds them.
+// keptNodes groups the nodes that stay by pool and by their blocker.
 func (d *Decision) keptNodes() []HeldBack {
 	type group struct {
 		pool, key string

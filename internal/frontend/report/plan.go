@@ -22,10 +22,10 @@ type Plan struct {
 
 	CurrentCostPerHour float64 `json:"currentCostPerHour"`
 	CurrentNodes       int     `json:"currentNodes"`
-	// EventualCostPerHour is the cost after further waves too, as if budgets
+	// EventualCostPerHour is the cost after further operations too, as if budgets
 	// were open and every consolidateAfter had passed.
 	EventualCostPerHour float64 `json:"eventualCostPerHour"`
-	// Assignments lists the room that pending pods find on nodes there are.
+	// Assignments lists the room that pending pods find on existing nodes.
 	Assignments []Assignment `json:"seat"`
 	HeldBack    []HeldBack   `json:"heldBack"`
 	Subnets     []Subnet     `json:"subnets"`
@@ -76,13 +76,13 @@ type Unschedulable struct {
 	Message  string       `json:"message"`
 }
 
-// A Assignment is room on a node that exists or is on its way.
+// An Assignment is room on a node that exists or is on its way.
 type Assignment struct {
 	Node string `json:"node"`
 	Pods Pods   `json:"pods"`
 }
 
-// A Subnet is a subnet's account, in addresses.
+// A Subnet is the use of a subnet's addresses.
 type Subnet struct {
 	ID   string `json:"id"`
 	Zone string `json:"zone"`
@@ -93,7 +93,7 @@ type Subnet struct {
 	Promised int `json:"promised"`
 	Planned  int `json:"planned"`
 	Spare    int `json:"spare"`
-	// Assumed marks a roomy stand-in for a subnet that could not be read.
+	// Assumed marks an empty /16 that takes the place of a subnet that could not be read.
 	Assumed bool `json:"assumed,omitempty"`
 }
 
@@ -130,7 +130,7 @@ func (d *Decision) Plan() *Plan {
 
 	notices := d.Notices()
 	if slices.ContainsFunc(p.Subnets, func(s Subnet) bool { return !s.Assumed }) {
-		// Without this, subnets would look roomy only because the input lacks the CNI.
+		// Without this, subnets would seem to have room only because the input lacks the CNI.
 		notices = append(notices, scheduling.NewScheduler(d.Snapshot, nil).Addresses().UnknownCNIs()...)
 	}
 	for _, n := range notices {
@@ -184,7 +184,7 @@ func (d *Decision) leftPending() []model.Unschedulable {
 	return groups
 }
 
-// unschedulable joins the shapes of a workload that share a cause.
+// unschedulable joins the groups of a workload's pods that share a cause.
 func unschedulable(groups []model.Unschedulable) []Unschedulable {
 	list, index := []Unschedulable{}, map[Unschedulable]int{}
 	for _, group := range groups {

@@ -104,7 +104,7 @@ func (p *Plan) LaunchRows() [][]string {
 	})
 }
 
-// writeSubnets leaves out the roomy subnets that stand in for unknown ones.
+// writeSubnets leaves out the assumed subnets.
 func writeSubnets(s *textBuffer, subnets []Subnet) {
 	known := slices.DeleteFunc(slices.Clone(subnets), func(u Subnet) bool { return u.Assumed })
 	s.table("Addresses", "SUBNET|ZONE|SIZE|FREE|PROMISED|PLANNED|SPARE", each(known, func(u Subnet) []string {

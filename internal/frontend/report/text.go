@@ -48,7 +48,7 @@ func (s *textBuffer) sendTo(w io.Writer) error {
 	return err
 }
 
-// Count words a number of things, as in "2 nodes".
+// Count formats a number of things, as in "2 nodes".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

@@ -45,7 +45,7 @@ type resource struct {
 	loss string
 }
 
-// resources lists pods before their nodes and nodes before their claims, so
+// resources lists pods before their nodes and nodes before their NodeClaims, so
 // that what an object refers to is there although time passes between lists.
 func resources() []resource {
 	const daemons = "a DaemonSet that has no pod yet may be sized wrongly"

@@ -39,7 +39,7 @@ func validatePool(pool *karpv1.NodePool) error {
 // findsResources matches the faults of fields that only find things in an AWS account.
 var findsResources = regexp.MustCompile(`^spec\.(\w+SelectorTerms|placementGroupSelector|role|instanceProfile)\b`)
 
-// validateClass bears with a class whose role and selectors are missing, or
+// validateClass accepts a class whose role and selectors are missing, or
 // hold placeholders such as ${AMI_ID}: with no account, nothing reads them. An
 // alias is read, since it names the nodes' operating system.
 func validateClass(class *awsv1.EC2NodeClass) (tolerated []string, err error) {

@@ -30,8 +30,8 @@ const MaxPods = 1_000_000
 
 var specPath = field.NewPath("spec")
 
-// Check checks an object that has its defaults. It returns as doubts the faults
-// that a plan can do with.
+// Check checks an object that has its defaults. It returns as tolerated the faults
+// that do not keep a plan from being made.
 func Check(object metav1.Object) (tolerated []string, err error) {
 	switch o := object.(type) {
 	case *karpv1.NodePool:
