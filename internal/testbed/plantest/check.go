@@ -107,6 +107,10 @@ func checkBinding(s *model.Snapshot, plan model.ProvisionPlan, order []*model.Po
 	add := func(n model.Node, pods []*model.Pod, starting bool) {
 		n.Labels, n.Pods = maps.Clone(n.Labels), slices.Clone(n.Pods)
 		n.Labels[Hostname] = n.ID()
+		if n.Claim != "" {
+			// Pods are bound only once the node has started, and so has these labels.
+			n.Labels[model.LabelRegistered], n.Labels[model.LabelInitialized] = "true", "true"
+		}
 		if starting {
 			n.Pods = append(n.Pods, daemonPods(s, &n)...)
 		}

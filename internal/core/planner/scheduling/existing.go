@@ -112,8 +112,8 @@ func (r *run) plannedPodsByKey() map[string][]*plannedPods {
 			planned[key] = append(planned[key], &plannedPods{node: ni, pods: pods})
 		}
 	}
-	for _, planned := range planned {
-		slices.SortStableFunc(planned, func(a, b *plannedPods) int {
+	for _, rooms := range planned {
+		slices.SortStableFunc(rooms, func(a, b *plannedPods) int {
 			if a.node.open() || b.node.open() {
 				return oneIf(a.node.open()) - oneIf(b.node.open())
 			}
