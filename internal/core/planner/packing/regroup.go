@@ -15,6 +15,9 @@ const maxChunks = 8
 // chunk. With single units as chunks that is the optimum; with bins as chunks it merges
 // and downsizes them. It buys nothing, and checks each bin against the quota on its own,
 // not all of them together.
+//
+// It assumes that if some chunks fit no bin, no superset of them does. So it can miss a
+// bin that only one of the chunks may open ([Item.MayOpen]).
 func (p *packer) regroup(chunks [][]int32) ([]Bin, bool) {
 	subsets := 1 << len(chunks)
 	alone := make([]Bin, subsets)
