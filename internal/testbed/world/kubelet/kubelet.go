@@ -100,7 +100,7 @@ func Register(instance ec2.Instance, s Settings) (Node, error) {
 	if instance.Image.Broken {
 		return Node{}, fmt.Errorf("image %s cannot start a kubelet", instance.Image.ID)
 	}
-	if err := errors.Join(checkLabels(s.Labels), checkTaints(s.Taints)); err != nil {
+	if err := errors.Join(checkLabels(s.Labels), checkTaints(s.Taints), checkLimits(s)); err != nil {
 		return Node{}, err
 	}
 	node := Node{Name: instance.Name, ProviderID: instance.ProviderID(), Taints: slices.Clone(s.Taints)}

@@ -27,9 +27,9 @@ func multipart(configs ...string) string {
 }
 
 func boot(family, instanceType, userData string) (kubelet.Node, error) {
-	machine, _ := catalog.Builtin().Type(instanceType)
+	kind, _ := catalog.Builtin().Type(instanceType)
 	return kubelet.Boot(ec2.Instance{
-		ID: "i-1", Name: "ip-10-0-0-4.ec2.internal", Zone: "us-east-1a", Type: machine,
+		ID: "i-1", Name: "ip-10-0-0-4.ec2.internal", Zone: "us-east-1a", Type: kind,
 		Image: ec2.Image{Family: family}, Template: ec2.LaunchData{UserData: userData},
 	}, kubelet.Cluster{Name: "demo", Endpoint: "https://api"})
 }
@@ -55,6 +55,9 @@ func TestNodeFollowsFromUserData(t *testing.T) {
 		},
 		"an expression changes both": {
 			ec2.AL2023, cluster + "  kubelet: {maxPodsExpression: '(default_enis - 1) * (ips_per_eni - 1) + 2'}", "1930m cpu, 20 pods, 575Mi kept",
+		},
+		"an expression that overflows is ignored": {
+			ec2.AL2023, cluster + "  kubelet: {maxPodsExpression: '999999999999', config: {maxPods: 9}}", "1930m cpu, 9 pods, 674Mi kept",
 		},
 		"maps merge, later parts win and flags add up": {
 			ec2.AL2023, multipart(
@@ -92,18 +95,31 @@ func TestSmallestNodeLosesNearlyHalfItsMemory(t *testing.T) {
 	}
 }
 
+var badUserData = []struct{ family, userData, want string }{
+	{ec2.AL2023, "", "not a NodeConfig"},
+	{ec2.AL2023, multipart(), "no NodeConfig"},
+	{ec2.AL2023, strings.Replace(cluster, "demo", "other", 1), `names cluster "other"`},
+	{ec2.AL2023, strings.Replace(cluster, "Q0E=", "'-----BEGIN'", 1), "not base64"},
+	{ec2.AL2023, cluster + "  kubelet: {flags: [--node-labels=node-role.kubernetes.io/worker=]}", "may not give itself"},
+	{ec2.AL2023, cluster + "  kubelet: {config: {systemReserved: {memory: 9Gi}}}", "more memory is reserved"},
+	{ec2.AL2, strings.Replace(bootstrap, "endpoint '", "endpoint='", 1), "names endpoint"},
+	{ec2.AL2, bootstrap + "--kubelet-extra-args '--register-with-taints=k:Never'", "not valid"},
+	{ec2.Bottlerocket, cluster, "Bottlerocket user data"},
+	{ec2.Bottlerocket, bottlerocket + "max-pods = -1", "maxPods is -1"},
+	{ec2.Bottlerocket, bottlerocket + "max-pods = 999999999999", "maxPods is 999999999999"},
+	{ec2.AL2, bootstrap + "--kubelet-extra-args '--pods-per-core=-2'", "podsPerCore is -2"},
+	{ec2.AL2, bootstrap + "--kubelet-extra-args '--pods-per-core=4611686018427387904'", "podsPerCore is"},
+	{ec2.AL2023, cluster + "  kubelet: {config: {evictionHard: {memory.available: -2Gi}}}", "above zero"},
+	{ec2.AL2023, cluster + "  kubelet: {config: {evictionHard: {memory.available: '0'}}}", "above zero"},
+	{ec2.AL2023, cluster + "  kubelet: {config: {evictionHard: {nodefs.available: -50%}}}", "from 0% to 100%"},
+	{ec2.AL2023, cluster + "  kubelet: {config: {evictionHard: {memory.available: NaN%}}}", "from 0% to 100%"},
+	{ec2.AL2023, cluster + "  kubelet: {config: {evictionHard: {pid.available: 101%}}}", "pid.available"},
+	{ec2.AL2023, cluster + "  kubelet: {config: {evictionHard: {memory.available: '1e999999999'}}}", "above zero"},
+	{ec2.Bottlerocket, bottlerocket + "kube-reserved = {cpu = '1e-999999999'}", "not an amount of cpu"},
+}
+
 func TestBadUserDataNeverJoins(t *testing.T) {
-	for _, c := range []struct{ family, userData, want string }{
-		{ec2.AL2023, "", "not a NodeConfig"},
-		{ec2.AL2023, multipart(), "no NodeConfig"},
-		{ec2.AL2023, strings.Replace(cluster, "demo", "other", 1), `names cluster "other"`},
-		{ec2.AL2023, strings.Replace(cluster, "Q0E=", "'-----BEGIN'", 1), "not base64"},
-		{ec2.AL2023, cluster + "  kubelet: {flags: [--node-labels=node-role.kubernetes.io/worker=]}", "may not give itself"},
-		{ec2.AL2023, cluster + "  kubelet: {config: {systemReserved: {memory: 9Gi}}}", "more memory is reserved"},
-		{ec2.AL2, strings.Replace(bootstrap, "endpoint '", "endpoint='", 1), "names endpoint"},
-		{ec2.AL2, bootstrap + "--kubelet-extra-args '--register-with-taints=k:Never'", "not valid"},
-		{ec2.Bottlerocket, cluster, "Bottlerocket user data"},
-	} {
+	for _, c := range badUserData {
 		if _, err := boot(c.family, "m5.large", c.userData); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %q: got %v, want an error with %q", c.family, c.userData, err, c.want)
 		}

@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"math"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
-// A nodeConfig holds the fields of nodeadm's NodeConfig that shape the Node.
+// A nodeConfig holds the fields of nodeadm's NodeConfig that affect the Node.
 type nodeConfig struct {
 	APIVersion, Kind string
 	Spec             struct {
@@ -93,7 +94,7 @@ func readNodeadm(instance ec2.Instance) (bootstrap, error) {
 }
 
 // evaluateMaxPods evaluates a maxPodsExpression made of integer arithmetic. For
-// any other it returns 0, which leaves nodeadm's default in force.
+// any other, or a result out of range, it returns 0, which leaves nodeadm's default in force.
 func evaluateMaxPods(expression string, instance ec2.Instance) int {
 	tree, err := parser.ParseExpr(expression)
 	if err != nil {
@@ -101,7 +102,7 @@ func evaluateMaxPods(expression string, instance ec2.Instance) int {
 	}
 	network := instance.Type.Network
 	n, ok := evaluate(tree, map[string]int{"default_enis": network.ENIs, "ips_per_eni": network.IPv4PerENI, "max_pods": interfacePods(instance.Type)})
-	if !ok {
+	if !ok || n > math.MaxInt32 {
 		return 0
 	}
 	return max(n, 0)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,10 +60,7 @@ func (n *Node) setResources(instance ec2.Instance, s Settings) error {
 	n.Allocatable = n.Capacity.DeepCopy()
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
 		left := n.Allocatable[name]
-		threshold, err := parseThreshold(thresholds[evictionSignals[name]], left)
-		if err != nil {
-			return fmt.Errorf("eviction threshold %s: %w", evictionSignals[name], err)
-		}
+		threshold, _ := parseThreshold(thresholds[evictionSignals[name]], left) // checkLimits has passed it.
 		for _, q := range []resource.Quantity{reserved[name], s.SystemReserved[name], threshold, pages[name]} {
 			left.Sub(q)
 		}
@@ -119,10 +118,40 @@ func parseThreshold(text string, capacity resource.Quantity) (resource.Quantity,
 		return resource.Quantity{}, nil
 	}
 	if number, ok := strings.CutSuffix(text, "%"); ok {
-		percent, err := strconv.ParseFloat(number, 64)
-		return bytes(int64(float64(capacity.Value()) * percent / 100)), err
+		if percent, err := strconv.ParseFloat(number, 64); err == nil && percent >= 0 && percent <= 100 {
+			return bytes(int64(float64(capacity.Value()) * percent / 100)), nil
+		}
+	} else if q, ok := parseQuantity(text); ok && q.Sign() > 0 {
+		return q, nil
 	}
-	return resource.ParseQuantity(text)
+	return resource.Quantity{}, fmt.Errorf("want a quantity above zero or a percentage from 0%% to 100%%, not %q", text)
+}
+
+// hugeExponent matches a quantity such as 1e999999999, whose digits would take minutes to work out.
+var hugeExponent = regexp.MustCompile(`[eE][+-]?0*[1-9]\d{2,}$`)
+
+func parseQuantity(text string) (q resource.Quantity, ok bool) {
+	if hugeExponent.MatchString(text) {
+		return q, false
+	}
+	q, err := resource.ParseQuantity(text)
+	return q, err == nil
+}
+
+// checkLimits refuses the pod limits and eviction thresholds with which a kubelet does not start.
+func checkLimits(s Settings) error {
+	if s.MaxPods < 0 || s.MaxPods > math.MaxInt32 {
+		return fmt.Errorf("maxPods is %d, which is out of range", s.MaxPods)
+	}
+	if s.PodsPerCore < 0 || s.PodsPerCore > math.MaxInt32 {
+		return fmt.Errorf("podsPerCore is %d, which is out of range", s.PodsPerCore)
+	}
+	for _, signal := range slices.Sorted(maps.Keys(s.EvictionHard)) {
+		if _, err := parseThreshold(s.EvictionHard[signal], resource.Quantity{}); err != nil {
+			return fmt.Errorf("eviction threshold %s: %w", signal, err)
+		}
+	}
+	return nil
 }
 
 // storage is the size of the file system that holds pods' data.
@@ -194,8 +223,8 @@ func bytes(n int64) resource.Quantity { return *resource.NewQuantity(n, resource
 func parseResources(values map[string]string) (corev1.ResourceList, error) {
 	list := corev1.ResourceList{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		q, err := resource.ParseQuantity(values[name])
-		if err != nil || q.Sign() < 0 {
+		q, ok := parseQuantity(values[name])
+		if !ok || q.Sign() < 0 {
 			return nil, fmt.Errorf("%q is not an amount of %s to reserve", values[name], name)
 		}
 		list[corev1.ResourceName(name)] = q
