@@ -210,6 +210,10 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 	s.fleet = nodes.New(nodes.Options{
 		Account: s.Account, Cluster: s.Cluster, Behaviour: s.opts.Scenario.Nodes, KubeletVersion: version.GitVersion, Log: logger,
 		Identity: kubelet.Cluster{Name: scenario.ClusterName, Endpoint: s.Plane.Config().Host},
+		Warn: func(text string) {
+			logger.Warn(text)
+			fmt.Fprintf(s.opts.Progress, "Warning: %s\n", text)
+		},
 		Refused: func(instanceID string, cause error) {
 			logger.Warn("cannot join", "instance", instanceID, "error", cause)
 			firstRefusal.Do(func() { fmt.Fprintf(s.opts.Progress, "Instance %s cannot join: %v\n", instanceID, cause) })

@@ -51,7 +51,7 @@ func (cp *ControlPlane) flags(program string) []string {
 		return append(client,
 			// The long grace period lets simulated nodes renew their leases rarely.
 			"--node-monitor-grace-period=5m",
-			"--controllers=deployment,replicaset,daemonset,statefulset,job,disruption,namespace,"+
+			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,ttl-after-finished,disruption,namespace,"+
 				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller")
 	default:
 		return client

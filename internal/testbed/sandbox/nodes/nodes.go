@@ -1,52 +1,50 @@
-// Package nodes brings an emulated account's instances to life in a real
-// cluster. For each it plays the kubelet, the CNI, the device plugins and the
-// cloud controller manager. No container runs.
+// Package nodes runs an emulated account's instances as nodes of a real cluster.
+// Package node decides what each one does. This package gives each a goroutine,
+// a client of the API server and a Lease.
 //
-// A machine learns what it is from its user data alone, never from the
-// controller's forecast. It costs a few API writes to join, one a minute
-// after that, and one for each pod that starts or ends. A failed write is
-// tried again, so machines ride out a restart of the API server.
+// A node costs a few API writes to join, one a minute after that, and one or two
+// for each pod that starts or ends. A failed write is tried again, so nodes
+// outlast a restart of the API server.
 package nodes
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/clock"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/cluster"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ipamd"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/kubelet"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/node"
 )
-
-// tick is how often each machine compares its cached objects with what it wants.
-const tick = 200 * time.Millisecond
 
 // Options configure a [Fleet].
 type Options struct {
 	Account *ec2.Account
 	Cluster *cluster.Cluster
-	// Identity is what user data must name for a machine to join.
+	// Identity is what user data must name for an instance to join.
 	Identity  kubelet.Cluster
 	Behaviour scenario.Nodes
 	// KubeletVersion is what nodes report, such as v1.34.3.
 	KubeletVersion string
 	// Log gets failed writes.
 	Log *slog.Logger
+	// Warn is told of a pod's run time that has no effect.
+	Warn func(text string)
 	// Refused is told why an instance's user data keeps it from joining.
 	Refused func(instanceID string, cause error)
 }
 
 // A Fleet runs every instance of an account. It is safe for concurrent use.
 type Fleet struct {
-	Options
-	timing ipamd.Timing
+	opts Options
 
 	mu          sync.Mutex
 	failedZones map[string]bool
@@ -55,30 +53,55 @@ type Fleet struct {
 
 // New returns a fleet that is not yet running.
 func New(opts Options) *Fleet {
-	return &Fleet{
-		Options: opts, timing: ipamd.ScaledTiming(opts.Behaviour.CNITimeFactor),
-		failedZones: map[string]bool{}, stuck: map[types.UID]bool{},
-	}
+	return &Fleet{opts: opts, failedZones: map[string]bool{}, stuck: map[types.UID]bool{}}
 }
 
-// Run starts a machine for each instance that appears, until ctx ends.
+// Run starts a node for each instance that appears, until ctx ends.
 func (f *Fleet) Run(ctx context.Context) {
-	var machines sync.WaitGroup
-	defer machines.Wait()
-	started, faults := map[string]bool{}, stage.NewNodeFaults(f.Behaviour.Faults)
+	var running sync.WaitGroup
+	defer running.Wait()
+	factory := node.NewFactory(node.Options{
+		Clock: clock.RealClock{}, Account: f.opts.Account, Cluster: f.opts.Identity, Behaviour: f.opts.Behaviour, Warn: f.opts.Warn,
+	})
+	started := map[string]bool{}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		for _, instance := range f.Account.Instances() {
+		for _, instance := range f.opts.Account.Instances() {
 			if started[instance.ID] {
 				continue
 			}
 			started[instance.ID] = true
-			m := &machine{Fleet: f, instance: instance, never: faults.Of(instance), pods: map[types.UID]*podState{}}
-			machines.Go(func() { m.run(ctx) })
+			client := newClient(ctx, f)
+			if n, err := factory.Boot(instance, client); err != nil {
+				f.opts.Refused(instance.ID, err)
+			} else {
+				running.Go(func() { f.runNode(ctx, instance.ID, n, client) })
+			}
 		}
-	}, tick)
+	}, node.PollInterval)
 }
 
-// SetZoneFailed cuts a zone's machines off from the cluster, or reconnects them.
+// runNode syncs a node until it has terminated. It polls, since a Sync that has
+// nothing to do reads only caches.
+func (f *Fleet) runNode(ctx context.Context, instanceID string, n *node.Node, client *client) {
+	for n.State() != node.Terminated {
+		_, err := n.Sync()
+		if n.State() == node.NotReady || n.State() == node.Ready {
+			err = errors.Join(err, client.renewLease(n.Name(), n.UID()))
+		}
+		delay := node.PollInterval
+		if err != nil && ctx.Err() == nil {
+			f.opts.Log.Warn("trying again", "instance", instanceID, "error", err)
+			delay = node.RetryDelay
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+	}
+}
+
+// SetZoneFailed cuts a zone's nodes off from the cluster, or reconnects them.
 func (f *Fleet) SetZoneFailed(zone string, failed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

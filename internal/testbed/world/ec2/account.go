@@ -123,6 +123,9 @@ func (a *Account) Catalog() *catalog.Catalog { return a.opts.Catalog }
 // Region returns the region's name.
 func (a *Account) Region() string { return a.opts.Catalog.Region }
 
+// Seed returns the seed of the account's random choices.
+func (a *Account) Seed() uint64 { return a.opts.Seed }
+
 // Now returns the time on the account's clock.
 func (a *Account) Now() time.Time { return a.opts.Clock.Now() }
 

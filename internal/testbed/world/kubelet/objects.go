@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,13 +25,12 @@ func (n Node) Object(instance ec2.Instance, now time.Time) *corev1.Node {
 	node := &corev1.Node{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: labels},
-		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID, Taints: n.Taints},
+		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID, Taints: slices.Clone(n.Taints)},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{
 				condition(corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory", now),
 				condition(corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure", now),
 				condition(corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID", now),
-				{Type: corev1.NodeReady},
 			},
 			Addresses: []corev1.NodeAddress{
 				{Type: corev1.NodeInternalIP, Address: instance.Address.String()},
@@ -39,7 +39,7 @@ func (n Node) Object(instance ec2.Instance, now time.Time) *corev1.Node {
 			NodeInfo: corev1.NodeSystemInfo{Architecture: labels[corev1.LabelArchStable], OperatingSystem: labels[corev1.LabelOSStable]},
 		},
 	}
-	n.SetStatus(node, Status{Ready: corev1.ConditionFalse}, now)
+	node.Status, _ = n.UpdatedStatus(node.Status, Status{Ready: corev1.ConditionFalse}, now)
 	return node
 }
 
@@ -47,7 +47,7 @@ func condition(kind corev1.NodeConditionType, status corev1.ConditionStatus, rea
 	return corev1.NodeCondition{Type: kind, Status: status, Reason: reason, LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now)}
 }
 
-// A Status is what changes in a Node's status as its machine starts and fails.
+// A Status is what changes in a Node's status as its instance starts and fails.
 type Status struct {
 	Ready corev1.ConditionStatus
 	// Devices reports that the device plugins run. PodENIs counts only then.
@@ -59,22 +59,41 @@ var readyReasons = map[corev1.ConditionStatus]string{
 	corev1.ConditionTrue: "KubeletReady", corev1.ConditionFalse: "KubeletNotReady", corev1.ConditionUnknown: "NodeStatusUnknown",
 }
 
-// SetStatus brings a Node's readiness and resources up to date, and reports
-// whether either changed.
-func (n Node) SetStatus(node *corev1.Node, s Status, now time.Time) (changed bool) {
-	if allocatable := n.advertised(n.Allocatable, s); len(allocatable) > len(node.Status.Allocatable) {
-		node.Status.Capacity, node.Status.Allocatable, changed = n.advertised(n.Capacity, s), allocatable, true
+// UpdatedStatus returns a Node's status with its readiness and resources up to
+// date, and whether either changed. It leaves the old status as it is. A resource
+// that was advertised once stays.
+func (n Node) UpdatedStatus(status corev1.NodeStatus, s Status, now time.Time) (updated corev1.NodeStatus, changed bool) {
+	if n.lacksResources(status.Allocatable, s) {
+		status.Capacity, status.Allocatable, changed = n.advertised(n.Capacity, s), n.advertised(n.Allocatable, s), true
 	}
-	for i, c := range node.Status.Conditions {
-		if c.Type == corev1.NodeReady && c.Status != s.Ready {
-			node.Status.Conditions[i], changed = condition(corev1.NodeReady, s.Ready, readyReasons[s.Ready], now), true
+	isReady := func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }
+	if i := slices.IndexFunc(status.Conditions, isReady); i < 0 || status.Conditions[i].Status != s.Ready {
+		others := slices.DeleteFunc(slices.Clone(status.Conditions), isReady)
+		status.Conditions, changed = append(others, condition(corev1.NodeReady, s.Ready, readyReasons[s.Ready], now)), true
+	}
+	return status, changed
+}
+
+// lacksResources reports whether a Node's allocatable lacks a resource that it should have by now.
+func (n Node) lacksResources(allocatable corev1.ResourceList, s Status) bool {
+	if len(allocatable) == 0 && len(n.Allocatable) > 0 {
+		return true
+	}
+	if !s.Devices {
+		return false
+	}
+	for name := range n.Devices {
+		if _, ok := allocatable[name]; !ok {
+			return true
 		}
 	}
-	return changed
+	_, hasPodENIs := allocatable[ipamd.PodENIResource]
+	return s.PodENIs > 0 && !hasPodENIs
 }
 
 func (n Node) advertised(all corev1.ResourceList, s Status) corev1.ResourceList {
-	list := maps.Clone(all)
+	list := corev1.ResourceList{}
+	maps.Copy(list, all)
 	if !s.Devices {
 		for name := range n.Devices {
 			delete(list, name)
