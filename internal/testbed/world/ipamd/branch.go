@@ -11,19 +11,19 @@ import (
 
 // A branch is the interface of one pod that has its own security groups.
 type branch struct {
-	id         string
-	ended      bool
-	restsUntil time.Time
+	id           string
+	ended        bool
+	cooldownEnds time.Time
 }
 
 // AssignBranch gives a pod that requests vpc.amazonaws.com/pod-eni its own
 // interface, outside the warm pool. Its errors wrap [ErrNoAddress].
 func (p *Pool) AssignBranch(pod string) (netip.Addr, error) {
-	defer p.enter()()
+	defer p.lock()()
 	if l, ok := p.pods[pod]; ok {
 		return l.addr, nil
 	}
-	if !p.hasTrunk || len(p.branches) >= p.machine.BranchInterfaces() {
+	if !p.hasTrunk || len(p.branches) >= p.instanceType.BranchInterfaces() {
 		return netip.Addr{}, fmt.Errorf("%w: the node has no trunk with room", ErrNoAddress)
 	}
 	attached, err := p.attachOutsidePool(ec2.KindBranch)
@@ -32,12 +32,12 @@ func (p *Pool) AssignBranch(pod string) (netip.Addr, error) {
 	}
 	b := &branch{id: attached.ID}
 	p.branches = append(p.branches, b)
-	p.pods[pod] = lease{addr: attached.Address, branch: b}
+	p.pods[pod] = assignment{addr: attached.Address, branch: b}
 	return attached.Address, nil
 }
 
-// tendTrunk attaches the trunk if it is missing, and deletes branches that have rested.
-func (p *Pool) tendTrunk() bool {
+// syncTrunk attaches the trunk if it is missing, and deletes branches that have rested.
+func (p *Pool) syncTrunk() bool {
 	if p.config.PodENI && !p.hasTrunk {
 		_, err := p.attachOutsidePool(ec2.KindTrunk)
 		p.hasTrunk = err == nil
@@ -45,7 +45,7 @@ func (p *Pool) tendTrunk() bool {
 	}
 	before := len(p.branches)
 	p.branches = slices.DeleteFunc(p.branches, func(b *branch) bool {
-		return b.ended && !p.now.Before(b.restsUntil) && p.account.DeleteInterface(b.id) == nil
+		return b.ended && !p.now.Before(b.cooldownEnds) && p.account.DeleteInterface(b.id) == nil
 	})
 	return len(p.branches) < before
 }

@@ -89,5 +89,5 @@ func (p *Pool) PodENIs() int {
 	if !p.config.PodENI {
 		return 0
 	}
-	return p.machine.BranchInterfaces()
+	return p.instanceType.BranchInterfaces()
 }

@@ -18,21 +18,21 @@ const (
 // Step takes one step if one is due, and reports whether the pool changed. Call
 // it at least as often as [Timing.Step]; more often does no harm.
 func (p *Pool) Step() bool {
-	defer p.enter()()
+	defer p.lock()()
 	if p.now.Before(p.nextStep) {
 		return false
 	}
 	p.nextStep = p.now.Add(p.timing.Step)
-	changed := p.tendTrunk()
+	changed := p.syncTrunk()
 	switch {
-	case p.offSubnet():
+	case p.outsideSubnets():
 	case p.tooLow():
 		changed = p.grow() || changed
 	default:
 		changed = p.shrink() || changed
 	}
 	if changed {
-		p.stirred = p.now
+		p.lastChange = p.now
 	}
 	return changed
 }
@@ -41,14 +41,14 @@ func (p *Pool) Step() bool {
 // if none will until a pod or a cordon comes or goes. It spares a world in
 // virtual time the steps of idle nodes.
 func (p *Pool) NextStep() time.Time {
-	defer p.enter()()
+	defer p.lock()()
 	t := p.timing
-	resting := p.now.Before(p.stirred.Add(max(t.Cooldown, t.BranchCooldown, t.Release, t.InterfaceLife) + t.Step))
+	mayShrink := p.now.Before(p.lastChange.Add(max(t.Cooldown, t.BranchCooldown, t.Release, t.InterfaceLife) + t.Step))
 	hasRoom := p.hasFreeSlot() || slices.ContainsFunc(p.enis, func(e *eni) bool { return len(e.cidrs) < p.slotsPerInterface() })
 	switch {
-	case resting, p.config.PodENI && !p.hasTrunk:
+	case mayShrink, p.config.PodENI && !p.hasTrunk:
 		return p.nextStep
-	case p.offSubnet(), !p.tooLow(), p.frozen(), !hasRoom:
+	case p.outsideSubnets(), !p.tooLow(), p.pausedByCordon(), !hasRoom:
 		return time.Time{}
 	case p.nextGrowth.After(p.nextStep):
 		return p.nextGrowth
@@ -59,7 +59,7 @@ func (p *Pool) NextStep() time.Time {
 func (p *Pool) available() int { return p.total - p.used }
 
 // slotsPerInterface leaves out the interface's own address.
-func (p *Pool) slotsPerInterface() int { return p.machine.Network.IPv4PerENI - 1 }
+func (p *Pool) slotsPerInterface() int { return p.instanceType.Network.IPv4PerENI - 1 }
 
 // shortfall is how many addresses the IP targets lack.
 func (p *Pool) shortfall() int {
@@ -103,13 +103,13 @@ func (p *Pool) unusedCIDRs() int {
 	return n
 }
 
-func (p *Pool) frozen() bool {
+func (p *Pool) pausedByCordon() bool {
 	return p.config.Mode == VPCCNI && p.cordoned && !p.config.ManageCordoned
 }
 
 // grow tops up an interface, or else adds one.
 func (p *Pool) grow() bool {
-	if p.frozen() || p.now.Before(p.nextGrowth) {
+	if p.pausedByCordon() || p.now.Before(p.nextGrowth) {
 		return false
 	}
 	var err error
@@ -122,7 +122,7 @@ func (p *Pool) grow() bool {
 			return true
 		}
 		if !isShortage(err) || !p.config.SubnetDiscovery && p.config.Mode != CiliumENI {
-			return p.failed(err)
+			return p.backOff(err)
 		}
 	}
 	if p.hasFreeSlot() {
@@ -130,10 +130,10 @@ func (p *Pool) grow() bool {
 			return true
 		}
 	}
-	return p.failed(err)
+	return p.backOff(err)
 }
 
-func (p *Pool) failed(err error) bool {
+func (p *Pool) backOff(err error) bool {
 	if isShortage(err) && p.config.Mode == VPCCNI {
 		p.nextGrowth = p.now.Add(p.timing.Backoff)
 	}
@@ -181,7 +181,7 @@ func (p *Pool) topUp(e *eni, n int) error {
 }
 
 func (p *Pool) hasFreeSlot() bool {
-	limit := p.machine.Network.ENIs
+	limit := p.instanceType.Network.ENIs
 	if p.config.MaxENI > 0 {
 		limit = min(limit, p.config.MaxENI)
 	}
@@ -221,14 +221,14 @@ func (p *Pool) subnetsToTry() []string {
 	slices.SortStableFunc(subnets, func(a, b ec2.Subnet) int { return cmp.Compare(b.ReportedFree, a.ReportedFree) })
 	for _, s := range subnets {
 		spill := p.config.Mode == CiliumENI && s.ID != p.subnet
-		if s.Zone == p.zone && (spill || p.config.SubnetDiscovery && p.discovers(s)) {
+		if s.Zone == p.zone && (spill || p.config.SubnetDiscovery && p.isDiscovered(s)) {
 			ids = append(ids, s.ID)
 		}
 	}
 	return ids
 }
 
-func (p *Pool) discovers(s ec2.Subnet) bool {
+func (p *Pool) isDiscovered(s ec2.Subnet) bool {
 	value, tagged := s.Tags[discoveryTag]
 	switch {
 	case !p.config.Exclusions:
@@ -252,5 +252,5 @@ func (p *Pool) discovers(s ec2.Subnet) bool {
 // primaryExcluded reports whether the primary interface serves no pods.
 func (p *Pool) primaryExcluded() bool {
 	s, err := p.account.Subnet(p.subnet)
-	return p.config.CustomNetworking || err == nil && p.config.SubnetDiscovery && !p.discovers(s)
+	return p.config.CustomNetworking || err == nil && p.config.SubnetDiscovery && !p.isDiscovered(s)
 }

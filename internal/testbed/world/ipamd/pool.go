@@ -38,7 +38,7 @@ type Pool struct {
 	config  Config
 	timing  Timing
 
-	machine      *catalog.InstanceType
+	instanceType *catalog.InstanceType
 	zone, subnet string
 	address      netip.Addr
 
@@ -50,15 +50,15 @@ type Pool struct {
 	// otherSlots counts attached interfaces that serve no pods, the trunk aside.
 	otherSlots int
 	hasTrunk   bool
-	pods       map[string]lease
+	pods       map[string]assignment
 	branches   []*branch
 	// total and used count addresses; one that rests is not used.
 	total, used int
 	serial      uint16
 
 	nextStep, nextGrowth, nextRelease time.Time
-	// stirred is when something last happened that may let the pool shrink.
-	stirred time.Time
+	// lastChange is when something last happened that may let the pool shrink.
+	lastChange time.Time
 }
 
 type eni struct {
@@ -76,12 +76,12 @@ type cidr struct {
 }
 
 type slot struct {
-	used       bool
-	restsUntil time.Time
+	used         bool
+	cooldownEnds time.Time
 }
 
-// A lease is a pod's address. It has a cidr, a branch or, off the subnet, neither.
-type lease struct {
+// A assignment is a pod's address. It has a cidr, a branch or, off the subnet, neither.
+type assignment struct {
 	addr   netip.Addr
 	cidr   *cidr
 	index  int
@@ -107,9 +107,9 @@ func Start(account *ec2.Account, node Node, config Config, timing Timing) (*Pool
 	a := instance.Address.As4()
 	p := &Pool{
 		account: account, node: node, config: config, timing: timing,
-		machine: instance.Type, zone: instance.Zone, subnet: instance.Subnet, address: instance.Address,
+		instanceType: instance.Type, zone: instance.Zone, subnet: instance.Subnet, address: instance.Address,
 		rand: rand.New(rand.NewPCG(uint64(a[2]), uint64(a[3]))), //nolint:gosec // Runs must be repeatable.
-		pods: map[string]lease{},
+		pods: map[string]assignment{},
 	}
 	if config.Mode == Overlay {
 		return p, nil
@@ -163,12 +163,12 @@ func (p *Pool) addCIDRs(e *eni, addrs []netip.Addr, prefixes []netip.Prefix) {
 // EC2: with none to spare it returns [ErrNoAddress] at once. Host-network pods
 // need no call.
 func (p *Pool) Assign(pod string) (netip.Addr, error) {
-	defer p.enter()()
+	defer p.lock()()
 	if l, ok := p.pods[pod]; ok {
 		return l.addr, nil
 	}
-	if p.offSubnet() {
-		p.pods[pod] = lease{addr: p.offSubnetAddress()}
+	if p.outsideSubnets() {
+		p.pods[pod] = assignment{addr: p.addressOutsideSubnets()}
 		return p.pods[pod].addr, nil
 	}
 	// ipamd walks maps, so pods land on interfaces and prefixes in no order.
@@ -186,34 +186,34 @@ func (p *Pool) Assign(pod string) (netip.Addr, error) {
 	return netip.Addr{}, ErrNoAddress
 }
 
-func (c *cidr) take(now time.Time) (lease, bool) {
+func (c *cidr) take(now time.Time) (assignment, bool) {
 	addr := c.prefix.Addr()
 	for i, s := range c.slots {
-		if !s.used && !now.Before(s.restsUntil) {
+		if !s.used && !now.Before(s.cooldownEnds) {
 			c.slots[i].used = true
 			c.used++
-			return lease{addr: addr, cidr: c, index: i}, true
+			return assignment{addr: addr, cidr: c, index: i}, true
 		}
 		addr = addr.Next()
 	}
-	return lease{}, false
+	return assignment{}, false
 }
 
 func (c *cidr) idle(now time.Time) bool {
-	return c.used == 0 && !slices.ContainsFunc(c.slots, func(s slot) bool { return now.Before(s.restsUntil) })
+	return c.used == 0 && !slices.ContainsFunc(c.slots, func(s slot) bool { return now.Before(s.cooldownEnds) })
 }
 
 // Release ends a pod's hold on its address, which then rests. It is idempotent.
 func (p *Pool) Release(pod string) {
-	defer p.enter()()
+	defer p.lock()()
 	l := p.pods[pod]
 	delete(p.pods, pod)
-	p.stirred = p.now
+	p.lastChange = p.now
 	switch {
 	case l.branch != nil:
-		l.branch.ended, l.branch.restsUntil = true, p.now.Add(p.timing.BranchCooldown)
+		l.branch.ended, l.branch.cooldownEnds = true, p.now.Add(p.timing.BranchCooldown)
 	case l.cidr != nil:
-		l.cidr.slots[l.index] = slot{restsUntil: p.now.Add(p.timing.Cooldown)}
+		l.cidr.slots[l.index] = slot{cooldownEnds: p.now.Add(p.timing.Cooldown)}
 		l.cidr.used--
 		p.used--
 	}
@@ -221,28 +221,28 @@ func (p *Pool) Release(pod string) {
 
 // SetCordoned says whether the node has the taint node.kubernetes.io/unschedulable.
 func (p *Pool) SetCordoned(cordoned bool) {
-	defer p.enter()()
+	defer p.lock()()
 	if p.cordoned != cordoned {
-		p.cordoned, p.stirred = cordoned, p.now
+		p.cordoned, p.lastChange = cordoned, p.now
 	}
 }
 
 // Size returns how many subnet addresses the pool holds for pods, and how many pods use.
 func (p *Pool) Size() (total, used int) {
-	defer p.enter()()
+	defer p.lock()()
 	return p.total, p.used
 }
 
-func (p *Pool) enter() func() {
+func (p *Pool) lock() func() {
 	p.mu.Lock()
 	p.now = p.account.Now()
 	return p.mu.Unlock
 }
 
-func (p *Pool) offSubnet() bool { return p.config.Mode == Overlay || p.config.IPv6 }
+func (p *Pool) outsideSubnets() bool { return p.config.Mode == Overlay || p.config.IPv6 }
 
-// offSubnetAddress makes up an address. Nothing routes it, so repeats do no harm.
-func (p *Pool) offSubnetAddress() netip.Addr {
+// addressOutsideSubnets makes up an address. Nothing routes it, so repeats do no harm.
+func (p *Pool) addressOutsideSubnets() netip.Addr {
 	p.serial++
 	node, high, low := p.address.As4(), byte(p.serial>>8), byte(p.serial&0xff)
 	if p.config.IPv6 {

@@ -189,7 +189,7 @@ func TestNewInterfaceIsAllOrNothing(t *testing.T) {
 	r.wantHeld("after the back-off", 20)
 }
 
-func TestEndedPodsAddressRests(t *testing.T) {
+func TestEndedPodsAddressCoolsDown(t *testing.T) {
 	r := newRig(t, setup{instanceType: "m5.large", maxPods: 29, env: "MINIMUM_IP_TARGET=1"}).start()
 	r.addPods(1)
 	r.Release("pod-1")

@@ -46,7 +46,7 @@ func (p *Pool) releaseSurplus() bool {
 
 func (p *Pool) freeInterface() bool {
 	byInterfaces := !p.config.hasIPTargets() && !p.config.PrefixDelegation
-	if p.frozen() || byInterfaces && p.available() < (p.config.WarmENITarget+1)*p.slotsPerInterface() {
+	if p.pausedByCordon() || byInterfaces && p.available() < (p.config.WarmENITarget+1)*p.slotsPerInterface() {
 		return false
 	}
 	for i, e := range slices.Backward(p.enis) {

@@ -21,8 +21,8 @@ const (
 	mi = 1 << 20
 	gi = 1 << 30
 
-	// stockMaxPods is the kubelet's own default.
-	stockMaxPods = 110
+	// kubeletMaxPods is the kubelet's own default.
+	kubeletMaxPods = 110
 	// filesystemOverhead is what the boot partition and the file system take.
 	filesystemOverhead = 76 * mi
 )
@@ -84,7 +84,7 @@ func interfacePods(t *catalog.InstanceType) int { return t.Network.ENIs*(t.Netwo
 
 func defaultMaxPods(instance ec2.Instance) int {
 	if instance.Image.Family == ec2.Windows {
-		return stockMaxPods
+		return kubeletMaxPods
 	}
 	return interfacePods(instance.Type)
 }

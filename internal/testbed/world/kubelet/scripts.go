@@ -37,7 +37,7 @@ func readBootstrapScript(instance ec2.Instance) (bootstrap, error) {
 	b := bootstrap{cluster: Cluster{positional[0], options["--apiserver-endpoint"]}, ca: options["--b64-cluster-ca"]}
 	b.RAID0 = options["--local-disks"] == "raid0"
 	if options["--use-max-pods"] == "false" {
-		b.MaxPods = stockMaxPods
+		b.MaxPods = kubeletMaxPods
 	}
 	err = b.applyFlags(options["--kubelet-extra-args"])
 	return b, err
