@@ -6,13 +6,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Nodes says how machines behave.
+// Nodes says how nodes behave.
 type Nodes struct {
-	// BootTime runs from an instance's launch until its Node is Ready.
+	// BootTime is the time from an instance's launch until its Node is Ready.
 	BootTime Duration `json:"bootTime"`
-	// AgentTime runs from then until devices are advertised and startup taints go.
+	// AgentTime is the time from Ready until devices are advertised and startup taints are removed.
 	AgentTime Duration `json:"agentTime"`
-	// PodStartTime runs from a pod's getting an address until it is Ready.
+	// PodStartTime is the time from a pod's getting an address until it is Ready.
 	PodStartTime Duration `json:"podStartTime"`
 	// PodStopTime is how long a deleted pod takes to exit, if its grace period allows.
 	PodStopTime Duration `json:"podStopTime"`
@@ -24,7 +24,7 @@ type Nodes struct {
 	// class without a provisioner. Nil means as many as pods ask for.
 	LocalVolumes *uint8 `json:"localVolumes"`
 	// ReuseNames gives a new instance the lowest free address, and so at once
-	// the node name of one that has ended.
+	// the node name of one that was terminated.
 	ReuseNames bool `json:"reuseNames"`
 }
 
@@ -35,22 +35,22 @@ type StaticPod struct {
 	Memory resource.Quantity `json:"memory"`
 }
 
-// A NodeFault keeps some machines from ever doing something.
+// A NodeFault keeps some nodes from ever doing something.
 type NodeFault struct {
 	Never         Milestone `json:"never"`
 	Images        Patterns  `json:"images"`
 	Zones         Patterns  `json:"zones"`
 	InstanceTypes Patterns  `json:"instanceTypes"`
-	// First, if not zero, spares every matching machine after that many.
+	// First, if not zero, limits the fault to that many instances, in order of launch.
 	First int `json:"first"`
 }
 
-// Matches reports whether the fault concerns such a machine, First aside.
+// Matches reports whether the fault applies to such an instance. It ignores First.
 func (f NodeFault) Matches(image, zone, instanceType string) bool {
 	return f.Images.Allow(image) && f.Zones.Allow(zone) && f.InstanceTypes.Allow(instanceType)
 }
 
-// A Milestone is something that a healthy machine does as it starts.
+// A Milestone is something that a healthy node does as it starts.
 type Milestone string
 
 // The milestones that a [NodeFault] may block.

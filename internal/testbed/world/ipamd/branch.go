@@ -36,7 +36,7 @@ func (p *Pool) AssignBranch(pod string) (netip.Addr, error) {
 	return attached.Address, nil
 }
 
-// syncTrunk attaches the trunk if it is missing, and deletes branches that have rested.
+// syncTrunk attaches the trunk if it is missing, and deletes branches whose cooldown has ended.
 func (p *Pool) syncTrunk() bool {
 	if p.config.PodENI && !p.hasTrunk {
 		_, err := p.attachOutsidePool(ec2.KindTrunk)

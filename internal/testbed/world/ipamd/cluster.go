@@ -41,7 +41,7 @@ func ConfigFor(image ec2.Image, awsNode *appsv1.DaemonSet, configMaps ConfigMaps
 }
 
 // environment lists a container's variables as the kubelet sets them. Of two
-// with one name, the later holds.
+// with one name, the later wins.
 func environment(container corev1.Container, configMaps ConfigMaps) []corev1.EnvVar {
 	var env []corev1.EnvVar
 	for _, from := range container.EnvFrom {
@@ -72,7 +72,7 @@ func (c Config) asOf(image string) Config {
 	return c
 }
 
-// AddressFor returns the address of a pod off the host's network, taking one if need be.
+// AddressFor returns the address of a pod that is not on the host's network, taking one if need be.
 func (p *Pool) AddressFor(pod *corev1.Pod) (netip.Addr, error) {
 	ownInterface := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 		_, ok := c.Resources.Requests[PodENIResource]

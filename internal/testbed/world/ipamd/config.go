@@ -19,7 +19,7 @@ const (
 	VPCCNI Mode = iota
 	// Overlay is any CNI whose pods take no subnet address.
 	Overlay
-	// CiliumENI is Cilium's operator, which takes partial amounts, spills into
+	// CiliumENI is Cilium's operator, which takes partial amounts, also uses
 	// other subnets of the zone and releases nothing.
 	CiliumENI
 	// Windows is the VPC resource controller, which fills the primary interface only.
@@ -34,8 +34,8 @@ type Config struct {
 	MaxENI                                                         int
 
 	PrefixDelegation, CustomNetworking, SubnetDiscovery, PodENI, IPv6 bool
-	// Exclusions reports that subnet discovery heeds the tag's value and cluster
-	// tags, as it does from v1.22. Cluster is the name that it matches those with.
+	// Exclusions reports that subnet discovery respects the tag's value and cluster
+	// tags, as it does from v1.22. Cluster is the name that it looks for in cluster tags.
 	Exclusions bool
 	Cluster    string
 	// ManageCordoned keeps the pool growing on a cordoned node.
@@ -114,7 +114,7 @@ func (c Config) check() error {
 type Timing struct {
 	// Step is the time between steps, and Backoff the pause in growth after a subnet ran out.
 	Step, Backoff time.Duration
-	// Cooldown and BranchCooldown are how long an ended pod's address rests.
+	// Cooldown and BranchCooldown are how long a freed address stays unused.
 	Cooldown, BranchCooldown time.Duration
 	// Release is the least time between returns of surplus addresses.
 	Release time.Duration

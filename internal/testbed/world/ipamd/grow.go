@@ -38,8 +38,8 @@ func (p *Pool) Step() bool {
 }
 
 // NextStep returns the time of the next step that may change the pool, or zero
-// if none will until a pod or a cordon comes or goes. It spares a world in
-// virtual time the steps of idle nodes.
+// if none will until a pod is added or removed or the cordon changes. It lets
+// the simulator skip the steps of idle nodes.
 func (p *Pool) NextStep() time.Time {
 	defer p.lock()()
 	t := p.timing
@@ -133,6 +133,7 @@ func (p *Pool) grow() bool {
 	return p.backOff(err)
 }
 
+// backOff pauses growth if a subnet has run out. It returns false: the pool did not change.
 func (p *Pool) backOff(err error) bool {
 	if isShortage(err) && p.config.Mode == VPCCNI {
 		p.nextGrowth = p.now.Add(p.timing.Backoff)
@@ -144,7 +145,7 @@ func isShortage(err error) bool {
 	return ec2.Code(err) == ec2.CodeNoAddresses || ec2.Code(err) == ec2.CodeNoBlocks
 }
 
-// split turns a count into single addresses or prefixes, as the mode has it.
+// split turns a count into single addresses or prefixes, depending on prefix delegation.
 func (p *Pool) split(n int) (singles, prefixes int) {
 	if p.config.PrefixDelegation {
 		return 0, n
@@ -249,7 +250,7 @@ func (p *Pool) isDiscovered(s ec2.Subnet) bool {
 	return true
 }
 
-// primaryExcluded reports whether the primary interface serves no pods.
+// primaryExcluded reports whether the primary interface has no addresses for pods.
 func (p *Pool) primaryExcluded() bool {
 	s, err := p.account.Subnet(p.subnet)
 	return p.config.CustomNetworking || err == nil && p.config.SubnetDiscovery && !p.isDiscovered(s)

@@ -2,8 +2,8 @@
 // shrinks a step at a time, as the VPC CNI's ipamd does, and takes its addresses
 // from an [ec2.Account], whose clock it shares.
 //
-// It knows no formula for where a pool settles, so that it can check a forecast
-// that does. A [Pool] starts no goroutine and is safe for concurrent use.
+// It has no formula for a pool's final size, so that it can check the forecast's
+// formula. A [Pool] starts no goroutine and is safe for concurrent use.
 package ipamd
 
 import (
@@ -46,13 +46,13 @@ type Pool struct {
 	rand     *rand.Rand
 	now      time.Time
 	cordoned bool
-	enis     []*eni // those that serve pods
-	// otherSlots counts attached interfaces that serve no pods, the trunk aside.
+	enis     []*eni // those that have addresses for pods
+	// otherSlots counts attached interfaces that have no addresses for pods, other than the trunk.
 	otherSlots int
 	hasTrunk   bool
 	pods       map[string]assignment
 	branches   []*branch
-	// total and used count addresses; one that rests is not used.
+	// total and used count addresses; one in its cooldown is not used.
 	total, used int
 	serial      uint16
 
@@ -80,7 +80,8 @@ type slot struct {
 	cooldownEnds time.Time
 }
 
-// A assignment is a pod's address. It has a cidr, a branch or, off the subnet, neither.
+// An assignment is a pod's address. It has a cidr or a branch, or neither if the
+// address is from no subnet.
 type assignment struct {
 	addr   netip.Addr
 	cidr   *cidr
@@ -171,7 +172,7 @@ func (p *Pool) Assign(pod string) (netip.Addr, error) {
 		p.pods[pod] = assignment{addr: p.addressOutsideSubnets()}
 		return p.pods[pod].addr, nil
 	}
-	// ipamd walks maps, so pods land on interfaces and prefixes in no order.
+	// ipamd iterates over maps, so it picks interfaces and prefixes in random order.
 	first := p.rand.IntN(1 << 16)
 	for i := range p.enis {
 		e := p.enis[(first+i)%len(p.enis)]
@@ -203,7 +204,8 @@ func (c *cidr) idle(now time.Time) bool {
 	return c.used == 0 && !slices.ContainsFunc(c.slots, func(s slot) bool { return now.Before(s.cooldownEnds) })
 }
 
-// Release ends a pod's hold on its address, which then rests. It is idempotent.
+// Release frees a pod's address, which no pod gets until its cooldown has ended.
+// It is idempotent.
 func (p *Pool) Release(pod string) {
 	defer p.lock()()
 	l := p.pods[pod]
@@ -233,12 +235,14 @@ func (p *Pool) Size() (total, used int) {
 	return p.total, p.used
 }
 
+// lock takes the pool's mutex and reads the clock. It returns the unlock function.
 func (p *Pool) lock() func() {
 	p.mu.Lock()
 	p.now = p.account.Now()
 	return p.mu.Unlock
 }
 
+// outsideSubnets reports whether pods' addresses take none of a subnet's IPv4 addresses.
 func (p *Pool) outsideSubnets() bool { return p.config.Mode == Overlay || p.config.IPv6 }
 
 // addressOutsideSubnets makes up an address. Nothing routes it, so repeats do no harm.

@@ -10,7 +10,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
-// bottlerocketSettings holds the settings that shape the Node.
+// bottlerocketSettings holds the settings that affect the Node.
 type bottlerocketSettings struct {
 	Kubernetes struct {
 		Name           string              `toml:"cluster-name"`

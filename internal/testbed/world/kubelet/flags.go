@@ -11,7 +11,7 @@ import (
 )
 
 // applyFlags applies a kubelet command line, which wins over its configuration
-// file. Flags that do not shape the Node are passed over.
+// file. Flags that do not affect the Node are ignored.
 func (s *Settings) applyFlags(line string) error {
 	args, err := splitCommand(line, shell)
 	if err != nil {

@@ -1,9 +1,11 @@
 // Package kubelet says whether an instance joins a cluster, and as what Node.
 //
 // [Boot] reads the instance's real user data as its image would. [Register]
-// takes the settings as a value, for a world that has no user data. Both are
+// takes the settings as a value, for a caller that has no user data. Both are
 // pure, and both use rules of their own, so that they can check a forecast.
 // Shell and PowerShell are read only for the bootstrap command, never run.
+//
+// The package also builds the objects and statuses that a kubelet writes.
 package kubelet
 
 import (
@@ -56,7 +58,7 @@ type Node struct {
 	Devices corev1.ResourceList
 }
 
-// A bootstrap is what an image makes of its user data.
+// A bootstrap is what an image reads from its user data.
 type bootstrap struct {
 	Settings
 	cluster Cluster

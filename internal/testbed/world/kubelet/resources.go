@@ -27,7 +27,7 @@ const (
 	filesystemOverhead = 76 * mi
 )
 
-// evictionSignals names the hard threshold that comes off each resource.
+// evictionSignals names the hard threshold that is subtracted from each resource.
 var evictionSignals = map[corev1.ResourceName]string{
 	corev1.ResourceMemory:           "memory.available",
 	corev1.ResourceEphemeralStorage: "nodefs.available",
@@ -73,7 +73,7 @@ func (n *Node) setResources(instance ec2.Instance, s Settings) error {
 }
 
 // visibleMemoryMiB is the memory that the kernel reports. The hypervisor and page
-// tables take a share, and the kernel a sum that levels off. It is an
+// tables take a share, and the kernel an amount that grows up to 256 MiB. It is an
 // approximation: the loss is about 10% at 512 MiB, 6.5% at 1 GiB, 5.8% at 8 GiB
 // and 3% from 64 GiB.
 func visibleMemoryMiB(nominal int64) int64 {
