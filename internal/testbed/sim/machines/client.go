@@ -86,8 +86,7 @@ func (c *client) SetPodStatus(pod *corev1.Pod, status kubelet.PodStatus) error {
 	case corev1.PodSucceeded:
 		c.cluster.Complete(pod)
 	case corev1.PodFailed:
-		// RemovePod follows at once, so watchers see the phase in the pod's last state.
-		pod.Status.Phase = corev1.PodFailed
+		// RemovePod follows at once, and the modelled Job controller counts that as the failure.
 	case corev1.PodRunning:
 		pod.Status.PodIP = status.PodIP.String()
 		c.cluster.Report(pod, true)
