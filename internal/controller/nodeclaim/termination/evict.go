@@ -39,7 +39,7 @@ func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.St
 			r.Events.Send(events.Warning(node, "FailedDraining", "Waiting for pod "+nameOf(wait.Pod)+", which has karpenter.sh/do-not-disrupt"))
 		case drain.Returned:
 			r.Events.Send(events.Warning(node, "FailedDraining", "Waiting for pod "+nameOf(wait.Pod)+", which tolerates karpenter.sh/disrupted and has a PDB"))
-		case drain.Terminating, drain.LaterWave:
+		case drain.Terminating, drain.LaterTier:
 		}
 	}
 	return loop.Earliest(retry, evictAgain)

@@ -249,7 +249,7 @@ func tooFull(n *node) model.Cause {
 // hopeless returns why a move cannot gain more than toBeat, if a rough price shows as much.
 func (s *search) hopeless(nodes []*node, closed map[*node]bool, toBeat float64) model.Cause {
 	m := removing(nodes)
-	m.pods = s.podsOf(nodes)
+	m.pods = podsOf(nodes)
 	overflow, full := m.pods, s.swapOnly(nodes[0])
 	if !full {
 		leaving := setOf(nodes)

@@ -160,7 +160,7 @@ func (p *pass) surveyNode(of *model.Node) *node {
 		}
 	}
 	p.load += moving[cpu]
-	p.sortForEviction(n.movable)
+	drain.SortForEviction(n.movable)
 	for _, pod := range n.movable {
 		n.upheaval += evictionCost(pod)
 	}

@@ -74,7 +74,7 @@ const anyPrice = 0
 // of no use if they cost more than limit.
 func (p *pass) try(nodes []*node, closed func(*model.Node) bool, limit float64) *move {
 	m := removing(nodes)
-	m.pods = p.podsOf(nodes)
+	m.pods = podsOf(nodes)
 	request := m.request(closed)
 	request.PriceCutoff = limit
 	p.adopt(m, p.world().Place(request))

@@ -28,7 +28,7 @@ func (p *pass) patienceWith(w *wave) time.Duration {
 		return of.ready < of.replicas && p.refusal(pod).Reason != ""
 	}
 	outdated := budgetReason(w.Reason) == model.NodeDrifted
-	if w.Stage == model.StageEvicting && outdated && w.begun() && slices.ContainsFunc(p.podsOf(w.nodes), starting) {
+	if w.Stage == model.StageEvicting && outdated && w.begun() && slices.ContainsFunc(podsOf(w.nodes), starting) {
 		return slowStart
 	}
 	return patience[w.Stage]

@@ -71,7 +71,7 @@ func (p *pass) withinRations(nodes []*node) []*node {
 // spend charges a wave to the rations of its pools.
 func (p *pass) spend(nodes []*node) {
 	for _, pl := range p.pools {
-		pods := len(p.podsOf(filter(nodes, func(n *node) bool { return n.pool == pl })))
+		pods := len(podsOf(filter(nodes, func(n *node) bool { return n.pool == pl })))
 		if pods == 0 {
 			continue
 		}

@@ -49,7 +49,7 @@ func (p *pass) objection(w *wave) model.Cause {
 			return cause
 		}
 	}
-	if w.begun() && !slices.ContainsFunc(p.podsOf(w.nodes), p.evictable) {
+	if w.begun() && !slices.ContainsFunc(podsOf(w.nodes), p.evictable) {
 		return model.Cause{}
 	}
 	return p.overBudget(w)

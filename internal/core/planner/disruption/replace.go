@@ -134,7 +134,7 @@ func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowe
 		nodes := withinHorizon(wanted[:min(most, len(wanted))])
 		if pl.Replicas != nil {
 			m := removing(nodes)
-			m.pods, m.saving = p.podsOf(nodes), 0
+			m.pods, m.saving = podsOf(nodes), 0
 			return m
 		}
 		closed := closedToAll

@@ -94,7 +94,7 @@ func (p *pass) payingRemainder(w *wave, world *scheduling.Scheduler, nodes []*no
 
 func (p *pass) tryRest(w *wave, world *scheduling.Scheduler, nodes []*node, rule purchaseRule) *move {
 	m := removing(nodes)
-	m.pods, m.rule = p.podsOf(nodes), rule
+	m.pods, m.rule = podsOf(nodes), rule
 	closed := p.closedTo(w)
 	if p.adopt(m, world.Place(m.request(closed))); m.obstacle.Reason == "" {
 		p.rehearse(m, closed)

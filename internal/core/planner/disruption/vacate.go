@@ -1,12 +1,12 @@
 package disruption
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
@@ -25,7 +25,7 @@ const (
 // vacate checks the rest of a move on the cluster as it is now, and evicts the
 // next pods. Nodes that are done are deleted.
 func (p *pass) vacate(w *wave) {
-	pods := p.podsOf(w.nodes)
+	pods := podsOf(w.nodes)
 	left := slices.DeleteFunc(slices.Clone(pods), func(pod *model.Pod) bool { return !p.evictable(pod) })
 	if len(left) < w.Left {
 		w.Since = p.Now.Add(-settle)
@@ -310,47 +310,13 @@ func (p *pass) settling(w *wave) bool {
 }
 
 // podsOf returns the nodes' movable pods in the order of eviction.
-func (p *pass) podsOf(nodes []*node) []*model.Pod {
+func podsOf(nodes []*node) []*model.Pod {
 	var pods []*model.Pod
 	for _, n := range nodes {
 		pods = append(pods, n.movable...)
 	}
 	if len(nodes) > 1 {
-		p.sortForEviction(pods)
+		drain.SortForEviction(pods)
 	}
 	return pods
-}
-
-// sortForEviction puts large pods before small ones, which fit the gaps that
-// they leave. As in a drain, critical pods go last, since others may need them.
-// Pods that tolerate the taint go first, while the scheduler still finds their node full.
-func (p *pass) sortForEviction(pods []*model.Pod) {
-	type entry struct {
-		pod         *model.Pod
-		group, bulk int64
-	}
-	const ending, tolerant, ordinary, critical = 0, 1, 2, 3
-	const bytesPerMillicore = 4 << 30 / 1000
-	entries := make([]entry, len(pods))
-	for i, pod := range pods {
-		s := p.shapeOf(pod)
-		entries[i] = entry{pod: pod, group: ordinary, bulk: s.size[cpu] + s.size[memory]/bytesPerMillicore}
-		switch {
-		case !pod.Deleted.IsZero():
-			entries[i].group = ending
-		case pod.Spec.Critical:
-			entries[i].group = critical
-		case s.mayReturn:
-			entries[i].group = tolerant
-		}
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		if order := cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(b.bulk, a.bulk)); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(a.pod.Namespace, b.pod.Namespace), cmp.Compare(a.pod.Name, b.pod.Name))
-	})
-	for i, e := range entries {
-		pods[i] = e.pod
-	}
 }

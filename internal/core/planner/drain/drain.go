@@ -1,8 +1,10 @@
 // Package drain decides how the pods of a departing node leave it.
 //
-// [Next] is pure: it does no I/O and reads no clock, so the controller and the
-// simulator drain alike. Callers taint the node with [Taint], apply the step,
-// and ask again when a pod changes or [Step.RequeueAt] comes.
+// [SortForEviction] is the one order of evictions, which package disruption uses too.
+// A drain evicts one tier of that order at a time, and waits for its pods to end.
+//
+// [Next] is pure: it does no I/O and reads no clock. Callers taint the node with
+// [Taint], apply the step, and ask again when a pod changes or [Step.RequeueAt] comes.
 //
 // The Eviction API is the judge of what disruption budgets allow. A pod whose
 // eviction was refused is simply listed again.
@@ -13,7 +15,7 @@
 package drain
 
 import (
-	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -60,7 +62,7 @@ type Drain struct {
 	Deadline time.Time
 }
 
-// A Step is what to do now. Its lists are sorted by namespace and name.
+// A Step is what to do now. Its lists are in the order of [SortForEviction].
 type Step struct {
 	// Evict lists the pods to offer to the Eviction API.
 	Evict []*model.Pod
@@ -97,8 +99,8 @@ const (
 	Terminating Why = "Terminating"
 	// Protected pods carry karpenter.sh/do-not-disrupt.
 	Protected Why = "Protected"
-	// LaterWave pods serve those of an earlier wave that are still there.
-	LaterWave Why = "LaterWave"
+	// LaterTier pods wait for other pods to leave first, such as those of an earlier tier.
+	LaterTier Why = "LaterTier"
 	// Returned pods were bound during the drain, and are left a while so that other nodes can come.
 	Returned Why = "Returned"
 )
@@ -106,10 +108,10 @@ const (
 // Next returns the step to take at now.
 func Next(d Drain, now time.Time) Step {
 	pods := slices.DeleteFunc(slices.Clone(d.Pods), func(p *model.Pod) bool { return !d.Awaits(p, now) })
-	slices.SortFunc(pods, byName)
-	current := lastWave
+	SortForEviction(pods)
+	current := int32(math.MaxInt32)
 	for _, p := range pods {
-		current = min(current, wave(p))
+		current = min(current, d.turn(p))
 	}
 
 	var step Step
@@ -124,8 +126,8 @@ func Next(d Drain, now time.Time) Step {
 			step.Awaited = append(step.Awaited, Wait{p, Protected})
 		case d.returned(p) && now.Before(retry):
 			step.Awaited = append(step.Awaited, Wait{p, Returned})
-		case wave(p) > current:
-			step.Awaited = append(step.Awaited, Wait{p, LaterWave})
+		case d.turn(p) > current:
+			step.Awaited = append(step.Awaited, Wait{p, LaterTier})
 		default:
 			step.Evict = append(step.Evict, p)
 		}
@@ -147,7 +149,9 @@ func Last(d Drain, now time.Time) Step {
 		return Step{Done: true}
 	}
 	var step Step
-	for _, p := range slices.SortedFunc(slices.Values(d.Pods), byName) {
+	pods := slices.Clone(d.Pods)
+	SortForEviction(pods)
+	for _, p := range pods {
 		switch {
 		case !goesLast(p, now):
 		case p.Deleted.IsZero():
@@ -161,10 +165,6 @@ func Last(d Drain, now time.Time) Step {
 }
 
 func goesLast(p *model.Pod, now time.Time) bool { return MayReturn(p.Spec) && Drainable(p, now) }
-
-func byName(a, b *model.Pod) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-}
 
 // Overdue reports whether the deadline has come.
 func (d Drain) Overdue(now time.Time) bool {
@@ -214,22 +214,14 @@ func (d Drain) retry(pods []*model.Pod) time.Time {
 	return newest.Add(min(longestStay, max(shortestStay, newest.Sub(d.Since))))
 }
 
-const lastWave = 5
-
-// wave orders pods so that each leaves before those it may depend on: ordinary
-// pods, ordinary daemons, critical pods, critical daemons. Pods that tolerate the
-// taint follow their like, so that a successor which returns is not there for long.
-func wave(p *model.Pod) int {
-	n := 0
-	if p.Spec.Owner == model.OwnerDaemonSet {
-		n = 2
-	} else if MayReturn(p.Spec) {
-		n = 1
+// turn ranks a pod for the waits of a drain: no pod is evicted while one with a lower
+// turn is on the node. A pod that has returned waits for the rest of its tier, since
+// evicting it again helps only when nothing else keeps the node.
+func (d Drain) turn(p *model.Pod) int32 {
+	if d.returned(p) {
+		return 2*tier(p) + 1
 	}
-	if p.Spec.Critical {
-		n += 3
-	}
-	return n
+	return 2 * tier(p)
 }
 
 // forces reports whether the pod must be deleted now to be gone by the deadline.

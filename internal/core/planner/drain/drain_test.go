@@ -62,7 +62,7 @@ func transcript(s drain.Step) []string {
 		lines = append(lines, "remove the Node")
 	}
 	if !s.RequeueAt.IsZero() {
-		lines = append(lines, fmt.Sprint("wake ", s.RequeueAt.Sub(start)))
+		lines = append(lines, fmt.Sprint("requeue ", s.RequeueAt.Sub(start)))
 	}
 	return lines
 }
@@ -76,52 +76,54 @@ func TestNext(t *testing.T) {
 		now, deadline time.Duration
 		want          []string
 	}{
-		{"an empty node waits out the minimum", nil, second, 0, []string{"wake 5s"}},
+		{"an empty node waits out the minimum", nil, second, 0, []string{"requeue 5s"}},
 		{"and is then done", nil, 5 * second, 0, []string{"done"}},
 		{"ordinary pods go first", pods{pod("b"), pod("a"), pod("d", daemon), pod("c", critical)}, 0, 0,
-			[]string{"evict a", "evict b", "await c LaterWave", "await d LaterWave"}},
+			[]string{"evict a", "evict b", "await d LaterTier", "await c LaterTier"}},
 		{"daemons go before critical pods", pods{pod("d", daemon), pod("c", critical)}, 0, 0,
-			[]string{"evict d", "await c LaterWave"}},
+			[]string{"evict d", "await c LaterTier"}},
 		{"critical daemons go last", pods{pod("cd", daemon, critical), pod("c", critical)}, 0, 0,
-			[]string{"evict c", "await cd LaterWave"}},
-		{"a wave awaits its terminating pods", pods{pod("a", deletedAt(30*second)), pod("d", daemon)}, 0, 0,
-			[]string{"await a Terminating", "await d LaterWave", "wake 1m30s"}},
+			[]string{"evict c", "await cd LaterTier"}},
+		{"a tier awaits its terminating pods", pods{pod("a", deletedAt(30*second)), pod("d", daemon)}, 0, 0,
+			[]string{"await a Terminating", "await d LaterTier", "requeue 1m30s"}},
 		{"but not stuck ones", pods{pod("a", deletedAt(30*second)), pod("d", daemon)}, 90 * second, 0, []string{"evict d"}},
 		{"static pods and tolerating daemons stay", pods{
 			pod("s", static),
 			pod("all", daemon, tolerant),
 			pod("key", daemon, tolerating(corev1.Toleration{Key: model.TaintDisrupted})),
 		}, minute, 0, []string{"done"}},
-		{"other tolerating pods follow their like", pods{pod("a"), pod("t", tolerant)}, 0, 0, []string{"evict a", "await t LaterWave"}},
-		{"and go before daemons", pods{pod("d", daemon), pod("t", tolerant)}, 0, 0, []string{"evict t", "await d LaterWave"}},
+		{"other tolerating pods lead their tier", pods{pod("a"), pod("t", tolerant)}, 0, 0, []string{"evict t", "evict a"}},
+		{"and go before daemons", pods{pod("d", daemon), pod("t", tolerant)}, 0, 0, []string{"evict t", "await d LaterTier"}},
 		{"unless they are protected", pods{pod("t", tolerant, protected(0))}, hour, 0, []string{"await t Protected"}},
 		{"a successor that returns waits for the Node to go", pods{pod("t", tolerant, createdAt(0), ready)}, minute, 0, []string{"done", "remove the Node"}},
 		{"so does one that its PDB does not count yet", pods{pod("t", tolerant, createdAt(0), guarded)}, minute, 0, []string{"done", "remove the Node"}},
 		{"but not a protected one", pods{pod("t", tolerant, createdAt(0), protected(0))}, minute, 0, []string{"await t Protected"}},
 		{"those that a PDB counts run a while", pods{
 			pod("a", tolerant, createdAt(0), guarded, ready), pod("b", tolerant, createdAt(minute), guarded, ready),
-		}, 90 * second, 0, []string{"await a Returned", "await b Returned", "wake 2m0s"}},
+		}, 90 * second, 0, []string{"await a Returned", "await b Returned", "requeue 2m0s"}},
 		{"and are then evicted together", pods{
 			pod("a", tolerant, createdAt(0), guarded, ready), pod("b", tolerant, createdAt(minute), guarded, ready),
 		}, 2 * minute, 0, []string{"evict a", "evict b"}},
+		{"but only after the rest of their tier", pods{pod("a", tolerant, createdAt(0), guarded, ready), pod("p", protected(0))}, hour, 0,
+			[]string{"await a LaterTier", "await p Protected"}},
 		{"the node ends before their successors are ready", pods{pod("a", tolerant, createdAt(0), guarded, ready, deletedAt(hour))}, minute, 0, []string{"done", "remove the Node"}},
 		{"other tolerations do not count", pods{
 			pod("effect", tolerating(corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})),
 			pod("value", tolerating(corev1.Toleration{Key: model.TaintDisrupted, Value: "x"})),
 		}, 0, 0, []string{"evict effect", "evict value"}},
 		{"protection has no end without a deadline", pods{pod("p", protected(0))}, 900 * hour, 0, []string{"await p Protected"}},
-		{"timed protection holds", pods{pod("p", protected(hour))}, minute, 0, []string{"await p Protected", "wake 1h0m0s"}},
+		{"timed protection holds", pods{pod("p", protected(hour))}, minute, 0, []string{"await p Protected", "requeue 1h0m0s"}},
 		{"and lapses", pods{pod("p", protected(hour))}, hour, 0, []string{"evict p"}},
-		{"C10: only eviction before the pod's own grace", pods{pod("a", grace(10*minute))}, 3 * hour, 4 * hour,
-			[]string{"evict a", "wake 3h50m0s"}},
-		{"C10: deletion from then on", pods{pod("a", grace(10*minute))}, 230 * minute, 4 * hour,
-			[]string{"delete a 10m0s", "wake 4h0m0s"}},
-		{"C10: done at the deadline", pods{pod("a", deletedAt(4*hour))}, 4 * hour, 4 * hour,
+		{"only eviction before the pod's own grace", pods{pod("a", grace(10*minute))}, 3 * hour, 4 * hour,
+			[]string{"evict a", "requeue 3h50m0s"}},
+		{"deletion from then on", pods{pod("a", grace(10*minute))}, 230 * minute, 4 * hour,
+			[]string{"delete a 10m0s", "requeue 4h0m0s"}},
+		{"done at the deadline", pods{pod("a", deletedAt(4*hour))}, 4 * hour, 4 * hour,
 			[]string{"await a Terminating", "done"}},
-		{"a deadline overrides protection and waves", pods{pod("p", protected(0)), pod("d", daemon)}, 50 * second, minute,
-			[]string{"delete d 10s", "delete p 10s", "wake 1m0s"}},
+		{"a deadline overrides protection and tiers", pods{pod("p", protected(0)), pod("d", daemon)}, 50 * second, minute,
+			[]string{"delete p 10s", "delete d 10s", "requeue 1m0s"}},
 		{"a grace that outlasts the node is cut", pods{pod("a", deletedAt(hour))}, 0, minute,
-			[]string{"delete a 1m0s", "wake 1m0s"}},
+			[]string{"delete a 1m0s", "requeue 1m0s"}},
 		{"grace is never zero", pods{pod("a")}, hour, minute, []string{"delete a 1s", "done"}},
 	}
 	for _, tt := range tests {
