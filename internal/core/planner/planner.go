@@ -1,12 +1,14 @@
 // Package planner decides which nodes to launch and which to remove.
 //
-// It has three entry points, so that a pending pod never waits for a
-// consolidation search: [Provision], [Disrupt] and [Addresses].
+// The controller has three entry points, so that a pending pod never waits for a
+// consolidation search: [Provision], [Disrupt] and [Addresses]. A fourth,
+// [NewPreview], serves the commands that show a decision without acting on it.
 //
 // Each is pure: it does no I/O, takes the time from the snapshot and leaves
 // its input unchanged. The same objects, in any order, yield the same plan, so
 // a saved snapshot reproduces a decision. Every policy of Dovetail's is here or
-// in a package below; controllers only gather, recheck, act and record.
+// in a package below; controllers only gather, recheck, act and record, and
+// reports only format.
 //
 // A plan may be stale on arrival. Callers must recheck a removal before
 // starting it, and must not drain a node until its replacement is ready.

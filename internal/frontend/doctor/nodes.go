@@ -37,7 +37,7 @@ func drift(d *report.Decision) (f findings) {
 func consolidation(d *report.Decision) (f findings) {
 	var empty, underused []string
 	var pods int
-	for _, removal := range d.Unhurried().Removals() {
+	for _, removal := range d.WithoutWaits().Removals() {
 		switch removal.Cause.Reason {
 		case model.NodeEmpty:
 			empty = append(empty, removal.Node.DisplayName())

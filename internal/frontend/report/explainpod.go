@@ -10,7 +10,6 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
 // A Pod is the output of `dovetail explain pod`.
@@ -121,9 +120,11 @@ func describe(c model.Choice) string {
 	return fmt.Sprintf("%s (%s, %s, %s/h)", c.Type.Name, c.Offering.Zone, c.Offering.CapacityType, dollars(c.Offering.Price))
 }
 
-func filterResultOf(s scheduling.FilterResult) FilterResult {
-	view := FilterResult{NodePool: s.Pool, Offerings: s.Offerings, Left: s.Offerings}
-	view.RuledOut = each(s.RuledOut, func(r scheduling.RuledOut) RuledOut { view.Left -= r.Offerings; return RuledOut(r) })
+func filterResultOf(s planner.FilterResult) FilterResult {
+	view := FilterResult{NodePool: s.Pool, Offerings: s.Offerings, Left: s.Offerings, RuledOut: []RuledOut{}}
+	for _, r := range s.RuledOut {
+		view.Left, view.RuledOut = view.Left-r.Offerings, append(view.RuledOut, RuledOut(r))
+	}
 	if s.Cheapest != nil {
 		view.Cheapest = describe(*s.Cheapest)
 	} else {

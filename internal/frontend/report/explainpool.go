@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
 // A NodePool is the output of `dovetail explain nodepool`.
@@ -60,7 +60,7 @@ func (d *Decision) NodePool(name string) (*NodePool, error) {
 	}
 	view := &NodePool{
 		NodePool: name, Ready: pool.NotReady == nil, ZoneBalance: pool.Balance.Mode, Subnets: []Subnet{}, Findings: d.findings("NodePool", name),
-		Budgets: each(disruption.Calendar(d.Snapshot, pool), func(w disruption.Window) Window { return Window(w) }),
+		Budgets: each(planner.BudgetCalendar(d.Snapshot, pool), func(w planner.BudgetWindow) Window { return Window(w) }),
 	}
 	today, after := usageOf(name, d.Snapshot.Nodes), usageOf(name, d.Staying())
 	for _, l := range d.Launches() {
@@ -92,7 +92,7 @@ func (d *Decision) pool(name string) *model.Pool {
 
 // nextBudgetChange returns zero if a pool's budgets stay as they are for a week.
 func (d *Decision) nextBudgetChange(pool string) time.Time {
-	if windows := disruption.Calendar(d.Snapshot, d.pool(pool)); len(windows) > 1 {
+	if windows := planner.BudgetCalendar(d.Snapshot, d.pool(pool)); len(windows) > 1 {
 		return windows[1].From
 	}
 	return time.Time{}

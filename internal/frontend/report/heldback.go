@@ -8,7 +8,6 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
 // HeldBack is one thing that makes the fleet cost more than it could.
@@ -49,47 +48,8 @@ func (d *Decision) keptNodes() []HeldBack {
 	return list
 }
 
-// relaxableLabels lists the labels on which a pool could be widened without its pods
-// needing other images.
-var relaxableLabels = []string{
-	corev1.LabelInstanceTypeStable, awsv1.LabelInstanceFamily, awsv1.LabelInstanceSize, awsv1.LabelInstanceCategory,
-	awsv1.LabelInstanceGeneration, awsv1.LabelInstanceCPU, awsv1.LabelInstanceMemory, awsv1.LabelInstanceCPUManufacturer,
-	model.LabelCapacityType,
-}
-
-const (
-	// trialPods bounds the pods that all trials of requirements place together.
-	trialPods = 200_000
-	// noticeable is the least share of the bound that a requirement must cost to be listed.
-	noticeable = 0.02
-)
-
-// costlyRequirements finds what the pools' requirements cost, by trying without each.
-func (d *Decision) costlyRequirements(bound float64) []HeldBack {
-	pods, inUse := len(d.Snapshot.Pending), map[string]bool{}
-	for _, n := range d.Snapshot.Nodes {
-		pods, inUse[n.Pool] = pods+len(n.Pods), true
-	}
-	var list []HeldBack
-	budget := trialPods
-	for p, pool := range d.Snapshot.Pools {
-		for r, requirement := range pool.Requirements {
-			if !inUse[pool.Name] || pool.Replicas != nil || !slices.Contains(relaxableLabels, requirement.Key) {
-				continue
-			}
-			if budget -= max(pods, trialPods/40); budget < 0 {
-				return list
-			}
-			trial, wider := *d.Snapshot, *pool
-			wider.Requirements = slices.Delete(slices.Clone(pool.Requirements), r, r+1)
-			trial.Pools = slices.Replace(slices.Clone(trial.Pools), p, p+1, &wider)
-			if gain := bound - planner.LowerBound(&trial); gain > noticeable*bound {
-				cause := model.Cause{Reason: model.CostlyRequirement, Pool: pool.Name, Detail: requirement.String(), Figures: model.Figures{Saving: gain}}
-				list = append(list, HeldBack{NodePool: pool.Name, Reason: cause.Reason, Message: cause.Message(), Nodes: []string{}, AtStakePerHour: round(gain)})
-			}
-		}
-	}
-	return list
+func costlyRequirementOf(c model.Cause) HeldBack {
+	return HeldBack{NodePool: c.Pool, Reason: c.Reason, Message: c.Message(), Nodes: []string{}, AtStakePerHour: round(c.Figures.Saving)}
 }
 
 // hiddenCostWarnings warns where a pool's nodes would differ from today's in a way that

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
 // A Plan is the output of `dovetail plan`. Money is in dollars an hour.
@@ -113,25 +112,18 @@ func (d *Decision) Plan() *Plan {
 	for _, n := range d.Snapshot.Nodes {
 		if n.Deleted.IsZero() {
 			p.CurrentNodes++
-			p.CurrentCostPerHour += n.Price
 		}
 	}
-	p.CostPerHour, p.EventualCostPerHour = d.cost(), d.cost()
-	bound := d.Provision.LowerBound
-	p.HeldBack = d.keptNodes()
-	if d.hasPoolNodes() {
-		p.EventualCostPerHour = min(p.CostPerHour, d.Unhurried().cost())
-		bound = planner.LowerBound(d.Snapshot)
-		p.HeldBack = append(p.HeldBack, d.costlyRequirements(bound)...)
-	}
+	costs := d.Costs()
+	p.CurrentCostPerHour, p.CostPerHour = round(costs.Current), round(costs.Planned)
+	p.EventualCostPerHour, p.LowerBoundPerHour = round(costs.Eventual), round(costs.LowerBound)
+	p.HeldBack = append(d.keptNodes(), each(costs.Requirements, costlyRequirementOf)...)
 	slices.SortStableFunc(p.HeldBack, func(a, b HeldBack) int { return cmp.Compare(b.AtStakePerHour, a.AtStakePerHour) })
-	p.CurrentCostPerHour = round(p.CurrentCostPerHour)
-	p.LowerBoundPerHour = min(round(bound), p.EventualCostPerHour)
 
 	notices := d.Notices()
 	if slices.ContainsFunc(p.Subnets, func(s Subnet) bool { return !s.Assumed }) {
 		// Without this, subnets would seem to have room only because the input lacks the CNI.
-		notices = append(notices, scheduling.NewScheduler(d.Snapshot, nil).Addresses().UnknownCNIs()...)
+		notices = append(notices, planner.UnknownCNIs(d.Snapshot)...)
 	}
 	for _, n := range notices {
 		if text := n.Kind + " " + n.Name + ": " + n.Cause.Message(); n.Warning {

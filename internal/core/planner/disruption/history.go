@@ -66,6 +66,13 @@ func compact(h model.History) model.History {
 	return h
 }
 
+// WithoutWaits returns a history in which consolidation has nothing to wait for
+// after a take-over, after a pod's move or at the start of a sweep.
+func WithoutWaits(h model.History, now time.Time) model.History {
+	h.TakenOver, h.Moves, h.Gathering = time.Time{}, nil, now.Add(-longestGathering)
+	return h
+}
+
 // digestDemand sums up the movable pods, wherever they are, and what may be bought for them.
 func (p *pass) digestDemand() string {
 	sum := p.podDigests + digestOf(fmt.Sprint(p.Options))

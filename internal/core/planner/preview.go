@@ -1,0 +1,132 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
+)
+
+// A Preview shows what the controller would do with a snapshot. It joins the plans
+// of [Provision] and [Disrupt] and looks one step past them, so it is for showing to
+// users and must not be applied.
+type Preview struct {
+	Snapshot  *model.Snapshot
+	Provision model.ProvisionPlan
+	Disrupt   model.DisruptionPlan
+	// planned is the snapshot that the two plans were made from: Snapshot, with the
+	// nodes that the first step removes shown as deleted.
+	planned *model.Snapshot
+}
+
+// NewPreview plans for a snapshot. If the first step deletes nodes outright, such as
+// expired ones, it plans the second step too, in which their pods get new nodes.
+func NewPreview(s *model.Snapshot) *Preview {
+	p := &Preview{Snapshot: s}
+	p.plan(s)
+	if removals := slices.Concat(p.Provision.Removals, p.Disrupt.Removals); len(removals) > 0 {
+		p.planAfter(removals)
+	}
+	return p
+}
+
+func (p *Preview) plan(s *model.Snapshot) {
+	p.planned, p.Provision = s, Provision(s)
+	// With no NodeClaim there is nothing to disrupt, and placing the pending pods
+	// again would only take time. Disrupt still runs, for its findings about budgets.
+	disrupted := *s
+	if !hasNodeClaims(s) {
+		disrupted.Pending = nil
+	}
+	p.Disrupt = Disrupt(&disrupted)
+}
+
+// planAfter plans the step that follows the removals. A node whose drain could never
+// finish is listed as kept, with what blocks the drain.
+func (p *Preview) planAfter(removals []model.Removal) {
+	next, index := *p.Snapshot, map[string]int{}
+	next.Nodes = slices.Clone(next.Nodes)
+	for i, n := range next.Nodes {
+		index[n.ID()] = i
+	}
+	var removed []model.Removal
+	var kept []model.KeptNode
+	for _, r := range removals {
+		n := *r.Node
+		n.Deleted, n.Deadline = next.Now, r.Deadline
+		n.BoundDrain()
+		next.Nodes[index[n.ID()]] = &n
+		if blocker := disruption.DrainBlocker(&next, &n); blocker.Reason != "" {
+			blocker.Pool, blocker.Figures.Use = n.Pool, r.Cause.Figures.Use
+			kept = append(kept, model.KeptNode{Node: r.Node, Cause: blocker})
+		} else {
+			removed = append(removed, r)
+		}
+	}
+	p.plan(&next)
+	p.Provision.Removals = append(removed, p.Provision.Removals...)
+	p.Disrupt.Kept = append(kept, p.Disrupt.Kept...)
+}
+
+func hasNodeClaims(s *model.Snapshot) bool {
+	return slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return n.Claim != "" })
+}
+
+// WithoutWaits returns the preview as it would be with no budgets, and with the waits
+// over that follow a change of pods (consolidateAfter), a take-over or a pod's move.
+func (p *Preview) WithoutWaits() *Preview {
+	s := *p.planned
+	s.Memory.Disruption = disruption.WithoutWaits(s.Memory.Disruption, s.Now)
+	s.Pools = slices.Clone(s.Pools)
+	for i, pool := range s.Pools {
+		changed := *pool
+		changed.Disruption.Budgets = nil
+		if changed.Disruption.ConsolidateAfter != model.Never {
+			changed.Disruption.ConsolidateAfter = 0
+		}
+		s.Pools[i] = &changed
+	}
+	eventual := *p
+	eventual.Disrupt = Disrupt(&s)
+	return &eventual
+}
+
+// Launches returns the nodes to launch for pending pods, and then the replacements.
+func (p *Preview) Launches() []model.Launch {
+	return slices.Concat(p.Provision.Launches, p.Disrupt.Outlook.Launches)
+}
+
+// Removals lists once each node that is removed, at once or by an operation that starts now.
+func (p *Preview) Removals() []model.Removal {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Concat(p.Provision.Removals, p.Disrupt.Removals, p.Disrupt.Outlook.Removals), func(r model.Removal) bool {
+		again := seen[r.Node.ID()]
+		seen[r.Node.ID()] = true
+		return again
+	})
+}
+
+// Staying returns the snapshot's nodes that are neither deleted nor among the removals.
+func (p *Preview) Staying() []*model.Node {
+	removed := map[string]bool{}
+	for _, r := range p.Removals() {
+		removed[r.Node.ID()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(p.Snapshot.Nodes), func(n *model.Node) bool { return removed[n.ID()] || !n.Deleted.IsZero() })
+}
+
+// Notices returns the findings of the snapshot and of both plans, each once.
+func (p *Preview) Notices() []model.Notice {
+	seen := map[model.Notice]bool{}
+	notices := slices.Concat(p.Snapshot.Notices, p.Provision.Notices, p.Disrupt.Notices)
+	for _, pool := range p.Snapshot.Pools {
+		if pool.NotReady != nil {
+			notices = append(notices, poolWarning(pool, *pool.NotReady))
+		}
+	}
+	return slices.DeleteFunc(notices, func(n model.Notice) bool {
+		again := seen[n]
+		seen[n] = true
+		return again
+	})
+}
