@@ -49,19 +49,19 @@ func (c AddressTaint) On(taints []corev1.Taint) []corev1.Taint {
 
 // AddressTaintOf returns the form of the address taint among a node's taints.
 func AddressTaintOf(taints []corev1.Taint) AddressTaint {
-	closure := NoAddressTaint
+	form := NoAddressTaint
 	for _, t := range taints {
 		switch {
 		case t.Key != TaintNoAddresses:
 		case t.Effect != corev1.TaintEffectPreferNoSchedule:
 			return HardAddressTaint
 		case t.Value == SoftenedAddressTaint.Taint().Value:
-			closure = SoftenedAddressTaint
+			form = SoftenedAddressTaint
 		default:
-			closure = SoftAddressTaint
+			form = SoftAddressTaint
 		}
 	}
-	return closure
+	return form
 }
 
 // An AddressPlan is what to do about nodes that have run out of addresses.

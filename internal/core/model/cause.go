@@ -61,7 +61,7 @@ func (c Cause) Message() string {
 	if message, ok := c.disruptionMessage(); ok {
 		return message
 	}
-	if message, ok := c.experienceMessage(); ok {
+	if message, ok := c.observationMessage(); ok {
 		return message
 	}
 	switch c.Reason {

@@ -143,8 +143,8 @@ type Operation struct {
 	Started time.Time `json:"started,omitzero"`
 	Since   time.Time `json:"since"`
 	// Nodes names the NodeClaims to remove, and Later those that later operations will remove.
-	Nodes []string `json:"nodes"`
-	Later []string `json:"later,omitempty"`
+	Nodes       []string `json:"nodes"`
+	RemoveLater []string `json:"later,omitempty"`
 	// Pools names the pools of the nodes and their replacements.
 	Pools []string `json:"pools,omitempty"`
 	// Launched counts the replacements that the operation needs. If fewer exist, it is planned again.

@@ -92,7 +92,7 @@ const (
 	StaticCapacityOff Reason = "StaticCapacityOff"
 )
 
-func (c Cause) experienceMessage() (string, bool) {
+func (c Cause) observationMessage() (string, bool) {
 	waited := time.Duration(c.Need) * time.Second
 	switch c.Reason {
 	case NeverJoined:

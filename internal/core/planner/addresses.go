@@ -13,25 +13,25 @@ import (
 // counts its stranded pods as wanting a node; and relief evicts each once there
 // is room for it.
 
-// relieve looks after the nodes that have run out of addresses.
-func relieve(s *model.Snapshot) model.AddressPlan {
+// planAddresses looks after the nodes that have run out of addresses.
+func planAddresses(s *model.Snapshot) model.AddressPlan {
 	pods := stranded(s)
 	if len(pods) > 0 {
 		// Pending pods compete for the same room.
 		pods = slices.Concat(s.Pending, pods)
 	}
-	world := scheduling.NewScheduler(s, pods)
-	ledger := world.Addresses()
-	book := ledger.NewAllocator(address.KeepReserve)
+	scheduler := scheduling.NewScheduler(s, pods)
+	availability := scheduler.Addresses()
+	allocator := availability.NewAllocator(address.KeepReserve)
 
-	subnets := book.SubnetUses()
-	plan := ledger.PlanTaints()
+	subnets := allocator.SubnetUses()
+	plan := availability.PlanTaints()
 	plan.Subnets = subnets
-	plan.Notices = slices.Concat(plan.Notices, book.Warnings(), ledger.UnknownCNIs())
+	plan.Notices = slices.Concat(plan.Notices, allocator.Warnings(), availability.UnknownCNIs())
 	if len(pods) > 0 {
-		plan.Evictions = moves(s, world, pods, plan.Taints)
+		plan.Evictions = strandedEvictions(s, scheduler, pods, plan.Taints)
 	}
-	plan.RequeueAt = ledger.RequeueAt()
+	plan.RequeueAt = availability.RequeueAt()
 	return plan
 }
 
@@ -40,44 +40,44 @@ func stranded(s *model.Snapshot) []*model.Pod {
 	if !slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return n.AddressTaint == model.HardAddressTaint }) {
 		return nil
 	}
-	ledger := scheduling.NewScheduler(s, nil).Addresses()
+	availability := scheduling.NewScheduler(s, nil).Addresses()
 	var pods []*model.Pod
 	for _, n := range s.Nodes {
-		pods = append(pods, ledger.Stranded(n)...)
+		pods = append(pods, availability.Stranded(n)...)
 	}
 	return pods
 }
 
-// moves returns the stranded pods for which a running node has room.
-func moves(s *model.Snapshot, world *scheduling.Scheduler, pods []*model.Pod, closing []model.AddressTaintChange) []model.StrandedPod {
+// strandedEvictions returns the stranded pods for which a running node has room.
+func strandedEvictions(s *model.Snapshot, scheduler *scheduling.Scheduler, pods []*model.Pod, changes []model.AddressTaintChange) []model.StrandedPod {
 	from := map[*model.Pod]*model.Node{}
 	for _, n := range s.Nodes {
-		for _, p := range world.Addresses().Stranded(n) {
+		for _, p := range scheduler.Addresses().Stranded(n) {
 			from[p] = n
 		}
 	}
-	placement := world.Place(scheduling.Request{
+	placement := scheduler.Place(scheduling.Request{
 		Pods:        pods,
 		AllowLaunch: func(*model.Pool, model.Choice) bool { return false },
 		SkipNode: func(n *model.Node) bool {
-			return slices.ContainsFunc(closing, func(c model.AddressTaintChange) bool { return c.Node == n && c.To != model.NoAddressTaint })
+			return slices.ContainsFunc(changes, func(c model.AddressTaintChange) bool { return c.Node == n && c.To != model.NoAddressTaint })
 		},
 	})
-	var moves []model.StrandedPod
-	for _, seat := range placement.Assignments() {
-		for taken, p := range seat.Pods {
-			if from[p] != nil && taken < world.Addresses().RoomForStranded(seat.Node, from[p]) {
-				moves = append(moves, model.StrandedPod{Pod: p, From: from[p]})
+	var evictions []model.StrandedPod
+	for _, assignment := range placement.Assignments() {
+		for taken, p := range assignment.Pods {
+			if from[p] != nil && taken < scheduler.Addresses().RoomForStranded(assignment.Node, from[p]) {
+				evictions = append(evictions, model.StrandedPod{Pod: p, From: from[p]})
 			}
 		}
 	}
-	return moves
+	return evictions
 }
 
-// showAddresses adds what the plan leaves of the subnets.
-func showAddresses(s *model.Snapshot, world *scheduling.Scheduler, placement scheduling.Placement, plan *model.ProvisionPlan) {
-	book := placement.Addresses()
-	plan.Subnets = book.SubnetUses()
-	plan.Notices = append(plan.Notices, book.Warnings()...)
-	requeueBy(&plan.RequeueAt, s.Now, world.Addresses().RequeueAt())
+// addSubnetUse adds what the plan leaves of the subnets.
+func addSubnetUse(s *model.Snapshot, scheduler *scheduling.Scheduler, placement scheduling.Placement, plan *model.ProvisionPlan) {
+	allocator := placement.Addresses()
+	plan.Subnets = allocator.SubnetUses()
+	plan.Notices = append(plan.Notices, allocator.Warnings()...)
+	requeueBy(&plan.RequeueAt, s.Now, scheduler.Addresses().RequeueAt())
 }

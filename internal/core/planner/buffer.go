@@ -11,8 +11,8 @@ import (
 // A CapacityBuffer's spare pods exist only in snapshots. They take the room
 // that real pods leave, anew in each decision, so a real pod never waits for one.
 
-// holdSpareRoom adds to a plan for real pods the nodes that the buffers lack.
-func holdSpareRoom(s *model.Snapshot, plan *model.ProvisionPlan) {
+// provisionBuffers adds to a plan for real pods the nodes that the buffers lack.
+func provisionBuffers(s *model.Snapshot, plan *model.ProvisionPlan) {
 	if len(s.BufferPods) == 0 {
 		return
 	}
@@ -22,13 +22,13 @@ func holdSpareRoom(s *model.Snapshot, plan *model.ProvisionPlan) {
 		return op.Stage != model.StageEvicting
 	})
 	if waiting {
-		request.AllowLaunch = buyNothing
+		request.AllowLaunch = launchNothing
 	}
-	placement := scheduling.NewScheduler(occupied(s, plan.Assignments), s.BufferPods).Place(request)
+	placement := scheduling.NewScheduler(withPodsBound(s, plan.Assignments), s.BufferPods).Place(request)
 	plan.BufferPodsPlaced = map[string]int{}
-	for _, seat := range placement.Assignments() {
-		for _, pod := range seat.Pods {
-			if seat.Node.Phase == model.Initialized {
+	for _, assignment := range placement.Assignments() {
+		for _, pod := range assignment.Pods {
+			if assignment.Node.Phase == model.Initialized {
 				plan.BufferPodsPlaced[pod.Spec.Workload]++
 			}
 		}
@@ -41,39 +41,39 @@ func holdSpareRoom(s *model.Snapshot, plan *model.ProvisionPlan) {
 	}
 }
 
-// tellBuffers turns the spare pods that got no node into notices on their buffers.
-func tellBuffers(s *model.Snapshot, plan *model.ProvisionPlan) {
+// reportBufferFailures turns the spare pods that got no node into notices on their buffers.
+func reportBufferFailures(s *model.Snapshot, plan *model.ProvisionPlan) {
 	plan.Unschedulable = slices.DeleteFunc(plan.Unschedulable, func(u model.Unschedulable) bool {
-		shape := u.Pods[0].Spec
-		if shape.Owner != model.OwnerBuffer {
+		spec := u.Pods[0].Spec
+		if spec.Owner != model.OwnerBuffer {
 			return false
 		}
-		name := strings.Replace(shape.Workload, model.BufferPrefix, "", 1)
+		name := strings.Replace(spec.Workload, model.BufferPrefix, "", 1)
 		plan.Notices = append(plan.Notices, model.Notice{Kind: string(model.OwnerBuffer), Name: name, Warning: true, Cause: u.Cause})
 		requeueBy(&plan.RequeueAt, s.Now, u.Cause.Until)
 		return true
 	})
 }
 
-// withSpareSeated shows the spare pods as running, so that disruption leaves them
+// withBufferPodsBound shows the spare pods as running, so that disruption leaves them
 // room. None sits on a node that is tainted to go, so none is ever evicted.
-func withSpareSeated(s *model.Snapshot) *model.Snapshot {
+func withBufferPodsBound(s *model.Snapshot) *model.Snapshot {
 	if len(s.BufferPods) == 0 {
 		return s
 	}
-	return occupied(s, scheduling.NewScheduler(s, s.BufferPods).Place(scheduling.Request{Pods: s.BufferPods, SkipNode: isLeaving, AllowLaunch: buyNothing}).Assignments())
+	return withPodsBound(s, scheduling.NewScheduler(s, s.BufferPods).Place(scheduling.Request{Pods: s.BufferPods, SkipNode: isLeaving, AllowLaunch: launchNothing}).Assignments())
 }
 
-// occupied returns the snapshot with the seats taken.
-func occupied(s *model.Snapshot, seats []model.Assignment) *model.Snapshot {
-	guests := make(map[string][]*model.Pod, len(seats))
-	for _, seat := range seats {
-		guests[seat.Node.ID()] = seat.Pods
+// withPodsBound returns the snapshot with the seats taken.
+func withPodsBound(s *model.Snapshot, assignments []model.Assignment) *model.Snapshot {
+	assigned := make(map[string][]*model.Pod, len(assignments))
+	for _, assignment := range assignments {
+		assigned[assignment.Node.ID()] = assignment.Pods
 	}
 	next := *s
 	next.Nodes = slices.Clone(s.Nodes)
 	for i, n := range next.Nodes {
-		if pods := guests[n.ID()]; len(pods) > 0 {
+		if pods := assigned[n.ID()]; len(pods) > 0 {
 			taken := *n
 			taken.Pods = slices.Concat(n.Pods, pods)
 			next.Nodes[i] = &taken
@@ -84,4 +84,4 @@ func occupied(s *model.Snapshot, seats []model.Assignment) *model.Snapshot {
 
 func isLeaving(n *model.Node) bool { return n.HasTaint(model.TaintDisrupted) }
 
-func buyNothing(*model.Pool, model.Choice) bool { return false }
+func launchNothing(*model.Pool, model.Choice) bool { return false }

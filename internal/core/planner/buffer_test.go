@@ -17,7 +17,7 @@ func bufferedCluster(nodes int, pool *plantest.PoolBuilder) *model.Snapshot {
 	for _, name := range []string{"a", "b", "c"}[:nodes] {
 		s.Nodes = append(s.Nodes, plantest.Node(s, name, "m5.large", plantest.ZoneA))
 	}
-	s.BufferPods = plantest.Workload(model.BufferPrefix + "web").CPU("1500m").With(func(shape *model.PodSpec) { shape.Owner = model.OwnerBuffer }).Pods(2)
+	s.BufferPods = plantest.Workload(model.BufferPrefix + "web").CPU("1500m").With(func(spec *model.PodSpec) { spec.Owner = model.OwnerBuffer }).Pods(2)
 	return s
 }
 

@@ -120,7 +120,7 @@ func TestStaleNominationKeepsNoNode(t *testing.T) {
 }
 
 func TestOpeningReplacesAStaleNomination(t *testing.T) {
-	s := gatedFleet(t, nominatedTo("gone", plantest.Workload("app").CPU("1").Pods(9)))
+	s := taintedFleet(t, nominatedTo("gone", plantest.Workload("app").CPU("1").Pods(9)))
 	wantOpenings(t, s, 3, 9)
 	if stale := planner.Provision(s).StaleNominations; len(stale) > 0 {
 		t.Errorf("%d new nominations are erased again", len(stale))

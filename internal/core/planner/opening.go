@@ -23,25 +23,25 @@ import (
 //	                         └── pods must spread ──► reserved ── bound ─┘
 
 const (
-	// gateDeadline bounds how long a gate stays, whatever the node's state.
-	gateDeadline = 5 * time.Minute
+	// openingDeadline bounds how long a gate stays, whatever the node's state.
+	openingDeadline = 5 * time.Minute
 	// daemonWait bounds how long a node that has started waits for its daemons.
 	daemonWait = 30 * time.Second
 	// siblingWait bounds how long a ready node waits for the nodes launched with it.
 	siblingWait = 10 * time.Second
 )
 
-var gateTaint = corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule}
+var openingTaint = corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule}
 
-func isGated(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() }
+func hasOpeningTaint(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() }
 
-func keptOffByGate(daemon *model.PodSpec) bool { return !daemon.Tolerates(gateTaint) }
+func blockedByOpeningTaint(daemon *model.PodSpec) bool { return !daemon.Tolerates(openingTaint) }
 
-// gateForPods asks for gates where pods could end up on each other's nodes.
-func gateForPods(s *model.Snapshot, plan *model.ProvisionPlan) {
+// taintForPods asks for gates where pods could end up on each other's nodes.
+func taintForPods(s *model.Snapshot, plan *model.ProvisionPlan) {
 	expected := len(plan.Launches)
-	for _, seat := range plan.Assignments {
-		if seat.Node.Phase != model.Initialized {
+	for _, assignment := range plan.Assignments {
+		if assignment.Node.Phase != model.Initialized {
 			expected++
 		}
 	}
@@ -50,62 +50,62 @@ func gateForPods(s *model.Snapshot, plan *model.ProvisionPlan) {
 	}
 }
 
-// gateForDaemons asks for gates where pods could take a daemon's room. That holds
+// taintForDaemons asks for gates where pods could take a daemon's room. That holds
 // for any launch, since more pods may turn pending while it boots.
-func gateForDaemons(s *model.Snapshot, launches []model.Launch) {
+func taintForDaemons(s *model.Snapshot, launches []model.Launch) {
 	if s.Options.NoNomination {
 		return
 	}
 	for i := range launches {
 		l := &launches[i]
-		l.OpeningTaint = l.OpeningTaint || slices.ContainsFunc(scheduling.DaemonsOf(s, l), keptOffByGate)
+		l.OpeningTaint = l.OpeningTaint || slices.ContainsFunc(scheduling.DaemonsOf(s, l), blockedByOpeningTaint)
 	}
 }
 
-// open lists the gated nodes whose time has come. Those that are ready open
+// planOpenings lists the gated nodes whose time has come. Those that are ready open
 // together: each opening makes the scheduler retry every pending pod, and a pod
 // that it fails to place may lose its nomination.
-func open(s *model.Snapshot, world *scheduling.Scheduler, plan *model.ProvisionPlan) {
-	if !slices.ContainsFunc(s.Nodes, isGated) {
+func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan) {
+	if !slices.ContainsFunc(s.Nodes, hasOpeningTaint) {
 		return
 	}
 	siblings := false
-	for _, seat := range plan.Assignments {
-		n := seat.Node
-		siblings = siblings || n.Phase == model.Launching || !n.OpeningTaintSince.IsZero() && !readyForPods(world, n)
+	for _, assignment := range plan.Assignments {
+		n := assignment.Node
+		siblings = siblings || n.Phase == model.Launching || !n.OpeningTaintSince.IsZero() && !readyForPods(scheduler, n)
 	}
 
-	reserving := newReserver(s, world, plan.Assignments)
+	reserving := newReservations(s, scheduler, plan.Assignments)
 	var ready []*model.Node
 	waitedOut := false
 	for _, n := range s.Nodes {
-		if !isGated(n) {
+		if !hasOpeningTaint(n) {
 			continue
 		}
-		deadline := n.OpeningTaintSince.Add(gateDeadline)
+		deadline := n.OpeningTaintSince.Add(openingDeadline)
 		switch {
 		case s.Options.NoNomination || !n.Deleted.IsZero() || !s.Now.Before(deadline):
 			plan.Openings = append(plan.Openings, model.Opening{Node: n})
 		case !n.ReservedSince.IsZero():
-			if until := reserving.holdsUntil(n); s.Now.Before(until) {
+			if until := reserving.reservedUntil(n); s.Now.Before(until) {
 				reserving.reserve(n, plan)
 				requeueBy(&plan.RequeueAt, s.Now, until)
 				requeueBy(&plan.RequeueAt, s.Now, deadline)
 			} else {
 				plan.Openings = append(plan.Openings, reserving.opening(n))
 			}
-		case !n.AdmitsDaemons && gateHoldsUpDaemon(world, n):
+		case !n.AdmitsDaemons && needsCordon(scheduler, n):
 			plan.Cordons = append(plan.Cordons, n)
-		case n.ReadySince.IsZero() || n.Starting || awaitsDaemons(s, world, n, plan):
+		case n.ReadySince.IsZero() || n.Starting || awaitsDaemons(s, scheduler, n, plan):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
-		case len(reserving.seated[n]) == 0 && mightDrawSharer(n, plan.Assignments):
+		case len(reserving.assigned[n]) == 0 && mightBindSharedClaim(n, plan.Assignments):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
 		case reserving.wanted(n):
 			reserving.reserve(n, plan)
 		default:
 			ready = append(ready, n)
 			until := latest(n.ReadySince, n.OpeningTaintSince).Add(siblingWait)
-			waitedOut = waitedOut || !s.Now.Before(until) || len(reserving.seated[n]) == 0
+			waitedOut = waitedOut || !s.Now.Before(until) || len(reserving.assigned[n]) == 0
 			requeueBy(&plan.RequeueAt, s.Now, until)
 		}
 	}
@@ -120,25 +120,25 @@ func open(s *model.Snapshot, world *scheduling.Scheduler, plan *model.ProvisionP
 	slices.SortFunc(plan.Cordons, func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
 }
 
-// gateHoldsUpDaemon reports whether a daemon should be let on now. Before the
+// needsCordon reports whether a daemon should be let on now. Before the
 // node is Ready that is only one which may be its CNI, since the VPC CNI attaches
 // no interface to a cordoned node.
-func gateHoldsUpDaemon(world *scheduling.Scheduler, n *model.Node) bool {
+func needsCordon(scheduler *scheduling.Scheduler, n *model.Node) bool {
 	notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
-	return slices.ContainsFunc(world.MissingDaemons(n), func(d *model.PodSpec) bool {
-		return keptOffByGate(d) && (!n.ReadySince.IsZero() || d.HostNetwork && d.Tolerates(notReady))
+	return slices.ContainsFunc(scheduler.MissingDaemons(n), func(d *model.PodSpec) bool {
+		return blockedByOpeningTaint(d) && (!n.ReadySince.IsZero() || d.HostNetwork && d.Tolerates(notReady))
 	})
 }
 
-// mightDrawSharer reports whether a pod that is planned for a node on its way could
+// mightBindSharedClaim reports whether a pod that is planned for a node on its way could
 // be bound here first, and so fix a shared claim where its other pods have no room.
-func mightDrawSharer(n *model.Node, seats []model.Assignment) bool {
-	for _, seat := range seats {
+func mightBindSharedClaim(n *model.Node, assignments []model.Assignment) bool {
+	for _, assignment := range assignments {
 		undecided := func(claim model.SharedClaim) bool {
-			return claim.Node == "" && (claim.Local || seat.Node.Zone() != n.Zone())
+			return claim.Node == "" && (claim.Local || assignment.Node.Zone() != n.Zone())
 		}
-		onItsWay := seat.Node.Phase != model.Initialized || isGated(seat.Node)
-		if onItsWay && slices.ContainsFunc(seat.Pods, func(p *model.Pod) bool { return slices.ContainsFunc(p.Spec.SharedClaims, undecided) }) {
+		onItsWay := assignment.Node.Phase != model.Initialized || hasOpeningTaint(assignment.Node)
+		if onItsWay && slices.ContainsFunc(assignment.Pods, func(p *model.Pod) bool { return slices.ContainsFunc(p.Spec.SharedClaims, undecided) }) {
 			return true
 		}
 	}
@@ -146,15 +146,15 @@ func mightDrawSharer(n *model.Node, seats []model.Assignment) bool {
 }
 
 // readyForPods reports whether only the gate keeps a node's pods off it.
-func readyForPods(world *scheduling.Scheduler, n *model.Node) bool {
-	return !n.ReadySince.IsZero() && !n.Starting && len(world.MissingDaemons(n)) == 0
+func readyForPods(scheduler *scheduling.Scheduler, n *model.Node) bool {
+	return !n.ReadySince.IsZero() && !n.Starting && len(scheduler.MissingDaemons(n)) == 0
 }
 
 // awaitsDaemons reports whether a DaemonSet still has time to put its pod on a
 // node. The time runs from when the node was initialised, since a startup taint
 // keeps daemons off too.
-func awaitsDaemons(s *model.Snapshot, world *scheduling.Scheduler, n *model.Node, plan *model.ProvisionPlan) bool {
-	if !slices.ContainsFunc(world.MissingDaemons(n), func(d *model.PodSpec) bool { return d.Owner == model.OwnerDaemonSet }) {
+func awaitsDaemons(s *model.Snapshot, scheduler *scheduling.Scheduler, n *model.Node, plan *model.ProvisionPlan) bool {
+	if !slices.ContainsFunc(scheduler.MissingDaemons(n), func(d *model.PodSpec) bool { return d.Owner == model.OwnerDaemonSet }) {
 		return false
 	}
 	// The Node shows that it is initialised a moment before its claim tells when.
@@ -168,8 +168,8 @@ func awaitsDaemons(s *model.Snapshot, world *scheduling.Scheduler, n *model.Node
 
 // clearNominations lists the stale nominations that no opening overwrites. The
 // scheduler holds room for them against other pods.
-func clearNominations(s *model.Snapshot, world *scheduling.Scheduler, plan *model.ProvisionPlan) {
-	nominations := world.Nominations()
+func clearNominations(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan) {
+	nominations := scheduler.Nominations()
 	requeueBy(&plan.RequeueAt, s.Now, nominations.RequeueAt)
 	if s.Options.NoNomination || len(nominations.Stale) == 0 {
 		return
@@ -185,9 +185,9 @@ func clearNominations(s *model.Snapshot, world *scheduling.Scheduler, plan *mode
 
 // nominees returns the seated pods that are pending, not yet nominated, and
 // would not stand in each other's way.
-func nominees(seated []*model.Pod, free map[*model.Pod]bool) []*model.Pod {
+func nominees(assigned []*model.Pod, free map[*model.Pod]bool) []*model.Pod {
 	count := map[*model.PodSpec]int{}
-	return slices.DeleteFunc(slices.Clone(seated), func(p *model.Pod) bool {
+	return slices.DeleteFunc(slices.Clone(assigned), func(p *model.Pod) bool {
 		count[p.Spec]++
 		return !free[p] || count[p.Spec] > p.Spec.MostNominees()
 	})

@@ -11,8 +11,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
-// gatedFleet returns a snapshot whose launches have joined behind their gates.
-func gatedFleet(t *testing.T, pods []*model.Pod) *model.Snapshot {
+// taintedFleet returns a snapshot whose launches have joined behind their gates.
+func taintedFleet(t *testing.T, pods []*model.Pod) *model.Snapshot {
 	t.Helper()
 	s := plantest.Cluster(plantest.Pool("default").Types("m5.xlarge"))
 	s.Pending = pods
@@ -40,7 +40,7 @@ func wantOpenings(t *testing.T, s *model.Snapshot, nodes, nominees int) {
 }
 
 func TestNodesLaunchedTogetherOpenTogether(t *testing.T) {
-	s := gatedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
+	s := taintedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
 	wantOpenings(t, s, 3, 9)
 
 	s.Nodes[0].ReadySince = time.Time{}
@@ -50,7 +50,7 @@ func TestNodesLaunchedTogetherOpenTogether(t *testing.T) {
 }
 
 func TestEveryGateHasADeadline(t *testing.T) {
-	s := gatedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
+	s := taintedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
 	for _, n := range s.Nodes {
 		n.ReadySince = time.Time{}
 	}
@@ -65,7 +65,7 @@ func TestEveryGateHasADeadline(t *testing.T) {
 }
 
 func TestNominationCanBeTurnedOff(t *testing.T) {
-	s := gatedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
+	s := taintedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
 	s.Options.NoNomination = true
 	wantOpenings(t, s, 3, 0)
 
@@ -108,7 +108,7 @@ func TestGateLetsDaemonsOnFirstAndWaitsForThemOnlySoLong(t *testing.T) {
 }
 
 func TestGateLetsADaemonOnThatTheNodeMayNeedToTurnReady(t *testing.T) {
-	s := gatedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
+	s := taintedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
 	for _, n := range s.Nodes {
 		n.ReadySince = time.Time{}
 	}

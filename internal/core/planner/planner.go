@@ -44,24 +44,24 @@ func (e Entrypoints) OrDefault() Entrypoints {
 
 // Provision finds nodes for the pods that have none, and decides what becomes of new nodes.
 func Provision(s *model.Snapshot) model.ProvisionPlan {
-	plan := supply(s)
+	plan := planProvisioning(s)
 	plan.Launches = withoutPodsBeingBound(plan.Launches, s.BindingSince)
-	gateForDaemons(s, plan.Launches)
+	taintForDaemons(s, plan.Launches)
 	requeueForUntried(s, &plan.RequeueAt)
 	return plan
 }
 
 // Disrupt takes one step of removing and replacing nodes.
 func Disrupt(s *model.Snapshot) model.DisruptionPlan {
-	plan := retire(withSpareSeated(withoutLocalPins(experienced(s))))
-	gateForDaemons(s, plan.Launches)
+	plan := planDisruption(withBufferPodsBound(withoutLocalVolumes(withObservations(s))))
+	taintForDaemons(s, plan.Launches)
 	requeueForUntried(s, &plan.RequeueAt)
 	return plan
 }
 
 // Addresses looks after the nodes that have run out of addresses.
 func Addresses(s *model.Snapshot) model.AddressPlan {
-	plan := relieve(experienced(s))
+	plan := planAddresses(withObservations(s))
 	requeueForUntried(s, &plan.RequeueAt)
 	return plan
 }

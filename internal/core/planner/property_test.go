@@ -16,17 +16,17 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
-// eachWave calls check with a random cluster as it gets three waves of pods,
+// eachBatch calls check with a random cluster as it gets three waves of pods,
 // each on the fleet that the waves before it left.
-func eachWave(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan model.ProvisionPlan) error) {
+func eachBatch(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan model.ProvisionPlan) error) {
 	t.Helper()
 	for seed := range seeds {
 		s := plantest.RandomCluster(seed)
-		for wave := range uint64(3) {
-			s.Pending = plantest.RandomPods(3*seed+wave, fmt.Sprintf("wave-%d-", wave))
+		for batch := range uint64(3) {
+			s.Pending = plantest.RandomPods(3*seed+batch, fmt.Sprintf("wave-%d-", batch))
 			plan := planner.Provision(s)
 			if err := check(s, plan); err != nil {
-				t.Errorf("seed %d, wave %d: %v", seed, wave, err)
+				t.Errorf("seed %d, wave %d: %v", seed, batch, err)
 				break
 			}
 			s = plantest.Settled(s, plan)
@@ -36,7 +36,7 @@ func eachWave(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan mod
 
 func TestRandomPlansObeyTheSchedulersRules(t *testing.T) {
 	placed, all := 0, 0
-	eachWave(t, 400, func(s *model.Snapshot, plan model.ProvisionPlan) error {
+	eachBatch(t, 400, func(s *model.Snapshot, plan model.ProvisionPlan) error {
 		order := scheduling.NewScheduler(s, s.Pending).Place(scheduling.Request{Pods: s.Pending}).Order()
 		placed, all = placed+len(order), all+len(s.Pending)
 		if plan.LowerBound > plan.Cost*(1+1e-9) {
@@ -50,7 +50,7 @@ func TestRandomPlansObeyTheSchedulersRules(t *testing.T) {
 }
 
 func TestRandomPlansAreNotMadeTwice(t *testing.T) {
-	eachWave(t, 150, func(s *model.Snapshot, plan model.ProvisionPlan) error {
+	eachBatch(t, 150, func(s *model.Snapshot, plan model.ProvisionPlan) error {
 		if len(plan.Unschedulable) > 0 {
 			return nil
 		}
@@ -63,7 +63,7 @@ func TestRandomPlansAreNotMadeTwice(t *testing.T) {
 
 func TestOrderOfObjectsDoesNotChangeThePlan(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // The test must repeat.
-	eachWave(t, 100, func(s *model.Snapshot, plan model.ProvisionPlan) error {
+	eachBatch(t, 100, func(s *model.Snapshot, plan model.ProvisionPlan) error {
 		mixed := *s
 		mixed.Pools, mixed.Pending, mixed.Nodes = shuffled(rng, s.Pools), shuffled(rng, s.Pending), shuffled(rng, s.Nodes)
 		mixed.Daemons, mixed.Subnets = shuffled(rng, s.Daemons), shuffled(rng, s.Subnets)
@@ -92,8 +92,8 @@ func outline(plan model.ProvisionPlan) []string {
 	for _, l := range plan.Launches {
 		lines = append(lines, fmt.Sprint("launch ", l.Pool, l.Subnet, l.CapacityType, byType(l), len(l.Choices), names(l.Pods)))
 	}
-	for _, seat := range plan.Assignments {
-		lines = append(lines, "seat "+seat.Node.ID()+names(seat.Pods))
+	for _, assignment := range plan.Assignments {
+		lines = append(lines, "seat "+assignment.Node.ID()+names(assignment.Pods))
 	}
 	for _, u := range plan.Unschedulable {
 		lines = append(lines, u.Cause.Message()+names(u.Pods))

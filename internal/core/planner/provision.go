@@ -12,8 +12,8 @@ import (
 func provision(s *model.Snapshot) model.ProvisionPlan {
 	displaced, draining := disruption.Displaced(s)
 	pods := slices.Concat(s.Pending, stranded(s), displaced)
-	world := scheduling.NewScheduler(s, pods)
-	placement := world.Place(scheduling.Request{Pods: pods, Leaving: draining})
+	scheduler := scheduling.NewScheduler(s, pods)
+	placement := scheduler.Place(scheduling.Request{Pods: pods, Leaving: draining})
 
 	fleet := fleetPrice(s.Nodes)
 	plan := model.ProvisionPlan{
@@ -24,10 +24,10 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 		Cost:          fleet + placement.Price(),
 		LowerBound:    fleet + placement.LowerBound(),
 	}
-	showAddresses(s, world, placement, &plan)
-	gateForPods(s, &plan)
-	open(s, world, &plan)
-	clearNominations(s, world, &plan)
+	addSubnetUse(s, scheduler, placement, &plan)
+	taintForPods(s, &plan)
+	planOpenings(s, scheduler, &plan)
+	clearNominations(s, scheduler, &plan)
 	if len(plan.Unschedulable) > 0 {
 		for _, c := range s.Memory.Cooldowns {
 			requeueBy(&plan.RequeueAt, s.Now, c.Until)

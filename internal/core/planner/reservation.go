@@ -18,11 +18,11 @@ import (
 // reservedWait bounds how long reserved nodes wait for their pods, once all are there.
 const reservedWait = 30 * time.Second
 
-// A reserver decides which gated nodes are reserved, and for which pods.
-type reserver struct {
-	// seated holds the pods of each node, and free those that may be pointed at one.
-	seated map[*model.Node][]*model.Pod
-	free   map[*model.Pod]bool
+// A reservations decides which gated nodes are reserved, and for which pods.
+type reservations struct {
+	// assigned holds the pods of each node, and free those that may be pointed at one.
+	assigned map[*model.Node][]*model.Pod
+	free     map[*model.Pod]bool
 	// spreading holds the shapes that must spread and wait for a node that is not open.
 	spreading []*model.PodSpec
 	// lastReserved is when the last node with pods to wait for was reserved, or
@@ -30,40 +30,40 @@ type reserver struct {
 	lastReserved time.Time
 }
 
-func newReserver(s *model.Snapshot, world *scheduling.Scheduler, seats []model.Assignment) *reserver {
-	r := &reserver{seated: map[*model.Node][]*model.Pod{}, free: unnominated(s.Pending, world.Nominations().Stale)}
-	for _, seat := range seats {
-		n := seat.Node
-		r.seated[n] = seat.Pods
-		for _, p := range seat.Pods {
-			if n.Phase == model.Initialized && !isGated(n) || !r.free[p] || !p.Spec.MustSpread() {
+func newReservations(s *model.Snapshot, scheduler *scheduling.Scheduler, assignments []model.Assignment) *reservations {
+	r := &reservations{assigned: map[*model.Node][]*model.Pod{}, free: unnominated(s.Pending, scheduler.Nominations().Stale)}
+	for _, assignment := range assignments {
+		n := assignment.Node
+		r.assigned[n] = assignment.Pods
+		for _, p := range assignment.Pods {
+			if n.Phase == model.Initialized && !hasOpeningTaint(n) || !r.free[p] || !p.Spec.MustSpread() {
 				continue
 			}
 			if !slices.Contains(r.spreading, p.Spec) {
 				r.spreading = append(r.spreading, p.Spec)
 			}
-			r.lastReserved = latest(r.lastReserved, cmp.Or(n.ReservedSince, s.Now.Add(gateDeadline)))
+			r.lastReserved = latest(r.lastReserved, cmp.Or(n.ReservedSince, s.Now.Add(openingDeadline)))
 		}
 	}
 	if len(r.spreading) > 0 {
-		r.seated = inQueueOrder(seats, r.free)
+		r.assigned = inQueueOrder(assignments, r.free)
 	}
 	return r
 }
 
 // wanted reports whether a node has pods to come, and room that a spreading pod might take.
-func (r *reserver) wanted(n *model.Node) bool {
-	return len(r.seated[n]) > 0 && slices.ContainsFunc(r.spreading, func(shape *model.PodSpec) bool {
-		_, barred := shape.Untolerated(n.Taints)
+func (r *reservations) wanted(n *model.Node) bool {
+	return len(r.assigned[n]) > 0 && slices.ContainsFunc(r.spreading, func(spec *model.PodSpec) bool {
+		_, barred := spec.Untolerated(n.Taints)
 		return !barred
 	})
 }
 
-// holdsUntil returns when a reserved node opens. One that has its pods waits a
+// reservedUntil returns when a reserved node opens. One that has its pods waits a
 // little for the others, whose pods might otherwise stray into its spare room.
-func (r *reserver) holdsUntil(n *model.Node) time.Time {
+func (r *reservations) reservedUntil(n *model.Node) time.Time {
 	switch {
-	case slices.ContainsFunc(r.seated[n], func(p *model.Pod) bool { return r.free[p] }):
+	case slices.ContainsFunc(r.assigned[n], func(p *model.Pod) bool { return r.free[p] }):
 		return latest(n.ReservedSince, r.lastReserved).Add(reservedWait)
 	case len(r.spreading) > 0:
 		return n.ReservedSince.Add(reservedWait)
@@ -72,13 +72,13 @@ func (r *reserver) holdsUntil(n *model.Node) time.Time {
 	}
 }
 
-func (r *reserver) opening(n *model.Node) model.Opening {
-	return model.Opening{Node: n, Nominate: nominees(r.seated[n], r.free)}
+func (r *reservations) opening(n *model.Node) model.Opening {
+	return model.Opening{Node: n, Nominate: nominees(r.assigned[n], r.free)}
 }
 
 // reserve adds to the plan what is missing from a node's reservation.
-func (r *reserver) reserve(n *model.Node, plan *model.ProvisionPlan) {
-	missing := slices.DeleteFunc(slices.Clone(r.seated[n]), func(p *model.Pod) bool { return !r.free[p] || p.ReservedOn == n.Claim })
+func (r *reservations) reserve(n *model.Node, plan *model.ProvisionPlan) {
+	missing := slices.DeleteFunc(slices.Clone(r.assigned[n]), func(p *model.Pod) bool { return !r.free[p] || p.ReservedOn == n.Claim })
 	if len(missing) > 0 || n.ReservedSince.IsZero() {
 		plan.Reservations = append(plan.Reservations, model.NodeReservation{Opening: r.opening(n), Tolerate: missing})
 	}
@@ -94,51 +94,51 @@ type slot struct {
 // inQueueOrder hands the seats out again among pods of one shape. A pod keeps a
 // node that is reserved for it. The others take turns by zone and by node, the
 // oldest first, so that few are tried before their spread allows them.
-func inQueueOrder(seats []model.Assignment, free map[*model.Pod]bool) map[*model.Node][]*model.Pod {
+func inQueueOrder(assignments []model.Assignment, free map[*model.Pod]bool) map[*model.Node][]*model.Pod {
 	type claimOf struct {
 		claim string
 		shape *model.PodSpec
 	}
-	seated := map[*model.Node][]*model.Pod{}
-	var shapes []*model.PodSpec
+	assigned := map[*model.Node][]*model.Pod{}
+	var specs []*model.PodSpec
 	slots, pods := map[*model.PodSpec][]slot{}, map[*model.PodSpec][]*model.Pod{}
-	holders := map[claimOf][]*model.Pod{}
-	for _, seat := range seats {
+	reserved := map[claimOf][]*model.Pod{}
+	for _, assignment := range assignments {
 		onNode := map[*model.PodSpec]int{}
-		for _, p := range seat.Pods {
+		for _, p := range assignment.Pods {
 			if !free[p] {
-				seated[seat.Node] = append(seated[seat.Node], p)
+				assigned[assignment.Node] = append(assigned[assignment.Node], p)
 				continue
 			}
 			if slots[p.Spec] == nil {
-				shapes = append(shapes, p.Spec)
+				specs = append(specs, p.Spec)
 			}
-			slots[p.Spec] = append(slots[p.Spec], slot{node: seat.Node, onNode: onNode[p.Spec]})
+			slots[p.Spec] = append(slots[p.Spec], slot{node: assignment.Node, onNode: onNode[p.Spec]})
 			onNode[p.Spec]++
 			pods[p.Spec] = append(pods[p.Spec], p)
 			if p.ReservedOn != "" {
-				holders[claimOf{p.ReservedOn, p.Spec}] = append(holders[claimOf{p.ReservedOn, p.Spec}], p)
+				reserved[claimOf{p.ReservedOn, p.Spec}] = append(reserved[claimOf{p.ReservedOn, p.Spec}], p)
 			}
 		}
 	}
-	for _, shape := range shapes {
+	for _, spec := range specs {
 		kept := map[*model.Pod]bool{}
-		open := slices.DeleteFunc(inTurns(slots[shape]), func(s slot) bool {
-			key := claimOf{s.node.Claim, shape}
-			if len(holders[key]) == 0 {
+		open := slices.DeleteFunc(inTurns(slots[spec]), func(s slot) bool {
+			key := claimOf{s.node.Claim, spec}
+			if len(reserved[key]) == 0 {
 				return false
 			}
-			p := holders[key][0]
-			seated[s.node], holders[key], kept[p] = append(seated[s.node], p), holders[key][1:], true
+			p := reserved[key][0]
+			assigned[s.node], reserved[key], kept[p] = append(assigned[s.node], p), reserved[key][1:], true
 			return true
 		})
-		rest := slices.DeleteFunc(pods[shape], func(p *model.Pod) bool { return kept[p] })
+		rest := slices.DeleteFunc(pods[spec], func(p *model.Pod) bool { return kept[p] })
 		slices.SortFunc(rest, model.ByAge)
 		for i, s := range open {
-			seated[s.node] = append(seated[s.node], rest[i])
+			assigned[s.node] = append(assigned[s.node], rest[i])
 		}
 	}
-	return seated
+	return assigned
 }
 
 // inTurns sorts one shape's slots so that zones, and the nodes in each, alternate.

@@ -46,7 +46,7 @@ func bindReserved(s *model.Snapshot, n *model.Node) {
 }
 
 func TestNodesStayReservedUntilThePodsThatMustSpreadAreBound(t *testing.T) {
-	s := gatedFleet(t, spreadOverZones())
+	s := taintedFleet(t, spreadOverZones())
 	wantOpenings(t, s, 0, 0)
 	wantReserved(t, s, 3, 9)
 	wantReserved(t, s, 0, 0)
@@ -68,13 +68,13 @@ func TestNodesStayReservedUntilThePodsThatMustSpreadAreBound(t *testing.T) {
 }
 
 func TestAReservationGoesOnWhereACrashLeftIt(t *testing.T) {
-	s := gatedFleet(t, spreadOverZones())
+	s := taintedFleet(t, spreadOverZones())
 	s.Pending[8].ReservedOn, s.Pending[7].ReservedOn, s.Pending[6].ReservedOn = s.Nodes[0].Claim, s.Nodes[0].Claim, "gone"
 	wantReserved(t, s, 3, 7)
 }
 
 func TestReservedNodesWaitForASlowSiblingButNotForPodsThatDoNotBind(t *testing.T) {
-	s := gatedFleet(t, spreadOverZones())
+	s := taintedFleet(t, spreadOverZones())
 	slow := s.Nodes[2]
 	slow.ReadySince = time.Time{}
 	wantReserved(t, s, 2, 6)
@@ -95,7 +95,7 @@ func TestReservedNodesWaitForASlowSiblingButNotForPodsThatDoNotBind(t *testing.T
 
 func TestPodsThatMustSpreadStayEvenWhenSomeAreDeletedDuringTheBoot(t *testing.T) {
 	for _, key := range []string{plantest.Zone, plantest.Hostname} {
-		s := gatedFleet(t, plantest.Workload("app").CPU("1").SpreadOver(key, 1).Pods(9))
+		s := taintedFleet(t, plantest.Workload("app").CPU("1").SpreadOver(key, 1).Pods(9))
 		s.Pending = s.Pending[:6]
 		var got []int
 		for _, r := range planner.Provision(s).Reservations {

@@ -15,10 +15,10 @@ import (
 // staticBatch bounds the nodes that one decision buys for a static pool.
 const staticBatch = 500
 
-// holdReplicas brings each static pool to its replicas, and reports whether all
+// provisionStaticPools brings each static pool to its replicas, and reports whether all
 // can get there. A node that is being replaced does not count, which is what
 // makes its replacement appear.
-func holdReplicas(s *model.Snapshot, plan *model.ProvisionPlan) (complete bool) {
+func provisionStaticPools(s *model.Snapshot, plan *model.ProvisionPlan) (complete bool) {
 	complete = true
 	for _, pool := range slices.SortedFunc(slices.Values(s.Pools), func(a, b *model.Pool) int { return cmp.Compare(a.Name, b.Name) }) {
 		if pool.Replicas == nil {
@@ -47,7 +47,7 @@ func poolWarning(pool *model.Pool, cause model.Cause) model.Notice {
 // addReplicas buys nodes as if for tiny pods that cannot share one, so that a
 // static pool heeds daemons, addresses, zones and cool-downs as any other does.
 func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.ProvisionPlan) (complete bool) {
-	shape := &model.PodSpec{
+	spec := &model.PodSpec{
 		Key: "replica", Workload: "nodepool/" + pool.Name, HostNetwork: true,
 		Requests:    model.Resources{corev1.ResourcePods: 1},
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
@@ -55,7 +55,7 @@ func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Provisi
 	}
 	pods := make([]*model.Pod, n)
 	for i := range pods {
-		pods[i] = &model.Pod{Name: strconv.Itoa(i), Spec: shape}
+		pods[i] = &model.Pod{Name: strconv.Itoa(i), Spec: spec}
 	}
 	alone, growing := *s, *pool
 	growing.Replicas = nil
@@ -78,7 +78,7 @@ func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Provisi
 // dropReplicas removes the surplus that is missed least. As in Karpenter, budgets do not apply.
 func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *model.ProvisionPlan) {
 	slices.SortFunc(nodes, func(a, b *model.Node) int {
-		return cmp.Or(slices.Compare(attachment(a, now), attachment(b, now)), b.Created.Compare(a.Created), cmp.Compare(a.Claim, b.Claim))
+		return cmp.Or(slices.Compare(keepRank(a, now), keepRank(b, now)), b.Created.Compare(a.Created), cmp.Compare(a.Claim, b.Claim))
 	})
 	cause := model.Cause{Reason: model.Surplus, Pool: pool.Name, Have: int64(len(nodes)), Limit: *pool.Replicas}
 	for _, n := range nodes[:cause.Have-cause.Limit] {
@@ -88,8 +88,8 @@ func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *mo
 	plan.LowerBound = min(plan.LowerBound, plan.Cost)
 }
 
-// attachment ranks a node by protection, then pods, then how far it has come.
-func attachment(n *model.Node, now time.Time) []int {
+// keepRank ranks a node by protection, then pods, then how far it has come.
+func keepRank(n *model.Node, now time.Time) []int {
 	const protected, pods, launched = 0, 1, 2
 	rank := []int{0, 0, 0, int(n.Phase)}
 	if n.DoNotDisrupt || slices.ContainsFunc(n.Pods, func(p *model.Pod) bool { return p.Protected(now) }) {

@@ -23,14 +23,14 @@ type growth struct {
 
 func grow(t *testing.T, seed uint64, gap float64, policy model.ZoneBalance, cooldowns ...model.Cooldown) growth {
 	t.Helper()
-	const waves = 6
+	const batches = 6
 	pool := plantest.Pool("default").In("karpenter.k8s.aws/instance-family", "c6a", "m5a", "m6a", "r5a").Capped().Spot()
 	s := plantest.Cluster(pool.ScalePrices(plantest.ZoneB, 1-gap).With(func(p *model.Pool) { p.Balance = policy }))
 	s.Daemons, s.Memory.Cooldowns = plantest.Daemons(), cooldowns
 	pods := plantest.Services(seed, 30, false)
 	g := growth{zones: zonebalance.Zones{}, prices: map[string]float64{}}
-	for wave := range slices.Chunk(pods, len(pods)/waves+1) {
-		s.Pending = wave
+	for batch := range slices.Chunk(pods, len(pods)/batches+1) {
+		s.Pending = batch
 		plan := provisionAll(t, s)
 		g.notices = append(g.notices, plan.Notices...)
 		s = plantest.Settled(s, plan)

@@ -22,7 +22,7 @@ func vCPUsOf(n *node) int64 { return n.Capacity[corev1.ResourceCPU] / 1000 }
 
 func (p *pass) zones(pl *pool) zonebalance.Zones {
 	if pl.lazyZones == nil {
-		pl.lazyZones = p.world().Zones(pl.Name)
+		pl.lazyZones = p.scheduler().Zones(pl.Name)
 	}
 	return pl.lazyZones
 }
@@ -41,7 +41,7 @@ func excess(zones zonebalance.Zones) float64 {
 }
 
 // unevenness prices the change that a move makes to its pools' balance.
-func (p *pass) unevenness(m *move) float64 {
+func (p *pass) unevenness(m *proposedOperation) float64 {
 	total := 0.0
 	for _, pl := range p.pools {
 		if pl.Balance.Mode != model.BalanceOff && slices.ContainsFunc(m.nodes, func(n *node) bool { return n.pool == pl }) {
@@ -102,31 +102,31 @@ func (s *search) evenly(ranked []*node) []*node {
 // requires balance and has nothing else to do.
 func (p *pass) rebalance() {
 	for _, pl := range p.pools {
-		idle := p.engaged(pl, model.NodeUnbalanced).Reason == "" && !pl.gathering && pl.disrupted == 0 && pl.allowance(model.NodeUnbalanced) > 0
+		idle := p.poolBlocker(pl, model.NodeUnbalanced).Reason == "" && !pl.gathering && pl.disrupted == 0 && pl.allowance(model.NodeUnbalanced) > 0
 		if pl.Balance.Mode == model.BalanceRequired && idle && pl.eligible[model.NodeUnderutilized] > 0 && excess(p.zones(pl)) > 0 {
-			p.relieveFullest(pl)
+			p.shrinkFullestZone(pl)
 		}
 	}
 }
 
-func (p *pass) relieveFullest(pl *pool) {
+func (p *pass) shrinkFullestZone(pl *pool) {
 	const tries = 5
 	fullest, _ := p.zones(pl).Top()
 	before := excess(p.zones(pl))
-	crowd := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Zone() == fullest })
-	movers := filter(crowd, func(n *node) bool { return !n.empty() && cmp.Or(p.pinned(n), p.restless(n)).Reason == "" })
+	inZone := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Zone() == fullest })
+	candidates := filter(inZone, func(n *node) bool { return !n.empty() && cmp.Or(p.consolidationBlocker(n), p.restless(n)).Reason == "" })
 	upheavalPerVCPU := func(n *node) float64 { return n.upheaval / float64(max(1, vCPUsOf(n))) }
-	slices.SortStableFunc(movers, func(a, b *node) int { return cmp.Compare(upheavalPerVCPU(a), upheavalPerVCPU(b)) })
-	closed := p.closing(setOf(crowd))
-	for _, n := range movers[:min(tries, len(movers))] {
-		m := p.try([]*node{n}, closed, anyPrice)
-		if m.obstacle.Reason == "" {
-			p.rehearse(m, closed)
+	slices.SortStableFunc(candidates, func(a, b *node) int { return cmp.Compare(upheavalPerVCPU(a), upheavalPerVCPU(b)) })
+	skip := p.skipping(setOf(inZone))
+	for _, n := range candidates[:min(tries, len(candidates))] {
+		m := p.try([]*node{n}, skip, anyPrice)
+		if m.blocker.Reason == "" {
+			p.simulateScheduling(m, skip)
 		}
 		// The evictions must buy at least half of what they could.
 		gain := before - excess(m.placement.Zones(pl.Name))
-		if m.obstacle.Reason == "" && 2*gain >= min(float64(vCPUsOf(n)), before) && gain >= 1 {
-			p.start(model.NodeUnbalanced, m, crowd)
+		if m.blocker.Reason == "" && 2*gain >= min(float64(vCPUsOf(n)), before) && gain >= 1 {
+			p.start(model.NodeUnbalanced, m, inZone)
 			return
 		}
 	}

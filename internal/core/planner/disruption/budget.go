@@ -112,7 +112,7 @@ func (p *pass) readBudgets(pl *pool) {
 		}
 		budgets = append(budgets, b)
 		active, until := b.activeAt(p.Now)
-		p.wakeAt(until)
+		p.requeueAt(until)
 		for _, reason := range budgetReasons {
 			if l, limited := pl.limits[reason]; active && b.covers(reason) && (!limited || b.nodesOf(total) < l.nodes) {
 				pl.limits[reason] = limit{b.nodesOf(total), b}

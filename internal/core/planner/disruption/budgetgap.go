@@ -89,8 +89,8 @@ func (b budget) complement(gaps []gap, reasons []string) string {
 		if len(days[s]) == 7 {
 			weekdays = "*"
 		}
-		closed := model.Budget{Nodes: "0", Reasons: reasons, Schedule: fmt.Sprintf("%d %d * * %s", s.minute, s.hour, weekdays), Duration: s.length}
-		budgets = append(budgets, "{"+budget{Budget: closed}.String()+"}")
+		none := model.Budget{Nodes: "0", Reasons: reasons, Schedule: fmt.Sprintf("%d %d * * %s", s.minute, s.hour, weekdays), Duration: s.length}
+		budgets = append(budgets, "{"+budget{Budget: none}.String()+"}")
 	}
 	return strings.Join(budgets, " and ")
 }

@@ -17,17 +17,17 @@ const resumeAfter = 30 * time.Second
 // A search looks for one wave that saves money.
 type search struct {
 	*pass
-	// movers holds the nodes that may go, now or once they are quiet; ready holds
+	// candidates holds the nodes that may go, now or once they are quiet; ready holds
 	// those that may go now. So a node's age delays its removal, but never
 	// makes another node go in its place.
-	movers []*node
-	ready  map[*node]bool
+	candidates []*node
+	ready      map[*node]bool
 	// inBudget holds the pools whose budgets allow a node to go.
 	inBudget map[*pool]bool
-	// vacant holds the empty nodes that will go of themselves.
-	vacant []*node
-	// unsettled holds the nodes whose consolidateAfter has yet to pass, which take no pods.
-	unsettled []*node
+	// emptyNodes holds the empty nodes that will go of themselves.
+	emptyNodes []*node
+	// notQuiet holds the nodes whose consolidateAfter has yet to pass, which take no pods.
+	notQuiet []*node
 	// settled reports that only prices have changed since a search found nothing.
 	settled bool
 }
@@ -46,7 +46,7 @@ func (p *pass) consolidate() {
 	s.settled = digest == p.history.Settled
 	if len(s.ready) > 0 {
 		s.rank()
-		s.startWave()
+		s.startOperation()
 	}
 	p.endSweeps()
 	putOff := p.work >= workLimit || slices.ContainsFunc(p.pools, func(pl *pool) bool { return pl.gathering })
@@ -54,8 +54,8 @@ func (p *pass) consolidate() {
 		p.settle(digest)
 	}
 	for _, n := range p.nodes {
-		if n.open() {
-			n.leaveAlone(cmp.Or(p.engaged(n.pool, model.NodeUnderutilized), model.Cause{Reason: model.WaitingTurn}))
+		if n.selectable() {
+			n.keep(cmp.Or(p.poolBlocker(n.pool, model.NodeUnderutilized), model.Cause{Reason: model.WaitingTurn}))
 		}
 	}
 }
@@ -69,25 +69,25 @@ func (s *search) classify() {
 			s.classifyEmpty(n)
 			continue
 		}
-		cause := cmp.Or(n.hold, s.pinned(n))
+		cause := cmp.Or(n.keepCause, s.consolidationBlocker(n))
 		if resting, _ := s.restingPod(n); resting == nil && n.pool.Disruption.ConsolidateAfter != model.Never && !s.quiet(n) {
-			s.unsettled = append(s.unsettled, n)
+			s.notQuiet = append(s.notQuiet, n)
 		}
 		if cause.Reason == "" {
-			s.movers, n.mover, n.toil = append(s.movers, n), true, n.upheaval+s.weariness(n)
+			s.candidates, n.candidate, n.toil = append(s.candidates, n), true, n.upheaval+s.weariness(n)
 			cause = s.delay(n)
 		}
-		if n.hold = cause; cause.Reason == "" {
+		if n.keepCause = cause; cause.Reason == "" {
 			s.ready[n] = true
 		}
 	}
 }
 
 func (s *search) classifyEmpty(n *node) {
-	n.leaveAlone(s.keepsEmpty(n))
-	if n.hold.Reason == "" {
-		s.vacant = append(s.vacant, n)
-		n.leaveAlone(cmp.Or(s.restless(n), n.pool.budgetCause(model.NodeEmpty, n.pool.disrupted)))
+	n.keep(s.emptyBlocker(n))
+	if n.keepCause.Reason == "" {
+		s.emptyNodes = append(s.emptyNodes, n)
+		n.keep(cmp.Or(s.restless(n), n.pool.budgetCause(model.NodeEmpty, n.pool.disrupted)))
 	}
 }
 
@@ -98,7 +98,7 @@ func (s *search) delay(n *node) model.Cause {
 	}
 	pl := n.pool
 	pl.eligible[model.NodeUnderutilized]++
-	if cause := s.engaged(pl, model.NodeUnderutilized); cause.Reason != "" || s.inBudget[pl] {
+	if cause := s.poolBlocker(pl, model.NodeUnderutilized); cause.Reason != "" || s.inBudget[pl] {
 		return cause
 	}
 	return pl.budgetCause(model.NodeUnderutilized, pl.disrupted)
@@ -113,7 +113,7 @@ func (s *search) applyRations() {
 		}
 		for _, n := range ready {
 			if !s.affords(n, 0) {
-				n.hold = pl.ration.cause(n)
+				n.keepCause = pl.ration.cause(n)
 				delete(s.ready, n)
 			}
 		}
@@ -127,12 +127,12 @@ func (s *search) digest() string {
 		var pods uint64
 		for _, pod := range of.Pods {
 			if pod.Movable() {
-				pods += s.shapeOf(pod).digest
+				pods += s.specOf(pod).digest
 			}
 		}
 		state := model.Reason("")
-		if n := s.nodeOf[of]; n != nil && n.hold.Reason != model.RecentlyMoved {
-			state = n.hold.Reason
+		if n := s.nodeOf[of]; n != nil && n.keepCause.Reason != model.RecentlyMoved {
+			state = n.keepCause.Reason
 		}
 		if of.Deleted.IsZero() {
 			sum += digestOf(of.ID()+string(state)+strconv.Itoa(len(of.Taints))) * (2*pods + 1)
@@ -144,32 +144,32 @@ func (s *search) digest() string {
 	return strconv.FormatUint(sum+digestOf(s.demand), 36)
 }
 
-// startWave tries the end state's first wave, and failing that each node alone.
-func (s *search) startWave() {
-	doomed, buys := s.endState()
-	s.gather(doomed)
-	later := slices.Concat(doomed, s.vacant)
-	wanted := s.withinBudgets(s.withinRations(filter(doomed, func(n *node) bool { return s.ready[n] })), model.NodeUnderutilized)
-	for nodes := withinHorizon(s.oneWave(wanted)); len(nodes) > 1; nodes = nodes[:len(nodes)*2/3] {
-		if s.attempt(nodes, later, buys) {
+// startOperation tries the end state's first wave, and failing that each node alone.
+func (s *search) startOperation() {
+	targets, buys := s.endState()
+	s.gather(targets)
+	removeLater := slices.Concat(targets, s.emptyNodes)
+	wanted := s.withinBudgets(s.withinRations(filter(targets, func(n *node) bool { return s.ready[n] })), model.NodeUnderutilized)
+	for nodes := withinHorizon(s.limitToOneOperation(wanted)); len(nodes) > 1; nodes = nodes[:len(nodes)*2/3] {
+		if s.attempt(nodes, removeLater, buys) {
 			return
 		}
 	}
-	for _, n := range doomed {
-		if s.ready[n] && s.work < workLimit && s.attempt([]*node{n}, later, buys) {
+	for _, n := range targets {
+		if s.ready[n] && s.work < workLimit && s.attempt([]*node{n}, removeLater, buys) {
 			return
 		}
 	}
-	s.trySingles(slices.Concat(filter(doomed, func(n *node) bool { return !s.ready[n] }), s.vacant))
+	s.trySingles(slices.Concat(filter(targets, func(n *node) bool { return !s.ready[n] }), s.emptyNodes))
 }
 
 // trySingles tries each ready node alone, and gives those that stay their numbers.
-func (s *search) trySingles(later []*node) {
-	ready := filter(s.movers, func(n *node) bool { return s.ready[n] })
-	closed := setOf(later, s.unsettled)
+func (s *search) trySingles(removeLater []*node) {
+	ready := filter(s.candidates, func(n *node) bool { return s.ready[n] })
+	skip := setOf(removeLater, s.notQuiet)
 	hopeful := filter(ready, func(n *node) bool {
-		n.hold = s.hopeless([]*node{n}, closed, 0)
-		return n.hold.Reason == ""
+		n.keepCause = s.hopeless([]*node{n}, skip, 0)
+		return n.keepCause.Reason == ""
 	})
 	// A search that cannot try them all starts elsewhere the next time.
 	const alwaysTried = 10
@@ -179,10 +179,10 @@ func (s *search) trySingles(later []*node) {
 	}
 	for _, n := range hopeful {
 		if s.work >= workLimit {
-			s.wakeAt(s.Now.Add(resumeAfter))
+			s.requeueAt(s.Now.Add(resumeAfter))
 			return
 		}
-		if s.attempt([]*node{n}, later, true) {
+		if s.attempt([]*node{n}, removeLater, true) {
 			return
 		}
 	}
@@ -191,26 +191,26 @@ func (s *search) trySingles(later []*node) {
 // attempt starts the wave of the nodes if it pays and holds without the later nodes.
 // A step towards an end state that buys nothing may not buy either. Under a hard
 // spread over nodes it would, since nodes that are closed or draining still count.
-func (s *search) attempt(nodes, later []*node, mayBuy bool) bool {
-	m := s.best(nodes, setOf(later, s.unsettled), 0)
-	if m.obstacle.Reason == "" {
+func (s *search) attempt(nodes, removeLater []*node, mayBuy bool) bool {
+	m := s.best(nodes, setOf(removeLater, s.notQuiet), 0)
+	if m.blocker.Reason == "" {
 		// Only the later nodes are steered clear of: the scheduler will use the unsettled.
-		s.rehearse(m, s.closing(setOf(later)))
+		s.simulateScheduling(m, s.skipping(setOf(removeLater)))
 		s.judge(m)
 	}
 	if !mayBuy && len(m.launches) > 0 {
 		return false
 	}
 	if s.swapOnly(nodes[0]) && (m.saving <= epsilon || len(m.launches) != 1) {
-		m.obstacle = tooFull(nodes[0])
+		m.blocker = tooFull(nodes[0])
 	}
-	if m.obstacle.Reason == "" {
-		s.start(model.NodeUnderutilized, m, later)
+	if m.blocker.Reason == "" {
+		s.start(model.NodeUnderutilized, m, removeLater)
 		s.spend(nodes)
 		return true
 	}
 	if len(nodes) == 1 {
-		nodes[0].hold = m.obstacle
+		nodes[0].keepCause = m.blocker
 	}
 	return false
 }
@@ -218,18 +218,18 @@ func (s *search) attempt(nodes, later []*node, mayBuy bool) bool {
 // best returns the better way to move the nodes' pods: into the room on other
 // nodes as far as it goes, or, to keep zones even, onto new nodes alone.
 // Little effort goes into a move that cannot gain more than toBeat.
-func (s *search) best(nodes []*node, closed map[*node]bool, toBeat float64) *move {
+func (s *search) best(nodes []*node, skip map[*node]bool, toBeat float64) *proposedOperation {
 	limit := max(epsilon, priceOf(nodes)-s.barFor(nodes).amount-toBeat)
-	var filling *move
+	var filling *proposedOperation
 	if !s.swapOnly(nodes[0]) {
-		filling = s.try(nodes, s.closing(closed), limit)
-		if s.judge(filling); filling.unevenness <= 0 || filling.obstacle.Reason == model.SavingTooSmall {
+		filling = s.try(nodes, s.skipping(skip), limit)
+		if s.judge(filling); filling.unevenness <= 0 || filling.blocker.Reason == model.SavingTooSmall {
 			return filling
 		}
 	}
 	swap := s.try(nodes, everyNode, limit)
 	s.judge(swap)
-	if filling == nil || swap.obstacle.Reason == "" && (filling.obstacle.Reason != "" || swap.gain() > filling.gain()) {
+	if filling == nil || swap.blocker.Reason == "" && (filling.blocker.Reason != "" || swap.gain() > filling.gain()) {
 		return swap
 	}
 	return filling
@@ -247,18 +247,18 @@ func tooFull(n *node) model.Cause {
 }
 
 // hopeless returns why a move cannot gain more than toBeat, if a rough price shows as much.
-func (s *search) hopeless(nodes []*node, closed map[*node]bool, toBeat float64) model.Cause {
+func (s *search) hopeless(nodes []*node, skip map[*node]bool, toBeat float64) model.Cause {
 	m := removing(nodes)
 	m.pods = podsOf(nodes)
 	overflow, full := m.pods, s.swapOnly(nodes[0])
 	if !full {
 		leaving := setOf(nodes)
-		overflow = s.appraiser().Overflow(m.pods, func(of *model.Node) bool {
+		overflow = s.estimator().Overflow(m.pods, func(of *model.Node) bool {
 			n := s.nodeOf[of]
-			return leaving[n] || closed[n] || s.unavailable(of)
+			return leaving[n] || skip[n] || s.unavailable(of)
 		})
 	}
-	m.saving -= s.appraiser().LowerBound(overflow)
+	m.saving -= s.estimator().LowerBound(overflow)
 	switch b := s.barFor(nodes); {
 	case m.saving+epsilon >= b.amount+toBeat:
 		return model.Cause{}

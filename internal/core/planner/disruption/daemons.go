@@ -15,22 +15,22 @@ import (
 // replaced: every new node is planned with its daemons, and takes them first.
 
 const (
-	// daemonPatience leaves time for a preemption or a rollout to make the room.
-	daemonPatience = time.Minute
+	// daemonWait leaves time for a preemption or a rollout to make the room.
+	daemonWait = time.Minute
 	// startLag is how long after its binding a pod may show as started.
 	startLag = 10 * time.Second
 	// startingSpan is how long after a node turns Ready its first daemons may be tried.
 	startingSpan = 5 * time.Minute
 )
 
-// crowdedOut returns a daemon's pod for which a node has no room and a new one
+// daemonWithoutRoom returns a daemon's pod for which a node has no room and a new one
 // would, or nil. A static pool has no further node for the pods that would give way.
-func (p *pass) crowdedOut(n *node) *model.Pod {
+func (p *pass) daemonWithoutRoom(n *node) *model.Pod {
 	if len(n.movable) == 0 || n.pool == nil || n.pool.Replicas != nil {
 		return nil
 	}
 	for _, pod := range n.UnschedulableDaemons {
-		if p.belongsOn(n, pod) && lacksRoom(n, pod) && !failedOnEmptyNode(n, pod) && p.reached(pod.UnschedulableSince.Add(daemonPatience)) {
+		if p.belongsOn(n, pod) && lacksRoom(n, pod) && !failedOnEmptyNode(n, pod) && p.reached(pod.UnschedulableSince.Add(daemonWait)) {
 			return pod
 		}
 	}

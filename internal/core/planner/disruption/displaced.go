@@ -33,7 +33,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 			continue
 		}
 		for _, pod := range n.Pods {
-			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && anchor(s, n, pod).Reason == "" {
+			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && permanentBlocker(s, n, pod).Reason == "" {
 				pods = append(pods, pod)
 			}
 		}
@@ -45,16 +45,16 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 func DrainBlocker(s *model.Snapshot, n *model.Node) (cause model.Cause) {
 	for _, pod := range n.Pods {
 		if cause.Reason == "" && drain.Drainable(pod, s.Now) {
-			cause = anchor(s, n, pod)
+			cause = permanentBlocker(s, n, pod)
 		}
 	}
 	return cause
 }
 
-// anchor returns what keeps a pod on an expired node for good. No room is held for
+// permanentBlocker returns what keeps a pod on an expired node for good. No room is held for
 // such a pod, since no successor is coming. A node that was deleted for another
 // reason, or whose capacity block ends, may lose its instance whatever the pod says.
-func anchor(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
+func permanentBlocker(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
 	expired := !n.Deleted.IsZero() && !n.Expires.IsZero() && !n.Deleted.Before(n.Expires) && !isPrepaid(n)
 	if !expired || !n.Deadline.IsZero() || !pod.Deleted.IsZero() || n.ReadySince.IsZero() {
 		return model.Cause{}
@@ -80,8 +80,8 @@ func beingDrained(n *model.Node, now time.Time) bool {
 	})
 }
 
-// noteDepartures gives a rest to the pods that others move, as to our own.
-func (p *pass) noteDepartures() {
+// recordOtherMoves gives a rest to the pods that others move, as to our own.
+func (p *pass) recordOtherMoves() {
 	for _, n := range p.nodes {
 		active := beingDrained(n.Node, p.Now) || n.deleted && (n.Deleted.IsZero() || p.Now.Before(n.Deleted.Add(drainPause)))
 		for _, pod := range n.movable {

@@ -47,11 +47,11 @@ func (p *pass) driftOf(n *node) string {
 		return poolDrifted
 	case n.Origin.Labels != nil && slices.ContainsFunc(n.pool.Requirements, unmet):
 		return requirementsDrifted
-	case n.pool.informed():
+	case n.pool.hasFreshData():
 		return p.classDrift(n, n.pool.Class)
 	case n.pool.Class != nil && differ(n.Origin.ClassHash, n.pool.Class.DriftFields.Hash):
 		return classDrifted
-	case restsOnAWS(n.Drift):
+	case dependsOnAWS(n.Drift):
 		// Without fresh data such drift is neither found nor cleared.
 		return n.Drift
 	default:
@@ -84,13 +84,13 @@ func (p *pass) classDrift(n *node, class *model.Class) string {
 	}
 }
 
-// informed reports whether the pool's AWS data is whole and fresh.
-func (pl *pool) informed() bool {
+// hasFreshData reports whether the pool's AWS data is whole and fresh.
+func (pl *pool) hasFreshData() bool {
 	return pl.NotReady == nil && pl.Class != nil && !pl.Class.Stale && len(pl.Class.Types) > 0
 }
 
-// restsOnAWS reports whether a kind of drift is found from what AWS reports.
-func restsOnAWS(drift string) bool {
+// dependsOnAWS reports whether a kind of drift is found from what AWS reports.
+func dependsOnAWS(drift string) bool {
 	return drift != "" && drift != poolDrifted && drift != requirementsDrifted && drift != classDrifted
 }
 

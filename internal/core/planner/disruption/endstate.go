@@ -15,10 +15,10 @@ import (
 
 // rank sorts the movers by the waste that each eviction would end.
 func (s *search) rank() {
-	slices.SortStableFunc(s.movers, func(a, b *node) int {
+	slices.SortStableFunc(s.candidates, func(a, b *node) int {
 		return cmp.Or(lastIf(s.failing(a), s.failing(b)), cmp.Compare(s.promise(b), s.promise(a)), cmp.Compare(a.use, b.use))
 	})
-	s.movers = s.evenly(s.movers)
+	s.candidates = s.evenly(s.candidates)
 }
 
 func (p *pass) waste(n *node) float64 { return n.Price - p.worth(n) }
@@ -28,9 +28,9 @@ func (s *search) promise(n *node) float64 { return s.waste(n) / (1 + n.toil) }
 // endState returns the nodes that should go, the most wasteful first, and
 // whether their pods may need new nodes.
 func (s *search) endState() (nodes []*node, buys bool) {
-	ranked := filter(s.movers, func(n *node) bool { return !s.swapOnly(n) })
+	ranked := filter(s.candidates, func(n *node) bool { return !s.swapOnly(n) })
 	within := withinHorizon(ranked)
-	c := &climb{search: s, closed: setOf(s.vacant), tried: map[int]bool{}}
+	c := &climb{search: s, skip: setOf(s.emptyNodes), tried: map[int]bool{}}
 	c.ladder(within)
 	if len(within) < len(ranked) && len(c.nodes) == len(within) {
 		return s.extrapolate(ranked, len(within)), true
@@ -42,21 +42,21 @@ func (s *search) endState() (nodes []*node, buys bool) {
 // A climb keeps the best set of nodes found so far.
 type climb struct {
 	*search
-	closed map[*node]bool
-	tried  map[int]bool
-	nodes  []*node
-	gain   float64
-	buys   bool
+	skip  map[*node]bool
+	tried map[int]bool
+	nodes []*node
+	gain  float64
+	buys  bool
 }
 
 // consider reports whether removing the nodes is the best so far. Half of the
 // pass's work is kept for the wave.
 func (c *climb) consider(nodes []*node) bool {
-	if len(nodes) == 0 || c.work >= workLimit/2 || c.hopeless(nodes, c.closed, c.gain).Reason != "" {
+	if len(nodes) == 0 || c.work >= workLimit/2 || c.hopeless(nodes, c.skip, c.gain).Reason != "" {
 		return false
 	}
-	m := c.best(nodes, c.closed, c.gain)
-	if m.obstacle.Reason != "" || m.gain() <= c.gain+epsilon && c.nodes != nil {
+	m := c.best(nodes, c.skip, c.gain)
+	if m.blocker.Reason != "" || m.gain() <= c.gain+epsilon && c.nodes != nil {
 		return false
 	}
 	c.nodes, c.gain, c.buys = nodes, max(0, m.gain()), len(m.launches) > 0
@@ -110,7 +110,7 @@ func (s *search) extrapolate(ranked []*node, length int) []*node {
 	}
 	// Nodes that earlier waves have begun to fill count too.
 	for _, n := range s.nodes {
-		if n.hold.Reason == model.RecentlyMoved {
+		if n.keepCause.Reason == model.RecentlyMoved {
 			room += s.waste(n)
 		}
 	}

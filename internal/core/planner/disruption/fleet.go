@@ -18,8 +18,8 @@ type node struct {
 	pool *pool
 	// movable holds the pods that would have to run elsewhere, in the order of eviction.
 	movable []*model.Pod
-	// tolerated reports that the successor of one of them could be bound to the node although it is tainted.
-	tolerated bool
+	// hasTolerantPods reports that the successor of one of them could be bound to the node although it is tainted.
+	hasTolerantPods bool
 	// upheaval is the summed cost of evicting them: 1 for an ordinary pod.
 	upheaval float64
 	// toil is upheaval with the weariness of pods that were moved lately. Only movers have it.
@@ -33,16 +33,16 @@ type node struct {
 
 	// deleted includes the removals of this pass.
 	deleted bool
-	// leaves is the ID of the operation that removes the node.
-	leaves string
-	// mover reports that consolidation may remove the node, now or after a wait.
-	mover bool
-	// awaited counts the pods that are about to take the node.
-	awaited int
-	// hold is why the node is left alone. The first reason found stands.
-	hold model.Cause
-	// due is why an outdated node has not been replaced, which says more than hold.
-	due model.Cause
+	// removedBy is the ID of the operation that removes the node.
+	removedBy string
+	// candidate reports that consolidation may remove the node, now or after a wait.
+	candidate bool
+	// assigned counts the pods that are about to take the node.
+	assigned int
+	// keepCause is why the node is left alone. The first reason found stands.
+	keepCause model.Cause
+	// replaceBlocker is why an outdated node has not been replaced, which says more than hold.
+	replaceBlocker model.Cause
 }
 
 // empty follows Karpenter, for which pods that cost nothing to evict do not count.
@@ -53,11 +53,11 @@ func ready(n *model.Node) bool {
 	return n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() && !n.ReadySince.IsZero()
 }
 
-func (n *node) staying() bool { return !n.deleted && n.leaves == "" }
+func (n *node) staying() bool { return !n.deleted && n.removedBy == "" }
 
-func (n *node) leaveAlone(cause model.Cause) {
-	if n.hold.Reason == "" {
-		n.hold = cause
+func (n *node) keep(cause model.Cause) {
+	if n.keepCause.Reason == "" {
+		n.keepCause = cause
 	}
 }
 
@@ -73,10 +73,10 @@ type pool struct {
 	disrupted int
 	eligible  map[model.Reason]int
 	ration    ration
-	// waves holds, by reason, the ID of the operation that is moving its pods,
+	// operationByReason holds, by reason, the ID of the operation that is moving its pods,
 	// and busy that of one which is making progress.
-	waves map[model.Reason]string
-	busy  string
+	operationByReason map[model.Reason]string
+	busy              string
 	// gathering reports that its sweep waits for nodes to turn quiet.
 	gathering bool
 
@@ -86,8 +86,8 @@ type pool struct {
 
 func (pl *pool) owns(n *node) bool { return n.pool == pl }
 
-// A shape is what a pass has found out about a pod shape.
-type shape struct {
+// A specInfo is what a pass has found out about a pod shape.
+type specInfo struct {
 	workload *workload
 	size     size
 	digest   uint64
@@ -110,28 +110,28 @@ type workload struct {
 	relocations []int
 }
 
-func survey(s *model.Snapshot) *pass {
+func newPass(s *model.Snapshot) *pass {
 	p := &pass{
 		Snapshot:  s,
 		nodeOf:    make(map[*model.Node]*node, len(s.Nodes)),
 		byClaim:   make(map[string]*node, len(s.Nodes)),
-		shapes:    map[*model.PodSpec]*shape{},
+		specs:     map[*model.PodSpec]*specInfo{},
 		workloads: map[model.WorkloadID]*workload{},
 		pdbs:      map[string][]*model.PDB{},
 
 		evictedByPDB: map[*model.PDB]int{},
 	}
 	for _, pod := range slices.Concat(s.Pending, s.Ignored) {
-		of := p.shapeOf(pod)
+		of := p.specOf(pod)
 		p.load += of.size[cpu]
 		p.podDigests += of.digest
 		of.workload.replicas++
 		of.workload.pending++
 	}
 	for _, n := range s.Nodes {
-		if surveyed := p.surveyNode(n); n.Claim != "" {
-			p.nodes = append(p.nodes, surveyed)
-			p.nodeOf[n], p.byClaim[n.Claim] = surveyed, surveyed
+		if info := p.newNode(n); n.Claim != "" {
+			p.nodes = append(p.nodes, info)
+			p.nodeOf[n], p.byClaim[n.Claim] = info, info
 		}
 	}
 	slices.SortFunc(p.nodes, byClaim)
@@ -139,20 +139,20 @@ func survey(s *model.Snapshot) *pass {
 	for _, pdb := range s.PDBs {
 		p.pdbs[pdb.Namespace] = append(p.pdbs[pdb.Namespace], pdb)
 	}
-	p.surveyPools()
+	p.loadPools()
 	p.demand = p.digestDemand()
 	p.loadHistory()
 	return p
 }
 
-func (p *pass) surveyNode(of *model.Node) *node {
+func (p *pass) newNode(of *model.Node) *node {
 	n := &node{Node: of, deleted: !of.Deleted.IsZero(), movable: make([]*model.Pod, 0, len(of.Pods))}
 	var fixed, moving size
 	for _, pod := range of.Pods {
-		s := p.shapeOf(pod)
+		s := p.specOf(pod)
 		s.workload.count(pod, s.mayReturn && n.deleted)
 		if pod.Movable() {
-			n.movable, n.tolerated = append(n.movable, pod), n.tolerated || s.mayReturn
+			n.movable, n.hasTolerantPods = append(n.movable, pod), n.hasTolerantPods || s.mayReturn
 			moving.add(s.size)
 			p.podDigests += s.digest
 		} else {
@@ -189,8 +189,8 @@ func (s *size) add(other size) {
 }
 
 // count adds a bound pod. A doomed one is about to end with its node.
-func (w *workload) count(pod *model.Pod, doomed bool) {
-	if doomed || !pod.Deleted.IsZero() {
+func (w *workload) count(pod *model.Pod, endsWithNode bool) {
+	if endsWithNode || !pod.Deleted.IsZero() {
 		w.ending++
 		return
 	}
@@ -205,10 +205,10 @@ func evictionCost(pod *model.Pod) float64 {
 	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Spec.Priority)/(1<<25)))
 }
 
-func (p *pass) surveyPools() {
+func (p *pass) loadPools() {
 	byName := map[string]*pool{}
 	for _, of := range p.Pools {
-		byName[of.Name] = &pool{Pool: of, eligible: map[model.Reason]int{}, waves: map[model.Reason]string{}}
+		byName[of.Name] = &pool{Pool: of, eligible: map[model.Reason]int{}, operationByReason: map[model.Reason]string{}}
 		p.pools = append(p.pools, byName[of.Name])
 	}
 	slices.SortFunc(p.pools, func(a, b *pool) int { return cmp.Compare(a.Name, b.Name) })
@@ -231,12 +231,12 @@ func (p *pass) poolNamed(name string) *pool {
 	return p.pools[slices.IndexFunc(p.pools, func(pl *pool) bool { return pl.Name == name })]
 }
 
-func (p *pass) shapeOf(pod *model.Pod) *shape {
+func (p *pass) specOf(pod *model.Pod) *specInfo {
 	of := pod.Spec
-	s := p.shapes[of]
+	s := p.specs[of]
 	if s == nil {
-		s = &shape{workload: p.workload(of.WorkloadID()), size: sizeOf(of.Requests), digest: digestOf(of.Key), mayReturn: drain.MayReturn(of)}
-		p.shapes[of], s.workload.mayReturn = s, s.workload.mayReturn || s.mayReturn
+		s = &specInfo{workload: p.workload(of.WorkloadID()), size: sizeOf(of.Requests), digest: digestOf(of.Key), mayReturn: drain.MayReturn(of)}
+		p.specs[of], s.workload.mayReturn = s, s.workload.mayReturn || s.mayReturn
 		if of.Owner != model.OwnerDaemonSet && of.Owner != model.OwnerNode {
 			p.samples = append(p.samples, pod)
 		}

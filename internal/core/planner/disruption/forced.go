@@ -32,7 +32,7 @@ var faults = []fault{
 func (p *pass) removeByForce() {
 	for _, n := range p.nodes {
 		if !n.deleted && !n.Expires.IsZero() && p.reached(n.Expires) {
-			p.force(n, model.Removal{Cause: model.Cause{Reason: model.NodeExpired}})
+			p.forceRemoval(n, model.Removal{Cause: model.Cause{Reason: model.NodeExpired}})
 		}
 	}
 	if !p.Options.NodeRepair {
@@ -52,11 +52,11 @@ func (p *pass) repair(nodes []*node, among int) {
 		switch {
 		case !p.reached(due), n.deleted && !n.Deadline.IsZero() && !n.Deadline.After(p.Now):
 		case len(unhealthy) > most:
-			n.leaveAlone(model.Cause{Reason: model.RepairPaused, Have: int64(len(unhealthy)), Limit: int64(most)})
+			n.keep(model.Cause{Reason: model.RepairPaused, Have: int64(len(unhealthy)), Limit: int64(most)})
 		case n.deleted && n.Deleted.IsZero(): // expired in this step; the next cuts its drain short
 		default:
 			cause := model.Cause{Reason: model.NodeUnhealthy, Key: string(f.kind), Subject: string(f.status), Have: int64(f.after / time.Minute)}
-			p.force(n, model.Removal{Cause: cause, Deadline: p.Now})
+			p.forceRemoval(n, model.Removal{Cause: cause, Deadline: p.Now})
 		}
 	}
 }
@@ -78,7 +78,7 @@ func firstFault(n *node) (first *fault, due time.Time) {
 	return first, due
 }
 
-func (p *pass) force(n *node, removal model.Removal) {
+func (p *pass) forceRemoval(n *node, removal model.Removal) {
 	n.deleted = true
 	removal.Node, removal.Cause.Pool, removal.Cause.Figures.Use = n.Node, n.Pool, n.use
 	p.plan.Removals = append(p.plan.Removals, removal)

@@ -14,8 +14,8 @@ import (
 
 // The history has to fit a ConfigMap, however large the cluster.
 const (
-	// largestWave bounds the nodes of one operation, and those that a setback names.
-	largestWave = 500
+	// largestOperation bounds the nodes of one operation, and those that a setback names.
+	largestOperation = 500
 	// mostNamed bounds the nodes that all operations remove, and also those that they leave for later.
 	mostNamed = 2500
 	mostMoves = 2500
@@ -42,7 +42,7 @@ func (p *pass) loadHistory() {
 	for _, n := range p.nodes {
 		// Another controller has made nodes since, so this is a second take-over.
 		if n.Origin.Inherited && !h.TakenOver.IsZero() && n.Created.After(h.TakenOver) {
-			h.TakenOver = later(p.Now, n.Created)
+			h.TakenOver = latest(p.Now, n.Created)
 		}
 	}
 	p.history = h
@@ -94,18 +94,18 @@ func (p *pass) settle(digest string) {
 	}
 }
 
-// vacancies returns how many more nodes one operation may remove, and leave for later.
-func (p *pass) vacancies() (nodes, later int) {
-	nodes, later = mostNamed, mostNamed
+// historyRoom returns how many more nodes one operation may remove, and leave for later.
+func (p *pass) historyRoom() (nodes, removeLater int) {
+	nodes, removeLater = mostNamed, mostNamed
 	for _, op := range p.history.Operations {
-		nodes, later = nodes-len(op.Nodes), later-len(op.Later)
+		nodes, removeLater = nodes-len(op.Nodes), removeLater-len(op.RemoveLater)
 	}
-	return min(largestWave, max(0, nodes)), max(0, later)
+	return min(largestOperation, max(0, nodes)), max(0, removeLater)
 }
 
-// oneWave returns as many of the first nodes as a new operation may remove.
-func (p *pass) oneWave(nodes []*node) []*node {
-	most, _ := p.vacancies()
+// limitToOneOperation returns as many of the first nodes as a new operation may remove.
+func (p *pass) limitToOneOperation(nodes []*node) []*node {
+	most, _ := p.historyRoom()
 	return nodes[:min(most, len(nodes))]
 }
 
@@ -151,7 +151,7 @@ func digestOf(text string) uint64 {
 	return h.Sum64()
 }
 
-func later(a, b time.Time) time.Time {
+func latest(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
 	}

@@ -16,24 +16,24 @@ const leftoverAge = 30 * time.Minute
 
 // restoreLimits removes the replacements that keep a pool above its limits.
 // calledOff holds those of the operations that this step has called off.
-func (p *pass) restoreLimits(calledOff map[*node]bool) {
+func (p *pass) restoreLimits(cancelled map[*node]bool) {
 	for _, pl := range p.pools {
 		if len(pl.Limits) == 0 || pl.Replicas != nil {
 			continue
 		}
-		leftovers := filter(pl.nodes, func(n *node) bool { return n.staying() && (calledOff[n] || p.leftOver(n)) })
+		leftovers := filter(pl.nodes, func(n *node) bool { return n.staying() && (cancelled[n] || p.leftOver(n)) })
 		// If the pool would be above them anyway, its limits were lowered, which evicts nothing.
 		if len(leftovers) == 0 || pl.exceedsLimits(setOf(leftovers)) {
 			continue
 		}
 		slices.SortStableFunc(leftovers, func(a, b *node) int {
 			// Before these were launched the pool was within its limits, so no other need go.
-			return cmp.Or(lastIf(!calledOff[a], !calledOff[b]), cmp.Compare(a.upheaval, b.upheaval))
+			return cmp.Or(lastIf(!cancelled[a], !cancelled[b]), cmp.Compare(a.upheaval, b.upheaval))
 		})
 		mayEvict := !pl.frozen(model.NodeUnderutilized) && !pl.frozen(model.NodeDrifted)
 		for _, n := range leftovers {
 			if pl.exceedsLimits(nil) && (n.empty() || mayEvict) && p.protection(n, model.NodeUnneeded).Reason == "" {
-				p.force(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded, Key: "limits"}})
+				p.forceRemoval(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded, Key: "limits"}})
 			}
 		}
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// settle lets bindings that were under way when a taint landed arrive, and the
+// bindingDelay lets bindings that were under way when a taint landed arrive, and the
 // successors of evicted pods appear.
-const settle = 2 * time.Second
+const bindingDelay = 2 * time.Second
 
-// A wave is an operation with its nodes.
-type wave struct {
+// A operation is an operation with its nodes.
+type operation struct {
 	model.Operation
 	// nodes and replacements leave out those that are being deleted.
 	nodes, replacements []*node
@@ -44,7 +44,7 @@ func (p *pass) operation(id string) *model.Operation {
 }
 
 // start begins an operation that makes a move. Evicted pods are steered off the later nodes.
-func (p *pass) start(reason model.Reason, m *move, later []*node) {
+func (p *pass) start(reason model.Reason, m *proposedOperation, removeLater []*node) {
 	op := model.Operation{
 		ID:     operationID(m.nodes[0].Claim, p.Now),
 		Reason: reason, Stage: model.StageTainting, Started: p.Now, Since: p.Now,
@@ -54,25 +54,25 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 	for _, n := range m.nodes {
 		op.Nodes = append(op.Nodes, n.Claim)
 		op.Pools = including(op.Pools, n.Pool)
-		n.leaves = op.ID
+		n.removedBy = op.ID
 		if n.pool != nil && n.Phase == model.Initialized && !n.ReadySince.IsZero() {
 			n.pool.disrupted++
 		}
 	}
-	if len(m.pods) > 0 && len(later) > 0 {
-		for _, n := range p.appraiser().NodesWithRoom(m.pods, modelsOf(filter(later, (*node).staying))) {
-			op.Later = append(op.Later, n.Claim)
+	if len(m.pods) > 0 && len(removeLater) > 0 {
+		for _, n := range p.estimator().NodesWithRoom(m.pods, modelsOf(filter(removeLater, (*node).staying))) {
+			op.RemoveLater = append(op.RemoveLater, n.Claim)
 		}
-		_, most := p.vacancies()
-		op.Later = op.Later[:min(most, len(op.Later))]
+		_, most := p.historyRoom()
+		op.RemoveLater = op.RemoveLater[:min(most, len(op.RemoveLater))]
 	}
-	if pl := m.nodes[0].pool; pl != nil && p.setback(pl, reason) != nil {
-		p.launchWarily(&op, m)
+	if pl := m.nodes[0].pool; pl != nil && p.backoff(pl, reason) != nil {
+		p.launchDoubtfulFirst(&op, m)
 	} else {
 		p.launch(&op, m.first)
 	}
 	p.history.Operations = append(p.history.Operations, op)
-	p.occupy(&op)
+	p.markPoolsBusy(&op)
 
 	outlook := &p.plan.Outlook
 	outlook.Launches = append(outlook.Launches, m.launches...)
@@ -80,7 +80,7 @@ func (p *pass) start(reason model.Reason, m *move, later []*node) {
 		outlook.Removals = append(outlook.Removals, p.removalOf(n, &op))
 	}
 	p.report(&op, model.OperationStarted, m.nodes, p.removalOf(m.nodes[0], &op).Cause)
-	p.wakeAt(p.Now.Add(settle))
+	p.requeueAt(p.Now.Add(bindingDelay))
 }
 
 func (p *pass) launch(op *model.Operation, launches []model.Launch) {
@@ -100,14 +100,14 @@ func including(names []string, name string) []string {
 	return append(slices.Clip(names), name)
 }
 
-// occupy keeps other operations that move pods out of an operation's pools.
+// markPoolsBusy keeps other operations that move pods out of an operation's pools.
 // One that is stuck keeps out only those for the same reason.
-func (p *pass) occupy(op *model.Operation) {
+func (p *pass) markPoolsBusy(op *model.Operation) {
 	for _, pl := range p.pools {
 		if !movesPods(op.Reason) || !slices.Contains(op.Pools, pl.Name) {
 			continue
 		}
-		if pl.waves[op.Reason] = op.ID; !p.stuck(op) {
+		if pl.operationByReason[op.Reason] = op.ID; !p.stuck(op) {
 			pl.busy = op.ID
 		}
 	}
@@ -125,7 +125,7 @@ func (p *pass) removalOf(n *node, op *model.Operation) model.Removal {
 	case model.NodeDrifted:
 		cause.Detail = n.drift
 	case model.NoRoomForDaemon:
-		if pod := p.crowdedOut(n); pod != nil {
+		if pod := p.daemonWithoutRoom(n); pod != nil {
 			cause.Subject = nameOf(pod)
 		}
 	case model.NodeExpiring:
@@ -143,63 +143,63 @@ func (p *pass) report(op *model.Operation, outcome model.OperationEvent, nodes [
 
 // advanceOperations takes each operation one step further, or ends it.
 func (p *pass) advanceOperations() {
-	var waves []*wave
-	for _, op := range p.history.Operations {
-		w := &wave{Operation: op, nodes: filter(p.named(op.Nodes), func(n *node) bool { return !n.deleted })}
-		w.replacements = filter(p.nodes, func(n *node) bool { return n.Operation == op.ID && !n.deleted })
-		for _, n := range w.nodes {
-			n.leaves = op.ID
+	var operations []*operation
+	for _, stored := range p.history.Operations {
+		op := &operation{Operation: stored, nodes: filter(p.nodesNamed(stored.Nodes), func(n *node) bool { return !n.deleted })}
+		op.replacements = filter(p.nodes, func(n *node) bool { return n.Operation == stored.ID && !n.deleted })
+		for _, n := range op.nodes {
+			n.removedBy = stored.ID
 		}
-		waves = append(waves, w)
+		operations = append(operations, op)
 	}
 	var going []model.Operation
-	for _, w := range waves {
-		if p.advance(w); !w.ended {
-			going, p.waves = append(going, w.Operation), append(p.waves, w)
-			p.occupy(&w.Operation)
+	for _, op := range operations {
+		if p.advance(op); !op.ended {
+			going, p.active = append(going, op.Operation), append(p.active, op)
+			p.markPoolsBusy(&op.Operation)
 		}
 	}
 	p.history.Operations = going
-	p.cleanUp(waves)
+	p.cleanUp(operations)
 }
 
 // cleanUp removes the replacements that have no use since their waves have ended.
-func (p *pass) cleanUp(waves []*wave) {
+func (p *pass) cleanUp(operations []*operation) {
 	var idle, leftovers []*node
-	for _, w := range waves {
+	for _, op := range operations {
 		switch {
-		case !w.ended:
-		case len(w.nodes) > 0:
-			leftovers, idle = append(leftovers, w.replacements...), append(idle, p.idle(w)...)
+		case !op.ended:
+		case len(op.nodes) > 0:
+			leftovers, idle = append(leftovers, op.replacements...), append(idle, p.idle(op)...)
 		default:
-			idle = append(idle, p.inOldPlaces(w)...)
+			idle = append(idle, p.idleWithinBudget(op)...)
 		}
 	}
 	p.restoreLimits(setOf(leftovers))
-	if idle = p.oneWave(filter(idle, (*node).staying)); len(idle) > 0 {
+	if idle = p.limitToOneOperation(filter(idle, (*node).staying)); len(idle) > 0 {
 		p.start(model.NodeUnneeded, removing(idle), nil)
 	}
 }
 
 // idle returns the replacements that have no use.
-func (p *pass) idle(w *wave) []*node {
-	return filter(w.replacements, func(n *node) bool {
-		return n.empty() && n.awaited == 0 && p.protection(n, model.NodeUnneeded).Reason == ""
+func (p *pass) idle(op *operation) []*node {
+	return filter(op.replacements, func(n *node) bool {
+		return n.empty() && n.assigned == 0 && p.protection(n, model.NodeUnneeded).Reason == ""
 	})
 }
 
-// inOldPlaces returns as many of a finished wave's idle replacements as its old
+// idleWithinBudget returns as many of a finished wave's idle replacements as its old
 // nodes have left places in the budget. The others go as empty nodes do, unless those never go.
-func (p *pass) inOldPlaces(w *wave) []*node {
-	places := len(w.Nodes) - len(p.named(w.Nodes))
-	return filter(p.idle(w), func(n *node) bool {
+func (p *pass) idleWithinBudget(op *operation) []*node {
+	places := len(op.Nodes) - len(p.nodesNamed(op.Nodes))
+	return filter(p.idle(op), func(n *node) bool {
 		places--
 		return places >= 0 || n.pool == nil || forbidden(n).Reason != ""
 	})
 }
 
-// named returns those of the claims that still exist.
-func (p *pass) named(claims []string) []*node {
+// nodesNamed returns those of the claims that still exist.
+func (p *pass) nodesNamed(claims []string) []*node {
 	var nodes []*node
 	for _, claim := range claims {
 		if n := p.byClaim[claim]; n != nil {
@@ -209,103 +209,103 @@ func (p *pass) named(claims []string) []*node {
 	return nodes
 }
 
-func (p *pass) advance(w *wave) {
-	allowed := p.patienceWith(w)
-	overdue := p.reached(w.Since.Add(allowed))
-	if len(w.nodes) == 0 {
-		if !p.successorsPending(w) {
-			w.Later = nil
+func (p *pass) advance(op *operation) {
+	allowed := p.timeoutOf(op)
+	overdue := p.reached(op.Since.Add(allowed))
+	if len(op.nodes) == 0 {
+		if !p.successorsPending(op) {
+			op.RemoveLater = nil
 		}
 		// Idle replacements go when the wave ends, and take the old nodes' place in the budget.
-		crowded := len(p.idle(w)) > 0 && len(p.named(w.Nodes)) > 0
-		if overdue || !p.settling(w) && !crowded {
-			p.finish(w)
+		crowded := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
+		if overdue || !p.awaitsSuccessors(op) && !crowded {
+			p.finish(op)
 		}
 		return
 	}
-	if p.dropSpoiled(w); len(w.nodes) == 0 {
+	if p.recheckEmpty(op); len(op.nodes) == 0 {
 		return
 	}
-	if cause := p.objection(w); cause.Reason != "" {
-		p.callOff(w, cause)
+	if cause := p.cancelCause(op); cause.Reason != "" {
+		p.cancel(op, cause)
 		return
 	}
-	awaited := len(w.readyReplacements()) < len(w.replacements) || unstocked(w) > 0
+	awaited := len(op.readyReplacements()) < len(op.replacements) || missingStaticReplacements(op) > 0
 	untainted := func(n *node) bool { return n.Name != "" && !n.HasTaint(model.TaintDisrupted) }
 	switch {
 	case overdue:
-		p.timeOut(w, allowed)
-	case len(w.replacements) < w.Launched:
-		p.replan(w)
-	case slices.ContainsFunc(w.nodes, untainted):
-		if w.Stage != model.StageTainting {
-			p.enter(w, model.StageTainting)
+		p.timeOut(op, allowed)
+	case len(op.replacements) < op.Launched:
+		p.replan(op)
+	case slices.ContainsFunc(op.nodes, untainted):
+		if op.Stage != model.StageTainting {
+			p.enter(op, model.StageTainting)
 		}
-	case w.Stage == model.StageTainting:
-		p.enter(w, model.StageWaiting)
-	case !p.reached(w.Since.Add(settle)), awaited:
-	case !movesPods(w.Reason):
-		p.remove(w, w.nodes)
+	case op.Stage == model.StageTainting:
+		p.enter(op, model.StageWaiting)
+	case !p.reached(op.Since.Add(bindingDelay)), awaited:
+	case !movesPods(op.Reason):
+		p.remove(op, op.nodes)
 	default:
-		p.vacate(w)
+		p.evictNext(op)
 	}
 }
 
-func (p *pass) enter(w *wave, stage model.Stage) {
-	w.Stage, w.Since = stage, p.Now
-	p.wakeAt(p.Now.Add(settle))
+func (p *pass) enter(op *operation, stage model.Stage) {
+	op.Stage, op.Since = stage, p.Now
+	p.requeueAt(p.Now.Add(bindingDelay))
 }
 
-func (w *wave) readyReplacements() []*node {
-	return filter(w.replacements, func(n *node) bool { return ready(n.Node) })
+func (op *operation) readyReplacements() []*node {
+	return filter(op.replacements, func(n *node) bool { return ready(n.Node) })
 }
 
-// unstocked counts the wave's nodes that a static pool has yet to replace, which
+// missingStaticReplacements counts the wave's nodes that a static pool has yet to replace, which
 // it does of itself once they are tainted.
-func unstocked(w *wave) int {
-	pl := w.nodes[0].pool
-	if pl == nil || pl.Replicas == nil || !movesPods(w.Reason) {
+func missingStaticReplacements(op *operation) int {
+	pl := op.nodes[0].pool
+	if pl == nil || pl.Replicas == nil || !movesPods(op.Reason) {
 		return 0
 	}
-	stock := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() })
-	return max(0, int(*pl.Replicas)-len(stock))
+	running := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() })
+	return max(0, int(*pl.Replicas)-len(running))
 }
 
-func (p *pass) remove(w *wave, nodes []*node) {
+func (p *pass) remove(op *operation, nodes []*node) {
 	for _, n := range nodes {
-		p.plan.Removals = append(p.plan.Removals, p.removalOf(n, &w.Operation))
+		p.plan.Removals = append(p.plan.Removals, p.removalOf(n, &op.Operation))
 	}
 	if len(nodes) > 0 {
-		p.wakeAt(p.Now.Add(settle))
+		p.requeueAt(p.Now.Add(bindingDelay))
 	}
 }
 
-func (p *pass) finish(w *wave) {
-	w.ended = true
-	if movesPods(w.Reason) {
-		p.endSetbacks(w.Pools, w.Reason)
+func (p *pass) finish(op *operation) {
+	op.ended = true
+	if movesPods(op.Reason) {
+		p.endBackoffs(op.Pools, op.Reason)
 	}
-	p.report(&w.Operation, model.OperationFinished, p.named(w.Nodes), model.Cause{})
+	p.report(&op.Operation, model.OperationFinished, p.nodesNamed(op.Nodes), model.Cause{})
 }
 
-// callOff ends an operation and keeps the nodes that it has not yet removed.
-func (p *pass) callOff(w *wave, cause model.Cause) {
-	w.ended = true
-	p.spare(w, w.nodes, cause)
+// cancel ends an operation and keeps the nodes that it has not yet removed.
+func (p *pass) cancel(op *operation, cause model.Cause) {
+	op.ended = true
+	p.keepNodes(op, op.nodes, cause)
 }
 
-func (p *pass) spare(w *wave, nodes []*node, cause model.Cause) {
+func (p *pass) keepNodes(op *operation, nodes []*node, cause model.Cause) {
 	for _, n := range nodes {
-		n.leaves = ""
+		n.removedBy = ""
 		// The snapshot still shows the taint, so no other operation may take the node yet.
-		n.leaveAlone(cause)
+		n.keep(cause)
 	}
-	p.report(&w.Operation, model.OperationCancelled, nodes, cause)
-	p.wakeAt(p.Now.Add(settle))
+	p.report(&op.Operation, model.OperationCancelled, nodes, cause)
+	p.requeueAt(p.Now.Add(bindingDelay))
 }
 
 // fail calls off an operation that might well fail again, and pauses its reason in its pools.
-func (p *pass) fail(w *wave, cause model.Cause) {
-	p.callOff(w, cause)
-	p.setBack(w.Reason, w.nodes, cause)
+func (p *pass) fail(op *operation, cause model.Cause) {
+	p.cancel(op, cause)
+	p.startBackoffs(op.Reason, op.nodes, cause)
 }

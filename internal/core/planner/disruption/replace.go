@@ -18,24 +18,24 @@ const (
 	labelReservationType = "karpenter.k8s.aws/capacity-reservation-type"
 )
 
-// open reports whether a node of a pool may still be chosen in this pass.
-func (n *node) open() bool { return n.pool != nil && n.staying() && n.hold.Reason == "" }
+// selectable reports whether a node of a pool may still be chosen in this pass.
+func (n *node) selectable() bool { return n.pool != nil && n.staying() && n.keepCause.Reason == "" }
 
 // removeEmpty starts to remove the nodes that have been empty for long enough.
 func (p *pass) removeEmpty() {
 	var wanted []*node
 	for _, n := range p.nodes {
-		if !n.open() || !n.empty() {
+		if !n.selectable() || !n.empty() {
 			continue
 		}
-		if cmp.Or(p.keepsEmpty(n), p.restless(n)).Reason == "" {
+		if cmp.Or(p.emptyBlocker(n), p.restless(n)).Reason == "" {
 			wanted = append(wanted, n)
 			n.pool.eligible[model.NodeEmpty]++
 		}
 	}
 	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(b.Price, a.Price) })
-	if wave := p.oneWave(p.withinBudgets(wanted, model.NodeEmpty)); len(wave) > 0 {
-		p.start(model.NodeEmpty, removing(wave), nil)
+	if nodes := p.limitToOneOperation(p.withinBudgets(wanted, model.NodeEmpty)); len(nodes) > 0 {
+		p.start(model.NodeEmpty, removing(nodes), nil)
 	}
 }
 
@@ -43,20 +43,22 @@ func (p *pass) removeEmpty() {
 // ones, or else those that have no room for a daemon.
 func (p *pass) replaceOutdated() {
 	outdated := filter(p.nodes, func(n *node) bool {
-		return n.pool != nil && n.staying() && (p.expiring(n) || n.drift != "" || p.crowdedOut(n) != nil)
+		return n.pool != nil && n.staying() && (p.expiring(n) || n.drift != "" || p.daemonWithoutRoom(n) != nil)
 	})
 	for _, pl := range p.pools {
-		expiring := filter(pl.nodes, func(n *node) bool { return n.open() && p.expiring(n) })
+		expiring := filter(pl.nodes, func(n *node) bool { return n.selectable() && p.expiring(n) })
 		slices.SortStableFunc(expiring, func(a, b *node) int { return a.Expires.Compare(b.Expires) })
 		p.replace(pl, expiring, model.NodeExpiring, outdated)
 
-		drifted := filter(pl.nodes, func(n *node) bool { return n.open() && n.drift != "" })
+		drifted := filter(pl.nodes, func(n *node) bool { return n.selectable() && n.drift != "" })
 		slices.SortStableFunc(drifted, func(a, b *node) int {
 			return cmp.Or(lastIf(!a.empty(), !b.empty()), cmp.Or(a.DriftedSince, p.Now).Compare(cmp.Or(b.DriftedSince, p.Now)))
 		})
 		p.replace(pl, drifted, model.NodeDrifted, outdated)
 
-		full := filter(pl.nodes, func(n *node) bool { return n.open() && n.due.Reason == "" && p.crowdedOut(n) != nil })
+		full := filter(pl.nodes, func(n *node) bool {
+			return n.selectable() && n.replaceBlocker.Reason == "" && p.daemonWithoutRoom(n) != nil
+		})
 		p.replace(pl, full, model.NoRoomForDaemon, outdated)
 	}
 }
@@ -79,27 +81,27 @@ func (n *node) lead() time.Duration {
 // replace starts one wave of the wanted nodes. No pod is planned onto another outdated node.
 func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated []*node) {
 	wanted = filter(wanted, func(n *node) bool {
-		n.due = cmp.Or(p.obstacle(n, reason), unreplaceable(n, reason))
-		return n.due.Reason == ""
+		n.replaceBlocker = cmp.Or(p.blocker(n, reason), unreplaceable(n, reason))
+		return n.replaceBlocker.Reason == ""
 	})
 	pl.eligible[model.NodeDrifted] += len(wanted)
 	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(p.lastFailure(a, reason), p.lastFailure(b, reason)) })
-	if p.engaged(pl, reason).Reason == "" {
-		most, _ := p.vacancies()
+	if p.poolBlocker(pl, reason).Reason == "" {
+		most, _ := p.historyRoom()
 		if m := p.replacement(pl, reason, wanted, min(most, p.available(pl, reason), headroom(pl)), outdated); m != nil {
 			p.start(reason, m, outdated)
 		}
 	}
-	closed := p.available(pl, reason) == 0
+	exhausted := p.available(pl, reason) == 0
 	for _, n := range wanted {
 		switch {
-		case n.due.Reason != "":
-		case closed:
-			n.due = pl.budgetCause(reason, pl.disrupted)
-		case p.engaged(pl, reason).Reason == "" && headroom(pl) <= 0:
-			n.due = model.Cause{Reason: model.LimitReached, Key: string(model.ResourceNodes), Limit: pl.Limits[model.ResourceNodes], Have: int64(len(pl.nodes))}
+		case n.replaceBlocker.Reason != "":
+		case exhausted:
+			n.replaceBlocker = pl.budgetCause(reason, pl.disrupted)
+		case p.poolBlocker(pl, reason).Reason == "" && headroom(pl) <= 0:
+			n.replaceBlocker = model.Cause{Reason: model.LimitReached, Key: string(model.ResourceNodes), Limit: pl.Limits[model.ResourceNodes], Have: int64(len(pl.nodes))}
 		default:
-			n.due = cmp.Or(p.engaged(pl, reason), model.Cause{Reason: model.WaitingTurn})
+			n.replaceBlocker = cmp.Or(p.poolBlocker(pl, reason), model.Cause{Reason: model.WaitingTurn})
 		}
 	}
 }
@@ -109,7 +111,7 @@ func unreplaceable(n *node, reason model.Reason) model.Cause {
 	switch {
 	case n.pool.NotReady != nil:
 		return *n.pool.NotReady
-	case reason == model.NodeDrifted && restsOnAWS(n.drift) && !n.pool.informed():
+	case reason == model.NodeDrifted && dependsOnAWS(n.drift) && !n.pool.hasFreshData():
 		return model.Cause{Reason: model.StaleData}
 	default:
 		return model.Cause{}
@@ -126,10 +128,10 @@ func headroom(pl *pool) int {
 }
 
 // replacement returns the move of as many of the first nodes as can go together.
-func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowed int, outdated []*node) *move {
+func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowed int, outdated []*node) *proposedOperation {
 	// Nodes that cannot go must not use up the work of other pools and reasons.
 	p.work = 0
-	closedToAll, most := p.closing(setOf(outdated)), allowed
+	skipOutdated, most := p.skipping(setOf(outdated)), allowed
 	for len(wanted) > 0 && most > 0 && p.work < workLimit {
 		nodes := withinHorizon(wanted[:min(most, len(wanted))])
 		if pl.Replicas != nil {
@@ -137,21 +139,21 @@ func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowe
 			m.pods, m.saving = podsOf(nodes), 0
 			return m
 		}
-		closed := closedToAll
-		if slices.ContainsFunc(nodes, func(n *node) bool { return p.drawsPodsBack(n, reason) }) {
-			closed = everyNode
+		skip := skipOutdated
+		if slices.ContainsFunc(nodes, func(n *node) bool { return p.needsEmptyReplacements(n, reason) }) {
+			skip = everyNode
 		}
-		m := p.try(nodes, closed, anyPrice)
-		if m.obstacle.Reason == "" {
-			p.rehearse(m, closed)
+		m := p.try(nodes, skip, anyPrice)
+		if m.blocker.Reason == "" {
+			p.simulateScheduling(m, skip)
 		}
 		switch {
-		case m.obstacle.Reason == "":
+		case m.blocker.Reason == "":
 			return m
 		case len(nodes) > 1:
 			most = len(nodes) / 2
 		default:
-			wanted[0].due, wanted = m.obstacle, wanted[1:]
+			wanted[0].replaceBlocker, wanted = m.blocker, wanted[1:]
 			// Where many cannot go, the halving must leave work enough to find one that can.
 			if p.work < workLimit/2 {
 				most = allowed

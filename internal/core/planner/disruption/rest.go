@@ -161,7 +161,7 @@ func (p *pass) restingPod(n *node) (*model.Pod, time.Time) {
 
 // relocationOf returns the move that the pod is a successor of, or nil.
 func (p *pass) relocationOf(pod *model.Pod) *model.Relocation {
-	for _, i := range slices.Backward(p.shapeOf(pod).workload.relocations) {
+	for _, i := range slices.Backward(p.specOf(pod).workload.relocations) {
 		r := &p.history.Moves[i]
 		if !pod.Created.Before(r.From) && !pod.Created.After(r.To) {
 			return r

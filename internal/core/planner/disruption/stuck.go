@@ -29,27 +29,27 @@ func urgency(reason model.Reason) int {
 }
 
 // givesWay reports whether a wave would leave its place in the budgets to another reason.
-func (p *pass) givesWay(w *wave, to model.Reason) bool {
+func (p *pass) givesWay(op *operation, to model.Reason) bool {
 	switch {
-	case w.ended, w.Reason == to, !movesPods(w.Reason), !p.stuck(&w.Operation), p.acts(w):
+	case op.ended, op.Reason == to, !movesPods(op.Reason), !p.stuck(&op.Operation), p.acts(op):
 		return false
-	case w.Stage != model.StageEvicting:
+	case op.Stage != model.StageEvicting:
 		// Replacements that must be had may be slow to boot.
-		return urgency(w.Reason) == 0 && urgency(to) > 0
-	case slices.ContainsFunc(w.replacements, func(n *node) bool { return n.pool != nil && n.pool.exceedsWithAll() }):
+		return urgency(op.Reason) == 0 && urgency(to) > 0
+	case slices.ContainsFunc(op.replacements, func(n *node) bool { return n.pool != nil && n.pool.exceedsWithAll() }):
 		// Its replacements would be drained again.
 		return to == model.NodeExpiring
 	default:
 		// Until successorWait has passed, it may only be keeping its pace.
-		return urgency(to) > urgency(w.Reason) || p.reached(w.Since.Add(successorWait+controllerLag))
+		return urgency(to) > urgency(op.Reason) || p.reached(op.Since.Add(successorWait+controllerLag))
 	}
 }
 
 // acts reports whether this step carries a wave further.
-func (p *pass) acts(w *wave) bool {
-	return slices.ContainsFunc(p.plan.Launches, func(l model.Launch) bool { return l.Operation == w.ID }) ||
-		slices.ContainsFunc(p.plan.Removals, func(r model.Removal) bool { return r.Operation == w.ID }) ||
-		slices.ContainsFunc(p.plan.Evictions, func(e model.Eviction) bool { return e.Move.Operation == w.ID })
+func (p *pass) acts(op *operation) bool {
+	return slices.ContainsFunc(p.plan.Launches, func(l model.Launch) bool { return l.Operation == op.ID }) ||
+		slices.ContainsFunc(p.plan.Removals, func(r model.Removal) bool { return r.Operation == op.ID }) ||
+		slices.ContainsFunc(p.plan.Evictions, func(e model.Eviction) bool { return e.Move.Operation == op.ID })
 }
 
 // available returns the allowance for a reason or, if that is used up, what stuck waves would leave.
@@ -58,36 +58,36 @@ func (p *pass) available(pl *pool, reason model.Reason) int {
 		return allowed
 	}
 	free := pl.limits[budgetReason(reason)].nodes - pl.disrupted
-	for _, w := range p.inTheWay(pl, reason) {
-		free += len(filter(w.nodes, func(n *node) bool { return n.pool == pl && !n.ReadySince.IsZero() }))
+	for _, op := range p.inTheWay(pl, reason) {
+		free += len(filter(op.nodes, func(n *node) bool { return n.pool == pl && !n.ReadySince.IsZero() }))
 	}
 	return max(0, free)
 }
 
-func (p *pass) inTheWay(pl *pool, reason model.Reason) []*wave {
-	return slices.DeleteFunc(slices.Clone(p.waves), func(w *wave) bool { return !slices.Contains(w.Pools, pl.Name) || !p.givesWay(w, reason) })
+func (p *pass) inTheWay(pl *pool, reason model.Reason) []*operation {
+	return slices.DeleteFunc(slices.Clone(p.active), func(op *operation) bool { return !slices.Contains(op.Pools, pl.Name) || !p.givesWay(op, reason) })
 }
 
 // makeWay calls off the stuck waves whose place in the budgets an operation needs.
 func (p *pass) makeWay(id string, reason model.Reason, nodes []*node) {
-	var waves []*wave
+	var operations []*operation
 	for _, pl := range p.pools {
 		if slices.ContainsFunc(nodes, pl.owns) && pl.allowance(reason) == 0 {
-			waves = append(waves, p.inTheWay(pl, reason)...)
+			operations = append(operations, p.inTheWay(pl, reason)...)
 		}
 	}
-	for _, w := range waves {
-		if !w.ended {
-			p.callOff(w, waitingFor(id))
-			p.history.Operations = slices.DeleteFunc(p.history.Operations, func(op model.Operation) bool { return op.ID == w.ID })
+	for _, op := range operations {
+		if !op.ended {
+			p.cancel(op, waitingFor(id))
+			p.history.Operations = slices.DeleteFunc(p.history.Operations, func(stored model.Operation) bool { return stored.ID == op.ID })
 			p.openBudgets()
 		}
 	}
 }
 
 // outdatedMeanwhile reports whether a stuck consolidation has a node that has since come to need replacing.
-func (p *pass) outdatedMeanwhile(w *wave, n *node) bool {
-	drifted := n.drift != "" && cmp.Or(n.DriftedSince, p.Now).After(w.Started)
-	expiring := p.expiring(n) && n.Expires.Add(-n.lead()).After(w.Started)
-	return (drifted || expiring) && p.givesWay(w, model.NodeDrifted) && urgency(w.Reason) == 0
+func (p *pass) outdatedMeanwhile(op *operation, n *node) bool {
+	drifted := n.drift != "" && cmp.Or(n.DriftedSince, p.Now).After(op.Started)
+	expiring := p.expiring(n) && n.Expires.Add(-n.lead()).After(op.Started)
+	return (drifted || expiring) && p.givesWay(op, model.NodeDrifted) && urgency(op.Reason) == 0
 }

@@ -26,7 +26,7 @@ func (p *pass) sweeping(pl *pool) bool {
 	}
 	var waste, price float64
 	for _, n := range pl.nodes {
-		if price += n.Price; n.mover {
+		if price += n.Price; n.candidate {
 			waste += p.waste(n)
 		}
 	}
@@ -35,8 +35,8 @@ func (p *pass) sweeping(pl *pool) bool {
 
 // gather holds a sweep back while nodes of its end state have yet to turn quiet.
 // The nodes that a scale-down did not touch are the fullest, and would go first.
-func (s *search) gather(doomed []*node) {
-	awaited := filter(doomed, func(n *node) bool { return n.hold.Reason == model.NotQuiet })
+func (s *search) gather(targets []*node) {
+	awaited := filter(targets, func(n *node) bool { return n.keepCause.Reason == model.NotQuiet })
 	pools := slices.DeleteFunc(slices.Clone(s.pools), func(pl *pool) bool {
 		return !slices.ContainsFunc(awaited, func(n *node) bool { return n.pool == pl }) || !s.sweeping(pl)
 	})
@@ -57,7 +57,7 @@ func (s *search) gather(doomed []*node) {
 func (p *pass) endSweeps() {
 	p.history.Sweeps = slices.DeleteFunc(p.history.Sweeps, func(name string) bool {
 		return !slices.ContainsFunc(p.pools, func(pl *pool) bool {
-			return pl.Name == name && (pl.gathering || p.engaged(pl, model.NodeUnderutilized).Reason != "" || pl.disrupted > 0 || pl.allowance(model.NodeUnderutilized) == 0)
+			return pl.Name == name && (pl.gathering || p.poolBlocker(pl, model.NodeUnderutilized).Reason != "" || pl.disrupted > 0 || pl.allowance(model.NodeUnderutilized) == 0)
 		})
 	})
 }

@@ -134,7 +134,7 @@ func Next(d Drain, now time.Time) Step {
 	}
 	step.Done = d.Overdue(now) || len(pods) == 0 && !now.Before(d.Since.Add(MinDuration))
 	if !step.Done {
-		step.RequeueAt = d.wake(pods, now)
+		step.RequeueAt = d.requeueAt(pods, now)
 	} else if !d.Overdue(now) {
 		step.RemoveNode = slices.ContainsFunc(slices.Concat(d.Pods, d.Pending), func(p *model.Pod) bool { return goesLast(p, now) })
 	}
@@ -238,7 +238,7 @@ func (d Drain) forces(p *model.Pod, now time.Time) bool {
 	}
 }
 
-func (d Drain) wake(pods []*model.Pod, now time.Time) time.Time {
+func (d Drain) requeueAt(pods []*model.Pod, now time.Time) time.Time {
 	var first time.Time
 	consider := func(t time.Time) {
 		if t.After(now) && (first.IsZero() || t.Before(first)) {

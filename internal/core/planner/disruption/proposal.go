@@ -35,8 +35,8 @@ const (
 	horizon = 3000
 )
 
-// A move is a what-if: some nodes go, and others are bought.
-type move struct {
+// A proposedOperation is a what-if: some nodes go, and others are bought.
+type proposedOperation struct {
 	nodes []*node
 	// pods is in the order of eviction.
 	pods []*model.Pod
@@ -51,17 +51,17 @@ type move struct {
 	// unevenness is the price put on how much less even the zones become; it is
 	// negative if they become more even.
 	unevenness float64
-	// obstacle is why the move cannot be made, if so.
-	obstacle model.Cause
+	// blocker is why the move cannot be made, if so.
+	blocker model.Cause
 }
 
 // removing returns the move that buys nothing and plans for no pod.
-func removing(nodes []*node) *move {
-	return &move{nodes: nodes, price: priceOf(nodes), saving: priceOf(nodes)}
+func removing(nodes []*node) *proposedOperation {
+	return &proposedOperation{nodes: nodes, price: priceOf(nodes), saving: priceOf(nodes)}
 }
 
-// closing returns a test for the nodes that take no pods in a move.
-func (p *pass) closing(also map[*node]bool) func(*model.Node) bool {
+// skipping returns a test for the nodes that take no pods in a move.
+func (p *pass) skipping(also map[*node]bool) func(*model.Node) bool {
 	return func(n *model.Node) bool { return also[p.nodeOf[n]] || p.unavailable(n) }
 }
 
@@ -72,35 +72,35 @@ const anyPrice = 0
 
 // try packs the pods of some nodes onto the others, and onto new ones, which are
 // of no use if they cost more than limit.
-func (p *pass) try(nodes []*node, closed func(*model.Node) bool, limit float64) *move {
+func (p *pass) try(nodes []*node, skip func(*model.Node) bool, limit float64) *proposedOperation {
 	m := removing(nodes)
 	m.pods = podsOf(nodes)
-	request := m.request(closed)
+	request := m.request(skip)
 	request.PriceCutoff = limit
-	p.adopt(m, p.world().Place(request))
+	p.adopt(m, p.scheduler().Place(request))
 	return m
 }
 
-// rehearse makes a move hold under the scheduler's own choices among the nodes
+// simulateScheduling makes a move hold under the scheduler's own choices among the nodes
 // that are not avoided, which may take more nodes than a packer needs.
-func (p *pass) rehearse(m *move, avoided func(*model.Node) bool) {
+func (p *pass) simulateScheduling(m *proposedOperation, avoided func(*model.Node) bool) {
 	packed := m.launches
-	rehearsal := m.placement.SimulateScheduling(m.request(avoided))
-	p.adopt(m, rehearsal.Placement)
-	if m.first = m.launches; len(rehearsal.Bound) < len(m.pods) && len(packed) > 0 {
-		m.first = firstStage(packed)
+	simulation := m.placement.SimulateScheduling(m.request(avoided))
+	p.adopt(m, simulation.Placement)
+	if m.first = m.launches; len(simulation.Bound) < len(m.pods) && len(packed) > 0 {
+		m.first = firstLaunchGroup(packed)
 	}
 }
 
-func (m *move) request(closed func(*model.Node) bool) scheduling.Request {
-	return scheduling.Request{Pods: m.pods, Leaving: modelsOf(m.nodes), SkipNode: closed, AllowLaunch: m.rule, WhatIf: true, Quick: true}
+func (m *proposedOperation) request(skip func(*model.Node) bool) scheduling.Request {
+	return scheduling.Request{Pods: m.pods, Leaving: modelsOf(m.nodes), SkipNode: skip, AllowLaunch: m.rule, WhatIf: true, Quick: true}
 }
 
-func (p *pass) adopt(m *move, placement scheduling.Placement) {
+func (p *pass) adopt(m *proposedOperation, placement scheduling.Placement) {
 	p.work += len(m.pods) + len(p.Nodes)/10 + whatIfWork
 	m.placement, m.saving = placement, m.price-placement.Price()
 	if !placement.Complete() {
-		m.obstacle = noRoom(placement)
+		m.blocker = noRoom(placement)
 		return
 	}
 	m.launches = placement.Launches()
@@ -174,7 +174,7 @@ func (s *search) poolBar(pl *pool, nodes []*node) bar {
 // worth returns the least that a node's pods could cost.
 func (p *pass) worth(n *node) float64 {
 	if n.lazyWorth == 0 {
-		n.lazyWorth = min(n.Price, p.appraiser().LowerBound(n.movable))
+		n.lazyWorth = min(n.Price, p.estimator().LowerBound(n.movable))
 	}
 	return n.lazyWorth
 }
@@ -191,33 +191,33 @@ func (p *pass) averagePod(pl *pool) float64 {
 }
 
 // judge sets the obstacle of a consolidation that is barred or does not pay.
-func (s *search) judge(m *move) {
-	if m.obstacle.Reason != "" {
+func (s *search) judge(m *proposedOperation) {
+	if m.blocker.Reason != "" {
 		return
 	}
 	b := s.barFor(m.nodes)
 	m.required, m.unevenness = b.amount, s.unevenness(m)
 	if m.saving <= epsilon || m.saving+epsilon < m.required {
-		m.obstacle = tooSmall(m, b)
+		m.blocker = tooSmall(m, b)
 		return
 	}
 	m.launches, m.first = s.trimChoices(m, m.launches), s.trimChoices(m, m.first)
-	if m.obstacle = s.barredPurchase(m.nodes, m.launches); m.obstacle.Reason == "" && m.saving+epsilon < m.required+m.unevenness {
-		m.obstacle = model.Cause{Reason: model.KeepsZonesEven, Figures: model.Figures{Saving: m.saving}}
+	if m.blocker = s.barredPurchase(m.nodes, m.launches); m.blocker.Reason == "" && m.saving+epsilon < m.required+m.unevenness {
+		m.blocker = model.Cause{Reason: model.KeepsZonesEven, Figures: model.Figures{Saving: m.saving}}
 	}
 }
 
-func tooSmall(m *move, b bar) model.Cause {
+func tooSmall(m *proposedOperation, b bar) model.Cause {
 	return model.Cause{Reason: model.SavingTooSmall, Key: b.by,
 		Figures: model.Figures{Nodes: len(m.nodes), Pods: len(m.pods), Price: m.price, Saving: m.saving, Required: b.amount}}
 }
 
 // gain ranks the moves that pay. Evening zones out earns nothing, or pods would move for that alone.
-func (m *move) gain() float64 { return m.saving - m.required - max(0, m.unevenness) }
+func (m *proposedOperation) gain() float64 { return m.saving - m.required - max(0, m.unevenness) }
 
 // trimChoices drops the fallback types with which a move would not pay, unless
 // the pool's minValues needs them.
-func (p *pass) trimChoices(m *move, launches []model.Launch) []model.Launch {
+func (p *pass) trimChoices(m *proposedOperation, launches []model.Launch) []model.Launch {
 	launches = slices.Clone(launches)
 	for i := range launches {
 		l := &launches[i]
@@ -235,7 +235,7 @@ func (p *pass) barredPurchase(nodes []*node, launches []model.Launch) model.Caus
 	fromSpot := slices.ContainsFunc(nodes, func(n *node) bool { return n.CapacityType() == model.Spot })
 	for _, l := range launches {
 		switch {
-		case !p.poolNamed(l.Pool).informed():
+		case !p.poolNamed(l.Pool).hasFreshData():
 			return model.Cause{Reason: model.StaleData}
 		case !fromSpot || l.CapacityType != model.Spot:
 		case !p.Options.SpotToSpot:

@@ -23,15 +23,15 @@ const (
 	inheritedWait = 24 * time.Hour
 )
 
-// obstacle returns what keeps a node from being disrupted by choice for a reason, if anything.
-func (p *pass) obstacle(n *node, reason model.Reason) model.Cause {
+// blocker returns what keeps a node from being disrupted by choice for a reason, if anything.
+func (p *pass) blocker(n *node, reason model.Reason) model.Cause {
 	switch {
 	case n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero():
 		return model.Cause{Reason: model.NotInitialized}
 	case n.Operation != "" && p.operation(n.Operation) != nil:
 		return waitingFor(n.Operation)
-	case n.awaited > 0:
-		return model.Cause{Reason: model.Awaited, Have: int64(n.awaited)}
+	case n.assigned > 0:
+		return model.Cause{Reason: model.Awaited, Have: int64(n.assigned)}
 	case !n.empty() && beingDrained(n.Node, p.Now):
 		return model.Cause{Reason: model.BeingDrained, Until: n.QuietSince.Add(drainPause)}
 	}
@@ -39,7 +39,7 @@ func (p *pass) obstacle(n *node, reason model.Reason) model.Cause {
 		return cause
 	}
 	for _, pod := range n.movable {
-		if cause := p.refusal(pod); cause.Reason != "" {
+		if cause := p.pdbBlocker(pod); cause.Reason != "" {
 			return cause
 		}
 	}
@@ -91,8 +91,8 @@ func (p *pass) annotation(n *node, reason model.Reason) model.Cause {
 	return cause
 }
 
-// refusal returns why the Eviction API would refuse a pod now, if it would.
-func (p *pass) refusal(pod *model.Pod) model.Cause {
+// pdbBlocker returns why the Eviction API would refuse a pod now, if it would.
+func (p *pass) pdbBlocker(pod *model.Pod) model.Cause {
 	pdbs := p.pdbsOf(pod)
 	if len(pdbs) == 0 || !p.evictable(pod) || len(pdbs) == 1 && (pdbs[0].Allowed > 0 || pdbs[0].EvictsUnhealthy && !pod.Ready) {
 		return model.Cause{}
@@ -106,7 +106,7 @@ func (p *pass) evictable(pod *model.Pod) bool {
 }
 
 func (p *pass) pdbsOf(pod *model.Pod) []*model.PDB {
-	s := p.shapeOf(pod)
+	s := p.specOf(pod)
 	if !s.matched {
 		s.matched = true
 		for _, pdb := range p.pdbs[pod.Namespace] {
@@ -133,18 +133,18 @@ func forbidden(n *node) model.Cause {
 	}
 }
 
-// keepsEmpty returns what keeps an empty node, its quiet time and the budgets aside.
-func (p *pass) keepsEmpty(n *node) model.Cause {
-	return cmp.Or(forbidden(n), p.obstacle(n, model.NodeEmpty))
+// emptyBlocker returns what keeps an empty node, its quiet time and the budgets aside.
+func (p *pass) emptyBlocker(n *node) model.Cause {
+	return cmp.Or(forbidden(n), p.blocker(n, model.NodeEmpty))
 }
 
-// pinned returns what keeps a node's pods from being moved to save money or to
+// consolidationBlocker returns what keeps a node's pods from being moved to save money or to
 // even out zones, its quiet time aside.
-func (p *pass) pinned(n *node) model.Cause {
-	if cause := cmp.Or(forbidden(n), p.obstacle(n, model.NodeUnderutilized), p.tooManyTolerate(n)); cause.Reason != "" {
+func (p *pass) consolidationBlocker(n *node) model.Cause {
+	if cause := cmp.Or(forbidden(n), p.blocker(n, model.NodeUnderutilized), p.tooManyTolerate(n)); cause.Reason != "" {
 		return cause
 	}
-	if !n.pool.informed() || n.Price == 0 {
+	if !n.pool.hasFreshData() || n.Price == 0 {
 		return model.Cause{Reason: model.StaleData}
 	}
 	until := p.history.TakenOver.Add(inheritedWait)
@@ -167,7 +167,7 @@ func (p *pass) quiet(n *node) bool {
 func (p *pass) restless(n *node) model.Cause {
 	due := n.QuietSince.Add(n.pool.Disruption.ConsolidateAfter)
 	if n.empty() {
-		due = later(due, n.ReadySince.Add(firstChance))
+		due = latest(due, n.ReadySince.Add(firstChance))
 	} else {
 		due = due.Add(lull)
 	}
@@ -177,12 +177,12 @@ func (p *pass) restless(n *node) model.Cause {
 	return model.Cause{Reason: model.NotQuiet, Until: due}
 }
 
-// engaged returns why a pool can start no operation that moves pods for a reason, if so.
-func (p *pass) engaged(pl *pool, reason model.Reason) model.Cause {
-	if id := cmp.Or(pl.waves[reason], pl.busy); id != "" {
+// poolBlocker returns why a pool can start no operation that moves pods for a reason, if so.
+func (p *pass) poolBlocker(pl *pool, reason model.Reason) model.Cause {
+	if id := cmp.Or(pl.operationByReason[reason], pl.busy); id != "" {
 		return waitingFor(id)
 	}
-	if s := p.setback(pl, reason); s != nil && !p.reached(s.Until) {
+	if s := p.backoff(pl, reason); s != nil && !p.reached(s.Until) {
 		return stalled(s)
 	}
 	return model.Cause{}
@@ -194,5 +194,5 @@ func (p *pass) unavailable(of *model.Node) bool {
 		return true
 	}
 	n := p.nodeOf[of]
-	return n != nil && (!n.staying() || n.awaited > 0 || n.Operation != "" && p.operation(n.Operation) != nil)
+	return n != nil && (!n.staying() || n.assigned > 0 || n.Operation != "" && p.operation(n.Operation) != nil)
 }

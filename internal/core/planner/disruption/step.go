@@ -29,15 +29,15 @@ type pass struct {
 	history model.History
 	// loaded is the history as the step found it, less what had lapsed.
 	loaded model.History
-	// waves holds the earlier operations that go on, unless they give way to a new one.
-	waves []*wave
+	// active holds the earlier operations that go on, unless they give way to a new one.
+	active []*operation
 
 	pools []*pool
 	// nodes holds the nodes that have a claim, sorted by it.
 	nodes   []*node
 	nodeOf  map[*model.Node]*node
 	byClaim map[string]*node
-	shapes  map[*model.PodSpec]*shape
+	specs   map[*model.PodSpec]*specInfo
 	// samples holds one pod of each shape that may need a place.
 	samples   []*model.Pod
 	workloads map[model.WorkloadID]*workload
@@ -50,19 +50,19 @@ type pass struct {
 	podDigests uint64
 	demand     string
 
-	lazyWorld     *scheduling.Scheduler
-	lazyAppraiser *scheduling.CostEstimator
+	lazyScheduler *scheduling.Scheduler
+	lazyEstimator *scheduling.CostEstimator
 	// work counts the effort spent on the what-ifs of the search under way.
 	work int
 }
 
 // Step returns what to do now about removing and replacing nodes.
 func Step(s *model.Snapshot) model.DisruptionPlan {
-	p := survey(s)
+	p := newPass(s)
 	p.findDrift()
 	p.removeByForce()
-	p.noteDepartures()
-	p.reserveSeats()
+	p.recordOtherMoves()
+	p.assignPendingPods()
 	p.advanceOperations()
 
 	p.openBudgets()
@@ -70,8 +70,8 @@ func Step(s *model.Snapshot) model.DisruptionPlan {
 	p.replaceOutdated()
 	p.consolidate()
 	p.rebalance()
-	if slices.ContainsFunc(p.waves, func(w *wave) bool { return w.ended }) {
-		p.cleanUp(p.waves)
+	if slices.ContainsFunc(p.active, func(op *operation) bool { return op.ended }) {
+		p.cleanUp(p.active)
 	}
 
 	p.setTaints()
@@ -80,31 +80,31 @@ func Step(s *model.Snapshot) model.DisruptionPlan {
 	return p.plan
 }
 
-func (p *pass) world() *scheduling.Scheduler {
-	if p.lazyWorld == nil {
-		p.lazyWorld = scheduling.NewScheduler(p.Snapshot, p.samples)
+func (p *pass) scheduler() *scheduling.Scheduler {
+	if p.lazyScheduler == nil {
+		p.lazyScheduler = scheduling.NewScheduler(p.Snapshot, p.samples)
 	}
-	return p.lazyWorld
+	return p.lazyScheduler
 }
 
-func (p *pass) appraiser() *scheduling.CostEstimator {
-	if p.lazyAppraiser == nil {
-		p.lazyAppraiser = p.world().CostEstimator()
+func (p *pass) estimator() *scheduling.CostEstimator {
+	if p.lazyEstimator == nil {
+		p.lazyEstimator = p.scheduler().CostEstimator()
 	}
-	return p.lazyAppraiser
+	return p.lazyEstimator
 }
 
-// reserveSeats finds the nodes that pods without one are about to take. The
+// assignPendingPods finds the nodes that pods without one are about to take. The
 // room for the rest of a drain is kept between its batches too.
-func (p *pass) reserveSeats() {
+func (p *pass) assignPendingPods() {
 	moving, draining := displaced(p.Snapshot, true)
 	pods := slices.Concat(p.Pending, moving)
 	if len(pods) == 0 {
 		return
 	}
-	for _, seat := range p.world().Place(scheduling.Request{Pods: pods, Leaving: draining, AllowLaunch: buyNothing, Quick: true}).Assignments() {
-		if n := p.nodeOf[seat.Node]; n != nil {
-			n.awaited = len(seat.Pods)
+	for _, assignment := range p.scheduler().Place(scheduling.Request{Pods: pods, Leaving: draining, AllowLaunch: launchNothing, Quick: true}).Assignments() {
+		if n := p.nodeOf[assignment.Node]; n != nil {
+			n.assigned = len(assignment.Pods)
 		}
 	}
 }
@@ -112,10 +112,10 @@ func (p *pass) reserveSeats() {
 // setTaints brings the nodes' taints into line with the operations.
 func (p *pass) setTaints() {
 	d := &p.plan
-	steered := map[string]bool{}
+	removedLater := map[string]bool{}
 	for _, op := range p.history.Operations {
-		for _, claim := range op.Later {
-			steered[claim] = steered[claim] || op.Stage == model.StageEvicting
+		for _, claim := range op.RemoveLater {
+			removedLater[claim] = removedLater[claim] || op.Stage == model.StageEvicting
 		}
 	}
 	for _, n := range p.nodes {
@@ -123,15 +123,15 @@ func (p *pass) setTaints() {
 			continue
 		}
 		switch tainted := n.HasTaint(model.TaintDisrupted); {
-		case n.leaves != "" && !tainted:
-			d.Taint = append(d.Taint, p.removalOf(n, p.operation(n.leaves)))
-		case n.leaves == "" && tainted:
+		case n.removedBy != "" && !tainted:
+			d.Taint = append(d.Taint, p.removalOf(n, p.operation(n.removedBy)))
+		case n.removedBy == "" && tainted:
 			d.RemoveTaint = append(d.RemoveTaint, n.Node)
 		}
-		switch steer := steered[n.Claim] || n.leaves != "" && n.tolerated; {
-		case steer && !n.SoftTainted:
+		switch wanted := removedLater[n.Claim] || n.removedBy != "" && n.hasTolerantPods; {
+		case wanted && !n.SoftTainted:
 			d.SoftTaint = append(d.SoftTaint, n.Node)
-		case !steer && n.SoftTainted:
+		case !wanted && n.SoftTainted:
 			d.RemoveSoftTaint = append(d.RemoveSoftTaint, n.Node)
 		}
 	}
@@ -141,12 +141,12 @@ func (p *pass) setTaints() {
 func (p *pass) explain() {
 	d := &p.plan
 	for _, n := range p.nodes {
-		if n.pool == nil || n.deleted || n.leaves != "" {
+		if n.pool == nil || n.deleted || n.removedBy != "" {
 			continue
 		}
-		cause := cmp.Or(n.due, n.hold)
+		cause := cmp.Or(n.replaceBlocker, n.keepCause)
 		cause.Pool, cause.Figures.Use = n.Pool, n.use
-		p.wakeAt(cause.Until)
+		p.requeueAt(cause.Until)
 		d.Kept = append(d.Kept, model.KeptNode{Node: n.Node, Cause: cause, Quiet: p.quiet(n)})
 	}
 	for _, pl := range p.pools {
@@ -156,8 +156,8 @@ func (p *pass) explain() {
 	}
 }
 
-// wakeAt brings the plan's wake-up forward to t, if that is still to come.
-func (p *pass) wakeAt(t time.Time) {
+// requeueAt brings the plan's wake-up forward to t, if that is still to come.
+func (p *pass) requeueAt(t time.Time) {
 	if t.After(p.Now) && (p.plan.RequeueAt.IsZero() || t.Before(p.plan.RequeueAt)) {
 		p.plan.RequeueAt = t
 	}
@@ -165,6 +165,6 @@ func (p *pass) wakeAt(t time.Time) {
 
 // reached reports whether t has come, and if not asks for a step then.
 func (p *pass) reached(t time.Time) bool {
-	p.wakeAt(t)
+	p.requeueAt(t)
 	return !t.After(p.Now)
 }

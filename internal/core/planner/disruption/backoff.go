@@ -11,52 +11,52 @@ import (
 
 const (
 	// The first setback pauses for firstPause, and each further one for twice as long.
-	firstPause, longestPause = 30 * time.Second, 30 * time.Minute
+	firstBackoff, longestBackoff = 30 * time.Second, 30 * time.Minute
 	// forgetAfter is how long after its pause a setback is remembered.
 	forgetAfter = time.Hour
 	// expiryTries is how many pauses fit into the time that an expiring node has left.
 	expiryTries = 4
 )
 
-func (p *pass) setback(pl *pool, reason model.Reason) *model.Backoff {
+func (p *pass) backoff(pl *pool, reason model.Reason) *model.Backoff {
 	if i := slices.IndexFunc(p.history.Backoffs, func(s model.Backoff) bool { return s.Pool == pl.Name && s.Reason == reason }); i >= 0 {
 		return &p.history.Backoffs[i]
 	}
 	return nil
 }
 
-// setBack pauses a reason in the pools of the nodes that an operation has failed on.
-func (p *pass) setBack(reason model.Reason, nodes []*node, why model.Cause) {
+// startBackoffs pauses a reason in the pools of the nodes that an operation has failed on.
+func (p *pass) startBackoffs(reason model.Reason, nodes []*node, why model.Cause) {
 	for _, pl := range p.pools {
 		if own := filter(nodes, pl.owns); movesPods(reason) && len(own) > 0 {
-			p.pause(pl, reason, own, why)
+			p.extendBackoff(pl, reason, own, why)
 		}
 	}
 }
 
-func (p *pass) pause(pl *pool, reason model.Reason, nodes []*node, why model.Cause) {
-	if p.setback(pl, reason) == nil {
+func (p *pass) extendBackoff(pl *pool, reason model.Reason, nodes []*node, why model.Cause) {
+	if p.backoff(pl, reason) == nil {
 		p.history.Backoffs = append(p.history.Backoffs, model.Backoff{Pool: pl.Name, Reason: reason})
 	}
 	const enoughDoublings = 10
-	s := p.setback(pl, reason)
-	pause := min(longestPause, firstPause<<min(s.Failures, enoughDoublings))
+	s := p.backoff(pl, reason)
+	delay := min(longestBackoff, firstBackoff<<min(s.Failures, enoughDoublings))
 	if reason == model.NodeExpiring {
-		pause = min(pause, max(firstPause, nodes[0].lead()/expiryTries))
+		delay = min(delay, max(firstBackoff, nodes[0].lead()/expiryTries))
 	}
-	s.Until, s.Failures, s.Why = p.Now.Add(pause), s.Failures+1, why.Message()
+	s.Until, s.Failures, s.Why = p.Now.Add(delay), s.Failures+1, why.Message()
 
 	failed := claimsOf(nodes)
 	earlier := slices.DeleteFunc(slices.Clone(s.Nodes), func(claim string) bool { return p.byClaim[claim] == nil || slices.Contains(failed, claim) })
 	s.Nodes = slices.Concat(earlier, failed)
-	s.Nodes = s.Nodes[max(0, len(s.Nodes)-largestWave):]
+	s.Nodes = s.Nodes[max(0, len(s.Nodes)-largestOperation):]
 	if s.Failures > 1 || why.Reason == model.ReplacementFailed {
 		p.plan.Notices = append(p.plan.Notices, model.Notice{Kind: kindPool, Name: pl.Name, Warning: true, Cause: stalled(s)})
 	}
 }
 
-// endSetbacks ends a reason's pauses in the pools. Nodes that have failed still go last.
-func (p *pass) endSetbacks(pools []string, reason model.Reason) {
+// endBackoffs ends a reason's pauses in the pools. Nodes that have failed still go last.
+func (p *pass) endBackoffs(pools []string, reason model.Reason) {
 	for i, s := range p.history.Backoffs {
 		if s.Reason == reason && slices.Contains(pools, s.Pool) {
 			p.history.Backoffs[i] = model.Backoff{Pool: s.Pool, Reason: reason, Until: p.Now, Nodes: s.Nodes}
@@ -70,7 +70,7 @@ func stalled(s *model.Backoff) model.Cause {
 
 // lastFailure is higher the later an operation for the reason failed on the node, and zero if none has.
 func (p *pass) lastFailure(n *node, reason model.Reason) int {
-	if s := p.setback(n.pool, reason); s != nil {
+	if s := p.backoff(n.pool, reason); s != nil {
 		return slices.Index(s.Nodes, n.Claim) + 1
 	}
 	return 0
@@ -78,5 +78,5 @@ func (p *pass) lastFailure(n *node, reason model.Reason) int {
 
 // failing reports whether a consolidation has failed on the node, and none in its pool has worked since.
 func (p *pass) failing(n *node) bool {
-	return p.lastFailure(n, model.NodeUnderutilized) > 0 && p.setback(n.pool, model.NodeUnderutilized).Failures > 0
+	return p.lastFailure(n, model.NodeUnderutilized) > 0 && p.backoff(n.pool, model.NodeUnderutilized).Failures > 0
 }

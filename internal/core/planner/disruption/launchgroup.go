@@ -14,8 +14,8 @@ import (
 // needs unlike nodes buys them in stages, one ratio of memory to CPU at a time,
 // and evicts first the pods that were planned for the nodes it has.
 
-// firstStage returns the launches of the ratio that costs the most.
-func firstStage(launches []model.Launch) []model.Launch {
+// firstLaunchGroup returns the launches of the ratio that costs the most.
+func firstLaunchGroup(launches []model.Launch) []model.Launch {
 	prices, first := map[int]float64{}, 0
 	for _, l := range launches {
 		ratio := ratioOf(l)

@@ -1,0 +1,322 @@
+package disruption
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+const (
+	// successorWait bounds the wait for evicted pods' successors to turn ready.
+	successorWait = 5 * time.Minute
+	// controllerLag is how long a workload's controller may take to make a successor.
+	controllerLag = 10 * time.Second
+	// paceDivisor makes a quarter the most of a workload that is evicted at once.
+	paceDivisor = 4
+	// A batch holds at most half of the pods that are left, or else smallBatch.
+	// The last pods are the likeliest to find no room, and then go on fresh facts.
+	smallBatch, largestBatch = 4, 500
+)
+
+// evictNext checks the rest of a move on the cluster as it is now, and evicts the
+// next pods. Nodes that are done are deleted.
+func (p *pass) evictNext(op *operation) {
+	pods := podsOf(op.nodes)
+	left := slices.DeleteFunc(slices.Clone(pods), func(pod *model.Pod) bool { return !p.evictable(pod) })
+	if len(left) < op.Left {
+		op.Since = p.Now.Add(-bindingDelay)
+	}
+	op.Left = len(left)
+	if len(pods) == 0 || len(left) == 0 && op.begun() {
+		p.remove(op, op.nodes)
+		return
+	}
+	emptied := filter(op.nodes, func(n *node) bool { return len(n.movable) == 0 })
+	if p.successorsPending(op) {
+		// Under a hard spread, an emptied node can be what keeps them pending.
+		if p.successorsUnbound(op) {
+			p.remove(op, emptied)
+		}
+		return
+	}
+	p.avoidEmptyNodes(op)
+	request, simulation := p.simulateRemaining(op, pods)
+	if !p.validate(op, simulation) {
+		return
+	}
+	if op.Stage != model.StageEvicting {
+		op.Stage, op.Since = model.StageEvicting, p.Now.Add(-bindingDelay)
+	}
+	if slices.ContainsFunc(p.nodesNamed(op.RemoveLater), func(n *node) bool { return n.staying() && !n.SoftTainted }) ||
+		slices.ContainsFunc(op.nodes, func(n *node) bool { return n.hasTolerantPods && !n.SoftTainted }) {
+		p.requeueAt(p.Now.Add(bindingDelay))
+		return
+	}
+	if !slices.ContainsFunc(left, func(pod *model.Pod) bool { return !p.leftToDeadline(op, pod) }) {
+		p.remove(op, op.nodes)
+		return
+	}
+	p.remove(op, emptied)
+	p.leaveToDrain(op)
+	p.evict(op, p.nextBatch(op, request, simulation))
+}
+
+// simulateRemaining picks the order of the remaining evictions. A move that buys in
+// stages was planned with its replacements' pods first, and any other in the usual order.
+func (p *pass) simulateRemaining(op *operation, pods []*model.Pod) (scheduling.Request, scheduling.Simulation) {
+	request := p.requestFor(op, plannedFirst(pods, op.replacements))
+	simulation := p.scheduler().SimulateScheduling(request)
+	if !fits(simulation) && !slices.Equal(request.Pods, pods) {
+		usual := p.requestFor(op, pods)
+		if other := p.scheduler().SimulateScheduling(usual); fits(other) {
+			return usual, other
+		}
+	}
+	return request, simulation
+}
+
+// fits reports whether all pods find room without another node.
+func fits(simulation scheduling.Simulation) bool {
+	return simulation.Complete() && len(simulation.Launches()) == 0
+}
+
+// avoidEmptyNodes keeps a consolidation's pods off the nodes that have turned empty
+// since it was planned. The scheduler likes them best, and they would then stay.
+func (p *pass) avoidEmptyNodes(op *operation) {
+	_, most := p.historyRoom()
+	most += len(p.operation(op.ID).RemoveLater)
+	for _, n := range p.nodes {
+		if op.Reason == model.NodeUnderutilized && len(op.RemoveLater) < most && n.pool != nil && n.staying() && n.empty() && p.emptyBlocker(n).Reason == "" {
+			op.RemoveLater = including(op.RemoveLater, n.Claim)
+		}
+	}
+}
+
+func (p *pass) requestFor(op *operation, pods []*model.Pod) scheduling.Request {
+	return scheduling.Request{Pods: pods, Leaving: modelsOf(op.nodes), SkipNode: p.skippedBy(op), WhatIf: true, Quick: true}
+}
+
+// skippedBy returns a test for the nodes that take none of a wave's pods.
+func (p *pass) skippedBy(op *operation) func(*model.Node) bool {
+	removeLater := setOf(p.nodesNamed(op.RemoveLater))
+	return func(of *model.Node) bool {
+		n := p.nodeOf[of]
+		if n != nil && n.Operation == op.ID {
+			return n.assigned > 0 || !slices.Contains(op.replacements, n)
+		}
+		return removeLater[n] || p.unavailable(of)
+	}
+}
+
+// validate reports whether the move can be finished, still pays, and has pods with
+// room to go to. If all that is left needs more nodes, it launches them.
+func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
+	launches := simulation.Launches()
+	cause := op.shortfall(simulation.Price(), op.Left)
+	switch {
+	case fits(simulation) && (op.begun() || cause.Reason == ""):
+		return true
+	case !fits(simulation) && !p.reached(op.Since.Add(controllerLag)) && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.assigned > 0 }):
+		// Room that is reserved for pending pods may be free again in a moment.
+		return false
+	case !simulation.Complete() && p.waitsForAnother(op):
+		return false
+	case !simulation.Complete():
+		cause = noRoom(simulation.Placement)
+	case op.Reason == model.NodeUnderutilized && cause.Reason == "":
+		cause = p.barredPurchase(op.nodes, launches)
+	}
+	if cause.Reason != "" {
+		cause.Pool, cause.Figures.Use = op.nodes[0].Pool, op.nodes[0].use
+		if cause.Reason == model.NoRoom {
+			p.continuePartly(op, p.scheduler(), cause)
+		} else {
+			p.fail(op, cause)
+		}
+		return false
+	}
+	if slices.ContainsFunc(simulation.Bound, func(pod *model.Pod) bool { return p.evictable(pod) && !p.leftToDeadline(op, pod) }) {
+		return true
+	}
+	p.launch(&op.Operation, firstLaunchGroup(launches))
+	p.enter(op, model.StageWaiting)
+	return false
+}
+
+// waitsForAnother reports whether a wave that lacks room should wait for another to end.
+// That one's pods may have taken its room, and left some on their own replacements.
+func (p *pass) waitsForAnother(op *operation) bool {
+	return slices.ContainsFunc(p.history.Operations, func(other model.Operation) bool {
+		return other.Launched > 0 && other.Evicted > 0 && (!op.begun() || other.ID < op.ID) && !p.stuck(&other)
+	})
+}
+
+// leftToDeadline reports whether a pod will not leave by choice, on a node that
+// goes all the same. The drain then waits for it until the claim's grace ends.
+func (p *pass) leftToDeadline(op *operation, pod *model.Pod) bool {
+	refused := p.pdbBlocker(pod).Reason != "" || op.returned(pod) && len(p.pdbsOf(pod)) > 0
+	blocked := pod.Protected(p.Now) || refused && !p.recovering(p.specOf(pod).workload)
+	return blocked && outlastsProtection(op.nodeOf(pod), op.Reason)
+}
+
+func (op *operation) nodeOf(pod *model.Pod) *node {
+	return op.nodes[slices.IndexFunc(op.nodes, func(n *node) bool { return slices.Contains(n.Pods, pod) })]
+}
+
+// nextBatch returns the pods to evict now. Pods pass those whose workload must
+// wait only if the move is no dearer in that order.
+func (p *pass) nextBatch(op *operation, request scheduling.Request, simulation scheduling.Simulation) []*model.Pod {
+	size := min(largestBatch, max(smallBatch, op.Left/2))
+	if simulation.Last {
+		size = len(simulation.Bound)
+	}
+	pace := p.newPacer()
+	var gone, batch, rest []*model.Pod
+	inOrder, passed := 0, false
+	for _, pod := range simulation.Bound {
+		switch {
+		case !pod.Deleted.IsZero():
+			gone = append(gone, pod)
+		case !p.evictable(pod) || p.leftToDeadline(op, pod) || op.returned(pod):
+			rest = append(rest, pod)
+		case len(batch) < size && (!pod.Spec.Critical || !passed) && pace.admits(pod):
+			if batch = append(batch, pod); !passed {
+				inOrder++
+			}
+		default:
+			rest, passed = append(rest, pod), true
+		}
+	}
+	if inOrder == len(batch) {
+		return batch
+	}
+	first := slices.Concat(gone, batch)
+	request.Pods = slices.Concat(first, rest, simulation.Order()[len(simulation.Bound):])
+	eager := p.scheduler().SimulateScheduling(request)
+	if eager.Complete() && eager.Price() <= simulation.Price() && slices.Equal(eager.Bound[:min(len(first), len(eager.Bound))], first) {
+		return batch
+	}
+	return batch[:inOrder]
+}
+
+func (p *pass) evict(op *operation, batch []*model.Pod) {
+	for _, pod := range batch {
+		p.plan.Evictions = append(p.plan.Evictions, model.Eviction{Pod: pod, Node: op.nodeOf(pod).Node, Move: p.countEviction(op, pod)})
+	}
+}
+
+// countEviction counts a pod against the rest of the step, and returns the record of its move.
+func (p *pass) countEviction(op *operation, pod *model.Pod) model.Relocation {
+	for _, pdb := range p.pdbsOf(pod) {
+		p.evictedByPDB[pdb]++
+	}
+	of := p.specOf(pod).workload
+	of.evicting = true
+	r := p.departure(pod)
+	r.Operation, r.Evicted, r.Ready = op.ID, p.Now, of.ready
+	if op.Reason == model.NodeUnderutilized {
+		r.Demand = p.demand
+	}
+	p.requeueAt(p.Now.Add(bindingDelay))
+	return r
+}
+
+// A pacer counts one batch against PDBs, and against the pace of workloads that have none.
+type pacer struct {
+	*pass
+	byPDB      map[*model.PDB]int
+	byWorkload map[*workload]int
+}
+
+func (p *pass) newPacer() pacer {
+	return pacer{pass: p, byPDB: maps.Clone(p.evictedByPDB), byWorkload: map[*workload]int{}}
+}
+
+func (p pacer) clone() pacer {
+	return pacer{pass: p.pass, byPDB: maps.Clone(p.byPDB), byWorkload: maps.Clone(p.byWorkload)}
+}
+
+func (p pacer) admits(pod *model.Pod) bool {
+	if pod.Protected(p.Now) || p.pdbBlocker(pod).Reason != "" {
+		return false
+	}
+	// A PDB counts a successor as healthy even on a node that is about to end.
+	if s := p.specOf(pod); s.mayReturn && p.recovering(s.workload) {
+		return false
+	}
+	if pdbs := p.pdbsOf(pod); len(pdbs) > 0 {
+		if pdbs[0].EvictsUnhealthy && !pod.Ready {
+			return true
+		}
+		p.byPDB[pdbs[0]]++
+		return p.byPDB[pdbs[0]] <= pdbs[0].Allowed
+	}
+	w := p.specOf(pod).workload
+	p.byWorkload[w]++
+	return !p.recovering(w) && p.byWorkload[w] <= w.pace()
+}
+
+// pace returns how many pods of a workload without a PDB may leave at once.
+func (w *workload) pace() int { return max(1, w.replicas/paceDivisor-(w.replicas-w.ready)) }
+
+// recovering reports whether a workload has yet to make up for its last evictions.
+func (p *pass) recovering(w *workload) bool {
+	if w.evicting {
+		return true
+	}
+	for _, i := range slices.Backward(w.relocations) {
+		r := &p.history.Moves[i]
+		if r.Evicted.IsZero() {
+			continue
+		}
+		if !p.reached(r.Evicted.Add(bindingDelay)) {
+			// The snapshot may not show them yet, and another wave may have the same workload.
+			return true
+		}
+		// With no pod on its way, a workload that is still short has been scaled down,
+		// unless a pod has ended with its node and is yet to be collected.
+		expected := w.mayReturn || w.ready < w.replicas || w.ending > 0 || !p.reached(r.Evicted.Add(controllerLag))
+		return w.ready < r.Ready && expected && !p.reached(r.Evicted.Add(successorWait))
+	}
+	return false
+}
+
+// successorsPending reports whether the last batch's successors may not all be bound yet.
+func (p *pass) successorsPending(op *operation) bool {
+	return slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
+		return r.Operation == op.ID && (!p.reached(r.Evicted.Add(bindingDelay)) || p.workload(r.WorkloadID()).pending > 0 && !p.reached(r.Evicted.Add(successorWait)))
+	})
+}
+
+// successorsUnbound reports whether the scheduler has had its chance at the last batch's successors, and left some pending.
+func (p *pass) successorsUnbound(op *operation) bool {
+	return slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
+		return r.Operation == op.ID && p.reached(r.Evicted.Add(bindingDelay)) && p.workload(r.WorkloadID()).pending > 0
+	})
+}
+
+// awaitsSuccessors reports whether pods of a wave whose nodes are deleted are still on their way.
+func (p *pass) awaitsSuccessors(op *operation) bool {
+	if !movesPods(op.Reason) {
+		return false
+	}
+	return p.successorsPending(op) || slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
+		return r.Operation == op.ID && p.recovering(p.workload(r.WorkloadID()))
+	})
+}
+
+// podsOf returns the nodes' movable pods in the order of eviction.
+func podsOf(nodes []*node) []*model.Pod {
+	var pods []*model.Pod
+	for _, n := range nodes {
+		pods = append(pods, n.movable...)
+	}
+	if len(nodes) > 1 {
+		drain.SortForEviction(pods)
+	}
+	return pods
+}
