@@ -143,9 +143,9 @@ func (c Cause) addressMessage() (string, bool) {
 	case OutOfAddresses:
 		return fmt.Sprintf("the node has addresses for %d pods, %d want one, and subnet %s has %d free; %s", c.Have, c.Need, c.Subject, c.Limit, c.Detail), true
 	case AddressesReturned:
-		return "the node has addresses again, and is open to new pods", true
+		return "the node has addresses again, and takes new pods", true
 	case TooManyClosed:
-		return fmt.Sprintf("%d more nodes of pool %s have pods without addresses, but no more than %d of its nodes are closed at once; free addresses, or check that nodes can reach the EC2 API",
+		return fmt.Sprintf("%d more nodes of pool %s have pods without addresses, but no more than %d of its nodes get the NoSchedule address taint at once; free addresses, or check that nodes can reach the EC2 API",
 			c.Need, c.Pool, c.Limit), true
 	default:
 		return "", false

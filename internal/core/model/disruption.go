@@ -142,7 +142,7 @@ type Operation struct {
 	// Started is when the operation began, and Since when it last made progress.
 	Started time.Time `json:"started,omitzero"`
 	Since   time.Time `json:"since"`
-	// Nodes names the NodeClaims to remove, and Later those that later operations will remove.
+	// Nodes names the NodeClaims to remove, and RemoveLater those that later operations will remove.
 	Nodes       []string `json:"nodes"`
 	RemoveLater []string `json:"later,omitempty"`
 	// Pools names the pools of the nodes and their replacements.

@@ -10,9 +10,9 @@ import (
 type Figures struct {
 	// Use is the larger of the node's CPU and memory shares, from 0 to 1.
 	Use float64
-	// Nodes and Pods count what the move takes, this node included.
+	// Nodes and Pods count what the operation removes and moves, this node included.
 	Nodes, Pods int
-	// Price is what those nodes cost, Saving what the move saves, and Required
+	// Price is what those nodes cost, Saving what the operation saves, and Required
 	// the least that it must.
 	Price, Saving, Required float64
 }
@@ -66,7 +66,7 @@ const (
 	RecentlyMoved Reason = "RecentlyMoved"
 	// Inherited: another controller made the node, which is left alone until Until.
 	Inherited Reason = "Inherited"
-	// StaleData: the prices or offerings that a move would depend on are missing or old.
+	// StaleData: the prices or offerings that an operation would depend on are missing or old.
 	StaleData Reason = "StaleData"
 	// BudgetBlocks: the budget Subject allows Limit nodes for the reason Key, and Have are disrupted.
 	BudgetBlocks Reason = "BudgetBlocks"
@@ -80,7 +80,7 @@ const (
 	ReplacementStalled Reason = "ReplacementStalled"
 	// NoRoom: Have of the node's pods would get no node, the first because of Detail.
 	NoRoom Reason = "NoRoom"
-	// SavingTooSmall: the best move saves at most Figures.Saving; Key names the rule that requires more.
+	// SavingTooSmall: the best operation saves at most Figures.Saving; Key names the rule that requires more.
 	SavingTooSmall Reason = "SavingTooSmall"
 	// SpotToSpot: a cheaper spot node may not replace this one: the feature gate is off, or
 	// only Have types are cheaper where Need are required.
@@ -114,8 +114,8 @@ const (
 )
 
 func (c Cause) disruptionMessage() (string, bool) {
-	for _, word := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage} {
-		if message := word(); message != "" {
+	for _, format := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage} {
+		if message := format(); message != "" {
 			return message, true
 		}
 	}
@@ -142,7 +142,7 @@ func (c Cause) removalMessage() string {
 		return fmt.Sprintf("zone %s holds more than its share of pool %s, which requires balance; %s", c.Key, c.Pool, f.moves())
 	case NodeUnneeded:
 		if c.Key != "" {
-			return "the node was launched for a move that was called off, and would keep its pool above its limits"
+			return "the node was launched for an operation that was cancelled, and would keep its pool above its limits"
 		}
 		return "the node was launched as a replacement and got no pod"
 	default:
@@ -238,7 +238,7 @@ func (c Cause) operationMessage() string {
 		}
 		return fmt.Sprintf("%s, and waits for the removal of %s to end", c.Figures.use(), c.Subject)
 	case ReplacementStalled:
-		return fmt.Sprintf("replacing nodes of pool %s was called off %s in a row, last because %s; the next try is at %s",
+		return fmt.Sprintf("replacing nodes of pool %s was cancelled %s in a row, last because %s; the next try is at %s",
 			c.Pool, plural(int(c.Have), "time"), c.Detail, instant(c.Until))
 	case PodArrived:
 		return fmt.Sprintf("pod %s arrived meanwhile", c.Subject)
@@ -265,7 +265,7 @@ func (c Cause) operationMessage() string {
 func (f Figures) use() string { return fmt.Sprintf("the node is %.0f%% used", 100*f.Use) }
 
 func (f Figures) moves() string {
-	return fmt.Sprintf("this wave moves %s off %s", plural(f.Pods, "pod"), plural(f.Nodes, "node"))
+	return fmt.Sprintf("this operation moves %s off %s", plural(f.Pods, "pod"), plural(f.Nodes, "node"))
 }
 
 func dollars(perHour float64) string { return fmt.Sprintf("$%.4f/h", perHour) }

@@ -1,8 +1,8 @@
 package model
 
 // EventReason returns the reason that Karpenter's event about such a node would have.
-func (h KeptNode) EventReason() string {
-	switch h.Cause.Reason {
+func (k KeptNode) EventReason() string {
+	switch k.Cause.Reason {
 	case RepairPaused:
 		return string(RepairPaused)
 	case PolicyForbids, NotQuiet, RecentlyMoved, NoController, HasLocalVolume, ToleratesDisruption, NoRoom, SavingTooSmall, SpotToSpot, KeepsZonesEven:

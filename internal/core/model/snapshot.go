@@ -9,7 +9,7 @@ package model
 
 import "time"
 
-// A Snapshot is the world at one instant. No list in it has a meaningful order.
+// A Snapshot is the state of the cluster and of AWS at one instant. No list in it has a meaningful order.
 type Snapshot struct {
 	Now     time.Time
 	Options Options

@@ -8,12 +8,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// A node that runs out of addresses stays Ready, and its pods are bound, so
-// nothing in Kubernetes helps them. Relief closes the node; provisioning then
-// counts its stranded pods as wanting a node; and relief evicts each once there
-// is room for it.
+// A node that runs out of addresses stays Ready, and its pods are bound, so nothing in
+// Kubernetes helps them. [Addresses] gives the node the hard address taint. [Provision] then
+// finds room for its stranded pods as if they were pending, and [Addresses] evicts each of them
+// once a running node has that room.
 
-// planAddresses looks after the nodes that have run out of addresses.
+// planAddresses plans the address taints, and the evictions of stranded pods.
 func planAddresses(s *model.Snapshot) model.AddressPlan {
 	pods := stranded(s)
 	if len(pods) > 0 {
@@ -35,7 +35,7 @@ func planAddresses(s *model.Snapshot) model.AddressPlan {
 	return plan
 }
 
-// stranded returns the pods that are to leave closed nodes.
+// stranded returns the pods that have no address on nodes with the hard address taint.
 func stranded(s *model.Snapshot) []*model.Pod {
 	if !slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return n.AddressTaint == model.HardAddressTaint }) {
 		return nil
@@ -74,7 +74,8 @@ func strandedEvictions(s *model.Snapshot, scheduler *scheduling.Scheduler, pods 
 	return evictions
 }
 
-// addSubnetUse adds what the plan leaves of the subnets.
+// addSubnetUse adds to a plan the use of each subnet after its launches, and any warnings about
+// that.
 func addSubnetUse(s *model.Snapshot, scheduler *scheduling.Scheduler, placement scheduling.Placement, plan *model.ProvisionPlan) {
 	allocator := placement.Addresses()
 	plan.Subnets = allocator.SubnetUses()

@@ -8,16 +8,16 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// A CapacityBuffer's spare pods exist only in snapshots. They take the room
-// that real pods leave, anew in each decision, so a real pod never waits for one.
+// A CapacityBuffer's pods exist only in snapshots. Each decision places them afresh, after the
+// real pods, so a real pod never waits for room that a buffer has taken.
 
-// provisionBuffers adds to a plan for real pods the nodes that the buffers lack.
+// provisionBuffers adds the nodes that buffer pods need to a plan that was made for real pods.
 func provisionBuffers(s *model.Snapshot, plan *model.ProvisionPlan) {
 	if len(s.BufferPods) == 0 {
 		return
 	}
 	request := scheduling.Request{Pods: s.BufferPods, SkipNode: isLeaving}
-	// Nodes that are about to be asked for may leave room enough.
+	// Nodes that are about to be launched may have room for the buffer pods, so wait for them.
 	waiting := len(plan.Launches) > 0 || slices.ContainsFunc(s.Memory.Disruption.Operations, func(op model.Operation) bool {
 		return op.Stage != model.StageEvicting
 	})
@@ -41,7 +41,8 @@ func provisionBuffers(s *model.Snapshot, plan *model.ProvisionPlan) {
 	}
 }
 
-// reportBufferFailures turns the spare pods that got no node into notices on their buffers.
+// reportBufferFailures turns the buffer pods that got no node into notices on their
+// CapacityBuffers.
 func reportBufferFailures(s *model.Snapshot, plan *model.ProvisionPlan) {
 	plan.Unschedulable = slices.DeleteFunc(plan.Unschedulable, func(u model.Unschedulable) bool {
 		spec := u.Pods[0].Spec
@@ -55,8 +56,8 @@ func reportBufferFailures(s *model.Snapshot, plan *model.ProvisionPlan) {
 	})
 }
 
-// withBufferPodsBound shows the spare pods as running, so that disruption leaves them
-// room. None sits on a node that is tainted to go, so none is ever evicted.
+// withBufferPodsBound shows the buffer pods as running, so that disruption leaves room for them.
+// None is put on a node with [model.TaintDisrupted], so none is ever evicted.
 func withBufferPodsBound(s *model.Snapshot) *model.Snapshot {
 	if len(s.BufferPods) == 0 {
 		return s
@@ -64,7 +65,7 @@ func withBufferPodsBound(s *model.Snapshot) *model.Snapshot {
 	return withPodsBound(s, scheduling.NewScheduler(s, s.BufferPods).Place(scheduling.Request{Pods: s.BufferPods, SkipNode: isLeaving, AllowLaunch: launchNothing}).Assignments())
 }
 
-// withPodsBound returns the snapshot with the seats taken.
+// withPodsBound returns a copy of the snapshot in which the assigned pods run on their nodes.
 func withPodsBound(s *model.Snapshot, assignments []model.Assignment) *model.Snapshot {
 	assigned := make(map[string][]*model.Pod, len(assignments))
 	for _, assignment := range assignments {

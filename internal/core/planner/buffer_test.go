@@ -25,19 +25,19 @@ func TestBufferGivesWayToRealPodsAndIsRefilled(t *testing.T) {
 	s := bufferedCluster(2, plantest.Pool("default"))
 	buffer := s.BufferPods[0].Spec.Workload
 	if plan := planner.Provision(s); len(plan.Launches)+len(plan.Assignments) > 0 || plan.BufferPodsPlaced[buffer] != 2 {
-		t.Fatalf("with room held: %d launches, %d seats, held %v", len(plan.Launches), len(plan.Assignments), plan.BufferPodsPlaced)
+		t.Fatalf("with room for the buffer: %d launches, %d assignments, placed %v", len(plan.Launches), len(plan.Assignments), plan.BufferPodsPlaced)
 	}
 	s.Pending = plantest.Workload("web").CPU("1500m").Pods(1)
 	plan := planner.Provision(s)
 	if len(plan.Assignments) != 1 || plan.Assignments[0].Pods[0] != s.Pending[0] || len(plan.Launches) != 1 || plan.BufferPodsPlaced[buffer] != 1 {
-		t.Fatalf("with a real pod: seats %v, %d launches, held %v", plan.Assignments, len(plan.Launches), plan.BufferPodsPlaced)
+		t.Fatalf("with a real pod: assignments %v, %d launches, placed %v", plan.Assignments, len(plan.Launches), plan.BufferPodsPlaced)
 	}
 	if plan = planner.Provision(plantest.Launched(s, plan)); len(plan.Launches) > 0 {
 		t.Errorf("%d more launches while the first is on its way", len(plan.Launches))
 	}
 }
 
-func TestBufferThatCannotBeHeldIsToldWhy(t *testing.T) {
+func TestBufferThatGetsNoNodeIsToldWhy(t *testing.T) {
 	plan := planner.Provision(bufferedCluster(1, plantest.Pool("default").Limit(model.ResourceNodes, "1")))
 	told := slices.ContainsFunc(plan.Notices, func(n model.Notice) bool {
 		return n.Kind == "CapacityBuffer" && n.Name == "default/web" && n.Cause.Reason == model.LimitReached
@@ -54,7 +54,7 @@ func TestOnlyEmptyNodesBeyondTheBufferAreRemoved(t *testing.T) {
 	}
 }
 
-func TestSparePodsKeepOffALeavingNodeThatTheyTolerate(t *testing.T) {
+func TestBufferPodsKeepOffALeavingNodeThatTheyTolerate(t *testing.T) {
 	s := bufferedCluster(2, plantest.Pool("default"))
 	s.BufferPods[0].Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	s.Nodes[0].Taints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}

@@ -38,7 +38,7 @@ func provisionAll(t *testing.T, s *model.Snapshot) model.ProvisionPlan {
 func wantLeftPending(t *testing.T, plan model.ProvisionPlan, pods int, reason model.Reason, words ...string) {
 	t.Helper()
 	if len(plan.Unschedulable) != 1 {
-		t.Fatalf("%d shapes are left pending, want 1", len(plan.Unschedulable))
+		t.Fatalf("%d pod specs are left pending, want 1", len(plan.Unschedulable))
 	}
 	u := plan.Unschedulable[0]
 	if len(u.Pods) != pods || u.Cause.Reason != reason {
@@ -255,7 +255,7 @@ func TestCooledOfferingIsPassedOverUntilItsTime(t *testing.T) {
 	plan := provision(t, s)
 	wantLeftPending(t, plan, 1, model.CoolingDown, "InsufficientInstanceCapacity")
 	if !plan.RequeueAt.Equal(until) {
-		t.Errorf("the plan wakes at %v, want %v", plan.RequeueAt, until)
+		t.Errorf("the plan requeues at %v, want %v", plan.RequeueAt, until)
 	}
 	s.Now = until
 	wantLaunches(t, provisionAll(t, s), byType, "m5a.large")

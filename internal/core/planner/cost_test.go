@@ -49,7 +49,7 @@ func TestExamplesCostWithinThreePercentOfTheirBounds(t *testing.T) {
 				}
 			}
 			if len(plan.Unschedulable) > 0 || plan.Cost > 1.03*tc.bound {
-				t.Errorf("the plan costs %.3f times the bound and leaves %d shapes pending", plan.Cost/tc.bound, len(plan.Unschedulable))
+				t.Errorf("the plan costs %.3f times the bound and leaves %d pod specs pending", plan.Cost/tc.bound, len(plan.Unschedulable))
 			}
 			// Replicas that need a node each lift the planner's bound a little.
 			if ratio := plan.LowerBound / tc.bound; ratio < 0.999 || ratio > 1.005 {

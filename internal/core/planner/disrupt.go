@@ -7,7 +7,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
 )
 
-// planDisruption takes one step of disruption, and prices the fleet that the waves under way will leave.
+// planDisruption takes one step of disruption, and prices the fleet as it will be once the
+// operations under way have finished.
 func planDisruption(s *model.Snapshot) model.DisruptionPlan {
 	plan := disruption.Step(s)
 	kept := map[*model.Node]bool{}

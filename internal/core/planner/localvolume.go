@@ -8,9 +8,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// withoutLocalVolumes returns the snapshot with running pods as they would be once
-// their local volumes were gone. A node that must go, as at its expiry, then gets
-// a replacement. Others are kept by [model.PodSpec.LocalVolume].
+// withoutLocalVolumes returns a copy of the snapshot in which local volumes do not tie running
+// pods to their nodes. A node that must be removed, as at its expiry, can then get a
+// replacement. [model.PodSpec.LocalVolume] stays set, and still blocks consolidation and drift.
 func withoutLocalVolumes(s *model.Snapshot) *model.Snapshot {
 	hasLocalVolume := func(p *model.Pod) bool { return p.Spec.LocalVolume != "" && p.Movable() }
 	next := *s
@@ -35,7 +35,8 @@ func withoutLocalVolumes(s *model.Snapshot) *model.Snapshot {
 	return &next
 }
 
-// withoutHostnames keeps the rest of a local volume's rule, such as its zone.
+// withoutHostnames drops the hostname from the rules of a spec's local volumes, and keeps their
+// other requirements, such as the zone.
 func withoutHostnames(spec model.PodSpec) *model.PodSpec {
 	spec.NodeRules = slices.Clone(spec.NodeRules)
 	for i, rule := range spec.NodeRules {

@@ -7,9 +7,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// LowerBound returns a lower bound, in dollars an hour, on the whole fleet if the
-// pools' nodes were bought afresh for the pods on them and those pending,
-// whatever forbids moving them. Static pools and others' nodes stay as they are.
+// LowerBound returns a lower bound, in dollars an hour, on the price of the whole fleet. It
+// assumes that the pools' nodes are launched afresh for their pods and the pending ones, and
+// ignores whatever forbids moving pods. Nodes of static pools and nodes without a NodeClaim
+// count at their price.
 func LowerBound(s *model.Snapshot) float64 {
 	elastic := map[string]bool{}
 	for _, pool := range s.Pools {

@@ -78,7 +78,7 @@ func TestNominationIsBelievedOnlyWhileThePodCouldRunThere(t *testing.T) {
 			}
 			plan := planner.Provision(s)
 			if tt.stale == (len(plan.Assignments) == 1) || tt.stale != (len(plan.StaleNominations) == 1) {
-				t.Errorf("%d seats and %d stale nominations; want stale: %v", len(plan.Assignments), len(plan.StaleNominations), tt.stale)
+				t.Errorf("%d assignments and %d stale nominations; want stale: %v", len(plan.Assignments), len(plan.StaleNominations), tt.stale)
 			}
 		})
 	}
@@ -133,7 +133,7 @@ func TestPlansWakeWhenAnUntriedPodStopsCounting(t *testing.T) {
 	s.Pending = plantest.Workload("app").Pods(1)
 	pod := s.Pending[0]
 	pod.Unschedulable, pod.Created = false, s.Now
-	if wake := planner.Disrupt(s).RequeueAt; pod.Ignored(wake).Reason != model.NotTried {
-		t.Errorf("the node is held for the pod, and the plan wakes at %v", wake)
+	if requeueAt := planner.Disrupt(s).RequeueAt; pod.Ignored(requeueAt).Reason != model.NotTried {
+		t.Errorf("the node is kept for the pod, and the plan requeues at %v", requeueAt)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/health"
 )
 
-// planProvisioning is [provision] in the light of how earlier nodes turned out, with the
-// nodes that buffers and static pools lack.
+// planProvisioning plans for pods, buffers and static pools, using what package health has
+// observed of earlier nodes.
 func planProvisioning(s *model.Snapshot) model.ProvisionPlan {
 	review := health.Examine(s)
 	corrected := review.Corrected()
@@ -22,8 +22,8 @@ func planProvisioning(s *model.Snapshot) model.ProvisionPlan {
 	return plan
 }
 
-// provisionAvoidingSuspects turns to a suspect zone or type only for what is left over once
-// all else has been bought.
+// provisionAvoidingSuspects first plans without the zones and types that have failed lately. It
+// uses those only if capacity is still lacking and nothing else can be launched.
 func provisionAvoidingSuspects(review *health.Review, s *model.Snapshot) model.ProvisionPlan {
 	attempt := func(s *model.Snapshot) (plan model.ProvisionPlan, short bool) {
 		plan = provision(s)
@@ -40,8 +40,8 @@ func provisionAvoidingSuspects(review *health.Review, s *model.Snapshot) model.P
 	return plan
 }
 
-// withObservations returns the snapshot as decisions that nothing forces should see
-// it: with corrected forecasts, and nothing suspect on offer.
+// withObservations returns the snapshot with corrected forecasts, and without the zones and
+// types that have failed lately. It is for decisions that can wait for those to recover.
 func withObservations(s *model.Snapshot) *model.Snapshot {
 	review := health.Examine(s)
 	return review.WithoutSuspects(review.Corrected())

@@ -12,18 +12,18 @@ import (
 )
 
 // kube-scheduler does not know the plan, and left alone it fills the first node
-// that turns ready with whichever pods head its queue. So new nodes join behind
-// a gate, and each is opened with its own pods nominated to it.
+// that turns ready with whichever pods head its queue. So new nodes join with
+// the opening taint, which is removed once their own pods are nominated to them.
 //
 // A DaemonSet gets no pod on a node while it does not tolerate the node's taints,
 // and by then the pending pods have taken its room. But every daemon tolerates a
-// cordon. So a gate that keeps a daemon off turns into a cordon before it opens:
+// cordon. So if the taint keeps a daemon off, a cordon replaces it first:
 //
 //	tainted ── Ready ──► cordoned ── daemons bound, pods nominated ──► open
 //	                         └── pods must spread ──► reserved ── bound ─┘
 
 const (
-	// openingDeadline bounds how long a gate stays, whatever the node's state.
+	// openingDeadline bounds how long the opening taint stays, whatever the node's state.
 	openingDeadline = 5 * time.Minute
 	// daemonWait bounds how long a node that has started waits for its daemons.
 	daemonWait = 30 * time.Second
@@ -37,7 +37,8 @@ func hasOpeningTaint(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() 
 
 func blockedByOpeningTaint(daemon *model.PodSpec) bool { return !daemon.Tolerates(openingTaint) }
 
-// taintForPods asks for gates where pods could end up on each other's nodes.
+// taintForPods asks for the opening taint when several nodes are starting, since the scheduler
+// could bind the pods of one to another.
 func taintForPods(s *model.Snapshot, plan *model.ProvisionPlan) {
 	expected := len(plan.Launches)
 	for _, assignment := range plan.Assignments {
@@ -50,8 +51,8 @@ func taintForPods(s *model.Snapshot, plan *model.ProvisionPlan) {
 	}
 }
 
-// taintForDaemons asks for gates where pods could take a daemon's room. That holds
-// for any launch, since more pods may turn pending while it boots.
+// taintForDaemons asks for the opening taint where pods could take a daemon's room. Even a
+// single launch needs that, since more pods may turn pending while it boots.
 func taintForDaemons(s *model.Snapshot, launches []model.Launch) {
 	if s.Options.NoNomination {
 		return
@@ -62,8 +63,8 @@ func taintForDaemons(s *model.Snapshot, launches []model.Launch) {
 	}
 }
 
-// planOpenings lists the gated nodes whose time has come. Those that are ready open
-// together: each opening makes the scheduler retry every pending pod, and a pod
+// planOpenings decides which nodes with the opening taint to open, cordon or reserve. Nodes that
+// are ready open together: each opening makes the scheduler retry every pending pod, and a pod
 // that it fails to place may lose its nomination.
 func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan) {
 	if !slices.ContainsFunc(s.Nodes, hasOpeningTaint) {
@@ -120,9 +121,9 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 	slices.SortFunc(plan.Cordons, func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
 }
 
-// needsCordon reports whether a daemon should be let on now. Before the
-// node is Ready that is only one which may be its CNI, since the VPC CNI attaches
-// no interface to a cordoned node.
+// needsCordon reports whether the opening taint should become a cordon now, to let a daemon on.
+// Before the node is Ready, only a daemon that may be its CNI justifies that, since the VPC CNI
+// attaches no interface to a cordoned node.
 func needsCordon(scheduler *scheduling.Scheduler, n *model.Node) bool {
 	notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
 	return slices.ContainsFunc(scheduler.MissingDaemons(n), func(d *model.PodSpec) bool {
@@ -130,8 +131,9 @@ func needsCordon(scheduler *scheduling.Scheduler, n *model.Node) bool {
 	})
 }
 
-// mightBindSharedClaim reports whether a pod that is planned for a node on its way could
-// be bound here first, and so fix a shared claim where its other pods have no room.
+// mightBindSharedClaim reports whether opening a node could attract a pod that is planned for
+// another new node and has a shared PersistentVolumeClaim. The volume would then be created
+// where the other pods that use it have no room.
 func mightBindSharedClaim(n *model.Node, assignments []model.Assignment) bool {
 	for _, assignment := range assignments {
 		undecided := func(claim model.SharedClaim) bool {
@@ -145,7 +147,7 @@ func mightBindSharedClaim(n *model.Node, assignments []model.Assignment) bool {
 	return false
 }
 
-// readyForPods reports whether only the gate keeps a node's pods off it.
+// readyForPods reports whether only the opening taint keeps a node's pods off it.
 func readyForPods(scheduler *scheduling.Scheduler, n *model.Node) bool {
 	return !n.ReadySince.IsZero() && !n.Starting && len(scheduler.MissingDaemons(n)) == 0
 }
@@ -157,7 +159,7 @@ func awaitsDaemons(s *model.Snapshot, scheduler *scheduling.Scheduler, n *model.
 	if !slices.ContainsFunc(scheduler.MissingDaemons(n), func(d *model.PodSpec) bool { return d.Owner == model.OwnerDaemonSet }) {
 		return false
 	}
-	// The Node shows that it is initialised a moment before its claim tells when.
+	// The Node shows that it is initialised a moment before its NodeClaim gives the time.
 	if n.Phase != model.Initialized || !n.QuietSince.After(n.Created) {
 		return true
 	}
@@ -166,8 +168,8 @@ func awaitsDaemons(s *model.Snapshot, scheduler *scheduling.Scheduler, n *model.
 	return s.Now.Before(until)
 }
 
-// clearNominations lists the stale nominations that no opening overwrites. The
-// scheduler holds room for them against other pods.
+// clearNominations lists the stale nominations that no opening overwrites. While they stay, the
+// scheduler keeps other pods out of the nominated room.
 func clearNominations(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan) {
 	nominations := scheduler.Nominations()
 	requeueBy(&plan.RequeueAt, s.Now, nominations.RequeueAt)
@@ -183,8 +185,8 @@ func clearNominations(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *
 	plan.StaleNominations = slices.DeleteFunc(slices.Clone(nominations.Stale), func(p *model.Pod) bool { return renewed[p] })
 }
 
-// nominees returns the seated pods that are pending, not yet nominated, and
-// would not stand in each other's way.
+// nominees returns the assigned pods that are pending and not yet nominated, up to each spec's
+// [model.PodSpec.MostNominees].
 func nominees(assigned []*model.Pod, free map[*model.Pod]bool) []*model.Pod {
 	count := map[*model.PodSpec]int{}
 	return slices.DeleteFunc(slices.Clone(assigned), func(p *model.Pod) bool {

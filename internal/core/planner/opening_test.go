@@ -11,7 +11,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
-// taintedFleet returns a snapshot whose launches have joined behind their gates.
+// taintedFleet returns a snapshot whose launches have joined with the opening taint.
 func taintedFleet(t *testing.T, pods []*model.Pod) *model.Snapshot {
 	t.Helper()
 	s := plantest.Cluster(plantest.Pool("default").Types("m5.xlarge"))
@@ -20,7 +20,7 @@ func taintedFleet(t *testing.T, pods []*model.Pod) *model.Snapshot {
 	s = plantest.Launched(s, plan)
 	for i, n := range s.Nodes {
 		if !plan.Launches[i].OpeningTaint {
-			t.Fatalf("launch %d of %d is not gated", i, len(plan.Launches))
+			t.Fatalf("launch %d of %d has no opening taint", i, len(plan.Launches))
 		}
 		n.Name, n.Phase, n.OpeningTaintSince, n.ReadySince = n.Claim, model.Registered, s.Now, s.Now
 	}
@@ -49,7 +49,7 @@ func TestNodesLaunchedTogetherOpenTogether(t *testing.T) {
 	wantOpenings(t, s, 2, 6)
 }
 
-func TestEveryGateHasADeadline(t *testing.T) {
+func TestEveryOpeningTaintHasADeadline(t *testing.T) {
 	s := taintedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
 	for _, n := range s.Nodes {
 		n.ReadySince = time.Time{}
@@ -57,8 +57,8 @@ func TestEveryGateHasADeadline(t *testing.T) {
 	deadline := s.Now.Add(5 * time.Minute)
 	s.Now = deadline.Add(-time.Second)
 	wantOpenings(t, s, 0, 0)
-	if wake := planner.Provision(s).RequeueAt; !wake.Equal(deadline) {
-		t.Errorf("the plan wakes at %v, want %v", wake, deadline)
+	if requeueAt := planner.Provision(s).RequeueAt; !requeueAt.Equal(deadline) {
+		t.Errorf("the plan requeues at %v, want %v", requeueAt, deadline)
 	}
 	s.Now = deadline
 	wantOpenings(t, s, 3, 0)
@@ -72,22 +72,22 @@ func TestNominationCanBeTurnedOff(t *testing.T) {
 	s.Nodes = nil
 	for _, l := range provisionAll(t, s).Launches {
 		if l.OpeningTaint {
-			t.Error("a launch is gated with nomination off")
+			t.Error("a launch has the opening taint with nomination off")
 		}
 	}
 }
 
-func TestGateLetsDaemonsOnFirstAndWaitsForThemOnlySoLong(t *testing.T) {
+func TestTheOpeningTaintLetsDaemonsOnFirstAndWaitsForThemOnlySoLong(t *testing.T) {
 	s := plantest.Cluster(plantest.Pool("default").Types("m5.xlarge"))
 	agent := plantest.Workload("agent").CPU("1")
 	s.Daemons, s.Pending = []*model.Daemon{agent.Daemon()}, plantest.Workload("app").CPU("1").Pods(2)
 	if provisionAll(t, s).Launches[0].OpeningTaint {
-		t.Error("a lone node is gated although its daemon tolerates everything")
+		t.Error("a lone node has the opening taint although its daemon tolerates everything")
 	}
 	s.Daemons[0].Spec.Tolerations = nil
 	plan := provisionAll(t, s)
 	if !plan.Launches[0].OpeningTaint {
-		t.Fatal("a lone node is not gated for a daemon that tolerates nothing")
+		t.Fatal("a lone node has no opening taint for a daemon that tolerates nothing")
 	}
 	s = plantest.Launched(s, plan)
 	n := s.Nodes[0]
@@ -107,7 +107,7 @@ func TestGateLetsDaemonsOnFirstAndWaitsForThemOnlySoLong(t *testing.T) {
 	wantOpenings(t, s, 1, 2)
 }
 
-func TestGateLetsADaemonOnThatTheNodeMayNeedToTurnReady(t *testing.T) {
+func TestTheOpeningTaintLetsADaemonOnThatTheNodeMayNeedToTurnReady(t *testing.T) {
 	s := taintedFleet(t, plantest.Workload("app").CPU("1").Pods(9))
 	for _, n := range s.Nodes {
 		n.ReadySince = time.Time{}

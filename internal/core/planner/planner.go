@@ -59,14 +59,16 @@ func Disrupt(s *model.Snapshot) model.DisruptionPlan {
 	return plan
 }
 
-// Addresses looks after the nodes that have run out of addresses.
+// Addresses taints the nodes that have run out of addresses, and evicts the pods that are
+// stranded on them.
 func Addresses(s *model.Snapshot) model.AddressPlan {
 	plan := planAddresses(withObservations(s))
 	requeueForUntried(s, &plan.RequeueAt)
 	return plan
 }
 
-// requeueForUntried asks for a plan when a pod that the scheduler has not tried begins to be ignored.
+// requeueForUntried asks for a new plan at the time when a pod that the scheduler has not tried
+// begins to be ignored.
 func requeueForUntried(s *model.Snapshot, requeueAt *time.Time) {
 	for _, p := range s.Pending {
 		if !p.Unschedulable {
@@ -75,7 +77,7 @@ func requeueForUntried(s *model.Snapshot, requeueAt *time.Time) {
 	}
 }
 
-// fleetPrice returns the price of the nodes that are not on their way out.
+// fleetPrice returns the price of the nodes that are not being deleted.
 func fleetPrice(nodes []*model.Node) float64 {
 	var prices []float64
 	for _, n := range nodes {

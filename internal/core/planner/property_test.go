@@ -16,17 +16,17 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
-// eachBatch calls check with a random cluster as it gets three waves of pods,
-// each on the fleet that the waves before it left.
+// eachBatch calls check with a random cluster as it gets three batches of pods,
+// each on the fleet that the batches before it left.
 func eachBatch(t *testing.T, seeds uint64, check func(s *model.Snapshot, plan model.ProvisionPlan) error) {
 	t.Helper()
 	for seed := range seeds {
 		s := plantest.RandomCluster(seed)
 		for batch := range uint64(3) {
-			s.Pending = plantest.RandomPods(3*seed+batch, fmt.Sprintf("wave-%d-", batch))
+			s.Pending = plantest.RandomPods(3*seed+batch, fmt.Sprintf("batch-%d-", batch))
 			plan := planner.Provision(s)
 			if err := check(s, plan); err != nil {
-				t.Errorf("seed %d, wave %d: %v", seed, batch, err)
+				t.Errorf("seed %d, batch %d: %v", seed, batch, err)
 				break
 			}
 			s = plantest.Settled(s, plan)
@@ -93,7 +93,7 @@ func outline(plan model.ProvisionPlan) []string {
 		lines = append(lines, fmt.Sprint("launch ", l.Pool, l.Subnet, l.CapacityType, byType(l), len(l.Choices), names(l.Pods)))
 	}
 	for _, assignment := range plan.Assignments {
-		lines = append(lines, "seat "+assignment.Node.ID()+names(assignment.Pods))
+		lines = append(lines, "assign "+assignment.Node.ID()+names(assignment.Pods))
 	}
 	for _, u := range plan.Unschedulable {
 		lines = append(lines, u.Cause.Message()+names(u.Pods))

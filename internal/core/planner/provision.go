@@ -8,7 +8,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// provision finds nodes for the pending pods, and for those about to be.
+// provision finds nodes for the pending pods, and for the running pods that are about to be
+// evicted.
 func provision(s *model.Snapshot) model.ProvisionPlan {
 	displaced, draining := disruption.Displaced(s)
 	pods := slices.Concat(s.Pending, stranded(s), displaced)

@@ -9,24 +9,26 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// Nominations cannot hold pods that must spread to their plan. kube-scheduler
-// counts a node's other nominees towards a pod's skew, and takes the nomination
-// from a pod that it tries before its turn. So where such pods are planned, the
-// gate stays, with the claim's name as its value, and each pod is given a
-// toleration for its own node alone. A pod that is tried too early then waits.
+// Nominations are not enough for pods with a hard spread constraint. kube-scheduler counts a
+// node's other nominated pods towards a pod's skew, and clears the nomination of a pod that it
+// tries too early. So a node with such pods is reserved: it keeps the opening taint, with the
+// NodeClaim's name as its value, and each pod gets a toleration for its own node alone. A pod
+// that is tried too early then stays pending until its turn.
 
-// reservedWait bounds how long reserved nodes wait for their pods, once all are there.
+// reservedWait bounds how long reserved nodes wait for their pods, from when the last of them
+// was reserved.
 const reservedWait = 30 * time.Second
 
-// A reservations decides which gated nodes are reserved, and for which pods.
+// reservations decides which nodes with the opening taint are reserved, and for which pods.
 type reservations struct {
-	// assigned holds the pods of each node, and free those that may be pointed at one.
+	// assigned holds the pods planned for each node, and free the pending pods that have no
+	// valid nomination.
 	assigned map[*model.Node][]*model.Pod
 	free     map[*model.Pod]bool
-	// spreading holds the shapes that must spread and wait for a node that is not open.
+	// spreading holds the specs with a hard spread whose pods wait for a node that is not open.
 	spreading []*model.PodSpec
-	// lastReserved is when the last node with pods to wait for was reserved, or
-	// the gates' deadline from now if one is still to come.
+	// lastReserved is when the last node that such pods wait for was reserved. If one has yet to
+	// be reserved, it is openingDeadline from now.
 	lastReserved time.Time
 }
 
@@ -51,7 +53,8 @@ func newReservations(s *model.Snapshot, scheduler *scheduling.Scheduler, assignm
 	return r
 }
 
-// wanted reports whether a node has pods to come, and room that a spreading pod might take.
+// wanted reports whether a node should be reserved: it has pods planned for it, and a pod with a
+// hard spread could take their room.
 func (r *reservations) wanted(n *model.Node) bool {
 	return len(r.assigned[n]) > 0 && slices.ContainsFunc(r.spreading, func(spec *model.PodSpec) bool {
 		_, barred := spec.Untolerated(n.Taints)
@@ -59,8 +62,8 @@ func (r *reservations) wanted(n *model.Node) bool {
 	})
 }
 
-// reservedUntil returns when a reserved node opens. One that has its pods waits a
-// little for the others, whose pods might otherwise stray into its spare room.
+// reservedUntil returns when a reserved node opens. A node that has got its pods waits a little
+// for the other nodes, whose pods might otherwise be bound to its free room.
 func (r *reservations) reservedUntil(n *model.Node) time.Time {
 	switch {
 	case slices.ContainsFunc(r.assigned[n], func(p *model.Pod) bool { return r.free[p] }):
@@ -84,16 +87,17 @@ func (r *reservations) reserve(n *model.Node, plan *model.ProvisionPlan) {
 	}
 }
 
-// A slot is a seat for one pod.
+// A slot is the room for one pod on a node.
 type slot struct {
 	node *model.Node
-	// onNode and inZone count the slots of its shape that come before it there.
+	// onNode and inZone count the earlier slots of the same spec on the node and in its zone.
 	onNode, inZone int
 }
 
-// inQueueOrder hands the seats out again among pods of one shape. A pod keeps a
-// node that is reserved for it. The others take turns by zone and by node, the
-// oldest first, so that few are tried before their spread allows them.
+// inQueueOrder redistributes the slots among equivalent pods, to suit the order of the
+// scheduler's queue. A pod keeps a node that is already reserved for it. The others, oldest
+// first, alternate between zones and nodes, so that few are tried before their spread constraint
+// lets them be bound.
 func inQueueOrder(assignments []model.Assignment, free map[*model.Pod]bool) map[*model.Node][]*model.Pod {
 	type claimOf struct {
 		claim string
@@ -141,7 +145,7 @@ func inQueueOrder(assignments []model.Assignment, free map[*model.Pod]bool) map[
 	return assigned
 }
 
-// inTurns sorts one shape's slots so that zones, and the nodes in each, alternate.
+// inTurns sorts one spec's slots so that zones, and the nodes in each, alternate.
 func inTurns(slots []slot) []slot {
 	slices.SortStableFunc(slots, func(a, b slot) int { return cmp.Compare(a.onNode, b.onNode) })
 	inZone := map[string]int{}

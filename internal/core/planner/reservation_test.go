@@ -84,12 +84,12 @@ func TestReservedNodesWaitForASlowSiblingButNotForPodsThatDoNotBind(t *testing.T
 	slow.ReadySince = s.Now
 	wantOpenings(t, s, 0, 0)
 	wantReserved(t, s, 1, 3)
-	wake := planner.Provision(s).RequeueAt
-	if waited := wake.Sub(s.Now); waited != 30*time.Second {
+	requeueAt := planner.Provision(s).RequeueAt
+	if waited := requeueAt.Sub(s.Now); waited != 30*time.Second {
 		t.Errorf("the nodes wait %s more", waited)
 	}
 	// More nominees than the skew allows would keep each other off a node.
-	s.Now = wake
+	s.Now = requeueAt
 	wantOpenings(t, s, 3, 3)
 }
 

@@ -75,7 +75,8 @@ func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Provisi
 	return placement.Complete()
 }
 
-// dropReplicas removes the surplus that is missed least. As in Karpenter, budgets do not apply.
+// dropReplicas removes a static pool's surplus nodes, the lowest by [keepRank] first. As in
+// Karpenter, budgets do not apply.
 func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *model.ProvisionPlan) {
 	slices.SortFunc(nodes, func(a, b *model.Node) int {
 		return cmp.Or(slices.Compare(keepRank(a, now), keepRank(b, now)), b.Created.Compare(a.Created), cmp.Compare(a.Claim, b.Claim))
@@ -88,7 +89,8 @@ func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *mo
 	plan.LowerBound = min(plan.LowerBound, plan.Cost)
 }
 
-// keepRank ranks a node by protection, then pods, then how far it has come.
+// keepRank is higher for a node that is more worth keeping. It compares do-not-disrupt, then the
+// number of pods, then how far the launch has come.
 func keepRank(n *model.Node, now time.Time) []int {
 	const protected, pods, launched = 0, 1, 2
 	rank := []int{0, 0, 0, int(n.Phase)}

@@ -30,7 +30,7 @@ func TestStaticPoolHoldsItsReplicas(t *testing.T) {
 	}
 	s = plantest.Launched(s, plan)
 	if plan = planner.Provision(s); len(plan.Launches)+len(plan.Removals) > 0 || len(plan.Assignments) != 6 {
-		t.Errorf("a full pool has %d launches, %d removals and %d seats", len(plan.Launches), len(plan.Removals), len(plan.Assignments))
+		t.Errorf("a full pool has %d launches, %d removals and %d assignments", len(plan.Launches), len(plan.Removals), len(plan.Assignments))
 	}
 	s.Nodes[0].Taints = []corev1.Taint{{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}}
 	if plan = planner.Provision(s); len(plan.Launches) != 1 {

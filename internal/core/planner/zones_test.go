@@ -13,7 +13,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
-// A growth is a spot fleet that has grown in waves, with zone B the cheapest.
+// A growth is a spot fleet that has grown in batches, with zone B the cheapest.
 type growth struct {
 	zones zonebalance.Zones
 	// prices holds what the nodes of each zone cost.

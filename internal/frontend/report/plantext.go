@@ -70,7 +70,7 @@ func (p *Plan) writeSummary(s *textBuffer) {
 	}
 	rows = append(rows, []string{"After the plan", hourlyAndMonthly(p.CostPerHour), after})
 	if p.EventualCostPerHour < p.CostPerHour {
-		rows = append(rows, []string{"Eventually", hourlyAndMonthly(p.EventualCostPerHour), "after further waves, if budgets and waits let them go"})
+		rows = append(rows, []string{"Eventually", hourlyAndMonthly(p.EventualCostPerHour), "after further operations, if budgets and waits let them go"})
 	}
 	if p.LowerBoundPerHour > 0 {
 		gap := fmt.Sprintf("the plan is at most %.1f%% above the cheapest fleet", 100*(p.CostPerHour/p.LowerBoundPerHour-1))

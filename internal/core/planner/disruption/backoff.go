@@ -7,14 +7,15 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// An operation that fails pauses its own reason in its pools, and no other.
+// After an operation fails, its pools back off from operations for the same reason. Other
+// reasons are not affected.
 
 const (
-	// The first setback pauses for firstPause, and each further one for twice as long.
+	// A backoff lasts firstBackoff after one failure, and doubles with each further one.
 	firstBackoff, longestBackoff = 30 * time.Second, 30 * time.Minute
-	// forgetAfter is how long after its pause a setback is remembered.
+	// forgetAfter is how long a backoff's failures are remembered after it has ended.
 	forgetAfter = time.Hour
-	// expiryTries is how many pauses fit into the time that an expiring node has left.
+	// expiryTries is the least number of tries that an expiring node gets before it expires.
 	expiryTries = 4
 )
 
@@ -25,7 +26,8 @@ func (p *pass) backoff(pl *pool, reason model.Reason) *model.Backoff {
 	return nil
 }
 
-// startBackoffs pauses a reason in the pools of the nodes that an operation has failed on.
+// startBackoffs starts or extends a reason's backoff in the pools of the nodes that an operation
+// has failed on.
 func (p *pass) startBackoffs(reason model.Reason, nodes []*node, why model.Cause) {
 	for _, pl := range p.pools {
 		if own := filter(nodes, pl.owns); movesPods(reason) && len(own) > 0 {
@@ -55,7 +57,8 @@ func (p *pass) extendBackoff(pl *pool, reason model.Reason, nodes []*node, why m
 	}
 }
 
-// endBackoffs ends a reason's pauses in the pools. Nodes that have failed still go last.
+// endBackoffs ends a reason's backoffs in the pools. Nodes that have failed are still chosen
+// last.
 func (p *pass) endBackoffs(pools []string, reason model.Reason) {
 	for i, s := range p.history.Backoffs {
 		if s.Reason == reason && slices.Contains(pools, s.Pool) {
@@ -68,7 +71,8 @@ func stalled(s *model.Backoff) model.Cause {
 	return model.Cause{Reason: model.ReplacementStalled, Pool: s.Pool, Have: int64(s.Failures), Detail: s.Why, Until: s.Until}
 }
 
-// lastFailure is higher the later an operation for the reason failed on the node, and zero if none has.
+// lastFailure ranks a node by how recently an operation for the reason failed on it. It is zero
+// if none has, and highest for the latest.
 func (p *pass) lastFailure(n *node, reason model.Reason) int {
 	if s := p.backoff(n.pool, reason); s != nil {
 		return slices.Index(s.Nodes, n.Claim) + 1

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// smallZone, in vCPUs, never counts as too much: tiny pools cannot be even.
+	// A zone with at most smallZone vCPUs never counts as too full, since a tiny pool cannot be
+	// balanced.
 	smallZone = 8
 	// unevenPrice is what a vCPU beyond a zone's share is taken to cost, as a
 	// multiple of what it does cost.
@@ -40,14 +41,15 @@ func excess(zones zonebalance.Zones) float64 {
 	return min(zones.Excess()*sumOf(zones), float64(max(0, zones[top]-smallZone)))
 }
 
-// unevenness prices the change that a move makes to its pools' balance.
+// unevenness puts a price on the change that an operation makes to its pools' zone balance.
 func (p *pass) unevenness(m *proposedOperation) float64 {
 	total := 0.0
 	for _, pl := range p.pools {
 		if pl.Balance.Mode != model.BalanceOff && slices.ContainsFunc(m.nodes, func(n *node) bool { return n.pool == pl }) {
 			before := p.zones(pl)
 			price := unevenPrice * (excess(m.placement.Zones(pl.Name)) - excess(before)) * pl.price / max(1, sumOf(before))
-			// A saving forgone is a price paid, which the tolerance bounds. What only a cheaper zone saves is no saving.
+			// Under Preferred, balance may cost at most the tolerance. A saving that comes only
+			// from a cheaper zone is still cancelled out.
 			if tolerated := pl.Balance.Tolerance * pl.price; pl.Balance.Mode == model.BalancePreferred && price > tolerated {
 				price = min(price, tolerated+m.placement.ZonePremiumSaved(pl.Name))
 			}
@@ -98,8 +100,8 @@ func (s *search) evenly(ranked []*node) []*node {
 	return order
 }
 
-// rebalance starts to move a node out of the fullest zone of each pool that
-// requires balance and has nothing else to do.
+// rebalance starts an operation that removes a node from the fullest zone, in each pool that
+// requires balance and has no other operation.
 func (p *pass) rebalance() {
 	for _, pl := range p.pools {
 		idle := p.poolBlocker(pl, model.NodeUnbalanced).Reason == "" && !pl.gathering && pl.disrupted == 0 && pl.allowance(model.NodeUnbalanced) > 0
@@ -123,7 +125,7 @@ func (p *pass) shrinkFullestZone(pl *pool) {
 		if m.blocker.Reason == "" {
 			p.simulateScheduling(m, skip)
 		}
-		// The evictions must buy at least half of what they could.
+		// The excess must fall by at least half of what removing this node could achieve.
 		gain := before - excess(m.placement.Zones(pl.Name))
 		if m.blocker.Reason == "" && 2*gain >= min(float64(vCPUsOf(n)), before) && gain >= 1 {
 			p.start(model.NodeUnbalanced, m, inZone)

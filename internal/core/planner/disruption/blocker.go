@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// lull is how much longer than consolidateAfter a node must have been quiet
-	// to lose pods than to take them. A change that touches many nodes within
-	// seconds is then seen whole, not from the first node to turn quiet.
+	// lull is added to consolidateAfter before a node's pods may be moved. A change that touches
+	// many nodes within seconds is then seen whole, and not judged by the first node whose
+	// consolidateAfter passes.
 	lull = 15 * time.Second
 	// firstChance is how long a new node has to get pods.
 	firstChance = 10 * time.Second
@@ -23,7 +23,7 @@ const (
 	inheritedWait = 24 * time.Hour
 )
 
-// blocker returns what keeps a node from being disrupted by choice for a reason, if anything.
+// blocker returns why a node may not be disrupted voluntarily for a reason, or the zero Cause.
 func (p *pass) blocker(n *node, reason model.Reason) model.Cause {
 	switch {
 	case n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero():
@@ -52,13 +52,15 @@ func outlastsProtection(n *node, reason model.Reason) bool {
 	return reason == model.NodeDrifted && n.TerminationGrace != nil
 }
 
-// protection returns what keeps a node even once its operation has begun, if anything.
+// protection returns the blockers that also cancel an operation under way: do-not-disrupt, a pod
+// without a controller and a local volume.
 func (p *pass) protection(n *node, reason model.Reason) model.Cause {
 	if cause := p.annotation(n, reason); cause.Reason != "" || reason == model.NodeExpiring || outlastsProtection(n, reason) {
 		return cause
 	}
-	// Drift ends a pod that nothing will recreate, as in Karpenter, but not a local
-	// volume: its data would be lost, and its pod stranded until the claim is deleted.
+	// As in Karpenter, drift evicts a pod that nothing will recreate. It does not evict a pod
+	// with a local volume: the data would be lost, and the pod would stay pending until its
+	// PersistentVolumeClaim is deleted.
 	for _, pod := range n.movable {
 		if pod.Spec.Owner == model.OwnerNone && reason != model.NodeDrifted {
 			return model.Cause{Reason: model.NoController, Subject: nameOf(pod)}
@@ -133,13 +135,14 @@ func forbidden(n *node) model.Cause {
 	}
 }
 
-// emptyBlocker returns what keeps an empty node, its quiet time and the budgets aside.
+// emptyBlocker returns why an empty node may not be removed, apart from consolidateAfter and
+// budgets.
 func (p *pass) emptyBlocker(n *node) model.Cause {
 	return cmp.Or(forbidden(n), p.blocker(n, model.NodeEmpty))
 }
 
-// consolidationBlocker returns what keeps a node's pods from being moved to save money or to
-// even out zones, its quiet time aside.
+// consolidationBlocker returns why a node's pods may not be moved to save money or to balance
+// zones, apart from consolidateAfter and budgets.
 func (p *pass) consolidationBlocker(n *node) model.Cause {
 	if cause := cmp.Or(forbidden(n), p.blocker(n, model.NodeUnderutilized), p.tooManyTolerate(n)); cause.Reason != "" {
 		return cause
@@ -163,7 +166,8 @@ func (p *pass) quiet(n *node) bool {
 	return after != model.Never && n.Phase == model.Initialized && p.reached(n.QuietSince.Add(after))
 }
 
-// restless returns the wait of a node that has not been quiet for long enough to be removed.
+// restless returns [model.NotQuiet] for a node whose pods changed too recently for it to be
+// removed.
 func (p *pass) restless(n *node) model.Cause {
 	due := n.QuietSince.Add(n.pool.Disruption.ConsolidateAfter)
 	if n.empty() {
@@ -177,7 +181,8 @@ func (p *pass) restless(n *node) model.Cause {
 	return model.Cause{Reason: model.NotQuiet, Until: due}
 }
 
-// poolBlocker returns why a pool can start no operation that moves pods for a reason, if so.
+// poolBlocker returns why a pool can start no evicting operation for a reason: another
+// operation, or a backoff.
 func (p *pass) poolBlocker(pl *pool, reason model.Reason) model.Cause {
 	if id := cmp.Or(pl.operationByReason[reason], pl.busy); id != "" {
 		return waitingFor(id)
@@ -188,7 +193,7 @@ func (p *pass) poolBlocker(pl *pool, reason model.Reason) model.Cause {
 	return model.Cause{}
 }
 
-// unavailable reports whether a node must not be counted on to take pods, in any move.
+// unavailable reports whether no operation may count on a node to take pods.
 func (p *pass) unavailable(of *model.Node) bool {
 	if !ready(of) || of.HasTaint(corev1.TaintNodeUnschedulable) {
 		return true

@@ -75,7 +75,7 @@ func (b budget) nodesOf(total int) int {
 	return b.amount
 }
 
-// String words the budget as its YAML would.
+// String formats the budget as YAML.
 func (b budget) String() string {
 	text := fmt.Sprintf("nodes: %q", b.Nodes)
 	if len(b.Reasons) > 0 {
@@ -131,7 +131,7 @@ func (p *pass) warn(pl *pool, cause model.Cause) {
 	p.plan.Notices = append(p.plan.Notices, model.Notice{Kind: kindPool, Name: pl.Name, Warning: true, Cause: cause})
 }
 
-// openBudgets counts what is disrupted already, for whatever cause.
+// openBudgets counts each pool's nodes that already use up its budgets, for any reason.
 func (p *pass) openBudgets() {
 	for _, pl := range p.pools {
 		pl.disrupted = pl.countDisrupted()

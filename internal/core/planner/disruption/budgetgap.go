@@ -10,8 +10,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A budget with a schedule reads as "only then", but means "then at most".
-// Outside its window nothing is limited unless another budget says so.
+// Users often take a budget with a schedule to mean "disrupt only in this window". It only
+// limits disruption inside the window: outside, nothing is limited unless another budget says
+// so.
 
 const week = 7 * 24 * time.Hour
 
@@ -63,7 +64,7 @@ func (b budget) gaps() []gap {
 	return gaps
 }
 
-// complement words the budgets that allow nothing during the gaps.
+// complement returns, as YAML, budgets that would allow nothing during the gaps.
 func (b budget) complement(gaps []gap, reasons []string) string {
 	const mostWorded = 4
 	type slot struct {

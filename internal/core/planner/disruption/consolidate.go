@@ -11,20 +11,20 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// resumeAfter is when a search that ran out of work goes on with other nodes.
+// resumeAfter is how soon a search that reached workLimit is continued with other nodes.
 const resumeAfter = 30 * time.Second
 
-// A search looks for one wave that saves money.
+// A search looks for one operation that saves money.
 type search struct {
 	*pass
-	// candidates holds the nodes that may go, now or once they are quiet; ready holds
-	// those that may go now. So a node's age delays its removal, but never
-	// makes another node go in its place.
+	// candidates holds the nodes that may be removed now or after a wait, and ready those that
+	// may be removed now. The end state is chosen from all candidates, so a wait delays a node's
+	// removal but never makes another node go in its place.
 	candidates []*node
 	ready      map[*node]bool
 	// inBudget holds the pools whose budgets allow a node to go.
 	inBudget map[*pool]bool
-	// emptyNodes holds the empty nodes that will go of themselves.
+	// emptyNodes holds the empty nodes that [pass.removeEmpty] will remove later.
 	emptyNodes []*node
 	// notQuiet holds the nodes whose consolidateAfter has yet to pass, which take no pods.
 	notQuiet []*node
@@ -32,8 +32,8 @@ type search struct {
 	settled bool
 }
 
-// consolidate starts a wave that makes the fleet cheaper, if there is one, and
-// gives every node that stays its reason.
+// consolidate starts an operation that makes the fleet cheaper, if there is one, and records why
+// each other node is kept.
 func (p *pass) consolidate() {
 	p.work = 0
 	s := &search{pass: p, ready: map[*node]bool{}, inBudget: map[*pool]bool{}}
@@ -91,7 +91,7 @@ func (s *search) classifyEmpty(n *node) {
 	}
 }
 
-// delay returns why a node that nothing pins cannot go yet, if so.
+// delay returns why a candidate cannot be removed yet, or the zero Cause.
 func (s *search) delay(n *node) model.Cause {
 	if cause := s.restless(n); cause.Reason != "" {
 		return cause
@@ -120,7 +120,7 @@ func (s *search) applyRations() {
 	}
 }
 
-// digest sums up all that a search depends on but prices and the rest of moved pods.
+// digest hashes all that a search depends on, except prices and whether moved pods are resting.
 func (s *search) digest() string {
 	var sum uint64
 	for _, of := range s.Nodes {
@@ -144,7 +144,8 @@ func (s *search) digest() string {
 	return strconv.FormatUint(sum+digestOf(s.demand), 36)
 }
 
-// startOperation tries the end state's first wave, and failing that each node alone.
+// startOperation starts the first operation towards the end state. If none is possible, it tries
+// each node alone.
 func (s *search) startOperation() {
 	targets, buys := s.endState()
 	s.gather(targets)
@@ -163,7 +164,8 @@ func (s *search) startOperation() {
 	s.trySingles(slices.Concat(filter(targets, func(n *node) bool { return !s.ready[n] }), s.emptyNodes))
 }
 
-// trySingles tries each ready node alone, and gives those that stay their numbers.
+// trySingles tries to remove each ready node alone, and records the figures of those that are
+// kept.
 func (s *search) trySingles(removeLater []*node) {
 	ready := filter(s.candidates, func(n *node) bool { return s.ready[n] })
 	skip := setOf(removeLater, s.notQuiet)
@@ -188,13 +190,15 @@ func (s *search) trySingles(removeLater []*node) {
 	}
 }
 
-// attempt starts the wave of the nodes if it pays and holds without the later nodes.
-// A step towards an end state that buys nothing may not buy either. Under a hard
-// spread over nodes it would, since nodes that are closed or draining still count.
+// attempt starts an operation that removes the nodes, if it saves enough and needs no room on
+// the nodes of removeLater. mayBuy is false if the end state needs no new node. An operation on
+// the way to it could seem to need one under a hard spread over nodes, where skipped and
+// draining nodes still count as domains.
 func (s *search) attempt(nodes, removeLater []*node, mayBuy bool) bool {
 	m := s.best(nodes, setOf(removeLater, s.notQuiet), 0)
 	if m.blocker.Reason == "" {
-		// Only the later nodes are steered clear of: the scheduler will use the unsettled.
+		// Only removeLater gets the soft taint, so the scheduler will also use the nodes of
+		// notQuiet.
 		s.simulateScheduling(m, s.skipping(setOf(removeLater)))
 		s.judge(m)
 	}
@@ -215,9 +219,9 @@ func (s *search) attempt(nodes, removeLater []*node, mayBuy bool) bool {
 	return false
 }
 
-// best returns the better way to move the nodes' pods: into the room on other
-// nodes as far as it goes, or, to keep zones even, onto new nodes alone.
-// Little effort goes into a move that cannot gain more than toBeat.
+// best returns the better way to move the nodes' pods: into the room on other nodes as far as it
+// goes, or, to keep zones balanced, onto new nodes alone. It spends little work on an operation
+// that cannot gain more than toBeat.
 func (s *search) best(nodes []*node, skip map[*node]bool, toBeat float64) *proposedOperation {
 	limit := max(epsilon, priceOf(nodes)-s.barFor(nodes).amount-toBeat)
 	var filling *proposedOperation
@@ -246,7 +250,8 @@ func tooFull(n *node) model.Cause {
 		Subject: strconv.FormatFloat(100*n.pool.Disruption.ConsolidateBelow, 'g', 4, 64) + "%, and no one cheaper node holds its pods"}
 }
 
-// hopeless returns why a move cannot gain more than toBeat, if a rough price shows as much.
+// hopeless returns a cause if a quick estimate shows that removing the nodes cannot gain more
+// than toBeat.
 func (s *search) hopeless(nodes []*node, skip map[*node]bool, toBeat float64) model.Cause {
 	m := removing(nodes)
 	m.pods = podsOf(nodes)

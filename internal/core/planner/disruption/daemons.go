@@ -23,8 +23,9 @@ const (
 	startingSpan = 5 * time.Minute
 )
 
-// daemonWithoutRoom returns a daemon's pod for which a node has no room and a new one
-// would, or nil. A static pool has no further node for the pods that would give way.
+// daemonWithoutRoom returns a daemon's pod that does not fit on a node and would fit on a new
+// one, or nil. It is nil in a static pool, which would launch no extra node for the pods that
+// the daemon displaces.
 func (p *pass) daemonWithoutRoom(n *node) *model.Pod {
 	if len(n.movable) == 0 || n.pool == nil || n.pool.Replicas != nil {
 		return nil

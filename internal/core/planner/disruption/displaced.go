@@ -14,11 +14,11 @@ import (
 // taken to be under way.
 const drainPause = 2 * time.Minute
 
-// Displaced returns the pods whose successors will need room although no
-// operation has planned for them, and the nodes that someone else is draining.
-// A node's pods are planned together, not in the batches in which they leave.
+// Displaced returns the pods whose successors will need room although no operation has planned
+// for them, and the nodes that someone else is draining. A node's pods are planned together, not
+// in the batches in which they leave.
 //
-// A cordon alone buys nothing: a drain counts from when it leaves a pod pending.
+// A cordon alone launches nothing: someone else's drain counts only while a pod is pending.
 func Displaced(s *model.Snapshot) (pods []*model.Pod, draining []*model.Node) {
 	return displaced(s, len(s.Pending) > 0)
 }
@@ -51,9 +51,9 @@ func DrainBlocker(s *model.Snapshot, n *model.Node) (cause model.Cause) {
 	return cause
 }
 
-// permanentBlocker returns what keeps a pod on an expired node for good. No room is held for
-// such a pod, since no successor is coming. A node that was deleted for another
-// reason, or whose capacity block ends, may lose its instance whatever the pod says.
+// permanentBlocker returns what keeps a pod on an expired node for ever. Nothing is launched for
+// such a pod, since it will have no successor. A node that was deleted for another reason, or
+// whose capacity block ends, may lose its instance anyway, so its pods have no such blocker.
 func permanentBlocker(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
 	expired := !n.Deleted.IsZero() && !n.Expires.IsZero() && !n.Deleted.Before(n.Expires) && !isPrepaid(n)
 	if !expired || !n.Deadline.IsZero() || !pod.Deleted.IsZero() || n.ReadySince.IsZero() {
@@ -80,7 +80,8 @@ func beingDrained(n *model.Node, now time.Time) bool {
 	})
 }
 
-// recordOtherMoves gives a rest to the pods that others move, as to our own.
+// recordOtherMoves adds to the history the pods that any drain is moving, so that their
+// successors rest like those of an operation's evictions.
 func (p *pass) recordOtherMoves() {
 	for _, n := range p.nodes {
 		active := beingDrained(n.Node, p.Now) || n.deleted && (n.Deleted.IsZero() || p.Now.Before(n.Deleted.Add(drainPause)))

@@ -23,7 +23,8 @@ const (
 const (
 	labelReservation    = "karpenter.k8s.aws/capacity-reservation-id"
 	labelPlacementGroup = "karpenter.k8s.aws/placement-group-id"
-	// typeGrace spares a young node whose type the catalogue has yet to list.
+	// typeGrace is how old a node must be before a type that the catalogue does not list counts
+	// as drift.
 	typeGrace = time.Hour
 )
 

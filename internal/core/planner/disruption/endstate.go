@@ -13,7 +13,7 @@ import (
 // along that ranking: a ladder of prefixes finds the peak, and single nodes are
 // then taken in or out.
 
-// rank sorts the movers by the waste that each eviction would end.
+// rank sorts the candidates by their waste per eviction, the highest first.
 func (s *search) rank() {
 	slices.SortStableFunc(s.candidates, func(a, b *node) int {
 		return cmp.Or(lastIf(s.failing(a), s.failing(b)), cmp.Compare(s.promise(b), s.promise(a)), cmp.Compare(a.use, b.use))
@@ -49,8 +49,8 @@ type climb struct {
 	buys  bool
 }
 
-// consider reports whether removing the nodes is the best so far. Half of the
-// pass's work is kept for the wave.
+// consider reports whether removing the nodes is the best so far. It stops at half of workLimit,
+// which leaves the other half for planning the operation.
 func (c *climb) consider(nodes []*node) bool {
 	if len(nodes) == 0 || c.work >= workLimit/2 || c.hopeless(nodes, c.skip, c.gain).Reason != "" {
 		return false
@@ -85,7 +85,8 @@ func (c *climb) ladder(ranked []*node) {
 	}
 }
 
-// polish takes out each node that does not pay its own way, and takes in each that does.
+// polish tries dropping each of the last nodes of the best prefix, and adding each of the nodes
+// that follow it.
 func (c *climb) polish(ranked []*node) {
 	const neighbours = 12
 	if len(c.nodes) == 0 {
@@ -100,15 +101,15 @@ func (c *climb) polish(ranked []*node) {
 	}
 }
 
-// extrapolate carries an end state on beyond the horizon, for as long as the
-// waste on the nodes that stay could take the pods of those that go. It only
-// has to say which nodes evicted pods should keep off.
+// extrapolate extends an end state past the nodes that one what-if can hold. It adds nodes for
+// as long as the waste on the remaining nodes could take their pods. An estimate is enough,
+// since the added nodes only get the soft taint.
 func (s *search) extrapolate(ranked []*node, length int) []*node {
 	room := 0.0
 	for _, n := range ranked {
 		room += s.waste(n)
 	}
-	// Nodes that earlier waves have begun to fill count too.
+	// The waste on nodes that earlier operations moved pods to counts as room too.
 	for _, n := range s.nodes {
 		if n.keepCause.Reason == model.RecentlyMoved {
 			room += s.waste(n)

@@ -15,15 +15,15 @@ const (
 	successorWait = 5 * time.Minute
 	// controllerLag is how long a workload's controller may take to make a successor.
 	controllerLag = 10 * time.Second
-	// paceDivisor makes a quarter the most of a workload that is evicted at once.
+	// Of a workload without a PDB, at most one pod in paceDivisor is evicted at once.
 	paceDivisor = 4
-	// A batch holds at most half of the pods that are left, or else smallBatch.
-	// The last pods are the likeliest to find no room, and then go on fresh facts.
+	// A batch holds at most half of the pods that are left, or else smallBatch. The last pods
+	// are the likeliest to find no room, so they are planned on a newer snapshot.
 	smallBatch, largestBatch = 4, 500
 )
 
-// evictNext checks the rest of a move on the cluster as it is now, and evicts the
-// next pods. Nodes that are done are deleted.
+// evictNext checks the rest of an operation against the current snapshot, evicts the next batch
+// of pods, and deletes the nodes that are empty.
 func (p *pass) evictNext(op *operation) {
 	pods := podsOf(op.nodes)
 	left := slices.DeleteFunc(slices.Clone(pods), func(pod *model.Pod) bool { return !p.evictable(pod) })
@@ -37,7 +37,7 @@ func (p *pass) evictNext(op *operation) {
 	}
 	emptied := filter(op.nodes, func(n *node) bool { return len(n.movable) == 0 })
 	if p.successorsPending(op) {
-		// Under a hard spread, an emptied node can be what keeps them pending.
+		// Under a hard spread, an emptied node can be what keeps the successors pending.
 		if p.successorsUnbound(op) {
 			p.remove(op, emptied)
 		}
@@ -65,8 +65,9 @@ func (p *pass) evictNext(op *operation) {
 	p.evict(op, p.nextBatch(op, request, simulation))
 }
 
-// simulateRemaining picks the order of the remaining evictions. A move that buys in
-// stages was planned with its replacements' pods first, and any other in the usual order.
+// simulateRemaining simulates scheduling the pods that are left, and picks their order. It tries
+// the order of [plannedFirst], which an operation with several launch groups needs, and then the
+// usual order of eviction.
 func (p *pass) simulateRemaining(op *operation, pods []*model.Pod) (scheduling.Request, scheduling.Simulation) {
 	request := p.requestFor(op, plannedFirst(pods, op.replacements))
 	simulation := p.scheduler().SimulateScheduling(request)
@@ -84,8 +85,8 @@ func fits(simulation scheduling.Simulation) bool {
 	return simulation.Complete() && len(simulation.Launches()) == 0
 }
 
-// avoidEmptyNodes keeps a consolidation's pods off the nodes that have turned empty
-// since it was planned. The scheduler likes them best, and they would then stay.
+// avoidEmptyNodes adds the nodes that have become empty to a consolidation's RemoveLater. The
+// scheduler would otherwise prefer them for the evicted pods, and they could not be removed.
 func (p *pass) avoidEmptyNodes(op *operation) {
 	_, most := p.historyRoom()
 	most += len(p.operation(op.ID).RemoveLater)
@@ -100,7 +101,7 @@ func (p *pass) requestFor(op *operation, pods []*model.Pod) scheduling.Request {
 	return scheduling.Request{Pods: pods, Leaving: modelsOf(op.nodes), SkipNode: p.skippedBy(op), WhatIf: true, Quick: true}
 }
 
-// skippedBy returns a test for the nodes that take none of a wave's pods.
+// skippedBy returns a test for the nodes that take none of an operation's pods.
 func (p *pass) skippedBy(op *operation) func(*model.Node) bool {
 	removeLater := setOf(p.nodesNamed(op.RemoveLater))
 	return func(of *model.Node) bool {
@@ -112,8 +113,9 @@ func (p *pass) skippedBy(op *operation) func(*model.Node) bool {
 	}
 }
 
-// validate reports whether the move can be finished, still pays, and has pods with
-// room to go to. If all that is left needs more nodes, it launches them.
+// validate reports whether an operation may evict now: it can be finished, still saves enough,
+// and some of its pods have room. Otherwise the operation waits, launches more nodes, drops some
+// of its nodes or is cancelled.
 func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	launches := simulation.Launches()
 	cause := op.shortfall(simulation.Price(), op.Left)
@@ -121,7 +123,7 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	case fits(simulation) && (op.begun() || cause.Reason == ""):
 		return true
 	case !fits(simulation) && !p.reached(op.Since.Add(controllerLag)) && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.assigned > 0 }):
-		// Room that is reserved for pending pods may be free again in a moment.
+		// Room that is assigned to pending pods may be free again in a moment.
 		return false
 	case !simulation.Complete() && p.waitsForAnother(op):
 		return false
@@ -147,16 +149,16 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	return false
 }
 
-// waitsForAnother reports whether a wave that lacks room should wait for another to end.
-// That one's pods may have taken its room, and left some on their own replacements.
+// waitsForAnother reports whether an operation that lacks room should wait for another to end.
+// The other's pods may have taken this one's room, and so left room on the other's replacements.
 func (p *pass) waitsForAnother(op *operation) bool {
 	return slices.ContainsFunc(p.history.Operations, func(other model.Operation) bool {
 		return other.Launched > 0 && other.Evicted > 0 && (!op.begun() || other.ID < op.ID) && !p.stuck(&other)
 	})
 }
 
-// leftToDeadline reports whether a pod will not leave by choice, on a node that
-// goes all the same. The drain then waits for it until the claim's grace ends.
+// leftToDeadline reports whether a pod cannot be evicted, on a node that is removed all the
+// same. The drain then waits for the pod until the NodeClaim's terminationGracePeriod ends.
 func (p *pass) leftToDeadline(op *operation, pod *model.Pod) bool {
 	refused := p.pdbBlocker(pod).Reason != "" || op.returned(pod) && len(p.pdbsOf(pod)) > 0
 	blocked := pod.Protected(p.Now) || refused && !p.recovering(p.specOf(pod).workload)
@@ -167,8 +169,8 @@ func (op *operation) nodeOf(pod *model.Pod) *node {
 	return op.nodes[slices.IndexFunc(op.nodes, func(n *node) bool { return slices.Contains(n.Pods, pod) })]
 }
 
-// nextBatch returns the pods to evict now. Pods pass those whose workload must
-// wait only if the move is no dearer in that order.
+// nextBatch returns the pods to evict now. A pod may overtake one whose workload must wait only
+// if the operation costs no more in that order.
 func (p *pass) nextBatch(op *operation, request scheduling.Request, simulation scheduling.Simulation) []*model.Pod {
 	size := min(largestBatch, max(smallBatch, op.Left/2))
 	if simulation.Last {
@@ -209,7 +211,8 @@ func (p *pass) evict(op *operation, batch []*model.Pod) {
 	}
 }
 
-// countEviction counts a pod against the rest of the step, and returns the record of its move.
+// countEviction counts a pod against its PDBs and its workload for the rest of the step, and
+// returns the record of its move.
 func (p *pass) countEviction(op *operation, pod *model.Pod) model.Relocation {
 	for _, pdb := range p.pdbsOf(pod) {
 		p.evictedByPDB[pdb]++
@@ -274,11 +277,13 @@ func (p *pass) recovering(w *workload) bool {
 			continue
 		}
 		if !p.reached(r.Evicted.Add(bindingDelay)) {
-			// The snapshot may not show them yet, and another wave may have the same workload.
+			// The snapshot may not show the evictions yet, and another operation may have pods
+			// of the same workload.
 			return true
 		}
-		// With no pod on its way, a workload that is still short has been scaled down,
-		// unless a pod has ended with its node and is yet to be collected.
+		// A workload that has fewer ready pods than before, and none starting, has been scaled
+		// down. The exception is a pod that ended with its node and has yet to be garbage
+		// collected.
 		expected := w.mayReturn || w.ready < w.replicas || w.ending > 0 || !p.reached(r.Evicted.Add(controllerLag))
 		return w.ready < r.Ready && expected && !p.reached(r.Evicted.Add(successorWait))
 	}
@@ -299,7 +304,8 @@ func (p *pass) successorsUnbound(op *operation) bool {
 	})
 }
 
-// awaitsSuccessors reports whether pods of a wave whose nodes are deleted are still on their way.
+// awaitsSuccessors reports whether an operation's evicted pods still have successors that are
+// not ready.
 func (p *pass) awaitsSuccessors(op *operation) bool {
 	if !movesPods(op.Reason) {
 		return false

@@ -11,22 +11,25 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/zonebalance"
 )
 
-// A node is a node with a claim, and what a pass has found out about it.
+// A node is a node with a NodeClaim, and what a pass has found out about it.
 type node struct {
 	*model.Node
-	// pool is nil if the claim's pool does not exist.
+	// pool is nil if the NodeClaim's pool does not exist.
 	pool *pool
 	// movable holds the pods that would have to run elsewhere, in the order of eviction.
 	movable []*model.Pod
-	// hasTolerantPods reports that the successor of one of them could be bound to the node although it is tainted.
+	// hasTolerantPods reports that a movable pod tolerates the disruption taint, so that its
+	// successor could be bound to the node again.
 	hasTolerantPods bool
-	// upheaval is the summed cost of evicting them: 1 for an ordinary pod.
+	// upheaval is the summed cost of evicting the movable pods: 1 for an ordinary pod.
 	upheaval float64
-	// toil is upheaval with the weariness of pods that were moved lately. Only movers have it.
+	// toil is upheaval plus the weariness of pods that were moved lately. It is set only for
+	// candidates.
 	toil float64
 	// use is the larger of the requested shares of CPU and memory.
 	use float64
-	// fullness is the largest share that those pods take of what daemons leave, pod slots included.
+	// fullness is the largest share that the movable pods take of what daemons leave, pod slots
+	// included.
 	fullness  float64
 	lazyWorth float64
 	drift     string
@@ -37,11 +40,12 @@ type node struct {
 	removedBy string
 	// candidate reports that consolidation may remove the node, now or after a wait.
 	candidate bool
-	// assigned counts the pods that are about to take the node.
+	// assigned counts the pending or displaced pods that are about to be bound to the node.
 	assigned int
 	// keepCause is why the node is left alone. The first reason found stands.
 	keepCause model.Cause
-	// replaceBlocker is why an outdated node has not been replaced, which says more than hold.
+	// replaceBlocker is why an outdated node has not been replaced. It is reported in preference
+	// to keepCause.
 	replaceBlocker model.Cause
 }
 
@@ -73,8 +77,8 @@ type pool struct {
 	disrupted int
 	eligible  map[model.Reason]int
 	ration    ration
-	// operationByReason holds, by reason, the ID of the operation that is moving its pods,
-	// and busy that of one which is making progress.
+	// operationByReason holds the ID of the operation that is moving the pool's pods for each
+	// reason. busy is the ID of one that is not stuck.
 	operationByReason map[model.Reason]string
 	busy              string
 	// gathering reports that its sweep waits for nodes to turn quiet.
@@ -86,7 +90,7 @@ type pool struct {
 
 func (pl *pool) owns(n *node) bool { return n.pool == pl }
 
-// A specInfo is what a pass has found out about a pod shape.
+// A specInfo is what a pass has found out about a [model.PodSpec].
 type specInfo struct {
 	workload *workload
 	size     size
@@ -104,9 +108,10 @@ type workload struct {
 	replicas, ready, ending, pending int
 	// mayReturn reports that some of its pods tolerate the taint, and so may end with a node.
 	mayReturn bool
-	// evicting reports that this step takes some of its pods down.
+	// evicting reports that this step evicts some of the workload's pods.
 	evicting bool
-	// relocations indexes the history's, oldest first.
+	// relocations holds the indexes of the workload's entries in the history's Moves, oldest
+	// first.
 	relocations []int
 }
 
@@ -188,7 +193,7 @@ func (s *size) add(other size) {
 	}
 }
 
-// count adds a bound pod. A doomed one is about to end with its node.
+// count adds a bound pod.
 func (w *workload) count(pod *model.Pod, endsWithNode bool) {
 	if endsWithNode || !pod.Deleted.IsZero() {
 		w.ending++

@@ -53,7 +53,7 @@ func (p *pass) repair(nodes []*node, among int) {
 		case !p.reached(due), n.deleted && !n.Deadline.IsZero() && !n.Deadline.After(p.Now):
 		case len(unhealthy) > most:
 			n.keep(model.Cause{Reason: model.RepairPaused, Have: int64(len(unhealthy)), Limit: int64(most)})
-		case n.deleted && n.Deleted.IsZero(): // expired in this step; the next cuts its drain short
+		case n.deleted && n.Deleted.IsZero(): // it expired in this step; the next step gives its drain a deadline
 		default:
 			cause := model.Cause{Reason: model.NodeUnhealthy, Key: string(f.kind), Subject: string(f.status), Have: int64(f.after / time.Minute)}
 			p.forceRemoval(n, model.Removal{Cause: cause, Deadline: p.Now})

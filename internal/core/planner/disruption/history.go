@@ -14,9 +14,10 @@ import (
 
 // The history has to fit a ConfigMap, however large the cluster.
 const (
-	// largestOperation bounds the nodes of one operation, and those that a setback names.
+	// largestOperation bounds the nodes of one operation, and those that a backoff names.
 	largestOperation = 500
-	// mostNamed bounds the nodes that all operations remove, and also those that they leave for later.
+	// mostNamed bounds the nodes that all operations remove, and separately those in their
+	// RemoveLater.
 	mostNamed = 2500
 	mostMoves = 2500
 )
@@ -48,7 +49,8 @@ func (p *pass) loadHistory() {
 	p.history = h
 }
 
-// saveHistory leaves what has merely lapsed for the next change to drop.
+// saveHistory puts the history in the plan if the step has changed it. Entries that have merely
+// expired do not count as a change.
 func (p *pass) saveHistory() {
 	p.history.Moves = trimMoves(p.history.Moves, p.Now)
 	if h := compact(p.history); !reflect.DeepEqual(h, p.loaded) {
@@ -94,7 +96,8 @@ func (p *pass) settle(digest string) {
 	}
 }
 
-// historyRoom returns how many more nodes one operation may remove, and leave for later.
+// historyRoom returns how many nodes a new operation may name in its Nodes and in its
+// RemoveLater.
 func (p *pass) historyRoom() (nodes, removeLater int) {
 	nodes, removeLater = mostNamed, mostNamed
 	for _, op := range p.history.Operations {
@@ -116,7 +119,7 @@ func (p *pass) upgrade(h *model.History) {
 		op.Started = cmp.Or(op.Started, op.Since)
 	}
 	for i := range h.Backoffs {
-		// At worst an outdated node is tried once more.
+		// If that guess is wrong, an outdated node is tried once more.
 		s := &h.Backoffs[i]
 		s.Reason = cmp.Or(s.Reason, model.NodeUnderutilized)
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// The scheduler gives every new node about the same mix of pods, which strands
-// CPU on some and memory on others unless the nodes are alike. So a move that
-// needs unlike nodes buys them in stages, one ratio of memory to CPU at a time,
-// and evicts first the pods that were planned for the nodes it has.
+// The scheduler gives every new node about the same mix of pods, which strands CPU on some and
+// memory on others unless the nodes are alike. So an operation that needs unlike nodes launches
+// them in groups, one ratio of memory to CPU at a time, and evicts first the pods that were
+// planned for the replacements that it has.
 
 // firstLaunchGroup returns the launches of the ratio that costs the most.
 func firstLaunchGroup(launches []model.Launch) []model.Launch {
@@ -32,7 +32,8 @@ func ratioOf(l model.Launch) int {
 	return int(math.Round(math.Log2(float64(capacity[corev1.ResourceMemory]) / float64(capacity[corev1.ResourceCPU]) * 1000)))
 }
 
-// plannedFirst puts the pods that the replacements still lack before the other ordinary ones.
+// plannedFirst moves to the front the pods that were planned for the replacements and are not on
+// them yet. Terminating pods stay first, and critical pods last.
 func plannedFirst(pods []*model.Pod, replacements []*node) []*model.Pod {
 	lacking := map[string]int{}
 	for _, n := range replacements {

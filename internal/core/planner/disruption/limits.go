@@ -11,23 +11,26 @@ import (
 // A replacement may be bought beyond its pool's limits, since the nodes that it
 // replaces do not count. If they stay after all, the replacement must go.
 
-// leftoverAge is how long after its launch a replacement is still taken back.
+// leftoverAge is how long after its launch a replacement may still be removed for the sake of
+// the limits.
 const leftoverAge = 30 * time.Minute
 
-// restoreLimits removes the replacements that keep a pool above its limits.
-// calledOff holds those of the operations that this step has called off.
+// restoreLimits removes the replacements that keep a pool above its limits. cancelled holds the
+// replacements of the operations that this step has cancelled.
 func (p *pass) restoreLimits(cancelled map[*node]bool) {
 	for _, pl := range p.pools {
 		if len(pl.Limits) == 0 || pl.Replicas != nil {
 			continue
 		}
 		leftovers := filter(pl.nodes, func(n *node) bool { return n.staying() && (cancelled[n] || p.leftOver(n)) })
-		// If the pool would be above them anyway, its limits were lowered, which evicts nothing.
+		// A pool that is above its limits even without them has had its limits lowered, and that
+		// evicts nothing.
 		if len(leftovers) == 0 || pl.exceedsLimits(setOf(leftovers)) {
 			continue
 		}
 		slices.SortStableFunc(leftovers, func(a, b *node) int {
-			// Before these were launched the pool was within its limits, so no other need go.
+			// The cancelled replacements go first: the pool was within its limits before they
+			// were launched.
 			return cmp.Or(lastIf(!cancelled[a], !cancelled[b]), cmp.Compare(a.upheaval, b.upheaval))
 		})
 		mayEvict := !pl.frozen(model.NodeUnderutilized) && !pl.frozen(model.NodeDrifted)
@@ -54,12 +57,14 @@ func (p *pass) leftOver(n *node) bool {
 	return first != nil && !first.deleted
 }
 
-// exceedsLimits counts the nodes that stay, less some.
+// exceedsLimits reports whether the nodes that stay, other than those in less, exceed the pool's
+// limits.
 func (pl *pool) exceedsLimits(less map[*node]bool) bool {
 	return pl.exceededBy(filter(pl.nodes, func(n *node) bool { return n.staying() && !less[n] }))
 }
 
-// exceedsWithAll reports whether the pool would be above its limits if its waves were called off.
+// exceedsWithAll reports whether the pool would be above its limits if its operations were
+// cancelled.
 func (pl *pool) exceedsWithAll() bool {
 	return pl.exceededBy(filter(pl.nodes, func(n *node) bool { return !n.deleted }))
 }

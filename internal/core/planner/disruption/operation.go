@@ -10,11 +10,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// bindingDelay lets bindings that were under way when a taint landed arrive, and the
-// successors of evicted pods appear.
+// bindingDelay is the time allowed for a snapshot to show the bindings that were under way when
+// a taint was added, and the successors of evicted pods.
 const bindingDelay = 2 * time.Second
 
-// A operation is an operation with its nodes.
+// An operation is a stored [model.Operation] joined with its nodes.
 type operation struct {
 	model.Operation
 	// nodes and replacements leave out those that are being deleted.
@@ -22,15 +22,16 @@ type operation struct {
 	ended               bool
 }
 
-// operationID names an operation after its first claim and its start.
+// operationID names an operation after its first NodeClaim and its start.
 func operationID(first string, start time.Time) string {
 	return first + "." + strconv.FormatInt(start.Unix(), 36)
 }
 
-// firstClaim returns the claim that an operation is named after.
+// firstClaim returns the NodeClaim that an operation is named after.
 func firstClaim(id string) string { return strings.TrimSuffix(id, path.Ext(id)) }
 
-// waitingFor leaves the time out, so that a cluster's plan reads the same a second later.
+// waitingFor returns the cause of waiting for an operation. It leaves out the time in the ID, so
+// that a cluster's plan reads the same a second later.
 func waitingFor(id string) model.Cause {
 	return model.Cause{Reason: model.WaitingTurn, Subject: firstClaim(id)}
 }
@@ -43,7 +44,8 @@ func (p *pass) operation(id string) *model.Operation {
 	return nil
 }
 
-// start begins an operation that makes a move. Evicted pods are steered off the later nodes.
+// start begins a proposed operation. The nodes of removeLater get the soft taint while it
+// evicts.
 func (p *pass) start(reason model.Reason, m *proposedOperation, removeLater []*node) {
 	op := model.Operation{
 		ID:     operationID(m.nodes[0].Claim, p.Now),
@@ -163,7 +165,7 @@ func (p *pass) advanceOperations() {
 	p.cleanUp(operations)
 }
 
-// cleanUp removes the replacements that have no use since their waves have ended.
+// cleanUp removes the replacements that have no use since their operations have ended.
 func (p *pass) cleanUp(operations []*operation) {
 	var idle, leftovers []*node
 	for _, op := range operations {
@@ -181,15 +183,16 @@ func (p *pass) cleanUp(operations []*operation) {
 	}
 }
 
-// idle returns the replacements that have no use.
+// idle returns an operation's replacements that have no pods and expect none.
 func (p *pass) idle(op *operation) []*node {
 	return filter(op.replacements, func(n *node) bool {
 		return n.empty() && n.assigned == 0 && p.protection(n, model.NodeUnneeded).Reason == ""
 	})
 }
 
-// idleWithinBudget returns as many of a finished wave's idle replacements as its old
-// nodes have left places in the budget. The others go as empty nodes do, unless those never go.
+// idleWithinBudget returns a finished operation's idle replacements that may be removed at once:
+// one for each old node that is gone and so has freed a place in the budget. The others are left
+// to be removed as empty nodes, unless their pool never removes those.
 func (p *pass) idleWithinBudget(op *operation) []*node {
 	places := len(op.Nodes) - len(p.nodesNamed(op.Nodes))
 	return filter(p.idle(op), func(n *node) bool {
@@ -198,7 +201,7 @@ func (p *pass) idleWithinBudget(op *operation) []*node {
 	})
 }
 
-// nodesNamed returns those of the claims that still exist.
+// nodesNamed returns the nodes of those NodeClaims that still exist.
 func (p *pass) nodesNamed(claims []string) []*node {
 	var nodes []*node
 	for _, claim := range claims {
@@ -216,9 +219,10 @@ func (p *pass) advance(op *operation) {
 		if !p.successorsPending(op) {
 			op.RemoveLater = nil
 		}
-		// Idle replacements go when the wave ends, and take the old nodes' place in the budget.
-		crowded := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
-		if overdue || !p.awaitsSuccessors(op) && !crowded {
+		// Idle replacements are removed when the operation finishes, so it waits until the old
+		// nodes have freed their places in the budget.
+		budgetInUse := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
+		if overdue || !p.awaitsSuccessors(op) && !budgetInUse {
 			p.finish(op)
 		}
 		return
@@ -260,8 +264,8 @@ func (op *operation) readyReplacements() []*node {
 	return filter(op.replacements, func(n *node) bool { return ready(n.Node) })
 }
 
-// missingStaticReplacements counts the wave's nodes that a static pool has yet to replace, which
-// it does of itself once they are tainted.
+// missingStaticReplacements counts the nodes that an operation's static pool lacks. Provisioning
+// launches them once the old nodes are tainted.
 func missingStaticReplacements(op *operation) int {
 	pl := op.nodes[0].pool
 	if pl == nil || pl.Replicas == nil || !movesPods(op.Reason) {
@@ -304,7 +308,8 @@ func (p *pass) keepNodes(op *operation, nodes []*node, cause model.Cause) {
 	p.requeueAt(p.Now.Add(bindingDelay))
 }
 
-// fail calls off an operation that might well fail again, and pauses its reason in its pools.
+// fail cancels an operation that might well fail again, and starts a backoff for its reason in
+// its pools.
 func (p *pass) fail(op *operation, cause model.Cause) {
 	p.cancel(op, cause)
 	p.startBackoffs(op.Reason, op.nodes, cause)

@@ -22,20 +22,21 @@ const (
 	roughness = 0.05
 	// balancedToll is the policy Balanced's, as Karpenter defines it.
 	balancedToll = 0.5
-	// priceNoise is the further share of its nodes' price that a move must save
-	// while only prices have changed since a search found nothing. Any fixed
-	// threshold has moves just below it, which a wobble would tip over.
+	// priceNoise is the further share of its nodes' price that an operation must save while only
+	// prices have changed since a search found nothing. Some operations lie just below any fixed
+	// threshold, and a small change in price would start them.
 	priceNoise = 0.1
 	epsilon    = 1e-9
 
-	// workLimit bounds a search's what-ifs. One costs its pods, a tenth of the
+	// workLimit bounds the work of a search. Each what-if counts for its pods, a tenth of the
 	// cluster's nodes and whatIfWork.
 	workLimit, whatIfWork = 30_000, 150
 	// horizon bounds the pods of one what-if.
 	horizon = 3000
 )
 
-// A proposedOperation is a what-if: some nodes go, and others are bought.
+// A proposedOperation is an operation that has been planned but not started: a what-if in which
+// some nodes are removed and others launched.
 type proposedOperation struct {
 	nodes []*node
 	// pods is in the order of eviction.
@@ -44,34 +45,36 @@ type proposedOperation struct {
 	rule      purchaseRule
 	placement scheduling.Placement
 	launches  []model.Launch
-	// first holds the nodes to launch at the start. The rest are bought for the pods then left.
+	// first holds the nodes to launch at the start. The others are launched later, for the pods
+	// then left.
 	first []model.Launch
 	// price is what the nodes cost, and required the least saving that pays.
 	price, saving, required float64
 	// unevenness is the price put on how much less even the zones become; it is
 	// negative if they become more even.
 	unevenness float64
-	// blocker is why the move cannot be made, if so.
+	// blocker is why the operation cannot be carried out, or the zero Cause.
 	blocker model.Cause
 }
 
-// removing returns the move that buys nothing and plans for no pod.
+// removing proposes to remove the nodes, with no launch and no plan for their pods.
 func removing(nodes []*node) *proposedOperation {
 	return &proposedOperation{nodes: nodes, price: priceOf(nodes), saving: priceOf(nodes)}
 }
 
-// skipping returns a test for the nodes that take no pods in a move.
+// skipping returns a test for the nodes that take no pods in a what-if: those given, and the
+// unavailable ones.
 func (p *pass) skipping(also map[*node]bool) func(*model.Node) bool {
 	return func(n *model.Node) bool { return also[p.nodeOf[n]] || p.unavailable(n) }
 }
 
 func everyNode(*model.Node) bool { return true }
 
-// anyPrice is the limit of a move that does not have to pay.
+// anyPrice is the price limit of an operation that does not have to save money.
 const anyPrice = 0
 
-// try packs the pods of some nodes onto the others, and onto new ones, which are
-// of no use if they cost more than limit.
+// try proposes to remove the nodes, and packs their pods onto other nodes and new ones. The
+// packer may give up on new nodes that cost more than limit.
 func (p *pass) try(nodes []*node, skip func(*model.Node) bool, limit float64) *proposedOperation {
 	m := removing(nodes)
 	m.pods = podsOf(nodes)
@@ -81,8 +84,8 @@ func (p *pass) try(nodes []*node, skip func(*model.Node) bool, limit float64) *p
 	return m
 }
 
-// simulateScheduling makes a move hold under the scheduler's own choices among the nodes
-// that are not avoided, which may take more nodes than a packer needs.
+// simulateScheduling replaces a proposal's packing with what the scheduler would do among the
+// nodes that are not avoided. That may take more nodes than the packer needed.
 func (p *pass) simulateScheduling(m *proposedOperation, avoided func(*model.Node) bool) {
 	packed := m.launches
 	simulation := m.placement.SimulateScheduling(m.request(avoided))
@@ -127,7 +130,7 @@ func withinHorizon(nodes []*node) []*node {
 	return nodes
 }
 
-// A bar is the least that a move must save, and what sets it.
+// A bar is the least that an operation must save, and the rule that sets it.
 type bar struct {
 	amount float64
 	by     string
@@ -190,7 +193,7 @@ func (p *pass) averagePod(pl *pool) float64 {
 	return pl.lazyAverage
 }
 
-// judge sets the obstacle of a consolidation that is barred or does not pay.
+// judge sets the blocker of a consolidation that is not allowed or does not save enough.
 func (s *search) judge(m *proposedOperation) {
 	if m.blocker.Reason != "" {
 		return
@@ -212,11 +215,12 @@ func tooSmall(m *proposedOperation, b bar) model.Cause {
 		Figures: model.Figures{Nodes: len(m.nodes), Pods: len(m.pods), Price: m.price, Saving: m.saving, Required: b.amount}}
 }
 
-// gain ranks the moves that pay. Evening zones out earns nothing, or pods would move for that alone.
+// gain ranks the operations that save enough. A better zone balance adds nothing, or pods would
+// be moved for that alone.
 func (m *proposedOperation) gain() float64 { return m.saving - m.required - max(0, m.unevenness) }
 
-// trimChoices drops the fallback types with which a move would not pay, unless
-// the pool's minValues needs them.
+// trimChoices drops the fallback types with which an operation would not save enough, unless the
+// pool's minValues needs them.
 func (p *pass) trimChoices(m *proposedOperation, launches []model.Launch) []model.Launch {
 	launches = slices.Clone(launches)
 	for i := range launches {

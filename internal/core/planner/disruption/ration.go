@@ -7,9 +7,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Under a load that comes and goes there is always some move that pays, and the
-// next scale-up undoes it. So consolidation has a ration of evictions, which it
-// spends on the best moves first.
+// Under a load that comes and goes, some consolidation always saves money, and the next scale-up
+// undoes it. So consolidation has a ration of evictions, which it spends on the best operations
+// first.
 
 const (
 	// A pool may move a rationDivisor-th of its pods, or else leastRation, within rationPeriod.
@@ -68,7 +68,7 @@ func (p *pass) withinRations(nodes []*node) []*node {
 	})
 }
 
-// spend charges a wave to the rations of its pools.
+// spend charges an operation's pods to the rations of their pools.
 func (p *pass) spend(nodes []*node) {
 	for _, pl := range p.pools {
 		pods := len(podsOf(filter(nodes, func(n *node) bool { return n.pool == pl })))

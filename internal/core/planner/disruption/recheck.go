@@ -6,8 +6,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// recheckEmpty spares the nodes that were to go for being empty and may not any
-// more. They do not depend on each other, so the rest still go.
+// recheckEmpty drops from an operation on empty nodes those that have got a pod or a protection
+// since. The nodes do not depend on each other, so the rest are still removed.
 func (p *pass) recheckEmpty(op *operation) {
 	if movesPods(op.Reason) {
 		return
@@ -27,9 +27,9 @@ func (p *pass) recheckEmpty(op *operation) {
 	op.ended = len(op.nodes) == 0
 }
 
-// cancelCause returns why an operation may not go on, if so. Half a move costs
-// more than a whole one or none, so once pods have left it takes an annotation
-// or a budget of zero to stop it.
+// cancelCause returns why an operation must be cancelled, or the zero Cause. A half-finished
+// operation costs more than a finished one or none, so once it has evicted a pod, a change of
+// policy or a tighter budget does not cancel it unless that budget is zero.
 func (p *pass) cancelCause(op *operation) model.Cause {
 	if op.Reason == model.NodeUnneeded {
 		return model.Cause{}
@@ -73,7 +73,7 @@ func (p *pass) reasonLapsed(n *node, reason model.Reason) model.Cause {
 	}
 }
 
-// overBudget returns the budget that has closed on an operation, if any has.
+// overBudget returns the budget that no longer allows an operation, if there is one.
 func (p *pass) overBudget(op *operation) model.Cause {
 	for _, pl := range p.pools {
 		l, limited := pl.limits[budgetReason(op.Reason)]
@@ -94,8 +94,9 @@ func (op *operation) required(left int) float64 {
 	return op.Required * min(1, float64(left)/float64(max(1, op.Pods)))
 }
 
-// shortfall returns why a consolidation no longer pays, at the prices of the
-// nodes that EC2 launched and with extra still to buy. Past evictions are sunk.
+// shortfall returns a cause if a consolidation no longer saves enough, at the prices of the
+// nodes that EC2 launched plus extra for those still to launch. Only the evictions that are left
+// count against the saving.
 func (op *operation) shortfall(extra float64, left int) model.Cause {
 	saving := op.Price - priceOf(op.replacements) - extra
 	required := op.required(left)

@@ -78,7 +78,8 @@ func (n *node) lead() time.Duration {
 	return min(longest, n.Expires.Sub(n.Created)/leadDivisor)
 }
 
-// replace starts one wave of the wanted nodes. No pod is planned onto another outdated node.
+// replace starts one operation on the wanted nodes. No pod is planned onto another outdated
+// node.
 func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated []*node) {
 	wanted = filter(wanted, func(n *node) bool {
 		n.replaceBlocker = cmp.Or(p.blocker(n, reason), unreplaceable(n, reason))
@@ -127,9 +128,10 @@ func headroom(pl *pool) int {
 	return len(pl.nodes)
 }
 
-// replacement returns the move of as many of the first nodes as can go together.
+// replacement proposes to replace as many of the first nodes as can be replaced together.
 func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowed int, outdated []*node) *proposedOperation {
-	// Nodes that cannot go must not use up the work of other pools and reasons.
+	// Each pool and reason has its own workLimit, so nodes that cannot be replaced delay no
+	// others.
 	p.work = 0
 	skipOutdated, most := p.skipping(setOf(outdated)), allowed
 	for len(wanted) > 0 && most > 0 && p.work < workLimit {
@@ -154,7 +156,8 @@ func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowe
 			most = len(nodes) / 2
 		default:
 			wanted[0].replaceBlocker, wanted = m.blocker, wanted[1:]
-			// Where many cannot go, the halving must leave work enough to find one that can.
+			// Return to the full size only while half of the work is left. After that, single
+			// nodes are tried, which is the cheapest way to find one that can be replaced.
 			if p.work < workLimit/2 {
 				most = allowed
 			}

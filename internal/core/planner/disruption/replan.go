@@ -8,13 +8,13 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// A replacement that EC2 refuses leaves cool-downs behind, as any launch does.
-// Its wave keeps its other replacements and plans again at once, so it reaches
-// the same other types, zones, capacity types and pools as a pending pod. If
-// nothing will do for some of its nodes, it goes on without those.
+// When EC2 fails to launch a replacement, cool-downs are recorded, as for any launch. The
+// operation keeps its other replacements and is planned again at once, so it has the same
+// fallback types, zones, capacity types and pools as a pending pod. If some of its nodes can get
+// no replacement, it continues without those.
 
-// replan launches what a wave lacks, once EC2 has answered for the replacements
-// that it has. That is no progress, so the wave's patience bounds how long it goes on.
+// replan launches the replacements that an operation lacks, once EC2 has answered for those that
+// it has. That does not count as progress, so the stage's timeout bounds the tries.
 func (p *pass) replan(op *operation) {
 	if slices.ContainsFunc(op.replacements, func(n *node) bool { return n.Phase == model.Launching && n.InstanceID == "" }) {
 		return
@@ -32,8 +32,9 @@ func (op *operation) replacementFailed(detail string) model.Cause {
 	return model.Cause{Reason: model.ReplacementFailed, Have: int64(len(op.readyReplacements())), Need: int64(max(op.Launched, len(op.replacements))), Detail: detail}
 }
 
-// schedulerFor keeps up the cool-downs that have lapsed while a wave was waiting. A slow
-// walk through many types would otherwise start again before it reached the last.
+// schedulerFor returns a scheduler for which the cool-downs that ended while the operation was
+// waiting still apply. An operation that slowly tries many types would otherwise return to the
+// first before it reached the last.
 func (p *pass) schedulerFor(op *operation) *scheduling.Scheduler {
 	lapsed := func(c model.Cooldown) bool { return c.Until.After(op.Since) && !c.Until.After(p.Now) }
 	if !slices.ContainsFunc(p.Memory.Cooldowns, lapsed) {
@@ -54,7 +55,7 @@ type purchaseRule func(*model.Pool, model.Choice) bool
 
 func launchNothing(*model.Pool, model.Choice) bool { return false }
 
-// remainder plans the move of some of a wave's nodes, given the replacements that it has.
+// remainder plans again for some of an operation's nodes, given the replacements that it has.
 func (p *pass) remainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *proposedOperation {
 	switch op.Reason {
 	case model.NodeUnderutilized:
@@ -66,8 +67,8 @@ func (p *pass) remainder(op *operation, scheduler *scheduling.Scheduler, nodes [
 	}
 }
 
-// payingRemainder narrows what may be bought until the move pays: a pool's
-// weight, or a spot type that is barred, can hide a fallback that would.
+// payingRemainder narrows what may be launched until the consolidation saves enough. A pool's
+// weight, or a spot type that is not allowed, can hide a fallback that would.
 func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *proposedOperation {
 	part := op.less(nodes)
 	affordable := func(_ *model.Pool, c model.Choice) bool {
@@ -102,7 +103,8 @@ func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, node
 	return m
 }
 
-// relaunch has a wave wait for the replacements that it has and those of a move.
+// relaunch launches a proposal's nodes for an operation, which then waits for them and for the
+// replacements that it has.
 func (p *pass) relaunch(op *operation, m *proposedOperation) {
 	op.Launched = len(op.replacements)
 	p.launchDoubtfulFirst(&op.Operation, m)
@@ -112,7 +114,8 @@ func (p *pass) relaunch(op *operation, m *proposedOperation) {
 	p.requeueAt(p.Now.Add(bindingDelay))
 }
 
-// continuePartly goes on with a part of a wave that cannot be finished, or else calls it off.
+// continuePartly continues an operation that cannot be finished with some of its nodes, or else
+// cancels it.
 func (p *pass) continuePartly(op *operation, scheduler *scheduling.Scheduler, cause model.Cause) {
 	nodes := filter(op.nodes, func(n *node) bool {
 		return len(op.nodes) > 1 && p.tryRemaining(op, scheduler, []*node{n}, nil).blocker.Reason == ""
@@ -128,8 +131,9 @@ func (p *pass) continuePartly(op *operation, scheduler *scheduling.Scheduler, ca
 	}
 }
 
-// dropOverdueReplacements gives up on a wave's overdue replacements, and goes on with the nodes
-// whose pods fit on the others, if there are any.
+// dropOverdueReplacements removes an operation's replacements that did not become ready in time,
+// and continues with the nodes whose pods fit without them. If there are none, the operation
+// fails.
 func (p *pass) dropOverdueReplacements(op *operation) {
 	cause, all := op.replacementFailed(""), op.replacements
 	op.replacements = op.readyReplacements()
@@ -152,7 +156,8 @@ func (p *pass) dropOverdueReplacements(op *operation) {
 	p.enter(op, model.StageWaiting)
 }
 
-// feasiblePrefix returns the move of as many of the first nodes as it finds can go together, or nil.
+// feasiblePrefix plans for shorter and shorter prefixes of the nodes. It returns the first
+// proposal without a blocker, or nil.
 func feasiblePrefix(nodes []*node, plan func([]*node) *proposedOperation) *proposedOperation {
 	for ; len(nodes) > 0; nodes = nodes[:len(nodes)*2/3] {
 		if m := plan(nodes); m.blocker.Reason == "" {
@@ -162,7 +167,8 @@ func feasiblePrefix(nodes []*node, plan func([]*node) *proposedOperation) *propo
 	return nil
 }
 
-// narrow spares a wave's nodes other than those to keep, and counts that as their failure.
+// narrow reduces an operation to the nodes of keep. The others stay in the cluster, and count as
+// having failed.
 func (p *pass) narrow(op *operation, keep []*node, cause model.Cause) {
 	if kept := op.others(keep); len(kept) > 0 {
 		p.keepNodes(op, kept, cause)
@@ -176,7 +182,7 @@ func (op *operation) others(keep []*node) []*node {
 	return filter(op.nodes, func(n *node) bool { return !kept[n] })
 }
 
-// less returns the wave as it would be with only those of its nodes to keep.
+// less returns a copy of the operation that removes only the nodes of keep.
 func (op *operation) less(keep []*node) *operation {
 	part := *op
 	part.nodes, part.Nodes = keep, slices.Clone(op.Nodes)
@@ -187,9 +193,9 @@ func (op *operation) less(keep []*node) *operation {
 	return &part
 }
 
-// launchDoubtfulFirst asks for a move's first replacements. Those that EC2 is likely to
-// refuse go ahead alone, so that no others are bought only to be given up again.
-// The operation then lacks the others, and plans for them once EC2 has answered.
+// launchDoubtfulFirst launches a proposal's first replacements. If some launches are likely to
+// fail, only those are made, so that no other nodes are launched only to be removed again. The
+// operation then lacks the others, and plans for them once EC2 has answered.
 func (p *pass) launchDoubtfulFirst(op *model.Operation, m *proposedOperation) {
 	for _, concerns := range []func(model.Cooldown, model.Launch) bool{p.coversChoice, coversZone} {
 		trusted := func(l model.Launch) bool {

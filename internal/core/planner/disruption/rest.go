@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// rest is how long a pod that was moved is left alone. It ends early if the
-	// load falls to slump times what it was: one such pod would hold a whole node.
+	// rest is how long a pod that was moved is left alone. It ends early if the load falls to
+	// slump times what it was, since one resting pod would then keep a nearly empty node.
 	rest, slump = 30 * time.Minute, 0.75
 	// successorWindow is how long after a pod has gone its successor may be
 	// created, and clockSkew how much earlier it may seem to have been.
@@ -80,7 +80,7 @@ func merge(last *model.Relocation, move model.Relocation, now time.Time) bool {
 	if last == nil || last.To.Before(now) {
 		return false
 	}
-	if move.To.Sub(last.To) > successorWindow/2 { // the history is not rewritten at every step
+	if move.To.Sub(last.To) > successorWindow/2 { // a smaller change is not worth saving the history for
 		last.To = move.To
 	}
 	last.Earlier, last.Demand = min(last.Earlier, move.Earlier), cmp.Or(move.Demand, last.Demand)
@@ -90,7 +90,7 @@ func merge(last *model.Relocation, move model.Relocation, now time.Time) bool {
 	return true
 }
 
-// Record returns the history with those of a step's evictions that were not refused.
+// Record adds to the history the evictions that the API accepted.
 func Record(h model.History, evictions []model.Eviction) model.History {
 	h.Operations, h.Moves = slices.Clone(h.Operations), slices.Clone(h.Moves)
 	last := map[model.WorkloadID]int{}
@@ -136,8 +136,8 @@ func (p *pass) lastRelocation(w *workload) *model.Relocation {
 	return &p.history.Moves[w.relocations[len(w.relocations)-1]]
 }
 
-// restingPod returns the node's pod that was moved last, and when its rest ends.
-// That is zero for a rest that lasts for as long as the demand stays the same.
+// restingPod returns the node's pod that was moved last, and when its rest ends. The time is
+// zero if the rest lasts until a workload or pool changes.
 func (p *pass) restingPod(n *node) (*model.Pod, time.Time) {
 	var latest, steady *model.Pod
 	until := p.Now

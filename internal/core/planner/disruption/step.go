@@ -1,16 +1,3 @@
-// Package disruption decides which nodes to remove, and walks each removal through.
-//
-// [Step] is one step of a pure state machine. Its state is the snapshot: the
-// operations in [model.History], the taints on nodes, and the operation that
-// each replacement's claim names. So the controller and the simulator only
-// apply steps, and after a restart the next step resumes an operation or, if
-// the history is lost, lifts its taints.
-//
-// An operation is one wave. Its nodes are tainted and their replacements
-// launched; once those are ready the move is checked again on fresh state, the
-// pods are evicted a few at a time, and only then are the claims deleted. Until
-// then it can be called off. A wave is cut from an end state that is planned
-// afresh each time, so nothing is owed between waves.
 package disruption
 
 import (
@@ -29,16 +16,17 @@ type pass struct {
 	history model.History
 	// loaded is the history as the step found it, less what had lapsed.
 	loaded model.History
-	// active holds the earlier operations that go on, unless they give way to a new one.
+	// active holds the operations from earlier steps that this step has advanced and not ended.
+	// A new operation may still cancel one.
 	active []*operation
 
 	pools []*pool
-	// nodes holds the nodes that have a claim, sorted by it.
+	// nodes holds the nodes that have a NodeClaim, sorted by its name.
 	nodes   []*node
 	nodeOf  map[*model.Node]*node
 	byClaim map[string]*node
 	specs   map[*model.PodSpec]*specInfo
-	// samples holds one pod of each shape that may need a place.
+	// samples holds one pod of each spec that may need a node.
 	samples   []*model.Pod
 	workloads map[model.WorkloadID]*workload
 	pdbs      map[string][]*model.PDB
@@ -46,7 +34,8 @@ type pass struct {
 	evictedByPDB map[*model.PDB]int
 	// load is the millicores that all movable pods request.
 	load int64
-	// podDigests adds up their shapes' digests, and demand is that with the pools' settings.
+	// podDigests is the sum of the digests of those pods' specs. demand is a digest of that and
+	// the pools' settings.
 	podDigests uint64
 	demand     string
 
@@ -94,8 +83,8 @@ func (p *pass) estimator() *scheduling.CostEstimator {
 	return p.lazyEstimator
 }
 
-// assignPendingPods finds the nodes that pods without one are about to take. The
-// room for the rest of a drain is kept between its batches too.
+// assignPendingPods marks the nodes that pending and displaced pods are about to be bound to.
+// The pods that someone else's drain has yet to evict count too, even while none is pending.
 func (p *pass) assignPendingPods() {
 	moving, draining := displaced(p.Snapshot, true)
 	pods := slices.Concat(p.Pending, moving)
@@ -156,7 +145,7 @@ func (p *pass) explain() {
 	}
 }
 
-// requeueAt brings the plan's wake-up forward to t, if that is still to come.
+// requeueAt brings the plan's RequeueAt forward to t, if that is still to come.
 func (p *pass) requeueAt(t time.Time) {
 	if t.After(p.Now) && (p.plan.RequeueAt.IsZero() || t.Before(p.plan.RequeueAt)) {
 		p.plan.RequeueAt = t

@@ -8,8 +8,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A wave that is stuck must not hold up other reasons. They may start beside it,
-// and if it has the last of a budget, it is called off once one has a move to make.
+// An operation that is stuck must not delay other reasons. Operations for those may start beside
+// it. If the budget has no room for both, the stuck one is cancelled.
 
 // stuckAfter is how long an operation that makes no progress keeps other reasons waiting.
 const stuckAfter = 2 * time.Minute
@@ -28,31 +28,35 @@ func urgency(reason model.Reason) int {
 	}
 }
 
-// givesWay reports whether a wave would leave its place in the budgets to another reason.
+// givesWay reports whether an operation would be cancelled to free its place in the budgets for
+// another reason.
 func (p *pass) givesWay(op *operation, to model.Reason) bool {
 	switch {
 	case op.ended, op.Reason == to, !movesPods(op.Reason), !p.stuck(&op.Operation), p.acts(op):
 		return false
 	case op.Stage != model.StageEvicting:
-		// Replacements that must be had may be slow to boot.
+		// The operation may be waiting for a slow boot, so only a consolidation gives way.
 		return urgency(op.Reason) == 0 && urgency(to) > 0
 	case slices.ContainsFunc(op.replacements, func(n *node) bool { return n.pool != nil && n.pool.exceedsWithAll() }):
-		// Its replacements would be drained again.
+		// If it were cancelled, its replacements would have to be drained to restore the pool's
+		// limits.
 		return to == model.NodeExpiring
 	default:
-		// Until successorWait has passed, it may only be keeping its pace.
+		// Until successorWait has passed, it may just be waiting for its last batch's
+		// successors.
 		return urgency(to) > urgency(op.Reason) || p.reached(op.Since.Add(successorWait+controllerLag))
 	}
 }
 
-// acts reports whether this step carries a wave further.
+// acts reports whether this step launches, evicts or removes anything for an operation.
 func (p *pass) acts(op *operation) bool {
 	return slices.ContainsFunc(p.plan.Launches, func(l model.Launch) bool { return l.Operation == op.ID }) ||
 		slices.ContainsFunc(p.plan.Removals, func(r model.Removal) bool { return r.Operation == op.ID }) ||
 		slices.ContainsFunc(p.plan.Evictions, func(e model.Eviction) bool { return e.Move.Operation == op.ID })
 }
 
-// available returns the allowance for a reason or, if that is used up, what stuck waves would leave.
+// available returns the allowance for a reason or, if that is used up, what cancelling stuck
+// operations would free.
 func (p *pass) available(pl *pool, reason model.Reason) int {
 	if allowed := pl.allowance(reason); allowed > 0 {
 		return allowed
@@ -68,7 +72,7 @@ func (p *pass) inTheWay(pl *pool, reason model.Reason) []*operation {
 	return slices.DeleteFunc(slices.Clone(p.active), func(op *operation) bool { return !slices.Contains(op.Pools, pl.Name) || !p.givesWay(op, reason) })
 }
 
-// makeWay calls off the stuck waves whose place in the budgets an operation needs.
+// makeWay cancels the stuck operations whose place in the budgets a new operation needs.
 func (p *pass) makeWay(id string, reason model.Reason, nodes []*node) {
 	var operations []*operation
 	for _, pl := range p.pools {

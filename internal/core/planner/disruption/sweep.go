@@ -9,8 +9,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A pool that is far too large is not rationed: it is swept, wave after wave,
-// until nothing more pays.
+// A pool that is far too large is not rationed: it is swept, one operation after another, until
+// no more saves enough.
 
 const (
 	// glut is the share of a pool's price that must be waste for a sweep to begin.
@@ -53,7 +53,7 @@ func (s *search) gather(targets []*node) {
 	maps.DeleteFunc(s.ready, func(n *node, _ bool) bool { return n.pool.gathering })
 }
 
-// endSweeps ends the sweeps of pools that could have started a wave and found none.
+// endSweeps ends the sweeps of pools that could have started an operation and found none.
 func (p *pass) endSweeps() {
 	p.history.Sweeps = slices.DeleteFunc(p.history.Sweeps, func(name string) bool {
 		return !slices.ContainsFunc(p.pools, func(pl *pool) bool {

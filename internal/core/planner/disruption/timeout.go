@@ -15,8 +15,8 @@ var stageTimeouts = map[model.Stage]time.Duration{
 	model.StageEvicting: 10 * time.Minute,
 }
 
-// slowStart is how long a node that must be replaced waits for a PDB whose pods
-// are starting. Giving up would only send them back, and start them again.
+// slowStart is how long a node that must be replaced waits for a PDB whose pods are starting.
+// After a cancellation the next operation would only wait for them again.
 const slowStart = time.Hour
 
 func (p *pass) timeoutOf(op *operation) time.Duration {
@@ -34,8 +34,8 @@ func (p *pass) timeoutOf(op *operation) time.Duration {
 	return stageTimeouts[op.Stage]
 }
 
-// timeOut ends a wave that has made no progress for as long as is allowed, or
-// cuts it down to the nodes whose replacements are ready.
+// timeOut handles an operation that has made no progress for as long as is allowed. It continues
+// with the nodes whose replacements are ready, or else fails.
 func (p *pass) timeOut(op *operation, allowed time.Duration) {
 	cause := model.Cause{Reason: model.NoProgress, Key: string(op.Stage), Have: int64(allowed / time.Minute)}
 	switch lacking := missingStaticReplacements(op); {

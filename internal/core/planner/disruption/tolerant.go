@@ -8,19 +8,21 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 )
 
-// No taint keeps a pod that tolerates them all off a node, and the emptier its
-// node becomes the likelier its successor is to be bound there again. So a wave
-// evicts such pods while that works, and then deletes the node with the last of
-// them on it, at a moment when their workloads can spare them all.
+// No taint keeps a pod that tolerates them all off a node, and the emptier its node becomes the
+// likelier its successor is to be bound there again. So an operation evicts such pods until a
+// successor returns. It then deletes the node with the last of them on it, at a moment when
+// their workloads may lose them all.
 
-// returned reports whether a pod of the same workload has been bound to the pod's node in spite of the wave's taint.
+// returned reports whether a pod of the same workload has been bound to the pod's node in spite
+// of the operation's taint.
 func (op *operation) returned(pod *model.Pod) bool {
 	return drain.MayReturn(pod.Spec) && slices.ContainsFunc(op.nodeOf(pod).movable, func(other *model.Pod) bool {
 		return other.Spec.WorkloadID() == pod.Spec.WorkloadID() && !other.Created.Before(op.Started.Truncate(time.Second))
 	})
 }
 
-// toleratesBothTaints reports whether none of our taints has any effect on a pod.
+// toleratesBothTaints reports whether neither the disruption taint nor the soft taint keeps a
+// pod's successor away.
 func (p *pass) toleratesBothTaints(pod *model.Pod) bool {
 	return p.specOf(pod).mayReturn && pod.Spec.Owner != model.OwnerNone && pod.Spec.Tolerates(drain.SoftTaint)
 }
@@ -38,7 +40,8 @@ func (p *pass) leaveToDrain(op *operation) {
 			if !returned && !p.toleratesBothTaints(pod) {
 				return true
 			}
-			// Only a PDB can keep the node for good. Without one, the most that can be done is one node at a time.
+			// A PDB must be obeyed even if that keeps the node for ever. Without one, nodes are
+			// deleted one at a time, even if that is faster than the workload's pace.
 			alone := returned && len(nodes) == 0 && len(p.pdbsOf(pod)) == 0 && !pod.Protected(p.Now) && !p.recovering(p.specOf(pod).workload)
 			return !trial.admits(pod) && !alone
 		}
@@ -54,8 +57,8 @@ func (p *pass) leaveToDrain(op *operation) {
 	}
 }
 
-// onlyReturnedLeft reports whether waiting cannot help a wave: all that it has
-// left has come back and is ready, and is more than a PDB lets go at once.
+// onlyReturnedLeft reports whether waiting cannot help an operation: all its remaining pods have
+// returned and are ready, and are more than their PDB lets go at once.
 func (p *pass) onlyReturnedLeft(op *operation) bool {
 	if !slices.ContainsFunc(op.nodes, func(n *node) bool { return n.hasTolerantPods }) {
 		return false
@@ -69,13 +72,15 @@ func (p *pass) onlyReturnedLeft(op *operation) bool {
 	})
 }
 
-// needsEmptyReplacements reports whether a wave has failed on a node with too many such
-// pods. Only an empty new node then draws the scheduler more than it does.
+// needsEmptyReplacements reports whether an operation has failed on a node because too many of
+// its pods tolerate the taints. Only an empty new node scores higher with the scheduler than the
+// node being emptied.
 func (p *pass) needsEmptyReplacements(n *node, reason model.Reason) bool {
 	return n.hasTolerantPods && p.lastFailure(n, reason) > 0 && p.tooManyTolerate(n).Reason != ""
 }
 
-// tooManyTolerate returns the workload, if any, that could lose more pods with the node than it can spare.
+// tooManyTolerate returns a cause if deleting the node would end more pods of one workload than
+// may be down at once, and no taint keeps those pods off it.
 func (p *pass) tooManyTolerate(n *node) model.Cause {
 	if !n.hasTolerantPods {
 		return model.Cause{}

@@ -44,8 +44,8 @@ const (
 // Taint keeps new pods off a node that is being drained.
 var Taint = corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}
 
-// SoftTaint keeps evicted pods off a node that is drained later, or whose [Taint]
-// they tolerate, unless nothing else has room.
+// SoftTaint makes the scheduler prefer other nodes. It is for a node that will be drained
+// later, and for one whose pods tolerate [Taint].
 var SoftTaint = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
 
 // A Drain is the state of one node's drain.
@@ -68,7 +68,7 @@ type Step struct {
 	Evict []*model.Pod
 	// Delete lists the pods that the deadline forces out, budgets or not.
 	Delete []Deletion
-	// Awaited lists the other pods that hold the drain up.
+	// Awaited lists the other pods that the drain waits for.
 	Awaited []Wait
 	// Done reports that the instance may be ended, once Delete has been applied.
 	Done bool
@@ -101,7 +101,8 @@ const (
 	Protected Why = "Protected"
 	// LaterTier pods wait for other pods to leave first, such as those of an earlier tier.
 	LaterTier Why = "LaterTier"
-	// Returned pods were bound during the drain, and are left a while so that other nodes can come.
+	// Returned pods were bound during the drain. They are left to run for a while, so that
+	// another node can be launched for them.
 	Returned Why = "Returned"
 )
 
@@ -180,7 +181,8 @@ func Drainable(p *model.Pod, now time.Time) bool {
 	return !stuck && owner != model.OwnerNode && (owner != model.OwnerDaemonSet || !p.Spec.Tolerates(Taint))
 }
 
-// MayReturn reports whether pods of the shape are drained although [Taint] does not keep their successors off the node.
+// MayReturn reports whether pods with this spec are drained although [Taint] does not keep their
+// successors off the node.
 func MayReturn(s *model.PodSpec) bool {
 	return s.Owner != model.OwnerDaemonSet && s.Owner != model.OwnerNode && s.Tolerates(Taint)
 }
@@ -232,8 +234,8 @@ func (d Drain) forces(p *model.Pod, now time.Time) bool {
 	case p.Deleted.IsZero():
 		return !now.Before(d.Deadline.Add(-p.Grace))
 	default:
-		// Someone gave it a grace that outlasts the node. The slack keeps our
-		// own deletions, which the API server rounds, from being sent again.
+		// The pod was deleted with a grace period that outlasts the node. The slack keeps the
+		// drain's own deletions, which the API server rounds, from being sent again.
 		return p.Deleted.After(d.Deadline.Add(minGrace)) && p.Deleted.After(now.Add(minGrace))
 	}
 }
