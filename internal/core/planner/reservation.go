@@ -101,7 +101,7 @@ type slot struct {
 func inQueueOrder(assignments []model.Assignment, free map[*model.Pod]bool) map[*model.Node][]*model.Pod {
 	type claimOf struct {
 		claim string
-		shape *model.PodSpec
+		spec  *model.PodSpec
 	}
 	assigned := map[*model.Node][]*model.Pod{}
 	var specs []*model.PodSpec
