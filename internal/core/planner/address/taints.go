@@ -128,7 +128,7 @@ func (al *Allocator) taintChange(st *NodeState, to model.AddressTaint) model.Add
 	sub, wanted := &al.subnets[st.subnets.podSubnet()], st.pods+st.branches
 	cause := model.Cause{
 		Reason: model.OutOfAddresses, Pool: st.node.Pool, Subject: sub.ID, Need: int64(wanted), Have: int64(wanted - st.podsWithoutAddress()), Limit: int64(sub.Free),
-		Detail: "it is closed to new pods",
+		Detail: "it takes no new pods",
 	}
 	if to != model.HardAddressTaint {
 		cause.Detail = "new pods avoid it"
