@@ -57,6 +57,8 @@ type Controller struct {
 	// that the manifests grant it. By default Dovetail has those of its Helm
 	// chart, and another controller has all.
 	ServiceAccount string `json:"serviceAccount"`
+	// CacheLag is how late the controller's informers see each change, in the simulator.
+	CacheLag Duration `json:"cacheLag"`
 }
 
 // SetEnv sets one of the controller's variables.

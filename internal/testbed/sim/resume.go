@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,14 +13,20 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
@@ -89,9 +98,8 @@ func (w *world) resume(saved *capture.Capture) error {
 	for i, object := range saved.Objects {
 		objects[i] = object.DeepCopyObject().(manifest.Object)
 	}
-	w.restoreSettings(objects)
-	w.Step(w.Now())
-	start := w.autoscaler.Stop()
+	w.restoreSettings(objects, saved.Memory.Disruption.TakenOver.IsZero())
+	classes := w.resolveClasses()
 
 	claims := map[string]*karpv1.NodeClaim{}
 	for _, claim := range manifest.All[*karpv1.NodeClaim](objects) {
@@ -111,26 +119,74 @@ func (w *world) resume(saved *capture.Capture) error {
 	}
 	for _, node := range nodes {
 		if claim := owners[node]; claim != nil {
-			w.autoscaler.Adopt(claim, node)
+			w.restoreClaim(claim, node, classes.Class(claim.Spec.NodeClassRef.Name))
 		}
 	}
-	w.autoscaler.Recall(saved.Memory)
-	start()
-	return w.fillSubnets(saved.Inventory.Subnets)
+	return errors.Join(w.restoreMemory(saved), w.fillSubnets(saved.Inventory.Subnets))
 }
 
-// restoreSettings adds all but nodes, claims and pods.
-func (w *world) restoreSettings(objects []manifest.Object) {
+// resolveClasses runs a controller that plans nothing until the classes have their
+// hashes and images in this world, and returns what it knows.
+func (w *world) resolveClasses() *snapshot.Store {
+	idle := w.controller
+	idle.planner = planner.Entrypoints{
+		Provision: func(*model.Snapshot) model.ProvisionPlan { return model.ProvisionPlan{} },
+		Disrupt:   func(*model.Snapshot) model.DisruptionPlan { return model.DisruptionPlan{} },
+	}
+	p := w.newProcess(idle)
+	for end := w.Now().Add(time.Minute); w.Step(end); {
+	}
+	p.stop(true)
+	return p.store
+}
+
+// restoreClaim adds the NodeClaim of a node that is running already. Its class has
+// another hash and other images here than in its own cluster, so the NodeClaim gets
+// those too, unless it had drifted from them. class may be nil.
+func (w *world) restoreClaim(claim *karpv1.NodeClaim, node *corev1.Node, class *model.Class) {
+	drift := cmp.Or(claim.Condition(karpv1.ConditionDrifted), &metav1.Condition{}).Reason
+	if class != nil && drift != "NodeClassDrift" {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, class.DriftFields.Hash)
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHashVersion, awsv1.EC2NodeClassHashVersion)
+	}
+	if kind := class.Type(node.Labels[corev1.LabelInstanceTypeStable]); kind != nil && drift != "AMIDrift" {
+		claim.Status.ImageID = kind.ImageID
+	}
+	delete(claim.Labels, awsv1.LabelCapacityReservationID)
+	claim.Status.ProviderID, claim.Finalizers = node.Spec.ProviderID, []string{karpv1.TerminationFinalizer}
+	w.cluster.Restore(claim)
+}
+
+// restoreMemory stores the saved memory, less its operations, whose replacements are not here.
+func (w *world) restoreMemory(saved *capture.Capture) error {
+	m := saved.Memory
+	m.Disruption.Operations = nil
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return memory.History(w.server.Connect().ConfigMaps(w.controller.options.Namespace), w.controller.log).Save(context.Background(), data)
+}
+
+// restoreSettings adds all but nodes, NodeClaims and pods. If Dovetail never ran in the
+// cluster, the run shows what it would do, and not the day that it waits after a take-over.
+func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 	for _, object := range objects {
 		switch object.GetObjectKind().GroupVersionKind().Kind {
 		case "Node", karpv1.KindNodeClaim, "Pod", "CSINode", "Deployment", "ReplicaSet", "StatefulSet", "Job":
 			continue
 		}
+		if pool, ok := object.(*karpv1.NodePool); ok && neverRan {
+			metav1.SetMetaDataAnnotation(&pool.ObjectMeta, dovetail.AnnotationConsolidateInherited, "true")
+		}
 		if class, ok := object.(*awsv1.EC2NodeClass); ok {
 			if len(class.Status.CapacityReservations) > 0 {
-				w.warn("the simulator has no capacity reservations: reserved nodes count as on-demand")
+				w.warn("a snapshot's capacity reservations are not rebuilt: its reserved nodes count as on-demand")
 			}
-			class.Status.CapacityReservations, class.Spec.SubnetSelectorTerms = nil, nil
+			class.Status.CapacityReservations, class.Spec.CapacityReservationSelectorTerms = nil, nil
+			class.Spec.SecurityGroupSelectorTerms = []awsv1.SecurityGroupSelectorTerm{{Name: scenario.ClusterName}}
+			class.Spec.PlacementGroupSelector, class.Spec.SubnetSelectorTerms = nil, nil
+			class.Spec.Role, class.Spec.InstanceProfile = "", new(stage.InstanceProfile)
 			for _, subnet := range class.Status.Subnets {
 				class.Spec.SubnetSelectorTerms = append(class.Spec.SubnetSelectorTerms, awsv1.SubnetSelectorTerm{ID: subnet.ID})
 			}
@@ -154,6 +210,12 @@ func (w *world) restoreNode(saved *capture.Capture, node *corev1.Node, claim *ka
 	}
 	if claim != nil && claim.Labels[model.LabelCapacityType] == model.Reserved {
 		claim.Labels[model.LabelCapacityType], node.Labels[model.LabelCapacityType] = model.OnDemand, model.OnDemand
+	}
+	if claim != nil {
+		spec.Tags = ec2.Tags{
+			awsv1.TagEKSClusterName: scenario.ClusterName, awsv1.TagNodeClaim: claim.Name,
+			awsv1.TagNodePool: claim.Labels[karpv1.LabelNodePool], awsv1.TagNodeClass: claim.Spec.NodeClassRef.Name,
+		}
 	}
 	spec.Data.ImageID = "ami-saved-" + kind.Arch
 	if !slices.ContainsFunc(w.account.Images(), func(image ec2.Image) bool { return image.ID == spec.Data.ImageID }) {

@@ -1,15 +1,15 @@
 // Package sim runs scenarios in virtual time, with nothing but this process.
 //
-// The planner under test is the real one, and it sees the cluster through the
-// real snapshot store. All around it is a model: the control plane (package
-// kube), the machines (package machines), AWS (package ec2) and the controllers
-// that apply a plan (package autoscaler). None of them borrows a forecast from
-// the planner. The same scenario and seed give the same result.
+// The real reconcilers and the real planner run, stepped from an event queue by
+// package runner. All around them is a model: the API server (package apiserver),
+// the rest of the control plane (package kube), the nodes, and AWS (packages
+// provider and ec2). The same scenario and seed give the same result.
 package sim
 
 import (
 	"cmp"
 	"context"
+	"io"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
@@ -32,6 +32,8 @@ type Options struct {
 	// Planner may replace some of the planner's entry points. A wrapper sees every snapshot and plan.
 	Planner planner.Entrypoints
 	Watcher scenario.Watcher
+	// Log, if set, takes the controller's log as text, in virtual time.
+	Log io.Writer
 	// Warn is told, once, of each thing that the run cannot honour.
 	Warn func(string)
 }
@@ -43,5 +45,6 @@ func Run(ctx context.Context, s *scenario.Scenario, opts Options) (*record.Resul
 	if err != nil {
 		return nil, err
 	}
+	defer w.stopController(true)
 	return scenario.Run(ctx, s, w, opts.Watcher)
 }

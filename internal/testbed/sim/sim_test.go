@@ -3,6 +3,7 @@ package sim_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -20,6 +21,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
+
+var showLog = flag.Bool("log", false, "show the controller's log")
 
 func load(t testing.TB, nameOrPath string) *scenario.Scenario {
 	t.Helper()
@@ -44,6 +47,9 @@ func loadText(t testing.TB, text string) *scenario.Scenario {
 // meet runs a scenario, which must meet its expectations.
 func meet(t testing.TB, s *scenario.Scenario, opts sim.Options) *record.Result {
 	t.Helper()
+	if *showLog {
+		opts.Log = t.Output()
+	}
 	result, err := sim.Run(t.Context(), s, opts)
 	if err != nil {
 		t.Fatal(err)
@@ -54,14 +60,30 @@ func meet(t testing.TB, s *scenario.Scenario, opts sim.Options) *record.Result {
 	return result
 }
 
-func TestScenarios(t *testing.T) {
-	files, _ := filepath.Glob("testdata/scenarios/*.yaml")
+func scenariosIn(t *testing.T, folder string) []string {
+	t.Helper()
+	files, _ := filepath.Glob(folder + "/*.yaml")
 	if len(files) == 0 {
-		t.Fatal("there are no scenarios")
+		t.Fatalf("%s has no scenarios", folder)
 	}
-	for _, name := range append(files, "demo", "subnet-exhaustion", "zone-balance", "quiet-night", "small-node", "ec2-outage") {
+	return files
+}
+
+func TestScenarios(t *testing.T) {
+	for _, name := range append(scenariosIn(t, "testdata/scenarios"), "demo", "subnet-exhaustion", "zone-balance", "quiet-night", "small-node", "ec2-outage") {
 		s := load(t, name)
 		t.Run(s.Name, func(t *testing.T) { meet(t, s, sim.Options{}) })
+	}
+}
+
+// What holds on a real control plane must hold here, and with informers that lag too.
+func TestTheSandboxsScenarios(t *testing.T) {
+	for _, name := range scenariosIn(t, "../../../test/e2e/testdata/scenarios") {
+		for _, lag := range []time.Duration{0, 700 * time.Millisecond} {
+			s := load(t, name)
+			s.Controller.CacheLag = scenario.Duration(lag)
+			t.Run(fmt.Sprint(s.Name, "/lag=", lag), func(t *testing.T) { meet(t, s, sim.Options{}) })
+		}
 	}
 }
 

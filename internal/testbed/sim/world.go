@@ -3,22 +3,18 @@ package sim
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
-	"github.com/spf13/pflag"
-
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/lowerbound"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/autoscaler"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/apiserver"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/machines"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/provider"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
@@ -26,8 +22,8 @@ const (
 	// EC2's delays are those of the sandbox, so that results can be compared.
 	stateChangeTime = time.Second
 	freeCountLag    = 3 * time.Second
-	// A controller that was killed waits for its predecessor's lease to lapse.
-	restartTime, leaseTime = 2 * time.Second, 15 * time.Second
+	// apiServerRestartTime is for how long a restart of the API server fails calls.
+	apiServerRestartTime = 5 * time.Second
 )
 
 // A world is a [scenario.World] in virtual time.
@@ -39,6 +35,17 @@ type world struct {
 	bound      *lowerbound.Tracker
 	machines   *machines.Fleet
 	autoscaler *autoscaler.Autoscaler
+	scenario   *scenario.Scenario
+	account    *ec2.Account
+	cluster    *kube.Cluster
+	machines   *machines.Fleet
+	server     *apiserver.Server
+	outages    provider.Outages
+
+	controller controllerConfig
+	// process is nil while the controller is down, and stops counts the reasons for that.
+	process *process
+	stops   int
 
 	onWarning func(string)
 	warned    map[string]bool
@@ -49,7 +56,7 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	if opts.From != nil {
 		w.Queue = eventqueue.New(opts.From.Time.Add(-warmUp))
 	}
-	settings, err := controllerSettings(s.Controller)
+	settings, err := controllerOptions(s.Controller)
 	if err != nil {
 		return nil, fmt.Errorf("controller: %w", err)
 	}
@@ -62,28 +69,31 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	if err := w.openAccount(opts.From); err != nil {
 		return nil, err
 	}
-	store := snapshot.NewStore()
 	w.cluster = kube.New(w.Queue, uint64(s.Seed)) //nolint:gosec // Any bits make a seed.
 	w.cluster.Warn = w.warn
 	w.bound = lowerbound.New(w.account)
 	w.cluster.Watch(func(object kube.Object, gone bool) { w.bound.Set(object, gone) })
+	w.server = apiserver.New(w.Queue, w.cluster)
 	if s.Nodes.LocalVolumes != nil {
 		w.cluster.PublishLocalVolumes(int(*s.Nodes.LocalVolumes))
 	}
 	w.machines = machines.New(machines.Options{Clock: w.Queue, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
-	w.autoscaler = autoscaler.Start(autoscaler.Options{
-		Clock: w.Queue, Cluster: w.cluster, Account: w.account, Machines: w.machines, Store: store, Settings: settings, Planner: opts.Planner.OrDefault(),
-	})
+	w.controller = controllerConfig{
+		options: settings, planner: opts.Planner, cacheLag: s.Controller.CacheLag.Std(), log: newLogger(opts.Log, w.Queue),
+	}
 	if opts.From != nil {
 		if len(s.Controller.Args)+len(s.Controller.Env) == 0 {
-			store.SetOptions(opts.From.Settings.Planner)
-			store.SetForecastOptions(opts.From.Settings.Forecast)
+			w.controller.saved = &opts.From.Settings
 		}
 		if err := w.resume(opts.From); err != nil {
 			return nil, fmt.Errorf("the snapshot: %w", err)
 		}
 	}
-	return w, w.apply(s.Manifests)
+	if err := w.apply(s.Manifests); err != nil {
+		return nil, err
+	}
+	w.process = w.newProcess(w.controller)
+	return w, nil
 }
 
 // openAccount takes the region from the saved cluster, if there is one, and else from the scenario.
@@ -102,23 +112,6 @@ func (w *world) openAccount(saved *capture.Capture) (err error) {
 		setSpotPrices(w.account, opts.Catalog)
 	}
 	return err
-}
-
-// controllerSettings reads flags and variables as the controller does.
-func controllerSettings(c scenario.Controller) (settings options.Options, err error) {
-	flags := pflag.NewFlagSet("controller", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	settings.Bind(flags)
-	if err := flags.Parse(c.Args); err != nil {
-		return settings, err
-	}
-	err = settings.Complete(flags, func(name string) string {
-		if value, ok := c.Env[name]; ok {
-			return value
-		}
-		return map[string]string{"CLUSTER_NAME": scenario.ClusterName, "INTERRUPTION_QUEUE": scenario.ClusterName}[name]
-	})
-	return settings, err
 }
 
 func (w *world) warn(text string) {
@@ -145,7 +138,6 @@ func (w *world) Advance(ctx context.Context, limit time.Duration) error {
 // Observe implements [scenario.World].
 func (w *world) Observe() *scenario.Observation {
 	o := w.cluster.Observe()
-	w.autoscaler.Observe(o)
 	stage.Observe(w.account, o)
 	w.bound.Observe(o)
 	return o
@@ -175,10 +167,8 @@ func (w *world) Do(_ context.Context, step *scenario.Step) (end func() error, er
 		w.restart(step.Restart)
 		return nil, nil
 	case step.StopController != nil:
-		start := w.autoscaler.Stop()
-		return func() error { w.After(downtime(step.StopController.Kill), start); return nil }, nil //nolint:unparam // the signature is the scenario's
-	case step.Price != nil:
-		w.autoscaler.Reprice()
+		resume := w.stopController(step.StopController.Kill)
+		return func() error { resume(); return nil }, nil //nolint:unparam // the signature is the scenario's
 	case step.Outage != nil:
 		return w.outage(step)
 	case step.ZoneFailure != nil:
@@ -210,28 +200,22 @@ func (w *world) interrupt(step *scenario.Step) error {
 	_, err := stage.Do(w.account, step)
 	for _, instance := range w.account.Instances() {
 		if instance.Interrupted {
-			w.autoscaler.Check(instance.ID)
-			w.After(step.Interrupt.Notice.Std(), func() {
-				w.machines.Check(instance.ID)
-				w.autoscaler.Check(instance.ID)
-			})
+			w.After(step.Interrupt.Notice.Std(), func() { w.machines.Check(instance.ID) })
 		}
 	}
 	return err
 }
 
-// restart treats an API server's restart as the controller's, which can do nothing meanwhile.
-func (w *world) restart(r *scenario.Restart) { w.After(downtime(r.Kill), w.autoscaler.Stop()) }
-
-func downtime(killed bool) time.Duration {
-	if killed {
-		return leaseTime
+func (w *world) restart(r *scenario.Restart) {
+	if r.Program == scenario.ProgramAPIServer {
+		w.server.Restart(apiServerRestartTime)
+	} else {
+		w.stopController(r.Kill)()
 	}
-	return restartTime
 }
 
 func (w *world) outage(step *scenario.Step) (end func() error, err error) {
-	endForController := w.autoscaler.AddOutage(step.Outage)
+	endForController := w.outages.Add(step.Outage)
 	endForNodes, err := stage.Do(w.account, step)
 	return func() error {
 		endForController()
@@ -241,7 +225,7 @@ func (w *world) outage(step *scenario.Step) (end func() error, err error) {
 
 func (w *world) failZone(zone string) (end func() error) {
 	w.machines.SetZoneFailed(zone, true)
-	endOutage := w.autoscaler.AddOutage(&scenario.Outage{Calls: scenario.Patterns{"ec2:DescribeInstances"}})
+	endOutage := w.outages.Add(&scenario.Outage{Calls: scenario.Patterns{"ec2:DescribeInstances"}})
 	return func() error {
 		w.machines.SetZoneFailed(zone, false)
 		endOutage()

@@ -6,6 +6,7 @@ timeline:
   - patch: {kind: EC2NodeClass, name: default, merge: {spec: {blockDeviceMappings: [{deviceName: /dev/xvda, ebs: {volumeSize: 20Gi, kmsKeyID: alias/gone}}]}}}
   - scale: {name: core, replicas: 1}
   - wait: {for: 4m}
-  - expect: {launches: {max: 1}, events: [{kind: EC2NodeClass, reason: LaunchRefused, text: KMS key}, {kind: Pod, text: KMS key}]}
+  # The queue tells of the first instance's end before a listing gives the reason, so one more may be tried.
+  - expect: {launches: {max: 2}, events: [{kind: EC2NodeClass, reason: LaunchRefused, text: KMS key}, {kind: Pod, text: KMS key}]}
   - patch: {kind: EC2NodeClass, name: default, merge: {spec: {blockDeviceMappings: [{deviceName: /dev/xvda, ebs: {volumeSize: 20Gi, kmsKeyID: alias/disks}}]}}}
 expect: {within: 30s, running: 1}
