@@ -29,18 +29,13 @@ const (
 // A world is a [scenario.World] in virtual time.
 type world struct {
 	*eventqueue.Queue
-	scenario   *scenario.Scenario
-	account    *ec2.Account
-	cluster    *kube.Cluster
-	bound      *lowerbound.Tracker
-	machines   *machines.Fleet
-	autoscaler *autoscaler.Autoscaler
-	scenario   *scenario.Scenario
-	account    *ec2.Account
-	cluster    *kube.Cluster
-	machines   *machines.Fleet
-	server     *apiserver.Server
-	outages    provider.Outages
+	scenario *scenario.Scenario
+	account  *ec2.Account
+	cluster  *kube.Cluster
+	bound    *lowerbound.Tracker
+	machines *machines.Fleet
+	server   *apiserver.Server
+	outages  provider.Outages
 
 	controller controllerConfig
 	// process is nil while the controller is down, and stops counts the reasons for that.
