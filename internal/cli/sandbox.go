@@ -41,6 +41,7 @@ expectation is missed.
 SCENARIO is a file, or one of: ` + strings.Join(examples.Names(), ", ") + ".",
 		Example: `  dovetail sandbox demo
   dovetail sandbox web --keep
+  dovetail sandbox living --for 20m
   dovetail sandbox web --env NOMINATE_PODS=false -o json
   dovetail sandbox churn --controller ./karpenter --crds ./karpenter-crds`,
 		Args:      cobra.ExactArgs(1),

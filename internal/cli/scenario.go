@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -27,12 +28,35 @@ type scenarioFlags struct {
 	output string
 	env    []string
 	seed   int64
+	length lengthFlag
+}
+
+// A lengthFlag is a duration above zero, which may have days. It is zero if it is not given.
+type lengthFlag time.Duration
+
+func (*lengthFlag) Type() string { return "duration" }
+
+func (l *lengthFlag) String() string {
+	if *l == 0 {
+		return ""
+	}
+	return scenario.Duration(*l).String()
+}
+
+func (l *lengthFlag) Set(text string) error {
+	d, err := scenario.ParseDuration(text)
+	if err == nil && d == 0 {
+		return errors.New("a run cannot last 0s")
+	}
+	*l = lengthFlag(d)
+	return err
 }
 
 func (f *scenarioFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE` in the controller's environment; may be repeated")
-	flags.Int64Var(&f.seed, "seed", 0, "seed of the world's random choices (default: the scenario's)")
+	flags.Var(&f.length, "for", "end the run this long after the scenario's last measure step, or its start, such as 2h or 1d")
+	flags.Int64Var(&f.seed, "seed", 0, "seed of the run's random choices (default: the scenario's)")
 	flags.StringVarP(&f.output, "output", "o", "table", "one of "+strings.Join(resultFormats, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(resultFormats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 }
@@ -52,6 +76,11 @@ func (f *scenarioFlags) adjust(cmd *cobra.Command, s *scenario.Scenario) error {
 	}
 	if cmd.Flags().Changed("seed") {
 		s.Seed = f.seed
+	}
+	if f.length > 0 {
+		if err := s.EndAfter(time.Duration(f.length)); err != nil {
+			return fmt.Errorf("--for: %w", err)
+		}
 	}
 	for _, setting := range f.env {
 		key, value, ok := strings.Cut(setting, "=")

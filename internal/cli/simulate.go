@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +26,6 @@ type simulateFlags struct {
 	start    time.Time
 	progress time.Duration
 	from     string
-	length   time.Duration
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -40,10 +40,11 @@ for the same seed, and fails if an expectation is missed.
 SCENARIO is a file, or one of: ` + strings.Join(examples.Names(), ", ") + `.
 
 SNAPSHOT is a file that 'dovetail snapshot' saved. The run starts from that
-cluster, with its prices, subnets and time, and leaves it to itself. To play a
-scenario's timeline on it, give it with --from.`,
+cluster, with its prices, subnets and time, and leaves it to itself for an hour,
+or as long as --for says. To play a scenario's timeline on it, give it with --from.`,
 		Example: `  dovetail simulate churn
   dovetail simulate churn --progress 30s --seed 2
+  dovetail simulate living --for 1d
   dovetail simulate my-week.yaml --start 2026-03-07T18:00:00Z -o json
   dovetail simulate snapshot.json --for 24h
   dovetail simulate my-week.yaml --from snapshot.json`,
@@ -55,7 +56,6 @@ scenario's timeline on it, give it with --from.`,
 	cmd.Flags().TimeVar(&flags.start, "start", sim.DefaultStart, []string{time.RFC3339}, "time on the virtual clock at first, which budgets' schedules go by")
 	cmd.Flags().DurationVar(&flags.progress, "progress", 0, "print each step, and the main numbers this often in virtual time")
 	cmd.Flags().StringVar(&flags.from, "from", "", "start the scenario from the cluster in this saved snapshot")
-	cmd.Flags().DurationVar(&flags.length, "for", time.Hour, "how long a snapshot runs when there is no scenario")
 	return cmd
 }
 
@@ -64,9 +64,9 @@ func (f *simulateFlags) begin(cmd *cobra.Command, name string) (s *scenario.Scen
 	source := f.from
 	if source == "" && isSnapshot(name) {
 		source = name
-		s, err = sim.LeftAlone(filepath.Base(name), f.length)
-	} else if s, err = examples.Load(name); err == nil && cmd.Flags().Changed("for") {
-		err = errors.New("--for applies to a snapshot alone; a scenario lasts as long as its timeline")
+		s, err = sim.LeftAlone(filepath.Base(name), cmp.Or(time.Duration(f.length), time.Hour))
+	} else {
+		s, err = examples.Load(name)
 	}
 	if err == nil {
 		err = f.adjust(cmd, s)

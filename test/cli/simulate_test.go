@@ -63,3 +63,16 @@ timeline: [wait: {for: 5m}]`)
 		}
 	}
 }
+
+func TestForEndsAScenarioEarly(t *testing.T) {
+	file := writeFile(t, t.TempDir(), "long.yaml", "version: 1\ntimeline: [wait: {for: 1m}, measure: true, wait: {for: 7d}]\nexpect: {running: 1}")
+	var result record.Result
+	must(t, json.Unmarshal([]byte(run(t, "", "simulate", file, "--for", "1d", "-o", "json")), &result))
+	if result.Seconds != 86460 || len(result.Verdicts) > 0 {
+		t.Errorf("the run ended after %v s, with the verdicts %v", result.Seconds, result.Verdicts)
+	}
+	for _, command := range []string{"simulate", "sandbox"} {
+		refused(t, "a run cannot last 0s", "", command, file, "--for", "0s")
+		refused(t, "want a duration such as", "", command, file, "--for", "1w")
+	}
+}
