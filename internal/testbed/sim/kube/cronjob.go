@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
+	worldnode "github.com/dovetail-autoscaler/dovetail/internal/testbed/world/node"
 )
 
 const defaultSuccessfulJobsHistory, defaultFailedJobsHistory = 3, 1
@@ -52,6 +53,9 @@ func (c *Cluster) cronJobChanged(object *batchv1.CronJob) {
 	if err != nil {
 		c.Warn(fmt.Sprintf("CronJob %s: %v", nameOf(object), err))
 		return
+	}
+	if !metav1.HasAnnotation(object.Spec.JobTemplate.Spec.Template.ObjectMeta, worldnode.RunTimeAnnotation) {
+		c.Warn(fmt.Sprintf("the pods of CronJob %s never finish: give them the annotation %s", nameOf(object), worldnode.RunTimeAnnotation))
 	}
 	cj := c.cronJobs[object.UID]
 	if cj == nil {

@@ -3,6 +3,7 @@ package kube_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func jobSpec(runTime, more string) string {
-	return fmt.Sprintf(`{template: {metadata: {labels: {app: web}, annotations: {run: %s}}, spec: {restartPolicy: Never, containers: [{name: app}]}}, %s}`, runTime, more)
+	return fmt.Sprintf(`{template: {metadata: {labels: {app: web}, annotations: {dovetail.sh/run-time: %s}}, spec: {restartPolicy: Never, containers: [{name: app}]}}, %s}`, runTime, more)
 }
 
 func job(runTime, more string) string {
@@ -182,6 +183,14 @@ func TestAResumedCronJobMakesUpForOneMissedTime(t *testing.T) {
 	r.patch("CronJob", "spec: {suspend: false}")
 	if r.wait(20 * time.Minute); !slices.Equal(*starts, []string{"04:47", "05:00"}) {
 		t.Errorf("Jobs started at %v", *starts)
+	}
+}
+
+func TestOnlyACronJobWithNoRunTimeIsWarnedOf(t *testing.T) {
+	r, daily := newRig(t), cronJob("1m", `schedule: "@daily"`)
+	r.apply(daily, strings.Replace(daily, "dovetail.sh/run-time", "other", 1))
+	if len(r.warnings) != 1 || !strings.Contains(r.warnings[0], "never finish") {
+		t.Errorf("the warnings are %q", r.warnings)
 	}
 }
 
