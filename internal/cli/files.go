@@ -18,6 +18,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
 // readFiles captures the cluster that -f and --scenario describe. Package capture does not
@@ -86,11 +87,7 @@ func loadOnlyScenario(name string, files []string) (s *scenario.Scenario, err er
 
 // addScenarioObjects adds every object that a scenario ever applies, unless the files have their own.
 func addScenarioObjects(input *manifest.Input, s *scenario.Scenario) error {
-	manifests := slices.Clone(s.Manifests)
-	for _, step := range s.Timeline {
-		manifests = append(manifests, step.Apply...)
-	}
-	objects, err := s.Objects(manifests)
+	objects, err := s.Objects(slices.Concat(s.Manifests, appliedBy(s.Timeline)))
 	if err != nil {
 		return err
 	}
@@ -105,6 +102,17 @@ func addScenarioObjects(input *manifest.Input, s *scenario.Scenario) error {
 	return input.AddDefaults("scenario "+s.Name, &text)
 }
 
+// appliedBy returns the manifests that steps apply. Those of a repeat are listed once.
+func appliedBy(steps []scenario.Step) (manifests []scenario.Manifest) {
+	for _, step := range steps {
+		manifests = append(manifests, step.Apply...)
+		if step.Repeat != nil {
+			manifests = append(manifests, appliedBy(step.Repeat.Steps)...)
+		}
+	}
+	return manifests
+}
+
 // reservedAddresses is how many addresses of each subnet AWS keeps.
 const reservedAddresses = 5
 
@@ -114,7 +122,8 @@ func accountOf(s *scenario.Scenario) capture.Account {
 	for _, subnet := range s.Subnets {
 		size := 1 << (32 - netip.MustParsePrefix(subnet.CIDR).Bits()) // a loaded scenario's ranges are valid
 		account.Subnets = append(account.Subnets, catalog.Subnet{
-			ID: subnet.ID, VPC: "vpc-scenario", Zone: subnet.Zone, CIDR: subnet.CIDR, Tags: subnet.Tags, Free: size - reservedAddresses,
+			ID: subnet.ID, VPC: "vpc-scenario", Zone: subnet.Zone, ZoneID: ec2.ZoneID(subnet.Zone),
+			CIDR: subnet.CIDR, Tags: subnet.Tags, Free: size - reservedAddresses,
 		})
 	}
 	return account

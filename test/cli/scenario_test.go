@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -8,7 +10,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
 
-// The scenario applies db only in its timeline, and has one subnet where spot is cheap.
+// The scenario applies its two bare pods only in its timeline, and has one subnet.
 const plannedScenario = `
 version: 1
 subnets:
@@ -20,6 +22,11 @@ manifests:
 timeline:
   - apply:
       - {apiVersion: v1, kind: Pod, metadata: {name: db}, spec: {containers: [{name: a, image: a}]}}
+  - repeat:
+      every: 1m
+      times: 3
+      steps:
+        - apply: [{apiVersion: v1, kind: Pod, metadata: {name: again}, spec: {containers: [{name: a, image: a}]}}]
 `
 
 func TestPlanTakesAScenariosObjectsAndSubnets(t *testing.T) {
@@ -36,7 +43,7 @@ func TestPlanTakesAScenariosObjectsAndSubnets(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			plan := view[report.Plan](t, fiveReplicas, append([]string{"plan"}, c.args...)...)
-			if diff := cmp.Diff(map[string]int{"default/web": c.web, "default/db": 1}, digest(&plan).Launch); diff != "" {
+			if diff := cmp.Diff(map[string]int{"default/web": c.web, "default/db": 1, "default/again": 1}, digest(&plan).Launch); diff != "" {
 				t.Errorf("the pods (-want +got):\n%s", diff)
 			}
 			for _, launch := range plan.Launch {
@@ -50,7 +57,16 @@ func TestPlanTakesAScenariosObjectsAndSubnets(t *testing.T) {
 
 func TestASnapshotOfAScenarioHasItsEmptySubnet(t *testing.T) {
 	saved := run(t, "", "snapshot", "-f", writeFile(t, t.TempDir(), "scenario.yaml", plannedScenario))
-	wantAll(t, saved, `"zone":"us-east-1b","zoneID":"use1-az2","cidr":"10.0.0.0/24"`, `"free":251`)
+	wantAll(t, saved, `"zone":"us-east-1b","zoneID":"use1-az1","cidr":"10.0.0.0/24"`, `"free":251`)
+}
+
+func TestPlanTakesAScenariosRegion(t *testing.T) {
+	file := writeFile(t, t.TempDir(), "scenario.yaml", strings.ReplaceAll(plannedScenario, "us-east-1", "eu-west-1"))
+	plan := view[report.Plan](t, "", "plan", "-f", file)
+	if got := digest(&plan); !slices.Equal(got.Zones, []string{"eu-west-1b"}) || len(got.Pending) > 0 {
+		t.Errorf("launched in %q, and left %v pending", got.Zones, got.Pending)
+	}
+	wantAll(t, run(t, "", "snapshot", "-f", file), `"zone":"eu-west-1b","zoneID":"euw1-az`)
 }
 
 func TestAScenarioThatCannotBePlannedIsRefused(t *testing.T) {

@@ -25,7 +25,7 @@ type Request struct {
 // An Account holds facts about an AWS account that manifests cannot give.
 // Its zero value leaves them all to be assumed.
 type Account struct {
-	// Subnets replaces the assumed subnets. One in the built-in region needs no zone ID.
+	// Subnets replaces the assumed subnets.
 	Subnets []catalog.Subnet
 	// SpotPriceFactors multiplies each named zone's spot prices.
 	SpotPriceFactors map[string]float64

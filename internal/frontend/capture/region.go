@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,15 +17,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
 
-var zoneName = regexp.MustCompile(`^([a-z]{2}(?:-[a-z]+)+-[0-9]+)[a-z]$`)
-
-// otherRegion returns the region of a zone, unless that is the built-in one.
+// otherRegion returns the region of a zone, and whether that is a region other than the built-in one.
 func otherRegion(zone string) (region string, ok bool) {
-	parts := zoneName.FindStringSubmatch(zone)
-	if parts == nil || parts[1] == catalog.BuiltinRegion {
-		return "", false
-	}
-	return parts[1], true
+	region = catalog.RegionOfZone(zone)
+	return region, region != "" && region != catalog.BuiltinRegion
 }
 
 func assumedSubnet(id, zone, zoneID string) catalog.Subnet {
@@ -57,7 +51,7 @@ func (c *Capture) resolvedSubnets() []catalog.Subnet {
 // assumeSubnets returns the given subnets and those of the classes that are
 // resolved. If there are none, it returns one for each zone.
 func (c *completion) assumeSubnets(given []catalog.Subnet) []catalog.Subnet {
-	subnets := append(withBuiltinZoneIDs(given), c.resolvedSubnets()...)
+	subnets := slices.Concat(given, c.resolvedSubnets())
 	if len(subnets) > 0 {
 		return subnets
 	}
@@ -65,7 +59,7 @@ func (c *completion) assumeSubnets(given []catalog.Subnet) []catalog.Subnet {
 	ids := c.named(awsv1.LabelZoneID)
 	regions := c.named(corev1.LabelTopologyRegion)
 	for _, id := range ids {
-		regions = append(regions, regionOfZoneID(id))
+		regions = append(regions, catalog.RegionOfZoneID(id))
 	}
 	// A pool that allows the built-in region among others has no need to borrow prices.
 	if slices.Contains(regions, catalog.BuiltinRegion) {
@@ -111,19 +105,6 @@ func (c *completion) named(label string) []string {
 		values = append(values, snapshot.ValuesAskedFor(object, label)...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(values)))
-}
-
-// withBuiltinZoneIDs returns a copy in which subnets of the built-in zones have their zones' IDs.
-func withBuiltinZoneIDs(subnets []catalog.Subnet) []catalog.Subnet {
-	subnets = slices.Clone(subnets)
-	for _, builtin := range forecast.OfflineSubnets() {
-		for i := range subnets {
-			if subnets[i].Zone == builtin.Zone {
-				subnets[i].ZoneID = cmp.Or(subnets[i].ZoneID, builtin.ZoneID)
-			}
-		}
-	}
-	return subnets
 }
 
 // assumeCatalog applies the built-in catalogue to the zones of the inventory's

@@ -69,7 +69,7 @@ func TestAnAccountGivesTheSubnetsAndSpotPrices(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantList(t, "the class's subnets", c.Snapshot().Pools[0].Class.Subnets, "subnet-b")
-	if got := c.Inventory.Subnets; len(got) != 2 || got[1].ZoneID != "use1-az2" || got[1].Free != 200 || c.IsAssumed("subnet-b") {
+	if got := c.Inventory.Subnets; len(got) != 2 || got[1].Free != 200 || c.IsAssumed("subnet-b") {
 		t.Errorf("got the subnets %+v", got)
 	}
 	// The list price of an m5.large is $0.096, and spot is taken to cost 40% of it.
