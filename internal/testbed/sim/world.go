@@ -13,7 +13,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/apiserver"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/machines"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/nodes"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/provider"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
@@ -33,7 +33,7 @@ type world struct {
 	account  *ec2.Account
 	cluster  *kube.Cluster
 	bound    *lowerbound.Tracker
-	machines *machines.Fleet
+	machines *nodes.Fleet
 	server   *apiserver.Server
 	outages  provider.Outages
 
@@ -72,7 +72,7 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	if s.Nodes.LocalVolumes != nil {
 		w.cluster.PublishLocalVolumes(int(*s.Nodes.LocalVolumes))
 	}
-	w.machines = machines.New(machines.Options{Clock: w.Queue, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
+	w.machines = nodes.New(nodes.Options{Clock: w.Queue, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
 	w.controller = controllerConfig{
 		options: settings, planner: opts.Planner, cacheLag: s.Controller.CacheLag.Std(), log: newLogger(opts.Log, w.Queue),
 	}

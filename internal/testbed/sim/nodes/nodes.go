@@ -1,7 +1,7 @@
-// Package machines runs an account's instances as nodes of a simulated cluster.
+// Package nodes runs an account's instances as nodes of a simulated cluster.
 // Package node decides what each one does. This package syncs a node from the
 // event queue, and only when one of its timers is due or something of its own changes.
-package machines
+package nodes
 
 import (
 	"fmt"
