@@ -228,6 +228,14 @@ func lowest(shares map[string]float64) float64 {
 	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(shares)))
 }
 
+// Dollars words TotalCost, with enough decimals that a short run does not look free.
+func (t Totals) Dollars() string {
+	if t.TotalCost > 0 && t.TotalCost < 1 {
+		return fmt.Sprintf("$%.4f", t.TotalCost)
+	}
+	return fmt.Sprintf("$%.2f", t.TotalCost)
+}
+
 // EvictionCauses words EvictionsByCause, the most frequent first, as in "12 Underutilized, 3 Drifted".
 func (t Totals) EvictionCauses() string {
 	causes := slices.SortedFunc(maps.Keys(t.EvictionsByCause), func(a, b string) int {

@@ -71,7 +71,7 @@ func runFigures(r *record.Result) []figure {
 	figures := []figure{{"Mean cost", hourly(r.MeanCostPerHour), since + "; peak " + hourly(r.PeakCostPerHour)}}
 	// A result that an earlier version saved has no total.
 	if r.TotalCost > 0 {
-		figures = append(figures, figure{"Total cost", fmt.Sprintf("$%.2f", r.TotalCost), "in " + span(r.Seconds-r.MeasuredFrom)})
+		figures = append(figures, figure{"Total cost", r.Dollars(), "in " + span(r.Seconds-r.MeasuredFrom)})
 	}
 	if r.MeanLowerBoundPerHour > 0 {
 		figures = append(figures, figure{"Mean lower bound", hourly(r.MeanLowerBoundPerHour), fmt.Sprintf("the mean cost is %.2f times this", r.CostRatio)})

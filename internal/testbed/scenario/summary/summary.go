@@ -48,7 +48,7 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 		fmt.Fprintf(table, "  Waiting\tall ran after %s; the longest wait was %s\n", clock(*s.AllRunningAfter), clock(s.LongestPendingSeconds))
 	}
 	fmt.Fprintf(table, "  Instances\t%d (%d launched, %d removed)\n", s.Instances, s.Launches, s.Removals)
-	fmt.Fprintf(table, "  Cost\t$%.3f/h (mean $%.3f/h, peak $%.3f/h); $%.2f in total\n", s.CostPerHour, s.MeanCostPerHour, s.PeakCostPerHour, s.TotalCost)
+	fmt.Fprintf(table, "  Cost\t$%.3f/h (mean $%.3f/h, peak $%.3f/h); %s in total\n", s.CostPerHour, s.MeanCostPerHour, s.PeakCostPerHour, s.Dollars())
 	if s.MeanLowerBoundPerHour > 0 {
 		fmt.Fprintf(table, "  Lower bound\tmean $%.3f/h; the mean cost is %.3f times that\n", s.MeanLowerBoundPerHour, s.CostRatio)
 	}
