@@ -26,6 +26,7 @@ func TestARestartLosesWhatWasNotSaved(t *testing.T) {
   - apply: [{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {nodeSelector: {topology.kubernetes.io/zone: us-east-1a}, containers: [{name: a}]}}]
   - expect: {within: 10s, events: [{reason: InsufficientCapacityError}]}
   - delete: {kind: Pod, name: a}
+  - recover: true
   - `+restart+`
   - wait: {for: 20s}
 `+team(0, 1, 100)+"expect: {within: 1m, running: 1}")
