@@ -51,8 +51,8 @@ const karpenterEventReasons = `
 	DisruptionLaunching DisruptionWaitingReadiness DisruptionTerminating Unconsolidatable Evicted Disrupted
 	AwaitingVolumeDetachment SpotRebalanceRecommendation`
 
-// This guards against a renaming. The end-to-end tests see the common ones sent.
-func TestKarpentersEventReasonsKeepTheirNames(t *testing.T) {
+// This only guards against a renaming. The scenario karpenters-events-are-sent sees them sent.
+func TestKarpentersEventReasonsAreSpeltInTheCodeAndTheManual(t *testing.T) {
 	var source strings.Builder
 	for _, dir := range []string{".", "../core/model", "../cloud/notice"} {
 		must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {

@@ -1,7 +1,7 @@
-// Package addresses carries out the planner's relief for nodes that have run
-// out of pod addresses, and reports how full the subnets are.
+// Package addresses carries out the plan for nodes that have run out of pod
+// addresses, and reports how full the subnets are.
 //
-// It keeps no state: a closed node is one with a taint, so a restart goes on
+// It keeps no state: what it has done shows in the nodes' taints, so a restart goes on
 // where the last process stopped.
 package addresses
 
@@ -28,16 +28,16 @@ import (
 )
 
 const (
-	// Passes are at least shortestRest apart, and restFactor times as long as planning took.
-	shortestRest, restFactor = time.Second, 20
-	// refreshAfter renews standing warnings in a cluster where nothing changes.
+	// Passes are at least minInterval apart, and intervalFactor times as long as planning took.
+	minInterval, intervalFactor = time.Second, 20
+	// refreshAfter renews lasting warnings in a cluster where nothing changes.
 	refreshAfter = 10 * time.Minute
 	// recountEvery paces the reads that waiting pods ask for.
 	recountEvery = 5 * time.Second
 	passTimeout  = time.Minute
 )
 
-// A Controller runs the relief loop.
+// A Controller runs the loop.
 type Controller struct {
 	Cluster   *state.Cluster
 	Plan      func(*model.Snapshot) model.AddressPlan
@@ -59,7 +59,7 @@ func (r *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
 	plan := r.Plan(s)
 	next := loop.Next{
 		At:        loop.Earliest(plan.RequeueAt, s.Now.Add(refreshAfter), r.recount(plan.Recount)),
-		NotBefore: r.Clock.Now().Add(max(shortestRest, restFactor*r.Clock.Since(s.Now))),
+		NotBefore: r.Clock.Now().Add(max(minInterval, intervalFactor*r.Clock.Since(s.Now))),
 	}
 	r.Metrics.show(s, plan.Subnets)
 	for e := range events.Notices(ctx, r.Cluster.Cached, plan.Notices) {

@@ -33,7 +33,7 @@ var (
 		[]string{"nodepool"}, nil)
 )
 
-// Metrics shows the last pass's subnets and closed nodes.
+// Metrics shows the last pass's subnets and its nodes with the hard address taint.
 type Metrics struct {
 	moved  *prometheus.CounterVec
 	latest atomic.Pointer[reading]

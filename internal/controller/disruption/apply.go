@@ -108,7 +108,7 @@ func (d *Controller) setTaint(ctx context.Context, n *model.Node, taint corev1.T
 	})
 }
 
-// taint sets the taint first, and release lifts it last, since it is what marks a stray.
+// taint sets the taint first, and removeTaint removes it last, since the taint marks a node whose operation was lost.
 func (d *Controller) taint(ctx context.Context, removal model.Removal) error {
 	if err := d.setTaint(ctx, removal.Node, drain.Taint, true); err != nil {
 		return err

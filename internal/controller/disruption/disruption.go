@@ -24,9 +24,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// After a pass, a change brings the next no sooner than idleRest, or busyRest while an
-// operation is under way, nor than restFactor times as long as planning took.
-const idleRest, busyRest, restFactor = 10 * time.Second, time.Second, 4
+// After a pass, a change brings the next no sooner than idleInterval, or busyInterval while an
+// operation is under way, nor than intervalFactor times as long as planning took.
+const idleInterval, busyInterval, intervalFactor = 10 * time.Second, time.Second, 4
 
 // A Controller runs the disruption loop.
 type Controller struct {
@@ -39,7 +39,7 @@ type Controller struct {
 	Clock     clock.PassiveClock
 	Log       *slog.Logger
 
-	// told holds what was last said of each claim that is left alone.
+	// told holds what was last said of each NodeClaim that is kept.
 	told map[string]standing
 }
 
@@ -60,16 +60,16 @@ func (d *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
 		d.Log.Error("disrupting nodes", "error", err)
 	}
 
-	rest := idleRest
+	rest := idleInterval
 	if stale || len(d.Memory.Get().Disruption.Operations) > 0 {
-		rest = busyRest
+		rest = busyInterval
 	}
-	next := loop.Next{At: plan.RequeueAt, NotBefore: d.Clock.Now().Add(max(rest, restFactor*took))}
+	next := loop.Next{At: plan.RequeueAt, NotBefore: d.Clock.Now().Add(max(rest, intervalFactor*took))}
 	if err != nil || more {
 		next.At = next.NotBefore
 	}
 	// A large fleet has a timer running out at every moment.
-	if earliest := d.Clock.Now().Add(restFactor * took); !next.At.IsZero() && next.At.Before(earliest) {
+	if earliest := d.Clock.Now().Add(intervalFactor * took); !next.At.IsZero() && next.At.Before(earliest) {
 		next.At = earliest
 	}
 	return next

@@ -17,7 +17,7 @@ import (
 type Metrics struct {
 	shared                  *metrics.Metrics
 	eligible, allowed, held *prometheus.GaugeVec
-	// pools and holds keep the label values in use, so that none is left behind.
+	// pools and kept hold the label values in use, so that none is left behind.
 	pools map[string]bool
 	holds map[[2]string]int
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// newsPerPass bounds the nodes that one pass writes about for being left alone.
+// newsPerPass bounds the nodes that one pass writes about for being kept.
 const newsPerPass = 50
 
-// report logs a turn of an operation, and tells its nodes.
+// report logs an operation's start or end, and sends events about its nodes.
 func (d *Controller) report(ctx context.Context, r model.Report) {
 	op := &r.Operation
 	d.Metrics.turned(r)
@@ -29,12 +29,12 @@ func (d *Controller) report(ctx context.Context, r model.Report) {
 	d.Log.Info("disruption", append(attributes, "why", r.Cause.Message())...)
 	if r.Event == model.OperationCancelled {
 		for _, n := range r.Nodes {
-			d.tell(ctx, n, events.Event{Reason: "DisruptionBlocked", Message: "Removal called off: " + r.Cause.Message()})
+			d.tell(ctx, n, events.Event{Reason: "DisruptionBlocked", Message: "Removal cancelled: " + r.Cause.Message()})
 		}
 	}
 }
 
-// A standing is what users have been told about a node that is left alone. It
+// A standing is what users have been told about a node that is kept. It
 // leaves out the numbers, which change with every price and pod.
 type standing struct {
 	reason       model.Reason
@@ -42,8 +42,8 @@ type standing struct {
 	quiet        bool
 }
 
-// explain sends the plan's notices, and the news about nodes that are left
-// alone. It reports whether there is more news than one pass sends.
+// explain sends the plan's notices, and the news about nodes that are
+// kept. It reports whether there is more news than one pass sends.
 func (d *Controller) explain(ctx context.Context, plan *model.DisruptionPlan) (more bool) {
 	for e := range events.Notices(ctx, d.Cluster.Cached, plan.Notices) {
 		d.Events.Send(e)

@@ -20,9 +20,9 @@ const (
 	writeTimeout = 30 * time.Second
 )
 
-// open nominates the pods of all openings, then lifts their gates together.
-// The first gate to lift makes the scheduler try every pod, and a pod whose own
-// node is still closed then loses its nomination.
+// open nominates the pods of all openings, then removes their taints together.
+// The first node to open makes the scheduler try every pod, and a pod whose own
+// node is still tainted then loses its nomination.
 func (p *Controller) open(ctx context.Context, openings []model.Opening) error {
 	if len(openings) == 0 {
 		return nil

@@ -1,9 +1,9 @@
 // Package provisioning asks the planner for nodes, creates their NodeClaims,
-// opens gated nodes to their pods, and removes the new nodes that it gives up on.
+// removes the opening taint from new nodes, and removes the new nodes that it gives up on.
 //
 // It plans when a batch of pending pods ends, when the cluster has changed, and
 // when the last plan asked to be looked at again; otherwise it does no work.
-// While a batch is open it launches nothing, but still opens gates.
+// While a batch is open it launches nothing, but still opens nodes.
 package provisioning
 
 import (
@@ -27,9 +27,9 @@ import (
 )
 
 const (
-	// After a pass, a change brings the next no sooner than shortestRest, nor than
-	// restFactor times as long as planning took.
-	shortestRest, restFactor = 250 * time.Millisecond, 4
+	// After a pass, a change brings the next no sooner than minInterval, nor than
+	// intervalFactor times as long as planning took.
+	minInterval, intervalFactor = 250 * time.Millisecond, 4
 	// The binding window ends when no pod has been bound for bindingIdle, or after bindingMax.
 	bindingIdle, bindingMax = 2 * time.Second, 30 * time.Second
 	retryAfter              = 2 * time.Second
@@ -62,7 +62,7 @@ type Controller struct {
 // outcome is what a pass leaves for choosing the time of the next.
 type outcome struct {
 	generation uint64
-	// wake calls for a pass although nothing has changed; rested allows one
+	// requeueAt calls for a pass although nothing has changed; notBefore allows one
 	// for a change; backoff holds launches back after a failure.
 	wake, rested, backoff time.Time
 	gated                 bool
@@ -166,7 +166,7 @@ func (p *Controller) pass(ctx context.Context) {
 		p.buy(ctx, s, plan.Launches, &next)
 		p.report(ctx, s, plan)
 	}
-	rest := max(shortestRest, restFactor*took)
+	rest := max(minInterval, intervalFactor*took)
 	if next.gated {
 		rest = max(loop.Debounce, took)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // report tells objects what the plan means for them, the most useful first.
-// The pods of a launch hear in the next pass, which seats them on its claim.
+// The pods of a launch get their event in the next pass, which assigns them to its NodeClaim.
 func (p *Controller) report(ctx context.Context, s *model.Snapshot, plan model.ProvisionPlan) {
 	stuck := 0
 	for _, u := range plan.Unschedulable {

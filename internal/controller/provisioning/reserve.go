@@ -13,8 +13,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// reserve gives pods their tolerations, then lets them through their nodes'
-// gates. A node one of whose pods cannot be changed is opened instead.
+// reserve gives pods their tolerations, then gives their nodes' opening taints the
+// values that those tolerate. If one of a node's pods cannot be changed, the node is opened instead.
 func (p *Controller) reserve(ctx context.Context, reservations []model.NodeReservation) error {
 	if len(reservations) == 0 {
 		return nil

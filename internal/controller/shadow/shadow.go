@@ -21,9 +21,9 @@ import (
 const (
 	// interval is short enough to catch pods before the other autoscaler's nodes take them.
 	interval = time.Second
-	// searchInterval separates the searches for nodes to remove, and restFactor
+	// searchInterval separates the searches for nodes to remove, and intervalFactor
 	// keeps slow decisions to a small share of a core.
-	searchInterval, restFactor = 10 * time.Second, 4
+	searchInterval, intervalFactor = 10 * time.Second, 4
 )
 
 // A Controller plans and never acts.
@@ -67,11 +67,11 @@ func (w *Controller) AddTo(runner loop.Runner) {
 	})
 }
 
-// loop calls show when something has changed, at most once in rest.
+// loop calls show when something has changed, at most once in minInterval.
 func (w *Controller) loop(name string, rest time.Duration, show func(*model.Snapshot, *diary) (requeueAt time.Time)) loop.Loop {
 	d := &diary{log: w.log}
 	return w.cluster.Loop(name, func(_ context.Context, s *model.Snapshot) loop.Next {
-		next := loop.Next{At: show(s, d), NotBefore: w.clock.Now().Add(max(rest, restFactor*w.clock.Since(s.Now)))}
+		next := loop.Next{At: show(s, d), NotBefore: w.clock.Now().Add(max(rest, intervalFactor*w.clock.Since(s.Now)))}
 		d.turn()
 		if !next.At.IsZero() && next.At.Before(next.NotBefore) {
 			next.At = next.NotBefore

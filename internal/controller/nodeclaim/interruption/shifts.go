@@ -14,7 +14,7 @@ import (
 const (
 	shiftPeriod = 30 * time.Second
 	// shiftLease is how long a shift's cool-down lasts unless it is renewed, and
-	// so how long a zone stays closed after a shift is called off.
+	// so how long launches avoid a zone after its shift is cancelled.
 	shiftLease = 3 * shiftPeriod
 )
 

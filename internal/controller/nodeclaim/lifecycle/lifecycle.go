@@ -58,7 +58,7 @@ func (r *Reconciler) AddTo(runner loop.Runner) {
 	})
 }
 
-// expireGate lifts a gate that no plan has lifted in time.
+// expireGate removes an opening taint that no plan has removed in time.
 func (r *Reconciler) expireGate(ctx context.Context, node *corev1.Node) (time.Time, error) {
 	if !openingtaint.IsClosed(node) {
 		return time.Time{}, nil

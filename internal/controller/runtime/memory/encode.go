@@ -19,9 +19,9 @@ func encode(m model.Memory, now time.Time, limit int) (data []byte, whole bool) 
 	m.Cooldowns = worthKeeping(m.Cooldowns, now)
 	h, e := &m.Disruption, &m.Observations
 	lists := []func(room *int){
-		setAside(&h.Operations),     // a wave is called off, and its replacements were bought for nothing
+		setAside(&h.Operations),     // an operation is cancelled, and its replacements were bought for nothing
 		setAside(&e.Breakers),       // a node is bought that fails again
-		setAside(&h.Backoffs),       // a wave is tried that fails again
+		setAside(&h.Backoffs),       // an operation is tried that fails again
 		setAside(&m.SuspectSubnets), // a node is bought that gets no addresses
 		setAside(&e.Avoided),        // a node is bought that may not start
 		setAside(&e.Measurements),   // a node is bought that is too small

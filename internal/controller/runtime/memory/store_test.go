@@ -134,7 +134,7 @@ func TestBusyClusterIsWrittenSeldomAndLosesNothingOnShutdown(t *testing.T) {
 		"launches are refused": {func(m *model.Memory, second int) {
 			m.Cooldowns = []model.Cooldown{{InstanceType: fmt.Sprint(second)}}
 		}, 60},
-		"a wave evicts every second": {func(m *model.Memory, second int) {
+		"an operation evicts every second": {func(m *model.Memory, second int) {
 			m.Disruption.Operations = []model.Operation{{ID: "a", Evicted: second}}
 		}, 250},
 	} {
@@ -170,14 +170,14 @@ func TestWhatASuccessorNeedsIsSavedWithinASecond(t *testing.T) {
 			k.Update(func(m *model.Memory) { m.Disruption.Settled = fmt.Sprint(second) })
 			pass(time.Second)
 		}
-		wave := func(op model.Operation) func(*model.Memory) {
+		running := func(op model.Operation) func(*model.Memory) {
 			return func(m *model.Memory) { m.Disruption.Operations = []model.Operation{op} }
 		}
 		for i, change := range []func(*model.Memory){
-			wave(model.Operation{ID: "a", Nodes: []string{"n1", "n2"}}),
-			wave(model.Operation{ID: "a", Nodes: []string{"n1"}}),
-			wave(model.Operation{ID: "a", Nodes: []string{"n1"}, Launched: 1}),
-			wave(model.Operation{ID: "a", Nodes: []string{"n1"}, Launched: 1, Evicted: 1}),
+			running(model.Operation{ID: "a", Nodes: []string{"n1", "n2"}}),
+			running(model.Operation{ID: "a", Nodes: []string{"n1"}}),
+			running(model.Operation{ID: "a", Nodes: []string{"n1"}, Launched: 1}),
+			running(model.Operation{ID: "a", Nodes: []string{"n1"}, Launched: 1, Evicted: 1}),
 			func(m *model.Memory) { m.Disruption.Operations = nil },
 			func(m *model.Memory) { m.Observations.Breakers = []model.Breaker{{For: "web", Failures: 1}} },
 			func(m *model.Memory) { m.Observations.Measurements = []model.Measurement{{Class: "default"}} },

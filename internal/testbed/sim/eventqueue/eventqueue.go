@@ -10,14 +10,14 @@ import (
 	"time"
 )
 
-// An Queue holds the present time and what is to happen. It is a clock.PassiveClock.
+// A Queue holds the present time and what is to happen. It is a clock.PassiveClock.
 type Queue struct {
 	now    time.Time
 	added  uint64
 	events events
 }
 
-// New returns an empty agenda.
+// New returns an empty queue.
 func New(start time.Time) *Queue { return &Queue{now: start} }
 
 // Now returns the virtual time.
@@ -46,27 +46,27 @@ func (a *Queue) Step(limit time.Time) bool {
 	return true
 }
 
-// An Timer is a recurring task that many causes may ask for. It runs once, at
+// A Timer is a recurring task that many causes may ask for. It runs once, at
 // the earliest time asked, and must then be set again.
 type Timer struct {
-	agenda *Queue
-	run    func()
-	due    time.Time
+	queue *Queue
+	run   func()
+	due   time.Time
 }
 
-// NewTimer returns an alarm that is not set.
-func (a *Queue) NewTimer(run func()) *Timer { return &Timer{agenda: a, run: run} }
+// NewTimer returns a timer that is not set.
+func (a *Queue) NewTimer(run func()) *Timer { return &Timer{queue: a, run: run} }
 
-// In sets the alarm to go off within delay.
-func (a *Timer) In(delay time.Duration) { a.By(a.agenda.now.Add(delay)) }
+// In sets the timer to go off within delay.
+func (a *Timer) In(delay time.Duration) { a.By(a.queue.now.Add(delay)) }
 
-// By sets the alarm to go off no later than t. The zero time asks for nothing.
+// By sets the timer to go off no later than t. The zero time asks for nothing.
 func (a *Timer) By(t time.Time) {
 	if t.IsZero() || !a.due.IsZero() && !t.Before(a.due) {
 		return
 	}
 	a.due = t
-	a.agenda.After(t.Sub(a.agenda.now), func() {
+	a.queue.After(t.Sub(a.queue.now), func() {
 		if a.due.Equal(t) {
 			a.due = time.Time{}
 			a.run()

@@ -1,7 +1,6 @@
 // Package registration holds the rules by which a Node becomes its NodeClaim's: what
 // it inherits when it joins, and when it counts as initialised.
-//
-// It does no I/O, so that the controller and the simulator enrol nodes alike.
+// It does no I/O.
 package registration
 
 import (
@@ -23,8 +22,9 @@ import (
 // IsRegistered reports whether a Node has had [Register], from either controller.
 func IsRegistered(node *corev1.Node) bool { return node.Labels[karpv1.LabelRegistered] == "true" }
 
-// Register gives a new Node what its claim promised, and lets pods onto it
-// unless the claim is gated. It changes a Node only once: a startup taint that
+// Register gives a new Node its NodeClaim's labels, annotations and taints, and
+// the opening taint if the NodeClaim asks for it.
+// It changes a Node only once: a startup taint that
 // has been lifted must not come back.
 func Register(node *corev1.Node, claim *karpv1.NodeClaim, now time.Time) {
 	if IsRegistered(node) && !slices.ContainsFunc(node.Spec.Taints, isUnregistered) {

@@ -1,4 +1,4 @@
-// Package capacitybuffer turns CapacityBuffers into the spare pods that the planner
+// Package capacitybuffer turns CapacityBuffers into the buffer pods that the planner
 // keeps room for, and writes on each buffer whether that room is held.
 //
 // Nothing is decided before each buffer has been read once, so that a restart

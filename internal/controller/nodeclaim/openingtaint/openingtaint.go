@@ -1,7 +1,7 @@
-// Package openingtaint sets and lifts what keeps pods off a new node until they have
-// been pointed at it: a taint, and then for some nodes a cordon, which lets
-// daemons pass, or a taint that only the node's own pods tolerate. The planner
-// says when.
+// Package openingtaint sets and removes the taint dovetail.sh/opening, which keeps
+// pods off a new node until they have been nominated to it. On some nodes it then
+// becomes a cordon, which daemons pass, or a taint that only the node's own pods
+// tolerate. The planner says when.
 package openingtaint
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Backstop is the age at which a gate is lifted although no plan has said so.
+// Backstop is the age at which the taint is removed although no plan has said so.
 // It lies beyond the planner's own deadline.
 const Backstop = 6 * time.Minute
 
@@ -26,8 +26,8 @@ func Close(node *corev1.Node, now time.Time) {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationGatedSince, now.UTC().Format(time.RFC3339))
 }
 
-// Cordon turns a gate's taint into a cordon. If someone else has cordoned the
-// node, the gate is lifted instead, so that their cordon outlasts it.
+// Cordon turns the taint into a cordon. If someone else has cordoned the
+// node, the taint is removed instead, so that their cordon outlasts it.
 func Cordon(node *corev1.Node) {
 	switch {
 	case !slices.ContainsFunc(node.Spec.Taints, isGate):
@@ -43,7 +43,7 @@ func Cordon(node *corev1.Node) {
 	}
 }
 
-// Reserve turns a gate into a taint that pods pass with the claim's [Toleration].
+// Reserve gives the taint a value, so that pods pass it with the NodeClaim's [Toleration].
 func Reserve(node *corev1.Node, claim string, now time.Time) {
 	if IsClosed(node) {
 		lift(node)
@@ -56,7 +56,7 @@ func Toleration(claim string) corev1.Toleration {
 	return corev1.Toleration{Key: model.TaintOpening, Operator: corev1.TolerationOpEqual, Value: claim, Effect: corev1.TaintEffectNoSchedule}
 }
 
-// Open lifts a node's gate, if it has one.
+// Open removes the taint, in whichever form the node has it.
 func Open(node *corev1.Node) {
 	lift(node)
 	delete(node.Annotations, dovetail.AnnotationGatedSince)
@@ -70,7 +70,7 @@ func lift(node *corev1.Node) {
 	delete(node.Annotations, dovetail.AnnotationCordoned)
 }
 
-// IsClosed reports whether a node is gated.
+// IsClosed reports whether a node has the taint, in any form.
 func IsClosed(node *corev1.Node) bool {
 	return hasOurCordon(node) || slices.ContainsFunc(node.Spec.Taints, isGate)
 }

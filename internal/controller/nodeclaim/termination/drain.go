@@ -68,7 +68,7 @@ func (r *Reconciler) vacate(ctx context.Context, claim *karpv1.NodeClaim, node *
 	return r.evictLast(ctx, claim, deadline)
 }
 
-// evictLast takes a step of [drain.Last] for a claim whose Node is gone. It returns what vacate does.
+// evictLast takes a step of [drain.Last] for a claim whose Node is gone. It returns what drainClaim does.
 func (r *Reconciler) evictLast(ctx context.Context, claim *karpv1.NodeClaim, deadline time.Time) (time.Time, error) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: claim.Status.NodeName}}
 	finished := claim.Condition(karpv1.ConditionVolumesDetached)

@@ -14,7 +14,7 @@ const (
 	shortestGap = time.Second
 	// routineGap is how long after a write a change that is not urgent waits.
 	routineGap = time.Minute
-	// Urgent changes get urgentBurst writes at once, enough for a wave, and then one every urgentGap.
+	// Urgent changes get urgentBurst writes at once, enough for an operation, and then one every urgentGap.
 	urgentBurst, urgentGap = 10, 15 * time.Second
 )
 
