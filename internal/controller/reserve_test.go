@@ -31,7 +31,7 @@ func TestPodsThatMustSpreadAreBoundOnTheNodesReservedForThem(t *testing.T) {
 	}}, "--disable-leader-election")
 	spread := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "spread"}}
 	settled := func() bool {
-		return r.running() == 9 && !slices.ContainsFunc(r.nodes(), func(n corev1.Node) bool { return openingtaint.IsClosed(&n) })
+		return r.running() == 9 && !slices.ContainsFunc(r.nodes(), func(n corev1.Node) bool { return openingtaint.IsSet(&n) })
 	}
 
 	r.patch(spread, `{"spec":{"replicas":9}}`)

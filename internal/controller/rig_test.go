@@ -172,19 +172,19 @@ func (r *rig) await(what string, holds func() bool) {
 
 func (r *rig) nodes() []corev1.Node {
 	var list corev1.NodeList
-	must(r.t, r.List(r.t.Context(), &list))
+	must(r.t, r.Client.List(r.t.Context(), &list))
 	return list.Items
 }
 
 func (r *rig) claims() []karpv1.NodeClaim {
 	var list karpv1.NodeClaimList
-	must(r.t, r.List(r.t.Context(), &list))
+	must(r.t, r.Client.List(r.t.Context(), &list))
 	return list.Items
 }
 
 func (r *rig) pods() []corev1.Pod {
 	var list corev1.PodList
-	must(r.t, r.List(r.t.Context(), &list, client.InNamespace("default")))
+	must(r.t, r.Client.List(r.t.Context(), &list, client.InNamespace("default")))
 	return list.Items
 }
 

@@ -87,51 +87,51 @@ func (r *Controller) recount(wanted bool) time.Time {
 	return r.recounted.Add(recountEvery)
 }
 
-func (r *Controller) apply(ctx context.Context, relief model.AddressPlan) error {
+func (r *Controller) apply(ctx context.Context, plan model.AddressPlan) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	if relief.SuspectSubnets != nil {
-		r.Memory.Update(func(m *model.Memory) { m.SuspectSubnets = relief.SuspectSubnets })
+	if plan.SuspectSubnets != nil {
+		r.Memory.Update(func(m *model.Memory) { m.SuspectSubnets = plan.SuspectSubnets })
 	}
-	for _, closing := range relief.Taints {
-		if err := client.IgnoreNotFound(r.close(ctx, closing)); err != nil {
-			return fmt.Errorf("changing the taints of node %s: %w", closing.Node.Name, err)
+	for _, change := range plan.Taints {
+		if err := client.IgnoreNotFound(r.setTaint(ctx, change)); err != nil {
+			return fmt.Errorf("changing the taints of node %s: %w", change.Node.Name, err)
 		}
 	}
 	var failures []error
-	for _, move := range relief.Evictions {
-		failures = append(failures, client.IgnoreNotFound(r.move(ctx, move)))
+	for _, stranded := range plan.Evictions {
+		failures = append(failures, client.IgnoreNotFound(r.stranded(ctx, stranded)))
 	}
 	return errors.Join(failures...)
 }
 
-func (r *Controller) close(ctx context.Context, closing model.AddressTaintChange) error {
+func (r *Controller) setTaint(ctx context.Context, change model.AddressTaintChange) error {
 	node := &corev1.Node{}
 	// The plan may have seen a write of ours that the cache has yet to show.
-	if err := r.Cluster.Live.Get(ctx, client.ObjectKey{Name: closing.Node.Name}, node); err != nil {
+	if err := r.Cluster.Live.Get(ctx, client.ObjectKey{Name: change.Node.Name}, node); err != nil {
 		return err
 	}
-	if err := r.Cluster.Edit(ctx, node, func() { node.Spec.Taints = closing.To.On(node.Spec.Taints) }); err != nil {
+	if err := r.Cluster.Edit(ctx, node, func() { node.Spec.Taints = change.To.On(node.Spec.Taints) }); err != nil {
 		return err
 	}
-	reason, message := string(closing.Cause.Reason), closing.Cause.Message()
-	r.Events.Send(events.Event{Object: node, Warning: closing.To != model.NoAddressTaint, Reason: reason, Message: message})
+	reason, message := string(change.Cause.Reason), change.Cause.Message()
+	r.Events.Send(events.Event{Object: node, Warning: change.To != model.NoAddressTaint, Reason: reason, Message: message})
 	r.Log.Info("changed a node's address taint", "node", node.Name, "reason", reason, "cause", message)
 	return nil
 }
 
-// move evicts a pod that still has no address.
-func (r *Controller) move(ctx context.Context, move model.StrandedPod) error {
-	pod := events.Pod(move.Pod)
+// stranded evicts a pod that still has no address.
+func (r *Controller) stranded(ctx context.Context, stranded model.StrandedPod) error {
+	pod := events.Pod(stranded.Pod)
 	if err := r.Cluster.Refresh(ctx, pod); err != nil || !snapshot.AwaitsAddress(pod) || state.IsDeleting(pod) {
 		return err
 	}
 	results, err := r.Evictions.Evict(ctx, eviction.Request{
-		Pod: move.Pod, Node: move.From.Name, NodeClaim: move.From.Claim,
-		Message: "Evicted before it started, because node " + move.From.Name + " has no address for it",
+		Pod: stranded.Pod, Node: stranded.From.Name, NodeClaim: stranded.From.Claim,
+		Message: "Evicted before it started, because node " + stranded.From.Name + " has no address for it",
 	})
 	if err == nil && results[0].Evicted {
-		r.Metrics.moved.WithLabelValues(move.From.Pool).Inc()
+		r.Metrics.moved.WithLabelValues(stranded.From.Pool).Inc()
 	}
 	return cmp.Or(err, results[0].Refusal)
 }

@@ -29,7 +29,7 @@ var (
 	}
 	freeBlocks = prometheus.NewDesc("dovetail_subnet_free_blocks", "Wholly free /28 blocks, where pods take prefixes.",
 		[]string{"subnet", "zone", "source"}, nil)
-	closedNodes = prometheus.NewDesc("dovetail_nodes_without_addresses", "Nodes that are tainted because they can get no more addresses.",
+	taintedNodes = prometheus.NewDesc("dovetail_nodes_without_addresses", "Nodes that are tainted because they can get no more addresses.",
 		[]string{"nodepool"}, nil)
 )
 
@@ -41,7 +41,7 @@ type Metrics struct {
 
 type reading struct {
 	subnets []model.SubnetUse
-	closed  map[string]int
+	tainted map[string]int
 }
 
 // NewMetrics registers the metrics.
@@ -55,16 +55,16 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 }
 
 func (m *Metrics) show(s *model.Snapshot, subnets []model.SubnetUse) {
-	closed := map[string]int{}
+	tainted := map[string]int{}
 	for _, p := range s.Pools {
-		closed[p.Name] = 0
+		tainted[p.Name] = 0
 	}
 	for _, n := range s.Nodes {
 		if n.AddressTaint != model.NoAddressTaint {
-			closed[n.Pool]++
+			tainted[n.Pool]++
 		}
 	}
-	m.latest.Store(&reading{subnets, closed})
+	m.latest.Store(&reading{subnets, tainted})
 }
 
 // Describe implements [prometheus.Collector].
@@ -73,7 +73,7 @@ func (m *Metrics) Describe(descs chan<- *prometheus.Desc) {
 		descs <- g.desc
 	}
 	descs <- freeBlocks
-	descs <- closedNodes
+	descs <- taintedNodes
 }
 
 // Collect implements [prometheus.Collector].
@@ -93,7 +93,7 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 			gauge(freeBlocks, *use.FreeBlocks, use.ID, use.Zone, "ec2")
 		}
 	}
-	for pool, nodes := range latest.closed {
-		gauge(closedNodes, nodes, pool)
+	for pool, nodes := range latest.tainted {
+		gauge(taintedNodes, nodes, pool)
 	}
 }

@@ -42,7 +42,7 @@ type Controller struct {
 	Log     *slog.Logger
 
 	resolved map[types.UID]resolution
-	held     atomic.Pointer[map[string]int]
+	placed   atomic.Pointer[map[string]int]
 }
 
 // A resolution is the last definite answer about a buffer.
@@ -69,7 +69,7 @@ func (k *Controller) AddTo(runner loop.Runner) {
 }
 
 // SetPlaced takes a plan's [model.ProvisionPlan.BufferPodsPlaced].
-func (k *Controller) SetPlaced(held map[string]int) { k.held.Store(&held) }
+func (k *Controller) SetPlaced(placed map[string]int) { k.placed.Store(&placed) }
 
 func (k *Controller) pass(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
@@ -80,7 +80,7 @@ func (k *Controller) pass(ctx context.Context) error {
 	}
 	slices.SortFunc(list.Items, func(a, b autoscaling.CapacityBuffer) int { return cmp.Compare(a.UID, b.UID) })
 	resolved := make(map[types.UID]resolution, len(list.Items))
-	var spare []*model.Pod
+	var pods []*model.Pod
 	var errs []error
 	for i := range list.Items {
 		buffer := &list.Items[i]
@@ -92,13 +92,13 @@ func (k *Controller) pass(ctx context.Context) error {
 				errs = append(errs, fresh.err)
 			}
 		}
-		resolved[buffer.UID], spare = r, append(spare, r.pods...)
+		resolved[buffer.UID], pods = r, append(pods, r.pods...)
 		if r.generation == buffer.Generation {
 			errs = append(errs, client.IgnoreNotFound(k.Cluster.EditStatus(ctx, buffer, func() { k.show(buffer, r) })))
 		}
 	}
 	k.resolved = resolved
-	k.Cluster.SetBufferPods(spare)
+	k.Cluster.SetBufferPods(pods)
 	return errors.Join(errs...)
 }
 
@@ -107,9 +107,9 @@ func (k *Controller) resolve(ctx context.Context, buffer *autoscaling.CapacityBu
 	if r.source, r.err = readSource(ctx, k.Cluster.Live, buffer); r.err != nil {
 		return r
 	}
-	shape := k.Store.BufferPodSpec(buffer, r.source.template)
-	n, err := count(&buffer.Spec, r.source.replicas, shape.Requests)
-	r.pods, r.err = snapshot.BufferPods(shape, n), err
+	spec := k.Store.BufferPodSpec(buffer, r.source.template)
+	n, err := count(&buffer.Spec, r.source.replicas, spec.Requests)
+	r.pods, r.err = snapshot.BufferPods(spec, n), err
 	return r
 }
 
@@ -131,14 +131,14 @@ func (k *Controller) show(buffer *autoscaling.CapacityBuffer, r resolution) {
 	status.Replicas, status.ProvisioningStrategy = new(int32(len(r.pods))), autoscaling.StrategyActiveCapacity
 	status.PodTemplateRef, status.PodTemplateGeneration = buffer.Spec.PodTemplateRef, r.source.generation
 	set(autoscaling.ConditionReadyForProvisioning, metav1.ConditionTrue, "Resolved", "")
-	switch held := k.held.Load(); {
+	switch placed := k.placed.Load(); {
 	case len(r.pods) == 0:
 		set(autoscaling.ConditionProvisioning, metav1.ConditionFalse, "BufferEmpty", "the buffer asks for no pod")
-	case held == nil:
-	case (*held)[snapshot.BufferWorkload(buffer)] >= len(r.pods):
+	case placed == nil:
+	case (*placed)[snapshot.BufferWorkload(buffer)] >= len(r.pods):
 		set(autoscaling.ConditionProvisioning, metav1.ConditionTrue, "FitsExistingCapacity", "")
 	default:
 		set(autoscaling.ConditionProvisioning, metav1.ConditionFalse, "RequiresNewCapacity",
-			fmt.Sprintf("running nodes have room for %d of its %d pods", (*held)[snapshot.BufferWorkload(buffer)], len(r.pods)))
+			fmt.Sprintf("running nodes have room for %d of its %d pods", (*placed)[snapshot.BufferWorkload(buffer)], len(r.pods)))
 	}
 }

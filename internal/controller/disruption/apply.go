@@ -40,7 +40,7 @@ func (d *Controller) apply(ctx context.Context, s *model.Snapshot, plan *model.D
 		each(d.Cluster, step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
 		// A replacement goes before its nodes count against their pool's limits again.
 		each(d.Cluster, plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
-		each(d.Cluster, step.RemoveTaint, func(n *model.Node) error { return d.release(ctx, n) }),
+		each(d.Cluster, step.RemoveTaint, func(n *model.Node) error { return d.removeTaint(ctx, n) }),
 		each(d.Cluster, step.RemoveSoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, false) }),
 		each(d.Cluster, step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
 		each(d.Cluster, step.SoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, true) }),
@@ -120,7 +120,7 @@ func (d *Controller) taint(ctx context.Context, removal model.Removal) error {
 	return d.setCondition(ctx, claim, karpv1.ConditionDisruptionReason, string(removal.Cause.Reason), removal.Cause.Message())
 }
 
-func (d *Controller) release(ctx context.Context, n *model.Node) error {
+func (d *Controller) removeTaint(ctx context.Context, n *model.Node) error {
 	claim, err := d.claimOf(ctx, n)
 	if err != nil || state.IsDeleting(claim) {
 		return err
@@ -190,7 +190,7 @@ func (d *Controller) deleteClaim(ctx context.Context, claim *karpv1.NodeClaim, r
 		return err
 	}
 	d.Metrics.removed(claim, cause.Reason)
-	d.tell(ctx, removal.Node, events.Event{Reason: "DisruptionTerminating", Message: string(cause.Reason) + ": " + cause.Message()})
+	d.sendEvent(ctx, removal.Node, events.Event{Reason: "DisruptionTerminating", Message: string(cause.Reason) + ": " + cause.Message()})
 	d.Log.Info("removing node", "operation", removal.Operation, "nodeclaim", claim.Name, "node", removal.Node.Name, "nodepool", removal.Node.Pool,
 		"reason", cause.Reason, "pricePerHour", removal.Node.Price, "why", cause.Message())
 	return nil

@@ -39,8 +39,8 @@ type Controller struct {
 	Clock     clock.PassiveClock
 	Log       *slog.Logger
 
-	// told holds what was last said of each NodeClaim that is kept.
-	told map[string]standing
+	// reported holds what was last said of each NodeClaim that is kept.
+	reported map[string]keptReason
 }
 
 // AddTo adds the loop to a runner.
@@ -60,11 +60,11 @@ func (d *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
 		d.Log.Error("disrupting nodes", "error", err)
 	}
 
-	rest := idleInterval
+	interval := idleInterval
 	if stale || len(d.Memory.Get().Disruption.Operations) > 0 {
-		rest = busyInterval
+		interval = busyInterval
 	}
-	next := loop.Next{At: plan.RequeueAt, NotBefore: d.Clock.Now().Add(max(rest, intervalFactor*took))}
+	next := loop.Next{At: plan.RequeueAt, NotBefore: d.Clock.Now().Add(max(interval, intervalFactor*took))}
 	if err != nil || more {
 		next.At = next.NotBefore
 	}

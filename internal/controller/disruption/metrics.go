@@ -19,7 +19,7 @@ type Metrics struct {
 	eligible, allowed, held *prometheus.GaugeVec
 	// pools and kept hold the label values in use, so that none is left behind.
 	pools map[string]bool
-	holds map[[2]string]int
+	kept  map[[2]string]int
 }
 
 // NewMetrics registers the gauges.
@@ -50,28 +50,28 @@ func (m *Metrics) observe(plan *model.DisruptionPlan, took time.Duration) {
 	for _, reason := range []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized} {
 		m.eligible.WithLabelValues(label(reason)).Set(float64(eligible[reason]))
 	}
-	holds := map[[2]string]int{}
-	for _, hold := range plan.Kept {
-		holds[[2]string{hold.Node.Pool, string(hold.Cause.Reason)}]++
+	kept := map[[2]string]int{}
+	for _, node := range plan.Kept {
+		kept[[2]string{node.Node.Pool, string(node.Cause.Reason)}]++
 	}
-	for labels, nodes := range holds {
+	for labels, nodes := range kept {
 		m.held.WithLabelValues(labels[:]...).Set(float64(nodes))
 	}
-	m.forgetAllBut(pools, holds)
+	m.forgetAllBut(pools, kept)
 }
 
-func (m *Metrics) forgetAllBut(pools map[string]bool, holds map[[2]string]int) {
+func (m *Metrics) forgetAllBut(pools map[string]bool, kept map[[2]string]int) {
 	for pool := range m.pools {
 		if !pools[pool] {
 			m.allowed.DeletePartialMatch(prometheus.Labels{"nodepool": pool})
 		}
 	}
-	for labels := range m.holds {
-		if holds[labels] == 0 {
+	for labels := range m.kept {
+		if kept[labels] == 0 {
 			m.held.DeleteLabelValues(labels[:]...)
 		}
 	}
-	m.pools, m.holds = pools, holds
+	m.pools, m.kept = pools, kept
 }
 
 func (m *Metrics) turned(r model.Report) {

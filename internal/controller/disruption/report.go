@@ -11,8 +11,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// newsPerPass bounds the nodes that one pass writes about for being kept.
-const newsPerPass = 50
+// updatesPerPass bounds the nodes that one pass writes about for being kept.
+const updatesPerPass = 50
 
 // report logs an operation's start or end, and sends events about its nodes.
 func (d *Controller) report(ctx context.Context, r model.Report) {
@@ -29,14 +29,14 @@ func (d *Controller) report(ctx context.Context, r model.Report) {
 	d.Log.Info("disruption", append(attributes, "why", r.Cause.Message())...)
 	if r.Event == model.OperationCancelled {
 		for _, n := range r.Nodes {
-			d.tell(ctx, n, events.Event{Reason: "DisruptionBlocked", Message: "Removal cancelled: " + r.Cause.Message()})
+			d.sendEvent(ctx, n, events.Event{Reason: "DisruptionBlocked", Message: "Removal cancelled: " + r.Cause.Message()})
 		}
 	}
 }
 
-// A standing is what users have been told about a node that is kept. It
+// A keptReason is what users have been told about a node that is kept. It
 // leaves out the numbers, which change with every price and pod.
-type standing struct {
+type keptReason struct {
 	reason       model.Reason
 	key, subject string
 	quiet        bool
@@ -50,46 +50,46 @@ func (d *Controller) explain(ctx context.Context, plan *model.DisruptionPlan) (m
 	}
 	for _, removal := range plan.Outlook.Removals {
 		if removal.Operation != "" {
-			d.tell(ctx, removal.Node, events.Event{Reason: "DisruptionStarted", Message: string(removal.Cause.Reason) + ": " + removal.Cause.Message()})
+			d.sendEvent(ctx, removal.Node, events.Event{Reason: "DisruptionStarted", Message: string(removal.Cause.Reason) + ": " + removal.Cause.Message()})
 		}
 	}
-	told, sent := make(map[string]standing, len(plan.Kept)), 0
-	for _, hold := range plan.Kept {
-		was, known := d.told[hold.Node.Claim]
-		is := standingOf(hold, was)
+	reported, sent := make(map[string]keptReason, len(plan.Kept)), 0
+	for _, kept := range plan.Kept {
+		was, known := d.reported[kept.Node.Claim]
+		is := keptReasonOf(kept, was)
 		switch {
 		case known && is == was:
-		case sent == newsPerPass:
+		case sent == updatesPerPass:
 			is, more = was, true
 		default:
 			sent++
-			is, known = d.update(ctx, hold, was, is, known), true
+			is, known = d.update(ctx, kept, was, is, known), true
 		}
 		if known {
-			told[hold.Node.Claim] = is
+			reported[kept.Node.Claim] = is
 		}
 	}
-	d.told = told
+	d.reported = reported
 	return more
 }
 
-// standingOf keeps the last reason through waits that pass by themselves.
-func standingOf(hold model.KeptNode, was standing) standing {
-	was.quiet = hold.Quiet
-	switch c := hold.Cause; {
+// keptReasonOf keeps the last reason through waits that pass by themselves.
+func keptReasonOf(kept model.KeptNode, was keptReason) keptReason {
+	was.quiet = kept.Quiet
+	switch c := kept.Cause; {
 	case c.Reason == model.NotInitialized, c.Reason == model.Awaited, c.Reason == model.WaitingTurn:
 		return was
 	case was.reason != "" && (c.Reason == model.NotQuiet || c.Reason == model.BudgetBlocks && c.Limit > 0 && c.Key == string(model.NodeUnderutilized)):
 		return was
 	default:
-		return standing{reason: c.Reason, key: c.Key, subject: c.Subject, quiet: hold.Quiet}
+		return keptReason{reason: c.Reason, key: c.Key, subject: c.Subject, quiet: kept.Quiet}
 	}
 }
 
 // update tells what has changed about a node, and returns what is now on record.
-func (d *Controller) update(ctx context.Context, hold model.KeptNode, was, is standing, known bool) standing {
+func (d *Controller) update(ctx context.Context, kept model.KeptNode, was, is keptReason, known bool) keptReason {
 	if is.reason != was.reason || is.key != was.key || is.subject != was.subject {
-		d.tell(ctx, hold.Node, events.Event{Reason: hold.EventReason(), Warning: hold.Cause.Reason == model.RepairPaused, Message: hold.Cause.Message()})
+		d.sendEvent(ctx, kept.Node, events.Event{Reason: kept.EventReason(), Warning: kept.Cause.Reason == model.RepairPaused, Message: kept.Cause.Message()})
 	}
 	if known && is.quiet == was.quiet {
 		return is
@@ -98,19 +98,19 @@ func (d *Controller) update(ctx context.Context, hold model.KeptNode, was, is st
 	if is.quiet {
 		reason = karpv1.ConditionConsolidatable
 	}
-	claim, err := d.claimOf(ctx, hold.Node)
+	claim, err := d.claimOf(ctx, kept.Node)
 	if err == nil {
 		err = d.setCondition(ctx, claim, karpv1.ConditionConsolidatable, reason, "")
 	}
 	if client.IgnoreNotFound(err) != nil {
-		d.Log.Debug("setting the Consolidatable condition", "nodeclaim", hold.Node.Claim, "error", err)
+		d.Log.Debug("setting the Consolidatable condition", "nodeclaim", kept.Node.Claim, "error", err)
 		is.quiet = !is.quiet
 	}
 	return is
 }
 
-// tell sends an event about a node's claim and its Node.
-func (d *Controller) tell(ctx context.Context, n *model.Node, e events.Event) {
+// sendEvent sends an event about a node's claim and its Node.
+func (d *Controller) sendEvent(ctx context.Context, n *model.Node, e events.Event) {
 	send := func(name string, object client.Object) {
 		if d.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, object, client.UnsafeDisableDeepCopy) == nil {
 			e.Object = object

@@ -18,9 +18,9 @@ import (
 const (
 	firstRetry = time.Second
 	maxRetry   = 30 * time.Second
-	// emptyPatience is how long a selector that used to match must match nothing
+	// emptyAnswerGrace is how long a selector that used to match must match nothing
 	// before that is believed. It outlasts a likely outage.
-	emptyPatience = 3 * time.Hour
+	emptyAnswerGrace = 3 * time.Hour
 )
 
 // Reasons of conditions, beside those that [cloud.Unusable] gives.
@@ -30,9 +30,9 @@ const (
 	reasonNoAnswer     = "AWSCallFailed"
 )
 
-// A record holds how a class's checks went, by condition. Only the class's own
+// A classState holds how a class's checks went, by condition. Only the class's own
 // reconciliation uses it.
-type record struct {
+type classState struct {
 	uid      types.UID
 	attempts map[string]*attempt
 	// version is the class's [fleet.ClassVersion], first seen at versionSince.
@@ -40,8 +40,8 @@ type record struct {
 	versionSince time.Time
 	// refusedUntil is set while refused launches keep the class from being ready.
 	refusedUntil time.Time
-	// told is the last event about its deletion.
-	told string
+	// lastEvent is the last event about its deletion.
+	lastEvent string
 }
 
 // An attempt is the state of one question.
@@ -56,7 +56,7 @@ type attempt struct {
 	since time.Time
 }
 
-func (r *record) attemptOf(c check, class *awsv1.EC2NodeClass) *attempt {
+func (r *classState) attemptOf(c check, class *awsv1.EC2NodeClass) *attempt {
 	question := c.question(class)
 	if a := r.attempts[c.condition]; a != nil && a.question == question {
 		return a
@@ -71,7 +71,7 @@ func (r *record) attemptOf(c check, class *awsv1.EC2NodeClass) *attempt {
 }
 
 // next returns when a check is next due.
-func (r *record) next() time.Time {
+func (r *classState) next() time.Time {
 	first := r.refusedUntil
 	for _, a := range r.attempts {
 		if first.IsZero() || a.due.Before(first) {
@@ -95,7 +95,7 @@ func (a *attempt) askIfDue(ctx context.Context, c check, class *awsv1.EC2NodeCla
 		a.since, a.backoff = now, loop.Backoff(firstRetry, maxRetry)
 	}
 	a.err, a.due = err, now.Add(a.backoff.Step())
-	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok && (!unusable.Empty || now.Sub(a.since) >= emptyPatience) {
+	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok && (!unusable.Empty || now.Sub(a.since) >= emptyAnswerGrace) {
 		a.answer = nil
 	}
 }

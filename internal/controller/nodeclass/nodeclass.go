@@ -47,14 +47,14 @@ type Reconciler struct {
 	Options
 	checks []check
 
-	mu      sync.Mutex
-	records map[string]*record
+	mu     sync.Mutex
+	states map[string]*classState
 }
 
 // New returns a reconciler.
 func New(opts Options) *Reconciler {
 	opts.AMIRefresh, opts.SubnetRefresh = cmp.Or(opts.AMIRefresh, time.Minute), cmp.Or(opts.SubnetRefresh, time.Minute)
-	return &Reconciler{Options: opts, checks: selectorChecks(opts), records: map[string]*record{}}
+	return &Reconciler{Options: opts, checks: selectorChecks(opts), states: map[string]*classState{}}
 }
 
 // AddTo adds the reconciler, and the removal of unused instance profiles, to a runner.
@@ -96,7 +96,7 @@ func (r *Reconciler) reconcile(ctx context.Context, class *awsv1.EC2NodeClass) (
 	if err := r.stamp(ctx, class); err != nil {
 		return time.Time{}, err
 	}
-	before, record := class.DeepCopy(), r.recordOf(class)
+	before, record := class.DeepCopy(), r.stateOf(class)
 	r.resolve(ctx, class, record)
 	if err := cmp.Or(r.validate(ctx, class, record), ctx.Err()); err != nil {
 		return time.Time{}, err
@@ -111,18 +111,18 @@ func (r *Reconciler) reconcile(ctx context.Context, class *awsv1.EC2NodeClass) (
 	return record.next(), nil
 }
 
-func (r *Reconciler) recordOf(class *awsv1.EC2NodeClass) *record {
+func (r *Reconciler) stateOf(class *awsv1.EC2NodeClass) *classState {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if known := r.records[class.Name]; known == nil || known.uid != class.UID {
-		r.records[class.Name] = &record{uid: class.UID, attempts: map[string]*attempt{}}
+	if known := r.states[class.Name]; known == nil || known.uid != class.UID {
+		r.states[class.Name] = &classState{uid: class.UID, attempts: map[string]*attempt{}}
 	}
-	return r.records[class.Name]
+	return r.states[class.Name]
 }
 
 func (r *Reconciler) forget(name string) {
 	r.Classes.Forget(name) // outside the lock, since it calls watchInventory
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.records, name)
+	delete(r.states, name)
 }

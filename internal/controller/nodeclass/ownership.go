@@ -86,14 +86,14 @@ func (r *Reconciler) finalize(ctx context.Context, class *awsv1.EC2NodeClass) (t
 	if err != nil {
 		return time.Time{}, err
 	}
-	record := r.recordOf(class)
+	record := r.stateOf(class)
 	if len(claims) > 0 {
-		r.tell(class, record, corev1.EventTypeNormal, "WaitingOnNodeClaimTermination",
+		r.sendEvent(class, record, corev1.EventTypeNormal, "WaitingOnNodeClaimTermination",
 			fmt.Sprintf("The class stays until its NodeClaims are gone; %d left", len(claims)))
 		return r.Clock.Now().Add(claimsPoll), nil
 	}
 	if err := r.Classes.Release(ctx, class); err != nil {
-		r.tell(class, record, corev1.EventTypeWarning, "FailedCleanup", "The class stays until its launch templates and instance profiles are gone: "+err.Error())
+		r.sendEvent(class, record, corev1.EventTypeWarning, "FailedCleanup", "The class stays until its launch templates and instance profiles are gone: "+err.Error())
 		return time.Time{}, err
 	}
 	before := class.DeepCopy()
@@ -101,10 +101,10 @@ func (r *Reconciler) finalize(ctx context.Context, class *awsv1.EC2NodeClass) (t
 	return time.Time{}, r.Writer.Patch(ctx, before, class)
 }
 
-// tell sends an event about a class's deletion, unless it repeats the last.
-func (r *Reconciler) tell(class *awsv1.EC2NodeClass, record *record, eventType, reason, message string) {
-	if record.told != message {
-		record.told = message
+// sendEvent sends an event about a class's deletion, unless it repeats the last.
+func (r *Reconciler) sendEvent(class *awsv1.EC2NodeClass, record *classState, eventType, reason, message string) {
+	if record.lastEvent != message {
+		record.lastEvent = message
 		r.Events.Event(class, eventType, reason, message)
 	}
 }

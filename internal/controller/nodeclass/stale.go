@@ -20,7 +20,7 @@ const ConditionDataStale = "AWSDataStale"
 // reasonDataFresh is that of the event which says that every read works again.
 const reasonDataFresh = "AWSDataFresh"
 
-func (r *Reconciler) reportStaleness(class *awsv1.EC2NodeClass, record *record) {
+func (r *Reconciler) reportStaleness(class *awsv1.EC2NodeClass, record *classState) {
 	var own []cloud.Staleness
 	for _, c := range r.checks {
 		if stale, ok := record.attempts[c.condition].staleness(c); ok {
@@ -75,7 +75,7 @@ func (r *Reconciler) watchInventory(add loop.Queue) {
 		inventory := r.Inventory.Inventory()
 		sameAborted := slices.EqualFunc(inventory.Aborted, last.Aborted, func(a, b cloud.Instance) bool { return a.ID == b.ID })
 		if !sameAborted || !slices.Equal(shared(inventory), shared(last)) {
-			for _, name := range slices.Sorted(maps.Keys(r.records)) {
+			for _, name := range slices.Sorted(maps.Keys(r.states)) {
 				add(name, 0)
 			}
 		}

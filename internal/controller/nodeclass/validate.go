@@ -16,7 +16,7 @@ import (
 
 // validate judges the class by dry runs and by its refused launches, once every
 // selector has its answer.
-func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, record *record) error {
+func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, record *classState) error {
 	if unmet, status := r.unmet(class); len(unmet) > 0 {
 		delete(record.attempts, awsv1.ConditionValidationSucceeded)
 		record.refusedUntil = time.Time{}
@@ -74,7 +74,7 @@ func (r *Reconciler) poolsOf(ctx context.Context, class *awsv1.EC2NodeClass) ([]
 }
 
 // cooldownsFor returns the memory's cool-downs, after bringing the class's up to date.
-func (r *Reconciler) cooldownsFor(class *awsv1.EC2NodeClass, record *record) []model.Cooldown {
+func (r *Reconciler) cooldownsFor(class *awsv1.EC2NodeClass, record *classState) []model.Cooldown {
 	now := r.Clock.Now()
 	if version := fleet.ClassVersion(class); version != record.version {
 		record.version, record.versionSince = version, now

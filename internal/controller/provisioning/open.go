@@ -33,7 +33,7 @@ func (p *Controller) open(ctx context.Context, openings []model.Opening) error {
 	for i, opening := range openings {
 		nodes[i] = opening.Node
 	}
-	if err := p.editGates(ctx, nodes, func(_ *model.Node, node *corev1.Node) { openingtaint.Open(node) }); err != nil {
+	if err := p.editOpeningTaints(ctx, nodes, func(_ *model.Node, node *corev1.Node) { openingtaint.Open(node) }); err != nil {
 		return err
 	}
 	if nominated > 0 {
@@ -45,24 +45,24 @@ func (p *Controller) open(ctx context.Context, openings []model.Opening) error {
 
 func cordon(_ *model.Node, node *corev1.Node) { openingtaint.Cordon(node) }
 
-func (p *Controller) editGates(ctx context.Context, nodes []*model.Node, change func(*model.Node, *corev1.Node)) error {
+func (p *Controller) editOpeningTaints(ctx context.Context, nodes []*model.Node, change func(*model.Node, *corev1.Node)) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	calls := p.Cluster.Group(nodesAtOnce)
 	for _, n := range nodes {
 		calls.Go(func() error {
-			return client.IgnoreNotFound(p.editGate(ctx, n.Name, func(node *corev1.Node) { change(n, node) }))
+			return client.IgnoreNotFound(p.editOpeningTaint(ctx, n.Name, func(node *corev1.Node) { change(n, node) }))
 		})
 	}
 	return calls.Wait()
 }
 
-func (p *Controller) editGate(ctx context.Context, name string, change func(*corev1.Node)) error {
+func (p *Controller) editOpeningTaint(ctx context.Context, name string, change func(*corev1.Node)) error {
 	node := &corev1.Node{}
 	if err := p.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return err
 	}
-	if !openingtaint.IsClosed(node) {
+	if !openingtaint.IsSet(node) {
 		// The plan saw our own write, which the cache has yet to show.
 		if err := p.Cluster.Refresh(ctx, node); err != nil {
 			return err

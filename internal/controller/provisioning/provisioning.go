@@ -56,28 +56,28 @@ type Controller struct {
 	batch batch
 	// binding is open while the scheduler binds pods to nodes that have just been opened.
 	binding batch
-	last    outcome
+	last    lastPass
 }
 
-// outcome is what a pass leaves for choosing the time of the next.
-type outcome struct {
+// lastPass is what a pass leaves for choosing the time of the next.
+type lastPass struct {
 	generation uint64
 	// requeueAt calls for a pass although nothing has changed; notBefore allows one
 	// for a change; backoff holds launches back after a failure.
-	wake, rested, backoff time.Time
-	gated                 bool
-	pending               int
+	requeueAt, notBefore, backoff time.Time
+	opening                       bool
+	pending                       int
 }
 
 // AddTo adds the loop to a runner.
 func (p *Controller) AddTo(runner loop.Runner) {
 	p.batch.idle, p.batch.longest = p.BatchIdle, p.BatchMax
 	p.binding.idle, p.binding.longest = bindingIdle, bindingMax
-	p.last.wake = p.Clock.Now()
+	p.last.requeueAt = p.Clock.Now()
 	p.Cluster.OnPod(p.notePod)
 	runner.AddLoop(loop.Loop{Name: "provision", Watch: p.Cluster.OnChange, Pass: func(ctx context.Context) loop.Next {
 		if due := p.due(); loop.Reached(due, p.Clock.Now()) {
-			p.last.wake = due // if the pass panics, it is still due
+			p.last.requeueAt = due // if the pass panics, it is still due
 			p.pass(ctx)
 		}
 		return loop.Next{At: p.due()}
@@ -113,19 +113,19 @@ func isUnschedulable(pod *corev1.Pod) bool {
 // due returns the time of the next pass, or zero if only a change can bring one.
 func (p *Controller) due() time.Time {
 	windowEnd := loop.Earliest(p.batch.end(), p.binding.end())
-	due := loop.Earliest(windowEnd, p.last.wake)
-	if p.Cluster.Generation() != p.last.generation && (windowEnd.IsZero() || p.last.gated || p.anyGated()) {
-		due = loop.Earliest(due, p.last.rested)
+	due := loop.Earliest(windowEnd, p.last.requeueAt)
+	if p.Cluster.Generation() != p.last.generation && (windowEnd.IsZero() || p.last.opening || p.anyOpening()) {
+		due = loop.Earliest(due, p.last.notBefore)
 	}
 	return due
 }
 
-func (p *Controller) anyGated() bool {
+func (p *Controller) anyOpening() bool {
 	s, _ := p.Cluster.Snapshot()
-	return hasGate(s)
+	return hasOpeningTaint(s)
 }
 
-func hasGate(s *model.Snapshot) bool {
+func hasOpeningTaint(s *model.Snapshot) bool {
 	return slices.ContainsFunc(s.Nodes, func(n *model.Node) bool { return !n.OpeningTaintSince.IsZero() })
 }
 
@@ -145,40 +145,40 @@ func (p *Controller) pass(ctx context.Context) {
 	took := p.Clock.Since(s.Now)
 	p.Metrics.Scheduling.WithLabelValues(metricLabel).Observe(took.Seconds())
 
-	next := outcome{generation: generation, wake: plan.RequeueAt, backoff: p.last.backoff, gated: hasGate(s), pending: len(s.Pending)}
+	next := lastPass{generation: generation, requeueAt: plan.RequeueAt, backoff: p.last.backoff, opening: hasOpeningTaint(s), pending: len(s.Pending)}
 	if next.pending != p.last.pending {
 		p.Log.Info("pending pods", "pods", next.pending)
 	}
 	if len(plan.Unschedulable) > 0 {
-		next.wake = loop.Earliest(next.wake, s.Now.Add(refreshAfter))
+		next.requeueAt = loop.Earliest(next.requeueAt, s.Now.Add(refreshAfter))
 	}
 	p.BufferPodsPlaced(plan.BufferPodsPlaced)
 	if plan.Observations != nil {
 		p.Memory.Update(func(m *model.Memory) { m.Observations = *plan.Observations })
 	}
 	p.clearNominations(ctx, plan.StaleNominations)
-	err := errors.Join(p.editGates(ctx, plan.Cordons, cordon), p.reserve(ctx, plan.Reservations), p.open(ctx, plan.Openings), p.remove(ctx, plan.Removals))
+	err := errors.Join(p.editOpeningTaints(ctx, plan.Cordons, cordon), p.reserve(ctx, plan.Reservations), p.open(ctx, plan.Openings), p.remove(ctx, plan.Removals))
 	if err != nil && !loop.Stopping(ctx) {
 		p.Log.Error("opening and removing new nodes", "error", err)
-		next.wake = loop.Earliest(next.wake, p.Clock.Now().Add(retryAfter))
+		next.requeueAt = loop.Earliest(next.requeueAt, p.Clock.Now().Add(retryAfter))
 	}
 	if !gathering {
 		p.buy(ctx, s, plan.Launches, &next)
 		p.report(ctx, s, plan)
 	}
-	rest := max(minInterval, intervalFactor*took)
-	if next.gated {
-		rest = max(loop.Debounce, took)
+	interval := max(minInterval, intervalFactor*took)
+	if next.opening {
+		interval = max(loop.Debounce, took)
 	}
-	next.rested = p.Clock.Now().Add(rest)
-	if !next.wake.IsZero() && !next.wake.After(s.Now) {
-		next.wake = next.rested
+	next.notBefore = p.Clock.Now().Add(interval)
+	if !next.requeueAt.IsZero() && !next.requeueAt.After(s.Now) {
+		next.requeueAt = next.notBefore
 	}
 	p.last = next
 }
 
 // buy launches unless it has just failed to, and notes when to try again.
-func (p *Controller) buy(ctx context.Context, s *model.Snapshot, launches []model.Launch, next *outcome) {
+func (p *Controller) buy(ctx context.Context, s *model.Snapshot, launches []model.Launch, next *lastPass) {
 	if len(launches) == 0 {
 		return
 	}
@@ -193,5 +193,5 @@ func (p *Controller) buy(ctx context.Context, s *model.Snapshot, launches []mode
 			next.backoff = p.Clock.Now().Add(retryAfter)
 		}
 	}
-	next.wake = loop.Earliest(next.wake, next.backoff)
+	next.requeueAt = loop.Earliest(next.requeueAt, next.backoff)
 }

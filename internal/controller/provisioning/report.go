@@ -23,7 +23,7 @@ func (p *Controller) report(ctx context.Context, s *model.Snapshot, plan model.P
 
 	parts := []iter.Seq[events.Event]{
 		failures(plan.Unschedulable, 0, 1), // one pod of each workload
-		p.barrenPools(ctx, plan.Unschedulable),
+		p.poolsWithoutOfferings(ctx, plan.Unschedulable),
 		events.Notices(ctx, p.Cluster.Cached, plan.Notices),
 		events.Notices(ctx, p.Cluster.Cached, s.Notices),
 		failures(plan.Unschedulable, 1, stuck),
@@ -40,17 +40,17 @@ func (p *Controller) report(ctx context.Context, s *model.Snapshot, plan model.P
 	})
 }
 
-// barrenPools warns the pools that a pending pod found unable to buy anything.
-func (p *Controller) barrenPools(ctx context.Context, groups []model.Unschedulable) iter.Seq[events.Event] {
-	barren := map[string]model.Notice{}
+// poolsWithoutOfferings warns the pools that a pending pod found unable to buy anything.
+func (p *Controller) poolsWithoutOfferings(ctx context.Context, groups []model.Unschedulable) iter.Seq[events.Event] {
+	pools := map[string]model.Notice{}
 	for _, u := range groups {
 		for _, cause := range append([]model.Cause{u.Cause}, u.Others...) {
 			if cause.Reason == model.NoOfferings {
-				barren[cause.Pool] = model.Notice{Kind: karpv1.KindNodePool, Name: cause.Pool, Warning: true, Cause: cause}
+				pools[cause.Pool] = model.Notice{Kind: karpv1.KindNodePool, Name: cause.Pool, Warning: true, Cause: cause}
 			}
 		}
 	}
-	return events.Notices(ctx, p.Cluster.Cached, slices.SortedFunc(maps.Values(barren), func(a, b model.Notice) int { return cmp.Compare(a.Name, b.Name) }))
+	return events.Notices(ctx, p.Cluster.Cached, slices.SortedFunc(maps.Values(pools), func(a, b model.Notice) int { return cmp.Compare(a.Name, b.Name) }))
 }
 
 // failures covers, of each group, the pods from index from up to index to.
@@ -67,14 +67,14 @@ func failures(groups []model.Unschedulable, from, to int) iter.Seq[events.Event]
 	}
 }
 
-func nominations(seats []model.Assignment) iter.Seq[events.Event] {
+func nominations(assignments []model.Assignment) iter.Seq[events.Event] {
 	return func(yield func(events.Event) bool) {
-		for _, seat := range seats {
-			message := "Pod is planned for nodeclaim/" + seat.Node.Claim
-			if seat.Node.Claim == "" {
-				message = "Pod is planned for node/" + seat.Node.Name
+		for _, assignment := range assignments {
+			message := "Pod is planned for nodeclaim/" + assignment.Node.Claim
+			if assignment.Node.Claim == "" {
+				message = "Pod is planned for node/" + assignment.Node.Name
 			}
-			for _, pod := range seat.Pods {
+			for _, pod := range assignment.Pods {
 				if pod.Unschedulable && !yield(events.Normal(events.Pod(pod), "Nominated", message)) {
 					return
 				}

@@ -30,7 +30,7 @@ func (p *Controller) reserve(ctx context.Context, reservations []model.NodeReser
 		}
 	}
 	now := p.Clock.Now()
-	if err := p.editGates(ctx, nodes, func(n *model.Node, node *corev1.Node) { openingtaint.Reserve(node, n.Claim, now) }); err != nil {
+	if err := p.editOpeningTaints(ctx, nodes, func(n *model.Node, node *corev1.Node) { openingtaint.Reserve(node, n.Claim, now) }); err != nil {
 		return err
 	}
 	if len(nodes) > 0 {

@@ -9,27 +9,27 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A diary logs only what the last pass did not say.
-type diary struct {
-	log          *slog.Logger
-	said, saying map[string]bool
+// A dedupLog logs only what the last pass did not say.
+type dedupLog struct {
+	log               *slog.Logger
+	previous, current map[string]bool
 }
 
-func (d *diary) note(message string, attrs ...slog.Attr) {
+func (d *dedupLog) note(message string, attrs ...slog.Attr) {
 	line := fmt.Sprint(message, attrs)
-	if !d.said[line] && !d.saying[line] {
+	if !d.previous[line] && !d.current[line] {
 		d.log.LogAttrs(context.Background(), slog.LevelInfo, message, attrs...)
 	}
-	if d.saying == nil {
-		d.saying = map[string]bool{}
+	if d.current == nil {
+		d.current = map[string]bool{}
 	}
-	d.saying[line] = true
+	d.current[line] = true
 }
 
-// turn ends a pass.
-func (d *diary) turn() { d.said, d.saying = d.saying, nil }
+// endPass ends a pass.
+func (d *dedupLog) endPass() { d.previous, d.current = d.current, nil }
 
-func (d *diary) removals(removals []model.Removal) {
+func (d *dedupLog) removals(removals []model.Removal) {
 	for _, r := range removals {
 		d.note("would remove", slog.String("node", r.Node.DisplayName()), slog.String("instanceType", r.Node.InstanceType()),
 			dollars("pricePerHour", r.Node.Price), slog.String("reason", string(r.Cause.Reason)), slog.String("why", r.Cause.Message()))
@@ -37,7 +37,7 @@ func (d *diary) removals(removals []model.Removal) {
 }
 
 // launches says one line for each offering.
-func (d *diary) launches(message string, launches []model.Launch) {
+func (d *dedupLog) launches(message string, launches []model.Launch) {
 	type offering struct{ pool, instanceType, zone, capacityType string }
 	of := func(l model.Launch) offering { return offering{l.Pool, l.Choices[0].Type.Name, l.Zone, l.CapacityType} }
 	nodes, pods := map[offering]int{}, map[offering]int{}

@@ -68,11 +68,11 @@ func (w *Controller) AddTo(runner loop.Runner) {
 }
 
 // loop calls show when something has changed, at most once in minInterval.
-func (w *Controller) loop(name string, rest time.Duration, show func(*model.Snapshot, *diary) (requeueAt time.Time)) loop.Loop {
-	d := &diary{log: w.log}
+func (w *Controller) loop(name string, minInterval time.Duration, show func(*model.Snapshot, *dedupLog) (requeueAt time.Time)) loop.Loop {
+	d := &dedupLog{log: w.log}
 	return w.cluster.Loop(name, func(_ context.Context, s *model.Snapshot) loop.Next {
-		next := loop.Next{At: show(s, d), NotBefore: w.clock.Now().Add(max(rest, intervalFactor*w.clock.Since(s.Now)))}
-		d.turn()
+		next := loop.Next{At: show(s, d), NotBefore: w.clock.Now().Add(max(minInterval, intervalFactor*w.clock.Since(s.Now)))}
+		d.endPass()
 		if !next.At.IsZero() && next.At.Before(next.NotBefore) {
 			next.At = next.NotBefore
 		}
@@ -80,7 +80,7 @@ func (w *Controller) loop(name string, rest time.Duration, show func(*model.Snap
 	})
 }
 
-func (w *Controller) showLaunches(s *model.Snapshot, d *diary) time.Time {
+func (w *Controller) showLaunches(s *model.Snapshot, d *dedupLog) time.Time {
 	plan := w.planner.Provision(s)
 	w.nodes.WithLabelValues("launch").Set(float64(len(plan.Launches)))
 	d.launches("would launch", plan.Launches)
@@ -98,7 +98,7 @@ func (w *Controller) showLaunches(s *model.Snapshot, d *diary) time.Time {
 	return plan.RequeueAt
 }
 
-func (w *Controller) showRemovals(s *model.Snapshot, d *diary) time.Time {
+func (w *Controller) showRemovals(s *model.Snapshot, d *dedupLog) time.Time {
 	plan := w.planner.Disrupt(s)
 	outlook := plan.Outlook
 	current := 0.0

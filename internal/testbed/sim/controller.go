@@ -91,7 +91,7 @@ func (w *world) newProcess(c controllerConfig) *process {
 	p.provider = provider.New(provider.Options{
 		Clock: w.Queue, Account: w.account, Outages: &w.outages, Store: memory.Inventory(configMaps, c.log),
 		SubnetRefresh: o.SubnetRefresh, ReservedCapacity: o.Gates.ReservedCapacity, DisableDryRun: o.DisableDryRun,
-		Launched: w.machines.Boot, Terminated: w.machines.Check,
+		Launched: w.nodes.Boot, Terminated: w.nodes.Check,
 	})
 	p.provider.Start()
 

@@ -31,7 +31,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
-// warmUp is how long a saved cluster's machines run, with no controller, before
+// warmUp is how long a saved cluster's nodes run, with no controller, before
 // the snapshot's time. Their pods then have addresses and are ready.
 const warmUp = 10 * time.Minute
 
@@ -195,7 +195,7 @@ func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 	}
 }
 
-// restoreNode gives a node a new instance of its type and a machine. claim may be nil.
+// restoreNode gives a node a new instance of its type. claim may be nil.
 func (w *world) restoreNode(saved *capture.Capture, node *corev1.Node, claim *karpv1.NodeClaim) error {
 	kind, known := w.account.Catalog().Type(node.Labels[corev1.LabelInstanceTypeStable])
 	switch {
@@ -229,7 +229,7 @@ func (w *world) restoreNode(saved *capture.Capture, node *corev1.Node, claim *ka
 	if claim != nil {
 		startupTaints = claim.Spec.StartupTaints
 	}
-	w.machines.Adopt(instance, node, startupTaints)
+	w.nodes.Adopt(instance, node, startupTaints)
 	return nil
 }
 

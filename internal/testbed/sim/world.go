@@ -72,7 +72,7 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	if s.Nodes.LocalVolumes != nil {
 		w.cluster.PublishLocalVolumes(int(*s.Nodes.LocalVolumes))
 	}
-	w.machines = nodes.New(nodes.Options{Clock: w.Queue, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
+	w.nodes = nodes.New(nodes.Options{Clock: w.Queue, Account: w.account, Cluster: w.cluster, Behaviour: s.Nodes, Warn: w.warn})
 	w.controller = controllerConfig{
 		options: settings, planner: opts.Planner, cacheLag: s.Controller.CacheLag.Std(), log: newLogger(opts.Log, w.Queue),
 	}
@@ -195,7 +195,7 @@ func (w *world) interrupt(step *scenario.Step) error {
 	_, err := stage.Do(w.account, step)
 	for _, instance := range w.account.Instances() {
 		if instance.Interrupted {
-			w.After(step.Interrupt.Notice.Std(), func() { w.machines.Check(instance.ID) })
+			w.After(step.Interrupt.Notice.Std(), func() { w.nodes.Check(instance.ID) })
 		}
 	}
 	return err
@@ -219,10 +219,10 @@ func (w *world) outage(step *scenario.Step) (end func() error, err error) {
 }
 
 func (w *world) failZone(zone string) (end func() error) {
-	w.machines.SetZoneFailed(zone, true)
+	w.nodes.SetZoneFailed(zone, true)
 	endOutage := w.outages.Add(&scenario.Outage{Calls: scenario.Patterns{"ec2:DescribeInstances"}})
 	return func() error {
-		w.machines.SetZoneFailed(zone, false)
+		w.nodes.SetZoneFailed(zone, false)
 		endOutage()
 		return nil
 	}

@@ -122,8 +122,8 @@ func (w *Controller) act(ctx context.Context, n cloud.Notice, shared *karpv1.Nod
 	}
 	if response.Force && outbreak {
 		// As replacements join and drains end, the rest soon look like isolated faults.
-		spare := func() { metav1.SetMetaDataAnnotation(&claim.ObjectMeta, dovetail.AnnotationFailedWithMany, "true") }
-		if err := w.Cluster.Edit(ctx, claim, spare); err != nil {
+		mark := func() { metav1.SetMetaDataAnnotation(&claim.ObjectMeta, dovetail.AnnotationFailedWithMany, "true") }
+		if err := w.Cluster.Edit(ctx, claim, mark); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 	}
@@ -138,21 +138,21 @@ func (w *Controller) drain(ctx context.Context, n cloud.Notice, claim *karpv1.No
 	if state.IsDeleting(claim) {
 		return nil // as when EC2 reports a termination of ours
 	}
-	w.tell(ctx, claim, events.Event{Warning: response.Drain, Reason: response.Reason, Message: response.Message})
+	w.sendEvent(ctx, claim, events.Event{Warning: response.Drain, Reason: response.Reason, Message: response.Message})
 	if !response.Drain {
 		return nil
 	}
 	if err := w.Cluster.Delete(ctx, claim); err != nil {
 		return err
 	}
-	w.tell(ctx, claim, events.Event{Warning: true, Reason: "TerminatingOnInterruption", Message: "Draining the node: " + response.Message})
+	w.sendEvent(ctx, claim, events.Event{Warning: true, Reason: "TerminatingOnInterruption", Message: "Draining the node: " + response.Message})
 	w.Metrics.ClaimDisrupted(claim.Labels, string(n.Kind))
 	w.Log.Info("removing node", "nodeclaim", claim.Name, "node", claim.Status.NodeName, "reason", n.Kind, "why", response.Message)
 	return nil
 }
 
-// tell sends an event about a claim and its Node.
-func (w *Controller) tell(ctx context.Context, claim *karpv1.NodeClaim, e events.Event) {
+// sendEvent sends an event about a claim and its Node.
+func (w *Controller) sendEvent(ctx context.Context, claim *karpv1.NodeClaim, e events.Event) {
 	e.Object = claim
 	w.Events.Send(e)
 	nodes, _ := w.Cluster.NodesOf(ctx, claim.Status.ProviderID) // a synced cache does not fail

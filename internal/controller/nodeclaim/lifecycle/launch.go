@@ -67,13 +67,13 @@ func (r *Reconciler) begin(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 	if due := r.retryAt(claim); r.Clock.Now().Before(due) {
 		return due, nil
 	}
-	order, err := r.order(ctx, claim)
+	spec, err := r.launchSpec(ctx, claim)
 	if errors.Is(err, errNoInventory) {
 		return r.Clock.Now().Add(firstRetry), nil
 	}
 	var request cloud.Request
 	if err == nil {
-		request, err = r.EC2.Prepare(ctx, order)
+		request, err = r.EC2.Prepare(ctx, spec)
 	}
 	if err != nil {
 		return r.failed(ctx, claim, err)
@@ -83,7 +83,7 @@ func (r *Reconciler) begin(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 		if stored = claim.Status.ProviderID == "" && storedRequest(claim) == "" && !state.IsDeleting(claim); stored {
 			controllerutil.AddFinalizer(claim, karpv1.TerminationFinalizer)
 			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, dovetail.AnnotationLaunchRequest, string(request))
-			r.stampClass(claim, order.Class)
+			r.stampClass(claim, spec.Class)
 		}
 	})
 	if err != nil || !stored {
@@ -115,11 +115,11 @@ func (r *Reconciler) resume(ctx context.Context, claim *karpv1.NodeClaim) (time.
 			return r.Clock.Now().Add(searchAfter), nil
 		}
 	}
-	wake, err := r.send(ctx, claim)
+	requeueAt, err := r.send(ctx, claim)
 	if err != nil && age > launchTimeout && !state.IsDeleting(claim) && claim.Status.ProviderID == "" {
-		return wake, errors.Join(err, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", err.Error()))
+		return requeueAt, errors.Join(err, r.abandon(ctx, claim, "launch_timeout", "LaunchTimedOut", err.Error()))
 	}
-	return wake, err
+	return requeueAt, err
 }
 
 func (r *Reconciler) search(ctx context.Context, claim *karpv1.NodeClaim) (cloud.Instance, error) {
@@ -148,22 +148,22 @@ func (r *Reconciler) send(ctx context.Context, claim *karpv1.NodeClaim) (time.Ti
 
 // failed deals with an error of preparing or sending a request.
 func (r *Reconciler) failed(ctx context.Context, claim *karpv1.NodeClaim, cause error) (time.Time, error) {
-	if h, ok := errors.AsType[*hopeless](cause); ok {
+	if h, ok := errors.AsType[*cannotLaunch](cause); ok {
 		// Should the next plan ask for the same, this keeps the loop slow.
 		if due := claim.CreationTimestamp.Add(2 * firstRetry); r.Clock.Now().Before(due) {
 			return due, nil
 		}
 		return time.Time{}, r.abandon(ctx, claim, h.metric, h.reason, h.message)
 	}
-	refusal, refused := errors.AsType[*cloud.LaunchError](cause)
-	if refused && len(refusal.Cooldowns) > 0 {
+	failure, refused := errors.AsType[*cloud.LaunchError](cause)
+	if refused && len(failure.Cooldowns) > 0 {
 		// The planner must know of the cool-downs by the time that the pods are its again.
-		r.Memory.Cool(refusal.Cooldowns)
+		r.Memory.Cool(failure.Cooldowns)
 		metric, reason := "insufficient_capacity", "InsufficientCapacityError"
-		if refusal.ClassError() {
+		if failure.ClassError() {
 			metric, reason = "nodeclass_not_ready", "FailedLaunch"
 		}
-		if err := r.abandon(ctx, claim, metric, reason, refusal.Error()); err != nil {
+		if err := r.abandon(ctx, claim, metric, reason, failure.Error()); err != nil {
 			return time.Time{}, err
 		}
 		return time.Time{}, r.dropRequest(ctx, claim)
@@ -224,14 +224,14 @@ func (r *Reconciler) abandon(ctx context.Context, claim *karpv1.NodeClaim, metri
 
 // record writes the labels first, since a launched claim without them looks drifted.
 func (r *Reconciler) record(ctx context.Context, claim *karpv1.NodeClaim, instance cloud.Instance) (time.Time, error) {
-	outcome := r.Cluster.Forecast(claim, instance)
-	if outcome.Capacity == nil && !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) < launchTimeout {
+	forecast := r.Cluster.Forecast(claim, instance)
+	if forecast.Capacity == nil && !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) < launchTimeout {
 		if _, known := r.Cluster.LaunchSpec(claim); !known {
 			return r.Clock.Now().Add(firstRetry), nil // a new leader has yet to read the region
 		}
 	}
 	err := r.Cluster.Edit(ctx, claim, func() {
-		for key, value := range outcome.Labels {
+		for key, value := range forecast.Labels {
 			metav1.SetMetaDataLabel(&claim.ObjectMeta, key, value)
 		}
 	})
@@ -241,7 +241,7 @@ func (r *Reconciler) record(ctx context.Context, claim *karpv1.NodeClaim, instan
 	err = r.Cluster.EditStatus(ctx, claim, func() {
 		status, now := &claim.Status, r.Clock.Now()
 		status.ProviderID, status.ImageID = instance.ProviderID(), instance.ImageID
-		status.Capacity, status.Allocatable = outcome.Capacity, outcome.Allocatable
+		status.Capacity, status.Allocatable = forecast.Capacity, forecast.Allocatable
 		claim.SetCondition(karpv1.ConditionLaunched, metav1.ConditionTrue, "", "", now)
 		for _, awaited := range []string{karpv1.ConditionRegistered, karpv1.ConditionInitialized} {
 			claim.SetCondition(awaited, metav1.ConditionUnknown, "NodeNotFound", "the node has not joined yet", now)

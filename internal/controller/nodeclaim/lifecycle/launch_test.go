@@ -48,8 +48,8 @@ func TestAnAbandonedLaunchIsLookedForAndNotSentAgain(t *testing.T) {
 	r := &Reconciler{EC2: emptyAccount{t: t}, Clock: clocktesting.NewFakeClock(now)}
 	claim := &karpv1.NodeClaim{}
 	claim.CreationTimestamp, claim.DeletionTimestamp = metav1.NewTime(now.Add(-launchTimeout-time.Second)), new(metav1.NewTime(now))
-	if wake, err := r.resume(t.Context(), claim); err != nil || !wake.After(now) {
-		t.Errorf("got error %v and a next look at %v", err, wake)
+	if requeueAt, err := r.resume(t.Context(), claim); err != nil || !requeueAt.After(now) {
+		t.Errorf("got error %v and a next look at %v", err, requeueAt)
 	}
 }
 
@@ -59,7 +59,7 @@ func TestALaunchWaitsUntilItsPlacementGroupIsKnown(t *testing.T) {
 	class.SetCondition(awsv1.ConditionReady, metav1.ConditionTrue, "", "", time.Now())
 	// The cluster has no store, so reading the claim's order would panic.
 	r := &Reconciler{Cluster: &state.Cluster{API: state.API{Cached: oneClass{class: class}}}, Inventory: emptyAccount{t: t}}
-	if _, err := r.order(t.Context(), &karpv1.NodeClaim{}); !errors.Is(err, errNoInventory) {
+	if _, err := r.launchSpec(t.Context(), &karpv1.NodeClaim{}); !errors.Is(err, errNoInventory) {
 		t.Errorf("got %v, want the launch to wait", err)
 	}
 }

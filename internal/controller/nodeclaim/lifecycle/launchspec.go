@@ -17,17 +17,17 @@ import (
 // errNoInventory reports that the region or the class has yet to be read.
 var errNoInventory = errors.New("the inventory is not ready")
 
-// hopeless says why a claim cannot be launched as it stands.
-type hopeless struct{ metric, reason, message string }
+// cannotLaunch says why a claim cannot be launched as it stands.
+type cannotLaunch struct{ metric, reason, message string }
 
-func (h *hopeless) Error() string { return h.message }
+func (h *cannotLaunch) Error() string { return h.message }
 
 func classNotReady(name, why string) error {
-	return &hopeless{"nodeclass_not_ready", "NodeClassNotReady", awsv1.KindEC2NodeClass + " " + name + " " + why}
+	return &cannotLaunch{"nodeclass_not_ready", "NodeClassNotReady", awsv1.KindEC2NodeClass + " " + name + " " + why}
 }
 
-// order says what to ask of EC2 for a claim.
-func (r *Reconciler) order(ctx context.Context, claim *karpv1.NodeClaim) (cloud.LaunchSpec, error) {
+// launchSpec says what to ask of EC2 for a claim.
+func (r *Reconciler) launchSpec(ctx context.Context, claim *karpv1.NodeClaim) (cloud.LaunchSpec, error) {
 	name, class := claim.Spec.NodeClassRef.Name, &awsv1.EC2NodeClass{}
 	err := r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, class)
 	ready, validated := class.Condition(awsv1.ConditionReady), class.Condition(awsv1.ConditionValidationSucceeded)
@@ -49,13 +49,13 @@ func (r *Reconciler) order(ctx context.Context, claim *karpv1.NodeClaim) (cloud.
 		// The status does not hold the group, so a class can be Ready before it is known.
 		return cloud.LaunchSpec{}, errNoInventory
 	}
-	order, known := r.Cluster.LaunchSpec(claim)
+	spec, known := r.Cluster.LaunchSpec(claim)
 	switch {
 	case !known:
-		return order, errNoInventory
-	case len(order.Choices) == 0:
-		return order, &hopeless{"insufficient_capacity", "InsufficientCapacityError", "no offering that meets the claim's requirements is available"}
+		return spec, errNoInventory
+	case len(spec.Choices) == 0:
+		return spec, &cannotLaunch{"insufficient_capacity", "InsufficientCapacityError", "no offering that meets the claim's requirements is available"}
 	}
-	order.Class, order.Attempt = class, attempts(claim)
-	return order, nil
+	spec.Class, spec.Attempt = class, attempts(claim)
+	return spec, nil
 }

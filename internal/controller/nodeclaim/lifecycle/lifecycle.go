@@ -53,14 +53,14 @@ func (r *Reconciler) AddTo(runner loop.Runner) {
 		Watches: []loop.Watch{loop.For(&karpv1.NodeClaim{}), loop.Map(&corev1.Node{}, r.Cluster.ClaimNames)},
 	})
 	runner.AddReconciler(loop.Reconciler{
-		Name: "node.gate", Workers: 1, Reconcile: state.Reconcile(r.Cluster, r.expireGate),
+		Name: "node.gate", Workers: 1, Reconcile: state.Reconcile(r.Cluster, r.expireOpeningTaint),
 		Watches: []loop.Watch{loop.For(&corev1.Node{})},
 	})
 }
 
-// expireGate removes an opening taint that no plan has removed in time.
-func (r *Reconciler) expireGate(ctx context.Context, node *corev1.Node) (time.Time, error) {
-	if !openingtaint.IsClosed(node) {
+// expireOpeningTaint removes an opening taint that no plan has removed in time.
+func (r *Reconciler) expireOpeningTaint(ctx context.Context, node *corev1.Node) (time.Time, error) {
+	if !openingtaint.IsSet(node) {
 		return time.Time{}, nil
 	}
 	if expiry := openingtaint.Expiry(node); r.Clock.Now().Before(expiry) {

@@ -29,10 +29,10 @@ func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 	if err != nil || node == nil {
 		return time.Time{}, err
 	}
-	var lack registration.Lack
+	var missing registration.Missing
 	err = r.Cluster.Edit(ctx, node, func() {
 		registration.Register(node, claim, r.Clock.Now())
-		if lack = registration.Unfinished(node, claim); lack == (registration.Lack{}) {
+		if missing = registration.Unfinished(node, claim); missing == (registration.Missing{}) {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, karpv1.LabelInitialized, "true")
 		}
 	})
@@ -41,7 +41,7 @@ func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 	}
 	var joined, finished bool
 	err = r.Cluster.EditStatus(ctx, claim, func() {
-		joined, finished = r.recordJoin(claim, node), r.recordStart(claim, node, lack)
+		joined, finished = r.recordJoin(claim, node), r.recordStart(claim, node, missing)
 	})
 	if err != nil {
 		return time.Time{}, err
@@ -72,13 +72,13 @@ func (r *Reconciler) recordJoin(claim *karpv1.NodeClaim, node *corev1.Node) bool
 }
 
 // recordStart reports whether the claim is newly initialised.
-func (r *Reconciler) recordStart(claim *karpv1.NodeClaim, node *corev1.Node, lack registration.Lack) bool {
+func (r *Reconciler) recordStart(claim *karpv1.NodeClaim, node *corev1.Node, missing registration.Missing) bool {
 	now := r.Clock.Now()
 	if claim.IsTrue(karpv1.ConditionInitialized) {
 		return false
 	}
-	if lack != (registration.Lack{}) {
-		claim.SetCondition(karpv1.ConditionInitialized, metav1.ConditionUnknown, lack.Reason, lack.Message, now)
+	if missing != (registration.Missing{}) {
+		claim.SetCondition(karpv1.ConditionInitialized, metav1.ConditionUnknown, missing.Reason, missing.Message, now)
 		return false
 	}
 	claim.SetCondition(karpv1.ConditionInitialized, metav1.ConditionTrue, "", "", now)

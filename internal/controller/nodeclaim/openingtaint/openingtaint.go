@@ -15,12 +15,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Backstop is the age at which the taint is removed although no plan has said so.
+// MaxAge is the age at which the taint is removed although no plan has said so.
 // It lies beyond the planner's own deadline.
-const Backstop = 6 * time.Minute
+const MaxAge = 6 * time.Minute
 
-// Close gates a node.
-func Close(node *corev1.Node, now time.Time) {
+// Add puts the taint on a node.
+func Add(node *corev1.Node, now time.Time) {
 	Open(node)
 	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationGatedSince, now.UTC().Format(time.RFC3339))
@@ -30,13 +30,13 @@ func Close(node *corev1.Node, now time.Time) {
 // node, the taint is removed instead, so that their cordon outlasts it.
 func Cordon(node *corev1.Node) {
 	switch {
-	case !slices.ContainsFunc(node.Spec.Taints, isGate):
+	case !slices.ContainsFunc(node.Spec.Taints, isOpeningTaint):
 	case node.Spec.Unschedulable:
 		Open(node)
 	default:
 		// The node controller would add and remove the cordon's taint late, and
 		// pods that are tried meanwhile would lose their nominations.
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return isGate(t) || isCordon(t) })
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return isOpeningTaint(t) || isCordon(t) })
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 		node.Spec.Unschedulable = true
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationCordoned, "true")
@@ -45,8 +45,8 @@ func Cordon(node *corev1.Node) {
 
 // Reserve gives the taint a value, so that pods pass it with the NodeClaim's [Toleration].
 func Reserve(node *corev1.Node, claim string, now time.Time) {
-	if IsClosed(node) {
-		lift(node)
+	if IsSet(node) {
+		remove(node)
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintOpening, Value: claim, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
 	}
 }
@@ -58,36 +58,36 @@ func Toleration(claim string) corev1.Toleration {
 
 // Open removes the taint, in whichever form the node has it.
 func Open(node *corev1.Node) {
-	lift(node)
+	remove(node)
 	delete(node.Annotations, dovetail.AnnotationGatedSince)
 }
 
-func lift(node *corev1.Node) {
+func remove(node *corev1.Node) {
 	if hasOurCordon(node) {
 		node.Spec.Taints, node.Spec.Unschedulable = slices.DeleteFunc(node.Spec.Taints, isCordon), false
 	}
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isGate)
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isOpeningTaint)
 	delete(node.Annotations, dovetail.AnnotationCordoned)
 }
 
-// IsClosed reports whether a node has the taint, in any form.
-func IsClosed(node *corev1.Node) bool {
-	return hasOurCordon(node) || slices.ContainsFunc(node.Spec.Taints, isGate)
+// IsSet reports whether a node has the taint, in any form.
+func IsSet(node *corev1.Node) bool {
+	return hasOurCordon(node) || slices.ContainsFunc(node.Spec.Taints, isOpeningTaint)
 }
 
-// Expiry returns when the [Backstop] comes for a gated node.
+// Expiry returns when a node's taint reaches [MaxAge].
 func Expiry(node *corev1.Node) time.Time {
 	since, err := time.Parse(time.RFC3339, node.Annotations[dovetail.AnnotationGatedSince])
 	if err != nil {
 		since = node.CreationTimestamp.Time
 	}
-	return since.Add(Backstop)
+	return since.Add(MaxAge)
 }
 
 func hasOurCordon(node *corev1.Node) bool {
 	return metav1.HasAnnotation(node.ObjectMeta, dovetail.AnnotationCordoned)
 }
 
-func isGate(t corev1.Taint) bool { return t.Key == model.TaintOpening }
+func isOpeningTaint(t corev1.Taint) bool { return t.Key == model.TaintOpening }
 
 func isCordon(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable }

@@ -12,9 +12,9 @@ import (
 func TestOpeningLiftsOnlyTheGatesOwnCordon(t *testing.T) {
 	for _, byUser := range []bool{false, true} {
 		node, now := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: byUser}}, time.Unix(1e9, 0)
-		openingtaint.Close(node, now)
+		openingtaint.Add(node, now)
 		openingtaint.Cordon(node)
-		if !node.Spec.Unschedulable || openingtaint.IsClosed(node) == byUser || !byUser && !openingtaint.Expiry(node).Equal(now.Add(openingtaint.Backstop)) {
+		if !node.Spec.Unschedulable || openingtaint.IsSet(node) == byUser || !byUser && !openingtaint.Expiry(node).Equal(now.Add(openingtaint.MaxAge)) {
 			t.Errorf("cordoned by a user: %v; after Cordon: %+v", byUser, node)
 		}
 		openingtaint.Open(node)

@@ -47,8 +47,8 @@ func Register(node *corev1.Node, claim *karpv1.NodeClaim, now time.Time) {
 		}
 	}
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isUnregistered)
-	if _, gated := claim.Annotations[dovetail.AnnotationGated]; gated {
-		openingtaint.Close(node, now)
+	if _, tainted := claim.Annotations[dovetail.AnnotationGated]; tainted {
+		openingtaint.Add(node, now)
 	} else {
 		openingtaint.Open(node)
 	}
@@ -69,28 +69,28 @@ func own(node *corev1.Node, claim *karpv1.NodeClaim) {
 	}
 }
 
-// A Lack is what a node is still short of, as a condition's reason and message.
+// Missing is what a node is still short of, as a condition's reason and message.
 // The zero value is nothing.
-type Lack struct{ Reason, Message string }
+type Missing struct{ Reason, Message string }
 
 // Unfinished says what keeps a registered Node from being initialised.
-func Unfinished(node *corev1.Node, claim *karpv1.NodeClaim) Lack {
+func Unfinished(node *corev1.Node, claim *karpv1.NodeClaim) Missing {
 	if !IsReady(node) {
-		return Lack{"NodeNotReady", "the node is not Ready"}
+		return Missing{"NodeNotReady", "the node is not Ready"}
 	}
 	for _, taint := range node.Spec.Taints {
 		if snapshot.IsStartingTaint(taint, claim.Spec.StartupTaints) {
-			return Lack{"StartupTaintsExist", fmt.Sprintf("the node still has the taint %s", taint.ToString())}
+			return Missing{"StartupTaintsExist", fmt.Sprintf("the node still has the taint %s", taint.ToString())}
 		}
 	}
 	requests := claim.Spec.Resources.Requests
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		wanted, offered := requests[name], node.Status.Allocatable[name]
 		if !wanted.IsZero() && offered.IsZero() && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
-			return Lack{"ResourceNotRegistered", fmt.Sprintf("the node does not offer %s yet", name)}
+			return Missing{"ResourceNotRegistered", fmt.Sprintf("the node does not offer %s yet", name)}
 		}
 	}
-	return Lack{}
+	return Missing{}
 }
 
 // IsReady reports whether a Node's Ready condition is true.

@@ -22,9 +22,9 @@ import (
 // recheckInterval is the longest that a drain goes without a look.
 const recheckInterval = time.Minute
 
-// vacate takes a claim's node, which may be nil, one step towards being empty.
+// drainClaim takes a claim's node, which may be nil, one step towards being empty.
 // It returns when to call it again, or zero once the instance may be ended.
-func (r *Reconciler) vacate(ctx context.Context, claim *karpv1.NodeClaim, node *corev1.Node) (time.Time, error) {
+func (r *Reconciler) drainClaim(ctx context.Context, claim *karpv1.NodeClaim, node *corev1.Node) (time.Time, error) {
 	if node == nil && !claim.IsTrue(karpv1.ConditionDrained) {
 		return time.Time{}, nil
 	}
@@ -55,12 +55,12 @@ func (r *Reconciler) vacate(ctx context.Context, claim *karpv1.NodeClaim, node *
 	if !claim.IsTrue(karpv1.ConditionDrained) {
 		since = claim.Condition(karpv1.ConditionDrained).LastTransitionTime.Time
 	}
-	p, err := r.empty(ctx, node, since, deadline)
+	p, err := r.drainStep(ctx, node, since, deadline)
 	if err != nil || !p.drained {
-		return p.wake, err
+		return p.requeueAt, err
 	}
-	if err := r.Cluster.EditStatus(ctx, claim, func() { p.record(claim, r.Clock.Now()) }); err != nil || !p.wake.IsZero() || !p.removeNode {
-		return p.wake, err
+	if err := r.Cluster.EditStatus(ctx, claim, func() { p.record(claim, r.Clock.Now()) }); err != nil || !p.requeueAt.IsZero() || !p.removeNode {
+		return p.requeueAt, err
 	}
 	if err := r.releaseNode(ctx, node); err != nil {
 		return time.Time{}, err
@@ -130,14 +130,14 @@ type progress struct {
 	removeNode bool
 	// attached counts the volumes that are awaited.
 	attached int
-	// wake is when to look again, or zero if nothing more is awaited.
-	wake time.Time
+	// requeueAt is when to look again, or zero if nothing more is awaited.
+	requeueAt time.Time
 }
 
 func (p progress) record(claim *karpv1.NodeClaim, now time.Time) {
 	claim.SetCondition(karpv1.ConditionDrained, metav1.ConditionTrue, "", "", now)
 	status, reason := metav1.ConditionTrue, ""
-	if !p.wake.IsZero() {
+	if !p.requeueAt.IsZero() {
 		status, reason = metav1.ConditionUnknown, "AwaitingVolumeDetachment"
 	} else if p.attached > 0 {
 		status, reason = metav1.ConditionFalse, "TerminationGracePeriodElapsed"
@@ -155,8 +155,8 @@ func (r *Reconciler) readPods(ctx context.Context, from client.Reader, node *cor
 	return err
 }
 
-// empty takes one step of a tainted node's drain, and after the last awaits its volumes.
-func (r *Reconciler) empty(ctx context.Context, node *corev1.Node, since, deadline time.Time) (progress, error) {
+// drainStep takes one step of a tainted node's drain, and after the last awaits its volumes.
+func (r *Reconciler) drainStep(ctx context.Context, node *corev1.Node, since, deadline time.Time) (progress, error) {
 	d := drain.Drain{Since: since, Deadline: deadline}
 	now := r.Clock.Now()
 	if err := r.readPods(ctx, r.Cluster.Cached, node, &d); err != nil {
@@ -173,13 +173,13 @@ func (r *Reconciler) empty(ctx context.Context, node *corev1.Node, since, deadli
 	step := drain.Next(d, now)
 	retry := r.apply(ctx, node, step)
 	if !step.Done {
-		return progress{wake: loop.Earliest(step.RequeueAt, retry, now.Add(recheckInterval))}, nil
+		return progress{requeueAt: loop.Earliest(step.RequeueAt, retry, now.Add(recheckInterval))}, nil
 	}
 	attached, err := r.attachedVolumes(ctx, node, d, now)
 	p := progress{drained: true, removeNode: step.RemoveNode, attached: len(attached)}
 	if len(attached) > 0 && !d.Overdue(now) {
 		r.Events.Send(events.Normal(node, "AwaitingVolumeDetachment", "Waiting for volumes to detach: "+sample(attached)))
-		p.wake = loop.Earliest(deadline, now.Add(recheckInterval))
+		p.requeueAt = loop.Earliest(deadline, now.Add(recheckInterval))
 	}
 	return p, err
 }

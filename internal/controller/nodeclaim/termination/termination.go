@@ -88,8 +88,8 @@ func (r *Reconciler) reconcileClaim(ctx context.Context, claim *karpv1.NodeClaim
 		return time.Time{}, err
 	}
 	if !claim.IsTrue(karpv1.ConditionInstanceTerminating) {
-		if wake, err := r.vacate(ctx, claim, node); err != nil || !wake.IsZero() {
-			return wake, err
+		if requeueAt, err := r.drainClaim(ctx, claim, node); err != nil || !requeueAt.IsZero() {
+			return requeueAt, err
 		}
 	}
 	if gone, err := r.terminate(ctx, claim); err != nil || !gone {
@@ -186,9 +186,9 @@ func (r *Reconciler) terminateUnclaimed(ctx context.Context, node *corev1.Node) 
 		if err := r.cordon(ctx, node); err != nil {
 			return time.Time{}, err
 		}
-		progress, err := r.empty(ctx, node, node.DeletionTimestamp.Time, time.Time{})
-		if err != nil || !progress.wake.IsZero() {
-			return loop.Earliest(progress.wake, r.Clock.Now().Add(pollInterval)), err
+		progress, err := r.drainStep(ctx, node, node.DeletionTimestamp.Time, time.Time{})
+		if err != nil || !progress.requeueAt.IsZero() {
+			return loop.Earliest(progress.requeueAt, r.Clock.Now().Add(pollInterval)), err
 		}
 	}
 	if id := snapshot.InstanceID(node.Spec.ProviderID); id != "" {

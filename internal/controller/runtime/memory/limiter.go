@@ -18,19 +18,21 @@ const (
 	urgentBurst, urgentGap = 10, 15 * time.Second
 )
 
-// A pace says when the memory may next be written. Each write sends the whole
+// A writeLimiter says when the memory may next be written. Each write sends the whole
 // value to etcd and to everything that watches ConfigMaps.
-type pace struct {
+type writeLimiter struct {
 	tokens *rate.Limiter
 	last   time.Time
 	// backoff is the wait after a write that failed, and zero after one that worked.
 	backoff time.Duration
 }
 
-func newPace() pace { return pace{tokens: rate.NewLimiter(rate.Every(urgentGap), urgentBurst)} }
+func newWriteLimiter() writeLimiter {
+	return writeLimiter{tokens: rate.NewLimiter(rate.Every(urgentGap), urgentBurst)}
+}
 
 // wait returns the time left until a change may be written, or less than zero.
-func (p *pace) wait(now time.Time, urgent bool) time.Duration {
+func (p *writeLimiter) wait(now time.Time, urgent bool) time.Duration {
 	gap := routineGap
 	if urgent || p.backoff > 0 {
 		gap = max(shortestGap, p.backoff)
@@ -39,7 +41,7 @@ func (p *pace) wait(now time.Time, urgent bool) time.Duration {
 	return max(p.last.Add(gap).Sub(now), untilToken)
 }
 
-func (p *pace) wrote(now time.Time, err error) {
+func (p *writeLimiter) wrote(now time.Time, err error) {
 	p.tokens.ReserveN(now, 1)
 	p.last = now
 	if err == nil {

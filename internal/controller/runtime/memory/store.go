@@ -28,11 +28,11 @@ type Store struct {
 	watcher  loop.Subscribers
 
 	// Only the loop uses these. The ConfigMap holds saved, or as much of it as fits in limit bytes.
-	loaded   bool
-	saved    model.Memory
-	limit    int
-	pace     pace
-	shedding bool
+	loaded  bool
+	saved   model.Memory
+	limit   int
+	limiter writeLimiter
+	partial bool
 
 	mu     sync.Mutex
 	memory model.Memory
@@ -42,7 +42,7 @@ type Store struct {
 // order. The first call tells that the saved memory has been loaded.
 func NewStore(store cloud.Store, onChange func(model.Memory), clk clock.PassiveClock, log *slog.Logger) *Store {
 	return &Store{
-		store: store, onChange: onChange, clock: clk, log: log, limit: maxValue, pace: newPace(),
+		store: store, onChange: onChange, clock: clk, log: log, limit: maxValue, limiter: newWriteLimiter(),
 	}
 }
 
@@ -93,7 +93,7 @@ func (s *Store) pass(ctx context.Context) loop.Next {
 		s.loaded = true
 	}
 	for current := s.Get(); !reflect.DeepEqual(current, s.saved); current = s.Get() {
-		if wait := s.pace.wait(s.clock.Now(), isUrgent(s.saved, current)); wait > 0 {
+		if wait := s.limiter.wait(s.clock.Now(), isUrgent(s.saved, current)); wait > 0 {
 			return loop.Next{At: s.clock.Now().Add(wait)}
 		}
 		s.save(ctx, current)
@@ -125,13 +125,13 @@ func (s *Store) save(ctx context.Context, current model.Memory) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	data, whole := encode(current, s.clock.Now(), s.limit)
-	if !whole && !s.shedding {
+	if !whole && !s.partial {
 		s.log.Warn("saving only part of the memory; a restart would forget the rest", "limitBytes", s.limit)
 	}
-	s.shedding = !whole
+	s.partial = !whole
 
 	err := s.store.Save(ctx, data)
-	s.pace.wrote(s.clock.Now(), err)
+	s.limiter.wrote(s.clock.Now(), err)
 	switch {
 	case err == nil:
 		s.saved = current

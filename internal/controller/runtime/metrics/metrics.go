@@ -70,7 +70,7 @@ func New(registry prometheus.Registerer, version string) *Metrics {
 
 		Evaluation:         histogram("voluntary_disruption_decision_evaluation_duration_seconds", "Time taken to look for nodes to remove.", short, "reason", "consolidation_type"),
 		Decisions:          counter("voluntary_disruption_decisions_total", "Disruptions begun.", "decision", "reason", "consolidation_type"),
-		DisruptionFailures: counter("voluntary_disruption_queue_failures_total", "Disruptions called off.", "decision", "reason", "consolidation_type"),
+		DisruptionFailures: counter("voluntary_disruption_queue_failures_total", "Operations that were cancelled.", "decision", "reason", "consolidation_type"),
 
 		CloudDuration: histogram("cloudprovider_duration_seconds", "Time taken by operations on instances.", short, "controller", "method", "provider"),
 		CloudErrors:   counter("cloudprovider_errors_total", "Operations on instances that failed.", "controller", "method", "provider", "error"),

@@ -9,7 +9,7 @@ timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {terminationGracePeriod: 2m}}}}}
   - {shortage: {}, for: 10s}
   - scale: {name: core, replicas: 2}
-  - expect: {within: 10m, running: 2, events: [{reason: InsufficientCapacityError}, {reason: FailedScheduling}, {reason: Nominated}, {reason: Unconsolidatable}]}
+  - expect: {within: 10m, running: 2, events: [{reason: InsufficientCapacityError}, {reason: Nominated}, {reason: Unconsolidatable}]}
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {release: two}}}}}}
   - expect: {within: 10m, events: [{reason: DisruptionLaunching}, {reason: DisruptionWaitingReadiness}, {reason: Evicted}, {reason: DisruptionTerminating}]}
   - wait: {until: settled}
@@ -21,4 +21,4 @@ timeline:
   - expect: {within: 5m, events: [{reason: TerminationGracePeriodExpiring}, {reason: FailedDraining}, {reason: Disrupted}]}
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [none.large]}]}}}}}
   - scale: {name: solo, replicas: 9}
-expect: {within: 5m, events: [{reason: NoCompatibleInstanceTypes}]}
+expect: {within: 5m, events: [{reason: NoCompatibleInstanceTypes}, {reason: FailedScheduling}]}
