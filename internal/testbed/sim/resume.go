@@ -27,7 +27,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
@@ -236,7 +235,7 @@ func (w *world) restoreNode(saved *capture.Capture, node *corev1.Node, claim *ka
 // subnetOf returns the saved subnet of a node's instance, or else the roomiest of its zone.
 func (w *world) subnetOf(saved *capture.Capture, node *corev1.Node) string {
 	for _, instance := range saved.Inventory.Instances {
-		if instance.ID == kube.InstanceID(node.Spec.ProviderID) {
+		if instance.ID == scenario.InstanceID(node.Spec.ProviderID) {
 			return instance.Subnet
 		}
 	}

@@ -33,7 +33,7 @@ type world struct {
 	account  *ec2.Account
 	cluster  *kube.Cluster
 	bound    *lowerbound.Tracker
-	machines *nodes.Fleet
+	nodes    *nodes.Fleet
 	server   *apiserver.Server
 	outages  provider.Outages
 

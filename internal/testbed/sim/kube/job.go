@@ -187,6 +187,7 @@ func (c *Cluster) finishJob(w *workload) {
 	j.Status.Conditions = append(j.Status.Conditions, *j.outcome)
 	if j.outcome.Type == batchv1.JobComplete {
 		j.Status.CompletionTime = new(c.Stamp())
+		c.Record(j.Job, "Job", "Completed", "the Job has completed")
 	} else {
 		c.Record(j.Job, "Job", j.outcome.Reason, "the Job has failed")
 	}

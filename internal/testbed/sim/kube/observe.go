@@ -112,6 +112,3 @@ func (p *pod) phase() scenario.Phase {
 	}
 	return scenario.Starting
 }
-
-// InstanceID returns the instance that a provider ID names.
-func InstanceID(providerID string) string { return scenario.InstanceID(providerID) }
