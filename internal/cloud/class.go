@@ -5,7 +5,6 @@ import (
 	"time"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
-	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 )
 
 // Classes answers what a node class selects, and keeps what it owns in AWS.
@@ -25,9 +24,9 @@ type Classes interface {
 	ResolvePlacementGroup(ctx context.Context, class *awsv1.EC2NodeClass) error
 	// EnsureProfile returns the class's instance profile, making one for a role.
 	EnsureProfile(ctx context.Context, class *awsv1.EC2NodeClass) (string, error)
-	// Validate checks that the class and its status can launch a node for the
-	// pools that name it. Other pools are passed over.
-	Validate(ctx context.Context, class *awsv1.EC2NodeClass, pools ...karpv1.NodePool) error
+	// DryRun checks that a launch of one choice would work, and makes no instance.
+	// If dry runs are disabled, it only checks the user data.
+	DryRun(ctx context.Context, spec LaunchSpec) error
 
 	// ReportStale replaces the class's entries in [Inventory.Stale].
 	ReportStale(class string, stale []Staleness)

@@ -3,42 +3,10 @@
 // Package aws implements it with the SDK. Nothing here imports the SDK, so the
 // controllers cannot come to depend on it.
 //
-// One value, *aws.Provider, is the [InstanceProvider], the [InventoryCache], the [Interruptions]
-// and the [Classes]. It is set up like this:
-//
-//	provider, err := aws.New(ctx, aws.Options{ // calls no AWS API
-//		ClusterName:       name,
-//		ClusterEndpoint:   endpoint, // the flag; empty asks EKS
-//		ClusterCABundle:   ca,       // the flag, else base64 of the client's CA
-//		EKSControlPlane:   eksControlPlane,
-//		IsolatedVPC:       isolatedVPC,
-//		InterruptionQueue: queue,
-//		DisableDryRun:     disableDryRun,
-//		ReservedCapacity:  reservedCapacityGate,
-//		SubnetRefresh:     subnetRefreshInterval,
-//		Kubernetes:        aws.KubernetesFacts{Version: version, DNS: dns},
-//		Store:             store,            // may be nil
-//		Metrics:           metrics.Registry, // may be nil
-//		Clock:             clock.RealClock{},
-//		Log:               log,
-//	})
-//	err = mgr.Add(provider) // a leader-only Runnable: restores, then refreshes
-//	err = nodeclass.Setup(mgr, nodeclass.Options{
-//		Classes:          provider,
-//		Stock:            provider,
-//		Memory:           keeper,
-//		Recorder:         recorder, // a client-go record.EventRecorder
-//		Loops:            supervisor,
-//		Clock:            clock.RealClock{},
-//		ReservedCapacity: reservedCapacityGate,
-//		AMIRefresh:       amiRefreshInterval,
-//		SubnetRefresh:    subnetRefreshInterval,
-//	})
-//
-// Version and DNS are func(context.Context) (string, error): the API server's
-// version, and the kube-dns Service's address or "" if there is no such
-// Service. The provider's Region method returns the region. Staleness is
-// reported by nodeclass (condition and event) and by the provider (metric).
+// One value is the [InstanceProvider], the [InventoryCache], the [Interruptions] and
+// the [Classes]: an *aws.Provider in the controller, and its stand-in in the simulator.
+// Data that cannot be refreshed is reported by the node class controller, as a
+// condition and an event, and by the provider, as a metric.
 package cloud
 
 import (

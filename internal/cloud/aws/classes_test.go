@@ -37,7 +37,7 @@ func TestAClassThatCannotLaunchSaysWhy(t *testing.T) {
 			class := newClass(c.fields)
 			err := r.resolve(class)
 			if err == nil {
-				err = r.Validate(r.ctx, class)
+				err = r.validate(r.ctx, class)
 			}
 			if got := as[*cloud.Unusable](t, err); got.Reason != c.reason || !strings.Contains(got.Message, c.message) {
 				t.Errorf("got %s: %s; want it to say %q", got.Reason, got.Message, c.message)
@@ -56,7 +56,7 @@ func TestADeniedCallGivesOneLineThatNamesIt(t *testing.T) {
 		class := newClass("role: " + strings.ReplaceAll(action, ":", "-"))
 		err := r.resolve(class)
 		if err == nil {
-			err = r.Validate(r.ctx, class)
+			err = r.validate(r.ctx, class)
 		}
 		if err == nil || strings.Contains(err.Error(), "\n") ||
 			!strings.HasPrefix(err.Error(), action+" failed: ") || !strings.HasSuffix(err.Error(), "the controller's IAM policy must allow "+action) {
@@ -68,9 +68,9 @@ func TestADeniedCallGivesOneLineThatNamesIt(t *testing.T) {
 func TestValidationLaunchesNothingAndWaitsForANewProfile(t *testing.T) {
 	r := newFixture(t, func(s *setup) { s.account.ProfileLag = 8 * time.Second })
 	class := r.class("")
-	want(t, "code", as[*cloud.CallError](t, r.Validate(r.ctx, class)).Code, ec2.CodeInvalidValue)
+	want(t, "code", as[*cloud.CallError](t, r.validate(r.ctx, class)).Code, ec2.CodeInvalidValue)
 	r.clock.Step(8 * time.Second)
-	check(r.Validate(r.ctx, class))
+	check(r.validate(r.ctx, class))
 	want(t, "instances", len(r.account.History()), 0)
 }
 
@@ -85,9 +85,9 @@ func TestValidationTriesWhatThePoolsAllow(t *testing.T) {
 	const compute = `{key: karpenter.k8s.aws/instance-family, operator: In, values: [c6g]}, {key: team, operator: In, values: [a]},
  {key: topology.kubernetes.io/zone, operator: In, values: [us-east-1b]}, {key: karpenter.sh/capacity-type, operator: In, values: [spot]}`
 
-	err := r.Validate(r.ctx, class, pool("default", ""), pool("other", compute))
+	err := r.validate(r.ctx, class, pool("default", ""), pool("other", compute))
 	want(t, "reason", as[*cloud.Unusable](t, err).Reason, "RunInstancesAuthCheckFailed")
-	check(r.Validate(r.ctx, class, pool("default", ""), pool("default", compute)))
+	check(r.validate(r.ctx, class, pool("default", ""), pool("default", compute)))
 	want(t, "subnet", r.lastCall("ec2:RunInstances").Params.Get("NetworkInterface.1.SubnetId"), "subnet-b")
 }
 
@@ -95,7 +95,7 @@ func TestValidationWithoutDryRunsWritesNothing(t *testing.T) {
 	r := newFixture(t, func(s *setup) { s.provider.DisableDryRun = true })
 	class := r.class("")
 	r.server.SetPolicy(awsemu.Policy{ReadOnly: true})
-	check(r.Validate(r.ctx, class))
+	check(r.validate(r.ctx, class))
 }
 
 func TestTheNewestImageThatIsNotDeprecatedWins(t *testing.T) {

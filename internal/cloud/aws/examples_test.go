@@ -30,7 +30,7 @@ func TestEachPoolFileLaunchesWithUserDataThatOtherParsersAccept(t *testing.T) {
 			}
 			class := manifest.All[*awsv1.EC2NodeClass](input.Objects)[0]
 			c := fixtureFor(t, class).cluster([]*awsv1.EC2NodeClass{class}, manifest.All[*karpv1.NodePool](input.Objects))
-			check(c.Validate(c.ctx, class))
+			check(c.validate(c.ctx, class))
 			c.objects.SetPod(newPod("app", "1", ""))
 			plan := planner.Provision(c.snapshotAfter(0))
 			if len(plan.Launches) != 1 {

@@ -146,7 +146,7 @@ func TestEachFieldOfAClassHasItsEffect(t *testing.T) {
 		if len(class.Status.CapacityReservations) > 0 {
 			capacityType = model.Reserved
 		}
-		if err := r.Validate(r.ctx, class); err != nil {
+		if err := r.validate(r.ctx, class); err != nil {
 			t.Errorf("%s: %v", c.field, err)
 		}
 		effect := "\n" + c.effect + "\n"

@@ -25,6 +25,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/aws"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
@@ -258,6 +259,15 @@ func (r *fixture) launch(spec cloud.LaunchSpec) ec2.Instance {
 		r.t.Fatal(err)
 	}
 	return must(r.account.Instance(launched.Instance.ID))
+}
+
+// validate tries dry runs as the node class controller does.
+func (r *fixture) validate(ctx context.Context, class *awsv1.EC2NodeClass, pools ...karpv1.NodePool) error {
+	return fleet.Validate(r.Inventory(), class, pools, instanceTypes, func(spec cloud.LaunchSpec) error { return r.DryRun(ctx, spec) })
+}
+
+func instanceTypes(c *catalog.Catalog, class *awsv1.EC2NodeClass) []*model.InstanceType {
+	return forecast.Class(c, class, forecast.DefaultOptions()).Types
 }
 
 func (r *fixture) lastCall(action string) awsemu.Call {

@@ -22,7 +22,7 @@ const createFleet = "ec2:CreateFleet"
 func TestAnInstanceLivesAndEndsUnderTheStandardPolicy(t *testing.T) {
 	r := newFixture(t)
 	class := r.class("")
-	check(r.Validate(r.ctx, class))
+	check(r.validate(r.ctx, class))
 	for _, capacityType := range []string{model.OnDemand, model.Spot} {
 		spec := r.spec(class, capacityType, "m5.large", "c6g.large")
 		launched := must(r.try(spec)).Instance

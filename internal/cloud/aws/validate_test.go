@@ -37,7 +37,7 @@ func (r *fixture) refused(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, ty
 	r.t.Helper()
 	_, err := r.try(r.spec(class, model.Spot, types...))
 	cooldowns := as[*cloud.LaunchError](r.t, err).Cooldowns
-	why, _ := fleet.Refused(cooldowns, class, pools, r.Inventory(), r.clock.Now())
+	why, _ := fleet.Refused(cooldowns, class, pools, r.Inventory(), instanceTypes, r.clock.Now())
 	return cooldowns, why
 }
 
@@ -68,7 +68,7 @@ func TestAnErrorInTheClassShowsInADryRunAndInALaunch(t *testing.T) {
 		if c.spoil != nil {
 			c.spoil(&class.Status)
 		}
-		if err := fleet.Confirmed(r.Validate(r.ctx, class, pools...), class, nil); err == nil || !strings.Contains(as[*cloud.Unusable](t, err).Message, c.message) {
+		if err := fleet.Confirmed(r.validate(r.ctx, class, pools...), class, nil); err == nil || !strings.Contains(as[*cloud.Unusable](t, err).Message, c.message) {
 			t.Errorf("the dry runs give %v, want %q", err, c.message)
 		}
 		cooldowns, why := r.refused(class, pools, "m5.large", "c5.large")
@@ -90,12 +90,12 @@ func TestOneBadImageOrSubnetLeavesTheClassReady(t *testing.T) {
 	must(r.account.AddSubnet(ec2.SubnetSpec{ID: "subnet-0", Zone: zoneA, CIDR: "10.9.0.0/24", VPC: "vpc-other"}))
 	class := r.class("{amiFamily: AL2023, amiSelectorTerms: [{id: ami-large}, {id: ami-small}], subnetSelectorTerms: [{id: subnet-0}, {id: subnet-b}]}")
 	pools := poolOf("m5.large", "m6g.large")
-	check(r.Validate(r.ctx, class, pools...))
+	check(r.validate(r.ctx, class, pools...))
 	cooldowns, why := r.refused(class, pools, "m5.large")
 	want(t, "why the class is not ready", why, nil)
 	want(t, "what is avoided", []string{cooldowns[0].Subnet, cooldowns[1].Image}, []string{"subnet-0", "ami-large"})
 
-	why, _ = fleet.Refused(cooldowns, class, poolOf("m5.large"), r.Inventory(), r.clock.Now())
+	why, _ = fleet.Refused(cooldowns, class, poolOf("m5.large"), r.Inventory(), instanceTypes, r.clock.Now())
 	want(t, "not ready for a pool that needs that image", why != nil, true)
 	class.Status.Subnets = class.Status.Subnets[1:]
 	want(t, "cool-downs once a selector finds something else", len(fleet.Revise(cooldowns, class, r.clock.Now(), r.Inventory(), r.clock.Now())), 0)
@@ -104,7 +104,7 @@ func TestOneBadImageOrSubnetLeavesTheClassReady(t *testing.T) {
 func TestValidationTriesEachSubnet(t *testing.T) {
 	r := newFixture(t, func(s *setup) { s.server.Policy.Subnets = []string{"subnet-small"} })
 	class := r.class("subnetSelectorTerms: [{tags: {discovery: demo}}, {id: subnet-small}]")
-	check(r.Validate(r.ctx, class, poolOf("m5.large")...))
+	check(r.validate(r.ctx, class, poolOf("m5.large")...))
 	want(t, "dry runs", r.server.Counts()[runInstances], 3)
 }
 
@@ -114,13 +114,13 @@ func TestValidationOutlastsTheRateLimitOfRunInstances(t *testing.T) {
 	r.server.AddFault(awsemu.Fault{Kind: awsemu.Throttle, Actions: []string{runInstances}, Times: 3})
 	var validation errgroup.Group
 	done := make(chan struct{}, 1)
-	validation.Go(func() error { defer func() { done <- struct{}{} }(); return r.Validate(r.ctx, class) })
+	validation.Go(func() error { defer func() { done <- struct{}{} }(); return r.validate(r.ctx, class) })
 	r.await("the validation", 100*time.Millisecond, func() bool { return len(done) > 0 })
 	check(validation.Wait())
 
 	r.clock.Step(time.Minute)
 	r.fail(awsemu.ServerError, runInstances)
-	want(t, "what an outage gives", as[*cloud.CallError](t, r.Validate(r.ctx, class)).Code, ec2.CodeInternal)
+	want(t, "what an outage gives", as[*cloud.CallError](t, r.validate(r.ctx, class)).Code, ec2.CodeInternal)
 }
 
 func TestAClassOfAnotherRegionPassesBeforeTheInstanceTypesAreRead(t *testing.T) {
@@ -128,7 +128,7 @@ func TestAClassOfAnotherRegionPassesBeforeTheInstanceTypesAreRead(t *testing.T) 
 	for i := range class.Status.Subnets {
 		class.Status.Subnets[i].Zone = "eu-west-1a"
 	}
-	check(fleet.Validate(&cloud.Inventory{}, class, poolOf("m5.large"), func(cloud.LaunchSpec) error { return nil }))
+	check(fleet.Validate(&cloud.Inventory{}, class, poolOf("m5.large"), instanceTypes, func(cloud.LaunchSpec) error { return nil }))
 }
 
 // refusing has calls of one action answered with a body, in place of the emulator.
@@ -154,13 +154,13 @@ func TestAnUnknownErrorInDryRunsCountsOnlyIfALaunchMeetsItToo(t *testing.T) {
 	r, pools := newAccount(t), poolOf("m5.large")
 	r.refusing("RunInstances", http.StatusBadRequest, body)
 	class := r.class("")
-	check(fleet.Confirmed(r.Validate(r.ctx, class, pools...), class, nil))
+	check(fleet.Confirmed(r.validate(r.ctx, class, pools...), class, nil))
 	r.launch(r.spec(class, model.Spot, "m5.large"))
 
 	r.refusing("CreateFleet", http.StatusBadRequest, body)
 	cooldowns, _ := r.refused(class, pools, "m5.large")
 	want(t, "dry runs are due again", fleet.Question(class, pools, cooldowns) != fleet.Question(class, pools, nil), true)
-	want(t, "the class's error", as[*cloud.Unusable](t, fleet.Confirmed(r.Validate(r.ctx, class, pools...), class, cooldowns)).Code, "SomethingNew")
+	want(t, "the class's error", as[*cloud.Unusable](t, fleet.Confirmed(r.validate(r.ctx, class, pools...), class, cooldowns)).Code, "SomethingNew")
 }
 
 func TestAProxysAnswerIsNoErrorInTheClass(t *testing.T) {
@@ -169,7 +169,7 @@ func TestAProxysAnswerIsNoErrorInTheClass(t *testing.T) {
 		r.refusing(action, http.StatusForbidden, "<html><body>Access denied</body></html>")
 		class := r.class("")
 		_, launchErr := r.try(r.spec(class, model.Spot, "m5.large", "c5.large"))
-		for _, err := range []error{launchErr, r.Validate(r.ctx, class)} {
+		for _, err := range []error{launchErr, r.validate(r.ctx, class)} {
 			want(t, "the call that failed", as[*cloud.CallError](t, err).Action, "ec2:"+action)
 		}
 	}
@@ -183,7 +183,7 @@ func TestAKeyThatEBSCannotUseIsAnErrorInTheClass(t *testing.T) {
 	r.await("the instance's end to be read", time.Second, func() bool { return len(r.Inventory().Aborted) == 1 })
 
 	now := r.clock.Now()
-	why, _ := fleet.Refused(fleet.Revise(nil, class, since, r.Inventory(), now), class, nil, r.Inventory(), now)
+	why, _ := fleet.Refused(fleet.Revise(nil, class, since, r.Inventory(), now), class, nil, r.Inventory(), instanceTypes, now)
 	if why == nil || !strings.Contains(why.Message, "The KMS key provided is in an incorrect state") {
 		t.Errorf("got %v", why)
 	}

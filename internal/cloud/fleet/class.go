@@ -135,12 +135,12 @@ func hasRunningPeer(aborted cloud.Instance, inventory *cloud.Inventory) bool {
 
 // Refused says why a class is not ready, if errors in its settings rule out every
 // launch that its pools allow. It also returns when the first of them lapses.
-func Refused(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, inventory *cloud.Inventory, now time.Time) (why *cloud.Unusable, until time.Time) {
+func Refused(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, inventory *cloud.Inventory, types TypesFunc, now time.Time) (why *cloud.Unusable, until time.Time) {
 	errs := slices.DeleteFunc(slices.Clone(cooldowns), func(c model.Cooldown) bool { return c.Class != class.Name || !c.ClassError || !c.Until.After(now) })
 	if len(errs) == 0 {
 		return nil, until
 	}
-	for _, t := range candidates(inventory, class, pools) {
+	for _, t := range candidates(inventory, class, pools, types) {
 		for _, capacityType := range t.capacityTypes {
 			if !slices.ContainsFunc(errs, func(c model.Cooldown) bool { return c.Covers(class.Name, t.subnet.ID, t.choice(capacityType)) }) {
 				return nil, until

@@ -13,7 +13,6 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -23,6 +22,10 @@ const (
 	// maxDryRuns bounds what one validation takes from the small rate limit of RunInstances.
 	maxDryRuns = 30
 )
+
+// A TypesFunc returns a new list of the instance types that a class can launch from a
+// catalogue. The caller supplies it, since forecasts belong to the layer above.
+type TypesFunc func(*catalog.Catalog, *awsv1.EC2NodeClass) []*model.InstanceType
 
 // A candidate is a launch to try as a dry run. It stands for all that share its pool, image and subnet.
 type candidate struct {
@@ -37,13 +40,13 @@ type candidate struct {
 // an error or a policy may concern only some types, images, subnets or tenancies.
 // dryRun returns a [*cloud.Unusable] if EC2 refuses; any other error ends the search.
 // If every candidate is refused, an unknown error is returned before a known one.
-func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, dryRun func(cloud.LaunchSpec) error) error {
+func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, types TypesFunc, dryRun func(cloud.LaunchSpec) error) error {
 	for _, key := range slices.Sorted(maps.Keys(class.Spec.Tags)) {
 		if awsv1.IsRestrictedTag(key) {
 			return &cloud.Unusable{Reason: "TagValidationFailed", Message: fmt.Sprintf("spec.tags may not set %q, which the controller owns", key)}
 		}
 	}
-	left := candidates(inventory, class, pools)
+	left := candidates(inventory, class, pools, types)
 	if len(left) == 0 {
 		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces and CPU options"}
 	}
@@ -120,8 +123,8 @@ func (t candidate) launchSpec(class *awsv1.EC2NodeClass) cloud.LaunchSpec {
 // candidates returns those of the pools that name the class, or else those of a pool
 // that allows anything. They prefer types that the class's nodes have, and then
 // common or cheap ones.
-func candidates(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool) []candidate {
-	usable := forecast.Class(catalogFor(inventory, class), class, forecast.DefaultOptions()).Types
+func candidates(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, types TypesFunc) []candidate {
+	usable := types(catalogFor(inventory, class), class)
 	liked := map[string]int{"m5.large": 1, "m6g.large": 1}
 	for _, instance := range inventory.Instances {
 		if instance.Tags[awsv1.TagNodeClass] == class.Name {

@@ -46,11 +46,11 @@ func (*account) ResolveImages(context.Context, class) ([]awsv1.AMI, error) {
 	return []awsv1.AMI{{ID: "ami-1"}}, nil
 }
 
-func (*account) ResolvePlacementGroup(context.Context, class) error          { return nil }
-func (*account) EnsureProfile(context.Context, class) (string, error)        { return "node", nil }
-func (a *account) Validate(context.Context, class, ...karpv1.NodePool) error { return a.dryRun }
-func (*account) ReportStale(string, []cloud.Staleness)                       {}
-func (*account) Inventory() *cloud.Inventory                                 { return &cloud.Inventory{} }
+func (*account) ResolvePlacementGroup(context.Context, class) error   { return nil }
+func (*account) EnsureProfile(context.Context, class) (string, error) { return "node", nil }
+func (a *account) DryRun(context.Context, cloud.LaunchSpec) error     { return a.dryRun }
+func (*account) ReportStale(string, []cloud.Staleness)                {}
+func (*account) Inventory() *cloud.Inventory                          { return &cloud.Inventory{} }
 
 // A rig reconciles one class in the test's synctest bubble, so its time is virtual.
 type rig struct {

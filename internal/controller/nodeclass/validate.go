@@ -10,7 +10,10 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -32,11 +35,12 @@ func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, re
 		condition: awsv1.ConditionValidationSucceeded, period: validationPeriod,
 		question: func(c *awsv1.EC2NodeClass) string { return fleet.Question(c, pools, cooldowns) },
 		ask: func(ctx context.Context, c *awsv1.EC2NodeClass) (answer, error) {
-			return noData, fleet.Confirmed(r.Classes.Validate(ctx, c, pools...), c, cooldowns)
+			err := fleet.Validate(r.Inventory.Inventory(), c, pools, instanceTypes, func(spec cloud.LaunchSpec) error { return r.Classes.DryRun(ctx, spec) })
+			return noData, fleet.Confirmed(err, c, cooldowns)
 		},
 	}
 	a := record.attemptOf(c, class)
-	refusal, until := fleet.Refused(cooldowns, class, pools, r.Inventory.Inventory(), r.Clock.Now())
+	refusal, until := fleet.Refused(cooldowns, class, pools, r.Inventory.Inventory(), instanceTypes, r.Clock.Now())
 	if refusal != nil && record.refusedUntil.IsZero() {
 		// A dry run that fails too keeps the class from launching when the refusal lapses.
 		a.due = time.Time{}
@@ -49,6 +53,10 @@ func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, re
 		a.show(c, class, r.Clock.Now())
 	}
 	return nil
+}
+
+func instanceTypes(c *catalog.Catalog, class *awsv1.EC2NodeClass) []*model.InstanceType {
+	return forecast.Class(c, class, forecast.DefaultOptions()).Types
 }
 
 // unmet lists the selectors' conditions that are not True, and sums up their status.

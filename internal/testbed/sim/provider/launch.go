@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
-	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -128,12 +126,8 @@ func fleetRequest(r fleet.Request) ec2.FleetRequest {
 	return request
 }
 
-// Validate checks a class's tags and user data, and tries launches as dry runs.
-func (p *Provider) Validate(_ context.Context, class *awsv1.EC2NodeClass, pools ...karpv1.NodePool) error {
-	return fleet.Validate(p.Inventory(), class, pools, p.dryRun)
-}
-
-func (p *Provider) dryRun(spec cloud.LaunchSpec) error {
+// DryRun checks that a launch would work.
+func (p *Provider) DryRun(_ context.Context, spec cloud.LaunchSpec) error {
 	if p.opts.DisableDryRun {
 		_, err := launchData(spec, spec.Choices[0], nil)
 		return err

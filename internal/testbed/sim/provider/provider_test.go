@@ -13,6 +13,8 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/inventory"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -98,7 +100,7 @@ func (f *fixture) wait(d time.Duration) {
 
 // spec asks for an m5.large.
 func (f *fixture) spec(claim string, offering model.Offering) cloud.LaunchSpec {
-	all := forecast.Class(f.Inventory().Catalog, f.class, forecast.DefaultOptions()).Types
+	all := instanceTypes(f.Inventory().Catalog, f.class)
 	offering.Zone = zone
 	spec := cloud.LaunchSpec{
 		Claim: &karpv1.NodeClaim{}, Class: f.class, Subnets: map[string]string{zone: "subnet-1"}, MaxPods: 11,
@@ -110,6 +112,15 @@ func (f *fixture) spec(claim string, offering model.Offering) cloud.LaunchSpec {
 
 func (f *fixture) launch(claim string, offering model.Offering) (cloud.Launched, error) {
 	return f.Launch(f.t.Context(), must(f.Prepare(f.t.Context(), f.spec(claim, offering))))
+}
+
+// validate tries dry runs as the node class controller does.
+func validate(ctx context.Context, p *provider.Provider, class *awsv1.EC2NodeClass) error {
+	return fleet.Validate(p.Inventory(), class, nil, instanceTypes, func(spec cloud.LaunchSpec) error { return p.DryRun(ctx, spec) })
+}
+
+func instanceTypes(c *catalog.Catalog, class *awsv1.EC2NodeClass) []*model.InstanceType {
+	return forecast.Class(c, class, forecast.DefaultOptions()).Types
 }
 
 func want[T comparable](t *testing.T, what string, got, wanted T) {
@@ -264,7 +275,7 @@ func TestValidationNamesWhatIsWrongWithAClass(t *testing.T) {
 		f := newFixture(t)
 		spoil(f)
 		got := ""
-		if err := f.Validate(t.Context(), f.class); err != nil {
+		if err := validate(t.Context(), f.Provider, f.class); err != nil {
 			got = err.Error()
 			if unusable, ok := errors.AsType[*cloud.Unusable](err); ok {
 				got = unusable.Reason

@@ -44,7 +44,7 @@ func TestAScenariosAccountHasWhatItsClassSelects(t *testing.T) {
 			want(t, "zone", status.Subnets[0].Zone+" "+status.Subnets[0].ZoneID, "eu-west-1a euw1-az2")
 			want(t, "images", len(status.AMIs), tt.images)
 			want(t, "placement group", p.ResolvePlacementGroup(ctx, class), nil)
-			want(t, "validation", p.Validate(ctx, class), nil)
+			want(t, "validation", validate(ctx, p, class), nil)
 			want(t, "the reservation's end", must(p.ResolveReservations(ctx, class))[0].EndTime.Sub(clock.Now()), time.Hour)
 			want(t, "the reservation's count", p.Inventory().Classes["c"].Reservations["cr-1"], 2)
 		})

@@ -6,8 +6,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
-	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 )
@@ -15,17 +13,14 @@ import (
 // throttledRetries gives the rate limit time to find the rate that RunInstances allows.
 const throttledRetries = 4
 
-// Validate checks a class's tags and user data, and tries launches as dry runs.
-// The class's status must list its subnets, groups, images and profile.
-func (p *Provider) Validate(ctx context.Context, class *awsv1.EC2NodeClass, pools ...karpv1.NodePool) error {
-	return fleet.Validate(p.Inventory(), class, pools, func(spec cloud.LaunchSpec) error {
-		// Starting afresh after throttling might never reach the later candidates.
-		err := p.try(ctx, spec)
-		for n := 0; throttled(err) && n < throttledRetries; n++ {
-			err = p.try(ctx, spec)
-		}
-		return err
-	})
+// DryRun checks that a launch would work. The class's status must list its groups, images and profile.
+func (p *Provider) DryRun(ctx context.Context, spec cloud.LaunchSpec) error {
+	// A validation that started afresh after throttling might never reach its later dry runs.
+	err := p.try(ctx, spec)
+	for n := 0; throttled(err) && n < throttledRetries; n++ {
+		err = p.try(ctx, spec)
+	}
+	return err
 }
 
 func (p *Provider) try(ctx context.Context, spec cloud.LaunchSpec) error {
