@@ -23,7 +23,7 @@ const (
 func (p *Provider) Prepare(ctx context.Context, spec cloud.LaunchSpec) (cloud.Request, error) {
 	r, err := p.prepare(ctx, spec)
 	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok {
-		return "", fleet.ClassRefusal(spec.Class, unusable, p.clock.Now())
+		return "", fleet.ClassLaunchError(spec.Class, unusable, p.clock.Now())
 	}
 	if err != nil {
 		return "", err

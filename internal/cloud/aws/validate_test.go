@@ -37,7 +37,7 @@ func (r *fixture) refused(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, ty
 	r.t.Helper()
 	_, err := r.try(r.spec(class, model.Spot, types...))
 	cooldowns := as[*cloud.LaunchError](r.t, err).Cooldowns
-	why, _ := fleet.Refused(cooldowns, class, pools, r.Inventory(), instanceTypes, r.clock.Now())
+	why, _ := fleet.BlockingError(cooldowns, class, pools, r.Inventory(), instanceTypes, r.clock.Now())
 	return cooldowns, why
 }
 
@@ -68,7 +68,7 @@ func TestAnErrorInTheClassShowsInADryRunAndInALaunch(t *testing.T) {
 		if c.spoil != nil {
 			c.spoil(&class.Status)
 		}
-		if err := fleet.Confirmed(r.validate(r.ctx, class, pools...), class, nil); err == nil || !strings.Contains(as[*cloud.Unusable](t, err).Message, c.message) {
+		if err := fleet.ConfirmedError(r.validate(r.ctx, class, pools...), class, nil); err == nil || !strings.Contains(as[*cloud.Unusable](t, err).Message, c.message) {
 			t.Errorf("the dry runs give %v, want %q", err, c.message)
 		}
 		cooldowns, why := r.refused(class, pools, "m5.large", "c5.large")
@@ -95,10 +95,10 @@ func TestOneBadImageOrSubnetLeavesTheClassReady(t *testing.T) {
 	want(t, "why the class is not ready", why, nil)
 	want(t, "what is avoided", []string{cooldowns[0].Subnet, cooldowns[1].Image}, []string{"subnet-0", "ami-large"})
 
-	why, _ = fleet.Refused(cooldowns, class, poolOf("m5.large"), r.Inventory(), instanceTypes, r.clock.Now())
+	why, _ = fleet.BlockingError(cooldowns, class, poolOf("m5.large"), r.Inventory(), instanceTypes, r.clock.Now())
 	want(t, "not ready for a pool that needs that image", why != nil, true)
 	class.Status.Subnets = class.Status.Subnets[1:]
-	want(t, "cool-downs once a selector finds something else", len(fleet.Revise(cooldowns, class, r.clock.Now(), r.Inventory(), r.clock.Now())), 0)
+	want(t, "cool-downs once a selector finds something else", len(fleet.UpdateCooldowns(cooldowns, class, r.clock.Now(), r.Inventory(), r.clock.Now())), 0)
 }
 
 func TestValidationTriesEachSubnet(t *testing.T) {
@@ -154,13 +154,13 @@ func TestAnUnknownErrorInDryRunsCountsOnlyIfALaunchMeetsItToo(t *testing.T) {
 	r, pools := newAccount(t), poolOf("m5.large")
 	r.refusing("RunInstances", http.StatusBadRequest, body)
 	class := r.class("")
-	check(fleet.Confirmed(r.validate(r.ctx, class, pools...), class, nil))
+	check(fleet.ConfirmedError(r.validate(r.ctx, class, pools...), class, nil))
 	r.launch(r.spec(class, model.Spot, "m5.large"))
 
 	r.refusing("CreateFleet", http.StatusBadRequest, body)
 	cooldowns, _ := r.refused(class, pools, "m5.large")
-	want(t, "dry runs are due again", fleet.Question(class, pools, cooldowns) != fleet.Question(class, pools, nil), true)
-	want(t, "the class's error", as[*cloud.Unusable](t, fleet.Confirmed(r.validate(r.ctx, class, pools...), class, cooldowns)).Code, "SomethingNew")
+	want(t, "dry runs are due again", fleet.ValidationKey(class, pools, cooldowns) != fleet.ValidationKey(class, pools, nil), true)
+	want(t, "the class's error", as[*cloud.Unusable](t, fleet.ConfirmedError(r.validate(r.ctx, class, pools...), class, cooldowns)).Code, "SomethingNew")
 }
 
 func TestAProxysAnswerIsNoErrorInTheClass(t *testing.T) {
@@ -183,9 +183,9 @@ func TestAKeyThatEBSCannotUseIsAnErrorInTheClass(t *testing.T) {
 	r.await("the instance's end to be read", time.Second, func() bool { return len(r.Inventory().Aborted) == 1 })
 
 	now := r.clock.Now()
-	why, _ := fleet.Refused(fleet.Revise(nil, class, since, r.Inventory(), now), class, nil, r.Inventory(), instanceTypes, now)
+	why, _ := fleet.BlockingError(fleet.UpdateCooldowns(nil, class, since, r.Inventory(), now), class, nil, r.Inventory(), instanceTypes, now)
 	if why == nil || !strings.Contains(why.Message, "The KMS key provided is in an incorrect state") {
 		t.Errorf("got %v", why)
 	}
-	want(t, "cool-downs of a class that was edited since", len(fleet.Revise(nil, class, since.Add(time.Second), r.Inventory(), now)), 0)
+	want(t, "cool-downs of a class that was edited since", len(fleet.UpdateCooldowns(nil, class, since.Add(time.Second), r.Inventory(), now)), 0)
 }

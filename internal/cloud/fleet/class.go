@@ -46,22 +46,22 @@ func ClassVersion(class *awsv1.EC2NodeClass) string {
 	return hex.EncodeToString(digest[:8])
 }
 
-// Question changes with anything on which the outcome of [Validate] and
-// [Confirmed] depends, apart from AWS.
-func Question(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, cooldowns []model.Cooldown) string {
-	question := ClassVersion(class) + strings.Join(unknownErrors(cooldowns, class), " ")
+// ValidationKey changes with anything on which the outcome of [Validate] and
+// [ConfirmedError] depends, apart from AWS.
+func ValidationKey(class *awsv1.EC2NodeClass, pools []karpv1.NodePool, cooldowns []model.Cooldown) string {
+	key := ClassVersion(class) + strings.Join(unknownErrors(cooldowns, class), " ")
 	for i := range pools {
 		if spec := &pools[i].Spec.Template.Spec; spec.NodeClassRef.Name == class.Name {
 			requirements, _ := json.Marshal(spec.Requirements) // the API's types always encode
-			question += string(requirements)
+			key += string(requirements)
 		}
 	}
-	return question
+	return key
 }
 
-// Confirmed returns the result of [Validate], or nil for an unknown error that no
+// ConfirmedError returns the result of [Validate], or nil for an unknown error that no
 // launch has met. A dry run is another call than a launch, and may fail alone.
-func Confirmed(err error, class *awsv1.EC2NodeClass, cooldowns []model.Cooldown) error {
+func ConfirmedError(err error, class *awsv1.EC2NodeClass, cooldowns []model.Cooldown) error {
 	unusable, ok := errors.AsType[*cloud.Unusable](err)
 	if !ok || !isUnknown(unusable) {
 		return err
@@ -99,11 +99,11 @@ func Aborted(instances []cloud.Instance) (aborted []cloud.Instance) {
 	return aborted
 }
 
-// Revise brings a class's cool-downs up to date, and leaves its input unchanged.
+// UpdateCooldowns brings a class's cool-downs up to date, and leaves its input unchanged.
 // Those about other settings than the present ones go, and the instances that
 // were aborted since the class got those settings add theirs. Those past their
 // retention go too, since a class that is not ready makes no launch that would clear them.
-func Revise(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, since time.Time, inventory *cloud.Inventory, now time.Time) []model.Cooldown {
+func UpdateCooldowns(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, since time.Time, inventory *cloud.Inventory, now time.Time) []model.Cooldown {
 	version := ClassVersion(class)
 	cooldowns = slices.DeleteFunc(slices.Clone(cooldowns), func(c model.Cooldown) bool {
 		return c.Class == class.Name && (c.ClassVersion != "" && c.ClassVersion != version || !c.Until.Add(model.CooldownRetention).After(now))
@@ -133,9 +133,9 @@ func hasRunningPeer(aborted cloud.Instance, inventory *cloud.Inventory) bool {
 	})
 }
 
-// Refused says why a class is not ready, if errors in its settings rule out every
+// BlockingError says why a class is not ready, if errors in its settings rule out every
 // launch that its pools allow. It also returns when the first of them lapses.
-func Refused(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, inventory *cloud.Inventory, types TypesFunc, now time.Time) (why *cloud.Unusable, until time.Time) {
+func BlockingError(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, inventory *cloud.Inventory, types TypesFunc, now time.Time) (why *cloud.Unusable, until time.Time) {
 	errs := slices.DeleteFunc(slices.Clone(cooldowns), func(c model.Cooldown) bool { return c.Class != class.Name || !c.ClassError || !c.Until.After(now) })
 	if len(errs) == 0 {
 		return nil, until

@@ -28,16 +28,16 @@ func clip(message string) string {
 	return strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
 }
 
-// ClassRefusal describes a launch for which no template could be made.
-func ClassRefusal(class *awsv1.EC2NodeClass, why *cloud.Unusable, now time.Time) *cloud.LaunchError {
+// ClassLaunchError describes a launch for which no template could be made.
+func ClassLaunchError(class *awsv1.EC2NodeClass, why *cloud.Unusable, now time.Time) *cloud.LaunchError {
 	return &cloud.LaunchError{Code: why.Reason, Message: why.Message, Cooldowns: []model.Cooldown{{
 		Class: class.Name, ClassVersion: ClassVersion(class), ClassError: why.Reason == ReasonTemplateRefused,
 		Code: why.Reason, Message: clip(why.Message), Until: now.Add(faultWait),
 	}}}
 }
 
-// Refusal describes a call that made no instance. failures must not be empty.
-func (r Request) Refusal(failures []Failure, now time.Time) *cloud.LaunchError {
+// LaunchError describes a call that made no instance. failures must not be empty.
+func (r Request) LaunchError(failures []Failure, now time.Time) *cloud.LaunchError {
 	// A shortage is the least telling cause: the others need someone to act.
 	main := failures[max(0, slices.IndexFunc(failures, func(f Failure) bool { return !f.Shortage() }))]
 	return &cloud.LaunchError{Code: main.Code, Message: main.Message, Cooldowns: r.cooldowns(failures, now)}

@@ -68,7 +68,7 @@ func TestEachErrorCoolsDownOnlyWhatItConcerns(t *testing.T) {
 			c.want.Code, c.want.Message, c.want.Until = c.code, c.message, now.Add(c.wait)
 			want = append(want, c.want)
 		}
-		got := request.Refusal([]fleet.Failure{{Code: c.code, Message: c.message, Type: "m5.xlarge", Zone: "a"}}, now).Cooldowns
+		got := request.LaunchError([]fleet.Failure{{Code: c.code, Message: c.message, Type: "m5.xlarge", Zone: "a"}}, now).Cooldowns
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", c.code, diff)
 		}
@@ -103,7 +103,7 @@ func TestAnErrorIsReadBesideThoseOfTheOtherOptions(t *testing.T) {
 			r.Options = append(r.Options, fleet.Option{Type: pair[0], Zone: "a", Subnet: "subnet-a", Image: "ami-1"})
 			failures = append(failures, fleet.Failure{Code: code, Message: message, Type: pair[0], Zone: "a"})
 		}
-		got := r.Refusal(failures, time.Time{}).Cooldowns
+		got := r.LaunchError(failures, time.Time{}).Cooldowns
 		if diff := cmp.Diff(c.want, got, cmpopts.IgnoreFields(model.Cooldown{}, "Code", "Until")); diff != "" {
 			t.Errorf("%s, and %s for %s (-want +got):\n%s", c.first, c.second, c.other, diff)
 		}
@@ -119,7 +119,7 @@ func TestALaunchThatWorkedBlamesNoSettingThatItUsed(t *testing.T) {
 }
 
 func TestALaunchErrorNamesTheCauseThatNeedsSomeoneToAct(t *testing.T) {
-	got := request.Refusal([]fleet.Failure{
+	got := request.LaunchError([]fleet.Failure{
 		{Code: "InsufficientInstanceCapacity", Type: "m5.xlarge"}, {Code: "MaxSpotInstanceCountExceeded", Type: "g5.2xlarge"},
 	}, time.Time{})
 	if got.Code != "MaxSpotInstanceCountExceeded" || len(got.Cooldowns) != 2 {

@@ -48,7 +48,7 @@ func (s *Sends) First(token string) bool {
 // before, it first lists the NodeClaim's instances: EC2 may turn down a repeat, as
 // after a change of policy, and does not promise to name the instance again.
 func (s *Sends) Failed(r Request, first bool, failures []Failure, instances func() ([]cloud.Instance, error)) (cloud.Launched, error) {
-	launchErr := r.Refusal(failures, s.clock.Now())
+	launchErr := r.LaunchError(failures, s.clock.Now())
 	if first {
 		return cloud.Launched{}, launchErr
 	}

@@ -33,14 +33,14 @@ func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, re
 	cooldowns := r.cooldownsFor(class, record)
 	c := check{
 		condition: awsv1.ConditionValidationSucceeded, period: validationPeriod,
-		question: func(c *awsv1.EC2NodeClass) string { return fleet.Question(c, pools, cooldowns) },
+		question: func(c *awsv1.EC2NodeClass) string { return fleet.ValidationKey(c, pools, cooldowns) },
 		ask: func(ctx context.Context, c *awsv1.EC2NodeClass) (answer, error) {
 			err := fleet.Validate(r.Inventory.Inventory(), c, pools, instanceTypes, func(spec cloud.LaunchSpec) error { return r.Classes.DryRun(ctx, spec) })
-			return noData, fleet.Confirmed(err, c, cooldowns)
+			return noData, fleet.ConfirmedError(err, c, cooldowns)
 		},
 	}
 	a := record.attemptOf(c, class)
-	refusal, until := fleet.Refused(cooldowns, class, pools, r.Inventory.Inventory(), instanceTypes, r.Clock.Now())
+	refusal, until := fleet.BlockingError(cooldowns, class, pools, r.Inventory.Inventory(), instanceTypes, r.Clock.Now())
 	if refusal != nil && record.refusedUntil.IsZero() {
 		// A dry run that fails too keeps the class from launching when the refusal lapses.
 		a.due = time.Time{}
@@ -88,7 +88,7 @@ func (r *Reconciler) cooldownsFor(class *awsv1.EC2NodeClass, record *classState)
 		record.version, record.versionSince = version, now
 	}
 	revise := func(cooldowns []model.Cooldown) []model.Cooldown {
-		return fleet.Revise(cooldowns, class, record.versionSince, r.Inventory.Inventory(), now)
+		return fleet.UpdateCooldowns(cooldowns, class, record.versionSince, r.Inventory.Inventory(), now)
 	}
 	if old := r.Memory.Get().Cooldowns; !slices.Equal(old, revise(old)) {
 		r.Memory.Update(func(m *model.Memory) { m.Cooldowns = revise(m.Cooldowns) })

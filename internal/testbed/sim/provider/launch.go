@@ -20,7 +20,7 @@ const (
 func (p *Provider) Prepare(_ context.Context, spec cloud.LaunchSpec) (cloud.Request, error) {
 	r, err := p.prepare(spec)
 	if unusable, ok := errors.AsType[*cloud.Unusable](err); ok {
-		return "", fleet.ClassRefusal(spec.Class, unusable, p.clock.Now())
+		return "", fleet.ClassLaunchError(spec.Class, unusable, p.clock.Now())
 	}
 	if err != nil {
 		return "", err
