@@ -169,7 +169,7 @@ func (c *cluster) join(claim *karpv1.NodeClaim, instance ec2.Instance, say func(
 		say("taint %s", taint.ToString())
 	}
 
-	booted.SetStatus(node, kubelet.Status{Ready: corev1.ConditionTrue}, now)
+	node.Status, _ = booted.UpdatedStatus(node.Status, kubelet.Status{Ready: corev1.ConditionTrue}, now)
 	node.Labels[karpv1.LabelInitialized] = "true"
 	for _, condition := range []string{karpv1.ConditionLaunched, karpv1.ConditionRegistered, karpv1.ConditionInitialized} {
 		claim.SetCondition(condition, metav1.ConditionTrue, "", "", now)
