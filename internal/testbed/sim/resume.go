@@ -186,6 +186,7 @@ func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 			class.Spec.SecurityGroupSelectorTerms = []awsv1.SecurityGroupSelectorTerm{{Name: scenario.ClusterName}}
 			class.Spec.PlacementGroupSelector, class.Spec.SubnetSelectorTerms = nil, nil
 			class.Spec.Role, class.Spec.InstanceProfile = "", new(stage.InstanceProfile)
+			stage.AddSelected(w.account, class)
 			for _, subnet := range class.Status.Subnets {
 				class.Spec.SubnetSelectorTerms = append(class.Spec.SubnetSelectorTerms, awsv1.SubnetSelectorTerm{ID: subnet.ID})
 			}
