@@ -156,7 +156,13 @@ func (r *fixture) start() {
 
 func (r *fixture) ready() {
 	r.t.Helper()
-	r.await("the inventory", 0, func() bool { return r.Inventory().Ready() && r.Inventory().Cluster.Endpoint != "" })
+	r.await("the inventory", 0, func() bool {
+		// A connection can break on a busy machine, and the retry waits for the clock.
+		if slices.ContainsFunc(r.Inventory().Stale, func(s cloud.Staleness) bool { return strings.HasPrefix(s.Error, "no answer:") }) {
+			r.clock.Step(50 * time.Millisecond)
+		}
+		return r.Inventory().Ready() && r.Inventory().Cluster.Endpoint != ""
+	})
 }
 
 // await polls for a condition, and moves the clock by step between polls.
