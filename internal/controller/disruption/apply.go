@@ -135,11 +135,12 @@ func (d *Controller) removeTaint(ctx context.Context, n *model.Node) error {
 func (d *Controller) announce(launches []model.Launch, claims []*karpv1.NodeClaim) {
 	operations := d.Memory.Get().Disruption.Operations
 	for i, claim := range claims {
-		if claim == nil {
+		l := &launches[i]
+		at := slices.IndexFunc(operations, func(op model.Operation) bool { return op.ID == l.Operation })
+		if claim == nil || at < 0 {
 			continue
 		}
-		l := &launches[i]
-		op := operations[slices.IndexFunc(operations, func(op model.Operation) bool { return op.ID == l.Operation })]
+		op := operations[at]
 		d.Metrics.launched(l, op.Reason)
 		d.Events.Send(events.Normal(claim, "DisruptionLaunching", fmt.Sprintf("Launching for operation %s (%s)", op.ID, op.Reason)))
 		d.Events.Send(events.Normal(claim, "DisruptionWaitingReadiness", "No pod is evicted until this node is ready"))

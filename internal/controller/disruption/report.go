@@ -89,7 +89,7 @@ func keptReasonOf(kept model.KeptNode, was keptReason) keptReason {
 // update tells what has changed about a node, and returns what is now on record.
 func (d *Controller) update(ctx context.Context, kept model.KeptNode, was, is keptReason, known bool) keptReason {
 	if is.reason != was.reason || is.key != was.key || is.subject != was.subject {
-		d.sendEvent(ctx, kept.Node, events.Event{Reason: kept.EventReason(), Warning: kept.Cause.Reason == model.RepairPaused, Message: kept.Cause.Message()})
+		d.sendEvent(ctx, kept.Node, events.Event{Reason: kept.EventReason(), Warning: kept.Cause.Reason == model.RepairPaused, Message: kept.Cause.Message(), Repeat: true})
 	}
 	if known && is.quiet == was.quiet {
 		return is

@@ -43,6 +43,8 @@ type Event struct {
 	Reason, Message string
 	// Topic, if set, decides in place of Message whether the event is news.
 	Topic string
+	// Repeat sends the event even if it was sent lately, because another has superseded it since.
+	Repeat bool
 }
 
 // Normal makes an event that needs no attention.
@@ -108,7 +110,7 @@ func (r *Recorder) isNews(e Event) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	id := identity{e.Object.GetUID(), e.Reason, cmp.Or(e.Topic, e.Message)}
-	if _, repeated := r.sent.Get(id); repeated {
+	if _, repeated := r.sent.Get(id); repeated && !e.Repeat {
 		return false
 	}
 	r.sent.Set(id, struct{}{}, repeatAfter)
