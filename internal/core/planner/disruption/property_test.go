@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -56,37 +55,82 @@ expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: tru
 				t.Errorf("the settled cost rose: %v", costs)
 			}
 		}
-		tomorrow := *w.last
-		tomorrow.Now = tomorrow.Now.Add(24 * time.Hour)
-		if plan := planner.Disrupt(&tomorrow); len(plan.Launches)+len(plan.Removals)+len(plan.Reports) > 0 {
-			t.Errorf("with every cool-down over there is more to do: %+v", plan.Reports)
-		}
+		w.wantConverged()
 	})
 	if waves == 0 {
 		t.Error("nothing was ever consolidated")
 	}
 }
 
-func TestSpotPricesThatWobbleMoveNoPod(t *testing.T) {
+// wantConverged fails the test if the planner would do more a day after the run, when every wait is over.
+func (w *witness) wantConverged() {
+	w.t.Helper()
+	tomorrow := *w.last
+	tomorrow.Now = tomorrow.Now.Add(24 * time.Hour)
+	if plan := planner.Disrupt(&tomorrow); len(plan.Launches)+len(plan.Removals)+len(plan.Reports) > 0 {
+		w.t.Errorf("with every wait over there is more to do: %+v", plan.Reports)
+	}
+}
+
+// changeLoad returns the steps that scale three services at random, to between half and all of their size.
+func changeLoad(random *rand.Rand, all []service) (steps string) {
+	for range 3 {
+		s := pick(random, all...)
+		steps += s.scale(s.replicas - random.IntN(s.replicas/2+1))
+	}
+	return steps
+}
+
+// changePrices returns the steps that put each zone's spot prices within 3% of their usual level.
+func changePrices(random *rand.Rand) (steps string) {
+	for _, zone := range scenario.Zones[:3] {
+		steps += fmt.Sprintf("  - price: {zone: %s, factor: %v}\n", zone, pick(random, 0.97, 1, 1.03))
+	}
+	return steps
+}
+
+// While the load changes, consolidation cannot tell a change of price from one of
+// load, and a pod may move more than once. Both must end when the load stops changing.
+func TestAfterAChangingLoadNoPodMovesAlthoughSpotPricesStillWobble(t *testing.T) {
 	forEachSeed(t, func(t *testing.T, seed uint64, random *rand.Rand) {
-		var wobble strings.Builder
-		for range 4 {
-			for _, zone := range scenario.Zones[:3] {
-				fmt.Fprintf(&wobble, "  - price: {zone: %s, factor: %v}\n", zone, pick(random, 0.97, 1, 1.03))
-			}
-			wobble.WriteString("  - wait: {for: 35m}\n")
+		all := services(seed, 20, seed%2 == 1)
+		var changing, steady string
+		for range 8 {
+			changing += changeLoad(random, all) + changePrices(random) + "  - wait: {for: 15m}\n"
 		}
-		simulate(t, compose(t, fmt.Sprintf(`version: 1
+		for range 3 {
+			steady += changePrices(random) + "  - wait: {for: 35m}\n"
+		}
+		w := simulate(t, compose(t, fmt.Sprintf(spotCluster+`%s%s  - wait: {for: 5h}
+  - expect: {evictions: {min: 1}, lostPods: 0, mostEvictionsOfOnePod: {max: 4}}
+  - measure: true
+%sexpect: {pending: 0, evictions: 0, launches: 0, noTaints: true, noLeaks: true}
+`, seed, growAndHalve(all), changing, steady)), planner.Disrupt)
+		w.expectationsMet()
+		w.wantConverged()
+	})
+}
+
+// spotCluster starts a scenario in which spot may replace spot. It takes the seed.
+const spotCluster = `version: 1
 seed: %d
 manifests: [cluster.yaml]
 pools: {maxVCPUs: 16, capacityTypes: [spot]}
 controller: {env: {FEATURE_GATES: SpotToSpotConsolidation=true, SUBNET_REFRESH_INTERVAL: 20m}}
 timeline:
-%s  - wait: {for: 90m}
+`
+
+func TestSpotPricesThatWobbleMoveNoPodOfASteadyLoad(t *testing.T) {
+	forEachSeed(t, func(t *testing.T, seed uint64, random *rand.Rand) {
+		var wobble string
+		for range 4 {
+			wobble += changePrices(random) + "  - wait: {for: 35m}\n"
+		}
+		simulate(t, compose(t, fmt.Sprintf(spotCluster+`%s  - wait: {for: 90m}
   - expect: {removals: {min: 1}}
   - measure: true
 %sexpect: {evictions: 0, launches: 0}
-`, seed, growAndHalve(services(seed, 30, seed%2 == 1)), wobble.String())), planner.Disrupt).expectationsMet()
+`, seed, growAndHalve(services(seed, 30, seed%2 == 1)), wobble)), planner.Disrupt).expectationsMet()
 	})
 }
 

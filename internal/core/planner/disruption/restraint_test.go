@@ -55,6 +55,24 @@ func TestASweepWaitsAMinuteAtMostForANodeThatIsNeverQuiet(t *testing.T) {
 	}
 }
 
+func TestANodeIsReplacedInTheLastTenthOfItsLifeButAtMostADayEarly(t *testing.T) {
+	for _, c := range []struct {
+		life, left time.Duration
+		replaced   int
+	}{
+		{20 * time.Hour, 121 * time.Minute, 0},
+		{20 * time.Hour, 2 * time.Hour, 1},
+		{720 * time.Hour, 25 * time.Hour, 0},
+		{720 * time.Hour, 24 * time.Hour, 1},
+	} {
+		s := fullNodes(1)
+		s.Nodes[0].Created, s.Nodes[0].Expires = s.Now.Add(c.left-c.life), s.Now.Add(c.left)
+		if chosen := len(disruption.Step(s).Taint); chosen != c.replaced {
+			t.Errorf("with %v of %v left, %d nodes are replaced", c.left, c.life, chosen)
+		}
+	}
+}
+
 func TestACapacityBlockIsUsedNearlyToItsEnd(t *testing.T) {
 	for left, want := range map[time.Duration]int{10 * time.Hour: 0, 20 * time.Minute: 1} {
 		s := fullNodes(1)
