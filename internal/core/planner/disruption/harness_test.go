@@ -126,9 +126,9 @@ func (w *witness) step(s *model.Snapshot) model.DisruptionPlan {
 	for _, removal := range plan.Removals {
 		w.checkRemoval(s, removal)
 	}
-	for _, hold := range plan.Kept {
-		if c := hold.Cause; c.Reason == "" || c.Message() == string(c.Reason) {
-			w.t.Errorf("%v: %s is left alone without a worded reason: %+v", at, hold.Node.Claim, c)
+	for _, kept := range plan.Kept {
+		if c := kept.Cause; c.Reason == "" || c.Message() == string(c.Reason) {
+			w.t.Errorf("%v: %s is left alone without a worded reason: %+v", at, kept.Node.Claim, c)
 		}
 	}
 	return plan

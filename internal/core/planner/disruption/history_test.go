@@ -32,12 +32,12 @@ func TestPodsThatComeAndGoDoNotRewriteTheHistory(t *testing.T) {
 	}
 }
 
-func TestAWaveNamesABoundedNumberOfNodes(t *testing.T) {
+func TestAnOperationNamesABoundedNumberOfNodes(t *testing.T) {
 	s := drifted(3200, "100%")
 	s.Nodes[0].Pods[0].Spec.Requests["cpu"] = 1
 	for _, op := range disruption.Step(s).History.Operations {
 		if len(op.Nodes) != 500 || len(op.RemoveLater) != 2500 {
-			t.Errorf("the wave has %d nodes, and %d for later", len(op.Nodes), len(op.RemoveLater))
+			t.Errorf("the operation has %d nodes, and %d for later", len(op.Nodes), len(op.RemoveLater))
 		}
 	}
 }

@@ -27,7 +27,7 @@ func pick[T any](random *rand.Rand, values ...T) T { return values[random.IntN(l
 
 // The witness checks budgets, PDBs, do-not-disrupt and the pace at every step.
 func TestASteadyLoadConvergesAndNoPodMovesTwice(t *testing.T) {
-	waves := 0
+	operations := 0
 	forEachSeed(t, func(t *testing.T, seed uint64, random *rand.Rand) {
 		all := services(seed, 30, seed%2 == 1)
 		all[0].annotations = "karpenter.sh/do-not-disrupt: " + pick(random, `"true"`, "20m")
@@ -47,7 +47,7 @@ timeline:
 expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
 `, seed, pick(random, 8, 16, 32), pick(random, "0s", "30s", "5m"), pick(random, "0s", "10s"), steps+growAndHalve(all))), planner.Disrupt)
 		w.expectationsMet()
-		waves += len(w.settledCosts)
+		operations += len(w.settledCosts)
 
 		costs := append(slices.Clip(w.settledCosts), fleetPrice(w.last))
 		for i := 1; i < len(costs); i++ {
@@ -57,7 +57,7 @@ expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: tru
 		}
 		w.wantConverged()
 	})
-	if waves == 0 {
+	if operations == 0 {
 		t.Error("nothing was ever consolidated")
 	}
 }

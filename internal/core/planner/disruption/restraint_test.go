@@ -34,8 +34,8 @@ func TestPodsThatKeepBeingMovedCostMoreToMove(t *testing.T) {
 		s.Nodes[0].Pods[0].Created, s.Nodes[1].Pods[0].Created = at, at
 		s.Memory.Disruption.Moves = []model.Relocation{{Workload: "default/web", From: at, To: at, Earlier: c.earlier}}
 		plan := disruption.Step(s)
-		if chosen := len(plan.Taint); chosen != c.chosen || chosen == 0 && held(plan, model.SavingTooSmall) != 2 {
-			t.Errorf("%s: %d nodes are chosen, and the others are held by %+v", name, chosen, plan.Kept)
+		if chosen := len(plan.Taint); chosen != c.chosen || chosen == 0 && keptFor(plan, model.SavingTooSmall) != 2 {
+			t.Errorf("%s: %d nodes are chosen, and the others are kept by %+v", name, chosen, plan.Kept)
 		}
 	}
 }

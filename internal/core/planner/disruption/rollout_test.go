@@ -21,11 +21,11 @@ func drifted(count int, budget string) *model.Snapshot {
 	return s
 }
 
-func TestANodeThatCannotBeReplacedLeavesTheWaveItsSize(t *testing.T) {
+func TestANodeThatCannotBeReplacedLeavesTheOperationItsSize(t *testing.T) {
 	s := drifted(6, "4")
 	s.Nodes[0].Pods[0].Spec = plantest.Workload("local").Select("disk", "own").Pods(1)[0].Spec
 	if got := len(disruption.Step(s).Taint); got != 4 {
-		t.Errorf("the wave has %d nodes, want the budget's 4", got)
+		t.Errorf("the operation has %d nodes, want the budget's 4", got)
 	}
 }
 
@@ -40,7 +40,7 @@ func TestNodesThatKeepFailingLetTheOthersGoFirst(t *testing.T) {
 	}
 	s.Now = s.Now.Add(10 * time.Minute)
 	if taint := disruption.Step(s).Taint; len(taint) != 1 || taint[0].Node != s.Nodes[2] {
-		t.Errorf("the next wave is %+v, want the node that has not been tried", taint)
+		t.Errorf("the next operation is %+v, want the node that has not been tried", taint)
 	}
 }
 
@@ -87,7 +87,7 @@ func TestRoomIsHeldOnlyForPodsThatWillLeaveAnExpiredNode(t *testing.T) {
 	}
 }
 
-func TestAWavesOwnEvictionsOnACordonedNodeAreNoOneElsesDrain(t *testing.T) {
+func TestAnOperationsOwnEvictionsOnACordonedNodeAreNoOneElsesDrain(t *testing.T) {
 	s := fullNodes(1)
 	n := s.Nodes[0]
 	s.Pending, n.QuietSince = plantest.Workload("other").Pods(1), s.Now

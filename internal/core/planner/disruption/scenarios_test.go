@@ -28,12 +28,12 @@ func setup(t *testing.T, name string) *scenario.Scenario {
 	return compose(t, string(read(t, "testdata/setups/"+name+".yaml")))
 }
 
-// The budget lets 7 of the 14 nodes go at once, so one end state may take two waves.
+// The budget lets 7 of the 14 nodes go at once, so one end state may take two operations.
 func TestAQuietNightShrinksTheFleetOnce(t *testing.T) {
 	w := simulate(t, example(t, "quiet-night"), planner.Disrupt)
 	w.expectationsMet()
-	if waves, span := w.started(model.NodeUnderutilized), w.reports[len(w.reports)-1].Operation.Since.Sub(w.reports[0].Operation.Since); waves > 2 || span > time.Minute {
-		t.Errorf("it took %d waves over %v", waves, span)
+	if operations, span := w.started(model.NodeUnderutilized), w.reports[len(w.reports)-1].Operation.Since.Sub(w.reports[0].Operation.Since); operations > 2 || span > time.Minute {
+		t.Errorf("it took %d operations over %v", operations, span)
 	}
 	for _, life := range w.result.Lifetimes {
 		if life.Launched > w.result.MeasuredFrom && life.Removed != nil {
@@ -50,13 +50,13 @@ func TestDriftGoesOnInTheZonesThatAreNotShort(t *testing.T) {
 			t.Errorf("%s in %s has not been replaced", n.Claim, n.Zone())
 		}
 	}
-	// The first wave cannot know of the shortage.
+	// The first operation cannot know of the shortage.
 	if unneeded := w.started(model.NodeUnneeded); unneeded > 1 {
 		t.Errorf("replacements were given up %d times", unneeded)
 	}
 }
 
-func TestAPodThatBindsBeforeTheTaintLandsCallsTheRemovalOff(t *testing.T) {
+func TestAPodThatBindsBeforeTheTaintLandsCancelsTheRemoval(t *testing.T) {
 	var firstTry time.Time
 	throttled := func(s *model.Snapshot) model.DisruptionPlan {
 		plan := planner.Disrupt(s)
@@ -71,7 +71,7 @@ func TestAPodThatBindsBeforeTheTaintLandsCallsTheRemovalOff(t *testing.T) {
 	simulate(t, setup(t, "late-binding"), throttled).expectationsMet()
 }
 
-func TestAMoveIsUndoneIfItsHistoryIsLostAtAnyStage(t *testing.T) {
+func TestAnOperationIsUndoneIfItsHistoryIsLostAtAnyStage(t *testing.T) {
 	for _, stage := range []model.Stage{model.StageTainting, model.StageWaiting, model.StageEvicting} {
 		t.Run(string(stage), func(t *testing.T) {
 			lost := false

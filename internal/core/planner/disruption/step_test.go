@@ -103,7 +103,7 @@ func TestUnhealthyNodesAreRepairedUnlessTooManyAre(t *testing.T) {
 			n.Conditions = []corev1.NodeCondition{{Type: "KernelReady", Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(s.Now.Add(-c.lasted))}}
 		}
 		plan := disruption.Step(s)
-		if paused := held(plan, model.RepairPaused); len(plan.Removals) != c.removed || paused != c.paused {
+		if paused := keptFor(plan, model.RepairPaused); len(plan.Removals) != c.removed || paused != c.paused {
 			t.Errorf("%+v: %d are removed and %d paused", c, len(plan.Removals), paused)
 		}
 		for _, r := range plan.Removals {
@@ -114,9 +114,9 @@ func TestUnhealthyNodesAreRepairedUnlessTooManyAre(t *testing.T) {
 	}
 }
 
-func held(plan model.DisruptionPlan, reason model.Reason) (nodes int) {
-	for _, hold := range plan.Kept {
-		if hold.Cause.Reason == reason {
+func keptFor(plan model.DisruptionPlan, reason model.Reason) (nodes int) {
+	for _, kept := range plan.Kept {
+		if kept.Cause.Reason == reason {
 			nodes++
 		}
 	}
@@ -145,7 +145,7 @@ func TestWhatKeepsTwoNodesFromMerging(t *testing.T) {
 			t.Fatalf("with nothing in the way %d nodes are chosen", taints)
 		}
 		change(s)
-		if plan := disruption.Step(s); held(plan, want) != 2 {
+		if plan := disruption.Step(s); keptFor(plan, want) != 2 {
 			t.Errorf("want %s, got %+v", want, plan.Kept)
 		}
 	}
@@ -156,11 +156,11 @@ func TestAReplacementDoesNotKeepItsPoolAboveItsLimit(t *testing.T) {
 		change  func(*model.Snapshot)
 		removed int
 	}{
-		"its move was called off": {func(*model.Snapshot) {}, 1},
-		"it is within the limit":  {func(s *model.Snapshot) { s.Pools[0].Limits[model.ResourceNodes] = 3 }, 0},
-		"the limit was lowered":   {func(s *model.Snapshot) { s.Pools[0].Limits[model.ResourceNodes] = 0 }, 0},
-		"its move was finished":   {func(s *model.Snapshot) { s.Nodes[2].Operation = "node-9.a" }, 0},
-		"its budget is closed":    {func(s *model.Snapshot) { s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "0"}} }, 0},
+		"its operation was cancelled": {func(*model.Snapshot) {}, 1},
+		"it is within the limit":      {func(s *model.Snapshot) { s.Pools[0].Limits[model.ResourceNodes] = 3 }, 0},
+		"the limit was lowered":       {func(s *model.Snapshot) { s.Pools[0].Limits[model.ResourceNodes] = 0 }, 0},
+		"its operation finished":      {func(s *model.Snapshot) { s.Nodes[2].Operation = "node-9.a" }, 0},
+		"its budget is closed":        {func(s *model.Snapshot) { s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "0"}} }, 0},
 		"drift is frozen": {func(s *model.Snapshot) {
 			s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "0", Reasons: []string{"Drifted"}}}
 		}, 0},
@@ -176,7 +176,7 @@ func TestAReplacementDoesNotKeepItsPoolAboveItsLimit(t *testing.T) {
 	}
 }
 
-func TestACalledOffWaveTakesBackItsOwnReplacementBeforeAnEarlierOne(t *testing.T) {
+func TestACancelledOperationTakesBackItsOwnReplacementBeforeAnEarlierOne(t *testing.T) {
 	s := fullNodes(3)
 	s.Pools[0].Limits = model.Resources{model.ResourceNodes: 2}
 	old, earlier, own := s.Nodes[0], s.Nodes[1], s.Nodes[2]
@@ -195,16 +195,16 @@ func TestAnIdleReplacementWaitsForTheOldNodesPlaceInTheBudget(t *testing.T) {
 	s := fullNodes(1)
 	s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "1"}}
 	old, idle := s.Nodes[0], plantest.Node(s, "idle", "c6a.xlarge", plantest.ZoneA)
-	old.Pods, old.Deleted, idle.Operation = nil, s.Now, "wave"
+	old.Pods, old.Deleted, idle.Operation = nil, s.Now, "operation"
 	s.Memory.Disruption.Operations = []model.Operation{{
-		ID: "wave", Reason: model.NodeUnderutilized, Stage: model.StageEvicting, Since: s.Now, Nodes: []string{old.Claim}, Launched: 1,
+		ID: "operation", Reason: model.NodeUnderutilized, Stage: model.StageEvicting, Since: s.Now, Nodes: []string{old.Claim}, Launched: 1,
 	}}
 	s.Nodes = []*model.Node{old, idle}
 	if taints := disruption.Step(s).Taint; len(taints) > 0 {
 		t.Errorf("%s goes while the old node is still there", taints[0].Node.Claim)
 	}
 	second := plantest.Node(s, "second", "c6a.xlarge", plantest.ZoneA)
-	second.Operation = "wave"
+	second.Operation = "operation"
 	s.Nodes = []*model.Node{idle, second}
 	if taints := disruption.Step(s).Taint; len(taints) != 1 || taints[0].Cause.Reason != model.NodeUnneeded {
 		t.Errorf("got %+v, want one replacement taken back", taints)

@@ -1,5 +1,5 @@
 version: 1
-description: Their PDB allows one of 8 pods to be down, and half of them come back to their node. The next wave draws them to a new node without delay.
+description: Their PDB allows one of 8 pods to be down, and half of them come back to their node. The next operation draws them to a new node without delay.
 manifests: [cluster.yaml, apps.yaml]
 pools: {only: {node.kubernetes.io/instance-type: [c6a.xlarge]}}
 nodes: {bootTime: 45s, podStartTime: 10s}

@@ -34,7 +34,7 @@ func outcomes(plan model.DisruptionPlan) (lines []string) {
 	return lines
 }
 
-func TestASlowWaveIsNotOfferedAgainWhatWasRefusedToIt(t *testing.T) {
+func TestASlowOperationIsNotOfferedAgainWhatWasRefusedToIt(t *testing.T) {
 	s := drifted(1, "1")
 	s.Pools[0] = plantest.Cluster(plantest.Pool("default").Types("c6a.xlarge", "m6a.xlarge")).Pools[0]
 	s.Pools[0].Hash = "new"
@@ -46,7 +46,7 @@ func TestASlowWaveIsNotOfferedAgainWhatWasRefusedToIt(t *testing.T) {
 	}
 }
 
-func TestAMoveForBalanceDoesNotFallBackToItsOwnZone(t *testing.T) {
+func TestAnOperationForBalanceDoesNotFallBackToItsOwnZone(t *testing.T) {
 	s := fullNodes(1)
 	underWay(s, model.NodeUnbalanced, model.StageWaiting, time.Minute, s.Nodes[0]).Launched = 1
 	for _, zone := range []string{plantest.ZoneB, plantest.ZoneC} {
@@ -57,7 +57,7 @@ func TestAMoveForBalanceDoesNotFallBackToItsOwnZone(t *testing.T) {
 	}
 }
 
-// stuckOnAPDB returns a drift wave whose second pod waits for the first one's successor to start.
+// stuckOnAPDB returns a drift operation whose second pod waits for the first one's successor to start.
 func stuckOnAPDB(budget string, waited time.Duration) *model.Snapshot {
 	s := drifted(2, budget)
 	s.Nodes[1].Origin.PoolHash, s.Nodes[1].Pods[0].Ready = "new", false
@@ -77,7 +77,7 @@ func addNodes(s *model.Snapshot, count int, cpu string) []*model.Node {
 	return s.Nodes[len(s.Nodes)-count:]
 }
 
-func TestAStuckWaveHoldsUpNoOtherReason(t *testing.T) {
+func TestAStuckOperationHoldsUpNoOtherReason(t *testing.T) {
 	sparse := func(s *model.Snapshot) { addNodes(s, 2, "1500m") }
 	expiring := func(s *model.Snapshot) {
 		n := addNodes(s, 1, "3")[0]
@@ -93,13 +93,13 @@ func TestAStuckWaveHoldsUpNoOtherReason(t *testing.T) {
 		change func(*model.Snapshot)
 		want   []string
 	}{
-		"a wave that makes progress goes first": {"100%", time.Minute, sparse, nil},
-		"consolidation":                         {"100%", 3 * time.Minute, sparse, []string{"started Underutilized"}},
-		"expiry":                                {"100%", 3 * time.Minute, expiring, []string{"started Expiring"}},
-		"expiry gets the last of the budget":    {"1", 3 * time.Minute, expiring, []string{"called-off Drifted", "started Expiring", "started Unneeded"}},
-		"consolidation gets it later":           {"1", 6 * time.Minute, sparse, []string{"called-off Drifted", "started Underutilized", "started Unneeded"}},
-		"but not yet":                           {"1", 3 * time.Minute, sparse, nil},
-		"nor without a move to make":            {"1", 6 * time.Minute, func(*model.Snapshot) {}, nil},
+		"an operation that makes progress goes first": {"100%", time.Minute, sparse, nil},
+		"consolidation":                      {"100%", 3 * time.Minute, sparse, []string{"started Underutilized"}},
+		"expiry":                             {"100%", 3 * time.Minute, expiring, []string{"started Expiring"}},
+		"expiry gets the last of the budget": {"1", 3 * time.Minute, expiring, []string{"called-off Drifted", "started Expiring", "started Unneeded"}},
+		"consolidation gets it later":        {"1", 6 * time.Minute, sparse, []string{"called-off Drifted", "started Underutilized", "started Unneeded"}},
+		"but not yet":                        {"1", 3 * time.Minute, sparse, nil},
+		"nor without a move to make":         {"1", 6 * time.Minute, func(*model.Snapshot) {}, nil},
 		"nor if the pool would be above its limits": {"1", 6 * time.Minute, func(s *model.Snapshot) {
 			sparse(s)
 			s.Pools[0].Limits = model.Resources{model.ResourceNodes: 4}
@@ -121,8 +121,8 @@ func TestAnExpiringNodeIsTriedAgainBeforeItsEnd(t *testing.T) {
 	underWay(s, model.NodeExpiring, model.StageWaiting, time.Minute, n).Launched = 1
 	s.Memory.Cooldowns = []model.Cooldown{{Until: s.Now.Add(time.Minute)}}
 	s.Memory.Disruption.Backoffs = []model.Backoff{{Pool: "default", Reason: model.NodeExpiring, Failures: 9, Until: s.Now}}
-	if setback := disruption.Step(s).History.Backoffs[0]; setback.Failures != 10 || !setback.Until.Before(n.Expires) {
-		t.Errorf("the setback is %+v, and the node expires at %v", setback, n.Expires)
+	if backoff := disruption.Step(s).History.Backoffs[0]; backoff.Failures != 10 || !backoff.Until.Before(n.Expires) {
+		t.Errorf("the backoff is %+v, and the node expires at %v", backoff, n.Expires)
 	}
 }
 
@@ -150,13 +150,13 @@ func TestABarePodThatArrivesStopsAllButReplacement(t *testing.T) {
 		s.Nodes = append(s.Nodes, plantest.Node(s, "spare", "c6a.xlarge", plantest.ZoneA))
 		underWay(s, reason, model.StageEvicting, time.Minute, n).Evicted = 1
 		plan := disruption.Step(s)
-		if kept := len(plan.Evictions)+len(plan.Removals) == 0; kept != stops || stops && held(plan, model.NoController) != 1 {
+		if kept := len(plan.Evictions)+len(plan.Removals) == 0; kept != stops || stops && keptFor(plan, model.NoController) != 1 {
 			t.Errorf("%s: keeping the pod is %v; the holds are %+v", reason, kept, plan.Kept)
 		}
 	}
 }
 
-// evicting returns a drift wave that is about to evict the pods.
+// evicting returns a drift operation that is about to evict the pods.
 func evicting(pods ...*model.Pod) *model.Snapshot {
 	s := drifted(1, "1")
 	old := s.Nodes[0]
@@ -178,7 +178,7 @@ func TestWorkloadsOfOneNameKeepTheirOwnPace(t *testing.T) {
 	}
 }
 
-func TestOnlyEvictionsThatWereNotRefusedBeginAWave(t *testing.T) {
+func TestOnlyEvictionsThatWereNotRefusedBeginAnOperation(t *testing.T) {
 	for accepted, want := range [][]string{{"called-off Drifted"}, nil} {
 		s := evicting(plantest.Workload("web").Pods(4)...)
 		s.PDBs = []*model.PDB{{Namespace: "default", Name: "all", Selector: labels.Everything(), Allowed: 1}}
@@ -187,7 +187,7 @@ func TestOnlyEvictionsThatWereNotRefusedBeginAWave(t *testing.T) {
 		if h := s.Memory.Disruption; h.Operations[0].Evicted != accepted || len(h.Moves) != accepted {
 			t.Errorf("with %d accepted, the history is %+v", accepted, h)
 		}
-		// A node that is not ready uses the budget up, which stops only a wave that has not begun.
+		// A node that is not ready uses the budget up, which stops only an operation that has not begun.
 		s.Nodes[1].Operation = ""
 		addNodes(s, 1, "3")[0].ReadySince = time.Time{}
 		if got := outcomes(disruption.Step(s)); !slices.Equal(got, want) {
