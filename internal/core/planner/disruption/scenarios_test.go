@@ -84,7 +84,7 @@ func TestAnOperationIsUndoneIfItsHistoryIsLostAtAnyStage(t *testing.T) {
 			})
 			w.expectationsMet()
 			if !lost {
-				t.Error("the move never came to that stage")
+				t.Error("the operation never came to that stage")
 			}
 		})
 	}

@@ -11,4 +11,4 @@ timeline:
   - measure: true
   - shortage: {capacityType: spot}
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {rev: two}}}}}}
-expect: {within: 6m, running: 2, evictions: 2, capacityTypes: [on-demand], lostPods: 0, noEvents: [{text: called off}]}
+expect: {within: 6m, running: 2, evictions: 2, capacityTypes: [on-demand], lostPods: 0, noEvents: [{text: cancelled}]}

@@ -17,4 +17,4 @@ expect:
   evictions: 0
   noTaints: true
   events:
-    - {reason: DisruptionBlocked, text: 'Removal called off: the budget {nodes: "0"}'}
+    - {reason: DisruptionBlocked, text: 'Removal cancelled: the budget {nodes: "0"}'}

@@ -1,5 +1,5 @@
 version: 1
-description: Once its replacements are ready, an operation still finds the order of evictions that it was planned with, and is not called off.
+description: Once its replacements are ready, an operation still finds the order of evictions that it was planned with, and is not cancelled.
 manifests:
   - {apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: default}, spec: {instanceProfile: bench-node, amiSelectorTerms: [{alias: al2023@latest}], subnetSelectorTerms: [{tags: {karpenter.sh/discovery: bench}}], securityGroupSelectorTerms: [{tags: {karpenter.sh/discovery: bench}}]}}
   - {apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: default}, spec: {template: {spec: {nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}, requirements: []}}, disruption: {consolidateAfter: 30s}}}
@@ -13,4 +13,4 @@ timeline:
   - scale: {name: w1, replicas: 3}
   - scale: {name: w2, replicas: 3}
   - wait: {for: 5m}
-expect: {pending: 0, evictions: {min: 1}, noEvents: [{text: called off}]}
+expect: {pending: 0, evictions: {min: 1}, noEvents: [{text: cancelled}]}

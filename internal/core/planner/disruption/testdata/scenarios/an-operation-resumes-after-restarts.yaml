@@ -9,7 +9,8 @@ timeline:
   - measure: true
   - scale: {name: small, replicas: 8}
   - expect: {within: 2m, launches: 1}
-  - restart: {kill: true}
+  # The controller saves its history a moment after the launch. Losing it has a test of its own.
+  - {after: 5s, restart: {kill: true}}
   - expect: {within: 2m, evictions: {min: 2, max: 6}}
   - restart: {kill: true}
   - wait: {for: 10m}

@@ -21,4 +21,4 @@ timeline:
   - shortage: {capacityType: spot, instanceTypes: ["c6a.*", "m6a.*"]}
   - scale: {name: small, replicas: 8}
   - wait: {for: 3m}
-expect: {instanceTypes: [c6a.large], capacityTypes: [on-demand], evictions: 8, noEvents: [{text: called off}]}
+expect: {instanceTypes: [c6a.large], capacityTypes: [on-demand], evictions: 8, noEvents: [{text: cancelled}]}

@@ -21,4 +21,4 @@ timeline:
   - shortage: {capacityType: spot}
   - patch: {kind: NodePool, name: spot, merge: {spec: {template: {metadata: {labels: {rev: two}}}}}}
   - wait: {for: 3m}
-expect: {evictions: 4, capacityTypes: [on-demand], noEvents: [{text: called off}]}
+expect: {evictions: 4, capacityTypes: [on-demand], noEvents: [{text: cancelled}]}

@@ -12,4 +12,4 @@ timeline:
   - measure: true
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {rev: two}}}}}}
   - wait: {for: 6m}
-expect: {running: 8, lostPods: 0, lowestReadyShare: {min: 0.875}, peakInstances: {max: 5}, noTaints: true, events: [{text: "called off: 4 pods of default/small tolerate"}, {reason: DisruptionTerminating, text: Drifted}]}
+expect: {running: 8, lostPods: 0, lowestReadyShare: {min: 0.875}, peakInstances: {max: 5}, noTaints: true, events: [{text: "cancelled: 4 pods of default/small tolerate"}, {reason: DisruptionTerminating, text: Drifted}]}

@@ -17,4 +17,4 @@ expect:
   evictions: 0
   noTaints: true
   events:
-    - {reason: DisruptionBlocked, text: 'Removal called off: pod default/protected-'}
+    - {reason: DisruptionBlocked, text: 'Removal cancelled: pod default/protected-'}
