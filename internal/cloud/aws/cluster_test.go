@@ -53,7 +53,7 @@ func (c *cluster) snapshotAfter(d time.Duration) *model.Snapshot {
 func (c *cluster) buy(launch model.Launch) (*karpv1.NodeClaim, ec2.Instance) {
 	c.t.Helper()
 	c.claims++
-	claim := snapshot.NewClaim(c.pools[launch.Pool], launch)
+	claim := snapshot.NewNodeClaim(c.pools[launch.Pool], launch)
 	claim.Name, claim.UID = fmt.Sprint(claim.GenerateName, c.claims), types.UID(fmt.Sprint("uid-", c.claims))
 	claim.CreationTimestamp = metav1.NewTime(c.clock.Now())
 	spec, _ := c.objects.LaunchSpec(claim, c.clock.Now())

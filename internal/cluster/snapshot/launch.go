@@ -18,10 +18,10 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// NewClaim writes a launch as a NodeClaim of its pool, with a generateName and
+// NewNodeClaim writes a launch as a NodeClaim of its pool, with a generateName and
 // no name. The spec alone fixes the place and the types, so Karpenter would
 // launch the NodeClaim as planned too.
-func NewClaim(pool *karpv1.NodePool, launch model.Launch) *karpv1.NodeClaim {
+func NewNodeClaim(pool *karpv1.NodePool, launch model.Launch) *karpv1.NodeClaim {
 	pool = pool.DeepCopy()
 	pool.Default()
 	template := &pool.Spec.Template.Spec

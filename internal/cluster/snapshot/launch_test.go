@@ -19,7 +19,7 @@ func TestACooldownBeforeTheLaunchDoesNotRelaxMinValues(t *testing.T) {
 	})
 	store.Set(pool)
 	store.Set(read(t, pod("p", `spec: {containers: [{name: a}]}`))[0])
-	claim := snapshot.NewClaim(pool, planner.Provision(store.Snapshot(noon)).Launches[0])
+	claim := snapshot.NewNodeClaim(pool, planner.Provision(store.Snapshot(noon)).Launches[0])
 	wantChoices := func(when string, want int) {
 		t.Helper()
 		if spec, _ := store.LaunchSpec(claim, noon); len(spec.Choices) != want {

@@ -48,7 +48,7 @@ func TestOverlayReachesPoolsNodeClaimsAndLaunchSpecs(t *testing.T) {
 	store.SetOptions(model.Options{NodeOverlay: true})
 	overlaid := m5()
 	offering := overlaid.Offerings[0]
-	claim := snapshot.NewClaim(&pool, model.Launch{
+	claim := snapshot.NewNodeClaim(&pool, model.Launch{
 		Zone: offering.Zone, CapacityType: offering.CapacityType,
 		Choices: []model.Choice{{Type: overlaid, Offering: offering}}, Requests: model.Resources{dongle: 1},
 	})

@@ -12,7 +12,7 @@
 // makes the same model.Snapshot again.
 //
 // The package also owns the way a [model.Launch] is written into a NodeClaim
-// and read back: see [NewClaim], [Store.LaunchSpec] and [Store.Forecast].
+// and read back: see [NewNodeClaim], [Store.LaunchSpec] and [Store.Forecast].
 package snapshot
 
 import (

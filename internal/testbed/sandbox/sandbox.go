@@ -30,7 +30,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/nodes"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/account"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/kubelet"
 )
@@ -152,7 +152,7 @@ func (s *Sandbox) startPlane(ctx context.Context) (err error) {
 }
 
 func (s *Sandbox) startAWS(context.Context) (err error) {
-	s.Account, err = stage.NewAccount(s.opts.Scenario, ec2.Options{
+	s.Account, err = account.New(s.opts.Scenario, ec2.Options{
 		PendingFor: stateChangeTime, ShutdownFor: stateChangeTime, FreeCountLag: freeCountLag, ProfileLag: profileLag,
 	})
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/account"
 )
 
 // observeEvery is the resolution of a result's times.
@@ -35,7 +35,7 @@ func (s *Sandbox) Advance(ctx context.Context, limit time.Duration) error {
 // Observe returns the present state of the cluster and the account.
 func (s *Sandbox) Observe() *scenario.Observation {
 	o := s.Cluster.Observe(s.fleet.Stuck)
-	stage.Observe(s.Account, o)
+	account.Observe(s.Account, o)
 	s.bound.Observe(o)
 	return o
 }
@@ -71,7 +71,7 @@ func (s *Sandbox) Do(ctx context.Context, step *scenario.Step) (end func() error
 	case step.ZoneFailure != nil:
 		return s.failZone(step.ZoneFailure.Zone), nil
 	}
-	return stage.Do(s.Account, step)
+	return account.Do(s.Account, step)
 }
 
 func (s *Sandbox) apply(ctx context.Context, manifests []scenario.Manifest) error {
@@ -104,7 +104,7 @@ func (s *Sandbox) stopController(kill bool) {
 }
 
 func (s *Sandbox) outage(step *scenario.Step) (end func() error, err error) {
-	endForNodes, err := stage.Do(s.Account, step)
+	endForNodes, err := account.Do(s.Account, step)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/account"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
@@ -185,8 +185,8 @@ func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 			class.Status.CapacityReservations, class.Spec.CapacityReservationSelectorTerms = nil, nil
 			class.Spec.SecurityGroupSelectorTerms = []awsv1.SecurityGroupSelectorTerm{{Name: scenario.ClusterName}}
 			class.Spec.PlacementGroupSelector, class.Spec.SubnetSelectorTerms = nil, nil
-			class.Spec.Role, class.Spec.InstanceProfile = "", new(stage.InstanceProfile)
-			stage.AddSelected(w.account, class)
+			class.Spec.Role, class.Spec.InstanceProfile = "", new(account.InstanceProfile)
+			account.AddSelected(w.account, class)
 			for _, subnet := range class.Status.Subnets {
 				class.Spec.SubnetSelectorTerms = append(class.Spec.SubnetSelectorTerms, awsv1.SubnetSelectorTerm{ID: subnet.ID})
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/lowerbound"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/account"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/apiserver"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
@@ -95,7 +95,7 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 func (w *world) openAccount(saved *capture.Capture) (err error) {
 	opts := ec2.Options{Clock: w.Queue, PendingFor: stateChangeTime, ShutdownFor: stateChangeTime, FreeCountLag: freeCountLag}
 	if saved == nil {
-		w.account, err = stage.NewAccount(w.scenario, opts)
+		w.account, err = account.New(w.scenario, opts)
 		return err
 	}
 	s := *w.scenario
@@ -103,7 +103,7 @@ func (w *world) openAccount(saved *capture.Capture) (err error) {
 		return fmt.Errorf("the snapshot: %w", err)
 	}
 	opts.Catalog, s.SpotPriceFactors = saved.Inventory.Catalog, nil
-	if w.account, err = stage.NewAccount(&s, opts); err == nil {
+	if w.account, err = account.New(&s, opts); err == nil {
 		setSpotPrices(w.account, opts.Catalog)
 	}
 	return err
@@ -133,7 +133,7 @@ func (w *world) Advance(ctx context.Context, limit time.Duration) error {
 // Observe implements [scenario.World].
 func (w *world) Observe() *scenario.Observation {
 	o := w.cluster.Observe()
-	stage.Observe(w.account, o)
+	account.Observe(w.account, o)
 	w.bound.Observe(o)
 	return o
 }
@@ -169,7 +169,7 @@ func (w *world) Do(_ context.Context, step *scenario.Step) (end func() error, er
 	case step.ZoneFailure != nil:
 		return w.failZone(step.ZoneFailure.Zone), nil
 	}
-	return stage.Do(w.account, step)
+	return account.Do(w.account, step)
 }
 
 // makesNoPods lists the kinds that are not modelled and need no warning.
@@ -192,7 +192,7 @@ func (w *world) apply(manifests []scenario.Manifest) error {
 }
 
 func (w *world) interrupt(step *scenario.Step) error {
-	_, err := stage.Do(w.account, step)
+	_, err := account.Do(w.account, step)
 	for _, instance := range w.account.Instances() {
 		if instance.Interrupted {
 			w.After(step.Interrupt.Notice.Std(), func() { w.nodes.Check(instance.ID) })
@@ -211,7 +211,7 @@ func (w *world) restart(r *scenario.Restart) {
 
 func (w *world) outage(step *scenario.Step) (end func() error, err error) {
 	endForController := w.outages.Add(step.Outage)
-	endForNodes, err := stage.Do(w.account, step)
+	endForNodes, err := account.Do(w.account, step)
 	return func() error {
 		endForController()
 		return endForNodes()

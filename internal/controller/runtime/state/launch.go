@@ -107,7 +107,7 @@ func (c *Cluster) createClaim(ctx context.Context, launch model.Launch) (*karpv1
 	if err := c.Cached.Get(ctx, client.ObjectKey{Name: launch.Pool}, &pool); err != nil {
 		return nil, err
 	}
-	claim := snapshot.NewClaim(&pool, launch)
+	claim := snapshot.NewNodeClaim(&pool, launch)
 	if err := c.Create(ctx, claim); err != nil {
 		return nil, fmt.Errorf("creating a nodeclaim of pool %s: %w", pool.Name, err)
 	}

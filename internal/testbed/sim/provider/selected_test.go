@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/stage"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/account"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/provider"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
@@ -35,7 +35,7 @@ func TestAScenariosAccountHasWhatItsClassSelects(t *testing.T) {
   {apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: c}, spec: {capacityReservationSelectorTerms: [{id: cr-1}], %s}}]}`, tt.spec)
 			s := must(scenario.Load(fstest.MapFS{"s.yaml": {Data: text}}, "s.yaml"))
 			clock := eventqueue.New(time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC))
-			p := provider.New(provider.Options{Clock: clock, Account: must(stage.NewAccount(s, ec2.Options{Clock: clock}))})
+			p := provider.New(provider.Options{Clock: clock, Account: must(account.New(s, ec2.Options{Clock: clock}))})
 			p.Start()
 			class, ctx := s.NodeClasses()[0], t.Context()
 			status := &class.Status

@@ -1,4 +1,4 @@
-package stage
+package account
 
 import (
 	"cmp"

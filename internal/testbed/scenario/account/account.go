@@ -1,6 +1,6 @@
-// Package stage plays a scenario's AWS side on an in-memory account. Every
-// world uses it, so that a step means the same in each.
-package stage
+// Package account sets up a scenario's modelled AWS account and injects its faults.
+// The simulator and the sandbox both use it, so that a step means the same in each.
+package account
 
 import (
 	"fmt"
@@ -16,10 +16,10 @@ import (
 // InstanceProfile names the instance profile that every account starts with.
 const InstanceProfile = scenario.ClusterName + "-node"
 
-// NewAccount returns an account with the scenario's region, seed, subnets, reservations
+// New returns an account with the scenario's region, seed, subnets, reservations
 // and prices, one security group with the discovery tag, [InstanceProfile], and what
 // [AddSelected] gives for each of its EC2NodeClasses. A catalogue in opts wins over the region.
-func NewAccount(s *scenario.Scenario, opts ec2.Options) (*ec2.Account, error) {
+func New(s *scenario.Scenario, opts ec2.Options) (*ec2.Account, error) {
 	opts.Seed, opts.PackAddresses = uint64(s.Seed), s.Nodes.ReuseNames
 	if opts.Catalog == nil {
 		opts.Catalog = s.Catalog()
