@@ -18,8 +18,8 @@ const (
 
 const claimTag = "karpenter.sh/nodeclaim"
 
-// checkLimitAndBudget gives the budget a second look. A wave that is called off
-// deletes its replacement first, to keep the limit, and lifts its taints just after.
+// checkLimitAndBudget gives the budget a second look. A cancelled operation
+// deletes its replacement first, to keep the limit, and removes its taints just after.
 func checkLimitAndBudget(t *testing.T, box *sandbox.Sandbox) {
 	t.Helper()
 	vcpus, disrupted := usage(t, box)

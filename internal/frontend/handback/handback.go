@@ -143,12 +143,12 @@ func (h HandBack) cancelLaunch(ctx context.Context, claim *karpv1.NodeClaim) err
 	if err := h.Client.Delete(ctx, claim); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("nodeclaim/%s: %w", claim.Name, err)
 	}
-	h.Report("nodeclaim/"+claim.Name, "launch called off; Karpenter will terminate its instance")
+	h.Report("nodeclaim/"+claim.Name, "launch cancelled; Karpenter will terminate its instance")
 	return nil
 }
 
 func (h HandBack) clearClaim(ctx context.Context, claim *karpv1.NodeClaim, shared bool) error {
-	return h.edit(ctx, claim, true, "nodeclaim/"+claim.Name, "disruption called off", func() {
+	return h.edit(ctx, claim, true, "nodeclaim/"+claim.Name, "disruption cancelled", func() {
 		if shared && !state.IsDeleting(claim) {
 			claim.RemoveCondition(karpv1.ConditionDisruptionReason)
 		}
