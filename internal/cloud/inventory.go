@@ -15,7 +15,7 @@ type InventoryCache interface {
 	// Inventory returns the latest inventory. It is never nil.
 	Inventory() *Inventory
 	// OnChange has changed called after each replacement of the inventory. It must
-	// not block, and may call no method here but Inventory.
+	// be quick, and may call no method here but Inventory.
 	OnChange(changed func())
 	// RefreshSubnets asks for instances and subnets to be read again soon.
 	// Launches and terminations already do so.

@@ -6,7 +6,6 @@
 package addresses
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +64,8 @@ func (r *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
 	for e := range events.Notices(ctx, r.Cluster.Cached, plan.Notices) {
 		r.Events.Send(e)
 	}
-	if err := r.apply(ctx, plan); err != nil && !loop.Stopping(ctx) {
+	retryAt, err := r.apply(ctx, plan)
+	if next.At = loop.Earliest(next.At, retryAt); err != nil && !loop.Stopping(ctx) {
 		r.Log.Error("relieving nodes without addresses", "error", err)
 		next.At = next.NotBefore
 	}
@@ -87,7 +87,8 @@ func (r *Controller) recount(wanted bool) time.Time {
 	return r.recounted.Add(recountEvery)
 }
 
-func (r *Controller) apply(ctx context.Context, plan model.AddressPlan) error {
+// apply returns when to offer again a pod that it could not evict, or zero.
+func (r *Controller) apply(ctx context.Context, plan model.AddressPlan) (retryAt time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	if plan.SuspectSubnets != nil {
@@ -95,14 +96,15 @@ func (r *Controller) apply(ctx context.Context, plan model.AddressPlan) error {
 	}
 	for _, change := range plan.Taints {
 		if err := client.IgnoreNotFound(r.setTaint(ctx, change)); err != nil {
-			return fmt.Errorf("changing the taints of node %s: %w", change.Node.Name, err)
+			return retryAt, fmt.Errorf("changing the taints of node %s: %w", change.Node.Name, err)
 		}
 	}
 	var failures []error
 	for _, stranded := range plan.Evictions {
-		failures = append(failures, client.IgnoreNotFound(r.stranded(ctx, stranded)))
+		again, err := r.evict(ctx, stranded)
+		retryAt, failures = loop.Earliest(retryAt, again), append(failures, err)
 	}
-	return errors.Join(failures...)
+	return retryAt, errors.Join(failures...)
 }
 
 func (r *Controller) setTaint(ctx context.Context, change model.AddressTaintChange) error {
@@ -120,18 +122,19 @@ func (r *Controller) setTaint(ctx context.Context, change model.AddressTaintChan
 	return nil
 }
 
-// stranded evicts a pod that still has no address.
-func (r *Controller) stranded(ctx context.Context, stranded model.StrandedPod) error {
+// evict evicts a pod that still has no address.
+func (r *Controller) evict(ctx context.Context, stranded model.StrandedPod) (retryAt time.Time, err error) {
 	pod := events.Pod(stranded.Pod)
 	if err := r.Cluster.Refresh(ctx, pod); err != nil || !snapshot.AwaitsAddress(pod) || state.IsDeleting(pod) {
-		return err
+		return retryAt, client.IgnoreNotFound(err)
 	}
-	results, err := r.Evictions.Evict(ctx, eviction.Request{
+	results, err := r.Evictions.Evict(ctx, 1, eviction.Request{
 		Pod: stranded.Pod, Node: stranded.From.Name, NodeClaim: stranded.From.Claim,
 		Message: "Evicted before it started, because node " + stranded.From.Name + " has no address for it",
 	})
-	if err == nil && results[0].Evicted {
-		r.Metrics.moved.WithLabelValues(stranded.From.Pool).Inc()
+	if err != nil || !results[0].Evicted {
+		return results[0].RetryAt, err
 	}
-	return cmp.Or(err, results[0].Refusal)
+	r.Metrics.moved.WithLabelValues(stranded.From.Pool).Inc()
+	return retryAt, nil
 }

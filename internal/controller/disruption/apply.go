@@ -155,7 +155,8 @@ func (d *Controller) evict(ctx context.Context, evictions []model.Eviction) erro
 	for i, e := range evictions {
 		requests[i] = eviction.Request{Pod: e.Pod, Node: e.Node.Name, NodeClaim: e.Node.Claim, Message: "Evicted because node " + e.Node.Name + " is being replaced"}
 	}
-	results, err := d.Evictions.Evict(ctx, requests...)
+	// One at a time, since the plan counts on the successors being scheduled in this order.
+	results, err := d.Evictions.Evict(ctx, 1, requests...)
 	var done []model.Eviction
 	for i, result := range results {
 		if result.Evicted {

@@ -79,7 +79,7 @@ func TestARefusedEvictionIsNotRecorded(t *testing.T) {
 	defer server.Close()
 	log := slog.New(slog.DiscardHandler)
 	d := &Controller{
-		Evictions: eviction.NewQueue(state.ClientWriter{Core: corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL})},
+		Evictions: eviction.NewQueue(state.API{Writer: state.ClientWriter{Core: corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL})}},
 			events.NewRecorder(&record.FakeRecorder{}, clock.RealClock{}), clock.RealClock{}, log),
 		Memory: memory.NewStore(nil, func(model.Memory) {}, clock.RealClock{}, log),
 	}

@@ -85,7 +85,7 @@ func selectorChecks(opts Options) []check {
 // resolve asks the selectors that are due, all at once so that a call that hangs
 // holds up no other, and writes what is known into the class's status.
 func (r *Reconciler) resolve(ctx context.Context, class *awsv1.EC2NodeClass, record *classState) {
-	asking := r.Group(len(r.checks))
+	asking := r.Cluster.Group(len(r.checks))
 	for _, c := range r.checks {
 		a := record.attemptOf(c, class)
 		asking.Go(func() error { a.askIfDue(ctx, c, class, r.Clock); return nil })

@@ -29,7 +29,7 @@ import (
 
 // Options configures the reconciler. A zero interval means a minute.
 type Options struct {
-	state.API
+	Cluster   *state.Cluster
 	Classes   cloud.Classes
 	Inventory cloud.InventoryCache
 	// Memory holds the cool-downs that refused launches leave.
@@ -60,7 +60,7 @@ func New(opts Options) *Reconciler {
 // AddTo adds the reconciler, and the removal of unused instance profiles, to a runner.
 func (r *Reconciler) AddTo(runner loop.Runner) {
 	runner.AddReconciler(loop.Reconciler{
-		Name: "nodeclass", Workers: 10, Reconcile: r.Reconcile, Source: r.watchInventory,
+		Name: "nodeclass", PanicLabel: "nodeclass", Workers: 10, Reconcile: r.Reconcile, Source: r.watchInventory,
 		Watches: []loop.Watch{
 			loop.For(&awsv1.EC2NodeClass{}),
 			loop.Map(&karpv1.NodePool{}, classOfPool).WhenSpecChanges(),
@@ -73,7 +73,7 @@ func (r *Reconciler) AddTo(runner loop.Runner) {
 // Reconcile brings one class up to date. It calls AWS only for what is due.
 func (r *Reconciler) Reconcile(ctx context.Context, name string) (time.Time, error) {
 	class := &awsv1.EC2NodeClass{}
-	err := r.Cached.Get(ctx, client.ObjectKey{Name: name}, class)
+	err := r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, class)
 	if apierrors.IsNotFound(err) {
 		r.forget(name)
 		return time.Time{}, nil
@@ -103,7 +103,7 @@ func (r *Reconciler) reconcile(ctx context.Context, class *awsv1.EC2NodeClass) (
 	}
 	r.reportStaleness(class, record)
 	if !equality.Semantic.DeepEqual(before.Status, class.Status) {
-		if err := r.Writer.PatchStatus(ctx, before, class); err != nil {
+		if err := r.Cluster.Writer.PatchStatus(ctx, before, class); err != nil {
 			return time.Time{}, err
 		}
 		r.announce(before, class)

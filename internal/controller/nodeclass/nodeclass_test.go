@@ -68,7 +68,7 @@ func newRig(t *testing.T, a *account) *rig {
 	kube := fake.NewClientBuilder().WithScheme(scheme).WithObjects(object).WithStatusSubresource(object).Build()
 	log, clk := slog.New(slog.DiscardHandler), clock.RealClock{}
 	return &rig{t: t, kube: kube, Reconciler: nodeclass.New(nodeclass.Options{
-		API:     state.API{Cached: kube, Live: kube, Writer: state.ClientWriter{Client: kube}},
+		Cluster: &state.Cluster{API: state.API{Cached: kube, Live: kube, Writer: state.ClientWriter{Client: kube}}},
 		Classes: a, Inventory: a, Memory: memory.NewStore(nil, func(model.Memory) {}, clk, log), Events: &record.FakeRecorder{}, Clock: clk, Log: log,
 	})}
 }

@@ -29,7 +29,7 @@ const (
 func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass) error {
 	hash := class.Hash(r.Inventory.Inventory().Cluster.CABundle)
 	if !currentVersion(class) {
-		claims, err := claimsOf(ctx, r.Cached, class)
+		claims, err := claimsOf(ctx, r.Cluster.Cached, class)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass) error
 	if equality.Semantic.DeepEqual(before.ObjectMeta, class.ObjectMeta) {
 		return nil
 	}
-	return r.Writer.Patch(ctx, before, class)
+	return r.Cluster.Writer.Patch(ctx, before, class)
 }
 
 func currentVersion(object client.Object) bool {
@@ -55,15 +55,15 @@ func currentVersion(object client.Object) bool {
 
 // restamp leaves a drifted claim its old hash, so that it stays drifted.
 func (r *Reconciler) restamp(ctx context.Context, claim *karpv1.NodeClaim, hash string) error {
-	if currentVersion(claim) {
-		return nil
-	}
-	before := claim.DeepCopy()
-	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHashVersion, awsv1.EC2NodeClassHashVersion)
-	if claim.Condition(karpv1.ConditionDrifted) == nil {
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, hash)
-	}
-	return r.Writer.Patch(ctx, before, claim)
+	return r.Cluster.Edit(ctx, claim, func() {
+		if currentVersion(claim) {
+			return
+		}
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHashVersion, awsv1.EC2NodeClassHashVersion)
+		if claim.Condition(karpv1.ConditionDrifted) == nil {
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, hash)
+		}
+	})
 }
 
 func claimsOf(ctx context.Context, reader client.Reader, class *awsv1.EC2NodeClass) ([]karpv1.NodeClaim, error) {
@@ -79,9 +79,9 @@ func (r *Reconciler) finalize(ctx context.Context, class *awsv1.EC2NodeClass) (t
 	if !controllerutil.ContainsFinalizer(class, awsv1.TerminationFinalizer) {
 		return time.Time{}, nil
 	}
-	claims, err := claimsOf(ctx, r.Cached, class)
+	claims, err := claimsOf(ctx, r.Cluster.Cached, class)
 	if err == nil && len(claims) == 0 {
-		claims, err = claimsOf(ctx, r.Live, class)
+		claims, err = claimsOf(ctx, r.Cluster.Live, class)
 	}
 	if err != nil {
 		return time.Time{}, err
@@ -98,7 +98,7 @@ func (r *Reconciler) finalize(ctx context.Context, class *awsv1.EC2NodeClass) (t
 	}
 	before := class.DeepCopy()
 	controllerutil.RemoveFinalizer(class, awsv1.TerminationFinalizer)
-	return time.Time{}, r.Writer.Patch(ctx, before, class)
+	return time.Time{}, r.Cluster.Writer.Patch(ctx, before, class)
 }
 
 // sendEvent sends an event about a class's deletion, unless it repeats the last.
@@ -126,7 +126,7 @@ func (r *Reconciler) profileLoop() loop.Loop {
 func (r *Reconciler) SweepProfiles(ctx context.Context) error {
 	var classes awsv1.EC2NodeClassList
 	var claims karpv1.NodeClaimList
-	if err := errors.Join(r.Cached.List(ctx, &classes), r.Cached.List(ctx, &claims)); err != nil {
+	if err := errors.Join(r.Cluster.Cached.List(ctx, &classes), r.Cluster.Cached.List(ctx, &claims)); err != nil {
 		return err
 	}
 	keep := map[string]bool{}

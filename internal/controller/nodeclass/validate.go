@@ -75,7 +75,7 @@ func (r *Reconciler) unmet(class *awsv1.EC2NodeClass) (conditions []string, stat
 
 func (r *Reconciler) poolsOf(ctx context.Context, class *awsv1.EC2NodeClass) ([]karpv1.NodePool, error) {
 	var pools karpv1.NodePoolList
-	err := r.Cached.List(ctx, &pools)
+	err := r.Cluster.Cached.List(ctx, &pools)
 	own := slices.DeleteFunc(pools.Items, func(pool karpv1.NodePool) bool { return pool.Spec.Template.Spec.NodeClassRef.Name != class.Name })
 	slices.SortFunc(own, func(a, b karpv1.NodePool) int { return strings.Compare(a.Name, b.Name) })
 	return own, err

@@ -69,7 +69,7 @@ func Add(runner loop.Runner, c Config) {
 	o, cluster, clk, log := c.Options, c.Cluster, c.Clock, c.Log
 	counters := metrics.New(c.Registry, c.Version)
 	recorder := events.NewRecorder(c.Events, clk)
-	evictions := eviction.NewQueue(cluster.Writer, recorder, clk, log)
+	evictions := eviction.NewQueue(cluster.API, recorder, clk, log)
 	remembered := memory.NewStore(memory.History(c.ConfigMaps, log), cluster.SetMemory, clk, log)
 	registrations := &nodepool.Health{}
 	ec2 := func(controller string) cloud.InstanceProvider {
@@ -80,7 +80,7 @@ func Add(runner loop.Runner, c Config) {
 	runner.AddLoop(remembered.Loop())
 
 	nodeclass.New(nodeclass.Options{
-		API: cluster.API, Classes: c.Cloud, Inventory: c.Cloud, Memory: remembered, Events: c.Events, Clock: clk, Log: log,
+		Cluster: cluster, Classes: c.Cloud, Inventory: c.Cloud, Memory: remembered, Events: c.Events, Clock: clk, Log: log,
 		ReservedCapacity: o.Gates.ReservedCapacity, AMIRefresh: o.AMIRefresh, SubnetRefresh: o.SubnetRefresh,
 	}).AddTo(runner)
 	(&nodepool.Reconciler{Cluster: cluster, Health: registrations, Metrics: counters, NoMetrics: o.DisableStateMetrics, Clock: clk}).AddTo(runner)

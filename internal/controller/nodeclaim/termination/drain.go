@@ -151,7 +151,9 @@ func (r *Reconciler) readPods(ctx context.Context, from client.Reader, node *cor
 	if slices.ContainsFunc(d.Pods, func(p *model.Pod) bool { return drain.MayReturn(p.Spec) }) {
 		s, _ := r.Cluster.Snapshot()
 		d.PDBs = s.PDBs
+		r.hadToleratingPods.Store(node.UID, true)
 	}
+	_, d.HadToleratingPods = r.hadToleratingPods.Load(node.UID)
 	return err
 }
 

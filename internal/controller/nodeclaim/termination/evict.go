@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 )
 
+// podsAtOnce keeps a slow admission webhook from using up a spot instance's two minutes.
 const podsAtOnce, deleteRetry = 16, time.Second
 
 // apply carries out a step. It returns when to try again what may have been
@@ -51,7 +52,7 @@ func (r *Reconciler) evict(ctx context.Context, node *corev1.Node, pods []*model
 	for i, pod := range pods {
 		requests[i] = eviction.Request{Pod: pod, Node: node.Name, NodeClaim: claim, Message: "Evicted because node " + node.Name + " is being removed"}
 	}
-	results, err := r.Evictions.Evict(ctx, requests...)
+	results, err := r.Evictions.Evict(ctx, podsAtOnce, requests...)
 	for i, result := range results {
 		retryAt = loop.Earliest(retryAt, result.RetryAt)
 		if result.Refusal != nil {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,6 +43,10 @@ type Reconciler struct {
 	Metrics   *metrics.Metrics
 	Clock     clock.PassiveClock
 	Log       *slog.Logger
+
+	// hadToleratingPods holds [drain.Drain.HadToleratingPods] by the Node's UID. It need not
+	// outlive the process: by the time that another starts, the successors exist.
+	hadToleratingPods sync.Map
 }
 
 // AddTo adds the reconcilers to a runner.
@@ -146,6 +151,7 @@ func (r *Reconciler) releaseNode(ctx context.Context, node *corev1.Node) error {
 	var released bool
 	err := r.Cluster.Edit(ctx, node, func() { released = controllerutil.RemoveFinalizer(node, karpv1.TerminationFinalizer) })
 	if err == nil && released {
+		r.hadToleratingPods.Delete(node.UID)
 		pool := node.Labels[karpv1.LabelNodePool]
 		r.Metrics.NodesTerminated.WithLabelValues(pool, node.Labels[corev1.LabelTopologyZone]).Inc()
 		r.Metrics.NodeTermination.WithLabelValues(pool).Observe(r.Clock.Since(deleted).Seconds())

@@ -49,7 +49,7 @@ type Result struct {
 // otherwise every change on a node would offer all its blocked pods again. A
 // Queue is safe for concurrent use.
 type Queue struct {
-	writer state.Writer
+	api    state.API
 	events *events.Recorder
 	clock  clock.PassiveClock
 	log    *slog.Logger
@@ -65,23 +65,25 @@ type retry struct {
 }
 
 // NewQueue returns an empty queue.
-func NewQueue(writer state.Writer, recorder *events.Recorder, clk clock.PassiveClock, log *slog.Logger) *Queue {
-	return &Queue{writer: writer, events: recorder, clock: clk, log: log, retries: cache.NewExpiringWithClock(loop.ReadOnlyClock(clk))}
+func NewQueue(api state.API, recorder *events.Recorder, clk clock.PassiveClock, log *slog.Logger) *Queue {
+	return &Queue{api: api, events: recorder, clock: clk, log: log, retries: cache.NewExpiringWithClock(loop.ReadOnlyClock(clk))}
 }
 
-// Evict offers the pods one after another, since plans count on their successors
-// being scheduled in that order. It returns a result for each. The error joins
-// the refusals that are not a PDB's.
-func (q *Queue) Evict(ctx context.Context, requests ...Request) ([]Result, error) {
-	results := make([]Result, len(requests))
-	var errs []error
+// Evict offers the pods in order, with up to atOnce calls under way. It returns a
+// result for each. The error joins the refusals that are not a PDB's.
+func (q *Queue) Evict(ctx context.Context, atOnce int, requests ...Request) ([]Result, error) {
+	results, errs := make([]Result, len(requests)), make([]error, len(requests))
+	calls := q.api.Group(atOnce)
 	for i, r := range requests {
-		results[i] = q.evict(ctx, r)
-		if err := results[i].Refusal; err != nil && !apierrors.IsTooManyRequests(err) {
-			errs = append(errs, fmt.Errorf("evicting pod %s/%s: %w", r.Pod.Namespace, r.Pod.Name, err))
-		}
+		calls.Go(func() error {
+			results[i] = q.evict(ctx, r)
+			if err := results[i].Refusal; err != nil && !apierrors.IsTooManyRequests(err) {
+				errs[i] = fmt.Errorf("evicting pod %s/%s: %w", r.Pod.Namespace, r.Pod.Name, err)
+			}
+			return nil
+		})
 	}
-	return results, errors.Join(errs...)
+	return results, errors.Join(calls.Wait(), errors.Join(errs...))
 }
 
 func (q *Queue) evict(ctx context.Context, r Request) Result {
@@ -91,7 +93,7 @@ func (q *Queue) evict(ctx context.Context, r Request) Result {
 		return result
 	}
 	name, pod := r.Pod.Namespace+"/"+r.Pod.Name, events.Pod(r.Pod)
-	switch err := q.writer.Evict(ctx, pod); {
+	switch err := q.api.Writer.Evict(ctx, pod); {
 	case err == nil:
 		result.Evicted = true
 		q.events.Send(events.Normal(pod, "Evicted", r.Message))

@@ -61,6 +61,8 @@ func (n Next) AfterChange(now time.Time) time.Time {
 type Reconciler struct {
 	// Name labels controller-runtime's metrics.
 	Name string
+	// PanicLabel labels its panics. It defaults to "reconcile".
+	PanicLabel string
 	// Workers is how many objects may be reconciled at once.
 	Workers int
 	Watches []Watch

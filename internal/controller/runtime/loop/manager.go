@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -103,7 +104,7 @@ func (m *Manager) reconcile(ctx context.Context, r Reconciler, name string) (rec
 		return reconcile.Result{}, ctx.Err()
 	}
 	requeueAt, err := time.Time{}, errPanicked
-	m.supervisor.Do("reconcile", func() { requeueAt, err = r.Reconcile(ctx, name) })
+	m.supervisor.Do(cmp.Or(r.PanicLabel, "reconcile"), func() { requeueAt, err = r.Reconcile(ctx, name) })
 	if err != nil || requeueAt.IsZero() {
 		return reconcile.Result{}, err
 	}

@@ -7,7 +7,6 @@
 package state
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 
@@ -37,9 +36,8 @@ func (a API) Group(limit int) *loop.Group { return loop.NewGroup(limit, a.Serial
 type Cluster struct {
 	API
 
-	store     *snapshot.Store
-	inventory cloud.InventoryCache
-	clock     clock.PassiveClock
+	store *snapshot.Store
+	clock clock.PassiveClock
 
 	podHooks    []func(old, pod *corev1.Pod)
 	subscribers loop.Subscribers
@@ -58,20 +56,17 @@ type Cluster struct {
 // object of the [Kinds].
 func New(runner loop.Runner, api API, store *snapshot.Store, inventory cloud.InventoryCache, clk clock.PassiveClock) *Cluster {
 	c := &Cluster{
-		API: api, store: store, inventory: inventory, clock: clk, unsure: true,
+		API: api, store: store, clock: clk, unsure: true,
 		releaseSync: runner.Hold(), releaseMemory: runner.Hold(),
 	}
-	c.readInventory()
-	runner.AddLoop(loop.Loop{Name: "watch", Early: true, Watch: inventory.OnChange, Pass: func(context.Context) loop.Next {
-		c.readInventory()
-		return loop.Next{}
-	}})
+	// At once, so that a launch never finds the store behind the inventory.
+	readInventory := func() {
+		store.SetInventory(inventory.Inventory())
+		c.subscribers.Notify()
+	}
+	readInventory()
+	inventory.OnChange(readInventory)
 	return c
-}
-
-func (c *Cluster) readInventory() {
-	c.store.SetInventory(c.inventory.Inventory())
-	c.subscribers.Notify()
 }
 
 // Apply puts what an informer saw into later snapshots.

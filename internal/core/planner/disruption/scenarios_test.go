@@ -89,3 +89,12 @@ func TestAnOperationIsUndoneIfItsHistoryIsLostAtAnyStage(t *testing.T) {
 		})
 	}
 }
+
+// Which successor is created when, and bound where, depends on the seed.
+func TestNoToleratingPodIsLostWithItsNode(t *testing.T) {
+	for seed := range int64(6) {
+		s := compose(t, string(read(t, "testdata/scenarios/a-pdb-paces-tolerating-pods-off-expired-nodes.yaml")))
+		s.Seed = seed + 2
+		simulate(t, s, planner.Disrupt).expectationsMet()
+	}
+}

@@ -56,6 +56,9 @@ type Drain struct {
 	PDBs []*model.PDB
 	// Pending holds the cluster's pods that have no node. They only matter to a step that is done.
 	Pending []*model.Pod
+	// HadToleratingPods reports that a pod which [MayReturn] was on the node earlier in
+	// the drain. Its successor may be about to be created.
+	HadToleratingPods bool
 	// Since is when the node was tainted, or zero if it has been drained once.
 	Since time.Time
 	// Deadline is when the node goes whatever is left on it, or zero.
@@ -137,7 +140,7 @@ func Next(d Drain, now time.Time) Step {
 	if !step.Done {
 		step.RequeueAt = d.requeueAt(pods, now)
 	} else if !d.Overdue(now) {
-		step.RemoveNode = slices.ContainsFunc(slices.Concat(d.Pods, d.Pending), func(p *model.Pod) bool { return goesLast(p, now) })
+		step.RemoveNode = d.HadToleratingPods || slices.ContainsFunc(slices.Concat(d.Pods, d.Pending), func(p *model.Pod) bool { return goesLast(p, now) })
 	}
 	return step
 }
