@@ -147,11 +147,15 @@ func (c *Cache) Update(change func(*State)) {
 	before, old := c.state, c.latest.Load()
 	change(&c.state)
 	k := &c.state
+	same := sameCatalog(before, *k)
+	if same { // keep the old values, which later comparisons find equal by address
+		k.Types, k.Offerings, k.OnDemand, k.Spot = before.Types, before.Offerings, before.OnDemand, before.Spot
+	}
 	next := &cloud.Inventory{
 		Catalog: old.Catalog, Subnets: k.Subnets, Instances: k.Instances, InstancesAt: k.InstancesAt,
 		Aborted: k.Aborted, Cluster: k.Cluster, Classes: k.Classes, Stale: c.stale(),
 	}
-	if k.Types != nil && k.Offerings != nil && !c.awaitPrices && (old.Catalog == nil || !sameCatalog(before, *k)) {
+	if k.Types != nil && k.Offerings != nil && !c.awaitPrices && (old.Catalog == nil || !same) {
 		next.Catalog = k.catalog(c.region)
 	}
 	// Shared maps and slices compare by address, so this is cheap.

@@ -156,6 +156,14 @@ func (w *world) stopController(kill bool) (resume func()) {
 	}
 }
 
+// close frees what the running process holds. Nothing is saved, since no process follows.
+func (w *world) close() {
+	if p := w.process; p != nil {
+		p.client.Close()
+		p.runner.Stop()
+	}
+}
+
 // An eventSink records the controller's events for observations.
 type eventSink struct{ cluster *kube.Cluster }
 

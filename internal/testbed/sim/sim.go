@@ -45,6 +45,6 @@ func Run(ctx context.Context, s *scenario.Scenario, opts Options) (*record.Resul
 	if err != nil {
 		return nil, err
 	}
-	defer w.stopController(true)
+	defer w.close()
 	return scenario.Run(ctx, s, w, opts.Watcher)
 }
