@@ -15,11 +15,11 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 )
 
-const (
-	poolCRD    = "karpenter.sh_nodepools.yaml"
-	claimCRD   = "karpenter.sh_nodeclaims.yaml"
-	overlayCRD = "karpenter.sh_nodeoverlays.yaml"
-	classCRD   = "karpenter.k8s.aws_ec2nodeclasses.yaml"
+var (
+	poolCRD    = validatorOf("karpenter.sh_nodepools.yaml")
+	claimCRD   = validatorOf("karpenter.sh_nodeclaims.yaml")
+	overlayCRD = validatorOf("karpenter.sh_nodeoverlays.yaml")
+	classCRD   = validatorOf("karpenter.k8s.aws_ec2nodeclasses.yaml")
 )
 
 func validatePool(pool *karpv1.NodePool) error {
@@ -33,7 +33,7 @@ func validatePool(pool *karpv1.NodePool) error {
 		pool = pool.DeepCopy()
 		pool.Spec.Template.Spec.Requirements = []karpv1.Requirement{}
 	}
-	return errors.Join(slices.Concat(schemaFaults(poolCRD, pool), celFaults(poolCRD, pool))...)
+	return errors.Join(poolCRD().faults(pool)...)
 }
 
 // findsResources matches the faults of fields that only find things in an AWS account.
@@ -51,7 +51,7 @@ func validateClass(class *awsv1.EC2NodeClass) (tolerated []string, err error) {
 		whole.Spec.AMIFamily, whole.Spec.AMISelectorTerms = "", []awsv1.AMISelectorTerm{{Alias: "al2023@latest"}}
 	}
 	var faults []error
-	for _, fault := range slices.Concat(schemaFaults(classCRD, class), celFaults(classCRD, whole)) {
+	for _, fault := range slices.Concat(classCRD().schemaFaults(class), classCRD().ruleFaults(whole)) {
 		if text := fault.Error(); findsResources.MatchString(text) && !strings.Contains(text, "].alias: ") {
 			tolerated = append(tolerated, "a cluster would refuse it: "+text)
 		} else {

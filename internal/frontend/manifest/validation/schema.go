@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,80 +11,93 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	openapi "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
-	"k8s.io/kube-openapi/pkg/validation/spec"
-	"k8s.io/kube-openapi/pkg/validation/strfmt"
-	openapi "k8s.io/kube-openapi/pkg/validation/validate"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 )
 
-// specSchemas holds the schema of each CRD's spec, by the CRD's file name.
-var specSchemas = sync.OnceValue(func() map[string]*spec.Schema {
-	schemas := map[string]*spec.Schema{}
-	err := fs.WalkDir(chart.CRDs(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		var crd struct {
-			Spec struct {
-				Versions []struct {
-					Schema struct{ OpenAPIV3Schema spec.Schema }
-				}
-			}
-		}
-		text, err := fs.ReadFile(chart.CRDs(), name)
-		if err = errors.Join(err, yaml.Unmarshal(text, &crd)); err == nil {
-			schemas[name] = new(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"])
-		}
-		return err
-	})
-	mustBeBuiltIn(err)
-	return schemas
-})
-
-// mustBeBuiltIn takes the errors that only a fault in the chart's own CRDs can cause.
-func mustBeBuiltIn(err error) {
-	if err != nil {
-		panic(fmt.Sprintf("built-in CRDs: %v", err))
-	}
+// A specValidator checks objects' specs against one CRD, with the API server's own code.
+type specValidator struct {
+	structural *schema.Structural
+	openAPI    openapi.SchemaValidator
+	rules      *cel.Validator
 }
 
-// specOf returns an object's spec as generic JSON.
-func specOf(object metav1.Object) (any, error) {
+// validatorOf reads one of the chart's CRDs when it is first needed, since compiling
+// every CRD's rules would slow each command down.
+func validatorOf(file string) func() *specValidator {
+	return sync.OnceValue(func() *specValidator {
+		v, err := newSpecValidator(file)
+		if err != nil {
+			panic(fmt.Sprintf("built-in CRD %s: %v", file, err))
+		}
+		return v
+	})
+}
+
+func newSpecValidator(file string) (*specValidator, error) {
+	var crd apiextensionsv1.CustomResourceDefinition
+	text, err := fs.ReadFile(chart.CRDs(), file)
+	if err := errors.Join(err, yaml.Unmarshal(text, &crd)); err != nil {
+		return nil, err
+	}
+	written := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
+	var spec apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&written, &spec, nil); err != nil {
+		return nil, err
+	}
+	structural, err := schema.NewStructural(&spec)
+	if err != nil {
+		return nil, err
+	}
+	openAPI, _, err := openapi.NewSchemaValidator(&spec)
+	return &specValidator{structural, openAPI, cel.NewValidator(structural, false, celconfig.PerCallLimit)}, err
+}
+
+// faults checks an object's spec by the whole of its CRD.
+func (v *specValidator) faults(object metav1.Object) []error {
+	return slices.Concat(v.schemaFaults(object), v.ruleFaults(object))
+}
+
+// schemaFaults checks an object's spec by its CRD's types, patterns and bounds.
+func (v *specValidator) schemaFaults(object metav1.Object) []error {
+	spec, err := v.specOf(object)
+	if err != nil {
+		return []error{err}
+	}
+	return rewordAll(openapi.ValidateCustomResource(specPath, spec, v.openAPI))
+}
+
+// ruleFaults checks a new object's spec by its CRD's CEL rules.
+func (v *specValidator) ruleFaults(object metav1.Object) []error {
+	spec, err := v.specOf(object)
+	if err != nil {
+		return []error{err}
+	}
+	faults, _ := v.rules.Validate(context.Background(), specPath, v.structural, spec, nil, celconfig.RuntimeCELCostBudget)
+	return rewordAll(faults)
+}
+
+// specOf returns an object's spec as generic JSON. It drops nulls: the object is
+// typed, so they are fields that the file left out.
+func (v *specValidator) specOf(object metav1.Object) (map[string]any, error) {
 	var generic struct {
-		Spec any `json:"spec"`
+		Spec map[string]any `json:"spec"`
 	}
 	text, err := json.Marshal(object)
 	err = errors.Join(err, kjson.UnmarshalCaseSensitivePreserveInts(text, &generic))
+	defaulting.PruneNonNullableNullsWithoutDefaults(generic.Spec, v.structural)
 	return generic.Spec, err
-}
-
-// celFaults checks an object's spec by the rules that its CRD writes in CEL.
-func celFaults(crd string, object metav1.Object) []error {
-	value, err := specOf(object)
-	if err != nil {
-		return []error{err}
-	}
-	return ruleFaults(specSchemas()[crd], value, specPath)
-}
-
-// schemaFaults checks an object's spec by the rest of its CRD's schema.
-func schemaFaults(crd string, object metav1.Object) []error {
-	value, err := specOf(object)
-	if err != nil {
-		return []error{err}
-	}
-	var faults []error
-	for _, fault := range openapi.NewSchemaValidator(specSchemas()[crd], nil, "spec", strfmt.Default).Validate(value).Errors {
-		faults = append(faults, reword(fault))
-	}
-	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	return faults
 }
 
 // forms says in words what the fields want whose patterns are hard to read.
@@ -100,18 +114,29 @@ var forms = []struct {
 	{regexp.MustCompile(`\.budgets\[\d+]\.nodes$`), "a whole number, or a percentage from 0% to 100%"},
 }
 
-func reword(fault error) error {
-	mismatch, ok := errors.AsType[*openapierrors.Validation](fault)
-	if ok && mismatch.Code() == openapierrors.InvalidTypeCode && mismatch.Value == "null" {
-		// The object is typed, so a null is a required list that the file left out.
-		return fmt.Errorf("%s: %s", mismatch.Name, field.ErrorTypeRequired)
+// rewordAll also sorts the faults, which the validators find in the order of Go's maps.
+func rewordAll(found field.ErrorList) []error {
+	var faults []error
+	for _, fault := range found {
+		faults = append(faults, reword(fault))
 	}
-	if ok && mismatch.Code() == openapierrors.PatternFailCode {
-		for _, form := range forms {
-			if form.field.MatchString(mismatch.Name) {
-				return fmt.Errorf("%s: want %s, not %.40q", mismatch.Name, form.want, mismatch.Value)
-			}
+	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return faults
+}
+
+// reword shortens a message that would name its field twice, or quote a long pattern.
+func reword(fault *field.Error) error {
+	if fault.Type != field.ErrorTypeInvalid {
+		return fault
+	}
+	detail := fault.Detail
+	if _, rest, ok := strings.Cut(detail, " in body "); ok {
+		detail = rest
+	}
+	for _, form := range forms {
+		if strings.HasPrefix(detail, "should match") && form.field.MatchString(fault.Field) {
+			return fmt.Errorf("%s: want %s, not %.40q", fault.Field, form.want, fault.BadValue)
 		}
 	}
-	return errors.New(strings.Replace(fault.Error(), " in body", ":", 1))
+	return fmt.Errorf("%s: %s", fault.Field, detail)
 }

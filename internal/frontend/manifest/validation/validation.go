@@ -37,9 +37,9 @@ func Check(object metav1.Object) (tolerated []string, err error) {
 	case *karpv1.NodePool:
 		err = validatePool(o)
 	case *karpv1.NodeClaim:
-		err = errors.Join(celFaults(claimCRD, o)...)
+		err = errors.Join(claimCRD().ruleFaults(o)...)
 	case *karpv1alpha1.NodeOverlay:
-		err = errors.Join(slices.Concat(schemaFaults(overlayCRD, o), celFaults(overlayCRD, o))...)
+		err = errors.Join(overlayCRD().faults(o)...)
 	case *awsv1.EC2NodeClass:
 		return validateClass(o)
 	case *corev1.Pod:
