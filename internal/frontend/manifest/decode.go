@@ -1,33 +1,15 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"maps"
-	"reflect"
-	"regexp"
-	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
 )
 
-// vastNumber matches a field's value with an exponent for which a quantity
-// would work out up to billions of digits.
-var vastNumber = regexp.MustCompile(`":\s*(?:"\s*([+-]?[\d.]+[eE][+-]?\d{3,})\s*"|([+-]?[\d.]+[eE][+-]?\d{3,}))`)
-
-const (
-	outOfRange      = " is out of range"
-	lastValueCounts = "; the last value counts"
-)
+const lastValueCounts = "; the last value counts"
 
 // decode reads and checks one object, written at the given version. If it needs a
 // namespace and has none, it gets the one given. A recorded object is a saved snapshot's.
@@ -37,9 +19,9 @@ func decode(k kind, written schema.GroupVersionKind, data []byte, namespace stri
 			return nil, nil, err
 		}
 	}
-	object, unknown, err := unmarshal(k, data)
+	object, unknown, err := document.Unmarshal(data, k.newObject)
 	if err != nil {
-		if object, unknown, err = unmarshal(k, document.WithWholeNumbers(data)); err != nil {
+		if object, unknown, err = document.Unmarshal(document.WithWholeNumbers(data), k.newObject); err != nil {
 			return nil, warnings, err
 		}
 	}
@@ -65,105 +47,4 @@ func decode(k kind, written schema.GroupVersionKind, data []byte, namespace stri
 	object.SetManagedFields(nil)
 	tolerated, err := validate(object, recorded)
 	return object, append(warnings, tolerated...), err
-}
-
-func unmarshal(k kind, data []byte) (object Object, unknown []error, err error) {
-	// Such text is harmless in a label, so it is marked to see whether it is read as a quantity.
-	if vastNumber.Match(data) {
-		if marked := vastNumber.ReplaceAll(data, []byte(`":"$1$2`+outOfRange+`"`)); kjson.UnmarshalCaseSensitivePreserveInts(marked, k.newObject()) != nil {
-			return nil, nil, locateError(k, marked)
-		}
-	}
-	object = k.newObject()
-	if unknown, err = kjson.UnmarshalStrict(data, object); err != nil {
-		return nil, nil, locateError(k, data)
-	}
-	return object, unknown, nil
-}
-
-// locateError names the field that keeps data from being read. Types such as
-// quantities report no path, so it tries ever smaller parts of the object.
-func locateError(k kind, data []byte) error {
-	try := func(whole any) error {
-		text, err := json.Marshal(whole)
-		return errors.Join(err, kjson.UnmarshalCaseSensitivePreserveInts(text, k.newObject()))
-	}
-	var value any
-	// Numbers keep their spelling, which may be the fault.
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		return err
-	}
-	var path *field.Path
-	wrap := func(part any) any { return part }
-	for {
-		empty, parts := split(value, path)
-		at := slices.IndexFunc(parts, func(p part) bool { return try(wrap(p.alone(p.value))) != nil })
-		if at < 0 || try(wrap(empty)) != nil {
-			return fmt.Errorf("%s: %s", path, describeError(value, try(wrap(value))))
-		}
-		outer, inner := wrap, parts[at]
-		value, path, wrap = inner.value, inner.path, func(part any) any { return outer(inner.alone(part)) }
-	}
-}
-
-// A part is one member of a JSON object or array.
-type part struct {
-	path  *field.Path
-	value any
-	// alone returns the parent with nothing but this member, set to value.
-	alone func(value any) any
-}
-
-func split(value any, path *field.Path) (empty any, parts []part) {
-	switch v := value.(type) {
-	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(v)) {
-			parts = append(parts, part{path.Child(name), v[name], func(value any) any { return map[string]any{name: value} }})
-		}
-		return map[string]any{}, parts
-	case []any:
-		for i := range v {
-			parts = append(parts, part{path.Index(i), v[i], func(value any) any { return []any{value} }})
-		}
-		return []any{}, parts
-	default:
-		return value, nil
-	}
-}
-
-func describeError(value any, err error) string {
-	if marked, ok := value.(string); ok && strings.HasSuffix(marked, outOfRange) {
-		return excerpt([]byte(strings.TrimSuffix(marked, outOfRange))) + outOfRange
-	}
-	text, _ := json.Marshal(value) // it was read from JSON
-	got := excerpt(text)
-	if errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrSuffix) || errors.Is(err, resource.ErrNumeric) {
-		return got + " is not a quantity such as 500m, 2 or 512Mi"
-	}
-	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok {
-		return fmt.Sprintf("%s: %v", got, err)
-	}
-	switch mismatch.Type.Kind() {
-	case reflect.String:
-		return "want text in quotes, not " + got
-	case reflect.Bool:
-		return "want true or false, not " + got
-	case reflect.Slice:
-		return "want a list, not " + got
-	case reflect.Map, reflect.Struct:
-		return "want a mapping, not " + got
-	default:
-		return fmt.Sprintf("want a whole number of at most %d bits, not %s", mismatch.Type.Bits(), got)
-	}
-}
-
-func excerpt(text []byte) string {
-	const longest = 40
-	if len(text) > longest {
-		return strings.ToValidUTF8(string(text[:longest]), "") + "..."
-	}
-	return string(text)
 }

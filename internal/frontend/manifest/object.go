@@ -57,7 +57,7 @@ func (in *Input) addValue(doc document.Document, implied metav1.TypeMeta, depth 
 	case doc.JSON[0] == '[':
 		return in.addItems(doc, doc.JSON, implied, depth)
 	case doc.JSON[0] != '{':
-		return fmt.Errorf("%s: want a Kubernetes object, not %s", doc.Origin(), excerpt(doc.JSON))
+		return fmt.Errorf("%s: want a Kubernetes object, not %s", doc.Origin(), document.Excerpt(doc.JSON))
 	}
 	o := header{TypeMeta: implied}
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(doc.JSON, &o); err != nil {
@@ -85,7 +85,7 @@ func (in *Input) addValue(doc document.Document, implied metav1.TypeMeta, depth 
 func (in *Input) addItems(doc document.Document, list []byte, implied metav1.TypeMeta, depth int) error {
 	var items []json.RawMessage
 	if err := json.Unmarshal(list, &items); err != nil {
-		return fmt.Errorf("%s: items: want a list, not %s", doc.Origin(), excerpt(list))
+		return fmt.Errorf("%s: items: want a list, not %s", doc.Origin(), document.Excerpt(list))
 	}
 	if depth == maxListDepth {
 		return fmt.Errorf("%s: lists are nested deeper than the limit of %d", doc.Origin(), maxListDepth)

@@ -1,5 +1,5 @@
-// Package document splits YAML or JSON text into its top-level values, as JSON.
-// Its errors name the line, counted from the top of the file.
+// Package document splits YAML or JSON text into its top-level values, as JSON, and reads
+// them into Go types. Its errors name the line, counted from the top of the file, or the field.
 package document
 
 import (

@@ -94,8 +94,10 @@ func TestBadEditsAreRefused(t *testing.T) {
 
 		`no PriorityClass "high"`: r.tryApply(barePod("priorityClassName: high")),
 		`no RuntimeClass "kata"`:  r.tryApply(barePod("runtimeClassName: kata")),
-		"is out of range":         r.tryApply(barePod(`overhead: {cpu: "1e-1000000000"}`)),
 		"spec.preemptionPolicy":   r.tryApply(barePod("preemptionPolicy: Never")),
+
+		"spec.overhead.cpu: 1e-1000000000 is out of range": r.tryApply(barePod(`overhead: {cpu: "1e-1000000000"}`)),
+		`spec.overhead.memory: "1GB" is not a quantity`:    r.tryApply(barePod("overhead: {memory: 1GB}")),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
-	kjson "sigs.k8s.io/json"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
@@ -26,14 +25,12 @@ var specPath = field.NewPath("spec")
 
 // decode reads an object, gives it its defaults and checks it as the plan command does.
 func (c *Cluster) decode(kind string, text []byte) (Object, error) {
-	var object Object = &unstructured.Unstructured{}
-	if Models(kind) {
-		object = modelled[kind].sample.DeepCopyObject().(Object)
-	}
-	if err := checkExponents(text, object); err != nil {
-		return nil, err
-	}
-	unknown, err := kjson.UnmarshalStrict(text, object)
+	object, unknown, err := document.Unmarshal(text, func() Object {
+		if Models(kind) {
+			return modelled[kind].sample.DeepCopyObject().(Object)
+		}
+		return &unstructured.Unstructured{}
+	})
 	if err := cmp.Or(err, errors.Join(unknown...)); err != nil {
 		return nil, err
 	}
@@ -48,18 +45,6 @@ func (c *Cluster) decode(kind string, text []byte) (Object, error) {
 		c.Warn(fmt.Sprintf("%s %s: %s", kind, object.GetName(), doubt))
 	}
 	return object, cmp.Or(validate(object), err)
-}
-
-// longExponent matches a value such as 1e-999999999, which takes minutes to parse as a quantity.
-var longExponent = regexp.MustCompile(`":\s*("\s*[+-]?[\d.]+[eE][+-]?\d{3,}\s*"|[+-]?[\d.]+[eE][+-]?\d{3,})`)
-
-// checkExponents refuses such a value in any field but a string, since a commit's hash in a label may look the same.
-func checkExponents(text []byte, empty Object) error {
-	match := longExponent.FindSubmatch(text)
-	if match == nil || kjson.UnmarshalCaseSensitivePreserveInts(longExponent.ReplaceAll(text, []byte(`":"text"`)), empty.DeepCopyObject()) == nil {
-		return nil
-	}
-	return fmt.Errorf("a number such as %.40s is out of range", match[1])
 }
 
 // validate makes the checks that [validation.Check] leaves out and the model relies on.
