@@ -1,12 +1,14 @@
 package scheduling_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
@@ -123,5 +125,33 @@ func TestMinValues(t *testing.T) {
 				t.Errorf("launches list %v with %d workloads pending, want %v and none", got, len(p.Unschedulable()), tc.want)
 			}
 		})
+	}
+}
+
+func TestADroppedNodeReturnsWhatMinValuesTookOfTheLimit(t *testing.T) {
+	// Each c5.large (4Gi) is charged as its alternative, an m5a.large (8Gi). The m5.large
+	// is given 14Gi, so the limit allows it as a fallback only beside no other charge.
+	strict := minFamilies(2, "c5.large", "m5a.large", "m5.large").Limit("memory", "16Gi").With(func(p *model.Pool) {
+		t := p.Class.Types[slices.IndexFunc(p.Class.Types, func(t *model.InstanceType) bool { return t.Name == "m5.large" })]
+		t.Capacity = maps.Clone(t.Capacity)
+		t.Capacity[corev1.ResourceMemory] = t.Capacity[corev1.ResourceMemory] * 14 / 8
+	})
+	// urgent takes the only node that db could have, so the node bought for web is dropped.
+	urgent := large("urgent").Select(model.LabelPool, "single").With(func(s *model.PodSpec) { s.Priority = 10 })
+	s := testCase{pools: pools(strict, pool("single").Limit("nodes", "1")), pods: slices.Concat(
+		urgent.Pods(1), large("db").Select(model.LabelPool, "single").Pods(1),
+		large("web").Select(model.LabelPool, "default").Beside("db", zone).Pods(1), large("api").Select(model.LabelPool, "default").Pods(1),
+	)}.snapshot()
+	// WhatIf gives the first attempt. A retry would leave web out from the start.
+	p := scheduling.NewScheduler(s, s.Pending).Place(scheduling.Request{Pods: s.Pending, WhatIf: true})
+	var got []string
+	for _, l := range p.Launches() {
+		for _, choice := range l.Choices {
+			got = append(got, countPods(l.Pods)+" "+choice.Type.Name)
+		}
+	}
+	slices.Sort(got)
+	if want := []string{"api=1 c5.large", "api=1 m5.large", "api=1 m5a.large", "urgent=1 m5.large"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

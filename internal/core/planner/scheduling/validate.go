@@ -100,6 +100,7 @@ func (r *run) dropRejected(n *newNode) bool {
 	if !slices.ContainsFunc(n.assignments, func(asg *assignment) bool { return asg.rejected }) {
 		return false
 	}
+	r.quota().releaseAlternatives(n)
 	r.quota().Return(n.offer, n.used)
 	n.assignments = slices.DeleteFunc(n.assignments, func(asg *assignment) bool {
 		if asg.rejected {
@@ -108,7 +109,7 @@ func (r *run) dropRejected(n *newNode) bool {
 		return asg.rejected
 	})
 	if len(n.assignments) > 0 {
-		r.quota().Buy(n.offer, n.used)
+		r.quota().buyNode(n, n.used)
 	}
 	return len(n.assignments) == 0
 }
