@@ -66,6 +66,8 @@ var refusedFiles = []struct{ name, text, want string }{
 	{"a CEL rule of a list", pool("disruption: {budgets: [{nodes: '1', schedule: '@daily'}]}", ""), "schedule and duration must be set together"},
 	{"a CEL rule that uses find", pool("", "requirements: [{key: karpenter.sh/mine, operator: Exists}]"), "the domain karpenter.sh is restricted"},
 	{"a CEL rule of a class", class("kubelet: {imageGCHighThresholdPercent: 50, imageGCLowThresholdPercent: 60}"), "imageGCHighThresholdPercent must be above"},
+	{"a hard threshold of zero", class("kubelet: {evictionHard: {memory.available: '0'}}"), `spec.kubelet.evictionHard.memory.available: Invalid value: "0": must be above zero`},
+	{"a soft threshold of zero", class("kubelet: {evictionSoft: {nodefs.available: 0Gi}, evictionSoftGracePeriod: {nodefs.available: 1m}}"), `evictionSoft.nodefs.available: Invalid value: "0Gi"`},
 	{"a CEL rule of an overlay", object("karpenter.sh/v1alpha1", "NodeOverlay", "o", "spec: {requirements: [], price: '1', priceAdjustment: '-1%'}"), "set at most one of price and priceAdjustment"},
 	{"a CEL rule of a NodeClaim", object("karpenter.sh/v1", "NodeClaim", "a", "spec: {"+classRef+", requirements: [{key: k, operator: In}]}"), "operator In needs at least one value"},
 

@@ -194,6 +194,8 @@ var readableFiles = []struct {
 		objects: []string{"EC2NodeClass c"}, warnings: []string{"would refuse it: spec.securityGroupSelectorTerms: Required value", "spec.subnetSelectorTerms: Required value"}},
 	{name: "a cluster's class that today's rules refuse", text: object("karpenter.k8s.aws/v1", "EC2NodeClass", "c, uid: u", "spec: {"+selectors+"amiSelectorTerms: [{alias: al2@latest}], kubelet: {kubeReserved: {cpu: '-1'}}}"),
 		objects: []string{"EC2NodeClass c"}, warnings: []string{"a cluster would refuse it: spec.kubelet.kubeReserved"}},
+	{name: "thresholds that turn their signals off", text: class("amiSelectorTerms: [{alias: al2@latest}], kubelet: {evictionHard: {memory.available: 0%, nodefs.available: 100%}}"),
+		objects: []string{"EC2NodeClass c"}},
 	{name: "a cluster's pod is not checked", text: object("v1", "Pod", "a, uid: u", "spec: {}"), objects: []string{"Pod default/a"}},
 	{name: "a label that looks like a vast number", text: pod("a, labels: {commit: '1e4567'}"), objects: []string{"Pod default/a"}},
 }

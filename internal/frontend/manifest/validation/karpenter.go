@@ -68,8 +68,8 @@ func validateClass(class *awsv1.EC2NodeClass) (tolerated []string, err error) {
 // validateThresholds refuses what the CRD lets through, but a kubelet would not start with.
 func validateThresholds(thresholds map[string]string, path *field.Path) error {
 	for _, signal := range slices.Sorted(maps.Keys(thresholds)) {
-		if amount, err := resource.ParseQuantity(thresholds[signal]); err == nil && amount.Sign() < 0 {
-			return field.Invalid(path.Child(signal), thresholds[signal], "must not be negative")
+		if amount, err := resource.ParseQuantity(thresholds[signal]); err == nil && amount.Sign() <= 0 {
+			return field.Invalid(path.Child(signal), thresholds[signal], "must be above zero; to turn the signal off, write 0%")
 		}
 	}
 	return nil
