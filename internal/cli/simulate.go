@@ -117,5 +117,6 @@ func (f *simulateFlags) simulate(cmd *cobra.Command, s *scenario.Scenario, saved
 		defer status.Erase()
 		stderr, opts.Watcher.Sample = status, status.Update
 	}
+	opts.Watcher.Warn = opts.Warn
 	return sim.Run(cmd.Context(), s, opts)
 }

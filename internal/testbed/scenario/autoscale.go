@@ -59,6 +59,7 @@ func (w *autoscaledWorkload) nextScaling(replicas int, limit time.Duration) time
 // planScaling finds when an HPA will next scale, unless a step comes first.
 // Most syncs change nothing, and the world need not be stopped and observed for those.
 func (r *runner) planScaling() {
+	r.forgetFoundTargets()
 	r.scaleAt = never
 	for workload, w := range r.autoscaled {
 		r.scaleAt = w.nextScaling(r.last.Replicas[workload], min(r.scaleAt, r.now+lookAhead))
@@ -115,16 +116,18 @@ func (r *runner) readHPAs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(autoscaledKinds, spec.TargetKind) {
+		workload := Workload{Kind: spec.TargetKind, Name: cmp.Or(object.GetNamespace(), metav1.NamespaceDefault) + "/" + spec.TargetName}
+		if !slices.Contains(autoscaledKinds, workload.Kind) {
+			r.warn("HPA %s has no effect: its target is %s %s, and only a Deployment or a StatefulSet is scaled", object.GetName(), workload.Kind, workload.Name)
 			continue
 		}
-		workload := Workload{Kind: spec.TargetKind, Name: cmp.Or(object.GetNamespace(), metav1.NamespaceDefault) + "/" + spec.TargetName}
 		if other, taken := owners[workload]; taken {
 			return fmt.Errorf("the HPAs %s and %s both scale %s %s", other, object.GetName(), workload.Kind, workload.Name)
 		}
 		owners[workload] = object.GetName()
 		if r.autoscaled[workload] == nil {
 			r.autoscaled[workload] = &autoscaledWorkload{nextSync: r.now}
+			r.awaitedTargets[workload] = object.GetName()
 		}
 		r.autoscaled[workload].Spec, r.autoscaled[workload].implicit = spec, false
 	}
@@ -133,6 +136,27 @@ func (r *runner) readHPAs(ctx context.Context) error {
 		return owners[workload] == "" && (!w.implicit || !exists)
 	})
 	return nil
+}
+
+func (r *runner) forgetFoundTargets() {
+	maps.DeleteFunc(r.awaitedTargets, func(workload Workload, _ string) bool {
+		_, exists := r.last.Replicas[workload]
+		return exists
+	})
+}
+
+// warnOfMissingTargets is for the end of a run, since any step may create an HPA's target.
+func (r *runner) warnOfMissingTargets() {
+	for _, workload := range slices.SortedFunc(maps.Keys(r.awaitedTargets), compareWorkloads) {
+		r.warn("HPA %s had no effect: its target, %s %s, did not exist", r.awaitedTargets[workload], workload.Kind, workload.Name)
+	}
+}
+
+func (r *runner) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); r.watcher.Warn != nil && !r.warned[text] {
+		r.warned[text] = true
+		r.watcher.Warn(text)
+	}
 }
 
 // autoscaledKinds lists the kinds that an HPA can scale in every world.

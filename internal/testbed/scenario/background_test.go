@@ -236,6 +236,26 @@ func TestBackgroundStepThatFailsIsNamed(t *testing.T) {
 	}
 }
 
+func TestAnHPAThatScalesNothingIsWarnedOf(t *testing.T) {
+	addHPA := func(kind, name string) string {
+		return "apply: [" + strings.Replace(webHPA("h", "maxReplicas: 99"), "kind: Deployment, name: web", "kind: "+kind+", name: "+name, 1) + "]"
+	}
+	const addLater = "apply: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: later}, spec: {replicas: 1}}]"
+	for timeline, want := range map[string][]string{
+		addHPA("Rollout", "web") + ", " + addHPA("Rollout", "web"): {"HPA h has no effect: its target is Rollout default/web, and only a Deployment or a StatefulSet is scaled"},
+		addHPA("Deployment", "wbe"):                                {"HPA h had no effect: its target, Deployment default/wbe, did not exist"},
+		addHPA("StatefulSet", "db"):                                nil,
+		addHPA("Deployment", "later") + ", " + addLater + ", delete: {kind: Deployment, name: later}": nil,
+	} {
+		var got []string
+		_, err := new(fakeWorld).run(t.Context(), withServices(t, timeline), scenario.Watcher{Warn: func(text string) { got = append(got, text) }})
+		must(t, err)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", timeline, diff)
+		}
+	}
+}
+
 const busyDay = `load: {autoscale: {}, cycle: {period: 1d, swing: 0.4, lag: 1h}, noise: 0.12},
   repeat: {every: 6m, random: true, steps: [rollout: {count: 1}]}, wait: {for: 1d}`
 

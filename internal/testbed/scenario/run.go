@@ -34,12 +34,14 @@ type World interface {
 	List(ctx context.Context, kind string) ([]metav1.Object, error)
 }
 
-// A Watcher hears how a run is going. Either function may be nil.
+// A Watcher hears how a run is going. Any function may be nil.
 type Watcher struct {
 	// Step is called as each step of the timeline starts, but not for the steps of a repeat.
 	Step func(at time.Duration, step *Step)
 	// Sample is called after each observation.
 	Sample func(record.Sample)
+	// Warn is told, once, of each HPA that scales nothing.
+	Warn func(text string)
 }
 
 // errGaveUp ends a run whose wait timed out. The verdict tells of it.
@@ -55,6 +57,7 @@ func Run(ctx context.Context, s *Scenario, world World, watcher Watcher) (*recor
 		world: world, watcher: watcher, start: world.Now(), recorder: newRecorder(),
 		seed: s.Seed, end: never, scaleAt: never,
 		sources: map[string]*rand.Rand{}, generatedNames: map[string]int{}, autoscaled: map[Workload]*autoscaledWorkload{},
+		awaitedTargets: map[Workload]string{}, warned: map[string]bool{},
 		result: &record.Result{Version: record.Version, Scenario: s.Name, World: world.Name(), Seed: s.Seed, Reports: []record.Report{}, Verdicts: []record.Verdict{}},
 	}
 	r.keepEvents(s.expectations())
@@ -62,6 +65,7 @@ func Run(ctx context.Context, s *Scenario, world World, watcher Watcher) (*recor
 	if errors.Is(err, errGaveUp) || errors.Is(err, errEnded) {
 		err = nil
 	}
+	r.warnOfMissingTargets()
 	r.finish(r.result)
 	r.result.Interrupted = err != nil && ctx.Err() != nil
 	return r.result, err
@@ -87,6 +91,9 @@ type runner struct {
 	generatedNames map[string]int
 
 	autoscaled map[Workload]*autoscaledWorkload
+	// awaitedTargets holds the name of each HPA whose target has not existed yet.
+	awaitedTargets map[Workload]string
+	warned         map[string]bool
 	// scaleAt is when the HPAs must next be synced.
 	scaleAt time.Duration
 }

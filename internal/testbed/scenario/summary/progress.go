@@ -12,7 +12,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
-// Progress returns a watcher that prints each step, and the main numbers when
+// Progress returns a watcher that prints each step and warning, and the main numbers when
 // they have changed, at most once in each interval of the world's time.
 func Progress(w io.Writer, interval time.Duration) scenario.Watcher {
 	var latest, shown record.Sample
@@ -35,6 +35,7 @@ func Progress(w io.Writer, interval time.Duration) scenario.Watcher {
 				show()
 			}
 		},
+		Warn: func(text string) { fmt.Fprintf(w, "Warning: %s\n", text) },
 	}
 }
 
