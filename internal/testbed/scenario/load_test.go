@@ -207,6 +207,25 @@ func TestBadScenarioIsRefusedByFileAndField(t *testing.T) {
 	}
 }
 
+func TestARunTimeThatNoPodWouldGetIsRefused(t *testing.T) {
+	const (
+		annotation = "annotations: {dovetail.sh/run-time: 5m}"
+		template   = "{template: {metadata: {" + annotation + "}}}"
+	)
+	for _, tt := range []struct{ object, belongs string }{
+		{"kind: Job, metadata: {name: a, " + annotation + "}", "spec.template.metadata.annotations"},
+		{"kind: CronJob, metadata: {name: a, " + annotation + "}", "spec.jobTemplate.spec.template.metadata.annotations"},
+		{"kind: CronJob, metadata: {name: a}, spec: {jobTemplate: {metadata: {" + annotation + "}}}", "spec.jobTemplate.spec.template.metadata.annotations"},
+		{"kind: Job, metadata: {name: a, " + annotation + "}, spec: " + template, ""},
+		{"kind: CronJob, metadata: {name: a, " + annotation + "}, spec: {jobTemplate: {spec: " + template + "}}", ""},
+	} {
+		_, err := parse(header, "{apiVersion: batch/v1, "+tt.object+"}")
+		if (err == nil) != (tt.belongs == "") || err != nil && !strings.Contains(err.Error(), "move it to "+tt.belongs) {
+			t.Errorf("%s: got %v, want the place %q", tt.object, err, tt.belongs)
+		}
+	}
+}
+
 func TestEveryMistakeIsNamedAtOnce(t *testing.T) {
 	_, err := parse("version: 1\npools: {maxVCPUs: -1}\ntimeline: [{price: {zone: us-east-1a}}]", "")
 	if err == nil || !strings.Contains(err.Error(), "pools.maxVCPUs") || !strings.Contains(err.Error(), "timeline[0].price.factor") {

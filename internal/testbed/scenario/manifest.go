@@ -81,6 +81,9 @@ func (m *Manifest) add(item runtime.Object) error {
 			return err
 		}
 	}
+	if err := checkRunTimePlace(object); err != nil {
+		return err
+	}
 	m.objects = append(m.objects, object)
 	return nil
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/node"
 )
 
 // A rig is a cluster whose kubelets take a second to start or stop a pod. A pod
@@ -54,7 +53,7 @@ func (r *rig) serve(p *corev1.Pod) {
 		r.Remove(p)
 	case !r.IsReady(p) && p.Status.Phase != corev1.PodSucceeded:
 		r.Report(p, true)
-		if runTime, err := time.ParseDuration(p.Annotations[node.RunTimeAnnotation]); err == nil {
+		if runTime, err := time.ParseDuration(p.Annotations[scenario.RunTimeAnnotation]); err == nil {
 			r.clock.After(runTime, func() { r.Complete(p) })
 		}
 	}

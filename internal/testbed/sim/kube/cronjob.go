@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
-	worldnode "github.com/dovetail-autoscaler/dovetail/internal/testbed/world/node"
 )
 
 const defaultSuccessfulJobsHistory, defaultFailedJobsHistory = 3, 1
@@ -54,8 +54,8 @@ func (c *Cluster) cronJobChanged(object *batchv1.CronJob) {
 		c.Warn(fmt.Sprintf("CronJob %s: %v", nameOf(object), err))
 		return
 	}
-	if !metav1.HasAnnotation(object.Spec.JobTemplate.Spec.Template.ObjectMeta, worldnode.RunTimeAnnotation) {
-		c.Warn(fmt.Sprintf("the pods of CronJob %s never finish: give them the annotation %s", nameOf(object), worldnode.RunTimeAnnotation))
+	if !metav1.HasAnnotation(object.Spec.JobTemplate.Spec.Template.ObjectMeta, scenario.RunTimeAnnotation) {
+		c.Warn(fmt.Sprintf("the pods of CronJob %s never finish: give them the annotation %s", nameOf(object), scenario.RunTimeAnnotation))
 	}
 	cj := c.cronJobs[object.UID]
 	if cj == nil {

@@ -27,7 +27,7 @@
 //	   │                            ▼                          │ or the grace period
 //	   └────────────────────────► removed ◄────────────────────┘
 //
-// Only a pod with [RunTimeAnnotation] has a run time. A deleted pod whose
+// Only a pod with [scenario.RunTimeAnnotation] has a run time. A deleted pod whose
 // restartPolicy is Never or OnFailure is reported as Failed before it is removed.
 // A pod frees its address when it succeeds or is removed.
 package node

@@ -29,7 +29,7 @@ type Options struct {
 	// Cluster is what user data must name for a node to join.
 	Cluster   kubelet.Cluster
 	Behaviour scenario.Nodes
-	// Warn is told, once for each workload, of a [RunTimeAnnotation] that has no effect.
+	// Warn is told, once for each workload, of a [scenario.RunTimeAnnotation] that has no effect.
 	Warn func(text string)
 }
 

@@ -152,7 +152,7 @@ func (r *rig) bind(name string, policy corev1.RestartPolicy, runTime string) *co
 		pod.OwnerReferences = []metav1.OwnerReference{{Kind: "Job", Name: job, Controller: new(true)}}
 	}
 	if runTime != "" {
-		pod.Annotations = map[string]string{node.RunTimeAnnotation: runTime}
+		pod.Annotations = map[string]string{scenario.RunTimeAnnotation: runTime}
 	}
 	r.pods = append(r.pods, pod)
 	return pod

@@ -15,11 +15,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
-// RunTimeAnnotation on a pod says how long its containers run before they
-// succeed: a duration such as 10m, or a range such as 2m-15m from which each pod
-// draws uniformly. The pod's restartPolicy must be Never or OnFailure.
-const RunTimeAnnotation = "dovetail.sh/run-time"
-
 // scheduledTimeSuffix matches the minute that a CronJob appends to its Jobs' names.
 var scheduledTimeSuffix = regexp.MustCompile(`-\d{8}$`)
 
@@ -43,7 +38,7 @@ func newRunTimes(seed uint64, warn func(text string)) *runTimes {
 
 // draw returns how long a pod that starts now will run, or false if it runs until it is deleted.
 func (r *runTimes) draw(pod *corev1.Pod) (runTime time.Duration, finite bool) {
-	text, annotated := pod.Annotations[RunTimeAnnotation]
+	text, annotated := pod.Annotations[scenario.RunTimeAnnotation]
 	if !annotated {
 		return 0, false
 	}
@@ -61,7 +56,7 @@ func (r *runTimes) draw(pod *corev1.Pod) (runTime time.Duration, finite bool) {
 	case err != nil:
 		if !r.warned[key] {
 			r.warned[key] = true
-			r.warn(fmt.Sprintf("%s will never finish: annotation %s: %v", workload, RunTimeAnnotation, err))
+			r.warn(fmt.Sprintf("%s will never finish: annotation %s: %v", workload, scenario.RunTimeAnnotation, err))
 		}
 		return 0, false
 	case r.sequences[key] == nil:
@@ -72,7 +67,7 @@ func (r *runTimes) draw(pod *corev1.Pod) (runTime time.Duration, finite bool) {
 	return shortest + time.Duration(r.sequences[key].Int64N(int64(longest-shortest)+1)), true
 }
 
-// parseRunTime reads a value of [RunTimeAnnotation].
+// parseRunTime reads a value of [scenario.RunTimeAnnotation].
 func parseRunTime(text string) (shortest, longest time.Duration, err error) {
 	from, to, isRange := strings.Cut(text, "-")
 	if !isRange {
