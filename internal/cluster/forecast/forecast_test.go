@@ -91,6 +91,12 @@ func TestANegativeSettingRaisesNoForecast(t *testing.T) {
 	}
 }
 
+func TestASettingWithAVastExponentIsLeftOut(t *testing.T) {
+	usual := forecastOf(newClass(t, "bottlerocket", ""), "m5.large", forecast.DefaultOptions()).Allocatable
+	class := newClass(t, "bottlerocket", "kubelet: {systemReserved: {cpu: '1e-1000000000'}, evictionHard: {memory.available: '1e1000000000'}}")
+	same(t, "allocatable", forecastOf(class, "m5.large", forecast.DefaultOptions()).Allocatable, usual)
+}
+
 func TestATypeNewerThanTheBuiltInOnesHasItsPublishedBranchInterfaces(t *testing.T) {
 	for name, want := range map[string]int64{"c8in.large": 8, "c8g-flex.medium": 1, "c8g-flex.16xlarge": 47, "m99.large": 0} {
 		cat := *catalog.Builtin()

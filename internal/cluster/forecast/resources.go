@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
@@ -122,7 +121,7 @@ func defaultReservedCPU(vcpus int) int64 {
 func reservation(amounts map[string]string) model.Resources {
 	list := corev1.ResourceList{}
 	for name, text := range amounts {
-		if amount, err := resource.ParseQuantity(text); err == nil && amount.Sign() >= 0 {
+		if amount, err := awsv1.ParseKubeletQuantity(text); err == nil && amount.Sign() >= 0 {
 			list[corev1.ResourceName(name)] = amount
 		}
 	}
@@ -148,7 +147,7 @@ func parseThreshold(text string, fallback threshold) threshold {
 			return threshold{percent: percent}
 		}
 	}
-	amount, err := resource.ParseQuantity(text)
+	amount, err := awsv1.ParseKubeletQuantity(text)
 	if err != nil || amount.Sign() < 0 {
 		return fallback
 	}

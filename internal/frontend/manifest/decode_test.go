@@ -68,6 +68,8 @@ var refusedFiles = []struct{ name, text, want string }{
 	{"a CEL rule of a class", class("kubelet: {imageGCHighThresholdPercent: 50, imageGCLowThresholdPercent: 60}"), "imageGCHighThresholdPercent must be above"},
 	{"a hard threshold of zero", class("kubelet: {evictionHard: {memory.available: '0'}}"), `spec.kubelet.evictionHard.memory.available: Invalid value: "0": must be above zero`},
 	{"a soft threshold of zero", class("kubelet: {evictionSoft: {nodefs.available: 0Gi}, evictionSoftGracePeriod: {nodefs.available: 1m}}"), `evictionSoft.nodefs.available: Invalid value: "0Gi"`},
+	{"a vast threshold", class("kubelet: {evictionHard: {memory.available: '1e-1000000000'}}"), `evictionHard.memory.available: Invalid value: "1e-1000000000": the exponent is out of range`},
+	{"a vast reservation", class("kubelet: {kubeReserved: {cpu: '1e1000000000'}}"), `kubeReserved.cpu: Invalid value: "1e1000000000": the exponent is out of range`},
 	{"a CEL rule of an overlay", object("karpenter.sh/v1alpha1", "NodeOverlay", "o", "spec: {requirements: [], price: '1', priceAdjustment: '-1%'}"), "set at most one of price and priceAdjustment"},
 	{"a CEL rule of a NodeClaim", object("karpenter.sh/v1", "NodeClaim", "a", "spec: {"+classRef+", requirements: [{key: k, operator: In}]}"), "operator In needs at least one value"},
 

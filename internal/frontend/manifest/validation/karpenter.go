@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
@@ -59,18 +58,33 @@ func validateClass(class *awsv1.EC2NodeClass) (tolerated []string, err error) {
 		}
 	}
 	if kubelet := class.Spec.Kubelet; kubelet != nil {
-		path := specPath.Child("kubelet")
-		faults = append(faults, validateThresholds(kubelet.EvictionHard, path.Child("evictionHard")), validateThresholds(kubelet.EvictionSoft, path.Child("evictionSoft")))
+		faults = append(faults, validateKubelet(kubelet, specPath.Child("kubelet")))
 	}
 	return tolerated, errors.Join(faults...)
 }
 
-// validateThresholds refuses what the CRD lets through, but a kubelet would not start with.
-func validateThresholds(thresholds map[string]string, path *field.Path) error {
-	for _, signal := range slices.Sorted(maps.Keys(thresholds)) {
-		if amount, err := resource.ParseQuantity(thresholds[signal]); err == nil && amount.Sign() <= 0 {
-			return field.Invalid(path.Child(signal), thresholds[signal], "must be above zero; to turn the signal off, write 0%")
+// validateKubelet refuses the quantities that the CRD lets through, but a kubelet would not start with.
+func validateKubelet(kubelet *awsv1.KubeletConfiguration, path *field.Path) error {
+	var faults []error
+	for _, setting := range []struct {
+		name        string
+		amounts     map[string]string
+		isThreshold bool
+	}{
+		{"kubeReserved", kubelet.KubeReserved, false},
+		{"systemReserved", kubelet.SystemReserved, false},
+		{"evictionHard", kubelet.EvictionHard, true},
+		{"evictionSoft", kubelet.EvictionSoft, true},
+	} {
+		for _, key := range slices.Sorted(maps.Keys(setting.amounts)) {
+			text, at := setting.amounts[key], path.Child(setting.name, key)
+			switch amount, err := awsv1.ParseKubeletQuantity(text); {
+			case errors.Is(err, awsv1.ErrQuantityOutOfRange):
+				faults = append(faults, field.Invalid(at, text, err.Error()))
+			case err == nil && setting.isThreshold && amount.Sign() <= 0:
+				faults = append(faults, field.Invalid(at, text, "must be above zero; to turn the signal off, write 0%"))
+			}
 		}
 	}
-	return nil
+	return errors.Join(faults...)
 }
