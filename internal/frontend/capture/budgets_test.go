@@ -8,7 +8,7 @@ import (
 func TestAPDBWithoutAStatusAllowsWhatItsBoundPodsWould(t *testing.T) {
 	const web = ", labels: {app: web}"
 	cluster := slices.Concat(poolAndClass, []string{
-		node("one", ""),
+		nodeOne(""),
 		pod("a"+web, "nodeName: one", ""), pod("b"+web, "nodeName: one", ""), pod("c"+web, "nodeName: one", ""),
 		pod("pending"+web, "", ""), pod("finished"+web, "nodeName: one", "phase: Succeeded"),
 		pod("other-app", "nodeName: one", ""), pod("other-namespace, namespace: shop"+web, "nodeName: one", ""),

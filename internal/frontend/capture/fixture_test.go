@@ -34,8 +34,9 @@ func ownedBy(kind, name string) string {
 	return fmt.Sprintf(", ownerReferences: [{kind: %s, name: %s, controller: true}]", kind, name)
 }
 
-func node(name, labels string) string {
-	return object("v1", "Node", name+", labels: {"+labels+"}", "status: {capacity: {cpu: 4, memory: 16Gi, pods: 58}}")
+// nodeOne returns the Node called one.
+func nodeOne(labels string) string {
+	return object("v1", "Node", "one, labels: {"+labels+"}", "status: {capacity: {cpu: 4, memory: 16Gi, pods: 58}}")
 }
 
 func pool(requirements string) string {

@@ -8,7 +8,7 @@ import (
 func TestNodesBelongToAPoolOnlyIfItCanJudgeThem(t *testing.T) {
 	type list = []string
 	inPool := func(pool, instanceType string) string {
-		return node("one", "karpenter.sh/nodepool: "+pool+", topology.kubernetes.io/zone: us-east-1a, node.kubernetes.io/instance-type: "+instanceType)
+		return nodeOne("karpenter.sh/nodepool: " + pool + ", topology.kubernetes.io/zone: us-east-1a, node.kubernetes.io/instance-type: " + instanceType)
 	}
 	registered := object("karpenter.sh/v1", "NodeClaim", "lost, uid: u",
 		"spec: {nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: c}}, status: {providerID: 'aws:///a/i-1', conditions: [{type: Registered, status: 'True'}]}")

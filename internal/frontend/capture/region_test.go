@@ -27,7 +27,7 @@ func TestTheRegionIsTheOneThatTheInputNames(t *testing.T) {
 		{"the built-in region among others", list{c, pool(in("topology.kubernetes.io/region", "us-west-2, us-east-1"))}, "us-east-1", builtin},
 		{"a zone ID", list{c, pool(in("topology.k8s.aws/zone-id", "apse2-az3"))}, "ap-southeast-2", "ap-southeast-2a=apse2-az3 ap-southeast-2b=apse2-az1 ap-southeast-2c=apse2-az2"},
 		{"a zone ID of GovCloud", list{c, pool(in("topology.k8s.aws/zone-id", "usgw1-az1"))}, "us-gov-west-1", "us-gov-west-1a=usgw1-az1 us-gov-west-1b=usgw1-az2 us-gov-west-1c=usgw1-az3"},
-		{"a node pairs a zone with its ID", list{c, pool(""), node("one", zone+": eu-west-1b, topology.k8s.aws/zone-id: euw1-az1")},
+		{"a node pairs a zone with its ID", list{c, pool(""), nodeOne(zone + ": eu-west-1b, topology.k8s.aws/zone-id: euw1-az1")},
 			"eu-west-1", "eu-west-1a=euw1-az2 eu-west-1b=euw1-az1 eu-west-1c=euw1-az3"},
 		{"a pod's selector", list{c, pool(""), pod("a", "nodeSelector: {"+zone+": sa-east-1c}", "")}, "sa-east-1", "sa-east-1a=sae1-az1 sa-east-1b=sae1-az2 sa-east-1c=sae1-az3"},
 		{"a volume's zone", list{c, pool(""), object("v1", "PersistentVolume", "v", "spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: ["+in(zone, "ca-central-1d")+"]}]}}}")},

@@ -29,7 +29,7 @@ func smallCluster(t *testing.T) *capture.Capture {
 	t.Helper()
 	c := read(t,
 		pool("{key: node.kubernetes.io/instance-type, operator: In, values: [m5.large]}"),
-		node("one", "karpenter.sh/nodepool: p, topology.kubernetes.io/zone: us-east-1a, node.kubernetes.io/instance-type: m5.large"),
+		nodeOne("karpenter.sh/nodepool: p, topology.kubernetes.io/zone: us-east-1a, node.kubernetes.io/instance-type: m5.large"),
 		pod("bound, labels: {app: web}, annotations: {karpenter.sh/do-not-disrupt: 'true'}", "nodeName: one", ""),
 		deployment("web", "replicas: 2"),
 		object("apps/v1", "StatefulSet", "db", "spec: {"+template+", volumeClaimTemplates: [{metadata: {name: data}}]}"),

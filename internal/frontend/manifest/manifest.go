@@ -68,8 +68,11 @@ type entry struct {
 	origin string
 }
 
-// Stdin is the path that stands for standard input, and StdinName its name in messages.
-const Stdin, StdinName = "-", "standard input"
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// StdinName is what messages call standard input.
+const StdinName = "standard input"
 
 // Read returns a new [Input] with that namespace, after [Input.AddPaths].
 func Read(paths []string, stdin io.Reader, namespace string) (*Input, error) {

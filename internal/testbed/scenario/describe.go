@@ -58,7 +58,7 @@ func (s *Step) compounds() []action {
 	if s.Load != nil && s.Load.Replicas != nil {
 		set = append(set, action{name: "load", detail: fmt.Sprintf("on %s with %s replicas", s.Load.Target, s.Load.Replicas)})
 	} else if s.Load != nil {
-		set = append(set, action{name: "load", detail: "on " + s.Load.Target.String()})
+		set = append(set, action{name: "load", detail: "on " + s.Load.String()})
 	}
 	if s.Rollout != nil {
 		set = append(set, action{name: "rollout", detail: "of " + s.Rollout.String()})

@@ -68,8 +68,8 @@ func (n Node) UpdatedStatus(status corev1.NodeStatus, s Status, now time.Time) (
 	}
 	isReady := func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }
 	if i := slices.IndexFunc(status.Conditions, isReady); i < 0 || status.Conditions[i].Status != s.Ready {
-		others := slices.DeleteFunc(slices.Clone(status.Conditions), isReady)
-		status.Conditions, changed = append(others, condition(corev1.NodeReady, s.Ready, readyReasons[s.Ready], now)), true
+		status.Conditions = slices.DeleteFunc(slices.Clone(status.Conditions), isReady)
+		status.Conditions, changed = append(status.Conditions, condition(corev1.NodeReady, s.Ready, readyReasons[s.Ready], now)), true
 	}
 	return status, changed
 }

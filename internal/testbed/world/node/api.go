@@ -16,13 +16,13 @@ import (
 // read. A node repeats a write at each Sync until a read shows the result, so an
 // implementation may drop a write to an object that is out of date or gone.
 type API interface {
-	NodeAPI
+	ObjectAPI
 	PodAPI
 	CNIAPI
 }
 
-// NodeAPI reads and writes a Node object and the objects that it owns.
-type NodeAPI interface {
+// ObjectAPI reads and writes a Node object and the objects that it owns.
+type ObjectAPI interface {
 	// Reachable reports whether instances in a zone can reach the API server.
 	Reachable(zone string) bool
 	// Node returns the Node object of that name, or nil.
