@@ -27,8 +27,3 @@ func TestLivingExamplesStart(t *testing.T) {
 		})
 	}
 }
-
-func TestHPAScenarioOfTheSandboxPassesHereWithoutWarnings(t *testing.T) {
-	s := load(t, "../../../test/e2e/testdata/scenarios/an-hpa-follows-its-load-through-roll-outs.yaml")
-	meet(t, s, sim.Options{Warn: func(text string) { t.Errorf("warning: %s", text) }})
-}

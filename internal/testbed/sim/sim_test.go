@@ -82,7 +82,10 @@ func TestTheSandboxsScenarios(t *testing.T) {
 		for _, lag := range []time.Duration{0, 700 * time.Millisecond} {
 			s := load(t, name)
 			s.Controller.CacheLag = scenario.Duration(lag)
-			t.Run(fmt.Sprint(s.Name, "/lag=", lag), func(t *testing.T) { meet(t, s, sim.Options{}) })
+			t.Run(fmt.Sprint(s.Name, "/lag=", lag), func(t *testing.T) {
+				warn := func(text string) { t.Errorf("warning: %s", text) }
+				meet(t, s, sim.Options{Warn: warn, Watcher: scenario.Watcher{Warn: warn}})
+			})
 		}
 	}
 }
