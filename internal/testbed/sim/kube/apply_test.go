@@ -86,6 +86,15 @@ func TestBadEditsAreRefused(t *testing.T) {
 		"spec.template.spec.startupTaints": r.tryPatch("NodePool", "spec: {template: {spec: {taints: [{key: a, effect: NoSchedule}], startupTaints: [{key: a, effect: NoSchedule}]}}}"),
 		"spec.priceAdjustment":             r.tryApply("{apiVersion: karpenter.sh/v1alpha1, kind: NodeOverlay, metadata: {name: o}, spec: {requirements: [], priceAdjustment: cheap}}"),
 
+		"may not be 0 when maxSurge is 0":             r.tryApply(workload("Deployment", "app", "strategy: {rollingUpdate: {maxSurge: 0%, maxUnavailable: 0}}")),
+		"maxSurge: Invalid value: \"-1\"":             r.tryPatch("Deployment", "spec: {strategy: {rollingUpdate: {maxSurge: -1}}}"),
+		"maxSurge: Invalid value: \"one\"":            r.tryPatch("Deployment", "spec: {strategy: {rollingUpdate: {maxSurge: one}}}"),
+		"must not be above 100%":                      r.tryPatch("Deployment", "spec: {strategy: {rollingUpdate: {maxUnavailable: 101%}}}"),
+		"spec.strategy.type":                          r.tryPatch("Deployment", "spec: {strategy: {type: Rolling}}"),
+		"rollingUpdate: Forbidden":                    r.tryPatch("Deployment", "spec: {strategy: {type: Recreate, rollingUpdate: {}}}"),
+		"updateStrategy.rollingUpdate.maxUnavailable": r.tryApply(workload("DaemonSet", "app", "updateStrategy: {rollingUpdate: {maxUnavailable: 0}}")),
+		"updateStrategy.rollingUpdate.maxSurge":       r.tryApply(workload("DaemonSet", "app", "updateStrategy: {rollingUpdate: {maxSurge: 1}}")),
+
 		"spec.completions":       r.tryApply(job("1m", "completions: -1")),
 		"spec.schedule":          r.tryApply(cronJob("1m", "schedule: daily")),
 		"in spec.timeZone":       r.tryApply(cronJob("1m", "schedule: TZ=UTC")),

@@ -64,7 +64,7 @@ func validate(object Object) error {
 	if !ok {
 		return nil
 	}
-	if err := validateReplicas(spec.replicas); err != nil {
+	if err := cmp.Or(validateReplicas(spec.replicas), validateStrategy(object)); err != nil {
 		return err
 	}
 	if policy := spec.template.Spec.RestartPolicy; policy != "" && policy != corev1.RestartPolicyAlways {
