@@ -107,12 +107,15 @@ func failure(result *record.Result) error {
 		return errors.New("interrupted; the results are those so far")
 	case missed > 0:
 		return fmt.Errorf("%d of %d expectations were missed", missed, len(result.Verdicts))
-	case result.NoPoolReady != "" && len(result.Verdicts) == 0:
-		// A scenario with expectations may mean its pools to stay unready.
-		return errors.New(result.NoPoolReady)
+	case result.NoNodes() != "" && !slices.ContainsFunc(result.Verdicts, isExpectation):
+		// A scenario with expectations may mean its pods to get no node.
+		return errors.New(result.NoNodes())
 	}
 	return nil
 }
+
+// isExpectation tells the verdict on an expectation from that on a wait.
+func isExpectation(v record.Verdict) bool { return !strings.HasSuffix(v.Field, ".wait") }
 
 func (f *scenarioFlags) write(out io.Writer, result *record.Result) error {
 	switch f.output {

@@ -76,3 +76,18 @@ func TestForEndsAScenarioEarly(t *testing.T) {
 		refused(t, "want a duration such as", "", command, file, "--for", "1w")
 	}
 }
+
+func TestARunInWhichNoTimePassesSaysWhatToAdd(t *testing.T) {
+	cluster, err := filepath.Abs(root + "/examples/workloads/cluster.yaml")
+	must(t, err)
+	file := writeFile(t, t.TempDir(), "instant.yaml", "version: 1\nmanifests: ["+cluster+", "+onePod+"]\ntimeline: [repeat: {every: 5m, steps: [report: round]}]")
+	got := try(t, "", "simulate", file)
+	wantAll(t, got.stdout, "no time passed", "wait: {for: ", "--for")
+	wantAll(t, got.stderr, "timeline[0].repeat: no time passes after it")
+	if got.code == 0 || strings.Contains(got.stdout, "gave no reason") {
+		t.Errorf("got %+v", got)
+	}
+	if got := try(t, "", "simulate", file, "--for", "10m"); got.code != 0 || got.stderr != "" {
+		t.Errorf("with --for, got %+v", got)
+	}
+}

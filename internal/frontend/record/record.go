@@ -25,6 +25,8 @@ type Result struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// NoPoolReady is set if pods are pending and no NodePool ever became ready. It says so, and why.
 	NoPoolReady string `json:"noPoolReady,omitempty"`
+	// NoNodeJoined is set if pods are pending and no node ever joined, unless NoPoolReady is. It says so, and why.
+	NoNodeJoined string `json:"noNodeJoined,omitempty"`
 
 	// Summary holds the figures at the end.
 	Summary
@@ -45,6 +47,9 @@ type Result struct {
 func (r *Result) Missed() []Verdict {
 	return slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Met })
 }
+
+// NoNodes returns whichever of NoPoolReady and NoNodeJoined is set, or "".
+func (r *Result) NoNodes() string { return cmp.Or(r.NoPoolReady, r.NoNodeJoined) }
 
 // A Report is a named summary from mid-run.
 type Report struct {
@@ -226,6 +231,29 @@ func (t Totals) LowestDisruptionShare() float64 { return lowest(t.LowestDisrupti
 
 func lowest(shares map[string]float64) float64 {
 	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(shares)))
+}
+
+// LowestShareText words the lowest of some shares by workload with the workloads that
+// had it, as in "40% (shop/cart and 1 more)". At 100% it names none.
+func LowestShareText(shares map[string]float64) string {
+	text := fmt.Sprintf("%.0f%%", 100*lowest(shares))
+	if names := LowestWorkloads(shares); names != "" {
+		text += " (" + names + ")"
+	}
+	return text
+}
+
+// LowestWorkloads names the workloads with the lowest share, as in "shop/cart and 1 more", or none if that share is 1.
+func LowestWorkloads(shares map[string]float64) string {
+	least := lowest(shares)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(shares)), func(name string) bool { return shares[name] > least })
+	switch {
+	case least == 1:
+		return ""
+	case len(names) == 1:
+		return names[0]
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
 }
 
 // Dollars words TotalCost, with enough decimals that a short run does not look free.

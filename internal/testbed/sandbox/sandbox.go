@@ -209,7 +209,7 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 	var firstRefusal sync.Once
 	s.fleet = nodes.New(nodes.Options{
 		Account: s.Account, Cluster: s.Cluster, Behaviour: s.opts.Scenario.Nodes, KubeletVersion: version.GitVersion, Log: logger,
-		Identity: kubelet.Cluster{Name: scenario.ClusterName, Endpoint: s.Plane.Config().Host},
+		Identity: kubelet.Cluster{Name: scenario.ClusterName, Endpoint: s.Plane.Config().Host}, Classes: s.opts.Scenario.NodeClasses(),
 		Warn: func(text string) {
 			logger.Warn(text)
 			fmt.Fprintf(s.opts.Progress, "Warning: %s\n", text)

@@ -35,6 +35,7 @@ func (s *Sandbox) Advance(ctx context.Context, limit time.Duration) error {
 // Observe returns the present state of the cluster and the account.
 func (s *Sandbox) Observe() *scenario.Observation {
 	o := s.Cluster.Observe(s.fleet.Stuck)
+	o.JoinFailure = s.fleet.JoinFailure()
 	account.Observe(s.Account, o)
 	s.bound.Observe(o)
 	return o

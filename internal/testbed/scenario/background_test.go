@@ -256,6 +256,36 @@ func TestAnHPAThatScalesNothingIsWarnedOf(t *testing.T) {
 	}
 }
 
+func TestAStepThatWouldSilentlyDoLittleIsWarnedOf(t *testing.T) {
+	const (
+		wait      = ", wait: {for: 3m}"
+		job       = "apply: [{apiVersion: batch/v1, kind: Job, metadata: {name: ci}}]"
+		load      = "load: {autoscale: {}, noise: 0.1}"
+		namedOnce = "timeline[0].repeat.steps[0].apply: Job ci runs only once, since later rounds find that it exists: write generateName: ci- in place of its name"
+	)
+	repeat := func(steps string) string { return "repeat: {every: 1m, steps: [" + steps + "]}" }
+	for timeline, want := range map[string]string{
+		repeat(job) + wait: namedOnce,
+		repeat(job+", {after: 30s, delete: {kind: jobs, name: other}}") + wait:                 namedOnce,
+		repeat(job+", {after: 30s, delete: {kind: jobs, name: ci}}") + wait:                    "",
+		repeat(strings.Replace(job, "name:", "generateName:", 1)) + wait:                       "",
+		repeat(strings.Replace(job, "}}", "}, spec: {ttlSecondsAfterFinished: 0}}", 1)) + wait: "",
+		"repeat: {every: 1m, times: 1, steps: [" + job + "]}" + wait:                           "",
+		repeat("repeat: {every: 1m, times: 1, steps: ["+job+"]}") + wait:                       "timeline[0].repeat.steps[0].repeat.steps[0].apply: Job ci",
+
+		repeat("report: round"):                      "timeline[0].repeat: no time passes after it",
+		"wait: {for: 1m}, " + load + ", report: end": "timeline[1].load: no time passes after it",
+		load + ", {after: 1m, report: end}":          "",
+	} {
+		var got []string
+		_, err := new(fakeWorld).run(t.Context(), withServices(t, timeline), scenario.Watcher{Warn: func(text string) { got = append(got, text) }})
+		must(t, err)
+		if len(got) != min(1, len(want)) || !strings.HasPrefix(strings.Join(got, ""), want) {
+			t.Errorf("%s: got %q, want %q", timeline, got, want)
+		}
+	}
+}
+
 const busyDay = `load: {autoscale: {}, cycle: {period: 1d, swing: 0.4, lag: 1h}, noise: 0.12},
   repeat: {every: 6m, random: true, steps: [rollout: {count: 1}]}, wait: {for: 1d}`
 

@@ -18,6 +18,12 @@ const (
 // removalEvents lists the reasons for deleting a NodeClaim that only an event on it shows.
 var removalEvents = []string{"NeverJoined", "EndedEarly", "NeverInitialized", "NeverUsed", "NoLocalVolume", "Surplus"}
 
+// evictionCauses lists, sorted, what [fleetTracker.evictionCause] may return.
+var evictionCauses = slices.Sorted(slices.Values(slices.Concat(removalEvents, []string{
+	"Underutilized", "Empty", "Unbalanced", "Unneeded", "Drifted", "Expiring", "Expired", "NoRoomForDaemon", "Unhealthy", "Deleted",
+	reasonInterrupted, reasonOutOfAddresses, reasonOther,
+})))
+
 // A fleetTracker follows instances from launch to removal.
 type fleetTracker struct {
 	lifetimes []record.Lifetime

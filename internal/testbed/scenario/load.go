@@ -118,11 +118,16 @@ func soleDocument(name string, text []byte) ([]byte, error) {
 func decode(data []byte) (*Scenario, error) {
 	s := defaults()
 	unknown, err := kjson.UnmarshalStrict(data, s)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, fmt.Errorf("%s: want %s, not %s", cmp.Or(mismatch.Field, "the file"), wanted(mismatch.Type), mismatch.Value)
-	}
 	if err != nil {
-		return nil, err
+		// The decoder's own path has no indexes, so it would not say which step is meant.
+		where := "the file"
+		if fault := document.Locate(data, defaults); fault != nil {
+			where, err = fault.Path.String(), fault.Err
+		}
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return nil, fmt.Errorf("%s: want %s, not %s", where, wanted(mismatch.Type), mismatch.Value)
+		}
+		return nil, fmt.Errorf("%s: %w", where, err)
 	}
 	// Another version's fields are unknown too, but that is not the cause.
 	if s.Version != Version {

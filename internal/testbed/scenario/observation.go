@@ -26,6 +26,8 @@ type Observation struct {
 	Subnets   []record.SubnetUse
 	// PoolsReady reports that there are NodePools, and all are Ready.
 	PoolsReady bool
+	// JoinFailure is that of the last instance that could not join, which may be gone.
+	JoinFailure JoinFailure
 	// NodeUse measures the nodes. It takes a pass over all pods, so it is called
 	// only for a summary, before the world moves on. It may be nil.
 	NodeUse func() []record.NodeUse
@@ -38,6 +40,9 @@ type Observation struct {
 	Departures []Departure
 	Events     []Event
 }
+
+// A JoinFailure says why an instance's user data or image keeps it from joining the cluster.
+type JoinFailure struct{ InstanceID, Cause string }
 
 // A Workload is a Deployment, a StatefulSet, a Job or the like, or with no Kind a bare pod.
 type Workload struct {

@@ -38,6 +38,7 @@ func (r *recorder) pendingWorkloads() []record.PendingWorkload {
 		}
 	}
 	var entries []record.PendingWorkload
+	joinProblem := r.joinProblem()
 	for workload, pods := range pending {
 		slices.SortFunc(pods, func(a, b *trackedPod) int {
 			return cmp.Or(cmp.Compare(a.failedAt, b.failedAt), cmp.Compare(a.UID, b.UID))
@@ -46,8 +47,11 @@ func (r *recorder) pendingWorkloads() []record.PendingWorkload {
 		for _, pod := range pods {
 			failure, own = cmp.Or(pod.failure, failure), cmp.Or(pod.PendingReason, own)
 		}
+		if failure != "" && joinProblem != "" {
+			failure += "; " + joinProblem // The controller sees only that instances do not join.
+		}
 		entries = append(entries, record.PendingWorkload{
-			Kind: workload.Kind, Name: workload.Name, Pods: len(pods), Reason: cmp.Or(failure, own, inferPendingReason(r.last)),
+			Kind: workload.Kind, Name: workload.Name, Pods: len(pods), Reason: cmp.Or(failure, own, joinProblem, r.inferPendingReason()),
 		})
 	}
 	slices.SortFunc(entries, func(a, b record.PendingWorkload) int {
@@ -56,7 +60,41 @@ func (r *recorder) pendingWorkloads() []record.PendingWorkload {
 	return entries
 }
 
-func inferPendingReason(o *Observation) string {
+// joinProblem says why the last instance that could not join did not. It returns ""
+// if there is none, or once that instance is gone and a later one has joined.
+func (r *recorder) joinProblem() string {
+	failure, laterJoined := r.last.JoinFailure, false
+	for _, life := range slices.Backward(r.fleet.lifetimes) {
+		if life.ID == failure.InstanceID && (life.Removed == nil || !laterJoined) {
+			return "an instance cannot join: " + failure.Cause
+		}
+		laterJoined = laterJoined || life.Ready != nil
+	}
+	return ""
+}
+
+// noTimePassed is why pods are pending at the end of a run that ended as it began.
+const noTimePassed = "no time passed: " + howToPassTime
+
+// explainNoNodes says in a result why its pending pods never had a node to run on, if they had none.
+func (r *recorder) explainNoNodes(result *record.Result) {
+	const noNode = "no node ever joined, and pods are pending: "
+	switch {
+	case len(result.PendingWorkloads) == 0:
+	case r.endedAtOnce && !r.nodeJoined:
+		result.NoNodeJoined = noNode + noTimePassed
+	case !r.poolWasReady:
+		result.NoPoolReady = "no NodePool ever became ready, so nothing could be launched for the pending pods: " + poolProblems(r.last.Pools)
+	case !r.nodeJoined:
+		result.NoNodeJoined = noNode + cmp.Or(r.joinProblem(), result.PendingWorkloads[0].Reason)
+	}
+}
+
+func (r *recorder) inferPendingReason() string {
+	if r.endedAtOnce {
+		return noTimePassed
+	}
+	o := r.last
 	if !hasReadyPool(o) {
 		return "no NodePool is ready: " + poolProblems(o.Pools)
 	}

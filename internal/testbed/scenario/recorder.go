@@ -22,7 +22,9 @@ type recorder struct {
 	sample  record.Sample
 	series  []record.Sample
 
-	allRunning, poolWasReady bool
+	allRunning, poolWasReady, nodeJoined bool
+	// endedAtOnce is set at the end of a run that let no time pass.
+	endedAtOnce bool
 	// changedAt is when an instance last came or went.
 	changedAt time.Duration
 	// lowerBound is in dollars an hour. It stands until lowerBoundUntil.
@@ -82,6 +84,7 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 	r.pods.dropUnreplaced(now)
 	r.daemons.update(o.PendingDaemons, elapsed, &r.totals)
 	r.now, r.last, r.poolWasReady = now, o, r.poolWasReady || hasReadyPool(o)
+	r.nodeJoined = r.nodeJoined || len(o.Nodes) > 0
 
 	if launches, removals := r.fleet.update(o, now); launches+removals > 0 {
 		r.totals.Launches += launches
@@ -172,7 +175,8 @@ func (r *recorder) figures() record.Summary {
 	s.LowestReadyShares, s.LowestDisruptionShares = maps.Clone(s.LowestReadyShares), maps.Clone(s.LowestDisruptionShares)
 	s.TotalCost = r.costSeconds / time.Hour.Seconds()
 	if span := r.now - r.measuredFrom; span > 0 {
-		s.MeanCostPerHour, s.MeanLowerBoundPerHour = r.costSeconds/span.Seconds(), r.boundSeconds/span.Seconds()
+		// Rounding errors must not lift the mean of a steady cost above its peak.
+		s.MeanCostPerHour, s.MeanLowerBoundPerHour = min(r.costSeconds/span.Seconds(), s.PeakCostPerHour), r.boundSeconds/span.Seconds()
 	} else if s.MeanCostPerHour = s.CostPerHour; r.last.LowerBound != nil {
 		s.MeanLowerBoundPerHour = r.last.LowerBound()
 	}
@@ -200,7 +204,5 @@ func (r *recorder) summary() record.Summary {
 func (r *recorder) finish(result *record.Result) {
 	result.Summary, result.Series = r.summary(), r.series
 	result.Lifetimes = append([]record.Lifetime{}, r.fleet.lifetimes...)
-	if !r.poolWasReady && result.Pending > 0 {
-		result.NoPoolReady = "no NodePool ever became ready, so nothing could be launched for the pending pods: " + poolProblems(r.last.Pools)
-	}
+	r.explainNoNodes(result)
 }

@@ -207,3 +207,14 @@ func TestTotalsAndCausesCanBeExpected(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+func TestTheMeanCostIsNeverAboveThePeak(t *testing.T) {
+	r := newRecorder()
+	o := &Observation{Instances: []record.Instance{{ID: "i-1", VCPUs: 2, PricePerHour: 0.0765}}}
+	for at := time.Duration(0); at < time.Minute; at += 700 * time.Millisecond {
+		r.observe(o, at, at)
+		if s := r.figures(); s.MeanCostPerHour > s.PeakCostPerHour {
+			t.Fatalf("at %s the mean is %v and the peak %v", at, s.MeanCostPerHour, s.PeakCostPerHour)
+		}
+	}
+}

@@ -40,7 +40,7 @@ type Watcher struct {
 	Step func(at time.Duration, step *Step)
 	// Sample is called after each observation.
 	Sample func(record.Sample)
-	// Warn is told, once, of each HPA that scales nothing.
+	// Warn is told, once, of each step or HPA that does less than it seems to.
 	Warn func(text string)
 }
 
@@ -61,7 +61,11 @@ func Run(ctx context.Context, s *Scenario, world World, watcher Watcher) (*recor
 		result: &record.Result{Version: record.Version, Scenario: s.Name, World: world.Name(), Seed: s.Seed, Reports: []record.Report{}, Verdicts: []record.Verdict{}},
 	}
 	r.keepEvents(s.expectations())
+	for _, text := range s.warnings() {
+		r.warn("%s", text)
+	}
 	err := r.run(ctx, s)
+	r.endedAtOnce = err == nil && !r.advanced
 	if errors.Is(err, errGaveUp) || errors.Is(err, errEnded) {
 		err = nil
 	}
@@ -82,6 +86,8 @@ type runner struct {
 	actedAt time.Duration
 	// end is when the run is cut short.
 	end time.Duration
+	// advanced reports that the world was asked to let time pass. A real clock moves without that.
+	advanced bool
 
 	seed int64
 	// sources holds each step's random numbers, by its field.
@@ -281,6 +287,9 @@ func (r *runner) wait(ctx context.Context, field string, w *Wait) (err error) {
 	if !met && s.Pending > 0 && r.schedulingFailure != "" {
 		got += "; the last reason given: " + r.schedulingFailure
 	}
+	if problem := r.joinProblem(); !met && problem != "" {
+		got += "; " + problem
+	}
 	r.result.Verdicts = append(r.result.Verdicts, record.Verdict{Field: field, Met: met, Want: fmt.Sprintf("%s within %s", w.Until, w.Timeout), Got: got})
 	if !met {
 		return errGaveUp
@@ -335,6 +344,7 @@ func (r *runner) await(ctx context.Context, deadline time.Duration, done func() 
 
 // advance lets time pass, at most until the deadline, and does what falls due beside the timeline.
 func (r *runner) advance(ctx context.Context, deadline time.Duration) error {
+	r.advanced = true
 	next := min(deadline, r.end, r.scaleAt)
 	if len(r.tasks) > 0 {
 		next = min(next, r.tasks[0].at)

@@ -171,6 +171,9 @@ func (e *Expectation) validate(p *problems, field string) {
 	for _, zone := range slices.Sorted(maps.Keys(e.ZoneShares)) {
 		oneOf(p, field+".zoneShares", zone, p.regionZones...)
 	}
+	for _, cause := range slices.Sorted(maps.Keys(e.EvictionsByCause)) {
+		oneOf(p, field+".evictionsByCause", cause, evictionCauses...)
+	}
 	p.patterns(field+".instanceTypes", e.InstanceTypes)
 	p.patterns(field+".capacityTypes", e.CapacityTypes)
 	for i, event := range slices.Concat(e.Events, e.NoEvents) {

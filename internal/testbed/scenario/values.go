@@ -70,7 +70,7 @@ func (r Range) String() string {
 
 func number(v float64) string { return fmt.Sprintf("%.6g", v) }
 
-// badValue returns the one kind of error to which the decoder adds the field's path.
+// badValue returns the error that [decode] words with what the field takes.
 func badValue[T any](data []byte) error {
 	return &json.UnmarshalTypeError{Value: fmt.Sprintf("%.80s", data), Type: reflect.TypeFor[T]()}
 }

@@ -133,6 +133,7 @@ func (w *world) Advance(ctx context.Context, limit time.Duration) error {
 // Observe implements [scenario.World].
 func (w *world) Observe() *scenario.Observation {
 	o := w.cluster.Observe()
+	o.JoinFailure = w.nodes.JoinFailure()
 	account.Observe(w.account, o)
 	w.bound.Observe(o)
 	return o

@@ -40,9 +40,26 @@ func Unmarshal[T any](data []byte, newObject func() T) (object T, unknown []erro
 	return object, unknown, nil
 }
 
-// locateError names the field that keeps data from being read. Types such as
-// quantities report no path, so it tries ever smaller parts of the object.
+// locateError names the field that keeps data from being read, if one field does.
 func locateError[T any](data []byte, newObject func() T, cause error) error {
+	fault := Locate(data, newObject)
+	if fault == nil {
+		return cause
+	}
+	return fmt.Errorf("%s: %s", fault.Path, describeError(fault.value, fault.Err))
+}
+
+// A Fault is a field that cannot be read.
+type Fault struct {
+	Path *field.Path
+	// Err is the decoder's error for this field alone.
+	Err   error
+	value any
+}
+
+// Locate finds a field that keeps JSON from being read into what newObject returns, or returns nil
+// if no one field does. Types such as quantities report no path, so it tries ever smaller parts of the object.
+func Locate[T any](data []byte, newObject func() T) *Fault {
 	try := func(whole any) error {
 		text, err := json.Marshal(whole)
 		return errors.Join(err, kjson.UnmarshalCaseSensitivePreserveInts(text, newObject()))
@@ -51,8 +68,8 @@ func locateError[T any](data []byte, newObject func() T, cause error) error {
 	// Numbers keep their spelling, which may be the fault.
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		return err
+	if decoder.Decode(&value) != nil {
+		return nil
 	}
 	var path *field.Path
 	wrap := func(part any) any { return part }
@@ -61,9 +78,9 @@ func locateError[T any](data []byte, newObject func() T, cause error) error {
 		at := slices.IndexFunc(parts, func(p part) bool { return try(wrap(p.alone(p.value))) != nil })
 		if at < 0 || try(wrap(empty)) != nil {
 			if path == nil {
-				return cause // No one field is at fault.
+				return nil
 			}
-			return fmt.Errorf("%s: %s", path, describeError(value, try(wrap(value))))
+			return &Fault{Path: path, Err: try(wrap(value)), value: value}
 		}
 		outer, inner := wrap, parts[at]
 		value, path, wrap = inner.value, inner.path, func(part any) any { return outer(inner.alone(part)) }

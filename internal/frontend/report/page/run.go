@@ -86,7 +86,10 @@ func runFigures(r *record.Result) []figure {
 	ready := figure{"Lowest ready share", percent(r.LowestReadyShare()), "for any reason"}
 	// Such a result has no disruption shares either.
 	if r.TotalCost > 0 {
-		ready.Detail = percent(r.LowestDisruptionShare()) + " through evictions and lost nodes alone"
+		ready.Detail = record.LowestShareText(r.LowestDisruptionShares) + " through evictions and lost nodes alone"
+	}
+	if names := record.LowestWorkloads(r.LowestReadyShares); names != "" {
+		ready.Detail = "of " + names + "; " + ready.Detail
 	}
 	wait := figure{"Longest wait", span(r.LongestPendingSeconds), "of a pod, until it ran"}
 	if r.PeakPendingDaemons > 0 {
@@ -100,8 +103,8 @@ func addProblems(c *column, r *record.Result) {
 	if r.Interrupted {
 		c.Alerts = append(c.Alerts, "The run was interrupted. These are its results so far.")
 	}
-	if r.NoPoolReady != "" {
-		c.Failed, c.Alerts = true, append(c.Alerts, "Warning: "+r.NoPoolReady)
+	if r.NoNodes() != "" {
+		c.Failed, c.Alerts = true, append(c.Alerts, "Warning: "+r.NoNodes())
 	}
 	var rows [][]string
 	for _, p := range r.PendingWorkloads {

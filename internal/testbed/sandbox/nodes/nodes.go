@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/cluster"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
@@ -30,7 +31,9 @@ type Options struct {
 	Account *ec2.Account
 	Cluster *cluster.Cluster
 	// Identity is what user data must name for an instance to join.
-	Identity  kubelet.Cluster
+	Identity kubelet.Cluster
+	// Classes lists the EC2NodeClasses whose own user data may name another cluster.
+	Classes   []*awsv1.EC2NodeClass
 	Behaviour scenario.Nodes
 	// KubeletVersion is what nodes report, such as v1.34.3.
 	KubeletVersion string
@@ -49,6 +52,7 @@ type Fleet struct {
 	mu          sync.Mutex
 	failedZones map[string]bool
 	stuck       map[types.UID]bool
+	joinFailure scenario.JoinFailure
 }
 
 // New returns a fleet that is not yet running.
@@ -63,6 +67,9 @@ func (f *Fleet) Run(ctx context.Context) {
 	factory := node.NewFactory(node.Options{
 		Clock: clock.RealClock{}, Account: f.opts.Account, Cluster: f.opts.Identity, Behaviour: f.opts.Behaviour, Warn: f.opts.Warn,
 	})
+	for _, class := range f.opts.Classes {
+		factory.AddClass(class)
+	}
 	started := map[string]bool{}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		for _, instance := range f.opts.Account.Instances() {
@@ -72,12 +79,26 @@ func (f *Fleet) Run(ctx context.Context) {
 			started[instance.ID] = true
 			client := newClient(ctx, f)
 			if n, err := factory.Boot(instance, client); err != nil {
-				f.opts.Refused(instance.ID, err)
+				f.refuse(instance.ID, err)
 			} else {
 				running.Go(func() { f.runNode(ctx, instance.ID, n, client) })
 			}
 		}
 	}, node.PollInterval)
+}
+
+func (f *Fleet) refuse(instanceID string, cause error) {
+	f.opts.Refused(instanceID, cause)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.joinFailure = scenario.JoinFailure{InstanceID: instanceID, Cause: cause.Error()}
+}
+
+// JoinFailure returns that of the last instance that could not join, if any.
+func (f *Fleet) JoinFailure() scenario.JoinFailure {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.joinFailure
 }
 
 // runNode syncs a node until it has terminated. It polls, since a Sync that has

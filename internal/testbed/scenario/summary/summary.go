@@ -29,8 +29,8 @@ func Write(w io.Writer, r *record.Result) error {
 		writeSummary(&out, "the end", r.Summary)
 	}
 	writePending(&out, r.PendingWorkloads)
-	if r.NoPoolReady != "" {
-		fmt.Fprintf(&out, "\nWarning: %s\n", terminal.Printable(r.NoPoolReady))
+	if r.NoNodes() != "" {
+		fmt.Fprintf(&out, "\nWarning: %s\n", terminal.Printable(r.NoNodes()))
 	}
 	if c := r.Controller; c != nil {
 		fmt.Fprintf(&out, "\nController: %.1f s of CPU, at most %.0f MiB, %d crashes\n", c.CPUSeconds, c.PeakMemoryMiB, c.Crashes)
@@ -57,7 +57,8 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 	} else {
 		fmt.Fprint(table, "  Evictions\t0\n")
 	}
-	fmt.Fprintf(table, "  Ready share\tlowest %.0f%%; through evictions and lost nodes alone, %.0f%%\n", 100*s.LowestReadyShare(), 100*s.LowestDisruptionShare())
+	fmt.Fprintf(table, "  Ready share\tlowest %s; through evictions and lost nodes alone, %s\n",
+		terminal.Printable(record.LowestShareText(s.LowestReadyShares)), terminal.Printable(record.LowestShareText(s.LowestDisruptionShares)))
 	// A daemon's pod is pending for an instant on every new node.
 	if s.PendingDaemons > 0 || s.LongestPendingDaemonSeconds >= 1 {
 		fmt.Fprintf(table, "  Daemons\t%d pending (peak %d); the longest wait was %s\n", s.PendingDaemons, s.PeakPendingDaemons, clock(s.LongestPendingDaemonSeconds))

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
@@ -36,7 +37,8 @@ type Fleet struct {
 	// live is in order of launch.
 	live []*member
 	// byName has the members that have registered, by node name.
-	byName map[string]*member
+	byName      map[string]*member
+	joinFailure scenario.JoinFailure
 }
 
 // A member is one of a fleet's nodes, with the timer that syncs it.
@@ -64,10 +66,14 @@ func (f *Fleet) Boot(instance ec2.Instance) {
 	n, err := f.factory.Boot(instance, f.client)
 	if err != nil {
 		f.opts.Warn(fmt.Sprintf("a %s cannot join: %v", instance.Type.Name, err))
+		f.joinFailure = scenario.JoinFailure{InstanceID: instance.ID, Cause: err.Error()}
 		return
 	}
 	f.add(instance.ID, n)
 }
+
+// JoinFailure returns that of the last instance that could not join, if any.
+func (f *Fleet) JoinFailure() scenario.JoinFailure { return f.joinFailure }
 
 // Adopt adds a saved Node object, which keeps its name, labels and size, and
 // runs it on an instance. startupTaints are those of its NodeClaim.
@@ -108,6 +114,8 @@ func (f *Fleet) watch(object kube.Object, gone bool) {
 		nodeName = o.Name
 	case *corev1.Pod:
 		nodeName = o.Spec.NodeName
+	case *awsv1.EC2NodeClass:
+		f.factory.AddClass(o)
 	case *karpv1.NodeClaim:
 		if gone {
 			delete(f.client.startupTaints, o.Status.ProviderID)

@@ -37,7 +37,7 @@ func readBottlerocket(instance ec2.Instance) (bootstrap, error) {
 		return bootstrap{}, errors.New("settings.kubernetes has no cluster-certificate")
 	}
 	b := bootstrap{
-		cluster: Cluster{k.Name, k.Endpoint}, ca: k.CA,
+		cluster:  identity{k.Name, k.Endpoint, k.CA},
 		Settings: Settings{Labels: k.Labels, MaxPods: k.MaxPods, EvictionHard: k.EvictionHard, NameByID: k.NameSource == "instance-id"},
 	}
 	for _, key := range slices.Sorted(maps.Keys(k.Taints)) {

@@ -9,8 +9,6 @@
 package kubelet
 
 import (
-	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,10 +39,6 @@ type Settings struct {
 	reservedPods int
 }
 
-// A Cluster is what user data must name for its node to join. An empty field
-// accepts any value but an empty one.
-type Cluster struct{ Name, Endpoint string }
-
 // A Node is what a kubelet registers.
 type Node struct {
 	Name, ProviderID string
@@ -61,8 +55,9 @@ type Node struct {
 // A bootstrap is what an image reads from its user data.
 type bootstrap struct {
 	Settings
-	cluster Cluster
-	ca      string
+	cluster identity
+	// script is the text that calls the bootstrap script, for an image that has one.
+	script string
 }
 
 // Boot returns the Node that an instance registers, or why it never joins.
@@ -75,25 +70,12 @@ func Boot(instance ec2.Instance, cluster Cluster) (Node, error) {
 	}
 	b, err := read(instance)
 	if err == nil {
-		err = b.checkCluster(cluster)
+		err = b.checkCluster(cluster, instance, read)
 	}
 	if err != nil {
 		return Node{}, fmt.Errorf("%s user data: %w", instance.Image.Family, err)
 	}
 	return Register(instance, b.Settings)
-}
-
-func (b bootstrap) checkCluster(want Cluster) error {
-	if b.cluster.Name == "" || b.cluster.Name != cmp.Or(want.Name, b.cluster.Name) {
-		return fmt.Errorf("it names cluster %q, not %q", b.cluster.Name, want.Name)
-	}
-	if b.cluster.Endpoint == "" || b.cluster.Endpoint != cmp.Or(want.Endpoint, b.cluster.Endpoint) {
-		return fmt.Errorf("it names endpoint %q, not %q", b.cluster.Endpoint, want.Endpoint)
-	}
-	if _, err := base64.StdEncoding.DecodeString(b.ca); err != nil {
-		return fmt.Errorf("the cluster's certificate is not base64: %w", err)
-	}
-	return nil
 }
 
 // Register returns the Node that an instance registers with these settings, or

@@ -26,12 +26,12 @@ func multipart(configs ...string) string {
 	return text + "--//--\n"
 }
 
-func boot(family, instanceType, userData string) (kubelet.Node, error) {
+func boot(family, instanceType, userData string, own ...string) (kubelet.Node, error) {
 	kind, _ := catalog.Builtin().Type(instanceType)
 	return kubelet.Boot(ec2.Instance{
 		ID: "i-1", Name: "ip-10-0-0-4.ec2.internal", Zone: "us-east-1a", Type: kind,
 		Image: ec2.Image{Family: family}, Template: ec2.LaunchData{UserData: userData},
-	}, kubelet.Cluster{Name: "demo", Endpoint: "https://api"})
+	}, kubelet.Cluster{Name: "demo", Endpoint: "https://api", OwnUserData: own})
 }
 
 // describe gives what is left of CPU and pods, and what is kept back of memory.
@@ -122,6 +122,24 @@ func TestBadUserDataNeverJoins(t *testing.T) {
 	for _, c := range badUserData {
 		if _, err := boot(c.family, "m5.large", c.userData); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %q: got %v, want an error with %q", c.family, c.userData, err, c.want)
+		}
+	}
+}
+
+func TestOnlyAUserMayNameAnotherCluster(t *testing.T) {
+	named := func(name string) string { return strings.Replace(cluster, "demo", name, 1) }
+	for _, c := range []struct {
+		userData, own string
+		joins         bool
+	}{
+		{named("shop"), named("shop"), true},
+		{named("wrong"), named("shop"), false},
+		{multipart(named("shop"), named("wrong")), named("shop"), false},
+		{named("wrong"), "#!/bin/bash\necho wrong", false},
+		{strings.Replace(cluster, "//api", "//wrong", 1), cluster, false},
+	} {
+		if _, err := boot(ec2.AL2023, "m5.large", c.userData, c.own); (err == nil) != c.joins {
+			t.Errorf("%q, where the user wrote %q: got %v", c.userData, c.own, err)
 		}
 	}
 }

@@ -75,7 +75,7 @@ func readNodeadm(instance ec2.Instance) (bootstrap, error) {
 		return bootstrap{}, errors.New("no NodeConfig gives the cluster's certificateAuthority and cidr")
 	}
 	b := bootstrap{
-		cluster: Cluster{spec.Cluster.Name, spec.Cluster.APIServerEndpoint}, ca: spec.Cluster.CertificateAuthority,
+		cluster: identity{spec.Cluster.Name, spec.Cluster.APIServerEndpoint, spec.Cluster.CertificateAuthority},
 		Settings: Settings{
 			Taints: config.RegisterWithTaints, PodsPerCore: config.PodsPerCore, EvictionHard: config.EvictionHard,
 			RAID0: spec.Instance.LocalStorage.Strategy == "RAID0", NameByID: spec.FeatureGates["InstanceIdNodeName"],

@@ -34,7 +34,7 @@ func readBootstrapScript(instance ec2.Instance) (bootstrap, error) {
 	if len(positional) == 0 {
 		return bootstrap{}, errors.New("bootstrap.sh is given no cluster name")
 	}
-	b := bootstrap{cluster: Cluster{positional[0], options["--apiserver-endpoint"]}, ca: options["--b64-cluster-ca"]}
+	b := bootstrap{cluster: identity{positional[0], options["--apiserver-endpoint"], options["--b64-cluster-ca"]}, script: script}
 	b.RAID0 = options["--local-disks"] == "raid0"
 	if options["--use-max-pods"] == "false" {
 		b.MaxPods = kubeletMaxPods
@@ -56,7 +56,7 @@ func readPowerShell(instance ec2.Instance) (bootstrap, error) {
 		return bootstrap{}, fmt.Errorf("the call of Start-EKSBootstrap.ps1: %w", err)
 	}
 	options, _ := namedArguments(words)
-	b := bootstrap{cluster: Cluster{options["-eksclustername"], options["-apiserverendpoint"]}, ca: options["-base64clusterca"]}
+	b := bootstrap{cluster: identity{options["-eksclustername"], options["-apiserverendpoint"], options["-base64clusterca"]}, script: script}
 	err = b.applyFlags(options["-kubeletextraargs"])
 	return b, err
 }

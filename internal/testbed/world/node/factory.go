@@ -1,11 +1,13 @@
 package node
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ipamd"
@@ -47,6 +49,14 @@ func NewFactory(opts Options) *Factory {
 	timing := ipamd.ScaledTiming(opts.Behaviour.CNITimeFactor)
 	timing.Step = max(timing.Step, PollInterval)
 	return &Factory{opts: opts, timing: timing, faults: newFaults(opts.Behaviour.Faults), runTimes: newRunTimes(opts.Account.Seed(), opts.Warn)}
+}
+
+// AddClass lets nodes join by the cluster's name, endpoint and certificate in a class's own user data.
+func (f *Factory) AddClass(class *awsv1.EC2NodeClass) {
+	cluster := &f.opts.Cluster
+	if text := class.Spec.UserData; text != nil && !slices.Contains(cluster.OwnUserData, *text) {
+		cluster.OwnUserData = append(cluster.OwnUserData, *text)
+	}
 }
 
 // Boot returns the node of a new instance, or why its user data or image keeps
