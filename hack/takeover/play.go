@@ -177,7 +177,7 @@ func (p *play) killInMidWave(ctx context.Context) error {
 		return err
 	}
 	defer p.successor.Kill()
-	return p.await(ctx, "a gated node is booting, and Dovetail is killed", func(ctx context.Context) (bool, error) {
+	return p.await(ctx, "a node with the opening taint is booting, and Dovetail is killed", func(ctx context.Context) (bool, error) {
 		var claims karpv1.NodeClaimList
 		err := p.kube.List(ctx, &claims)
 		return slices.ContainsFunc(claims.Items, func(c karpv1.NodeClaim) bool {

@@ -47,7 +47,7 @@ var kinds = []struct{ request, mark, name string }{
 	{"DELETE nodeclaims", "", "delete a claim"},
 	{"PATCH nodes", "karpenter.sh/registered", "register a node"},
 	{"PATCH nodes", "karpenter.sh/initialized", "initialise a node"},
-	{"PATCH nodes", "gated-since", "lift a gate"},
+	{"PATCH nodes", "gated-since", "remove an opening taint"},
 	{"PATCH nodes", "exclude-from-external", "cordon a node"},
 	{"PATCH nodes", "karpenter.sh/disrupted", "taint a node"},
 	{"PATCH nodes", `"finalizers":null`, "release a node"},
@@ -229,10 +229,10 @@ func TestDeathBeforeAndAfterEveryKindOfWrite(t *testing.T) {
 	s.revive()
 	s.until("both pods run on open nodes", func() bool { return s.running() == 2 && s.untainted() })
 
-	doomed := s.nodes()[0]
-	must(t, s.Delete(t.Context(), &doomed))
+	deleted := s.nodes()[0]
+	must(t, s.Delete(t.Context(), &deleted))
 	s.until("the deleted node is replaced", func() bool {
-		gone := apierrors.IsNotFound(s.Get(t.Context(), client.ObjectKeyFromObject(&doomed), &corev1.Node{}))
+		gone := apierrors.IsNotFound(s.Get(t.Context(), client.ObjectKeyFromObject(&deleted), &corev1.Node{}))
 		return gone && s.running() == 2 && len(s.claims()) == 2 && s.untainted()
 	})
 

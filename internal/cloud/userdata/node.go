@@ -69,7 +69,7 @@ func kubeletMaySet(key string) bool {
 // bootTaints repeats no key and effect, since the API server refuses such a Node.
 func bootTaints(claim *karpv1.NodeClaim) []corev1.Taint {
 	wanted := slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints, []corev1.Taint{karpv1.UnregisteredTaint})
-	if _, gated := claim.Annotations[dovetail.AnnotationGated]; gated {
+	if _, opening := claim.Annotations[dovetail.AnnotationGated]; opening {
 		wanted = append(wanted, corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule})
 	}
 	var taints []corev1.Taint

@@ -56,7 +56,7 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 		labels  = newLabeller(cat.Region, class, opts)
 		sizes   = newSizer(class, opts)
 		images  = imagesOf(class)
-		market  = newOfferingSource(cat, class, opts)
+		offered = newOfferingSource(cat, class, opts)
 		family  = class.Family()
 		results = &model.Class{Name: class.Name, Types: make([]*model.InstanceType, 0, len(cat.Types))}
 	)
@@ -80,7 +80,7 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 		sizes.addEFA(node, t)
 		node.Special = t.BareMetal || t.GPU.Name != "" || t.Neuron.Count > 0
 		node.Network = sizes.network(t)
-		node.Offerings, node.Unpriced = market.offerings(t)
+		node.Offerings, node.Unpriced = offered.offerings(t)
 		results.Types = append(results.Types, node)
 	}
 	return results

@@ -176,7 +176,7 @@ func (p *pass) nextBatch(op *operation, request scheduling.Request, simulation s
 	if simulation.Last {
 		size = len(simulation.Bound)
 	}
-	pace := p.newPacer()
+	pace := p.newBatchLimits()
 	var gone, batch, rest []*model.Pod
 	inOrder, passed := 0, false
 	for _, pod := range simulation.Bound {
@@ -228,22 +228,22 @@ func (p *pass) countEviction(op *operation, pod *model.Pod) model.Relocation {
 	return r
 }
 
-// A pacer counts one batch against PDBs, and against the pace of workloads that have none.
-type pacer struct {
+// batchLimits counts one batch against PDBs, and against the pace of workloads that have none.
+type batchLimits struct {
 	*pass
 	byPDB      map[*model.PDB]int
 	byWorkload map[*workload]int
 }
 
-func (p *pass) newPacer() pacer {
-	return pacer{pass: p, byPDB: maps.Clone(p.evictedByPDB), byWorkload: map[*workload]int{}}
+func (p *pass) newBatchLimits() batchLimits {
+	return batchLimits{pass: p, byPDB: maps.Clone(p.evictedByPDB), byWorkload: map[*workload]int{}}
 }
 
-func (p pacer) clone() pacer {
-	return pacer{pass: p.pass, byPDB: maps.Clone(p.byPDB), byWorkload: maps.Clone(p.byWorkload)}
+func (p batchLimits) clone() batchLimits {
+	return batchLimits{pass: p.pass, byPDB: maps.Clone(p.byPDB), byWorkload: maps.Clone(p.byWorkload)}
 }
 
-func (p pacer) admits(pod *model.Pod) bool {
+func (p batchLimits) admits(pod *model.Pod) bool {
 	if pod.Protected(p.Now) || p.pdbBlocker(pod).Reason != "" {
 		return false
 	}

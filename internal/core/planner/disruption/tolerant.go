@@ -29,7 +29,7 @@ func (p *pass) toleratesBothTaints(pod *model.Pod) bool {
 
 // leaveToDrain deletes the nodes that evictions would not empty, as far as the pace of their pods allows.
 func (p *pass) leaveToDrain(op *operation) {
-	pace := p.newPacer()
+	pace := p.newBatchLimits()
 	var nodes []*node
 	var going []*model.Pod
 	for _, n := range filter(op.nodes, func(n *node) bool { return n.hasTolerantPods }) {
