@@ -63,13 +63,13 @@ func convert(pods []pod, opts options) ([]byte, error) {
 		}
 		present++
 		name := fmt.Sprint("pod-", i)
-		if arrival := "apply: [" + job(name, p, opts) + "]"; p.created < from {
+		if arrival := "apply: [" + deployment(name, p, opts) + "]"; p.created < from {
 			fmt.Fprintf(&text, "  - %s\n", arrival)
 		} else {
 			steps = append(steps, step{p.created - from, arrival})
 		}
 		if p.deleted < until {
-			steps = append(steps, step{p.deleted - from, "delete: {kind: Job, name: " + name + "}"})
+			steps = append(steps, step{p.deleted - from, "delete: {kind: Deployment, name: " + name + "}"})
 		}
 	}
 	if present == 0 {
@@ -83,9 +83,10 @@ func convert(pods []pod, opts options) ([]byte, error) {
 	return text.Bytes(), nil
 }
 
-// job gives the pod an owner, so that it comes back after an eviction. A share
+// deployment gives the pod an owner that replaces it at once after an eviction, so
+// that the load is the trace's. A Job would back off, and in the end fail. A share
 // of a GPU counts as a whole one, as it does with the stock device plugin.
-func job(name string, p pod, opts options) string {
+func deployment(name string, p pod, opts options) string {
 	resources := fmt.Sprintf("requests: {cpu: %dm, memory: %dMi}", p.milliCPU, p.memoryMiB)
 	if p.gpus > 0 && !opts.ignoreGPUs {
 		resources += fmt.Sprintf(", limits: {nvidia.com/gpu: %d}", p.gpus)
@@ -94,6 +95,7 @@ func job(name string, p pod, opts options) string {
 	if opts.protect {
 		annotations = `karpenter.sh/do-not-disrupt: "true"`
 	}
-	return fmt.Sprintf("{apiVersion: batch/v1, kind: Job, metadata: {name: %s}, spec: {template: {metadata: {annotations: {%s}}, "+
-		"spec: {restartPolicy: Never, containers: [{name: main, image: example.com/task, resources: {%s}}]}}}}", name, annotations, resources)
+	return fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {selector: {matchLabels: {app: %[1]s}}, "+
+		"template: {metadata: {labels: {app: %[1]s}, annotations: {%[2]s}}, "+
+		"spec: {containers: [{name: main, image: example.com/task, resources: {%[3]s}}]}}}}", name, annotations, resources)
 }

@@ -45,8 +45,8 @@ type Tracker struct {
 	groups  map[types.UID]*group
 	groupOf map[types.UID]*group
 
-	// market is that of the store's generation.
-	market     *market
+	// offers is the table of the store's generation.
+	offers     *offerTable
 	generation uint64
 	// bound is nil after a change to the groups.
 	bound func() float64
@@ -57,7 +57,7 @@ type group struct {
 	key   types.UID
 	spec  *model.PodSpec
 	count int
-	// demand is what one pod asks of the market. It is nil until it is needed.
+	// demand is what one pod asks of the table. It is nil until it is needed.
 	demand *demand
 }
 
@@ -171,8 +171,8 @@ func specOf(pod *corev1.Pod) *model.PodSpec {
 func (t *Tracker) Observe(o *scenario.Observation) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if generation := t.store.Generation(); t.market == nil || generation != t.generation || t.market.repriced() {
-		t.market, t.generation, t.bound = newMarket(t.store.Snapshot(time.Time{}), t.account), generation, nil
+	if generation := t.store.Generation(); t.offers == nil || generation != t.generation || t.offers.repriced() {
+		t.offers, t.generation, t.bound = newOfferTable(t.store.Snapshot(time.Time{}), t.account), generation, nil
 		for _, g := range t.groups {
 			g.demand = nil
 		}
@@ -181,7 +181,7 @@ func (t *Tracker) Observe(o *scenario.Observation) {
 		p := problem{}
 		for _, g := range t.groups {
 			if g.demand == nil {
-				g.demand = t.market.demandOf(g.spec)
+				g.demand = t.offers.demandOf(g.spec)
 			}
 			p.add(g.demand, g.count)
 		}

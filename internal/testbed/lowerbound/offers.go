@@ -16,8 +16,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
-// A market lists the nodes that the pools could launch, at the account's prices.
-type market struct {
+// An offerTable lists the nodes that the pools could launch, at the account's prices.
+type offerTable struct {
 	account *ec2.Account
 	daemons []*model.Daemon
 	// offers is sorted by price.
@@ -49,8 +49,8 @@ type node struct {
 	room  model.Resources
 }
 
-func newMarket(s *model.Snapshot, account *ec2.Account) *market {
-	m := &market{account: account, daemons: s.Daemons, probes: map[string]*offer{}, choices: map[string]*choice{}}
+func newOfferTable(s *model.Snapshot, account *ec2.Account) *offerTable {
+	m := &offerTable{account: account, daemons: s.Daemons, probes: map[string]*offer{}, choices: map[string]*choice{}}
 	for _, pool := range s.Pools {
 		if pool.NotReady != nil || pool.Replicas != nil {
 			continue
@@ -67,7 +67,7 @@ func newMarket(s *model.Snapshot, account *ec2.Account) *market {
 	return m
 }
 
-func (m *market) add(o offer) {
+func (m *offerTable) add(o offer) {
 	if o.offering.CapacityType == model.Reserved || !o.suitsPool() {
 		return
 	}
@@ -82,12 +82,12 @@ func (m *market) add(o offer) {
 	}
 }
 
-func (m *market) price(o *offer) float64 {
+func (m *offerTable) price(o *offer) float64 {
 	return m.account.Price(o.kind.Name, o.offering.Zone, o.offering.CapacityType)
 }
 
-// repriced reports whether spot prices have moved since the market was listed.
-func (m *market) repriced() bool {
+// repriced reports whether spot prices have moved since the table was listed.
+func (m *offerTable) repriced() bool {
 	for _, probe := range m.probes {
 		if m.price(probe) != probe.price {
 			return true
@@ -167,7 +167,7 @@ func holds(room, size model.Resources) bool {
 	return true
 }
 
-// A demand is what one pod asks of a market.
+// A demand is what one pod asks of an offerTable.
 type demand struct {
 	// choice is nil if no offer can run the pod.
 	choice   *choice
@@ -176,7 +176,7 @@ type demand struct {
 	ownNode bool
 }
 
-func (m *market) demandOf(spec *model.PodSpec) *demand {
+func (m *offerTable) demandOf(spec *model.PodSpec) *demand {
 	c := m.choiceOf(spec)
 	if !slices.ContainsFunc(c.nodes, func(n node) bool { return holds(n.room, spec.Requests) }) {
 		return &demand{}
@@ -188,7 +188,7 @@ func (m *market) demandOf(spec *model.PodSpec) *demand {
 	return &demand{choice: c, requests: spec.Requests, ownNode: ownNode}
 }
 
-func (m *market) choiceOf(spec *model.PodSpec) *choice {
+func (m *offerTable) choiceOf(spec *model.PodSpec) *choice {
 	key, _ := json.Marshal(model.PodSpec{NodeRules: spec.NodeRules, Tolerations: spec.Tolerations}) // They hold only text and numbers.
 	c := m.choices[string(key)]
 	if c != nil {
