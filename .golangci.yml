@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  timeout: 15m
+  timeout: 30m # in CI it gets only the processor time that the tests leave
 
 linters:
   default: standard
