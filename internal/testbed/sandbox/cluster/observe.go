@@ -208,13 +208,3 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 	}
 	return corev1.PodCondition{}
 }
-
-// NodeReadiness returns the status of a node's Ready condition.
-func NodeReadiness(node *corev1.Node) corev1.ConditionStatus {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition.Status
-		}
-	}
-	return corev1.ConditionUnknown
-}
