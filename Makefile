@@ -67,9 +67,11 @@ compile: ## Compile every package and link nothing
 vet: ## Run go vet
 	go vet ./...
 
+# The linter caches a finding with its file's absolute path, and reads the
+# nolint comments from there. So checkouts must not share a cache.
 .PHONY: lint
 lint: tools-lint ## Run golangci-lint on all code, tests included, and actionlint on the workflows
-	"$(TOOLS)/lint/bin/golangci-lint" run ./...
+	GOLANGCI_LINT_CACHE="$(TOOLS)/lint-cache" "$(TOOLS)/lint/bin/golangci-lint" run ./...
 	"$(TOOLS)/lint/bin/actionlint" .github/workflows/*.yaml
 
 CRDS := charts/dovetail/crds
