@@ -45,8 +45,9 @@ func TestAPanicInOneScopeLeavesTheOthersWorking(t *testing.T) {
 	r.await("shadow mode plans for pods while its search panics", func() bool { return provisions.Load() > 0 && shadow.panics(t, "disrupt") >= 2 })
 	shadow.stop()
 
-	ports, err := process.FreePorts(1)
+	ports, release, err := process.ReservePorts(1)
 	must(t, err)
+	t.Cleanup(release)
 	buggy.planner.Provision = func(s *model.Snapshot) model.ProvisionPlan {
 		plan := planner.Provision(s)
 		if len(plan.Launches) > 0 && !purchaseFailed.Swap(true) {

@@ -96,8 +96,9 @@ func startPrometheus(t *testing.T, metricsURL string) prometheus {
 	must(t, err)
 	alerts, err := filepath.Abs(filepath.Join(monitoringDir, "alerts.yaml"))
 	must(t, err)
-	ports, err := process.FreePorts(1)
+	ports, release, err := process.ReservePorts(1)
 	must(t, err)
+	t.Cleanup(release)
 	dir, address := t.TempDir(), fmt.Sprintf("127.0.0.1:%d", ports[0])
 	config := filepath.Join(dir, "prometheus.yaml")
 	must(t, os.WriteFile(config, fmt.Appendf(nil, `

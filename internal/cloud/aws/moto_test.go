@@ -20,22 +20,24 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/process"
 )
 
 // startMoto runs moto, an emulator of AWS that owes nothing to this project.
 func startMoto(r *fixture) {
-	port := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := port.Addr().(*net.TCPAddr)
-	check(port.Close())
-	useEndpoint(r.t, "http://"+address.String())
-	moto := exec.CommandContext(r.ctx, "moto_server", "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port))
+	ports, release, err := process.ReservePorts(1)
+	check(err)
+	r.t.Cleanup(release)
+	address := fmt.Sprint("127.0.0.1:", ports[0])
+	useEndpoint(r.t, "http://"+address)
+	moto := exec.CommandContext(r.ctx, "moto_server", "--host", "127.0.0.1", "--port", fmt.Sprint(ports[0]))
 	moto.Env, moto.Stderr = append(os.Environ(), "MOTO_AMIS_PATH=testdata/moto-images.json"), r.t.Output()
 	if err := moto.Start(); err != nil {
 		r.t.Fatalf("this test needs moto, which \"make test\" installs: %v", err)
 	}
 	r.t.Cleanup(func() { _ = moto.Wait() }) // the test's context has ended it
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		connection, err := net.Dial("tcp", address.String())
+		connection, err := net.Dial("tcp", address)
 		if err == nil {
 			check(connection.Close())
 			return

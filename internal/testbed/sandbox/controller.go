@@ -62,10 +62,11 @@ func (s *Sandbox) StartController(name string, command []string) (*Controller, e
 	if err != nil {
 		return nil, err
 	}
-	ports, err := process.FreePorts(2)
+	ports, release, err := process.ReservePorts(2)
 	if err != nil {
 		return nil, err
 	}
+	s.onStop(release)
 	env := s.Environment()
 	maps.Copy(env, map[string]string{
 		"PATH": os.Getenv("PATH"), "HOME": s.dir, "KUBECONFIG": kubeconfig,

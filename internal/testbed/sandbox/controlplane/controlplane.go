@@ -15,7 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,6 +52,7 @@ type ControlPlane struct {
 	admin    *rest.Config
 
 	etcdPort, peerPort, apiPort int
+	releasePorts                func()
 
 	restarts atomic.Int64
 
@@ -80,17 +80,16 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 	if err := cp.writeFiles(); err != nil {
 		return nil, err
 	}
-	for attempt := 1; ; attempt++ {
-		err := cp.start(ctx)
-		if err == nil {
-			return cp, nil
-		}
-		cp.Stop()
-		// Another process may take a port between our choosing and binding it.
-		if attempt == 3 || !strings.Contains(err.Error(), "address already in use") {
-			return nil, err
-		}
+	ports, release, err := process.ReservePorts(3)
+	if err != nil {
+		return nil, err
 	}
+	cp.etcdPort, cp.peerPort, cp.apiPort, cp.releasePorts = ports[0], ports[1], ports[2], release
+	if err := cp.start(ctx); err != nil {
+		cp.Stop()
+		return nil, err
+	}
+	return cp, nil
 }
 
 func (o Options) programNames() []string {
@@ -104,15 +103,7 @@ func (o Options) programNames() []string {
 	return names
 }
 
-func (cp *ControlPlane) start(ctx context.Context) error {
-	ports, err := process.FreePorts(3)
-	if err != nil {
-		return err
-	}
-	cp.etcdPort, cp.peerPort, cp.apiPort = ports[0], ports[1], ports[2]
-	if err := os.RemoveAll(cp.path("etcd")); err != nil {
-		return err
-	}
+func (cp *ControlPlane) start(ctx context.Context) (err error) {
 	if cp.admin, err = cp.ConfigFor(Admin); err != nil {
 		return err
 	}
@@ -225,6 +216,7 @@ func (cp *ControlPlane) Stop() {
 		}
 	}
 	clear(cp.running)
+	cp.releasePorts()
 }
 
 // Config returns a new client configuration with every right and no rate limit.

@@ -7,7 +7,6 @@ package process
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -138,18 +137,4 @@ func (p *Process) Tail() string {
 		lines[i] = fmt.Sprintf("  %.*s", maxWidth, line)
 	}
 	return strings.Join(lines, "\n")
-}
-
-// FreePorts returns n different loopback ports that were free a moment ago.
-func FreePorts(n int) ([]int, error) {
-	ports := make([]int, n)
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = listener.Close() }() // held until all are chosen
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
 }
