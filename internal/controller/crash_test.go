@@ -199,8 +199,16 @@ func (s *saboteur) until(what string, holds func() bool) {
 			s.revive()
 			return false
 		}
-		return holds()
+		return holds() && s.survived()
 	})
+}
+
+// survived waits for the answer to a write that may be fatal, since its effect
+// shows in the cluster before that, and reports whether the controller still lives.
+func (s *saboteur) survived() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.dead.Load()
 }
 
 func (s *saboteur) checkInstances() {
