@@ -17,6 +17,12 @@ const (
 	// AnnotationConsolidateInherited, if "true", ends the 24-hour wait before nodes taken over
 	// from another controller are consolidated.
 	AnnotationConsolidateInherited = Domain + "/consolidate-inherited"
+	// AnnotationEvictionCost is what evicting one of the pool's pods costs, in dollars. It may
+	// also be set on a pod, where it overrides the pool's.
+	AnnotationEvictionCost = Domain + "/eviction-cost"
+	// AnnotationNodeOverhead is what each of the pool's nodes costs beyond its instance, in
+	// dollars an hour.
+	AnnotationNodeOverhead = Domain + "/node-overhead"
 	// AnnotationZoneBalance is Preferred, Required or Off.
 	AnnotationZoneBalance = Domain + "/zone-balance"
 	// AnnotationZoneBalanceTolerance is the share of its cost that a pool may
@@ -50,6 +56,10 @@ const (
 	// with many others. That failure never forces the node's drain.
 	AnnotationFailedWithMany = Domain + "/failed-with-many"
 )
+
+// AnnotationDeletionCost is kept by Dovetail on a pod. It repeats the value that Dovetail gave to
+// controller.kubernetes.io/pod-deletion-cost. If the two differ, that cost is the pod's owner's.
+const AnnotationDeletionCost = Domain + "/deletion-cost"
 
 // Annotations that Dovetail keeps on a Node.
 const (

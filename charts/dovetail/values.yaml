@@ -28,6 +28,8 @@ settings:
   minValuesPolicy: Strict
   # Dovetail's own: point pods at the new node that was planned for them.
   nominatePods: true
+  # Dovetail's own: let scale-downs and roll-outs empty the nodes that should go.
+  steerPods: true
   # Dovetail's own: plan beside another autoscaler, and change nothing.
   shadow: false
   featureGates:

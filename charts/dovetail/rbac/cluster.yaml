@@ -68,7 +68,8 @@
 - apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]
-# To let a pod tolerate the taint of a new node that is reserved for it.
+# To let a pod tolerate the taint of a new node that is reserved for it, and to
+# set the deletion cost of a pod whose node should go.
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch]

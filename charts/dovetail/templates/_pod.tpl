@@ -27,6 +27,7 @@
   "preferencePolicy" "PREFERENCE_POLICY"
   "reservedENIs" "RESERVED_ENIS"
   "shadow" "SHADOW"
+  "steerPods" "STEER_PODS"
   "subnetRefreshInterval" "SUBNET_REFRESH_INTERVAL"
   "vmMemoryOverheadPercent" "VM_MEMORY_OVERHEAD_PERCENT" }}
 {{- $_ := required "settings.clusterName is required" .Values.settings.clusterName }}

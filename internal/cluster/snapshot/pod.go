@@ -3,13 +3,13 @@ package snapshot
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -97,12 +97,15 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 	if !IsForDefaultScheduler(pod) {
 		p.Scheduler = pod.Spec.SchedulerName
 	}
-	if text, ok := pod.Annotations[corev1.PodDeletionCost]; ok {
-		if cost, err := strconv.ParseInt(text, 10, 32); err == nil {
-			p.DeletionCost = int32(cost)
+	readDeletionCost(p, pod.Annotations)
+	var notices []model.Notice
+	if text, ok := pod.Annotations[dovetail.AnnotationEvictionCost]; ok {
+		if amount, ok := parseDollars(text); ok {
+			p.EvictionCost = model.Dollars{Set: true, Amount: amount}
+		} else {
+			notices = append(notices, badSetting("Pod", keyOf(pod).String(), dovetail.AnnotationEvictionCost, text, evictionCostAdvice))
 		}
 	}
-	var notices []model.Notice
 	if text, ok := pod.Annotations[karpv1.AnnotationDoNotDisrupt]; ok {
 		if p.DoNotDisrupt, ok = parseProtection(text); !ok {
 			notices = append(notices, badSetting("Pod", keyOf(pod).String(), karpv1.AnnotationDoNotDisrupt, text,

@@ -14,6 +14,8 @@ import (
 
 const annotationPrefix = dovetail.Domain + "/"
 
+const evictionCostAdvice = `use dollars, from 0 to a million, such as "0.05"`
+
 // A poolSetting applies an annotation's value, or reports that it is bad.
 type poolSetting struct {
 	apply  func(pool *model.Pool, value string) bool
@@ -27,13 +29,33 @@ var poolSettings = map[string]poolSetting{
 				pool.Disruption.MinSavings = model.Savings{Share: share}
 				return true
 			}
-			amount, ok := parseNumber(strings.TrimPrefix(value, "$"))
+			amount, ok := parseDollars(value)
 			if ok {
 				pool.Disruption.MinSavings = model.Savings{PerHour: amount}
 			}
 			return ok
 		},
 		`use a share such as "10%" or dollars an hour such as "0.05"`,
+	},
+	dovetail.AnnotationEvictionCost: {
+		func(pool *model.Pool, value string) bool {
+			amount, ok := parseDollars(value)
+			if ok {
+				pool.Disruption.EvictionCost = model.Dollars{Set: true, Amount: amount}
+			}
+			return ok
+		},
+		evictionCostAdvice,
+	},
+	dovetail.AnnotationNodeOverhead: {
+		func(pool *model.Pool, value string) bool {
+			amount, ok := parseDollars(value)
+			if ok {
+				pool.NodeOverhead = model.Dollars{Set: true, Amount: amount}
+			}
+			return ok
+		},
+		`use dollars an hour, from 0 to a million, such as "0.02"`,
 	},
 	dovetail.AnnotationConsolidateBelow: {
 		func(pool *model.Pool, value string) bool {
@@ -125,6 +147,13 @@ func misplacedSettings(pool string, templateAnnotations map[string]string) []mod
 func parseNumber(text string) (float64, bool) {
 	n, err := strconv.ParseFloat(text, 64)
 	return n, err == nil && n >= 0 && !math.IsInf(n, 0)
+}
+
+// parseDollars reads "0.25" or "$0.25". The upper limit keeps sums of such amounts finite.
+func parseDollars(text string) (float64, bool) {
+	const most = 1e6
+	n, ok := parseNumber(strings.TrimPrefix(strings.TrimSpace(text), "$"))
+	return n, ok && n <= most
 }
 
 func parsePercent(text string) (float64, bool) {

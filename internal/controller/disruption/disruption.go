@@ -40,11 +40,15 @@ type Controller struct {
 	Log       *slog.Logger
 
 	// reported holds what was last said of each NodeClaim that is kept.
-	reported map[string]keptReason
+	reported  map[string]keptReason
+	podWrites podWriteLimiter
 }
 
 // AddTo adds the loop to a runner.
-func (d *Controller) AddTo(runner loop.Runner) { runner.AddLoop(d.Cluster.Loop("disrupt", d.pass)) }
+func (d *Controller) AddTo(runner loop.Runner) {
+	d.podWrites = newPodWriteLimiter()
+	runner.AddLoop(d.Cluster.Loop("disrupt", d.pass))
+}
 
 func (d *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
 	plan := d.Plan(s)
@@ -52,6 +56,7 @@ func (d *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
 	d.Metrics.observe(&plan, took)
 
 	err := errors.Join(d.confirm(ctx, &plan), d.apply(ctx, s, &plan))
+	requeueAt := loop.Earliest(plan.RequeueAt, d.setDeletionCosts(ctx, plan.DeletionCosts))
 	more := d.explain(ctx, &plan)
 	stale := isStale(err)
 	if stale {
@@ -64,7 +69,7 @@ func (d *Controller) pass(ctx context.Context, s *model.Snapshot) loop.Next {
 	if stale || len(d.Memory.Get().Disruption.Operations) > 0 {
 		interval = busyInterval
 	}
-	next := loop.Next{At: plan.RequeueAt, NotBefore: d.Clock.Now().Add(max(interval, intervalFactor*took))}
+	next := loop.Next{At: requeueAt, NotBefore: d.Clock.Now().Add(max(interval, intervalFactor*took))}
 	if err != nil || more {
 		next.At = next.NotBefore
 	}

@@ -20,7 +20,7 @@ func (d *Controller) report(ctx context.Context, r model.Report) {
 	d.Metrics.turned(r)
 	attributes := []any{
 		"operation", op.ID, "outcome", r.Event, "reason", op.Reason, "nodeclaims", op.Nodes, "replacements", op.Launched,
-		"pods", op.Pods, "evictions", op.Evicted, "pricePerHour", op.Price, "savingPerHour", op.Saving, "requiredPerHour", op.Required,
+		"pods", op.Pods, "evictions", op.Evicted, "pricePerHour", op.Price, "savingPerHour", op.Saving, "requiredPerHour", op.Required, "cost", op.Cost,
 	}
 	if r.Event == model.OperationFinished {
 		d.Log.Info("disruption", attributes...)

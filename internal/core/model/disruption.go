@@ -2,17 +2,16 @@ package model
 
 import "time"
 
-// TaintLeaving is the soft taint, with the effect PreferNoSchedule. While an operation
-// evicts, the taint keeps the evicted pods' successors away from nodes that a later
-// operation removes. It also keeps the successors of pods that tolerate [TaintDisrupted]
-// away from the node being drained.
+// TaintLeaving is the soft taint, with the effect PreferNoSchedule. It keeps new pods away from
+// nodes that are to be removed later. It also keeps the successors of pods that tolerate
+// [TaintDisrupted] away from the node being drained.
 const TaintLeaving = "dovetail.sh/leaving"
 
 // A DisruptionPlan is one step of a state machine whose whole state is the snapshot.
 //
 // Apply it in this order: Launches, History, Drifts, Removals, RemoveTaint and
-// RemoveSoftTaint, Taint and SoftTaint, Evictions. Any part may fail or be cut short by a
-// crash: the next step repeats that part or undoes the rest. Plan the next step when the
+// RemoveSoftTaint, Taint and SoftTaint, Evictions, DeletionCosts. Any part may fail or be cut
+// short by a crash: the next step repeats that part or undoes the rest. Plan the next step when the
 // cluster has changed, or at RequeueAt.
 type DisruptionPlan struct {
 	// Launches has one entry per replacement to buy.
@@ -32,6 +31,9 @@ type DisruptionPlan struct {
 	// that their successors are scheduled in that order. History does not include them, since
 	// the API may refuse any: the caller records those that succeed.
 	Evictions []Eviction
+	// DeletionCosts lists the pods whose deletion cost is to change. It is safe to apply only
+	// the first few.
+	DeletionCosts []DeletionCost
 
 	// The remaining fields are information, and call for no action.
 
@@ -63,6 +65,12 @@ type Eviction struct {
 	Node *Node
 	// Move is what to record in the [History] once the pod has been evicted.
 	Move Relocation
+}
+
+// A DeletionCost sets the deletion cost that Dovetail keeps on a pod, or with zero removes it.
+type DeletionCost struct {
+	Pod  *Pod
+	Cost int32
 }
 
 // A KeptNode says why a node is left alone.
@@ -117,19 +125,11 @@ type History struct {
 	Operations []Operation  `json:"operations,omitempty"`
 	Moves      []Relocation `json:"moves,omitempty"`
 	Backoffs   []Backoff    `json:"setbacks,omitempty"`
-	// Spent lists the recent consolidations, oldest first, and Sweeps the pools
-	// that are being consolidated with no ration.
-	Spent  []Spending `json:"spent,omitempty"`
-	Sweeps []string   `json:"sweeps,omitempty"`
-	// Gathering is when the sweeps began to wait for their nodes' consolidateAfter to pass.
-	Gathering time.Time `json:"gathering,omitzero"`
-	// Settled is a digest of the cluster, without prices, as it was at SettledAt, when a
-	// search found no consolidation worth doing.
-	Settled   string    `json:"settled,omitempty"`
-	SettledAt time.Time `json:"settledAt,omitzero"`
+	// Target says which nodes consolidation wants to remove.
+	Target Target `json:"target,omitzero"`
 	// TakenOver is when a controller first ran. A controller that loads the memory to act on
-	// it sets this if it is zero. While it is zero, nodes inherited from another controller
-	// may be consolidated without the usual wait.
+	// it sets this if it is zero. While it is zero nothing has watched the cluster, so
+	// consolidation waits neither for inherited nodes nor for a saving to last.
 	TakenOver time.Time `json:"takenOver,omitzero"`
 }
 
@@ -159,6 +159,20 @@ type Operation struct {
 	Price    float64 `json:"price,omitempty"`
 	Saving   float64 `json:"saving,omitempty"`
 	Required float64 `json:"required,omitempty"`
+	// Cost is what a consolidation's evictions and overlap cost, in dollars.
+	Cost float64 `json:"cost,omitempty"`
+	// LaterWaves is the rest of a consolidation of which the operation is one wave. Saving,
+	// Required and Cost are those of the whole.
+	LaterWaves LaterWaves `json:"laterWaves,omitzero"`
+}
+
+// LaterWaves sums up the part of a consolidation that has to wait for the budgets.
+type LaterWaves struct {
+	Nodes int `json:"nodes"`
+	Pods  int `json:"pods"`
+	// Price is what those nodes cost, and Saving what removing them adds to the saving.
+	Price  float64 `json:"price"`
+	Saving float64 `json:"saving"`
 }
 
 // A Stage is how far an operation has come.
@@ -183,10 +197,12 @@ type Relocation struct {
 	To       time.Time `json:"to"`
 	// MilliCPU is what all movable pods requested at the time.
 	MilliCPU int64 `json:"milliCPU,omitempty"`
-	// Earlier is how many times in a row each of the pods had been moved before, at the least.
+	// Earlier is the most times that any of the pods had lately been moved before.
 	Earlier int `json:"earlier,omitempty"`
-	// Demand is set by a consolidation. It is a digest of the pods and the pools'
-	// settings: while that stays the same, the pods are not moved again.
+	// LowerBound is set by a consolidation. It is the least that all movable pods could cost at
+	// the time, in dollars an hour.
+	LowerBound float64 `json:"lowerBound,omitempty"`
+	// Demand marks a consolidation's move in a stored history that has no LowerBound.
 	Demand string `json:"demand,omitempty"`
 	// Evicted is when Operation last evicted one of the pods, and Ready how many of the
 	// workload's pods were ready just before.
@@ -197,13 +213,6 @@ type Relocation struct {
 
 // WorkloadID returns the workload whose pods were evicted.
 func (r *Relocation) WorkloadID() WorkloadID { return WorkloadID{r.Kind, r.Workload} }
-
-// A Spending is what one operation took of a pool's ration of evictions.
-type Spending struct {
-	Pool string    `json:"pool"`
-	At   time.Time `json:"at"`
-	Pods int       `json:"pods"`
-}
 
 // A Backoff pauses a pool's operations for one reason, after such an operation was cancelled.
 type Backoff struct {

@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
 )
 
-// Figures are the numbers behind a decision about a node. Money is in dollars an hour.
+// Figures are the numbers behind a decision about a node.
 type Figures struct {
 	// Use is the larger of the node's CPU and memory shares, from 0 to 1.
 	Use float64
 	// Nodes and Pods count what the operation removes and moves, this node included.
 	Nodes, Pods int
 	// Price is what those nodes cost, Saving what the operation saves, and Required
-	// the least that it must.
+	// the least that it must, in dollars an hour.
 	Price, Saving, Required float64
+	// Cost is what the evictions and the overlap of old and new nodes cost, and Lost what
+	// waiting has cost so far, in dollars.
+	Cost, Lost float64
 }
 
 // Reasons for removing a node, beside [NodeEmpty].
@@ -61,8 +66,8 @@ const (
 	PolicyForbids Reason = "PolicyForbids"
 	// NotQuiet: pods were added or removed within consolidateAfter, which ends at Until.
 	NotQuiet Reason = "NotQuiet"
-	// RecentlyMoved: the pod Subject was moved to the node. It is left alone until Until, or
-	// if that is zero, until a workload or pool changes.
+	// RecentlyMoved: consolidation moved the pod Subject to the node, for the load and the
+	// prices that still hold.
 	RecentlyMoved Reason = "RecentlyMoved"
 	// Inherited: another controller made the node, which is left alone until Until.
 	Inherited Reason = "Inherited"
@@ -70,8 +75,8 @@ const (
 	StaleData Reason = "StaleData"
 	// BudgetBlocks: the budget Subject allows Limit nodes for the reason Key, and Have are disrupted.
 	BudgetBlocks Reason = "BudgetBlocks"
-	// Rationed: the pool has moved Have of the Limit pods that it may, and the node has Need; more may move at Until.
-	Rationed Reason = "Rationed"
+	// SavingTooRecent: the move of Figures is made at Until, when waiting will have cost as much.
+	SavingTooRecent Reason = "SavingTooRecent"
 	// WaitingTurn: the node waits for the operation that removes the NodeClaim Subject, or if
 	// Subject is empty, for a later search.
 	WaitingTurn Reason = "WaitingTurn"
@@ -126,8 +131,8 @@ func (c Cause) removalMessage() string {
 	f := c.Figures
 	switch c.Reason {
 	case NodeUnderutilized:
-		return fmt.Sprintf("%s; moving %s off %s saves %s of %s (at least %s is required)",
-			f.use(), plural(f.Pods, "pod"), plural(f.Nodes, "node"), dollars(f.Saving), dollars(f.Price), dollars(f.Required))
+		return fmt.Sprintf("%s; moving %s off %s saves %s of %s and costs $%.4f, which it pays back in %s",
+			f.use(), plural(f.Pods, "pod"), plural(f.Nodes, "node"), dollars(f.Saving), dollars(f.Price), f.Cost, f.payback())
 	case NodeDrifted:
 		return fmt.Sprintf("the node no longer matches its pool or class (%s); %s", c.Detail, f.moves())
 	case NodeExpiring:
@@ -177,10 +182,7 @@ func (c Cause) blockedMessage() string {
 	case NotQuiet:
 		return fmt.Sprintf("%s, but pods came or went lately; consolidateAfter lets it be considered at %s", c.Figures.use(), instant(c.Until))
 	case RecentlyMoved:
-		if c.Until.IsZero() {
-			return fmt.Sprintf("%s, but pod %s was moved here to save money, and no workload or pool has changed since", c.Figures.use(), c.Subject)
-		}
-		return fmt.Sprintf("%s, but pod %s was just moved here and is left alone until %s", c.Figures.use(), c.Subject, instant(c.Until))
+		return fmt.Sprintf("%s, but pod %s was moved here to save money, and neither the load nor the prices have changed since", c.Figures.use(), c.Subject)
 	case Inherited:
 		return fmt.Sprintf("the node was taken over from another controller and is not consolidated until %s; to end the wait, annotate pool %s with %s=true",
 			instant(c.Until), c.Pool, c.Key)
@@ -220,9 +222,9 @@ func (c Cause) unprofitableMessage() string {
 			return f.use() + ", but its pods do not fit on other nodes, and replacing spot with spot needs the feature gate SpotToSpotConsolidation"
 		}
 		return fmt.Sprintf("%s, but replacing spot with spot needs %d cheaper instance types and there are %d; allow more", f.use(), c.Need, c.Have)
-	case Rationed:
-		return fmt.Sprintf("%s and has %s, but pool %s has just moved %d and moves at most %d in 10 minutes for small savings; more may move at %s",
-			f.use(), plural(int(c.Need), "pod"), c.Pool, c.Have, c.Limit, instant(c.Until))
+	case SavingTooRecent:
+		return fmt.Sprintf("%s; moving %s off %s would save %s and cost $%.4f; waiting has cost $%.4f, so the pods that are still here at %s are moved then",
+			f.use(), plural(f.Pods, "pod"), plural(f.Nodes, "node"), dollars(f.Saving), f.Cost, f.Lost, instant(c.Until))
 	case KeepsZonesEven:
 		return fmt.Sprintf("%s, but saving %s would leave the zones of pool %s less even", f.use(), dollars(f.Saving), c.Pool)
 	default:
@@ -266,6 +268,10 @@ func (f Figures) use() string { return fmt.Sprintf("the node is %.0f%% used", 10
 
 func (f Figures) moves() string {
 	return fmt.Sprintf("this operation moves %s off %s", plural(f.Pods, "pod"), plural(f.Nodes, "node"))
+}
+
+func (f Figures) payback() string {
+	return duration.HumanDuration(time.Duration(f.Cost / max(f.Saving, 1e-9) * float64(time.Hour)))
 }
 
 func dollars(perHour float64) string { return fmt.Sprintf("$%.4f/h", perHour) }

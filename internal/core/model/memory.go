@@ -12,6 +12,14 @@ type Memory struct {
 	Disruption     History         `json:"disruption,omitzero"`
 	Observations   Observations    `json:"experience,omitzero"`
 	SuspectSubnets []SuspectSubnet `json:"suspectSubnets,omitempty"`
+	Arrivals       []Arrival       `json:"arrivals,omitempty"`
+}
+
+// An Arrival sums up the pods that had to wait for new nodes of one pool, at about the same time.
+type Arrival struct {
+	Pool     string    `json:"pool"`
+	At       time.Time `json:"at"`
+	Requests Resources `json:"requests"`
 }
 
 // A Cooldown rules out the launches that match all of its non-empty fields.

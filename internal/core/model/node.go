@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -116,6 +117,9 @@ func (n *Node) ID() string {
 	return "node/" + n.Name
 }
 
+// ByID orders nodes by their IDs.
+func ByID(a, b *Node) int { return cmp.Compare(a.ID(), b.ID()) }
+
 // DisplayName is the name that users know the node by.
 func (n *Node) DisplayName() string {
 	if n.Name != "" {
@@ -126,6 +130,9 @@ func (n *Node) DisplayName() string {
 
 // Zone returns the node's zone.
 func (n *Node) Zone() string { return n.Labels[corev1.LabelTopologyZone] }
+
+// VCPUs returns the size of the node's instance.
+func (n *Node) VCPUs() int64 { return n.Capacity[corev1.ResourceCPU] / 1000 }
 
 // InstanceType returns the node's instance type.
 func (n *Node) InstanceType() string { return n.Labels[corev1.LabelInstanceTypeStable] }

@@ -38,8 +38,16 @@ type Pod struct {
 	HeldFor string
 	// DoNotDisrupt is the karpenter.sh/do-not-disrupt annotation.
 	DoNotDisrupt Protection
-	// DeletionCost is the controller.kubernetes.io/pod-deletion-cost annotation.
-	DeletionCost int32
+	// DeletionCost is the controller.kubernetes.io/pod-deletion-cost annotation, and
+	// HasDeletionCost reports that there is one. Neither counts a cost that Dovetail has set.
+	DeletionCost    int32
+	HasDeletionCost bool
+	// SteeringCost is the deletion cost that Dovetail has set, or zero. Steered reports that the
+	// pod has Dovetail's record of such a cost, even if its owner has replaced the cost since.
+	SteeringCost int32
+	Steered      bool
+	// EvictionCost is the dovetail.sh/eviction-cost annotation.
+	EvictionCost Dollars
 	// Grace is the pod's own termination grace period.
 	Grace time.Duration
 }
@@ -50,6 +58,12 @@ func ByAge(a, b *Pod) int {
 		return order
 	}
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.UID, b.UID))
+}
+
+// Dollars is an amount that a user may have stated.
+type Dollars struct {
+	Set    bool
+	Amount float64
 }
 
 // Protection says whether a pod refuses voluntary disruption, and for how long.
@@ -72,6 +86,7 @@ type OwnerKind string
 const (
 	OwnerNone        OwnerKind = ""
 	OwnerDeployment  OwnerKind = "Deployment"
+	OwnerReplicaSet  OwnerKind = "ReplicaSet"
 	OwnerStatefulSet OwnerKind = "StatefulSet"
 	OwnerJob         OwnerKind = "Job"
 	OwnerDaemonSet   OwnerKind = "DaemonSet"

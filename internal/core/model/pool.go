@@ -32,8 +32,15 @@ type Pool struct {
 	Hash       string
 	Disruption DisruptionPolicy
 	Balance    ZoneBalance
+	// NodeOverhead is what each node costs beyond its instance, in dollars an hour.
+	NodeOverhead Dollars
 
 	StartTimeouts StartTimeouts
+}
+
+// HasFreshData reports whether the pool's AWS data is whole and fresh.
+func (p *Pool) HasFreshData() bool {
+	return p.NotReady == nil && p.Class != nil && !p.Class.Stale && len(p.Class.Types) > 0
 }
 
 // A Class is what an EC2NodeClass can launch.
@@ -146,6 +153,8 @@ type DisruptionPolicy struct {
 	Budgets          []Budget
 	// MinSavings is the least that a replacement must save.
 	MinSavings Savings
+	// EvictionCost is what evicting an ordinary pod costs.
+	EvictionCost Dollars
 	// ConsolidateBelow is the utilisation, from 0 to 1, at or above which a node's pods are
 	// never spread over other nodes. Zero means no such threshold.
 	ConsolidateBelow float64

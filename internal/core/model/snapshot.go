@@ -50,6 +50,9 @@ type Options struct {
 	RelaxMinValues bool
 	// NoNomination gives new nodes no [TaintOpening], and nominates no pods.
 	NoNomination bool
+	// NoSteering gives the nodes that should go no [TaintLeaving] while they wait, and their
+	// pods no deletion cost.
+	NoSteering bool
 	// SpotToSpot allows a spot node to be replaced by a cheaper one.
 	SpotToSpot bool
 	// NodeRepair allows unhealthy nodes to be replaced.

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 )
 
 // Entrypoints holds the planner's entry points as values, so that a test can wrap them.
@@ -44,7 +45,7 @@ func (e Entrypoints) OrDefault() Entrypoints {
 
 // Provision finds nodes for the pods that have none, and decides what becomes of new nodes.
 func Provision(s *model.Snapshot) model.ProvisionPlan {
-	plan := planProvisioning(s)
+	plan := planProvisioning(cost.WithOverheads(s))
 	plan.Launches = withoutPodsBeingBound(plan.Launches, s.BindingSince)
 	taintForDaemons(s, plan.Launches)
 	requeueForUntried(s, &plan.RequeueAt)
@@ -53,7 +54,7 @@ func Provision(s *model.Snapshot) model.ProvisionPlan {
 
 // Disrupt takes one step of removing and replacing nodes.
 func Disrupt(s *model.Snapshot) model.DisruptionPlan {
-	plan := planDisruption(withBufferPodsBound(withoutLocalVolumes(withObservations(s))))
+	plan := planDisruption(withBufferPodsBound(withoutLocalVolumes(withObservations(cost.WithOverheads(s)))))
 	taintForDaemons(s, plan.Launches)
 	requeueForUntried(s, &plan.RequeueAt)
 	return plan

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
@@ -35,6 +36,8 @@ func (p *Preview) plan(s *model.Snapshot) {
 	// With no NodeClaim there is nothing to disrupt, and placing the pending pods
 	// again would only take time. Disrupt still runs, for its findings about budgets.
 	disrupted := *s
+	// The controller may stand by its last search, but only a search gives the figures.
+	disrupted.Memory.Disruption.Target.NextSearch = time.Time{}
 	if !hasNodeClaims(s) {
 		disrupted.Pending = nil
 	}
@@ -73,10 +76,10 @@ func hasNodeClaims(s *model.Snapshot) bool {
 }
 
 // WithoutWaits returns the preview as it would be with no budgets, and with the waits
-// over that follow a change of pods (consolidateAfter), a take-over or a pod's move.
+// over that follow a change of pods (consolidateAfter), a take-over, a pod's move or a new saving.
 func (p *Preview) WithoutWaits() *Preview {
 	s := *p.planned
-	s.Memory.Disruption = disruption.WithoutWaits(s.Memory.Disruption, s.Now)
+	s.Memory.Disruption = disruption.WithoutWaits(s.Memory.Disruption)
 	s.Pools = slices.Clone(s.Pools)
 	for i, pool := range s.Pools {
 		changed := *pool

@@ -14,16 +14,18 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	displaced, draining := disruption.Displaced(s)
 	pods := slices.Concat(s.Pending, stranded(s), displaced)
 	scheduler := scheduling.NewScheduler(s, pods)
-	placement := scheduler.Place(scheduling.Request{Pods: pods, Leaving: draining})
+	request := scheduling.Request{Pods: pods, Leaving: draining}
+	exact := scheduler.Place(request)
+	placement := withSpareRoom(s, request, exact)
 
 	fleet := fleetPrice(s.Nodes)
 	plan := model.ProvisionPlan{
 		Launches:      placement.Launches(),
 		Assignments:   placement.Assignments(),
-		Unschedulable: placement.Unschedulable(),
+		Unschedulable: exact.Unschedulable(),
 		Notices:       placement.Notices(),
 		Cost:          fleet + placement.Price(),
-		LowerBound:    fleet + placement.LowerBound(),
+		LowerBound:    fleet + exact.LowerBound(),
 	}
 	addSubnetUse(s, scheduler, placement, &plan)
 	taintForPods(s, &plan)

@@ -1,8 +1,8 @@
 // Package handback readies a cluster for Karpenter to take over from Dovetail.
 //
 // It clears what only Dovetail would have cleared: its taints, the marks of a
-// disruption that was under way, nominations, and its memory. It cancels the
-// launches whose nodes would join with its taint. It evicts nothing and deletes
+// disruption that was under way, nominations, deletion costs and its memory. It
+// cancels the launches whose nodes would join with its taint. It evicts nothing and deletes
 // no node that has joined, and running it twice is harmless.
 package handback
 
@@ -26,6 +26,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/leader"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
@@ -93,6 +94,9 @@ func (h HandBack) Run(ctx context.Context) error {
 		}
 	}
 	if err := h.clearNominations(ctx, openedByDovetail); err != nil {
+		return err
+	}
+	if err := h.clearDeletionCosts(ctx); err != nil {
 		return err
 	}
 	return h.deleteMemory(ctx)
@@ -183,6 +187,31 @@ func (h HandBack) clearNominations(ctx context.Context, openedByDovetail map[str
 		}
 	}
 	return nil
+}
+
+// clearDeletionCosts removes the costs that steering has set, which Karpenter would take for the owners'.
+func (h HandBack) clearDeletionCosts(ctx context.Context) error {
+	const pageSize = 500
+	for next := ""; ; {
+		var pods corev1.PodList
+		if err := h.Client.List(ctx, &pods, client.Limit(pageSize), client.Continue(next)); err != nil {
+			return err
+		}
+		for i := range pods.Items {
+			pod := &pods.Items[i]
+			err := h.edit(ctx, pod, false, "pod/"+pod.Namespace+"/"+pod.Name, "deletion cost removed", func() {
+				for name := range snapshot.DeletionCostChanges(pod, 0) {
+					delete(pod.Annotations, name)
+				}
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if next = pods.Continue; next == "" {
+			return nil
+		}
+	}
 }
 
 // deleteMemory makes a later take-over start afresh, its 24-hour wait included.

@@ -80,11 +80,21 @@ func nominated(name, to string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Status: corev1.PodStatus{NominatedNodeName: to}}
 }
 
+// withCost returns a pod with a deletion cost, and with Dovetail's record of one unless that is empty.
+func withCost(name, cost, recorded string) *corev1.Pod {
+	pod := nominated(name, "")
+	if pod.Annotations = map[string]string{corev1.PodDeletionCost: cost}; recorded != "" {
+		pod.Annotations[dovetail.AnnotationDeletionCost] = recorded
+	}
+	return pod
+}
+
 // midOperation is what a Dovetail that was killed at a busy moment leaves.
 func midOperation() []client.Object {
 	return []client.Object{
 		claim("chosen", launched, chosen), node("chosen", karpv1.TaintKeyDisrupted, userTaint),
 		claim("next", launched), node("next", model.TaintLeaving),
+		withCost("steered", "-9", "-9"), withCost("overwritten", "5", "-9"), withCost("owners", "-9", ""),
 		claim("draining", launched, chosen, deleted), node("draining", karpv1.TaintKeyDisrupted),
 		claim("opening", launched, withOpeningTaint), node("opening", model.TaintOpening), nominated("assigned", "opening"),
 		claim("cordoned", launched, withOpeningTaint), openingNode("cordoned", openingtaint.Cordon),
@@ -153,6 +163,9 @@ func (c cluster) marks() (marks []string) {
 	}
 	for _, pod := range pods.Items {
 		mark(pod.Status.NominatedNodeName != "", "pod "+pod.Name+" is nominated")
+		for name := range pod.Annotations {
+			mark(true, "pod "+pod.Name+" has "+name)
+		}
 	}
 	mark(len(stored.Items) > 0, "the memory is kept")
 	slices.Sort(marks)
@@ -167,6 +180,8 @@ var handedBack = []string{
 	"node chosen has " + userTaint,
 	"node draining has " + karpv1.TaintKeyDisrupted,
 	"node foreign has " + karpv1.TaintKeyDisrupted,
+	"pod overwritten has " + corev1.PodDeletionCost,
+	"pod owners has " + corev1.PodDeletionCost,
 	"pod preemptor is nominated",
 }
 

@@ -58,6 +58,8 @@ type Expectation struct {
 	// Events must each have appeared, and NoEvents must not.
 	Events   []EventMatch `json:"events"`
 	NoEvents []EventMatch `json:"noEvents"`
+	// SteeredPods counts the pods that have a deletion cost from Dovetail.
+	SteeredPods *Range `json:"steeredPods"`
 	// NoLeaks wants a NodeClaim for every instance, and an instance for every node and launched NodeClaim.
 	NoLeaks bool `json:"noLeaks"`
 	// NoTaints wants no node to carry one of the autoscaler's own taints.
@@ -125,6 +127,7 @@ func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	check("pending", e.Pending, float64(s.Pending))
 	check("pendingDaemons", e.PendingDaemons, float64(s.PendingDaemons))
 	check("longestPendingDaemonSeconds", e.LongestPendingDaemonSeconds, s.LongestPendingDaemonSeconds)
+	check("steeredPods", e.SteeredPods, float64(len(slices.DeleteFunc(slices.Clone(r.last.Pods), func(p Pod) bool { return !p.Steered }))))
 	check("stuck", e.Stuck, float64(s.Stuck))
 	check("peakStuck", e.PeakStuck, float64(s.PeakStuck))
 	check("nodes", e.Nodes, float64(s.Nodes))

@@ -57,6 +57,8 @@ type Pod struct {
 	Workload Workload
 	Node     string
 	Phase    Phase
+	// Steered reports that the pod has a deletion cost from Dovetail.
+	Steered bool
 	// PendingReason is set if a pending pod's own spec keeps kube-scheduler from trying it.
 	PendingReason string
 }

@@ -20,6 +20,7 @@ settings:
   minValuesPolicy: BestEffort
   shadow: true
   nominatePods: false
+  steerPods: false
   featureGates: {capacityBuffer: true, nodeOverlay: true, nodeRepair: true, reservedCapacity: false, spotToSpotConsolidation: true, staticCapacity: true}
 logLevel: error
 logOutputPaths: [stdout, /logs/dovetail]

@@ -27,6 +27,8 @@ func encode(m model.Memory, now time.Time, limit int) (data []byte, whole bool) 
 		setAside(&e.Measurements),   // a node is bought that is too small
 		setAside(&m.Cooldowns),      // a launch is refused again
 		setAside(&h.Moves),          // a pod may move again sooner
+		setAside(&h.Target.Leaving), // a saving has to last again before it is taken
+		setAside(&m.Arrivals),       // a node is bought with no spare room
 	}
 	// namesOfLists is ample room for the keys and brackets around the entries.
 	const namesOfLists = 512

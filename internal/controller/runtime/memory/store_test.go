@@ -112,8 +112,13 @@ func TestVersion1OpensWhole(t *testing.T) {
 		k, stop := start(t, s)
 		stop()
 		loaded, err := json.Marshal(k.Get())
-		var got, want any
-		if err := errors.Join(err, json.Unmarshal(loaded, &got), json.Unmarshal(stored, &want)); err != nil || !reflect.DeepEqual(got, want) {
+		var got, want map[string]any
+		err = errors.Join(err, json.Unmarshal(loaded, &got), json.Unmarshal(stored, &want))
+		// These held the state of rate limits that no longer exist.
+		for _, name := range []string{"spent", "sweeps", "gathering", "settled"} {
+			delete(want["disruption"].(map[string]any), name)
+		}
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("loaded %s (%v)", loaded, err)
 		}
 		if n := s.writes(); n > 0 {
@@ -129,7 +134,7 @@ func TestBusyClusterIsWrittenSeldomAndLosesNothingOnShutdown(t *testing.T) {
 	}{
 		"the same value": {func(*model.Memory, int) {}, 0},
 		"pods come and go": {func(m *model.Memory, second int) {
-			m.Disruption.Settled = fmt.Sprint(second / 10)
+			m.Disruption.Target.Leaving = []model.LeavingNode{{Claim: fmt.Sprint(second / 10)}}
 		}, 60},
 		"launches are refused": {func(m *model.Memory, second int) {
 			m.Cooldowns = []model.Cooldown{{InstanceType: fmt.Sprint(second)}}
@@ -150,8 +155,8 @@ func TestBusyClusterIsWrittenSeldomAndLosesNothingOnShutdown(t *testing.T) {
 				if n := s.writes(); n > c.most || n < c.most*9/10 {
 					t.Errorf("%d writes in an hour, want about %d and no more", n, c.most)
 				}
-				k.Update(func(m *model.Memory) { m.Disruption.Settled = "last" })
-				if stop(); s.saved(t).Disruption.Settled != "last" {
+				k.Update(func(m *model.Memory) { m.Disruption.Target.Leaving = []model.LeavingNode{{Claim: "last"}} })
+				if stop(); s.saved(t).Disruption.Target.Leaving[0].Claim != "last" {
 					t.Error("the last change was lost")
 				}
 			})
@@ -167,7 +172,7 @@ func TestWhatASuccessorNeedsIsSavedWithinASecond(t *testing.T) {
 			t.Error("the time of the take-over was not saved")
 		}
 		for second := range 600 {
-			k.Update(func(m *model.Memory) { m.Disruption.Settled = fmt.Sprint(second) })
+			k.Update(func(m *model.Memory) { m.Disruption.Target.Leaving = []model.LeavingNode{{Claim: fmt.Sprint(second)}} })
 			pass(time.Second)
 		}
 		running := func(op model.Operation) func(*model.Memory) {
@@ -214,7 +219,9 @@ func TestMemoryThatDoesNotFitKeepsWhatMattersMost(t *testing.T) {
 		"a lower limit":        {grow: addMoves, limit: 100 << 10},
 		"a vast operation":     {grow: addOperation(model.Operation{Nodes: repeat(6000, strings.Clone)})},
 		"a price JSON refuses": {grow: addOperation(model.Operation{Price: math.NaN()})},
-		"a vast digest":        {grow: func(m *model.Memory) { m.Disruption.Settled = strings.Repeat("x", 2<<20) }},
+		"a vast name": {grow: func(m *model.Memory) {
+			m.Disruption.Target.Leaving = []model.LeavingNode{{Claim: strings.Repeat("x", 2<<20)}}
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -40,7 +40,7 @@ type Options struct {
 
 	BatchIdle, BatchMax               time.Duration
 	PreferencePolicy, MinValuesPolicy string
-	NominatePods                      bool
+	NominatePods, SteerPods           bool
 	Gates                             Gates
 
 	Shadow                                      bool
@@ -77,6 +77,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.StringVar(&o.PreferencePolicy, "preference-policy", "Respect", "Respect or Ignore pods' soft scheduling rules")
 	fs.StringVar(&o.MinValuesPolicy, "min-values-policy", "Strict", "Strict, or BestEffort to launch although minValues cannot be met")
 	fs.BoolVar(&o.NominatePods, "nominate-pods", true, "point pods at the new node that was planned for them")
+	fs.BoolVar(&o.SteerPods, "steer-pods", true, "let scale-downs and roll-outs empty the nodes that should go, with a soft taint and pod deletion costs")
 	o.Gates = Gates{ReservedCapacity: true}
 	fs.Var(&o.Gates, "feature-gates", "comma-separated Name=true or Name=false")
 
@@ -125,6 +126,7 @@ func (o *Options) Planner() model.Options {
 		IgnorePreferences: o.PreferencePolicy == "Ignore",
 		RelaxMinValues:    o.MinValuesPolicy == "BestEffort",
 		NoNomination:      !o.NominatePods,
+		NoSteering:        !o.SteerPods,
 		SpotToSpot:        o.Gates.SpotToSpotConsolidation,
 		NodeRepair:        o.Gates.NodeRepair,
 		StaticCapacity:    o.Gates.StaticCapacity,

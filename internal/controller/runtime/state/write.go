@@ -90,6 +90,11 @@ func (c *Cluster) Tolerate(ctx context.Context, pod *corev1.Pod, t corev1.Tolera
 	return c.observe(pod, c.Writer.Tolerate(ctx, pod, t))
 }
 
+// Annotate is [Writer.Annotate].
+func (c *Cluster) Annotate(ctx context.Context, pod *corev1.Pod, changes map[string]*string) error {
+	return c.observe(pod, c.Writer.Annotate(ctx, pod, changes))
+}
+
 // ClearNomination is [Writer.ClearNomination].
 func (c *Cluster) ClearNomination(ctx context.Context, pod *corev1.Pod, node string) error {
 	return c.observe(pod, c.Writer.ClearNomination(ctx, pod, node))

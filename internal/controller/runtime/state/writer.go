@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,9 @@ type Writer interface {
 	ClearNomination(ctx context.Context, pod *corev1.Pod, node string) error
 	// Tolerate adds a toleration to a pod, without a conflict with the scheduler's writes.
 	Tolerate(ctx context.Context, pod *corev1.Pod, t corev1.Toleration) error
+	// Annotate sets some of a pod's annotations, and removes those with a nil value. It also needs
+	// the pod's resource version: the error is a conflict if that is out of date.
+	Annotate(ctx context.Context, pod *corev1.Pod, changes map[string]*string) error
 }
 
 // A ClientWriter is the [Writer] of a real API server.
@@ -98,4 +102,15 @@ func (w ClientWriter) Tolerate(ctx context.Context, pod *corev1.Pod, t corev1.To
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},`+
 		`{"op":"add","path":"/spec/tolerations/-","value":{"key":%q,"operator":%q,"value":%q,"effect":%q}}]`, pod.UID, t.Key, t.Operator, t.Value, t.Effect)
 	return w.Client.Patch(ctx, pod, client.RawPatch(types.JSONPatchType, patch))
+}
+
+// Annotate implements [Writer].
+func (w ClientWriter) Annotate(ctx context.Context, pod *corev1.Pod, changes map[string]*string) error {
+	// A patch made from a cached pod could erase the annotations that the cache leaves out.
+	annotations, err := json.Marshal(changes)
+	if err != nil {
+		return err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":%s}}`, pod.ResourceVersion, annotations)
+	return w.Client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch))
 }

@@ -13,10 +13,6 @@ import (
 )
 
 const (
-	// lull is added to consolidateAfter before a node's pods may be moved. A change that touches
-	// many nodes within seconds is then seen whole, and not judged by the first node whose
-	// consolidateAfter passes.
-	lull = 15 * time.Second
 	// firstChance is how long a new node has to get pods.
 	firstChance = 10 * time.Second
 	// inheritedWait is how long after a take-over inherited nodes keep their pods.
@@ -147,15 +143,15 @@ func (p *pass) consolidationBlocker(n *node) model.Cause {
 	if cause := cmp.Or(forbidden(n), p.blocker(n, model.NodeUnderutilized), p.tooManyTolerate(n)); cause.Reason != "" {
 		return cause
 	}
-	if !n.pool.hasFreshData() || n.Price == 0 {
+	if !n.pool.HasFreshData() || n.Price == 0 {
 		return model.Cause{Reason: model.StaleData}
 	}
 	until := p.history.TakenOver.Add(inheritedWait)
 	if n.Origin.Inherited && !n.pool.Disruption.ConsolidateInherited && until.After(p.Now) {
 		return model.Cause{Reason: model.Inherited, Key: dovetail.AnnotationConsolidateInherited, Until: until}
 	}
-	if pod, until := p.restingPod(n); pod != nil {
-		return model.Cause{Reason: model.RecentlyMoved, Subject: nameOf(pod), Until: until}
+	if i := slices.IndexFunc(n.movable, p.movedForThisLoad); i >= 0 {
+		return model.Cause{Reason: model.RecentlyMoved, Subject: nameOf(n.movable[i])}
 	}
 	return model.Cause{}
 }
@@ -172,8 +168,6 @@ func (p *pass) restless(n *node) model.Cause {
 	due := n.QuietSince.Add(n.pool.Disruption.ConsolidateAfter)
 	if n.empty() {
 		due = latest(due, n.ReadySince.Add(firstChance))
-	} else {
-		due = due.Add(lull)
 	}
 	if p.reached(due) {
 		return model.Cause{}
@@ -193,9 +187,17 @@ func (p *pass) poolBlocker(pl *pool, reason model.Reason) model.Cause {
 	return model.Cause{}
 }
 
+func takesPods(n *model.Node) bool { return ready(n) && !n.HasTaint(corev1.TaintNodeUnschedulable) }
+
+// skipping returns a test for the nodes that take no pods in a what-if: those given, and the
+// unavailable ones.
+func (p *pass) skipping(also map[*node]bool) func(*model.Node) bool {
+	return func(n *model.Node) bool { return also[p.nodeOf[n]] || p.unavailable(n) }
+}
+
 // unavailable reports whether no operation may count on a node to take pods.
 func (p *pass) unavailable(of *model.Node) bool {
-	if !ready(of) || of.HasTaint(corev1.TaintNodeUnschedulable) {
+	if !takesPods(of) {
 		return true
 	}
 	n := p.nodeOf[of]

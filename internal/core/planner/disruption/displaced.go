@@ -79,16 +79,3 @@ func beingDrained(n *model.Node, now time.Time) bool {
 		return pod.Spec.Owner != model.OwnerDaemonSet && !pod.Deleted.IsZero() && now.Before(pod.Deleted.Add(drainPause))
 	})
 }
-
-// recordOtherMoves adds to the history the pods that any drain is moving, so that their
-// successors rest like those of an operation's evictions.
-func (p *pass) recordOtherMoves() {
-	for _, n := range p.nodes {
-		active := beingDrained(n.Node, p.Now) || n.deleted && (n.Deleted.IsZero() || p.Now.Before(n.Deleted.Add(drainPause)))
-		for _, pod := range n.movable {
-			if active && pod.Spec.Owner != model.OwnerNone {
-				p.relocate(p.departure(pod))
-			}
-		}
-	}
-}

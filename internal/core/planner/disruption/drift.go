@@ -48,7 +48,7 @@ func (p *pass) driftOf(n *node) string {
 		return poolDrifted
 	case n.Origin.Labels != nil && slices.ContainsFunc(n.pool.Requirements, unmet):
 		return requirementsDrifted
-	case n.pool.hasFreshData():
+	case n.pool.HasFreshData():
 		return p.classDrift(n, n.pool.Class)
 	case n.pool.Class != nil && differ(n.Origin.ClassHash, n.pool.Class.DriftFields.Hash):
 		return classDrifted
@@ -83,11 +83,6 @@ func (p *pass) classDrift(n *node, class *model.Class) string {
 	default:
 		return ""
 	}
-}
-
-// hasFreshData reports whether the pool's AWS data is whole and fresh.
-func (pl *pool) hasFreshData() bool {
-	return pl.NotReady == nil && pl.Class != nil && !pl.Class.Stale && len(pl.Class.Types) > 0
 }
 
 // dependsOnAWS reports whether a kind of drift is found from what AWS reports.

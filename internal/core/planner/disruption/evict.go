@@ -7,6 +7,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
@@ -80,6 +81,31 @@ func (p *pass) simulateRemaining(op *operation, pods []*model.Pod) (scheduling.R
 	return request, simulation
 }
 
+// plannedFirst moves to the front the pods that were planned for the replacements and are not on
+// them yet. Terminating pods stay first, and critical pods last.
+func plannedFirst(pods []*model.Pod, replacements []*node) []*model.Pod {
+	lacking := map[string]int{}
+	for _, n := range replacements {
+		for key, count := range n.Planned {
+			lacking[key] += count
+		}
+		for _, pod := range n.movable {
+			lacking[pod.Spec.Key]--
+		}
+	}
+	var first, rest []*model.Pod
+	for _, pod := range pods {
+		switch key := pod.Spec.Key; {
+		case !pod.Deleted.IsZero(), lacking[key] > 0 && !pod.Spec.Critical:
+			first = append(first, pod)
+			lacking[key]--
+		default:
+			rest = append(rest, pod)
+		}
+	}
+	return append(first, rest...)
+}
+
 // fits reports whether all pods find room without another node.
 func fits(simulation scheduling.Simulation) bool {
 	return simulation.Complete() && len(simulation.Launches()) == 0
@@ -118,7 +144,7 @@ func (p *pass) skippedBy(op *operation) func(*model.Node) bool {
 // of its nodes or is cancelled.
 func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	launches := simulation.Launches()
-	cause := op.shortfall(simulation.Price(), op.Left)
+	cause := p.shortfall(op, simulation.Cost(), op.Left)
 	switch {
 	case fits(simulation) && (op.begun() || cause.Reason == ""):
 		return true
@@ -128,9 +154,9 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	case !simulation.Complete() && p.waitsForAnother(op):
 		return false
 	case !simulation.Complete():
-		cause = noRoom(simulation.Placement)
+		cause = move.NoRoom(simulation.Placement)
 	case op.Reason == model.NodeUnderutilized && cause.Reason == "":
-		cause = p.barredPurchase(op.nodes, launches)
+		cause = p.moves.BarredPurchase(modelsOf(op.nodes), launches)
 	}
 	if cause.Reason != "" {
 		cause.Pool, cause.Figures.Use = op.nodes[0].Pool, op.nodes[0].use
@@ -144,7 +170,7 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	if slices.ContainsFunc(simulation.Bound, func(pod *model.Pod) bool { return p.evictable(pod) && !p.leftToDeadline(op, pod) }) {
 		return true
 	}
-	p.launch(&op.Operation, firstLaunchGroup(launches))
+	p.launch(&op.Operation, move.FirstLaunchGroup(launches))
 	p.enter(op, model.StageWaiting)
 	return false
 }
@@ -199,7 +225,7 @@ func (p *pass) nextBatch(op *operation, request scheduling.Request, simulation s
 	first := slices.Concat(gone, batch)
 	request.Pods = slices.Concat(first, rest, simulation.Order()[len(simulation.Bound):])
 	eager := p.scheduler().SimulateScheduling(request)
-	if eager.Complete() && eager.Price() <= simulation.Price() && slices.Equal(eager.Bound[:min(len(first), len(eager.Bound))], first) {
+	if eager.Complete() && eager.Cost() <= simulation.Cost() && slices.Equal(eager.Bound[:min(len(first), len(eager.Bound))], first) {
 		return batch
 	}
 	return batch[:inOrder]
@@ -222,7 +248,7 @@ func (p *pass) countEviction(op *operation, pod *model.Pod) model.Relocation {
 	r := p.departure(pod)
 	r.Operation, r.Evicted, r.Ready = op.ID, p.Now, of.ready
 	if op.Reason == model.NodeUnderutilized {
-		r.Demand = p.demand
+		r.LowerBound = p.lowerBound()
 	}
 	p.requeueAt(p.Now.Add(bindingDelay))
 	return r

@@ -7,7 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/zonebalance"
 )
 
@@ -21,25 +23,18 @@ type node struct {
 	// hasTolerantPods reports that a movable pod tolerates the disruption taint, so that its
 	// successor could be bound to the node again.
 	hasTolerantPods bool
-	// upheaval is the summed cost of evicting the movable pods: 1 for an ordinary pod.
-	upheaval float64
-	// toil is upheaval plus the weariness of pods that were moved lately. It is set only for
-	// candidates.
-	toil float64
+	// weight is the summed [cost.Weight] of the movable pods.
+	weight float64
 	// use is the larger of the requested shares of CPU and memory.
-	use float64
-	// fullness is the largest share that the movable pods take of what daemons leave, pod slots
-	// included.
-	fullness  float64
-	lazyWorth float64
-	drift     string
+	use   float64
+	drift string
 
 	// deleted includes the removals of this pass.
 	deleted bool
 	// removedBy is the ID of the operation that removes the node.
 	removedBy string
-	// candidate reports that consolidation may remove the node, now or after a wait.
-	candidate bool
+	// steered reports that the node is to have the soft taint while it waits for consolidation.
+	steered bool
 	// assigned counts the pending or displaced pods that are about to be bound to the node.
 	assigned int
 	// keepCause is why the node is left alone. The first reason found stands.
@@ -50,7 +45,7 @@ type node struct {
 }
 
 // empty follows Karpenter, for which pods that cost nothing to evict do not count.
-func (n *node) empty() bool { return n.upheaval == 0 }
+func (n *node) empty() bool { return n.weight == 0 }
 
 // ready reports whether the node can take pods now.
 func ready(n *model.Node) bool {
@@ -69,23 +64,17 @@ func (n *node) keep(cause model.Cause) {
 type pool struct {
 	*model.Pool
 	nodes []*node
-	// price and upheaval are those of its nodes that are not being deleted.
-	price, upheaval float64
 
 	limits map[model.Reason]limit
 	// disrupted counts the nodes that use its budgets up.
 	disrupted int
 	eligible  map[model.Reason]int
-	ration    ration
 	// operationByReason holds the ID of the operation that is moving the pool's pods for each
 	// reason. busy is the ID of one that is not stuck.
 	operationByReason map[model.Reason]string
 	busy              string
-	// gathering reports that its sweep waits for nodes to turn quiet.
-	gathering bool
 
-	lazyZones   zonebalance.Zones
-	lazyAverage float64
+	lazyZones zonebalance.Zones
 }
 
 func (pl *pool) owns(n *node) bool { return n.pool == pl }
@@ -94,7 +83,6 @@ func (pl *pool) owns(n *node) bool { return n.pool == pl }
 type specInfo struct {
 	workload *workload
 	size     size
-	digest   uint64
 	// mayReturn is [drain.MayReturn].
 	mayReturn bool
 
@@ -126,10 +114,10 @@ func newPass(s *model.Snapshot) *pass {
 
 		evictedByPDB: map[*model.PDB]int{},
 	}
+	p.moves = &move.Planner{Snapshot: s, Scheduler: p.scheduler}
 	for _, pod := range slices.Concat(s.Pending, s.Ignored) {
 		of := p.specOf(pod)
 		p.load += of.size[cpu]
-		p.podDigests += of.digest
 		of.workload.replicas++
 		of.workload.pending++
 	}
@@ -145,46 +133,39 @@ func newPass(s *model.Snapshot) *pass {
 		p.pdbs[pdb.Namespace] = append(p.pdbs[pdb.Namespace], pdb)
 	}
 	p.loadPools()
-	p.demand = p.digestDemand()
 	p.loadHistory()
 	return p
 }
 
 func (p *pass) newNode(of *model.Node) *node {
 	n := &node{Node: of, deleted: !of.Deleted.IsZero(), movable: make([]*model.Pod, 0, len(of.Pods))}
-	var fixed, moving size
+	var requested size
 	for _, pod := range of.Pods {
 		s := p.specOf(pod)
 		s.workload.count(pod, s.mayReturn && n.deleted)
+		requested.add(s.size)
 		if pod.Movable() {
 			n.movable, n.hasTolerantPods = append(n.movable, pod), n.hasTolerantPods || s.mayReturn
-			moving.add(s.size)
-			p.podDigests += s.digest
-		} else {
-			fixed.add(s.size)
+			p.load += s.size[cpu]
 		}
 	}
-	p.load += moving[cpu]
 	drain.SortForEviction(n.movable)
 	for _, pod := range n.movable {
-		n.upheaval += evictionCost(pod)
+		n.weight += cost.Weight(pod)
 	}
 	for d, room := range sizeOf(of.Allocatable) {
-		n.fullness = max(n.fullness, float64(moving[d])/float64(max(1, room-fixed[d])))
-		if d != slots {
-			n.use = max(n.use, float64(fixed[d]+moving[d])/float64(max(1, room)))
-		}
+		n.use = max(n.use, float64(requested[d])/float64(max(1, room)))
 	}
 	return n
 }
 
-// A size holds the resources that every pod takes.
-type size [3]int64
+// A size holds an amount of CPU and one of memory.
+type size [2]int64
 
-const cpu, memory, slots = 0, 1, 2
+const cpu, memory = 0, 1
 
 func sizeOf(r model.Resources) size {
-	return size{cpu: r[corev1.ResourceCPU], memory: r[corev1.ResourceMemory], slots: r[corev1.ResourcePods]}
+	return size{cpu: r[corev1.ResourceCPU], memory: r[corev1.ResourceMemory]}
 }
 
 func (s *size) add(other size) {
@@ -205,11 +186,6 @@ func (w *workload) count(pod *model.Pod, endsWithNode bool) {
 	}
 }
 
-// evictionCost is Karpenter's, so that deletion costs and priorities keep their meaning.
-func evictionCost(pod *model.Pod) float64 {
-	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Spec.Priority)/(1<<25)))
-}
-
 func (p *pass) loadPools() {
 	byName := map[string]*pool{}
 	for _, of := range p.Pools {
@@ -222,10 +198,6 @@ func (p *pass) loadPools() {
 			continue
 		}
 		n.pool.nodes = append(n.pool.nodes, n)
-		if !n.deleted {
-			n.pool.price += n.Price
-			n.pool.upheaval += 1 + n.upheaval
-		}
 	}
 	for _, pl := range p.pools {
 		p.readBudgets(pl)
@@ -240,7 +212,7 @@ func (p *pass) specOf(pod *model.Pod) *specInfo {
 	of := pod.Spec
 	s := p.specs[of]
 	if s == nil {
-		s = &specInfo{workload: p.workload(of.WorkloadID()), size: sizeOf(of.Requests), digest: digestOf(of.Key), mayReturn: drain.MayReturn(of)}
+		s = &specInfo{workload: p.workload(of.WorkloadID()), size: sizeOf(of.Requests), mayReturn: drain.MayReturn(of)}
 		p.specs[of], s.workload.mayReturn = s, s.workload.mayReturn || s.mayReturn
 		if of.Owner != model.OwnerDaemonSet && of.Owner != model.OwnerNode {
 			p.samples = append(p.samples, pod)
@@ -295,12 +267,12 @@ func claimsOf(nodes []*node) []string {
 	return claims
 }
 
-func priceOf(nodes []*node) float64 {
-	total := 0.0
-	for _, n := range nodes {
-		total += n.Price
+func (p *pass) nodesOf(models []*model.Node) []*node {
+	nodes := make([]*node, len(models))
+	for i, n := range models {
+		nodes[i] = p.nodeOf[n]
 	}
-	return total
+	return nodes
 }
 
 func nameOf(pod *model.Pod) string { return pod.Namespace + "/" + pod.Name }

@@ -2,11 +2,8 @@ package disruption
 
 import (
 	"cmp"
-	"fmt"
-	"hash/fnv"
 	"reflect"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -22,19 +19,14 @@ const (
 	mostMoves = 2500
 )
 
-// settledGap is the least time between two changes of the digest of the settled
-// cluster, which would otherwise have the history saved for every pod.
-const settledGap = 5 * time.Minute
-
 // loadHistory copies the history, less what has lapsed.
 func (p *pass) loadHistory() {
 	h := p.Memory.Disruption
 	h.Operations = slices.Clone(h.Operations)
-	h.Moves = p.remembered(h.Moves)
-	h.Backoffs = slices.DeleteFunc(slices.Clone(h.Backoffs), func(s model.Backoff) bool { return !p.Now.Before(s.Until.Add(forgetAfter)) })
-	h.Spent = slices.DeleteFunc(slices.Clone(h.Spent), func(s model.Spending) bool { return !p.Now.Before(s.At.Add(rationPeriod)) })
-	h.Sweeps = slices.Clone(h.Sweeps)
+	h.Backoffs = slices.Clone(h.Backoffs)
 	p.upgrade(&h)
+	h.Moves = p.remembered(h.Moves)
+	h.Backoffs = slices.DeleteFunc(h.Backoffs, func(s model.Backoff) bool { return !p.Now.Before(s.Until.Add(forgetAfter)) })
 	p.loaded = compact(h)
 	for i, r := range h.Moves {
 		w := p.workload(r.WorkloadID())
@@ -63,37 +55,14 @@ func compact(h model.History) model.History {
 	h.Operations = append([]model.Operation(nil), h.Operations...)
 	h.Moves = append([]model.Relocation(nil), h.Moves...)
 	h.Backoffs = append([]model.Backoff(nil), h.Backoffs...)
-	h.Spent = append([]model.Spending(nil), h.Spent...)
-	h.Sweeps = append([]string(nil), h.Sweeps...)
+	h.Target.Leaving = append([]model.LeavingNode(nil), h.Target.Leaving...)
 	return h
 }
 
-// WithoutWaits returns a history in which consolidation has nothing to wait for
-// after a take-over, after a pod's move or at the start of a sweep.
-func WithoutWaits(h model.History, now time.Time) model.History {
-	h.TakenOver, h.Moves, h.Gathering = time.Time{}, nil, now.Add(-longestGathering)
+// WithoutWaits returns a history in which consolidation waits for no take-over, moved pod or saving.
+func WithoutWaits(h model.History) model.History {
+	h.TakenOver, h.Moves, h.Target = time.Time{}, nil, model.Target{}
 	return h
-}
-
-// digestDemand sums up the movable pods, wherever they are, and what may be bought for them.
-func (p *pass) digestDemand() string {
-	sum := p.podDigests + digestOf(fmt.Sprint(p.Options))
-	for _, pl := range p.pools {
-		sum += digestOf(fmt.Sprint(pl.Name, pl.Weight, pl.Hash, pl.Requirements, pl.Limits, pl.Disruption, pl.Balance))
-	}
-	for _, c := range p.Memory.Cooldowns {
-		if !p.reached(c.Until) {
-			sum++
-		}
-	}
-	return strconv.FormatUint(sum, 36)
-}
-
-// settle records the digest of a cluster in which a search has found nothing.
-func (p *pass) settle(digest string) {
-	if h := &p.history; h.Settled != digest && p.reached(h.SettledAt.Add(settledGap)) {
-		h.Settled, h.SettledAt = digest, p.Now
-	}
 }
 
 // historyRoom returns how many nodes a new operation may name in its Nodes and in its
@@ -123,6 +92,12 @@ func (p *pass) upgrade(h *model.History) {
 		s := &h.Backoffs[i]
 		s.Reason = cmp.Or(s.Reason, model.NodeUnderutilized)
 	}
+	h.Moves = slices.Clone(h.Moves)
+	for i := range h.Moves {
+		if r := &h.Moves[i]; r.Demand != "" {
+			r.Demand, r.LowerBound = "", p.lowerBound()
+		}
+	}
 	if !slices.ContainsFunc(h.Moves, func(r model.Relocation) bool { return r.Kind == "" }) {
 		return
 	}
@@ -146,13 +121,6 @@ func (p *pass) upgrade(h *model.History) {
 }
 
 const kindPool = "NodePool"
-
-// digestOf is stable across restarts.
-func digestOf(text string) uint64 {
-	h := fnv.New64a()
-	h.Write([]byte(text))
-	return h.Sum64()
-}
 
 func latest(a, b time.Time) time.Time {
 	if a.After(b) {

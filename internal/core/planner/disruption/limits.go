@@ -31,7 +31,7 @@ func (p *pass) restoreLimits(cancelled map[*node]bool) {
 		slices.SortStableFunc(leftovers, func(a, b *node) int {
 			// The cancelled replacements go first: the pool was within its limits before they
 			// were launched.
-			return cmp.Or(lastIf(!cancelled[a], !cancelled[b]), cmp.Compare(a.upheaval, b.upheaval))
+			return cmp.Or(lastIf(!cancelled[a], !cancelled[b]), cmp.Compare(a.weight, b.weight))
 		})
 		mayEvict := !pl.frozen(model.NodeUnderutilized) && !pl.frozen(model.NodeDrifted)
 		for _, n := range leftovers {

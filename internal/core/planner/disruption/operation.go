@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
 
 // bindingDelay is the time allowed for a snapshot to show the bindings that were under way when
@@ -44,16 +45,19 @@ func (p *pass) operation(id string) *model.Operation {
 	return nil
 }
 
-// start begins a proposed operation. The nodes of removeLater get the soft taint while it
-// evicts.
-func (p *pass) start(reason model.Reason, m *proposedOperation, removeLater []*node) {
-	op := model.Operation{
-		ID:     operationID(m.nodes[0].Claim, p.Now),
-		Reason: reason, Stage: model.StageTainting, Started: p.Now, Since: p.Now,
-		Pods: len(m.pods), Left: len(m.pods), Price: m.price, Saving: m.saving, Required: m.required,
-	}
-	p.makeWay(op.ID, reason, m.nodes)
-	for _, n := range m.nodes {
+// start begins an operation that makes a move. The nodes of removeLater get the soft taint while
+// it evicts.
+func (p *pass) start(reason model.Reason, m *move.Move, removeLater []*node) {
+	p.startAs(model.Operation{Reason: reason}, m, removeLater)
+}
+
+// startAs is [pass.start] for an operation whose reason and consolidation figures are given.
+func (p *pass) startAs(op model.Operation, m *move.Move, removeLater []*node) {
+	nodes := p.nodesOf(m.Nodes)
+	op.ID, op.Stage, op.Started, op.Since = operationID(nodes[0].Claim, p.Now), model.StageTainting, p.Now, p.Now
+	op.Pods, op.Left, op.Price, op.Saving, op.Required = len(m.Pods), len(m.Pods), m.Price, m.Saving, m.Required
+	p.makeWay(op.ID, op.Reason, nodes)
+	for _, n := range nodes {
 		op.Nodes = append(op.Nodes, n.Claim)
 		op.Pools = including(op.Pools, n.Pool)
 		n.removedBy = op.ID
@@ -61,27 +65,27 @@ func (p *pass) start(reason model.Reason, m *proposedOperation, removeLater []*n
 			n.pool.disrupted++
 		}
 	}
-	if len(m.pods) > 0 && len(removeLater) > 0 {
-		for _, n := range p.estimator().NodesWithRoom(m.pods, modelsOf(filter(removeLater, (*node).staying))) {
+	if len(m.Pods) > 0 && len(removeLater) > 0 {
+		for _, n := range p.estimator().NodesWithRoom(m.Pods, modelsOf(filter(removeLater, (*node).staying))) {
 			op.RemoveLater = append(op.RemoveLater, n.Claim)
 		}
 		_, most := p.historyRoom()
 		op.RemoveLater = op.RemoveLater[:min(most, len(op.RemoveLater))]
 	}
-	if pl := m.nodes[0].pool; pl != nil && p.backoff(pl, reason) != nil {
+	if pl := nodes[0].pool; pl != nil && p.backoff(pl, op.Reason) != nil {
 		p.launchDoubtfulFirst(&op, m)
 	} else {
-		p.launch(&op, m.first)
+		p.launch(&op, m.First)
 	}
 	p.history.Operations = append(p.history.Operations, op)
 	p.markPoolsBusy(&op)
 
 	outlook := &p.plan.Outlook
-	outlook.Launches = append(outlook.Launches, m.launches...)
-	for _, n := range m.nodes {
+	outlook.Launches = append(outlook.Launches, m.Launches...)
+	for _, n := range nodes {
 		outlook.Removals = append(outlook.Removals, p.removalOf(n, &op))
 	}
-	p.report(&op, model.OperationStarted, m.nodes, p.removalOf(m.nodes[0], &op).Cause)
+	p.report(&op, model.OperationStarted, nodes, p.removalOf(nodes[0], &op).Cause)
 	p.requeueAt(p.Now.Add(bindingDelay))
 }
 
@@ -121,7 +125,8 @@ func movesPods(reason model.Reason) bool {
 
 func (p *pass) removalOf(n *node, op *model.Operation) model.Removal {
 	cause := model.Cause{Reason: op.Reason, Pool: n.Pool, Figures: model.Figures{
-		Use: n.use, Nodes: len(op.Nodes), Pods: op.Pods, Price: op.Price, Saving: op.Saving, Required: op.Required,
+		Use: n.use, Nodes: len(op.Nodes) + op.LaterWaves.Nodes, Pods: op.Pods + op.LaterWaves.Pods, Price: op.Price + op.LaterWaves.Price,
+		Saving: op.Saving, Required: op.Required, Cost: op.Cost,
 	}}
 	switch op.Reason {
 	case model.NodeDrifted:
@@ -179,7 +184,7 @@ func (p *pass) cleanUp(operations []*operation) {
 	}
 	p.restoreLimits(setOf(leftovers))
 	if idle = p.limitToOneOperation(filter(idle, (*node).staying)); len(idle) > 0 {
-		p.start(model.NodeUnneeded, removing(idle), nil)
+		p.start(model.NodeUnneeded, p.moves.Removing(modelsOf(idle)), nil)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
 
 // recheckEmpty drops from an operation on empty nodes those that have got a pod or a protection
@@ -66,7 +67,7 @@ func (p *pass) reasonLapsed(n *node, reason model.Reason) model.Cause {
 		return model.Cause{Reason: model.NoLongerWanted, Key: "too full for a daemon"}
 	case budgetReason(reason) == model.NodeDrifted:
 		return model.Cause{}
-	case reason != model.NodeEmpty && !n.pool.hasFreshData():
+	case reason != model.NodeEmpty && !n.pool.HasFreshData():
 		return model.Cause{Reason: model.StaleData}
 	default:
 		return forbidden(n)
@@ -91,16 +92,23 @@ func (p *pass) overBudget(op *operation) model.Cause {
 
 // required returns the least that a consolidation must save with that many pods left to evict.
 func (op *operation) required(left int) float64 {
-	return op.Required * min(1, float64(left)/float64(max(1, op.Pods)))
+	later := op.LaterWaves.Pods
+	return op.Required * min(1, float64(left+later)/float64(max(1, op.Pods+later)))
+}
+
+// savingSoFar returns what a consolidation saves if it needs no more launches than it has planned
+// for later waves.
+func (p *pass) savingSoFar(op *operation) float64 {
+	return op.Price + op.LaterWaves.Saving - p.moves.PriceOf(modelsOf(op.replacements)...)
 }
 
 // shortfall returns a cause if a consolidation no longer saves enough, at the prices of the
 // nodes that EC2 launched plus extra for those still to launch. Only the evictions that are left
 // count against the saving.
-func (op *operation) shortfall(extra float64, left int) model.Cause {
-	saving := op.Price - priceOf(op.replacements) - extra
+func (p *pass) shortfall(op *operation, extra float64, left int) model.Cause {
+	saving := p.savingSoFar(op) - extra
 	required := op.required(left)
-	if op.Reason != model.NodeUnderutilized || saving+epsilon >= required && saving > 0 {
+	if op.Reason != model.NodeUnderutilized || saving+move.Epsilon >= required && saving > 0 {
 		return model.Cause{}
 	}
 	return model.Cause{Reason: model.SavingTooSmall, Key: "the move, at the launched price,", Figures: model.Figures{

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
 
 // A node is replaced in the last tenth of its life, but at most longestLead
@@ -35,7 +36,7 @@ func (p *pass) removeEmpty() {
 	}
 	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(b.Price, a.Price) })
 	if nodes := p.limitToOneOperation(p.withinBudgets(wanted, model.NodeEmpty)); len(nodes) > 0 {
-		p.start(model.NodeEmpty, removing(nodes), nil)
+		p.start(model.NodeEmpty, p.moves.Removing(modelsOf(nodes)), nil)
 	}
 }
 
@@ -112,7 +113,7 @@ func unreplaceable(n *node, reason model.Reason) model.Cause {
 	switch {
 	case n.pool.NotReady != nil:
 		return *n.pool.NotReady
-	case reason == model.NodeDrifted && dependsOnAWS(n.drift) && !n.pool.hasFreshData():
+	case reason == model.NodeDrifted && dependsOnAWS(n.drift) && !n.pool.HasFreshData():
 		return model.Cause{Reason: model.StaleData}
 	default:
 		return model.Cause{}
@@ -129,36 +130,32 @@ func headroom(pl *pool) int {
 }
 
 // replacement proposes to replace as many of the first nodes as can be replaced together.
-func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowed int, outdated []*node) *proposedOperation {
-	// Each pool and reason has its own workLimit, so nodes that cannot be replaced delay no
+func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowed int, outdated []*node) *move.Move {
+	// Each pool and reason has its own move.WorkLimit, so nodes that cannot be replaced delay no
 	// others.
-	p.work = 0
+	p.moves.Work = 0
 	skipOutdated, most := p.skipping(setOf(outdated)), allowed
-	for len(wanted) > 0 && most > 0 && p.work < workLimit {
-		nodes := withinHorizon(wanted[:min(most, len(wanted))])
+	for len(wanted) > 0 && most > 0 && p.moves.Work < move.WorkLimit {
+		nodes := wanted[:min(most, move.Fitting(wanted, func(n *node) int { return len(n.movable) }))]
+		m := p.moves.Emptying(modelsOf(nodes))
 		if pl.Replicas != nil {
-			m := removing(nodes)
-			m.pods, m.saving = podsOf(nodes), 0
+			m.Saving = 0
 			return m
 		}
 		skip := skipOutdated
 		if slices.ContainsFunc(nodes, func(n *node) bool { return p.needsEmptyReplacements(n, reason) }) {
-			skip = everyNode
+			skip = move.EveryNode
 		}
-		m := p.try(nodes, skip, anyPrice)
-		if m.blocker.Reason == "" {
-			p.simulateScheduling(m, skip)
-		}
-		switch {
-		case m.blocker.Reason == "":
+		switch p.moves.Plan(m, skip); {
+		case m.Blocker.Reason == "":
 			return m
 		case len(nodes) > 1:
 			most = len(nodes) / 2
 		default:
-			wanted[0].replaceBlocker, wanted = m.blocker, wanted[1:]
+			wanted[0].replaceBlocker, wanted = m.Blocker, wanted[1:]
 			// Return to the full size only while half of the work is left. After that, single
 			// nodes are tried, which is the cheapest way to find one that can be replaced.
-			if p.work < workLimit/2 {
+			if p.moves.Work < move.WorkLimit/2 {
 				most = allowed
 			}
 		}

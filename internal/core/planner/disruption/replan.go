@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
@@ -20,11 +21,11 @@ func (p *pass) replan(op *operation) {
 		return
 	}
 	scheduler := p.schedulerFor(op)
-	if m := p.remainder(op, scheduler, op.nodes); m.blocker.Reason == "" {
+	if m := p.remainder(op, scheduler, op.nodes); m.Blocker.Reason == "" {
 		p.relaunch(op, m)
 	} else {
-		m.blocker.Figures.Use = op.nodes[0].use
-		p.continuePartly(op, scheduler, op.replacementFailed(m.blocker.Message()))
+		m.Blocker.Figures.Use = op.nodes[0].use
+		p.continuePartly(op, scheduler, op.replacementFailed(m.Blocker.Message()))
 	}
 }
 
@@ -56,7 +57,7 @@ type purchaseRule func(*model.Pool, model.Choice) bool
 func launchNothing(*model.Pool, model.Choice) bool { return false }
 
 // remainder plans again for some of an operation's nodes, given the replacements that it has.
-func (p *pass) remainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *proposedOperation {
+func (p *pass) remainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *move.Move {
 	switch op.Reason {
 	case model.NodeUnderutilized:
 		return p.payingRemainder(op, scheduler, nodes)
@@ -69,23 +70,22 @@ func (p *pass) remainder(op *operation, scheduler *scheduling.Scheduler, nodes [
 
 // payingRemainder narrows what may be launched until the consolidation saves enough. A pool's
 // weight, or a spot type that is not allowed, can hide a fallback that would.
-func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *proposedOperation {
-	part := op.less(nodes)
-	affordable := func(_ *model.Pool, c model.Choice) bool {
-		return part.shortfall(c.Offering.Price, part.Left).Reason == ""
+func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *move.Move {
+	part := p.less(op, nodes)
+	affordable := func(pool *model.Pool, c model.Choice) bool {
+		return p.shortfall(part, c.Offering.Price+pool.NodeOverhead.Amount, part.Left).Reason == ""
 	}
 	onDemand := func(pool *model.Pool, c model.Choice) bool {
 		return c.Offering.CapacityType != model.Spot && affordable(pool, c)
 	}
-	var first *proposedOperation
+	var first *move.Move
 	for _, rule := range []purchaseRule{nil, affordable, onDemand} {
 		m := p.tryRemaining(op, scheduler, nodes, rule)
-		if m.blocker = cmp.Or(m.blocker, part.shortfall(m.placement.Price(), part.Left)); m.blocker.Reason == "" {
-			m.required = part.required(part.Left) + m.price - (part.Price - priceOf(op.replacements))
-			m.launches, m.first = p.trimChoices(m, m.launches), p.trimChoices(m, m.first)
-			m.blocker = p.barredPurchase(nodes, m.launches)
+		if m.Blocker = cmp.Or(m.Blocker, p.shortfall(part, m.Placement.Cost(), part.Left)); m.Blocker.Reason == "" {
+			m.Required = part.required(part.Left) + m.Price - p.savingSoFar(part)
+			p.moves.RestrictPurchases(m)
 		}
-		if m.blocker.Reason == "" {
+		if m.Blocker.Reason == "" {
 			return m
 		}
 		first = cmp.Or(first, m)
@@ -93,22 +93,19 @@ func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, n
 	return first
 }
 
-func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, nodes []*node, rule purchaseRule) *proposedOperation {
-	m := removing(nodes)
-	m.pods, m.rule = podsOf(nodes), rule
-	skip := p.skippedBy(op)
-	if p.adopt(m, scheduler.Place(m.request(skip))); m.blocker.Reason == "" {
-		p.simulateScheduling(m, skip)
-	}
-	return m
+func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, nodes []*node, rule purchaseRule) *move.Move {
+	planner := move.Planner{Snapshot: p.Snapshot, Scheduler: func() *scheduling.Scheduler { return scheduler }}
+	m := planner.Emptying(modelsOf(nodes))
+	m.Allow = rule
+	return planner.Plan(m, p.skippedBy(op))
 }
 
-// relaunch launches a proposal's nodes for an operation, which then waits for them and for the
+// relaunch launches a move's nodes for an operation, which then waits for them and for the
 // replacements that it has.
-func (p *pass) relaunch(op *operation, m *proposedOperation) {
+func (p *pass) relaunch(op *operation, m *move.Move) {
 	op.Launched = len(op.replacements)
 	p.launchDoubtfulFirst(&op.Operation, m)
-	if op.Stage == model.StageEvicting && len(m.first) > 0 {
+	if op.Stage == model.StageEvicting && len(m.First) > 0 {
 		p.enter(op, model.StageWaiting)
 	}
 	p.requeueAt(p.Now.Add(bindingDelay))
@@ -118,13 +115,13 @@ func (p *pass) relaunch(op *operation, m *proposedOperation) {
 // cancels it.
 func (p *pass) continuePartly(op *operation, scheduler *scheduling.Scheduler, cause model.Cause) {
 	nodes := filter(op.nodes, func(n *node) bool {
-		return len(op.nodes) > 1 && p.tryRemaining(op, scheduler, []*node{n}, nil).blocker.Reason == ""
+		return len(op.nodes) > 1 && p.tryRemaining(op, scheduler, []*node{n}, nil).Blocker.Reason == ""
 	})
 	if len(nodes) == len(op.nodes) {
 		nodes = nodes[:len(nodes)-1]
 	}
-	if m := feasiblePrefix(nodes, func(nodes []*node) *proposedOperation { return p.remainder(op, scheduler, nodes) }); m != nil {
-		p.narrow(op, m.nodes, cause)
+	if m := feasiblePrefix(nodes, func(nodes []*node) *move.Move { return p.remainder(op, scheduler, nodes) }); m != nil {
+		p.narrow(op, p.nodesOf(m.Nodes), cause)
 		p.relaunch(op, m)
 	} else {
 		p.fail(op, cause)
@@ -137,10 +134,10 @@ func (p *pass) continuePartly(op *operation, scheduler *scheduling.Scheduler, ca
 func (p *pass) dropOverdueReplacements(op *operation) {
 	cause, all := op.replacementFailed(""), op.replacements
 	op.replacements = op.readyReplacements()
-	fit := func(nodes []*node) *proposedOperation { return p.tryRemaining(op, p.scheduler(), nodes, launchNothing) }
-	var m *proposedOperation
+	fit := func(nodes []*node) *move.Move { return p.tryRemaining(op, p.scheduler(), nodes, launchNothing) }
+	var m *move.Move
 	if len(op.replacements) > 0 {
-		m = feasiblePrefix(filter(op.nodes, func(n *node) bool { return fit([]*node{n}).blocker.Reason == "" }), fit)
+		m = feasiblePrefix(filter(op.nodes, func(n *node) bool { return fit([]*node{n}).Blocker.Reason == "" }), fit)
 	}
 	overdue := filter(all, func(n *node) bool { return !ready(n.Node) })
 	if m == nil || slices.ContainsFunc(overdue, func(n *node) bool { return len(n.movable) > 0 || n.DoNotDisrupt }) {
@@ -151,16 +148,16 @@ func (p *pass) dropOverdueReplacements(op *operation) {
 	for _, n := range overdue {
 		p.forceRemoval(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded}})
 	}
-	p.narrow(op, m.nodes, cause)
+	p.narrow(op, p.nodesOf(m.Nodes), cause)
 	p.relaunch(op, m)
 	p.enter(op, model.StageWaiting)
 }
 
 // feasiblePrefix plans for shorter and shorter prefixes of the nodes. It returns the first
-// proposal without a blocker, or nil.
-func feasiblePrefix(nodes []*node, plan func([]*node) *proposedOperation) *proposedOperation {
+// move without a blocker, or nil.
+func feasiblePrefix(nodes []*node, plan func([]*node) *move.Move) *move.Move {
 	for ; len(nodes) > 0; nodes = nodes[:len(nodes)*2/3] {
-		if m := plan(nodes); m.blocker.Reason == "" {
+		if m := plan(nodes); m.Blocker.Reason == "" {
 			return m
 		}
 	}
@@ -173,7 +170,7 @@ func (p *pass) narrow(op *operation, keep []*node, cause model.Cause) {
 	if kept := op.others(keep); len(kept) > 0 {
 		p.keepNodes(op, kept, cause)
 		p.startBackoffs(op.Reason, kept, cause)
-		*op = *op.less(keep)
+		*op = *p.less(op, keep)
 	}
 }
 
@@ -183,29 +180,29 @@ func (op *operation) others(keep []*node) []*node {
 }
 
 // less returns a copy of the operation that removes only the nodes of keep.
-func (op *operation) less(keep []*node) *operation {
+func (p *pass) less(op *operation, keep []*node) *operation {
 	part := *op
 	part.nodes, part.Nodes = keep, slices.Clone(op.Nodes)
 	for _, n := range op.others(keep) {
 		part.Nodes = slices.DeleteFunc(part.Nodes, func(claim string) bool { return claim == n.Claim })
-		part.Price, part.Left = part.Price-n.Price, max(0, part.Left-len(n.movable))
+		part.Price, part.Left = part.Price-p.moves.PriceOf(n.Node), max(0, part.Left-len(n.movable))
 	}
 	return &part
 }
 
-// launchDoubtfulFirst launches a proposal's first replacements. If some launches are likely to
+// launchDoubtfulFirst launches a move's first replacements. If some launches are likely to
 // fail, only those are made, so that no other nodes are launched only to be removed again. The
 // operation then lacks the others, and plans for them once EC2 has answered.
-func (p *pass) launchDoubtfulFirst(op *model.Operation, m *proposedOperation) {
+func (p *pass) launchDoubtfulFirst(op *model.Operation, m *move.Move) {
 	for _, concerns := range []func(model.Cooldown, model.Launch) bool{p.coversChoice, coversZone} {
 		trusted := func(l model.Launch) bool {
 			return !slices.ContainsFunc(p.Memory.Cooldowns, func(c model.Cooldown) bool {
 				return p.Now.Before(c.Until.Add(model.CooldownRetention)) && concerns(c, l)
 			})
 		}
-		if doubtful := slices.DeleteFunc(slices.Clone(m.launches), trusted); len(doubtful) > 0 {
+		if doubtful := slices.DeleteFunc(slices.Clone(m.Launches), trusted); len(doubtful) > 0 {
 			p.launch(op, doubtful)
-			for _, l := range m.first {
+			for _, l := range m.First {
 				if trusted(l) {
 					op.Launched++
 				}
@@ -213,7 +210,7 @@ func (p *pass) launchDoubtfulFirst(op *model.Operation, m *proposedOperation) {
 			return
 		}
 	}
-	p.launch(op, m.first)
+	p.launch(op, m.First)
 }
 
 func (p *pass) coversChoice(c model.Cooldown, l model.Launch) bool {

@@ -19,42 +19,6 @@ func sparseNodes(count int) *model.Snapshot {
 	return s
 }
 
-func TestPodsThatKeepBeingMovedCostMoreToMove(t *testing.T) {
-	for name, c := range map[string]struct {
-		earlier int
-		ago     time.Duration
-		chosen  int
-	}{
-		"moved once":         {0, time.Hour, 1},
-		"moved ten times":    {9, time.Hour, 0},
-		"their streak ended": {9, 5 * time.Hour, 1},
-	} {
-		s := sparseNodes(2)
-		at := s.Now.Add(-c.ago)
-		s.Nodes[0].Pods[0].Created, s.Nodes[1].Pods[0].Created = at, at
-		s.Memory.Disruption.Moves = []model.Relocation{{Workload: "default/web", From: at, To: at, Earlier: c.earlier}}
-		plan := disruption.Step(s)
-		if chosen := len(plan.Taint); chosen != c.chosen || chosen == 0 && keptFor(plan, model.SavingTooSmall) != 2 {
-			t.Errorf("%s: %d nodes are chosen, and the others are kept by %+v", name, chosen, plan.Kept)
-		}
-	}
-}
-
-func TestASweepWaitsAMinuteAtMostForANodeThatIsNeverQuiet(t *testing.T) {
-	s := sparseNodes(6)
-	for waited := time.Duration(0); waited <= time.Minute; waited += 20 * time.Second {
-		s.Nodes[0].QuietSince = s.Now
-		d := disruption.Step(s)
-		if began := len(d.Taint) > 0; began != (waited == time.Minute) {
-			t.Fatalf("after %v, %d nodes are chosen", waited, len(d.Taint))
-		}
-		if d.History != nil {
-			s.Memory.Disruption = *d.History
-		}
-		s.Now = s.Now.Add(20 * time.Second)
-	}
-}
-
 func TestANodeIsReplacedInTheLastTenthOfItsLifeButAtMostADayEarly(t *testing.T) {
 	for _, c := range []struct {
 		life, left time.Duration

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
@@ -34,15 +35,11 @@ type pass struct {
 	evictedByPDB map[*model.PDB]int
 	// load is the millicores that all movable pods request.
 	load int64
-	// podDigests is the sum of the digests of those pods' specs. demand is a digest of that and
-	// the pools' settings.
-	podDigests uint64
-	demand     string
 
-	lazyScheduler *scheduling.Scheduler
-	lazyEstimator *scheduling.CostEstimator
-	// work counts the effort spent on the what-ifs of the search under way.
-	work int
+	moves          *move.Planner
+	lazyScheduler  *scheduling.Scheduler
+	lazyEstimator  *scheduling.CostEstimator
+	lazyLowerBound float64
 }
 
 // Step returns what to do now about removing and replacing nodes.
@@ -50,7 +47,6 @@ func Step(s *model.Snapshot) model.DisruptionPlan {
 	p := newPass(s)
 	p.findDrift()
 	p.removeByForce()
-	p.recordOtherMoves()
 	p.assignPendingPods()
 	p.advanceOperations()
 
@@ -63,6 +59,7 @@ func Step(s *model.Snapshot) model.DisruptionPlan {
 		p.cleanUp(p.active)
 	}
 
+	p.steer()
 	p.setTaints()
 	p.explain()
 	p.saveHistory()
@@ -98,7 +95,7 @@ func (p *pass) assignPendingPods() {
 	}
 }
 
-// setTaints brings the nodes' taints into line with the operations.
+// setTaints brings the nodes' taints into line with the operations and the steering.
 func (p *pass) setTaints() {
 	d := &p.plan
 	removedLater := map[string]bool{}
@@ -117,7 +114,7 @@ func (p *pass) setTaints() {
 		case n.removedBy == "" && tainted:
 			d.RemoveTaint = append(d.RemoveTaint, n.Node)
 		}
-		switch wanted := removedLater[n.Claim] || n.removedBy != "" && n.hasTolerantPods; {
+		switch wanted := n.steered || removedLater[n.Claim] || n.removedBy != "" && n.hasTolerantPods; {
 		case wanted && !n.SoftTainted:
 			d.SoftTaint = append(d.SoftTaint, n.Node)
 		case !wanted && n.SoftTainted:

@@ -51,8 +51,8 @@ func (p *pass) leaveToDrain(op *operation) {
 	}
 	p.remove(op, nodes)
 	for _, pod := range going {
-		if move := p.countEviction(op, pod); move.Kind != model.OwnerNone {
-			p.relocate(move)
+		if r := p.countEviction(op, pod); r.Kind != model.OwnerNone {
+			p.relocate(r)
 		}
 	}
 }

@@ -162,7 +162,7 @@ func (r *run) compareDomains(c *equivalenceClass, a, b candidateDomain) int {
 	return cmp.Or(
 		cmp.Compare(spreadCount(a), spreadCount(b)),
 		cmp.Compare(oneIf(r.load[a.topologyDomain] == 0), oneIf(r.load[b.topologyDomain] == 0)),
-		cmp.Compare(a.best.offering.Price, b.best.offering.Price),
+		cmp.Compare(a.best.cost(), b.best.cost()),
 		cmp.Compare(load(a), load(b)),
 	)
 }

@@ -47,7 +47,7 @@ func (p Placement) LowerBound() float64 {
 	var offers []packing.Offer
 	for i := range usable.EachSet() {
 		if o := table.priced[i]; o.Room.Holds(make(packing.Vector, fixedDims)) {
-			offers = append(offers, o)
+			offers = append(offers, packing.Offer{Price: table.offers[i].offering.Price, Room: o.Room})
 		}
 	}
 	// A pod nominated to a full node uses room that preemption has yet to free, so the

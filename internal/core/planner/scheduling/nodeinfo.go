@@ -59,7 +59,7 @@ func (ni *nodeInfo) open() bool {
 func (sch *Scheduler) listExistingNodes() {
 	nodes := make([]nodeInfo, len(sch.snapshot.Nodes))
 	for i, n := range sch.snapshot.Nodes {
-		nodes[i] = nodeInfo{Node: n, id: n.ID(), zone: n.Zone(), vCPUs: n.Capacity[corev1.ResourceCPU] / 1000, free: sch.roomOf(n.Allocatable)}
+		nodes[i] = nodeInfo{Node: n, id: n.ID(), zone: n.Zone(), vCPUs: n.VCPUs(), free: sch.roomOf(n.Allocatable)}
 		sch.existing = append(sch.existing, &nodes[i])
 	}
 	slices.SortFunc(sch.existing, func(a, b *nodeInfo) int { return cmp.Or(cmp.Compare(b.Phase, a.Phase), cmp.Compare(a.id, b.id)) })

@@ -18,7 +18,7 @@ type offerTable struct {
 	sets
 	// pools is sorted by falling weight.
 	pools []*pool
-	// offers is sorted by price; priced holds the same for package packing.
+	// offers is sorted by cost; priced holds the same for package packing.
 	offers   []offer
 	priced   []packing.Offer
 	networks []offerNetwork
@@ -76,6 +76,9 @@ type offer struct {
 	cooldown *model.Cooldown
 }
 
+// cost is the offer's price with its pool's overhead for each node.
+func (o *offer) cost() float64 { return o.offering.Price + o.pool.NodeOverhead.Amount }
+
 // placeholderName stands for the name of a node that does not exist yet.
 const placeholderName = "\x00"
 
@@ -125,8 +128,8 @@ func (sch *Scheduler) offerTable() *offerTable {
 	}
 	table.targets = len(targets)
 	slices.SortFunc(table.offers, func(a, b offer) int {
-		if a.offering.Price != b.offering.Price {
-			return cmp.Compare(a.offering.Price, b.offering.Price)
+		if a.cost() != b.cost() {
+			return cmp.Compare(a.cost(), b.cost())
 		}
 		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.instanceType.Name, b.instanceType.Name))
 	})
@@ -167,7 +170,8 @@ func (sch *Scheduler) classifyOffers(table *offerTable) {
 	}
 }
 
-// computeOfferRooms sets each offer's room: its type's, less the daemons it would run.
+// computeOfferRooms sets each offer's room: its type's, less the daemons it would run and
+// the room that its pool keeps spare.
 func (sch *Scheduler) computeOfferRooms(table *offerTable) {
 	rooms := map[*model.InstanceType]packing.Vector{}
 	backing := make(packing.Vector, 0, len(table.offers)*len(sch.dims))
@@ -177,7 +181,7 @@ func (sch *Scheduler) computeOfferRooms(table *offerTable) {
 			rooms[o.instanceType] = sch.roomOf(o.instanceType.Allocatable)
 		}
 		backing = append(backing, rooms[o.instanceType]...)
-		table.priced[i] = packing.Offer{Price: o.offering.Price, Room: backing[len(backing)-len(sch.dims):]}
+		table.priced[i] = packing.Offer{Price: o.cost(), Room: backing[len(backing)-len(sch.dims):]}
 	}
 	for _, d := range sch.daemons {
 		runs := sch.feasibleSetOf(d.Spec).offers()
@@ -188,6 +192,14 @@ func (sch *Scheduler) computeOfferRooms(table *offerTable) {
 		size := sch.info(d.Spec).size
 		for i := range runs.EachSet() {
 			table.priced[i].Room.Add(size, -1)
+		}
+	}
+	for _, p := range table.pools {
+		if spare := sch.spare[p.Name]; spare != nil {
+			size := sch.info(&model.PodSpec{Requests: spare}).size
+			for i := range p.offers.EachSet() {
+				table.priced[i].Room.Add(size, -1)
+			}
 		}
 	}
 	// A daemon that wants a device which the type lacks stays pending, and

@@ -194,7 +194,16 @@ func (p Placement) Complete() bool { return p.run.placedCount() == len(p.run.req
 func (p Placement) Price() float64 {
 	total := 0.0
 	for _, n := range p.run.newNodes {
-		total += p.run.offerTable().priced[n.offer].Price
+		total += p.run.offerTable().offers[n.offer].offering.Price
+	}
+	return total
+}
+
+// Cost is [Placement.Price] with the pools' overhead for each node. It is what a placement minimises.
+func (p Placement) Cost() float64 {
+	total := 0.0
+	for _, n := range p.run.newNodes {
+		total += p.run.offerTable().offers[n.offer].cost()
 	}
 	return total
 }

@@ -39,6 +39,8 @@ type Scheduler struct {
 	// specsToPlace holds the specs of the pods that may be placed.
 	specsToPlace []*model.PodSpec
 	daemons      []*model.Daemon
+	// spare holds, by pool, the room that each new node leaves free.
+	spare map[string]model.Resources
 
 	// existing is in the order in which nodes are tried: running nodes first.
 	existing   []*nodeInfo
@@ -72,6 +74,13 @@ func NewScheduler(s *model.Snapshot, pods []*model.Pod) *Scheduler {
 		sch.indexBoundPods()
 		sch.countLocalVolumes()
 	}
+	return sch
+}
+
+// NewSchedulerWithSpare is [NewScheduler] for new nodes that each leave some room free, by pool.
+func NewSchedulerWithSpare(s *model.Snapshot, pods []*model.Pod, spare map[string]model.Resources) *Scheduler {
+	sch := NewScheduler(s, pods)
+	sch.spare = spare
 	return sch
 }
 

@@ -11,18 +11,22 @@ import (
 
 // spreadByDefault lists the owners whose pods get kube-scheduler's default spread
 // constraints.
-var spreadByDefault = []model.OwnerKind{model.OwnerDeployment, model.OwnerStatefulSet, "ReplicaSet", "ReplicationController"}
+var spreadByDefault = []model.OwnerKind{model.OwnerDeployment, model.OwnerStatefulSet, model.OwnerReplicaSet, "ReplicationController"}
 
 // choose returns the node with the highest score. Each of kube-scheduler's score plugins
 // gives 0 to 1, times its default weight.
 func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode) *scoredNode {
 	spread, apart := sim.defaultSpread(c, feasible), antiAffinityScores(c, feasible)
+	avoidsLeaving := !c.Tolerates(corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule})
 	best, highest := feasible[0], math.Inf(-1)
 	for i, node := range feasible {
 		cpu := float64(node.free[dimCPU]-c.size[dimCPU]) / node.cpu
 		memory := float64(node.free[dimMemory]-c.size[dimMemory]) / node.memory
 		leastAllocated, balanced := (cpu+memory)/2, 1-math.Abs(cpu-memory)/2
 		score := leastAllocated + balanced + 2*spread[i] + 2*apart[i]
+		if node.existing != nil && node.existing.SoftTainted && avoidsLeaving {
+			score -= 3
+		}
 		if c.hasPreferences() {
 			score += 2 * float64(oneIf(node.within(c.preferred))+oneIf(c.admittedAt(node, true)))
 		}

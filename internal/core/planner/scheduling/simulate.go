@@ -2,6 +2,7 @@ package scheduling
 
 import (
 	"slices"
+	"sort"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -38,6 +39,47 @@ func (sch *Scheduler) SimulateScheduling(request Request) Simulation {
 // placement's new nodes running. New nodes that get no pod are not bought.
 func (p Placement) SimulateScheduling(request Request) Simulation {
 	return p.run.simulateWith(request, p.run.newNodes)
+}
+
+// SimulatePart is [Placement.SimulateScheduling] for a request with only some of the placement's
+// pods. It buys as few of the placement's new nodes as those pods need.
+func (p Placement) SimulatePart(request Request) Simulation {
+	wanted := map[*model.PodSpec]int{}
+	for _, pod := range request.Pods {
+		wanted[pod.Spec]++
+	}
+	// Each next node is the one that was planned for the most of what is still wanted.
+	nodes := slices.Clone(p.run.newNodes)
+	for i := range nodes {
+		best, most := i, int64(0)
+		for j, n := range nodes[i:] {
+			if held := n.holdsOf(wanted); held > most {
+				best, most = i+j, held
+			}
+		}
+		if most == 0 {
+			break
+		}
+		nodes[i], nodes[best] = nodes[best], nodes[i]
+		for _, asg := range nodes[i].assignments {
+			wanted[asg.pod.Spec]--
+		}
+	}
+	fewest := sort.Search(len(nodes), func(count int) bool {
+		return len(p.run.simulateWith(request, nodes[:count]).Bound) == len(request.Pods)
+	})
+	return p.run.simulateWith(request, nodes[:fewest])
+}
+
+// holdsOf sums the sizes of the node's pods, up to the number wanted of each spec.
+func (n *newNode) holdsOf(wanted map[*model.PodSpec]int) (size int64) {
+	taken := map[*model.PodSpec]int{}
+	for _, asg := range n.assignments {
+		if taken[asg.pod.Spec]++; taken[asg.pod.Spec] <= wanted[asg.pod.Spec] {
+			size += 1 + asg.class.scalarSize()
+		}
+	}
+	return size
 }
 
 func (sch *Scheduler) simulateWith(request Request, nodes []*newNode) Simulation {

@@ -168,7 +168,7 @@ func (r *run) premiumPaid(p *pool, leaving bool) float64 {
 	if p.lazyLowestPrice == nil {
 		p.lazyLowestPrice = map[priceKey]float64{}
 		for _, i := range slices.Backward(slices.Collect(table.and(p.offers, table.available).EachSet())) {
-			p.lazyLowestPrice[priceKey{table.offers[i].instanceType.Name, table.offers[i].capacityType}] = table.priced[i].Price
+			p.lazyLowestPrice[priceKey{table.offers[i].instanceType.Name, table.offers[i].capacityType}] = table.offers[i].offering.Price
 		}
 	}
 	paid := 0.0
@@ -202,7 +202,7 @@ func (r *run) offersPerZone(n *newNode) []int {
 	if own.pool.Balance.Mode != model.BalanceRequired {
 		candidates = table.and(candidates, table.labelled(model.LabelCapacityType, own.capacityType))
 	}
-	from := uint(sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.offering.Price }))
+	from := uint(sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.cost() }))
 	for _, zone := range table.zonesOf(own.pool) {
 		if zone == own.zone {
 			continue

@@ -35,6 +35,24 @@ func (z Zones) Excess() float64 {
 	return max(0, share-evenEnough/float64(max(1, len(z))))
 }
 
+// smallZone is the most vCPUs with which a zone never counts as too full, since a tiny pool
+// cannot be balanced.
+const smallZone = 8
+
+// Total returns the vCPUs of all zones.
+func (z Zones) Total() (vCPUs float64) {
+	for _, n := range z {
+		vCPUs += float64(n)
+	}
+	return vCPUs
+}
+
+// ExcessVCPUs returns the vCPUs by which the fullest zone is too full.
+func (z Zones) ExcessVCPUs() float64 {
+	top, _ := z.Top()
+	return min(z.Excess()*z.Total(), float64(max(0, z[top]-smallZone)))
+}
+
 // An Option is one zone in which a node could be bought.
 type Option struct {
 	Zone  string

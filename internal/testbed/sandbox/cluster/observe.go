@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
@@ -44,6 +45,7 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 			continue
 		}
 		seen := scenario.Pod{UID: string(pod.UID), Workload: scenario.WorkloadOf(pod), Node: pod.Spec.NodeName, Phase: scenario.Starting}
+		_, seen.Steered = pod.Annotations[dovetail.AnnotationDeletionCost]
 		switch {
 		case seen.Node == "":
 			seen.Phase, seen.PendingReason = scenario.Pending, scenario.PendingReasonOf(pod)

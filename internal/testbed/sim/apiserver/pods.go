@@ -2,8 +2,12 @@ package apiserver
 
 import (
 	"context"
+	"errors"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
@@ -41,6 +45,26 @@ func (c *Client) ClearNomination(_ context.Context, pod *corev1.Pod, node string
 func (c *Client) Tolerate(_ context.Context, pod *corev1.Pod, t corev1.Toleration) error {
 	return c.editPod(pod, func(stored *corev1.Pod) error {
 		c.server.cluster.Tolerate(stored, t)
+		return nil
+	})
+}
+
+// Annotate implements state.Writer.
+func (c *Client) Annotate(_ context.Context, pod *corev1.Pod, changes map[string]*string) error {
+	return c.editPod(pod, func(stored *corev1.Pod) error {
+		if stored.ResourceVersion != pod.ResourceVersion {
+			return apierrors.NewConflict(resourceOf(pod), pod.Name, errors.New("the object has been modified"))
+		}
+		// A workload's pods share their template's map.
+		stored.Annotations = maps.Clone(stored.Annotations)
+		for name, value := range changes {
+			if value == nil {
+				delete(stored.Annotations, name)
+			} else {
+				metav1.SetMetaDataAnnotation(&stored.ObjectMeta, name, *value)
+			}
+		}
+		c.server.cluster.Changed(stored)
 		return nil
 	})
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
@@ -87,6 +88,7 @@ func (c *Cluster) Observe() *scenario.Observation {
 	c.departures, c.events, c.observed.workloadsShared = nil, nil, true
 	for i, p := range c.shown {
 		o.Pods[i] = scenario.Pod{UID: string(p.UID), Workload: p.workload, Node: p.Spec.NodeName, Phase: p.phase()}
+		_, o.Pods[i].Steered = p.Annotations[dovetail.AnnotationDeletionCost]
 		if p.Spec.NodeName == "" {
 			o.Pods[i].PendingReason = scenario.PendingReasonOf(p.Pod)
 		}

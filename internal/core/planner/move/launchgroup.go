@@ -1,4 +1,4 @@
-package disruption
+package move
 
 import (
 	"math"
@@ -14,8 +14,8 @@ import (
 // them in groups, one ratio of memory to CPU at a time, and evicts first the pods that were
 // planned for the replacements that it has.
 
-// firstLaunchGroup returns the launches of the ratio that costs the most.
-func firstLaunchGroup(launches []model.Launch) []model.Launch {
+// FirstLaunchGroup returns the launches of the ratio that costs the most.
+func FirstLaunchGroup(launches []model.Launch) []model.Launch {
 	prices, first := map[int]float64{}, 0
 	for _, l := range launches {
 		ratio := ratioOf(l)
@@ -30,29 +30,4 @@ func firstLaunchGroup(launches []model.Launch) []model.Launch {
 func ratioOf(l model.Launch) int {
 	capacity := l.Choices[0].Type.Capacity
 	return int(math.Round(math.Log2(float64(capacity[corev1.ResourceMemory]) / float64(capacity[corev1.ResourceCPU]) * 1000)))
-}
-
-// plannedFirst moves to the front the pods that were planned for the replacements and are not on
-// them yet. Terminating pods stay first, and critical pods last.
-func plannedFirst(pods []*model.Pod, replacements []*node) []*model.Pod {
-	lacking := map[string]int{}
-	for _, n := range replacements {
-		for key, count := range n.Planned {
-			lacking[key] += count
-		}
-		for _, pod := range n.movable {
-			lacking[pod.Spec.Key]--
-		}
-	}
-	var first, rest []*model.Pod
-	for _, pod := range pods {
-		switch key := pod.Spec.Key; {
-		case !pod.Deleted.IsZero(), lacking[key] > 0 && !pod.Spec.Critical:
-			first = append(first, pod)
-			lacking[key]--
-		default:
-			rest = append(rest, pod)
-		}
-	}
-	return append(first, rest...)
 }

@@ -6,29 +6,26 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
 
 const (
-	// rest is how long a pod that was moved is left alone. It ends early if the load falls to
-	// slump times what it was, since one resting pod would then keep a nearly empty node.
-	rest, slump = 30 * time.Minute, 0.75
 	// successorWindow is how long after a pod has gone its successor may be
 	// created, and clockSkew how much earlier it may seem to have been.
 	successorWindow, clockSkew = 30 * time.Second, 2 * time.Second
-
-	// A pod that is moved again within streakGap is on a streak, and each move of
-	// a streak doubles the cost of the next. A load that never stops changing
-	// would otherwise move a long-lived pod whenever its rest ends.
-	streakGap     = 4 * time.Hour
-	longestStreak = 10
+	// mostRepeats bounds the moves that are counted for one pod.
+	mostRepeats = 10
 )
 
 // remembered copies the moves that still matter.
 func (p *pass) remembered(moves []model.Relocation) []model.Relocation {
 	return trimMoves(slices.DeleteFunc(slices.Clone(moves), func(r model.Relocation) bool {
-		return !p.Now.Before(r.To.Add(streakGap)) && r.Demand != p.demand
+		return !p.isLately(&r) && (r.LowerBound == 0 || r.MilliCPU != p.load)
 	}), p.Now)
 }
+
+func (p *pass) isLately(r *model.Relocation) bool { return p.Now.Before(r.To.Add(cost.MoveMemory)) }
 
 // trimMoves forgets the moves beyond mostMoves: first the oldest whose successors
 // have come, and last those that set the pace of an operation.
@@ -47,10 +44,6 @@ func trimMoves(moves []model.Relocation, now time.Time) []model.Relocation {
 		return moves
 	}
 	forget(func(r model.Relocation) bool { return now.After(r.To) })
-	// The next step notes these departures again, so dropping the newest changes the history least.
-	slices.Reverse(moves)
-	forget(func(r model.Relocation) bool { return r.Operation == "" })
-	slices.Reverse(moves)
 	forget(func(model.Relocation) bool { return true })
 	return moves
 }
@@ -59,7 +52,7 @@ func trimMoves(moves []model.Relocation, now time.Time) []model.Relocation {
 func (p *pass) departure(pod *model.Pod) model.Relocation {
 	r := model.Relocation{
 		Workload: pod.Spec.Workload, Kind: pod.Spec.Owner,
-		From: p.Now.Add(-clockSkew), To: p.Now.Add(successorWindow), MilliCPU: p.load, Earlier: p.streakOf(pod),
+		From: p.Now.Add(-clockSkew), To: p.Now.Add(successorWindow), MilliCPU: p.load, Earlier: p.movesOf(pod),
 	}
 	if pod.Spec.Owner == model.OwnerStatefulSet {
 		r.To = r.To.Add(pod.Grace)
@@ -68,24 +61,25 @@ func (p *pass) departure(pod *model.Pod) model.Relocation {
 }
 
 // relocate adds a departure to the history.
-func (p *pass) relocate(move model.Relocation) {
-	if w := p.workload(move.WorkloadID()); !merge(p.lastRelocation(w), move, p.Now) {
+func (p *pass) relocate(next model.Relocation) {
+	if w := p.workload(next.WorkloadID()); !merge(p.lastRelocation(w), next, p.Now) {
 		w.relocations = append(w.relocations, len(p.history.Moves))
-		p.history.Moves = append(p.history.Moves, move)
+		p.history.Moves = append(p.history.Moves, next)
 	}
 }
 
 // merge folds a move into its workload's last, if there is one whose successors may still come.
-func merge(last *model.Relocation, move model.Relocation, now time.Time) bool {
+func merge(last *model.Relocation, next model.Relocation, now time.Time) bool {
 	if last == nil || last.To.Before(now) {
 		return false
 	}
-	if move.To.Sub(last.To) > successorWindow/2 { // a smaller change is not worth saving the history for
-		last.To = move.To
+	if next.To.Sub(last.To) > successorWindow/2 { // a smaller change is not worth saving the history for
+		last.To = next.To
 	}
-	last.Earlier, last.Demand = min(last.Earlier, move.Earlier), cmp.Or(move.Demand, last.Demand)
-	if move.Operation != "" {
-		last.Operation, last.Evicted, last.Ready = move.Operation, move.Evicted, move.Ready
+	last.Earlier = max(last.Earlier, next.Earlier)
+	last.LowerBound, last.MilliCPU = cmp.Or(next.LowerBound, last.LowerBound), next.MilliCPU
+	if next.Operation != "" {
+		last.Operation, last.Evicted, last.Ready = next.Operation, next.Evicted, next.Ready
 	}
 	return true
 }
@@ -112,21 +106,12 @@ func Record(h model.History, evictions []model.Eviction) model.History {
 	return h
 }
 
-// streakOf returns how many times in a row a pod and its predecessors have been moved.
-func (p *pass) streakOf(pod *model.Pod) int {
-	if r := p.relocationOf(pod); r != nil {
-		return min(longestStreak, r.Earlier+1)
+// movesOf returns how many times in a row a pod and its predecessors have lately been moved.
+func (p *pass) movesOf(pod *model.Pod) int {
+	if r := p.relocationOf(pod); r != nil && p.isLately(r) {
+		return min(mostRepeats, r.Earlier+1)
 	}
 	return 0
-}
-
-// weariness returns what streaks add to the cost of evicting a node's pods.
-func (p *pass) weariness(n *node) float64 {
-	total := 0.0
-	for _, pod := range n.movable {
-		total += evictionCost(pod) * float64(int(1)<<p.streakOf(pod)-1)
-	}
-	return total
 }
 
 func (p *pass) lastRelocation(w *workload) *model.Relocation {
@@ -136,27 +121,23 @@ func (p *pass) lastRelocation(w *workload) *model.Relocation {
 	return &p.history.Moves[w.relocations[len(w.relocations)-1]]
 }
 
-// restingPod returns the node's pod that was moved last, and when its rest ends. The time is
-// zero if the rest lasts until a workload or pool changes.
-func (p *pass) restingPod(n *node) (*model.Pod, time.Time) {
-	var latest, steady *model.Pod
-	until := p.Now
-	for _, pod := range n.movable {
-		r := p.relocationOf(pod)
-		if r == nil || float64(p.load) < slump*float64(r.MilliCPU) {
-			continue
-		}
-		if end := pod.Created.Add(rest); end.After(until) {
-			latest, until = pod, end
-		}
-		if steady == nil && r.Demand == p.demand {
-			steady = pod
+// movedForThisLoad reports whether consolidation moved a pod for the load that still runs, at
+// much the same prices. That move was the best there was, so another would only undo it.
+func (p *pass) movedForThisLoad(pod *model.Pod) bool {
+	const samePrices = 0.9
+	r := p.relocationOf(pod)
+	return r != nil && r.LowerBound > 0 && r.MilliCPU == p.load && p.lowerBound() > samePrices*r.LowerBound
+}
+
+// lowerBound returns the least that all movable pods could cost.
+func (p *pass) lowerBound() float64 {
+	if p.lazyLowerBound == 0 {
+		p.lazyLowerBound = move.Epsilon
+		for _, n := range p.nodes {
+			p.lazyLowerBound += p.estimator().LowerBound(n.movable)
 		}
 	}
-	if latest == nil {
-		return steady, time.Time{}
-	}
-	return latest, until
+	return p.lazyLowerBound
 }
 
 // relocationOf returns the move that the pod is a successor of, or nil.

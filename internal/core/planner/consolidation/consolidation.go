@@ -1,0 +1,169 @@
+// Package consolidation chooses which nodes should go to save money, and when. It starts and
+// evicts nothing: package disruption says which nodes may go, and carries the choice out.
+//
+// A search finds the target fleet, by the moves that would pay within [cost.Horizon]. The other
+// nodes are leaving, and each adds up the money that keeping it loses. How long a saving will
+// last is not known, so a move is due once that money equals what the move costs. That never
+// costs more than twice what perfect foresight would, and gives the cluster's own scale-downs
+// and roll-outs time to empty the nodes for free.
+//
+//	staying ──► leaving ──► due ──► begun ──► removed, in as many waves as budgets need
+//	   ▲           │         │        │
+//	   └───────────┴─────────┴────────┘ the move no longer pays
+package consolidation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// A Candidate is a node that no hard limit keeps for good.
+type Candidate struct {
+	*model.Node
+	// Movable holds the pods that would have to move.
+	Movable []*model.Pod
+	// Use is the larger of the requested shares of CPU and memory.
+	Use float64
+	// Ready reports that the node may be removed now. The target is chosen from all candidates,
+	// so a wait delays a node's removal but never makes another node go in its place.
+	Ready bool
+	// Failed reports that the last consolidation of the node was cancelled.
+	Failed bool
+	// Cause is set by [Search] to why the node stays for now.
+	Cause model.Cause
+
+	pool *pool
+	// waste is the node's price less the least that its pods could cost, in dollars an hour.
+	waste float64
+	// evictions is what evicting its pods costs, in dollars, and weight their summed [cost.Weight].
+	evictions, weight float64
+	leaving           model.LeavingNode
+}
+
+// An Input is all that a search depends on.
+type Input struct {
+	*move.Planner
+	Estimator  *scheduling.CostEstimator
+	Candidates []*Candidate
+	// Unavailable picks the nodes that take no pods.
+	Unavailable func(*model.Node) bool
+	// Moves returns how many times a pod has lately been moved.
+	Moves func(*model.Pod) int
+	// WithinBudgets returns those of the nodes that one operation may remove, the first ones first.
+	WithinBudgets func([]*model.Node) []*model.Node
+	// Leaving is the last search's.
+	Leaving []model.LeavingNode
+}
+
+// A Result is a target fleet, and the next wave towards it.
+type Result struct {
+	Leaving []model.LeavingNode
+	// Wave is nil if no move is due.
+	Wave *Wave
+	// RequeueAt is when a move falls due, or a search that ran out of work should go on.
+	RequeueAt time.Time
+}
+
+// A search is the working state of [Search].
+type search struct {
+	Input
+	pools  []*pool
+	steps  []*step
+	result Result
+}
+
+// A pool holds the totals of a pool's nodes that are not being deleted.
+type pool struct {
+	*model.Pool
+	// price and worth are what the nodes cost and the least that their pods could.
+	price, worth float64
+	// weight counts 1 for each node beside its pods' weights, as the policy Balanced does.
+	weight float64
+	pods   int
+}
+
+// Search plans the target fleet, and the wave to start now.
+func Search(in Input) Result {
+	s := &search{Input: in}
+	s.price()
+	s.findTarget()
+	s.account()
+	s.chooseWave()
+	for _, st := range s.steps {
+		for _, c := range st.nodes {
+			s.result.Leaving = append(s.result.Leaving, c.leaving)
+		}
+	}
+	return s.result
+}
+
+// price works out what each candidate wastes, and what emptying it costs.
+func (s *search) price() {
+	pools, worth := map[string]*pool{}, map[*model.Node]float64{}
+	for _, c := range s.Candidates {
+		if pools[c.Pool] == nil {
+			pools[c.Pool] = &pool{Pool: s.Pool(c.Pool)}
+			s.pools = append(s.pools, pools[c.Pool])
+		}
+	}
+	for _, n := range slices.SortedFunc(slices.Values(s.Nodes), model.ByID) {
+		if pl := pools[n.Pool]; pl != nil && n.Deleted.IsZero() {
+			pods := slices.DeleteFunc(slices.Clone(n.Pods), func(pod *model.Pod) bool { return !pod.Movable() })
+			slices.SortFunc(pods, model.ByAge)
+			worth[n] = min(s.PriceOf(n), s.Estimator.LowerBound(pods))
+			pl.price, pl.worth, pl.weight, pl.pods = pl.price+s.PriceOf(n), pl.worth+worth[n], pl.weight+1+weightOf(pods), pl.pods+len(pods)
+		}
+	}
+	before := map[string]model.LeavingNode{}
+	for _, l := range s.Leaving {
+		before[l.Claim] = l
+	}
+	for _, c := range s.Candidates {
+		c.pool, c.waste, c.weight, c.leaving = pools[c.Pool], s.PriceOf(c.Node)-worth[c.Node], weightOf(c.Movable), before[c.Claim]
+		ordinary := cost.OrdinaryEviction(c.pool.Pool, c.pool.pods, c.pool.worth)
+		for _, pod := range c.Movable {
+			c.evictions += cost.Eviction(pod, ordinary, s.Moves(pod), s.Now)
+		}
+	}
+}
+
+func weightOf(pods []*model.Pod) float64 { return sum(pods, cost.Weight) }
+
+func sum[T any](items []T, of func(T) float64) (total float64) {
+	for _, item := range items {
+		total += of(item)
+	}
+	return total
+}
+
+func filter(nodes []*Candidate, keep func(*Candidate) bool) []*Candidate {
+	return slices.DeleteFunc(slices.Clone(nodes), func(c *Candidate) bool { return !keep(c) })
+}
+
+func modelsOf(nodes []*Candidate) []*model.Node {
+	models := make([]*model.Node, len(nodes))
+	for i, c := range nodes {
+		models[i] = c.Node
+	}
+	return models
+}
+
+// skipping returns a test for the nodes that take no pods: those given, and the unavailable ones.
+func (s *search) skipping(nodes []*Candidate) func(*model.Node) bool {
+	set := map[*model.Node]bool{}
+	for _, c := range nodes {
+		set[c.Node] = true
+	}
+	return func(n *model.Node) bool { return set[n] || s.Unavailable(n) }
+}
+
+func (s *search) requeueAt(t time.Time) {
+	if t.After(s.Now) && (s.result.RequeueAt.IsZero() || t.Before(s.result.RequeueAt)) {
+		s.result.RequeueAt = t
+	}
+}

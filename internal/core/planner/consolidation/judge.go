@@ -1,0 +1,132 @@
+package consolidation
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
+)
+
+// A proposal is a move with its prices.
+type proposal struct {
+	*move.Move
+	nodes []*Candidate
+	// cost is [cost.Move].
+	cost float64
+	// unevenness is the price put on how much less even the zones become, in dollars an hour.
+	unevenness float64
+	// by names the rule that sets Required.
+	by string
+}
+
+// net is the saving that counts.
+func (m *proposal) net() float64 { return m.Saving - m.unevenness }
+
+func (m *proposal) figures() model.Figures {
+	return model.Figures{Nodes: len(m.nodes), Pods: len(m.Pods), Price: m.Price, Saving: m.Saving, Required: m.Required, Cost: m.cost}
+}
+
+// propose plans the removal of the nodes beside those of base, whose removal already pays. The
+// result has a blocker unless the nodes add enough to its saving. It tries the room on other
+// nodes first, and then, to keep zones balanced, new nodes alone.
+func (s *search) propose(base *proposal, nodes []*Candidate, skip func(*model.Node) bool) *proposal {
+	if swapOnly(nodes[0]) {
+		m := s.try(base, nodes, move.EveryNode)
+		if m.Saving <= move.Epsilon || len(m.Launches) != 1 {
+			m.Blocker = tooFull(nodes[0])
+		}
+		return m
+	}
+	m := s.try(base, nodes, skip)
+	if m.Blocker.Reason == model.KeepsZonesEven {
+		if swap := s.try(base, nodes, move.EveryNode); swap.Blocker.Reason == "" {
+			return swap
+		}
+	}
+	return m
+}
+
+// try judges a move three times, each more exact and more work than the last: by an
+// estimate, as packed, and as the scheduler would carry it out.
+func (s *search) try(base *proposal, nodes []*Candidate, skip func(*model.Node) bool) *proposal {
+	m := &proposal{nodes: slices.Concat(base.nodes, nodes)}
+	m.Move = s.Emptying(modelsOf(m.nodes))
+	s.Work += len(base.Pods) / 10
+	leaving := s.skipping(m.nodes)
+	m.Saving -= s.Estimator.LowerBound(s.Estimator.Overflow(m.Pods, func(n *model.Node) bool { return leaving(n) || skip(n) }))
+	if !s.pays(base, m) {
+		return m
+	}
+	if s.Pack(m.Move, skip, max(move.Epsilon, m.Price-base.net()-(m.Required-base.Required))); !s.pays(base, m) {
+		return m
+	}
+	if s.Simulate(m.Move, skip); !s.pays(base, m) {
+		return m
+	}
+	if s.RestrictPurchases(m.Move); m.Blocker.Reason != "" {
+		return m
+	}
+	if m.unevenness = max(0, s.unevenness(m)); !s.pays(base, m) {
+		m.Blocker = model.Cause{Reason: model.KeepsZonesEven, Figures: model.Figures{Saving: m.Saving - base.Saving}}
+	}
+	return m
+}
+
+// pays prices a move, and reports whether it saves enough beyond base. If not, it sets the blocker.
+func (s *search) pays(base, m *proposal) bool {
+	if m.Blocker.Reason != "" {
+		return false
+	}
+	m.cost = cost.Move(sum(m.nodes, func(c *Candidate) float64 { return c.evictions }), m.Price, m.Price-m.Saving)
+	m.Required, m.by = s.required(m)
+	saving := m.net() - base.net()
+	required := max(m.Required-base.Required, (m.cost-base.cost)/cost.Horizon.Hours())
+	if saving > move.Epsilon && saving+move.Epsilon >= required {
+		return true
+	}
+	m.Blocker = model.Cause{Reason: model.SavingTooSmall, Key: m.by, Figures: model.Figures{
+		Nodes: len(m.nodes) - len(base.nodes), Pods: len(m.Pods) - len(base.Pods), Price: m.Price - base.Price, Saving: saving, Required: required,
+	}}
+	return false
+}
+
+// required returns the least that a move must save, and the rule that asks for the most.
+func (s *search) required(m *proposal) (amount float64, by string) {
+	type threshold struct {
+		amount float64
+		by     string
+	}
+	var minSavings, balanced float64
+	for _, pl := range s.pools {
+		own := filter(m.nodes, func(c *Candidate) bool { return c.pool == pl })
+		if len(own) == 0 {
+			continue
+		}
+		minSavings += pl.Disruption.MinSavings.Share*s.PriceOf(modelsOf(own)...) + pl.Disruption.MinSavings.PerHour
+		if pl.Disruption.Policy == model.Balanced {
+			// Karpenter defines this: the share of the cost saved is at least half the share of the pods moved.
+			balanced += pl.price * sum(own, func(c *Candidate) float64 { return 1 + c.weight }) / pl.weight / 2
+		}
+	}
+	highest := slices.MaxFunc([]threshold{
+		{m.cost / cost.Horizon.Hours(), "paying back the move's cost within " + strconv.Itoa(int(cost.Horizon.Hours())) + " hours"},
+		{minSavings, dovetail.AnnotationMinSavings},
+		{balanced, "the policy Balanced"},
+	}, func(a, b threshold) int { return cmp.Compare(a.amount, b.amount) })
+	return highest.amount, highest.by
+}
+
+// swapOnly reports whether a node is too full to be spread over others.
+func swapOnly(c *Candidate) bool {
+	below := c.pool.Disruption.ConsolidateBelow
+	return below > 0 && c.Use >= below
+}
+
+func tooFull(c *Candidate) model.Cause {
+	return model.Cause{Reason: model.PolicyForbids, Key: dovetail.AnnotationConsolidateBelow,
+		Subject: strconv.FormatFloat(100*c.pool.Disruption.ConsolidateBelow, 'g', 4, 64) + "%, and no one cheaper node holds its pods"}
+}

@@ -1,0 +1,105 @@
+package cost
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A pool's arrivals are the pods that have lately had to wait for its new nodes. They show
+// whether its load is changing, and in what steps.
+
+const (
+	// sameArrival is how soon after the first pods of an arrival its last are created. So a large
+	// workload that is launched for in several batches does not look like a load that keeps rising.
+	sameArrival = 30 * time.Second
+	// enoughArrivals is how many arrivals show that more will come.
+	enoughArrivals = 2
+	// recent is the time within which they must have come for spare room to pay.
+	recent = enoughArrivals * wait
+	// mostArrivals bounds the arrivals that are stored.
+	mostArrivals = 500
+)
+
+// RecordArrivals adds the pods of some launches to the arrivals, and drops those beyond [Horizon].
+func RecordArrivals(arrivals []model.Arrival, launches []model.Launch, now time.Time) []model.Arrival {
+	arrivals = slices.DeleteFunc(slices.Clone(arrivals), func(a model.Arrival) bool { return now.Sub(a.At) >= Horizon })
+	for _, l := range launches {
+		if len(l.Pods) == 0 || l.Pods[0].Spec.Owner == model.OwnerBuffer {
+			continue
+		}
+		at := arrivalOf(arrivals, l)
+		if at == len(arrivals) {
+			arrivals = append(arrivals, model.Arrival{Pool: l.Pool, At: slices.MaxFunc(l.Pods, model.ByAge).Created})
+		}
+		requests := model.Resources{}
+		maps.Copy(requests, arrivals[at].Requests)
+		for _, pod := range l.Pods {
+			requests.Add(pod.Spec.Requests, 1)
+		}
+		arrivals[at].Requests = requests
+	}
+	return arrivals[max(0, len(arrivals)-mostArrivals):]
+}
+
+// arrivalOf returns the index of the arrival that a launch's pods belong to. It is the length of
+// the list if they are newer than all.
+func arrivalOf(arrivals []model.Arrival, l model.Launch) int {
+	created := slices.MaxFunc(l.Pods, model.ByAge).Created
+	if at := slices.IndexFunc(arrivals, func(a model.Arrival) bool { return a.Pool == l.Pool && created.Sub(a.At) < sameArrival }); at >= 0 {
+		return at
+	}
+	return len(arrivals)
+}
+
+func within(arrivals []model.Arrival, pool string, span time.Duration, now time.Time) []model.Arrival {
+	return slices.DeleteFunc(slices.Clone(arrivals), func(a model.Arrival) bool { return a.Pool != pool || now.Sub(a.At) >= span })
+}
+
+// SpareRoom returns the room that should be left free beside a launch's pods, or nil. Room pays
+// for itself if it saves a wait once in every [wait], so it is as large as the earlier arrivals that
+// have lately come that often. worth is what the room saves, as a multiple of its price.
+func SpareRoom(arrivals []model.Arrival, l model.Launch, now time.Time) (room model.Resources, worth float64) {
+	earlier := within(arrivals[:arrivalOf(arrivals, l)], l.Pool, recent, now)
+	if len(earlier) < enoughArrivals {
+		return nil, 0
+	}
+	room = model.Resources{}
+	for _, a := range earlier {
+		maps.Copy(room, a.Requests)
+	}
+	for name := range room {
+		slices.SortFunc(earlier, func(a, b model.Arrival) int { return cmp.Compare(b.Requests[name], a.Requests[name]) })
+		room[name] = earlier[enoughArrivals-1].Requests[name]
+	}
+	return room, float64(len(earlier)) / enoughArrivals
+}
+
+// WithOverheads returns the snapshot with the default overhead for each node in the pools that
+// state none. That is zero unless pods keep arriving.
+func WithOverheads(s *model.Snapshot) *model.Snapshot {
+	with := *s
+	with.Pools = slices.Clone(s.Pools)
+	for i, pool := range s.Pools {
+		if pool.NodeOverhead.Set || len(within(s.Memory.Arrivals, pool.Name, Horizon, s.Now)) < enoughArrivals {
+			continue
+		}
+		var prices []float64
+		for _, n := range s.Nodes {
+			if n.Pool == pool.Name && n.Deleted.IsZero() {
+				prices = append(prices, n.Price)
+			}
+		}
+		// The sum of floats depends on their order.
+		slices.Sort(prices)
+		changed := *pool
+		for _, price := range prices {
+			changed.NodeOverhead.Amount += stranded * price / float64(len(prices))
+		}
+		with.Pools[i] = &changed
+	}
+	return &with
+}

@@ -1,0 +1,72 @@
+// Package cost is the objective that launches and removals share. In dollars, it is
+//
+//	node prices + overhead for each node + evictions + pods waiting
+//
+// Evictions and waits are priced in hours of a pod's own running cost, so the defaults suit a
+// pool of any size and price. All of the planner's economic constants are here.
+package cost
+
+import (
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+const (
+	// eviction is what evicting a pod costs, in hours of the pool's average pod. Below this, pods
+	// are moved more often for dips in the load that end before the move has paid.
+	eviction = 0.35
+	// smallPool is the fewest pods that the average is taken over. A handful of evictions is no
+	// churn, even if those are all the pods there are.
+	smallPool = 400
+	// wait is what it costs to get room from a new node, in the time for which that room is paid.
+	// It covers a boot and a drain beside the old nodes, or the pods that wait for the boot.
+	wait = 4 * time.Minute
+	// stranded is the overhead for each node while pods keep arriving, as a share of the pool's
+	// average node. Pods that come and go leave a gap on every node that the next pod does not fit.
+	stranded = 0.05
+	// Horizon is the longest that a saving is counted on. A daily cycle changes the load within it.
+	Horizon = 3 * time.Hour
+	// MoveMemory is how long a move makes a pod's next eviction cost more: one daily cycle.
+	MoveMemory = 23 * time.Hour
+)
+
+// Weight is Karpenter's measure of how much evicting a pod matters: 1 for an ordinary pod.
+func Weight(pod *model.Pod) float64 {
+	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Spec.Priority)/(1<<25)))
+}
+
+// OrdinaryEviction returns what evicting an ordinary pod of a pool costs, given its number of
+// pods and the least that they could run for, in dollars an hour.
+func OrdinaryEviction(pool *model.Pool, pods int, lowerBound float64) float64 {
+	if stated := pool.Disruption.EvictionCost; stated.Set {
+		return stated.Amount
+	}
+	return eviction * lowerBound / float64(max(smallPool, pods))
+}
+
+// Move returns what a move costs, given what its evictions cost and the hourly prices of the nodes
+// that it removes and launches. The new nodes run beside the old ones for a while. However cheap
+// the move, the load is as likely as not to return for the room that it gives up, and pods then
+// wait. Only where users have said that the evictions are free is the move free too.
+func Move(evictions, removed, launched float64) float64 {
+	if evictions == 0 {
+		return 0
+	}
+	return max(evictions+launched*wait.Hours(), (removed-launched)*wait.Hours()/2)
+}
+
+// Eviction returns what evicting a pod costs now, if it has been moved that many times within
+// [MoveMemory]. Its second move costs twice as much as its first, its third three times as much
+// as its second, and so on. A young pod is still warming up and is the first that a scale-down
+// takes, so it costs up to double.
+func Eviction(pod *model.Pod, ordinary float64, moves int, now time.Time) float64 {
+	price := ordinary * Weight(pod)
+	if pod.EvictionCost.Set {
+		price = pod.EvictionCost.Amount
+	}
+	for move := range moves {
+		price *= float64(move + 2)
+	}
+	return price * (2 - min(1, max(0, now.Sub(pod.Created).Hours()/recent.Hours())))
+}

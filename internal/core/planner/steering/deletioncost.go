@@ -1,0 +1,148 @@
+package steering
+
+import (
+	"cmp"
+	"maps"
+	"math/bits"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A ReplicaSet deletes its pods by rising cost. Nodes with fewer pods come first, so that one node
+// empties before the next is begun. They are graded in powers of two, each with its own band of
+// costs, so that a pod's cost is seldom written again.
+const lowestCost, band = -200_000, 10_000
+
+// A replicaSet is known by its workload and the hash of its template.
+type replicaSet struct {
+	workload model.WorkloadID
+	hash     string
+}
+
+// A replica is a pod with its node. floor is the lowest cost of the node's band, or zero for a
+// node that stays.
+type replica struct {
+	*model.Pod
+	node  *model.Node
+	floor int32
+}
+
+// DeletionCosts returns the changes that give the pods on the steered nodes their costs, and take
+// them from all other pods. Each prefix of the changes is safe to apply.
+func DeletionCosts(s *model.Snapshot, steered []*model.Node) []model.DeletionCost {
+	floors, sets := map[*model.Node]int32{}, map[replicaSet][]replica{}
+	for _, n := range steered {
+		pods := 0
+		for _, pod := range n.Pods {
+			if set, ok := replicaSetOf(pod); ok {
+				sets[set] = nil
+			}
+			if pod.Movable() {
+				pods++
+			}
+		}
+		floors[n] = lowestCost + band*int32(bits.Len(uint(pods))) //nolint:gosec // The result is small.
+	}
+	var marked []*model.Pod
+	for _, n := range s.Nodes {
+		for _, pod := range n.Pods {
+			if pod.Steered && pod.Deleted.IsZero() {
+				marked = append(marked, pod)
+			}
+			if len(sets) == 0 {
+				continue
+			}
+			if set, ok := replicaSetOf(pod); ok {
+				if replicas, wanted := sets[set]; wanted {
+					sets[set] = append(replicas, replica{pod, n, floors[n]})
+				}
+			}
+		}
+	}
+	var changes []model.DeletionCost
+	wanted := map[*model.Pod]bool{}
+	for _, set := range slices.SortedFunc(maps.Keys(sets), func(a, b replicaSet) int {
+		return cmp.Or(cmp.Compare(a.workload.Name, b.workload.Name), cmp.Compare(a.workload.Kind, b.workload.Kind), cmp.Compare(a.hash, b.hash))
+	}) {
+		last := int32(lowestCost)
+		for _, r := range deletionOrder(sets[set]) {
+			least := max(last+1, r.floor)
+			if last = r.SteeringCost; last < least || last >= min(0, least+band/2) {
+				last = least
+				changes = append(changes, model.DeletionCost{Pod: r.Pod, Cost: last})
+			}
+			wanted[r.Pod] = true
+		}
+	}
+	var removals []model.DeletionCost
+	// The highest costs go first, which leaves a prefix of each order.
+	slices.SortFunc(marked, func(a, b *model.Pod) int {
+		return cmp.Or(cmp.Compare(b.SteeringCost, a.SteeringCost), model.ByAge(a, b))
+	})
+	for _, pod := range marked {
+		if !wanted[pod] {
+			removals = append(removals, model.DeletionCost{Pod: pod})
+		}
+	}
+	return append(removals, changes...)
+}
+
+func replicaSetOf(pod *model.Pod) (replicaSet, bool) {
+	spec := pod.Spec
+	if spec.Owner != model.OwnerDeployment && spec.Owner != model.OwnerReplicaSet || !pod.Deleted.IsZero() {
+		return replicaSet{}, false
+	}
+	return replicaSet{spec.WorkloadID(), spec.Labels[appsv1.DefaultDeploymentUniqueLabelKey]}, true
+}
+
+// deletionOrder returns the replicas on steered nodes that a scale-down should take first. However
+// many of them it takes, the skew over zones does not grow beyond what is allowed, and the
+// replicas that remain are not all on one node. If the owner has set any cost, its order stands.
+func deletionOrder(replicas []replica) (order []replica) {
+	if slices.ContainsFunc(replicas, func(r replica) bool { return r.HasDeletionCost }) {
+		return nil
+	}
+	inZone, onNode := map[string]int{}, map[*model.Node]int{}
+	for _, r := range replicas {
+		inZone[r.node.Zone()]++
+		onNode[r.node]++
+	}
+	left, allowed := len(replicas), allowedSkew(replicas[0].Spec)
+	harmless := func(r replica) bool {
+		counts := slices.Collect(maps.Values(inZone))
+		least, most := slices.Min(counts), slices.Max(counts)
+		lastTwoNodes := len(onNode) == 2 && onNode[r.node] == 1 && left > 2
+		return !lastTwoNodes && (inZone[r.node.Zone()] > least || most-least < allowed)
+	}
+	waiting := slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return r.floor == 0 })
+	slices.SortFunc(waiting, func(a, b replica) int {
+		return cmp.Or(cmp.Compare(a.floor, b.floor), cmp.Compare(a.SteeringCost, b.SteeringCost), cmp.Compare(a.node.ID(), b.node.ID()), model.ByAge(b.Pod, a.Pod))
+	})
+	for i := slices.IndexFunc(waiting, harmless); i >= 0; i = slices.IndexFunc(waiting, harmless) {
+		r := waiting[i]
+		order, waiting, left = append(order, r), slices.Delete(waiting, i, i+1), left-1
+		inZone[r.node.Zone()]--
+		if onNode[r.node]--; onNode[r.node] == 0 {
+			delete(onNode, r.node)
+		}
+	}
+	return order
+}
+
+// allowedSkew returns the skew over zones that a workload states, or else 1.
+func allowedSkew(spec *model.PodSpec) int {
+	var skews []int
+	for _, c := range spec.Spread {
+		if c.TopologyKey == corev1.LabelTopologyZone {
+			skews = append(skews, c.MaxSkew)
+		}
+	}
+	if len(skews) == 0 {
+		return 1
+	}
+	return slices.Min(skews)
+}
