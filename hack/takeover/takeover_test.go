@@ -37,7 +37,11 @@ func TestKarpentersNodesAreConsolidatedOnlyAfterADay(t *testing.T) {
 	for since, wantRemovals := range map[time.Duration]bool{time.Minute: false, 24*time.Hour - time.Second: false, 24 * time.Hour: true} {
 		c.Time = takenOver.Add(since)
 		step := planner.Disrupt(c.Snapshot())
-		if removals := len(step.Outlook.Removals); removals > 0 != wantRemovals {
+		removals := 0
+		if step.History != nil {
+			removals = len(step.History.Target.Leaving)
+		}
+		if removals > 0 != wantRemovals {
 			t.Errorf("%s after the take-over, %d nodes are to go", since, removals)
 		}
 		for _, drift := range step.Drifts {

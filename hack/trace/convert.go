@@ -12,6 +12,8 @@ const secondsPerDay = 24 * 60 * 60
 type options struct {
 	day                 int
 	ignoreGPUs, protect bool
+	// everyService is zero for a trace of single pods.
+	everyService int
 }
 
 // preamble has one on-demand pool, and nodes that take as long as real ones.
@@ -45,6 +47,8 @@ timeline:
   - wait: {until: poolsReady}
 `
 
+const startMeasuring = "  - wait: {until: running, optional: true}\n  - measure: true\n"
+
 // convert writes a day as a scenario. The pods that were there at midnight are
 // running before anything is measured.
 func convert(pods []pod, opts options) ([]byte, error) {
@@ -63,7 +67,7 @@ func convert(pods []pod, opts options) ([]byte, error) {
 		}
 		present++
 		name := fmt.Sprint("pod-", i)
-		if arrival := "apply: [" + deployment(name, p, opts) + "]"; p.created < from {
+		if arrival := "apply: [" + deployment(name, 1, p, opts) + "]"; p.created < from {
 			fmt.Fprintf(&text, "  - %s\n", arrival)
 		} else {
 			steps = append(steps, step{p.created - from, arrival})
@@ -75,7 +79,7 @@ func convert(pods []pod, opts options) ([]byte, error) {
 	if present == 0 {
 		return nil, fmt.Errorf("no pod of the trace exists on day %d; choose another with -day", opts.day)
 	}
-	text.WriteString("  - wait: {until: running, optional: true}\n  - measure: true\n")
+	text.WriteString(startMeasuring)
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
 	for _, s := range append(steps, step{secondsPerDay, "report: midnight"}) {
 		fmt.Fprintf(&text, "  - {at: %ds, %s}\n", s.at, s.action)
@@ -86,7 +90,7 @@ func convert(pods []pod, opts options) ([]byte, error) {
 // deployment gives the pod an owner that replaces it at once after an eviction, so
 // that the load is the trace's. A Job would back off, and in the end fail. A share
 // of a GPU counts as a whole one, as it does with the stock device plugin.
-func deployment(name string, p pod, opts options) string {
+func deployment(name string, replicas int, p pod, opts options) string {
 	resources := fmt.Sprintf("requests: {cpu: %dm, memory: %dMi}", p.milliCPU, p.memoryMiB)
 	if p.gpus > 0 && !opts.ignoreGPUs {
 		resources += fmt.Sprintf(", limits: {nvidia.com/gpu: %d}", p.gpus)
@@ -95,7 +99,7 @@ func deployment(name string, p pod, opts options) string {
 	if opts.protect {
 		annotations = `karpenter.sh/do-not-disrupt: "true"`
 	}
-	return fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {selector: {matchLabels: {app: %[1]s}}, "+
+	return fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {replicas: %[4]d, selector: {matchLabels: {app: %[1]s}}, "+
 		"template: {metadata: {labels: {app: %[1]s}, annotations: {%[2]s}}, "+
-		"spec: {containers: [{name: main, image: example.com/task, resources: {%[3]s}}]}}}}", name, annotations, resources)
+		"spec: {containers: [{name: main, image: example.com/task, resources: {%[3]s}}]}}}}", name, annotations, resources, replicas)
 }

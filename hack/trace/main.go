@@ -6,6 +6,10 @@
 //
 //	go run ./hack/trace -day 148 openb_pod_list_default.csv
 //	go run ./hack/trace -day 148 -convert openb_pod_list_default.csv > day.yaml
+//
+// With -services it is in the format of Alibaba's 2025 trace of inference services:
+//
+//	go run ./hack/trace -day 12 -services 10 disaggregated_DLRM_trace.csv
 package main
 
 import (
@@ -34,6 +38,7 @@ func run(args []string, out io.Writer) error {
 	flags.IntVar(&opts.day, "day", 0, "the day to replay, counted from the trace's time zero")
 	flags.BoolVar(&opts.ignoreGPUs, "ignore-gpus", false, "keep only the pods' CPU and memory")
 	flags.BoolVar(&opts.protect, "protect", false, "mark every pod do-not-disrupt")
+	flags.IntVar(&opts.everyService, "services", 0, "read the 2025 trace of inference services, and keep one in every `n` of them")
 	convertOnly := flags.Bool("convert", false, "print the scenario, and do not run it")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -41,11 +46,15 @@ func run(args []string, out io.Writer) error {
 	if flags.NArg() != 1 {
 		return errors.New("give the flags, and then one CSV file")
 	}
-	pods, err := readFile(flags.Arg(0))
+	columns, parse, toScenario := podColumns, parsePod, convert
+	if opts.everyService > 0 {
+		columns, parse, toScenario = instanceColumns, parseInstance, convertServices
+	}
+	pods, err := readFile(flags.Arg(0), columns, parse)
 	if err != nil {
 		return err
 	}
-	text, err := convert(pods, opts)
+	text, err := toScenario(pods, opts)
 	if err != nil {
 		return err
 	}

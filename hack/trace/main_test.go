@@ -39,6 +39,20 @@ func TestCostAndBoundFollowArrivalsAndDepartures(t *testing.T) {
 	}
 }
 
+func TestAServicesInstancesAreOneDeploymentThatScales(t *testing.T) {
+	const trace = "app_name,cpu_request,memory_request,gpu_request,creation_time,deletion_time\n" +
+		"a,8,40.0,1,,\nskipped,8,40.0,1,,\na,8,40.0,1,,50.0\na,8,40.0,1,20.0,\n"
+	out, err := runOn(t, trace, "-services", "2", "-convert")
+	for _, want := range []string{"replicas: 2, selector", "memory: 40960Mi", "{at: 20s, scale: {name: service-0, replicas: 3}}", "{at: 50s, scale: {name: service-0, replicas: 2}}"} {
+		if err != nil || !strings.Contains(out, want) || strings.Contains(out, "service-1") {
+			t.Fatalf("want one Deployment and %q; got %v and\n%s", want, err, out)
+		}
+	}
+	if _, err := runOn(t, trace+"a,many,1,0,,\n", "-services", "1"); err == nil || !strings.Contains(err.Error(), `line 6: cpu_request is "many"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBadTracesNameTheCause(t *testing.T) {
 	for trace, want := range map[string]string{
 		"":                                   "reading the header",

@@ -6,6 +6,10 @@ import "time"
 type Target struct {
 	// Leaving is in the order in which the nodes were chosen.
 	Leaving []LeavingNode `json:"leaving,omitempty"`
+	// MilliCPU is what all movable pods requested at the last search, and SteadySince the first
+	// search that found that load.
+	MilliCPU    int64     `json:"milliCPU,omitempty"`
+	SteadySince time.Time `json:"steadySince,omitzero"`
 	// NextSearch is the earliest time at which the target is planned again.
 	NextSearch time.Time `json:"nextSearch,omitzero"`
 }

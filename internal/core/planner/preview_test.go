@@ -69,7 +69,7 @@ func TestTheEventualCostIgnoresWaitsButNotSettings(t *testing.T) {
 		{"recently moved pods", func(s *model.Snapshot) {
 			at := s.Now.Add(-time.Minute)
 			s.Nodes[0].Pods[0].Created, s.Nodes[1].Pods[0].Created = at, at
-			s.Memory.Disruption.Moves = []model.Relocation{{Workload: "default/web", Kind: model.OwnerDeployment, From: at, To: at}}
+			s.Memory.Disruption.Moves = []model.Relocation{{Workload: "default/web", Kind: model.OwnerDeployment, From: at, To: at, MilliCPU: 2000, LowerBound: 0.01}}
 		}, 2, 1},
 		{"consolidateAfter is Never", func(s *model.Snapshot) { s.Pools[0].Disruption.ConsolidateAfter = model.Never }, 2, 2},
 		{"do-not-disrupt", func(s *model.Snapshot) { s.Nodes[0].DoNotDisrupt, s.Nodes[1].DoNotDisrupt = true, true }, 2, 2},

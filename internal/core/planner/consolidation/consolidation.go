@@ -58,6 +58,10 @@ type Input struct {
 	WithinBudgets func([]*model.Node) []*model.Node
 	// Leaving is the last search's.
 	Leaving []model.LeavingNode
+	// SteadySince is when a search first found the load that runs now.
+	SteadySince time.Time
+	// Idle reports that no pod has come or gone since before the last search.
+	Idle bool
 }
 
 // A Result is a target fleet, and the next wave towards it.
@@ -72,8 +76,10 @@ type Result struct {
 // A search is the working state of [Search].
 type search struct {
 	Input
-	pools  []*pool
-	steps  []*step
+	pools []*pool
+	steps []*step
+	// whole removes the nodes of all the steps that one what-if holds.
+	whole  *proposal
 	result Result
 }
 
@@ -89,7 +95,7 @@ type pool struct {
 
 // Search plans the target fleet, and the wave to start now.
 func Search(in Input) Result {
-	s := &search{Input: in}
+	s := &search{Input: in, whole: nothing}
 	s.price()
 	s.findTarget()
 	s.account()
@@ -116,6 +122,9 @@ func (s *search) price() {
 			pods := slices.DeleteFunc(slices.Clone(n.Pods), func(pod *model.Pod) bool { return !pod.Movable() })
 			slices.SortFunc(pods, model.ByAge)
 			worth[n] = min(s.PriceOf(n), s.Estimator.LowerBound(pods))
+			if !s.Estimator.Buyable(pods) {
+				worth[n] = s.PriceOf(n)
+			}
 			pl.price, pl.worth, pl.weight, pl.pods = pl.price+s.PriceOf(n), pl.worth+worth[n], pl.weight+1+weightOf(pods), pl.pods+len(pods)
 		}
 	}
@@ -128,6 +137,9 @@ func (s *search) price() {
 		ordinary := cost.OrdinaryEviction(c.pool.Pool, c.pool.pods, c.pool.worth)
 		for _, pod := range c.Movable {
 			c.evictions += cost.Eviction(pod, ordinary, s.Moves(pod), s.Now)
+		}
+		if len(c.Movable) > 0 {
+			s.requeueAt(cost.YoungUntil(slices.MaxFunc(c.Movable, model.ByAge)))
 		}
 	}
 }

@@ -112,6 +112,11 @@ func (s *search) required(m *proposal) (amount float64, by string) {
 			balanced += pl.price * sum(own, func(c *Candidate) float64 { return 1 + c.weight }) / pl.weight / 2
 		}
 	}
+	if s.Idle && s.Options.SpotToSpot && m.Saving < m.Price {
+		// Some move always lies just below the threshold, and would be set off by any change of price.
+		fresh := filter(m.nodes, func(c *Candidate) bool { return c.leaving.Claim == "" && c.CapacityType() == model.Spot })
+		minSavings += cost.PriceNoise * s.PriceOf(modelsOf(fresh)...)
+	}
 	highest := slices.MaxFunc([]threshold{
 		{m.cost / cost.Horizon.Hours(), "paying back the move's cost within " + strconv.Itoa(int(cost.Horizon.Hours())) + " hours"},
 		{minSavings, dovetail.AnnotationMinSavings},

@@ -32,7 +32,9 @@ func (s *search) findTarget() {
 	if begun := filter(rest, func(c *Candidate) bool { return c.leaving.Begun }); len(begun) > 0 && s.extend(begun).Reason == "" {
 		rest = filter(rest, func(c *Candidate) bool { return !c.leaving.Begun })
 	}
+	first, base := len(s.steps), s.whole
 	s.addTogether(s.addSingly(rest))
+	s.joinIfSteady(first, base)
 	for _, c := range filter(ranked, swapOnly) {
 		if s.Work < move.WorkLimit {
 			m := s.propose(nothing, []*Candidate{c}, nil)
@@ -59,16 +61,22 @@ func (s *search) rank() []*Candidate {
 	}))
 }
 
-func (s *search) base() *proposal {
-	if len(s.steps) == 0 {
-		return nothing
+// joinIfSteady makes one step of those from first on, which follow base, if the load has not
+// changed since they were found. No pod moves twice for one load, so a part could spoil the rest.
+func (s *search) joinIfSteady(first int, base *proposal) {
+	whole := s.whole
+	if whole == base || slices.ContainsFunc(whole.nodes, func(c *Candidate) bool { return cmp.Or(c.leaving.Since, s.Now).Before(s.SteadySince) }) {
+		return
 	}
-	return s.steps[len(s.steps)-1].whole
+	estimated := slices.DeleteFunc(slices.Clone(s.steps), func(st *step) bool { return st.whole != nil })
+	s.steps, s.whole = s.steps[:first], base
+	s.accept(whole)
+	s.steps = append(s.steps, estimated...)
 }
 
 // extend adds a step that removes the nodes, or returns why that does not pay.
 func (s *search) extend(nodes []*Candidate) model.Cause {
-	m := s.propose(s.base(), nodes, s.Unavailable)
+	m := s.propose(s.whole, nodes, s.Unavailable)
 	if m.Blocker.Reason == "" {
 		s.accept(m)
 	}
@@ -76,7 +84,8 @@ func (s *search) extend(nodes []*Candidate) model.Cause {
 }
 
 func (s *search) accept(m *proposal) {
-	base := s.base()
+	base := s.whole
+	s.whole = m
 	s.steps = append(s.steps, &step{nodes: m.nodes[len(base.nodes):], whole: m, figures: model.Figures{
 		Nodes: len(m.nodes) - len(base.nodes), Pods: len(m.Pods) - len(base.Pods), Price: m.Price - base.Price,
 		Saving: m.net() - base.net(), Cost: max(0, m.cost-base.cost),
@@ -85,7 +94,7 @@ func (s *search) accept(m *proposal) {
 
 // fitting returns as many of the first nodes as one what-if holds beside the steps so far.
 func (s *search) fitting(nodes []*Candidate) []*Candidate {
-	base := s.base().nodes
+	base := s.whole.nodes
 	return nodes[:max(0, move.Fitting(slices.Concat(base, nodes), func(c *Candidate) int { return len(c.Movable) })-len(base))]
 }
 
@@ -106,7 +115,7 @@ func (s *search) addSingly(ranked []*Candidate) (left []*Candidate) {
 		}
 		switch cause := s.extend(nodes); {
 		case cause.Reason == "":
-			ranked, size = ranked[len(nodes):], max(1, min(2*size, len(s.base().nodes)/3))
+			ranked, size = ranked[len(nodes):], max(1, min(2*size, len(s.whole.nodes)/3))
 		case len(nodes) > 1:
 			size = len(nodes) / 2
 		default:
@@ -130,7 +139,7 @@ func (s *search) addSingly(ranked []*Candidate) (left []*Candidate) {
 func (s *search) addTogether(ranked []*Candidate) {
 	var best *proposal
 	for length := len(s.fitting(ranked)); length > 1 && s.Work < move.WorkLimit; length = length * 2 / 3 {
-		m := s.propose(s.base(), ranked[:length], s.Unavailable)
+		m := s.propose(s.whole, ranked[:length], s.Unavailable)
 		if m.Blocker.Reason == "" && (best == nil || m.net()-m.Required > best.net()-best.Required) {
 			best = m
 		}
@@ -144,7 +153,7 @@ func (s *search) addTogether(ranked []*Candidate) {
 // waste on the remaining nodes could take their pods. An estimate is enough, since the nodes
 // are planned for before they are removed.
 func (s *search) extrapolate(ranked []*Candidate) {
-	room := sum(s.Candidates, func(c *Candidate) float64 { return c.waste }) - s.base().Price
+	room := sum(s.Candidates, func(c *Candidate) float64 { return c.waste }) - s.whole.Price
 	for _, c := range ranked {
 		price := s.PriceOf(c.Node)
 		if room -= price; room < 0 || price*cost.Horizon.Hours() < cost.Move(c.evictions, price, 0) {

@@ -19,28 +19,37 @@ type Wave struct {
 	Avoid []*model.Node
 }
 
+// fullNode is the use from which a node does not go while emptier ones wait to turn quiet.
+const fullNode = 0.9
+
 // account shares each step's saving among its nodes, and says when the step is due.
 func (s *search) account() {
 	for _, st := range s.steps {
 		share := func(c *Candidate) float64 { return move.Epsilon + c.evictions }
+		total := sum(st.nodes, share)
 		for _, c := range st.nodes {
 			l := &c.leaving
 			l.Claim, l.Since, l.Begun = c.Claim, cmp.Or(l.Since, s.Now), l.Begun && st == s.steps[0]
-			l.Lost, l.At, l.Rate = l.LostBy(s.Now), s.Now, st.figures.Saving*share(c)/sum(st.nodes, share)
+			l.Lost, l.At, l.Rate = l.LostBy(s.Now), s.Now, st.figures.Saving*share(c)/total
 			// What was lost while the saving was larger is no reason to take a smaller one.
 			l.Lost = min(l.Lost, l.Rate*s.Now.Sub(l.Since).Hours())
 		}
-		st.figures.Lost = lostOn(st.nodes)
-		due := s.Now.Add(time.Duration((st.figures.Cost-st.figures.Lost)/st.figures.Saving*float64(time.Hour)) + time.Second).Truncate(time.Second)
-		cause := model.Cause{Reason: model.SavingTooRecent, Figures: st.figures, Until: due}
-		if s.due(st.nodes, st.figures.Cost) {
-			cause = model.Cause{Reason: model.WaitingTurn}
-		}
+		cause := s.await(st.nodes, st.figures)
 		for _, c := range st.nodes {
 			c.Cause = cause
 		}
-		s.requeueAt(cause.Until)
 	}
+}
+
+// await returns when a move falls due, as a cause, and asks for a search then.
+func (s *search) await(nodes []*Candidate, f model.Figures) model.Cause {
+	if s.due(nodes, f.Cost) {
+		return model.Cause{Reason: model.WaitingTurn}
+	}
+	f.Lost = lostOn(nodes)
+	due := s.Now.Add(time.Duration((f.Cost-f.Lost)/f.Saving*float64(time.Hour)) + time.Second).Truncate(time.Second)
+	s.requeueAt(due)
+	return model.Cause{Reason: model.SavingTooRecent, Figures: f, Until: due}
 }
 
 func lostOn(nodes []*Candidate) float64 {
@@ -57,11 +66,15 @@ func (s *search) due(nodes []*Candidate, cost float64) bool {
 // nodes. If they cannot, a step can still be taken together with all those before it.
 func (s *search) chooseWave() {
 	var leaving, due []*Candidate
-	var prefixes []*proposal
-	buys := false
-	ready := func(c *Candidate) bool { return c.Ready }
 	for _, st := range s.steps {
-		leaving, buys = append(leaving, st.nodes...), buys || st.whole == nil || len(st.whole.Launches) > 0
+		leaving = append(leaving, st.nodes...)
+	}
+	waiting := filter(leaving, func(c *Candidate) bool { return !c.Ready })
+	ready := func(c *Candidate) bool {
+		return c.Ready && (c.Use < fullNode || !slices.ContainsFunc(waiting, func(w *Candidate) bool { return w.pool == c.pool && w.Use < fullNode }))
+	}
+	var together []*proposal
+	for _, st := range s.steps {
 		if !s.due(st.nodes, st.figures.Cost) {
 			continue
 		}
@@ -69,23 +82,34 @@ func (s *search) chooseWave() {
 			due = append(due, filter(st.nodes, ready)...)
 		}
 		if m := st.whole; m != nil && s.due(m.nodes, m.cost) && len(filter(m.nodes, ready)) == len(m.nodes) {
-			prefixes = append(prefixes, m)
+			together = append(together, m)
 		}
+	}
+	if slices.Contains(together, s.whole) && s.startWave(s.whole, leaving) {
+		return
 	}
 	due = due[:move.Fitting(due, func(c *Candidate) int { return len(c.Movable) })]
 	for ; len(due) > 0; due = due[:len(due)*2/3] {
-		// Under a hard spread over nodes, a skipped node still counts as a domain, and can make
-		// a part of the target seem to need a new node although the whole needs none.
-		m := s.propose(nothing, due, s.skipping(leaving))
-		if m.Blocker.Reason == "" && (buys || len(m.Launches) == 0) && s.startWave(m, leaving) {
+		if m := s.proposePart(due, leaving); m != nil && s.startWave(m, leaving) {
 			return
 		}
 	}
-	for _, m := range slices.Backward(prefixes) {
+	for _, m := range slices.Backward(together) {
 		if s.startWave(m, m.nodes) {
 			return
 		}
 	}
+}
+
+// proposePart plans for some of the leaving nodes alone, and returns nil unless that pays. Under a
+// hard spread over nodes, a node that is avoided still counts as a domain, and can make a part seem
+// to need a new node although the whole needs none.
+func (s *search) proposePart(nodes, avoid []*Candidate) *proposal {
+	m := s.propose(nothing, nodes, s.skipping(avoid))
+	if m.Blocker.Reason != "" || len(m.Launches) > 0 && len(s.whole.Launches) == 0 {
+		return nil
+	}
+	return m
 }
 
 // startWave takes as many of a move's nodes as the budgets allow. The wave need not pay by itself.
@@ -97,20 +121,25 @@ func (s *search) startWave(m *proposal, avoid []*Candidate) bool {
 	wave := &Wave{Move: m.Move, Cost: m.cost, Avoid: modelsOf(avoid)}
 	if len(nodes) < len(m.Nodes) {
 		part := s.Part(m.Move, nodes, s.skipping(avoid))
-		wave.Later = model.LaterWaves{Nodes: len(m.Nodes) - len(nodes), Pods: len(m.Pods) - len(part.Pods), Price: m.Price - part.Price, Saving: m.Saving - part.Saving}
-		// The part may buy what the whole would, and no more.
-		if part.Blocker.Reason != "" || wave.Later.Saving > wave.Later.Price+move.Epsilon {
-			alone := filter(m.nodes, func(c *Candidate) bool { return slices.Contains(nodes, c.Node) })
-			m = s.propose(nothing, alone, s.skipping(avoid))
-			return m.Blocker.Reason == "" && s.startWave(m, avoid)
+		if part.Blocker.Reason != "" || part.Price-part.Saving > m.Price-m.Saving+move.Epsilon {
+			return s.startAlone(filter(m.nodes, func(c *Candidate) bool { return slices.Contains(nodes, c.Node) }), avoid)
 		}
-		part.Required = part.Saving - (m.Saving-m.Required)*(part.Price-part.Saving)/max(move.Epsilon, m.Price-m.Saving)
-		s.RestrictPurchases(part)
-		part.Blocker, part.Saving, part.Required, wave.Move = model.Cause{}, m.Saving, m.Required, part
+		wave.Later = model.LaterWaves{Nodes: len(m.Nodes) - len(nodes), Pods: len(m.Pods) - len(part.Pods), Price: m.Price - part.Price, Saving: m.Saving - part.Saving}
+		wave.Move = part
 	}
 	for _, c := range m.nodes {
 		c.leaving.Begun = true
 	}
-	s.result.Wave = wave
+	s.result.Wave, wave.Saving, wave.Required = wave, m.Saving, m.Required
 	return true
+}
+
+// startAlone starts a wave that cannot follow the plan of the whole, if it pays by itself.
+func (s *search) startAlone(nodes, leaving []*Candidate) bool {
+	for _, avoid := range [][]*Candidate{leaving, nil} {
+		if m := s.proposePart(nodes, avoid); m != nil {
+			return s.startWave(m, avoid)
+		}
+	}
+	return false
 }

@@ -31,6 +31,10 @@ const (
 	MoveMemory = 23 * time.Hour
 )
 
+// PriceNoise is the share by which prices may differ and still count as the same: the default
+// minimum saving, in either direction.
+var PriceNoise = 2 * model.DefaultMinSavings.Share
+
 // Weight is Karpenter's measure of how much evicting a pod matters: 1 for an ordinary pod.
 func Weight(pod *model.Pod) float64 {
 	return min(10, max(0, 1+float64(pod.DeletionCost)/(1<<27)+float64(pod.Spec.Priority)/(1<<25)))
@@ -68,5 +72,8 @@ func Eviction(pod *model.Pod, ordinary float64, moves int, now time.Time) float6
 	for move := range moves {
 		price *= float64(move + 2)
 	}
-	return price * (2 - min(1, max(0, now.Sub(pod.Created).Hours()/recent.Hours())))
+	return price * (1 + min(1, max(0, YoungUntil(pod).Sub(now).Hours()/recent.Hours())))
 }
+
+// YoungUntil returns when a pod stops being young.
+func YoungUntil(pod *model.Pod) time.Time { return pod.Created.Add(recent) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/consolidation"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/steering"
 )
 
@@ -72,7 +73,8 @@ func (p *pass) delay(n *node) model.Cause {
 func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node) {
 	p.moves.Work = 0
 	result := consolidation.Search(consolidation.Input{
-		Planner: p.moves, Estimator: p.estimator(), Candidates: candidates, Leaving: p.history.Target.Leaving,
+		Planner: p.moves, Estimator: p.estimator(), Candidates: candidates, Leaving: p.history.Target.Leaving, SteadySince: p.steadySince(),
+		Idle: !p.history.TakenOver.IsZero() && !p.podsChangedSince(p.Now.Add(-leavingGrace)),
 		// The empty nodes are about to go, which evicts nothing.
 		Unavailable: p.skipping(setOf(emptyNodes)),
 		Moves:       p.movesOf,
@@ -85,9 +87,27 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 	}
 	p.retarget(result.Leaving)
 	p.requeueAt(result.RequeueAt)
+	// A move may pay once a type can be launched again, or a pod's earlier move is forgotten.
+	for _, c := range p.Memory.Cooldowns {
+		p.requeueAt(c.Until)
+	}
+	for _, r := range p.history.Moves {
+		p.requeueAt(r.To.Add(cost.MoveMemory))
+	}
 	if w := result.Wave; w != nil {
 		p.startAs(model.Operation{Reason: model.NodeUnderutilized, Cost: w.Cost, LaterWaves: w.Later}, w.Move, append(p.nodesOf(w.Avoid), emptyNodes...))
 	}
+}
+
+func (p *pass) steadySince() time.Time {
+	if target := &p.history.Target; target.MilliCPU == p.load {
+		return target.SteadySince
+	}
+	return p.Now
+}
+
+func (p *pass) podsChangedSince(t time.Time) bool {
+	return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.QuietSince.After(t) })
 }
 
 // retarget stores a search's leaving nodes, unless they are much the same as before.
@@ -112,9 +132,13 @@ func (p *pass) retarget(leaving []model.LeavingNode) {
 		}
 	}
 	// While pods come and go, storing the same target again spares the searches until the next is due.
-	busy := slices.ContainsFunc(p.nodes, func(n *node) bool { return n.QuietSince.After(target.NextSearch.Add(-searchInterval)) })
-	if leaving = leaving[:min(len(leaving), mostNamed)]; unchanged < len(leaving) || busy && len(found) > 0 {
-		*target = model.Target{Leaving: leaving, NextSearch: p.Now.Add(searchInterval)}
+	busy := p.podsChangedSince(target.NextSearch.Add(-searchInterval))
+	if unchanged == len(leaving) && (!busy || len(found) == 0) {
+		return
+	}
+	target.Leaving, target.NextSearch = leaving[:min(len(leaving), mostNamed)], p.Now.Add(searchInterval)
+	if len(found) > 0 {
+		target.MilliCPU, target.SteadySince = p.load, p.steadySince()
 	}
 }
 

@@ -45,10 +45,14 @@ type witness struct {
 	decide  decider
 	result  *record.Result
 	reports []model.Report
+	// podWrites counts the deletion costs that were set or removed.
+	podWrites int
 	// last is the latest snapshot that a step was taken on.
 	last *model.Snapshot
-	// settledCosts holds the fleet's price at the start of each consolidation.
+	// settledCosts holds the fleet's price at the start of each consolidation. midway
+	// reports that the last wave left more to come.
 	settledCosts []float64
+	midway       bool
 }
 
 // simulate runs a scenario under a witness. Its expectations are left to the caller.
@@ -119,10 +123,14 @@ func (w *witness) step(s *model.Snapshot) model.DisruptionPlan {
 			w.checkBudgets(s, r)
 		}
 		if r.Event == model.OperationStarted && op.Reason == model.NodeUnderutilized && len(s.Memory.Disruption.Operations) == 0 {
-			w.settledCosts = append(w.settledCosts, fleetPrice(s))
+			if !w.midway {
+				w.settledCosts = append(w.settledCosts, fleetPrice(s))
+			}
+			w.midway = op.LaterWaves.Nodes > 0
 		}
 	}
 	w.checkEvictions(s, plan.Evictions)
+	w.checkDeletionCosts(s, plan)
 	for _, removal := range plan.Removals {
 		w.checkRemoval(s, removal)
 	}
@@ -253,6 +261,21 @@ func replicasOf(s *model.Snapshot, workload model.WorkloadID) int {
 		pods = append(pods, n.Pods...)
 	}
 	return len(slices.DeleteFunc(pods, func(p *model.Pod) bool { return p.Spec.WorkloadID() != workload || !p.Deleted.IsZero() }))
+}
+
+// checkDeletionCosts wants a cost only on a Deployment's pod that has none of its own, on a node
+// with the soft taint.
+func (w *witness) checkDeletionCosts(s *model.Snapshot, plan model.DisruptionPlan) {
+	w.podWrites += len(plan.DeletionCosts)
+	for _, c := range plan.DeletionCosts {
+		n := s.Nodes[slices.IndexFunc(s.Nodes, func(n *model.Node) bool {
+			return slices.ContainsFunc(n.Pods, func(p *model.Pod) bool { return p.UID == c.Pod.UID })
+		})]
+		tainted := n.SoftTainted || slices.ContainsFunc(plan.SoftTaint, func(other *model.Node) bool { return other.Name == n.Name })
+		if c.Cost != 0 && (!tainted || c.Pod.HasDeletionCost || c.Pod.Spec.Owner != model.OwnerDeployment) {
+			w.t.Errorf("%v: %s on %s gets the deletion cost %d", s.Now, c.Pod.Name, n.Name, c.Cost)
+		}
+	}
 }
 
 // checkRemoval wants a node that goes by choice to have no pod left to evict,

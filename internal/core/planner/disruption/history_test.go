@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
@@ -16,7 +17,7 @@ func TestPodsThatComeAndGoDoNotRewriteTheHistory(t *testing.T) {
 	s := fullNodes(2)
 	for i := range 60 {
 		// One of these lapses at every step.
-		at := s.Now.Add(time.Duration(i)*10*time.Second - 4*time.Hour)
+		at := s.Now.Add(time.Duration(i)*10*time.Second - cost.MoveMemory)
 		s.Memory.Disruption.Moves = append(s.Memory.Disruption.Moves, model.Relocation{Workload: fmt.Sprint("default/old-", i), Kind: model.OwnerJob, From: at, To: at})
 	}
 	writes := 0
@@ -27,8 +28,8 @@ func TestPodsThatComeAndGoDoNotRewriteTheHistory(t *testing.T) {
 		}
 		s.Now = s.Now.Add(10 * time.Second)
 	}
-	if writes != 2 {
-		t.Errorf("the history changed %d times in 10 minutes, want once in 5", writes)
+	if writes > 0 {
+		t.Errorf("the history changed %d times, although no node is leaving", writes)
 	}
 }
 
@@ -43,26 +44,21 @@ func TestAnOperationNamesABoundedNumberOfNodes(t *testing.T) {
 }
 
 func TestMovesUnderWayAreBoundedToo(t *testing.T) {
-	s := fullNodes(1)
-	n := s.Nodes[0]
-	n.Deleted = s.Now
+	now := plantest.Cluster().Now
+	var evictions []model.Eviction
 	for i := range 3000 {
-		n.Pods = append(n.Pods, plantest.Workload(fmt.Sprint("app-", i)).Pods(1)...)
+		move := model.Relocation{Workload: fmt.Sprint("default/app-", i), Kind: model.OwnerDeployment, Evicted: now, To: now.Add(time.Minute)}
+		evictions = append(evictions, model.Eviction{Move: move})
 	}
-	s.Memory.Disruption = *disruption.Step(s).History
-	if moves := len(s.Memory.Disruption.Moves); moves != 2500 {
+	if moves := len(disruption.Record(model.History{}, evictions).Moves); moves != 2500 {
 		t.Errorf("%d moves are remembered", moves)
-	}
-	s.Now = s.Now.Add(time.Second)
-	if disruption.Step(s).History != nil {
-		t.Error("the moves that were left out change the history again")
 	}
 }
 
-func TestAHistoryWithoutKindsAndReasonsStillHolds(t *testing.T) {
+func TestAReleasedHistoryStillHolds(t *testing.T) {
 	for stored, want := range map[string]model.Reason{
-		`{"moves":[{"workload":"default/web","from":%[1]q,"to":%[1]q}]}`:        model.RecentlyMoved,
-		`{"setbacks":[{"pool":"default","failures":3,"why":"","until":%[1]q}]}`: model.ReplacementStalled,
+		`{"moves":[{"workload":"default/web","from":%[1]q,"to":%[1]q,"milliCPU":2000,"demand":"2f8k1"}]}`: model.RecentlyMoved,
+		`{"setbacks":[{"pool":"default","failures":3,"why":"","until":%[1]q}]}`:                           model.ReplacementStalled,
 	} {
 		s := sparseNodes(2)
 		at := s.Now.Add(time.Minute)

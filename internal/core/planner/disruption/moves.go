@@ -124,9 +124,8 @@ func (p *pass) lastRelocation(w *workload) *model.Relocation {
 // movedForThisLoad reports whether consolidation moved a pod for the load that still runs, at
 // much the same prices. That move was the best there was, so another would only undo it.
 func (p *pass) movedForThisLoad(pod *model.Pod) bool {
-	const samePrices = 0.9
 	r := p.relocationOf(pod)
-	return r != nil && r.LowerBound > 0 && r.MilliCPU == p.load && p.lowerBound() > samePrices*r.LowerBound
+	return r != nil && r.LowerBound > 0 && r.MilliCPU == p.load && p.lowerBound() > (1-cost.PriceNoise)*r.LowerBound
 }
 
 // lowerBound returns the least that all movable pods could cost.

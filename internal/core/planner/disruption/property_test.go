@@ -43,8 +43,8 @@ pools: {maxVCPUs: %d, consolidateAfter: %s}
 controller: {env: {SUBNET_REFRESH_INTERVAL: 20m}}
 nodes: {bootTime: 45s, podStartTime: 5s, podStopTime: %s}
 timeline:
-%s  - wait: {for: 3h}
-expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
+%s  - wait: {for: 6h}
+expect: {pending: 0, lostPods: 0, steeredPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
 `, seed, pick(random, 8, 16, 32), pick(random, "0s", "30s", "5m"), pick(random, "0s", "10s"), steps+growAndHalve(all))), planner.Disrupt)
 		w.expectationsMet()
 		operations += len(w.settledCosts)
@@ -66,8 +66,8 @@ expect: {pending: 0, lostPods: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: tru
 func (w *witness) wantConverged() {
 	w.t.Helper()
 	tomorrow := *w.last
-	tomorrow.Now = tomorrow.Now.Add(24 * time.Hour)
-	if plan := planner.Disrupt(&tomorrow); len(plan.Launches)+len(plan.Removals)+len(plan.Reports) > 0 {
+	tomorrow.Now, tomorrow.Memory.Disruption.Target.NextSearch = tomorrow.Now.Add(25*time.Hour), time.Time{}
+	if plan := planner.Disrupt(&tomorrow); len(plan.Launches)+len(plan.Removals)+len(plan.Reports)+len(plan.SoftTaint) > 0 {
 		w.t.Errorf("with every wait over there is more to do: %+v", plan.Reports)
 	}
 }
@@ -148,7 +148,7 @@ func TestTheOrderOfObjectsChangesNoStep(t *testing.T) {
 		}
 		return append(lines, fmt.Sprint(plan.History))
 	}
-	text := "version: 1\nmanifests: [cluster.yaml]\npools: {maxVCPUs: 16}\ntimeline:\n" + growAndHalve(services(1, 20, true)) + "  - wait: {for: 3m}\nexpect: {evictions: {min: 1}}"
+	text := "version: 1\nmanifests: [cluster.yaml]\npools: {maxVCPUs: 16}\ntimeline:\n" + growAndHalve(services(1, 20, true)) + "  - wait: {for: 30m}\nexpect: {evictions: {min: 1}}"
 	simulate(t, compose(t, text), func(s *model.Snapshot) model.DisruptionPlan {
 		plan := planner.Disrupt(s)
 		if diff := cmp.Diff(decisions(plan), decisions(planner.Disrupt(shuffled(s, random)))); diff != "" {

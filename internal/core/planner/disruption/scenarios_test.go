@@ -28,12 +28,13 @@ func setup(t *testing.T, name string) *scenario.Scenario {
 	return compose(t, string(read(t, "testdata/setups/"+name+".yaml")))
 }
 
-// The budget lets 7 of the 14 nodes go at once, so one end state may take two operations.
+// The budget lets 7 of the 14 nodes go at once, so the one move takes several waves.
 func TestAQuietNightShrinksTheFleetOnce(t *testing.T) {
 	w := simulate(t, example(t, "quiet-night"), planner.Disrupt)
 	w.expectationsMet()
-	if operations, span := w.started(model.NodeUnderutilized), w.reports[len(w.reports)-1].Operation.Since.Sub(w.reports[0].Operation.Since); operations > 2 || span > time.Minute {
-		t.Errorf("it took %d operations over %v", operations, span)
+	first, last := w.reports[0].Operation, w.reports[len(w.reports)-1].Operation
+	if planned, span := first.Pods+first.LaterWaves.Pods, last.Since.Sub(first.Since); w.result.Evictions > planned || span > time.Minute {
+		t.Errorf("the first wave's move had %d pods, and %d were evicted over %v", planned, w.result.Evictions, span)
 	}
 	for _, life := range w.result.Lifetimes {
 		if life.Launched > w.result.MeasuredFrom && life.Removed != nil {

@@ -214,10 +214,11 @@ func TestAnIdleReplacementWaitsForTheOldNodesPlaceInTheBudget(t *testing.T) {
 func TestTheHistoryOfALargeClusterFitsAConfigMap(t *testing.T) {
 	s := fullNodes(1)
 	at := s.Now.Add(-10 * time.Minute)
+	s.Nodes[0].Drift = "NodePoolDrifted"
 	for i := range 20_000 {
 		s.Memory.Disruption.Moves = append(s.Memory.Disruption.Moves, model.Relocation{
 			Workload: fmt.Sprint("a-long-namespace/a-long-name-of-a-deployment-", i), From: at, To: at, Evicted: at,
-			MilliCPU: 80_000_000, Demand: "3w5e11264sgsf", Operation: "general-purpose-x7k2p.tqnix2", Ready: 12,
+			MilliCPU: 80_000_000, LowerBound: 1234.5678901234567, Operation: "general-purpose-x7k2p.tqnix2", Ready: 12,
 		})
 	}
 	history := disruption.Step(s).History

@@ -119,6 +119,9 @@ func (p *Planner) Plan(m *Move, skip func(*model.Node) bool) *Move {
 func (p *Planner) Part(whole *Move, nodes []*model.Node, skip func(*model.Node) bool) *Move {
 	m := p.Emptying(nodes)
 	p.adopt(m, whole.Placement.SimulatePart(m.request(skip)).Placement)
+	// The part may pay as much more than planned for its launches as the whole may for its own.
+	m.Required = m.Saving - (whole.Saving-whole.Required)*(m.Price-m.Saving)/max(Epsilon, whole.Price-whole.Saving)
+	m.Launches = p.trimChoices(m, m.Launches)
 	m.First = m.Launches
 	return m
 }

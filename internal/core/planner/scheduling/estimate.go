@@ -66,6 +66,11 @@ func (e *CostEstimator) LowerBound(pods []*model.Pod) float64 {
 	return slices.Max(totals)
 }
 
+// Buyable reports whether each of the pods could have some new node.
+func (e *CostEstimator) Buyable(pods []*model.Pod) bool {
+	return !slices.ContainsFunc(pods, func(p *model.Pod) bool { return slices.Max(e.of(p.Spec).costs) == 0 })
+}
+
 // Overflow returns the pods that are left over when each in turn takes the first running
 // node that has room for it and that skip does not reject.
 func (e *CostEstimator) Overflow(pods []*model.Pod, skip func(*model.Node) bool) []*model.Pod {

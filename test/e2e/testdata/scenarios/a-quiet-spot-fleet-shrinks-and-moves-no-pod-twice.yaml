@@ -12,7 +12,7 @@ timeline:
   - expect: {within: 6m, instances: 14, running: 48}
   - report: the evening
   - measure: true
-  - patch: {kind: NodePool, name: default, merge: {spec: {disruption: {consolidateAfter: 3s}}}}
+  - patch: {kind: NodePool, name: default, merge: {metadata: {annotations: {dovetail.sh/eviction-cost: "0"}}, spec: {disruption: {consolidateAfter: 3s}}}}
   - expect: {within: 6m, removals: {min: 1}}
   - wait: {until: settled, quiet: 25s, timeout: 6m}
 expect: {within: 6m, running: 48, instances: {max: 13}, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}

@@ -155,3 +155,14 @@ spec:
     metadata: {labels: {app: half}}
     spec:
       containers: [{name: app, resources: {requests: {cpu: 1500m, memory: 1Gi}}}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: large}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: large}}
+  template:
+    metadata: {labels: {app: large}}
+    spec:
+      containers: [{name: app, resources: {requests: {cpu: "3", memory: 25Gi}}}]

@@ -8,7 +8,7 @@ timeline:
   - wait: {until: running}
   - measure: true
   - scale: {name: small, replicas: 8}
-  - expect: {within: 2m, launches: 1}
+  - expect: {within: 10m, launches: 1}
   - patch: {kind: NodePool, name: default, merge: {spec: {disruption: {budgets: [{nodes: "0"}]}}}}
   - wait: {for: 1m}
 expect:

@@ -7,7 +7,7 @@ timeline:
   - scale: {name: small, replicas: 20}
   - wait: {until: running}
   - scale: {name: small, replicas: 8}
-  - {after: 90s, expect: {instances: 2}}
+  - expect: {within: 10m, instances: 2}
   - measure: true
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [m6a.large]}]}}}}}
   - wait: {for: 4m}

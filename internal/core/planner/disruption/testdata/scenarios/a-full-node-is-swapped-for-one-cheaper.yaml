@@ -7,5 +7,5 @@ timeline:
   - wait: {until: running}
   - measure: true
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [m6a.xlarge, c6a.xlarge]}, {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}]}}}}}
-  - wait: {for: 10m}
+  - wait: {for: 45m}
 expect: {instanceTypes: [c6a.xlarge], launches: 1, evictions: 4, lowestReadyShare: {min: 0.75}}

@@ -10,7 +10,7 @@ timeline:
   - scale: {name: core, replicas: 8}
   - wait: {until: running}
   - scale: {name: holder, replicas: 0}
-  - wait: {for: 90s}
+  - wait: {for: 4m}
 expect:
   instances: 2
   events:

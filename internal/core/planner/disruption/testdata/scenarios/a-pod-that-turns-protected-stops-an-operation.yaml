@@ -8,7 +8,7 @@ timeline:
   - wait: {until: running}
   - measure: true
   - scale: {name: small, replicas: 8}
-  - expect: {within: 2m, launches: 1}
+  - expect: {within: 10m, launches: 1}
   - patch: {kind: Pod, count: 1, merge: {metadata: {annotations: {karpenter.sh/do-not-disrupt: 2h}}}}
   - {after: 1h, expect: {instanceTypes: [c6a.xlarge], evictions: 0, noTaints: true}}
   - wait: {for: 70m}

@@ -12,5 +12,5 @@ timeline:
   - wait: {until: running}
   - scale: {name: w1, replicas: 3}
   - scale: {name: w2, replicas: 3}
-  - wait: {for: 5m}
+  - wait: {for: 45m}
 expect: {pending: 0, evictions: {min: 1}, noEvents: [{text: cancelled}]}

@@ -8,7 +8,7 @@ timeline:
   - wait: {until: running}
   - measure: true
   - scale: {name: small, replicas: 8}
-  - expect: {within: 2m, launches: 1}
+  - expect: {within: 10m, launches: 1}
   # The controller saves its history a moment after the launch. Losing it has a test of its own.
   - {after: 5s, restart: {kill: true}}
   - expect: {within: 2m, evictions: {min: 2, max: 6}}

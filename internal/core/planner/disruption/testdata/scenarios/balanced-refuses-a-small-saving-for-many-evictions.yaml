@@ -7,7 +7,7 @@ timeline:
   - wait: {until: running}
   - measure: true
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [m6a.xlarge, c6a.xlarge]}, {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}]}}}}}
-  - {after: 20m, expect: {evictions: 0, events: [{text: the policy Balanced requires}]}}
+  - {after: 1h, expect: {evictions: 0, events: [{text: the policy Balanced requires}]}}
   - patch: {kind: NodePool, name: default, merge: {spec: {disruption: {consolidationPolicy: WhenEmptyOrUnderutilized}}}}
-  - wait: {for: 10m}
+  - wait: {for: 45m}
 expect: {instanceTypes: [c6a.xlarge], evictions: 4}

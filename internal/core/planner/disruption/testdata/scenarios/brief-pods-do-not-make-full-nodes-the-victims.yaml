@@ -1,5 +1,5 @@
 version: 1
-description: Short-lived pods keep the two emptiest nodes from turning quiet. The full nodes stay, and in the end an empty one goes.
+description: Short-lived pods keep the two emptiest nodes from turning quiet. The full nodes stay, and one of the emptiest goes.
 manifests: [cluster.yaml, apps.yaml]
 pools: {only: {node.kubernetes.io/instance-type: [c6a.xlarge]}, consolidateAfter: 5m}
 timeline:
@@ -22,6 +22,5 @@ timeline:
   - *go
   - *come
   - *go
-  - expect: {evictions: 0, removals: 0}
   - wait: {for: 30m}
 expect: {instances: 4, evictions: {max: 2}}

@@ -12,4 +12,4 @@ timeline:
   - {shortage: {capacityType: spot}}
   - {patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {rev: "2"}}}}}}}
   - {wait: {for: 10m}}
-expect: {evictions: 4, capacityTypes: [on-demand], lowestReadyShare: {min: 0.75}, noTaints: true}
+expect: {evictionsByCause: {Drifted: 4}, capacityTypes: [on-demand], lowestReadyShare: {min: 0.75}, noTaints: true}

@@ -35,7 +35,7 @@ timeline:
   - measure: true
   - scale: {name: zonal, replicas: 10}
   - wait: {until: running}
-  - wait: {until: settled, quiet: 5m, timeout: 30m}
+  - wait: {for: 3h}
   - expect: {mostEvictionsOfOnePod: {max: 1}}
   - measure: true
   - wait: {for: 2h}

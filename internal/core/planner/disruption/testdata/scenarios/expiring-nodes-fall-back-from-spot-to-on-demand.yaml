@@ -10,4 +10,4 @@ timeline:
   - measure: true
   - shortage: {capacityType: spot}
   - wait: {for: 65m}
-expect: {evictions: 8, lowestReadyShare: {min: 0.75}, capacityTypes: [on-demand], noEvents: [{text: Expired}]}
+expect: {evictionsByCause: {Expiring: 8}, lowestReadyShare: {min: 0.75}, capacityTypes: [on-demand], noEvents: [{text: Expired}]}

@@ -7,9 +7,9 @@ timeline:
   - wait: {until: running}
   - measure: true
   - scale: {name: small, replicas: 8}
-  - {after: 20m, expect: {evictions: 0, events: [{reason: Unconsolidatable, text: 'the node is 41% used; moving 8 pods would save at most'}]}}
+  - {after: 20m, expect: {evictions: 0, events: [{reason: Unconsolidatable, text: 'the node is 41% used; moving 8 pods would save at most'}, {text: dovetail.sh/min-savings requires $0.0918/h}]}}
   - patch: {kind: NodePool, name: default, merge: {metadata: {annotations: {dovetail.sh/min-savings: "1"}}}}
-  - {after: 20m, expect: {evictions: 0, events: [{text: dovetail.sh/min-savings requires $1.0000/h}]}}
+  - {after: 20m, expect: {evictions: 0}}
   - patch: {kind: NodePool, name: default, merge: {metadata: {annotations: {dovetail.sh/min-savings: 40%}}}}
   - wait: {for: 10m}
 expect:

@@ -1,0 +1,63 @@
+package controller_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+func TestSteeringMarksPodsIfItMayAndLeavesNothingBehind(t *testing.T) {
+	r := newRig(t, "half-used.yaml")
+	forbidding := taps{kube: func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if path := request.URL.Path; request.Method != http.MethodPatch || !strings.Contains(path, "/pods/") || strings.HasSuffix(path, "/status") {
+				return next.RoundTrip(request)
+			}
+			answer := httptest.NewRecorder()
+			answer.WriteHeader(http.StatusForbidden)
+			return answer.Result(), nil
+		})
+	}}
+	leaving := func() string {
+		for _, n := range r.nodes() {
+			if slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == model.TaintLeaving }) {
+				return n.Name
+			}
+		}
+		return ""
+	}
+	marked := func() []corev1.Pod {
+		return slices.DeleteFunc(r.pods(), func(pod corev1.Pod) bool { return pod.Annotations[corev1.PodDeletionCost] == "" })
+	}
+
+	first := r.start(r.account(), forbidding, "--disable-leader-election")
+	r.await("three nodes run", func() bool { return r.running() == 3 })
+	r.scale(6)
+	r.await("each has two more pods", func() bool { return r.running() == 9 })
+	r.patch(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "holder"}}, `{"spec":{"replicas":0}}`)
+	r.await("the log says what is lost", func() bool { return strings.Contains(r.logged(), "more pods will be evicted") })
+	r.await("a node has the soft taint all the same", func() bool { return leaving() != "" })
+	first.stop()
+
+	r.start(r.account(), taps{}, "--disable-leader-election")
+	r.await("that node's pods have a cost", func() bool {
+		pods := marked()
+		return len(pods) == 2 && pods[0].Spec.NodeName == leaving() && pods[1].Spec.NodeName == leaving()
+	})
+	r.patch(&karpv1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, `{"spec":{"disruption":{"consolidationPolicy":"WhenEmpty"}}}`)
+	r.await("the marks are gone", func() bool { return len(marked()) == 0 && leaving() == "" })
+	for _, pod := range r.pods() {
+		if len(pod.Annotations) != 1 || pod.Annotations["example.com/team"] != "shop" {
+			t.Errorf("pod %s is left with the annotations %v", pod.Name, pod.Annotations)
+		}
+	}
+}

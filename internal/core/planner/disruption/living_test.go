@@ -1,0 +1,27 @@
+package disruption_test
+
+import (
+	"testing"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+)
+
+// The example has a whole cycle of load in one hour. docs/benchmarks.md has the figures of a day.
+func TestSteeringLowersBothTheCostAndTheEvictionsOfAChangingLoad(t *testing.T) {
+	steered := simulate(t, example(t, "living-hour"), planner.Disrupt)
+	steered.expectationsMet()
+	unsteered := simulate(t, example(t, "living-hour"), func(s *model.Snapshot) model.DisruptionPlan {
+		off := *s
+		off.Options.NoSteering = true
+		return planner.Disrupt(&off)
+	})
+	with, without := steered.result, unsteered.result
+	t.Logf("%.3f times the bound with %d evictions and %d writes to pods, against %.3f with %d", with.CostRatio, with.Evictions, steered.podWrites, without.CostRatio, without.Evictions)
+	if with.CostRatio >= without.CostRatio || with.Evictions >= without.Evictions || with.Evictions > with.Running/4 {
+		t.Error("want a lower cost with fewer evictions, of a quarter of the pods at most")
+	}
+	if steered.podWrites > 4*with.Running || unsteered.podWrites > 0 {
+		t.Errorf("want at most four writes for each pod, and none without steering; got %d without", unsteered.podWrites)
+	}
+}
