@@ -25,8 +25,9 @@ func newHandBackCommand() *cobra.Command {
 		Use:   "hand-back",
 		Short: "Ready a cluster for Karpenter, after Dovetail has stopped",
 		Long: `Clear what only Dovetail would have cleared: its taints, the marks of a
-disruption that was under way, nominations of pods, and its two ConfigMaps.
-Launches whose nodes would join with Dovetail's taint are cancelled.
+disruption that was under way, nominations and deletion costs of pods, and its
+two ConfigMaps. Launches whose nodes would join with Dovetail's taint are
+cancelled.
 
 Stop Dovetail first, and start Karpenter afterwards. No pod is evicted, no node
 that has joined is deleted, and running the command twice is harmless.`,

@@ -31,8 +31,8 @@ type DisruptionPlan struct {
 	// that their successors are scheduled in that order. History does not include them, since
 	// the API may refuse any: the caller records those that succeed.
 	Evictions []Eviction
-	// DeletionCosts lists the pods whose deletion cost is to change. It is safe to apply only
-	// the first few.
+	// DeletionCosts lists the pods whose deletion cost is to change. Apply them in order; the
+	// next step lists those that were left.
 	DeletionCosts []DeletionCost
 
 	// The remaining fields are information, and call for no action.

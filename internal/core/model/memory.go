@@ -17,8 +17,10 @@ type Memory struct {
 
 // An Arrival sums up the pods that had to wait for new nodes of one pool, at about the same time.
 type Arrival struct {
-	Pool     string    `json:"pool"`
+	Pool string `json:"pool"`
+	// At is when the first pods were created, and Last when the last were.
 	At       time.Time `json:"at"`
+	Last     time.Time `json:"last"`
 	Requests Resources `json:"requests"`
 }
 

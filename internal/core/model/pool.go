@@ -32,10 +32,19 @@ type Pool struct {
 	Hash       string
 	Disruption DisruptionPolicy
 	Balance    ZoneBalance
-	// NodeOverhead is what each node costs beyond its instance, in dollars an hour.
+	// NodeOverhead is what each node costs beyond its instance, in dollars an hour. An amount
+	// that is not Set is an estimate, which guides what is bought but counts in no saving.
 	NodeOverhead Dollars
 
 	StartTimeouts StartTimeouts
+}
+
+// StatedOverhead returns the overhead for each node that is on the users' bill.
+func (p *Pool) StatedOverhead() float64 {
+	if p.NodeOverhead.Set {
+		return p.NodeOverhead.Amount
+	}
+	return 0
 }
 
 // HasFreshData reports whether the pool's AWS data is whole and fresh.

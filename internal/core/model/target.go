@@ -10,7 +10,8 @@ type Target struct {
 	// search that found that load.
 	MilliCPU    int64     `json:"milliCPU,omitempty"`
 	SteadySince time.Time `json:"steadySince,omitzero"`
-	// NextSearch is the earliest time at which the target is planned again.
+	// NextSearch is when the target may be planned again. Only the next wave of a move that has
+	// begun is planned sooner.
 	NextSearch time.Time `json:"nextSearch,omitzero"`
 }
 

@@ -59,7 +59,9 @@ func podsByKind(p scheduling.Placement) map[[2]string]int {
 func largestShare(part, whole model.Resources) float64 {
 	shares := []float64{0}
 	for name, amount := range part {
-		shares = append(shares, float64(amount)/float64(max(1, whole.Offered(name))))
+		if offered := whole.Offered(name); offered > 0 {
+			shares = append(shares, min(1, float64(amount)/float64(offered)))
+		}
 	}
 	return slices.Max(shares)
 }

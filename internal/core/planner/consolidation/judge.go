@@ -19,8 +19,6 @@ type proposal struct {
 	cost float64
 	// unevenness is the price put on how much less even the zones become, in dollars an hour.
 	unevenness float64
-	// by names the rule that sets Required.
-	by string
 }
 
 // net is the saving that counts.
@@ -67,7 +65,11 @@ func (s *search) try(base *proposal, nodes []*Candidate, skip func(*model.Node) 
 	if s.Simulate(m.Move, skip); !s.pays(base, m) {
 		return m
 	}
-	if s.RestrictPurchases(m.Move); m.Blocker.Reason != "" {
+	// A move's last wave may look like a swap of one spot node, which the whole was not.
+	if s.RestrictPurchases(m.Move); m.Blocker.Need > 0 && m.nodes[0].leaving.Begun {
+		m.Blocker = model.Cause{}
+	}
+	if m.Blocker.Reason != "" {
 		return m
 	}
 	if m.unevenness = max(0, s.unevenness(m)); !s.pays(base, m) {
@@ -82,48 +84,55 @@ func (s *search) pays(base, m *proposal) bool {
 		return false
 	}
 	m.cost = cost.Move(sum(m.nodes, func(c *Candidate) float64 { return c.evictions }), m.Price, m.Price-m.Saving)
-	m.Required, m.by = s.required(m)
+	least := s.required(m)
+	m.Required = least.amount
 	saving := m.net() - base.net()
 	required := max(m.Required-base.Required, (m.cost-base.cost)/cost.Horizon.Hours())
 	if saving > move.Epsilon && saving+move.Epsilon >= required {
 		return true
 	}
-	m.Blocker = model.Cause{Reason: model.SavingTooSmall, Key: m.by, Figures: model.Figures{
+	m.Blocker = model.Cause{Reason: model.SavingTooSmall, Key: least.by, Figures: model.Figures{
 		Nodes: len(m.nodes) - len(base.nodes), Pods: len(m.Pods) - len(base.Pods), Price: m.Price - base.Price, Saving: saving, Required: required,
 	}}
 	return false
 }
 
-// required returns the least that a move must save, and the rule that asks for the most.
-func (s *search) required(m *proposal) (amount float64, by string) {
-	type threshold struct {
-		amount float64
-		by     string
-	}
-	var minSavings, balanced float64
+// A threshold is the least that a move must save, and the rule that asks for it.
+type threshold struct {
+	amount float64
+	by     string
+}
+
+func highest(thresholds ...threshold) threshold {
+	return slices.MaxFunc(thresholds, func(a, b threshold) int { return cmp.Compare(a.amount, b.amount) })
+}
+
+// required returns what a move must save to pay back its cost, and to give each pool what it asks.
+func (s *search) required(m *proposal) threshold {
+	var pools, largest threshold
 	for _, pl := range s.pools {
 		own := filter(m.nodes, func(c *Candidate) bool { return c.pool == pl })
 		if len(own) == 0 {
 			continue
 		}
-		minSavings += pl.Disruption.MinSavings.Share*s.PriceOf(modelsOf(own)...) + pl.Disruption.MinSavings.PerHour
+		least := pl.Disruption.MinSavings
+		asked := threshold{least.Share*s.PriceOf(modelsOf(own)...) + least.PerHour, dovetail.AnnotationMinSavings}
+		if s.Idle && s.Options.SpotToSpot && m.Saving < m.Price {
+			// Some move always lies just below the threshold, and any change of price would set it off.
+			fresh := filter(own, func(c *Candidate) bool { return c.leaving.Claim == "" && c.CapacityType() == model.Spot })
+			asked.amount += cost.PriceNoise * s.PriceOf(modelsOf(fresh)...)
+		}
 		if pl.Disruption.Policy == model.Balanced {
 			// Karpenter defines this: the share of the cost saved is at least half the share of the pods moved.
-			balanced += pl.price * sum(own, func(c *Candidate) float64 { return 1 + c.weight }) / pl.weight / 2
+			asked = highest(asked, threshold{pl.price * sum(own, func(c *Candidate) float64 { return 1 + c.weight }) / pl.weight / 2, "the policy Balanced"})
 		}
+		largest = highest(asked, largest)
+		pools = threshold{pools.amount + asked.amount, largest.by}
 	}
-	if s.Idle && s.Options.SpotToSpot && m.Saving < m.Price {
-		// Some move always lies just below the threshold, and would be set off by any change of price.
-		fresh := filter(m.nodes, func(c *Candidate) bool { return c.leaving.Claim == "" && c.CapacityType() == model.Spot })
-		minSavings += cost.PriceNoise * s.PriceOf(modelsOf(fresh)...)
-	}
-	highest := slices.MaxFunc([]threshold{
-		{m.cost / cost.Horizon.Hours(), "paying back the move's cost within " + strconv.Itoa(int(cost.Horizon.Hours())) + " hours"},
-		{minSavings, dovetail.AnnotationMinSavings},
-		{balanced, "the policy Balanced"},
-	}, func(a, b threshold) int { return cmp.Compare(a.amount, b.amount) })
-	return highest.amount, highest.by
+	return highest(threshold{m.cost / cost.Horizon.Hours(), payback}, pools)
 }
+
+var payback = "paying back the move's cost within " + strconv.Itoa(int(cost.Horizon.Hours())) + " hours"
 
 // swapOnly reports whether a node is too full to be spread over others.
 func swapOnly(c *Candidate) bool {

@@ -85,7 +85,7 @@ func (s *search) chooseWave() {
 			together = append(together, m)
 		}
 	}
-	if slices.Contains(together, s.whole) && s.startWave(s.whole, leaving) {
+	if len(leaving) == len(s.whole.nodes) && slices.Contains(together, s.whole) && s.startWave(s.whole, leaving) {
 		return
 	}
 	due = due[:move.Fitting(due, func(c *Candidate) int { return len(c.Movable) })]

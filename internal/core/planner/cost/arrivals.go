@@ -13,9 +13,10 @@ import (
 // whether its load is changing, and in what steps.
 
 const (
-	// sameArrival is how soon after the first pods of an arrival its last are created. So a large
-	// workload that is launched for in several batches does not look like a load that keeps rising.
-	sameArrival = 30 * time.Second
+	// Pods are one arrival if they are created within sameArrival of its first, or follow its last
+	// with no more than unbroken between them. So a large workload that is launched for in several
+	// batches does not look like a load that keeps rising.
+	sameArrival, unbroken = 30 * time.Second, 2 * time.Second
 	// enoughArrivals is how many arrivals show that more will come.
 	enoughArrivals = 2
 	// recent is the time within which they must have come for spare room to pay.
@@ -28,29 +29,39 @@ const (
 func RecordArrivals(arrivals []model.Arrival, launches []model.Launch, now time.Time) []model.Arrival {
 	arrivals = slices.DeleteFunc(slices.Clone(arrivals), func(a model.Arrival) bool { return now.Sub(a.At) >= Horizon })
 	for _, l := range launches {
-		if len(l.Pods) == 0 || l.Pods[0].Spec.Owner == model.OwnerBuffer {
+		pods := arrived(l)
+		if len(pods) == 0 {
 			continue
 		}
-		at := arrivalOf(arrivals, l)
+		at, last := arrivalOf(arrivals, l.Pool, pods), pods[len(pods)-1].Created
 		if at == len(arrivals) {
-			arrivals = append(arrivals, model.Arrival{Pool: l.Pool, At: slices.MaxFunc(l.Pods, model.ByAge).Created})
+			arrivals = append(arrivals, model.Arrival{Pool: l.Pool, At: last})
 		}
-		requests := model.Resources{}
-		maps.Copy(requests, arrivals[at].Requests)
-		for _, pod := range l.Pods {
+		a, requests := &arrivals[at], model.Resources{}
+		maps.Copy(requests, a.Requests)
+		for _, pod := range pods {
 			requests.Add(pod.Spec.Requests, 1)
 		}
-		arrivals[at].Requests = requests
+		if a.Requests = requests; last.After(a.Last) {
+			a.Last = last
+		}
 	}
 	return arrivals[max(0, len(arrivals)-mostArrivals):]
 }
 
-// arrivalOf returns the index of the arrival that a launch's pods belong to. It is the length of
-// the list if they are newer than all.
-func arrivalOf(arrivals []model.Arrival, l model.Launch) int {
-	created := slices.MaxFunc(l.Pods, model.ByAge).Created
-	if at := slices.IndexFunc(arrivals, func(a model.Arrival) bool { return a.Pool == l.Pool && created.Sub(a.At) < sameArrival }); at >= 0 {
-		return at
+// arrived returns a launch's pods, oldest first, without those that are drained or imaginary.
+func arrived(l model.Launch) []*model.Pod {
+	pods := slices.SortedFunc(slices.Values(l.Pods), model.ByAge)
+	return slices.DeleteFunc(pods, func(pod *model.Pod) bool { return !pod.Started.IsZero() || pod.Spec.Owner == model.OwnerBuffer })
+}
+
+// arrivalOf returns the index of the arrival that pods belong to, or else the length of the list.
+func arrivalOf(arrivals []model.Arrival, pool string, pods []*model.Pod) int {
+	first, last := pods[0].Created, pods[len(pods)-1].Created
+	for i, a := range arrivals {
+		if a.Pool == pool && (last.Sub(a.At).Abs() < sameArrival || last.After(a.At) && first.Sub(a.Last) <= unbroken) {
+			return i
+		}
 	}
 	return len(arrivals)
 }
@@ -63,7 +74,11 @@ func within(arrivals []model.Arrival, pool string, span time.Duration, now time.
 // for itself if it saves a wait once in every [wait], so it is as large as the earlier arrivals that
 // have lately come that often. worth is what the room saves, as a multiple of its price.
 func SpareRoom(arrivals []model.Arrival, l model.Launch, now time.Time) (room model.Resources, worth float64) {
-	earlier := within(arrivals[:arrivalOf(arrivals, l)], l.Pool, recent, now)
+	pods := arrived(l)
+	if len(pods) == 0 {
+		return nil, 0
+	}
+	earlier := within(arrivals[:arrivalOf(arrivals, l.Pool, pods)], l.Pool, recent, now)
 	if len(earlier) < enoughArrivals {
 		return nil, 0
 	}

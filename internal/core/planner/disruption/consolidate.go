@@ -23,6 +23,9 @@ const (
 // consolidate brings the target up to date, starts the next wave towards it if one is due, and
 // records why each other node is kept.
 func (p *pass) consolidate() {
+	target := &p.history.Target
+	target.Leaving = slices.DeleteFunc(slices.Clone(target.Leaving), p.lapsed)
+	p.pauseSearches()
 	var candidates []*consolidation.Candidate
 	var emptyNodes []*node
 	for _, n := range p.nodes {
@@ -36,15 +39,13 @@ func (p *pass) consolidate() {
 		default:
 			if n.keep(p.consolidationBlocker(n)); n.keepCause.Reason == "" {
 				n.keep(p.delay(n))
-				if n.pool.operationByReason[model.NodeUnderutilized] == "" && n.pool.busy == "" {
+				if !n.pool.paused {
 					candidates = append(candidates, &consolidation.Candidate{Node: n.Node, Movable: n.movable, Use: n.use, Ready: n.keepCause.Reason == "", Failed: p.failing(n)})
 				}
 			}
 		}
 	}
-	target := &p.history.Target
-	nextWave := func(l model.LeavingNode) bool { return l.Begun && p.byClaim[l.Claim].selectable() }
-	target.Leaving = slices.DeleteFunc(slices.Clone(target.Leaving), p.lapsed)
+	nextWave := func(l model.LeavingNode) bool { return l.Begun && l.Rate > 0 && p.byClaim[l.Claim].selectable() }
 	if len(candidates) == 0 {
 		p.retarget(nil)
 	} else if slices.ContainsFunc(target.Leaving, nextWave) || p.reached(target.NextSearch) {
@@ -54,6 +55,22 @@ func (p *pass) consolidate() {
 		if n.selectable() {
 			n.keep(cmp.Or(p.poolBlocker(n.pool, model.NodeUnderutilized), model.Cause{Reason: model.WaitingTurn}))
 		}
+	}
+}
+
+// pauseSearches leaves out of the search the pools that could not act on it, or whose room is
+// about to be taken. Their leaving nodes stay as they are.
+func (p *pass) pauseSearches() {
+	begun := map[*pool]bool{}
+	for _, l := range p.history.Target.Leaving {
+		pl := p.byClaim[l.Claim].pool
+		begun[pl] = begun[pl] || l.Begun
+	}
+	// The next wave would not count on such a node, and might buy its like a second time.
+	awaitsPods := func(n *node) bool { return n.assigned > 0 && ready(n.Node) }
+	for _, pl := range p.pools {
+		pl.paused = pl.frozen(model.NodeUnderutilized) || cmp.Or(pl.operationByReason[model.NodeUnderutilized], pl.busy) != "" ||
+			begun[pl] && slices.ContainsFunc(pl.nodes, awaitsPods)
 	}
 }
 
@@ -121,11 +138,10 @@ func (p *pass) retarget(leaving []model.LeavingNode) {
 		now, kept := found[old.Claim]
 		switch {
 		case kept:
-		case old.Rate == 0 || p.byClaim[old.Claim].pool.operationByReason[model.NodeUnderutilized] != "":
-			// A pool is not searched while a wave is under way.
+		case old.Rate == 0 || p.byClaim[old.Claim].pool.paused:
 			now, leaving = old, append(leaving, old)
 		default:
-			leaving = append(leaving, model.LeavingNode{Claim: old.Claim, Lost: old.LostBy(p.Now), At: p.Now, Since: old.Since})
+			leaving = append(leaving, model.LeavingNode{Claim: old.Claim, Lost: old.LostBy(p.Now), At: p.Now, Since: old.Since, Begun: old.Begun})
 		}
 		if now.Begun == old.Begun && math.Abs(now.Rate-old.Rate) <= old.Rate/10 {
 			unchanged++
@@ -158,12 +174,11 @@ func (p *pass) steer() {
 			leaving = append(leaving, n.Node)
 		}
 	}
-	var steered []*model.Node
 	if len(leaving) > 0 {
-		steered = steering.Nodes(leaving, modelsOf(filter(p.nodes, func(n *node) bool { return n.staying() && takesPods(n.Node) })))
+		open := filter(p.nodes, func(n *node) bool { return n.staying() && takesPods(n.Node) })
+		for _, n := range steering.Nodes(leaving, modelsOf(open)) {
+			p.nodeOf[n].steered = true
+		}
 	}
-	for _, n := range steered {
-		p.nodeOf[n].steered = true
-	}
-	p.plan.DeletionCosts = steering.DeletionCosts(p.Snapshot, steered)
+	p.plan.DeletionCosts = steering.DeletionCosts(p.Snapshot, leaving)
 }

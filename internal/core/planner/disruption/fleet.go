@@ -73,6 +73,8 @@ type pool struct {
 	// reason. busy is the ID of one that is not stuck.
 	operationByReason map[model.Reason]string
 	busy              string
+	// paused reports that consolidation does not search the pool in this step.
+	paused bool
 
 	lazyZones zonebalance.Zones
 }

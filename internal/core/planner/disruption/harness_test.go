@@ -263,17 +263,12 @@ func replicasOf(s *model.Snapshot, workload model.WorkloadID) int {
 	return len(slices.DeleteFunc(pods, func(p *model.Pod) bool { return p.Spec.WorkloadID() != workload || !p.Deleted.IsZero() }))
 }
 
-// checkDeletionCosts wants a cost only on a Deployment's pod that has none of its own, on a node
-// with the soft taint.
+// checkDeletionCosts wants a cost only on a Deployment's pod that has none of its own.
 func (w *witness) checkDeletionCosts(s *model.Snapshot, plan model.DisruptionPlan) {
 	w.podWrites += len(plan.DeletionCosts)
 	for _, c := range plan.DeletionCosts {
-		n := s.Nodes[slices.IndexFunc(s.Nodes, func(n *model.Node) bool {
-			return slices.ContainsFunc(n.Pods, func(p *model.Pod) bool { return p.UID == c.Pod.UID })
-		})]
-		tainted := n.SoftTainted || slices.ContainsFunc(plan.SoftTaint, func(other *model.Node) bool { return other.Name == n.Name })
-		if c.Cost != 0 && (!tainted || c.Pod.HasDeletionCost || c.Pod.Spec.Owner != model.OwnerDeployment) {
-			w.t.Errorf("%v: %s on %s gets the deletion cost %d", s.Now, c.Pod.Name, n.Name, c.Cost)
+		if c.Cost != 0 && (c.Pod.HasDeletionCost || c.Pod.Spec.Owner != model.OwnerDeployment) {
+			w.t.Errorf("%v: %s gets the deletion cost %d", s.Now, c.Pod.Name, c.Cost)
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (p *pass) remainder(op *operation, scheduler *scheduling.Scheduler, nodes [
 func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *move.Move {
 	part := p.less(op, nodes)
 	affordable := func(pool *model.Pool, c model.Choice) bool {
-		return p.shortfall(part, c.Offering.Price+pool.NodeOverhead.Amount, part.Left).Reason == ""
+		return p.shortfall(part, c.Offering.Price+pool.StatedOverhead(), part.Left).Reason == ""
 	}
 	onDemand := func(pool *model.Pool, c model.Choice) bool {
 		return c.Offering.CapacityType != model.Spot && affordable(pool, c)

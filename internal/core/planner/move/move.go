@@ -4,6 +4,7 @@
 package move
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -34,7 +35,7 @@ type Move struct {
 	// then left.
 	First []model.Launch
 	// Price is what the nodes cost, Saving what the move saves and Required the least that it
-	// must, in dollars an hour. They include the pools' overhead for each node.
+	// must, in dollars an hour. They include the overhead for each node that pools state.
 	Price, Saving, Required float64
 	// Blocker is why the move cannot be made, or the zero Cause.
 	Blocker model.Cause
@@ -57,12 +58,12 @@ func (p *Planner) Pool(name string) *model.Pool {
 	return nil
 }
 
-// PriceOf returns what nodes cost, with their pools' overhead.
+// PriceOf returns what nodes cost, with the overhead that their pools state.
 func (p *Planner) PriceOf(nodes ...*model.Node) (total float64) {
 	for _, n := range nodes {
 		total += n.Price
 		if pool := p.Pool(n.Pool); pool != nil {
-			total += pool.NodeOverhead.Amount
+			total += pool.StatedOverhead()
 		}
 	}
 	return total
@@ -122,7 +123,7 @@ func (p *Planner) Part(whole *Move, nodes []*model.Node, skip func(*model.Node) 
 	// The part may pay as much more than planned for its launches as the whole may for its own.
 	m.Required = m.Saving - (whole.Saving-whole.Required)*(m.Price-m.Saving)/max(Epsilon, whole.Price-whole.Saving)
 	m.Launches = p.trimChoices(m, m.Launches)
-	m.First = m.Launches
+	m.First, m.Blocker = m.Launches, cmp.Or(m.Blocker, p.BarredPurchase(whole.Nodes, m.Launches))
 	return m
 }
 

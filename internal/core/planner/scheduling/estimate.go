@@ -158,7 +158,7 @@ func (e *CostEstimator) ratesIn(f *feasibleSet) []float64 {
 		seen[key] = true
 		for t, weights := range e.weights {
 			if room := units(weights, table.priced[i].Room); room > 0 {
-				rates[t] = min(rates[t], table.priced[i].Price/room)
+				rates[t] = min(rates[t], table.offers[i].billed()/room)
 			}
 		}
 	}

@@ -79,6 +79,9 @@ type offer struct {
 // cost is the offer's price with its pool's overhead for each node.
 func (o *offer) cost() float64 { return o.offering.Price + o.pool.NodeOverhead.Amount }
 
+// billed is cost without an overhead that is only estimated.
+func (o *offer) billed() float64 { return o.offering.Price + o.pool.StatedOverhead() }
+
 // placeholderName stands for the name of a node that does not exist yet.
 const placeholderName = "\x00"
 

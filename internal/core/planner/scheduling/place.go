@@ -199,11 +199,11 @@ func (p Placement) Price() float64 {
 	return total
 }
 
-// Cost is [Placement.Price] with the pools' overhead for each node. It is what a placement minimises.
+// Cost is [Placement.Price] with the overhead for each node that the pools state.
 func (p Placement) Cost() float64 {
 	total := 0.0
 	for _, n := range p.run.newNodes {
-		total += p.run.offerTable().offers[n.offer].cost()
+		total += p.run.offerTable().offers[n.offer].billed()
 	}
 	return total
 }

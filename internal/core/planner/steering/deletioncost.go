@@ -31,11 +31,11 @@ type replica struct {
 	floor int32
 }
 
-// DeletionCosts returns the changes that give the pods on the steered nodes their costs, and take
-// them from all other pods. Each prefix of the changes is safe to apply.
-func DeletionCosts(s *model.Snapshot, steered []*model.Node) []model.DeletionCost {
+// DeletionCosts returns the changes that give the pods on the leaving nodes their costs, and take
+// them from all other pods. The removals come first, and then each ReplicaSet's costs from the lowest up.
+func DeletionCosts(s *model.Snapshot, leaving []*model.Node) []model.DeletionCost {
 	floors, sets := map[*model.Node]int32{}, map[replicaSet][]replica{}
-	for _, n := range steered {
+	for _, n := range leaving {
 		pods := 0
 		for _, pod := range n.Pods {
 			if set, ok := replicaSetOf(pod); ok {
@@ -99,7 +99,7 @@ func replicaSetOf(pod *model.Pod) (replicaSet, bool) {
 	return replicaSet{spec.WorkloadID(), spec.Labels[appsv1.DefaultDeploymentUniqueLabelKey]}, true
 }
 
-// deletionOrder returns the replicas on steered nodes that a scale-down should take first. However
+// deletionOrder returns the replicas on leaving nodes that a scale-down should take first. However
 // many of them it takes, the skew over zones does not grow beyond what is allowed, and the
 // replicas that remain are not all on one node. If the owner has set any cost, its order stands.
 func deletionOrder(replicas []replica) (order []replica) {
@@ -111,26 +111,36 @@ func deletionOrder(replicas []replica) (order []replica) {
 		inZone[r.node.Zone()]++
 		onNode[r.node]++
 	}
-	left, allowed := len(replicas), allowedSkew(replicas[0].Spec)
-	harmless := func(r replica) bool {
-		counts := slices.Collect(maps.Values(inZone))
-		least, most := slices.Min(counts), slices.Max(counts)
-		lastTwoNodes := len(onNode) == 2 && onNode[r.node] == 1 && left > 2
-		return !lastTwoNodes && (inZone[r.node.Zone()] > least || most-least < allowed)
-	}
 	waiting := slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return r.floor == 0 })
 	slices.SortFunc(waiting, func(a, b replica) int {
 		return cmp.Or(cmp.Compare(a.floor, b.floor), cmp.Compare(a.SteeringCost, b.SteeringCost), cmp.Compare(a.node.ID(), b.node.ID()), model.ByAge(b.Pod, a.Pod))
 	})
-	for i := slices.IndexFunc(waiting, harmless); i >= 0; i = slices.IndexFunc(waiting, harmless) {
-		r := waiting[i]
-		order, waiting, left = append(order, r), slices.Delete(waiting, i, i+1), left-1
+	// queues holds each zone's indexes into waiting.
+	queues := map[string][]int{}
+	for i, r := range waiting {
+		queues[r.node.Zone()] = append(queues[r.node.Zone()], i)
+	}
+	for allowed := allowedSkew(replicas[0].Spec); ; {
+		counts := slices.Collect(maps.Values(inZone))
+		least, most, next := slices.Min(counts), slices.Max(counts), len(waiting)
+		for zone, queue := range queues {
+			if len(queue) == 0 || inZone[zone] == least && most-least >= allowed {
+				continue
+			}
+			if lastTwoNodes := len(onNode) == 2 && onNode[waiting[queue[0]].node] == 1 && len(replicas)-len(order) > 2; !lastTwoNodes {
+				next = min(next, queue[0])
+			}
+		}
+		if next == len(waiting) {
+			return order
+		}
+		r := waiting[next]
+		order, queues[r.node.Zone()] = append(order, r), queues[r.node.Zone()][1:]
 		inZone[r.node.Zone()]--
 		if onNode[r.node]--; onNode[r.node] == 0 {
 			delete(onNode, r.node)
 		}
 	}
-	return order
 }
 
 // allowedSkew returns the skew over zones that a workload states, or else 1.

@@ -112,3 +112,14 @@ func TestEachZoneAndTwoNodesStayWithoutTheTaint(t *testing.T) {
 		}
 	}
 }
+
+func TestAFullNodeDoesNotCountAsAnotherPlaceForReplicas(t *testing.T) {
+	s := plantest.Cluster(plantest.Pool("default").Types("c6a.xlarge"))
+	web := plantest.Workload("web").CPU("1")
+	for i, pods := range []int{1, 1, 2, 3, 3} {
+		s.Nodes = append(s.Nodes, plantest.Node(s, fmt.Sprint("node-", i), "c6a.xlarge", plantest.ZoneA, web.Pods(pods)...))
+	}
+	if got := steering.Nodes(s.Nodes[:2], s.Nodes); len(got) != 1 {
+		t.Errorf("%d nodes are tainted, which leaves room on %d", len(got), 3-len(got))
+	}
+}
