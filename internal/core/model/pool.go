@@ -33,7 +33,7 @@ type Pool struct {
 	Disruption DisruptionPolicy
 	Balance    ZoneBalance
 	// NodeOverhead is what each node costs beyond its instance, in dollars an hour. An amount
-	// that is not Set is an estimate, which guides what is bought but counts in no saving.
+	// that is not Set is an estimate, and is not on the bill.
 	NodeOverhead Dollars
 
 	StartTimeouts StartTimeouts
@@ -46,6 +46,9 @@ func (p *Pool) StatedOverhead() float64 {
 	}
 	return 0
 }
+
+// EstimatedOverhead returns the overhead for each node that is not.
+func (p *Pool) EstimatedOverhead() float64 { return p.NodeOverhead.Amount - p.StatedOverhead() }
 
 // HasFreshData reports whether the pool's AWS data is whole and fresh.
 func (p *Pool) HasFreshData() bool {

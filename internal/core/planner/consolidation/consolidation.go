@@ -58,8 +58,10 @@ type Input struct {
 	WithinBudgets func([]*model.Node) []*model.Node
 	// Leaving is the last search's.
 	Leaving []model.LeavingNode
-	// SteadySince is when a search first found the load that runs now.
+	// SteadySince is since when the load has been what it is now.
 	SteadySince time.Time
+	// Changed is when a saving that no search has seen is taken to have begun.
+	Changed time.Time
 	// Idle reports that no pod has come or gone since before the last search.
 	Idle bool
 }
@@ -69,8 +71,9 @@ type Result struct {
 	Leaving []model.LeavingNode
 	// Wave is nil if no move is due.
 	Wave *Wave
-	// RequeueAt is when a move falls due, or a search that ran out of work should go on.
-	RequeueAt time.Time
+	// Due is when the next move falls due, and RequeueAt when a search may give another result
+	// although nothing has changed. Either may be zero.
+	Due, RequeueAt time.Time
 }
 
 // A search is the working state of [Search].

@@ -19,10 +19,13 @@ type proposal struct {
 	cost float64
 	// unevenness is the price put on how much less even the zones become, in dollars an hour.
 	unevenness float64
+	// overhead is the estimated overhead that the move saves, in dollars an hour. It helps to pay
+	// for the move, but is not on the bill, so no pool's threshold counts it.
+	overhead float64
 }
 
-// net is the saving that counts.
-func (m *proposal) net() float64 { return m.Saving - m.unevenness }
+// net is what the move takes off the objective, in dollars an hour.
+func (m *proposal) net() float64 { return m.Saving + m.overhead - m.unevenness }
 
 func (m *proposal) figures() model.Figures {
 	return model.Figures{Nodes: len(m.nodes), Pods: len(m.Pods), Price: m.Price, Saving: m.Saving, Required: m.Required, Cost: m.cost}
@@ -59,7 +62,7 @@ func (s *search) try(base *proposal, nodes []*Candidate, skip func(*model.Node) 
 	if !s.pays(base, m) {
 		return m
 	}
-	if s.Pack(m.Move, skip, max(move.Epsilon, m.Price-base.net()-(m.Required-base.Required))); !s.pays(base, m) {
+	if s.Pack(m.Move, skip, max(move.Epsilon, m.Price-base.Saving-(m.Required-base.Required))); !s.pays(base, m) {
 		return m
 	}
 	if s.Simulate(m.Move, skip); !s.pays(base, m) {
@@ -84,11 +87,13 @@ func (s *search) pays(base, m *proposal) bool {
 		return false
 	}
 	m.cost = cost.Move(sum(m.nodes, func(c *Candidate) float64 { return c.evictions }), m.Price, m.Price-m.Saving)
-	least := s.required(m)
+	m.overhead = sum(m.nodes, func(c *Candidate) float64 { return c.pool.EstimatedOverhead() }) -
+		sum(m.Launches, func(l model.Launch) float64 { return s.Pool(l.Pool).EstimatedOverhead() })
+	least, overhead := s.required(m), m.overhead-base.overhead
 	m.Required = least.amount
-	saving := m.net() - base.net()
-	required := max(m.Required-base.Required, (m.cost-base.cost)/cost.Horizon.Hours())
-	if saving > move.Epsilon && saving+move.Epsilon >= required {
+	saving := m.net() - base.net() - overhead
+	required := max(0, m.Required-base.Required, (m.cost-base.cost)/cost.Horizon.Hours()-overhead)
+	if min(saving, saving+overhead) > move.Epsilon && saving+move.Epsilon >= required {
 		return true
 	}
 	m.Blocker = model.Cause{Reason: model.SavingTooSmall, Key: least.by, Figures: model.Figures{
@@ -129,7 +134,7 @@ func (s *search) required(m *proposal) threshold {
 		largest = highest(asked, largest)
 		pools = threshold{pools.amount + asked.amount, largest.by}
 	}
-	return highest(threshold{m.cost / cost.Horizon.Hours(), payback}, pools)
+	return highest(threshold{m.cost/cost.Horizon.Hours() - m.overhead, payback}, pools)
 }
 
 var payback = "paying back the move's cost within " + strconv.Itoa(int(cost.Horizon.Hours())) + " hours"

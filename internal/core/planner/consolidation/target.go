@@ -65,7 +65,7 @@ func (s *search) rank() []*Candidate {
 // changed since they were found. No pod moves twice for one load, so a part could spoil the rest.
 func (s *search) joinIfSteady(first int, base *proposal) {
 	whole := s.whole
-	if whole == base || slices.ContainsFunc(whole.nodes, func(c *Candidate) bool { return cmp.Or(c.leaving.Since, s.Now).Before(s.SteadySince) }) {
+	if whole == base || slices.ContainsFunc(whole.nodes, func(c *Candidate) bool { return cmp.Or(c.leaving.Since, s.Changed).Before(s.SteadySince) }) {
 		return
 	}
 	estimated := slices.DeleteFunc(slices.Clone(s.steps), func(st *step) bool { return st.whole != nil })

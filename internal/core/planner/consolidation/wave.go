@@ -29,10 +29,14 @@ func (s *search) account() {
 		total := sum(st.nodes, share)
 		for _, c := range st.nodes {
 			l := &c.leaving
-			l.Claim, l.Since, l.Begun = c.Claim, cmp.Or(l.Since, s.Now), l.Begun && st == s.steps[0]
-			l.Lost, l.At, l.Rate = l.LostBy(s.Now), s.Now, st.figures.Saving*share(c)/total
-			// What was lost while the saving was larger is no reason to take a smaller one.
-			l.Lost = min(l.Lost, l.Rate*s.Now.Sub(l.Since).Hours())
+			l.Claim, l.Since, l.Begun = c.Claim, cmp.Or(l.Since, s.Changed), l.Begun && st == s.steps[0]
+			rate := st.figures.Saving * share(c) / total
+			lost := rate * s.Now.Sub(l.Since).Hours()
+			if !l.At.IsZero() {
+				// What was lost while the saving was larger is no reason to take a smaller one.
+				lost = min(lost, l.LostBy(s.Now))
+			}
+			l.Lost, l.At, l.Rate = lost, s.Now, rate
 		}
 		cause := s.await(st.nodes, st.figures)
 		for _, c := range st.nodes {
@@ -49,6 +53,9 @@ func (s *search) await(nodes []*Candidate, f model.Figures) model.Cause {
 	f.Lost = lostOn(nodes)
 	due := s.Now.Add(time.Duration((f.Cost-f.Lost)/f.Saving*float64(time.Hour)) + time.Second).Truncate(time.Second)
 	s.requeueAt(due)
+	if s.result.Due.IsZero() || due.Before(s.result.Due) {
+		s.result.Due = due
+	}
 	return model.Cause{Reason: model.SavingTooRecent, Figures: f, Until: due}
 }
 

@@ -91,7 +91,7 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 	p.moves.Work = 0
 	result := consolidation.Search(consolidation.Input{
 		Planner: p.moves, Estimator: p.estimator(), Candidates: candidates, Leaving: p.history.Target.Leaving, SteadySince: p.steadySince(),
-		Idle: !p.history.TakenOver.IsZero() && !p.podsChangedSince(p.Now.Add(-leavingGrace)),
+		Changed: p.changed(), Idle: !p.history.TakenOver.IsZero() && p.lastPodEvent().Before(p.Now.Add(-leavingGrace)),
 		// The empty nodes are about to go, which evicts nothing.
 		Unavailable: p.skipping(setOf(emptyNodes)),
 		Moves:       p.movesOf,
@@ -103,6 +103,9 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 		p.nodeOf[c.Node].keep(c.Cause)
 	}
 	p.retarget(result.Leaving)
+	if target := &p.history.Target; !result.Due.IsZero() && result.Due.Before(target.NextSearch) {
+		target.NextSearch = result.Due
+	}
 	p.requeueAt(result.RequeueAt)
 	// A move may pay once a type can be launched again, or a pod's earlier move is forgotten.
 	for _, c := range p.Memory.Cooldowns {
@@ -120,11 +123,22 @@ func (p *pass) steadySince() time.Time {
 	if target := &p.history.Target; target.MilliCPU == p.load {
 		return target.SteadySince
 	}
+	return p.changed()
+}
+
+// changed returns when pods last came or went, if that was since the last search.
+func (p *pass) changed() time.Time {
+	if last := p.lastPodEvent(); last.After(p.Now.Add(-searchInterval)) && last.Before(p.Now) {
+		return last
+	}
 	return p.Now
 }
 
-func (p *pass) podsChangedSince(t time.Time) bool {
-	return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.QuietSince.After(t) })
+func (p *pass) lastPodEvent() (last time.Time) {
+	for _, n := range p.nodes {
+		last = latest(last, n.QuietSince)
+	}
+	return last
 }
 
 // retarget stores a search's leaving nodes, unless they are much the same as before.
@@ -148,7 +162,7 @@ func (p *pass) retarget(leaving []model.LeavingNode) {
 		}
 	}
 	// While pods come and go, storing the same target again spares the searches until the next is due.
-	busy := p.podsChangedSince(target.NextSearch.Add(-searchInterval))
+	busy := p.lastPodEvent().After(target.NextSearch.Add(-searchInterval))
 	if unchanged == len(leaving) && (!busy || len(found) == 0) {
 		return
 	}
