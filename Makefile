@@ -59,6 +59,10 @@ soak: ## Run the controller through half an hour of seeded faults
 compare: build ## Run Dovetail and another controller side by side; needs PEER=binary PEER_CRDS=folder
 	go run ./hack/compare -dovetail bin/dovetail -peer "$(PEER)" -peer-crds "$(PEER_CRDS)"
 
+.PHONY: tradeoff
+tradeoff: ## Simulate a day at several prices of an eviction, with and without steering
+	go run ./hack/tradeoff
+
 .PHONY: compile
 compile: ## Compile every package and link nothing
 	go list -export ./... >/dev/null

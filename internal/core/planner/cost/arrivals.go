@@ -19,6 +19,9 @@ const (
 	sameArrival, unbroken = 30 * time.Second, 2 * time.Second
 	// enoughArrivals is how many arrivals show that more will come.
 	enoughArrivals = 2
+	// wait is what a pod's wait for a new node costs, in the time for which its room is paid. A pod
+	// that is needed is worth twice its room.
+	wait = 2 * boot
 	// recent is the time within which they must have come for spare room to pay.
 	recent = enoughArrivals * wait
 	// mostArrivals bounds the arrivals that are stored.

@@ -15,13 +15,13 @@ import (
 const (
 	// eviction is what evicting a pod costs, in hours of the pool's average pod. Below this, pods
 	// are moved more often for dips in the load that end before the move has paid.
-	eviction = 0.35
+	eviction = 0.4
 	// smallPool is the fewest pods that the average is taken over. A handful of evictions is no
 	// churn, even if those are all the pods there are.
 	smallPool = 400
-	// wait is what it costs to get room from a new node, in the time for which that room is paid.
-	// It covers a boot and a drain beside the old nodes, or the pods that wait for the boot.
-	wait = 4 * time.Minute
+	// boot is how long it takes to launch a node and move pods to it. Old and new nodes are both
+	// paid for that long, and pods that need a new node wait that long.
+	boot = 2 * time.Minute
 	// stranded is the overhead for each node while pods keep arriving, as a share of the pool's
 	// average node. Pods that come and go leave a gap on every node that the next pod does not fit.
 	stranded = 0.05
@@ -51,13 +51,13 @@ func OrdinaryEviction(pool *model.Pool, pods int, lowerBound float64) float64 {
 
 // Move returns what a move costs, given what its evictions cost and the hourly prices of the nodes
 // that it removes and launches. The new nodes run beside the old ones for a while. However cheap
-// the move, the load is as likely as not to return for the room that it gives up, and pods then
-// wait. Only where users have said that the evictions are free is the move free too.
+// the evictions, pods wait if the load returns for the room that the move gives up, so it costs at
+// least that room for a [boot]. Only where users have said that the evictions are free is the move free too.
 func Move(evictions, removed, launched float64) float64 {
 	if evictions == 0 {
 		return 0
 	}
-	return max(evictions+launched*wait.Hours(), (removed-launched)*wait.Hours()/2)
+	return max(evictions+launched*boot.Hours(), (removed-launched)*boot.Hours())
 }
 
 // Eviction returns what evicting a pod costs now, if it has been moved that many times within

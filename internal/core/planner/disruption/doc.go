@@ -1,4 +1,4 @@
-// Package disruption decides which nodes to remove, and carries each removal through.
+// Package disruption finds the nodes that must or may be removed, and carries each removal through.
 //
 // [Step] is one step of a pure state machine. Its state is in the snapshot: the
 // operations in [model.History], the taints on nodes, and the operation that each
@@ -38,7 +38,7 @@
 //
 // Expired and unhealthy nodes get no operation: their NodeClaims are deleted at once.
 //
-// Consolidation plans an end state, the set of nodes whose removal gains the most, and
-// starts an operation on as much of it as budgets allow. The end state is planned afresh
-// each time, so no operation depends on a later one.
+// Package consolidation chooses which nodes should go to save money. This package tells it which
+// nodes may go, stores its target, has package steering mark the leaving nodes, and carries out
+// each wave as one operation.
 package disruption
