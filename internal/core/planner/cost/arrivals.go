@@ -9,7 +9,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A pool's arrivals are the pods that have lately had to wait for its new nodes. They show
+// A pool's arrivals are the pods that have lately needed its new nodes. They show
 // whether its load is changing, and in what steps.
 
 const (
@@ -32,17 +32,17 @@ const (
 func RecordArrivals(arrivals []model.Arrival, launches []model.Launch, now time.Time) []model.Arrival {
 	arrivals = slices.DeleteFunc(slices.Clone(arrivals), func(a model.Arrival) bool { return now.Sub(a.At) >= Horizon })
 	for _, l := range launches {
-		pods := arrived(l)
-		if len(pods) == 0 {
+		first, last, pods := arrivalSpan(l, now)
+		if !pods {
 			continue
 		}
-		at, last := arrivalOf(arrivals, l.Pool, pods), pods[len(pods)-1].Created
+		at := arrivalOf(arrivals, l.Pool, first, last)
 		if at == len(arrivals) {
 			arrivals = append(arrivals, model.Arrival{Pool: l.Pool, At: last})
 		}
 		a, requests := &arrivals[at], model.Resources{}
 		maps.Copy(requests, a.Requests)
-		for _, pod := range pods {
+		for _, pod := range l.Pods {
 			requests.Add(pod.Spec.Requests, 1)
 		}
 		if a.Requests = requests; last.After(a.Last) {
@@ -52,15 +52,27 @@ func RecordArrivals(arrivals []model.Arrival, launches []model.Launch, now time.
 	return arrivals[max(0, len(arrivals)-mostArrivals):]
 }
 
-// arrived returns a launch's pods, oldest first, without those that are drained or imaginary.
-func arrived(l model.Launch) []*model.Pod {
-	pods := slices.SortedFunc(slices.Values(l.Pods), model.ByAge)
-	return slices.DeleteFunc(pods, func(pod *model.Pod) bool { return !pod.Started.IsZero() || pod.Spec.Owner == model.OwnerBuffer })
+// arrivalSpan returns when the first and the last of a launch's pods came to need a node, and
+// whether it has any that are real. A pod that is being drained needs one now.
+func arrivalSpan(l model.Launch, now time.Time) (first, last time.Time, pods bool) {
+	var times []time.Time
+	for _, pod := range l.Pods {
+		switch {
+		case pod.Spec.Owner == model.OwnerBuffer:
+		case pod.Started.IsZero():
+			times = append(times, pod.Created)
+		default:
+			times = append(times, now)
+		}
+	}
+	if len(times) == 0 {
+		return first, last, false
+	}
+	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare), true
 }
 
-// arrivalOf returns the index of the arrival that pods belong to, or else the length of the list.
-func arrivalOf(arrivals []model.Arrival, pool string, pods []*model.Pod) int {
-	first, last := pods[0].Created, pods[len(pods)-1].Created
+// arrivalOf returns the index of the arrival that a span belongs to, or else the length of the list.
+func arrivalOf(arrivals []model.Arrival, pool string, first, last time.Time) int {
 	for i, a := range arrivals {
 		if a.Pool == pool && (last.Sub(a.At).Abs() < sameArrival || last.After(a.At) && first.Sub(a.Last) <= unbroken) {
 			return i
@@ -77,11 +89,11 @@ func within(arrivals []model.Arrival, pool string, span time.Duration, now time.
 // for itself if it saves a wait once in every [wait], so it is as large as the earlier arrivals that
 // have lately come that often. worth is what the room saves, as a multiple of its price.
 func SpareRoom(arrivals []model.Arrival, l model.Launch, now time.Time) (room model.Resources, worth float64) {
-	pods := arrived(l)
-	if len(pods) == 0 {
+	first, last, pods := arrivalSpan(l, now)
+	if !pods {
 		return nil, 0
 	}
-	earlier := within(arrivals[:arrivalOf(arrivals, l.Pool, pods)], l.Pool, recent, now)
+	earlier := within(arrivals[:arrivalOf(arrivals, l.Pool, first, last)], l.Pool, recent, now)
 	if len(earlier) < enoughArrivals {
 		return nil, 0
 	}

@@ -11,8 +11,8 @@ timeline:
   - wait: {until: running}
   - scale: {name: holder, replicas: 0}
   - {at: 50m, expect: {removals: 0, noTaints: true}}
-  - {at: 61m, expect: {instances: 6, noTaints: true}}
+  - {at: 61m, expect: {instances: 8, noTaints: true}}
   - measure: true
   - {at: 53m, expect: {removals: 0, evictions: 0, noTaints: true}}
   - wait: {for: 3h}
-expect: {instances: 5, launches: 0, removals: 1, noTaints: true, noLeaks: true}
+expect: {instances: 5, launches: 0, removals: 3, noTaints: true, noLeaks: true}
