@@ -15,7 +15,8 @@ type Memory struct {
 	Arrivals       []Arrival       `json:"arrivals,omitempty"`
 }
 
-// An Arrival sums up the pods that had to wait for new nodes of one pool, at about the same time.
+// An Arrival stands for the pods that needed new nodes of one pool at about the same time. Requests
+// sums up those that had to wait.
 type Arrival struct {
 	Pool string `json:"pool"`
 	// At is when the first pods were created, and Last when the last were.

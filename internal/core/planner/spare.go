@@ -24,7 +24,7 @@ func withSpareRoom(s *model.Snapshot, request scheduling.Request, exact scheduli
 	for _, divisor := range []int{1, 2} {
 		spare, worth := map[string]model.Resources{}, map[string]float64{}
 		for pool, launches := range byPool {
-			if room, multiple := cost.SpareRoom(s.Memory.Arrivals, launches[0], s.Now); room != nil && len(launches) <= fewLaunches {
+			if room, multiple := cost.SpareRoom(s.Memory.Arrivals, launches, s.Now); room != nil && len(launches) <= fewLaunches {
 				for name := range room {
 					room[name] /= int64(len(launches) * divisor)
 				}

@@ -43,7 +43,10 @@ func RecordArrivals(arrivals []model.Arrival, launches []model.Launch, now time.
 		a, requests := &arrivals[at], model.Resources{}
 		maps.Copy(requests, a.Requests)
 		for _, pod := range l.Pods {
-			requests.Add(pod.Spec.Requests, 1)
+			// A pod that is being drained runs until its new node is ready, and needs no spare room.
+			if pod.Started.IsZero() {
+				requests.Add(pod.Spec.Requests, 1)
+			}
 		}
 		if a.Requests = requests; last.After(a.Last) {
 			a.Last = last
@@ -85,27 +88,25 @@ func within(arrivals []model.Arrival, pool string, span time.Duration, now time.
 	return slices.DeleteFunc(slices.Clone(arrivals), func(a model.Arrival) bool { return a.Pool != pool || now.Sub(a.At) >= span })
 }
 
-// SpareRoom returns the room that should be left free beside a launch's pods, or nil. Room pays
-// for itself if it saves a wait once in every [wait], so it is as large as the earlier arrivals that
-// have lately come that often. worth is what the room saves, as a multiple of its price.
-func SpareRoom(arrivals []model.Arrival, l model.Launch, now time.Time) (room model.Resources, worth float64) {
-	first, last, pods := arrivalSpan(l, now)
-	if !pods {
+// SpareRoom returns the room that should be left free beside the pods of a pool's launches, or nil.
+// Room pays for itself if it saves a wait once in every [wait], so it is as large as the arrivals
+// that have lately come that often. worth is what the room saves, as a multiple of its price.
+func SpareRoom(arrivals []model.Arrival, launches []model.Launch, now time.Time) (room model.Resources, worth float64) {
+	first, last, pods := arrivalSpan(launches[0], now)
+	pool := launches[0].Pool
+	if !pods || len(within(arrivals[:arrivalOf(arrivals, pool, first, last)], pool, recent, now)) < enoughArrivals {
 		return nil, 0
 	}
-	earlier := within(arrivals[:arrivalOf(arrivals, l.Pool, first, last)], l.Pool, recent, now)
-	if len(earlier) < enoughArrivals {
-		return nil, 0
-	}
+	arrivals = within(RecordArrivals(arrivals, launches, now), pool, recent, now)
 	room = model.Resources{}
-	for _, a := range earlier {
+	for _, a := range arrivals {
 		maps.Copy(room, a.Requests)
 	}
 	for name := range room {
-		slices.SortFunc(earlier, func(a, b model.Arrival) int { return cmp.Compare(b.Requests[name], a.Requests[name]) })
-		room[name] = earlier[enoughArrivals-1].Requests[name]
+		slices.SortFunc(arrivals, func(a, b model.Arrival) int { return cmp.Compare(b.Requests[name], a.Requests[name]) })
+		room[name] = arrivals[enoughArrivals-1].Requests[name]
 	}
-	return room, float64(len(earlier)) / enoughArrivals
+	return room, float64(len(arrivals)) / enoughArrivals
 }
 
 // WithOverheads returns the snapshot with the default overhead for each node in the pools that
