@@ -6,9 +6,6 @@ import "time"
 type Target struct {
 	// Leaving is in the order in which the nodes were chosen.
 	Leaving []LeavingNode `json:"leaving,omitempty"`
-	// MilliCPU is what all movable pods requested at the last search, and SteadySince since when.
-	MilliCPU    int64     `json:"milliCPU,omitempty"`
-	SteadySince time.Time `json:"steadySince,omitzero"`
 	// NextSearch is when the target may be planned again. Only the next wave of a move that has
 	// begun is planned sooner.
 	NextSearch time.Time `json:"nextSearch,omitzero"`

@@ -3,8 +3,8 @@
 //
 // A search finds the target fleet, by the moves that would pay within [cost.Horizon]. The other
 // nodes are leaving, and each adds up the money that keeping it loses. How long a saving will
-// last is not known, so a move is due once that money equals what the move costs. That never
-// costs more than twice what perfect foresight would, and gives the cluster's own scale-downs
+// last is not known, so a move is due once that money equals what the move costs. For a saving
+// that holds until it ends, that costs at most twice what foresight would. It also gives the cluster's own scale-downs
 // and roll-outs time to empty the nodes for free.
 //
 //	staying ──► leaving ──► due ──► begun ──► removed, in as many waves as budgets need
@@ -21,6 +21,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
+
+// Interval is how long a target stands, unless a move falls due sooner.
+const Interval = time.Minute
 
 // A Candidate is a node that no hard limit keeps for good.
 type Candidate struct {
@@ -58,12 +61,8 @@ type Input struct {
 	WithinBudgets func([]*model.Node) []*model.Node
 	// Leaving is the last search's.
 	Leaving []model.LeavingNode
-	// SteadySince is since when the load has been what it is now.
-	SteadySince time.Time
-	// Changed is when a saving that no search has seen is taken to have begun.
-	Changed time.Time
-	// Idle reports that no pod has come or gone since before the last search.
-	Idle bool
+	// LastPodEvent is when a pod last came to a node or left one.
+	LastPodEvent time.Time
 }
 
 // A Result is a target fleet, and the next wave towards it.
@@ -71,9 +70,8 @@ type Result struct {
 	Leaving []model.LeavingNode
 	// Wave is nil if no move is due.
 	Wave *Wave
-	// Due is when the next move falls due, and RequeueAt when a search may give another result
-	// although nothing has changed. Either may be zero.
-	Due, RequeueAt time.Time
+	// RequeueAt is when a search may give another result although nothing has changed, or zero.
+	RequeueAt time.Time
 }
 
 // A search is the working state of [Search].
@@ -141,11 +139,15 @@ func (s *search) price() {
 		for _, pod := range c.Movable {
 			c.evictions += cost.Eviction(pod, ordinary, s.Moves(pod), s.Now)
 		}
-		if len(c.Movable) > 0 {
-			s.requeueAt(cost.YoungUntil(slices.MaxFunc(c.Movable, model.ByAge)))
-		}
 	}
+	s.requeueAt(cost.YoungUntil(s.LastPodEvent))
 }
+
+// steady reports whether no pod has come or gone since before the last search.
+func (s *search) steady() bool { return s.Now.Sub(s.LastPodEvent) >= 2*Interval }
+
+// watched reports whether a controller keeps the target, and so knows how long a saving has lasted.
+func (s *search) watched() bool { return !s.Memory.Disruption.TakenOver.IsZero() }
 
 func weightOf(pods []*model.Pod) float64 { return sum(pods, cost.Weight) }
 

@@ -27,8 +27,12 @@ type proposal struct {
 // net is what the move takes off the objective, in dollars an hour.
 func (m *proposal) net() float64 { return m.Saving + m.overhead - m.unevenness }
 
-func (m *proposal) figures() model.Figures {
-	return model.Figures{Nodes: len(m.nodes), Pods: len(m.Pods), Price: m.Price, Saving: m.Saving, Required: m.Required, Cost: m.cost}
+// beyond returns what the move adds to base, which removes its first nodes.
+func (m *proposal) beyond(base *proposal) model.Figures {
+	return model.Figures{
+		Nodes: len(m.nodes) - len(base.nodes), Pods: len(m.Pods) - len(base.Pods), Price: m.Price - base.Price,
+		Saving: m.net() - base.net(), Required: m.Required - base.Required, Cost: max(0, m.cost-base.cost),
+	}
 }
 
 // propose plans the removal of the nodes beside those of base, whose removal already pays. The
@@ -91,15 +95,12 @@ func (s *search) pays(base, m *proposal) bool {
 		sum(m.Launches, func(l model.Launch) float64 { return s.Pool(l.Pool).EstimatedOverhead() })
 	least, overhead := s.required(m), m.overhead-base.overhead
 	m.Required = least.amount
-	saving := m.net() - base.net() - overhead
-	required := max(0, m.Required-base.Required, (m.cost-base.cost)/cost.Horizon.Hours()-overhead)
-	if min(saving, saving+overhead) > move.Epsilon && saving+move.Epsilon >= required {
-		return true
+	f := m.beyond(base)
+	f.Saving, f.Required = f.Saving-overhead, max(0, f.Required, f.Cost/cost.Horizon.Hours()-overhead)
+	if min(f.Saving, f.Saving+overhead) <= move.Epsilon || f.Saving+move.Epsilon < f.Required {
+		m.Blocker = model.Cause{Reason: model.SavingTooSmall, Key: least.by, Figures: f}
 	}
-	m.Blocker = model.Cause{Reason: model.SavingTooSmall, Key: least.by, Figures: model.Figures{
-		Nodes: len(m.nodes) - len(base.nodes), Pods: len(m.Pods) - len(base.Pods), Price: m.Price - base.Price, Saving: saving, Required: required,
-	}}
-	return false
+	return m.Blocker.Reason == ""
 }
 
 // A threshold is the least that a move must save, and the rule that asks for it.
@@ -122,7 +123,7 @@ func (s *search) required(m *proposal) threshold {
 		}
 		least := pl.Disruption.MinSavings
 		asked := threshold{least.Share*s.PriceOf(modelsOf(own)...) + least.PerHour, dovetail.AnnotationMinSavings}
-		if s.Idle && s.Options.SpotToSpot && m.Saving < m.Price {
+		if s.watched() && s.steady() && s.Options.SpotToSpot && m.Saving < m.Price {
 			// Some move always lies just below the threshold, and any change of price would set it off.
 			fresh := filter(own, func(c *Candidate) bool { return c.leaving.Claim == "" && c.CapacityType() == model.Spot })
 			asked.amount += cost.PriceNoise * s.PriceOf(modelsOf(fresh)...)

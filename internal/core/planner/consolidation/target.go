@@ -3,15 +3,11 @@ package consolidation
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
-
-// resumeAfter is how soon a search that reached [move.WorkLimit] is continued with other nodes.
-const resumeAfter = 30 * time.Second
 
 // A step is some nodes whose removal pays, once the steps before it have been taken.
 type step struct {
@@ -33,21 +29,27 @@ func (s *search) findTarget() {
 		rest = filter(rest, func(c *Candidate) bool { return !c.leaving.Begun })
 	}
 	first, base := len(s.steps), s.whole
-	s.addTogether(s.addSingly(rest))
-	s.joinIfSteady(first, base)
+	left, beyond := s.addSingly(rest)
+	s.addTogether(left)
+	// No pod moves twice for one load, so on a steady load one step could spoil the next.
+	if whole := s.whole; s.steady() && whole != base {
+		s.steps, s.whole = s.steps[:first], base
+		s.accept(whole)
+	}
+	s.extrapolate(beyond)
 	for _, c := range filter(ranked, swapOnly) {
 		if s.Work < move.WorkLimit {
 			m := s.propose(nothing, []*Candidate{c}, nil)
 			if c.Cause = m.Blocker; m.Blocker.Reason == "" {
-				s.steps = append(s.steps, &step{nodes: m.nodes, whole: m, figures: m.figures()})
+				s.steps = append(s.steps, &step{nodes: m.nodes, whole: m, figures: m.beyond(nothing)})
 			}
 		}
 	}
 }
 
-// promise ranks a node. One that is leaving already counts double, so that the target seldom
+// wastePerEviction ranks a node. One that is leaving already counts double, so that the target seldom
 // changes between nodes that are much alike.
-func promise(c *Candidate) float64 {
+func wastePerEviction(c *Candidate) float64 {
 	if c.leaving.Claim != "" {
 		return 2 * c.waste / (move.Epsilon + c.evictions)
 	}
@@ -57,21 +59,8 @@ func promise(c *Candidate) float64 {
 func (s *search) rank() []*Candidate {
 	failed := func(c *Candidate) int { return slices.Index([]bool{false, true}, c.Failed) }
 	return s.evenly(slices.SortedStableFunc(slices.Values(s.Candidates), func(a, b *Candidate) int {
-		return cmp.Or(failed(a)-failed(b), cmp.Compare(promise(b), promise(a)), cmp.Compare(a.Use, b.Use))
+		return cmp.Or(failed(a)-failed(b), cmp.Compare(wastePerEviction(b), wastePerEviction(a)), cmp.Compare(a.Use, b.Use))
 	}))
-}
-
-// joinIfSteady makes one step of those from first on, which follow base, if the load has not
-// changed since they were found. No pod moves twice for one load, so a part could spoil the rest.
-func (s *search) joinIfSteady(first int, base *proposal) {
-	whole := s.whole
-	if whole == base || slices.ContainsFunc(whole.nodes, func(c *Candidate) bool { return cmp.Or(c.leaving.Since, s.Changed).Before(s.SteadySince) }) {
-		return
-	}
-	estimated := slices.DeleteFunc(slices.Clone(s.steps), func(st *step) bool { return st.whole != nil })
-	s.steps, s.whole = s.steps[:first], base
-	s.accept(whole)
-	s.steps = append(s.steps, estimated...)
 }
 
 // extend adds a step that removes the nodes, or returns why that does not pay.
@@ -84,12 +73,7 @@ func (s *search) extend(nodes []*Candidate) model.Cause {
 }
 
 func (s *search) accept(m *proposal) {
-	base := s.whole
-	s.whole = m
-	s.steps = append(s.steps, &step{nodes: m.nodes[len(base.nodes):], whole: m, figures: model.Figures{
-		Nodes: len(m.nodes) - len(base.nodes), Pods: len(m.Pods) - len(base.Pods), Price: m.Price - base.Price,
-		Saving: m.net() - base.net(), Cost: max(0, m.cost-base.cost),
-	}})
+	s.steps, s.whole = append(s.steps, &step{nodes: m.nodes[len(s.whole.nodes):], whole: m, figures: m.beyond(s.whole)}), m
 }
 
 // fitting returns as many of the first nodes as one what-if holds beside the steps so far.
@@ -98,19 +82,19 @@ func (s *search) fitting(nodes []*Candidate) []*Candidate {
 	return nodes[:max(0, move.Fitting(slices.Concat(base, nodes), func(c *Candidate) int { return len(c.Movable) })-len(base))]
 }
 
-// addSingly tries each node as a step, and returns those that might still pay together. While
-// the steps keep paying they grow, so that a large cluster takes few what-ifs.
-func (s *search) addSingly(ranked []*Candidate) (left []*Candidate) {
+// addSingly tries each node as a step, and returns those that might still pay together, and those
+// that one what-if cannot hold. While the steps keep paying they grow, so that a large cluster
+// takes few what-ifs.
+func (s *search) addSingly(ranked []*Candidate) (left, beyond []*Candidate) {
 	// A search that cannot try them all goes on elsewhere each time, after this many misses.
 	const alwaysTried = 10
 	for size, misses := 1, 0; len(ranked) > 0; {
 		nodes, before := s.fitting(ranked[:min(size, len(ranked))]), s.Work
 		if len(nodes) == 0 {
-			s.extrapolate(ranked)
-			return nil
+			return nil, ranked
 		}
 		if s.Work >= move.WorkLimit*2/3 {
-			s.requeueAt(s.Now.Add(resumeAfter))
+			s.requeueAt(s.Now.Add(Interval))
 			break
 		}
 		switch cause := s.extend(nodes); {
@@ -126,12 +110,12 @@ func (s *search) addSingly(ranked []*Candidate) (left []*Candidate) {
 				continue
 			}
 			if misses++; misses == alwaysTried && len(ranked)*move.WhatIfWork > move.WorkLimit/2 {
-				turn := int(s.Now.Unix()/int64(resumeAfter.Seconds())) * alwaysTried * alwaysTried % len(ranked)
+				turn := int(s.Now.Unix()/int64(Interval.Seconds())) * alwaysTried * alwaysTried % len(ranked)
 				ranked = slices.Concat(ranked[turn:], ranked[:turn])
 			}
 		}
 	}
-	return append(left, ranked...)
+	return append(left, ranked...), nil
 }
 
 // addTogether adds a step of nodes that pay only together, as when several merge into one. It

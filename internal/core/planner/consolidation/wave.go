@@ -24,13 +24,18 @@ const fullNode = 0.9
 
 // account shares each step's saving among its nodes, and says when the step is due.
 func (s *search) account() {
+	// A new saving began with the last change of pods, unless an earlier search saw that change.
+	began := s.Now
+	if since := s.Now.Sub(s.LastPodEvent); since > 0 && since < Interval {
+		began = s.LastPodEvent
+	}
 	for _, st := range s.steps {
-		share := func(c *Candidate) float64 { return move.Epsilon + c.evictions }
-		total := sum(st.nodes, share)
+		// A step may make the earlier ones better, but keeping nodes loses no more than they cost.
+		st.figures.Saving = min(st.figures.Saving, st.figures.Price)
 		for _, c := range st.nodes {
 			l := &c.leaving
-			l.Claim, l.Since, l.Begun = c.Claim, cmp.Or(l.Since, s.Changed), l.Begun && st == s.steps[0]
-			rate := st.figures.Saving * share(c) / total
+			l.Claim, l.Since, l.Begun = c.Claim, cmp.Or(l.Since, began), l.Begun && st == s.steps[0]
+			rate := st.figures.Saving * s.PriceOf(c.Node) / st.figures.Price
 			lost := rate * s.Now.Sub(l.Since).Hours()
 			if !l.At.IsZero() {
 				// What was lost while the saving was larger is no reason to take a smaller one.
@@ -53,9 +58,6 @@ func (s *search) await(nodes []*Candidate, f model.Figures) model.Cause {
 	f.Lost = lostOn(nodes)
 	due := s.Now.Add(time.Duration((f.Cost-f.Lost)/f.Saving*float64(time.Hour)) + time.Second).Truncate(time.Second)
 	s.requeueAt(due)
-	if s.result.Due.IsZero() || due.Before(s.result.Due) {
-		s.result.Due = due
-	}
 	return model.Cause{Reason: model.SavingTooRecent, Figures: f, Until: due}
 }
 
@@ -65,8 +67,7 @@ func lostOn(nodes []*Candidate) float64 {
 
 // due reports whether waiting has cost as much as removing the nodes would.
 func (s *search) due(nodes []*Candidate, cost float64) bool {
-	unwatched := s.Memory.Disruption.TakenOver.IsZero()
-	return unwatched || lostOn(nodes)+move.Epsilon >= cost || !slices.ContainsFunc(nodes, func(c *Candidate) bool { return !c.leaving.Begun })
+	return !s.watched() || lostOn(nodes)+move.Epsilon >= cost || !slices.ContainsFunc(nodes, func(c *Candidate) bool { return !c.leaving.Begun })
 }
 
 // chooseWave starts on the steps that are due. Their pods should stay off the other leaving
@@ -97,7 +98,7 @@ func (s *search) chooseWave() {
 	}
 	due = due[:move.Fitting(due, func(c *Candidate) int { return len(c.Movable) })]
 	for ; len(due) > 0; due = due[:len(due)*2/3] {
-		if m := s.proposePart(due, leaving); m != nil && s.startWave(m, leaving) {
+		if m := s.proposePart(due, leaving); m != nil && s.await(due, m.beyond(nothing)).Until.IsZero() && s.startWave(m, leaving) {
 			return
 		}
 	}

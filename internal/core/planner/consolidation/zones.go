@@ -28,7 +28,7 @@ func (s *search) unevenness(m *proposal) float64 {
 }
 
 // evenly reorders ranked nodes so that any prefix takes from the fullest zones,
-// as far as their nodes are nearly as promising as the best.
+// as far as their nodes are nearly as wasteful as the first.
 func (s *search) evenly(ranked []*Candidate) []*Candidate {
 	const nearly = 0.7
 	type queue struct {
@@ -56,7 +56,7 @@ func (s *search) evenly(ranked []*Candidate) []*Candidate {
 			from := queueOf[place{best.pool, best.Zone()}]
 			for _, q := range queues {
 				rival := len(q.nodes) > 0 && q.nodes[0].pool == best.pool && best.pool.Balance.Mode != model.BalanceOff
-				if rival && q.vCPUs > from.vCPUs && promise(q.nodes[0]) >= nearly*promise(best) {
+				if rival && q.vCPUs > from.vCPUs && wastePerEviction(q.nodes[0]) >= nearly*wastePerEviction(best) {
 					from = q
 				}
 			}

@@ -72,8 +72,8 @@ func Eviction(pod *model.Pod, ordinary float64, moves int, now time.Time) float6
 	for move := range moves {
 		price *= float64(move + 2)
 	}
-	return price * (1 + min(1, max(0, YoungUntil(pod).Sub(now).Hours()/recent.Hours())))
+	return price * (1 + min(1, max(0, YoungUntil(pod.Created).Sub(now).Hours()/recent.Hours())))
 }
 
-// YoungUntil returns when a pod stops being young.
-func YoungUntil(pod *model.Pod) time.Time { return pod.Created.Add(recent) }
+// YoungUntil returns when a pod that was created then stops being young.
+func YoungUntil(created time.Time) time.Time { return created.Add(recent) }

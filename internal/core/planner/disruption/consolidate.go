@@ -9,16 +9,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/consolidation"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/steering"
 )
 
-const (
-	// searchInterval is the least time for which a new target stands.
-	searchInterval = time.Minute
-	// leavingGrace is how long a node that is back in the target fleet keeps its marks and the
-	// money lost on it, in case it is left out again.
-	leavingGrace = 5 * time.Minute
-)
+// leavingGrace is how long a node that is back in the target fleet keeps its marks and the money
+// lost on it, in case it is left out again.
+const leavingGrace = 5 * time.Minute
 
 // consolidate brings the target up to date, starts the next wave towards it if one is due, and
 // records why each other node is kept.
@@ -90,8 +85,7 @@ func (p *pass) delay(n *node) model.Cause {
 func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node) {
 	p.moves.Work = 0
 	result := consolidation.Search(consolidation.Input{
-		Planner: p.moves, Estimator: p.estimator(), Candidates: candidates, Leaving: p.history.Target.Leaving, SteadySince: p.steadySince(),
-		Changed: p.changed(), Idle: !p.history.TakenOver.IsZero() && p.lastPodEvent().Before(p.Now.Add(-leavingGrace)),
+		Planner: p.moves, Estimator: p.estimator(), Candidates: candidates, Leaving: p.history.Target.Leaving, LastPodEvent: p.lastPodEvent(),
 		// The empty nodes are about to go, which evicts nothing.
 		Unavailable: p.skipping(setOf(emptyNodes)),
 		Moves:       p.movesOf,
@@ -103,8 +97,8 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 		p.nodeOf[c.Node].keep(c.Cause)
 	}
 	p.retarget(result.Leaving)
-	if target := &p.history.Target; !result.Due.IsZero() && result.Due.Before(target.NextSearch) {
-		target.NextSearch = result.Due
+	if target := &p.history.Target; !result.RequeueAt.IsZero() && result.RequeueAt.Before(target.NextSearch) {
+		target.NextSearch = result.RequeueAt
 	}
 	p.requeueAt(result.RequeueAt)
 	// A move may pay once a type can be launched again, or a pod's earlier move is forgotten.
@@ -117,21 +111,6 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 	if w := result.Wave; w != nil {
 		p.startAs(model.Operation{Reason: model.NodeUnderutilized, Cost: w.Cost, LaterWaves: w.Later}, w.Move, append(p.nodesOf(w.Avoid), emptyNodes...))
 	}
-}
-
-func (p *pass) steadySince() time.Time {
-	if target := &p.history.Target; target.MilliCPU == p.load {
-		return target.SteadySince
-	}
-	return p.changed()
-}
-
-// changed returns when pods last came or went, if that was since the last search.
-func (p *pass) changed() time.Time {
-	if last := p.lastPodEvent(); last.After(p.Now.Add(-searchInterval)) && last.Before(p.Now) {
-		return last
-	}
-	return p.Now
 }
 
 func (p *pass) lastPodEvent() (last time.Time) {
@@ -162,13 +141,9 @@ func (p *pass) retarget(leaving []model.LeavingNode) {
 		}
 	}
 	// While pods come and go, storing the same target again spares the searches until the next is due.
-	busy := p.lastPodEvent().After(target.NextSearch.Add(-searchInterval))
-	if unchanged == len(leaving) && (!busy || len(found) == 0) {
-		return
-	}
-	target.Leaving, target.NextSearch = leaving[:min(len(leaving), mostNamed)], p.Now.Add(searchInterval)
-	if len(found) > 0 {
-		target.MilliCPU, target.SteadySince = p.load, p.steadySince()
+	busy := p.lastPodEvent().After(target.NextSearch.Add(-consolidation.Interval))
+	if unchanged < len(leaving) || busy && len(found) > 0 {
+		*target = model.Target{Leaving: leaving[:min(len(leaving), mostNamed)], NextSearch: p.Now.Add(consolidation.Interval)}
 	}
 }
 
@@ -176,23 +151,4 @@ func (p *pass) retarget(leaving []model.LeavingNode) {
 func (p *pass) lapsed(l model.LeavingNode) bool {
 	n := p.byClaim[l.Claim]
 	return n == nil || n.pool == nil || !n.staying() || l.Rate == 0 && p.reached(l.At.Add(leavingGrace))
-}
-
-// steer marks the leaving nodes that consolidation may remove, and their pods.
-func (p *pass) steer() {
-	var leaving []*model.Node
-	for _, l := range p.history.Target.Leaving {
-		n := p.byClaim[l.Claim]
-		mayGo := n.staying() && !n.pool.frozen(model.NodeUnderutilized) && cmp.Or(forbidden(n), p.protection(n, model.NodeUnderutilized)).Reason == ""
-		if mayGo && !p.Options.NoSteering && n.pool.Disruption.Policy != model.WhenEmpty && takesPods(n.Node) {
-			leaving = append(leaving, n.Node)
-		}
-	}
-	if len(leaving) > 0 {
-		open := filter(p.nodes, func(n *node) bool { return n.staying() && takesPods(n.Node) })
-		for _, n := range steering.Nodes(leaving, modelsOf(open)) {
-			p.nodeOf[n].steered = true
-		}
-	}
-	p.plan.DeletionCosts = steering.DeletionCosts(p.Snapshot, leaving)
 }

@@ -1,0 +1,194 @@
+version: 1
+description: 60 services, half of them spread over zones, follow a whole cycle of load in 25 minutes, with nine roll-outs.
+manifests: [../../examples/workloads/cluster.yaml]
+pools: {maxVCPUs: 32}
+nodes: {bootTime: 40s}
+timeline:
+  - {wait: {until: poolsReady}}
+  - apply:
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0000, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0000}}, template: {metadata: {labels: {app: spread-0000}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0000}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 256Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0001, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0001}}, template: {metadata: {labels: {app: spread-0001}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0001}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 50m, memory: 384Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0002, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0002}}, template: {metadata: {labels: {app: spread-0002}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0002}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 2048Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0003, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0003}}, template: {metadata: {labels: {app: spread-0003}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0003}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 832Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0004, namespace: default}, spec: {replicas: 12, selector: {matchLabels: {app: spread-0004}}, template: {metadata: {labels: {app: spread-0004}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0004}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 50m, memory: 192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0005, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0005}}, template: {metadata: {labels: {app: spread-0005}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 256Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0006, namespace: default}, spec: {replicas: 20, selector: {matchLabels: {app: spread-0006}}, template: {metadata: {labels: {app: spread-0006}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 50m, memory: 64Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0007, namespace: default}, spec: {replicas: 40, selector: {matchLabels: {app: spread-0007}}, template: {metadata: {labels: {app: spread-0007}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0007}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 4000m, memory: 8192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0008, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0008}}, template: {metadata: {labels: {app: spread-0008}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0008}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0009, namespace: default}, spec: {replicas: 1, selector: {matchLabels: {app: spread-0009}}, template: {metadata: {labels: {app: spread-0009}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0009}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0010, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0010}}, template: {metadata: {labels: {app: spread-0010}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0010}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 1024Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0011, namespace: default}, spec: {replicas: 1, selector: {matchLabels: {app: spread-0011}}, template: {metadata: {labels: {app: spread-0011}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0012, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0012}}, template: {metadata: {labels: {app: spread-0012}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0012}}}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0012}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 4000m, memory: 8192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0013, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0013}}, template: {metadata: {labels: {app: spread-0013}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0013}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 1024Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0014, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0014}}, template: {metadata: {labels: {app: spread-0014}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 1024Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0015, namespace: default}, spec: {replicas: 12, selector: {matchLabels: {app: spread-0015}}, template: {metadata: {labels: {app: spread-0015}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0015}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 50m, memory: 192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0016, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0016}}, template: {metadata: {labels: {app: spread-0016}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0016}}}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0016}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 832Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0017, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0017}}, template: {metadata: {labels: {app: spread-0017}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0017}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 384Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0018, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0018}}, template: {metadata: {labels: {app: spread-0018}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0018}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 50m, memory: 192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0019, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0019}}, template: {metadata: {labels: {app: spread-0019}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0019}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 50m, memory: 128Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0020, namespace: default}, spec: {replicas: 40, selector: {matchLabels: {app: spread-0020}}, template: {metadata: {labels: {app: spread-0020}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0020}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0021, namespace: default}, spec: {replicas: 20, selector: {matchLabels: {app: spread-0021}}, template: {metadata: {labels: {app: spread-0021}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0021}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0022, namespace: default}, spec: {replicas: 20, selector: {matchLabels: {app: spread-0022}}, template: {metadata: {labels: {app: spread-0022}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0022}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 750m, memory: 1536Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0023, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0023}}, template: {metadata: {labels: {app: spread-0023}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0023}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1000m, memory: 1024Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0024, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0024}}, template: {metadata: {labels: {app: spread-0024}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 50m, memory: 832Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0025, namespace: default}, spec: {replicas: 1, selector: {matchLabels: {app: spread-0025}}, template: {metadata: {labels: {app: spread-0025}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0025}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0026, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0026}}, template: {metadata: {labels: {app: spread-0026}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0026}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1000m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0027, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0027}}, template: {metadata: {labels: {app: spread-0027}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0027}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0028, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0028}}, template: {metadata: {labels: {app: spread-0028}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0028}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1500m, memory: 12288Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0029, namespace: default}, spec: {replicas: 40, selector: {matchLabels: {app: spread-0029}}, template: {metadata: {labels: {app: spread-0029}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 384Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0030, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0030}}, template: {metadata: {labels: {app: spread-0030}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0030}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 750m, memory: 1536Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0031, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0031}}, template: {metadata: {labels: {app: spread-0031}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0031}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0032, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0032}}, template: {metadata: {labels: {app: spread-0032}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0032}}}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0032}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0033, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0033}}, template: {metadata: {labels: {app: spread-0033}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 8192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0034, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0034}}, template: {metadata: {labels: {app: spread-0034}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0034}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1000m, memory: 8192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0035, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0035}}, template: {metadata: {labels: {app: spread-0035}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0035}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1000m, memory: 2048Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0036, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0036}}, template: {metadata: {labels: {app: spread-0036}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0036}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 750m, memory: 3072Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0037, namespace: default}, spec: {replicas: 8, selector: {matchLabels: {app: spread-0037}}, template: {metadata: {labels: {app: spread-0037}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1500m, memory: 12288Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0038, namespace: default}, spec: {replicas: 8, selector: {matchLabels: {app: spread-0038}}, template: {metadata: {labels: {app: spread-0038}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0038}}}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0038}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 512Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0039, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0039}}, template: {metadata: {labels: {app: spread-0039}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 1024Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0040, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0040}}, template: {metadata: {labels: {app: spread-0040}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0040}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 2048Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0041, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0041}}, template: {metadata: {labels: {app: spread-0041}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0041}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 750m, memory: 1536Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0042, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0042}}, template: {metadata: {labels: {app: spread-0042}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0042}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 256Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0043, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0043}}, template: {metadata: {labels: {app: spread-0043}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 1024Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0044, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0044}}, template: {metadata: {labels: {app: spread-0044}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0044}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 2000m, memory: 8192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0045, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0045}}, template: {metadata: {labels: {app: spread-0045}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0045}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 512Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0046, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0046}}, template: {metadata: {labels: {app: spread-0046}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 128Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0047, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0047}}, template: {metadata: {labels: {app: spread-0047}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0047}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 512Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0048, namespace: default}, spec: {replicas: 20, selector: {matchLabels: {app: spread-0048}}, template: {metadata: {labels: {app: spread-0048}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 384Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0049, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0049}}, template: {metadata: {labels: {app: spread-0049}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0049}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 832Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0050, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0050}}, template: {metadata: {labels: {app: spread-0050}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 832Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0051, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0051}}, template: {metadata: {labels: {app: spread-0051}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 192Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0052, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0052}}, template: {metadata: {labels: {app: spread-0052}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 2048Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0053, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0053}}, template: {metadata: {labels: {app: spread-0053}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 500m, memory: 1024Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0054, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0054}}, template: {metadata: {labels: {app: spread-0054}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0054}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 256Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0055, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0055}}, template: {metadata: {labels: {app: spread-0055}}, spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread-0055}}}], containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 128Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0056, namespace: default}, spec: {replicas: 2, selector: {matchLabels: {app: spread-0056}}, template: {metadata: {labels: {app: spread-0056}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1000m, memory: 4096Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0057, namespace: default}, spec: {replicas: 12, selector: {matchLabels: {app: spread-0057}}, template: {metadata: {labels: {app: spread-0057}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 250m, memory: 512Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0058, namespace: default}, spec: {replicas: 5, selector: {matchLabels: {app: spread-0058}}, template: {metadata: {labels: {app: spread-0058}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 100m, memory: 384Mi}}}]}}}}
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: spread-0059, namespace: default}, spec: {replicas: 3, selector: {matchLabels: {app: spread-0059}}, template: {metadata: {labels: {app: spread-0059}}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: spread-0059}}}]}}, containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: 1000m, memory: 2048Mi}}}]}}}}
+  - {wait: {until: running}}
+  - {wait: {for: 3m}}
+  - {measure: true}
+  - {at: 4s, patch: {kind: Deployment, name: spread-0008, merge: {spec: {template: {metadata: {annotations: {release: '3'}}}}}}}
+  - {at: 63s, scale: {name: spread-0015, replicas: 14}}
+  - {at: 97s, scale: {name: spread-0004, replicas: 14}}
+  - {at: 101s, scale: {name: spread-0022, replicas: 25}}
+  - {at: 108s, scale: {name: spread-0038, replicas: 10}}
+  - {at: 113s, scale: {name: spread-0037, replicas: 10}}
+  - {at: 115s, scale: {name: spread-0029, replicas: 51}}
+  - {at: 135s, scale: {name: spread-0007, replicas: 50}}
+  - {at: 151s, scale: {name: spread-0006, replicas: 23}}
+  - {at: 152s, scale: {name: spread-0048, replicas: 23}}
+  - {at: 154s, scale: {name: spread-0020, replicas: 49}}
+  - {at: 172s, scale: {name: spread-0021, replicas: 23}}
+  - {at: 188s, scale: {name: spread-0057, replicas: 16}}
+  - {at: 221s, scale: {name: spread-0022, replicas: 29}}
+  - {at: 243s, scale: {name: spread-0015, replicas: 17}}
+  - {at: 255s, scale: {name: spread-0007, replicas: 58}}
+  - {at: 295s, scale: {name: spread-0029, replicas: 60}}
+  - {at: 298s, patch: {kind: Deployment, name: spread-0022, merge: {spec: {template: {metadata: {annotations: {release: '297'}}}}}}}
+  - {at: 331s, scale: {name: spread-0006, replicas: 27}}
+  - {at: 333s, patch: {kind: Deployment, name: spread-0041, merge: {spec: {template: {metadata: {annotations: {release: '332'}}}}}}}
+  - {at: 334s, scale: {name: spread-0020, replicas: 56}}
+  - {at: 348s, scale: {name: spread-0038, replicas: 12}}
+  - {at: 352s, scale: {name: spread-0021, replicas: 29}}
+  - {at: 363s, scale: {name: spread-0015, replicas: 20}}
+  - {at: 391s, scale: {name: spread-0006, replicas: 30}}
+  - {at: 397s, scale: {name: spread-0004, replicas: 16}}
+  - {at: 435s, scale: {name: spread-0007, replicas: 66}}
+  - {at: 467s, patch: {kind: Deployment, name: spread-0039, merge: {spec: {template: {metadata: {annotations: {release: '466'}}}}}}}
+  - {at: 511s, scale: {name: spread-0006, replicas: 34}}
+  - {at: 728s, scale: {name: spread-0057, replicas: 15}}
+  - {at: 753s, patch: {kind: Deployment, name: spread-0048, merge: {spec: {template: {metadata: {annotations: {release: '752'}}}}}}}
+  - {at: 768s, scale: {name: spread-0038, replicas: 11}}
+  - {at: 773s, scale: {name: spread-0037, replicas: 9}}
+  - {at: 783s, scale: {name: spread-0015, replicas: 18}}
+  - {at: 788s, scale: {name: spread-0057, replicas: 13}}
+  - {at: 821s, scale: {name: spread-0022, replicas: 26}}
+  - {at: 843s, scale: {name: spread-0015, replicas: 17}}
+  - {at: 848s, scale: {name: spread-0057, replicas: 12}}
+  - {at: 871s, scale: {name: spread-0006, replicas: 30}}
+  - {at: 881s, scale: {name: spread-0022, replicas: 25}}
+  - {at: 902s, patch: {kind: Deployment, name: spread-0016, merge: {spec: {template: {metadata: {annotations: {release: '901'}}}}}}}
+  - {at: 903s, scale: {name: spread-0015, replicas: 16}}
+  - {at: 908s, scale: {name: spread-0057, replicas: 11}}
+  - {at: 915s, scale: {name: spread-0007, replicas: 53}}
+  - {at: 931s, scale: {name: spread-0006, replicas: 28}}
+  - {at: 934s, scale: {name: spread-0020, replicas: 44}}
+  - {at: 941s, scale: {name: spread-0022, replicas: 23}}
+  - {at: 948s, scale: {name: spread-0038, replicas: 10}}
+  - {at: 952s, scale: {name: spread-0021, replicas: 25}}
+  - {at: 953s, scale: {name: spread-0037, replicas: 8}}
+  - {at: 955s, scale: {name: spread-0029, replicas: 49}}
+  - {at: 963s, scale: {name: spread-0015, replicas: 14}}
+  - {at: 968s, scale: {name: spread-0057, replicas: 9}}
+  - {at: 975s, scale: {name: spread-0007, replicas: 50}}
+  - {at: 991s, scale: {name: spread-0006, replicas: 27}}
+  - {at: 992s, scale: {name: spread-0048, replicas: 18}}
+  - {at: 994s, scale: {name: spread-0020, replicas: 37}}
+  - {at: 1001s, scale: {name: spread-0022, replicas: 21}}
+  - {at: 1008s, scale: {name: spread-0038, replicas: 9}}
+  - {at: 1012s, scale: {name: spread-0021, replicas: 22}}
+  - {at: 1015s, scale: {name: spread-0029, replicas: 48}}
+  - {at: 1023s, scale: {name: spread-0015, replicas: 12}}
+  - {at: 1028s, scale: {name: spread-0057, replicas: 8}}
+  - {at: 1035s, scale: {name: spread-0007, replicas: 41}}
+  - {at: 1051s, scale: {name: spread-0006, replicas: 24}}
+  - {at: 1057s, scale: {name: spread-0004, replicas: 15}}
+  - {at: 1061s, scale: {name: spread-0022, replicas: 18}}
+  - {at: 1072s, scale: {name: spread-0021, replicas: 19}}
+  - {at: 1073s, scale: {name: spread-0037, replicas: 7}}
+  - {at: 1075s, scale: {name: spread-0029, replicas: 47}}
+  - {at: 1083s, scale: {name: spread-0015, replicas: 11}}
+  - {at: 1095s, scale: {name: spread-0007, replicas: 38}}
+  - {at: 1111s, scale: {name: spread-0006, replicas: 23}}
+  - {at: 1112s, scale: {name: spread-0048, replicas: 16}}
+  - {at: 1114s, scale: {name: spread-0020, replicas: 32}}
+  - {at: 1117s, scale: {name: spread-0004, replicas: 13}}
+  - {at: 1121s, scale: {name: spread-0022, replicas: 17}}
+  - {at: 1128s, scale: {name: spread-0038, replicas: 7}}
+  - {at: 1132s, scale: {name: spread-0021, replicas: 17}}
+  - {at: 1135s, scale: {name: spread-0029, replicas: 42}}
+  - {at: 1143s, scale: {name: spread-0015, replicas: 10}}
+  - {at: 1144s, patch: {kind: Deployment, name: spread-0039, merge: {spec: {template: {metadata: {annotations: {release: '1143'}}}}}}}
+  - {at: 1155s, scale: {name: spread-0007, replicas: 37}}
+  - {at: 1171s, scale: {name: spread-0006, replicas: 19}}
+  - {at: 1172s, scale: {name: spread-0048, replicas: 14}}
+  - {at: 1174s, scale: {name: spread-0020, replicas: 27}}
+  - {at: 1177s, scale: {name: spread-0004, replicas: 11}}
+  - {at: 1181s, scale: {name: spread-0022, replicas: 15}}
+  - {at: 1192s, scale: {name: spread-0021, replicas: 15}}
+  - {at: 1193s, scale: {name: spread-0037, replicas: 6}}
+  - {at: 1195s, scale: {name: spread-0029, replicas: 39}}
+  - {at: 1203s, scale: {name: spread-0015, replicas: 8}}
+  - {at: 1215s, scale: {name: spread-0007, replicas: 36}}
+  - {at: 1231s, scale: {name: spread-0006, replicas: 16}}
+  - {at: 1232s, patch: {kind: Deployment, name: spread-0028, merge: {spec: {template: {metadata: {annotations: {release: '1231'}}}}}}}
+  - {at: 1232s, scale: {name: spread-0048, replicas: 13}}
+  - {at: 1234s, scale: {name: spread-0020, replicas: 26}}
+  - {at: 1237s, scale: {name: spread-0004, replicas: 10}}
+  - {at: 1248s, scale: {name: spread-0038, replicas: 6}}
+  - {at: 1252s, scale: {name: spread-0021, replicas: 13}}
+  - {at: 1255s, scale: {name: spread-0029, replicas: 33}}
+  - {at: 1275s, scale: {name: spread-0007, replicas: 32}}
+  - {at: 1279s, patch: {kind: Deployment, name: spread-0000, merge: {spec: {template: {metadata: {annotations: {release: '1278'}}}}}}}
+  - {at: 1291s, scale: {name: spread-0006, replicas: 15}}
+  - {at: 1312s, scale: {name: spread-0021, replicas: 12}}
+  - {at: 1315s, scale: {name: spread-0029, replicas: 31}}
+  - {at: 1335s, scale: {name: spread-0007, replicas: 29}}
+  - {at: 1352s, scale: {name: spread-0048, replicas: 15}}
+  - {at: 1354s, scale: {name: spread-0020, replicas: 30}}
+  - {at: 1361s, scale: {name: spread-0022, replicas: 19}}
+  - {at: 1383s, scale: {name: spread-0015, replicas: 9}}
+  - {at: 1388s, scale: {name: spread-0057, replicas: 10}}
+  - {at: 1412s, scale: {name: spread-0048, replicas: 17}}
+  - {at: 1417s, scale: {name: spread-0004, replicas: 12}}
+  - {at: 1428s, scale: {name: spread-0038, replicas: 7}}
+  - {at: 1432s, scale: {name: spread-0021, replicas: 14}}
+  - {at: 1433s, scale: {name: spread-0037, replicas: 7}}
+  - {at: 1471s, scale: {name: spread-0006, replicas: 18}}
+  - {at: 1472s, scale: {name: spread-0048, replicas: 19}}
+  - {at: 1474s, scale: {name: spread-0020, replicas: 37}}
+  - {at: 1488s, scale: {name: spread-0038, replicas: 8}}
+  - {at: 1495s, scale: {name: spread-0029, replicas: 39}}
+  - {at: 1501s, report: end}
