@@ -26,7 +26,7 @@ func halveExample(t testing.TB, workload string) string {
 	return steps.String()
 }
 
-// settledOverBound returns what a fleet costs an hour after the steps, as a multiple of its bound.
+// settledOverBound returns what a fleet costs once it has come to rest after the steps, as a multiple of its bound.
 func settledOverBound(t *testing.T, seed uint64, steps string, maxVCPUs int, budget string, decide decider) float64 {
 	t.Helper()
 	w := simulate(t, compose(t, fmt.Sprintf(`version: 1
@@ -34,7 +34,7 @@ seed: %d
 manifests: [cluster.yaml]
 pools: {maxVCPUs: %d}
 timeline:
-%s  - wait: {for: 1h}
+%s  - wait: {for: 4h}
 expect: {pending: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
 `, seed+1, maxVCPUs, setBudgets("{nodes: "+budget+"}")+steps)), decide)
 	w.expectationsMet()

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// WorkLimit bounds the work of one search. Each what-if counts for its pods, a tenth of the
-	// cluster's nodes and WhatIfWork.
-	WorkLimit, WhatIfWork = 30_000, 150
+	// WorkLimit bounds the work of one search.
+	WorkLimit = 30_000
+	// WhatIfWork is the work of a what-if, beside its pods and a tenth of the cluster's nodes.
+	WhatIfWork = 150
 	// MostPods bounds the pods of one what-if.
 	MostPods = 3000
 	// Epsilon is the difference below which two prices are the same.

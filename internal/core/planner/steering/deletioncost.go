@@ -34,35 +34,7 @@ type replica struct {
 // DeletionCosts returns the changes that give the pods on the leaving nodes their costs, and take
 // them from all other pods. The removals come first, and then each ReplicaSet's costs from the lowest up.
 func DeletionCosts(s *model.Snapshot, leaving []*model.Node) []model.DeletionCost {
-	floors, sets := map[*model.Node]int32{}, map[replicaSet][]replica{}
-	for _, n := range leaving {
-		pods := 0
-		for _, pod := range n.Pods {
-			if set, ok := replicaSetOf(pod); ok {
-				sets[set] = nil
-			}
-			if pod.Movable() {
-				pods++
-			}
-		}
-		floors[n] = lowestCost + band*int32(bits.Len(uint(pods))) //nolint:gosec // The result is small.
-	}
-	var marked []*model.Pod
-	for _, n := range s.Nodes {
-		for _, pod := range n.Pods {
-			if pod.Steered && pod.Deleted.IsZero() {
-				marked = append(marked, pod)
-			}
-			if len(sets) == 0 {
-				continue
-			}
-			if set, ok := replicaSetOf(pod); ok {
-				if replicas, wanted := sets[set]; wanted {
-					sets[set] = append(replicas, replica{pod, n, floors[n]})
-				}
-			}
-		}
-	}
+	sets := replicaSetsOn(s, leaving)
 	var changes []model.DeletionCost
 	wanted := map[*model.Pod]bool{}
 	for _, set := range slices.SortedFunc(maps.Keys(sets), func(a, b replicaSet) int {
@@ -79,16 +51,47 @@ func DeletionCosts(s *model.Snapshot, leaving []*model.Node) []model.DeletionCos
 		}
 	}
 	var removals []model.DeletionCost
-	// The highest costs go first, which leaves a prefix of each order.
-	slices.SortFunc(marked, func(a, b *model.Pod) int {
-		return cmp.Or(cmp.Compare(b.SteeringCost, a.SteeringCost), model.ByAge(a, b))
-	})
-	for _, pod := range marked {
-		if !wanted[pod] {
-			removals = append(removals, model.DeletionCost{Pod: pod})
+	for _, n := range s.Nodes {
+		for _, pod := range n.Pods {
+			if pod.Steered && pod.Deleted.IsZero() && !wanted[pod] {
+				removals = append(removals, model.DeletionCost{Pod: pod})
+			}
 		}
 	}
+	// The highest costs go first, which leaves a prefix of each order.
+	slices.SortFunc(removals, func(a, b model.DeletionCost) int {
+		return cmp.Or(cmp.Compare(b.Pod.SteeringCost, a.Pod.SteeringCost), model.ByAge(a.Pod, b.Pod))
+	})
 	return append(removals, changes...)
+}
+
+// replicaSetsOn returns all the replicas of each ReplicaSet that has a pod on a leaving node.
+func replicaSetsOn(s *model.Snapshot, leaving []*model.Node) map[replicaSet][]replica {
+	floors, sets := map[*model.Node]int32{}, map[replicaSet][]replica{}
+	for _, n := range leaving {
+		var pods uint
+		for _, pod := range n.Pods {
+			if set, ok := replicaSetOf(pod); ok {
+				sets[set] = nil
+			}
+			if pod.Movable() {
+				pods++
+			}
+		}
+		floors[n] = lowestCost + band*int32(bits.Len(pods)) //nolint:gosec // The result is small.
+	}
+	if len(sets) == 0 {
+		return nil
+	}
+	for _, n := range s.Nodes {
+		for _, pod := range n.Pods {
+			set, ok := replicaSetOf(pod)
+			if replicas, wanted := sets[set]; ok && wanted {
+				sets[set] = append(replicas, replica{pod, n, floors[n]})
+			}
+		}
+	}
+	return sets
 }
 
 func replicaSetOf(pod *model.Pod) (replicaSet, bool) {
