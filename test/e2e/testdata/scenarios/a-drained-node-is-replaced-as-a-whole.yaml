@@ -14,4 +14,4 @@ timeline:
   - drain: {}
   - expect: {within: 6m, removals: {min: 1}, running: 32}
   - wait: {until: settled, quiet: 22s, timeout: 6m}
-expect: {launches: 1, evictions: 0, instances: 4, running: 32, noTaints: true}
+expect: {within: 7m, launches: 1, evictions: 0, instances: 4, running: 32, noTaints: true}

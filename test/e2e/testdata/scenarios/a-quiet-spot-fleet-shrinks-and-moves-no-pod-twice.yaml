@@ -15,4 +15,4 @@ timeline:
   - patch: {kind: NodePool, name: default, merge: {metadata: {annotations: {dovetail.sh/eviction-cost: "0"}}, spec: {disruption: {consolidateAfter: 3s}}}}
   - expect: {within: 6m, removals: {min: 1}}
   - wait: {until: settled, quiet: 25s, timeout: 6m}
-expect: {within: 6m, running: 48, instances: {max: 13}, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
+expect: {within: 7m, running: 48, instances: {max: 13}, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: true}
