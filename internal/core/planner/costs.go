@@ -7,6 +7,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 )
 
 // Costs are prices of the whole fleet, in dollars an hour.
@@ -24,7 +25,7 @@ type Costs struct {
 
 // Costs prices the preview. That takes several more runs of the planner.
 func (p *Preview) Costs() Costs {
-	c := Costs{Current: fleetPrice(p.Snapshot.Nodes), Planned: p.plannedCost(), LowerBound: p.Provision.LowerBound}
+	c := Costs{Current: cost.Fleet(p.Snapshot.Nodes), Planned: p.plannedCost(), LowerBound: p.Provision.LowerBound}
 	c.Eventual = c.Planned
 	if hasNodeClaims(p.Snapshot) {
 		c.Eventual = min(c.Planned, p.WithoutWaits().plannedCost())
@@ -36,7 +37,7 @@ func (p *Preview) Costs() Costs {
 }
 
 func (p *Preview) plannedCost() float64 {
-	total := fleetPrice(p.Staying())
+	total := cost.Fleet(p.Staying())
 	for _, l := range p.Launches() {
 		total += l.Price()
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
 )
 
@@ -19,7 +20,7 @@ func planDisruption(s *model.Snapshot) model.DisruptionPlan {
 	for _, pool := range s.Pools {
 		pools[pool.Name] = true
 	}
-	plan.Cost = fleetPrice(slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return pools[n.Pool] && !kept[n] }))
+	plan.Cost = cost.Fleet(slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return pools[n.Pool] && !kept[n] }))
 	for _, l := range plan.Outlook.Launches {
 		plan.Cost += l.Price()
 	}

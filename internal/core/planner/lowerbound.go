@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
@@ -30,5 +31,5 @@ func LowerBound(s *model.Snapshot) float64 {
 			}
 		}
 	}
-	return fleetPrice(staying) + scheduling.NewScheduler(s, request.Pods).Place(request).LowerBound()
+	return cost.Fleet(staying) + scheduling.NewScheduler(s, request.Pods).Place(request).LowerBound()
 }

@@ -15,7 +15,6 @@
 package planner
 
 import (
-	"slices"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -76,23 +75,6 @@ func requeueForUntried(s *model.Snapshot, requeueAt *time.Time) {
 			requeueBy(requeueAt, s.Now, p.TriedBy())
 		}
 	}
-}
-
-// fleetPrice returns the price of the nodes that are not being deleted.
-func fleetPrice(nodes []*model.Node) float64 {
-	var prices []float64
-	for _, n := range nodes {
-		if n.Deleted.IsZero() {
-			prices = append(prices, n.Price)
-		}
-	}
-	// The sum of floats depends on their order.
-	slices.Sort(prices)
-	total := 0.0
-	for _, price := range prices {
-		total += price
-	}
-	return total
 }
 
 // requeueBy brings requeueAt forward to t, if that is still to come.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
@@ -18,7 +19,7 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	exact := scheduler.Place(request)
 	placement := withSpareRoom(s, request, exact)
 
-	fleet := fleetPrice(s.Nodes)
+	fleet := cost.Fleet(s.Nodes)
 	plan := model.ProvisionPlan{
 		Launches:      placement.Launches(),
 		Assignments:   placement.Assignments(),

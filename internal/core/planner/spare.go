@@ -20,19 +20,26 @@ func withSpareRoom(s *model.Snapshot, request scheduling.Request, exact scheduli
 	for _, l := range exact.Launches() {
 		byPool[l.Pool] = append(byPool[l.Pool], l)
 	}
+	rooms, worth := map[string]model.Resources{}, map[string]float64{}
+	for pool, launches := range byPool {
+		if len(launches) > fewLaunches {
+			continue
+		}
+		if room, multiple := cost.SpareRoom(s.Memory.Arrivals, launches, s.Now); room != nil {
+			rooms[pool], worth[pool] = room, multiple
+		}
+	}
+	if len(rooms) == 0 {
+		return exact
+	}
 	// Node sizes come in steps, so half the room may pay where all of it does not.
 	for _, divisor := range []int{1, 2} {
-		spare, worth := map[string]model.Resources{}, map[string]float64{}
-		for pool, launches := range byPool {
-			if room, multiple := cost.SpareRoom(s.Memory.Arrivals, launches, s.Now); room != nil && len(launches) <= fewLaunches {
-				for name := range room {
-					room[name] /= int64(len(launches) * divisor)
-				}
-				spare[pool], worth[pool] = room, multiple
+		spare := map[string]model.Resources{}
+		for pool, room := range rooms {
+			spare[pool] = model.Resources{}
+			for name, amount := range room {
+				spare[pool][name] = amount / int64(len(byPool[pool])*divisor)
 			}
-		}
-		if len(spare) == 0 {
-			break
 		}
 		roomy := scheduling.NewSchedulerWithSpare(s, request.Pods, spare).Place(request)
 		saved := 0.0

@@ -118,18 +118,9 @@ func WithOverheads(s *model.Snapshot) *model.Snapshot {
 		if pool.NodeOverhead.Set || len(within(s.Memory.Arrivals, pool.Name, Horizon, s.Now)) < enoughArrivals {
 			continue
 		}
-		var prices []float64
-		for _, n := range s.Nodes {
-			if n.Pool == pool.Name && n.Deleted.IsZero() {
-				prices = append(prices, n.Price)
-			}
-		}
-		// The sum of floats depends on their order.
-		slices.Sort(prices)
+		nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return n.Pool != pool.Name || !n.Deleted.IsZero() })
 		changed := *pool
-		for _, price := range prices {
-			changed.NodeOverhead.Amount += stranded * price / float64(len(prices))
-		}
+		changed.NodeOverhead.Amount = stranded * Fleet(nodes) / float64(max(1, len(nodes)))
 		with.Pools[i] = &changed
 	}
 	return &with

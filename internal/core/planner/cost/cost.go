@@ -3,10 +3,12 @@
 //	node prices + overhead for each node + evictions + pods waiting
 //
 // Evictions and waits are priced in hours of a pod's own running cost, so the defaults suit a
-// pool of any size and price. All of the planner's economic constants are here.
+// pool of any size and price. Zone balance is priced by the pools' own tolerance, in package
+// consolidation.
 package cost
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -28,7 +30,7 @@ const (
 	// Horizon is the longest that a saving is counted on. A daily cycle changes the load within it.
 	Horizon = 3 * time.Hour
 	// MoveMemory is how long a move makes a pod's next eviction cost more: one daily cycle.
-	MoveMemory = 23 * time.Hour
+	MoveMemory = 24 * time.Hour
 )
 
 // PriceNoise is the share by which prices may differ and still count as the same: the default
@@ -77,3 +79,20 @@ func Eviction(pod *model.Pod, ordinary float64, moves int, now time.Time) float6
 
 // YoungUntil returns when a pod that was created then stops being young.
 func YoungUntil(created time.Time) time.Time { return created.Add(recent) }
+
+// Fleet returns the price of the nodes that are not being deleted.
+func Fleet(nodes []*model.Node) float64 {
+	var prices []float64
+	for _, n := range nodes {
+		if n.Deleted.IsZero() {
+			prices = append(prices, n.Price)
+		}
+	}
+	// The sum of floats depends on their order.
+	slices.Sort(prices)
+	total := 0.0
+	for _, price := range prices {
+		total += price
+	}
+	return total
+}

@@ -40,7 +40,7 @@ func (p *pass) shrinkFullestZone(pl *pool) {
 		// The excess must fall by at least half of what removing this node could achieve.
 		gain := before - m.Placement.Zones(pl.Name).ExcessVCPUs()
 		if m.Blocker.Reason == "" && 2*gain >= min(float64(n.VCPUs()), before) && gain >= 1 {
-			p.start(model.NodeUnbalanced, m, inZone)
+			p.start(model.Operation{Reason: model.NodeUnbalanced}, m, inZone)
 			return
 		}
 	}

@@ -109,7 +109,7 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 		p.requeueAt(r.To.Add(cost.MoveMemory))
 	}
 	if w := result.Wave; w != nil {
-		p.startAs(model.Operation{Reason: model.NodeUnderutilized, Cost: w.Cost, LaterWaves: w.Later}, w.Move, append(p.nodesOf(w.Avoid), emptyNodes...))
+		p.start(model.Operation{Reason: model.NodeUnderutilized, Cost: w.Cost, LaterWaves: w.Later}, w.Move, append(p.nodesOf(w.Avoid), emptyNodes...))
 	}
 }
 

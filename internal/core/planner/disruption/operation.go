@@ -45,14 +45,9 @@ func (p *pass) operation(id string) *model.Operation {
 	return nil
 }
 
-// start begins an operation that makes a move. The nodes of removeLater get the soft taint while
-// it evicts.
-func (p *pass) start(reason model.Reason, m *move.Move, removeLater []*node) {
-	p.startAs(model.Operation{Reason: reason}, m, removeLater)
-}
-
-// startAs is [pass.start] for an operation whose reason and consolidation figures are given.
-func (p *pass) startAs(op model.Operation, m *move.Move, removeLater []*node) {
+// start begins an operation that makes a move. op holds its reason, and a consolidation's figures.
+// The nodes of removeLater get the soft taint while it evicts.
+func (p *pass) start(op model.Operation, m *move.Move, removeLater []*node) {
 	nodes := p.nodesOf(m.Nodes)
 	op.ID, op.Stage, op.Started, op.Since = operationID(nodes[0].Claim, p.Now), model.StageTainting, p.Now, p.Now
 	op.Pods, op.Left, op.Price, op.Saving, op.Required = len(m.Pods), len(m.Pods), m.Price, m.Saving, m.Required
@@ -184,7 +179,7 @@ func (p *pass) cleanUp(operations []*operation) {
 	}
 	p.restoreLimits(setOf(leftovers))
 	if idle = p.limitToOneOperation(filter(idle, (*node).staying)); len(idle) > 0 {
-		p.start(model.NodeUnneeded, p.moves.Removing(modelsOf(idle)), nil)
+		p.start(model.Operation{Reason: model.NodeUnneeded}, p.moves.Removing(modelsOf(idle)), nil)
 	}
 }
 

@@ -36,7 +36,7 @@ func (p *pass) removeEmpty() {
 	}
 	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(b.Price, a.Price) })
 	if nodes := p.limitToOneOperation(p.withinBudgets(wanted, model.NodeEmpty)); len(nodes) > 0 {
-		p.start(model.NodeEmpty, p.moves.Removing(modelsOf(nodes)), nil)
+		p.start(model.Operation{Reason: model.NodeEmpty}, p.moves.Removing(modelsOf(nodes)), nil)
 	}
 }
 
@@ -91,7 +91,7 @@ func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated [
 	if p.poolBlocker(pl, reason).Reason == "" {
 		most, _ := p.historyRoom()
 		if m := p.replacement(pl, reason, wanted, min(most, p.available(pl, reason), headroom(pl)), outdated); m != nil {
-			p.start(reason, m, outdated)
+			p.start(model.Operation{Reason: reason}, m, outdated)
 		}
 	}
 	exhausted := p.available(pl, reason) == 0
@@ -131,8 +131,7 @@ func headroom(pl *pool) int {
 
 // replacement proposes to replace as many of the first nodes as can be replaced together.
 func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowed int, outdated []*node) *move.Move {
-	// Each pool and reason has its own move.WorkLimit, so nodes that cannot be replaced delay no
-	// others.
+	// Each pool and reason has its own limit of work, so nodes that cannot be replaced delay no others.
 	p.moves.Work = 0
 	skipOutdated, most := p.skipping(setOf(outdated)), allowed
 	for len(wanted) > 0 && most > 0 && p.moves.Work < move.WorkLimit {

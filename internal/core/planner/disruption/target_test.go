@@ -52,7 +52,7 @@ func TestAMoveIsDueWhenWaitingHasCostAsMuchAsActing(t *testing.T) {
 		"beyond the horizon":      {cost: 0.5, movedAgo: 25 * time.Hour, want: -1},
 		"moved once today":        {cost: 0.051, movedAgo: time.Hour, want: 40 * time.Minute},
 		"moved twice today":       {cost: 0.051, movedAgo: time.Hour, earlier: 1, want: 2 * time.Hour},
-		"moved three times today": {cost: 0.051, movedAgo: time.Hour, earlier: 2, want: 22*time.Hour + 20*time.Minute},
+		"moved three times today": {cost: 0.051, movedAgo: time.Hour, earlier: 2, want: 23*time.Hour + 20*time.Minute},
 	} {
 		s := watched(c.cost)
 		at := s.Now.Add(-c.movedAgo)

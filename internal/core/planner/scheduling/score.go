@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 )
 
 // spreadByDefault lists the owners whose pods get kube-scheduler's default spread
@@ -17,7 +18,7 @@ var spreadByDefault = []model.OwnerKind{model.OwnerDeployment, model.OwnerStatef
 // gives 0 to 1, times its default weight.
 func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode) *scoredNode {
 	spread, apart := sim.defaultSpread(c, feasible), antiAffinityScores(c, feasible)
-	avoidsLeaving := !c.Tolerates(corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule})
+	avoidsLeaving := !c.Tolerates(drain.SoftTaint)
 	best, highest := feasible[0], math.Inf(-1)
 	for i, node := range feasible {
 		cpu := float64(node.free[dimCPU]-c.size[dimCPU]) / node.cpu
