@@ -15,6 +15,7 @@ import (
 // A ReplicaSet deletes its pods by rising cost. Nodes with fewer pods come first, so that one node
 // empties before the next is begun. They are graded in powers of two, each with its own band of
 // costs, so that a pod's cost is seldom written again.
+// The last band is for nodes that stay.
 const lowestCost, band = -200_000, 10_000
 
 // A replicaSet is known by its workload and the hash of its template.
@@ -24,15 +25,15 @@ type replicaSet struct {
 }
 
 // A replica is a pod with its node. floor is the lowest cost of the node's band, or zero for a
-// node that stays.
+// pod that gets no cost.
 type replica struct {
 	*model.Pod
 	node  *model.Node
 	floor int32
 }
 
-// DeletionCosts returns the changes that give the pods on the leaving nodes their costs, and take
-// them from all other pods. The removals come first, and then each ReplicaSet's costs from the lowest up.
+// DeletionCosts returns the changes that give their costs to the pods that should be deleted first,
+// and take them from all others. The removals come first, and then each ReplicaSet's costs from the lowest up.
 func DeletionCosts(s *model.Snapshot, leaving []*model.Node) []model.DeletionCost {
 	sets := replicaSetsOn(s, leaving)
 	var changes []model.DeletionCost
@@ -43,6 +44,9 @@ func DeletionCosts(s *model.Snapshot, leaving []*model.Node) []model.DeletionCos
 		last := int32(lowestCost)
 		for _, r := range deletionOrder(sets[set]) {
 			least := max(last+1, r.floor)
+			if least == 0 {
+				break
+			}
 			if last = r.SteeringCost; last < least || last >= min(0, least+band/2) {
 				last = least
 				changes = append(changes, model.DeletionCost{Pod: r.Pod, Cost: last})
@@ -65,10 +69,15 @@ func DeletionCosts(s *model.Snapshot, leaving []*model.Node) []model.DeletionCos
 	return append(removals, changes...)
 }
 
-// replicaSetsOn returns all the replicas of each ReplicaSet that has a pod on a leaving node.
+// replicaSetsOn returns all the replicas of each ReplicaSet that has a pod on a leaving node, or is
+// [rollingOut] in the pool of one.
 func replicaSetsOn(s *model.Snapshot, leaving []*model.Node) map[replicaSet][]replica {
-	floors, sets := map[*model.Node]int32{}, map[replicaSet][]replica{}
+	if len(leaving) == 0 {
+		return nil
+	}
+	floors, sets, steered := map[*model.Node]int32{}, map[replicaSet][]replica{}, map[string]bool{}
 	for _, n := range leaving {
+		steered[n.Pool] = true
 		var pods uint
 		for _, pod := range n.Pods {
 			if set, ok := replicaSetOf(pod); ok {
@@ -80,15 +89,18 @@ func replicaSetsOn(s *model.Snapshot, leaving []*model.Node) map[replicaSet][]re
 		}
 		floors[n] = lowestCost + band*int32(bits.Len(pods)) //nolint:gosec // The result is small.
 	}
-	if len(sets) == 0 {
-		return nil
-	}
+	old := rollingOut(s.Nodes)
 	for _, n := range s.Nodes {
 		for _, pod := range n.Pods {
 			set, ok := replicaSetOf(pod)
-			if replicas, wanted := sets[set]; ok && wanted {
-				sets[set] = append(replicas, replica{pod, n, floors[n]})
+			if _, wanted := sets[set]; !ok || !wanted && !old[set] {
+				continue
 			}
+			r := replica{pod, n, floors[n]}
+			if r.floor == 0 && old[set] && steered[n.Pool] {
+				r.floor = -band
+			}
+			sets[set] = append(sets[set], r)
 		}
 	}
 	return sets
@@ -102,7 +114,7 @@ func replicaSetOf(pod *model.Pod) (replicaSet, bool) {
 	return replicaSet{spec.WorkloadID(), spec.Labels[appsv1.DefaultDeploymentUniqueLabelKey]}, true
 }
 
-// deletionOrder returns the replicas on leaving nodes that a scale-down should take first. However
+// deletionOrder returns the replicas that a scale-down should take first. However
 // many of them it takes, the skew over zones does not grow beyond what is allowed, and the
 // replicas that remain are not all on one node. If the owner has set any cost, its order stands.
 func deletionOrder(replicas []replica) (order []replica) {
@@ -148,14 +160,17 @@ func deletionOrder(replicas []replica) (order []replica) {
 
 // allowedSkew returns the skew over zones that a workload states, or else 1.
 func allowedSkew(spec *model.PodSpec) int {
-	var skews []int
+	if skews := zoneSkews(spec); len(skews) > 0 {
+		return slices.Min(skews)
+	}
+	return 1
+}
+
+func zoneSkews(spec *model.PodSpec) (skews []int) {
 	for _, c := range spec.Spread {
 		if c.TopologyKey == corev1.LabelTopologyZone {
 			skews = append(skews, c.MaxSkew)
 		}
 	}
-	if len(skews) == 0 {
-		return 1
-	}
-	return slices.Min(skews)
+	return skews
 }

@@ -7,7 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -86,6 +88,32 @@ func TestNoScaleDownWorsensTheSpread(t *testing.T) {
 	}
 	if deleted < 1000 {
 		t.Errorf("only %d pods were given a cost", deleted)
+	}
+}
+
+func TestARollOutDeletesAllItsOldPodsEvenlyOverZones(t *testing.T) {
+	s, began := &model.Snapshot{}, time.Unix(1e9, 0)
+	version := func(hash string) *plantest.WorkloadBuilder {
+		return plantest.Workload("web").SpreadOver(corev1.LabelTopologyZone, 1).With(func(s *model.PodSpec) { s.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = hash })
+	}
+	old := version("old")
+	for i := range 6 {
+		s.Nodes = append(s.Nodes, &model.Node{Claim: fmt.Sprint("node-", i), Labels: map[string]string{corev1.LabelTopologyZone: zones[i%3]}, Pods: old.Pods(2)})
+		s.Nodes[i].Pods[0].Created, s.Nodes[i].Pods[1].Created = began, began
+	}
+	if costs := steering.DeletionCosts(s, s.Nodes[:1]); len(costs) != 1 {
+		t.Errorf("before the roll-out %d pods get a cost, want 1", len(costs))
+	}
+	successor := version("new").Pods(1)[0]
+	successor.Created = began.Add(time.Hour)
+	s.Nodes[1].Pods = append(s.Nodes[1].Pods, successor)
+	if costs := steering.DeletionCosts(s, nil); len(costs) > 0 {
+		t.Errorf("with no node leaving, %d pods get a cost", len(costs))
+	}
+	apply(steering.DeletionCosts(s, s.Nodes[:1]))
+	s.Nodes[1].Pods = s.Nodes[1].Pods[:2]
+	if deleted := scaleDown(t, s, 1); deleted < 10 || successor.Steered {
+		t.Errorf("%d of the 12 old pods have a cost, and the new one has %d", deleted, successor.SteeringCost)
 	}
 }
 
