@@ -76,7 +76,7 @@ func (c Cause) Message() string {
 	case OverlayInvalid, OverlayConflict:
 		return fmt.Sprintf("NodeOverlay %s is not applied: %s", c.Subject, c.Detail)
 	case NodeEmpty:
-		return "the node runs nothing but daemons"
+		return "the node runs nothing but daemons, or pods that cost nothing to evict and fit elsewhere"
 	default:
 		return string(c.Reason)
 	}

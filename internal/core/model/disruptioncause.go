@@ -189,8 +189,8 @@ func (c Cause) blockedMessage() string {
 	case StaleData:
 		return fmt.Sprintf("AWS data for pool %s is missing or stale, and never justifies replacing a node", c.Pool)
 	case BudgetBlocks:
-		return fmt.Sprintf("the budget {%s} of pool %s allows %s at a time for %s, and %d are being disrupted or are not ready",
-			c.Subject, c.Pool, plural(int(c.Limit), "node"), c.Key, c.Have)
+		return fmt.Sprintf("the budget {%s} of pool %s allows %s at a time for %s, and it has %s being disrupted or not ready",
+			c.Subject, c.Pool, plural(int(c.Limit), "node"), c.Key, plural(int(c.Have), "node"))
 	case RepairPaused:
 		return fmt.Sprintf("%d nodes of pool %s are unhealthy; with more than %d the fault is unlikely to be theirs, so none is replaced", c.Have, c.Pool, c.Limit)
 	default:
@@ -210,11 +210,15 @@ func (c Cause) protectedMessage() string {
 }
 
 func (c Cause) unprofitableMessage() string {
+	const leastShown = 0.00005
 	f := c.Figures
 	switch c.Reason {
 	case NoRoom:
 		return fmt.Sprintf("%s, but %s would get no other node: %s", f.use(), plural(int(c.Have), "pod"), c.Detail)
 	case SavingTooSmall:
+		if f.Saving < leastShown {
+			return fmt.Sprintf("%s, but %s would cost no less on other nodes or new ones", f.use(), plural(f.Pods, "pod"))
+		}
 		return fmt.Sprintf("%s; moving %s would save at most %s of %s, and %s requires %s",
 			f.use(), plural(f.Pods, "pod"), dollars(max(0, f.Saving)), dollars(f.Price), c.Key, dollars(f.Required))
 	case SpotToSpot:

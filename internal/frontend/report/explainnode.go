@@ -108,7 +108,7 @@ func (n *Node) WriteText(w io.Writer) error {
 	switch {
 	case n.Goes || n.NodePool == "":
 	case n.Until.IsZero():
-		s.line("That changes only when pods, prices or settings do.")
+		s.line("That changes only when pods, nodes, prices or settings do.")
 	default:
 		s.line("That may change at %s.", instant(n.Until))
 	}

@@ -43,9 +43,11 @@ type Candidate struct {
 	pool *pool
 	// waste is the node's price less the least that its pods could cost, in dollars an hour.
 	waste float64
-	// evictions is what evicting its pods costs, in dollars, and weight their summed [cost.Weight].
-	evictions, weight float64
-	leaving           model.LeavingNode
+	// evictions is what evicting its pods costs, in dollars, and youth the part that fades as they age.
+	evictions, youth float64
+	// weight is their summed [cost.Weight].
+	weight  float64
+	leaving model.LeavingNode
 }
 
 // An Input is all that a search depends on.
@@ -137,7 +139,9 @@ func (s *search) price() {
 		c.pool, c.waste, c.weight, c.leaving = pools[c.Pool], s.PriceOf(c.Node)-worth[c.Node], weightOf(c.Movable), before[c.Claim]
 		ordinary := cost.OrdinaryEviction(c.pool.Pool, c.pool.pods, c.pool.worth)
 		for _, pod := range c.Movable {
-			c.evictions += cost.Eviction(pod, ordinary, s.Moves(pod), s.Now)
+			price := cost.Eviction(pod, ordinary, s.Moves(pod))
+			youth := price * cost.Youth(pod, s.Now)
+			c.evictions, c.youth = c.evictions+price+youth, c.youth+youth
 		}
 	}
 	s.requeueAt(cost.YoungUntil(s.LastPodEvent))

@@ -122,11 +122,11 @@ func (s *search) required(m *proposal) threshold {
 			continue
 		}
 		least := pl.Disruption.MinSavings
-		asked := threshold{least.Share*s.PriceOf(modelsOf(own)...) + least.PerHour, dovetail.AnnotationMinSavings}
+		asked := threshold{least.Share*cost.Fleet(modelsOf(own)) + least.PerHour, dovetail.AnnotationMinSavings}
 		if s.watched() && s.steady() && s.Options.SpotToSpot && m.Saving < m.Price {
 			// Some move always lies just below the threshold, and any change of price would set it off.
 			fresh := filter(own, func(c *Candidate) bool { return c.leaving.Claim == "" && c.CapacityType() == model.Spot })
-			asked.amount += cost.PriceNoise * s.PriceOf(modelsOf(fresh)...)
+			asked.amount += cost.PriceNoise * cost.Fleet(modelsOf(fresh))
 		}
 		if pl.Disruption.Policy == model.Balanced {
 			// Karpenter defines this: the share of the cost saved is at least half the share of the pods moved.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
 
@@ -56,7 +57,12 @@ func (s *search) await(nodes []*Candidate, f model.Figures) model.Cause {
 		return model.Cause{Reason: model.WaitingTurn}
 	}
 	f.Lost = lostOn(nodes)
-	due := s.Now.Add(time.Duration((f.Cost-f.Lost)/f.Saving*float64(time.Hour)) + time.Second).Truncate(time.Second)
+	wait := (f.Cost - f.Lost) / f.Saving
+	if young := cost.YoungUntil(s.LastPodEvent).Sub(s.Now).Hours(); young > 0 && wait > young {
+		f.Cost = max(f.Lost, f.Cost-sum(nodes, func(c *Candidate) float64 { return c.youth }))
+		wait = max(young, (f.Cost-f.Lost)/f.Saving)
+	}
+	due := s.Now.Add(time.Duration(wait*float64(time.Hour)) + time.Second).Truncate(time.Second)
 	s.requeueAt(due)
 	return model.Cause{Reason: model.SavingTooRecent, Figures: f, Until: due}
 }
@@ -66,8 +72,8 @@ func lostOn(nodes []*Candidate) float64 {
 }
 
 // due reports whether waiting has cost as much as removing the nodes would.
-func (s *search) due(nodes []*Candidate, cost float64) bool {
-	return !s.watched() || lostOn(nodes)+move.Epsilon >= cost || !slices.ContainsFunc(nodes, func(c *Candidate) bool { return !c.leaving.Begun })
+func (s *search) due(nodes []*Candidate, price float64) bool {
+	return !s.watched() || lostOn(nodes)+move.Epsilon >= price || !slices.ContainsFunc(nodes, func(c *Candidate) bool { return !c.leaving.Begun })
 }
 
 // chooseWave starts on the steps that are due. Their pods should stay off the other leaving

@@ -62,11 +62,10 @@ func Move(evictions, removed, launched float64) float64 {
 	return max(evictions+launched*boot.Hours(), (removed-launched)*boot.Hours())
 }
 
-// Eviction returns what evicting a pod costs now, if it has been moved that many times within
+// Eviction returns what evicting a pod costs, if it has been moved that many times within
 // [MoveMemory]. Its second move costs twice as much as its first, its third three times as much
-// as its second, and so on. A young pod is still warming up and is the first that a scale-down
-// takes, so it costs up to double.
-func Eviction(pod *model.Pod, ordinary float64, moves int, now time.Time) float64 {
+// as its second, and so on.
+func Eviction(pod *model.Pod, ordinary float64, moves int) float64 {
 	price := ordinary * Weight(pod)
 	if pod.EvictionCost.Set {
 		price = pod.EvictionCost.Amount
@@ -74,7 +73,13 @@ func Eviction(pod *model.Pod, ordinary float64, moves int, now time.Time) float6
 	for move := range moves {
 		price *= float64(move + 2)
 	}
-	return price * (1 + min(1, max(0, YoungUntil(pod.Created).Sub(now).Hours()/recent.Hours())))
+	return price
+}
+
+// Youth returns the share of [Eviction] that a pod costs on top, from 1 down to 0. A young pod is
+// still warming up, and is the first that a scale-down takes.
+func Youth(pod *model.Pod, now time.Time) float64 {
+	return min(1, max(0, YoungUntil(pod.Created).Sub(now).Hours()/recent.Hours()))
 }
 
 // YoungUntil returns when a pod that was created then stops being young.

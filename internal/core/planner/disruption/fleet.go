@@ -25,6 +25,8 @@ type node struct {
 	hasTolerantPods bool
 	// weight is the summed [cost.Weight] of the movable pods.
 	weight float64
+	// needed reports that a movable pod costs something to evict, or has nowhere else to run.
+	needed bool
 	// use is the larger of the requested shares of CPU and memory.
 	use   float64
 	drift string
@@ -44,8 +46,7 @@ type node struct {
 	replaceBlocker model.Cause
 }
 
-// empty follows Karpenter, for which pods that cost nothing to evict do not count.
-func (n *node) empty() bool { return n.weight == 0 }
+func (n *node) empty() bool { return !n.needed }
 
 // ready reports whether the node can take pods now.
 func ready(n *model.Node) bool {
@@ -154,6 +155,7 @@ func (p *pass) newNode(of *model.Node) *node {
 	drain.SortForEviction(n.movable)
 	for _, pod := range n.movable {
 		n.weight += cost.Weight(pod)
+		n.needed = n.needed || cost.Weight(pod) > 0 || pod.EvictionCost.Amount > 0
 	}
 	for d, room := range sizeOf(of.Allocatable) {
 		n.use = max(n.use, float64(requested[d])/float64(max(1, room)))

@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
@@ -124,7 +125,7 @@ func (w *witness) step(s *model.Snapshot) model.DisruptionPlan {
 		}
 		if r.Event == model.OperationStarted && op.Reason == model.NodeUnderutilized && len(s.Memory.Disruption.Operations) == 0 {
 			if !w.midway {
-				w.settledCosts = append(w.settledCosts, fleetPrice(s))
+				w.settledCosts = append(w.settledCosts, cost.Fleet(s.Nodes))
 			}
 			w.midway = op.LaterWaves.Nodes > 0
 		}
@@ -140,16 +141,6 @@ func (w *witness) step(s *model.Snapshot) model.DisruptionPlan {
 		}
 	}
 	return plan
-}
-
-func fleetPrice(s *model.Snapshot) float64 {
-	total := 0.0
-	for _, n := range s.Nodes {
-		if n.Deleted.IsZero() {
-			total += n.Price
-		}
-	}
-	return total
 }
 
 func (w *witness) checkBudgets(s *model.Snapshot, r model.Report) {
@@ -274,13 +265,13 @@ func (w *witness) checkDeletionCosts(s *model.Snapshot, plan model.DisruptionPla
 }
 
 // checkRemoval wants a node that goes by choice to have no pod left to evict,
-// unless the pod tolerates the taint, or the node has drifted and has a deadline.
+// unless the pod has no weight or tolerates the taint, or the node has drifted and has a deadline.
 func (w *witness) checkRemoval(s *model.Snapshot, r model.Removal) {
 	if r.Operation == "" || r.Cause.Reason == model.NodeDrifted && r.Node.TerminationGrace != nil {
 		return
 	}
 	for _, p := range r.Node.Pods {
-		if p.Movable() && p.Deleted.IsZero() && !p.Spec.Tolerates(corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}) {
+		if p.Movable() && p.Deleted.IsZero() && cost.Weight(p) > 0 && !p.Spec.Tolerates(corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}) {
 			w.t.Errorf("%v: %s is deleted as %s while it runs %s", s.Now, r.Node.Claim, r.Cause.Reason, p.Name)
 		}
 	}

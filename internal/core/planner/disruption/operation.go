@@ -154,6 +154,7 @@ func (p *pass) advanceOperations() {
 		}
 		operations = append(operations, op)
 	}
+	p.findNeeded()
 	var going []model.Operation
 	for _, op := range operations {
 		if p.advance(op); !op.ended {

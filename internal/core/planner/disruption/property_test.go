@@ -12,6 +12,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -49,7 +50,7 @@ expect: {pending: 0, lostPods: 0, steeredPods: 0, mostEvictionsOfOnePod: {max: 1
 		w.expectationsMet()
 		operations += len(w.settledCosts)
 
-		costs := append(slices.Clip(w.settledCosts), fleetPrice(w.last))
+		costs := append(slices.Clip(w.settledCosts), cost.Fleet(w.last.Nodes))
 		for i := 1; i < len(costs); i++ {
 			if costs[i] > costs[i-1]+1e-9 {
 				t.Errorf("the settled cost rose: %v", costs)

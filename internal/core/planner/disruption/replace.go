@@ -22,24 +22,6 @@ const (
 // selectable reports whether a node of a pool may still be chosen in this pass.
 func (n *node) selectable() bool { return n.pool != nil && n.staying() && n.keepCause.Reason == "" }
 
-// removeEmpty starts to remove the nodes that have been empty for long enough.
-func (p *pass) removeEmpty() {
-	var wanted []*node
-	for _, n := range p.nodes {
-		if !n.selectable() || !n.empty() {
-			continue
-		}
-		if cmp.Or(p.emptyBlocker(n), p.restless(n)).Reason == "" {
-			wanted = append(wanted, n)
-			n.pool.eligible[model.NodeEmpty]++
-		}
-	}
-	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(b.Price, a.Price) })
-	if nodes := p.limitToOneOperation(p.withinBudgets(wanted, model.NodeEmpty)); len(nodes) > 0 {
-		p.start(model.Operation{Reason: model.NodeEmpty}, p.moves.Removing(modelsOf(nodes)), nil)
-	}
-}
-
 // replaceOutdated starts to replace each pool's expiring nodes, or else its drifted
 // ones, or else those that have no room for a daemon.
 func (p *pass) replaceOutdated() {

@@ -89,6 +89,32 @@ func TestAPreviewSaysWhatAMoveSavesAndCostsAndWhenItIsDue(t *testing.T) {
 	}
 }
 
+func TestTheTimeAtWhichAMoveIsDueAllowsForItsPodsToAge(t *testing.T) {
+	s := watched(0.051)
+	for _, n := range s.Nodes {
+		n.Pods[0].Created, n.QuietSince = s.Now, s.Now
+	}
+	s.Pools[0].Disruption.ConsolidateAfter = 0
+	var due time.Duration
+	for _, k := range disruption.Step(s).Kept {
+		if k.Cause.Reason == model.SavingTooRecent {
+			due = k.Cause.Until.Sub(s.Now).Truncate(time.Minute)
+		}
+	}
+	if chosen := untilChosen(s); due != chosen {
+		t.Errorf("the move is said to be due after %v, and starts after %v", due, chosen)
+	}
+}
+
+func TestAnOverheadDoesNotRaiseTheLeastSavingOfASwap(t *testing.T) {
+	s := plantest.Cluster(plantest.Pool("default").Types("m6a.xlarge", "c6a.xlarge"))
+	s.Pools[0].NodeOverhead = model.Dollars{Set: true, Amount: 1}
+	s.Nodes = []*model.Node{plantest.Node(s, "node", "m6a.xlarge", plantest.ZoneA, plantest.Workload("web").CPU("3").Pods(1)...)}
+	if plan := disruption.Step(s); len(plan.Taint) != 1 {
+		t.Errorf("a swap that saves 11%% is not made: %+v", plan.Kept)
+	}
+}
+
 func TestAFullNodeWaitsForEmptierOnesToTurnQuiet(t *testing.T) {
 	s := plantest.Cluster(plantest.Pool("default").Types("c6a.xlarge"))
 	s.Pools[0].Disruption.ConsolidateAfter = time.Minute
