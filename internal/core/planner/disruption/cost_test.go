@@ -43,6 +43,20 @@ expect: {pending: 0, mostEvictionsOfOnePod: {max: 1}, noTaints: true, noLeaks: t
 	return ratio
 }
 
+func TestAWorkloadThatArrivesAtOnceRunsNearItsBoundWithNoEviction(t *testing.T) {
+	for _, c := range []struct {
+		workload string
+		maxVCPUs int
+	}{{"web.yaml", 0}, {"web.yaml", 32}, {"spread.yaml", 0}, {"spread.yaml", 32}, {"batch.yaml", 0}} {
+		t.Run(fmt.Sprint(c.workload, c.maxVCPUs), func(t *testing.T) {
+			steps := "  - apply: [" + c.workload + "]\n  - {after: 4h, expect: {evictions: 0}}\n"
+			if ratio := settledOverBound(t, 0, steps, c.maxVCPUs, "10%", planner.Disrupt); ratio > 1.05 {
+				t.Errorf("the fleet costs %.3f times its bound", ratio)
+			}
+		})
+	}
+}
+
 // The limits hold for the ten seeds whose figures docs/benchmarks.md gives, and not just for the default two.
 func TestAFleetSettlesNearItsBoundAfterScalingDownToHalf(t *testing.T) {
 	const mostInOneRun, mostOnAverage = 1.15, 1.10

@@ -71,7 +71,7 @@ func simulate(t testing.TB, s *scenario.Scenario, decide decider) *witness {
 func compose(t testing.TB, text string) *scenario.Scenario {
 	t.Helper()
 	files := fstest.MapFS{"scenario.yaml": {Data: []byte(text)}, "apps.yaml": {Data: read(t, "testdata/apps.yaml")}}
-	for _, name := range []string{"cluster.yaml", "web.yaml", "spread.yaml"} {
+	for _, name := range []string{"cluster.yaml", "web.yaml", "spread.yaml", "batch.yaml"} {
 		files[name] = &fstest.MapFile{Data: read(t, filepath.Join(workloads, name))}
 	}
 	s, err := scenario.Load(files, "scenario.yaml")
