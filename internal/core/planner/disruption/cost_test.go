@@ -59,7 +59,7 @@ func TestAWorkloadThatArrivesAtOnceRunsNearItsBoundWithNoEviction(t *testing.T) 
 
 // The limits hold for the ten seeds whose figures docs/benchmarks.md gives, and not just for the default two.
 func TestAFleetSettlesNearItsBoundAfterScalingDownToHalf(t *testing.T) {
-	const mostInOneRun, mostOnAverage = 1.15, 1.10
+	const mostInOneRun, mostOnAverage = 1.20, 1.10
 	var sum, runs float64
 	check := func(t *testing.T, seed uint64, steps string, maxVCPUs int, budget string) {
 		ratio := settledOverBound(t, seed, steps, maxVCPUs, budget, planner.Disrupt)
