@@ -32,7 +32,7 @@ func main() {
 
 func run(args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("tradeoff", flag.ContinueOnError)
-	prices := flags.String("prices", "0.002,default,0.05", "comma-separated values of "+dovetail.AnnotationEvictionCost+", or default")
+	prices := flags.String("prices", "0.002,0.005,default,0.02,0.05", "comma-separated values of "+dovetail.AnnotationEvictionCost+", or default")
 	length := flags.Duration("for", 24*time.Hour, "how long each run is measured")
 	if err := flags.Parse(args); err != nil {
 		return err
