@@ -3,7 +3,7 @@
 //	node prices + overhead for each node + evictions + pods waiting
 //
 // Evictions and waits are priced in hours of a pod's own running cost, so the defaults suit a
-// pool of any size and price. Zone balance is priced by the pools' own tolerance, in package
+// pool of any size and price. The price of uneven zones is not here, but in package
 // consolidation.
 package cost
 
