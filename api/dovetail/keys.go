@@ -23,6 +23,9 @@ const (
 	// AnnotationNodeOverhead is what each of the pool's nodes costs beyond its instance, in
 	// dollars an hour.
 	AnnotationNodeOverhead = Domain + "/node-overhead"
+	// AnnotationSurge, if "false", has the pool's pods evicted without starting their successors
+	// first. It may also be set on a pod.
+	AnnotationSurge = Domain + "/surge"
 	// AnnotationZoneBalance is Preferred, Required or Off.
 	AnnotationZoneBalance = Domain + "/zone-balance"
 	// AnnotationZoneBalanceTolerance is the share of its cost that a pool may
@@ -55,11 +58,22 @@ const (
 	// AnnotationFailedWithMany marks a NodeClaim whose instance failed a status check along
 	// with many others. That failure never forces the node's drain.
 	AnnotationFailedWithMany = Domain + "/failed-with-many"
+	// AnnotationInstanceEnds is when EC2 has said that it will stop the instance, in RFC 3339.
+	AnnotationInstanceEnds = Domain + "/instance-ends"
 )
 
-// AnnotationDeletionCost is kept by Dovetail on a pod. It repeats the value that Dovetail gave to
-// controller.kubernetes.io/pod-deletion-cost. If the two differ, that cost is the pod's owner's.
-const AnnotationDeletionCost = Domain + "/deletion-cost"
+// Annotations that Dovetail keeps on a pod.
+const (
+	// AnnotationDeletionCost repeats the value that Dovetail gave to
+	// controller.kubernetes.io/pod-deletion-cost. If the two differ, that cost is the pod's owner's.
+	AnnotationDeletionCost = Domain + "/deletion-cost"
+	// AnnotationReleased marks a pod that has been taken out of its ReplicaSet until its successor
+	// is ready. It holds versioned JSON with the deadline.
+	AnnotationReleased = Domain + "/released"
+	// AnnotationSurgeFailed is when a released pod was given back because its successor was not
+	// ready in time, in RFC 3339.
+	AnnotationSurgeFailed = Domain + "/surge-failed"
+)
 
 // Annotations that Dovetail keeps on a Node.
 const (

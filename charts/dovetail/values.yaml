@@ -30,6 +30,8 @@ settings:
   nominatePods: true
   # Dovetail's own: let scale-downs and roll-outs empty the nodes that should go.
   steerPods: true
+  # Dovetail's own: start a last ready pod's successor first, and spare jobs' work.
+  protectWorkloads: true
   # Dovetail's own: plan beside another autoscaler, and change nothing.
   shadow: false
   featureGates:

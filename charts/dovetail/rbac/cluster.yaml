@@ -14,9 +14,19 @@
 - apiGroups: [apps]
   resources: [daemonsets]
   verbs: [get, list, watch]
+# Which pods may surge, and which Jobs would survive an eviction.
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [services, resourcequotas]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
 # What a CapacityBuffer's pods are modelled on.
 - apiGroups: [apps]
-  resources: [deployments, replicasets, statefulsets]
+  resources: [replicasets, statefulsets]
   verbs: [get]
 - apiGroups: [""]
   resources: [podtemplates]
@@ -68,8 +78,8 @@
 - apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]
-# To let a pod tolerate the taint of a new node that is reserved for it, and to
-# set the deletion cost of a pod whose node should go.
+# To let a pod tolerate the taint of a new node that is reserved for it, to set
+# the deletion cost of a pod whose node should go, and to release a pod for a surge.
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch]

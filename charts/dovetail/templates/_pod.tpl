@@ -28,6 +28,7 @@
   "reservedENIs" "RESERVED_ENIS"
   "shadow" "SHADOW"
   "steerPods" "STEER_PODS"
+  "protectWorkloads" "PROTECT_WORKLOADS"
   "subnetRefreshInterval" "SUBNET_REFRESH_INTERVAL"
   "vmMemoryOverheadPercent" "VM_MEMORY_OVERHEAD_PERCENT" }}
 {{- $_ := required "settings.clusterName is required" .Values.settings.clusterName }}

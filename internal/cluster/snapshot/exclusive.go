@@ -4,7 +4,32 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 )
+
+func inlineEBSVolume(pod *corev1.Pod) string {
+	if at := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.AWSElasticBlockStore != nil }); at >= 0 {
+		return pod.Spec.Volumes[at].Name
+	}
+	return ""
+}
+
+// singleNodeVolume returns [model.Pod.SingleNodeVolume]. An ephemeral volume is none, since each
+// pod has its own.
+func (s *Store) singleNodeVolume(record *podRecord) string {
+	for _, use := range record.claims {
+		var modes []corev1.PersistentVolumeAccessMode
+		if pvc := s.pvcs[key{record.pod.Namespace, use.name}]; pvc != nil {
+			modes = pvc.wants.Modes
+		}
+		shared := slices.Contains(modes, corev1.ReadWriteMany) || len(modes) == 1 && modes[0] == corev1.ReadOnlyMany
+		if use.template == nil && !shared {
+			return use.name
+		}
+	}
+	return record.inlineEBS
+}
 
 // isTaken reports whether a pending pod must wait for a ReadWriteOncePod claim:
 // another pod that is staying has it, or an equivalent pod has waited longer. A different

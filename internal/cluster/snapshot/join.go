@@ -147,6 +147,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		QuietSince:       claim.quietSince,
 		Deleted:          claim.deleted,
 		Deadline:         claim.deadline,
+		InstanceEnds:     claim.instanceEnds,
 		Expires:          claim.expires,
 		TerminationGrace: claim.terminationGrace,
 		Drift:            claim.drift,

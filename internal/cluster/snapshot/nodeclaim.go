@@ -31,6 +31,7 @@ type claimRecord struct {
 
 	created, quietSince        time.Time
 	deleted, deadline, expires time.Time
+	instanceEnds               time.Time
 	terminationGrace           *time.Duration
 	drift                      string
 	driftedSince               time.Time
@@ -113,6 +114,9 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 	c.quietSince = firstTime(timeOf(&claim.Status.LastPodEventTime), since(karpv1.ConditionInitialized), c.created)
 	if deadline, err := time.Parse(time.RFC3339, claim.Annotations[karpv1.AnnotationTerminationTimestamp]); err == nil {
 		c.deadline = deadline.UTC()
+	}
+	if ends, err := time.Parse(time.RFC3339, claim.Annotations[dovetail.AnnotationInstanceEnds]); err == nil {
+		c.instanceEnds = ends.UTC()
 	}
 	if lifetime, ok := claim.Spec.ExpireAfter.Value(); ok && !c.created.IsZero() {
 		c.expires = c.created.Add(lifetime)

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -41,6 +42,14 @@ func (s *Store) Set(object runtime.Object) {
 		s.SetLimitRange(o)
 	case *appsv1.DaemonSet:
 		s.SetDaemonSet(o)
+	case *appsv1.Deployment:
+		s.SetDeployment(o)
+	case *batchv1.Job:
+		s.SetJob(o)
+	case *corev1.Service:
+		s.SetService(o)
+	case *corev1.ResourceQuota:
+		s.SetQuota(o)
 	case *policyv1.PodDisruptionBudget:
 		s.SetPDB(o)
 	case *storagev1.StorageClass:
@@ -83,6 +92,14 @@ func (s *Store) Delete(object runtime.Object) {
 		s.DeleteLimitRange(o)
 	case *appsv1.DaemonSet:
 		s.DeleteDaemonSet(o)
+	case *appsv1.Deployment:
+		s.DeleteDeployment(o)
+	case *batchv1.Job:
+		s.DeleteJob(o)
+	case *corev1.Service:
+		s.DeleteService(o)
+	case *corev1.ResourceQuota:
+		s.DeleteQuota(o)
 	case *policyv1.PodDisruptionBudget:
 		s.DeletePDB(o)
 	case *storagev1.StorageClass:

@@ -3,8 +3,10 @@ package snapshot
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -26,6 +28,8 @@ type podRecord struct {
 	base   *model.PodSpec
 	claims []claimUse
 	own    []ownLabel
+	// inlineEBS names an EBS volume that the pod has without a claim.
+	inlineEBS string
 	// reads lists the objects that the pod spec was resolved from.
 	reads []ref
 	// template is the revision of the DaemonSet that made the pod.
@@ -98,7 +102,9 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 		p.Scheduler = pod.Spec.SchedulerName
 	}
 	readDeletionCost(p, pod.Annotations)
-	var notices []model.Notice
+	p.Limits = limitsOf(pod)
+	p.IndexFailures, _ = strconv.Atoi(pod.Annotations[batchv1.JobIndexFailureCountAnnotation]) // Most pods have none.
+	notices := readSurge(p, pod)
 	if text, ok := pod.Annotations[dovetail.AnnotationEvictionCost]; ok {
 		if amount, ok := parseDollars(text); ok {
 			p.EvictionCost = model.Dollars{Set: true, Amount: amount}
@@ -113,7 +119,7 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 		}
 	}
 	base := withKey(podSpecOf(pod))
-	record := &podRecord{pod: p, node: pod.Spec.NodeName, base: base, claims: claimsOf(pod), own: ownLabelsOf(pod.Labels)}
+	record := &podRecord{pod: p, node: pod.Spec.NodeName, base: base, claims: claimsOf(pod), own: ownLabelsOf(pod.Labels), inlineEBS: inlineEBSVolume(pod)}
 	record.pending = record.node == "" && !isDaemon(base) && p.Deleted.IsZero() && len(pod.Spec.SchedulingGates) == 0 && !IsForFargate(pod)
 	if base.Owner == model.OwnerDaemonSet {
 		record.template = templateID{metav1.GetControllerOfNoCopy(pod).UID, pod.Labels[labelTemplateGeneration]}
@@ -132,7 +138,9 @@ func readConditions(p *model.Pod, conditions []corev1.PodCondition) {
 	for _, c := range conditions {
 		switch {
 		case c.Type == corev1.PodReady:
-			p.Ready = c.Status == corev1.ConditionTrue
+			if p.Ready = c.Status == corev1.ConditionTrue; p.Ready {
+				p.ReadySince = timeOf(&c.LastTransitionTime)
+			}
 		case c.Type != corev1.PodScheduled || c.Status != corev1.ConditionFalse:
 		case c.Reason == corev1.PodReasonUnschedulable:
 			p.Unschedulable, p.UnschedulableSince = true, timeOf(&c.LastTransitionTime)
@@ -192,6 +200,7 @@ func (s *Store) putPod(k key, record *podRecord) {
 	if record != nil {
 		record.base = s.podSpecs.retain(record.base)
 		record.pod.Spec = s.podSpecs.retain(s.resolve(record))
+		record.pod.SingleNodeVolume = s.singleNodeVolume(record)
 		s.readers.addPodSpec(record.base, 1)
 		if old != nil && *old.pod == *record.pod {
 			record.pod = old.pod

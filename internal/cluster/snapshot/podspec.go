@@ -36,6 +36,9 @@ func podSpecOf(pod *corev1.Pod) *model.PodSpec {
 		HostPorts:   hostPortsOf(spec),
 		Spread:      spreadOf(pod),
 	}
+	if restarts := cmp.Or(spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways; !restarts && owner != model.OwnerNone && !isDaemon(podSpec) {
+		podSpec.Finite = !podSpec.RunsToCompletion()
+	}
 	if spec.Priority != nil {
 		podSpec.Priority = *spec.Priority
 	}
@@ -59,6 +62,9 @@ func ownerOf(pod *corev1.Pod) (model.OwnerKind, string) {
 	switch {
 	case mirror, owner != nil && owner.Kind == string(model.OwnerNode):
 		return model.OwnerNode, strings.TrimSuffix(pod.Name, "-"+pod.Spec.NodeName)
+	case IsReleased(pod):
+		name, _ := splitReplicaSetName(releasedFrom(pod).Name)
+		return model.OwnerDeployment, name
 	case owner == nil:
 		return model.OwnerNone, pod.Name
 	case owner.Kind == "ReplicaSet":
@@ -94,6 +100,11 @@ func requestsOf(pod *corev1.Pod) model.Resources {
 		}
 	}
 	return requests
+}
+
+func limitsOf(pod *corev1.Pod) model.Limits {
+	limits := resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
+	return model.Limits{MilliCPU: limits.Cpu().MilliValue(), Memory: limits.Memory().Value(), EphemeralStorage: limits.StorageEphemeral().Value()}
 }
 
 func tolerationsOf(tolerations []corev1.Toleration) []corev1.Toleration {

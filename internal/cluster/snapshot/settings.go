@@ -14,7 +14,10 @@ import (
 
 const annotationPrefix = dovetail.Domain + "/"
 
-const evictionCostAdvice = `use dollars, from 0 to a million, such as "0.05"`
+const (
+	evictionCostAdvice = `use dollars, from 0 to a million, such as "0.05"`
+	booleanAdvice      = `use "true" or "false"`
+)
 
 // A poolSetting applies an annotation's value, or reports that it is bad.
 type poolSetting struct {
@@ -72,7 +75,14 @@ var poolSettings = map[string]poolSetting{
 			pool.Disruption.ConsolidateInherited = value == "true"
 			return value == "true" || value == "false"
 		},
-		`use "true" or "false"`,
+		booleanAdvice,
+	},
+	dovetail.AnnotationSurge: {
+		func(pool *model.Pool, value string) (ok bool) {
+			pool.Disruption.NoSurge, ok = parseNoSurge(value)
+			return ok
+		},
+		booleanAdvice,
 	},
 	dovetail.AnnotationZoneBalance: {
 		func(pool *model.Pool, value string) bool {

@@ -25,6 +25,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
@@ -79,13 +80,17 @@ type Store struct {
 	}
 
 	// The fields below go into snapshots.
-	pending    sortedList[model.Pod]
-	bufferPods []*model.Pod
-	modelNodes sortedList[model.Node]
-	daemons    sortedList[model.Daemon]
-	pdbs       sortedList[model.PDB]
-	modelPools sortedList[model.Pool]
-	namespaces map[string]map[string]string
+	pending     sortedList[model.Pod]
+	bufferPods  []*model.Pod
+	modelNodes  sortedList[model.Node]
+	daemons     sortedList[model.Daemon]
+	pdbs        sortedList[model.PDB]
+	deployments sortedList[model.Deployment]
+	jobs        sortedList[model.Job]
+	services    sortedList[model.Service]
+	quotas      sortedList[model.Quota]
+	modelPools  sortedList[model.Pool]
+	namespaces  map[string]map[string]string
 	// namespacesShared reports that a snapshot holds the namespaces map.
 	namespacesShared bool
 	notices          map[ref][]model.Notice
@@ -133,6 +138,10 @@ func NewStore() *Store {
 		modelNodes:      sortedList[model.Node]{keyOf: nodeKey},
 		daemons:         sortedList[model.Daemon]{keyOf: daemonKey},
 		pdbs:            sortedList[model.PDB]{keyOf: func(p *model.PDB) key { return key{p.Namespace, p.Name} }},
+		deployments:     sortedList[model.Deployment]{keyOf: func(o *model.Deployment) key { return key{o.Namespace, o.Name} }},
+		jobs:            sortedList[model.Job]{keyOf: func(o *model.Job) key { return key{o.Namespace, o.Name} }},
+		services:        sortedList[model.Service]{keyOf: func(o *model.Service) key { return key{o.Namespace, o.Name} }},
+		quotas:          sortedList[model.Quota]{keyOf: func(o *model.Quota) key { return key{o.Namespace, o.Name} }},
 		modelPools:      sortedList[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
 		namespaces:      map[string]map[string]string{},
 		notices:         map[ref][]model.Notice{},
@@ -166,6 +175,10 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 		BufferPods:   slices.Clone(s.bufferPods),
 		Daemons:      slices.Clone(s.daemons.list()),
 		PDBs:         slices.Clone(s.pdbs.list()),
+		Deployments:  slices.Clone(s.deployments.list()),
+		Jobs:         slices.Clone(s.jobs.list()),
+		Services:     slices.Clone(s.services.list()),
+		Quotas:       slices.Clone(s.quotas.list()),
 		LocalVolumes: s.volumes.shown,
 		Namespaces:   s.namespaces,
 		Subnets:      slices.Clone(s.subnets),
@@ -269,6 +282,11 @@ func (s *Store) SetPDB(pdb *policyv1.PodDisruptionBudget) {
 		NeverAllows:     pdb.Status.ExpectedPods > 0 && pdb.Status.DesiredHealthy >= pdb.Status.ExpectedPods,
 		EvictsUnhealthy: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
 	}
+	if most := pdb.Spec.MaxUnavailable; most != nil {
+		share, _ := intstr.GetScaledValueFromIntOrPercent(most, 100, true) // A bad value allows none.
+		value.Frozen = share == 0
+	}
+	value.NeedsSpare = !value.Frozen && value.Allowed == 0 && pdb.Status.DesiredHealthy > 0 && pdb.Status.CurrentHealthy == pdb.Status.DesiredHealthy
 	s.set(kindPDB, pdb, func(k key) { s.putPDB(k, value) })
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -83,7 +85,7 @@ func share[T any](own *T, other T) {
 }
 
 func readsAnnotation(name string) bool {
-	return name == corev1.PodDeletionCost || name == corev1.MirrorPodAnnotationKey ||
+	return name == corev1.PodDeletionCost || name == corev1.MirrorPodAnnotationKey || name == batchv1.JobIndexFailureCountAnnotation ||
 		strings.HasPrefix(name, "karpenter.sh/") || strings.HasPrefix(name, annotationPrefix)
 }
 
@@ -174,4 +176,25 @@ func TrimNode(obj any) (any, error) {
 		VolumesAttached: status.VolumesAttached,
 	}
 	return node, nil
+}
+
+// TrimOther is [TrimPod] for Deployments, Jobs and Services, which Dovetail never writes to. It
+// leaves no pod template, and so none of the secrets that one may hold.
+func TrimOther(obj any) (any, error) {
+	switch o := obj.(type) {
+	case *appsv1.Deployment:
+		trimMeta(&o.ObjectMeta)
+		o.Spec.Template, o.Status.Conditions = corev1.PodTemplateSpec{Spec: corev1.PodSpec{PriorityClassName: o.Spec.Template.Spec.PriorityClassName}}, nil
+	case *batchv1.Job:
+		trimMeta(&o.ObjectMeta)
+		o.Spec.Template = corev1.PodTemplateSpec{}
+	case *corev1.Service:
+		trimMeta(&o.ObjectMeta)
+		o.Spec, o.Status = corev1.ServiceSpec{Selector: o.Spec.Selector}, corev1.ServiceStatus{}
+	}
+	return obj, nil
+}
+
+func trimMeta(meta *metav1.ObjectMeta) {
+	meta.ManagedFields, meta.Labels, meta.Annotations = nil, nil, nil
 }

@@ -28,6 +28,10 @@ const (
 	kindConfigMap
 	kindENIConfig
 	kindNodeOverlay
+	kindDeployment
+	kindJob
+	kindService
+	kindQuota
 )
 
 // A ref names an object of any kind.

@@ -65,6 +65,10 @@ type Eviction struct {
 	Node *Node
 	// Move is what to record in the [History] once the pod has been evicted.
 	Move Relocation
+	// Surge, if set, has the pod released now, and evicted once its successor is ready.
+	Surge *Surge
+	// Harm is [Downtime] or [FailsJob] if the eviction does that, or the zero Cause.
+	Harm Cause
 }
 
 // A DeletionCost sets the deletion cost that Dovetail keeps on a pod, or with zero removes it.
@@ -79,6 +83,9 @@ type KeptNode struct {
 	Cause Cause
 	// Quiet reports that the node's consolidateAfter has passed.
 	Quiet bool
+	// Drift is why the node is drifted, if it is. Blockers then lists all that keeps it, Cause first.
+	Drift    string
+	Blockers []Cause
 }
 
 // An Outlook lists the nodes that a step's new operations will remove, and the nodes that

@@ -119,7 +119,7 @@ const (
 )
 
 func (c Cause) disruptionMessage() (string, bool) {
-	for _, format := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage} {
+	for _, format := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage, c.protectionMessage} {
 		if message := format(); message != "" {
 			return message, true
 		}

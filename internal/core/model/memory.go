@@ -13,6 +13,7 @@ type Memory struct {
 	Observations   Observations    `json:"experience,omitzero"`
 	SuspectSubnets []SuspectSubnet `json:"suspectSubnets,omitempty"`
 	Arrivals       []Arrival       `json:"arrivals,omitempty"`
+	RefusedSurges  []RefusedSurge  `json:"refusedSurges,omitempty"`
 }
 
 // An Arrival stands for the pods that needed new nodes of one pool at about the same time. Requests

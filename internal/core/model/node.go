@@ -88,6 +88,8 @@ type Node struct {
 	Deleted time.Time
 	// Deadline is when a drain stops waiting for pods, or zero.
 	Deadline time.Time
+	// InstanceEnds is when EC2 has said that it will stop the instance, or zero.
+	InstanceEnds time.Time
 
 	// DoNotDisrupt is the Node's karpenter.sh/do-not-disrupt annotation.
 	DoNotDisrupt bool

@@ -23,8 +23,9 @@ type Pod struct {
 	Nominated string
 	// ReservedOn names the NodeClaim whose node was last reserved for the pod, if any.
 	ReservedOn string
-	// Ready is the pod's Ready condition.
-	Ready bool
+	// Ready is the pod's Ready condition, and ReadySince when that turned true.
+	Ready      bool
+	ReadySince time.Time
 	// AwaitsAddress reports that the kubelet has had the pod since Started, and
 	// has reported no address and started no container.
 	AwaitsAddress bool
@@ -50,6 +51,20 @@ type Pod struct {
 	EvictionCost Dollars
 	// Grace is the pod's own termination grace period.
 	Grace time.Duration
+	// Limits holds the pod's limits.
+	Limits Limits
+
+	// Released is set while the pod is out of its ReplicaSet for a surge. Spec still names its Deployment.
+	Released *Surge
+	// SurgeFailed is when the pod was last given back because its successor was not ready, or zero.
+	SurgeFailed time.Time
+	// NoSurge is the annotation dovetail.sh/surge: "false".
+	NoSurge bool
+	// SingleNodeVolume names a volume that the pod's successor could not mount on another node
+	// while the pod runs.
+	SingleNodeVolume string
+	// IndexFailures counts the earlier failures of the pod's index in its Job.
+	IndexFailures int
 }
 
 // ByAge orders pods by their creation, and then by name.
@@ -90,6 +105,8 @@ const (
 	OwnerStatefulSet OwnerKind = "StatefulSet"
 	OwnerJob         OwnerKind = "Job"
 	OwnerDaemonSet   OwnerKind = "DaemonSet"
+	// OwnerPod marks a pod that another pod runs, such as a Spark executor.
+	OwnerPod OwnerKind = "Pod"
 	// OwnerNode marks the mirror of a static pod.
 	OwnerNode OwnerKind = "Node"
 	// OwnerBuffer marks a pod of [Snapshot.BufferPods].
@@ -113,6 +130,9 @@ type PodSpec struct {
 	// Critical marks the two system priority classes, which drain last.
 	Critical    bool
 	HostNetwork bool
+	// Finite marks the pods of a custom controller, such as a workflow's, that are not restarted
+	// once they succeed.
+	Finite bool `json:",omitempty"`
 
 	// Requests is the effective request. It includes one "pods", and the
 	// volumes to attach under their driver's [Attachments] name.
@@ -244,6 +264,11 @@ type PDB struct {
 	Allowed int
 	// NeverAllows reports that it would allow none even with all its pods healthy.
 	NeverAllows bool
+	// NeedsSpare reports that it allows none now, and would allow one with one more healthy pod.
+	// It is false for maxUnavailable: 0, which asks that the pods be left alone.
+	NeedsSpare bool
+	// Frozen is maxUnavailable: 0.
+	Frozen bool
 	// EvictsUnhealthy is unhealthyPodEvictionPolicy: AlwaysAllow.
 	EvictsUnhealthy bool
 }

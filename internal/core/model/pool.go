@@ -172,6 +172,8 @@ type DisruptionPolicy struct {
 	ConsolidateBelow float64
 	// ConsolidateInherited ends the wait that follows a take-over.
 	ConsolidateInherited bool
+	// NoSurge has the pool's pods evicted without starting their successors first.
+	NoSurge bool
 }
 
 // Savings is a share of the price replaced or an amount; one of them is zero.

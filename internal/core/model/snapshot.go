@@ -25,6 +25,11 @@ type Snapshot struct {
 	BufferPods []*Pod
 	Daemons    []*Daemon
 	PDBs       []*PDB
+	// Deployments, Services and Quotas say which pods may surge, and Jobs which may be evicted.
+	Deployments []*Deployment
+	Services    []*Service
+	Quotas      []*Quota
+	Jobs        []*Job
 	// LocalVolumes holds the volumes that are tied to nodes, by the nodes' hostname label.
 	LocalVolumes map[string][]*Volume
 	// Namespaces maps each namespace to its labels.
@@ -53,6 +58,10 @@ type Options struct {
 	// NoSteering gives the nodes that should go no [TaintLeaving] while they wait, and their
 	// pods no deletion cost.
 	NoSteering bool
+	// NoProtection starts no surge, and gives downtime and a job's work no weight.
+	NoProtection bool
+	// CannotPatchPods reports that the controller lacks that right, which surges need.
+	CannotPatchPods bool
 	// SpotToSpot allows a spot node to be replaced by a cheaper one.
 	SpotToSpot bool
 	// NodeRepair allows unhealthy nodes to be replaced.

@@ -24,9 +24,9 @@ func (s *PodSpec) Untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
 }
 
 // Movable reports whether the pod would have to run elsewhere if its node went.
-// Daemons and static pods go with their node, and a pod that is being deleted
-// already has its successor, unless a StatefulSet is waiting for it to end.
+// Daemons and static pods go with their node, and a pod that is released or being
+// deleted already has its successor, unless a StatefulSet is waiting for it to end.
 func (p *Pod) Movable() bool {
 	owner := p.Spec.Owner
-	return owner != OwnerDaemonSet && owner != OwnerNode && (p.Deleted.IsZero() || owner == OwnerStatefulSet)
+	return owner != OwnerDaemonSet && owner != OwnerNode && p.Released == nil && (p.Deleted.IsZero() || owner == OwnerStatefulSet)
 }

@@ -21,6 +21,7 @@ settings:
   shadow: true
   nominatePods: false
   steerPods: false
+  protectWorkloads: false
   featureGates: {capacityBuffer: true, nodeOverlay: true, nodeRepair: true, reservedCapacity: false, spotToSpotConsolidation: true, staticCapacity: true}
 logLevel: error
 logOutputPaths: [stdout, /logs/dovetail]

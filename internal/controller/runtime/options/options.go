@@ -41,6 +41,7 @@ type Options struct {
 	BatchIdle, BatchMax               time.Duration
 	PreferencePolicy, MinValuesPolicy string
 	NominatePods, SteerPods           bool
+	ProtectWorkloads                  bool
 	Gates                             Gates
 
 	Shadow                                      bool
@@ -78,6 +79,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.StringVar(&o.MinValuesPolicy, "min-values-policy", "Strict", "Strict, or BestEffort to launch although minValues cannot be met")
 	fs.BoolVar(&o.NominatePods, "nominate-pods", true, "point pods at the new node that was planned for them")
 	fs.BoolVar(&o.SteerPods, "steer-pods", true, "let scale-downs and roll-outs empty the nodes that should go, with a soft taint and pod deletion costs")
+	fs.BoolVar(&o.ProtectWorkloads, "protect-workloads", true, "start a last ready pod's successor before evicting it, and weigh downtime and jobs' lost work against savings")
 	o.Gates = Gates{ReservedCapacity: true}
 	fs.Var(&o.Gates, "feature-gates", "comma-separated Name=true or Name=false")
 
@@ -127,6 +129,7 @@ func (o *Options) Planner() model.Options {
 		RelaxMinValues:    o.MinValuesPolicy == "BestEffort",
 		NoNomination:      !o.NominatePods,
 		NoSteering:        !o.SteerPods,
+		NoProtection:      !o.ProtectWorkloads,
 		SpotToSpot:        o.Gates.SpotToSpotConsolidation,
 		NodeRepair:        o.Gates.NodeRepair,
 		StaticCapacity:    o.Gates.StaticCapacity,

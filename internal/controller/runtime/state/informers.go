@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -19,8 +21,11 @@ func CacheOptions() cache.Options {
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:  {Transform: snapshot.CompactPods()},
-			&corev1.Node{}: {Transform: snapshot.TrimNode},
+			&corev1.Pod{}:        {Transform: snapshot.CompactPods()},
+			&corev1.Node{}:       {Transform: snapshot.TrimNode},
+			&appsv1.Deployment{}: {Transform: snapshot.TrimOther},
+			&batchv1.Job{}:       {Transform: snapshot.TrimOther},
+			&corev1.Service{}:    {Transform: snapshot.TrimOther},
 		},
 	}
 }

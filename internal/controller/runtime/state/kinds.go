@@ -2,6 +2,7 @@ package state
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -70,5 +71,13 @@ func Kinds() []Kind {
 			optional("a DaemonSet's runtime overhead is unknown until one of its pods exists"),
 		kind(schedulingv1.GroupName, "priorityclasses", &schedulingv1.PriorityClass{}).
 			optional("a DaemonSet's priority is unknown until one of its pods exists"),
+		kind(appsv1.GroupName, "deployments", &appsv1.Deployment{}).
+			optional("no pod surges, and moving a Deployment's last ready pod leaves a gap in service"),
+		kind(batchv1.GroupName, "jobs", &batchv1.Job{}).
+			optional("no Job's pod is evicted to save money, since that might fail the Job"),
+		kind(corev1.GroupName, "services", &corev1.Service{}).
+			optional("a pod may surge although its Service selects on pod-template-hash, which leaves a gap in service"),
+		kind(corev1.GroupName, "resourcequotas", &corev1.ResourceQuota{}).
+			optional("a pod may surge although a quota has no room for its successor, which keeps its node"),
 	}
 }

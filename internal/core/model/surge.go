@@ -1,0 +1,63 @@
+package model
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// A Surge is the record on a pod that has been released from its ReplicaSet, so that its
+// successor starts while it still serves. Its JSON is stored in the pod's annotation.
+type Surge struct {
+	// Since is when the pod was released, and Deadline when it is given back.
+	Since    time.Time `json:"since"`
+	Deadline time.Time `json:"deadline"`
+	// Replicas is the Deployment's at the time.
+	Replicas int `json:"replicas"`
+}
+
+// A SurgePlan is one step of looking after the pods that surge. Its parts do not depend on each other.
+type SurgePlan struct {
+	// Releases lists the pods on deleted nodes that start a surge. An operation releases its own.
+	Releases []Eviction
+	// Evictions lists the released pods that are done.
+	Evictions []Eviction
+	// GiveBacks lists the released pods that return to their ReplicaSets.
+	GiveBacks []GiveBack
+	// RequeueAt is as in [ProvisionPlan].
+	RequeueAt time.Time
+}
+
+// A GiveBack ends a surge without an eviction.
+type GiveBack struct {
+	Pod   *Pod
+	Node  *Node
+	Cause Cause
+}
+
+// Failed reports whether the surge ran out of time, which is recorded on the pod.
+func (g GiveBack) Failed() bool { return g.Cause.Reason == SuccessorNotReady }
+
+// A RefusedSurge records that the API server would not let a Deployment's pod be released.
+type RefusedSurge struct {
+	Workload string    `json:"workload"`
+	Until    time.Time `json:"until"`
+}
+
+// A Service is one that selects on pod-template-hash. No other bears on a decision.
+type Service struct {
+	Namespace, Name string
+	Selector        map[string]string
+}
+
+// A Quota is a ResourceQuota. Hard and Used have the quota's own names, such as requests.cpu,
+// with amounts as for the resource that each name ends in.
+type Quota struct {
+	Namespace, Name string
+	Hard, Used      Resources
+	// Scopes all have to hold for a pod to count.
+	Scopes []corev1.ScopedResourceSelectorRequirement
+}
+
+// Limits are a pod's limits, as a ResourceQuota counts them.
+type Limits struct{ MilliCPU, Memory, EphemeralStorage int64 }
