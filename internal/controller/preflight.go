@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
@@ -57,4 +59,20 @@ func preflight(ctx context.Context, config *rest.Config, log *slog.Logger) (unre
 		return nil, fmt.Errorf("the controller may not list %s; bind its service account to the chart's roles", strings.Join(forbidden, ", "))
 	}
 	return unreadable, nil
+}
+
+// cannotPatchPods asks whether the controller lacks that right, so that it starts no move that
+// relies on a surge. With no answer it finds out by trying.
+func cannotPatchPods(ctx context.Context, kube kubernetes.Interface, log *slog.Logger) bool {
+	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
+	defer cancel()
+	review, err := kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "patch", Resource: "pods"}},
+	}, metav1.CreateOptions{})
+	if err != nil || review.Status.Allowed {
+		return false
+	}
+	log.Warn("cannot patch pods, so no pod surges: moving a Deployment's last ready pod leaves a gap in service, and is seldom done to save money; " +
+		"grant patch on pods and restart the controller")
+	return true
 }

@@ -37,7 +37,10 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 		return err
 	}
 	store := snapshot.NewStore()
-	store.SetOptions(c.Options.Planner())
+	settings := c.Options.Planner()
+	// A shadow controller has no right to write, and shows what one with the chart's rights would do.
+	settings.CannotPatchPods = !c.Options.Shadow && !settings.NoProtection && cannotPatchPods(ctx, kube, c.Log)
+	store.SetOptions(settings)
 	store.SetForecastOptions(c.Options.Forecast())
 	runner := loop.NewManager(mgr, supervisor)
 	api := state.API{Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Writer: state.ClientWriter{Client: mgr.GetClient(), Core: kube.CoreV1()}}

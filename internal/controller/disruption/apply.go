@@ -149,24 +149,30 @@ func (d *Controller) announce(launches []model.Launch, claims []*karpv1.NodeClai
 	}
 }
 
-// evict records the evictions that may have happened, so that their workloads are given time.
-func (d *Controller) evict(ctx context.Context, evictions []model.Eviction) error {
-	requests := make([]eviction.Request, len(evictions))
-	for i, e := range evictions {
-		requests[i] = eviction.Request{Pod: e.Pod, Node: e.Node.Name, NodeClaim: e.Node.Claim, Message: "Evicted because node " + e.Node.Name + " is being replaced"}
-	}
-	// One at a time, since the plan counts on the successors being scheduled in this order.
-	results, err := d.Evictions.Evict(ctx, 1, requests...)
+// evict records the evictions and releases that may have happened, so that their workloads are given time.
+func (d *Controller) evict(ctx context.Context, evictions []model.Eviction) (err error) {
 	var done []model.Eviction
-	for i, result := range results {
-		if result.Evicted {
-			done = append(done, evictions[i])
+	// One at a time, since the plan counts on the successors being scheduled in this order.
+	for _, e := range evictions {
+		moved, failure := d.move(ctx, e)
+		if err = errors.Join(err, failure); moved {
+			done = append(done, e)
 		}
 	}
 	if len(done) > 0 {
 		d.Memory.Update(func(m *model.Memory) { m.Disruption = disruption.Record(m.Disruption, done) })
 	}
 	return err
+}
+
+func (d *Controller) move(ctx context.Context, e model.Eviction) (moved bool, err error) {
+	if e.Surge != nil {
+		return d.Surges.Release(ctx, e)
+	}
+	results, err := d.Evictions.Evict(ctx, 1, eviction.Request{
+		Pod: e.Pod, Node: e.Node.Name, NodeClaim: e.Node.Claim, Harm: e.Harm, Message: "Evicted because node " + e.Node.Name + " is being replaced",
+	})
+	return results[0].Evicted, err
 }
 
 func (d *Controller) remove(ctx context.Context, removal model.Removal) error {

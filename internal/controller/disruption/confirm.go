@@ -63,7 +63,7 @@ func (d *Controller) confirmNode(ctx context.Context, planned *model.Node) error
 	}
 	for _, pod := range pods {
 		known := slices.ContainsFunc(planned.Pods, func(p *model.Pod) bool {
-			return p.UID == pod.UID && p.DoNotDisrupt == pod.DoNotDisrupt && p.Deleted.IsZero() == pod.Deleted.IsZero()
+			return p.UID == pod.UID && p.DoNotDisrupt == pod.DoNotDisrupt && p.Deleted.IsZero() == pod.Deleted.IsZero() && (p.Released == nil) == (pod.Released == nil)
 		})
 		daemon := pod.Spec.Owner == model.OwnerDaemonSet || pod.Spec.Owner == model.OwnerNode
 		if !known && (!daemon || pod.DoNotDisrupt.Set) {

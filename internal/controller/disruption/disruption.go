@@ -21,6 +21,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/surge"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -34,6 +35,7 @@ type Controller struct {
 	Plan      func(*model.Snapshot) model.DisruptionPlan
 	Memory    *memory.Store
 	Evictions *eviction.Queue
+	Surges    *surge.Controller
 	Events    *events.Recorder
 	Metrics   *Metrics
 	Clock     clock.PassiveClock

@@ -32,6 +32,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/surge"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
@@ -96,8 +97,13 @@ func Add(runner loop.Runner, c Config) {
 		Cluster: cluster, Plan: c.Planner.Provision, BatchIdle: o.BatchIdle, BatchMax: o.BatchMax, Memory: remembered, Health: registrations,
 		BufferPodsPlaced: buffers.SetPlaced, Events: recorder, Metrics: counters, Clock: clk, Log: log,
 	}).AddTo(runner)
+	surges := &surge.Controller{
+		Cluster: cluster, Plan: c.Planner.Surge, Memory: remembered, Evictions: evictions,
+		Events: recorder, Outcomes: surge.NewCounter(c.Registry), Clock: clk, Log: log,
+	}
+	surges.AddTo(runner)
 	(&disruption.Controller{
-		Cluster: cluster, Plan: c.Planner.Disrupt, Memory: remembered, Evictions: evictions,
+		Cluster: cluster, Plan: c.Planner.Disrupt, Memory: remembered, Evictions: evictions, Surges: surges,
 		Events: recorder, Metrics: disruption.NewMetrics(c.Registry, counters), Clock: clk, Log: log,
 	}).AddTo(runner)
 	(&addresses.Controller{

@@ -5,7 +5,7 @@ func (k KeptNode) EventReason() string {
 	switch k.Cause.Reason {
 	case RepairPaused:
 		return string(RepairPaused)
-	case PolicyForbids, NotQuiet, RecentlyMoved, NoController, HasLocalVolume, ToleratesDisruption, NoRoom, SavingTooSmall, SavingTooRecent, SpotToSpot, KeepsZonesEven:
+	case PolicyForbids, NotQuiet, RecentlyMoved, NoController, HasLocalVolume, ToleratesDisruption, NoRoom, SavingTooSmall, SavingTooRecent, SpotToSpot, KeepsZonesEven, WorkInProgress, FailsJob:
 		return "Unconsolidatable"
 	default:
 		return "DisruptionBlocked"

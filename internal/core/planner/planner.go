@@ -1,7 +1,7 @@
 // Package planner decides which nodes to launch and which to remove.
 //
-// The controller has three entry points, so that a pending pod never waits for a
-// consolidation search: [Provision], [Disrupt] and [Addresses]. A fourth,
+// The controller has four entry points, so that a pending pod never waits for a
+// consolidation search: [Provision], [Disrupt], [Surge] and [Addresses]. A fifth,
 // [NewPreview], serves the commands that show a decision without acting on it.
 //
 // Each is pure: it does no I/O, takes the time from the snapshot and leaves
@@ -19,12 +19,14 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
 )
 
 // Entrypoints holds the planner's entry points as values, so that a test can wrap them.
 type Entrypoints struct {
 	Provision func(*model.Snapshot) model.ProvisionPlan
 	Disrupt   func(*model.Snapshot) model.DisruptionPlan
+	Surge     func(*model.Snapshot) model.SurgePlan
 	Addresses func(*model.Snapshot) model.AddressPlan
 }
 
@@ -35,6 +37,9 @@ func (e Entrypoints) OrDefault() Entrypoints {
 	}
 	if e.Disrupt == nil {
 		e.Disrupt = Disrupt
+	}
+	if e.Surge == nil {
+		e.Surge = Surge
 	}
 	if e.Addresses == nil {
 		e.Addresses = Addresses
@@ -58,6 +63,9 @@ func Disrupt(s *model.Snapshot) model.DisruptionPlan {
 	requeueForUntried(s, &plan.RequeueAt)
 	return plan
 }
+
+// Surge takes one step of moving pods whose successors start first.
+func Surge(s *model.Snapshot) model.SurgePlan { return surge.Step(s) }
 
 // Addresses taints the nodes that have run out of addresses, and evicts the pods that are
 // stranded on them.

@@ -1,8 +1,8 @@
 // Package handback readies a cluster for Karpenter to take over from Dovetail.
 //
 // It clears what only Dovetail would have cleared: its taints, the marks of a
-// disruption that was under way, nominations, deletion costs and its memory. It
-// cancels the launches whose nodes would join with its taint. It evicts nothing and deletes
+// disruption that was under way, nominations, deletion costs and its memory. It gives
+// released pods back to their ReplicaSets, and cancels the launches whose nodes would join with its taint. It evicts nothing and deletes
 // no node that has joined, and running it twice is harmless.
 package handback
 
@@ -96,7 +96,7 @@ func (h HandBack) Run(ctx context.Context) error {
 	if err := h.clearNominations(ctx, openedByDovetail); err != nil {
 		return err
 	}
-	if err := h.clearDeletionCosts(ctx); err != nil {
+	if err := h.clearPods(ctx); err != nil {
 		return err
 	}
 	return h.deleteMemory(ctx)
@@ -189,8 +189,9 @@ func (h HandBack) clearNominations(ctx context.Context, openedByDovetail map[str
 	return nil
 }
 
-// clearDeletionCosts removes the costs that steering has set, which Karpenter would take for the owners'.
-func (h HandBack) clearDeletionCosts(ctx context.Context) error {
+// clearPods gives released pods back to their ReplicaSets. It also removes the costs that steering
+// has set, which Karpenter would take for the owners'.
+func (h HandBack) clearPods(ctx context.Context) error {
 	const pageSize = 500
 	for next := ""; ; {
 		var pods corev1.PodList
@@ -199,11 +200,15 @@ func (h HandBack) clearDeletionCosts(ctx context.Context) error {
 		}
 		for i := range pods.Items {
 			pod := &pods.Items[i]
-			err := h.edit(ctx, pod, false, "pod/"+pod.Namespace+"/"+pod.Name, "deletion cost removed", func() {
-				for name := range snapshot.DeletionCostChanges(pod, 0) {
-					delete(pod.Annotations, name)
-				}
-			})
+			object := "pod/" + pod.Namespace + "/" + pod.Name
+			err := errors.Join(
+				h.edit(ctx, pod, false, object, "deletion cost removed", func() {
+					for name := range snapshot.DeletionCostChanges(pod, 0) {
+						delete(pod.Annotations, name)
+					}
+				}),
+				h.edit(ctx, pod, false, object, "given back to its ReplicaSet", func() { snapshot.GiveBack(pod, time.Time{}) }),
+			)
 			if err != nil {
 				return err
 			}

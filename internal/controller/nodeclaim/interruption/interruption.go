@@ -127,11 +127,23 @@ func (w *Controller) act(ctx context.Context, n cloud.Notice, shared *karpv1.Nod
 			return client.IgnoreNotFound(err)
 		}
 	}
+	if err := w.recordEnd(ctx, claim, response.Ends); err != nil {
+		return client.IgnoreNotFound(err)
+	}
 	err := w.drain(ctx, n, claim, response)
 	if err != nil || !response.Force || metav1.HasAnnotation(claim.ObjectMeta, dovetail.AnnotationFailedWithMany) {
 		return err
 	}
 	return client.IgnoreNotFound(w.Cluster.CutGrace(ctx, claim, w.Clock.Now()))
+}
+
+// recordEnd tells a claim's drain how long its pods can wait for their successors.
+func (w *Controller) recordEnd(ctx context.Context, claim *karpv1.NodeClaim, ends time.Time) error {
+	return w.Cluster.Edit(ctx, claim, func() {
+		if !ends.IsZero() && !claim.IsTrue(karpv1.ConditionInstanceTerminating) && !metav1.HasAnnotation(claim.ObjectMeta, dovetail.AnnotationInstanceEnds) {
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, dovetail.AnnotationInstanceEnds, ends.UTC().Format(time.RFC3339))
+		}
+	})
 }
 
 func (w *Controller) drain(ctx context.Context, n cloud.Notice, claim *karpv1.NodeClaim, response notice.Response) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
 )
 
 // recheckInterval is the longest that a drain goes without a look.
@@ -88,7 +89,7 @@ func (r *Reconciler) evictLast(ctx context.Context, claim *karpv1.NodeClaim, dea
 	if step.Done {
 		return time.Time{}, nil
 	}
-	return loop.Earliest(r.apply(ctx, node, step), deadline, now.Add(pollInterval)), nil
+	return loop.Earliest(r.apply(ctx, node, step, nil), deadline, now.Add(pollInterval)), nil
 }
 
 // deadline returns when the drain stops waiting, or zero. An annotation that is
@@ -157,6 +158,22 @@ func (r *Reconciler) readPods(ctx context.Context, from client.Reader, node *cor
 	return err
 }
 
+// hold tells a drain which pods have to surge or wait. It returns when to ask again, or zero.
+func (r *Reconciler) hold(node *corev1.Node, d *drain.Drain) (decisions map[string]surge.Decision, again time.Time) {
+	if !slices.ContainsFunc(d.Pods, func(p *model.Pod) bool { return p.Ready && p.Movable() }) {
+		return nil, again
+	}
+	s, _ := r.Cluster.Snapshot()
+	decisions, d.Held = surge.Drain(s, node.Name), map[string]bool{}
+	for uid, decision := range decisions {
+		if d.Held[uid] = decision.Wait || decision.Surge != nil; d.Held[uid] {
+			// What the pod waits for happens on other nodes, which this drain does not watch.
+			again = loop.Earliest(again, decision.Until, s.Now.Add(pollInterval))
+		}
+	}
+	return decisions, again
+}
+
 // drainStep takes one step of a tainted node's drain, and after the last awaits its volumes.
 func (r *Reconciler) drainStep(ctx context.Context, node *corev1.Node, since, deadline time.Time) (progress, error) {
 	d := drain.Drain{Since: since, Deadline: deadline}
@@ -172,10 +189,11 @@ func (r *Reconciler) drainStep(ctx context.Context, node *corev1.Node, since, de
 		s, _ := r.Cluster.Snapshot()
 		d.Pending = s.Pending
 	}
+	decisions, heldUntil := r.hold(node, &d)
 	step := drain.Next(d, now)
-	retry := r.apply(ctx, node, step)
+	retry := r.apply(ctx, node, step, decisions)
 	if !step.Done {
-		return progress{requeueAt: loop.Earliest(step.RequeueAt, retry, now.Add(recheckInterval))}, nil
+		return progress{requeueAt: loop.Earliest(step.RequeueAt, retry, heldUntil, now.Add(recheckInterval))}, nil
 	}
 	attached, err := r.attachedVolumes(ctx, node, d, now)
 	p := progress{drained: true, removeNode: step.RemoveNode, attached: len(attached)}

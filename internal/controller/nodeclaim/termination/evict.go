@@ -15,6 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
 )
 
 // podsAtOnce keeps a slow admission webhook from using up a spot instance's two minutes.
@@ -22,7 +23,7 @@ const podsAtOnce, deleteRetry = 16, time.Second
 
 // apply carries out a step. It returns when to try again what may have been
 // refused, or zero. Failures are reported here, since none may hold up a deadline.
-func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.Step) time.Time {
+func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.Step, decisions map[string]surge.Decision) time.Time {
 	calls := r.Cluster.Group(podsAtOnce)
 	now := r.Clock.Now()
 	var retry time.Time
@@ -30,7 +31,7 @@ func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.St
 		retry = now.Add(deleteRetry)
 		calls.Go(func() error { return r.deletePod(ctx, deletion) })
 	}
-	evictAgain, err := r.evict(ctx, node, step.Evict)
+	evictAgain, err := r.evict(ctx, node, step.Evict, decisions)
 	if err := errors.Join(err, calls.Wait()); err != nil {
 		r.Log.Error("draining node", "node", node.Name, "error", err)
 	}
@@ -40,6 +41,10 @@ func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.St
 			r.Events.Send(events.Warning(node, "FailedDraining", "Waiting for pod "+nameOf(wait.Pod)+", which has karpenter.sh/do-not-disrupt"))
 		case drain.Returned:
 			r.Events.Send(events.Warning(node, "FailedDraining", "Waiting for pod "+nameOf(wait.Pod)+", which tolerates karpenter.sh/disrupted and has a PDB"))
+		case drain.Surging:
+			if cause := decisions[wait.Pod.UID].Cause; cause.Reason != "" {
+				r.Events.Send(events.Warning(node, "FailedDraining", "Waiting, since "+cause.Message()))
+			}
 		case drain.Terminating, drain.LaterTier:
 		}
 	}
@@ -47,10 +52,10 @@ func (r *Reconciler) apply(ctx context.Context, node *corev1.Node, step drain.St
 }
 
 // evict returns when the first of the pods may be offered again.
-func (r *Reconciler) evict(ctx context.Context, node *corev1.Node, pods []*model.Pod) (retryAt time.Time, err error) {
+func (r *Reconciler) evict(ctx context.Context, node *corev1.Node, pods []*model.Pod, decisions map[string]surge.Decision) (retryAt time.Time, err error) {
 	requests, claim := make([]eviction.Request, len(pods)), strings.Join(r.Cluster.ClaimNames(ctx, node), "")
 	for i, pod := range pods {
-		requests[i] = eviction.Request{Pod: pod, Node: node.Name, NodeClaim: claim, Message: "Evicted because node " + node.Name + " is being removed"}
+		requests[i] = eviction.Request{Pod: pod, Node: node.Name, NodeClaim: claim, Harm: decisions[pod.UID].Cause, Message: "Evicted because node " + node.Name + " is being removed"}
 	}
 	results, err := r.Evictions.Evict(ctx, podsAtOnce, requests...)
 	for i, result := range results {

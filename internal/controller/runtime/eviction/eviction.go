@@ -32,6 +32,8 @@ type Request struct {
 	Node, NodeClaim string
 	// Message is that of the pod's Evicted event.
 	Message string
+	// Harm, if it has a reason, is told in a warning once the pod has been evicted.
+	Harm model.Cause
 }
 
 // A Result says what came of a [Request].
@@ -96,6 +98,11 @@ func (q *Queue) evict(ctx context.Context, r Request) Result {
 	switch err := q.api.Writer.Evict(ctx, pod); {
 	case err == nil:
 		result.Evicted = true
+		if r.Harm.Reason != "" {
+			r.Message += "; " + r.Harm.Message()
+			q.events.Send(events.Warning(pod, string(r.Harm.Reason), r.Harm.Message()))
+			q.log.Warn("an eviction did harm", "pod", name, "reason", r.Harm.Reason, "why", r.Harm.Message())
+		}
 		q.events.Send(events.Normal(pod, "Evicted", r.Message))
 		q.log.Info("evicted pod", "pod", name, "workload", r.Pod.Spec.Workload, "nodeclaim", r.NodeClaim, "node", r.Node)
 	case !state.IsGone(err):

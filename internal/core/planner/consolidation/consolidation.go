@@ -30,6 +30,8 @@ type Candidate struct {
 	*model.Node
 	// Movable holds the pods that would have to move.
 	Movable []*model.Pod
+	// LastReady holds those of them whose eviction would leave a gap in a service.
+	LastReady []*model.Pod
 	// Use is the larger of the requested shares of CPU and memory.
 	Use float64
 	// Ready reports that the node may be removed now. The target is chosen from all candidates,
@@ -45,6 +47,7 @@ type Candidate struct {
 	waste float64
 	// evictions is what evicting its pods costs, in dollars, and youth the part that fades as they age.
 	evictions, youth float64
+	work             work
 	// weight is their summed [cost.Weight].
 	weight  float64
 	leaving model.LeavingNode
@@ -102,6 +105,7 @@ func Search(in Input) Result {
 	s.price()
 	s.findTarget()
 	s.account()
+	s.awaitWork()
 	s.chooseWave()
 	for _, st := range s.steps {
 		for _, c := range st.nodes {
@@ -143,6 +147,7 @@ func (s *search) price() {
 			youth := price * cost.Youth(pod, s.Now)
 			c.evictions, c.youth = c.evictions+price+youth, c.youth+youth
 		}
+		s.priceHarm(c)
 	}
 	s.requeueAt(cost.YoungUntil(s.LastPodEvent))
 }

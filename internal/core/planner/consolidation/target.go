@@ -50,10 +50,11 @@ func (s *search) findTarget() {
 // wastePerEviction ranks a node. One that is leaving already counts double, so that the target seldom
 // changes between nodes that are much alike.
 func wastePerEviction(c *Candidate) float64 {
+	ratio := c.waste / (move.Epsilon + c.evictions + c.work.worth)
 	if c.leaving.Claim != "" {
-		return 2 * c.waste / (move.Epsilon + c.evictions)
+		return 2 * ratio
 	}
-	return c.waste / (move.Epsilon + c.evictions)
+	return ratio
 }
 
 func (s *search) rank() []*Candidate {

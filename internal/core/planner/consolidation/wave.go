@@ -132,7 +132,7 @@ func (s *search) startWave(m *proposal, avoid []*Candidate) bool {
 	if len(nodes) == 0 {
 		return false
 	}
-	wave := &Wave{Move: m.Move, Cost: m.cost, Avoid: modelsOf(avoid)}
+	wave := &Wave{Move: m.Move, Cost: m.cost + sum(m.nodes, func(c *Candidate) float64 { return c.work.worth }), Avoid: modelsOf(avoid)}
 	if len(nodes) < len(m.Nodes) {
 		part := s.Part(m.Move, nodes, s.skipping(avoid))
 		if part.Blocker.Reason != "" || part.Price-part.Saving > m.Price-m.Saving+move.Epsilon {

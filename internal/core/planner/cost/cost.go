@@ -1,6 +1,6 @@
 // Package cost is the objective that launches and removals share. In dollars, it is
 //
-//	node prices + overhead for each node + evictions + pods waiting
+//	node prices + overhead for each node + evictions + downtime + lost work + pods waiting
 //
 // Evictions and waits are priced in hours of a pod's own running cost, so the defaults suit a
 // pool of any size and price. The price of uneven zones is not here, but in package
@@ -27,6 +27,12 @@ const (
 	// stranded is the overhead for each node while pods keep arriving, as a share of the pool's
 	// average node. Pods that come and go leave a gap on every node that the next pod does not fit.
 	stranded = 0.05
+	// downtime is what a gap in a service costs, in dollars. It does not depend on the pod's size,
+	// since a small pod may be all that a large system relies on.
+	downtime = 0.5
+	// rework is what lost work costs, as a multiple of its room. It is paid for again, and its
+	// result comes that much later.
+	rework = 2
 	// Horizon is the longest that a saving is counted on. A daily cycle changes the load within it.
 	Horizon = 3 * time.Hour
 	// MoveMemory is how long a move makes a pod's next eviction cost more: one daily cycle.
@@ -74,6 +80,33 @@ func Eviction(pod *model.Pod, ordinary float64, moves int) float64 {
 		price *= float64(move + 2)
 	}
 	return price
+}
+
+// Downtime returns what it costs, beside [Eviction], to leave a pod's workload with no ready pod.
+func Downtime(pod *model.Pod, pool *model.Pool) float64 { return downtime * harmWeight(pod, pool) }
+
+// WorkRate returns by how much the cost of evicting a pod grows in each hour that it runs, given
+// the price of its room.
+func WorkRate(pod *model.Pod, pool *model.Pool, room float64) float64 {
+	if !pod.Spec.RunsToCompletion() || pod.Started.IsZero() {
+		return 0
+	}
+	return rework * room * harmWeight(pod, pool)
+}
+
+// harmWeight is zero where users have stated the whole cost of an eviction: on the pod, or as
+// nothing for its pool.
+func harmWeight(pod *model.Pod, pool *model.Pool) float64 {
+	if pod.EvictionCost.Set || pool.Disruption.EvictionCost == (model.Dollars{Set: true}) {
+		return 0
+	}
+	return Weight(pod)
+}
+
+// MayEndSoon reports whether a pod that runs to completion is young enough to be waited for. One
+// that has run for longer than [Horizon] is likely to run as long again.
+func MayEndSoon(pod *model.Pod, now time.Time) bool {
+	return pod.Started.IsZero() || now.Before(pod.Started.Add(Horizon))
 }
 
 // Youth returns the share of [Eviction] that a pod costs on top, from 1 down to 0. A young pod is

@@ -26,6 +26,8 @@ func (p *pass) blocker(n *node, reason model.Reason) model.Cause {
 		return model.Cause{Reason: model.NotInitialized}
 	case n.Operation != "" && p.operation(n.Operation) != nil:
 		return waitingFor(n.Operation)
+	case len(n.released) > 0:
+		return model.Cause{Reason: model.Surging, Subject: nameOf(n.released[0]), Until: n.released[0].Released.Deadline}
 	case n.assigned > 0:
 		return model.Cause{Reason: model.Awaited, Have: int64(n.assigned)}
 	case !n.empty() && beingDrained(n.Node, p.Now):
@@ -35,11 +37,47 @@ func (p *pass) blocker(n *node, reason model.Reason) model.Cause {
 		return cause
 	}
 	for _, pod := range n.movable {
-		if cause := p.pdbBlocker(pod); cause.Reason != "" {
+		if cause := p.refusal(n, pod, reason); cause.Reason != "" {
 			return cause
 		}
 	}
-	return model.Cause{}
+	return p.jobBlocker(n, reason)
+}
+
+// refusal returns why a pod can be neither evicted nor released now, if so.
+func (p *pass) refusal(n *node, pod *model.Pod, reason model.Reason) model.Cause {
+	if cause := p.failedSurge(n, pod, reason); cause.Reason != "" {
+		return cause
+	}
+	cause := p.pdbBlocker(pod)
+	if cause.Reason != "" && p.surges.Decide(pod, n.Node, mustGo(reason)).Surge != nil {
+		return model.Cause{}
+	}
+	return cause
+}
+
+// driftBlockers lists all that keeps a drifted node, beginning with the cause that is reported.
+func (p *pass) driftBlockers(n *node, first model.Cause) []model.Cause {
+	const reason = model.NodeDrifted
+	causes := []model.Cause{first, p.annotation(n, reason), unreplaceable(n, reason)}
+	if !outlastsProtection(n, reason) {
+		for _, pod := range slices.SortedFunc(slices.Values(n.Pods), model.ByAge) {
+			causes = append(causes, p.podAnnotation(pod))
+			if pod.Movable() {
+				causes = append(causes, unmovable(pod, reason), p.refusal(n, pod, reason))
+			}
+		}
+	}
+	if p.available(n.pool, reason) == 0 {
+		causes = append(causes, n.pool.budgetCause(reason, n.pool.disrupted))
+	}
+	var distinct []model.Cause
+	for _, cause := range append(causes, p.poolBlocker(n.pool, reason)) {
+		if cause.Pool, cause.Figures.Use = n.Pool, n.use; cause.Reason != "" && !slices.Contains(distinct, cause) {
+			distinct = append(distinct, cause)
+		}
+	}
+	return distinct
 }
 
 // outlastsProtection reports whether the node's pods can only delay its removal:
@@ -54,18 +92,26 @@ func (p *pass) protection(n *node, reason model.Reason) model.Cause {
 	if cause := p.annotation(n, reason); cause.Reason != "" || reason == model.NodeExpiring || outlastsProtection(n, reason) {
 		return cause
 	}
-	// As in Karpenter, drift evicts a pod that nothing will recreate. It does not evict a pod
-	// with a local volume: the data would be lost, and the pod would stay pending until its
-	// PersistentVolumeClaim is deleted.
 	for _, pod := range n.movable {
-		if pod.Spec.Owner == model.OwnerNone && reason != model.NodeDrifted {
-			return model.Cause{Reason: model.NoController, Subject: nameOf(pod)}
-		}
-		if pod.Spec.LocalVolume != "" {
-			return model.Cause{Reason: model.HasLocalVolume, Subject: nameOf(pod), Key: pod.Spec.LocalVolume}
+		if cause := unmovable(pod, reason); cause.Reason != "" {
+			return cause
 		}
 	}
 	return model.Cause{}
+}
+
+// unmovable returns why a pod would have no working successor. As in Karpenter, drift evicts a
+// pod that nothing will recreate. It does not evict a pod with a local volume: the data would be
+// lost, and the pod would stay pending until its PersistentVolumeClaim is deleted.
+func unmovable(pod *model.Pod, reason model.Reason) model.Cause {
+	switch {
+	case pod.Spec.Owner == model.OwnerNone && reason != model.NodeDrifted:
+		return model.Cause{Reason: model.NoController, Subject: nameOf(pod)}
+	case pod.Spec.LocalVolume != "":
+		return model.Cause{Reason: model.HasLocalVolume, Subject: nameOf(pod), Key: pod.Spec.LocalVolume}
+	default:
+		return model.Cause{}
+	}
 }
 
 // annotation returns the do-not-disrupt annotation that keeps a node, if any.
@@ -82,9 +128,16 @@ func (p *pass) annotation(n *node, reason model.Reason) model.Cause {
 	if first == nil || outlastsProtection(n, reason) {
 		return model.Cause{}
 	}
-	cause := model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(first)}
-	if first.DoNotDisrupt.For > 0 && !first.Started.IsZero() {
-		cause.Until = first.Started.Add(first.DoNotDisrupt.For)
+	return p.podAnnotation(first)
+}
+
+func (p *pass) podAnnotation(pod *model.Pod) model.Cause {
+	if !pod.Protected(p.Now) || !pod.Deleted.IsZero() {
+		return model.Cause{}
+	}
+	cause := model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(pod)}
+	if pod.DoNotDisrupt.For > 0 && !pod.Started.IsZero() {
+		cause.Until = pod.Started.Add(pod.DoNotDisrupt.For)
 	}
 	return cause
 }

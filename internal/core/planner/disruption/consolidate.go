@@ -35,7 +35,7 @@ func (p *pass) consolidate() {
 			if n.keep(p.consolidationBlocker(n)); n.keepCause.Reason == "" {
 				n.keep(p.delay(n))
 				if !n.pool.paused {
-					candidates = append(candidates, &consolidation.Candidate{Node: n.Node, Movable: n.movable, Use: n.use, Ready: n.keepCause.Reason == "", Failed: p.failing(n)})
+					candidates = append(candidates, &consolidation.Candidate{Node: n.Node, Movable: n.movable, LastReady: p.lastReady(n), Use: n.use, Ready: n.keepCause.Reason == "", Failed: p.failing(n)})
 				}
 			}
 		}
@@ -71,7 +71,7 @@ func (p *pass) pauseSearches() {
 
 // delay returns why a candidate cannot be removed yet, or the zero Cause.
 func (p *pass) delay(n *node) model.Cause {
-	if cause := p.restless(n); cause.Reason != "" {
+	if cause := cmp.Or(p.failsJob(n.movable), p.restless(n)); cause.Reason != "" {
 		return cause
 	}
 	pl := n.pool
@@ -90,7 +90,7 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 		Unavailable: p.skipping(setOf(emptyNodes)),
 		Moves:       p.movesOf,
 		WithinBudgets: func(nodes []*model.Node) []*model.Node {
-			return modelsOf(p.limitToOneOperation(p.withinBudgets(p.nodesOf(nodes), model.NodeUnderutilized)))
+			return modelsOf(p.limitToOneOperation(p.withinBudgets(p.withinRetries(p.nodesOf(nodes)), model.NodeUnderutilized)))
 		},
 	})
 	for _, c := range candidates {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
 )
 
 // drainPause is how long a drain may go without a pod leaving and still be
@@ -24,6 +25,7 @@ func Displaced(s *model.Snapshot) (pods []*model.Pod, draining []*model.Node) {
 }
 
 func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining []*model.Node) {
+	surging := surge.NewPlanner(s)
 	for _, n := range s.Nodes {
 		drained := withDrains && beingDrained(n, s.Now)
 		if drained {
@@ -33,7 +35,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 			continue
 		}
 		for _, pod := range n.Pods {
-			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && permanentBlocker(s, n, pod).Reason == "" {
+			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && permanentBlocker(surging, n, pod).Reason == "" {
 				pods = append(pods, pod)
 			}
 		}
@@ -43,9 +45,10 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 
 // DrainBlocker returns what keeps an expired node from ever being emptied, if anything does.
 func DrainBlocker(s *model.Snapshot, n *model.Node) (cause model.Cause) {
+	surging := surge.NewPlanner(s)
 	for _, pod := range n.Pods {
-		if cause.Reason == "" && drain.Drainable(pod, s.Now) {
-			cause = permanentBlocker(s, n, pod)
+		if cause.Reason == "" && pod.Released == nil && drain.Drainable(pod, s.Now) {
+			cause = permanentBlocker(surging, n, pod)
 		}
 	}
 	return cause
@@ -54,7 +57,7 @@ func DrainBlocker(s *model.Snapshot, n *model.Node) (cause model.Cause) {
 // permanentBlocker returns what keeps a pod on an expired node for ever. Nothing is launched for
 // such a pod, since it will have no successor. A node that was deleted for another reason, or
 // whose capacity block ends, may lose its instance anyway, so its pods have no such blocker.
-func permanentBlocker(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Cause {
+func permanentBlocker(surging *surge.Planner, n *model.Node, pod *model.Pod) model.Cause {
 	expired := !n.Deleted.IsZero() && !n.Expires.IsZero() && !n.Deleted.Before(n.Expires) && !isPrepaid(n)
 	if !expired || !n.Deadline.IsZero() || !pod.Deleted.IsZero() || n.ReadySince.IsZero() {
 		return model.Cause{}
@@ -62,12 +65,18 @@ func permanentBlocker(s *model.Snapshot, n *model.Node, pod *model.Pod) model.Ca
 	if pod.DoNotDisrupt.Set && pod.DoNotDisrupt.For == 0 {
 		return model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(pod)}
 	}
-	for _, pdb := range s.PDBs {
-		if pdb.NeverAllows && pod.Ready && pdb.Covers(pod) {
+	for _, pdb := range surging.PDBs {
+		if pdb.NeverAllows && pod.Ready && pdb.Covers(pod) && !surges(surging, n, pod) {
 			return model.Cause{Reason: model.PDBBlocks, Key: pdb.Namespace + "/" + pdb.Name, Subject: nameOf(pod), Have: 1}
 		}
 	}
 	return model.Cause{}
+}
+
+// surges reports whether a pod on a deleted node is released, now or after a wait.
+func surges(surging *surge.Planner, n *model.Node, pod *model.Pod) bool {
+	d := surging.Decide(pod, n, true)
+	return d.Surge != nil || d.Wait
 }
 
 // beingDrained reports whether a node is cordoned and someone else is moving its pods.

@@ -36,6 +36,9 @@
 // replacements are then removed, and its remaining nodes stay. If only some nodes can get
 // no replacement, it continues without those.
 //
+// A pod that has to surge is released instead of evicted, and package surge ends it. Its node
+// stays until then.
+//
 // Expired and unhealthy nodes get no operation: their NodeClaims are deleted at once.
 //
 // Package consolidation chooses which nodes should go to save money. This package tells it which

@@ -41,7 +41,7 @@ func (p *pass) removeEmpty() {
 		}
 	}
 	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(b.Price, a.Price) })
-	if nodes := p.limitToOneOperation(p.withinBudgets(wanted, model.NodeEmpty)); len(nodes) > 0 {
+	if nodes := p.limitToOneOperation(p.withinBudgets(p.withinRetries(wanted), model.NodeEmpty)); len(nodes) > 0 {
 		p.start(model.Operation{Reason: model.NodeEmpty}, p.moves.Removing(modelsOf(nodes)), nil)
 	}
 }

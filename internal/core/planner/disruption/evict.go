@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -186,9 +187,12 @@ func (p *pass) waitsForAnother(op *operation) bool {
 // leftToDeadline reports whether a pod cannot be evicted, on a node that is removed all the
 // same. The drain then waits for the pod until the NodeClaim's terminationGracePeriod ends.
 func (p *pass) leftToDeadline(op *operation, pod *model.Pod) bool {
-	refused := p.pdbBlocker(pod).Reason != "" || op.returned(pod) && len(p.pdbsOf(pod)) > 0
-	blocked := pod.Protected(p.Now) || refused && !p.recovering(p.specOf(pod).workload)
-	return blocked && outlastsProtection(op.nodeOf(pod), op.Reason)
+	n := op.nodeOf(pod)
+	if !outlastsProtection(n, op.Reason) {
+		return false
+	}
+	refused := p.refusal(n, pod, op.Reason).Reason != "" || op.returned(pod) && len(p.pdbsOf(pod)) > 0
+	return pod.Protected(p.Now) || refused && !p.recovering(p.specOf(pod).workload)
 }
 
 func (op *operation) nodeOf(pod *model.Pod) *node {
@@ -211,7 +215,7 @@ func (p *pass) nextBatch(op *operation, request scheduling.Request, simulation s
 			gone = append(gone, pod)
 		case !p.evictable(pod) || p.leftToDeadline(op, pod) || op.returned(pod):
 			rest = append(rest, pod)
-		case len(batch) < size && (!pod.Spec.Critical || !passed) && pace.admits(pod):
+		case len(batch) < size && (!pod.Spec.Critical || !passed) && pace.admitsFrom(op, pod):
 			if batch = append(batch, pod); !passed {
 				inOrder++
 			}
@@ -231,9 +235,18 @@ func (p *pass) nextBatch(op *operation, request scheduling.Request, simulation s
 	return batch[:inOrder]
 }
 
+// evict evicts or releases a batch. Each pod is decided after those before it, which may have
+// left it the last that is ready, or used up its Deployment's maxSurge.
 func (p *pass) evict(op *operation, batch []*model.Pod) {
 	for _, pod := range batch {
-		p.plan.Evictions = append(p.plan.Evictions, model.Eviction{Pod: pod, Node: op.nodeOf(pod).Node, Move: p.countEviction(op, pod)})
+		d := p.decide(op, pod)
+		if d.Wait || p.unpaid(op, pod, d) {
+			continue
+		}
+		p.surges.Assume(pod, d)
+		p.plan.Evictions = append(p.plan.Evictions, model.Eviction{
+			Pod: pod, Node: op.nodeOf(pod).Node, Move: p.countEviction(op, pod), Surge: d.Surge, Harm: cmp.Or(d.Cause, p.failsJob([]*model.Pod{pod})),
+		})
 	}
 }
 
@@ -267,6 +280,13 @@ func (p *pass) newBatchLimits() batchLimits {
 
 func (p batchLimits) clone() batchLimits {
 	return batchLimits{pass: p.pass, byPDB: maps.Clone(p.byPDB), byWorkload: maps.Clone(p.byWorkload)}
+}
+
+// admitsFrom is admits for a pod that may surge instead. That takes no ready pod away, so only
+// package surge limits it.
+func (p batchLimits) admitsFrom(op *operation, pod *model.Pod) bool {
+	d := p.decide(op, pod)
+	return d.Surge != nil || !d.Wait && p.admits(pod)
 }
 
 func (p batchLimits) admits(pod *model.Pod) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/zonebalance"
 )
 
@@ -20,12 +21,15 @@ type node struct {
 	pool *pool
 	// movable holds the pods that would have to run elsewhere, in the order of eviction.
 	movable []*model.Pod
+	// released holds the pods that serve until their successors are ready.
+	released []*model.Pod
 	// hasTolerantPods reports that a movable pod tolerates the disruption taint, so that its
 	// successor could be bound to the node again.
 	hasTolerantPods bool
 	// weight is the summed [cost.Weight] of the movable pods.
 	weight float64
-	// needed reports that a movable pod costs something to evict, or has nowhere else to run.
+	// needed reports that a movable pod costs something to evict, or has nowhere else to run, or
+	// that a pod is released.
 	needed bool
 	// use is the larger of the requested shares of CPU and memory.
 	use   float64
@@ -95,8 +99,11 @@ type specInfo struct {
 
 // A workload counts the pods of one owner.
 type workload struct {
-	// replicas leaves out the pods that are ending.
+	// replicas leaves out the pods that are ending or released.
 	replicas, ready, ending, pending int
+	// readyPod is one of the ready pods, and readyOn its node.
+	readyPod *model.Pod
+	readyOn  *model.Node
 	// mayReturn reports that some of its pods tolerate the taint, and so may end with a node.
 	mayReturn bool
 	// evicting reports that this step evicts some of the workload's pods.
@@ -118,6 +125,7 @@ func newPass(s *model.Snapshot) *pass {
 		evictedByPDB: map[*model.PDB]int{},
 	}
 	p.moves = &move.Planner{Snapshot: s, Scheduler: p.scheduler}
+	p.surges = surge.NewPlanner(s)
 	for _, pod := range slices.Concat(s.Pending, s.Ignored) {
 		of := p.specOf(pod)
 		p.load += of.size[cpu]
@@ -145,7 +153,11 @@ func (p *pass) newNode(of *model.Node) *node {
 	var requested size
 	for _, pod := range of.Pods {
 		s := p.specOf(pod)
-		s.workload.count(pod, s.mayReturn && n.deleted)
+		if pod.Released == nil {
+			s.workload.count(pod, of, s.mayReturn && n.deleted)
+		} else if pod.Deleted.IsZero() {
+			n.released, n.needed = append(n.released, pod), true
+		}
 		requested.add(s.size)
 		if pod.Movable() {
 			n.movable, n.hasTolerantPods = append(n.movable, pod), n.hasTolerantPods || s.mayReturn
@@ -153,6 +165,7 @@ func (p *pass) newNode(of *model.Node) *node {
 		}
 	}
 	drain.SortForEviction(n.movable)
+	drain.SortForEviction(n.released)
 	for _, pod := range n.movable {
 		n.weight += cost.Weight(pod)
 		n.needed = n.needed || cost.Weight(pod) > 0 || pod.EvictionCost.Amount > 0
@@ -179,14 +192,14 @@ func (s *size) add(other size) {
 }
 
 // count adds a bound pod.
-func (w *workload) count(pod *model.Pod, endsWithNode bool) {
+func (w *workload) count(pod *model.Pod, on *model.Node, endsWithNode bool) {
 	if endsWithNode || !pod.Deleted.IsZero() {
 		w.ending++
 		return
 	}
 	w.replicas++
 	if pod.Ready {
-		w.ready++
+		w.ready, w.readyPod, w.readyOn = w.ready+1, pod, on
 	}
 }
 

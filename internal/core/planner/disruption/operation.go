@@ -214,6 +214,10 @@ func (p *pass) nodesNamed(claims []string) []*node {
 }
 
 func (p *pass) advance(op *operation) {
+	p.followSurges(op)
+	if op.ended {
+		return
+	}
 	allowed := p.timeoutOf(op)
 	overdue := p.reached(op.Since.Add(allowed))
 	if len(op.nodes) == 0 {
@@ -276,7 +280,9 @@ func missingStaticReplacements(op *operation) int {
 	return max(0, int(*pl.Replicas)-len(running))
 }
 
+// remove deletes those of the nodes on which no released pod still serves.
 func (p *pass) remove(op *operation, nodes []*node) {
+	nodes = filter(nodes, func(n *node) bool { return len(n.released) == 0 })
 	for _, n := range nodes {
 		p.plan.Removals = append(p.plan.Removals, p.removalOf(n, &op.Operation))
 	}

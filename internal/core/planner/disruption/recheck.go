@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -14,9 +15,9 @@ func (p *pass) recheckEmpty(op *operation) {
 		return
 	}
 	op.nodes = filter(op.nodes, func(n *node) bool {
-		cause := p.protection(n, op.Reason)
+		cause := cmp.Or(p.protection(n, op.Reason), p.failsJob(n.movable))
 		if !n.empty() {
-			cause = model.Cause{Reason: model.PodArrived, Subject: nameOf(n.movable[0])}
+			cause = model.Cause{Reason: model.PodArrived, Subject: nameOf(slices.Concat(n.movable, n.released)[0])}
 		}
 		if cause.Reason == "" {
 			return true
@@ -42,6 +43,9 @@ func (p *pass) cancelCause(op *operation) model.Cause {
 		if n.pool == nil {
 			return model.Cause{Reason: model.NoLongerWanted, Key: "in a pool"}
 		}
+		if cause := p.unpaidDowntime(op, n); cause.Reason != "" {
+			return cause
+		}
 		if p.outdatedMeanwhile(op, n) {
 			return model.Cause{Reason: model.NoLongerWanted, Key: "to be consolidated, since it must be replaced"}
 		}
@@ -52,6 +56,9 @@ func (p *pass) cancelCause(op *operation) model.Cause {
 	}
 	if op.begun() && !slices.ContainsFunc(podsOf(op.nodes), p.evictable) {
 		return model.Cause{}
+	}
+	if op.Reason != model.NodeDrifted {
+		return cmp.Or(p.failsJob(podsOf(op.nodes)), p.overBudget(op))
 	}
 	return p.overBudget(op)
 }

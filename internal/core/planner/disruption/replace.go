@@ -34,8 +34,10 @@ func (p *pass) replaceOutdated() {
 		p.replace(pl, expiring, model.NodeExpiring, outdated)
 
 		drifted := filter(pl.nodes, func(n *node) bool { return n.selectable() && n.drift != "" })
+		// The longer such a node waits, the likelier its Job is to finish.
+		failsJob := setOf(filter(drifted, func(n *node) bool { return p.failsJob(n.movable).Reason != "" }))
 		slices.SortStableFunc(drifted, func(a, b *node) int {
-			return cmp.Or(lastIf(!a.empty(), !b.empty()), cmp.Or(a.DriftedSince, p.Now).Compare(cmp.Or(b.DriftedSince, p.Now)))
+			return cmp.Or(lastIf(!a.empty(), !b.empty()), lastIf(failsJob[a], failsJob[b]), cmp.Or(a.DriftedSince, p.Now).Compare(cmp.Or(b.DriftedSince, p.Now)))
 		})
 		p.replace(pl, drifted, model.NodeDrifted, outdated)
 
@@ -72,7 +74,11 @@ func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated [
 	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(p.lastFailure(a, reason), p.lastFailure(b, reason)) })
 	if p.poolBlocker(pl, reason).Reason == "" {
 		most, _ := p.historyRoom()
-		if m := p.replacement(pl, reason, wanted, min(most, p.available(pl, reason), headroom(pl)), outdated); m != nil {
+		first := wanted
+		if reason != model.NodeDrifted {
+			first = p.withinRetries(wanted)
+		}
+		if m := p.replacement(pl, reason, first, min(most, p.available(pl, reason), headroom(pl)), outdated); m != nil {
 			p.start(model.Operation{Reason: reason}, m, outdated)
 		}
 	}

@@ -48,7 +48,7 @@ func (p *pass) schedulerFor(op *operation) *scheduling.Scheduler {
 			s.Memory.Cooldowns[i].Until = p.Now.Add(firstBackoff)
 		}
 	}
-	return scheduling.NewScheduler(&s, p.samples)
+	return p.newScheduler(&s)
 }
 
 // A purchaseRule is a [scheduling.Request]'s AllowLaunch.

@@ -8,6 +8,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
 )
 
 // A pass is the working state of one step.
@@ -37,6 +38,8 @@ type pass struct {
 	load int64
 
 	moves          *move.Planner
+	surges         *surge.Planner
+	lazyJobs       map[string]*model.Job
 	lazyScheduler  *scheduling.Scheduler
 	lazyEstimator  *scheduling.CostEstimator
 	lazyLowerBound float64
@@ -68,7 +71,7 @@ func Step(s *model.Snapshot) model.DisruptionPlan {
 
 func (p *pass) scheduler() *scheduling.Scheduler {
 	if p.lazyScheduler == nil {
-		p.lazyScheduler = scheduling.NewScheduler(p.Snapshot, p.samples)
+		p.lazyScheduler = p.newScheduler(p.Snapshot)
 	}
 	return p.lazyScheduler
 }
@@ -133,7 +136,11 @@ func (p *pass) explain() {
 		cause := cmp.Or(n.replaceBlocker, n.keepCause)
 		cause.Pool, cause.Figures.Use = n.Pool, n.use
 		p.requeueAt(cause.Until)
-		d.Kept = append(d.Kept, model.KeptNode{Node: n.Node, Cause: cause, Quiet: p.quiet(n)})
+		kept := model.KeptNode{Node: n.Node, Cause: cause, Quiet: p.quiet(n), Drift: n.drift}
+		if n.drift != "" {
+			kept.Blockers = p.driftBlockers(n, cause)
+		}
+		d.Kept = append(d.Kept, kept)
 	}
 	for _, pl := range p.pools {
 		for _, reason := range budgetReasons {

@@ -32,11 +32,14 @@ func (p *pass) leaveToDrain(op *operation) {
 	pace := p.newBatchLimits()
 	var nodes []*node
 	var going []*model.Pod
-	for _, n := range filter(op.nodes, func(n *node) bool { return n.hasTolerantPods }) {
+	for _, n := range filter(op.nodes, func(n *node) bool { return n.hasTolerantPods && len(n.released) == 0 }) {
 		pods := slices.DeleteFunc(slices.Clone(n.movable), func(pod *model.Pod) bool { return !p.evictable(pod) })
 		trial := pace.clone()
 		keepsNode := func(pod *model.Pod) bool {
 			returned := op.returned(pod)
+			if d := p.decide(op, pod); !returned && (d.Wait || d.Surge != nil) {
+				return true
+			}
 			if !returned && !p.toleratesBothTaints(pod) {
 				return true
 			}

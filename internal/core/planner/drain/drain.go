@@ -56,6 +56,8 @@ type Drain struct {
 	PDBs []*model.PDB
 	// Pending holds the cluster's pods that have no node. They only matter to a step that is done.
 	Pending []*model.Pod
+	// Held holds the UIDs of the pods that stay until a successor or a replacement node is ready.
+	Held map[string]bool
 	// HadToleratingPods reports that a pod which [MayReturn] was on the node earlier in
 	// the drain. Its successor may be about to be created.
 	HadToleratingPods bool
@@ -102,6 +104,8 @@ const (
 	Terminating Why = "Terminating"
 	// Protected pods carry karpenter.sh/do-not-disrupt.
 	Protected Why = "Protected"
+	// Surging pods are released or held, and serve on until another can take over.
+	Surging Why = "Surging"
 	// LaterTier pods wait for other pods to leave first, such as those of an earlier tier.
 	LaterTier Why = "LaterTier"
 	// Returned pods were bound during the drain. They are left to run for a while, so that
@@ -113,9 +117,13 @@ const (
 func Next(d Drain, now time.Time) Step {
 	pods := slices.DeleteFunc(slices.Clone(d.Pods), func(p *model.Pod) bool { return !d.Awaits(p, now) })
 	SortForEviction(pods)
-	current := int32(math.MaxInt32)
+	current, surging := int32(math.MaxInt32), slices.ContainsFunc(pods, d.surging)
+	// A surge may last until the node ends, so it holds up only the daemons that it may depend on.
+	heldUp := func(p *model.Pod) bool { return surging && p.Spec.Owner == model.OwnerDaemonSet }
 	for _, p := range pods {
-		current = min(current, d.turn(p))
+		if !d.surging(p) && !heldUp(p) {
+			current = min(current, d.turn(p))
+		}
 	}
 
 	var step Step
@@ -128,9 +136,11 @@ func Next(d Drain, now time.Time) Step {
 			step.Awaited = append(step.Awaited, Wait{p, Terminating})
 		case p.Protected(now):
 			step.Awaited = append(step.Awaited, Wait{p, Protected})
+		case d.surging(p):
+			step.Awaited = append(step.Awaited, Wait{p, Surging})
 		case d.returned(p) && now.Before(retry):
 			step.Awaited = append(step.Awaited, Wait{p, Returned})
-		case d.turn(p) > current:
+		case d.turn(p) > current, heldUp(p):
 			step.Awaited = append(step.Awaited, Wait{p, LaterTier})
 		default:
 			step.Evict = append(step.Evict, p)
@@ -166,6 +176,10 @@ func Last(d Drain, now time.Time) Step {
 	}
 	step.Done = len(step.Evict)+len(step.Awaited) == 0
 	return step
+}
+
+func (d Drain) surging(p *model.Pod) bool {
+	return p.Deleted.IsZero() && (p.Released != nil || d.Held[p.UID])
 }
 
 func goesLast(p *model.Pod, now time.Time) bool { return MayReturn(p.Spec) && Drainable(p, now) }

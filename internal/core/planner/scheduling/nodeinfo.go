@@ -85,6 +85,8 @@ type specInfo struct {
 	// lastBoundPod is an index into boundPods plus 1, or zero for none. So is
 	// boundPod.previous.
 	lastBoundPod int32
+	// overlapping holds the node of each pod that runs on beside its successor.
+	overlapping []*nodeInfo
 }
 
 // A boundPod is a pod on an existing node.
@@ -135,6 +137,9 @@ func (sch *Scheduler) indexBoundPods() {
 		batch = batch[:0]
 		for _, p := range ni.Pods {
 			batch = append(batch, entry{spec: p.Spec, deleting: !p.Deleted.IsZero()})
+			if p.Released != nil && p.Deleted.IsZero() {
+				sch.Overlap(p, ni.Node)
+			}
 		}
 		if !ni.open() {
 			for _, spec := range sch.MissingDaemons(ni.Node) {
@@ -155,6 +160,13 @@ func (sch *Scheduler) indexBoundPods() {
 			ni.free[d] = max(0, ni.free[d])
 		}
 	}
+}
+
+// Overlap says that a pod stays on its node until its successor is ready, as a released pod does.
+// Topology rules then count it although the node is leaving.
+func (sch *Scheduler) Overlap(p *model.Pod, n *model.Node) {
+	info := sch.info(p.Spec)
+	info.overlapping = append(info.overlapping, sch.nodeInfoOf[n])
 }
 
 func (sch *Scheduler) addBoundPod(ni *nodeInfo, info *specInfo, deleting bool) {

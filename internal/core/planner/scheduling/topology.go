@@ -45,13 +45,19 @@ type counterKey struct {
 
 func (dc *domainCounter) perNode() bool { return dc.key == corev1.LabelHostname }
 
-// recount resets a counter to the pods on the existing nodes that are not leaving.
+// recount resets a counter to the pods on the existing nodes that are not leaving, and those
+// that overlap with their successors.
 func (r *run) recount(dc *domainCounter) {
 	dc.counts, dc.caps, dc.total = nil, nil, 0
 	dc.version++
 	for _, info := range r.selectorIndex().members(dc.selector) {
 		for ni, deleting := range r.boundPodsOf(info) {
 			if !r.leaving[ni.index] && (dc.eligible == nil || !deleting && dc.eligible.includes(ni)) {
+				dc.count(ni)
+			}
+		}
+		for _, ni := range info.overlapping {
+			if r.leaving[ni.index] && !dc.perNode() && (dc.eligible == nil || dc.countsLeaving(ni)) {
 				dc.count(ni)
 			}
 		}
@@ -62,6 +68,9 @@ func (r *run) recount(dc *domainCounter) {
 			if !r.leaving[ni.index] {
 				dc.cap(ni, most)
 			}
+		}
+		for _, ni := range owner.overlapping {
+			dc.cap(ni, most)
 		}
 	}
 }

@@ -108,7 +108,7 @@ func replicaSetsOn(s *model.Snapshot, leaving []*model.Node) map[replicaSet][]re
 
 func replicaSetOf(pod *model.Pod) (replicaSet, bool) {
 	spec := pod.Spec
-	if spec.Owner != model.OwnerDeployment && spec.Owner != model.OwnerReplicaSet || !pod.Deleted.IsZero() {
+	if spec.Owner != model.OwnerDeployment && spec.Owner != model.OwnerReplicaSet || !pod.Movable() {
 		return replicaSet{}, false
 	}
 	return replicaSet{spec.WorkloadID(), spec.Labels[appsv1.DefaultDeploymentUniqueLabelKey]}, true

@@ -1,0 +1,172 @@
+package surge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+const (
+	// settleTime is how long a successor is ready, at the least, before the released pod is
+	// evicted. Proxies learn of its endpoint meanwhile.
+	settleTime = 2 * time.Second
+	// hopelessAfter is how long a successor is unschedulable before it is asked whether any node could run it.
+	hopelessAfter = 10 * time.Second
+)
+
+// A step is the working state of [Step].
+type step struct {
+	*Planner
+	plan model.SurgePlan
+	// evictedByPDB counts this step's evictions, which the PDBs do not show yet.
+	evictedByPDB  map[*model.PDB]int
+	lazyScheduler *scheduling.Scheduler
+}
+
+// Step starts the surges of deleted nodes, and ends those that are done, overdue or no longer wanted.
+func Step(s *model.Snapshot) model.SurgePlan {
+	var pods []replica
+	for _, n := range s.Nodes {
+		for _, pod := range n.Pods {
+			if pod.Deleted.IsZero() && (pod.Released != nil || isDrained(n)) {
+				pods = append(pods, replica{pod, n})
+			}
+		}
+	}
+	slices.SortFunc(pods, func(a, b replica) int { return cmp.Or(byEnd(a, b), model.ByAge(a.Pod, b.Pod)) })
+	st := &step{Planner: NewPlanner(s), evictedByPDB: map[*model.PDB]int{}}
+	for _, r := range pods {
+		if r.Released != nil {
+			st.advance(r)
+		} else if d := st.Decide(r.Pod, r.node, true); d.Surge != nil {
+			st.Assume(r.Pod, d)
+			st.plan.Releases = append(st.plan.Releases, model.Eviction{Pod: r.Pod, Node: r.node, Surge: d.Surge})
+		} else {
+			st.due(d.Until)
+		}
+	}
+	return st.plan
+}
+
+// due reports whether t has come, and if not asks for a step then.
+func (st *step) due(t time.Time) bool {
+	if t.After(st.Now) {
+		st.plan.RequeueAt = earliest(st.plan.RequeueAt, t)
+	}
+	return st.reached(t)
+}
+
+func (st *step) advance(r replica) {
+	w, pdbs := st.workloadOf(r.Pod), st.pdbsOf(r.Pod)
+	if why := st.lapsed(w, r, pdbs); why != "" {
+		st.giveBack(r, model.Cause{Reason: model.SurgeCancelled, Detail: why})
+		return
+	}
+	succeeded := st.due(successorAvailable(w, r))
+	switch allowed := len(pdbs) == 0 || pdbs[0].Allowed > st.evictedByPDB[pdbs[0]] || !r.Ready && succeeded; {
+	case allowed && succeeded:
+		st.evict(r, pdbs, model.Cause{})
+	case allowed && st.due(r.evictBy()):
+		st.evict(r, pdbs, downtime(r, noTimeLeft))
+	case allowed && st.hopeless(w, r):
+		st.evict(r, pdbs, downtime(r, "no pool can launch a node for it"))
+	case st.due(r.Released.Deadline):
+		st.giveBack(r, model.Cause{Reason: model.SuccessorNotReady, Detail: whyOverdue(w, r, pdbs, succeeded), Until: st.Now.Add(RetryAfter)})
+	}
+}
+
+func (st *step) evict(r replica, pdbs []*model.PDB, harm model.Cause) {
+	for _, pdb := range pdbs {
+		st.evictedByPDB[pdb]++
+	}
+	st.plan.Evictions = append(st.plan.Evictions, model.Eviction{Pod: r.Pod, Node: r.node, Harm: harm})
+}
+
+func (st *step) giveBack(r replica, cause model.Cause) {
+	cause.Subject = nameOf(r.Pod)
+	st.plan.GiveBacks = append(st.plan.GiveBacks, model.GiveBack{Pod: r.Pod, Node: r.node, Cause: cause})
+}
+
+// lapsed says why a surge is no longer wanted, or is empty.
+func (st *step) lapsed(w *workload, r replica, pdbs []*model.PDB) string {
+	switch why := st.forbidden(w, r); {
+	case r.Released.Deadline.IsZero():
+		return "its record cannot be read"
+	case why != "":
+		return why
+	case st.Options.NoProtection:
+		return "surges are switched off"
+	case !isLeaving(r.node):
+		return "its node stays"
+	case w.deployment.Replicas < r.Released.Replicas:
+		return "its Deployment was scaled down"
+	case r.Protected(st.Now), r.node.DoNotDisrupt && r.node.Deleted.IsZero():
+		return "it or its node has the annotation karpenter.sh/do-not-disrupt"
+	case len(pdbs) > 1 || len(pdbs) == 1 && pdbs[0].Frozen:
+		return "its PDBs allow no eviction"
+	default:
+		return ""
+	}
+}
+
+// successorAvailable returns when the first pod that can stand in for a released one has been
+// ready for long enough, or zero if none is ready. A pod on a leaving node can only if it is new.
+func successorAvailable(w *workload, r replica) (at time.Time) {
+	for _, other := range w.owned {
+		if other.Ready && other.node != nil && (!isLeaving(other.node) || !other.Created.Before(r.Released.Since)) {
+			at = earliest(at, other.ReadySince.Add(max(settleTime, w.deployment.MinReady)))
+		}
+	}
+	return at
+}
+
+// hopeless reports whether someone has deleted the pod's node, and the pools as they are set up
+// have none for its successor, as when a cluster is torn down. A shortage in EC2 passes, so it does not count.
+func (st *step) hopeless(w *workload, r replica) bool {
+	n := r.node
+	expired := !n.Expires.IsZero() && !n.Deleted.Before(n.Expires)
+	if n.Deleted.IsZero() || expired || !n.InstanceEnds.IsZero() || len(w.owned) == 0 {
+		return false
+	}
+	var pending []*model.Pod
+	for _, other := range w.owned {
+		if other.node != nil && isLeaving(other.node) {
+			continue
+		}
+		if other.node != nil || !other.Unschedulable || !st.due(other.UnschedulableSince.Add(hopelessAfter)) {
+			return false
+		}
+		pending = append(pending, other.Pod)
+	}
+	if len(pending) == 0 {
+		return false
+	}
+	if st.lazyScheduler == nil {
+		s := *st.Snapshot
+		s.Memory.Cooldowns = nil
+		st.lazyScheduler = scheduling.NewScheduler(&s, slices.Concat(s.Pending, s.Ignored))
+	}
+	return !st.lazyScheduler.Place(scheduling.Request{Pods: []*model.Pod{slices.MinFunc(pending, model.ByAge)}, Quick: true}).Complete()
+}
+
+func whyOverdue(w *workload, r replica, pdbs []*model.PDB, succeeded bool) string {
+	after := " after " + duration.HumanDuration(r.Released.Deadline.Sub(r.Released.Since))
+	unready := slices.DeleteFunc(slices.Clone(w.owned), func(other replica) bool { return other.Ready })
+	if len(unready) == 0 && succeeded && len(w.owned) >= w.deployment.Replicas && len(pdbs) > 0 {
+		return fmt.Sprintf("PDB %s still allowed no eviction%s", pdbs[0].Name, after)
+	}
+	if len(unready) == 0 {
+		return "its ReplicaSet had made no successor" + after + " (see the ReplicaSet's events)"
+	}
+	successor := slices.MaxFunc(unready, func(a, b replica) int { return model.ByAge(a.Pod, b.Pod) })
+	if successor.node == nil {
+		return fmt.Sprintf("its successor %s had no node%s", successor.Name, after)
+	}
+	return fmt.Sprintf("its successor %s was not ready%s", successor.Name, after)
+}

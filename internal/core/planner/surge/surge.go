@@ -1,0 +1,148 @@
+// Package surge moves a Deployment's pod without downtime, by starting its successor first.
+//
+// A pod is released by taking it out of its ReplicaSet, which then makes a successor. Services
+// select on other labels, and keep sending to the pod. The Deployment is never written to.
+//
+//	          release                  the successor is ready,
+//	owned ─────────────► released ───────────────────────────► evicted
+//	  ▲                     │          or the node is about to end
+//	  └─────────────────────┘
+//	   give back: time is up, the node stays, or the Deployment has shrunk
+//
+// A [Planner] says how a pod must leave its node. Operations ask it before each eviction, and
+// drains through [Drain]. [Step] ends each surge from the record on the pod alone, whoever began
+// it, so no crash can leave a pod released.
+package surge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A Planner decides for the pods of one snapshot, and counts the decisions that are acted on.
+type Planner struct {
+	*model.Snapshot
+
+	lazyWorkloads map[model.WorkloadID]*workload
+	lazyPDBs      map[string][]*model.PDB
+	quotas        map[*model.Quota]*quotaUse
+	// evicted holds the pods that are assumed to be evicted.
+	evicted map[*model.Pod]bool
+}
+
+// A replica is a pod with its node, which is nil for a pending pod.
+type replica struct {
+	*model.Pod
+	node *model.Node
+}
+
+// A workload holds the pods of one owner that are not being deleted.
+type workload struct {
+	// deployment is nil for another kind of workload, or if it is not known.
+	deployment      *model.Deployment
+	owned, released []replica
+	// releasing counts the pods that are assumed to be released.
+	releasing int
+}
+
+// NewPlanner returns a planner that does no work until it is asked.
+func NewPlanner(s *model.Snapshot) *Planner {
+	return &Planner{Snapshot: s, quotas: map[*model.Quota]*quotaUse{}, evicted: map[*model.Pod]bool{}}
+}
+
+func (p *Planner) workloadOf(pod *model.Pod) *workload {
+	if p.lazyWorkloads == nil {
+		p.indexWorkloads()
+	}
+	return p.workload(pod.Spec.WorkloadID())
+}
+
+func (p *Planner) workload(id model.WorkloadID) *workload {
+	if p.lazyWorkloads[id] == nil {
+		p.lazyWorkloads[id] = &workload{}
+	}
+	return p.lazyWorkloads[id]
+}
+
+func (p *Planner) indexWorkloads() {
+	p.lazyWorkloads = map[model.WorkloadID]*workload{}
+	bySpec := map[*model.PodSpec]*workload{}
+	p.eachPod(func(r replica) {
+		if !r.Deleted.IsZero() || !isService(r.Spec) {
+			return
+		}
+		w := bySpec[r.Spec]
+		if w == nil {
+			w = p.workload(r.Spec.WorkloadID())
+			bySpec[r.Spec] = w
+		}
+		if r.Released != nil {
+			w.released = append(w.released, r)
+		} else {
+			w.owned = append(w.owned, r)
+		}
+	})
+	for _, d := range p.Deployments {
+		p.workload(model.WorkloadID{Kind: model.OwnerDeployment, Name: d.Namespace + "/" + d.Name}).deployment = d
+	}
+}
+
+func (p *Planner) eachPod(visit func(replica)) {
+	for _, pod := range slices.Concat(p.Pending, p.Ignored) {
+		visit(replica{Pod: pod})
+	}
+	for _, n := range p.Nodes {
+		for _, pod := range n.Pods {
+			visit(replica{pod, n})
+		}
+	}
+}
+
+// isService reports whether something keeps pods with this spec running, on any node.
+func isService(s *model.PodSpec) bool {
+	return !s.RunsToCompletion() && !slices.Contains([]model.OwnerKind{model.OwnerNone, model.OwnerDaemonSet, model.OwnerNode, model.OwnerBuffer}, s.Owner)
+}
+
+func (p *Planner) pdbsOf(pod *model.Pod) (covering []*model.PDB) {
+	if p.lazyPDBs == nil {
+		p.lazyPDBs = map[string][]*model.PDB{}
+		for _, pdb := range p.PDBs {
+			p.lazyPDBs[pdb.Namespace] = append(p.lazyPDBs[pdb.Namespace], pdb)
+		}
+	}
+	for _, pdb := range p.lazyPDBs[pod.Namespace] {
+		if pdb.Covers(pod) {
+			covering = append(covering, pdb)
+		}
+	}
+	return covering
+}
+
+// isLeaving reports whether a node is being drained, or is part of an operation.
+func isLeaving(n *model.Node) bool { return !n.Deleted.IsZero() || n.HasTaint(model.TaintDisrupted) }
+
+// end returns when a deleted node goes whatever is left on it, or zero.
+func end(n *model.Node) time.Time { return earliest(n.Deadline, n.InstanceEnds) }
+
+// evictBy returns the last moment at which an eviction leaves the pod its grace period, or zero.
+func (r replica) evictBy() time.Time {
+	if end(r.node).IsZero() {
+		return time.Time{}
+	}
+	return end(r.node).Add(-r.Grace)
+}
+
+// reached reports whether t has come. The zero time never does.
+func (p *Planner) reached(t time.Time) bool { return !t.IsZero() && !t.After(p.Now) }
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func nameOf(pod *model.Pod) string { return pod.Namespace + "/" + pod.Name }
