@@ -17,7 +17,8 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	scheduler := scheduling.NewScheduler(s, pods)
 	request := scheduling.Request{Pods: pods, Leaving: draining}
 	exact := scheduler.Place(request)
-	placement := withSpareRoom(s, request, exact)
+	request, placement := withJobsApart(s, scheduler, request, exact)
+	placement = withSpareRoom(s, request, placement)
 
 	fleet := cost.Fleet(s.Nodes)
 	plan := model.ProvisionPlan{

@@ -53,8 +53,8 @@ func withSpareRoom(s *model.Snapshot, request scheduling.Request, exact scheduli
 	return exact
 }
 
-// podsByKind counts the pods that get new nodes, by pool and capacity type. Spare room must not
-// change that, as it would by using up a limit or outgrowing a reservation.
+// podsByKind counts the pods that get new nodes, by pool and capacity type. A second placement
+// must not change that, as it would by using up a limit or outgrowing a reservation.
 func podsByKind(p scheduling.Placement) map[[2]string]int {
 	pods := map[[2]string]int{}
 	for _, l := range p.Launches() {

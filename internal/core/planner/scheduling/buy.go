@@ -52,17 +52,36 @@ func (r *run) buy() {
 		return
 	}
 	table := r.offerTable()
-	replicas := r.replicaSets()
+	replicas, groups := r.replicaSets(), r.packingGroups()
 	for _, tier := range table.tiers {
-		for r.buyFrom(tier, replicas) {
+		for _, sets := range groups {
+			for r.buyFrom(tier, sets, replicas) {
+			}
 		}
 	}
 }
 
+// packingGroups divides the pod sets into groups that share no new node. A bundle that has
+// both jobs and services goes with the services, since its node will not empty.
+func (r *run) packingGroups() [][]*podSet {
+	if !r.request.SeparateJobs {
+		return [][]*podSet{r.podSets}
+	}
+	var services, jobs []*podSet
+	for _, set := range r.podSets {
+		if slices.ContainsFunc(set.assignments, func(asg *assignment) bool { return !asg.class.RunsToCompletion() }) {
+			services = append(services, set)
+		} else {
+			jobs = append(jobs, set)
+		}
+	}
+	return [][]*podSet{services, jobs}
+}
+
 // buyFrom packs the pod sets once, and reports whether another round may place more.
-func (r *run) buyFrom(tier *bitset.BitSet, replicas map[model.WorkloadID]int) (again bool) {
+func (r *run) buyFrom(tier *bitset.BitSet, sets []*podSet, replicas map[model.WorkloadID]int) (again bool) {
 	table := r.offerTable()
-	items, podSetsOf := r.itemsFor(tier, replicas)
+	items, podSetsOf := r.itemsFor(tier, sets, replicas)
 	bins := packing.Solve(&packing.Problem{
 		Items: items, Offers: table.priced, Quota: r.quota(), ContentQuota: r.quota(), Evenness: r.evenness(tier, items),
 		Quick: r.request.Quick, PriceCutoff: r.request.PriceCutoff,
@@ -107,7 +126,7 @@ func (n *newNode) take(set *podSet) {
 
 // itemsFor turns the pod sets that a tier could take into items for the packer. Sets that
 // the packer cannot tell apart, such as those of similar bare pods, become one item.
-func (r *run) itemsFor(tier *bitset.BitSet, replicas map[model.WorkloadID]int) ([]packing.Item, []podSetQueue) {
+func (r *run) itemsFor(tier *bitset.BitSet, sets []*podSet, replicas map[model.WorkloadID]int) ([]packing.Item, []podSetQueue) {
 	type key struct {
 		allowed  *bitset.BitSet
 		replicas int
@@ -118,7 +137,7 @@ func (r *run) itemsFor(tier *bitset.BitSet, replicas map[model.WorkloadID]int) (
 	index := map[key]int{}
 	var items []packing.Item
 	var podSetsOf []podSetQueue
-	for _, set := range r.podSets {
+	for _, set := range sets {
 		if len(set.assignments) == 0 {
 			continue
 		}

@@ -29,6 +29,9 @@ type Request struct {
 	// PriceCutoff, if not zero, is the most that the new nodes may cost for the answer to
 	// be of use. An answer that costs far more is not refined.
 	PriceCutoff float64
+	// SeparateJobs gives pods that run to completion new nodes of their own. Such a pod still
+	// joins a service that it must share a node with, and still uses room on existing nodes.
+	SeparateJobs bool
 
 	// sharedClaimZones confines the pod specs that share a PersistentVolumeClaim to that
 	// claim's zone.
@@ -189,6 +192,19 @@ func limitPerDomain(c *equivalenceClass, hint *retryHint, assignments []*assignm
 
 // Complete reports whether every pod was placed.
 func (p Placement) Complete() bool { return p.run.placedCount() == len(p.run.request.Pods) }
+
+// ServesAsWell reports whether the placement finds room for the same pods as another, and drops
+// no more of their preferences.
+func (p Placement) ServesAsWell(other Placement) bool {
+	placed := func(p Placement) map[*model.Pod]bool {
+		pods := map[*model.Pod]bool{}
+		for _, pod := range p.Order() {
+			pods[pod] = true
+		}
+		return pods
+	}
+	return p.run.relaxed <= other.run.relaxed && maps.Equal(placed(p), placed(other))
+}
 
 // Price returns what the new nodes cost, in dollars an hour.
 func (p Placement) Price() float64 {
