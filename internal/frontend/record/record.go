@@ -74,6 +74,8 @@ type Summary struct {
 	OneNodeWorkloads int `json:"oneNodeWorkloads"`
 	// PendingDaemons counts the DaemonSets' pods that have no node.
 	PendingDaemons int `json:"pendingDaemons"`
+	// ReleasedPods counts the pods that are out of their ReplicaSets for a surge.
+	ReleasedPods int `json:"releasedPods,omitempty"`
 	// PendingWorkloads accounts for every pending pod. The workload with the most comes first.
 	PendingWorkloads []PendingWorkload `json:"pendingWorkloads,omitempty"`
 }
@@ -133,6 +135,10 @@ type Totals struct {
 	MostEvictionsOfOnePod int `json:"mostEvictionsOfOnePod"`
 	// LostPods went with their node or were preempted.
 	LostPods int `json:"lostPods"`
+	// Surges counts the pods that the controller released. One that it then evicts is also an eviction.
+	Surges int `json:"surges,omitempty"`
+	// FailedJobs counts the Jobs that got the condition Failed.
+	FailedJobs int `json:"failedJobs,omitempty"`
 	// AllRunningAfter is how long the first period lasted in which not all pods
 	// ran. It is nil while that period lasts.
 	AllRunningAfter *float64 `json:"allRunningAfterSeconds"`

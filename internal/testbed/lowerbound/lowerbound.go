@@ -118,7 +118,11 @@ func (t *Tracker) setPool(pool *karpv1.NodePool, gone bool) {
 }
 
 // counts reports whether a pod runs on a node that the bound would replace, or waits for one.
+// A released pod does not count, since its successor does.
 func (t *Tracker) counts(pod *corev1.Pod) bool {
+	if scenario.IsReleased(pod) {
+		return false
+	}
 	if phase := pod.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed || pod.DeletionTimestamp != nil || scenario.FollowsNode(pod) {
 		return false
 	}

@@ -34,6 +34,9 @@ type Expectation struct {
 	Evictions             *Range `json:"evictions"`
 	MostEvictionsOfOnePod *Range `json:"mostEvictionsOfOnePod"`
 	LostPods              *Range `json:"lostPods"`
+	Surges                *Range `json:"surges"`
+	ReleasedPods          *Range `json:"releasedPods"`
+	FailedJobs            *Range `json:"failedJobs"`
 	// EvictionsByCause is by the reasons of [record.Totals.EvictionsByCause].
 	EvictionsByCause map[string]Range `json:"evictionsByCause"`
 	// LowestReadyShare and LowestDisruptionShare concern the workload that fared worst.
@@ -60,7 +63,7 @@ type Expectation struct {
 	NoEvents []EventMatch `json:"noEvents"`
 	// SteeredPods counts the pods that have a deletion cost from Dovetail.
 	SteeredPods *Range `json:"steeredPods"`
-	// NoLeaks wants a NodeClaim for every instance, and an instance for every node and launched NodeClaim.
+	// NoLeaks wants a NodeClaim for every instance, an instance for every node and launched NodeClaim, and no released pod.
 	NoLeaks bool `json:"noLeaks"`
 	// NoTaints wants no node to carry one of the autoscaler's own taints.
 	NoTaints bool `json:"noTaints"`
@@ -142,6 +145,9 @@ func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	}
 	check("mostEvictionsOfOnePod", e.MostEvictionsOfOnePod, float64(s.MostEvictionsOfOnePod))
 	check("lostPods", e.LostPods, float64(s.LostPods))
+	check("surges", e.Surges, float64(s.Surges))
+	check("releasedPods", e.ReleasedPods, float64(s.ReleasedPods))
+	check("failedJobs", e.FailedJobs, float64(s.FailedJobs))
 	check("lowestReadyShare", e.LowestReadyShare, s.LowestReadyShare())
 	check("lowestDisruptionShare", e.LowestDisruptionShare, s.LowestDisruptionShare())
 	check("longestPendingSeconds", e.LongestPendingSeconds, s.LongestPendingSeconds)
@@ -178,7 +184,7 @@ func (r *recorder) judgeFleet(e *Expectation) []record.Verdict {
 	only("instanceTypes", e.InstanceTypes, func(i record.Instance) string { return i.Type })
 	only("capacityTypes", e.CapacityTypes, func(i record.Instance) string { return i.CapacityType })
 	if e.NoLeaks {
-		verdicts = append(verdicts, wantNone("noLeaks", "none", leaks(r.last)))
+		verdicts = append(verdicts, wantNone("noLeaks", "none", append(leaks(r.last), releasedPods(r.last.Pods)...)))
 	}
 	if e.NoTaints {
 		verdicts = append(verdicts, wantNone("noTaints", "none", ownTaints(r.last.Nodes)))

@@ -95,7 +95,11 @@ func FollowsNode(pod *corev1.Pod) bool {
 }
 
 // WorkloadOf returns a pod's controller, or the Deployment of a ReplicaSet that has one.
+// A released pod still belongs to its Deployment.
 func WorkloadOf(pod *corev1.Pod) Workload {
+	if set := releasedFrom(pod); strings.Contains(set, "-") {
+		return Workload{Kind: "Deployment", Name: pod.Namespace + "/" + set[:strings.LastIndex(set, "-")]}
+	}
 	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
 	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; owner.Kind == "ReplicaSet" && hash != "" {
 		owner.Kind, owner.Name = "Deployment", strings.TrimSuffix(owner.Name, "-"+hash)

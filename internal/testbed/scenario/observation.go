@@ -39,6 +39,8 @@ type Observation struct {
 	// Departures and Events list what happened since the last observation.
 	Departures []Departure
 	Events     []Event
+	// FailedJobs counts the Jobs that got the condition Failed since the last observation.
+	FailedJobs int
 }
 
 // A JoinFailure says why an instance's user data or image keeps it from joining the cluster.
@@ -59,6 +61,8 @@ type Pod struct {
 	Phase    Phase
 	// Steered reports that the pod has a deletion cost from Dovetail.
 	Steered bool
+	// Released reports that the pod is out of its ReplicaSet for a surge.
+	Released bool
 	// PendingReason is set if a pending pod's own spec keeps kube-scheduler from trying it.
 	PendingReason string
 }
@@ -83,6 +87,8 @@ type Departure struct {
 	UID      string
 	Workload Workload
 	Cause    DepartureCause
+	// Released reports that the pod left in a surge, which no observation may have shown.
+	Released bool
 }
 
 // A DepartureCause tells apart the ways in which a pod is made to leave.

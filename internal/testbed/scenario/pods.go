@@ -31,7 +31,8 @@ type trackedPod struct {
 
 // A history is what a pod passes on to its replacement.
 type history struct {
-	evictions int
+	// evictions is shared by a released pod and its successor, which exist side by side.
+	evictions *int
 	// disrupted marks a pod that ran, or replaces one that ran, and does not run now.
 	disrupted bool
 }
@@ -43,11 +44,11 @@ func newPodTracker() *podTracker {
 // reset starts the counts of evictions and waiting times afresh.
 func (t *podTracker) reset() {
 	for _, pod := range t.pods {
-		pod.evictions, pod.waited = 0, 0
+		*pod.evictions, pod.waited = 0, 0
 	}
 	for _, w := range t.workloads {
-		for i := range w.unreplaced {
-			w.unreplaced[i].evictions = 0
+		for _, h := range w.unreplaced {
+			*h.evictions = 0
 		}
 	}
 }
@@ -66,28 +67,35 @@ func (t *podTracker) elapse(d time.Duration, totals *record.Totals) {
 // depart records a departure, and returns the pod as it was last seen, if it was.
 func (t *podTracker) depart(d Departure, now time.Duration, totals *record.Totals) Pod {
 	var last Pod
-	var passed history
+	passed, hasSuccessor := history{evictions: new(0)}, false
 	if pod := t.pods[d.UID]; pod != nil {
 		last, passed = pod.Pod, history{evictions: pod.evictions, disrupted: pod.disrupted || pod.Phase == Running}
 		t.count(pod, -1)
 		pod.departed = true
 		t.count(pod, 1)
+		if hasSuccessor = pod.Released && !pod.workload.stopAwaiting(pod); hasSuccessor && passed.disrupted {
+			t.disruptSuccessor(pod)
+		}
+	}
+	if d.Released && !last.Released {
+		totals.Surges++
 	}
 	switch d.Cause {
 	case Evicted:
-		passed.evictions++
-		totals.MostEvictionsOfOnePod = max(totals.MostEvictionsOfOnePod, passed.evictions)
+		*passed.evictions++
+		totals.MostEvictionsOfOnePod = max(totals.MostEvictionsOfOnePod, *passed.evictions)
 	case Lost:
 		totals.LostPods++
 	case Drained:
 	}
-	w := t.workload(d.Workload)
-	w.unreplaced, w.replacementDueAt = append(w.unreplaced, passed), now
+	if w := t.workload(d.Workload); !hasSuccessor {
+		w.unreplaced, w.replacementDueAt = append(w.unreplaced, passed), now
+	}
 	return last
 }
 
 // update takes in the pods that exist now, given those of the last observation.
-func (t *podTracker) update(before, now []Pod) {
+func (t *podTracker) update(before, now []Pod, totals *record.Totals) {
 	var missing []string
 	for i := range before {
 		if len(now) == 0 || now[0].UID != before[i].UID {
@@ -95,15 +103,23 @@ func (t *podTracker) update(before, now []Pod) {
 			continue
 		}
 		if now[0] != before[i] {
-			t.set(now[0])
+			t.set(now[0], totals)
 		}
 		now = now[1:]
 	}
 	// What is left are new pods, and any that came in another order.
+	// The new ones go last, so that a release is known before its successor.
 	present := make(map[string]bool, len(now))
 	for _, pod := range now {
-		present[pod.UID] = true
-		t.set(pod)
+		if t.pods[pod.UID] != nil {
+			present[pod.UID] = true
+			t.set(pod, totals)
+		}
+	}
+	for _, pod := range now {
+		if !present[pod.UID] {
+			t.set(pod, totals)
+		}
 	}
 	for _, uid := range missing {
 		if !present[uid] {
@@ -112,14 +128,15 @@ func (t *podTracker) update(before, now []Pod) {
 	}
 }
 
-func (t *podTracker) set(seen Pod) {
+func (t *podTracker) set(seen Pod, totals *record.Totals) {
 	pod := t.pods[seen.UID]
 	if pod == nil {
 		pod = &trackedPod{workload: t.workload(seen.Workload)}
 		pod.history, t.pods[seen.UID] = pod.workload.takeHistory(), pod
 	} else {
 		t.count(pod, -1)
-		pod.disrupted = pod.disrupted || pod.Phase == Running
+		t.setReleased(pod, seen.Released, totals)
+		pod.workload, pod.disrupted = t.workload(seen.Workload), pod.disrupted || pod.Phase == Running
 	}
 	if pod.Pod = seen; seen.Phase == Running {
 		pod.disrupted, pod.waited = false, 0
@@ -132,6 +149,7 @@ func (t *podTracker) set(seen Pod) {
 
 func (t *podTracker) remove(pod *trackedPod) {
 	t.count(pod, -1)
+	pod.workload.stopAwaiting(pod)
 	delete(t.pods, pod.UID)
 	delete(t.waiting, pod)
 	if finished := pod.Workload.Kind == kindJob && pod.Phase == Running && !pod.departed; finished {
@@ -143,7 +161,9 @@ func (t *podTracker) remove(pod *trackedPod) {
 func (t *podTracker) count(pod *trackedPod, sign int) {
 	t.phases[pod.Phase] += sign
 	if pod.Phase == Running {
-		pod.workload.running += sign
+		if pod.workload.running += sign; pod.Released {
+			pod.workload.runningReleased += sign
+		}
 	}
 	if pod.departed {
 		return // Its history is in the queue for its replacement.

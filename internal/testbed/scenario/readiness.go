@@ -18,10 +18,14 @@ type trackedWorkload struct {
 	// replicas is zero for a workload that has no count.
 	replicas                 int
 	pods, running, disrupted int
+	// runningReleased counts the released pods among the running ones.
+	runningReleased int
 	// reached is how many pods it has had running and still asks for.
 	reached int
 	// unreplaced queues the histories of the pods that left, for the next new pods.
 	unreplaced []history
+	// awaitingSuccessor queues the released pods for which no new pod has come.
+	awaitingSuccessor []*trackedPod
 	// replacementDueAt is when a pod last left, or the workload last had too few.
 	replacementDueAt time.Duration
 }
@@ -37,8 +41,13 @@ func (t *podTracker) workload(name Workload) *trackedWorkload {
 
 // takeHistory returns the history that a new pod starts with.
 func (w *trackedWorkload) takeHistory() (h history) {
-	if len(w.unreplaced) > 0 {
+	switch {
+	case len(w.unreplaced) > 0:
 		h, w.unreplaced = w.unreplaced[0], w.unreplaced[1:]
+	case len(w.awaitingSuccessor) > 0:
+		h.evictions, w.awaitingSuccessor = w.awaitingSuccessor[0].evictions, w.awaitingSuccessor[1:]
+	default:
+		h.evictions = new(0)
 	}
 	return h
 }
@@ -65,7 +74,7 @@ func (t *podTracker) updateWorkloads(o *Observation, totals *record.Totals) (all
 		if name.Kind == kindJob {
 			w.shownAs = cmp.Or(o.CronJobs[name], w.shownAs)
 		}
-		w.replicas, w.reached = replicas, min(replicas, max(w.running, w.reached))
+		w.replicas, w.reached = replicas, min(replicas, max(w.running-w.runningReleased, w.reached))
 		w.recordShares(totals)
 		if counted {
 			allRunning = allRunning && w.running == replicas

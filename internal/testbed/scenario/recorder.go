@@ -98,7 +98,8 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 			r.totals.EvictionsByCause[r.fleet.evictionCause(pod)]++
 		}
 	}
-	r.pods.update(before.Pods, o.Pods)
+	r.totals.FailedJobs += o.FailedJobs
+	r.pods.update(before.Pods, o.Pods, &r.totals)
 	r.allRunning = r.pods.updateWorkloads(o, &r.totals)
 	r.timeFirstWait(since)
 	for _, event := range o.Events {
@@ -171,7 +172,7 @@ func (r *recorder) takeSample(evictions int) {
 // It shares nothing that will change.
 func (r *recorder) figures() record.Summary {
 	s := record.Summary{Sample: r.sample, Totals: r.totals, ZoneShares: zoneShares(r.last.Instances), PendingDaemons: len(r.last.PendingDaemons)}
-	s.EvictionsByCause = maps.Clone(s.EvictionsByCause)
+	s.ReleasedPods, s.EvictionsByCause = len(releasedPods(r.last.Pods)), maps.Clone(s.EvictionsByCause)
 	s.LowestReadyShares, s.LowestDisruptionShares = maps.Clone(s.LowestReadyShares), maps.Clone(s.LowestDisruptionShares)
 	s.TotalCost = r.costSeconds / time.Hour.Seconds()
 	if span := r.now - r.measuredFrom; span > 0 {

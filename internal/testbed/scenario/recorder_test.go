@@ -15,7 +15,7 @@ import (
 )
 
 // recordStates records one workload's states, a minute apart. A state is its
-// replicas and then its pods: "a" runs, "a?" is pending, "-a" was evicted and "!a" lost.
+// replicas and then its pods: "a" runs, "a?" is pending, "a*" is released, "-a" was evicted and "!a" lost.
 func recordStates(t *testing.T, kind, states string, shuffled bool) record.Summary {
 	t.Helper()
 	r, workload := newRecorder(), Workload{Kind: kind, Name: "default/app"}
@@ -26,15 +26,16 @@ func recordStates(t *testing.T, kind, states string, shuffled bool) record.Summa
 		}
 		o := &Observation{Replicas: map[Workload]int{workload: replicas}}
 		for _, word := range strings.Fields(state)[1:] {
-			switch uid := strings.Trim(word, "-!?"); {
+			released := strings.Contains(word, "*")
+			switch uid := strings.Trim(word, "-!?*"); {
 			case word[0] == '-':
-				o.Departures = append(o.Departures, Departure{UID: uid, Workload: workload, Cause: Evicted})
+				o.Departures = append(o.Departures, Departure{UID: uid, Workload: workload, Cause: Evicted, Released: released})
 			case word[0] == '!':
-				o.Departures = append(o.Departures, Departure{UID: uid, Workload: workload, Cause: Lost})
-			case uid != word:
-				o.Pods = append(o.Pods, Pod{UID: uid, Workload: workload, Phase: Pending})
+				o.Departures = append(o.Departures, Departure{UID: uid, Workload: workload, Cause: Lost, Released: released})
+			case strings.Contains(word, "?"):
+				o.Pods = append(o.Pods, Pod{UID: uid, Workload: workload, Phase: Pending, Released: released})
 			default:
-				o.Pods = append(o.Pods, Pod{UID: uid, Workload: workload, Phase: Running})
+				o.Pods = append(o.Pods, Pod{UID: uid, Workload: workload, Phase: Running, Released: released})
 			}
 		}
 		if shuffled && i%2 == 1 {

@@ -127,7 +127,7 @@ func TestWorldDoesNotBelieveThePlan(t *testing.T) {
 func TestWhatHasNoEffectIsSaidOnce(t *testing.T) {
 	s := loadText(t, oneTeam+`controller: {serviceAccount: a/b}
 timeline:
-  - apply: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}, {apiVersion: v1, kind: ResourceQuota, metadata: {name: b}}]
+  - apply: [{apiVersion: v1, kind: ReplicationController, metadata: {name: a}}, {apiVersion: v1, kind: ReplicationController, metadata: {name: b}}]
   - apply: [{apiVersion: v1, kind: Service, metadata: {name: a}}]`)
 	var warnings []string
 	meet(t, s, sim.Options{Warn: func(text string) { warnings = append(warnings, text) }})

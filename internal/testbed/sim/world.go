@@ -175,7 +175,7 @@ func (w *world) Do(_ context.Context, step *scenario.Step) (end func() error, er
 
 // makesNoPods lists the kinds that are not modelled and need no warning.
 var makesNoPods = []string{
-	"CustomResourceDefinition", "Service", "ServiceAccount", "Secret", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Ingress", "NetworkPolicy",
+	"CustomResourceDefinition", "ServiceAccount", "Secret", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Ingress", "NetworkPolicy",
 	"HorizontalPodAutoscaler", // The scenario's runner plays its controller.
 }
 

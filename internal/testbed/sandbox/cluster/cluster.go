@@ -57,6 +57,7 @@ type Cluster struct {
 	departed   map[types.UID]bool
 	departures []scenario.Departure
 	events     []scenario.Event
+	failedJobs int
 	claims     decodeCache[karpv1.NodeClaim, scenario.Claim]
 	pools      decodeCache[karpv1.NodePool, scenario.Pool]
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,6 +46,7 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 			continue
 		}
 		seen := scenario.Pod{UID: string(pod.UID), Workload: scenario.WorkloadOf(pod), Node: pod.Spec.NodeName, Phase: scenario.Starting}
+		seen.Released = scenario.IsReleased(pod)
 		_, seen.Steered = pod.Annotations[dovetail.AnnotationDeletionCost]
 		switch {
 		case seen.Node == "":
@@ -59,6 +61,7 @@ func (c *Cluster) Observe(stuck func(types.UID) bool) *scenario.Observation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	o.Departures, o.Events, c.departures, c.events = c.departures, c.events, nil, nil
+	o.FailedJobs, c.failedJobs = c.failedJobs, 0
 	// NodeClaims are read after the departures, so that they show the reason for each.
 	o.Claims = c.claims.read(cached[*unstructured.Unstructured](c, "NodeClaim"), scenario.ClaimOf)
 	o.SetPools(c.pools.read(cached[*unstructured.Unstructured](c, "NodePool"), scenario.PoolOf))
@@ -99,7 +102,22 @@ func (c *Cluster) followChanges() error {
 			return err
 		}
 	}
-	return nil
+	_, err := c.caches["Job"].AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: c.noteJobFailure})
+	return err
+}
+
+func (c *Cluster) noteJobFailure(before, after any) {
+	if !hasFailed(before.(*batchv1.Job)) && hasFailed(after.(*batchv1.Job)) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.failedJobs++
+	}
+}
+
+func hasFailed(job *batchv1.Job) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Type == batchv1.JobFailed && c.Status == corev1.ConditionTrue
+	})
 }
 
 // noteDeparture relies on the condition that Kubernetes puts on a pod before it
@@ -125,7 +143,9 @@ func (c *Cluster) noteDeparture(object any) {
 		cause = scenario.Evicted
 	}
 	c.departed[pod.UID] = true
-	c.departures = append(c.departures, scenario.Departure{UID: string(pod.UID), Workload: scenario.WorkloadOf(pod), Cause: cause})
+	c.departures = append(c.departures, scenario.Departure{
+		UID: string(pod.UID), Workload: scenario.WorkloadOf(pod), Cause: cause, Released: scenario.IsReleased(pod),
+	})
 }
 
 func (c *Cluster) noteEvent(object any) {

@@ -52,7 +52,7 @@ func (cp *ControlPlane) flags(program string) []string {
 			// The long grace period lets simulated nodes renew their leases rarely.
 			"--node-monitor-grace-period=5m",
 			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,ttl-after-finished,disruption,namespace,"+
-				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller")
+				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller,endpointslice,resourcequota")
 	default:
 		return client
 	}

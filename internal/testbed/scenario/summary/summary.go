@@ -57,6 +57,9 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 	} else {
 		fmt.Fprint(table, "  Evictions\t0\n")
 	}
+	if s.Surges+s.ReleasedPods > 0 {
+		fmt.Fprintf(table, "  Surges\t%d (%d under way)\n", s.Surges, s.ReleasedPods)
+	}
 	fmt.Fprintf(table, "  Ready share\tlowest %s; through evictions and lost nodes alone, %s\n",
 		terminal.Printable(record.LowestShareText(s.LowestReadyShares)), terminal.Printable(record.LowestShareText(s.LowestDisruptionShares)))
 	// A daemon's pod is pending for an instant on every new node.
@@ -65,6 +68,9 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 	}
 	if s.LostPods > 0 {
 		fmt.Fprintf(table, "  Lost pods\t%d\n", s.LostPods)
+	}
+	if s.FailedJobs > 0 {
+		fmt.Fprintf(table, "  Failed Jobs\t%d\n", s.FailedJobs)
 	}
 	if len(s.ZoneShares) > 0 {
 		fmt.Fprintf(table, "  vCPUs\t%s\n", zones(s.ZoneShares))

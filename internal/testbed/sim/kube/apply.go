@@ -53,7 +53,9 @@ func (c *Cluster) apply(from *unstructured.Unstructured) error {
 	}
 	object, err := c.decode(from.GetKind(), text)
 	if p, ok := object.(*corev1.Pod); ok && err == nil {
-		err = c.admit(p)
+		if err = c.admit(p); err == nil {
+			_, err = c.checkQuotas(p)
+		}
 	}
 	if err != nil {
 		return err

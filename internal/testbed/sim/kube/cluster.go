@@ -1,10 +1,11 @@
 // Package kube models a Kubernetes control plane in virtual time: the API
 // server's objects and admission, the controllers of workloads, Jobs, CronJobs,
-// PDBs, nodes and volumes, eviction, the pod garbage collector, and the scheduler
+// PDBs, quotas, nodes and volumes, eviction, the pod garbage collector, and the scheduler
 // of package scheduler. Its rules are Kubernetes's own, and none is Dovetail's.
 //
 // An object keeps its pointer for life. To edit one, change it in place and
-// call [Cluster.Changed]. Watchers hear of each change at once, and must put
+// call [Cluster.Changed]; but replace a pod's maps and slices, which it shares with
+// its workload's other pods. Watchers hear of each change at once, and must put
 // off any edit of their own to a later event. No container runs: a pod succeeds
 // when its kubelet calls [Cluster.Complete], and fails only by being deleted.
 // Nothing here is safe for concurrent use.
@@ -60,7 +61,9 @@ type Cluster struct {
 	// otherSchedulers names the schedulers that run in a saved cluster. The default one schedules their pods.
 	otherSchedulers map[string]bool
 	// shown lists the pods that observations show, in order of creation, and some that they no longer do.
-	shown     []*pod
+	shown []*pod
+	// orphans lists the pods that have left a ReplicaSet.
+	orphans   []*pod
 	nodes     map[string]*node
 	workloads map[Object]*workload
 	// finishedJobs holds the Jobs that have left workloads, until they are deleted.
@@ -71,6 +74,7 @@ type Cluster struct {
 	anyRejected   bool
 	daemons       []*daemon
 	pdbs          []*pdb
+	quotas        []*quota
 	// storageChanged binds PersistentVolumeClaims and requeues the pending pods.
 	storageChanged *eventqueue.Timer
 	// provisioningAwaitsNode reports that a volume cannot be provisioned until a node shows a zone for it.
@@ -83,6 +87,7 @@ type Cluster struct {
 	edits      uint64
 	departures []scenario.Departure
 	events     []scenario.Event
+	failedJobs int
 	observed   observed
 }
 
@@ -172,6 +177,7 @@ func (c *Cluster) store(object Object) {
 func (c *Cluster) Changed(object Object) {
 	switch o := object.(type) {
 	case *corev1.Pod:
+		c.syncMetadata(c.pods[o])
 		c.podChanged(c.pods[o])
 	case *corev1.Node:
 		c.nodeChanged(o)
@@ -183,6 +189,8 @@ func (c *Cluster) Changed(object Object) {
 		c.daemonSetChanged(o)
 	case *policyv1.PodDisruptionBudget:
 		c.pdbChanged(o)
+	case *corev1.ResourceQuota:
+		c.quotaChanged(o)
 	case *storagev1.CSINode:
 		if n := Get[*corev1.Node](c, "Node", "", o.Name); n != nil {
 			c.nodeChanged(n)
@@ -248,6 +256,8 @@ func (c *Cluster) Remove(object Object) {
 		c.daemonSetChanged(o)
 	case *policyv1.PodDisruptionBudget:
 		c.pdbChanged(o)
+	case *corev1.ResourceQuota:
+		c.quotaChanged(o)
 	case *karpv1.NodePool:
 		for _, claim := range List[*karpv1.NodeClaim](c, karpv1.KindNodeClaim) {
 			if claim.Labels[karpv1.LabelNodePool] == o.Name {

@@ -59,7 +59,7 @@ func (c *Cluster) syncDaemons(n *node) {
 		p, wanted := n.daemons[d], d.info.AllowsNode(n.Node)
 		switch {
 		case p == nil || p.gone:
-			if wanted && !d.rejected {
+			if wanted && !d.rejected && c.fitsQuotas(d.object, d.admitted, n.sync) {
 				n.daemons[d] = c.createPod(pinnedToNode(d.admitted, n.Name), d.info.PinnedTo(n.Name), nil)
 			}
 		case !d.info.MatchesNodeAffinity(n.Node):

@@ -33,6 +33,19 @@ func (c *Cluster) syncDeployment(w *workload, d *appsv1.Deployment) {
 	for _, r := range w.revisions {
 		c.resize(r)
 	}
+	c.updateDeploymentStatus(w, d)
+}
+
+// updateDeploymentStatus tells watchers only when a rollout starts or ends, which keeps long runs fast.
+//
+//nolint:gosec // Its figures are counts of pods.
+func (c *Cluster) updateDeploymentStatus(w *workload, d *appsv1.Deployment) {
+	rolling := func() bool { return d.Status.UpdatedReplicas < d.Status.Replicas }
+	before := rolling()
+	d.Status.Replicas, d.Status.UpdatedReplicas = int32(w.countPods((*pod).live)), int32(w.current().count((*pod).live))
+	if rolling() != before {
+		c.notify(d, false)
+	}
 }
 
 // rolloutLimits resolves maxSurge, which rounds up, and maxUnavailable, which rounds down.

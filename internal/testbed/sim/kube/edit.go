@@ -45,6 +45,7 @@ var modelled = map[string]kindInfo{
 	"Job": {&batchv1.Job{}, true}, "CronJob": {&batchv1.CronJob{}, true}, "Pod": {&corev1.Pod{}, true},
 	"PodDisruptionBudget": {&policyv1.PodDisruptionBudget{}, true}, "LimitRange": {&corev1.LimitRange{}, true},
 	"PersistentVolumeClaim": {&corev1.PersistentVolumeClaim{}, true}, "ConfigMap": {&corev1.ConfigMap{}, true},
+	"Service": {&corev1.Service{}, true}, "ResourceQuota": {&corev1.ResourceQuota{}, true},
 	"PodTemplate": {&corev1.PodTemplate{}, true}, "CapacityBuffer": {&autoscalingv1beta1.CapacityBuffer{}, true},
 
 	"Namespace": {&corev1.Namespace{}, false}, "Node": {&corev1.Node{}, false},
@@ -61,13 +62,7 @@ func Models(kind string) bool { return modelled[kind].sample != nil }
 // replace gives an object new content in place. Its status and finalizers, which are its controllers', stay.
 func (c *Cluster) replace(old, content Object) error {
 	if p, ok := old.(*corev1.Pod); ok {
-		// Of a pod's mutable fields, the model takes only the annotations.
-		if !maps.Equal(p.Labels, content.GetLabels()) {
-			return errors.New("the simulator cannot relabel a pod; change its workload's template")
-		}
-		p.Annotations = content.GetAnnotations()
-		c.Changed(p)
-		return nil
+		return c.replacePod(p, content)
 	}
 	before, err := specFields(old)
 	if err != nil {
@@ -90,6 +85,17 @@ func (c *Cluster) replace(old, content Object) error {
 	content.SetFinalizers(old.GetFinalizers())
 	reflect.ValueOf(old).Elem().Set(reflect.ValueOf(content).Elem())
 	c.Changed(old)
+	return nil
+}
+
+// replacePod takes only a pod's labels, annotations and ownerReferences.
+func (c *Cluster) replacePod(p *corev1.Pod, content Object) error {
+	same := maps.Equal(p.Labels, content.GetLabels()) && equality.Semantic.DeepEqual(p.OwnerReferences, content.GetOwnerReferences())
+	if owner := metav1.GetControllerOfNoCopy(p); !same && owner != nil && owner.Kind != "ReplicaSet" {
+		return fmt.Errorf("the simulator cannot relabel a pod of a %s or change its owners; change the workload's template", owner.Kind)
+	}
+	p.Labels, p.Annotations, p.OwnerReferences = content.GetLabels(), content.GetAnnotations(), content.GetOwnerReferences()
+	c.Changed(p)
 	return nil
 }
 

@@ -189,6 +189,7 @@ func (c *Cluster) finishJob(w *workload) {
 		j.Status.CompletionTime = new(c.Stamp())
 		c.Record(j.Job, "Job", "Completed", "the Job has completed")
 	} else {
+		c.failedJobs++
 		c.Record(j.Job, "Job", j.outcome.Reason, "the Job has failed")
 	}
 	delete(c.workloads, w.object)

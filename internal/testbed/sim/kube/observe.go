@@ -79,15 +79,15 @@ func (c *Cluster) Observe() *scenario.Observation {
 	o := &scenario.Observation{
 		Pods: make([]scenario.Pod, len(c.shown)), Replicas: c.observed.workloads.Replicas, CronJobs: c.observed.workloads.CronJobs,
 		Nodes: c.observed.nodes.read(), Claims: c.observed.claims.read(),
-		Departures: c.departures, Events: c.events,
+		Departures: c.departures, Events: c.events, FailedJobs: c.failedJobs,
 		NodeUse: func() []record.NodeUse {
 			return scenario.MeasureNodes(List[*corev1.Node](c, "Node"), List[*corev1.Pod](c, "Pod"))
 		},
 	}
 	o.SetPools(c.observed.pools.read())
-	c.departures, c.events, c.observed.workloadsShared = nil, nil, true
+	c.departures, c.events, c.failedJobs, c.observed.workloadsShared = nil, nil, 0, true
 	for i, p := range c.shown {
-		o.Pods[i] = scenario.Pod{UID: string(p.UID), Workload: p.workload, Node: p.Spec.NodeName, Phase: p.phase()}
+		o.Pods[i] = scenario.Pod{UID: string(p.UID), Workload: p.workload, Node: p.Spec.NodeName, Phase: p.phase(), Released: p.revision == nil && scenario.IsReleased(p.Pod)}
 		_, o.Pods[i].Steered = p.Annotations[dovetail.AnnotationDeletionCost]
 		if p.Spec.NodeName == "" {
 			o.Pods[i].PendingReason = scenario.PendingReasonOf(p.Pod)

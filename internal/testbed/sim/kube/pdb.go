@@ -54,21 +54,42 @@ func (b *pdb) addIfSelected(p *pod) {
 	}
 }
 
+// matchPDBs finds the PDBs of a pod whose labels have changed.
+func (c *Cluster) matchPDBs(p *pod) {
+	for _, b := range p.pdbs {
+		delete(b.pods, p)
+		b.publish.In(0)
+	}
+	p.pdbs = nil
+	for _, b := range c.pdbs {
+		b.addIfSelected(p)
+	}
+}
+
 // updateStatus updates the status, and reports whether it has changed.
 //
 //nolint:gosec // Its figures are counts of pods.
 func (b *pdb) updateStatus() bool {
 	healthy, desired, expected := b.health()
 	status := &b.Status
-	counts := func() [3]int32 {
-		return [3]int32{status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods}
+	counts := func() [4]int32 {
+		return [4]int32{status.DisruptionsAllowed, status.CurrentHealthy, status.DesiredHealthy, status.ExpectedPods}
 	}
 	before := counts()
 	status.ObservedGeneration, status.CurrentHealthy = b.Generation, int32(healthy)
-	status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods = int32(max(0, healthy-desired)), int32(desired), int32(expected)
+	status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods = int32(disruptionsAllowed(healthy, desired, expected)), int32(desired), int32(expected)
 	return counts() != before
 }
 
+// disruptionsAllowed is zero for a PDB that expects no pods.
+func disruptionsAllowed(healthy, desired, expected int) int {
+	if expected == 0 {
+		return 0
+	}
+	return max(0, healthy-desired)
+}
+
+// health counts a pod that has no controller as healthy, but expects it only under an integer minAvailable.
 func (b *pdb) health() (healthy, desired, expected int) {
 	seen, coversJob := map[*workload]bool{}, false
 	for p := range b.pods {
@@ -83,8 +104,8 @@ func (b *pdb) health() (healthy, desired, expected int) {
 	switch least := b.Spec.MinAvailable; {
 	case least != nil && least.Type == intstr.Int:
 		return healthy, least.IntValue(), len(b.pods)
-	case expected == 0 || coversJob || least == nil && b.Spec.MaxUnavailable == nil:
-		// With no scale to compute from, which a Job lacks too, no disruption is allowed.
+	case coversJob || least == nil && b.Spec.MaxUnavailable == nil:
+		// With no rule, or no scale to compute from, no disruption is allowed.
 		return healthy, healthy, expected
 	case least != nil:
 		return healthy, scaled(least, expected, true), expected
@@ -112,9 +133,9 @@ func (c *Cluster) Evict(object *corev1.Pod, cause scenario.DepartureCause) error
 }
 
 func (b *pdb) checkEviction(p *pod) error {
-	healthy, desired, _ := b.health()
+	healthy, desired, expected := b.health()
 	alwaysUnready := ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
-	if healthy > desired || !p.ready && (alwaysUnready || healthy == desired && desired > 0) {
+	if disruptionsAllowed(healthy, desired, expected) > 0 || !p.ready && (alwaysUnready || healthy == desired && desired > 0) {
 		return nil
 	}
 	message := fmt.Sprintf("the disruption budget %s needs %d healthy pods and has %d", b.Name, desired, healthy)

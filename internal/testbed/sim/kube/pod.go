@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
@@ -22,6 +23,12 @@ type pod struct {
 	// followsNode marks a daemon's pod or a static one.
 	followsNode bool
 	revision    *revision
+	// former is the ReplicaSet that the pod has left, until one adopts it.
+	former *revision
+	// seenLabels and seenController are those that the controllers last acted on.
+	seenLabels     map[string]string
+	seenController types.UID
+
 	info        *scheduler.PodInfo
 	pdbs        []*pdb
 	ready       bool
@@ -63,7 +70,8 @@ func (c *Cluster) createPod(admitted *corev1.Pod, info *scheduler.PodInfo, r *re
 func (c *Cluster) addPod(object *corev1.Pod, info *scheduler.PodInfo, r *revision) *pod {
 	object.Status = corev1.PodStatus{Phase: corev1.PodPending}
 	p := &pod{Pod: object, workload: scenario.WorkloadOf(object), followsNode: followsNode(object), revision: r, info: info}
-	c.pods[object] = p
+	c.pods[object], p.seenLabels, p.seenController = p, object.Labels, p.controllerUID()
+	c.chargeQuotas(p)
 	if r != nil {
 		r.pods = append(r.pods, p)
 	}
@@ -106,6 +114,8 @@ func (c *Cluster) podChanged(p *pod) {
 func (c *Cluster) podGone(p *pod) {
 	p.gone = true
 	delete(c.pods, p.Pod)
+	c.forgetOrphan(p)
+	c.chargeQuotas(p)
 	isIt := func(other *pod) bool { return other == p }
 	if n := c.nodes[p.Spec.NodeName]; n != nil {
 		if p.finished() {
@@ -165,6 +175,7 @@ func (c *Cluster) Complete(object *corev1.Pod) {
 		return
 	}
 	p.Status.Phase, p.ready = corev1.PodSucceeded, false
+	c.chargeQuotas(p)
 	c.setCondition(object, corev1.PodReadyToStartContainers, false, "")
 	c.setCondition(object, corev1.PodReady, false, "PodCompleted")
 	isIt := func(other *pod) bool { return other == p }
@@ -198,7 +209,7 @@ func (c *Cluster) disruptPod(p *pod, cause scenario.DepartureCause, reason strin
 	if p.live() {
 		c.setCondition(p.Pod, corev1.DisruptionTarget, true, reason)
 		if !p.followsNode {
-			c.departures = append(c.departures, scenario.Departure{UID: string(p.UID), Workload: p.workload, Cause: cause})
+			c.departures = append(c.departures, scenario.Departure{UID: string(p.UID), Workload: p.workload, Cause: cause, Released: scenario.IsReleased(p.Pod)})
 		}
 	}
 	c.DeletePod(p.Pod, gracePeriodOf(p.Pod))

@@ -73,7 +73,7 @@ func (c *Cluster) createStatefulPod(r *revision, set *appsv1.StatefulSet, ordina
 			c.Create(claim)
 		}
 	}
-	if !c.admitFor(set, p) {
+	if !c.admitFor(set, p) || !c.fitsQuotas(set, p, r.sync) {
 		return nil
 	}
 	return c.createPod(p, c.newPodInfo(p, r.ownerSelector()), r)

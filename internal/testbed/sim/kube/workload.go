@@ -145,6 +145,7 @@ func (c *Cluster) workloadGone(object Object) {
 	for _, p := range w.finished {
 		c.Remove(p.Pod)
 	}
+	c.collectOrphans(w)
 	c.syncOwningCronJob(object)
 }
 
@@ -234,7 +235,7 @@ func (c *Cluster) resize(r *revision) {
 			r.rejected = !c.admitFor(r.object, r.admitted)
 			r.info = c.newPodInfo(r.admitted, r.ownerSelector())
 		}
-		if r.rejected {
+		if r.rejected || !c.fitsQuotas(r.object, r.admitted, r.sync) {
 			return
 		}
 		c.createPod(r.admitted, r.info, r)
