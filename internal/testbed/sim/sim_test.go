@@ -131,7 +131,7 @@ timeline:
   - apply: [{apiVersion: v1, kind: Service, metadata: {name: a}}]`)
 	var warnings []string
 	meet(t, s, sim.Options{Warn: func(text string) { warnings = append(warnings, text) }})
-	if len(warnings) != 2 || !strings.Contains(warnings[0], "serviceAccount") || !strings.Contains(warnings[1], "ResourceQuota") {
+	if len(warnings) != 2 || !strings.Contains(warnings[0], "serviceAccount") || !strings.Contains(warnings[1], "ReplicationController") {
 		t.Errorf("got %q", warnings)
 	}
 }
