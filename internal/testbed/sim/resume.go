@@ -12,6 +12,8 @@ import (
 	"testing/fstest"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,6 +29,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/account"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
@@ -113,7 +116,9 @@ func (w *world) resume(saved *capture.Capture) error {
 		}
 		return err != nil
 	})
-	w.cluster.RestorePods(slices.Concat(manifest.All[*corev1.Pod](objects), replicasOf(saved)))
+	w.cluster.RestorePods(slices.Concat(manifest.All[*corev1.Pod](objects), replicasOf(saved)), kube.SavedWorkloads{
+		Deployments: manifest.All[*appsv1.Deployment](objects), Jobs: manifest.All[*batchv1.Job](objects),
+	})
 	for w.Step(saved.Time) {
 	}
 	for _, node := range nodes {
@@ -167,7 +172,7 @@ func (w *world) restoreMemory(saved *capture.Capture) error {
 	return memory.History(w.server.Connect().ConfigMaps(w.controller.options.Namespace), w.controller.log).Save(context.Background(), data)
 }
 
-// restoreSettings adds all but nodes, NodeClaims and pods. If Dovetail never ran in the
+// restoreSettings adds all but nodes, NodeClaims, pods and workloads. If Dovetail never ran in the
 // cluster, the run shows what it would do, and not the day that it waits after a take-over.
 func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 	for _, object := range objects {

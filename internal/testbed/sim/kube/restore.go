@@ -12,7 +12,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -39,9 +41,9 @@ func (c *Cluster) storeSaved(object Object) {
 }
 
 // RestorePods adds the pods of a saved cluster, on their nodes if those exist.
-// A saved cluster has no workloads, so each is made up from its newest pod.
+// A saved cluster has no pod templates, so each workload is made up from its newest pod.
 // DaemonSets make their own pods afresh.
-func (c *Cluster) RestorePods(pods []*corev1.Pod) {
+func (c *Cluster) RestorePods(pods []*corev1.Pod, saved SavedWorkloads) {
 	for _, p := range pods {
 		if p.Spec.NodeName != "" || slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
 			c.otherSchedulers[p.Spec.SchedulerName] = true
@@ -59,11 +61,52 @@ func (c *Cluster) RestorePods(pods []*corev1.Pod) {
 			c.restorePod(p, nil)
 		}
 	}
+	deployments, jobs, services := byName(saved.Deployments), byName(saved.Jobs), c.servicesOnHash()
 	for _, key := range slices.Sorted(maps.Keys(owned)) {
 		object := workloadOf(owned[key])
+		switch o := object.(type) {
+		case *appsv1.Deployment:
+			restoreDeployment(o, deployments[nameOf(o)], owned[key])
+		case *batchv1.Job:
+			restoreJob(o, jobs[nameOf(o)])
+		}
 		c.Create(object)
+		r := c.workloads[object].revisions[0]
 		for _, p := range owned[key] {
-			c.restorePod(p, c.workloads[object].revisions[0])
+			c.retargetServices(services, p, r)
+			if scenario.IsReleased(p) {
+				c.restoreReleasedPod(p, r)
+			} else {
+				c.restorePod(p, r)
+			}
+		}
+	}
+}
+
+// restoreReleasedPod leaves a pod released, now from the made-up revision. One whose node is gone is left out.
+func (c *Cluster) restoreReleasedPod(p *corev1.Pod, r *revision) {
+	if c.nodes[p.Spec.NodeName] == nil {
+		return
+	}
+	p.OwnerReferences = []metav1.OwnerReference{r.reference()}
+	p.OwnerReferences[0].Controller = new(false)
+	c.restorePod(p, nil)
+	c.orphan(c.pods[p], r)
+}
+
+// servicesOnHash lists the Services that select one revision of a Deployment.
+func (c *Cluster) servicesOnHash() []*corev1.Service {
+	return slices.DeleteFunc(List[*corev1.Service](c, "Service"), func(s *corev1.Service) bool {
+		return s.Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey] == ""
+	})
+}
+
+// retargetServices keeps a saved pod in its Services, although the made-up revision has another hash.
+func (c *Cluster) retargetServices(services []*corev1.Service, p *corev1.Pod, r *revision) {
+	for _, s := range services {
+		if kindOf(r.object) == "Deployment" && s.Namespace == p.Namespace && labels.SelectorFromValidatedSet(s.Spec.Selector).Matches(labels.Set(p.Labels)) {
+			s.Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey] = r.hash
+			c.Changed(s)
 		}
 	}
 }
@@ -109,6 +152,8 @@ func workloadOf(pods []*corev1.Pod) Object {
 	meta := metav1.ObjectMeta{Namespace: newest.Namespace, Name: strings.TrimPrefix(workload.Name, newest.Namespace+"/")}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: newest.Labels, Annotations: newest.Annotations}, Spec: newest.Spec}
 	template.Spec.NodeName = ""
+	delete(template.Annotations, dovetail.AnnotationReleased)
+	delete(template.Annotations, dovetail.AnnotationSurgeFailed)
 	maps.DeleteFunc(template.Labels, func(key, _ string) bool { return slices.Contains(controllerLabels, key) })
 	selector, replicas := &metav1.LabelSelector{MatchLabels: template.Labels}, new(int32(len(pods))) //nolint:gosec // It is a count of pods.
 	kind := func(name string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "apps/v1", Kind: name} }
@@ -117,7 +162,7 @@ func workloadOf(pods []*corev1.Pod) Object {
 	case "Deployment":
 		return &appsv1.Deployment{TypeMeta: kind("Deployment"), ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}}
 	case "Job":
-		// The real backoffLimit is unknown, and a guess that failed the Job would take load away.
+		// Unless the Job was saved its backoffLimit is unknown, and a guess that failed it would take load away.
 		return &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: meta, Spec: batchv1.JobSpec{
 			Parallelism: replicas, BackoffLimit: new(int32(math.MaxInt32)), Template: template,
 		}}
