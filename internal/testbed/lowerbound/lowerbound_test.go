@@ -130,6 +130,18 @@ func TestTheBoundFollowsPodsPricesAndPools(t *testing.T) {
 	wantPrice(t, "with two pods on a node of no pool", observe(tracker, record.Instance{ID: "i-1", PricePerHour: 7})(), 7+3*price)
 }
 
+func TestAReleasedPodIsNoDemand(t *testing.T) {
+	account, list := ec2.New(ec2.Options{}), pods(t, 3, "cpu: 750m", "")
+	tracker, pod := track(account, cluster(t, onDemand+", "+onlyLarge), list), list[0].(*corev1.Pod)
+	price := account.Price("m5.large", "us-east-1a", "on-demand")
+	pod.Annotations, pod.OwnerReferences[0].Controller = map[string]string{"dovetail.sh/released": "{}"}, new(false)
+	tracker.Set(pod, false)
+	wantPrice(t, "released", observe(tracker)(), price)
+	pod.Annotations, pod.OwnerReferences[0].Controller = nil, new(true)
+	tracker.Set(pod, false)
+	wantPrice(t, "given back", observe(tracker)(), 1.5*price)
+}
+
 func TestTheBoundEqualsThePlanners(t *testing.T) {
 	account := ec2.New(ec2.Options{})
 	for _, requests := range []string{"cpu: 1, memory: 1Gi", "cpu: 700m, memory: 2Gi", "cpu: 100m, memory: 3Gi", "cpu: 10m"} {

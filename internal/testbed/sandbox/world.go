@@ -71,6 +71,9 @@ func (s *Sandbox) Do(ctx context.Context, step *scenario.Step) (end func() error
 		return s.outage(step)
 	case step.ZoneFailure != nil:
 		return s.failZone(step.ZoneFailure.Zone), nil
+	case step.SlowPods != nil:
+		remove := s.fleet.SlowPods(step.SlowPods)
+		return func() error { remove(); return nil }, nil //nolint:unparam // the signature is the scenario's
 	}
 	return account.Do(s.Account, step)
 }

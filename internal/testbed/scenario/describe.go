@@ -97,6 +97,9 @@ func (s *Step) faults() []action {
 	if s.ZoneFailure != nil {
 		set = append(set, action{"zoneFailure", true, "in " + s.ZoneFailure.Zone})
 	}
+	if s.SlowPods != nil {
+		set = append(set, action{"slowPods", true, s.SlowPods.describe()})
+	}
 	if s.StopController != nil {
 		set = append(set, action{name: "stopController", fault: true})
 	}

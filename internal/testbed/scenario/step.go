@@ -36,6 +36,7 @@ type Step struct {
 	Shortage    *Shortage    `json:"shortage"`
 	Tenant      *Tenant      `json:"tenant"`
 	ZoneFailure *ZoneFailure `json:"zoneFailure"`
+	SlowPods    *SlowPods    `json:"slowPods"`
 	// StopController keeps the controller down.
 	StopController *Stop `json:"stopController"`
 

@@ -113,7 +113,7 @@ func completeEdit(p *problems, field string, step *Step) {
 	}
 }
 
-// completeIncident covers the steps that happen to AWS and to programs.
+// completeIncident covers the steps that happen to AWS, nodes and programs.
 func (s *Scenario) completeIncident(p *problems, field string, step *Step) {
 	switch {
 	case step.Interrupt != nil:
@@ -142,6 +142,8 @@ func (s *Scenario) completeIncident(p *problems, field string, step *Step) {
 		p.require(step.Tenant.Addresses >= 0, field+".addresses", "must not be negative")
 	case step.ZoneFailure != nil:
 		oneOf(p, field+".zone", step.ZoneFailure.Zone, p.regionZones...)
+	case step.SlowPods != nil:
+		step.SlowPods.validate(p, field)
 	}
 }
 

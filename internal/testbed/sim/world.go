@@ -169,6 +169,9 @@ func (w *world) Do(_ context.Context, step *scenario.Step) (end func() error, er
 		return w.outage(step)
 	case step.ZoneFailure != nil:
 		return w.failZone(step.ZoneFailure.Zone), nil
+	case step.SlowPods != nil:
+		remove := w.nodes.SlowPods(step.SlowPods)
+		return func() error { remove(); return nil }, nil //nolint:unparam // the signature is the scenario's
 	}
 	return account.Do(w.account, step)
 }

@@ -47,7 +47,8 @@ type Options struct {
 
 // A Fleet runs every instance of an account. It is safe for concurrent use.
 type Fleet struct {
-	opts Options
+	opts       Options
+	slowStarts node.SlowStarts
 
 	mu          sync.Mutex
 	failedZones map[string]bool
@@ -66,6 +67,7 @@ func (f *Fleet) Run(ctx context.Context) {
 	defer running.Wait()
 	factory := node.NewFactory(node.Options{
 		Clock: clock.RealClock{}, Account: f.opts.Account, Cluster: f.opts.Identity, Behaviour: f.opts.Behaviour, Warn: f.opts.Warn,
+		SlowStarts: &f.slowStarts,
 	})
 	for _, class := range f.opts.Classes {
 		factory.AddClass(class)
@@ -128,6 +130,9 @@ func (f *Fleet) SetZoneFailed(zone string, failed bool) {
 	defer f.mu.Unlock()
 	f.failedZones[zone] = failed
 }
+
+// SlowPods delays pods' starts until end is called.
+func (f *Fleet) SlowPods(fault *scenario.SlowPods) (end func()) { return f.slowStarts.Add(fault) }
 
 func (f *Fleet) zoneFailed(zone string) bool {
 	f.mu.Lock()

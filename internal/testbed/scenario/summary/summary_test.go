@@ -41,6 +41,22 @@ func TestTextAndPageShowTheSameFigures(t *testing.T) {
 	}
 }
 
+func TestSurgesAndFailedJobsShowOnlyIfThereAreAny(t *testing.T) {
+	for _, n := range []int{0, 2} {
+		var text strings.Builder
+		r := &record.Result{}
+		r.Surges, r.FailedJobs = n, n
+		if err := summary.Write(&text, r); err != nil {
+			t.Fatal(err)
+		}
+		for _, row := range []string{"Surges", "Failed Jobs"} {
+			if strings.Contains(text.String(), row) != (n > 0) {
+				t.Errorf("the row %q is wrong for %d:\n%s", row, n, &text)
+			}
+		}
+	}
+}
+
 func TestStatusLineAppearsLateAndGivesWayToOtherText(t *testing.T) {
 	var terminal strings.Builder
 	clock := clocktesting.NewFakeClock(time.Unix(0, 0))

@@ -282,6 +282,13 @@ func (c *Cluster) Report(object *corev1.Pod, running bool) {
 	c.setReady(p, running)
 }
 
+// ReportAddress records that a pod has its sandbox, though its containers have yet to start.
+func (c *Cluster) ReportAddress(object *corev1.Pod, address string) {
+	object.Status.PodIP = address
+	c.setCondition(object, corev1.PodReadyToStartContainers, true, "")
+	c.Changed(object)
+}
+
 func (c *Cluster) setReady(p *pod, ready bool) {
 	p.ready = ready
 	c.setCondition(p.Pod, corev1.PodReady, ready, "")

@@ -91,7 +91,11 @@ func (c *client) SetPodStatus(pod *corev1.Pod, status kubelet.PodStatus) error {
 		pod.Status.PodIP = status.PodIP.String()
 		c.cluster.Report(pod, true)
 	default:
-		c.cluster.Report(pod, false)
+		if status.PodIP.IsValid() {
+			c.cluster.ReportAddress(pod, status.PodIP.String())
+		} else {
+			c.cluster.Report(pod, false)
+		}
 	}
 	return nil
 }

@@ -31,9 +31,10 @@ type Options struct {
 
 // A Fleet runs instances.
 type Fleet struct {
-	opts    Options
-	factory *node.Factory
-	client  *client
+	opts       Options
+	factory    *node.Factory
+	client     *client
+	slowStarts *node.SlowStarts
 	// live is in order of launch.
 	live []*member
 	// byName has the members that have registered, by node name.
@@ -50,11 +51,13 @@ type member struct {
 
 // New returns a fleet with no instances.
 func New(opts Options) *Fleet {
+	slowStarts := &node.SlowStarts{}
 	f := &Fleet{
-		opts: opts, byName: map[string]*member{},
+		opts: opts, slowStarts: slowStarts, byName: map[string]*member{},
 		client: &client{cluster: opts.Cluster, failedZones: map[string]bool{}, startupTaints: map[string][]corev1.Taint{}},
 		factory: node.NewFactory(node.Options{
 			Clock: opts.Clock, Account: opts.Account, Cluster: kubelet.Cluster{Name: scenario.ClusterName}, Behaviour: opts.Behaviour, Warn: opts.Warn,
+			SlowStarts: slowStarts,
 		}),
 	}
 	opts.Cluster.Watch(f.watch)
@@ -102,6 +105,19 @@ func (f *Fleet) Check(instanceID string) {
 // SetZoneFailed cuts a zone's nodes off from the cluster, or reconnects them.
 func (f *Fleet) SetZoneFailed(zone string, failed bool) {
 	f.client.failedZones[zone] = failed
+	f.syncAll()
+}
+
+// SlowPods delays pods' starts until end is called.
+func (f *Fleet) SlowPods(fault *scenario.SlowPods) (end func()) {
+	remove := f.slowStarts.Add(fault)
+	return func() {
+		remove()
+		f.syncAll()
+	}
+}
+
+func (f *Fleet) syncAll() {
 	for _, m := range f.live {
 		m.timer.In(0)
 	}

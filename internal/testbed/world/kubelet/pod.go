@@ -19,7 +19,7 @@ const (
 
 // A PodStatus is what a kubelet knows of one of its pods.
 type PodStatus struct {
-	// Phase is Pending while the pod's sandbox cannot be created.
+	// Phase is Pending until the containers start.
 	Phase corev1.PodPhase
 	// PodIP is the zero address for a pod that has none.
 	HostIP, PodIP netip.Addr
@@ -47,13 +47,16 @@ func (s PodStatus) Apply(pod *corev1.Pod, now time.Time) {
 		status.ContainerStatuses = append(status.ContainerStatuses,
 			corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: running, Started: &running, State: s.containerState(stamp)})
 	}
-	ready := corev1.ConditionFalse
+	ready, hasSandbox := corev1.ConditionFalse, corev1.ConditionFalse
 	if running {
 		ready = corev1.ConditionTrue
 	}
+	if running || s.Phase == corev1.PodPending && s.PodIP.IsValid() {
+		hasSandbox = corev1.ConditionTrue
+	}
 	for _, c := range []corev1.PodCondition{
 		{Type: corev1.PodInitialized, Status: corev1.ConditionTrue},
-		{Type: corev1.PodReadyToStartContainers, Status: ready},
+		{Type: corev1.PodReadyToStartContainers, Status: hasSandbox},
 		{Type: corev1.ContainersReady, Status: ready, Reason: notReadyReasons[s.Phase]},
 		{Type: corev1.PodReady, Status: ready, Reason: notReadyReasons[s.Phase]},
 	} {

@@ -31,6 +31,8 @@ type Options struct {
 	// Cluster is what user data must name for a node to join.
 	Cluster   kubelet.Cluster
 	Behaviour scenario.Nodes
+	// SlowStarts may be nil.
+	SlowStarts *SlowStarts
 	// Warn is told, once for each workload, of a [scenario.RunTimeAnnotation] that has no effect.
 	Warn func(text string)
 }

@@ -17,6 +17,10 @@ import (
 // eventInterval is how often a pod with no address repeats its event.
 const eventInterval = 15 * time.Second
 
+// shortStart is the longest start for which a pod that had to wait for its address
+// shows it only once it runs, which spares a write.
+const shortStart = 10 * time.Second
+
 // podState is what a node remembers of one of its pods.
 type podState struct {
 	// Pod is the version that the node read last.
@@ -113,7 +117,11 @@ func (n *Node) releaseAddress(pod *podState) {
 // run starts a pod that has an address, keeps it Ready, and ends it after its run time.
 func (n *Node) run(pod *podState) error {
 	if pod.startedAt.IsZero() {
-		if !n.reached(pod.addressedAt.Add(n.shared.opts.Behaviour.PodStartTime.Std())) {
+		startTime, starts := n.shared.opts.SlowStarts.startTime(pod.Pod, n.shared.opts.Behaviour.PodStartTime.Std())
+		if !starts || !n.reached(pod.addressedAt.Add(startTime)) {
+			if (!starts || startTime > shortStart) && pod.hasCondition(corev1.PodReadyToStartContainers, corev1.ConditionFalse) {
+				return n.setPhase(pod, corev1.PodPending)
+			}
 			return nil
 		}
 		pod.startedAt = n.now

@@ -40,6 +40,7 @@ type setup struct {
 	// cniEnv holds the variables of aws-node, as NAME=value.
 	cniEnv string
 	faults []scenario.NodeFault
+	slow   *node.SlowStarts
 	// poll syncs the node as the sandbox does, and otherwise as the simulator does.
 	poll bool
 }
@@ -73,6 +74,7 @@ func newRig(t *testing.T, s setup) *rig {
 	seconds := func(n time.Duration) scenario.Duration { return scenario.Duration(n * time.Second) }
 	r.factory = node.NewFactory(node.Options{
 		Clock: r.clock, Account: r.account, Cluster: kubelet.Cluster{Name: "demo"}, Warn: func(text string) { r.logf("warning: %s", text) },
+		SlowStarts: s.slow,
 		Behaviour: scenario.Nodes{
 			BootTime: seconds(40), AgentTime: seconds(10), PodStartTime: seconds(2), PodStopTime: seconds(8), CNITimeFactor: 1,
 			StaticPods: []scenario.StaticPod{{Name: "proxy"}}, Faults: s.faults,
