@@ -31,7 +31,9 @@ func (p *pass) shrinkFullestZone(pl *pool) {
 	fullest, _ := p.zones(pl).Top()
 	before := p.zones(pl).ExcessVCPUs()
 	inZone := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Zone() == fullest })
-	candidates := filter(inZone, func(n *node) bool { return !n.empty() && cmp.Or(p.consolidationBlocker(n), p.failsJob(n.movable), p.restless(n)).Reason == "" })
+	candidates := filter(inZone, func(n *node) bool {
+		return !n.empty() && cmp.Or(p.consolidationBlocker(n), p.failsJob(n.movable), p.restless(n)).Reason == ""
+	})
 	weightPerVCPU := func(n *node) float64 { return n.weight / float64(max(1, n.VCPUs())) }
 	slices.SortStableFunc(candidates, func(a, b *node) int { return cmp.Compare(weightPerVCPU(a), weightPerVCPU(b)) })
 	skip := p.skipping(setOf(inZone))
