@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,10 @@ type Metrics struct {
 	// pools and kept hold the label values in use, so that none is left behind.
 	pools map[string]bool
 	kept  map[[2]string]int
+
+	upgradeNodes, upgradeBlocked, upgradeEnd *prometheus.GaugeVec
+	// upgrades holds what those gauges show, by pool.
+	upgrades map[string]model.Upgrade
 }
 
 // NewMetrics registers the gauges.
@@ -34,6 +39,11 @@ func NewMetrics(registry prometheus.Registerer, shared *metrics.Metrics) *Metric
 		eligible: gauge("karpenter_voluntary_disruption_eligible_nodes", "Nodes that only a budget or a lack of savings keeps.", "reason"),
 		allowed:  gauge("karpenter_nodepools_allowed_disruptions", "Further nodes that a pool's budgets allow to be disrupted.", "nodepool", "reason"),
 		held:     gauge("dovetail_nodes_left_alone", "Nodes that are not being disrupted, by what keeps them.", "nodepool", "reason"),
+
+		upgradeNodes:   gauge("dovetail_nodepool_upgrade_nodes", "Nodes of a pool that has drifted nodes: replaced, replacing, waiting or blocked.", "nodepool", "state"),
+		upgradeBlocked: gauge("dovetail_nodepool_upgrade_blocked_nodes", "Drifted nodes that are blocked, under each reason that they have.", "nodepool", "reason"),
+		upgradeEnd: gauge("dovetail_nodepool_upgrade_earliest_end_timestamp_seconds",
+			"When the budgets would let the last drifted node that is not blocked be replaced, or +Inf for never.", "nodepool"),
 	}
 }
 
@@ -58,6 +68,41 @@ func (m *Metrics) observe(plan *model.DisruptionPlan, took time.Duration) {
 		m.held.WithLabelValues(labels[:]...).Set(float64(nodes))
 	}
 	m.forgetAllBut(pools, kept)
+	m.observeUpgrades(plan.Upgrades)
+}
+
+func (m *Metrics) observeUpgrades(upgrades []model.Upgrade) {
+	shown := make(map[string]model.Upgrade, len(upgrades))
+	for _, u := range upgrades {
+		shown[u.Pool] = u
+		for state, nodes := range map[string]int{"replaced": u.Replaced, "replacing": u.Replacing, "waiting": u.ToGo - u.Blocked, "blocked": u.Blocked} {
+			m.upgradeNodes.WithLabelValues(u.Pool, state).Set(float64(nodes))
+		}
+		for reason, nodes := range u.BlockedByReason {
+			m.upgradeBlocked.WithLabelValues(u.Pool, string(reason)).Set(float64(nodes))
+		}
+		switch {
+		case u.Never:
+			m.upgradeEnd.WithLabelValues(u.Pool).Set(math.Inf(1))
+		case u.End.IsZero():
+			m.upgradeEnd.DeleteLabelValues(u.Pool)
+		default:
+			m.upgradeEnd.WithLabelValues(u.Pool).Set(float64(u.End.Unix()))
+		}
+	}
+	for pool, before := range m.upgrades {
+		now, lasts := shown[pool]
+		if !lasts {
+			m.upgradeNodes.DeletePartialMatch(prometheus.Labels{"nodepool": pool})
+			m.upgradeEnd.DeleteLabelValues(pool)
+		}
+		for reason := range before.BlockedByReason {
+			if now.BlockedByReason[reason] == 0 {
+				m.upgradeBlocked.DeleteLabelValues(pool, string(reason))
+			}
+		}
+	}
+	m.upgrades = shown
 }
 
 func (m *Metrics) forgetAllBut(pools map[string]bool, kept map[[2]string]int) {

@@ -45,6 +45,8 @@ type DisruptionPlan struct {
 	Outlook Outlook
 	// Allowances has an entry for each pool and budget reason.
 	Allowances []Allowance
+	// Upgrades has an entry for each pool that has drifted nodes, sorted by pool.
+	Upgrades []Upgrade
 	// Notices are findings about pools and nodes, for events.
 	Notices []Notice
 	// Cost is the fleet's price once the operations under way have ended, in dollars an hour.

@@ -58,15 +58,27 @@ func (p *Preview) planAfter(removals []model.Removal) {
 		n := *r.Node
 		n.Deleted, n.Deadline = next.Now, r.Deadline
 		n.BoundDrain()
+		n.Drift = p.DriftOf(r.Node)
 		next.Nodes[index[n.ID()]] = &n
 		if blocker := disruption.DrainBlocker(&next, &n); blocker.Reason != "" {
 			blocker.Pool, blocker.Figures.Use = n.Pool, r.Cause.Figures.Use
-			kept = append(kept, model.KeptNode{Node: r.Node, Cause: blocker})
+			held := model.KeptNode{Node: r.Node, Cause: blocker, Drift: n.Drift}
+			if held.Drift != "" {
+				held.Blockers = []model.Cause{blocker}
+			}
+			kept = append(kept, held)
 		} else {
 			removed = append(removed, r)
 		}
 	}
+	drifts := p.Disrupt.Drifts
 	p.plan(&next)
+	// The second step finds no drift in the nodes that the first has deleted.
+	for _, drift := range drifts {
+		if !next.Nodes[index[drift.Node.ID()]].Deleted.IsZero() {
+			p.Disrupt.Drifts = append(p.Disrupt.Drifts, drift)
+		}
+	}
 	p.Provision.Removals = append(removed, p.Provision.Removals...)
 	p.Disrupt.Kept = append(kept, p.Disrupt.Kept...)
 }
@@ -116,6 +128,14 @@ func (p *Preview) Staying() []*model.Node {
 		removed[r.Node.ID()] = true
 	}
 	return slices.DeleteFunc(slices.Clone(p.Snapshot.Nodes), func(n *model.Node) bool { return removed[n.ID()] || !n.Deleted.IsZero() })
+}
+
+// DriftOf returns the reason of a node's Drifted condition as the plan leaves it, or "" if it has none.
+func (p *Preview) DriftOf(n *model.Node) string {
+	if at := slices.IndexFunc(p.Disrupt.Drifts, func(d model.Drift) bool { return d.Node.ID() == n.ID() }); at >= 0 {
+		return p.Disrupt.Drifts[at].Reason
+	}
+	return n.Drift
 }
 
 // Notices returns the findings of the snapshot and of both plans, each once.

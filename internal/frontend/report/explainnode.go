@@ -24,6 +24,9 @@ type Node struct {
 	// Use counts daemons; Pods does not.
 	Use  Use  `json:"use"`
 	Pods Pods `json:"pods"`
+	// Drift is absent unless the node is drifted. Blockers then lists all that keeps it.
+	Drift    *Drift    `json:"drift,omitempty"`
+	Blockers []Blocker `json:"blockers"`
 	// Goes reports that the node is being removed, or that the plan removes it.
 	Goes    bool         `json:"goes"`
 	Reason  model.Reason `json:"reason,omitempty"`
@@ -53,8 +56,9 @@ func (d *Decision) node(n *model.Node) *Node {
 		Node: n.DisplayName(), NodeClaim: n.Claim, NodePool: n.Pool, InstanceType: n.InstanceType(), Zone: n.Zone(), CapacityType: n.CapacityType(),
 		PricePerHour: round(n.Price), Use: useOf(requests, n.Allocatable), Pods: movablePods(n), Expires: n.Expires,
 		Findings: append(d.findings("Node", n.Name), d.findings("NodeClaim", n.Claim)...),
+		Drift:    driftOf(n, d.DriftOf(n)), Blockers: []Blocker{},
 	}
-	because := func(c model.Cause) { view.Reason, view.Message, view.Until = c.Reason, c.Message(), c.Until }
+	because := func(c model.Cause) { view.Reason, view.Message, view.Until = c.Reason, c.Message(), d.lapseOf(n, c) }
 	removals, holds := d.Removals(), d.Disrupt.Kept
 	removal := slices.IndexFunc(removals, func(r model.Removal) bool { return r.Node.ID() == n.ID() })
 	kept := slices.IndexFunc(holds, func(h model.KeptNode) bool { return h.Node.ID() == n.ID() })
@@ -66,15 +70,22 @@ func (d *Decision) node(n *model.Node) *Node {
 		view.Goes, view.Until, view.Message = true, n.Deadline, "it was deleted at "+instant(n.Deleted)+" and is being drained"
 	case kept >= 0:
 		because(holds[kept].Cause)
-		if view.Reason == model.BudgetBlocks {
-			view.Until = d.nextBudgetChange(n.Pool)
-		}
+		view.Drift = driftOf(n, holds[kept].Drift)
+		view.Blockers = each(holds[kept].Blockers, func(c model.Cause) Blocker { return d.blockerOf(n, c) })
 	case n.HasTaint(model.TaintDisrupted):
 		view.Goes, view.Message = true, "it is part of a disruption that is under way"
 	default:
 		view.Message = "it belongs to no NodePool, so Dovetail counts its room but never removes it"
 	}
 	return view
+}
+
+// lapseOf returns when a cause that concerns a node may lapse by itself, or zero.
+func (d *Decision) lapseOf(n *model.Node, c model.Cause) time.Time {
+	if c.Reason == model.BudgetBlocks {
+		return d.nextBudgetChange(n.Pool)
+	}
+	return c.Until
 }
 
 func (d *Decision) findings(kind, name string) []string {
@@ -94,12 +105,27 @@ func (n *Node) verb() string {
 	return "stays"
 }
 
-// WriteText writes what the node is, why it stays or goes, and its pods.
+// WriteText writes what the node is, whether it is drifted, why it stays or goes, and its pods.
 func (n *Node) WriteText(w io.Writer) error {
 	var s textBuffer
 	s.line("Node %s: %s, %s, %s, %s/h, pool %s.", n.Node, cmp.Or(n.InstanceType, "unknown type"), cmp.Or(n.Zone, "unknown zone"),
 		cmp.Or(n.CapacityType, model.OnDemand), dollars(n.PricePerHour), cmp.Or(n.NodePool, "none"))
+	n.writeDrift(&s)
 	s.line("Pods request %s of its CPU and %s of its memory.", percent(n.Use.CPU), percent(n.Use.Memory))
+	if len(n.Blockers) == 0 {
+		n.writeReason(&s)
+	}
+	if !n.Expires.IsZero() && !n.Goes {
+		s.line("It expires at %s.", instant(n.Expires))
+	}
+	for _, finding := range n.Findings {
+		s.line("%s.", finding)
+	}
+	s.table("", "WORKLOAD|PODS", each(slices.Sorted(maps.Keys(n.Pods)), func(w string) []string { return []string{w, strconv.Itoa(n.Pods[w])} }))
+	return s.sendTo(w)
+}
+
+func (n *Node) writeReason(s *textBuffer) {
 	if n.Reason != "" {
 		s.line("It %s (%s): %s.", n.verb(), n.Reason, n.Message)
 	} else {
@@ -112,12 +138,4 @@ func (n *Node) WriteText(w io.Writer) error {
 	default:
 		s.line("That may change at %s.", instant(n.Until))
 	}
-	if !n.Expires.IsZero() && !n.Goes {
-		s.line("It expires at %s.", instant(n.Expires))
-	}
-	for _, finding := range n.Findings {
-		s.line("%s.", finding)
-	}
-	s.table("", "WORKLOAD|PODS", each(slices.Sorted(maps.Keys(n.Pods)), func(w string) []string { return []string{w, strconv.Itoa(n.Pods[w])} }))
-	return s.sendTo(w)
 }

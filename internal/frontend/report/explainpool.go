@@ -25,6 +25,8 @@ type NodePool struct {
 	ZoneBalance model.BalanceMode `json:"zoneBalance"`
 	Zones       []Zone            `json:"zones"`
 	Subnets     []Subnet          `json:"subnets"`
+	// Upgrade is absent unless the pool has drifted nodes.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
 	// Budgets covers the week ahead.
 	Budgets  []Window `json:"budgets"`
 	Findings []string `json:"findings"`
@@ -61,6 +63,7 @@ func (d *Decision) NodePool(name string) (*NodePool, error) {
 	view := &NodePool{
 		NodePool: name, Ready: pool.NotReady == nil, ZoneBalance: pool.Balance.Mode, Subnets: []Subnet{}, Findings: d.findings("NodePool", name),
 		Budgets: each(planner.BudgetCalendar(d.Snapshot, pool), func(w planner.BudgetWindow) Window { return Window(w) }),
+		Upgrade: d.upgrade(name),
 	}
 	today, after := usageOf(name, d.Snapshot.Nodes), usageOf(name, d.Staying())
 	for _, l := range d.Launches() {
@@ -130,6 +133,9 @@ func (p *NodePool) WriteText(w io.Writer) error {
 	}
 	for _, finding := range p.Findings {
 		s.line("%s.", finding)
+	}
+	if p.Upgrade != nil {
+		p.Upgrade.write(&s)
 	}
 	s.table("Limits", "RESOURCE|LIMIT|USED|AFTER THE PLAN", each(p.Limits, func(l Limit) []string { return []string{l.Resource, l.Limit, l.Used, l.AfterPlan} }))
 	var today, after int64

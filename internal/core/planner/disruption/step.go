@@ -65,6 +65,7 @@ func Step(s *model.Snapshot) model.DisruptionPlan {
 	p.steer()
 	p.setTaints()
 	p.explain()
+	p.trackUpgrades()
 	p.saveHistory()
 	return p.plan
 }

@@ -1,0 +1,79 @@
+package report
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// A Drift says why a node no longer matches its pool or class.
+type Drift struct {
+	// Reason is that of the NodeClaim's Drifted condition.
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	// Since is absent until a controller has set the condition.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// A Blocker is one of the things that keep a drifted node.
+type Blocker struct {
+	Reason  model.Reason `json:"reason"`
+	Message string       `json:"message"`
+	// Until is when it may lapse by itself.
+	Until time.Time `json:"until,omitzero"`
+}
+
+var driftMessages = map[string]string{
+	"NodePoolDrifted":          "its NodePool's template has changed",
+	"RequirementsDrifted":      "it does not meet its NodePool's requirements",
+	"InstanceTypeNotFound":     "its instance type is no longer offered",
+	"NodeClassDrift":           "its EC2NodeClass has changed",
+	"AMIDrift":                 "its EC2NodeClass selects another image",
+	"SecurityGroupDrift":       "its EC2NodeClass selects other security groups",
+	"SubnetDrift":              "its EC2NodeClass no longer selects its subnet",
+	"CapacityReservationDrift": "its EC2NodeClass no longer selects its capacity reservation",
+	"PlacementGroupDrift":      "its EC2NodeClass selects another placement group",
+}
+
+// driftOf returns nil if there is no reason.
+func driftOf(n *model.Node, reason string) *Drift {
+	if reason == "" {
+		return nil
+	}
+	drift := &Drift{Reason: reason, Message: cmp.Or(driftMessages[reason], "it no longer matches its NodePool or EC2NodeClass")}
+	if n.Drift != "" {
+		drift.Since = n.DriftedSince
+	}
+	return drift
+}
+
+func (d *Decision) blockerOf(n *model.Node, c model.Cause) Blocker {
+	return Blocker{Reason: c.Reason, Message: c.Message(), Until: d.lapseOf(n, c)}
+}
+
+// writeDrift writes nothing for a node that is not drifted.
+func (n *Node) writeDrift(s *textBuffer) {
+	if n.Drift == nil {
+		return
+	}
+	s.line("It is drifted (%s)%s: %s.", n.Drift.Reason, since(n.Drift.Since), n.Drift.Message)
+	if len(n.Blockers) > 0 {
+		s.line("It stays because of:")
+	}
+	for _, b := range n.Blockers {
+		if b.Until.IsZero() {
+			s.line("  %s: %s.", b.Reason, b.Message)
+		} else {
+			s.line("  %s: %s. That may change at %s.", b.Reason, b.Message, instant(b.Until))
+		}
+	}
+}
+
+// since returns a clause to follow a word, or nothing for a time that is not known.
+func since(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return " since " + instant(t)
+}
