@@ -5,12 +5,13 @@ kind: ClusterRole
 metadata: {name: dovetail-read-only}
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes, namespaces, persistentvolumeclaims, persistentvolumes, limitranges]
+    resources: [pods, nodes, namespaces, persistentvolumeclaims, persistentvolumes, limitranges, services, resourcequotas]
     verbs: [get, list, watch]
   - {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims, nodeoverlays], verbs: [get, list, watch]}
   - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [get, list, watch]}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [get, list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [get, list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, volumeattachments], verbs: [get, list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch]}

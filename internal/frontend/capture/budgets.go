@@ -10,7 +10,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
 
-// completeBudgets gives each PDB that has no status the allowance that it
+// completeBudgets gives each PDB that has no status the one that it
 // would have with all its bound pods healthy.
 func (c *completion) completeBudgets() {
 	running := map[string][]*corev1.Pod{}
@@ -28,31 +28,38 @@ func (c *completion) completeBudgets() {
 		if status := pdb.Status; err != nil || status.ObservedGeneration != 0 || status.ExpectedPods != 0 || status.DisruptionsAllowed != 0 {
 			continue
 		}
-		healthy := 0
+		var covered []*corev1.Pod
 		for _, pod := range running[pdb.Namespace] {
 			if selector.Matches(labels.Set(pod.Labels)) {
-				healthy++
+				covered = append(covered, pod)
 			}
 		}
-		allowed, err := allowance(&pdb.Spec, healthy)
+		expected, desired, err := demands(&pdb.Spec, covered)
 		if err != nil {
 			c.warn("%s: %v, so it allows no eviction", manifest.Describe(pdb), err)
 			continue
 		}
-		pdb.Status.DisruptionsAllowed = int32(max(0, min(healthy, allowed)))
-		pdb.Status.ExpectedPods, pdb.Status.DesiredHealthy = int32(healthy), int32(healthy)-pdb.Status.DisruptionsAllowed
+		healthy, status := len(covered), &pdb.Status
+		status.ExpectedPods, status.CurrentHealthy, status.DesiredHealthy = int32(expected), int32(healthy), int32(desired)
+		status.DisruptionsAllowed = int32(max(0, healthy-desired))
 	}
 }
 
-func allowance(spec *policyv1.PodDisruptionBudgetSpec, healthy int) (int, error) {
+// demands returns how many pods a PDB expects, and how many of them it wants healthy. As in
+// Kubernetes, it expects the replicas of the pods' workloads unless minAvailable is a count.
+func demands(spec *policyv1.PodDisruptionBudgetSpec, pods []*corev1.Pod) (expected, desired int, err error) {
 	const roundUp = true
+	expected = countReplicas(pods)
 	switch {
 	case spec.MaxUnavailable != nil:
-		return intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, healthy, roundUp)
-	case spec.MinAvailable != nil:
-		needed, err := intstr.GetScaledValueFromIntOrPercent(spec.MinAvailable, healthy, roundUp)
-		return healthy - needed, err
+		down, err := intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, expected, roundUp)
+		return expected, max(0, expected-down), err
+	case spec.MinAvailable == nil:
+		return len(pods), len(pods), nil
+	case spec.MinAvailable.Type == intstr.Int:
+		return len(pods), spec.MinAvailable.IntValue(), nil
 	default:
-		return 0, nil
+		desired, err = intstr.GetScaledValueFromIntOrPercent(spec.MinAvailable, expected, roundUp)
+		return expected, desired, err
 	}
 }

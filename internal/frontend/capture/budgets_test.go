@@ -40,3 +40,22 @@ func TestAPDBWithoutAStatusAllowsWhatItsBoundPodsWould(t *testing.T) {
 		})
 	}
 }
+
+func TestAPDBWithoutAStatusCountsItsHealthyPods(t *testing.T) {
+	for _, c := range []struct {
+		spec, otherPod string
+		allowed        int
+		needsSpare     bool
+	}{
+		{spec: "minAvailable: 1", needsSpare: true},
+		{spec: "minAvailable: 100%", needsSpare: true},
+		{spec: "minAvailable: 2"},
+		{spec: "minAvailable: 1", otherPod: releasedPod, allowed: 1},
+		{spec: "minAvailable: 100%", otherPod: releasedPod, allowed: 1},
+	} {
+		pdb := object("policy/v1", "PodDisruptionBudget", "web", "spec: {selector: {matchLabels: {app: web}}, "+c.spec+"}")
+		if got := onNodeOne(t, webPod("a", "nodeName: one"), c.otherPod, pdb).Snapshot().PDBs[0]; got.Allowed != c.allowed || got.NeedsSpare != c.needsSpare {
+			t.Errorf("%+v: it allows %d (needs a spare: %t)", c, got.Allowed, got.NeedsSpare)
+		}
+	}
+}

@@ -48,6 +48,9 @@ type Recording struct {
 	Memory    model.Memory    `json:"memory"`
 	// Prices says where the inventory's prices come from.
 	Prices string `json:"prices"`
+	// OwnersRead reports that the pods' Deployments and Jobs were looked for. One that is missing
+	// then did not exist or might not be listed, and is not assumed. Older snapshots lack them all.
+	OwnersRead bool `json:"ownersRead,omitempty"`
 	// Notes lists what was assumed because the input did not say.
 	Notes []string `json:"notes,omitempty"`
 }

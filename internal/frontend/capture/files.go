@@ -71,6 +71,8 @@ func FromInput(input *manifest.Input, account Account, now time.Time) (_ *Captur
 	if err := c.completePods(); err != nil {
 		return nil, err
 	}
+	c.assumeOwners()
+	c.OwnersRead = true
 	c.completeVolumes()
 	c.completeBudgets()
 	return c.Capture, nil

@@ -39,7 +39,7 @@ func (c *completion) completePods() error {
 		}
 	}
 	for _, w := range workloads {
-		if missing := w.replicas - len(existing[w.owner]); w.set == nil && missing > 0 {
+		if missing := w.replicas - countReplicas(existing[w.owner]); w.set == nil && missing > 0 {
 			c.Replicas = append(c.Replicas, Replicas{w.newPod(existing[w.owner]), freeNames(w.name, missing, taken)})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -66,6 +67,7 @@ func newScrubber(objects []manifest.Object) scrubber {
 	s := scrubber{annotations: []string{
 		corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, corev1.BetaStorageClassAnnotation, volume.AnnSelectedNode, appsv1.DeprecatedTemplateGeneration,
 		snapshot.AnnotationDefaultStorageClass, "storageclass.beta.kubernetes.io/is-default-class", "k8s.amazonaws.com/eniConfig",
+		batchv1.JobIndexFailureCountAnnotation,
 	}}
 	awsNode := awsNodeOf(objects)
 	s.configMaps = snapshot.CNIConfigMaps(awsNode)
@@ -82,8 +84,24 @@ func newScrubber(objects []manifest.Object) scrubber {
 	return s
 }
 
+// IsNeeded is false for the Jobs and Services that no decision reads: a Job that has finished,
+// and a Service that does not select on pod-template-hash.
+func IsNeeded(object manifest.Object) bool {
+	switch o := object.(type) {
+	case *batchv1.Job:
+		return !snapshot.IsFinished(o)
+	case *corev1.Service:
+		return snapshot.SelectsOnHash(o)
+	default:
+		return true
+	}
+}
+
 // scrub returns a copy that is safe to share, or nil for an object that is not needed.
 func (s scrubber) scrub(original manifest.Object) manifest.Object {
+	if !IsNeeded(original) {
+		return nil
+	}
 	object := original.DeepCopyObject().(manifest.Object)
 	s.scrubMeta(object)
 	switch o := object.(type) {
@@ -97,6 +115,13 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 		}
 	case *appsv1.DaemonSet:
 		s.scrubTemplate(&o.Spec.Template, isVPCCNI(o))
+	case *appsv1.Deployment, *corev1.Service:
+		_, _ = snapshot.TrimOther(o)
+	case *batchv1.Job:
+		_, _ = snapshot.TrimOther(o)
+		for i := range o.Status.Conditions {
+			o.Status.Conditions[i].Message = ""
+		}
 	case *awsv1.EC2NodeClass:
 		metav1.SetMetaDataAnnotation(&o.ObjectMeta, snapshot.AnnotationRevision, snapshot.Revision(o))
 		o.Spec.UserData, o.Spec.Tags, o.Spec.Context = nil, nil, nil
@@ -111,7 +136,7 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 		maps.DeleteFunc(o.Data, func(key, _ string) bool { return !hasAnyPrefix(key, cniSettings...) && !slices.Contains(s.keys, key) })
 		o.BinaryData = nil
 	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Namespace, *corev1.PersistentVolumeClaim, *corev1.LimitRange,
-		*policyv1.PodDisruptionBudget, *storagev1.CSINode, *nodev1.RuntimeClass, *schedulingv1.PriorityClass, *unstructured.Unstructured:
+		*corev1.ResourceQuota, *policyv1.PodDisruptionBudget, *storagev1.CSINode, *nodev1.RuntimeClass, *schedulingv1.PriorityClass, *unstructured.Unstructured:
 	default:
 		return nil
 	}

@@ -1,8 +1,8 @@
 package capture
 
 import (
-	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -45,11 +45,14 @@ func (c *completion) workloads() []workload {
 	for _, hpa := range manifest.All[*autoscalingv2.HorizontalPodAutoscaler](c.Objects) {
 		minReplicas[owner{hpa.Spec.ScaleTargetRef.Kind, name{hpa.Namespace, hpa.Spec.ScaleTargetRef.Name}}] = ptr.Deref(hpa.Spec.MinReplicas, 1)
 	}
-	deployments := byName[*appsv1.Deployment](c.Capture)
+	deployments := map[name]bool{}
+	for _, d := range written[*appsv1.Deployment](c) {
+		deployments[nameOf(d)] = true
+	}
 	var list []workload
 	for _, object := range written[manifest.Object](c) {
 		w, ok := workloadOf(object)
-		if parent := metav1.GetControllerOf(object); parent != nil && parent.Kind == "Deployment" && deployments[name{w.namespace, parent.Name}] != nil {
+		if parent := metav1.GetControllerOf(object); parent != nil && parent.Kind == "Deployment" && deployments[name{w.namespace, parent.Name}] {
 			continue
 		}
 		if !ok || object.GetDeletionTimestamp() != nil {
@@ -87,9 +90,7 @@ func workloadOf(object manifest.Object) (w workload, ok bool) {
 }
 
 func jobPods(spec *batchv1.JobSpec, status *batchv1.JobStatus) int {
-	ended := slices.ContainsFunc(status.Conditions, func(c batchv1.JobCondition) bool {
-		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
-	})
+	ended := snapshot.IsFinished(&batchv1.Job{Status: *status})
 	pods := ptr.Deref(spec.Parallelism, 1)
 	switch {
 	case ended, ptr.Deref(spec.Suspend, false), spec.Completions == nil && status.Succeeded > 0:
@@ -101,14 +102,20 @@ func jobPods(spec *batchv1.JobSpec, status *batchv1.JobStatus) int {
 	}
 }
 
-// podsByOwner lists the pods that count towards each workload's replicas, under
-// their direct owner and under its Deployment.
+// podsByOwner lists each workload's pods, under their direct owner and under its Deployment.
+// A released pod is listed under its Deployment alone.
 func (c *completion) podsByOwner() map[owner][]*corev1.Pod {
 	sets := byName[*appsv1.ReplicaSet](c.Capture)
 	pods := map[owner][]*corev1.Pod{}
 	for _, pod := range manifest.All[*corev1.Pod](c.Objects) {
+		if finished(pod) || pod.DeletionTimestamp != nil {
+			continue
+		}
 		ref := metav1.GetControllerOf(pod)
-		if ref == nil || finished(pod) || pod.DeletionTimestamp != nil {
+		if ref == nil {
+			if deployment, released := deploymentOrJobOf(pod); released {
+				pods[deployment] = append(pods[deployment], pod)
+			}
 			continue
 		}
 		direct := owner{ref.Kind, name{pod.Namespace, ref.Name}}
@@ -119,6 +126,17 @@ func (c *completion) podsByOwner() map[owner][]*corev1.Pod {
 		}
 	}
 	return pods
+}
+
+// countReplicas leaves out released pods, for which a ReplicaSet makes successors.
+func countReplicas(pods []*corev1.Pod) int {
+	count := 0
+	for _, pod := range pods {
+		if !snapshot.IsReleased(pod) {
+			count++
+		}
+	}
+	return count
 }
 
 // deploymentOf names the Deployment behind a pod's ReplicaSet, which may be nil.
@@ -153,6 +171,10 @@ func (w workload) newPod(siblings []*corev1.Pod) *corev1.Pod {
 	case "Deployment":
 		hash := plannedHash
 		for _, sibling := range siblings {
+			if snapshot.IsReleased(sibling) {
+				sibling = sibling.DeepCopy()
+				snapshot.GiveBack(sibling, time.Time{}) // restores its hash
+			}
 			if own, ok := sibling.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; ok {
 				hash = own
 			}

@@ -53,6 +53,8 @@ var kinds = []kind{
 	kindOf[corev1.ConfigMap](corev1.SchemeGroupVersion, namespaced),
 	{eniConfigKind, reflect.TypeFor[unstructured.Unstructured](), clusterWide},
 	kindOf[corev1.LimitRange](corev1.SchemeGroupVersion, namespaced),
+	kindOf[corev1.ResourceQuota](corev1.SchemeGroupVersion, namespaced),
+	kindOf[corev1.Service](corev1.SchemeGroupVersion, namespaced),
 	kindOf[corev1.PersistentVolume](corev1.SchemeGroupVersion, clusterWide),
 	kindOf[corev1.PersistentVolumeClaim](corev1.SchemeGroupVersion, namespaced),
 	kindOf[corev1.ReplicationController](corev1.SchemeGroupVersion, namespaced),

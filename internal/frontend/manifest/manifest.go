@@ -47,7 +47,8 @@ type Input struct {
 	// true to take one that is in a format of the caller's, which is then not reported.
 	Divert func(document.Document) bool
 
-	// Objects is in the order read. Of two with one name, the later replaces the earlier.
+	// Objects is in the order read. Of two with one name, the later replaces the earlier,
+	// except that a saved snapshot's Deployment or Job always gives way to a manifest.
 	Objects  []Object
 	Warnings []string
 	// Recording is the header of a saved snapshot, if one was read.

@@ -145,7 +145,7 @@ var readableFiles = []struct {
 }{
 	{name: "documents keep their order", text: documents(pod("b"), namespace, pod("a")),
 		objects: []string{"Pod default/b", "Namespace shop", "Pod default/a"}},
-	{name: "Helm's output", text: helmOutput, objects: []string{"Deployment default/web"}},
+	{name: "Helm's output", text: helmOutput, objects: []string{"Service default/web", "Deployment default/web"}},
 	{name: "a List", text: "{apiVersion: v1, kind: List, items: [" + pod("a") + ", null, " + pod("b") + "]}",
 		objects: []string{"Pod default/a", "Pod default/b"}},
 	{name: "an empty List", text: "{apiVersion: v1, kind: List, items: null}"},

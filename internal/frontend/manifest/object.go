@@ -178,10 +178,17 @@ func (in *Input) keep(object Object, origin string) {
 	}
 	id := identityOf(object)
 	earlier, again := in.seen[id]
-	if !again {
+	switch {
+	case !again:
 		earlier.index = len(in.Objects)
 		in.Objects = append(in.Objects, nil)
-	} else if !equality.Semantic.DeepEqual(in.Objects[earlier.index], object) {
+	case savedWithoutTemplate(object) && in.recording && !in.Recorded[in.Objects[earlier.index]]:
+		// Only the manifest can make pods, so it counts even if it comes before the snapshot.
+		overlay(in.Objects[earlier.index], object)
+		return
+	case savedWithoutTemplate(object) && !in.recording && in.Recorded[in.Objects[earlier.index]]:
+		overlay(object, in.Objects[earlier.index])
+	case !equality.Semantic.DeepEqual(in.Objects[earlier.index], object):
 		in.warn("%s: %s: replaces the one at %s", origin, id, earlier.origin)
 	}
 	if in.recording {

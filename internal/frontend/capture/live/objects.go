@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -68,11 +69,16 @@ func resources() []resource {
 		{"limitranges", &corev1.LimitRangeList{}, daemons},
 		{"runtimeclasses", &nodev1.RuntimeClassList{}, daemons},
 		{"priorityclasses", &schedulingv1.PriorityClassList{}, "a DaemonSet that has no pod yet has no priority"},
+		{"deployments", &appsv1.DeploymentList{}, "no pod is planned to surge"},
+		{"jobs", &batchv1.JobList{}, "any eviction of a Job's pod is taken to risk failing the Job"},
+		{"services", &corev1.ServiceList{}, "a pod may be planned to surge although its Service selects on pod-template-hash"},
+		{"resourcequotas", &corev1.ResourceQuotaList{}, "a pod may be planned to surge although a quota has no room for its successor"},
 		{"eniconfigs", eniConfigs, "the subnets of custom networking are unknown"},
 	}
 }
 
 func (c *Cluster) readObjects(ctx context.Context, captured *capture.Capture) error {
+	captured.OwnersRead = true
 	for _, r := range resources() {
 		switch err := c.list(ctx, r.list, captured); {
 		case err == nil, meta.IsNoMatchError(err):
@@ -96,7 +102,7 @@ func (c *Cluster) readObjects(ctx context.Context, captured *capture.Capture) er
 	return nil
 }
 
-// list reads page by page, and keeps only what a plan needs of each pod.
+// list reads page by page, and keeps only what a plan needs of each object.
 func (c *Cluster) list(ctx context.Context, empty client.ObjectList, captured *capture.Capture) error {
 	for next := ""; ; {
 		page := empty.DeepCopyObject().(client.ObjectList)
@@ -104,12 +110,27 @@ func (c *Cluster) list(ctx context.Context, empty client.ObjectList, captured *c
 			return err
 		}
 		err := meta.EachListItem(page, func(item runtime.Object) error {
-			captured.Add(item.(manifest.Object))
-			_, err := snapshot.TrimPod(item)
-			return err
+			return keep(item.(manifest.Object), captured)
 		})
 		if next = page.GetContinue(); err != nil || next == "" {
 			return err
 		}
 	}
+}
+
+// keep trims an item of a page, and adds it to the capture if it is needed.
+func keep(item manifest.Object, captured *capture.Capture) (err error) {
+	if !capture.IsNeeded(item) {
+		return nil
+	}
+	switch item.(type) {
+	case *appsv1.Deployment, *batchv1.Job, *corev1.Service:
+		_, err = snapshot.TrimOther(item)
+		// The item itself would keep its whole page in memory, with the items that are dropped.
+		item = item.DeepCopyObject().(manifest.Object)
+	default:
+		_, err = snapshot.TrimPod(item)
+	}
+	captured.Add(item)
+	return err
 }

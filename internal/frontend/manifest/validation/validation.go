@@ -46,6 +46,8 @@ func Check(object metav1.Object) (tolerated []string, err error) {
 		err = validatePod(&o.Spec, specPath)
 	case *policyv1.PodDisruptionBudget:
 		err = validateBudget(&o.Spec)
+	case *corev1.ResourceQuota:
+		err = validateAmounts(o.Spec.Hard, specPath.Child("hard"))
 	case *nodev1.RuntimeClass:
 		if o.Overhead != nil {
 			err = validateAmounts(o.Overhead.PodFixed, field.NewPath("overhead", "podFixed"))
