@@ -83,3 +83,17 @@ func TestASnapshotOfFilesHoldsNoSecret(t *testing.T) {
 	}
 	wantAll(t, saved, "WARM_IP_TARGET", `"kind":"PersistentVolume"`, `"kind":"Pod"`)
 }
+
+func TestAnUpgradeIsExplained(t *testing.T) {
+	const file = "testdata/drifted.yaml"
+	wantAll(t, run(t, "", "explain", "node", "one", "-f", file), "pool default.\nIt is drifted (RequirementsDrifted) since Mon 2026-01-05 09:00 UTC", "It goes (Drifted)")
+	wantAll(t, run(t, "", "explain", "nodepool", "default", "-f", file), "0 replaced, 1 being replaced, 0 to go.", "at the earliest, after the wave under way")
+}
+
+func TestAnExpiredNodeSaysThatItIsDriftedToo(t *testing.T) {
+	expired := strings.NewReplacer("expireAfter: Never", "expireAfter: 1h", `type: Drifted, status: "True"`, `type: Drifted, status: "False"`).
+		Replace(readFile(t, "testdata/drifted.yaml"))
+	wantAll(t, run(t, expired, "explain", "node", "one", "-f", "-"), "It is drifted (RequirementsDrifted): ", "It goes (Expired)")
+	protected := strings.Replace(expired, "name: db-0", "name: db-0\n  annotations: {karpenter.sh/do-not-disrupt: 'true'}", 1)
+	wantAll(t, run(t, protected, "explain", "node", "one", "-f", "-"), "It is drifted (RequirementsDrifted): ", "because of:\n  DoNotDisrupt: pod default/db-0")
+}

@@ -79,8 +79,11 @@ func (u *Upgrade) writeEnd(s *textBuffer) {
 	case u.Never:
 		s.line("  It never ends: at no time do the budgets allow a drifted node to be replaced.")
 	case !u.EarliestEnd.IsZero():
-		s.line("  The budgets let it end at %s at the earliest, after %s, if a wave takes %s.",
-			instant(u.EarliestEnd), Count(u.Waves, "more wave"), Count(u.WaveSeconds/60, "minute"))
+		after := "the wave under way"
+		if u.Waves > 0 {
+			after = Count(u.Waves, "more wave")
+		}
+		s.line("  The budgets let it end at %s at the earliest, after %s, if a wave takes %s.", instant(u.EarliestEnd), after, Count(u.WaveSeconds/60, "minute"))
 		if u.Blocked > 0 {
 			s.line("  That does not cover the %s.", Count(u.Blocked, "blocked node"))
 		}
