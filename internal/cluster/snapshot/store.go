@@ -286,7 +286,7 @@ func (s *Store) SetPDB(pdb *policyv1.PodDisruptionBudget) {
 		share, _ := intstr.GetScaledValueFromIntOrPercent(most, 100, true) // A bad value allows none.
 		value.Frozen = share == 0
 	}
-	value.NeedsSpare = !value.Frozen && value.Allowed == 0 && pdb.Status.DesiredHealthy > 0 && pdb.Status.CurrentHealthy == pdb.Status.DesiredHealthy
+	value.OneShort = !value.Frozen && value.Allowed == 0 && pdb.Status.DesiredHealthy > 0 && pdb.Status.CurrentHealthy == pdb.Status.DesiredHealthy
 	s.set(kindPDB, pdb, func(k key) { s.putPDB(k, value) })
 }
 

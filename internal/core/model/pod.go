@@ -264,10 +264,9 @@ type PDB struct {
 	Allowed int
 	// NeverAllows reports that it would allow none even with all its pods healthy.
 	NeverAllows bool
-	// NeedsSpare reports that it allows none now, and would allow one with one more healthy pod.
-	// It is false for maxUnavailable: 0, which asks that the pods be left alone.
-	NeedsSpare bool
-	// Frozen is maxUnavailable: 0.
+	// OneShort reports that it allows none now, and would allow one with one more healthy pod.
+	OneShort bool
+	// Frozen is maxUnavailable: 0, which asks that the pods be left alone. It is never OneShort.
 	Frozen bool
 	// EvictsUnhealthy is unhealthyPodEvictionPolicy: AlwaysAllow.
 	EvictsUnhealthy bool

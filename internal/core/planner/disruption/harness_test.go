@@ -212,6 +212,9 @@ func (w *witness) checkEvictions(s *model.Snapshot, evictions []model.Eviction) 
 			w.t.Errorf("%v: %s is evicted although it is protected or its node is open", s.Now, e.Pod.Name)
 		}
 		w.checkBudgetsOpen(s, e.Node)
+		if e.Surge != nil {
+			continue // The pod serves on.
+		}
 		covered := false
 		for _, pdb := range s.PDBs {
 			if pdb.Namespace == e.Pod.Namespace && pdb.Selector.Matches(labels.Set(e.Pod.Spec.Labels)) {
@@ -271,7 +274,7 @@ func (w *witness) checkRemoval(s *model.Snapshot, r model.Removal) {
 		return
 	}
 	for _, p := range r.Node.Pods {
-		if p.Movable() && p.Deleted.IsZero() && cost.Weight(p) > 0 && !p.Spec.Tolerates(corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}) {
+		if (p.Movable() || p.Released != nil) && p.Deleted.IsZero() && cost.Weight(p) > 0 && !p.Spec.Tolerates(corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}) {
 			w.t.Errorf("%v: %s is deleted as %s while it runs %s", s.Now, r.Node.Claim, r.Cause.Reason, p.Name)
 		}
 	}

@@ -109,7 +109,7 @@ func TestTheTimeAtWhichAMoveIsDueAllowsForItsPodsToAge(t *testing.T) {
 func TestAnOverheadDoesNotRaiseTheLeastSavingOfASwap(t *testing.T) {
 	s := plantest.Cluster(plantest.Pool("default").Types("m6a.xlarge", "c6a.xlarge"))
 	s.Pools[0].NodeOverhead = model.Dollars{Set: true, Amount: 1}
-	s.Nodes = []*model.Node{plantest.Node(s, "node", "m6a.xlarge", plantest.ZoneA, plantest.Workload("web").CPU("3").Pods(1)...)}
+	s.Nodes = []*model.Node{plantest.Node(s, "node", "m6a.xlarge", plantest.ZoneA, plantest.Workload("web").CPU("1500m").Pods(2)...)}
 	if plan := disruption.Step(s); len(plan.Taint) != 1 {
 		t.Errorf("a swap that saves 11%% is not made: %+v", plan.Kept)
 	}

@@ -46,11 +46,7 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 	case len(pdbs) == 1 && len(w.released) > 0:
 		// What the PDB allows next is for the released pod.
 		return p.wait(r, Decision{})
-	case refused && (!mustGo || len(pdbs) > 1 || !pdbs[0].NeedsSpare):
-		return Decision{}
-	case refused && !p.startingUntil(w).IsZero():
-		return p.wait(r, Decision{Until: p.startingUntil(w)})
-	case !refused && !last:
+	case refused && (!mustGo || len(pdbs) > 1 || !p.needsSpare(w, pdbs[0])), !refused && !last:
 		return Decision{}
 	}
 	d := p.surge(w, r)
@@ -58,6 +54,14 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 		d.Cause = model.Cause{}
 	}
 	return d
+}
+
+// needsSpare reports whether a PDB would allow an eviction with one more replica, and will not
+// without: it asks for all of them, or those that it lacks have long failed to turn ready.
+func (p *Planner) needsSpare(w *workload, pdb *model.PDB) bool {
+	unready := slices.DeleteFunc(slices.Clone(w.owned), func(r replica) bool { return r.Ready })
+	mayRecover := func(r replica) bool { return r.node == nil || r.Created.Add(startTime).After(p.Now) }
+	return pdb.OneShort && (pdb.NeverAllows || len(unready) > 0) && !slices.ContainsFunc(unready, mayRecover)
 }
 
 // surge decides for a pod that needs a successor first.
