@@ -11,7 +11,7 @@ import (
 )
 
 func TestASlowPodDoesNotLookAsIfItLackedAnAddress(t *testing.T) {
-	r := newRig(t, setup{slow: &node.SlowStarts{}})
+	r := newRig(t, setup{slow: &node.SlowStarts{}, cniEnv: "WARM_IP_TARGET=1"})
 	r.runUntil(60)
 	end := r.slow.Add(&scenario.SlowPods{Never: true})
 	// They are more than the node has spare addresses for.
