@@ -35,7 +35,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 			continue
 		}
 		for _, pod := range n.Pods {
-			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && permanentBlocker(surging, n, pod).Reason == "" {
+			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && permanentBlocker(surging, n, pod).Reason == "" && !awaitsSuccessor(surging, n, pod) {
 				pods = append(pods, pod)
 			}
 		}
@@ -71,6 +71,12 @@ func permanentBlocker(surging *surge.Planner, n *model.Node, pod *model.Pod) mod
 		}
 	}
 	return model.Cause{}
+}
+
+// awaitsSuccessor reports whether a pod is about to be released, and will then keep its successor
+// out of its zone. The successor is planned for once it is pending.
+func awaitsSuccessor(surging *surge.Planner, n *model.Node, pod *model.Pod) bool {
+	return !n.Deleted.IsZero() && surge.ConstrainsSuccessor(pod.Spec) && surging.Decide(pod, n, true).Surge != nil
 }
 
 // surges reports whether a pod on a deleted node is released, now or after a wait.

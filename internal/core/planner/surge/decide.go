@@ -36,7 +36,10 @@ type Decision struct {
 // node must go does a pod surge to get past a PDB.
 func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 	r := replica{pod, n}
-	if p.Options.NoProtection || !pod.Ready || !pod.Deleted.IsZero() || pod.Released != nil || !isService(pod.Spec) || pod.Protected(p.Now) || r.returned() {
+	if pod.Released != nil && pod.Deleted.IsZero() {
+		return Decision{Wait: true}
+	}
+	if p.Options.NoProtection || !pod.Ready || !pod.Deleted.IsZero() || !isService(pod.Spec) || pod.Protected(p.Now) || r.returned() {
 		return Decision{}
 	}
 	w, pdbs := p.workloadOf(pod), p.pdbsOf(pod)

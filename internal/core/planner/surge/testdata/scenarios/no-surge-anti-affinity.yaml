@@ -1,0 +1,17 @@
+version: 1
+description: Its anti-affinity keeps a second copy out of the only zone. It stays to save $0.025/h, and for drift is evicted once its new node is ready.
+manifests: [cluster.yaml, apps.yaml]
+pools: {only: {topology.kubernetes.io/zone: [us-east-1a]}}
+nodes: {bootTime: 40s, podStartTime: 20s}
+timeline:
+  - delete: {kind: Deployment, name: one}
+  - apply: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: one}, spec: {selector: {matchLabels: {app: one}}, template: {metadata: {labels: {app: one}}, spec: {containers: [{name: app, resources: {requests: {cpu: 500m}}}],
+      affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: one}}}]}}}}}}]
+  - wait: {for: 2m}
+  - wait: {until: running}
+  - measure: true
+  - scale: {name: filler, replicas: 0}
+  - {after: 2h, expect: {evictions: 0}}
+  - patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {rev: two}}}}}}
+  - wait: {for: 10m}
+expect: {surges: 0, evictions: 1, running: 1, longestPendingSeconds: {max: 25}, noLeaks: true, events: [{reason: Downtime, text: anti-affinity}]}
