@@ -14,8 +14,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
@@ -53,7 +55,9 @@ var kinds = []struct{ request, mark, name string }{
 	{"PATCH nodes", `"finalizers":null`, "release a node"},
 	{"DELETE nodes", "", "delete a node"},
 	{"PATCH pods/status", "", "nominate a pod"},
-	{"POST pods/eviction", "", "evict a pod"},
+	{"PATCH pods", `"controller":false`, "release a pod"},
+	{"PATCH pods", `"controller":true`, "give a pod back"},
+	{"POST pods/eviction", "", evictAPod},
 	{"CreateInstanceProfile", "", "create a profile"},
 	{"AddRoleToInstanceProfile", "", "give a profile its role"},
 	{"CreateLaunchTemplate", "", "create a template"},
@@ -64,6 +68,8 @@ var kinds = []struct{ request, mark, name string }{
 	{"RemoveRoleFromInstanceProfile", "", "take a profile's role"},
 	{"DeleteInstanceProfile", "", "delete a profile"},
 }
+
+const evictAPod = "evict a pod"
 
 // lapsing lists the writes that need not be made again after a crash.
 var lapsing = []string{"record a pod event", "record a disruption"}
@@ -232,6 +238,32 @@ func (s *saboteur) untainted() bool {
 	return !slices.ContainsFunc(s.nodes(), func(n corev1.Node) bool { return len(n.Spec.Taints) > 0 })
 }
 
+// surge moves the only replica twice. The second time, its Deployment is scaled to zero midway.
+func (s *saboteur) surge() {
+	s.scale(1)
+	s.until("one node is left", func() bool { return len(s.pods()) == 1 && len(s.claims()) == 1 && len(s.nodes()) == 1 })
+	serving := func() bool {
+		if s.running() == 0 {
+			s.t.Fatal("no replica is ready")
+		}
+		return true
+	}
+	s.mu.Lock()
+	s.crashes[evictAPod] = 0
+	s.mu.Unlock()
+	first := s.pods()[0].Name
+	must(s.t, s.Delete(s.t.Context(), &s.nodes()[0]))
+	s.until("the only replica has moved", func() bool {
+		pods := s.pods()
+		return serving() && len(pods) == 1 && pods[0].Name != first && len(s.claims()) == 1 && len(s.nodes()) == 1 && s.untainted()
+	})
+
+	s.patch(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}, `{"spec":{"minReadySeconds":500}}`)
+	must(s.t, s.Delete(s.t.Context(), &s.nodes()[0]))
+	s.until("the released pod and its successor both run", func() bool { return serving() && s.running() == 2 })
+	s.scale(0)
+}
+
 func TestDeathBeforeAndAfterEveryKindOfWrite(t *testing.T) {
 	s := &saboteur{rig: newRig(t, "two-pods.yaml"), crashes: map[string]int{}}
 	s.revive()
@@ -244,10 +276,10 @@ func TestDeathBeforeAndAfterEveryKindOfWrite(t *testing.T) {
 		return gone && s.running() == 2 && len(s.claims()) == 2 && s.untainted()
 	})
 
-	s.scale(0)
-	s.until("the empty nodes are gone", func() bool { return len(s.claims())+len(s.nodes())+len(s.Account.Instances()) == 0 })
-	if n := len(s.Account.History()); n != 3 {
-		t.Errorf("%d instances were launched, want 2 and a replacement", n)
+	s.surge()
+	s.until("the pods and the empty nodes are gone", func() bool { return len(s.pods())+len(s.claims())+len(s.nodes())+len(s.Account.Instances()) == 0 })
+	if n := len(s.Account.History()); n != 5 {
+		t.Errorf("%d instances were launched, want 2 and three replacements", n)
 	}
 
 	var class awsv1.EC2NodeClass

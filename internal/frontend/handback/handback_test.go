@@ -19,6 +19,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/leader"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
@@ -264,4 +265,22 @@ func TestATaintAddedMeanwhileIsKept(t *testing.T) {
 	}), namespace)
 	must(t, err)
 	c.want([]string{"node opening has " + userTaint})
+}
+
+func TestAReleasedPodIsGivenBack(t *testing.T) {
+	owned := withCost("web-5d4f-x", "7", "")
+	owned.Labels = map[string]string{"app": "web", "pod-template-hash": "5d4f"}
+	owned.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web-5d4f", UID: "1", Controller: new(true)}}
+	pod := owned.DeepCopy()
+	if snapshot.Release(pod, model.Surge{Since: now, Deadline: now.Add(time.Minute)}); !snapshot.IsReleased(pod) {
+		t.Fatal("the pod was not released")
+	}
+	c := newCluster(t, lease("", 0), pod)
+	_, err := c.handBack(c, namespace)
+	must(t, err)
+	must(t, c.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
+	pod.ResourceVersion = ""
+	if diff := cmp.Diff(owned.ObjectMeta, pod.ObjectMeta); diff != "" {
+		t.Errorf("the pod differs (-before the surge +after):\n%s", diff)
+	}
 }

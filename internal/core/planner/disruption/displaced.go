@@ -35,7 +35,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 			continue
 		}
 		for _, pod := range n.Pods {
-			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && permanentBlocker(surging, n, pod).Reason == "" && !awaitsSuccessor(surging, n, pod) {
+			if pod.Movable() && pod.Spec.Owner != model.OwnerNone && permanentBlocker(surging, n, pod).Reason == "" && !plannedLater(surging, n, pod) {
 				pods = append(pods, pod)
 			}
 		}
@@ -73,10 +73,15 @@ func permanentBlocker(surging *surge.Planner, n *model.Node, pod *model.Pod) mod
 	return model.Cause{}
 }
 
-// awaitsSuccessor reports whether a pod is about to be released, and will then keep its successor
-// out of its zone. The successor is planned for once it is pending.
-func awaitsSuccessor(surging *surge.Planner, n *model.Node, pod *model.Pod) bool {
-	return !n.Deleted.IsZero() && surge.ConstrainsSuccessor(pod.Spec) && surging.Decide(pod, n, true).Surge != nil
+// plannedLater reports whether a pod's successor is planned for only once it is pending: the pod
+// is about to be released and will then keep it out of its zone, or waits after a failed surge.
+func plannedLater(surging *surge.Planner, n *model.Node, pod *model.Pod) bool {
+	constrains := surge.ConstrainsSuccessor(pod.Spec)
+	if n.Deleted.IsZero() || !constrains && pod.SurgeFailed.IsZero() {
+		return false
+	}
+	d := surging.Decide(pod, n, true)
+	return constrains && d.Surge != nil || d.Cause.Reason == model.SuccessorNotReady
 }
 
 // surges reports whether a pod on a deleted node is released, now or after a wait.

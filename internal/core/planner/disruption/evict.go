@@ -45,6 +45,9 @@ func (p *pass) evictNext(op *operation) {
 		}
 		return
 	}
+	if slices.ContainsFunc(pods, p.justGivenBack) {
+		return
+	}
 	p.avoidEmptyNodes(op)
 	request, simulation := p.simulateRemaining(op, pods)
 	if !p.validate(op, simulation) {

@@ -76,6 +76,11 @@ func (p *pass) failedSurge(n *node, pod *model.Pod, reason model.Reason) model.C
 	return surge.Failed(pod, retry)
 }
 
+// justGivenBack reports whether a pod's failed successor may still take up the room that was planned for it.
+func (p *pass) justGivenBack(pod *model.Pod) bool {
+	return !p.reached(pod.SurgeFailed.Add(controllerLag + pod.Grace)) && !pod.SurgeFailed.IsZero()
+}
+
 // followSurges keeps an operation from timing out while its surges, which have deadlines of their
 // own, are under way. It leaves out the nodes on which one has failed.
 func (p *pass) followSurges(op *operation) {

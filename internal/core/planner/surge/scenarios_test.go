@@ -1,6 +1,7 @@
 package surge_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
+
+var showLog = flag.Bool("log", false, "show the controller's log")
 
 func read(t *testing.T, name string) []byte {
 	t.Helper()
@@ -35,7 +38,11 @@ func meet(t *testing.T, text string, entrypoints planner.Entrypoints) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		result, err := sim.Run(t.Context(), s, sim.Options{Planner: entrypoints})
+		opts := sim.Options{Planner: entrypoints}
+		if *showLog {
+			opts.Log = t.Output()
+		}
+		result, err := sim.Run(t.Context(), s, opts)
 		if err != nil {
 			t.Fatal(err)
 		}

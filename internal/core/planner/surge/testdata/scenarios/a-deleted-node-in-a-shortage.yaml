@@ -1,6 +1,7 @@
 version: 1
 description: The pods serve on until EC2 has a node for their successors.
 manifests: [cluster.yaml, apps.yaml]
+pools: {only: {node.kubernetes.io/instance-type: [c6a.large]}}
 nodes: {bootTime: 40s, podStartTime: 20s}
 timeline:
   - wait: {until: running}

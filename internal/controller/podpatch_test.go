@@ -15,18 +15,20 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
+// forbidding refuses every patch of a pod, as an admission policy might.
+var forbidding = taps{kube: func(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(request *http.Request) (*http.Response, error) {
+		if path := request.URL.Path; request.Method != http.MethodPatch || !strings.Contains(path, "/pods/") || strings.HasSuffix(path, "/status") {
+			return next.RoundTrip(request)
+		}
+		answer := httptest.NewRecorder()
+		answer.WriteHeader(http.StatusForbidden)
+		return answer.Result(), nil
+	})
+}}
+
 func TestSteeringMarksPodsIfItMayAndLeavesNothingBehind(t *testing.T) {
 	r := newRig(t, "half-used.yaml")
-	forbidding := taps{kube: func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(request *http.Request) (*http.Response, error) {
-			if path := request.URL.Path; request.Method != http.MethodPatch || !strings.Contains(path, "/pods/") || strings.HasSuffix(path, "/status") {
-				return next.RoundTrip(request)
-			}
-			answer := httptest.NewRecorder()
-			answer.WriteHeader(http.StatusForbidden)
-			return answer.Result(), nil
-		})
-	}}
 	leaving := func() string {
 		for _, n := range r.nodes() {
 			if slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == model.TaintLeaving }) {
@@ -58,6 +60,21 @@ func TestSteeringMarksPodsIfItMayAndLeavesNothingBehind(t *testing.T) {
 	for _, pod := range r.pods() {
 		if len(pod.Annotations) != 1 || pod.Annotations["example.com/team"] != "shop" {
 			t.Errorf("pod %s is left with the annotations %v", pod.Name, pod.Annotations)
+		}
+	}
+}
+
+func TestARefusedReleaseSaysWhatIsLostAndTheDrainGoesOn(t *testing.T) {
+	r := newRig(t, "two-pods.yaml")
+	r.scale(1)
+	r.start(r.account(), forbidding, "--disable-leader-election", "--batch-idle-duration=100ms")
+	r.await("the only replica runs", func() bool { return r.running() == 1 && len(r.pods()) == 1 })
+	first := r.pods()[0].Name
+	must(t, r.Delete(t.Context(), &r.nodes()[0]))
+	r.await("it has moved", func() bool { return r.running() == 1 && r.pods()[0].Name != first })
+	for _, want := range []string{"moving it leaves a gap in service; grant patch on pods", "has refused to let Dovetail patch the pod"} {
+		if !strings.Contains(r.logged(), want) {
+			t.Errorf("the log does not say %q", want)
 		}
 	}
 }
