@@ -159,3 +159,15 @@ func TestLast(t *testing.T) {
 		})
 	}
 }
+
+func TestASurgeHoldsUpOnlyDaemons(t *testing.T) {
+	released := func(p *model.Pod) { p.Released = &model.Surge{} }
+	held := pod("held")
+	held.UID = "1"
+	step := drain.Next(drain.Drain{
+		Pods: []*model.Pod{pod("released", released), held, pod("logs", daemon), pod("dns", critical)}, Held: map[string]bool{held.UID: true}, Since: start,
+	}, start.Add(time.Minute))
+	if len(step.Evict) != 1 || step.Evict[0].Name != "dns" || len(step.Awaited) != 3 || step.Done {
+		t.Errorf("got %q", transcript(step))
+	}
+}

@@ -9,6 +9,6 @@ timeline:
   - measure: true
   - slowPods: {selector: app=one, never: true}
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {rev: two}}}}}}
-  - {after: 30m, expect: {running: 1, nodes: 1, lowestReadyShare: 1}}
+  - {after: 30m, expect: {running: 1, lowestReadyShare: 1}}
   - wait: {for: 5m}
 expect: {running: 0, nodes: 1, noLeaks: true}

@@ -1,0 +1,45 @@
+package surge_test
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
+)
+
+func TestAQuotaStopsASurgeOnlyIfItCountsTheSuccessor(t *testing.T) {
+	type scopes = []corev1.ScopedResourceSelectorRequirement
+	class := func(name string) scopes {
+		return scopes{{ScopeName: corev1.ResourceQuotaScopePriorityClass, Operator: corev1.ScopeSelectorOpIn, Values: []string{name}}}
+	}
+	onePod := model.Resources{"pods": 1}
+	for name, tt := range map[string]struct {
+		quota  model.Quota
+		surges bool
+	}{
+		"room for a second copy":    {model.Quota{Hard: model.Resources{"requests.cpu": 1000, "count/pods": 2}}, true},
+		"the status says more":      {model.Quota{Hard: model.Resources{"cpu": 1000}, Used: model.Resources{"cpu": 501}}, false},
+		"limits":                    {model.Quota{Hard: model.Resources{"limits.cpu": 3000}}, false},
+		"a device":                  {model.Quota{Hard: model.Resources{"requests.nvidia.com/gpu": 1}}, false},
+		"what the pod does not use": {model.Quota{Hard: model.Resources{"services": 0, "memory": 0}}, true},
+		"its priority class":        {model.Quota{Hard: onePod, Scopes: class("high")}, false},
+		"another priority class":    {model.Quota{Hard: onePod, Scopes: class("low")}, true},
+		"pods without requests":     {model.Quota{Hard: onePod, Scopes: scopes{{ScopeName: corev1.ResourceQuotaScopeBestEffort}}}, true},
+		"pods with a deadline":      {model.Quota{Hard: onePod, Scopes: scopes{{ScopeName: corev1.ResourceQuotaScopeTerminating}}}, true},
+		"another namespace":         {model.Quota{Namespace: "other", Hard: onePod}, true},
+	} {
+		pod := &model.Pod{Ready: true, Limits: model.Limits{MilliCPU: 2000}, Spec: &model.PodSpec{
+			Workload: "/web", Owner: model.OwnerDeployment, Requests: model.Resources{"cpu": 500, "pods": 1, "nvidia.com/gpu": 1},
+		}}
+		s := &model.Snapshot{
+			Now: time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC), Nodes: []*model.Node{{Pods: []*model.Pod{pod}}}, Quotas: []*model.Quota{&tt.quota},
+			Deployments: []*model.Deployment{{Name: "web", Replicas: 1, MaxSurge: 1, PriorityClass: "high"}},
+		}
+		if d := surge.NewPlanner(s).Decide(pod, s.Nodes[0], true); (d.Surge != nil) != tt.surges || (d.Cause.Reason == model.Downtime) == tt.surges {
+			t.Errorf("%s: got %+v", name, d)
+		}
+	}
+}
