@@ -12,6 +12,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -22,12 +23,12 @@ const (
 	mostRefusals = 500
 )
 
-// Release takes a pod out of its ReplicaSet, and reports whether it did. If the API server forbids
+// Release takes a pod out of its ReplicaSet, and reports whether it did or may have. If the API server forbids
 // that, as an admission policy may, the planner is told to do without.
 func (c *Controller) Release(ctx context.Context, e model.Eviction) (released bool, err error) {
 	released, err = c.edit(ctx, e.Pod, func(pod *corev1.Pod) { snapshot.Release(pod, *e.Surge) })
 	switch {
-	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+	case isRefusal(err):
 		c.rememberRefusal(e.Pod.Spec.Workload)
 		c.Outcomes.WithLabelValues(refused).Inc()
 		const loss = "the pod cannot be patched, so its successor cannot start first, and moving it leaves a gap in service; grant patch on pods"
@@ -35,7 +36,8 @@ func (c *Controller) Release(ctx context.Context, e model.Eviction) (released bo
 		c.Log.Warn(loss, "pod", nameOf(e.Pod), "error", err)
 		return false, nil
 	case err != nil:
-		return false, fmt.Errorf("releasing pod %s: %w", nameOf(e.Pod), err)
+		c.Events.Send(events.Warning(events.Pod(e.Pod), "SurgeRefused", fmt.Sprintf("the pod keeps its node until it can be released: %v", err)))
+		return released && !state.IsAnswer(err), fmt.Errorf("releasing pod %s: %w", nameOf(e.Pod), err)
 	case released:
 		c.Events.Send(events.Normal(events.Pod(e.Pod), "Surging", fmt.Sprintf(
 			"Node %s is being removed, so the pod was released from its ReplicaSet, and serves until its successor is ready, at most until %s",
@@ -45,11 +47,17 @@ func (c *Controller) Release(ctx context.Context, e model.Eviction) (released bo
 	return released, nil
 }
 
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
+
 func (c *Controller) rememberRefusal(workload string) {
 	now := c.Clock.Now()
 	c.Memory.Update(func(m *model.Memory) {
-		kept := slices.DeleteFunc(slices.Clone(m.RefusedSurges), func(r model.RefusedSurge) bool { return r.Workload == workload || !r.Until.After(now) })
-		kept = append(kept, model.RefusedSurge{Workload: workload, Until: now.Add(refusalMemory)})
+		kept := slices.DeleteFunc(slices.Clone(m.RefusedSurges), func(r model.RefusedSurge) bool { return !r.Until.After(now) })
+		if !slices.ContainsFunc(kept, func(r model.RefusedSurge) bool { return r.Workload == workload }) {
+			kept = append(kept, model.RefusedSurge{Workload: workload, Until: now.Add(refusalMemory)})
+		}
 		m.RefusedSurges = kept[max(0, len(kept)-mostRefusals):]
 	})
 }
@@ -60,6 +68,10 @@ func (c *Controller) giveBack(ctx context.Context, g model.GiveBack) error {
 		outcome, failedAt = failed, c.Clock.Now()
 	}
 	given, err := c.edit(ctx, g.Pod, func(pod *corev1.Pod) { snapshot.GiveBack(pod, failedAt) })
+	if isRefusal(err) {
+		c.rememberRefusal(g.Pod.Spec.Workload)
+		c.Events.Send(events.Warning(events.Pod(g.Pod), "SurgeRefused", fmt.Sprintf("the pod cannot be given back, and is evicted once its successor is ready: %v", err)))
+	}
 	if err != nil {
 		return fmt.Errorf("giving back pod %s: %w", nameOf(g.Pod), err)
 	}
@@ -75,7 +87,7 @@ func (c *Controller) giveBack(ctx context.Context, g model.GiveBack) error {
 	return nil
 }
 
-// edit reports whether it released the pod or gave it back. It starts from the API server's copy,
+// edit reports whether it sent a patch that releases the pod or gives it back. It starts from the API server's copy,
 // since a patch made from a cached pod could erase the annotations that the cache leaves out.
 func (c *Controller) edit(ctx context.Context, of *model.Pod, change func(*corev1.Pod)) (changed bool, err error) {
 	pod := events.Pod(of)
@@ -87,7 +99,7 @@ func (c *Controller) edit(ctx context.Context, of *model.Pod, change func(*corev
 		change(pod)
 		changed = snapshot.IsReleased(pod) != was
 	})
-	return changed && err == nil, client.IgnoreNotFound(err)
+	return changed && !apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 }
 
 func nameOf(pod *model.Pod) string { return pod.Namespace + "/" + pod.Name }

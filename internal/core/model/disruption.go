@@ -170,6 +170,8 @@ type Operation struct {
 	Required float64 `json:"required,omitempty"`
 	// Cost is what a consolidation's evictions and overlap cost, in dollars.
 	Cost float64 `json:"cost,omitempty"`
+	// Downtime names the workloads for whose gap in service Cost pays.
+	Downtime []string `json:"downtime,omitempty"`
 	// LaterWaves is the rest of a consolidation of which the operation is one wave. Saving,
 	// Required and Cost are those of the whole.
 	LaterWaves LaterWaves `json:"laterWaves,omitzero"`

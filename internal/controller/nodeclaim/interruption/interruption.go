@@ -9,6 +9,7 @@ package interruption
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -127,10 +128,7 @@ func (w *Controller) act(ctx context.Context, n cloud.Notice, shared *karpv1.Nod
 			return client.IgnoreNotFound(err)
 		}
 	}
-	if err := w.recordEnd(ctx, claim, response.Ends); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	err := w.drain(ctx, n, claim, response)
+	err := errors.Join(client.IgnoreNotFound(w.recordEnd(ctx, claim, response.Ends)), w.drain(ctx, n, claim, response))
 	if err != nil || !response.Force || metav1.HasAnnotation(claim.ObjectMeta, dovetail.AnnotationFailedWithMany) {
 		return err
 	}

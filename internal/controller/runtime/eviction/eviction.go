@@ -106,7 +106,7 @@ func (q *Queue) evict(ctx context.Context, r Request) Result {
 		q.events.Send(events.Normal(pod, "Evicted", r.Message))
 		q.log.Info("evicted pod", "pod", name, "workload", r.Pod.Spec.Workload, "nodeclaim", r.NodeClaim, "node", r.Node)
 	case !state.IsGone(err):
-		result.Evicted, result.Refusal = !isAnswer(err), err
+		result.Evicted, result.Refusal = !state.IsAnswer(err), err
 		q.log.Debug("an eviction was put off", "pod", name, "why", err)
 	}
 	return result
@@ -126,10 +126,4 @@ func (q *Queue) take(uid string) (due bool, next time.Time) {
 	r.at = now.Add(r.backoff.Step())
 	q.retries.Set(uid, r, forgetAfter)
 	return true, r.at
-}
-
-// isAnswer reports whether the API server said that it did not evict a pod.
-func isAnswer(err error) bool {
-	_, answered := errors.AsType[*apierrors.StatusError](err)
-	return answered && !apierrors.IsTimeout(err) && !apierrors.IsServerTimeout(err)
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -79,6 +80,12 @@ func (c *Cluster) Delete(ctx context.Context, object client.Object) error {
 // IsGone reports whether a write to an object of a given UID failed because that
 // object is gone. A conflict means that another has its name.
 func IsGone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }
+
+// IsAnswer reports whether the API server said that a write did not take effect.
+func IsAnswer(err error) bool {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	return answered && !apierrors.IsTimeout(err) && !apierrors.IsServerTimeout(err)
+}
 
 // Nominate is [Writer.Nominate].
 func (c *Cluster) Nominate(ctx context.Context, pod *corev1.Pod, node string) error {

@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/job"
 )
 
 // Stranded returns the pods to evict from a node with the hard address taint: those that
-// never started, that a controller will replace and that do not refuse disruption. Some
-// may only be pulling an image, so it returns no more pods than the node lacks addresses
-// for, the newest first.
+// never started, that a controller will replace and that do not refuse disruption or
+// fail their Job by it. Some may only be pulling an image, so it returns no more pods than the
+// node lacks addresses for, the newest first.
 func (av *Availability) Stranded(n *model.Node) []*model.Pod {
 	st := av.stateOf[n]
 	if st == nil || !st.hasHardTaint() || !n.Deleted.IsZero() {
@@ -28,6 +29,8 @@ func (av *Availability) Stranded(n *model.Node) []*model.Pod {
 		}
 	}
 	slices.SortFunc(pods, func(a, b *model.Pod) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.UID, b.UID)) })
+	jobs, planned := job.NewChecker(av.snapshot), job.Evictions{}
+	pods = slices.DeleteFunc(pods, func(p *model.Pod) bool { return jobs.Add(planned, p).Reason != "" })
 	return pods[:min(len(pods), max(0, short))]
 }
 

@@ -32,10 +32,16 @@ func (p *pass) shrinkFullestZone(pl *pool) {
 	before := p.zones(pl).ExcessVCPUs()
 	inZone := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Zone() == fullest })
 	candidates := filter(inZone, func(n *node) bool {
-		return !n.empty() && cmp.Or(p.consolidationBlocker(n), p.failsJob(n.movable), p.restless(n)).Reason == ""
+		return !n.empty() && cmp.Or(p.consolidationBlocker(n), p.jobs.Fatal(n.movable...), p.restless(n)).Reason == ""
 	})
 	weightPerVCPU := func(n *node) float64 { return n.weight / float64(max(1, n.VCPUs())) }
-	slices.SortStableFunc(candidates, func(a, b *node) int { return cmp.Compare(weightPerVCPU(a), weightPerVCPU(b)) })
+	// The pool requires balance, so downtime and lost work only put a node last.
+	harmful := setOf(filter(candidates, func(n *node) bool {
+		return len(p.lastReady(n)) > 0 || slices.ContainsFunc(n.movable, func(pod *model.Pod) bool { return pod.Spec.RunsToCompletion() })
+	}))
+	slices.SortStableFunc(candidates, func(a, b *node) int {
+		return cmp.Or(lastIf(harmful[a], harmful[b]), cmp.Compare(weightPerVCPU(a), weightPerVCPU(b)))
+	})
 	skip := p.skipping(setOf(inZone))
 	for _, n := range candidates[:min(tries, len(candidates))] {
 		m := p.moves.Plan(p.moves.Emptying([]*model.Node{n.Node}), skip)

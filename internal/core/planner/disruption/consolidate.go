@@ -71,7 +71,7 @@ func (p *pass) pauseSearches() {
 
 // delay returns why a candidate cannot be removed yet, or the zero Cause.
 func (p *pass) delay(n *node) model.Cause {
-	if cause := cmp.Or(p.failsJob(n.movable), p.restless(n)); cause.Reason != "" {
+	if cause := cmp.Or(p.jobs.Fatal(n.movable...), p.restless(n)); cause.Reason != "" {
 		return cause
 	}
 	pl := n.pool
@@ -109,7 +109,13 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 		p.requeueAt(r.To.Add(cost.MoveMemory))
 	}
 	if w := result.Wave; w != nil {
-		p.start(model.Operation{Reason: model.NodeUnderutilized, Cost: w.Cost, LaterWaves: w.Later}, w.Move, append(p.nodesOf(w.Avoid), emptyNodes...))
+		op := model.Operation{Reason: model.NodeUnderutilized, Cost: w.Cost, LaterWaves: w.Later}
+		for _, n := range p.nodesOf(w.Nodes) {
+			for _, pod := range p.lastReady(n) {
+				op.Downtime = append(op.Downtime, pod.Spec.Workload)
+			}
+		}
+		p.start(op, w.Move, append(p.nodesOf(w.Avoid), emptyNodes...))
 	}
 }
 

@@ -199,7 +199,15 @@ func (p *pass) leftToDeadline(op *operation, pod *model.Pod) bool {
 }
 
 func (op *operation) nodeOf(pod *model.Pod) *node {
-	return op.nodes[slices.IndexFunc(op.nodes, func(n *node) bool { return slices.Contains(n.Pods, pod) })]
+	if op.lazyNodeOf == nil {
+		op.lazyNodeOf = map[*model.Pod]*node{}
+		for _, n := range op.nodes {
+			for _, pod := range n.Pods {
+				op.lazyNodeOf[pod] = n
+			}
+		}
+	}
+	return op.lazyNodeOf[pod]
 }
 
 // nextBatch returns the pods to evict now. A pod may overtake one whose workload must wait only
@@ -243,12 +251,12 @@ func (p *pass) nextBatch(op *operation, request scheduling.Request, simulation s
 func (p *pass) evict(op *operation, batch []*model.Pod) {
 	for _, pod := range batch {
 		d := p.decide(op, pod)
-		if d.Wait || p.unpaid(op, pod, d) {
+		if d.Wait || op.unpaid(pod, d) {
 			continue
 		}
 		p.surges.Assume(pod, d)
 		p.plan.Evictions = append(p.plan.Evictions, model.Eviction{
-			Pod: pod, Node: op.nodeOf(pod).Node, Move: p.countEviction(op, pod), Surge: d.Surge, Harm: cmp.Or(d.Cause, p.failsJob([]*model.Pod{pod})),
+			Pod: pod, Node: op.nodeOf(pod).Node, Move: p.countEviction(op, pod), Surge: d.Surge, Harm: cmp.Or(d.Cause, p.jobs.Fatal(pod)),
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/job"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/zonebalance"
@@ -125,7 +126,7 @@ func newPass(s *model.Snapshot) *pass {
 		evictedByPDB: map[*model.PDB]int{},
 	}
 	p.moves = &move.Planner{Snapshot: s, Scheduler: p.scheduler}
-	p.surges = surge.NewPlanner(s)
+	p.surges, p.jobs = surge.NewPlanner(s), job.NewChecker(s)
 	for _, pod := range slices.Concat(s.Pending, s.Ignored) {
 		of := p.specOf(pod)
 		p.load += of.size[cpu]

@@ -35,7 +35,7 @@ func (p *pass) restoreLimits(cancelled map[*node]bool) {
 		})
 		mayEvict := !pl.frozen(model.NodeUnderutilized) && !pl.frozen(model.NodeDrifted)
 		for _, n := range leftovers {
-			if pl.exceedsLimits(nil) && (n.empty() || mayEvict) && p.protection(n, model.NodeUnneeded).Reason == "" {
+			if pl.exceedsLimits(nil) && (n.empty() || mayEvict) && cmp.Or(p.protection(n, model.NodeUnneeded), p.jobs.Fatal(n.movable...)).Reason == "" {
 				p.forceRemoval(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded, Key: "limits"}})
 			}
 		}

@@ -21,6 +21,7 @@ type operation struct {
 	// nodes and replacements leave out those that are being deleted.
 	nodes, replacements []*node
 	ended               bool
+	lazyNodeOf          map[*model.Pod]*node
 }
 
 // operationID names an operation after its first NodeClaim and its start.

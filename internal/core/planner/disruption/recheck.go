@@ -15,7 +15,7 @@ func (p *pass) recheckEmpty(op *operation) {
 		return
 	}
 	op.nodes = filter(op.nodes, func(n *node) bool {
-		cause := cmp.Or(p.protection(n, op.Reason), p.failsJob(n.movable))
+		cause := cmp.Or(p.protection(n, op.Reason), p.jobs.Fatal(n.movable...))
 		if !n.empty() {
 			cause = model.Cause{Reason: model.PodArrived, Subject: nameOf(slices.Concat(n.movable, n.released)[0])}
 		}
@@ -58,7 +58,7 @@ func (p *pass) cancelCause(op *operation) model.Cause {
 		return model.Cause{}
 	}
 	if op.Reason != model.NodeDrifted {
-		return cmp.Or(p.failsJob(podsOf(op.nodes)), p.overBudget(op))
+		return cmp.Or(p.jobs.Fatal(podsOf(op.nodes)...), p.overBudget(op))
 	}
 	return p.overBudget(op)
 }

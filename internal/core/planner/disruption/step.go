@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/job"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
@@ -39,7 +40,7 @@ type pass struct {
 
 	moves          *move.Planner
 	surges         *surge.Planner
-	lazyJobs       map[string]*model.Job
+	jobs           *job.Checker
 	lazyScheduler  *scheduling.Scheduler
 	lazyEstimator  *scheduling.CostEstimator
 	lazyLowerBound float64

@@ -32,19 +32,24 @@ func (p *pass) newScheduler(s *model.Snapshot) *scheduling.Scheduler {
 	return scheduler
 }
 
-// lastReady returns a node's pods whose eviction to save money would leave a gap in a service.
+// lastReady returns a node's pods whose eviction to save money would leave a gap in a service,
+// unless users have said that this costs nothing.
 func (p *pass) lastReady(n *node) (pods []*model.Pod) {
 	for _, pod := range n.movable {
-		if p.specOf(pod).workload.ready == 1 && p.surges.Decide(pod, n.Node, false).Cause.Reason == model.Downtime {
+		if p.specOf(pod).workload.ready == 1 && costsDowntime(n, pod, p.surges.Decide(pod, n.Node, false)) {
 			pods = append(pods, pod)
 		}
 	}
 	return pods
 }
 
+func costsDowntime(n *node, pod *model.Pod, d surge.Decision) bool {
+	return d.Cause.Reason == model.Downtime && cost.Downtime(pod, n.pool.Pool) > 0
+}
+
 // unpaid reports whether an eviction would leave a gap that its consolidation was not priced for.
-func (p *pass) unpaid(op *operation, pod *model.Pod, d surge.Decision) bool {
-	return op.Reason == model.NodeUnderutilized && d.Cause.Reason == model.Downtime && cost.Downtime(pod, op.nodeOf(pod).pool.Pool) > op.Cost
+func (op *operation) unpaid(pod *model.Pod, d surge.Decision) bool {
+	return op.Reason == model.NodeUnderutilized && costsDowntime(op.nodeOf(pod), pod, d) && !slices.Contains(op.Downtime, pod.Spec.Workload)
 }
 
 // unpaidDowntime returns the first such gap on a node, as when a pod could surge at the start and no longer can.
@@ -53,7 +58,7 @@ func (p *pass) unpaidDowntime(op *operation, n *node) model.Cause {
 		return model.Cause{}
 	}
 	for _, pod := range p.lastReady(n) {
-		if d := p.decide(op, pod); p.unpaid(op, pod, d) {
+		if d := p.decide(op, pod); op.unpaid(pod, d) {
 			return d.Cause
 		}
 	}
@@ -78,7 +83,7 @@ func (p *pass) failedSurge(n *node, pod *model.Pod, reason model.Reason) model.C
 
 // justGivenBack reports whether a pod's failed successor may still take up the room that was planned for it.
 func (p *pass) justGivenBack(pod *model.Pod) bool {
-	return !p.reached(pod.SurgeFailed.Add(controllerLag + pod.Grace)) && !pod.SurgeFailed.IsZero()
+	return !p.reached(pod.SurgeFailed.Add(controllerLag+pod.Grace)) && !pod.SurgeFailed.IsZero()
 }
 
 // followSurges keeps an operation from timing out while its surges, which have deadlines of their
@@ -87,7 +92,8 @@ func (p *pass) followSurges(op *operation) {
 	if op.Stage != model.StageEvicting {
 		return
 	}
-	surging := slices.ContainsFunc(op.nodes, func(n *node) bool { return len(n.released) > 0 })
+	inTime := func(pod *model.Pod) bool { return pod.Released.Deadline.After(p.Now) }
+	surging := slices.ContainsFunc(op.nodes, func(n *node) bool { return slices.ContainsFunc(n.released, inTime) })
 	if surging && p.reached(op.Since.Add(successorWait)) {
 		op.Since = p.Now.Add(-bindingDelay)
 	}

@@ -16,6 +16,8 @@ const (
 	bootTime = 5 * time.Minute
 	// startTime is how long a pod that is not ready counts as starting.
 	startTime = 5 * time.Minute
+	// successorLag is how long a workload's controller may take to make a successor.
+	successorLag = 10 * time.Second
 	// RetryAfter is how long after a failed surge a pod whose node must go is tried again.
 	RetryAfter = 30 * time.Minute
 )
@@ -43,50 +45,48 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 		return Decision{}
 	}
 	w, pdbs := p.workloadOf(pod), p.pdbsOf(pod)
-	refused := len(pdbs) > 1 || len(pdbs) == 1 && pdbs[0].Allowed == 0
-	last := !p.hasOtherReady(w, r)
+	refused := len(pdbs) > 1 || len(pdbs) == 1 && (pdbs[0].Allowed == 0 || pdbs[0].Frozen)
 	switch {
 	case len(pdbs) == 1 && len(w.released) > 0:
 		// What the PDB allows next is for the released pod.
-		return p.wait(r, Decision{})
-	case refused && (!mustGo || len(pdbs) > 1 || !p.needsSpare(w, pdbs[0])), !refused && !last:
+		return p.wait(Decision{}, r.surgeUntil())
+	case refused && (!mustGo || len(pdbs) > 1 || !p.needsSpare(w, pdbs[0])), !refused && p.hasOtherReady(w, r):
 		return Decision{}
 	}
-	d := p.surge(w, r)
-	if !last && d.Cause.Reason == model.Downtime {
-		d.Cause = model.Cause{}
+	why := p.exclusion(w, r)
+	if why == "" {
+		full, freed := p.fullQuota(w, r)
+		switch {
+		case p.reached(r.surgeUntil()):
+			why = noTimeLeft
+		case full == nil:
+			return p.surge(w, r)
+		case freed:
+			return p.wait(Decision{}, r.surgeUntil())
+		default:
+			why = "ResourceQuota " + full.Name + " has no room for it"
+		}
 	}
-	return d
+	if refused {
+		return Decision{}
+	}
+	return p.withoutSurge(w, r, why)
 }
 
 // needsSpare reports whether a PDB would allow an eviction with one more replica, and will not
 // without: it asks for all of them, or those that it lacks have long failed to turn ready.
 func (p *Planner) needsSpare(w *workload, pdb *model.PDB) bool {
-	unready := slices.DeleteFunc(slices.Clone(w.owned), func(r replica) bool { return r.Ready })
 	mayRecover := func(r replica) bool { return r.node == nil || r.Created.Add(startTime).After(p.Now) }
-	return pdb.OneShort && (pdb.NeverAllows || len(unready) > 0) && !slices.ContainsFunc(unready, mayRecover)
+	return pdb.OneShort && (pdb.NeverAllows || len(w.unready) > 0) && !slices.ContainsFunc(w.unready, mayRecover)
 }
 
-// surge decides for a pod that needs a successor first.
+// surge decides for a pod that needs a successor first, and may have one.
 func (p *Planner) surge(w *workload, r replica) Decision {
-	why := p.exclusion(w, r)
-	quota, freed := p.fullQuota(w, r)
-	if quota != nil && !freed {
-		why = cmp.Or(why, "ResourceQuota "+quota.Name+" has no room for it")
+	if retry := r.SurgeFailed.Add(RetryAfter); retry.After(p.Now) && !r.SurgeFailed.Before(r.node.Deleted) {
+		return p.wait(Decision{Until: retry, Cause: Failed(r.Pod, retry)}, r.surgeUntil())
 	}
-	retry := r.SurgeFailed.Add(RetryAfter)
-	switch starting := p.startingUntil(w); {
-	case p.reached(r.evictBy()):
-		return Decision{Cause: downtime(r, cmp.Or(why, noTimeLeft))}
-	case why != "" && (!starting.IsZero() || slices.ContainsFunc(w.owned, func(other replica) bool { return p.evicted[other.Pod] })):
-		// Another replica is on its way, as in a roll-out.
-		return p.wait(r, Decision{Until: starting})
-	case why != "":
-		return Decision{Cause: downtime(r, why)}
-	case retry.After(p.Now) && !r.SurgeFailed.Before(r.node.Deleted):
-		return p.wait(r, Decision{Until: retry, Cause: Failed(r.Pod, retry)})
-	case quota != nil, len(w.released)+w.releasing >= w.deployment.MaxSurge:
-		return p.wait(r, Decision{})
+	if len(w.released)+w.releasing >= w.deployment.MaxSurge {
+		return p.wait(Decision{}, r.surgeUntil())
 	}
 	allowed := min(longestSurge, max(shortestSurge, w.deployment.ProgressDeadline)) + min(longestSurge, w.deployment.MinReady)
 	if !r.node.Deleted.IsZero() {
@@ -96,14 +96,38 @@ func (p *Planner) surge(w *workload, r replica) Decision {
 	return Decision{Surge: &model.Surge{Since: now, Deadline: now.Add(allowed), Replicas: w.deployment.Replicas}}
 }
 
+// withoutSurge decides for a pod that may not surge, and has no ready sibling on a node that stays.
+// Of those on deleted nodes, all but the last go at once. The last waits for any replica that is on its way.
+func (p *Planner) withoutSurge(w *workload, r replica, why string) Decision {
+	until := p.startingUntil(w)
+	for _, other := range w.owned {
+		switch {
+		case p.evicted[other.Pod]:
+			until = latest(until, p.Now.Add(successorLag))
+		case !other.Ready || other.Pod == r.Pod || other.node == nil || other.node.Deleted.IsZero() || r.node.Deleted.IsZero() || other.returned():
+		case goesLater(other, r):
+			return Decision{}
+		default:
+			until = latest(until, r.node.Deleted.Add(startTime))
+		}
+	}
+	if !r.node.Deleted.IsZero() && !until.IsZero() {
+		until = earliest(until, r.node.Deleted.Add(replacementWait))
+	}
+	if d := p.wait(Decision{Until: until}, r.evictBy()); d.Wait && until.After(p.Now) {
+		return d
+	}
+	return Decision{Cause: downtime(r, why)}
+}
+
 const noTimeLeft = "its node ends too soon"
 
-// wait keeps a pod, but not past the end of its node.
-func (p *Planner) wait(r replica, d Decision) Decision {
-	if p.reached(r.evictBy()) {
+// wait keeps a pod, but not past last, unless that is zero.
+func (p *Planner) wait(d Decision, last time.Time) Decision {
+	if p.reached(last) {
 		return Decision{}
 	}
-	d.Wait, d.Until = true, earliest(d.Until, r.evictBy())
+	d.Wait, d.Until = true, earliest(d.Until, last)
 	return d
 }
 
@@ -115,7 +139,7 @@ func (p *Planner) Assume(pod *model.Pod, d Decision) {
 	}
 	w := p.workloadOf(pod)
 	w.releasing++
-	p.chargeQuotas(w, pod)
+	p.chargeQuotas(pod, w.deployment, true)
 }
 
 // Failed describes a pod whose last surge failed, and which is tried again at retry.
@@ -133,8 +157,8 @@ func (r replica) returned() bool {
 }
 
 // hasOtherReady reports whether another pod of the workload still serves once this one has gone.
-// Drains do not wait for each other, so of the pods on deleted nodes each relies only on those
-// that come after it in one order. The last in that order surges.
+// A drain cannot see at once what others evict, so it relies on no pod of another leaving node
+// unless that is released. Of the pods on its own node, each relies on those that go later.
 func (p *Planner) hasOtherReady(w *workload, r replica) bool {
 	drained := !r.node.Deleted.IsZero()
 	owned := func(other replica) bool {
@@ -144,7 +168,7 @@ func (p *Planner) hasOtherReady(w *workload, r replica) bool {
 		case other.node.Deleted.IsZero():
 			return !drained || !isLeaving(other.node)
 		default:
-			return drained && !other.returned() && cmp.Or(byEnd(other, r), model.ByAge(other.Pod, r.Pod)) > 0
+			return other.node == r.node && !other.returned() && goesLater(other, r)
 		}
 	}
 	// A released pod may go at any moment once a younger pod is ready.
@@ -153,6 +177,8 @@ func (p *Planner) hasOtherReady(w *workload, r replica) bool {
 	}
 	return slices.ContainsFunc(w.owned, owned) || slices.ContainsFunc(w.released, released)
 }
+
+func goesLater(a, b replica) bool { return cmp.Or(byEnd(a, b), model.ByAge(a.Pod, b.Pod)) > 0 }
 
 // byEnd orders pods by the end of their nodes, with none last.
 func byEnd(a, b replica) int {
@@ -163,11 +189,21 @@ func byEnd(a, b replica) int {
 	return x.Compare(y)
 }
 
-// startingUntil returns until when some pod of the workload counts as starting, or zero.
+// startingUntil returns until when another pod of the workload counts as on its way, or zero. A
+// StatefulSet makes a successor only once the old pod has stopped.
 func (p *Planner) startingUntil(w *workload) (until time.Time) {
-	for _, r := range w.owned {
-		if at := r.Created.Add(startTime); !r.Ready && at.After(p.Now) && at.After(until) && (r.node == nil || !isLeaving(r.node)) {
-			until = at
+	for _, r := range w.unready {
+		switch {
+		case r.node != nil && isLeaving(r.node):
+		case r.Unschedulable && r.node == nil && !slices.ContainsFunc(p.Nodes, isStarting):
+			until = latest(until, r.Created.Add(launchTime))
+		default:
+			until = latest(until, r.Created.Add(startTime))
+		}
+	}
+	for _, r := range w.terminating {
+		if r.Spec.Owner == model.OwnerStatefulSet {
+			until = latest(until, r.Deleted.Add(successorLag))
 		}
 	}
 	return until

@@ -23,6 +23,10 @@ func Drain(s *model.Snapshot, nodeName string) map[string]Decision {
 		return nil
 	}
 	p, n, decisions := NewPlanner(s), s.Nodes[at], map[string]Decision{}
+	p.only = map[model.WorkloadID]bool{}
+	for _, pod := range n.Pods {
+		p.only[pod.Spec.WorkloadID()] = true
+	}
 	for _, pod := range n.Pods {
 		d := p.Decide(pod, n, true)
 		if d.Cause.Reason == model.Downtime {
@@ -43,9 +47,7 @@ func isDrained(n *model.Node) bool { return n.Claim != "" && !n.Deleted.IsZero()
 // for it, so that its gap is no longer than its successor takes to start.
 func (p *Planner) replacementDue(r replica) time.Time {
 	until := r.node.Deleted.Add(launchTime)
-	if slices.ContainsFunc(p.Nodes, func(n *model.Node) bool {
-		return n.Planned[r.Spec.Key] > 0 && n.Deleted.IsZero() && (n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero())
-	}) {
+	if slices.ContainsFunc(p.Nodes, func(n *model.Node) bool { return n.Planned[r.Spec.Key] > 0 && isStarting(n) }) {
 		until = r.node.Deleted.Add(replacementWait)
 	}
 	if last := r.evictBy(); !last.IsZero() {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -20,14 +21,11 @@ func (p *Planner) exclusion(w *workload, r replica) string {
 	if why := p.forbidden(w, r); why != "" {
 		return why
 	}
-	refused := func(refusal model.RefusedSurge) bool {
-		return refusal.Workload == r.Spec.Workload && refusal.Until.After(p.Now)
-	}
 	otherTemplate := func(other replica) bool { return other.Spec.Labels[hashLabel] != r.Spec.Labels[hashLabel] }
 	switch {
 	case p.Options.CannotPatchPods:
 		return "Dovetail lacks the right to patch pods"
-	case slices.ContainsFunc(p.Memory.RefusedSurges, refused):
+	case p.refused(r.Pod):
 		return "the API server has refused to let Dovetail patch the pod"
 	case w.deployment.Paused:
 		return "its Deployment is paused"
@@ -38,6 +36,11 @@ func (p *Planner) exclusion(w *workload, r replica) string {
 	default:
 		return cmp.Or(p.selectedByHash(r.Pod), p.keptApart(w, r))
 	}
+}
+
+// refused reports whether the API server has lately refused a patch to one of the workload's pods.
+func (p *Planner) refused(pod *model.Pod) bool {
+	return slices.ContainsFunc(p.Memory.RefusedSurges, func(r model.RefusedSurge) bool { return r.Workload == pod.Spec.Workload && r.Until.After(p.Now) })
 }
 
 // forbidden returns the setting by which two copies of a pod may not run. It also ends a surge
@@ -88,30 +91,62 @@ func (p *Planner) selectedByHash(pod *model.Pod) string {
 // zone, or other domain, in the pod's pool. A new node always makes a new hostname.
 func (p *Planner) keptApart(w *workload, r replica) string {
 	for _, term := range r.Spec.AntiAffinity {
-		if term.Weight > 0 || term.TopologyKey == corev1.LabelHostname || !term.Selector.Labels.Matches(labels.Set(r.Spec.Labels)) {
+		if !keepsOut(term, r.Spec) {
 			continue
 		}
-		domains := map[string]bool{}
-		for _, n := range p.Nodes {
-			if domain, ok := n.Labels[term.TopologyKey]; ok && n.Pool == r.node.Pool && model.RulesHold(r.Spec.NodeRules, labels.Set(n.Labels).Lookup) {
-				domains[domain] = true
-			}
-		}
-		if len(domains) > 0 && len(domains) <= w.deployment.Replicas {
+		if domains := p.domains(r, term.TopologyKey); domains > 0 && domains <= w.deployment.Replicas {
 			return "its anti-affinity leaves one more pod no " + term.TopologyKey
 		}
 	}
 	return ""
 }
 
+// domains counts the values of a label that the pod could have in its pool: those of the pool's
+// nodes, and of nodes like its own in the other zones that the pool may use.
+func (p *Planner) domains(r replica, key string) int {
+	values := map[string]bool{}
+	add := func(of labels.Set) {
+		if value, ok := of[key]; ok && model.RulesHold(r.Spec.NodeRules, of.Lookup) {
+			values[value] = true
+		}
+	}
+	for _, n := range p.Nodes {
+		if n.Pool == r.node.Pool {
+			add(n.Labels)
+		}
+	}
+	for _, pool := range p.Pools {
+		if pool.Name != r.node.Pool || pool.Class.Type(r.node.InstanceType()) == nil {
+			continue
+		}
+		for _, o := range pool.Class.Type(r.node.InstanceType()).Offerings {
+			barred := func(rule model.Requirement) bool {
+				return (rule.Key == corev1.LabelTopologyZone || rule.Key == awsv1.LabelZoneID) && !rule.Matches(o.Labels)
+			}
+			if !slices.ContainsFunc(pool.Requirements, barred) {
+				add(labels.Merge(r.node.Labels, o.Labels))
+			}
+		}
+	}
+	return len(values)
+}
+
 // ConstrainsSuccessor reports whether a pod, once released, would keep its successor out of its
 // zone or some such domain.
 func ConstrainsSuccessor(spec *model.PodSpec) bool {
-	selectsReleased := func(s model.PodSelector, key string) bool {
+	// A spread counts the pod only if it still selects it. The pod's own anti-affinity holds either way.
+	spreads := func(c model.Spread) bool {
+		if c.Soft || c.TopologyKey == corev1.LabelHostname {
+			return false
+		}
 		released := maps.Clone(spec.Labels)
 		delete(released, hashLabel)
-		return key != corev1.LabelHostname && s.Labels.Matches(labels.Set(released))
+		return c.Selector.Labels.Matches(labels.Set(released))
 	}
-	return slices.ContainsFunc(spec.Spread, func(c model.Spread) bool { return !c.Soft && selectsReleased(c.Selector, c.TopologyKey) }) ||
-		slices.ContainsFunc(spec.AntiAffinity, func(t model.PodTerm) bool { return t.Weight == 0 && selectsReleased(t.Selector, t.TopologyKey) })
+	return slices.ContainsFunc(spec.Spread, spreads) || slices.ContainsFunc(spec.AntiAffinity, func(t model.PodTerm) bool { return keepsOut(t, spec) })
+}
+
+// keepsOut reports whether an anti-affinity keeps pods with that spec out of more than one node.
+func keepsOut(term model.PodTerm, spec *model.PodSpec) bool {
+	return term.Weight == 0 && term.TopologyKey != corev1.LabelHostname && term.Selector.Labels.Matches(labels.Set(spec.Labels))
 }

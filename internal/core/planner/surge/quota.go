@@ -9,75 +9,68 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A quotaUse is what pods take of a quota, by its own names.
-type quotaUse struct {
+// A quota is a ResourceQuota with what pods take of it, by its own names.
+type quota struct {
+	*model.Quota
 	// passing is the part of used that is freed once the surges and terminations under way have ended.
 	used, passing model.Resources
 }
 
 // fullQuota returns a quota that has no room for a pod's successor, or nil. freed reports that all
 // such quotas soon will.
-func (p *Planner) fullQuota(w *workload, r replica) (full *model.Quota, freed bool) {
-	for _, quota := range p.quotasOf(w, r.Pod) {
-		use := p.useOf(quota)
-		for name, hard := range quota.Hard {
+func (p *Planner) fullQuota(w *workload, r replica) (full *quota, freed bool) {
+	for _, q := range p.quotasIn(r.Namespace) {
+		for name, hard := range q.Hard {
 			need := charge(r.Pod, name)
 			switch {
-			case need == 0 || use.used[name]+need <= hard:
-			case use.used[name]-use.passing[name]+need > hard:
-				return quota, false
+			case need == 0 || q.used[name]+need <= hard || !q.counts(r.Pod, w.deployment):
+			case q.used[name]-q.passing[name]+need > hard:
+				return q, false
 			default:
-				full = quota
+				full = q
 			}
 		}
 	}
 	return full, true
 }
 
-func (p *Planner) chargeQuotas(w *workload, pod *model.Pod) {
-	for _, quota := range p.quotasOf(w, pod) {
-		use := p.useOf(quota)
-		for name := range quota.Hard {
-			use.used[name] += charge(pod, name)
-			use.passing[name] += charge(pod, name)
+// chargeQuotas counts a pod, whose Deployment may be nil, in the quotas that it falls under.
+func (p *Planner) chargeQuotas(pod *model.Pod, d *model.Deployment, passing bool) {
+	for _, q := range p.quotasIn(pod.Namespace) {
+		if !q.counts(pod, d) {
+			continue
 		}
-	}
-}
-
-func (p *Planner) quotasOf(w *workload, pod *model.Pod) (quotas []*model.Quota) {
-	for _, quota := range p.Quotas {
-		if w.deployment != nil && counts(quota, pod, w.deployment.PriorityClass) {
-			quotas = append(quotas, quota)
-		}
-	}
-	slices.SortFunc(quotas, func(a, b *model.Quota) int { return strings.Compare(a.Name, b.Name) })
-	return quotas
-}
-
-// useOf takes a quota's status, or what the snapshot's pods add up to if that is more: the status
-// lags, and a file may have none. The snapshot does not tell the scope of every pod, so under a
-// scope only Deployments' pods are added up.
-func (p *Planner) useOf(quota *model.Quota) *quotaUse {
-	if use := p.quotas[quota]; use != nil {
-		return use
-	}
-	use := &quotaUse{used: model.Resources{}, passing: model.Resources{}}
-	p.eachPod(func(r replica) {
-		if r.Namespace != quota.Namespace || len(quota.Scopes) > 0 && !slices.Contains(p.quotasOf(p.workloadOf(r.Pod), r.Pod), quota) ||
-			!r.Deleted.IsZero() && r.Deleted.Before(p.Now) {
-			return
-		}
-		for name := range quota.Hard {
-			if use.used[name] += charge(r.Pod, name); r.Released != nil || !r.Deleted.IsZero() {
-				use.passing[name] += charge(r.Pod, name)
+		for name := range q.Hard {
+			if q.used[name] += charge(pod, name); passing {
+				q.passing[name] += charge(pod, name)
 			}
 		}
-	})
-	for name := range quota.Hard {
-		use.used[name] = max(use.used[name], quota.Used[name])
 	}
-	p.quotas[quota] = use
-	return use
+}
+
+// quotasIn returns a namespace's quotas by name. Each has the use in its status, or what the
+// snapshot's pods add up to if that is more: the status lags, and a file may have none.
+func (p *Planner) quotasIn(namespace string) []*quota {
+	if p.lazyQuotas != nil || len(p.Quotas) == 0 {
+		return p.lazyQuotas[namespace]
+	}
+	p.lazyQuotas = map[string][]*quota{}
+	for _, q := range slices.SortedFunc(slices.Values(p.Quotas), func(a, b *model.Quota) int { return strings.Compare(a.Name, b.Name) }) {
+		p.lazyQuotas[q.Namespace] = append(p.lazyQuotas[q.Namespace], &quota{Quota: q, used: model.Resources{}, passing: model.Resources{}})
+	}
+	p.eachPod(func(r replica) {
+		if len(p.lazyQuotas[r.Namespace]) > 0 && (r.Deleted.IsZero() || !r.Deleted.Before(p.Now)) {
+			p.chargeQuotas(r.Pod, p.workloadOf(r.Pod).deployment, r.Released != nil || !r.Deleted.IsZero())
+		}
+	})
+	for _, quotas := range p.lazyQuotas {
+		for _, q := range quotas {
+			for name := range q.Hard {
+				q.used[name] = max(q.used[name], q.Used[name])
+			}
+		}
+	}
+	return p.lazyQuotas[namespace]
 }
 
 // charge returns what a pod takes of one of a quota's resources.
@@ -96,9 +89,12 @@ func charge(pod *model.Pod, name corev1.ResourceName) int64 {
 	}
 }
 
-// counts reports whether a quota counts a Deployment's pod. Of the scopes that it cannot tell, it
-// assumes that they hold.
-func counts(quota *model.Quota, pod *model.Pod, priorityClass string) bool {
+// counts reports whether a pod of the quota's namespace is in its scopes. The snapshot tells that
+// only of a Deployment's pod. A scope that it cannot tell is taken to hold.
+func (q *quota) counts(pod *model.Pod, d *model.Deployment) bool {
+	if d == nil {
+		return len(q.Scopes) == 0
+	}
 	requests := pod.Spec.Requests
 	bestEffort := requests[corev1.ResourceCPU]+requests[corev1.ResourceMemory]+pod.Limits.MilliCPU+pod.Limits.Memory == 0
 	outside := func(scope corev1.ScopedResourceSelectorRequirement) bool {
@@ -111,12 +107,12 @@ func counts(quota *model.Quota, pod *model.Pod, priorityClass string) bool {
 			return bestEffort
 		case corev1.ResourceQuotaScopePriorityClass:
 			rule := model.Requirement{Operator: corev1.NodeSelectorOperator(scope.Operator), Values: scope.Values}
-			return !rule.Allows(priorityClass, priorityClass != "")
+			return !rule.Allows(d.PriorityClass, d.PriorityClass != "")
 		case corev1.ResourceQuotaScopeCrossNamespacePodAffinity:
 			return len(pod.Spec.Affinity)+len(pod.Spec.AntiAffinity) == 0
 		default:
 			return false
 		}
 	}
-	return quota.Namespace == pod.Namespace && !slices.ContainsFunc(quota.Scopes, outside)
+	return !slices.ContainsFunc(q.Scopes, outside)
 }

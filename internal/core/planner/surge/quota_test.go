@@ -2,7 +2,6 @@ package surge_test
 
 import (
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -35,7 +34,7 @@ func TestAQuotaStopsASurgeOnlyIfItCountsTheSuccessor(t *testing.T) {
 			Workload: "/web", Owner: model.OwnerDeployment, Requests: model.Resources{"cpu": 500, "pods": 1, "nvidia.com/gpu": 1},
 		}}
 		s := &model.Snapshot{
-			Now: time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC), Nodes: []*model.Node{{Pods: []*model.Pod{pod}}}, Quotas: []*model.Quota{&tt.quota},
+			Now: noon, Nodes: []*model.Node{{Pods: []*model.Pod{pod}}}, Quotas: []*model.Quota{&tt.quota},
 			Deployments: []*model.Deployment{{Name: "web", Replicas: 1, MaxSurge: 1, PriorityClass: "high"}},
 		}
 		if d := surge.NewPlanner(s).Decide(pod, s.Nodes[0], true); (d.Surge != nil) != tt.surges || (d.Cause.Reason == model.Downtime) == tt.surges {

@@ -16,6 +16,8 @@ const (
 	// settleTime is how long a successor is ready, at the least, before the released pod is
 	// evicted. Proxies learn of its endpoint meanwhile.
 	settleTime = 2 * time.Second
+	// evictionTime is how long past its deadline a pod whose successor is ready is still offered for eviction.
+	evictionTime = time.Minute
 	// hopelessAfter is how long a successor is unschedulable before it is asked whether any node could run it.
 	hopelessAfter = 10 * time.Second
 )
@@ -64,20 +66,23 @@ func (st *step) due(t time.Time) bool {
 
 func (st *step) advance(r replica) {
 	w, pdbs := st.workloadOf(r.Pod), st.pdbsOf(r.Pod)
-	if why := st.lapsed(w, r, pdbs); why != "" {
-		st.giveBack(r, model.Cause{Reason: model.SurgeCancelled, Detail: why})
-		return
-	}
-	succeeded := st.due(successorAvailable(w, r))
-	switch allowed := len(pdbs) == 0 || pdbs[0].Allowed > st.evictedByPDB[pdbs[0]] || !r.Ready && succeeded; {
-	case allowed && succeeded:
+	succeeded := w.deployment != nil && st.due(successorAvailable(w, r))
+	allowed := len(pdbs) == 0 || pdbs[0].Allowed > st.evictedByPDB[pdbs[0]]
+	why := st.lapsed(w, r, pdbs)
+	switch overdue := st.due(r.Released.Deadline); {
+	case allowed && succeeded && st.refused(r.Pod) && !r.Protected(st.Now):
+		// It may be impossible to give the pod back.
 		st.evict(r, pdbs, model.Cause{})
-	case allowed && st.due(r.evictBy()):
+	case why != "":
+		st.giveBack(r, model.Cause{Reason: model.SurgeCancelled, Detail: why})
+	case overdue && (!allowed || !succeeded || st.due(r.Released.Deadline.Add(evictionTime))):
+		st.giveBack(r, model.Cause{Reason: model.SuccessorNotReady, Detail: whyOverdue(w, r, succeeded), Until: st.Now.Add(RetryAfter)})
+	case succeeded && (allowed || !r.Ready):
+		st.evict(r, pdbs, model.Cause{})
+	case allowed && st.due(r.surgeUntil()):
 		st.evict(r, pdbs, downtime(r, noTimeLeft))
 	case allowed && st.hopeless(w, r):
 		st.evict(r, pdbs, downtime(r, "no pool can launch a node for it"))
-	case st.due(r.Released.Deadline):
-		st.giveBack(r, model.Cause{Reason: model.SuccessorNotReady, Detail: whyOverdue(w, r, pdbs, succeeded), Until: st.Now.Add(RetryAfter)})
 	}
 }
 
@@ -155,16 +160,15 @@ func (st *step) hopeless(w *workload, r replica) bool {
 	return !st.lazyScheduler.Place(scheduling.Request{Pods: []*model.Pod{slices.MinFunc(pending, model.ByAge)}, Quick: true}).Complete()
 }
 
-func whyOverdue(w *workload, r replica, pdbs []*model.PDB, succeeded bool) string {
+func whyOverdue(w *workload, r replica, succeeded bool) string {
 	after := " after " + duration.HumanDuration(r.Released.Deadline.Sub(r.Released.Since))
-	unready := slices.DeleteFunc(slices.Clone(w.owned), func(other replica) bool { return other.Ready })
-	if len(unready) == 0 && succeeded && len(w.owned) >= w.deployment.Replicas && len(pdbs) > 0 {
-		return fmt.Sprintf("PDB %s still allowed no eviction%s", pdbs[0].Name, after)
+	if len(w.unready) == 0 && succeeded && len(w.owned) >= w.deployment.Replicas {
+		return "its eviction was still refused" + after
 	}
-	if len(unready) == 0 {
+	if len(w.unready) == 0 {
 		return "its ReplicaSet had made no successor" + after + " (see the ReplicaSet's events)"
 	}
-	successor := slices.MaxFunc(unready, func(a, b replica) int { return model.ByAge(a.Pod, b.Pod) })
+	successor := slices.MaxFunc(w.unready, func(a, b replica) int { return model.ByAge(a.Pod, b.Pod) })
 	if successor.node == nil {
 		return fmt.Sprintf("its successor %s had no node%s", successor.Name, after)
 	}

@@ -25,9 +25,13 @@ import (
 type Planner struct {
 	*model.Snapshot
 
+	// only, if not nil, holds the workloads that will be asked about.
+	only map[model.WorkloadID]bool
+
 	lazyWorkloads map[model.WorkloadID]*workload
 	lazyPDBs      map[string][]*model.PDB
-	quotas        map[*model.Quota]*quotaUse
+	pdbsBySpec    map[*model.PodSpec][]*model.PDB
+	lazyQuotas    map[string][]*quota
 	// evicted holds the pods that are assumed to be evicted.
 	evicted map[*model.Pod]bool
 }
@@ -38,18 +42,19 @@ type replica struct {
 	node *model.Node
 }
 
-// A workload holds the pods of one owner that are not being deleted.
+// A workload holds the pods of one owner.
 type workload struct {
 	// deployment is nil for another kind of workload, or if it is not known.
-	deployment      *model.Deployment
-	owned, released []replica
+	deployment *model.Deployment
+	// owned and released leave out the terminating pods, and unready is part of owned.
+	owned, released, unready, terminating []replica
 	// releasing counts the pods that are assumed to be released.
 	releasing int
 }
 
 // NewPlanner returns a planner that does no work until it is asked.
 func NewPlanner(s *model.Snapshot) *Planner {
-	return &Planner{Snapshot: s, quotas: map[*model.Quota]*quotaUse{}, evicted: map[*model.Pod]bool{}}
+	return &Planner{Snapshot: s, pdbsBySpec: map[*model.PodSpec][]*model.PDB{}, evicted: map[*model.Pod]bool{}}
 }
 
 func (p *Planner) workloadOf(pod *model.Pod) *workload {
@@ -70,18 +75,23 @@ func (p *Planner) indexWorkloads() {
 	p.lazyWorkloads = map[model.WorkloadID]*workload{}
 	bySpec := map[*model.PodSpec]*workload{}
 	p.eachPod(func(r replica) {
-		if !r.Deleted.IsZero() || !isService(r.Spec) {
-			return
-		}
-		w := bySpec[r.Spec]
-		if w == nil {
-			w = p.workload(r.Spec.WorkloadID())
+		w, known := bySpec[r.Spec]
+		if !known {
+			if id := r.Spec.WorkloadID(); isService(r.Spec) && (p.only == nil || p.only[id]) {
+				w = p.workload(id)
+			}
 			bySpec[r.Spec] = w
 		}
-		if r.Released != nil {
+		switch {
+		case w == nil:
+		case !r.Deleted.IsZero():
+			w.terminating = append(w.terminating, r)
+		case r.Released != nil:
 			w.released = append(w.released, r)
-		} else {
+		case r.Ready:
 			w.owned = append(w.owned, r)
+		default:
+			w.owned, w.unready = append(w.owned, r), append(w.unready, r)
 		}
 	})
 	for _, d := range p.Deployments {
@@ -105,7 +115,11 @@ func isService(s *model.PodSpec) bool {
 	return !s.RunsToCompletion() && !slices.Contains([]model.OwnerKind{model.OwnerNone, model.OwnerDaemonSet, model.OwnerNode, model.OwnerBuffer}, s.Owner)
 }
 
-func (p *Planner) pdbsOf(pod *model.Pod) (covering []*model.PDB) {
+func (p *Planner) pdbsOf(pod *model.Pod) []*model.PDB {
+	covering, known := p.pdbsBySpec[pod.Spec]
+	if known {
+		return covering
+	}
 	if p.lazyPDBs == nil {
 		p.lazyPDBs = map[string][]*model.PDB{}
 		for _, pdb := range p.PDBs {
@@ -117,6 +131,7 @@ func (p *Planner) pdbsOf(pod *model.Pod) (covering []*model.PDB) {
 			covering = append(covering, pdb)
 		}
 	}
+	p.pdbsBySpec[pod.Spec] = covering
 	return covering
 }
 
@@ -134,6 +149,21 @@ func (r replica) evictBy() time.Time {
 	return end(r.node).Add(-r.Grace)
 }
 
+// surgeUntil is evictBy for a pod that surges. Two minutes' notice from EC2 cannot hold both a
+// successor's start and a long grace period, and serving comes first.
+func (r replica) surgeUntil() time.Time {
+	const mostGrace = 30 * time.Second
+	if ends := r.node.InstanceEnds; !ends.IsZero() && ends.Equal(end(r.node)) {
+		return ends.Add(-min(mostGrace, r.Grace))
+	}
+	return r.evictBy()
+}
+
+// isStarting reports whether a node has been launched and takes no pods yet.
+func isStarting(n *model.Node) bool {
+	return n.Deleted.IsZero() && (n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero())
+}
+
 // reached reports whether t has come. The zero time never does.
 func (p *Planner) reached(t time.Time) bool { return !t.IsZero() && !t.After(p.Now) }
 
@@ -143,6 +173,13 @@ func earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 func nameOf(pod *model.Pod) string { return pod.Namespace + "/" + pod.Name }
