@@ -70,8 +70,8 @@ const (
 	// AnnotationReleased marks a pod that has been taken out of its ReplicaSet until its successor
 	// is ready. It holds versioned JSON with the deadline.
 	AnnotationReleased = Domain + "/released"
-	// AnnotationSurgeFailed is when a released pod was given back because its successor was not
-	// ready in time, in RFC 3339.
+	// AnnotationSurgeFailed holds versioned JSON that says how often, and when last, the pod was
+	// given back because its successor was not ready in time.
 	AnnotationSurgeFailed = Domain + "/surge-failed"
 )
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +37,7 @@ func jobOf(job *batchv1.Job) *model.Job {
 	spec, status := &job.Spec, &job.Status
 	value := &model.Job{
 		Namespace: job.Namespace, Name: job.Name, OnEviction: actionOnEviction(spec.PodFailurePolicy),
+		HasDeadline:       spec.ActiveDeadlineSeconds != nil,
 		CountsWhenStopped: spec.PodFailurePolicy != nil || ptr.Deref(spec.PodReplacementPolicy, "") == batchv1.Failed,
 	}
 	defaultLimit := int32(6)
@@ -46,9 +46,6 @@ func jobOf(job *batchv1.Job) *model.Job {
 	}
 	uncounted := ptr.Deref(status.UncountedTerminatedPods, batchv1.UncountedTerminatedPods{}).Failed
 	value.Retries = int(ptr.Deref(spec.BackoffLimit, defaultLimit)) - int(status.Failed) - len(uncounted)
-	if seconds := spec.ActiveDeadlineSeconds; seconds != nil && status.StartTime != nil {
-		value.Deadline = timeOf(status.StartTime).Add(time.Duration(min(*seconds, math.MaxInt32)) * time.Second)
-	}
 	return value
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +26,12 @@ type storedSurge struct {
 	model.Surge
 }
 
+// storedFailures is the value of [dovetail.AnnotationSurgeFailed].
+type storedFailures struct {
+	Version int `json:"version"`
+	model.FailedSurges
+}
+
 // Release takes a Deployment's pod out of its ReplicaSet. It leaves any other pod as it is.
 func Release(pod *corev1.Pod, surge model.Surge) {
 	if owner, _ := ownerOf(pod); owner != model.OwnerDeployment || releasedFrom(pod) != nil || pod.DeletionTimestamp != nil {
@@ -35,14 +40,13 @@ func Release(pod *corev1.Pod, surge model.Surge) {
 	at := slices.IndexFunc(pod.OwnerReferences, isController)
 	pod.OwnerReferences[at].Controller = new(false)
 	delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-	delete(pod.Annotations, dovetail.AnnotationSurgeFailed)
 	text, _ := json.Marshal(storedSurge{surgeVersion, surge}) // Its fields can always be encoded.
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, dovetail.AnnotationReleased, string(text))
 }
 
-// GiveBack undoes [Release], and records when the surge failed unless that is zero. The
+// GiveBack undoes [Release], and records the failures unless they are nil. The
 // ReplicaSet then has a pod too many, and deletes one that is not ready before one that is.
-func GiveBack(pod *corev1.Pod, failed time.Time) {
+func GiveBack(pod *corev1.Pod, failures *model.FailedSurges) {
 	set := releasedFrom(pod)
 	if set == nil {
 		return
@@ -50,8 +54,9 @@ func GiveBack(pod *corev1.Pod, failed time.Time) {
 	set.Controller = new(true)
 	_, hash := splitReplicaSetName(set.Name)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, hash)
-	if delete(pod.Annotations, dovetail.AnnotationReleased); !failed.IsZero() {
-		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, dovetail.AnnotationSurgeFailed, failed.UTC().Format(time.RFC3339))
+	if delete(pod.Annotations, dovetail.AnnotationReleased); failures != nil {
+		text, _ := json.Marshal(storedFailures{surgeVersion, *failures}) // Its fields can always be encoded.
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, dovetail.AnnotationSurgeFailed, string(text))
 	}
 }
 
@@ -87,7 +92,10 @@ func readSurge(p *model.Pod, pod *corev1.Pod) (notices []model.Notice) {
 		p.Released = &stored.Surge
 	}
 	if text, ok := pod.Annotations[dovetail.AnnotationSurgeFailed]; ok {
-		p.SurgeFailed, _ = time.Parse(time.RFC3339, text) // A bad time counts as long ago.
+		var stored storedFailures
+		if json.Unmarshal([]byte(text), &stored) == nil && stored.Version == surgeVersion {
+			p.FailedSurges = stored.FailedSurges
+		}
 	}
 	if text, ok := pod.Annotations[dovetail.AnnotationSurge]; ok {
 		if p.NoSurge, ok = parseNoSurge(text); !ok {

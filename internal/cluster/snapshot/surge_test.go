@@ -45,8 +45,9 @@ func TestAReleasedPodKeepsItsWorkloadAndItsRecord(t *testing.T) {
 	if got := seen(t, pod).Released; got == nil || !got.Deadline.IsZero() {
 		t.Errorf("a broken record is read as %v", got)
 	}
-	snapshot.GiveBack(pod, noon)
-	if got := seen(t, pod); got.Released != nil || !got.SurgeFailed.Equal(noon) || got.Spec.Key != seen(t, replica(t, "")).Spec.Key {
+	failures := model.FailedSurges{Count: 2, Last: noon}
+	snapshot.GiveBack(pod, &failures)
+	if got := seen(t, pod); got.Released != nil || got.FailedSurges != failures || got.Spec.Key != seen(t, replica(t, "")).Spec.Key {
 		t.Errorf("the pod that was given back is %+v", got)
 	}
 }

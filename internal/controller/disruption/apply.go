@@ -42,8 +42,10 @@ func (d *Controller) apply(ctx context.Context, s *model.Snapshot, plan *model.D
 		each(d.Cluster, plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
 		each(d.Cluster, step.RemoveTaint, func(n *model.Node) error { return d.removeTaint(ctx, n) }),
 		each(d.Cluster, step.RemoveSoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, false) }),
+		each(d.Cluster, step.Reopen, func(n *model.Node) error { return d.setTaint(ctx, n, drain.ClosedTaint, false) }),
 		each(d.Cluster, step.Taint, func(removal model.Removal) error { return d.taint(ctx, removal) }),
 		each(d.Cluster, step.SoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, true) }),
+		each(d.Cluster, step.Close, func(n *model.Node) error { return d.setTaint(ctx, n, drain.ClosedTaint, true) }),
 		d.evict(ctx, step.Evictions),
 	)
 }

@@ -63,11 +63,11 @@ func (c *Controller) rememberRefusal(workload string) {
 }
 
 func (c *Controller) giveBack(ctx context.Context, g model.GiveBack) error {
-	outcome, failedAt := cancelled, time.Time{}
-	if g.Failed() {
-		outcome, failedAt = failed, c.Clock.Now()
+	outcome := cancelled
+	if g.Failures != nil {
+		outcome = failed
 	}
-	given, err := c.edit(ctx, g.Pod, func(pod *corev1.Pod) { snapshot.GiveBack(pod, failedAt) })
+	given, err := c.edit(ctx, g.Pod, func(pod *corev1.Pod) { snapshot.GiveBack(pod, g.Failures) })
 	if isRefusal(err) {
 		c.rememberRefusal(g.Pod.Spec.Workload)
 		c.Events.Send(events.Warning(events.Pod(g.Pod), "SurgeRefused", fmt.Sprintf("the pod cannot be given back, and is evicted once its successor is ready: %v", err)))
@@ -77,7 +77,7 @@ func (c *Controller) giveBack(ctx context.Context, g model.GiveBack) error {
 	}
 	if given {
 		c.Outcomes.WithLabelValues(outcome).Inc()
-		e := events.Event{Object: events.Pod(g.Pod), Warning: g.Failed(), Reason: string(g.Cause.Reason), Message: g.Cause.Message()}
+		e := events.Event{Object: events.Pod(g.Pod), Warning: g.Failures != nil, Reason: string(g.Cause.Reason), Message: g.Cause.Message()}
 		c.Events.Send(e)
 		if e.Object = (&corev1.Node{}); c.Cluster.Cached.Get(ctx, client.ObjectKey{Name: g.Node.Name}, e.Object, client.UnsafeDisableDeepCopy) == nil {
 			c.Events.Send(e)

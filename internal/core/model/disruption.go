@@ -7,10 +7,14 @@ import "time"
 // [TaintDisrupted] away from the node being drained.
 const TaintLeaving = "dovetail.sh/leaving"
 
+// TaintClosed has the effect NoSchedule. It keeps new pods off a leaving node that waits for its
+// jobs to finish, once [TaintLeaving] has failed to.
+const TaintClosed = "dovetail.sh/closed"
+
 // A DisruptionPlan is one step of a state machine whose whole state is the snapshot.
 //
-// Apply it in this order: Launches, History, Drifts, Removals, RemoveTaint and
-// RemoveSoftTaint, Taint and SoftTaint, Evictions, DeletionCosts. Any part may fail or be cut
+// Apply it in this order: Launches, History, Drifts, Removals, RemoveTaint, RemoveSoftTaint and
+// Reopen, Taint, SoftTaint and Close, Evictions, DeletionCosts. Any part may fail or be cut
 // short by a crash: the next step repeats that part or undoes the rest. Plan the next step when the
 // cluster has changed, or at RequeueAt.
 type DisruptionPlan struct {
@@ -27,6 +31,8 @@ type DisruptionPlan struct {
 	RemoveTaint []*Node
 	// SoftTaint lists the nodes that get [TaintLeaving], and RemoveSoftTaint those that lose it.
 	SoftTaint, RemoveSoftTaint []*Node
+	// Close lists the nodes that get [TaintClosed], and Reopen those that lose it.
+	Close, Reopen []*Node
 	// Evictions must be sent to the Eviction API one after another, since the plan assumes
 	// that their successors are scheduled in that order. History does not include them, since
 	// the API may refuse any: the caller records those that succeed.

@@ -50,6 +50,7 @@ const (
 	// DoNotDisrupt: the pod Subject, or else the node, is annotated, until Until if that is set.
 	DoNotDisrupt Reason = "DoNotDisrupt"
 	// PDBBlocks: the PDB Key allows no eviction of the pod Subject, or Have PDBs select it.
+	// Detail, if set, is why no surge gets past it.
 	PDBBlocks Reason = "PDBBlocks"
 	// NoController: nothing would recreate the pod Subject.
 	NoController Reason = "NoController"
@@ -164,6 +165,9 @@ func (c Cause) blockedMessage() string {
 	case PDBBlocks:
 		if c.Have > 1 {
 			return fmt.Sprintf("%d PDBs select pod %s, %s among them, so it cannot be evicted; keep one", c.Have, c.Subject, c.Key)
+		}
+		if c.Detail != "" {
+			return fmt.Sprintf("PDB %s allows no eviction of pod %s, whose successor cannot start first, because %s", c.Key, c.Subject, c.Detail)
 		}
 		return fmt.Sprintf("PDB %s allows no eviction of pod %s", c.Key, c.Subject)
 	case NoController:

@@ -56,8 +56,8 @@ type Pod struct {
 
 	// Released is set while the pod is out of its ReplicaSet for a surge. Spec still names its Deployment.
 	Released *Surge
-	// SurgeFailed is when the pod was last given back because its successor was not ready, or zero.
-	SurgeFailed time.Time
+	// FailedSurges counts the times that it was given back because its successor was not ready.
+	FailedSurges FailedSurges
 	// NoSurge is the annotation dovetail.sh/surge: "false".
 	NoSurge bool
 	// SingleNodeVolume names a volume that the pod's successor could not mount on another node

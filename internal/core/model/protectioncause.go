@@ -12,7 +12,7 @@ const (
 	SurgeCancelled Reason = "SurgeCancelled"
 	// Surging: the pod Subject waits for its successor, at most until Until.
 	Surging Reason = "Surging"
-	// FailsJob: evicting the pod Subject would fail the Job Key, as Detail says.
+	// FailsJob: evicting the pod Subject could fail the Job Key, as Detail says.
 	FailsJob Reason = "FailsJob"
 	// WorkInProgress: the node waits for Have pods to finish, whose work is worth Figures.Cost.
 	// Waiting has cost Figures.Lost.
@@ -25,14 +25,14 @@ func (c Cause) protectionMessage() string {
 		return fmt.Sprintf("pod %s is the last ready pod of %s, so evicting it leaves a gap in service; its successor cannot start first, because %s",
 			c.Subject, c.Key, c.Detail)
 	case SuccessorNotReady:
-		return fmt.Sprintf(`pod %s was given back to its ReplicaSet and keeps serving, because %s; the next try is at %s. `+
+		return fmt.Sprintf(`pod %s was given back to its ReplicaSet and keeps serving, because %s; it is not tried again before %s. `+
 			`If two copies cannot run at once, annotate the pod with dovetail.sh/surge: "false"`, c.Subject, c.Detail, instant(c.Until))
 	case SurgeCancelled:
 		return fmt.Sprintf("pod %s was given back to its ReplicaSet, because %s", c.Subject, c.Detail)
 	case Surging:
 		return fmt.Sprintf("pod %s serves until its successor is ready, at most until %s", c.Subject, instant(c.Until))
 	case FailsJob:
-		return fmt.Sprintf("evicting pod %s would fail Job %s, because %s", c.Subject, c.Key, c.Detail)
+		return fmt.Sprintf("evicting pod %s could fail Job %s, because %s", c.Subject, c.Key, c.Detail)
 	case WorkInProgress:
 		return fmt.Sprintf("%s, and waits for %s to finish; evicting would lose $%.4f of work, and waiting has cost $%.4f",
 			c.Figures.use(), plural(int(c.Have), "pod"), c.Figures.Cost, c.Figures.Lost)

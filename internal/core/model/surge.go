@@ -16,6 +16,13 @@ type Surge struct {
 	Replicas int `json:"replicas"`
 }
 
+// FailedSurges is the record of a pod's surges that ran out of time. Its JSON is stored in the
+// pod's annotation.
+type FailedSurges struct {
+	Count int       `json:"count"`
+	Last  time.Time `json:"last"`
+}
+
 // A SurgePlan is one step of looking after the pods that surge. Its parts do not depend on each other.
 type SurgePlan struct {
 	// Releases lists the pods on deleted nodes that start a surge. An operation releases its own.
@@ -33,10 +40,9 @@ type GiveBack struct {
 	Pod   *Pod
 	Node  *Node
 	Cause Cause
+	// Failures, if the surge ran out of time, is the pod's new record.
+	Failures *FailedSurges
 }
-
-// Failed reports whether the surge ran out of time, which is recorded on the pod.
-func (g GiveBack) Failed() bool { return g.Cause.Reason == SuccessorNotReady }
 
 // A RefusedSurge records that the API server would not let a Deployment's pod be released.
 type RefusedSurge struct {

@@ -23,6 +23,8 @@ type LeavingNode struct {
 	Since time.Time `json:"since"`
 	// Begun reports that the first wave of the node's consolidation has started.
 	Begun bool `json:"begun,omitempty"`
+	// Closed reports that the node is to have [TaintClosed].
+	Closed bool `json:"closed,omitempty"`
 }
 
 // LostBy returns the dollars lost until now.

@@ -45,8 +45,8 @@ type Job struct {
 	IndexRetries *int
 	// CountsWhenStopped reports that a pod which is still terminating has yet to count as failed.
 	CountsWhenStopped bool
-	// Deadline is when its activeDeadlineSeconds run out, or zero.
-	Deadline time.Time
+	// HasDeadline reports that it has activeDeadlineSeconds.
+	HasDeadline bool
 }
 
 // A FailureAction is what a Job does about a pod that has failed. Worse actions are greater.

@@ -54,8 +54,8 @@ func TestAPDBWithoutAStatusCountsItsHealthyPods(t *testing.T) {
 		{spec: "minAvailable: 100%", otherPod: releasedPod, allowed: 1},
 	} {
 		pdb := object("policy/v1", "PodDisruptionBudget", "web", "spec: {selector: {matchLabels: {app: web}}, "+c.spec+"}")
-		if got := onNodeOne(t, webPod("a", "nodeName: one"), c.otherPod, pdb).Snapshot().PDBs[0]; got.Allowed != c.allowed || got.NeedsSpare != c.needsSpare {
-			t.Errorf("%+v: it allows %d (needs a spare: %t)", c, got.Allowed, got.NeedsSpare)
+		if got := onNodeOne(t, webPod("a", "nodeName: one"), c.otherPod, pdb).Snapshot().PDBs[0]; got.Allowed != c.allowed || got.OneShort != c.needsSpare {
+			t.Errorf("%+v: it allows %d (needs a spare: %t)", c, got.Allowed, got.OneShort)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -173,7 +172,7 @@ func (w workload) newPod(siblings []*corev1.Pod) *corev1.Pod {
 		for _, sibling := range siblings {
 			if snapshot.IsReleased(sibling) {
 				sibling = sibling.DeepCopy()
-				snapshot.GiveBack(sibling, time.Time{}) // restores its hash
+				snapshot.GiveBack(sibling, nil) // restores its hash
 			}
 			if own, ok := sibling.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; ok {
 				hash = own

@@ -207,7 +207,7 @@ func (h HandBack) clearPods(ctx context.Context) error {
 						delete(pod.Annotations, name)
 					}
 				}),
-				h.edit(ctx, pod, false, object, "given back to its ReplicaSet", func() { snapshot.GiveBack(pod, time.Time{}) }),
+				h.edit(ctx, pod, false, object, "given back to its ReplicaSet", func() { snapshot.GiveBack(pod, nil) }),
 			)
 			if err != nil {
 				return err

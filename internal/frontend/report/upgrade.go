@@ -71,7 +71,13 @@ func (u *Upgrade) blockedClause() string {
 		return ""
 	}
 	reasons := each(slices.Sorted(maps.Keys(u.BlockedByReason)), func(r model.Reason) string { return fmt.Sprintf("%d by %s", u.BlockedByReason[r], r) })
-	return fmt.Sprintf(", of which %d blocked (%s)", u.Blocked, join(reasons))
+	overlap, counted := "", 0
+	for _, nodes := range u.BlockedByReason {
+		if counted += nodes; counted > u.Blocked {
+			overlap = "; a node counts under each of its reasons"
+		}
+	}
+	return fmt.Sprintf(", of which %d blocked (%s%s)", u.Blocked, join(reasons), overlap)
 }
 
 func (u *Upgrade) writeEnd(s *textBuffer) {

@@ -50,7 +50,11 @@ func (p *pass) refusal(n *node, pod *model.Pod, reason model.Reason) model.Cause
 		return cause
 	}
 	cause := p.pdbBlocker(pod)
-	if cause.Reason != "" && p.surges.Decide(pod, n.Node, mustGo(reason)).Surge != nil {
+	if cause.Reason == "" {
+		return cause
+	}
+	d := p.surges.Decide(pod, n.Node, mustGo(reason))
+	if cause.Detail = d.Excluded; d.Surge != nil {
 		return model.Cause{}
 	}
 	return cause
@@ -71,8 +75,11 @@ func (p *pass) driftBlockers(n *node, first model.Cause) []model.Cause {
 	if p.available(n.pool, reason) == 0 {
 		causes = append(causes, n.pool.budgetCause(reason, n.pool.disrupted))
 	}
+	if backoff := p.poolBlocker(n.pool, reason); backoff.Reason == model.ReplacementStalled {
+		causes = append(causes, backoff)
+	}
 	var distinct []model.Cause
-	for _, cause := range append(causes, p.poolBlocker(n.pool, reason)) {
+	for _, cause := range causes {
 		if cause.Pool, cause.Figures.Use = n.Pool, n.use; cause.Reason != "" && !slices.Contains(distinct, cause) {
 			distinct = append(distinct, cause)
 		}

@@ -84,10 +84,12 @@ func (p *pass) delay(n *node) model.Cause {
 
 func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node) {
 	p.moves.Work = 0
+	// The empty nodes are about to go, which evicts nothing. A drifted node that waits for a surge
+	// to be tried again would have its new pods evicted then.
+	avoided := slices.Concat(emptyNodes, filter(p.nodes, func(n *node) bool { return n.staying() && n.replaceBlocker.Reason == model.SuccessorNotReady }))
 	result := consolidation.Search(consolidation.Input{
 		Planner: p.moves, Estimator: p.estimator(), Candidates: candidates, Leaving: p.history.Target.Leaving, LastPodEvent: p.lastPodEvent(),
-		// The empty nodes are about to go, which evicts nothing.
-		Unavailable: p.skipping(setOf(emptyNodes)),
+		Unavailable: p.skipping(setOf(avoided)),
 		Moves:       p.movesOf,
 		WithinBudgets: func(nodes []*model.Node) []*model.Node {
 			return modelsOf(p.limitToOneOperation(p.withinBudgets(p.withinRetries(p.nodesOf(nodes)), model.NodeUnderutilized)))
@@ -115,7 +117,7 @@ func (p *pass) search(candidates []*consolidation.Candidate, emptyNodes []*node)
 				op.Downtime = append(op.Downtime, pod.Spec.Workload)
 			}
 		}
-		p.start(op, w.Move, append(p.nodesOf(w.Avoid), emptyNodes...))
+		p.start(op, w.Move, append(p.nodesOf(w.Avoid), avoided...))
 	}
 }
 
@@ -140,9 +142,9 @@ func (p *pass) retarget(leaving []model.LeavingNode) {
 		case old.Rate == 0 || p.byClaim[old.Claim].pool.paused:
 			now, leaving = old, append(leaving, old)
 		default:
-			leaving = append(leaving, model.LeavingNode{Claim: old.Claim, Lost: old.LostBy(p.Now), At: p.Now, Since: old.Since, Begun: old.Begun})
+			leaving = append(leaving, model.LeavingNode{Claim: old.Claim, Lost: old.LostBy(p.Now), At: p.Now, Since: old.Since, Begun: old.Begun, Closed: old.Closed})
 		}
-		if now.Begun == old.Begun && math.Abs(now.Rate-old.Rate) <= old.Rate/10 {
+		if now.Begun == old.Begun && now.Closed == old.Closed && math.Abs(now.Rate-old.Rate) <= old.Rate/10 {
 			unchanged++
 		}
 	}
@@ -154,7 +156,8 @@ func (p *pass) retarget(leaving []model.LeavingNode) {
 }
 
 // lapsed reports whether a node that was leaving is gone, or has been back in the target for a while.
+// A closed node that has emptied stays closed until it is removed.
 func (p *pass) lapsed(l model.LeavingNode) bool {
 	n := p.byClaim[l.Claim]
-	return n == nil || n.pool == nil || !n.staying() || l.Rate == 0 && p.reached(l.At.Add(leavingGrace))
+	return n == nil || n.pool == nil || !n.staying() || l.Rate == 0 && (!l.Closed || !n.empty()) && p.reached(l.At.Add(leavingGrace))
 }

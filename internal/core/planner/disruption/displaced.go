@@ -77,11 +77,11 @@ func permanentBlocker(surging *surge.Planner, n *model.Node, pod *model.Pod) mod
 // is about to be released and will then keep it out of its zone, or waits after a failed surge.
 func plannedLater(surging *surge.Planner, n *model.Node, pod *model.Pod) bool {
 	constrains := surge.ConstrainsSuccessor(pod.Spec)
-	if n.Deleted.IsZero() || !constrains && pod.SurgeFailed.IsZero() {
+	if n.Deleted.IsZero() || !constrains && pod.FailedSurges.Last.IsZero() {
 		return false
 	}
 	d := surging.Decide(pod, n, true)
-	return constrains && d.Surge != nil || d.Cause.Reason == model.SuccessorNotReady
+	return constrains && d.Excluded == "" && (d.Surge != nil || d.Wait) || d.Cause.Reason == model.SuccessorNotReady
 }
 
 // surges reports whether a pod on a deleted node is released, now or after a wait.

@@ -42,6 +42,8 @@ type node struct {
 	removedBy string
 	// steered reports that the node is to have the soft taint while it waits for consolidation.
 	steered bool
+	// closed reports that it is to have [model.TaintClosed] too.
+	closed bool
 	// assigned counts the pending or displaced pods that are about to be bound to the node.
 	assigned int
 	// keepCause is why the node is left alone. The first reason found stands.

@@ -2,8 +2,14 @@ package disruption
 
 import (
 	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/steering"
 )
 
@@ -14,7 +20,7 @@ func (p *pass) steer() {
 		n := p.byClaim[l.Claim]
 		mayGo := n.staying() && !n.pool.frozen(model.NodeUnderutilized) && cmp.Or(forbidden(n), p.protection(n, model.NodeUnderutilized)).Reason == ""
 		if mayGo && !p.Options.NoSteering && n.pool.Disruption.Policy != model.WhenEmpty && takesPods(n.Node) {
-			leaving = append(leaving, n.Node)
+			leaving, n.closed = append(leaving, n.Node), l.Closed && p.staysClosed(n, l)
 		}
 	}
 	if len(leaving) > 0 {
@@ -24,4 +30,43 @@ func (p *pass) steer() {
 		}
 	}
 	p.plan.DeletionCosts = steering.DeletionCosts(p.Snapshot, leaving)
+}
+
+// closedWait is the longest that a pod waits for a new node while a closed one has room for it.
+const closedWait = 3 * time.Minute
+
+// staysClosed reports whether the pending pods can do without a closed node. They get it at once
+// if it is back in the target fleet, or if no other can be launched for them.
+func (p *pass) staysClosed(n *node, l model.LeavingNode) bool {
+	if n.empty() && n.pool.frozen(model.NodeEmpty) {
+		return false
+	}
+	waiting := slices.DeleteFunc(slices.Clone(p.Pending), func(pod *model.Pod) bool { return !wouldFitIfOpen(pod, n) })
+	overdue := func(pod *model.Pod) bool { return p.reached(pod.Created.Add(closedWait)) }
+	switch {
+	case len(waiting) == 0:
+		return true
+	case l.Rate == 0 && !n.empty(), slices.ContainsFunc(waiting, overdue):
+		return false
+	default:
+		skip := func(other *model.Node) bool { return other == n.Node }
+		return p.scheduler().Place(scheduling.Request{Pods: waiting, SkipNode: skip, Quick: true}).Complete()
+	}
+}
+
+// wouldFitIfOpen looks at taints, labels and resources, but not at other pods' affinity or spread.
+func wouldFitIfOpen(pod *model.Pod, n *node) bool {
+	taints := slices.DeleteFunc(slices.Clone(n.Taints), func(t corev1.Taint) bool { return t.Key == model.TaintClosed })
+	if _, barred := pod.Spec.Untolerated(taints); barred || pod.Spec.Blocker != nil || !model.RulesHold(pod.Spec.NodeRules, labels.Set(n.Labels).Lookup) {
+		return false
+	}
+	for name, need := range pod.Spec.Requests {
+		for _, other := range n.Pods {
+			need += other.Spec.Requests[name]
+		}
+		if need > n.Allocatable.Offered(name) {
+			return false
+		}
+	}
+	return true
 }

@@ -125,6 +125,12 @@ func (p *pass) setTaints() {
 		case !wanted && n.SoftTainted:
 			d.RemoveSoftTaint = append(d.RemoveSoftTaint, n.Node)
 		}
+		switch closed := n.HasTaint(model.TaintClosed); {
+		case n.closed && !closed:
+			d.Close = append(d.Close, n.Node)
+		case !n.closed && closed && n.removedBy == "":
+			d.Reopen = append(d.Reopen, n.Node)
+		}
 	}
 }
 

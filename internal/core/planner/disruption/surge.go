@@ -68,9 +68,9 @@ func (p *pass) unpaidDowntime(op *operation, n *node) model.Cause {
 // failedSurge returns a cause if a pod would have to surge, and has lately failed to. To save
 // money it is tried once in a daily cycle.
 func (p *pass) failedSurge(n *node, pod *model.Pod, reason model.Reason) model.Cause {
-	retry := pod.SurgeFailed.Add(surge.RetryAfter)
+	retry := surge.RetryAt(pod.FailedSurges)
 	if !mustGo(reason) {
-		retry = pod.SurgeFailed.Add(cost.MoveMemory)
+		retry = pod.FailedSurges.Last.Add(cost.MoveMemory)
 	}
 	if !retry.After(p.Now) {
 		return model.Cause{}
@@ -83,7 +83,7 @@ func (p *pass) failedSurge(n *node, pod *model.Pod, reason model.Reason) model.C
 
 // justGivenBack reports whether a pod's failed successor may still take up the room that was planned for it.
 func (p *pass) justGivenBack(pod *model.Pod) bool {
-	return !p.reached(pod.SurgeFailed.Add(controllerLag+pod.Grace)) && !pod.SurgeFailed.IsZero()
+	return !p.reached(pod.FailedSurges.Last.Add(controllerLag+pod.Grace)) && !pod.FailedSurges.Last.IsZero()
 }
 
 // followSurges keeps an operation from timing out while its surges, which have deadlines of their

@@ -48,6 +48,9 @@ var Taint = corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNo
 // later, and for one whose pods tolerate [Taint].
 var SoftTaint = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
 
+// ClosedTaint keeps new pods off a node until its jobs have finished.
+var ClosedTaint = corev1.Taint{Key: model.TaintClosed, Effect: corev1.TaintEffectNoSchedule}
+
 // A Drain is the state of one node's drain.
 type Drain struct {
 	// Pods holds the node's pods that have not finished.

@@ -53,7 +53,7 @@ func (c *Checker) Add(planned Evictions, pods ...*model.Pod) model.Cause {
 // whyFatal says why a Job would not survive a pod's eviction, which is the last of that many.
 func (c *Checker) whyFatal(pod *model.Pod, evictions int) string {
 	c.index()
-	job, now := c.lazyJobs[pod.Spec.Workload], c.snapshot.Now
+	job := c.lazyJobs[pod.Spec.Workload]
 	if job == nil {
 		return "the Job cannot be read, and may have no retry left"
 	}
@@ -61,13 +61,13 @@ func (c *Checker) whyFatal(pod *model.Pod, evictions int) string {
 	if job.CountsWhenStopped {
 		retries -= c.lazyTerminating[pod.Spec.Workload]
 	}
-	// The successor has to redo the work, and the pod is taken to be half done.
-	late := !job.Deadline.IsZero() && !pod.Started.IsZero() && job.Deadline.Sub(now) < 2*now.Sub(pod.Started)
+	// How long the work takes is not known, so any restart of it may end past the deadline.
+	late := job.HasDeadline && !pod.Started.IsZero() && !pod.AwaitsAddress
 	switch {
 	case job.OnEviction == model.FailureFatal:
 		return "its podFailurePolicy says so"
 	case late:
-		return "its activeDeadlineSeconds leave too little time to start again"
+		return "its activeDeadlineSeconds may leave too little time to start again"
 	case job.OnEviction == model.FailureIgnored:
 		return ""
 	case job.IndexRetries != nil && pod.IndexFailures >= *job.IndexRetries:

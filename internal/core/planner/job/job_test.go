@@ -21,8 +21,7 @@ func TestHowManyEvictionsAJobSurvives(t *testing.T) {
 		"evictions are ignored":            {model.Job{OnEviction: model.FailureIgnored}, tries},
 		"the index has a retry":            {model.Job{OnEviction: counted, Retries: 9, IndexRetries: new(2)}, tries},
 		"the index has none":               {model.Job{OnEviction: counted, Retries: 9, IndexRetries: new(1)}, 0},
-		"time to start again":              {model.Job{OnEviction: counted, Retries: 1, Deadline: now.Add(3 * time.Hour)}, 1},
-		"no time to start again":           {model.Job{OnEviction: model.FailureIgnored, Deadline: now.Add(90 * time.Minute)}, 0},
+		"the Job has a deadline":           {model.Job{OnEviction: model.FailureIgnored, HasDeadline: true}, 0},
 	} {
 		tt.job.Name = "work"
 		checker := job.NewChecker(&model.Snapshot{Now: now, Jobs: []*model.Job{&tt.job}, Nodes: []*model.Node{{Pods: []*model.Pod{{Spec: spec, Deleted: now}}}}})

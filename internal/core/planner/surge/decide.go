@@ -18,8 +18,9 @@ const (
 	startTime = 5 * time.Minute
 	// successorLag is how long a workload's controller may take to make a successor.
 	successorLag = 10 * time.Second
-	// RetryAfter is how long after a failed surge a pod whose node must go is tried again.
-	RetryAfter = 30 * time.Minute
+	// A pod whose node must go is tried again firstRetry after a failed surge. Each further failure
+	// doubles that, at most retryDoublings times.
+	firstRetry, retryDoublings = 30 * time.Minute, 4
 )
 
 // A Decision says how a pod leaves its node. The zero value has it evicted like any other.
@@ -32,6 +33,8 @@ type Decision struct {
 	// Cause is [model.Downtime] for an eviction that leaves a gap, or why the pod waits if users
 	// should know.
 	Cause model.Cause
+	// Excluded says why a pod that needs a surge may not have one.
+	Excluded string
 }
 
 // Decide says how a pod leaves a node that is deleted, or that an operation removes. Only if the
@@ -50,7 +53,11 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 	case len(pdbs) == 1 && len(w.released) > 0:
 		// What the PDB allows next is for the released pod.
 		return p.wait(Decision{}, r.surgeUntil())
-	case refused && (!mustGo || len(pdbs) > 1 || !p.needsSpare(w, pdbs[0])), !refused && p.hasOtherReady(w, r):
+	case refused && (!mustGo || len(pdbs) > 1 || !p.needsSpare(w, pdbs[0])):
+		return Decision{}
+	case p.mayPreempt(r):
+		return Decision{Wait: true, Until: p.replacementDue(r)}
+	case !refused && p.hasOtherReady(w, r):
 		return Decision{}
 	}
 	why := p.exclusion(w, r)
@@ -67,10 +74,19 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 			why = "ResourceQuota " + full.Name + " has no room for it"
 		}
 	}
-	if refused {
-		return Decision{}
+	var d Decision
+	if !refused {
+		d = p.withoutSurge(w, r, why)
 	}
-	return p.withoutSurge(w, r, why)
+	d.Excluded = why
+	return d
+}
+
+// mayPreempt reports whether a pod's successor might take another pod's room, because the node
+// that is launched for it is not ready yet. One that has to go to another zone has none launched
+// until it is pending.
+func (p *Planner) mayPreempt(r replica) bool {
+	return !r.node.Deleted.IsZero() && r.Spec.Priority > 0 && !ConstrainsSuccessor(r.Spec) && p.replacementDue(r).After(p.Now)
 }
 
 // needsSpare reports whether a PDB would allow an eviction with one more replica, and will not
@@ -82,7 +98,7 @@ func (p *Planner) needsSpare(w *workload, pdb *model.PDB) bool {
 
 // surge decides for a pod that needs a successor first, and may have one.
 func (p *Planner) surge(w *workload, r replica) Decision {
-	if retry := r.SurgeFailed.Add(RetryAfter); retry.After(p.Now) && !r.SurgeFailed.Before(r.node.Deleted) {
+	if retry := RetryAt(r.FailedSurges); retry.After(p.Now) && !r.FailedSurges.Last.Before(r.node.Deleted) {
 		return p.wait(Decision{Until: retry, Cause: Failed(r.Pod, retry)}, r.surgeUntil())
 	}
 	if len(w.released)+w.releasing >= w.deployment.MaxSurge {
@@ -140,6 +156,11 @@ func (p *Planner) Assume(pod *model.Pod, d Decision) {
 	w := p.workloadOf(pod)
 	w.releasing++
 	p.chargeQuotas(pod, w.deployment, true)
+}
+
+// RetryAt returns when a pod whose node must go may surge again.
+func RetryAt(f model.FailedSurges) time.Time {
+	return f.Last.Add(firstRetry << min(retryDoublings, max(0, f.Count-1)))
 }
 
 // Failed describes a pod whose last surge failed, and which is tried again at retry.

@@ -43,8 +43,8 @@ func Drain(s *model.Snapshot, nodeName string) map[string]Decision {
 
 func isDrained(n *model.Node) bool { return n.Claim != "" && !n.Deleted.IsZero() }
 
-// replacementDue returns until when a pod that cannot surge waits for the node that is launched
-// for it, so that its gap is no longer than its successor takes to start.
+// replacementDue returns until when a pod on a deleted node may wait for the node that is launched
+// for it. For a pod that cannot surge, that keeps the gap as short as its successor's start.
 func (p *Planner) replacementDue(r replica) time.Time {
 	until := r.node.Deleted.Add(launchTime)
 	if slices.ContainsFunc(p.Nodes, func(n *model.Node) bool { return n.Planned[r.Spec.Key] > 0 && isStarting(n) }) {

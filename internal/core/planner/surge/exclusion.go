@@ -33,6 +33,8 @@ func (p *Planner) exclusion(w *workload, r replica) string {
 		return "its Deployment is rolling out"
 	case r.SingleNodeVolume != "":
 		return "only one node can mount its volume " + r.SingleNodeVolume
+	case slices.ContainsFunc(r.Spec.Affinity, func(t model.PodTerm) bool { return tiesToNode(t, r.Spec) }):
+		return "its pod affinity would tie the successor to the same node"
 	default:
 		return cmp.Or(p.selectedByHash(r.Pod), p.keptApart(w, r))
 	}
@@ -149,4 +151,9 @@ func ConstrainsSuccessor(spec *model.PodSpec) bool {
 // keepsOut reports whether an anti-affinity keeps pods with that spec out of more than one node.
 func keepsOut(term model.PodTerm, spec *model.PodSpec) bool {
 	return term.Weight == 0 && term.TopologyKey != corev1.LabelHostname && term.Selector.Labels.Matches(labels.Set(spec.Labels))
+}
+
+// tiesToNode reports whether an affinity keeps pods with that spec on one node.
+func tiesToNode(term model.PodTerm, spec *model.PodSpec) bool {
+	return term.Weight == 0 && term.TopologyKey == corev1.LabelHostname && term.Selector.Labels.Matches(labels.Set(spec.Labels))
 }

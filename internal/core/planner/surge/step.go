@@ -74,9 +74,10 @@ func (st *step) advance(r replica) {
 		// It may be impossible to give the pod back.
 		st.evict(r, pdbs, model.Cause{})
 	case why != "":
-		st.giveBack(r, model.Cause{Reason: model.SurgeCancelled, Detail: why})
+		st.giveBack(r, model.Cause{Reason: model.SurgeCancelled, Detail: why}, nil)
 	case overdue && (!allowed || !succeeded || st.due(r.Released.Deadline.Add(evictionTime))):
-		st.giveBack(r, model.Cause{Reason: model.SuccessorNotReady, Detail: whyOverdue(w, r, succeeded), Until: st.Now.Add(RetryAfter)})
+		failures := model.FailedSurges{Count: r.FailedSurges.Count + 1, Last: st.Now.Truncate(time.Second).UTC()}
+		st.giveBack(r, model.Cause{Reason: model.SuccessorNotReady, Detail: whyOverdue(w, r, succeeded), Until: RetryAt(failures)}, &failures)
 	case succeeded && (allowed || !r.Ready):
 		st.evict(r, pdbs, model.Cause{})
 	case allowed && st.due(r.surgeUntil()):
@@ -93,9 +94,9 @@ func (st *step) evict(r replica, pdbs []*model.PDB, harm model.Cause) {
 	st.plan.Evictions = append(st.plan.Evictions, model.Eviction{Pod: r.Pod, Node: r.node, Harm: harm})
 }
 
-func (st *step) giveBack(r replica, cause model.Cause) {
+func (st *step) giveBack(r replica, cause model.Cause, failures *model.FailedSurges) {
 	cause.Subject = nameOf(r.Pod)
-	st.plan.GiveBacks = append(st.plan.GiveBacks, model.GiveBack{Pod: r.Pod, Node: r.node, Cause: cause})
+	st.plan.GiveBacks = append(st.plan.GiveBacks, model.GiveBack{Pod: r.Pod, Node: r.node, Cause: cause, Failures: failures})
 }
 
 // lapsed says why a surge is no longer wanted, or is empty.

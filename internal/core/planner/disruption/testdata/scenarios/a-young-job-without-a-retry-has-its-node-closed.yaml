@@ -17,6 +17,6 @@ timeline:
   - wait: {until: running}
   - measure: true
   - scale: {name: filler, replicas: 0}
-  - {after: 10m, expect: {events: [{reason: Unconsolidatable, text: would fail Job}]}}
+  - {after: 10m, expect: {events: [{reason: Unconsolidatable, text: could fail Job}]}}
   - wait: {for: 55m}
 expect: {evictions: 0, failedJobs: 0, instances: 0}
