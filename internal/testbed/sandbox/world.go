@@ -73,7 +73,7 @@ func (s *Sandbox) Do(ctx context.Context, step *scenario.Step) (end func() error
 		return s.failZone(step.ZoneFailure.Zone), nil
 	case step.SlowPods != nil:
 		remove := s.fleet.SlowPods(step.SlowPods)
-		return func() error { remove(); return nil }, nil //nolint:unparam // the signature is the scenario's
+		return func() error { remove(); return nil }, nil
 	}
 	return account.Do(s.Account, step)
 }

@@ -10,10 +10,9 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const (
-	countPods    corev1.ResourceName = "count/pods"
-	limitsPrefix                     = "limits."
-)
+const countPods corev1.ResourceName = "count/pods"
+
+const limitsPrefix = "limits."
 
 // modelledScopes lists the scopes that [inScope] knows. No pod is in any other.
 var modelledScopes = []corev1.ResourceQuotaScope{
@@ -96,6 +95,6 @@ func inScope(p *corev1.Pod, scope corev1.ScopedResourceSelectorRequirement) bool
 
 func isBestEffort(p *corev1.Pod) bool {
 	return !slices.ContainsFunc(append(containerResources(&p.Spec), p.Spec.Resources), func(r *corev1.ResourceRequirements) bool {
-		return r != nil && !(r.Requests.Cpu().IsZero() && r.Requests.Memory().IsZero() && r.Limits.Cpu().IsZero() && r.Limits.Memory().IsZero())
+		return r != nil && (!r.Requests.Cpu().IsZero() || !r.Requests.Memory().IsZero() || !r.Limits.Cpu().IsZero() || !r.Limits.Memory().IsZero())
 	})
 }
