@@ -54,7 +54,7 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 		// What the PDB allows next is for the released pod.
 		return p.wait(Decision{}, r.surgeUntil())
 	case refused && (!mustGo || len(pdbs) > 1 || !p.needsSpare(w, pdbs[0])):
-		return Decision{}
+		return p.awaitPDB(w, r, pdbs)
 	case p.mayPreempt(r):
 		return Decision{Wait: true, Until: p.replacementDue(r)}
 	case !refused && p.hasOtherReady(w, r):
@@ -80,6 +80,15 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 	}
 	d.Excluded = why
 	return d
+}
+
+// awaitPDB decides for a pod that its PDB holds. The last ready pod is not offered for eviction
+// meanwhile, since the API server may allow that a moment before the snapshot shows it.
+func (p *Planner) awaitPDB(w *workload, r replica, pdbs []*model.PDB) Decision {
+	if pdb := pdbs[0]; len(pdbs) == 1 && !pdb.NeverAllows && !pdb.Frozen && !p.hasOtherReady(w, r) {
+		return p.wait(Decision{Cause: model.Cause{Reason: model.PDBBlocks, Key: pdb.Namespace + "/" + pdb.Name, Subject: nameOf(r.Pod), Have: 1}}, r.surgeUntil())
+	}
+	return Decision{}
 }
 
 // mayPreempt reports whether a pod's successor might take another pod's room, because the node

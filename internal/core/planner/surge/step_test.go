@@ -75,3 +75,16 @@ func TestHowASurgeEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestADrainDoesNotOfferTheLastReadyPodToAPDBThatMayBeAboutToAllowIt(t *testing.T) {
+	m := newMidSurge()
+	m.old.Released, m.old.UID, m.Nodes[0].Name, m.Nodes[0].Deleted, m.Nodes[1].Pods = nil, "1", "a", noon, nil
+	m.PDBs = []*model.PDB{{Selector: labels.Everything()}}
+	if d := surge.Drain(m.Snapshot, "a")["1"]; !d.Wait || d.Cause.Reason != model.PDBBlocks {
+		t.Errorf("while the PDB allows nothing, got %+v", d)
+	}
+	m.PDBs[0].Allowed = 1
+	if d := surge.Drain(m.Snapshot, "a")["1"]; d.Surge == nil {
+		t.Errorf("once it allows an eviction, got %+v", d)
+	}
+}
