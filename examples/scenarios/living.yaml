@@ -47,4 +47,4 @@ timeline:
       steps:
         - {at: 1d, report: end of day}
   - {at: 7d, report: end of the week}
-expect: {within: 10m, pending: 0, stuck: 0, noLeaks: true, longestPendingSeconds: {max: 600}}
+expect: {within: 10m, pending: 0, stuck: 0, failedJobs: 0, noLeaks: true, longestPendingSeconds: {max: 600}}

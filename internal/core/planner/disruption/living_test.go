@@ -1,6 +1,8 @@
 package disruption_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -23,5 +25,26 @@ func TestSteeringLowersBothTheCostAndTheEvictionsOfAChangingLoad(t *testing.T) {
 	}
 	if steered.podWrites > 4*with.Running || unsteered.podWrites > 0 {
 		t.Errorf("want at most four writes for each pod, and none without steering; got %d without", unsteered.podWrites)
+	}
+}
+
+// Free evictions make an hour move as many pods as days would. docs/benchmarks.md has the figures of a week.
+func TestUnderAChangingLoadNoDeploymentLosesItsLastReadyPod(t *testing.T) {
+	down := func(protected string) (workloads []string) {
+		s := example(t, "living-hour")
+		s.Controller.SetEnv("PROTECT_WORKLOADS", protected)
+		s.Timeline = slices.Insert(s.Timeline, 0, compose(t, `{version: 1, manifests: [cluster.yaml], timeline: [
+  patch: {kind: NodePool, name: default, merge: {metadata: {annotations: {dovetail.sh/eviction-cost: "0"}}}}]}`).Timeline...)
+		s.Expect = nil
+		result := simulate(t, s, planner.Disrupt).result
+		for name, share := range result.LowestDisruptionShares {
+			if share == 0 && strings.Contains(name, "/web-") {
+				workloads = append(workloads, name)
+			}
+		}
+		return workloads
+	}
+	if with, without := down("true"), down("false"); len(with) > 0 || len(without) == 0 {
+		t.Errorf("these had no ready pod: %v; and without protection, where some should: %v", with, without)
 	}
 }
