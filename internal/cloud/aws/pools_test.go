@@ -130,7 +130,9 @@ func (r *fixture) story(pools []*karpv1.NodePool) string {
 		claim, instance := c.buy(launch)
 		node := c.join(claim, instance, say)
 		if i > 0 {
-			c.objects.SetPod(newPod(fmt.Sprint("idler-", i), "100m", node))
+			idler := newPod(fmt.Sprint("idler-", i), "100m", node)
+			idler.OwnerReferences[0].Name = "idler" // A last ready pod would not be moved for so little.
+			c.objects.SetPod(idler)
 		}
 		check(r.account.Terminate(instance.ID)) // the next story needs its addresses
 	}

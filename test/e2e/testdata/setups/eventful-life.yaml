@@ -3,7 +3,7 @@ description: A launch is refused, an empty node goes, and a PDB holds an interru
 manifests:
   - ../../../../examples/workloads/cluster.yaml
   - ../manifests/apps.yaml
-  - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: solo}, spec: {minAvailable: 1, selector: {matchLabels: {app: solo}}}}
+  - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: solo}, spec: {maxUnavailable: 0, selector: {matchLabels: {app: solo}}}}
 pools: {capacityTypes: [spot], consolidateAfter: 0s}
 nodes: {bootTime: 1s}
 timeline:
