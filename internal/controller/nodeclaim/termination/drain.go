@@ -166,7 +166,7 @@ func (r *Reconciler) hold(node *corev1.Node, d *drain.Drain) (decisions map[stri
 	s, _ := r.Cluster.Snapshot()
 	decisions, d.Held = surge.Drain(s, node.Name), map[string]bool{}
 	for uid, decision := range decisions {
-		if d.Held[uid] = decision.Wait || decision.Surge != nil; d.Held[uid] {
+		if d.Held[uid] = decision.Holds(); d.Held[uid] {
 			// What the pod waits for happens on other nodes, which this drain does not watch.
 			again = loop.Earliest(again, decision.Until, s.Now.Add(pollInterval))
 		}

@@ -66,7 +66,7 @@ func permanentBlocker(surging *surge.Planner, n *model.Node, pod *model.Pod) mod
 		return model.Cause{Reason: model.DoNotDisrupt, Subject: nameOf(pod)}
 	}
 	for _, pdb := range surging.PDBs {
-		if pdb.NeverAllows && pod.Ready && pdb.Covers(pod) && !surges(surging, n, pod) {
+		if pdb.NeverAllows && pod.Ready && pdb.Covers(pod) && !surging.Decide(pod, n, true).Holds() {
 			return model.Cause{Reason: model.PDBBlocks, Key: pdb.Namespace + "/" + pdb.Name, Subject: nameOf(pod), Have: 1}
 		}
 	}
@@ -81,13 +81,7 @@ func plannedLater(surging *surge.Planner, n *model.Node, pod *model.Pod) bool {
 		return false
 	}
 	d := surging.Decide(pod, n, true)
-	return constrains && d.Excluded == "" && (d.Surge != nil || d.Wait) || d.Cause.Reason == model.SuccessorNotReady
-}
-
-// surges reports whether a pod on a deleted node is released, now or after a wait.
-func surges(surging *surge.Planner, n *model.Node, pod *model.Pod) bool {
-	d := surging.Decide(pod, n, true)
-	return d.Surge != nil || d.Wait
+	return constrains && d.Excluded == "" && d.Holds() || d.Cause.Reason == model.SuccessorNotReady
 }
 
 // beingDrained reports whether a node is cordoned and someone else is moving its pods.

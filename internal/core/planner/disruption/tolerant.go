@@ -37,7 +37,7 @@ func (p *pass) leaveToDrain(op *operation) {
 		trial := pace.clone()
 		keepsNode := func(pod *model.Pod) bool {
 			returned := op.returned(pod)
-			if d := p.decide(op, pod); !returned && (d.Wait || d.Surge != nil) {
+			if d := p.decide(op, pod); !returned && d.Holds() {
 				return true
 			}
 			if !returned && !p.toleratesBothTaints(pod) {

@@ -37,6 +37,9 @@ type Decision struct {
 	Excluded string
 }
 
+// Holds reports whether the pod is not to be evicted now: it is released, or it waits.
+func (d Decision) Holds() bool { return d.Surge != nil || d.Wait }
+
 // Decide says how a pod leaves a node that is deleted, or that an operation removes. Only if the
 // node must go does a pod surge to get past a PDB.
 func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
