@@ -23,6 +23,8 @@ const (
 	// AnnotationNodeOverhead is what each of the pool's nodes costs beyond its instance, in
 	// dollars an hour.
 	AnnotationNodeOverhead = Domain + "/node-overhead"
+	// AnnotationOnDemandShare is the least share of a pool's vCPUs that is not bought as spot.
+	AnnotationOnDemandShare = Domain + "/on-demand-share"
 	// AnnotationSurge, if "false", has the pool's pods evicted without starting their successors
 	// first. It may also be set on a pod.
 	AnnotationSurge = Domain + "/surge"

@@ -45,6 +45,9 @@ type Inventory struct {
 	Cluster Cluster
 	// Classes holds, by class name, what a class's status has no field for.
 	Classes map[string]ClassFacts
+	// Commitments holds those that the users have named by ID, as far as they have been read,
+	// sorted by ID.
+	Commitments []Commitment
 	// Stale lists the sources whose latest read failed, by class and source.
 	Stale []Staleness
 }

@@ -105,6 +105,16 @@ var poolSettings = map[string]poolSetting{
 		},
 		`use a share from 0% to 100%, such as "5%"`,
 	},
+	dovetail.AnnotationOnDemandShare: {
+		func(pool *model.Pool, value string) bool {
+			share, ok := parseShare(value)
+			if ok {
+				pool.OnDemandShare = share
+			}
+			return ok
+		},
+		`use a share from 0% to 100%, such as "30%"`,
+	},
 	dovetail.AnnotationJoinTimeout:    timeoutSetting(func(pool *model.Pool) *time.Duration { return &pool.StartTimeouts.Join }),
 	dovetail.AnnotationStartupTimeout: timeoutSetting(func(pool *model.Pool) *time.Duration { return &pool.StartTimeouts.Startup }),
 }

@@ -14,6 +14,9 @@ type Memory struct {
 	SuspectSubnets []SuspectSubnet `json:"suspectSubnets,omitempty"`
 	Arrivals       []Arrival       `json:"arrivals,omitempty"`
 	RefusedSurges  []RefusedSurge  `json:"refusedSurges,omitempty"`
+	Reclaims       []Reclaim       `json:"reclaims,omitempty"`
+	// Commitments is the last good text of the users' file, which stays in force while that is bad.
+	Commitments string `json:"commitments,omitempty"`
 }
 
 // An Arrival stands for the pods that needed new nodes of one pool at about the same time. Requests

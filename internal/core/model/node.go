@@ -82,6 +82,8 @@ type Node struct {
 	Ended bool
 	// Starting reports that a startup or not-ready taint is still on the node.
 	Starting bool
+	// RebalanceRecommended is when EC2 warned that the spot instance is at risk, or zero.
+	RebalanceRecommended time.Time
 	// QuietSince is when a pod was last added or removed, or else when the node was initialised.
 	QuietSince time.Time
 	// Deleted is the deletion timestamp of the NodeClaim or Node, or zero.

@@ -32,6 +32,8 @@ type Pool struct {
 	Hash       string
 	Disruption DisruptionPolicy
 	Balance    ZoneBalance
+	// OnDemandShare is the least share of its vCPUs, from 0 to 1, that is not to be spot.
+	OnDemandShare float64
 	// NodeOverhead is what each node costs beyond its instance, in dollars an hour. An amount
 	// that is not Set is an estimate, and is not on the bill.
 	NodeOverhead Dollars

@@ -36,7 +36,10 @@ type Snapshot struct {
 	Namespaces map[string]map[string]string
 	Subnets    []*Subnet
 	Network    Network
-	Memory     Memory
+	// Commitments holds the Savings Plans and Reserved Instances that the users have stated,
+	// those that have ended too.
+	Commitments []*Commitment
+	Memory      Memory
 	// BindingSince is when new nodes were opened to the pods that the scheduler is
 	// still binding. It is zero once the scheduler has finished.
 	BindingSince time.Time

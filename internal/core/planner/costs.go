@@ -16,7 +16,12 @@ type Costs struct {
 	Current, Planned float64
 	// Eventual is the price of [Preview.WithoutWaits], and at most Planned.
 	Eventual float64
-	// LowerBound is a price below which no fleet could run the same pods. It is at most Eventual.
+	// CurrentBill, PlannedBill and EventualBill are the bills for the same three fleets.
+	CurrentBill, PlannedBill, EventualBill model.Bill
+	// Unused says what keeps the planned fleet from using each commitment that it leaves over.
+	// Each cause's Subject is the commitment's name.
+	Unused []model.Cause
+	// LowerBound is a bill below which no fleet could run the same pods. It is at most EventualBill.
 	LowerBound float64
 	// Requirements has a [model.CostlyRequirement] for each requirement of a pool that
 	// raises the lower bound by more than 2%.

@@ -1,0 +1,163 @@
+// Package bill prices a fleet as AWS would: Savings Plans and Reserved Instances are owed in
+// full, and the instances that they do not cover cost their list or spot price. Launches,
+// consolidation, the lower bound and the reports all take their prices from here.
+//
+// AWS applies zonal reservations first, then regional ones from the smallest size up, then
+// instance plans, then Compute plans. Plans cover the highest discount first, and of equal
+// discounts the lowest rate. Spot is never covered.
+//
+// A bill here is a rate. AWS settles each clock hour as a whole, so where the fleet changes
+// within an hour, the real bill can only be lower.
+package bill
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// Of returns the bill for the nodes that are not being deleted, and for the launches.
+func Of(s *model.Snapshot, nodes []*model.Node, launches []model.Launch) model.Bill {
+	instances := OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() }))
+	for _, l := range launches {
+		instances = append(instances, OfChoice(l.Choices[0], l.Labels))
+	}
+	uses, covered := NewFleet(s.Commitments, s.Now).With(instances...).apply()
+	b := model.Bill{List: ListPrice(instances), Commitments: uses}
+	b.Total = max(0, b.List-covered)
+	for _, use := range uses {
+		b.Total, b.Unused = b.Total+use.PerHour, b.Unused+use.Unused
+	}
+	return b
+}
+
+// ListPrice returns what instances cost without commitments.
+func ListPrice(instances []Instance) (total float64) {
+	// The sum of floats depends on their order.
+	for _, in := range slices.SortedFunc(slices.Values(instances), func(a, b Instance) int { return cmp.Compare(a.Price, b.Price) }) {
+		total += in.Price
+	}
+	return total
+}
+
+// A Fleet is some instances under the commitments of one moment. It is immutable.
+type Fleet struct {
+	// commitments is in the order of application.
+	commitments []*model.Commitment
+	// counts holds only the instances that some commitment could cover.
+	counts map[Instance]int
+}
+
+// NewFleet returns a fleet with no instances, under those of the commitments that are active then.
+func NewFleet(commitments []*model.Commitment, at time.Time) Fleet {
+	active := slices.DeleteFunc(slices.Clone(commitments), func(c *model.Commitment) bool { return !c.ActiveAt(at) || c.Amount <= 0 })
+	slices.SortFunc(active, func(a, b *model.Commitment) int {
+		return cmp.Or(slices.Index(model.CommitmentKinds, a.Kind)-slices.Index(model.CommitmentKinds, b.Kind),
+			cmp.Compare(b.Discount, a.Discount), cmp.Compare(a.Name, b.Name))
+	})
+	return Fleet{commitments: active}
+}
+
+// Commitments returns the active commitments, in the order in which AWS applies them.
+func (f Fleet) Commitments() []*model.Commitment { return f.commitments }
+
+// With returns the fleet with more instances.
+func (f Fleet) With(instances ...Instance) Fleet { return f.add(instances, 1) }
+
+// Without returns the fleet less some of its instances.
+func (f Fleet) Without(instances ...Instance) Fleet { return f.add(instances, -1) }
+
+func (f Fleet) add(instances []Instance, count int) Fleet {
+	if len(f.commitments) == 0 || len(instances) == 0 {
+		return f
+	}
+	counts := make(map[Instance]int, len(f.counts)+1)
+	maps.Copy(counts, f.counts)
+	for _, in := range instances {
+		if slices.ContainsFunc(f.commitments, func(c *model.Commitment) bool { return Rate(c, in) > 0 }) {
+			counts[in] += count
+		}
+	}
+	return Fleet{f.commitments, counts}
+}
+
+// Covers returns how much of the list price of more instances would not reach the bill. That is
+// none once the commitments are used up, although AWS may then cover these in place of others.
+func (f Fleet) Covers(instances ...Instance) float64 {
+	if len(f.commitments) == 0 || len(instances) == 0 {
+		return 0
+	}
+	_, before := f.apply()
+	_, after := f.With(instances...).apply()
+	return after - before
+}
+
+// Uses returns what is left of each of [Fleet.Commitments].
+func (f Fleet) Uses() []model.CommitmentUse {
+	uses, _ := f.apply()
+	return uses
+}
+
+// A match is the instances of one kind, and a commitment that could cover them.
+type match struct {
+	instance, commitment int
+	rate                 float64
+	// order holds the keys that AWS sorts by, the first one first.
+	order [3]float64
+}
+
+// apply spends the commitments on the instances, and returns the list price that they cover.
+func (f Fleet) apply() (uses []model.CommitmentUse, covered float64) {
+	instances := slices.SortedFunc(maps.Keys(f.counts), compare)
+	uncovered := make([]float64, len(instances))
+	for i, in := range instances {
+		uncovered[i] = float64(f.counts[in])
+	}
+	for _, c := range f.commitments {
+		uses = append(uses, model.CommitmentUse{Commitment: c, Left: c.Amount})
+	}
+	for _, m := range f.matches(instances) {
+		use := &uses[m.commitment]
+		count := min(uncovered[m.instance], use.Left/m.rate)
+		uncovered[m.instance], use.Left = uncovered[m.instance]-count, max(0, use.Left-count*m.rate)
+		covered += count * instances[m.instance].Price
+	}
+	for i := range uses {
+		use := &uses[i]
+		if use.Left < roundingError*use.Amount {
+			use.Left = 0
+		}
+		use.Unused = use.PerHour * use.Left / use.Amount
+	}
+	return uses, covered
+}
+
+const roundingError = 1e-9
+
+// matches pairs instances with commitments, in the order in which AWS applies them.
+func (f Fleet) matches(instances []Instance) []match {
+	var matches []match
+	for at, c := range f.commitments {
+		kind := float64(slices.Index(model.CommitmentKinds, c.Kind))
+		for i, in := range instances {
+			m := match{instance: i, commitment: at, rate: Rate(c, in)}
+			switch {
+			case m.rate == 0:
+				continue
+			case isReservation(c):
+				// Within a family, the smallest size has the lowest price.
+				m.order = [3]float64{kind, 0, in.Price}
+			case c.Rates == nil:
+				m.order = [3]float64{kind, 1 - c.Discount, m.rate}
+			default:
+				m.order = [3]float64{kind, m.rate / in.Price, m.rate}
+			}
+			matches = append(matches, m)
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return slices.Compare(a.order[:], b.order[:]) })
+	return matches
+}
