@@ -1,6 +1,6 @@
 // Package ec2 is an AWS account in memory: the part of EC2, IAM, SSM and SQS
-// that a node autoscaler and its nodes touch. It has no HTTP and no IAM policy;
-// package awsemu adds those.
+// that a node autoscaler and its nodes touch, and its [Bill]. It has no HTTP and
+// no IAM policy; package awsemu adds those.
 //
 // An [Account] starts no goroutine. Each call first catches up with the clock,
 // so the same seed, calls and times give the same account, in real or virtual
@@ -91,6 +91,9 @@ type Account struct {
 	spotPrices map[string]map[string]float64
 	queue      []*queued
 	nodeOutage bool
+
+	savingsPlans      []SavingsPlan
+	reservedInstances []ReservedInstances
 }
 
 // New returns an empty account. It holds the public images and their parameters.

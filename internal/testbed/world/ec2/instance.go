@@ -101,6 +101,7 @@ type instance struct {
 	Instance
 	enis     []*Interface
 	billedTo time.Time
+	prices   []priceChange // from its launch on
 }
 
 // Instances lists the instances that are not terminated, in launch order.

@@ -40,6 +40,7 @@ func (a *Account) launch(spec LaunchSpec) (*instance, error) {
 	}
 	in.Address = in.enis[0].Address
 	in.Name = a.privateName(in.Address)
+	in.prices = []priceChange{{a.now, in.Price}}
 	a.useCapacity(in)
 	a.instances[in.ID] = in
 	a.launched, a.live = append(a.launched, in), append(a.live, in)

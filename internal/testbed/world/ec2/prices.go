@@ -58,6 +58,7 @@ func (a *Account) SetSpotFactor(instanceType, zone string, factor float64) {
 		if in.CapacityType == Spot && in.Alive() {
 			a.bill(in)
 			in.Price = a.price(in.Type.Name, in.Zone, Spot)
+			in.prices = append(in.prices, priceChange{a.now, in.Price})
 		}
 	}
 }
