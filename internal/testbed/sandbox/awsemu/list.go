@@ -26,6 +26,8 @@ type listing[T any] struct {
 	// without MaxResults gets everything at once.
 	maxPage     int
 	alwaysPages bool
+	// neverPages marks a call that has no NextToken.
+	neverPages bool
 }
 
 // serve filters and pages items, which it may reorder unless they are sorted by key.
@@ -41,6 +43,10 @@ func (l listing[T]) serve(s *Server, req *request, items []T) (string, error) {
 		if items, err = l.pick(items, ids); err != nil {
 			return "", err
 		}
+	}
+	if l.neverPages {
+		_, empty := s.inject(EmptyList, req)
+		return set(l.name, slices.DeleteFunc(items, func(item T) bool { return empty || !matches(item) }), l.render), nil
 	}
 	limit, size := cmp.Or(l.maxPage, 1000), req.params.number("MaxResults")
 	if size < 0 || size > limit || size == 0 && req.params.at("MaxResults") != nil {

@@ -17,6 +17,10 @@ var operations = map[string]operation{
 	"ec2:DescribeNetworkInterfaces":     {serve: (*Server).describeInterfaces, extra: true},
 	"ec2:GetSubnetCidrReservations":     {serve: (*Server).getCIDRReservations, extra: true},
 
+	"ec2:DescribeReservedInstances":         {serve: (*Server).describeReservedInstances, extra: true},
+	"savingsplans:DescribeSavingsPlans":     {serve: (*Server).describeSavingsPlans, extra: true},
+	"savingsplans:DescribeSavingsPlanRates": {serve: (*Server).describeSavingsPlanRates, extra: true},
+
 	"ec2:CreateFleet":          {serve: (*Server).createFleet, condition: (*Server).mayCreateFleet, mutates: true},
 	"ec2:RunInstances":         {serve: (*Server).runInstances, condition: (*Server).mayRunInstances, validate: (*Server).validateRun, mutates: true},
 	"ec2:CreateLaunchTemplate": {serve: (*Server).createTemplate, condition: (*Server).mayCreateTemplate, mutates: true},

@@ -1,6 +1,6 @@
 // Package awsemu serves an [ec2.Account] over HTTP in AWS's wire formats, so that
 // an unmodified controller can run against it with AWS_ENDPOINT_URL. One handler
-// answers for EC2, IAM, STS, SSM, Pricing, SQS, EKS and zonal shift.
+// answers for EC2, IAM, STS, SSM, Pricing, SQS, EKS, Savings Plans and zonal shift.
 //
 // A call is checked against Karpenter's standard IAM policy, then throttled, then
 // exposed to the faults that are switched on, and only then served. Lists page,
@@ -242,7 +242,7 @@ func (s *Server) readTime() time.Time {
 
 func (s *Server) arn(service, resource string) string {
 	region := s.account.Region()
-	if service == "iam" || service == "sts" {
+	if service == "iam" || service == "sts" || service == "savingsplans" {
 		region = ""
 	}
 	return "arn:aws:" + service + ":" + region + ":" + ec2.AccountID + ":" + resource

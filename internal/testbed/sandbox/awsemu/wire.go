@@ -28,6 +28,8 @@ var (
 	json10   = &protocol{"application/x-amz-json-1.0", errorCode{"AccessDenied", 403}, errorCode{"RequestThrottled", 400}, errorCode{"InternalFailure", 500}}
 	json11   = &protocol{"application/x-amz-json-1.1", errorCode{"AccessDeniedException", 400}, errorCode{"ThrottlingException", 400}, errorCode{"InternalFailure", 500}}
 	restJSON = &protocol{"application/json", errorCode{"AccessDeniedException", 403}, errorCode{"ThrottlingException", 429}, errorCode{"ServerException", 500}}
+	// savingsPlansJSON is restJSON with that service's name for an internal error.
+	savingsPlansJSON = &protocol{restJSON.contentType, restJSON.denied, restJSON.throttled, errorCode{"InternalServerException", 500}}
 )
 
 // Inside the server these errors have EC2's codes, whatever the service.
@@ -88,6 +90,8 @@ func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
 		req.protocol, req.Action, req.resource = restJSON, "eks:DescribeCluster", cluster
 	case isShift && r.Method == http.MethodGet:
 		req.protocol, req.Action, req.resource = restJSON, "arc-zonal-shift:GetManagedResource", managed
+	case scope[3] == "savingsplans" && r.Method == http.MethodPost:
+		req.protocol, req.Action = savingsPlansJSON, "savingsplans:"+strings.TrimPrefix(r.URL.Path, "/")
 	case r.URL.Path != "/":
 		req.protocol, req.Action = restJSON, scope[3]+":"+r.Method+r.URL.Path
 	default:

@@ -34,9 +34,11 @@ func value[T bool | int | int64 | float64](name string, v T) string {
 	return element(name, fmt.Sprint(v))
 }
 
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
 // timestamp is left out for the zero time.
 func timestamp(name string, t time.Time) string {
-	return when(!t.IsZero(), element(name, t.UTC().Format("2006-01-02T15:04:05.000Z")))
+	return when(!t.IsZero(), element(name, t.UTC().Format(timeLayout)))
 }
 
 func when(condition bool, content string) string { return either(condition, content, "") }
