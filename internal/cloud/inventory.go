@@ -20,6 +20,10 @@ type InventoryCache interface {
 	// RefreshSubnets asks for instances and subnets to be read again soon.
 	// Launches and terminations already do so.
 	RefreshSubnets()
+	// WantCommitments replaces the set of commitments that are read in the background.
+	// A changed set is read at once, and an empty one causes no call. It never calls an
+	// OnChange function itself, so the caller may hold a lock that such a function takes.
+	WantCommitments(ids CommitmentIDs)
 }
 
 // An Inventory is the last good answer of every source. It is immutable: a
@@ -46,8 +50,9 @@ type Inventory struct {
 	// Classes holds, by class name, what a class's status has no field for.
 	Classes map[string]ClassFacts
 	// Commitments holds those that the users have named by ID, as far as they have been read,
-	// sorted by ID.
-	Commitments []Commitment
+	// sorted by ID. UnknownCommitments says why others are missing. See [Inventory.Commitment].
+	Commitments        []Commitment        `json:",omitempty"`
+	UnknownCommitments []UnknownCommitment `json:",omitempty"`
 	// Stale lists the sources whose latest read failed, by class and source.
 	Stale []Staleness
 }

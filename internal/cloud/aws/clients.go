@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/pricing"
+	"github.com/aws/aws-sdk-go-v2/service/savingsplans"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/smithy-go/logging"
@@ -46,7 +47,8 @@ type clients struct {
 	sqs     *sqs.Client
 	ssm     *ssm.Client
 	shifts  *arczonalshift.Client
-	pricing *pricing.Client // nil in a partition without the service
+	plans   *savingsplans.Client // the SDK finds the partition's endpoint from the region
+	pricing *pricing.Client      // nil in a partition without the service
 	limits  rateLimits
 	metrics callMetrics
 	leading func() error // may be nil
@@ -77,6 +79,7 @@ func newClients(ctx context.Context, opts Options) (*clients, error) {
 		sqs:     sqs.NewFromConfig(cfg),
 		ssm:     ssm.NewFromConfig(cfg),
 		shifts:  arczonalshift.NewFromConfig(cfg),
+		plans:   savingsplans.NewFromConfig(cfg),
 		limits:  rateLimits{clock: opts.Clock, actions: map[string]actionLimit{}},
 		metrics: metrics,
 	}

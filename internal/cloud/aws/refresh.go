@@ -48,6 +48,7 @@ func (p *Provider) Start(ctx context.Context) error {
 		loops.Go(func() { p.follow(ctx, f) })
 	}
 	loops.Go(func() { p.followSubnets(ctx) })
+	loops.Go(func() { p.followCommitments(ctx) })
 	if !p.opts.ReadOnly {
 		loops.Go(func() { p.sweepTemplates(ctx) })
 	}

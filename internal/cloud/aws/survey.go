@@ -17,7 +17,8 @@ const credentialsTimeout = 3 * time.Second
 
 // Survey reads the region once, in place of [Provider.Start], and writes
 // nothing. Prices that cannot be read show as staleness; without credentials,
-// instance types or subnets it fails.
+// instance types or subnets it fails. It also reads the commitments that
+// WantCommitments has named.
 func (p *Provider) Survey(ctx context.Context, classes []*awsv1.EC2NodeClass) (*cloud.Inventory, error) {
 	brief, cancel := context.WithTimeout(ctx, credentialsTimeout)
 	defer cancel()
@@ -34,7 +35,8 @@ func (p *Provider) Survey(ctx context.Context, classes []*awsv1.EC2NodeClass) (*
 	for source, read := range reads {
 		calls.Go(func() { p.Record(source, read(ctx)) })
 	}
-	calls.Go(func() { _ = p.subnetReader()(ctx) }) // it records its own failures
+	calls.Go(func() { _ = p.subnetReader()(ctx) })  // it records its own failures
+	calls.Go(func() { _ = p.readCommitments(ctx) }) // likewise
 	for _, class := range classes {
 		calls.Go(func() { p.SurveyClass(ctx, class) })
 	}

@@ -36,6 +36,9 @@ type State struct {
 
 	Cluster cloud.Cluster               `json:"cluster"`
 	Classes map[string]cloud.ClassFacts `json:"classes"`
+
+	Commitments        []cloud.Commitment        `json:"commitments,omitempty"`
+	UnknownCommitments []cloud.UnknownCommitment `json:"-"`
 }
 
 // A Cache turns the sources' answers and failures into published inventories.
@@ -46,6 +49,7 @@ type Cache struct {
 	log    logr.Logger
 
 	latest atomic.Pointer[cloud.Inventory]
+	wanted wantedCommitments
 
 	mu    sync.Mutex
 	state State
@@ -154,6 +158,7 @@ func (c *Cache) Update(change func(*State)) {
 	next := &cloud.Inventory{
 		Catalog: old.Catalog, Subnets: k.Subnets, Instances: k.Instances, InstancesAt: k.InstancesAt,
 		Aborted: k.Aborted, Cluster: k.Cluster, Classes: k.Classes, Stale: c.stale(),
+		Commitments: k.Commitments, UnknownCommitments: k.UnknownCommitments,
 	}
 	if k.Types != nil && k.Offerings != nil && !c.awaitPrices && (old.Catalog == nil || !same) {
 		next.Catalog = k.catalog(c.region)

@@ -45,6 +45,11 @@ func (c *Cache) Encode(k State) ([]byte, error) {
 		data, err = compress(saved{Version: savedVersion, Region: c.region, Known: k})
 	}
 	if err == nil && len(data) > cloud.MaxStored {
+		// Without commitments a launch may cost more, but it still happens.
+		k.Commitments = nil
+		data, err = compress(saved{Version: savedVersion, Region: c.region, Known: k})
+	}
+	if err == nil && len(data) > cloud.MaxStored {
 		return nil, fmt.Errorf("the state takes %d bytes, and at most %d can be stored", len(data), cloud.MaxStored)
 	}
 	return data, err
@@ -102,6 +107,7 @@ func (k *State) fill(old State) {
 	if k.Subnets == nil {
 		k.Subnets, k.Instances, k.InstancesAt = old.Subnets, old.Instances, old.InstancesAt
 	}
+	k.Commitments = mergeCommitments(k.Commitments, old.Commitments)
 	c := &k.Cluster
 	c.Endpoint = cmp.Or(c.Endpoint, old.Cluster.Endpoint)
 	c.ServiceCIDR = cmp.Or(c.ServiceCIDR, old.Cluster.ServiceCIDR)
@@ -129,6 +135,7 @@ func sameFacts(a, b State) bool {
 		return a.PlacementGroup == b.PlacementGroup && maps.EqualFunc(a.Reservations, b.Reservations, func(int, int) bool { return true })
 	}
 	return a.Cluster == b.Cluster && sameCatalog(a, b) && maps.EqualFunc(a.Classes, b.Classes, sameClass) &&
+		reflect.DeepEqual(a.Commitments, b.Commitments) &&
 		slices.EqualFunc(a.Subnets, b.Subnets, func(a, b catalog.Subnet) bool { return a.ID == b.ID })
 }
 

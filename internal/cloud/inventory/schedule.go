@@ -11,6 +11,10 @@ import (
 const (
 	CatalogPeriod   = 6 * time.Hour
 	SpotPricePeriod = 30 * time.Minute
+	// CommitmentPeriod is long, since a commitment's end is known beforehand.
+	CommitmentPeriod = time.Hour
+	// LongestCommitmentRetry is long, because the rights to read them may never be granted.
+	LongestCommitmentRetry = 5 * time.Minute
 	// LongestRetry bounds the wait after a read has failed.
 	LongestRetry = 30 * time.Second
 
