@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -94,8 +95,12 @@ func olderThan(release *utilversion.Version, container *corev1.Container, env se
 	return err == nil && !own.AtLeast(release)
 }
 
-// SetConfigMap adds or updates a ConfigMap of kube-system, and ignores any other.
+// SetConfigMap adds or updates the ConfigMap of commitments or one of kube-system, and ignores any other.
 func (s *Store) SetConfigMap(configMap *corev1.ConfigMap) {
+	if configMap.Name == commitment.ConfigMapName {
+		s.setCommitments(configMap)
+		return
+	}
 	if configMap.Namespace != metav1.NamespaceSystem {
 		return
 	}
@@ -107,6 +112,10 @@ func (s *Store) SetConfigMap(configMap *corev1.ConfigMap) {
 // DeleteConfigMap removes a ConfigMap.
 func (s *Store) DeleteConfigMap(configMap *corev1.ConfigMap) {
 	s.delete(kindConfigMap, configMap, func(k key) {
+		if k.name == commitment.ConfigMapName {
+			s.commitments.put(nil, parsedFile{})
+			return
+		}
 		delete(s.network.configMaps, k.name)
 		s.stale.subnets = true
 	})

@@ -71,6 +71,7 @@ type Store struct {
 	inventory             *cloud.Inventory
 	forecastOptions       forecast.Options
 	overlays              overlayState
+	commitments           commitmentState
 
 	// stale lists what must be worked out again before the next snapshot.
 	stale struct {
@@ -183,6 +184,7 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 		Namespaces:   s.namespaces,
 		Subnets:      slices.Clone(s.subnets),
 		Network:      s.network.shown,
+		Commitments:  slices.Clone(s.commitments.shown),
 		Memory:       s.memory,
 		Notices:      s.listNotices(),
 	}, s.generation
@@ -208,6 +210,7 @@ func (s *Store) refresh() {
 	s.refreshSubnets()
 	s.refreshNodes()
 	s.refreshDaemons()
+	s.refreshCommitments()
 	if s.changed {
 		s.generation++
 		s.changed = false

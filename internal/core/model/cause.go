@@ -69,6 +69,8 @@ func (c Cause) Message() string {
 		return fmt.Sprintf("%s is %q, which is ignored: %s", c.Key, c.Subject, c.Detail)
 	case HeldByScheduler, NotTried:
 		return c.schedulerMessage()
+	case BadCommitments, CommitmentUnresolved, CommitmentDiffers:
+		return c.commitmentFileMessage()
 	case ZonesUneven:
 		return c.zonesMessage()
 	case CostlyRequirement:

@@ -20,6 +20,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
@@ -130,6 +131,10 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 	case *storagev1.StorageClass:
 		o.Parameters, o.MountOptions = nil, nil
 	case *corev1.ConfigMap:
+		if o.Name == commitment.ConfigMapName {
+			scrubCommitments(o)
+			break
+		}
 		if o.Namespace != metav1.NamespaceSystem || !slices.Contains(s.configMaps, o.Name) {
 			return nil
 		}
@@ -178,6 +183,14 @@ func (s scrubber) scrubTemplate(template *corev1.PodTemplateSpec, cni bool) {
 		}
 	}
 	template.Spec = pod.Spec
+}
+
+// scrubCommitments keeps the file as it is written, so that a bad one is reported in the same words.
+func scrubCommitments(configMap *corev1.ConfigMap) {
+	text, err := commitment.Text(configMap)
+	if configMap.Data, configMap.BinaryData = nil, nil; err == nil {
+		configMap.Data = map[string]string{commitment.Key: text}
+	}
 }
 
 func scrubVolume(spec *corev1.PersistentVolumeSpec) {

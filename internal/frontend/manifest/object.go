@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +18,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
 )
 
@@ -74,6 +76,9 @@ func (in *Input) addValue(doc document.Document, implied metav1.TypeMeta, depth 
 		return in.addKind(doc, &o)
 	case in.Divert != nil && in.Divert(doc):
 		in.documents++
+	case isCommitmentsFile(doc):
+		in.documents++
+		return in.addCommitmentsFile(doc)
 	case o.Metadata != nil || o.Spec != nil:
 		return fmt.Errorf("%s: %s: an object needs both apiVersion and kind", doc.Origin(), cmp.Or(o.identity().String(), "the document"))
 	default:
@@ -119,8 +124,9 @@ func (in *Input) addKind(doc document.Document, o *header) error {
 	if k.namespaced {
 		id.namespace = cmp.Or(id.namespace, in.Namespace, metav1.NamespaceDefault)
 	}
-	if k.Kind == "ConfigMap" && id.namespace != metav1.NamespaceSystem {
-		return nil // only a CNI's settings matter
+	isCommitments := k.Kind == "ConfigMap" && id.name == commitment.ConfigMapName
+	if k.Kind == "ConfigMap" && id.namespace != metav1.NamespaceSystem && !isCommitments {
+		return nil // of the others, only a CNI's settings matter
 	}
 	where := doc.Origin() + ": " + id.String()
 	if !known {
@@ -138,6 +144,9 @@ func (in *Input) addKind(doc document.Document, o *header) error {
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", where, err), likelyCause(warnings))
+	}
+	if isCommitments {
+		return in.keepCommitments(object.(*corev1.ConfigMap), doc.Origin())
 	}
 	in.keep(object, doc.Origin())
 	return nil
