@@ -26,12 +26,19 @@ Parameters:
     Description: Let the controller read network interfaces, to count a subnet's free /28 blocks under prefix delegation.
     AllowedValues: ["true", "false"]
     Default: "true"
+  ReadCommitments:
+    Type: String
+    Description: Let the controller read the rates and ends of the Savings Plans and Reserved Instances that you name by ID.
+    AllowedValues: ["true", "false"]
+    Default: "true"
 
 Conditions:
   UsesPodIdentity:
     Fn::Equals: [{Ref: UsePodIdentity}, "true"]
   CountsFreePrefixes:
     Fn::Equals: [{Ref: CountFreePrefixes}, "true"]
+  ReadsCommitments:
+    Fn::Equals: [{Ref: ReadCommitments}, "true"]
 
 Resources:
   NodeRole:
@@ -70,6 +77,7 @@ Resources:
         - Ref: ProfilePolicy
         - Ref: ReadPolicy
         - Fn::If: [CountsFreePrefixes, {Ref: PrefixPolicy}, {Ref: AWS::NoValue}]
+        - Fn::If: [ReadsCommitments, {Ref: CommitmentPolicy}, {Ref: AWS::NoValue}]
 
   ControllerIdentity:
     Type: AWS::EKS::PodIdentityAssociation
@@ -231,6 +239,24 @@ Resources:
              "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}}
           ]}
 
+  # Dovetail runs without this one too. Savings Plans is a global service, so it gets no region.
+  CommitmentPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: ReadsCommitments
+    Properties:
+      Description: Read Savings Plans and Reserved Instances.
+      PolicyDocument:
+        Fn::Sub: |
+          {"Version": "2012-10-17", "Statement": [
+            {"Sid": "ReadReservedInstances", "Effect": "Allow",
+             "Action": ["ec2:DescribeReservedInstances"],
+             "Resource": ["*"],
+             "Condition": {"StringEquals": {"aws:RequestedRegion": "${AWS::Region}"}}},
+            {"Sid": "ReadSavingsPlans", "Effect": "Allow",
+             "Action": ["savingsplans:DescribeSavingsPlans", "savingsplans:DescribeSavingsPlanRates"],
+             "Resource": ["*"]}
+          ]}
+
   InterruptionQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -294,3 +320,4 @@ Outputs:
           - Ref: ProfilePolicy
           - Ref: ReadPolicy
           - Fn::If: [CountsFreePrefixes, {Ref: PrefixPolicy}, {Ref: AWS::NoValue}]
+          - Fn::If: [ReadsCommitments, {Ref: CommitmentPolicy}, {Ref: AWS::NoValue}]
