@@ -62,6 +62,9 @@ const (
 	AnnotationFailedWithMany = Domain + "/failed-with-many"
 	// AnnotationInstanceEnds is when EC2 has said that it will stop the instance, in RFC 3339.
 	AnnotationInstanceEnds = Domain + "/instance-ends"
+	// AnnotationRebalanceRecommended is when EC2 first warned that the spot instance is at risk
+	// of interruption, in RFC 3339.
+	AnnotationRebalanceRecommended = Domain + "/rebalance-recommended"
 )
 
 // Annotations that Dovetail keeps on a pod.

@@ -26,6 +26,10 @@ type Response struct {
 	Drain, Force bool
 	// Ends is when the instance stops whatever Dovetail does, or zero.
 	Ends time.Time
+	// AtRisk is when EC2 recommended a rebalance, or zero.
+	AtRisk time.Time
+	// Reclaimed reports that EC2 is taking back instances of this one's spot pool, or may soon.
+	Reclaimed bool
 	// Cooldowns must be recorded before the NodeClaim is deleted, so that its
 	// replacement is bought elsewhere.
 	Cooldowns []model.Cooldown
@@ -41,7 +45,7 @@ func Respond(n cloud.Notice, labels map[string]string, now time.Time) Response {
 	reclaimed := cmp.Or(n.Time, now).Add(warningTime)
 	switch n.Kind {
 	case cloud.SpotInterrupted:
-		r.Ends = reclaimed
+		r.Ends, r.Reclaimed = reclaimed, true
 		r.Reason, r.Message = "SpotInterrupted", "EC2 takes the spot instance back within two minutes"
 		// An empty field would cover everything.
 		if name, zone := labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone]; name != "" && zone != "" {
@@ -55,6 +59,7 @@ func Respond(n cloud.Notice, labels map[string]string, now time.Time) Response {
 		}
 	case cloud.RebalanceRecommended:
 		r = Response{Reason: "SpotRebalanceRecommendation", Message: "EC2 warns that the spot instance is at risk of interruption"}
+		r.AtRisk, r.Reclaimed = cmp.Or(n.Time, now), true
 	case cloud.InstanceStopped:
 		r.Reason, r.Message, r.Ends = "InstanceStopping", "The instance is "+n.Detail, now
 	case cloud.InstanceTerminated:

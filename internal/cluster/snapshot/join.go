@@ -153,6 +153,8 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		Drift:            claim.drift,
 		DriftedSince:     claim.driftedSince,
 		Operation:        claim.operation,
+
+		RebalanceRecommended: claim.rebalanceRecommended,
 	}
 	s.addOrigin(n, claim)
 	claim.addForecast(n, class)

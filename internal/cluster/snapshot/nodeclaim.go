@@ -32,6 +32,7 @@ type claimRecord struct {
 	created, quietSince        time.Time
 	deleted, deadline, expires time.Time
 	instanceEnds               time.Time
+	rebalanceRecommended       time.Time
 	terminationGrace           *time.Duration
 	drift                      string
 	driftedSince               time.Time
@@ -112,12 +113,12 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 	}
 	c.created, c.deleted = timeOf(&claim.CreationTimestamp), timeOf(claim.DeletionTimestamp)
 	c.quietSince = firstTime(timeOf(&claim.Status.LastPodEventTime), since(karpv1.ConditionInitialized), c.created)
-	if deadline, err := time.Parse(time.RFC3339, claim.Annotations[karpv1.AnnotationTerminationTimestamp]); err == nil {
-		c.deadline = deadline.UTC()
+	annotated := func(key string) time.Time {
+		at, _ := time.Parse(time.RFC3339, claim.Annotations[key]) // zero if absent or unreadable
+		return at.UTC()
 	}
-	if ends, err := time.Parse(time.RFC3339, claim.Annotations[dovetail.AnnotationInstanceEnds]); err == nil {
-		c.instanceEnds = ends.UTC()
-	}
+	c.deadline, c.instanceEnds = annotated(karpv1.AnnotationTerminationTimestamp), annotated(dovetail.AnnotationInstanceEnds)
+	c.rebalanceRecommended = annotated(dovetail.AnnotationRebalanceRecommended)
 	if lifetime, ok := claim.Spec.ExpireAfter.Value(); ok && !c.created.IsZero() {
 		c.expires = c.created.Add(lifetime)
 	}

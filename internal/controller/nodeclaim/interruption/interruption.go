@@ -2,9 +2,9 @@
 // messages on the interruption queue, status checks, the end of reservations and
 // zonal shifts.
 //
-// It only records the news, as a cool-down, a label or a deleted claim. The
-// planner then buys a replacement at once, while the node drains. Every step may
-// be repeated, and a message is acknowledged only after it has been acted on.
+// It only records the news, as a cool-down, a reclaimed spot pool, a mark on a claim or a
+// deleted claim. The planner then buys a replacement at once, while the node drains.
+// Every step may be repeated, and a message is acknowledged only after it has been acted on.
 package interruption
 
 import (
@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
@@ -118,6 +119,9 @@ func (w *Controller) act(ctx context.Context, n cloud.Notice, shared *karpv1.Nod
 	claim := shared.DeepCopy()
 	response := notice.Respond(n, claim.Labels, w.Clock.Now())
 	w.Memory.Cool(response.Cooldowns)
+	if response.Reclaimed {
+		w.Memory.RecordReclaim(claim.Labels[corev1.LabelInstanceTypeStable], claim.Labels[corev1.LabelTopologyZone])
+	}
 	if n.Kind == cloud.InstanceTerminated && !claim.IsTrue(karpv1.ConditionRegistered) && !state.IsDeleting(claim) {
 		return client.IgnoreNotFound(w.Cluster.MarkEnded(ctx, claim, w.Clock.Now()))
 	}
@@ -128,19 +132,24 @@ func (w *Controller) act(ctx context.Context, n cloud.Notice, shared *karpv1.Nod
 			return client.IgnoreNotFound(err)
 		}
 	}
-	err := errors.Join(client.IgnoreNotFound(w.recordEnd(ctx, claim, response.Ends)), w.drain(ctx, n, claim, response))
+	err := errors.Join(client.IgnoreNotFound(w.recordTimes(ctx, claim, response)), w.drain(ctx, n, claim, response))
 	if err != nil || !response.Force || metav1.HasAnnotation(claim.ObjectMeta, dovetail.AnnotationFailedWithMany) {
 		return err
 	}
 	return client.IgnoreNotFound(w.Cluster.CutGrace(ctx, claim, w.Clock.Now()))
 }
 
-// recordEnd tells a claim's drain how long its pods can wait for their successors.
-func (w *Controller) recordEnd(ctx context.Context, claim *karpv1.NodeClaim, ends time.Time) error {
-	return w.Cluster.Edit(ctx, claim, func() {
-		if !ends.IsZero() && !claim.IsTrue(karpv1.ConditionInstanceTerminating) && !metav1.HasAnnotation(claim.ObjectMeta, dovetail.AnnotationInstanceEnds) {
-			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, dovetail.AnnotationInstanceEnds, ends.UTC().Format(time.RFC3339))
+// recordTimes tells a claim's drain how long its pods can wait for their successors, and the
+// planner that its instance is at risk. The first notice of each kind counts.
+func (w *Controller) recordTimes(ctx context.Context, claim *karpv1.NodeClaim, response notice.Response) error {
+	record := func(key string, at time.Time) {
+		if !at.IsZero() && !claim.IsTrue(karpv1.ConditionInstanceTerminating) && !metav1.HasAnnotation(claim.ObjectMeta, key) {
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, key, at.UTC().Format(time.RFC3339))
 		}
+	}
+	return w.Cluster.Edit(ctx, claim, func() {
+		record(dovetail.AnnotationInstanceEnds, response.Ends)
+		record(dovetail.AnnotationRebalanceRecommended, response.AtRisk)
 	})
 }
 

@@ -26,6 +26,7 @@ func encode(m model.Memory, now time.Time, limit int) (data []byte, whole bool) 
 		setAside(&e.Avoided),        // a node is bought that may not start
 		setAside(&e.Measurements),   // a node is bought that is too small
 		setAside(&m.Cooldowns),      // a launch is refused again
+		setAside(&m.Reclaims),       // a spot node is bought where others were just taken back
 		setAside(&h.Moves),          // a pod may move again sooner
 		setAside(&h.Target.Leaving), // a saving has to last again before it is taken
 		setAside(&m.Arrivals),       // a node is bought with no spare room

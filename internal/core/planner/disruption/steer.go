@@ -13,18 +13,21 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/steering"
 )
 
-// steer marks the leaving nodes that consolidation may remove, and their pods.
+// steer marks the leaving nodes that consolidation may remove, the spot nodes that are at risk,
+// and their pods.
 func (p *pass) steer() {
-	var leaving []*model.Node
+	atRisk := filter(p.nodes, p.steersAtRisk)
+	p.closeAtRisk(atRisk)
+	leaving, marked := modelsOf(atRisk), setOf(atRisk)
 	for _, l := range p.history.Target.Leaving {
 		n := p.byClaim[l.Claim]
 		mayGo := n.staying() && !n.pool.frozen(model.NodeUnderutilized) && cmp.Or(forbidden(n), p.protection(n, model.NodeUnderutilized)).Reason == ""
-		if mayGo && !p.Options.NoSteering && n.pool.Disruption.Policy != model.WhenEmpty && takesPods(n.Node) {
+		if mayGo && !marked[n] && !p.Options.NoSteering && n.pool.Disruption.Policy != model.WhenEmpty && takesPods(n.Node) {
 			leaving, n.closed = append(leaving, n.Node), l.Closed && p.staysClosed(n, l)
 		}
 	}
 	if len(leaving) > 0 {
-		open := filter(p.nodes, func(n *node) bool { return n.staying() && takesPods(n.Node) })
+		open := filter(p.nodes, func(n *node) bool { return n.staying() && takesPods(n.Node) && (!marked[n] || !n.closed) })
 		for _, n := range steering.Nodes(leaving, modelsOf(open)) {
 			p.nodeOf[n].steered = true
 		}
@@ -35,6 +38,8 @@ func (p *pass) steer() {
 // closedWait is the longest that a pod waits for a new node while a closed one has room for it.
 const closedWait = 3 * time.Minute
 
+func (p *pass) overdue(pod *model.Pod) bool { return p.reached(pod.Created.Add(closedWait)) }
+
 // staysClosed reports whether the pending pods can do without a closed node. They get it at once
 // if it is back in the target fleet, or if no other can be launched for them.
 func (p *pass) staysClosed(n *node, l model.LeavingNode) bool {
@@ -42,11 +47,10 @@ func (p *pass) staysClosed(n *node, l model.LeavingNode) bool {
 		return false
 	}
 	waiting := slices.DeleteFunc(slices.Clone(p.Pending), func(pod *model.Pod) bool { return !wouldFitIfOpen(pod, n) })
-	overdue := func(pod *model.Pod) bool { return p.reached(pod.Created.Add(closedWait)) }
 	switch {
 	case len(waiting) == 0:
 		return true
-	case l.Rate == 0 && !n.empty(), slices.ContainsFunc(waiting, overdue):
+	case l.Rate == 0 && !n.empty(), slices.ContainsFunc(waiting, p.overdue):
 		return false
 	default:
 		skip := func(other *model.Node) bool { return other == n.Node }
@@ -56,8 +60,7 @@ func (p *pass) staysClosed(n *node, l model.LeavingNode) bool {
 
 // wouldFitIfOpen looks at taints, labels and resources, but not at other pods' affinity or spread.
 func wouldFitIfOpen(pod *model.Pod, n *node) bool {
-	taints := slices.DeleteFunc(slices.Clone(n.Taints), func(t corev1.Taint) bool { return t.Key == model.TaintClosed })
-	if _, barred := pod.Spec.Untolerated(taints); barred || pod.Spec.Blocker != nil || !model.RulesHold(pod.Spec.NodeRules, labels.Set(n.Labels).Lookup) {
+	if !mayRunOn(pod.Spec, n) {
 		return false
 	}
 	for name, need := range pod.Spec.Requests {
@@ -69,4 +72,11 @@ func wouldFitIfOpen(pod *model.Pod, n *node) bool {
 		}
 	}
 	return true
+}
+
+// mayRunOn reports whether a node's labels and taints would admit a pod if the node were open.
+func mayRunOn(spec *model.PodSpec, n *node) bool {
+	taints := slices.DeleteFunc(slices.Clone(n.Taints), func(t corev1.Taint) bool { return t.Key == model.TaintClosed })
+	_, barred := spec.Untolerated(taints)
+	return !barred && spec.Blocker == nil && model.RulesHold(spec.NodeRules, labels.Set(n.Labels).Lookup)
 }

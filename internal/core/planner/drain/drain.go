@@ -48,7 +48,7 @@ var Taint = corev1.Taint{Key: model.TaintDisrupted, Effect: corev1.TaintEffectNo
 // later, and for one whose pods tolerate [Taint].
 var SoftTaint = corev1.Taint{Key: model.TaintLeaving, Effect: corev1.TaintEffectPreferNoSchedule}
 
-// ClosedTaint keeps new pods off a node until its jobs have finished.
+// ClosedTaint keeps new pods off a node until its jobs have finished, or for good if it is at risk.
 var ClosedTaint = corev1.Taint{Key: model.TaintClosed, Effect: corev1.TaintEffectNoSchedule}
 
 // A Drain is the state of one node's drain.

@@ -1,0 +1,64 @@
+package sim_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+)
+
+const oneSpotPool = oneTeam + `pools: {capacityTypes: [spot], only: {node.kubernetes.io/instance-type: [c6a.xlarge], topology.kubernetes.io/zone: [us-east-1a]}}
+timeline:
+`
+
+// keepingLast has a run leave its latest snapshot in last.
+func keepingLast(last *model.Snapshot) sim.Options {
+	return sim.Options{Planner: planner.Entrypoints{Disrupt: func(s *model.Snapshot) model.DisruptionPlan {
+		*last = *s
+		return planner.Disrupt(s)
+	}}}
+}
+
+func wantAvoided(t *testing.T, m model.Memory, want time.Duration) {
+	t.Helper()
+	if r := m.Reclaims; len(r) != 1 || r[0].InstanceType != "c6a.xlarge" || r[0].Zone != "us-east-1a" || r[0].Until.Sub(r[0].Last) != want {
+		t.Errorf("got %+v, want the one spot pool avoided for %v", r, want)
+	}
+}
+
+func TestARebalanceRecommendationClosesItsNodeAndIsRemembered(t *testing.T) {
+	s := loadText(t, oneSpotPool+team(0, 2, 500)+`  - wait: {for: 10m}
+  - restart: {kill: true}
+  - wait: {for: 5m}`)
+	var last model.Snapshot
+	_, err := sim.RunWithEvent(t.Context(), s, keepingLast(&last), 5*time.Minute, func(account *ec2.Account) {
+		// EC2 may repeat itself, and the first time counts.
+		for _, at := range []string{"00:04:58", "00:04:59"} {
+			account.SendMessage(fmt.Sprintf(`{"source": "aws.ec2", "detail-type": "EC2 Instance Rebalance Recommendation",
+				"time": "2026-07-01T%sZ", "detail": {"instance-id": %q}}`, at, account.Instances()[0].ID))
+		}
+	})
+	if err != nil || len(last.Nodes) != 1 {
+		t.Fatalf("there are %d nodes; error: %v", len(last.Nodes), err)
+	}
+	if n := last.Nodes[0]; !n.HasTaint(model.TaintClosed) || n.RebalanceRecommended.Second() != 58 {
+		t.Errorf("the node was warned of at %v, and has the taints %v", n.RebalanceRecommended, n.Taints)
+	}
+	wantAvoided(t, last.Memory, time.Hour)
+}
+
+func TestTwoWavesOfInterruptionsDoubleTheWaitOnce(t *testing.T) {
+	s := loadText(t, oneSpotPool+team(0, 3, 3000)+`  - wait: {until: running}
+  - interrupt: {count: 3}
+  - {after: 2h, restart: {kill: true}}
+  - {after: 1m, interrupt: {count: 3}}
+  - wait: {for: 10m}
+expect: {running: 3}`)
+	var last model.Snapshot
+	meet(t, s, keepingLast(&last))
+	wantAvoided(t, last.Memory, 2*time.Hour)
+}
