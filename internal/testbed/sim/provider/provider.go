@@ -4,7 +4,7 @@
 // Calls take no time, and background reads are events of the simulator's queue.
 // What needs no SDK is shared with package aws: the inventory and its stored form,
 // requests, user data, and the reading of errors and messages. Rate limits, lagging
-// reads and the calls beyond Karpenter's standard IAM policy are not modelled.
+// reads and the optional calls about addresses are not modelled.
 // Nothing here is safe for concurrent use.
 package provider
 
@@ -91,6 +91,7 @@ func (p *Provider) Start() {
 	pricesCame := p.AwaitPrices()
 	p.followCatalog()
 	p.followSubnets()
+	p.followCommitments()
 	pricesCame()
 	p.noteSave()
 	p.repeat(fleet.TemplateLife, func() time.Duration {
