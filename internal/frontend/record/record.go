@@ -70,6 +70,10 @@ type Summary struct {
 	Subnets    []SubnetUse        `json:"subnets"`
 	// LargestNodeShare is the largest instance's share of the fleet's vCPUs.
 	LargestNodeShare float64 `json:"largestNodeShare"`
+	// LargestSpotPoolShare is the share of the fleet's vCPUs in its largest spot pool: one instance type in one zone.
+	LargestSpotPoolShare float64 `json:"largestSpotPoolShare,omitempty"`
+	// OnDemandShare is the share of the fleet's vCPUs that is not spot.
+	OnDemandShare float64 `json:"onDemandShare,omitempty"`
 	// OneNodeWorkloads counts the workloads of two or more pods that have all on one node.
 	OneNodeWorkloads int `json:"oneNodeWorkloads"`
 	// PendingDaemons counts the DaemonSets' pods that have no node.
@@ -118,11 +122,17 @@ type Totals struct {
 	// fractional fleet for the pods of each moment.
 	MeanLowerBoundPerHour float64 `json:"meanLowerBoundPerHour,omitempty"`
 	// CostRatio is the mean cost divided by the mean lower bound, if there is one.
-	CostRatio     float64 `json:"costRatio,omitempty"`
-	Launches      int     `json:"launches"`
-	Removals      int     `json:"removals"`
-	PeakInstances int     `json:"peakInstances"`
-	PeakStuck     int     `json:"peakStuck"`
+	CostRatio float64 `json:"costRatio,omitempty"`
+	// Bill is set if the account has commitments. The costs above take no account of them.
+	Bill *Bill `json:"bill,omitempty"`
+	// MeanLargestSpotPoolShare and MeanOnDemandShare are time averages, over the time in which there was an instance.
+	MeanLargestSpotPoolShare float64 `json:"meanLargestSpotPoolShare,omitempty"`
+	MeanOnDemandShare        float64 `json:"meanOnDemandShare,omitempty"`
+
+	Launches      int `json:"launches"`
+	Removals      int `json:"removals"`
+	PeakInstances int `json:"peakInstances"`
+	PeakStuck     int `json:"peakStuck"`
 	// PeakPendingDaemons and LongestPendingDaemonSeconds concern the DaemonSets' pods that have no node.
 	PeakPendingDaemons          int     `json:"peakPendingDaemons"`
 	LongestPendingDaemonSeconds float64 `json:"longestPendingDaemonSeconds"`
@@ -155,6 +165,16 @@ type Totals struct {
 	LowestDisruptionShares map[string]float64 `json:"lowestDisruptionShares,omitempty"`
 	// Settled is the outcome of the last wait for that, or nil.
 	Settled *bool `json:"settled,omitempty"`
+}
+
+// A Bill is what an account with Savings Plans or Reserved Instances owes. Its amounts are means, in dollars an hour.
+type Bill struct {
+	// MeanBillPerHour is for the commitments, and for the usage that they did not cover.
+	MeanBillPerHour         float64 `json:"meanBillPerHour"`
+	CommitmentPerHour       float64 `json:"commitmentPerHour"`
+	UnusedCommitmentPerHour float64 `json:"unusedCommitmentPerHour"`
+	// AvoidablyUnusedShare is the share of the commitments that went unused while demand could have filled it.
+	AvoidablyUnusedShare float64 `json:"avoidablyUnusedShare"`
 }
 
 // A FleetEntry counts like instances.

@@ -113,6 +113,8 @@ func (s *Sandbox) Stop() {
 
 func (s *Sandbox) onStop(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
 
+func (s *Sandbox) warn(text string) { fmt.Fprintf(s.opts.Progress, "Warning: %s\n", text) }
+
 // LogDir returns the folder that holds each program's log.
 func (s *Sandbox) LogDir() string { return s.opts.LogDir }
 
@@ -158,6 +160,7 @@ func (s *Sandbox) startAWS(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	account.AddCommitments(s.Account, s.opts.Scenario.Commitments, s.Now(), s.warn)
 	version, err := s.Cluster.Client.Discovery().ServerVersion()
 	if err != nil {
 		return err
@@ -168,7 +171,7 @@ func (s *Sandbox) startAWS(context.Context) (err error) {
 			Name: scenario.ClusterName, Endpoint: config.Host, CA: config.CAData,
 			Version: version.Major + "." + version.Minor, ServiceCIDR: controlplane.ServiceCIDR,
 		},
-		Lag: instanceLag, Seed: uint64(s.opts.Scenario.Seed),
+		Policy: s.policy(), Lag: instanceLag, Seed: uint64(s.opts.Scenario.Seed),
 	})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -212,7 +215,7 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 		Identity: kubelet.Cluster{Name: scenario.ClusterName, Endpoint: s.Plane.Config().Host}, Classes: s.opts.Scenario.NodeClasses(),
 		Warn: func(text string) {
 			logger.Warn(text)
-			fmt.Fprintf(s.opts.Progress, "Warning: %s\n", text)
+			s.warn(text)
 		},
 		Refused: func(instanceID string, cause error) {
 			logger.Warn("cannot join", "instance", instanceID, "error", cause)

@@ -134,9 +134,17 @@ func (s *Sandbox) deny(outage *scenario.Outage) (end func()) {
 	}
 }
 
+// policy is the standard one. In an account with commitments it also has the optional rights to read them.
+func (s *Sandbox) policy() awsemu.Policy {
+	if s.opts.Scenario.Commitments == nil {
+		return awsemu.Policy{}
+	}
+	return awsemu.Policy{Grant: []string{"savingsplans:DescribeSavingsPlans", "savingsplans:DescribeSavingsPlanRates", "ec2:DescribeReservedInstances"}}
+}
+
 func (s *Sandbox) setDenials(outages []*scenario.Outage) {
 	s.denials = outages
-	var policy awsemu.Policy
+	policy := s.policy()
 	for _, o := range outages {
 		if len(o.Calls) == 0 {
 			policy.Deny = append(policy.Deny, "*")

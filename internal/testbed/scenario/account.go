@@ -22,6 +22,10 @@ type Account struct {
 	UnusableKMSKeys []string `json:"unusableKMSKeys"`
 	// SpotPriceFactors multiplies each named zone's spot prices.
 	SpotPriceFactors map[string]float64 `json:"spotPriceFactors"`
+	// LowCapacitySpotPools is the share of spot pools that price-capacity-optimized passes over however cheap they are.
+	LowCapacitySpotPools Percent `json:"lowCapacitySpotPools"`
+	// Commitments defaults to those in the first [CommitmentsConfigMap] that is applied. It is nil if there is neither.
+	Commitments *Commitments `json:"commitments"`
 }
 
 // A Subnet is one subnet of the account.
@@ -65,6 +69,7 @@ func (s *Scenario) completeAccount(p *problems) {
 	}
 	s.completeSubnets(p)
 	s.completeReservations(p)
+	s.completeCommitments(p)
 	for _, zone := range slices.Sorted(maps.Keys(s.SpotPriceFactors)) {
 		oneOf(p, "spotPriceFactors", zone, p.regionZones...)
 		p.require(s.SpotPriceFactors[zone] > 0, "spotPriceFactors."+zone, "must be above 0")

@@ -43,6 +43,9 @@ func (s *Step) actions() []action {
 	if s.Interrupt != nil {
 		add("interrupt", "%d spot with %s of notice", s.Interrupt.Count, s.Interrupt.Notice)
 	}
+	if s.RecommendRebalance != nil {
+		add("recommendRebalance", "for %d spot", s.RecommendRebalance.Count)
+	}
 	if s.Price != nil {
 		add("price", "of spot in %s times %g", s.Price.Zone, s.Price.Factor)
 	}
@@ -90,6 +93,9 @@ func (s *Step) faults() []action {
 	}
 	if s.Shortage != nil {
 		set = append(set, action{"shortage", true, fmt.Sprintf("of %s in %s", s.Shortage.InstanceTypes, s.Shortage.Zones)})
+	}
+	if s.ReclaimSpotPool != nil {
+		set = append(set, action{"reclaimSpotPool", true, fmt.Sprintf("with %s of notice", s.ReclaimSpotPool.Notice)})
 	}
 	if s.Tenant != nil {
 		set = append(set, action{"tenant", true, "in " + s.Tenant.Subnet})

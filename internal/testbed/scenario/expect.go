@@ -52,6 +52,16 @@ type Expectation struct {
 	// CostRatio is missed if there is no lower bound to divide by.
 	CostRatio *Range `json:"costRatio"`
 
+	// These are the figures of [record.Bill]. Without commitments the bill is the cost.
+	MeanBillPerHour         *Range `json:"meanBillPerHour"`
+	UnusedCommitmentPerHour *Range `json:"unusedCommitmentPerHour"`
+	AvoidablyUnusedShare    *Range `json:"avoidablyUnusedShare"`
+
+	LargestSpotPoolShare     *Range `json:"largestSpotPoolShare"`
+	MeanLargestSpotPoolShare *Range `json:"meanLargestSpotPoolShare"`
+	OnDemandShare            *Range `json:"onDemandShare"`
+	MeanOnDemandShare        *Range `json:"meanOnDemandShare"`
+
 	LargestZoneShare *Range           `json:"largestZoneShare"`
 	ZoneShares       map[string]Range `json:"zoneShares"`
 	// InstanceTypes and CapacityTypes must allow every instance, and there must be one.
@@ -111,21 +121,26 @@ func expectationsIn(steps []Step) (all []*Expectation) {
 
 // judge gives a verdict for each part of e, which the scenario states at field.
 func (r *recorder) judge(field string, e *Expectation) []record.Verdict {
-	verdicts := slices.Concat(r.judgeNumbers(e), r.judgeFleet(e), r.judgeEvents(e))
+	verdicts := slices.Concat(r.judgeNumbers(e), r.judgeBill(e), r.judgeFleet(e), r.judgeEvents(e))
 	for i := range verdicts {
 		verdicts[i].Field = field + "." + verdicts[i].Field
 	}
 	return verdicts
 }
 
+// rangeVerdicts collects a verdict for each range that an expectation sets.
+type rangeVerdicts []record.Verdict
+
+func (v *rangeVerdicts) check(field string, want *Range, got float64) {
+	if want != nil {
+		*v = append(*v, record.Verdict{Field: field, Want: want.String(), Got: number(got), Met: want.Contains(got)})
+	}
+}
+
 func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	s := r.figures()
-	var verdicts []record.Verdict
-	check := func(field string, want *Range, got float64) {
-		if want != nil {
-			verdicts = append(verdicts, record.Verdict{Field: field, Want: want.String(), Got: number(got), Met: want.Contains(got)})
-		}
-	}
+	var verdicts rangeVerdicts
+	check := verdicts.check
 	check("running", e.Running, float64(s.Running))
 	check("pending", e.Pending, float64(s.Pending))
 	check("pendingDaemons", e.PendingDaemons, float64(s.PendingDaemons))
@@ -161,6 +176,10 @@ func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	} else {
 		check("costRatio", e.CostRatio, s.CostRatio)
 	}
+	check("largestSpotPoolShare", e.LargestSpotPoolShare, s.LargestSpotPoolShare)
+	check("meanLargestSpotPoolShare", e.MeanLargestSpotPoolShare, s.MeanLargestSpotPoolShare)
+	check("onDemandShare", e.OnDemandShare, s.OnDemandShare)
+	check("meanOnDemandShare", e.MeanOnDemandShare, s.MeanOnDemandShare)
 	check("largestZoneShare", e.LargestZoneShare, slices.Max(slices.AppendSeq([]float64{0}, maps.Values(s.ZoneShares))))
 	for _, zone := range slices.Sorted(maps.Keys(e.ZoneShares)) {
 		check("zoneShares."+zone, new(e.ZoneShares[zone]), s.ZoneShares[zone])

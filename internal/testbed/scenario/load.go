@@ -115,19 +115,27 @@ func soleDocument(name string, text []byte) ([]byte, error) {
 	return document.WithWholeNumbers(data), nil
 }
 
+// unmarshal reads JSON over what fresh returns, and lists the fields that are unknown.
+func unmarshal[T any](data []byte, fresh func() *T) (value *T, unknown []error, err error) {
+	value = fresh()
+	if unknown, err = kjson.UnmarshalStrict(data, value); err == nil {
+		return value, unknown, nil
+	}
+	// The decoder's own path has no indexes, so it would not say which step is meant.
+	where := "the file"
+	if fault := document.Locate(data, fresh); fault != nil {
+		where, err = fault.Path.String(), fault.Err
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, nil, fmt.Errorf("%s: want %s, not %s", where, wanted(mismatch.Type), mismatch.Value)
+	}
+	return nil, nil, fmt.Errorf("%s: %w", where, err)
+}
+
 func decode(data []byte) (*Scenario, error) {
-	s := defaults()
-	unknown, err := kjson.UnmarshalStrict(data, s)
+	s, unknown, err := unmarshal(data, defaults)
 	if err != nil {
-		// The decoder's own path has no indexes, so it would not say which step is meant.
-		where := "the file"
-		if fault := document.Locate(data, defaults); fault != nil {
-			where, err = fault.Path.String(), fault.Err
-		}
-		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return nil, fmt.Errorf("%s: want %s, not %s", where, wanted(mismatch.Type), mismatch.Value)
-		}
-		return nil, fmt.Errorf("%s: %w", where, err)
+		return nil, err
 	}
 	// Another version's fields are unknown too, but that is not the cause.
 	if s.Version != Version {

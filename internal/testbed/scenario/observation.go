@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
 // An Observation is a world's state at one moment. What it shows is taken to
@@ -35,6 +36,8 @@ type Observation struct {
 	// fleet for the pods. It is called for only some observations, and perhaps
 	// after the world has moved on. It may be nil.
 	LowerBound func() float64
+	// Bill returns what the account owes for a period. It is nil if the account has no commitments.
+	Bill func(from, to time.Time) ec2.Bill
 
 	// Departures and Events list what happened since the last observation.
 	Departures []Departure

@@ -13,12 +13,15 @@ const lowerBoundEvery = 5 * time.Second
 
 // A recorder turns observations into figures.
 type recorder struct {
-	now  time.Duration
-	last *Observation
+	// start is the time on the world's clock from which now counts.
+	start time.Time
+	now   time.Duration
+	last  *Observation
 
 	pods    *podTracker
 	daemons daemonTracker
 	fleet   fleetTracker
+	spot    spotTracker
 	sample  record.Sample
 	series  []record.Sample
 
@@ -72,6 +75,7 @@ func (r *recorder) measure() {
 		clear(messages)
 	}
 	r.pods.reset()
+	r.spot.reset()
 	clear(r.daemons)
 }
 
@@ -83,6 +87,7 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 	r.pods.elapse(elapsed, &r.totals)
 	r.pods.dropUnreplaced(now)
 	r.daemons.update(o.PendingDaemons, elapsed, &r.totals)
+	r.spot.update(o.Instances, elapsed)
 	r.now, r.last, r.poolWasReady = now, o, r.poolWasReady || hasReadyPool(o)
 	r.nodeJoined = r.nodeJoined || len(o.Nodes) > 0
 
@@ -174,6 +179,7 @@ func (r *recorder) figures() record.Summary {
 	s := record.Summary{Sample: r.sample, Totals: r.totals, ZoneShares: zoneShares(r.last.Instances), PendingDaemons: len(r.last.PendingDaemons)}
 	s.ReleasedPods, s.EvictionsByCause = len(releasedPods(r.last.Pods)), maps.Clone(s.EvictionsByCause)
 	s.LowestReadyShares, s.LowestDisruptionShares = maps.Clone(s.LowestReadyShares), maps.Clone(s.LowestDisruptionShares)
+	r.spot.fill(&s)
 	s.TotalCost = r.costSeconds / time.Hour.Seconds()
 	if span := r.now - r.measuredFrom; span > 0 {
 		// Rounding errors must not lift the mean of a steady cost above its peak.
@@ -192,6 +198,7 @@ func (r *recorder) summary() record.Summary {
 	s := r.figures()
 	s.Fleet, s.Subnets, s.PendingWorkloads = fleet(r.last), slices.Clone(r.last.Subnets), r.pendingWorkloads()
 	s.LargestNodeShare, s.OneNodeWorkloads = largestShare(r.last.Instances), oneNodeWorkloads(r.last.Pods)
+	s.Bill = r.bill()
 	if r.last.NodeUse != nil {
 		s.NodeUse = r.last.NodeUse()
 	}

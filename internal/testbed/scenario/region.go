@@ -56,6 +56,11 @@ func (s *Scenario) impliedRegion(namedZones []string) string {
 	for _, r := range s.CapacityReservations {
 		zones = append(zones, r.Zone)
 	}
+	if s.Commitments != nil {
+		for _, r := range s.Commitments.ReservedInstances {
+			zones = append(zones, r.Zone)
+		}
+	}
 	if own := regionsOf(append(zones, slices.Sorted(maps.Keys(s.SpotPriceFactors))...)); len(own) > 0 {
 		return own[0]
 	}

@@ -54,12 +54,13 @@ var errEnded = errors.New("the run has reached its end")
 // but a verdict in the result. With an error it returns the result so far.
 func Run(ctx context.Context, s *Scenario, world World, watcher Watcher) (*record.Result, error) {
 	r := &runner{
-		world: world, watcher: watcher, start: world.Now(), recorder: newRecorder(),
+		world: world, watcher: watcher, recorder: newRecorder(),
 		seed: s.Seed, end: never, scaleAt: never,
 		sources: map[string]*rand.Rand{}, generatedNames: map[string]int{}, autoscaled: map[Workload]*autoscaledWorkload{},
 		awaitedTargets: map[Workload]string{}, warned: map[string]bool{},
 		result: &record.Result{Version: record.Version, Scenario: s.Name, World: world.Name(), Seed: s.Seed, Reports: []record.Report{}, Verdicts: []record.Verdict{}},
 	}
+	r.start = world.Now()
 	r.keepEvents(s.expectations())
 	for _, text := range s.warnings() {
 		r.warn("%s", text)
@@ -79,7 +80,6 @@ type runner struct {
 	*recorder
 	world   World
 	watcher Watcher
-	start   time.Time
 	result  *record.Result
 	faults  []activeFault
 	// actedAt is when the timeline last changed the world, or a fault ended. Repeats and HPAs do not count.

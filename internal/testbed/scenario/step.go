@@ -27,16 +27,18 @@ type Step struct {
 	Delete *Target    `json:"delete"`
 	Drain  *Drain     `json:"drain"`
 
-	Interrupt *Interrupt `json:"interrupt"`
-	Price     *Price     `json:"price"`
-	Restart   *Restart   `json:"restart"`
+	Interrupt          *Interrupt          `json:"interrupt"`
+	RecommendRebalance *RecommendRebalance `json:"recommendRebalance"`
+	Price              *Price              `json:"price"`
+	Restart            *Restart            `json:"restart"`
 
 	// The faults.
-	Outage      *Outage      `json:"outage"`
-	Shortage    *Shortage    `json:"shortage"`
-	Tenant      *Tenant      `json:"tenant"`
-	ZoneFailure *ZoneFailure `json:"zoneFailure"`
-	SlowPods    *SlowPods    `json:"slowPods"`
+	Outage          *Outage          `json:"outage"`
+	Shortage        *Shortage        `json:"shortage"`
+	ReclaimSpotPool *ReclaimSpotPool `json:"reclaimSpotPool"`
+	Tenant          *Tenant          `json:"tenant"`
+	ZoneFailure     *ZoneFailure     `json:"zoneFailure"`
+	SlowPods        *SlowPods        `json:"slowPods"`
 	// StopController keeps the controller down.
 	StopController *Stop `json:"stopController"`
 
@@ -125,6 +127,21 @@ type Drain struct {
 type Interrupt struct {
 	// Count defaults to 1 and Notice to two minutes.
 	Count  int      `json:"count"`
+	Notice Duration `json:"notice"`
+	Zones  Patterns `json:"zones"`
+}
+
+// RecommendRebalance has EC2 warn that the oldest spot instances, of those without such a warning, are at risk.
+type RecommendRebalance struct {
+	// Count defaults to 1.
+	Count int      `json:"count"`
+	Zones Patterns `json:"zones"`
+}
+
+// ReclaimSpotPool has EC2 interrupt every instance of the spot pool, an instance type in a zone, that
+// has the most vCPUs. The pool has no capacity while the fault lasts.
+type ReclaimSpotPool struct {
+	// Notice defaults to two minutes.
 	Notice Duration `json:"notice"`
 	Zones  Patterns `json:"zones"`
 }

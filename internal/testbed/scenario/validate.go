@@ -113,14 +113,24 @@ func completeEdit(p *problems, field string, step *Step) {
 	}
 }
 
+// spotNotice is how long before it takes a spot instance back EC2 says so.
+const spotNotice = Duration(2 * time.Minute)
+
 // completeIncident covers the steps that happen to AWS, nodes and programs.
 func (s *Scenario) completeIncident(p *problems, field string, step *Step) {
 	switch {
 	case step.Interrupt != nil:
 		step.Interrupt.Count = cmp.Or(step.Interrupt.Count, 1)
-		step.Interrupt.Notice = cmp.Or(step.Interrupt.Notice, Duration(2*time.Minute))
+		step.Interrupt.Notice = cmp.Or(step.Interrupt.Notice, spotNotice)
 		p.require(step.Interrupt.Count > 0, field+".count", "must not be negative")
 		p.zones(field+".zones", step.Interrupt.Zones)
+	case step.RecommendRebalance != nil:
+		step.RecommendRebalance.Count = cmp.Or(step.RecommendRebalance.Count, 1)
+		p.require(step.RecommendRebalance.Count > 0, field+".count", "must not be negative")
+		p.zones(field+".zones", step.RecommendRebalance.Zones)
+	case step.ReclaimSpotPool != nil:
+		step.ReclaimSpotPool.Notice = cmp.Or(step.ReclaimSpotPool.Notice, spotNotice)
+		p.zones(field+".zones", step.ReclaimSpotPool.Zones)
 	case step.Price != nil:
 		oneOf(p, field+".zone", step.Price.Zone, p.regionZones...)
 		p.require(step.Price.Factor > 0, field+".factor", "must be above 0")

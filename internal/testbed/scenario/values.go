@@ -70,7 +70,24 @@ func (r Range) String() string {
 
 func number(v float64) string { return fmt.Sprintf("%.6g", v) }
 
-// badValue returns the error that [decode] words with what the field takes.
+// A Percent is a share from 0 to 1, written as 28% or 0.28.
+type Percent float64
+
+// UnmarshalJSON reads either form.
+func (p *Percent) UnmarshalJSON(data []byte) error {
+	digits, inPercent := strings.CutSuffix(strings.Trim(string(data), `"`), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	if inPercent {
+		value /= 100
+	}
+	if inRange := value >= 0 && value <= 1; err != nil || !inRange {
+		return badValue[Percent](data)
+	}
+	*p = Percent(value)
+	return nil
+}
+
+// badValue returns the error that [unmarshal] words with what the field takes.
 func badValue[T any](data []byte) error {
 	return &json.UnmarshalTypeError{Value: fmt.Sprintf("%.80s", data), Type: reflect.TypeFor[T]()}
 }
@@ -80,6 +97,10 @@ func wanted(t reflect.Type) string {
 	switch t {
 	case reflect.TypeFor[Duration]():
 		return wantedDuration
+	case reflect.TypeFor[Moment]():
+		return wantedMoment
+	case reflect.TypeFor[Percent]():
+		return "a share such as 28% or 0.28"
 	case reflect.TypeFor[Range]():
 		return "a number, or a min and a max in that order of size"
 	case reflect.TypeFor[Manifest]():

@@ -102,14 +102,22 @@ func (w *world) newProcess(c controllerConfig) *process {
 		Cloud: p.provider, Leading: func() error { return nil }, Registry: prometheus.NewRegistry(), Clock: w.Queue, Log: c.log,
 	})
 	cache.Start(func(change loop.Change) {
-		// A real process follows only the CNI's ConfigMaps, by name.
-		if m, ok := change.Object().(*corev1.ConfigMap); !ok || m.Name != memory.HistoryName && m.Name != memory.InventoryName {
+		if m, ok := change.Object().(*corev1.ConfigMap); !ok || follows(m, o.Namespace) {
 			cluster.Apply(change)
 			p.runner.Enqueue(change)
 		}
 	})
 	cluster.MarkSynced()
 	return p
+}
+
+// follows reports whether a controller in a namespace may hear of a ConfigMap. A real
+// process follows only the CNI's and its own commitments, by name.
+func follows(m *corev1.ConfigMap, namespace string) bool {
+	if m.Name == scenario.CommitmentsConfigMap {
+		return m.Namespace == namespace
+	}
+	return m.Name != memory.HistoryName && m.Name != memory.InventoryName
 }
 
 // cacheOptions follows what the controller's informers do.

@@ -183,6 +183,9 @@ func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 		if pool, ok := object.(*karpv1.NodePool); ok && neverRan {
 			metav1.SetMetaDataAnnotation(&pool.ObjectMeta, dovetail.AnnotationConsolidateInherited, "true")
 		}
+		if m, ok := object.(*corev1.ConfigMap); ok && m.Name == scenario.CommitmentsConfigMap {
+			m.Namespace = w.controller.options.Namespace
+		}
 		if class, ok := object.(*awsv1.EC2NodeClass); ok {
 			if len(class.Status.CapacityReservations) > 0 {
 				w.warn("a snapshot's capacity reservations are not rebuilt: its reserved nodes count as on-demand")

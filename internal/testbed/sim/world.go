@@ -95,7 +95,9 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 func (w *world) openAccount(saved *capture.Capture) (err error) {
 	opts := ec2.Options{Clock: w.Queue, PendingFor: stateChangeTime, ShutdownFor: stateChangeTime, FreeCountLag: freeCountLag}
 	if saved == nil {
-		w.account, err = account.New(w.scenario, opts)
+		if w.account, err = account.New(w.scenario, opts); err == nil {
+			account.AddCommitments(w.account, w.scenario.Commitments, w.Now(), w.warn)
+		}
 		return err
 	}
 	s := *w.scenario
@@ -103,8 +105,15 @@ func (w *world) openAccount(saved *capture.Capture) (err error) {
 		return fmt.Errorf("the snapshot: %w", err)
 	}
 	opts.Catalog, s.SpotPriceFactors = saved.Inventory.Catalog, nil
+	if s.Commitments == nil {
+		if s.Commitments, err = savedCommitments(saved); err != nil {
+			s.Commitments = nil
+			w.warn(fmt.Sprintf("the account has no commitments, since the snapshot's cannot be rebuilt: %v", err))
+		}
+	}
 	if w.account, err = account.New(&s, opts); err == nil {
 		setSpotPrices(w.account, opts.Catalog)
+		account.AddCommitments(w.account, s.Commitments, saved.Time, w.warn)
 	}
 	return err
 }
@@ -158,7 +167,9 @@ func (w *world) Do(_ context.Context, step *scenario.Step) (end func() error, er
 	case step.Drain != nil:
 		return nil, w.cluster.Drain(step.Drain.Node)
 	case step.Interrupt != nil:
-		return nil, w.interrupt(step)
+		return w.interrupt(step, step.Interrupt.Notice)
+	case step.ReclaimSpotPool != nil:
+		return w.interrupt(step, step.ReclaimSpotPool.Notice)
 	case step.Restart != nil:
 		w.restart(step.Restart)
 		return nil, nil
@@ -191,18 +202,21 @@ func (w *world) apply(manifests []scenario.Manifest) error {
 		if kind := object.GetKind(); !kube.Models(kind) && !slices.Contains(makesNoPods, kind) {
 			w.warn("objects of kind " + kind + " have no effect in the simulator")
 		}
+		if own := w.controller.options.Namespace; object.GetKind() == "ConfigMap" && object.GetName() == scenario.CommitmentsConfigMap && object.GetNamespace() != own {
+			w.warn("the ConfigMap " + object.GetName() + " has no effect outside the controller's namespace, " + own)
+		}
 	}
 	return w.cluster.Apply(objects)
 }
 
-func (w *world) interrupt(step *scenario.Step) error {
-	_, err := account.Do(w.account, step)
+func (w *world) interrupt(step *scenario.Step, notice scenario.Duration) (end func() error, err error) {
+	end, err = account.Do(w.account, step)
 	for _, instance := range w.account.Instances() {
 		if instance.Interrupted {
-			w.After(step.Interrupt.Notice.Std(), func() { w.nodes.Check(instance.ID) })
+			w.After(notice.Std(), func() { w.nodes.Check(instance.ID) })
 		}
 	}
-	return err
+	return end, err
 }
 
 func (w *world) restart(r *scenario.Restart) {

@@ -73,6 +73,11 @@ func runFigures(r *record.Result) []figure {
 	if r.TotalCost > 0 {
 		figures = append(figures, figure{"Total cost", r.Dollars(), "in " + span(r.Seconds-r.MeasuredFrom)})
 	}
+	if b := r.Bill; b != nil {
+		figures = append(figures,
+			figure{"Mean bill", hourly(b.MeanBillPerHour), "of which " + hourly(b.CommitmentPerHour) + " is committed"},
+			figure{"Unused commitment", hourly(b.UnusedCommitmentPerHour), fmt.Sprintf("%.1f%% of the commitment went unused while demand could fill it", 100*b.AvoidablyUnusedShare)})
+	}
 	if r.MeanLowerBoundPerHour > 0 {
 		figures = append(figures, figure{"Mean lower bound", hourly(r.MeanLowerBoundPerHour), fmt.Sprintf("the mean cost is %.2f times this", r.CostRatio)})
 	}
@@ -95,7 +100,13 @@ func runFigures(r *record.Result) []figure {
 	if r.PeakPendingDaemons > 0 {
 		wait.Detail = fmt.Sprintf("of a daemon %s; %s pending at the end", span(r.LongestPendingDaemonSeconds), report.Count(r.PendingDaemons, "daemon"))
 	}
-	return append(figures, evictions, launches, wait, ready)
+	figures = append(figures, evictions, launches, wait, ready)
+	if r.LargestSpotPoolShare+r.MeanLargestSpotPoolShare > 0 {
+		figures = append(figures,
+			figure{"Largest spot pool", percent(r.LargestSpotPoolShare), "of the vCPUs at the end; mean " + percent(r.MeanLargestSpotPoolShare)},
+			figure{"On-demand", percent(r.OnDemandShare), "of the vCPUs at the end; mean " + percent(r.MeanOnDemandShare)})
+	}
+	return figures
 }
 
 // addProblems says what cut the run short, and what kept pods pending.

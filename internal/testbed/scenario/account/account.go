@@ -19,8 +19,10 @@ const InstanceProfile = scenario.ClusterName + "-node"
 // New returns an account with the scenario's region, seed, subnets, reservations
 // and prices, one security group with the discovery tag, [InstanceProfile], and what
 // [AddSelected] gives for each of its EC2NodeClasses. A catalogue in opts wins over the region.
+// Commitments are left to [AddCommitments], since their terms count from the start of the run.
 func New(s *scenario.Scenario, opts ec2.Options) (*ec2.Account, error) {
 	opts.Seed, opts.PackAddresses = uint64(s.Seed), s.Nodes.ReuseNames
+	opts.LowCapacitySpotPools = float64(s.LowCapacitySpotPools)
 	if opts.Catalog == nil {
 		opts.Catalog = s.Catalog()
 	}
@@ -52,12 +54,16 @@ func New(s *scenario.Scenario, opts ec2.Options) (*ec2.Account, error) {
 	return account, nil
 }
 
-// Do takes an interrupt, price, shortage or tenant step, and the nodes' part of
+// Do takes the steps that concern only EC2, and the nodes' part of
 // an outage. For a fault it returns what ends it. Other steps are an error.
 func Do(account *ec2.Account, step *scenario.Step) (end func() error, err error) {
 	switch {
 	case step.Interrupt != nil:
 		return nil, interrupt(account, step.Interrupt)
+	case step.RecommendRebalance != nil:
+		return nil, recommendRebalance(account, step.RecommendRebalance)
+	case step.ReclaimSpotPool != nil:
+		return reclaimSpotPool(account, step.ReclaimSpotPool)
 	case step.Price != nil:
 		account.SetSpotFactor("", step.Price.Zone, step.Price.Factor)
 		return nil, nil
@@ -69,21 +75,6 @@ func Do(account *ec2.Account, step *scenario.Step) (end func() error, err error)
 		return nodeOutage(account, step.Outage), nil
 	}
 	return nil, fmt.Errorf("this world cannot %s", step)
-}
-
-func interrupt(account *ec2.Account, i *scenario.Interrupt) error {
-	victims := slices.DeleteFunc(account.Instances(), func(in ec2.Instance) bool {
-		return !in.Alive() || in.Interrupted || in.CapacityType != ec2.Spot || !i.Zones.Allow(in.Zone)
-	})
-	if len(victims) < i.Count {
-		return fmt.Errorf("only %d such spot instances are running", len(victims))
-	}
-	for _, in := range victims[:i.Count] {
-		if err := account.Interrupt(in.ID, i.Notice.Std()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func shortage(account *ec2.Account, s *scenario.Shortage) (end func() error) {
@@ -127,8 +118,11 @@ func nodeOutage(account *ec2.Account, o *scenario.Outage) (end func() error) {
 	}
 }
 
-// Observe adds the account's instances and subnets to an observation.
+// Observe adds the account's instances, subnets and bill to an observation.
 func Observe(account *ec2.Account, o *scenario.Observation) {
+	if account.HasCommitments() {
+		o.Bill = account.Bill
+	}
 	for _, in := range account.Instances() {
 		if in.Reservation != "" {
 			in.CapacityType = "reserved" // as its Node's label says; to EC2 it is on-demand

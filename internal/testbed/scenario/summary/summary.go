@@ -49,6 +49,10 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 	}
 	fmt.Fprintf(table, "  Instances\t%d (%d launched, %d removed)\n", s.Instances, s.Launches, s.Removals)
 	fmt.Fprintf(table, "  Cost\t$%.3f/h (mean $%.3f/h, peak $%.3f/h); %s in total\n", s.CostPerHour, s.MeanCostPerHour, s.PeakCostPerHour, s.Dollars())
+	if b := s.Bill; b != nil {
+		fmt.Fprintf(table, "  Bill\tmean $%.3f/h, of which $%.3f/h is committed\n", b.MeanBillPerHour, b.CommitmentPerHour)
+		fmt.Fprintf(table, "  Unused\tmean $%.3f/h; %.1f%% of the commitment went unused while demand could fill it\n", b.UnusedCommitmentPerHour, 100*b.AvoidablyUnusedShare)
+	}
 	if s.MeanLowerBoundPerHour > 0 {
 		fmt.Fprintf(table, "  Lower bound\tmean $%.3f/h; the mean cost is %.3f times that\n", s.MeanLowerBoundPerHour, s.CostRatio)
 	}
@@ -74,6 +78,10 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 	}
 	if len(s.ZoneShares) > 0 {
 		fmt.Fprintf(table, "  vCPUs\t%s\n", zones(s.ZoneShares))
+	}
+	if s.LargestSpotPoolShare+s.MeanLargestSpotPoolShare > 0 {
+		fmt.Fprintf(table, "  Spot\t%.0f%% of the vCPUs in the largest spot pool (mean %.0f%%); %.0f%% on-demand (mean %.0f%%)\n",
+			100*s.LargestSpotPoolShare, 100*s.MeanLargestSpotPoolShare, 100*s.OnDemandShare, 100*s.MeanOnDemandShare)
 	}
 	_ = table.Flush() // a buffer cannot fail
 	writeFleet(out, s.Fleet)

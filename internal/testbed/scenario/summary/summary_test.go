@@ -21,16 +21,19 @@ func TestTextAndPageShowTheSameFigures(t *testing.T) {
 	r.Totals = record.Totals{
 		TotalCost: 12.5, MeanLowerBoundPerHour: 2.25, CostRatio: 1.2, EvictionsByCause: map[string]int{"Drifted": 2, "Underutilized": 5},
 		PeakPendingDaemons: 2, LongestPendingDaemonSeconds: 42,
-		LowestReadyShares:      map[string]float64{"shop/cart": 0.4, "shop/db": 0.8, "shop/web": 0.4},
-		LowestDisruptionShares: map[string]float64{"shop/db": 0.8},
+		LowestReadyShares:        map[string]float64{"shop/cart": 0.4, "shop/db": 0.8, "shop/web": 0.4},
+		LowestDisruptionShares:   map[string]float64{"shop/db": 0.8},
+		Bill:                     &record.Bill{MeanBillPerHour: 3.75, CommitmentPerHour: 1.75, UnusedCommitmentPerHour: 1.25, AvoidablyUnusedShare: 0.015},
+		MeanLargestSpotPoolShare: 0.17, MeanOnDemandShare: 0.31,
 	}
+	r.LargestSpotPoolShare, r.OnDemandShare = 0.19, 0.33
 	var text, html strings.Builder
 	if err := errors.Join(summary.Write(&text, r), page.Runs(&html, page.Run{Result: r})); err != nil {
 		t.Fatal(err)
 	}
 	for _, part := range []string{
 		"interrupted", "no NodePool ever became ready", "Deployment default/web", "too big", "$12.50", "$2.25", "is 1.20", "5 Underutilized, 2 Drifted", "42s", "40%", "80%",
-		"shop/cart and 1 more", "shop/db",
+		"shop/cart and 1 more", "shop/db", "$3.75", "$1.75", "$1.25", "1.5% of the commitment", "19%", "mean 17%", "33%", "mean 31%",
 	} {
 		if !strings.Contains(text.String(), part) {
 			t.Errorf("the text lacks %q:\n%s", part, &text)

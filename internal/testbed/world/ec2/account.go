@@ -55,9 +55,9 @@ type Options struct {
 	// RetryFailedFleets makes a client token whose fleet launched nothing try
 	// again, where otherwise the errors are replayed. AWS does not say which it does.
 	RetryFailedFleets bool
-	// ShallowSpotShare is the share of spot pools, from 0 to 1, that
+	// LowCapacitySpotPools is the share of spot pools, from 0 to 1, that
 	// price-capacity-optimized passes over however cheap they are.
-	ShallowSpotShare float64
+	LowCapacitySpotPools float64
 }
 
 // An Account is one region of one AWS account.

@@ -157,6 +157,12 @@ func (a *Account) OtherRegion() string {
 	return "us-west-2"
 }
 
+// HasCommitments reports whether the account has ever bought one.
+func (a *Account) HasCommitments() bool {
+	defer a.enter()()
+	return len(a.savingsPlans)+len(a.reservedInstances) > 0
+}
+
 // SavingsPlans lists the plans in the order they were bought, whatever their state.
 func (a *Account) SavingsPlans() []SavingsPlan {
 	defer a.enter()()

@@ -41,6 +41,14 @@ func (a *Account) Interrupt(id string, notice time.Duration) error {
 	return nil
 }
 
+// RecommendRebalance warns that a spot instance is at risk of interruption. It goes on running.
+func (a *Account) RecommendRebalance(id string) error {
+	return a.withInstance(id, func(in *instance) {
+		in.RebalanceRecommended = true
+		a.publishInstanceEvent(in, "EC2 Instance Rebalance Recommendation", instanceDetail{ID: id})
+	})
+}
+
 // ScheduleRetirement announces through AWS Health and the instance's status that
 // it will be retired, and ends it after the notice.
 func (a *Account) ScheduleRetirement(id string, notice time.Duration) error {

@@ -169,7 +169,7 @@ func (a *Account) poolOrder(strategy string) func(x, y pool) int {
 		}
 		return *p.Priority
 	}
-	shallowness := func(p pool) float64 { return max(0, a.opts.ShallowSpotShare-p.depth) }
+	shallowness := func(p pool) float64 { return max(0, a.opts.LowCapacitySpotPools-p.depth) }
 	return func(x, y pool) int {
 		cheaper, deeper := cmp.Compare(x.price, y.price), cmp.Compare(y.depth, x.depth)
 		switch strategy {

@@ -53,7 +53,9 @@ type Instance struct {
 	LaunchTime, RunningTime, EndTime, TerminatedTime time.Time
 	// Interrupted reports that EC2 gave notice of taking the instance back.
 	Interrupted bool
-	Health      Health
+	// RebalanceRecommended reports that EC2 warned that it may do so.
+	RebalanceRecommended bool
+	Health               Health
 	// StateReason is set if EC2 ended the instance at its launch.
 	StateReason *Error
 }
