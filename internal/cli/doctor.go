@@ -17,6 +17,9 @@ func newDoctorCommand() *cobra.Command {
 CRDs, permissions, the network plugin, subnets, settings that would not be
 honoured, and the nodes that would be replaced or consolidated. It only reads.
 
+It also lists the account's Savings Plans and Reserved Instances, and prints the
+ConfigMap that tells Dovetail of them.
+
 It exits with 1 if a check fails. Warnings, and checks that could not be made,
 do not fail it.`,
 		Example: `  dovetail doctor

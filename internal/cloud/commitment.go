@@ -28,6 +28,11 @@ type Commitment struct {
 	Ends time.Time `json:"ends,omitzero"`
 }
 
+// IsPlan tells a Savings Plan from Reserved Instances.
+func (c *Commitment) IsPlan() bool {
+	return c.Kind == model.ComputeSavingsPlan || c.Kind == model.InstanceSavingsPlan
+}
+
 // CommitmentIDs names commitments by the service that knows them. The IDs of both look alike.
 type CommitmentIDs struct {
 	SavingsPlans, ReservedInstances []string

@@ -74,7 +74,7 @@ func startReadOnly(t *testing.T) (box *sandbox.Sandbox, command []string) {
 	must(t, box.Cluster.Scale(t.Context(), &scenario.Scale{Target: scenario.Target{Kind: "Deployment", Name: "giant"}, Replicas: new(1)}))
 	must(t, box.Cluster.Client.Discovery().RESTClient().Patch(types.MergePatchType).AbsPath("/apis/karpenter.sh/v1/nodepools/default").
 		Body([]byte(`{"spec": {"disruption": {"consolidateAfter": "0s"}}}`)).Do(t.Context()).Error())
-	box.AWS.SetPolicy(awsemu.Policy{ReadOnly: true})
+	box.AWS.SetPolicy(awsemu.Policy{ReadOnly: true, Grant: []string{"ec2:DescribeReservedInstances", "savingsplans:Describe*"}})
 	s.Controller.ServiceAccount = "default/reader"
 	env := box.Environment()
 	env["KUBECONFIG"], err = box.Plane.KubeconfigFor(reader)
@@ -143,8 +143,8 @@ func checkDoctor(t *testing.T, box *sandbox.Sandbox) {
 			t.Errorf("of a sound cluster: %+v", check)
 		}
 	}
-	if len(checks) != 10 {
-		t.Errorf("%d checks, want 10", len(checks))
+	if len(checks) != 11 {
+		t.Errorf("%d checks, want 11", len(checks))
 	}
 
 	// An autoscaler that is too old and takes no lease, and an account that has none of the rights.

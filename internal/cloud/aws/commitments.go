@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -44,6 +43,8 @@ type listedCommitment struct {
 	inapplicable string
 }
 
+type commitmentLister func(context.Context) ([]listedCommitment, error)
+
 const stateActive = "active"
 
 // ended reports whether the term is over, perhaps early.
@@ -80,7 +81,7 @@ func (p *Provider) readCommitments(ctx context.Context) error {
 
 // pickCommitments looks for IDs in a whole listing. Asking by ID would let one mistyped ID
 // fail the call for all.
-func (p *Provider) pickCommitments(ctx context.Context, read *commitmentRead, ids []string, listAll func(context.Context) ([]listedCommitment, error)) {
+func (p *Provider) pickCommitments(ctx context.Context, read *commitmentRead, ids []string, listAll commitmentLister) {
 	if len(ids) == 0 {
 		return
 	}
@@ -110,7 +111,7 @@ func (p *Provider) addCommitment(ctx context.Context, read *commitmentRead, l li
 	case l.state != stateActive:
 		read.unknown = append(read.unknown, cloud.UnknownCommitment{ID: l.ID, Reason: cloud.CommitmentNotBegun, Detail: l.state, Starts: l.starts})
 		return
-	case l.InstanceType == "":
+	case l.IsPlan():
 		var err error
 		if l.Rates, err = p.savingsPlanRates(ctx, l.ID); err != nil {
 			read.fail(l.ID, err)
@@ -121,17 +122,19 @@ func (p *Provider) addCommitment(ctx context.Context, read *commitmentRead, l li
 }
 
 // ActiveCommitments lists the account's active commitments that can cover the cluster's instances,
-// sorted by ID and without rates. If only one of the two services answers, it returns that
-// service's commitments together with the error.
-func (p *Provider) ActiveCommitments(ctx context.Context) ([]cloud.Commitment, error) {
-	plans, plansErr := p.listSavingsPlans(ctx)
-	reserved, reservedErr := p.listReservedInstances(ctx)
-	var active []cloud.Commitment
-	for _, l := range slices.Concat(plans, reserved) {
-		if l.state == stateActive && l.inapplicable == "" {
-			active = append(active, l.Commitment)
+// sorted by ID and without rates. It also returns an error for each service that did not answer.
+func (p *Provider) ActiveCommitments(ctx context.Context) (active []cloud.Commitment, failures []error) {
+	for _, listAll := range []commitmentLister{p.listSavingsPlans, p.listReservedInstances} {
+		listed, err := listAll(ctx)
+		if err != nil {
+			failures = append(failures, err)
+		}
+		for _, l := range listed {
+			if l.state == stateActive && l.inapplicable == "" {
+				active = append(active, l.Commitment)
+			}
 		}
 	}
 	slices.SortFunc(active, func(a, b cloud.Commitment) int { return strings.Compare(a.ID, b.ID) })
-	return active, errors.Join(plansErr, reservedErr)
+	return active, failures
 }

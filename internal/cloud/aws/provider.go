@@ -6,7 +6,8 @@
 // are down still launches nodes.
 //
 // Every call has a deadline, and a failed one is a [*cloud.CallError]. No action
-// is needed that Karpenter's standard IAM policy does not grant.
+// is needed that Karpenter's standard IAM policy does not grant: those that count
+// free prefixes and read commitments are optional.
 package aws
 
 import (

@@ -23,14 +23,15 @@ func (e *checker) classes() []*awsv1.EC2NodeClass {
 }
 
 // account resolves each class's selectors as Dovetail would, and puts the result in its status.
-func (e *checker) account(ctx context.Context) (f findings) {
+// It also returns its access to AWS, or nil if it had none.
+func (e *checker) account(ctx context.Context) (f findings, _ *aws.Provider) {
 	for _, class := range e.classes() {
 		f = append(f, launchRights(class)...)
 	}
 	// A capture that fell back on the built-in catalogue has a note that says why.
 	if e.Capture.Inventory.Cluster.Name == "" {
 		f.add(Unknown, "the account or the cluster's instances were not read (see the notes), so selectors were not tried")
-		return f
+		return f, nil
 	}
 	provider, err := aws.New(ctx, aws.Options{
 		ClusterName: e.Options.ClusterName, ClusterEndpoint: cmp.Or(e.Options.ClusterEndpoint, e.REST.Host), InterruptionQueue: e.Options.InterruptionQueue,
@@ -38,7 +39,7 @@ func (e *checker) account(ctx context.Context) (f findings) {
 	})
 	if err != nil {
 		f.add(Unknown, "AWS cannot be called: %v", err)
-		return f
+		return f, nil
 	}
 	f.add(OK, "read instance types, offerings and subnets in %s with your credentials, which may differ from the controller's", provider.Region())
 	for _, stale := range e.Capture.Inventory.Stale {
@@ -52,7 +53,7 @@ func (e *checker) account(ctx context.Context) (f findings) {
 	} else if err := provider.FindQueue(ctx); err != nil {
 		f.add(Warning, "the interruption queue %s was not found: %v", queue, err)
 	}
-	return f
+	return f, provider
 }
 
 // launchRights rests on the installed controller's dry runs. They are made under

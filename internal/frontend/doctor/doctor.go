@@ -51,9 +51,10 @@ func Run(ctx context.Context, p Cluster) (*Report, error) {
 	}
 	e := &checker{Cluster: p, kube: kube, version: version.GitVersion}
 	// Classes are resolved and hashed first, so that the planner sees them as Dovetail would leave them.
-	account, hashes := e.account(ctx), e.rehash(ctx)
+	account, provider := e.account(ctx)
+	hashes, listed := e.rehash(ctx), e.listCommitments(ctx, provider)
 	decision := report.Decide(e.Capture)
-	return &Report{Notes: append([]string{}, e.Capture.Notes...), Checks: []Check{
+	return &Report{Notes: append([]string{}, e.Capture.Notes...), Commitments: listed, Checks: []Check{
 		newCheck("Kubernetes", kubernetesVersion(e.version)),
 		newCheck("Autoscaler", autoscalers(e.Installations)),
 		newCheck("CRDs", e.definitions(ctx)),
@@ -62,6 +63,7 @@ func Run(ctx context.Context, p Cluster) (*Report, error) {
 		newCheck("CNI", plugins(decision)),
 		newCheck("Subnets", subnets(decision)),
 		newCheck("Settings", e.settings(ctx, decision)),
+		newCheck("Commitments", commitments(e.Capture.Objects, decision.Notices(), listed)),
 		newCheck("Drift", slices.Concat(hashes, drift(decision))),
 		newCheck("Consolidation", consolidation(decision)),
 	}}, ctx.Err()

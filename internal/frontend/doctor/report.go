@@ -32,6 +32,8 @@ type Report struct {
 	Checks []Check `json:"checks"`
 	// Notes lists what was assumed because it could not be read.
 	Notes []string `json:"notes"`
+	// Commitments is nil if the account has none, or if they could not be listed.
+	Commitments *Commitments `json:"commitments,omitempty"`
 }
 
 // A Check is the findings on one subject. Its status is the worst of theirs.
@@ -78,7 +80,7 @@ func (r *Report) Failures() []string {
 	return names
 }
 
-// WriteText writes a line for each finding and each note.
+// WriteText writes a line for each finding and each note, and then the ConfigMap of commitments.
 func (r *Report) WriteText(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, check := range r.Checks {
@@ -90,6 +92,12 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	for _, note := range r.Notes {
 		fmt.Fprintf(table, "Note\t\t%s\n", terminal.Printable(note))
+	}
+	if r.Commitments != nil {
+		fmt.Fprint(table, "\nTo have Dovetail plan with the account's commitments, save this and give it to kubectl apply -f:\n\n")
+		for line := range strings.Lines(r.Commitments.ConfigMap) {
+			fmt.Fprintln(table, terminal.Printable(strings.TrimSuffix(line, "\n")))
+		}
 	}
 	return table.Flush()
 }

@@ -29,7 +29,7 @@ func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings)
 		}
 	}
 	for _, n := range d.Notices() {
-		if n.Warning && !concernsAddresses(n) {
+		if n.Warning && !concernsAddresses(n) && !concernsCommitments(n) {
 			f.add(Warning, "%s %s: %s", n.Kind, n.Name, n.Cause.Message())
 		}
 	}
