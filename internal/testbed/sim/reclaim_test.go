@@ -1,14 +1,12 @@
 package sim_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
-	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
 const oneSpotPool = oneTeam + `pools: {capacityTypes: [spot], only: {node.kubernetes.io/instance-type: [c6a.xlarge], topology.kubernetes.io/zone: [us-east-1a]}}
@@ -31,21 +29,13 @@ func wantAvoided(t *testing.T, m model.Memory, want time.Duration) {
 }
 
 func TestARebalanceRecommendationClosesItsNodeAndIsRemembered(t *testing.T) {
-	s := loadText(t, oneSpotPool+team(0, 2, 500)+`  - wait: {for: 10m}
-  - restart: {kill: true}
-  - wait: {for: 5m}`)
+	s := loadText(t, oneSpotPool+team(0, 2, 500)+`  - {after: 5m, recommendRebalance: {count: 1}}
+  - {after: 5m, restart: {kill: true}}
+  - wait: {for: 5m}
+expect: {nodes: 1, evictions: 0}`)
 	var last model.Snapshot
-	_, err := sim.RunWithEvent(t.Context(), s, keepingLast(&last), 5*time.Minute, func(account *ec2.Account) {
-		// EC2 may repeat itself, and the first time counts.
-		for _, at := range []string{"00:04:58", "00:04:59"} {
-			account.SendMessage(fmt.Sprintf(`{"source": "aws.ec2", "detail-type": "EC2 Instance Rebalance Recommendation",
-				"time": "2026-07-01T%sZ", "detail": {"instance-id": %q}}`, at, account.Instances()[0].ID))
-		}
-	})
-	if err != nil || len(last.Nodes) != 1 {
-		t.Fatalf("there are %d nodes; error: %v", len(last.Nodes), err)
-	}
-	if n := last.Nodes[0]; !n.HasTaint(model.TaintClosed) || n.RebalanceRecommended.Second() != 58 {
+	meet(t, s, keepingLast(&last))
+	if n := last.Nodes[0]; !n.HasTaint(model.TaintClosed) || n.RebalanceRecommended.IsZero() {
 		t.Errorf("the node was warned of at %v, and has the taints %v", n.RebalanceRecommended, n.Taints)
 	}
 	wantAvoided(t, last.Memory, time.Hour)

@@ -7,7 +7,7 @@ timeline:
   - wait: {until: running}
   - wait: {for: 2m}
   - measure: true
-  - patch: {kind: NodeClaim, count: 1, merge: {metadata: {annotations: {dovetail.sh/rebalance-recommended: "2026-07-01T00:00:00Z"}}}}
+  - recommendRebalance: {count: 1}
   - wait: {for: 1m}
   - rollout: {name: over-nodes}
   - wait: {for: 10m}

@@ -7,7 +7,7 @@ pools: {capacityTypes: [spot], only: {node.kubernetes.io/instance-type: [c6a.xla
 timeline:
   - wait: {until: running}
   - measure: true
-  - patch: {kind: NodeClaim, merge: {metadata: {annotations: {dovetail.sh/rebalance-recommended: "2026-07-01T00:00:00Z"}}}}
+  - recommendRebalance: {count: 1}
   - wait: {for: 1m}
   - restart: {kill: true}
   - wait: {for: 30m}
