@@ -12,10 +12,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 )
@@ -55,6 +57,9 @@ func (c *Cluster) Capture(ctx context.Context, opts Options) (*capture.Capture, 
 		return nil, err
 	}
 	c.readMemory(ctx, opts.Namespace, captured)
+	if err := c.readCommitments(ctx, opts.Namespace, captured); err != nil {
+		return nil, err
+	}
 	captured.Time = opts.Now().UTC()
 	if !opts.NoAWS {
 		if err := readRegion(ctx, opts, captured); err != nil {
@@ -74,6 +79,23 @@ func (c *Cluster) readMemory(ctx context.Context, namespace string, captured *ca
 	if client.IgnoreNotFound(err) != nil {
 		captured.Note("what a running Dovetail remembers, such as failed launches, was not read (%v)", err)
 	}
+}
+
+// readCommitments follows readMemory, whose last good file it falls back on as the controller does.
+func (c *Cluster) readCommitments(ctx context.Context, namespace string, captured *capture.Capture) error {
+	stated := &corev1.ConfigMap{}
+	switch err := c.reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: commitment.ConfigMapName}, stated); {
+	case err == nil:
+		captured.Add(stated)
+	case apierrors.IsForbidden(err) && captured.Memory.Commitments != "":
+		captured.Add(commitment.NewConfigMap(namespace, captured.Memory.Commitments))
+		captured.Note("ConfigMap %s/%s may not be read, so the commitments are those that Dovetail last read", namespace, commitment.ConfigMapName)
+	case apierrors.IsForbidden(err):
+		captured.Note("ConfigMap %s/%s may not be read, so any Savings Plans and Reserved Instances are unknown", namespace, commitment.ConfigMapName)
+	case !apierrors.IsNotFound(err):
+		return fmt.Errorf("reading ConfigMap %s: %w", commitment.ConfigMapName, err)
+	}
+	return nil
 }
 
 // Names lists the names of the objects of a resource, for shell completion.

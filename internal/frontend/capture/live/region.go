@@ -31,6 +31,7 @@ func readRegion(ctx context.Context, opts Options, captured *capture.Capture) er
 	}
 	opts.Progress("Reading instance types, prices and subnets in " + provider.Region())
 	classes := manifest.All[*awsv1.EC2NodeClass](captured.Objects)
+	provider.WantCommitments(captured.CommitmentIDs())
 	inventory, err := provider.Survey(ctx, classes)
 	if err != nil {
 		return err
