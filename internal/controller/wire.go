@@ -50,7 +50,7 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 		return err
 	}
 	err = errors.Join(
-		informers.WatchNetwork(kube, anyKind, c.Log), mgr.Add(informers), mgr.Add(provider),
+		informers.WatchSettings(kube, anyKind, c.Options.Namespace, c.Log), mgr.Add(informers), mgr.Add(provider),
 		mgr.AddHealthzCheck("loops", supervisor.Check), mgr.AddReadyzCheck("cluster", readiness(cluster)),
 	)
 	if c.Options.Shadow {

@@ -13,3 +13,7 @@
   resources: [configmaps]
   resourceNames: [dovetail-inventory, dovetail-memory]
   verbs: [get, update]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [dovetail-commitments]
+  verbs: [get, list, watch]

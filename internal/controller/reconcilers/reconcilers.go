@@ -14,6 +14,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/addresses"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/capacitybuffer"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/commitments"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/disruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/gc"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/interruption"
@@ -80,6 +81,7 @@ func Add(runner loop.Runner, c Config) {
 	runner.AddLoop(recorder.Loop())
 	runner.AddLoop(remembered.Loop())
 
+	(&commitments.Controller{Cluster: cluster, Inventory: c.Cloud, Memory: remembered, Events: recorder, Clock: clk, Log: log}).AddTo(runner)
 	nodeclass.New(nodeclass.Options{
 		Cluster: cluster, Classes: c.Cloud, Inventory: c.Cloud, Memory: remembered, Events: c.Events, Clock: clk, Log: log,
 		ReservedCapacity: o.Gates.ReservedCapacity, AMIRefresh: o.AMIRefresh, SubnetRefresh: o.SubnetRefresh,

@@ -23,11 +23,11 @@ type ClassReader interface {
 func (w *Controller) readClass(ctx context.Context, name string) (time.Time, error) {
 	var class awsv1.EC2NodeClass
 	if err := w.cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, &class); apierrors.IsNotFound(err) {
-		w.classes.Forget(name)
+		w.aws.Forget(name)
 		return time.Time{}, nil
 	} else if err != nil {
 		return time.Time{}, err
 	}
-	w.classes.SurveyClass(ctx, &class)
+	w.aws.SurveyClass(ctx, &class)
 	return w.clock.Now().Add(classRefresh), nil
 }

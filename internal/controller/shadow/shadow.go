@@ -5,6 +5,7 @@ package shadow
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,10 +13,14 @@ import (
 	"k8s.io/utils/clock"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/commitments"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 )
 
 const (
@@ -26,25 +31,33 @@ const (
 	searchInterval, intervalFactor = 10 * time.Second, 4
 )
 
+// A Cloud is what a shadow reads of AWS.
+type Cloud interface {
+	ClassReader
+	cloud.InventoryCache
+}
+
 // A Controller plans and never acts.
 type Controller struct {
 	cluster *state.Cluster
 	planner planner.Entrypoints
-	classes ClassReader
-	clock   clock.PassiveClock
-	log     *slog.Logger
+	aws     Cloud
+	// memory is never loaded or saved.
+	memory *memory.Store
+	clock  clock.PassiveClock
+	log    *slog.Logger
 
 	cost, nodes   *prometheus.GaugeVec
 	unschedulable prometheus.Gauge
 }
 
 // New returns a controller whose metrics are registered.
-func New(cluster *state.Cluster, entrypoints planner.Entrypoints, classes ClassReader, registry prometheus.Registerer, clk clock.PassiveClock, log *slog.Logger) *Controller {
+func New(cluster *state.Cluster, entrypoints planner.Entrypoints, aws Cloud, registry prometheus.Registerer, clk clock.PassiveClock, log *slog.Logger) *Controller {
 	f := promauto.With(registry)
 	return &Controller{
-		cluster: cluster, planner: entrypoints, classes: classes, clock: clk, log: log,
+		cluster: cluster, planner: entrypoints, aws: aws, memory: memory.NewStore(nil, cluster.SetMemory, clk, log), clock: clk, log: log,
 		cost: f.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "dovetail_shadow_cost_dollars_per_hour", Help: "Price of the fleet as it is (current), and after the removals and replacements that Dovetail would begin now (planned).",
+			Name: "dovetail_shadow_cost_dollars_per_hour", Help: "The bill for the fleet as it is (current), and after the removals and replacements that Dovetail would begin now (planned).",
 		}, []string{"fleet"}),
 		nodes: f.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "dovetail_shadow_nodes", Help: "Nodes that Dovetail would launch for pending pods, remove, or buy as replacements.",
@@ -59,6 +72,7 @@ func New(cluster *state.Cluster, entrypoints planner.Entrypoints, classes ClassR
 func (w *Controller) AddTo(runner loop.Runner) {
 	w.cluster.SetMemory(model.Memory{})
 	w.log.Info("running in shadow mode: nothing will be changed")
+	(&commitments.Controller{Cluster: w.cluster, Inventory: w.aws, Memory: w.memory, Clock: w.clock, Log: w.log}).AddTo(runner)
 	runner.AddLoop(w.loop("provision", interval, w.showLaunches))
 	runner.AddLoop(w.loop("disrupt", searchInterval, w.showRemovals))
 	runner.AddReconciler(loop.Reconciler{
@@ -93,7 +107,7 @@ func (w *Controller) showLaunches(s *model.Snapshot, d *dedupLog) time.Time {
 	d.removals(plan.Removals)
 	if plan.Observations != nil {
 		// Breakers would count the other autoscaler's failures as ours.
-		w.cluster.SetMemory(model.Memory{Observations: model.Observations{Measurements: plan.Observations.Measurements}})
+		w.memory.Update(func(m *model.Memory) { m.Observations.Measurements = plan.Observations.Measurements })
 	}
 	return plan.RequeueAt
 }
@@ -101,19 +115,12 @@ func (w *Controller) showLaunches(s *model.Snapshot, d *dedupLog) time.Time {
 func (w *Controller) showRemovals(s *model.Snapshot, d *dedupLog) time.Time {
 	plan := w.planner.Disrupt(s)
 	outlook := plan.Outlook
-	current := 0.0
-	for _, n := range s.Nodes {
-		if n.Deleted.IsZero() {
-			current += n.Price
-		}
-	}
-	planned := current
+	removed := map[*model.Node]bool{}
 	for _, removal := range outlook.Removals {
-		planned -= removal.Node.Price
+		removed[removal.Node] = true
 	}
-	for _, launch := range outlook.Launches {
-		planned += launch.Price()
-	}
+	staying := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return removed[n] })
+	current, planned := bill.Of(s, s.Nodes, nil).Total, bill.Of(s, staying, outlook.Launches).Total
 	w.cost.WithLabelValues("current").Set(current)
 	w.cost.WithLabelValues("planned").Set(planned)
 	w.nodes.WithLabelValues("remove").Set(float64(len(outlook.Removals)))

@@ -69,6 +69,7 @@ func (c *Collector) collect(to sink) {
 	s, _ := c.Cluster.Snapshot()
 	to.gauge(stateNodes, float64(len(s.Nodes)))
 	collectFleet(to, s)
+	collectBill(to, s)
 	collectOfferings(to, s)
 	if c.Brief {
 		return

@@ -52,14 +52,14 @@ func (p *writeLimiter) wrote(now time.Time, err error) {
 }
 
 // isUrgent reports whether a leader that found only the saved memory would
-// waste a node or evict too soon. Any other loss costs it a search or a call.
+// waste a node, evict too soon or misprice the fleet. Any other loss costs it a search or a call.
 func isUrgent(saved, current model.Memory) bool {
 	sameProgress := func(a, b model.Operation) bool {
 		return a.ID == b.ID && a.Launched == b.Launched && a.Evicted == b.Evicted && slices.Equal(a.Nodes, b.Nodes)
 	}
 	sameFailures := func(a, b model.Breaker) bool { return a.For == b.For && a.Failures == b.Failures }
 	sameSubnet := func(a, b model.SuspectSubnet) bool { return a.Subnet == b.Subnet }
-	return !saved.Disruption.TakenOver.Equal(current.Disruption.TakenOver) ||
+	return !saved.Disruption.TakenOver.Equal(current.Disruption.TakenOver) || saved.Commitments != current.Commitments ||
 		!slices.EqualFunc(saved.Disruption.Operations, current.Disruption.Operations, sameProgress) ||
 		!slices.EqualFunc(saved.Observations.Breakers, current.Observations.Breakers, sameFailures) ||
 		!slices.Equal(saved.Observations.Measurements, current.Observations.Measurements) ||

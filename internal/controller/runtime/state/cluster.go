@@ -121,6 +121,9 @@ func (c *Cluster) OnChange(changed func()) { c.subscribers.Add(changed) }
 // For a new pod, old is nil. Call it before the runner starts.
 func (c *Cluster) OnPod(hook func(old, pod *corev1.Pod)) { c.podHooks = append(c.podHooks, hook) }
 
+// Commitments returns the state of the users' file of commitments.
+func (c *Cluster) Commitments() snapshot.Commitments { return c.store.Commitments() }
+
 // OverlayFault returns why a NodeOverlay is not applied, or nil if it is. known
 // is false while that cannot be told yet.
 func (c *Cluster) OverlayFault(name string) (fault *model.Cause, known bool) {

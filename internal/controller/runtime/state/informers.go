@@ -35,7 +35,7 @@ type Informers struct {
 	cluster    *Cluster
 	supervisor *loop.Supervisor
 	handlers   []toolscache.ResourceEventHandlerRegistration
-	network    networkWatches
+	settings   settingsWatches
 }
 
 // NewInformers follows the [Kinds] whose resource is not in unreadable.
@@ -74,7 +74,7 @@ func (in *Informers) Start(ctx context.Context) error {
 		}
 	}
 	// Which ConfigMaps to read is known only once the DaemonSets are.
-	if settled, err := in.startNetworkWatches(ctx); err != nil || !toolscache.WaitForCacheSync(ctx.Done(), settled...) {
+	if settled, err := in.startSettingsWatches(ctx); err != nil || !toolscache.WaitForCacheSync(ctx.Done(), settled...) {
 		return err
 	}
 	in.cluster.MarkSynced()
@@ -82,8 +82,8 @@ func (in *Informers) Start(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-in.network.changed:
-			if _, err := in.startNetworkWatches(ctx); err != nil {
+		case <-in.settings.changed:
+			if _, err := in.startSettingsWatches(ctx); err != nil {
 				return err
 			}
 		}

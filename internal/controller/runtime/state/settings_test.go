@@ -34,16 +34,17 @@ func TestAConfigMapThatMayNotBeReadIsNamedAndHoldsNothingUp(t *testing.T) {
 	awsNode.Spec.Template.Spec.Containers = []corev1.Container{{Name: "aws-node", EnvFrom: []corev1.EnvFromSource{{ConfigMapRef: source}}}}
 	c, config := &Informers{cluster: &Cluster{store: snapshot.NewStore()}}, &rest.Config{Host: server.URL}
 	c.cluster.store.SetDaemonSet(awsNode)
-	if err := c.WatchNetwork(kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config), slog.New(slog.NewTextHandler(log, nil))); err != nil {
+	if err := c.WatchSettings(kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config), "autoscaler", slog.New(slog.NewTextHandler(log, nil))); err != nil {
 		t.Fatal(err)
 	}
-	watches, err := c.startNetworkWatches(t.Context())
+	watches, err := c.startSettingsWatches(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		text, _ := os.ReadFile(log.Name())
-		done := strings.Contains(string(text), "cannot read ConfigMap kube-system/own-settings")
+		done := strings.Contains(string(text), "cannot read ConfigMap kube-system/own-settings") &&
+			strings.Contains(string(text), "cannot read ConfigMap autoscaler/dovetail-commitments, so nodes are planned at list prices")
 		for _, settled := range watches {
 			done = done && settled()
 		}
