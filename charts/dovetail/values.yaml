@@ -42,6 +42,14 @@ settings:
     spotToSpotConsolidation: false
     staticCapacity: false
 
+# Dovetail's own: the cluster's share of your Savings Plans and Reserved Instances, which becomes
+# the ConfigMap dovetail-commitments. `dovetail doctor` prints the account's. Empty: no ConfigMap.
+commitments: {}
+#  savingsPlans:
+#    - {type: Compute, dollarsPerHour: 12.5, discount: 28%, ends: 2028-03-01}
+#  reservedInstances:
+#    - {instanceType: r6i.2xlarge, count: 10, dollarsPerHour: 0.31}
+
 logLevel: info
 logOutputPaths: [stdout]
 logErrorOutputPaths: [stderr]

@@ -128,6 +128,7 @@ func installed(t *testing.T, kube kubernetes.Interface, namespace, name string) 
 func TestMistakenValuesAreNamed(t *testing.T) {
 	for values, want := range map[string]string{
 		"settings.clusterName=":                              "settings.clusterName is required",
+		"commitments=none":                                   "commitments must hold the fields",
 		"settings.interuptionQueue=q":                        "settings.interuptionQueue is not a setting",
 		"controller.image.repository=r/karpenter/controller": "names Karpenter's image",
 	} {

@@ -12,6 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/process"
 )
 
@@ -28,10 +32,13 @@ var onlyInTrouble = []string{
 func TestPrometheusEvaluatesTheChartsQueriesOnAControllerAtRest(t *testing.T) {
 	t.Parallel()
 	box := start(t, "testdata/setups/pool-at-its-limit.yaml")
+	unusable := commitment.NewConfigMap(sandbox.Namespace, "{version: 1, reservedInstances: [{instanceType: g5.xlarge, count: 1, dollarsPerHour: 0.6}]}")
+	_, err := box.Cluster.Client.CoreV1().ConfigMaps(sandbox.Namespace).Create(t.Context(), unusable, metav1.CreateOptions{})
+	must(t, err)
 	server := startPrometheus(t, box.Controller.MetricsURL)
 
 	var queries []string
-	eventually(t, "the alerts are those of a pool at its limit", func() bool {
+	eventually(t, "the alerts are those of a pool at its limit, and of an unused commitment", func() bool {
 		var rules struct {
 			Groups []struct {
 				Rules []struct{ Name, Query, Health, State string }
@@ -47,7 +54,7 @@ func TestPrometheusEvaluatesTheChartsQueriesOnAControllerAtRest(t *testing.T) {
 				active = append(active, rule.Name+" "+rule.Health)
 			}
 		}
-		return slices.Equal(active, []string{"DovetailPodsUnschedulable ok", "DovetailNodePoolNearLimit ok"})
+		return slices.Equal(active, []string{"DovetailPodsUnschedulable ok", "DovetailNodePoolNearLimit ok", "DovetailCommitmentUnused ok"})
 	})
 
 	documented, err := os.ReadFile("../../docs/metrics.md")

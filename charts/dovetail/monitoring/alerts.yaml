@@ -87,3 +87,14 @@ groups:
         annotations:
           summary: "NodeClaim {{ $labels.name }} has been draining for {{ $value | humanizeDuration }}."
           description: The node's events name the PodDisruptionBudget or the pod that holds it.
+
+      - alert: DovetailCommitmentUnused
+        # Sums over an hour, so that a change of leader does not start the wait again.
+        expr: |
+          sum by (commitment, kind) (sum_over_time(dovetail_unused_commitment_dollars_per_hour{job="dovetail"}[1h]))
+          / sum by (commitment, kind) (sum_over_time(dovetail_commitment_dollars_per_hour{job="dovetail"}[1h])) > 0.1
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the commitment {{ $labels.commitment }} is paid for and not used."
+          description: "`dovetail plan` says what keeps it from being used. If other workloads use it, lower the cluster's share."

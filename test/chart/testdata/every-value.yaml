@@ -85,3 +85,9 @@ prometheusRule: {enabled: true, additionalLabels: {release: prometheus}}
 grafanaDashboard: {enabled: true}
 additionalLabels: {team: platform}
 additionalAnnotations: {example.com/owner: platform}
+commitments:
+  savingsPlans:
+    - {type: Compute, dollarsPerHour: 12.5, discount: 28%, ends: 2028-03-01}
+    - {type: EC2Instance, family: m6a, dollarsPerHour: 3, discount: 0.4, ends: 2028-03-01T14:00:00Z}
+  reservedInstances:
+    - {instanceType: r6i.2xlarge, count: 10, dollarsPerHour: 0}
