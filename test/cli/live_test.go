@@ -146,6 +146,7 @@ func checkDoctor(t *testing.T, box *sandbox.Sandbox) {
 	if len(checks) != 11 {
 		t.Errorf("%d checks, want 11", len(checks))
 	}
+	checkDoctorsCommitments(t, box)
 
 	// An autoscaler that is too old and takes no lease, and an account that has none of the rights.
 	_, err := box.Cluster.Client.AppsV1().Deployments("kube-system").Patch(t.Context(), "autoscaler", types.JSONPatchType, []byte(`[
