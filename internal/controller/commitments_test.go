@@ -110,7 +110,9 @@ func TestTheLastGoodCommitmentsStayInForceUntilTheirConfigMapIsDeleted(t *testin
 	r.await("a shadow's current and planned costs are the bill", func() bool { return r.gauge(shadow, "dovetail_shadow_cost_dollars_per_hour") == 2*5 })
 	shadow.stop()
 
-	r.await("the file is saved", func() bool { return remembers(plan.ID) })
+	const lastGood = "dollarsPerHour: 3"
+	state("{version: 1, savingsPlans: [{type: Compute, discount: 30%, " + lastGood + "}]}")
+	r.await("the file is saved", func() bool { return remembers(lastGood) })
 	state("{version: 1, savingsPlans: [{id: a}, {type: Compute, dollarsPerHour: 9, discount: 30}]}")
 	r.await("an event names the bad entry", func() bool {
 		var events corev1.EventList
@@ -123,12 +125,12 @@ func TestTheLastGoodCommitmentsStayInForceUntilTheirConfigMapIsDeleted(t *testin
 
 	var status atomic.Int32
 	status.Store(http.StatusForbidden)
-	_, seen = start(func() int { return int(status.Load()) }, 5)
+	_, seen = start(func() int { return int(status.Load()) }, 3)
 	r.await("the log says what is lost", func() bool {
 		return strings.Contains(r.logged(), "cannot read ConfigMap kube-system/dovetail-commitments")
 	})
 	must(t, r.Delete(t.Context(), stated))
 	status.Store(0)
 	r.await("the commitments are gone", seen.is(0))
-	r.await("and forgotten", func() bool { return !remembers(plan.ID) })
+	r.await("and forgotten", func() bool { return !remembers(lastGood) })
 }
