@@ -90,8 +90,11 @@ func TestPlan(t *testing.T) {
 		if diff := cmp.Diff(want, digest(&plan), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(expectation{}, ignored...)); diff != "" {
 			t.Errorf("the plan (-want +got):\n%s", diff)
 		}
-		if plan.LowerBoundPerHour > plan.CostPerHour {
-			t.Errorf("the bound %v exceeds the cost %v", plan.LowerBoundPerHour, plan.CostPerHour)
+		if plan.LowerBoundPerHour > plan.BillPerHour {
+			t.Errorf("the bound %v exceeds the bill %v", plan.LowerBoundPerHour, plan.BillPerHour)
+		}
+		if len(plan.Commitments) == 0 && (plan.BillPerHour != plan.CostPerHour || plan.UnusedCommitmentPerHour != 0) {
+			t.Errorf("without commitments, the bill is %v and the cost %v", plan.BillPerHour, plan.CostPerHour)
 		}
 		table := try(t, "", "plan", "-f", file)
 		wantAll(t, table.stdout, want.Says...)

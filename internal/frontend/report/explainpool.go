@@ -12,6 +12,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 )
 
 // A NodePool is the output of `dovetail explain nodepool`.
@@ -20,6 +21,8 @@ type NodePool struct {
 	Ready       bool    `json:"ready"`
 	Nodes       int     `json:"nodes"`
 	CostPerHour float64 `json:"costPerHour"`
+	// BillPerHour is how far the bill would fall without the pool's nodes.
+	BillPerHour float64 `json:"billPerHour"`
 	Limits      []Limit `json:"limits"`
 	// ZoneBalance is the pool's mode.
 	ZoneBalance model.BalanceMode `json:"zoneBalance"`
@@ -72,6 +75,8 @@ func (d *Decision) NodePool(name string) (*NodePool, error) {
 		}
 	}
 	view.Nodes, view.CostPerHour = int(today.total[model.ResourceNodes]), round(today.price)
+	own := slices.DeleteFunc(slices.Clone(d.Snapshot.Nodes), func(n *model.Node) bool { return n.Pool != name || !n.Deleted.IsZero() })
+	view.BillPerHour = round(addedToBill(d.committedFleet(d.Snapshot.Nodes, nil), bill.OfNodes(own)))
 	view.Limits = each(slices.Sorted(maps.Keys(pool.Limits)), func(r corev1.ResourceName) Limit {
 		text := func(of model.Resources) string { q := model.Quantity(r, of[r]); return q.String() }
 		return Limit{string(r), text(pool.Limits), text(today.total), text(after.total)}
@@ -127,7 +132,11 @@ func (u *usage) add(zone string, capacity model.Resources, price float64) {
 // WriteText writes the pool's summary, then a table for each subject.
 func (p *NodePool) WriteText(w io.Writer) error {
 	var s textBuffer
-	s.line("NodePool %s has %s, at %s.", p.NodePool, Count(p.Nodes, "node"), hourlyAndMonthly(p.CostPerHour))
+	price := hourlyAndMonthly(p.CostPerHour)
+	if dollars(p.BillPerHour) != dollars(p.CostPerHour) {
+		price = fmt.Sprintf("a list price of %s/h. Beyond the commitments, they add %s to the bill", dollars(p.CostPerHour), hourlyAndMonthly(p.BillPerHour))
+	}
+	s.line("NodePool %s has %s, at %s.", p.NodePool, Count(p.Nodes, "node"), price)
 	if len(p.Limits) == 0 {
 		s.line("It has no limits.")
 	}

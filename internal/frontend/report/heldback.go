@@ -8,6 +8,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 )
 
 // HeldBack is one thing that makes the fleet cost more than it could.
@@ -17,8 +18,8 @@ type HeldBack struct {
 	// Message is that of the first of the nodes.
 	Message string   `json:"message"`
 	Nodes   []string `json:"nodes"`
-	// AtStakePerHour is the price of the nodes' unused share or, for a pool's
-	// requirement, how far the lower bound would fall without it.
+	// AtStakePerHour is the price of the nodes' unused share, as far as the bill would
+	// show it, or, for a pool's requirement, how far the lower bound would fall without it.
 	AtStakePerHour float64 `json:"atStakePerHour"`
 }
 
@@ -33,6 +34,7 @@ func (d *Decision) keptNodes() []HeldBack {
 		staying[n.ID()] = true
 	}
 	list, index := []HeldBack{}, map[group]int{}
+	members := map[group][]model.KeptNode{}
 	for _, kept := range d.Disrupt.Kept {
 		if !staying[kept.Node.ID()] {
 			continue
@@ -43,9 +45,33 @@ func (d *Decision) keptNodes() []HeldBack {
 		}
 		entry := &list[index[g]]
 		entry.Nodes = append(entry.Nodes, kept.Node.DisplayName())
-		entry.AtStakePerHour = round(entry.AtStakePerHour + kept.Node.Price*max(0, 1-kept.Cause.Figures.Use))
+		members[g] = append(members[g], kept)
+	}
+	fleet := d.committedFleet(d.Staying(), d.Launches())
+	for g, at := range index {
+		list[at].AtStakePerHour = round(atStake(fleet, members[g]))
 	}
 	return list
+}
+
+// atStake returns the price of some nodes' unused share, up to what they add to the bill. That
+// limit also holds for each offering, so that a full spot node lends none to an idle covered one.
+func atStake(fleet bill.Fleet, kept []model.KeptNode) float64 {
+	var offerings []bill.Instance
+	all := bill.OfNodes(each(kept, func(k model.KeptNode) *model.Node { return k.Node }))
+	alike, unused := map[bill.Instance][]bill.Instance{}, map[bill.Instance]float64{}
+	for i, in := range all {
+		if alike[in] == nil {
+			offerings = append(offerings, in)
+		}
+		alike[in] = append(alike[in], in)
+		unused[in] += in.Price * max(0, 1-kept[i].Cause.Figures.Use)
+	}
+	total := 0.0
+	for _, in := range offerings {
+		total += min(unused[in], addedToBill(fleet, alike[in]))
+	}
+	return min(total, addedToBill(fleet, all))
 }
 
 func costlyRequirementOf(c model.Cause) HeldBack {
@@ -77,7 +103,9 @@ func (d *Decision) hiddenCostWarnings() []string {
 		if slices.Contains(only(launched, before, awsv1.LabelInstanceCategory), "t") {
 			warn("adds burstable types, which slow down or cost more under steady load; to prevent that, require %s NotIn [t]", awsv1.LabelInstanceCategory)
 		}
-		if families := only(before, slices.Concat(after, launched), awsv1.LabelInstanceFamily); len(families) > 0 && len(launched) > 0 {
+		families := only(before, slices.Concat(after, launched), awsv1.LabelInstanceFamily)
+		// Where commitments are stated, the plan has weighed them.
+		if len(families) > 0 && len(launched) > 0 && len(d.Snapshot.Commitments) == 0 {
 			warn("leaves the family %s, which reserved instances or a savings plan may cover; to prevent that, require %s",
 				join(families), keep(before, awsv1.LabelInstanceFamily))
 		}

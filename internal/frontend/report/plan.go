@@ -14,16 +14,24 @@ type Plan struct {
 	Launch        []Launch        `json:"launch"`
 	Remove        []Removal       `json:"remove"`
 	Unschedulable []Unschedulable `json:"unschedulable"`
-	// CostPerHour is the whole fleet's after the plan.
-	CostPerHour       float64 `json:"costPerHour"`
+	// CostPerHour is the whole fleet's after the plan, at list and spot prices.
+	CostPerHour float64 `json:"costPerHour"`
+	// BillPerHour is what AWS charges for that fleet, given the commitments.
+	BillPerHour             float64 `json:"billPerHour"`
+	UnusedCommitmentPerHour float64 `json:"unusedCommitmentPerHour"`
+	// LowerBoundPerHour is a bound on the bill.
 	LowerBoundPerHour float64 `json:"lowerBoundPerHour"`
 	PlanningSeconds   float64 `json:"planningSeconds"`
 
 	CurrentCostPerHour float64 `json:"currentCostPerHour"`
+	CurrentBillPerHour float64 `json:"currentBillPerHour"`
 	CurrentNodes       int     `json:"currentNodes"`
 	// EventualCostPerHour is the cost after further operations too, as if budgets
 	// were open and every consolidateAfter had passed.
 	EventualCostPerHour float64 `json:"eventualCostPerHour"`
+	EventualBillPerHour float64 `json:"eventualBillPerHour"`
+	// Commitments lists those that have not ended, in the order in which AWS applies them.
+	Commitments []Commitment `json:"commitments"`
 	// Assignments lists the room that pending pods find on existing nodes.
 	Assignments []Assignment `json:"seat"`
 	HeldBack    []HeldBack   `json:"heldBack"`
@@ -117,6 +125,9 @@ func (d *Decision) Plan() *Plan {
 	costs := d.Costs()
 	p.CurrentCostPerHour, p.CostPerHour = round(costs.Current), round(costs.Planned)
 	p.EventualCostPerHour, p.LowerBoundPerHour = round(costs.Eventual), round(costs.LowerBound)
+	p.CurrentBillPerHour, p.BillPerHour, p.EventualBillPerHour = round(costs.CurrentBill.Total), round(costs.PlannedBill.Total), round(costs.EventualBill.Total)
+	p.UnusedCommitmentPerHour, p.Commitments = round(costs.PlannedBill.Unused), commitmentsOf(&costs)
+	p.Notes = append(p.Notes, d.endedCommitments()...)
 	p.HeldBack = append(d.keptNodes(), each(costs.Requirements, costlyRequirementOf)...)
 	slices.SortStableFunc(p.HeldBack, func(a, b HeldBack) int { return cmp.Compare(b.AtStakePerHour, a.AtStakePerHour) })
 

@@ -12,6 +12,7 @@ import (
 func (p *Plan) WriteText(w io.Writer) error {
 	var s textBuffer
 	p.writeSummary(&s)
+	s.table("Commitments", "NAME|FOR|OWED/H|USED|UNUSED/H|WHY UNUSED", p.CommitmentRows())
 	s.table("Launch", "NODES|POOL|TYPE|ZONE|CAPACITY|EACH/H|PODS|CPU|MEMORY", p.LaunchRows())
 	s.table("Remove", "NODE|TYPE|PRICE/H|PODS THAT MOVE|REASON", each(p.Remove, func(r Removal) []string {
 		return []string{r.Node, r.InstanceType, dollars(r.PricePerHour), r.Pods.brief(), string(r.Reason) + ": " + r.Message}
@@ -33,7 +34,9 @@ func (p *Plan) WriteText(w io.Writer) error {
 // Footnotes says where the prices come from, and what was assumed.
 func (p *Plan) Footnotes() []string {
 	notes := []string{"Prices: " + p.Prices + "."}
-	if len(p.Remove) > 0 {
+	if len(p.Commitments) > 0 {
+		notes = append(notes, "Totals and savings are those of the bill, with the commitments. Each node is shown at its list or spot price.")
+	} else if len(p.Remove) > 0 {
 		notes = append(notes, "Savings are at list price, without reserved instances, savings plans or other discounts.")
 	}
 	return append(notes, each(p.Notes, func(note string) string { return "Note: " + note + "." })...)
@@ -62,18 +65,21 @@ func (p *Plan) writeSummary(s *textBuffer) {
 	s.line("%s", p.Headline())
 	var rows [][]string
 	if p.CurrentNodes > 0 {
-		rows = append(rows, []string{"Today", hourlyAndMonthly(p.CurrentCostPerHour), Count(p.CurrentNodes, "node")})
+		rows = append(rows, []string{"Today", hourlyAndMonthly(p.CurrentBillPerHour), Count(p.CurrentNodes, "node")})
 	}
 	after := Count(p.CurrentNodes+len(p.Launch)-len(p.Remove), "node")
-	if saving := p.CurrentCostPerHour - p.CostPerHour; saving > 0 {
-		after += fmt.Sprintf(", saving %s", percent(saving/p.CurrentCostPerHour))
+	if saving := p.CurrentBillPerHour - p.BillPerHour; saving > 0 {
+		after += fmt.Sprintf(", saving %s", percent(saving/p.CurrentBillPerHour))
 	}
-	rows = append(rows, []string{"After the plan", hourlyAndMonthly(p.CostPerHour), after})
-	if p.EventualCostPerHour < p.CostPerHour {
-		rows = append(rows, []string{"Eventually", hourlyAndMonthly(p.EventualCostPerHour), "after further operations, if budgets and waits let them go"})
+	rows = append(rows, []string{"After the plan", hourlyAndMonthly(p.BillPerHour), after})
+	if len(p.Commitments) > 0 {
+		rows = append(rows, []string{"Of that, unused", hourlyAndMonthly(p.UnusedCommitmentPerHour), "committed, and paying for no node"})
+	}
+	if p.EventualBillPerHour < p.BillPerHour {
+		rows = append(rows, []string{"Eventually", hourlyAndMonthly(p.EventualBillPerHour), "after further operations, if budgets and waits let them go"})
 	}
 	if p.LowerBoundPerHour > 0 {
-		gap := fmt.Sprintf("the plan is at most %.1f%% above the cheapest fleet", 100*(p.CostPerHour/p.LowerBoundPerHour-1))
+		gap := fmt.Sprintf("the plan is at most %.1f%% above the cheapest fleet", 100*(p.BillPerHour/p.LowerBoundPerHour-1))
 		rows = append(rows, []string{"Lower bound", hourlyAndMonthly(p.LowerBoundPerHour), gap})
 	}
 	s.table("", "", rows)

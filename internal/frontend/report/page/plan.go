@@ -34,6 +34,7 @@ func Plan(w io.Writer, d *report.Decision, p *report.Plan) error {
 		held = append(held, []string{hourly(h.AtStakePerHour), h.NodePool, strconv.Itoa(len(h.Nodes)), h.Message})
 	}
 	c.addTable("Left pending", pending, "Workload", "Pods", "Why")
+	c.addTable("Commitments", p.CommitmentRows(), "Name", "For", "Owed, an hour", "Used", "Unused, an hour", "Why unused")
 	c.addTable("Launch", p.LaunchRows(), "Nodes", "Pool", "Type", "Zone", "Capacity", "Each, an hour", "Pods", "CPU", "Memory")
 	c.addTable("Remove", removals, "Node", "Type", "Price", "Pods that move", "Why")
 	c.addTable("What holds back the rest", held, "At stake", "Pool", "Nodes", "Why")
@@ -43,14 +44,18 @@ func Plan(w io.Writer, d *report.Decision, p *report.Plan) error {
 func planFigures(p *report.Plan) []figure {
 	var figures []figure
 	if p.CurrentNodes > 0 {
-		figures = append(figures, figure{"Today", hourly(p.CurrentCostPerHour), report.Count(p.CurrentNodes, "node")})
+		figures = append(figures, figure{"Today", hourly(p.CurrentBillPerHour), report.Count(p.CurrentNodes, "node")})
 	}
-	figures = append(figures, figure{"After the plan", hourly(p.CostPerHour), report.Count(p.CurrentNodes+len(p.Launch)-len(p.Remove), "node")})
-	if saving := p.CurrentCostPerHour - p.CostPerHour; saving > 0 {
-		figures = append(figures, figure{"Saving", percent(saving / p.CurrentCostPerHour), hourly(saving) + " at list price"})
+	figures = append(figures, figure{"After the plan", hourly(p.BillPerHour), report.Count(p.CurrentNodes+len(p.Launch)-len(p.Remove), "node")})
+	basis := " at list price"
+	if len(p.Commitments) > 0 {
+		figures, basis = append(figures, figure{"Of that, unused", hourly(p.UnusedCommitmentPerHour), "committed, and paying for no node"}), " off the bill"
+	}
+	if saving := p.CurrentBillPerHour - p.BillPerHour; saving > 0 {
+		figures = append(figures, figure{"Saving", percent(saving / p.CurrentBillPerHour), hourly(saving) + basis})
 	}
 	if p.LowerBoundPerHour > 0 {
-		gap := 100 * (p.CostPerHour/p.LowerBoundPerHour - 1)
+		gap := 100 * (p.BillPerHour/p.LowerBoundPerHour - 1)
 		figures = append(figures, figure{"Lower bound", hourly(p.LowerBoundPerHour), fmt.Sprintf("the plan is at most %.1f%% above the cheapest", gap)})
 	}
 	return figures
