@@ -16,6 +16,7 @@ import (
 
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/doctor"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
@@ -23,6 +24,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/awsemu"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/controlplane"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
 var reader = controlplane.ServiceAccount("default", "reader")
@@ -47,6 +49,7 @@ func TestAClusterThatMayOnlyBeRead(t *testing.T) {
 		})
 	})
 	t.Run("the manual's commands", checkManualsCommands)
+	t.Run("commitments", func(t *testing.T) { checkLiveCommitments(t, box) })
 	t.Run("nothing was written", func(t *testing.T) { checkNoWrite(t, box) })
 }
 
@@ -134,6 +137,20 @@ func checkLiveSnapshot(t *testing.T) {
 	if at := strings.Index(saved, "hush-"); at >= 0 {
 		t.Errorf("the snapshot holds %.40s", saved[at:])
 	}
+}
+
+func checkLiveCommitments(t *testing.T, box *sandbox.Sandbox) {
+	box.AWS.SetPolicy(awsemu.Policy{ReadOnly: true, Grant: []string{"savingsplans:Describe*", "ec2:DescribeReservedInstances"}})
+	bought := box.Account.AddSavingsPlan(ec2.SavingsPlan{Type: ec2.ComputePlan, DollarsPerHour: 5, Discount: 0.3})
+	stated := commitment.NewConfigMap(sandbox.Namespace, "{version: 1, savingsPlans: [{id: "+bought.ID+"}]}")
+	_, err := box.Cluster.Client.CoreV1().ConfigMaps(sandbox.Namespace).Create(t.Context(), stated, metav1.CreateOptions{})
+	must(t, err)
+	for _, plan := range []report.Plan{view[report.Plan](t, "", "plan"), view[report.Plan](t, run(t, "", "snapshot"), "plan", "-f", "-")} {
+		if plan.BillPerHour != 5 || len(plan.Commitments) != 1 || plan.Commitments[0].Use == 0 {
+			t.Errorf("want the nodes covered at the plan's rates: %+v", plan)
+		}
+	}
+	wantAll(t, try(t, "", "plan", "--no-aws").stderr, "has not been read from AWS")
 }
 
 func checkDoctor(t *testing.T, box *sandbox.Sandbox) {
