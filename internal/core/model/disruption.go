@@ -142,6 +142,9 @@ type History struct {
 	Backoffs   []Backoff    `json:"setbacks,omitempty"`
 	// Target says which nodes consolidation wants to remove.
 	Target Target `json:"target,omitzero"`
+	// Terms is a checksum of the commitments and on-demand shares under which Moves and Target
+	// were planned. It is zero if there were none.
+	Terms uint32 `json:"terms,omitempty"`
 	// TakenOver is when a controller first ran. A controller that loads the memory to act on
 	// it sets this if it is zero. While it is zero nothing has watched the cluster, so
 	// consolidation waits neither for inherited nodes nor for a saving to last.
@@ -174,6 +177,8 @@ type Operation struct {
 	Price    float64 `json:"price,omitempty"`
 	Saving   float64 `json:"saving,omitempty"`
 	Required float64 `json:"required,omitempty"`
+	// Covered is the part of Price that commitments would go on costing without the nodes.
+	Covered float64 `json:"covered,omitempty"`
 	// Cost is what a consolidation's evictions and overlap cost, in dollars.
 	Cost float64 `json:"cost,omitempty"`
 	// Downtime names the workloads for whose gap in service Cost pays.

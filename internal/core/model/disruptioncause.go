@@ -17,6 +17,8 @@ type Figures struct {
 	// Price is what those nodes cost, Saving what the operation saves, and Required
 	// the least that it must, in dollars an hour.
 	Price, Saving, Required float64
+	// Covered is the part of Price that commitments would go on costing without the nodes.
+	Covered float64
 	// Cost is what the evictions and the overlap of old and new nodes cost, and Lost what
 	// waiting has cost so far, in dollars.
 	Cost, Lost float64
@@ -120,7 +122,7 @@ const (
 )
 
 func (c Cause) disruptionMessage() (string, bool) {
-	for _, format := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage, c.protectionMessage} {
+	for _, format := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage, c.protectionMessage, c.billMessage} {
 		if message := format(); message != "" {
 			return message, true
 		}

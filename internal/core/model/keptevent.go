@@ -5,7 +5,8 @@ func (k KeptNode) EventReason() string {
 	switch k.Cause.Reason {
 	case RepairPaused:
 		return string(RepairPaused)
-	case PolicyForbids, NotQuiet, RecentlyMoved, NoController, HasLocalVolume, ToleratesDisruption, NoRoom, SavingTooSmall, SavingTooRecent, SpotToSpot, KeepsZonesEven, WorkInProgress, FailsJob:
+	case PolicyForbids, NotQuiet, RecentlyMoved, NoController, HasLocalVolume, ToleratesDisruption, NoRoom, SavingTooSmall, SavingTooRecent, SpotToSpot, KeepsZonesEven, WorkInProgress, FailsJob,
+		CoveredByCommitment, KeepsOnDemandShare:
 		return "Unconsolidatable"
 	default:
 		return "DisruptionBlocked"

@@ -34,9 +34,9 @@ type ProvisionPlan struct {
 	// Subnets shows the use of the subnets that pools and their pods take addresses from.
 	Subnets []SubnetUse
 
-	// Cost is the whole fleet's price after the plan, in dollars an hour.
+	// Cost is the whole fleet's list price after the plan, in dollars an hour.
 	Cost float64
-	// LowerBound is a price below which no fleet could do the same job.
+	// LowerBound is a bill below which no fleet could do the same job.
 	LowerBound float64
 	// RequeueAt is when the decision may differ although nothing else has changed.
 	// It is zero if time alone changes nothing.

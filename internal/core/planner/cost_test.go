@@ -77,17 +77,19 @@ func BenchmarkExamples(b *testing.B) {
 	}
 }
 
-// BenchmarkRandomWorkloads plans twenty workloads of each kind that the examples show.
+// workloadKinds generates workloads of each kind that the examples show.
+var workloadKinds = []struct {
+	name string
+	make func(seed uint64) *model.Snapshot
+}{
+	{"web", func(seed uint64) *model.Snapshot { return general(seed%2 == 0, plantest.Services(seed, 60, false)) }},
+	{"spread", func(seed uint64) *model.Snapshot { return general(seed%2 == 0, plantest.Services(seed, 60, true)) }},
+	{"batch", func(seed uint64) *model.Snapshot { return general(false, plantest.Jobs(seed, 25)) }},
+}
+
+// BenchmarkRandomWorkloads plans twenty workloads of each kind.
 func BenchmarkRandomWorkloads(b *testing.B) {
-	kinds := []struct {
-		name string
-		make func(seed uint64) *model.Snapshot
-	}{
-		{"web", func(seed uint64) *model.Snapshot { return general(seed%2 == 0, plantest.Services(seed, 60, false)) }},
-		{"spread", func(seed uint64) *model.Snapshot { return general(seed%2 == 0, plantest.Services(seed, 60, true)) }},
-		{"batch", func(seed uint64) *model.Snapshot { return general(false, plantest.Jobs(seed, 25)) }},
-	}
-	for _, kind := range kinds {
+	for _, kind := range workloadKinds {
 		b.Run(kind.name, func(b *testing.B) {
 			ratios := make([]float64, 20)
 			for b.Loop() {

@@ -7,14 +7,14 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 )
 
 // Costs are prices of the whole fleet, in dollars an hour.
 type Costs struct {
-	// Current is the price now, and Planned the price after the preview's launches and removals.
+	// Current is the list price now, and Planned that after the preview's launches and removals.
 	Current, Planned float64
-	// Eventual is the price of [Preview.WithoutWaits], and at most Planned.
+	// Eventual is the list price of [Preview.WithoutWaits], or Planned if that has the lower bill.
 	Eventual float64
 	// CurrentBill, PlannedBill and EventualBill are the bills for the same three fleets.
 	CurrentBill, PlannedBill, EventualBill model.Bill
@@ -30,24 +30,22 @@ type Costs struct {
 
 // Costs prices the preview. That takes several more runs of the planner.
 func (p *Preview) Costs() Costs {
-	c := Costs{Current: cost.Fleet(p.Snapshot.Nodes), Planned: p.plannedCost(), LowerBound: p.Provision.LowerBound}
-	c.Eventual = c.Planned
+	c := Costs{CurrentBill: bill.Of(p.Snapshot, p.Snapshot.Nodes, nil), PlannedBill: p.plannedBill(), LowerBound: p.Provision.LowerBound}
+	c.EventualBill = c.PlannedBill
 	if hasNodeClaims(p.Snapshot) {
-		c.Eventual = min(c.Planned, p.WithoutWaits().plannedCost())
+		if eventual := p.WithoutWaits().plannedBill(); eventual.Total < c.PlannedBill.Total {
+			c.EventualBill = eventual
+		}
 		c.LowerBound = LowerBound(p.Snapshot)
 		c.Requirements = costlyRequirements(p.Snapshot, c.LowerBound)
 	}
-	c.LowerBound = min(c.LowerBound, c.Eventual)
+	c.Current, c.Planned, c.Eventual = c.CurrentBill.List, c.PlannedBill.List, c.EventualBill.List
+	owed := bill.Of(p.Snapshot, nil, nil).Total
+	c.LowerBound, c.Unused = min(max(owed, c.LowerBound), c.EventualBill.Total), p.explainUnused(c.PlannedBill, c.EventualBill)
 	return c
 }
 
-func (p *Preview) plannedCost() float64 {
-	total := cost.Fleet(p.Staying())
-	for _, l := range p.Launches() {
-		total += l.Price()
-	}
-	return total
-}
+func (p *Preview) plannedBill() model.Bill { return bill.Of(p.Snapshot, p.Staying(), p.Launches()) }
 
 // widenableLabels lists the labels on which a pool could allow more values without
 // its pods needing other images.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
 )
 
@@ -20,9 +20,7 @@ func planDisruption(s *model.Snapshot) model.DisruptionPlan {
 	for _, pool := range s.Pools {
 		pools[pool.Name] = true
 	}
-	plan.Cost = cost.Fleet(slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return pools[n.Pool] && !kept[n] }))
-	for _, l := range plan.Outlook.Launches {
-		plan.Cost += l.Price()
-	}
+	staying := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return pools[n.Pool] && !kept[n] })
+	plan.Cost = bill.Of(s, staying, plan.Outlook.Launches).List
 	return plan
 }

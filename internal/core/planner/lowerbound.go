@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// LowerBound returns a lower bound, in dollars an hour, on the price of the whole fleet. It
+// LowerBound returns a lower bound, in dollars an hour, on the bill of the whole fleet. It
 // assumes that the pools' nodes are launched afresh for their pods and the pending ones, and
 // ignores whatever forbids moving pods. Nodes of static pools and nodes without a NodeClaim
 // count at their price.
@@ -31,5 +31,5 @@ func LowerBound(s *model.Snapshot) float64 {
 			}
 		}
 	}
-	return cost.Fleet(staying) + scheduling.NewScheduler(s, request.Pods).Place(request).LowerBound()
+	return bill.Of(s, staying, nil).Total + scheduling.NewScheduler(s, request.Pods).Place(request).LowerBound()
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
@@ -20,14 +20,14 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	request, placement := withJobsApart(s, scheduler, request, exact)
 	placement = withSpareRoom(s, request, placement)
 
-	fleet := cost.Fleet(s.Nodes)
+	fleet := bill.Of(s, s.Nodes, nil)
 	plan := model.ProvisionPlan{
 		Launches:      placement.Launches(),
 		Assignments:   placement.Assignments(),
 		Unschedulable: exact.Unschedulable(),
 		Notices:       placement.Notices(),
-		Cost:          fleet + placement.Price(),
-		LowerBound:    fleet + exact.LowerBound(),
+		Cost:          fleet.List + placement.Price(),
+		LowerBound:    fleet.Total + exact.LowerBound(),
 	}
 	addSubnetUse(s, scheduler, placement, &plan)
 	taintForPods(s, &plan)

@@ -52,5 +52,5 @@ func (p *problem) solve() float64 {
 			offers = append(offers, packing.Offer{Price: n.price, Room: vector(n.room)})
 		}
 	}
-	return packing.LowerBound(vector(total), leastNodes, offers)
+	return packing.LowerBound(packing.Demand{Total: vector(total), MinBins: leastNodes}, offers, nil)
 }

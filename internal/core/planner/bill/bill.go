@@ -21,10 +21,7 @@ import (
 
 // Of returns the bill for the nodes that are not being deleted, and for the launches.
 func Of(s *model.Snapshot, nodes []*model.Node, launches []model.Launch) model.Bill {
-	instances := OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() }))
-	for _, l := range launches {
-		instances = append(instances, OfChoice(l.Choices[0], l.Labels))
-	}
+	instances := append(OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() })), OfLaunches(launches)...)
 	uses, covered := NewFleet(s.Commitments, s.Now).With(instances...).apply()
 	b := model.Bill{List: ListPrice(instances), Commitments: uses}
 	b.Total = max(0, b.List-covered)
@@ -64,6 +61,9 @@ func NewFleet(commitments []*model.Commitment, at time.Time) Fleet {
 // Commitments returns the active commitments, in the order in which AWS applies them.
 func (f Fleet) Commitments() []*model.Commitment { return f.commitments }
 
+// At returns the fleet without the commitments that have ended by then.
+func (f Fleet) At(t time.Time) Fleet { return Fleet{NewFleet(f.commitments, t).commitments, f.counts} }
+
 // With returns the fleet with more instances.
 func (f Fleet) With(instances ...Instance) Fleet { return f.add(instances, 1) }
 
@@ -99,6 +99,29 @@ func (f Fleet) Covers(instances ...Instance) float64 {
 func (f Fleet) Uses() []model.CommitmentUse {
 	uses, _ := f.apply()
 	return uses
+}
+
+// LeastPrice returns a function for the least that one more instance adds to the bill once the
+// commitments are used up. That is below its price if its discount is higher than that of an
+// instance which a plan covers now, since it then takes that one's place.
+func (f Fleet) LeastPrice() func(Instance) float64 {
+	lowest := map[*model.Commitment]float64{}
+	for _, c := range f.commitments {
+		for in, count := range f.counts {
+			if rate := Rate(c, in); rate > 0 && count > 0 && (lowest[c] == 0 || in.Price/rate < lowest[c]) {
+				lowest[c] = in.Price / rate
+			}
+		}
+	}
+	return func(in Instance) float64 {
+		price := in.Price
+		for c, covers := range lowest {
+			if rate := Rate(c, in); rate > 0 {
+				price = min(price, rate*covers)
+			}
+		}
+		return price
+	}
 }
 
 // A match is the instances of one kind, and a commitment that could cover them.

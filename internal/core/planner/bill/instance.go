@@ -30,6 +30,15 @@ func OfNodes(nodes []*model.Node) []Instance {
 	return instances
 }
 
+// OfLaunches returns the instances that the launches are planned to get.
+func OfLaunches(launches []model.Launch) []Instance {
+	instances := make([]Instance, len(launches))
+	for i, l := range launches {
+		instances[i] = OfChoice(l.Choices[0], l.Labels)
+	}
+	return instances
+}
+
 // OfChoice returns the instance that a launch with those labels would get.
 func OfChoice(c model.Choice, labels map[string]string) Instance {
 	in := newInstance(c.Type.Name, c.Offering.Zone, c.Offering.CapacityType, c.Offering.Price, c.Type.Labels)

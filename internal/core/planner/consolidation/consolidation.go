@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
@@ -43,8 +44,9 @@ type Candidate struct {
 	Cause model.Cause
 
 	pool *pool
-	// waste is the node's price less the least that its pods could cost, in dollars an hour.
-	waste float64
+	// freed is what removing the node alone takes off the bill, and waste that less the least that
+	// its pods could cost, in dollars an hour.
+	freed, waste float64
 	// evictions is what evicting its pods costs, in dollars, and youth the part that fades as they age.
 	evictions, youth float64
 	work             work
@@ -139,8 +141,14 @@ func (s *search) price() {
 	for _, l := range s.Leaving {
 		before[l.Claim] = l
 	}
-	for _, c := range s.Candidates {
-		c.pool, c.waste, c.weight, c.leaving = pools[c.Pool], s.PriceOf(c.Node)-worth[c.Node], weightOf(c.Movable), before[c.Claim]
+	covered := map[bill.Instance]float64{}
+	for i, instance := range bill.OfNodes(modelsOf(s.Candidates)) {
+		c := s.Candidates[i]
+		if _, known := covered[instance]; !known {
+			covered[instance] = s.Removing([]*model.Node{c.Node}).Covered
+		}
+		c.freed = s.PriceOf(c.Node) - covered[instance]
+		c.pool, c.waste, c.weight, c.leaving = pools[c.Pool], max(0, c.freed-worth[c.Node]), weightOf(c.Movable), before[c.Claim]
 		ordinary := cost.OrdinaryEviction(c.pool.Pool, c.pool.pods, c.pool.worth)
 		for _, pod := range c.Movable {
 			price := cost.Eviction(pod, ordinary, s.Moves(pod))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
@@ -37,7 +38,7 @@ func (m *proposal) beyond(base *proposal) model.Figures {
 
 // propose plans the removal of the nodes beside those of base, whose removal already pays. The
 // result has a blocker unless the nodes add enough to its saving. It tries the room on other
-// nodes first, and then, to keep zones balanced, new nodes alone.
+// nodes first, and then, to keep zones balanced or an on-demand share, new nodes alone.
 func (s *search) propose(base *proposal, nodes []*Candidate, skip func(*model.Node) bool) *proposal {
 	if swapOnly(nodes[0]) {
 		m := s.try(base, nodes, move.EveryNode)
@@ -47,7 +48,7 @@ func (s *search) propose(base *proposal, nodes []*Candidate, skip func(*model.No
 		return m
 	}
 	m := s.try(base, nodes, skip)
-	if m.Blocker.Reason == model.KeepsZonesEven {
+	if m.Blocker.Reason == model.KeepsZonesEven || m.Blocker.Reason == model.KeepsOnDemandShare {
 		if swap := s.try(base, nodes, move.EveryNode); swap.Blocker.Reason == "" {
 			return swap
 		}
@@ -62,21 +63,25 @@ func (s *search) try(base *proposal, nodes []*Candidate, skip func(*model.Node) 
 	m.Move = s.Emptying(modelsOf(m.nodes))
 	s.Work += len(base.Pods) / 10
 	leaving := s.skipping(m.nodes)
-	m.Saving -= s.Estimator.LowerBound(s.Estimator.Overflow(m.Pods, func(n *model.Node) bool { return leaving(n) || skip(n) }))
+	if least := s.Estimator.LowerBound(s.Estimator.Overflow(m.Pods, func(n *model.Node) bool { return leaving(n) || skip(n) })); least > 0 {
+		m.Saving -= max(0, least-s.Estimator.MostCovered(s.FleetWithout(m.Nodes)))
+	}
 	if !s.pays(base, m) {
 		return m
 	}
-	if s.Pack(m.Move, skip, max(move.Epsilon, m.Price-base.Saving-(m.Required-base.Required))); !s.pays(base, m) {
+	if s.Pack(m.Move, skip, max(move.Epsilon, m.Freed()-base.Saving-(m.Required-base.Required))); !s.pays(base, m) {
 		return m
 	}
-	if s.Simulate(m.Move, skip); !s.pays(base, m) {
+	s.Simulate(m.Move, skip)
+	// Pods are not moved onto a commitment that is about to end.
+	if m.Saving = min(m.Saving, s.SavingAt(m.Move, s.Now.Add(cost.Horizon))); !s.pays(base, m) {
 		return m
 	}
 	// A move's last wave may look like a swap of one spot node, which the whole was not.
 	if s.RestrictPurchases(m.Move); m.Blocker.Need > 0 && m.nodes[0].leaving.Begun {
 		m.Blocker = model.Cause{}
 	}
-	if m.Blocker.Reason != "" {
+	if m.Blocker = cmp.Or(m.Blocker, s.LowersOnDemandShare(m.Move)); m.Blocker.Reason != "" {
 		return m
 	}
 	if m.unevenness = max(0, s.unevenness(m)); !s.pays(base, m) {
@@ -90,7 +95,7 @@ func (s *search) pays(base, m *proposal) bool {
 	if m.Blocker.Reason != "" {
 		return false
 	}
-	m.cost = cost.Move(sum(m.nodes, func(c *Candidate) float64 { return c.evictions }), m.Price, m.Price-m.Saving)
+	m.cost = cost.Move(sum(m.nodes, func(c *Candidate) float64 { return c.evictions }), m.Freed(), m.Spent())
 	m.overhead = sum(m.nodes, func(c *Candidate) float64 { return c.pool.EstimatedOverhead() }) -
 		sum(m.Launches, func(l model.Launch) float64 { return s.Pool(l.Pool).EstimatedOverhead() })
 	least, overhead := s.required(m), m.overhead-base.overhead
@@ -99,6 +104,9 @@ func (s *search) pays(base, m *proposal) bool {
 	f.Saving, f.Required = f.Saving-overhead, max(0, f.Required, f.Cost/cost.Horizon.Hours()-overhead)
 	if min(f.Saving, f.Saving+overhead) <= move.Epsilon || f.Saving+move.Epsilon < f.Required {
 		m.Blocker = model.Cause{Reason: model.SavingTooSmall, Key: least.by, Figures: f}
+		if covered := m.Covered - base.Covered; covered > f.Price/2 {
+			m.Blocker.Reason, m.Blocker.Figures.Covered = model.CoveredByCommitment, covered
+		}
 	}
 	return m.Blocker.Reason == ""
 }
@@ -122,11 +130,11 @@ func (s *search) required(m *proposal) threshold {
 			continue
 		}
 		least := pl.Disruption.MinSavings
-		asked := threshold{least.Share*cost.Fleet(modelsOf(own)) + least.PerHour, dovetail.AnnotationMinSavings}
-		if s.watched() && s.steady() && s.Options.SpotToSpot && m.Saving < m.Price {
+		asked := threshold{least.Share*listPrice(own) + least.PerHour, dovetail.AnnotationMinSavings}
+		if s.watched() && s.steady() && s.Options.SpotToSpot && m.Spent() > 0 {
 			// Some move always lies just below the threshold, and any change of price would set it off.
 			fresh := filter(own, func(c *Candidate) bool { return c.leaving.Claim == "" && c.CapacityType() == model.Spot })
-			asked.amount += cost.PriceNoise * cost.Fleet(modelsOf(fresh))
+			asked.amount += cost.PriceNoise * listPrice(fresh)
 		}
 		if pl.Disruption.Policy == model.Balanced {
 			// Karpenter defines this: the share of the cost saved is at least half the share of the pods moved.
@@ -137,6 +145,8 @@ func (s *search) required(m *proposal) threshold {
 	}
 	return highest(threshold{m.cost/cost.Horizon.Hours() - m.overhead, payback}, pools)
 }
+
+func listPrice(nodes []*Candidate) float64 { return bill.ListPrice(bill.OfNodes(modelsOf(nodes))) }
 
 var payback = "paying back the move's cost within " + strconv.Itoa(int(cost.Horizon.Hours())) + " hours"
 

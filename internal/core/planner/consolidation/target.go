@@ -138,12 +138,12 @@ func (s *search) addTogether(ranked []*Candidate) {
 // waste on the remaining nodes could take their pods. An estimate is enough, since the nodes
 // are planned for before they are removed.
 func (s *search) extrapolate(ranked []*Candidate) {
-	room := sum(s.Candidates, func(c *Candidate) float64 { return c.waste }) - s.whole.Price
+	room := sum(s.Candidates, func(c *Candidate) float64 { return c.waste }) - s.whole.Freed()
 	for _, c := range ranked {
-		price := s.PriceOf(c.Node)
-		if room -= price; room < 0 || price*cost.Horizon.Hours() < cost.Move(c.evictions, price, 0) {
+		price := c.freed
+		if room -= price; room < 0 || price < move.Epsilon || price*cost.Horizon.Hours() < cost.Move(c.evictions, price, 0) {
 			return
 		}
-		s.steps = append(s.steps, &step{nodes: []*Candidate{c}, figures: model.Figures{Nodes: 1, Pods: len(c.Movable), Price: price, Saving: price, Cost: cost.Move(c.evictions, price, 0)}})
+		s.steps = append(s.steps, &step{nodes: []*Candidate{c}, figures: model.Figures{Nodes: 1, Pods: len(c.Movable), Price: s.PriceOf(c.Node), Saving: price, Cost: cost.Move(c.evictions, price, 0)}})
 	}
 }

@@ -135,7 +135,7 @@ func (s *search) startWave(m *proposal, avoid []*Candidate) bool {
 	wave := &Wave{Move: m.Move, Cost: m.cost + sum(m.nodes, func(c *Candidate) float64 { return c.work.worth }), Avoid: modelsOf(avoid)}
 	if len(nodes) < len(m.Nodes) {
 		part := s.Part(m.Move, nodes, s.skipping(avoid))
-		if part.Blocker.Reason != "" || part.Price-part.Saving > m.Price-m.Saving+move.Epsilon {
+		if part.Blocker.Reason != "" || part.Placement.ListCost() > m.Placement.ListCost()+move.Epsilon {
 			return s.startAlone(filter(m.nodes, func(c *Candidate) bool { return slices.Contains(nodes, c.Node) }), avoid)
 		}
 		wave.Later = model.LaterWaves{Nodes: len(m.Nodes) - len(nodes), Pods: len(m.Pods) - len(part.Pods), Price: m.Price - part.Price, Saving: m.Saving - part.Saving}

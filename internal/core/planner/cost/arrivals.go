@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 )
 
 // A pool's arrivals are the pods that have lately needed its new nodes. They show
@@ -120,7 +121,7 @@ func WithOverheads(s *model.Snapshot) *model.Snapshot {
 		}
 		nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return n.Pool != pool.Name || !n.Deleted.IsZero() })
 		changed := *pool
-		changed.NodeOverhead.Amount = stranded * Fleet(nodes) / float64(max(1, len(nodes)))
+		changed.NodeOverhead.Amount = stranded * bill.ListPrice(bill.OfNodes(nodes)) / float64(max(1, len(nodes)))
 		with.Pools[i] = &changed
 	}
 	return &with

@@ -8,7 +8,6 @@
 package cost
 
 import (
-	"slices"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -117,20 +116,3 @@ func Youth(pod *model.Pod, now time.Time) float64 {
 
 // YoungUntil returns when a pod that was created then stops being young.
 func YoungUntil(created time.Time) time.Time { return created.Add(recent) }
-
-// Fleet returns the price of the nodes that are not being deleted.
-func Fleet(nodes []*model.Node) float64 {
-	var prices []float64
-	for _, n := range nodes {
-		if n.Deleted.IsZero() {
-			prices = append(prices, n.Price)
-		}
-	}
-	// The sum of floats depends on their order.
-	slices.Sort(prices)
-	total := 0.0
-	for _, price := range prices {
-		total += price
-	}
-	return total
-}

@@ -20,7 +20,7 @@ func budgetReason(reason model.Reason) model.Reason {
 	switch reason {
 	case model.NodeExpiring, model.NoRoomForDaemon:
 		return model.NodeDrifted
-	case model.NodeUnbalanced:
+	case model.NodeUnbalanced, model.NodeOnDemandShare:
 		return model.NodeUnderutilized
 	default:
 		return reason

@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
@@ -125,7 +126,7 @@ func (w *witness) step(s *model.Snapshot) model.DisruptionPlan {
 		}
 		if r.Event == model.OperationStarted && op.Reason == model.NodeUnderutilized && len(s.Memory.Disruption.Operations) == 0 {
 			if !w.midway {
-				w.settledCosts = append(w.settledCosts, cost.Fleet(s.Nodes))
+				w.settledCosts = append(w.settledCosts, bill.Of(s, s.Nodes, nil).Total)
 			}
 			w.midway = op.LaterWaves.Nodes > 0
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/cost"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -50,7 +50,7 @@ expect: {pending: 0, lostPods: 0, steeredPods: 0, mostEvictionsOfOnePod: {max: 1
 		w.expectationsMet()
 		operations += len(w.settledCosts)
 
-		costs := append(slices.Clip(w.settledCosts), cost.Fleet(w.last.Nodes))
+		costs := append(slices.Clip(w.settledCosts), bill.Of(w.last, w.last.Nodes, nil).Total)
 		for i := 1; i < len(costs); i++ {
 			if costs[i] > costs[i-1]+1e-9 {
 				t.Errorf("the settled cost rose: %v", costs)
@@ -127,7 +127,7 @@ func TestSpotPricesThatWobbleMoveNoPodOfASteadyLoad(t *testing.T) {
 		for range 4 {
 			wobble += changePrices(random) + "  - wait: {for: 35m}\n"
 		}
-		simulate(t, compose(t, fmt.Sprintf(spotCluster+`%s  - wait: {for: 90m}
+		simulate(t, compose(t, fmt.Sprintf(spotCluster+`%s  - wait: {for: 3h30m}
   - expect: {removals: {min: 1}}
   - measure: true
 %sexpect: {evictions: 0, launches: 0}

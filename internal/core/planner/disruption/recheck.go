@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 )
 
@@ -106,16 +107,26 @@ func (op *operation) required(left int) float64 {
 // savingSoFar returns what a consolidation saves if it needs no more launches than it has planned
 // for later waves.
 func (p *pass) savingSoFar(op *operation) float64 {
-	return op.Price + op.LaterWaves.Saving - p.moves.PriceOf(modelsOf(op.replacements)...)
+	nodes, replacements := modelsOf(op.nodes), modelsOf(op.replacements)
+	fleet := p.moves.FleetWithout(slices.Concat(nodes, replacements))
+	// The nodes that are gone count as the first to leave the bill.
+	covered := fleet.Covers(bill.OfNodes(nodes)...) + max(0, op.Covered-p.moves.PriceOf(nodes...))
+	return op.Price - covered + op.LaterWaves.Saving - p.moves.PriceOf(replacements...) + fleet.Covers(bill.OfNodes(replacements)...)
 }
 
 // shortfall returns a cause if a consolidation no longer saves enough, at the prices of the
 // nodes that EC2 launched plus extra for those still to launch. Only the evictions that are left
 // count against the saving.
 func (p *pass) shortfall(op *operation, extra float64, left int) model.Cause {
-	saving := p.savingSoFar(op) - extra
+	if op.Reason != model.NodeUnderutilized {
+		return model.Cause{}
+	}
+	return op.shortfall(p.savingSoFar(op)-extra, left)
+}
+
+func (op *operation) shortfall(saving float64, left int) model.Cause {
 	required := op.required(left)
-	if op.Reason != model.NodeUnderutilized || saving+move.Epsilon >= required && saving > 0 {
+	if saving+move.Epsilon >= required && saving > move.Epsilon {
 		return model.Cause{}
 	}
 	return model.Cause{Reason: model.SavingTooSmall, Key: "the move, at the launched price,", Figures: model.Figures{

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
@@ -72,8 +73,10 @@ func (p *pass) remainder(op *operation, scheduler *scheduling.Scheduler, nodes [
 // weight, or a spot type that is not allowed, can hide a fallback that would.
 func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, nodes []*node) *move.Move {
 	part := p.less(op, nodes)
+	saving, fleet := p.savingSoFar(part), p.moves.FleetWithout(modelsOf(nodes))
 	affordable := func(pool *model.Pool, c model.Choice) bool {
-		return p.shortfall(part, c.Offering.Price+pool.StatedOverhead(), part.Left).Reason == ""
+		price := c.Offering.Price - fleet.Covers(bill.OfChoice(c, pool.Labels)) + pool.StatedOverhead()
+		return part.shortfall(saving-price, part.Left).Reason == ""
 	}
 	onDemand := func(pool *model.Pool, c model.Choice) bool {
 		return c.Offering.CapacityType != model.Spot && affordable(pool, c)
@@ -81,8 +84,8 @@ func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, n
 	var first *move.Move
 	for _, rule := range []purchaseRule{nil, affordable, onDemand} {
 		m := p.tryRemaining(op, scheduler, nodes, rule)
-		if m.Blocker = cmp.Or(m.Blocker, p.shortfall(part, m.Placement.Cost(), part.Left)); m.Blocker.Reason == "" {
-			m.Required = part.required(part.Left) + m.Price - p.savingSoFar(part)
+		if m.Blocker = cmp.Or(m.Blocker, part.shortfall(saving-m.Placement.Cost(), part.Left)); m.Blocker.Reason == "" {
+			m.Required = part.required(part.Left) + m.Freed() - saving
 			p.moves.RestrictPurchases(m)
 		}
 		if m.Blocker.Reason == "" {
@@ -186,6 +189,7 @@ func (p *pass) less(op *operation, keep []*node) *operation {
 	for _, n := range op.others(keep) {
 		part.Nodes = slices.DeleteFunc(part.Nodes, func(claim string) bool { return claim == n.Claim })
 		part.Price, part.Left = part.Price-p.moves.PriceOf(n.Node), max(0, part.Left-len(n.movable))
+		part.Covered = max(0, part.Covered-p.moves.PriceOf(n.Node))
 	}
 	return &part
 }

@@ -6,8 +6,10 @@ package move
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
@@ -35,12 +37,20 @@ type Move struct {
 	// First holds the nodes to launch at the start. The others are launched later, for the pods
 	// then left.
 	First []model.Launch
-	// Price is what the nodes cost, Saving what the move saves and Required the least that it
-	// must, in dollars an hour. They include the overhead for each node that pools state.
+	// Price is the nodes' list price, Saving what the move takes off the bill and Required the
+	// least that it must, in dollars an hour. They include the overhead for each node that pools state.
 	Price, Saving, Required float64
+	// Covered is the part of Price that commitments would go on costing without the nodes.
+	Covered float64
 	// Blocker is why the move cannot be made, or the zero Cause.
 	Blocker model.Cause
 }
+
+// Freed returns what removing the nodes takes off the bill, before any launch.
+func (m *Move) Freed() float64 { return m.Price - m.Covered }
+
+// Spent returns what the launches add to it.
+func (m *Move) Spent() float64 { return m.Freed() - m.Saving }
 
 // A Planner plans moves in one snapshot.
 type Planner struct {
@@ -59,7 +69,7 @@ func (p *Planner) Pool(name string) *model.Pool {
 	return nil
 }
 
-// PriceOf returns what nodes cost, with the overhead that their pools state.
+// PriceOf returns the list price of nodes, with the overhead that their pools state.
 func (p *Planner) PriceOf(nodes ...*model.Node) (total float64) {
 	for _, n := range nodes {
 		total += n.Price
@@ -72,7 +82,26 @@ func (p *Planner) PriceOf(nodes ...*model.Node) (total float64) {
 
 // Removing proposes to remove the nodes, with no launch and no plan for their pods.
 func (p *Planner) Removing(nodes []*model.Node) *Move {
-	return &Move{Nodes: nodes, Price: p.PriceOf(nodes...), Saving: p.PriceOf(nodes...)}
+	m := &Move{Nodes: nodes, Price: p.PriceOf(nodes...), Covered: p.FleetWithout(nodes).Covers(bill.OfNodes(nodes)...)}
+	m.Saving = m.Freed()
+	return m
+}
+
+// FleetWithout is [scheduling.Scheduler.FleetWithout]. Without commitments it compiles nothing.
+func (p *Planner) FleetWithout(nodes []*model.Node) bill.Fleet {
+	if len(p.Commitments) == 0 {
+		return bill.Fleet{}
+	}
+	return p.Scheduler().FleetWithout(nodes)
+}
+
+// SavingAt returns what a planned move would save at a later time, when commitments may have ended.
+func (p *Planner) SavingAt(m *Move, t time.Time) float64 {
+	if !slices.ContainsFunc(p.Commitments, func(c *model.Commitment) bool { return c.ActiveAt(p.Now) && !c.ActiveAt(t) }) {
+		return m.Saving
+	}
+	fleet := p.FleetWithout(m.Nodes).At(t)
+	return m.Price - fleet.Covers(bill.OfNodes(m.Nodes)...) - m.Placement.ListCost() + fleet.Covers(bill.OfLaunches(m.Launches)...)
 }
 
 // Emptying is [Planner.Removing] with the pods that would have to move.
@@ -122,9 +151,9 @@ func (p *Planner) Part(whole *Move, nodes []*model.Node, skip func(*model.Node) 
 	m := p.Emptying(nodes)
 	p.adopt(m, whole.Placement.SimulatePart(m.request(skip)).Placement)
 	// The part may pay as much more than planned for its launches as the whole may for its own.
-	m.Required = m.Saving - (whole.Saving-whole.Required)*(m.Price-m.Saving)/max(Epsilon, whole.Price-whole.Saving)
+	m.Required = m.Saving - (whole.Saving-whole.Required)*m.Placement.ListCost()/max(Epsilon, whole.Placement.ListCost())
 	m.Launches = p.trimChoices(m, m.Launches)
-	m.First, m.Blocker = m.Launches, cmp.Or(m.Blocker, p.BarredPurchase(whole.Nodes, m.Launches))
+	m.First, m.Blocker = m.Launches, cmp.Or(m.Blocker, p.BarredPurchase(whole.Nodes, m.Launches), p.LowersOnDemandShare(m))
 	return m
 }
 
@@ -137,7 +166,7 @@ func (m *Move) request(skip func(*model.Node) bool) scheduling.Request {
 
 func (p *Planner) adopt(m *Move, placement scheduling.Placement) {
 	p.Work += len(m.Pods) + len(p.Nodes)/10 + WhatIfWork
-	m.Placement, m.Saving = placement, m.Price-placement.Cost()
+	m.Placement, m.Saving = placement, m.Freed()-placement.Cost()
 	if !placement.Complete() {
 		m.Blocker = NoRoom(placement)
 		return

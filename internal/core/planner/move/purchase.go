@@ -22,10 +22,23 @@ func (p *Planner) trimChoices(m *Move, launches []model.Launch) []model.Launch {
 		if slices.ContainsFunc(p.Pool(l.Pool).Requirements, func(r model.Requirement) bool { return r.MinValues > 1 }) {
 			continue
 		}
-		most := l.Price()*(m.Price-m.Required)/(m.Price-m.Saving) + Epsilon
+		most := l.Price()*(1+(m.Saving-m.Required)/m.Placement.ListCost()) + Epsilon
 		l.Choices = slices.DeleteFunc(slices.Clone(l.Choices), func(c model.Choice) bool { return c.Offering.Price > max(most, l.Price()) })
 	}
 	return launches
+}
+
+// LowersOnDemandShare returns a cause if a move leaves some pool further below its on-demand share.
+func (p *Planner) LowersOnDemandShare(m *Move) model.Cause {
+	for _, pool := range p.Pools {
+		if pool.OnDemandShare == 0 {
+			continue
+		}
+		if before, _ := p.Scheduler().MissingOnDemand(pool); m.Placement.MissingOnDemand(pool) > before+Epsilon {
+			return model.Cause{Reason: model.KeepsOnDemandShare}
+		}
+	}
+	return model.Cause{}
 }
 
 // BarredPurchase returns why the nodes may not be replaced by the launches to save money, if so.

@@ -1,55 +1,70 @@
 package packing
 
-import (
-	"cmp"
-	"slices"
-)
+import "math"
 
-// LowerBound returns a price below which no whole number of offers, at least
-// minBins of them, supplies the demand.
-func LowerBound(demand Vector, minBins int, offers []Offer) float64 {
-	need := make([]float64, len(demand)+1)
-	for d, amount := range demand {
-		need[d] = float64(max(0, amount))
-	}
-	need[len(demand)] = float64(minBins)
-
-	byPrice := slices.SortedStableFunc(slices.Values(offers), func(a, b Offer) int { return cmp.Compare(a.Price, b.Price) })
-	var columns []column
-	for _, o := range byPrice {
-		columns = appendUndominated(columns, column{cost: o.Price, room: o.Room})
-	}
-	// Bins are bought whole, so room beyond the entire demand has no value.
-	return solveLP(need, costsOf(columns), func(c, row int) float64 {
-		if row == len(demand) {
-			return 1
-		}
-		return min(need[row], float64(columns[c].room[row]))
-	}).cost
+// A Demand is what bins have to supply.
+type Demand struct {
+	Total   Vector
+	MinBins int
+	// Parts, if not nil, lists the units. They may sum to more than Total, if there is free room
+	// elsewhere. They tighten a bound under commitments.
+	Parts []Part
 }
 
-// A column is an offer with its present cost and room: a column of the linear programme.
-type column struct {
-	offer int
-	cost  float64
-	room  Vector
+// A Part stands for Count units of one size.
+type Part struct {
+	Size  Vector
+	Count int
+	// Most holds, for each commitment, how many of them its offers may take.
+	Most []int
 }
 
-// appendUndominated adds c unless one of the columns, which all cost no more,
-// holds all that c does.
-func appendUndominated(columns []column, c column) []column {
-	for i := len(columns) - 1; i >= 0; i-- {
-		if columns[i].room.Holds(c.room) {
-			return columns
+// LowerBound returns a price below which no whole number of offers supplies the demand. An offer
+// with no room is not for sale. The commitments may be nil.
+//
+// It is the optimum of a linear programme in which bins are bought in fractions, and only the sum
+// of their rooms counts. A commitment's bins supply no more than the parts that fit in them.
+func LowerBound(demand Demand, offers []Offer, commitments *Commitments) float64 {
+	var all []column
+	for i, o := range offers {
+		if o.Room != nil {
+			all = append(all, column{offer: i, cost: o.Price, room: o.Room})
 		}
 	}
-	return append(columns, c)
+	covered := commitments.columnsAmong(all)
+	b := &boundProgram{measures: measuresOf(demand, covered)}
+	for _, m := range b.measures {
+		need := float64(max(0, m.need(demand)))
+		b.addRow(need, need)
+	}
+	b.binsRow = b.addRow(float64(demand.MinBins), float64(demand.MinBins))
+	if commitments != nil {
+		b.addCommitments(demand, covered, commitments.Left)
+	}
+	for _, col := range undominated(all) {
+		supply := map[int]float64{b.binsRow: 1}
+		for row, m := range b.measures {
+			// Bins are bought whole, so room beyond the entire demand has no value.
+			supply[row] = min(b.need[row], float64(m.of(col.room)))
+		}
+		b.addColumn(col.cost, math.Inf(1), supply)
+	}
+	return max(0, b.solve(func(column, row int) float64 { return b.supplies[column][row] }).cost)
 }
 
-func costsOf(columns []column) []float64 {
-	costs := make([]float64, len(columns))
-	for i, c := range columns {
-		costs[i] = c.cost
-	}
-	return costs
+// A boundProgram builds the linear programme of [LowerBound]. Its first rows are the measures.
+type boundProgram struct {
+	program
+	measures []measure
+	supplies []map[int]float64
+	binsRow  int
+}
+
+func (b *boundProgram) addRow(need, scale float64) int {
+	b.need, b.scales = append(b.need, need), append(b.scales, scale)
+	return len(b.need) - 1
+}
+
+func (b *boundProgram) addColumn(cost, most float64, supply map[int]float64) {
+	b.costs, b.most, b.supplies = append(b.costs, cost), append(b.most, most), append(b.supplies, supply)
 }

@@ -25,7 +25,7 @@ func TestLowerBound(t *testing.T) {
 		{"the number of bins and the demand together", Vector{28}, 5, []Offer{offer(2, 4), offer(3, 8)}, 12},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			if got := LowerBound(tc.demand, tc.minBins, tc.offers); !near(got, tc.want) {
+			if got := LowerBound(Demand{Total: tc.demand, MinBins: tc.minBins}, tc.offers, nil); !near(got, tc.want) {
 				t.Errorf("got %v, want %v", got, tc.want)
 			}
 		})
@@ -35,7 +35,7 @@ func TestLowerBound(t *testing.T) {
 func TestLowerBoundIsNeverAboveTheOptimum(t *testing.T) {
 	for seed := range uint64(200) {
 		p := randomProblem(seed, 1+int(seed%8))
-		if bound, best := LowerBound(demandOf(p), 1, p.Offers), optimum(p); bound <= 0 || bound > best && !near(bound, best) {
+		if bound, best := LowerBound(Demand{Total: demandOf(p), MinBins: 1}, p.Offers, nil), optimum(p); bound <= 0 || bound > best && !near(bound, best) {
 			t.Errorf("seed %d: the bound is %v and the optimum %v", seed, bound, best)
 		}
 	}

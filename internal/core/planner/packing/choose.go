@@ -43,5 +43,5 @@ func (s *solver) failureImpact(sol solution) float64 {
 			whole++
 		}
 	}
-	return max(smallBinShare, s.highestBinPrice(sol)/max(sol.price, 1e-9)) + float64(whole)/float64(max(1, len(sets)))
+	return max(smallBinShare, s.highestBinPrice(sol)/max(sol.list, 1e-9)) + float64(whole)/float64(max(1, len(sets)))
 }

@@ -64,7 +64,7 @@ func (s *solver) maximizeWithinQuota(solutions []solution, contentQuota ContentQ
 	s.buyAgain(best)
 	for i, b := range best {
 		s.release(b)
-		if cheapest, ok := s.cheapestBin(b.Items, 0); ok && cheapest.Offer < b.Offer {
+		if cheapest, ok := s.cheapestBin(b.Items, b.Covered, 0); ok && cheapest.Offer < b.Offer {
 			best[i] = cheapest
 		}
 		s.buy(best[i])

@@ -2,6 +2,7 @@ package packing
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -15,13 +16,16 @@ type packer struct {
 	remaining *remainingItems
 	caps      *capCounter
 	knapsack  *knapsack
+	ledger    *ledger
 	rng       *rand.Rand
 	strategy  strategy
 	effort    effort
+	maxPrice  float64
 
 	// These are scratch space.
-	liveClasses []int32
-	shortlist   []rankedOffer
+	liveClasses   []int32
+	shortlist     []rankedOffer
+	columnScratch []column
 }
 
 // effort bounds the search for one bin.
@@ -38,11 +42,12 @@ func newPacker(p *Problem) *packer {
 	pr, cc := newPricing(p), newCapCounter(p.Items)
 	r := newRemainingItems(p.Items, pr, cc)
 	rng := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // A fixed seed keeps plans reproducible.
-	return &packer{pricing: pr, remaining: r, caps: cc, rng: rng, knapsack: newKnapsack(r, cc, pr.dims, rng)}
+	return &packer{pricing: pr, remaining: r, caps: cc, ledger: newLedger(p.Commitments.relevantTo(p.Items)), maxPrice: cmp.Or(p.MaxPrice, math.Inf(1)), rng: rng, knapsack: newKnapsack(r, cc, pr.dims, rng)}
 }
 
 func (p *packer) buy(b Bin) {
 	p.quota.Buy(b.Offer, b.Used)
+	p.ledger.add(b, 1)
 	for _, item := range b.Items {
 		p.remaining.adjust(item, -1)
 	}
@@ -51,18 +56,11 @@ func (p *packer) buy(b Bin) {
 func (p *packer) release(bins ...Bin) {
 	for _, b := range bins {
 		p.quota.Return(b.Offer, b.Used)
+		p.ledger.add(b, -1)
 		for _, item := range b.Items {
 			p.remaining.adjust(item, 1)
 		}
 	}
-}
-
-func (p *packer) price(bins []Bin) float64 {
-	total := 0.0
-	for _, b := range bins {
-		total += p.offers[b.Offer].Price
-	}
-	return total
 }
 
 // packRemaining buys bins until no item remains or none can be packed. Each bin starts
@@ -72,19 +70,13 @@ func (p *packer) packRemaining() []Bin {
 	for _, set := range p.offerSets {
 		set.spent = 0
 	}
-	var bins []Bin
+	bins := p.packCovered()
 	stuck := bitset.New(uint(len(p.remaining.classes)))
 	for {
-		p.liveClasses = p.liveClasses[:0]
-		for at := range p.remaining.liveClasses.EachSet() {
-			if !stuck.Test(at) {
-				p.liveClasses = append(p.liveClasses, int32(at))
-			}
-		}
-		if len(p.liveClasses) == 0 {
+		if p.listLiveClasses(stuck); len(p.liveClasses) == 0 {
 			return bins
 		}
-		seed := p.seed()
+		seed := p.seed(p.liveClasses)
 		bin, ok := p.bestBin(seed)
 		if !ok {
 			stuck.Set(uint(seed))
@@ -96,9 +88,18 @@ func (p *packer) packRemaining() []Bin {
 	}
 }
 
-func (p *packer) seed() int32 {
+func (p *packer) listLiveClasses(except *bitset.BitSet) {
+	p.liveClasses = p.liveClasses[:0]
+	for at := range p.remaining.liveClasses.EachSet() {
+		if !except.Test(at) {
+			p.liveClasses = append(p.liveClasses, int32(at))
+		}
+	}
+}
+
+// seed picks the class to begin the next bin with.
+func (p *packer) seed(top []int32) int32 {
 	classes := p.remaining.classes
-	top := p.liveClasses
 	for i, at := range top {
 		if classes[at].rank != classes[top[0]].rank {
 			top = top[:i]
@@ -152,7 +153,9 @@ func (p *packer) affordable(set *offerSet) []column {
 	return columns[:n]
 }
 
-func (p *packer) maxPriceFor(g *pricingGroup) float64 { return max(p.strategy.maxPrice, g.minPriceCap) }
+func (p *packer) maxPriceFor(g *pricingGroup) float64 {
+	return max(min(p.maxPrice, p.strategy.maxPrice), g.minPriceCap)
+}
 
 func (p *packer) groupOf(item int32) *pricingGroup {
 	return p.remaining.classes[p.remaining.classOf[item]].offerSet.group
@@ -204,17 +207,14 @@ const columnWork = 16
 // maxLPBonus is the most that the linear programme adds to an offer's appeal.
 const maxLPBonus = 0.01
 
-func (p *packer) rankOffers(seed *class, columns []column, lp lpSolution) []rankedOffer {
-	group := seed.offerSet.group
+// rankOffers ranks the columns that hold a size. lp is the linear programme over them, or zero.
+func (p *packer) rankOffers(set *offerSet, size Vector, columns []column, lp lpSolution) []rankedOffer {
 	list := p.shortlist[:0]
 	for i, col := range columns {
-		if !col.room.Holds(seed.size) {
+		if !col.room.Holds(size) {
 			continue
 		}
-		ro := rankedOffer{column: col, maxValue: group.perBin(), bonus: 1 + p.effort.noise*0.02*p.rng.Float64()}
-		for d, amount := range col.room {
-			ro.maxValue += group.duals[d] * float64(min(amount, group.demand[d]))
-		}
+		ro := rankedOffer{column: col, maxValue: set.group.maxValue(col.room), bonus: 1 + p.effort.noise*0.02*p.rng.Float64()}
 		if lp.cost > 0 {
 			ro.bonus += maxLPBonus * lp.amounts[i] * col.cost / lp.cost
 		}
@@ -223,7 +223,7 @@ func (p *packer) rankOffers(seed *class, columns []column, lp lpSolution) []rank
 	}
 	p.shortlist = list
 	slices.SortFunc(list, func(a, b rankedOffer) int { return cmp.Or(cmp.Compare(b.maxScore, a.maxScore), a.offer-b.offer) })
-	if at := slices.IndexFunc(list, func(ro rankedOffer) bool { return ro.offer == seed.offerSet.lastOffer }); at > 0 {
+	if at := slices.IndexFunc(list, func(ro rankedOffer) bool { return ro.offer == set.lastOffer }); at > 0 {
 		last := list[at]
 		copy(list[1:], list[:at])
 		list[0] = last
@@ -242,29 +242,45 @@ func (p *packer) bestBin(seed int32) (Bin, bool) {
 	}
 	lp := group.reprice(columns, p.binsNeeded(group))
 	p.knapsack.work += columnWork * len(columns)
-	urgent := p.urgentConflicts(lp)
-	p.setValues()
+	bin := p.bestFill(class.offerSet, seed, p.rankOffers(class.offerSet, class.size, columns, lp), p.urgentConflicts(lp))
+	return bin.Bin, bin.Items != nil
+}
 
-	var best Bin
-	bestScore, bestYield := -1.0, 0.0
-	for i, ro := range p.rankOffers(class, columns, lp) {
+// noSeed in place of a class lets a bin hold whatever is worth the most.
+const noSeed = -1
+
+// A filled bin has its contents' value, and that value for each dollar of its cost.
+type filled struct {
+	Bin
+	value, yield float64
+}
+
+// goodYield is the value per dollar at which the search for a bin is not widened.
+const goodYield = 0.97
+
+// bestFill fills the first of the ranked offers, and returns the fill with the most value for its
+// cost. It has no items if no offer can be filled.
+func (p *packer) bestFill(set *offerSet, seed int32, ranked []rankedOffer, urgent []*conflictGroup) (best filled) {
+	p.setValues()
+	bestScore := -1.0
+	for i, ro := range ranked {
 		// A poor best so far earns a wider search.
-		if limit := p.effort.trials; i >= 4*limit || i >= limit && bestYield > 0.97 {
+		if limit := p.effort.trials; i >= 4*limit || i >= limit && best.yield > goodYield {
 			break
 		}
 		if !p.strategy.byCount && ro.maxScore <= bestScore {
 			break
 		}
-		if value, ok := p.try(ro, seed, urgent); ok && value/ro.cost*ro.bonus > bestScore {
-			bestYield = value / ro.cost
-			bestScore = bestYield * ro.bonus
-			best = Bin{Offer: ro.offer, Items: append(best.Items[:0], p.knapsack.picks...), Used: append(best.Used[:0], ro.room...)}
+		if value, ok := p.try(ro, set.group, seed, urgent); ok && value/ro.cost*ro.bonus > bestScore {
+			best.value, best.yield = value, value/ro.cost
+			bestScore = best.yield * ro.bonus
+			best.Bin = Bin{Offer: ro.offer, Items: append(best.Items[:0], p.knapsack.picks...), Used: append(best.Used[:0], ro.room...)}
 			best.Used.Add(p.knapsack.free, -1)
 		}
 		p.knapsack.empty()
 	}
-	class.offerSet.lastOffer = best.Offer
-	return best, bestScore >= 0
+	set.lastOffer = best.Offer
+	return best
 }
 
 // setValues sets the value of each remaining class.
@@ -285,10 +301,10 @@ func (p *packer) setValues() {
 }
 
 // try fills one offer and returns the fill's value.
-func (p *packer) try(ro rankedOffer, seed int32, urgent []*conflictGroup) (float64, bool) {
-	k, group := p.knapsack, p.remaining.classes[seed].offerSet.group
+func (p *packer) try(ro rankedOffer, group *pricingGroup, seed int32, urgent []*conflictGroup) (float64, bool) {
+	k := p.knapsack
 	k.begin(ro.column, p.liveClasses, group.duals)
-	if !k.takeClass(seed) {
+	if seed != noSeed && !k.takeClass(seed) {
 		return 0, false
 	}
 	served := 1.0
@@ -300,7 +316,8 @@ func (p *packer) try(ro rankedOffer, seed int32, urgent []*conflictGroup) (float
 	k.fixed = len(k.picks)
 	k.fill(0.1 * p.effort.noise)
 	k.localSearch(p.effort.rounds, (ro.maxValue-group.perBin())*0.999)
-	return k.total + served*group.perBin(), true
+	mayOpen := func(item int32) bool { return p.remaining.items[item].MayOpen.Test(uint(ro.offer)) }
+	return k.total + served*group.perBin(), slices.ContainsFunc(k.picks, mayOpen)
 }
 
 // addConflicting adds as many units of a conflict group as the bin takes, and reports

@@ -8,7 +8,8 @@ import (
 // improve repacks a few bins at a time, the wasteful ones most often, and
 // keeps every change that is no worse. It stops after the given work, once the
 // price reaches enough, or when changes have stopped paying.
-func (p *packer) improve(bins []Bin, duals map[*pricingGroup][]float64, work int, enough float64) []Bin {
+func (p *packer) improve(start solution, duals map[*pricingGroup][]float64, work int, enough float64) []Bin {
+	bins := start.bins
 	maxIdle := 0
 	for _, b := range bins {
 		maxIdle = min(150, maxIdle+len(b.Items))
@@ -18,7 +19,7 @@ func (p *packer) improve(bins []Bin, duals map[*pricingGroup][]float64, work int
 		ranked[i] = p.rank(b, duals)
 	}
 	slices.SortStableFunc(ranked, byWaste)
-	price, until := p.price(bins), p.knapsack.work+work
+	price, until := start.price, p.knapsack.work+work
 	for idle := 0; len(ranked) > 0 && p.knapsack.work < until && idle < maxIdle+4*len(ranked); idle++ {
 		if price <= enough && p.remaining.shortfall() == 0 {
 			break
@@ -33,13 +34,13 @@ func (p *packer) improve(bins []Bin, duals map[*pricingGroup][]float64, work int
 			old = append(old, ranked[at].Bin)
 			ranked = slices.Delete(ranked, at, at+1)
 		}
-		repacked := p.repack(old)
+		repacked, saving := p.repack(old)
 		for _, b := range repacked {
 			r := p.rank(b, duals)
 			at, _ := slices.BinarySearchFunc(ranked, r, byWaste)
 			ranked = slices.Insert(ranked, at, r)
 		}
-		if saving := p.price(old) - p.price(repacked); cheaper(price-saving, price) || saving < -1e-9 {
+		if cheaper(price-saving, price) || saving < -1e-9 {
 			price, idle = price-saving, 0
 		}
 	}
@@ -60,6 +61,10 @@ func byWaste(a, b *rankedBin) int { return cmp.Compare(b.waste, a.waste) }
 
 func (p *packer) rank(b Bin, duals map[*pricingGroup][]float64) *rankedBin {
 	r := &rankedBin{Bin: b, waste: p.offers[b.Offer].Price}
+	if b.Covered != nil {
+		// A covered bin wastes only what its room would have been worth.
+		r.waste = min(r.waste, valueAt(duals[p.groupOf(b.Items[0])], p.offers[b.Offer].Room))
+	}
 	for _, item := range b.Items {
 		unit := duals[p.groupOf(item)]
 		for d, amount := range p.remaining.items[item].Size {
@@ -70,19 +75,19 @@ func (p *packer) rank(b Bin, duals map[*pricingGroup][]float64) *rankedBin {
 }
 
 // repack packs the contents of some bins again, together with any remaining items. It
-// returns the new bins, or the old ones if those were better.
-func (p *packer) repack(old []Bin) []Bin {
+// returns the new bins and what they save, or the old ones if those were better.
+func (p *packer) repack(old []Bin) ([]Bin, float64) {
 	shortfall := p.remaining.shortfall()
 	p.release(old...)
+	left := p.ledger.left()
 	fresh := p.mergeSmallest(p.packRemaining(), 4)
-	if now := p.remaining.shortfall(); now < shortfall || now == shortfall && !cheaper(p.price(old), p.price(fresh)) {
-		return fresh
+	before, after := p.price(left, old), p.price(left, fresh)
+	if now := p.remaining.shortfall(); now < shortfall || now == shortfall && !cheaper(before, after) {
+		return fresh, before - after
 	}
 	p.release(fresh...)
-	for _, b := range old {
-		p.buy(b)
-	}
-	return old
+	p.buyAgain(old)
+	return old, 0
 }
 
 // mergeSmallest regroups the n cheapest bins. Filling for value per dollar
@@ -101,11 +106,10 @@ func (p *packer) mergeSmallest(bins []Bin, n int) []Bin {
 // replace swaps bins for the best regrouping of their chunks, if that is cheaper.
 func (p *packer) replace(old []Bin, chunks [][]int32) []Bin {
 	p.release(old...)
-	if fresh, ok := p.regroup(chunks); ok && cheaper(p.price(fresh), p.price(old)) && p.buyAll(fresh) {
+	left := p.ledger.left()
+	if fresh, ok := p.regroup(chunks, p.price(left, old)); ok && p.buyAll(fresh) {
 		return fresh
 	}
-	for _, b := range old {
-		p.buy(b)
-	}
+	p.buyAgain(old)
 	return old
 }

@@ -15,14 +15,29 @@ type lpSolution struct {
 	cost float64
 }
 
-const pivotTolerance = 1e-9
+const pivotTolerance, perturbation = 1e-9, 1e-6
 
-// solveLP runs the dual simplex method. There are only a few rows, and the
+// solveLP returns the cheapest way to supply a demand. A negative demand, with negative supplies,
+// is an upper limit.
+func solveLP(demand, costs []float64, supply func(column, row int) float64) lpSolution {
+	return (&program{need: demand, scales: demand, costs: costs}).solve(supply)
+}
+
+// A program is a linear programme, apart from what each column supplies to each row.
+type program struct {
+	// need holds the least that each row must sum to, and scales a typical amount for it, of either
+	// sign. A row with no scale is ignored.
+	need, scales []float64
+	// most, if not nil, holds an upper limit on each column that the rows imply, or infinity.
+	costs, most []float64
+}
+
+// solve runs the dual simplex method. There are only a few rows, and the
 // empty purchase is dual feasible, so it takes a handful of pivots. A row that
 // no column supplies is ignored.
-func solveLP(demand, costs []float64, supply func(column, row int) float64) lpSolution {
-	t := newTableau(demand, costs, supply)
-	for range 20 * (len(demand) + 1) {
+func (p *program) solve(supply func(column, row int) float64) lpSolution {
+	t := p.newTableau(supply)
+	for range 20 * (len(p.need) + 1) {
 		row := t.mostShort()
 		if row < 0 {
 			break
@@ -34,39 +49,44 @@ func solveLP(demand, costs []float64, supply func(column, row int) float64) lpSo
 		}
 	}
 
-	lp := lpSolution{duals: make([]float64, len(demand)), amounts: make([]float64, len(costs))}
-	for row, need := range demand {
-		if need > 0 {
-			lp.duals[row] = max(0, t.reduced[len(costs)+row]) / need
+	lp := lpSolution{duals: make([]float64, len(p.need)), amounts: make([]float64, len(p.costs))}
+	for row, scale := range p.scales {
+		if scale != 0 {
+			lp.duals[row] = max(0, t.reduced[len(p.costs)+row]) / math.Abs(scale)
 		}
-		if column := t.basis[row]; column < len(costs) {
+		if column := t.basis[row]; column < len(p.costs) {
 			lp.amounts[column] = max(0, t.rhs[row])
 		}
 	}
-	lp.makeFeasible(demand, costs, supply)
+	p.makeFeasible(&lp, supply)
 	return lp
 }
 
-// makeFeasible scales the prices down until no column is worth more than it
-// costs, and sets the cost from them.
-func (lp *lpSolution) makeFeasible(demand, costs []float64, supply func(column, row int) float64) {
-	scale := 1.0
-	for column, cost := range costs {
+// makeFeasible scales the prices down until no column is worth more than it costs, and sets the
+// cost from them. A column with an upper limit may be worth more, which comes off the cost.
+func (p *program) makeFeasible(lp *lpSolution, supply func(column, row int) float64) {
+	scale, excess := 1.0, 0.0
+	for column, cost := range p.costs {
 		value := 0.0
 		for row, price := range lp.duals {
 			value += price * supply(column, row)
 		}
-		if value > cost {
+		switch {
+		case value <= cost:
+		case p.most != nil && !math.IsInf(p.most[column], 1):
+			excess += (value - cost) * p.most[column]
+		default:
 			scale = min(scale, cost/value)
 		}
 	}
 	for row := range lp.duals {
 		lp.duals[row] *= scale
-		lp.cost += lp.duals[row] * demand[row]
+		lp.cost += lp.duals[row] * p.need[row]
 	}
+	lp.cost -= excess
 }
 
-// A tableau has each row scaled to a demand of one, and a slack column per row.
+// A tableau has each row divided by its scale, and a slack column per row.
 type tableau struct {
 	rows    [][]float64
 	rhs     []float64
@@ -74,26 +94,27 @@ type tableau struct {
 	basis   []int
 }
 
-func newTableau(demand, costs []float64, supply func(column, row int) float64) *tableau {
-	width := len(costs) + len(demand)
-	cells := make([]float64, width*(len(demand)+1))
-	t := &tableau{
-		rows:    make([][]float64, len(demand)),
-		rhs:     make([]float64, len(demand)),
-		reduced: cells[width*len(demand):],
-		basis:   make([]int, len(demand)),
+func (p *program) newTableau(supply func(column, row int) float64) *tableau {
+	rows := len(p.need)
+	width := len(p.costs) + rows
+	cells := make([]float64, width*(rows+1))
+	t := &tableau{rows: make([][]float64, rows), rhs: make([]float64, rows), reduced: cells[width*rows:], basis: make([]int, rows)}
+	copy(t.reduced, p.costs)
+	for column, most := range p.most {
+		// Among many free columns the search would go in circles, so each gets a slight cost of its own.
+		t.reduced[column] += perturbation * (1 + math.Mod(float64(column)*math.Phi, 1)) / most
 	}
-	copy(t.reduced, costs)
-	for row, need := range demand {
+	for row, need := range p.need {
 		t.rows[row] = cells[row*width : (row+1)*width]
-		t.basis[row] = len(costs) + row
+		t.basis[row] = len(p.costs) + row
 		t.rows[row][t.basis[row]] = 1
-		if need <= 0 {
+		scale := math.Abs(p.scales[row])
+		if scale == 0 {
 			continue
 		}
-		t.rhs[row] = -1
-		for column := range costs {
-			t.rows[row][column] = -supply(column, row) / need
+		t.rhs[row] = -need / scale
+		for column := range p.costs {
+			t.rows[row][column] = -supply(column, row) / scale
 		}
 	}
 	return t
@@ -128,6 +149,9 @@ func (t *tableau) pivot(row, column int) {
 	t.rhs[row] *= scale
 	eliminate := func(other []float64) float64 {
 		factor := other[column]
+		if factor == 0 {
+			return 0
+		}
 		for j, v := range lead {
 			other[j] -= factor * v
 		}

@@ -34,6 +34,8 @@ type offerSet struct {
 	// frontier holds the undominated offers as of the quota's generation.
 	frontier   []column
 	generation int
+	// covered holds the same for each commitment.
+	covered []coveredFrontier
 	// lastOffer is the offer that was last bought from the set.
 	lastOffer int
 	// restricted reports that the set has at most half as many offers as the largest.
@@ -164,10 +166,21 @@ func (g *pricingGroup) reprice(columns []column, minBins int) lpSolution {
 }
 
 // value returns a size's value at the dual prices.
-func (g *pricingGroup) value(size Vector) float64 {
+func (g *pricingGroup) value(size Vector) float64 { return valueAt(g.duals, size) }
+
+func valueAt(duals []float64, size Vector) float64 {
 	total := 0.0
 	for d, amount := range size {
-		total += g.duals[d] * float64(amount)
+		total += duals[d] * float64(amount)
+	}
+	return total
+}
+
+// maxValue returns the value of a perfect fill of a room.
+func (g *pricingGroup) maxValue(room Vector) float64 {
+	total := g.perBin()
+	for d, amount := range room {
+		total += g.duals[d] * float64(min(amount, g.demand[d]))
 	}
 	return total
 }

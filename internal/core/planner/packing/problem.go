@@ -42,11 +42,15 @@ type Problem struct {
 	Evenness Evenness
 	// ContentQuota, if set, is the part of Quota that charges a bin by its contents.
 	ContentQuota ContentQuota
+	// Commitments, if set, cover the price of some offers.
+	Commitments *Commitments
 	// Quick trades about a percent of cost for far less work.
 	Quick bool
 	// PriceCutoff, if not zero, is the price above which a solution is of no use. A first
 	// solution that is far above it is returned without refinement.
 	PriceCutoff float64
+	// MaxPrice, if not zero, is the highest price of a bin, unless an item needs a dearer one.
+	MaxPrice float64
 }
 
 // Evenness asks for bins that the caller can afterwards spread evenly over places such as
@@ -115,4 +119,6 @@ type Bin struct {
 	// Items holds an index into the problem's items for each unit in the bin.
 	Items []int32
 	Used  Vector
+	// Covered is nil unless the bin is bought for a commitment. It holds the offers of that one.
+	Covered *bitset.BitSet
 }

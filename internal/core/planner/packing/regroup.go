@@ -11,14 +11,41 @@ import (
 // maxChunks bounds the exact search, whose work triples with each chunk.
 const maxChunks = 8
 
+// mostAssignments bounds the ways of sharing chunks among commitments that are tried.
+const mostAssignments = 40_000
+
 // regroup finds the cheapest way to put chunks of items into bins without splitting a
-// chunk. With single units as chunks that is the optimum; with bins as chunks it merges
-// and downsizes them. It buys nothing, and checks each bin against the quota on its own,
-// not all of them together.
+// chunk, if that costs less than the price to beat. With single units as chunks that is the
+// optimum; with bins as chunks it merges and downsizes them. It buys nothing, and checks each bin
+// against the quota on its own, not all of them together.
+func (p *packer) regroup(chunks [][]int32, toBeat float64) ([]Bin, bool) {
+	search := assignmentSearch{packer: p, least: toBeat, rest: p.partitionsOf(chunks, nil)}
+	left := p.ledger.left()
+	for at, amount := range left {
+		if amount > 0 {
+			search.covered = append(search.covered, coveredPartitions{at, p.partitionsOf(chunks, p.ledger.Offers[at])})
+		}
+	}
+	search.assign(search.covered, 1<<len(chunks)-1, left, 0)
+	p.knapsack.work += search.tried - 1
+	return search.best, search.best != nil
+}
+
+// partitions holds, for each set of chunks, the bins that hold it at the lowest price when no
+// commitment is counted.
+type partitions struct {
+	// alone is the one bin that holds a whole set, part the set's chunks that go in its first
+	// bin, and price that of all its bins, or infinity.
+	alone []Bin
+	part  []int
+	price []float64
+}
+
+// partitionsOf uses only the given offers, unless those are nil.
 //
 // It assumes that if some chunks fit no bin, no superset of them does. So it can miss a
 // bin that only one of the chunks may open ([Item.MayOpen]).
-func (p *packer) regroup(chunks [][]int32) ([]Bin, bool) {
+func (p *packer) partitionsOf(chunks [][]int32, among *bitset.BitSet) partitions {
 	subsets := 1 << len(chunks)
 	alone := make([]Bin, subsets)
 	price := make([]float64, subsets)
@@ -30,7 +57,7 @@ func (p *packer) regroup(chunks [][]int32) ([]Bin, bool) {
 			continue
 		}
 		// More items never get a cheaper offer, so the search resumes from rest's.
-		if bin, ok := p.cheapestBin(slices.Concat(chunks[first], alone[rest].Items), alone[rest].Offer); ok {
+		if bin, ok := p.cheapestBin(slices.Concat(chunks[first], alone[rest].Items), among, alone[rest].Offer); ok {
 			alone[set], price[set] = bin, p.offers[bin.Offer].Price
 		}
 	}
@@ -45,20 +72,62 @@ func (p *packer) regroup(chunks [][]int32) ([]Bin, bool) {
 			}
 		}
 	}
-	if math.IsInf(best[subsets-1], 1) {
-		return nil, false
-	}
-	var bins []Bin
-	for set := subsets - 1; set > 0; set &^= part[set] {
-		bins = append(bins, alone[part[set]])
-	}
-	return bins, true
+	return partitions{alone, part, best}
 }
 
-// cheapestBin returns the first offer, from the given one on, that holds the items.
-func (p *packer) cheapestBin(items []int32, from int) (Bin, bool) {
-	bin := Bin{Items: items, Used: make(Vector, p.dims)}
+type coveredPartitions struct {
+	commitment int
+	partitions
+}
+
+// An assignmentSearch gives each commitment some of the chunks, and leaves the rest to any offer.
+// Among the offers of one commitment, the lowest price also uses the least of it.
+type assignmentSearch struct {
+	*packer
+	covered []coveredPartitions
+	rest    partitions
+	tried   int
+	// bins are those of the assignment so far.
+	bins, best []Bin
+	least      float64
+}
+
+func (s *assignmentSearch) assign(covered []coveredPartitions, set int, left []float64, price float64) {
+	mark, after := len(s.bins), slices.Clone(left)
+	// add appends the bins of some chunks, and reports whether the assignment can still be the best.
+	add := func(from partitions, sub, commitment int) (total float64, promising bool) {
+		s.tried, s.bins, total = s.tried+1, s.bins[:mark], price
+		copy(after, left)
+		for ; sub > 0; sub &^= from.part[sub] {
+			// A bin that the commitment does not reach is tried among the later ones.
+			if math.IsInf(from.price[sub], 1) || commitment >= 0 && after[commitment] == 0 {
+				return 0, false
+			}
+			bin := from.alone[from.part[sub]]
+			s.bins, total = append(s.bins, bin), total+s.pay(after, bin)
+		}
+		return total, cheaper(total, s.least)
+	}
+	if total, better := add(s.rest, set, -1); better {
+		s.best, s.least = slices.Clone(s.bins), total
+	}
+	for i, c := range covered {
+		for sub := set; sub > 0 && s.tried < mostAssignments; sub = (sub - 1) & set {
+			if total, promising := add(c.partitions, sub, c.commitment); promising {
+				s.assign(covered[i+1:], set&^sub, after, total)
+			}
+		}
+	}
+}
+
+// cheapestBin returns the first offer, from the given one on, that holds the items. If among is
+// not nil, it must be one of those, which are a commitment's.
+func (p *packer) cheapestBin(items []int32, among *bitset.BitSet, from int) (Bin, bool) {
+	bin := Bin{Items: items, Used: make(Vector, p.dims), Covered: among}
 	var allowed, mayOpen []*bitset.BitSet
+	if among != nil {
+		allowed = append(allowed, among)
+	}
 	maxPrice := 0.0
 	for _, i := range items {
 		item := &p.remaining.items[i]

@@ -33,10 +33,11 @@ type strategy struct {
 
 // A solution is a list of bins that are not charged to the quota at present.
 type solution struct {
-	strategy  strategy
-	bins      []Bin
-	price     float64
-	shortfall float64
+	strategy strategy
+	bins     []Bin
+	// price is what they cost, and list what they would without commitments.
+	price, list float64
+	shortfall   float64
 	// excess is the problem's measure of unevenness.
 	excess float64
 }
@@ -72,13 +73,13 @@ func Solve(problem *Problem) []Bin {
 	if better := s.refine(best, s.refineWork/2); byShortfallThenPrice(better, best) < 0 && better.excess <= best.excess {
 		best = better
 	}
+	if s.ledger != nil {
+	}
 	return s.commit(best)
 }
 
 func (s *solver) commit(sol solution) []Bin {
-	for _, b := range sol.bins {
-		s.buy(b)
-	}
+	s.buyAgain(sol.bins)
 	return sol.bins
 }
 
@@ -154,8 +155,9 @@ func (s *solver) construct(st strategy) solution {
 
 // saveAndRelease records bought bins as a solution, and releases them.
 func (s *solver) saveAndRelease(bins []Bin) solution {
-	sol := solution{strategy: s.strategy, bins: bins, price: s.price(bins), shortfall: s.remaining.shortfall()}
+	sol := solution{strategy: s.strategy, bins: bins, list: s.price(nil, bins), shortfall: s.remaining.shortfall()}
 	s.release(bins...)
+	sol.price = s.price(s.ledger.left(), bins)
 	if s.evenness.Excess != nil {
 		sol.excess = s.evenness.Excess(bins)
 	}
@@ -168,10 +170,12 @@ func (s *solver) refine(sol solution, work int) solution {
 	}
 	s.setStrategy(sol.strategy)
 	s.effort = effort{trials: 4, rounds: 15, noise: 1}
-	for _, b := range sol.bins {
-		s.buy(b)
+	s.buyAgain(sol.bins)
+	enough := s.lpCost * 1.002
+	if s.ledger != nil {
+		enough = 0 // The linear programme does not know what is covered.
 	}
-	return s.saveAndRelease(s.improve(sol.bins, s.duals, work, s.lpCost*1.002))
+	return s.saveAndRelease(s.improve(sol, s.duals, work, enough))
 }
 
 // quotaSavingSolutions returns solutions that use the quota sparingly, for when it has run
@@ -203,7 +207,7 @@ func (s *solver) resilientSolutions(plain solution) []solution {
 		last = s.construct(strategy{maxPrice: math.Inf(1), apart: true})
 		solutions = append(solutions, last)
 	}
-	for maxPrice := s.highestBinPrice(last); maxPrice > smallBinShare*plain.price; {
+	for maxPrice := s.highestBinPrice(last); maxPrice > smallBinShare*plain.list; {
 		maxPrice = min(maxPrice, s.highestBinPrice(last)) * 0.7
 		next := s.construct(strategy{maxPrice: maxPrice, apart: true})
 		if next.shortfall > 0 || s.highestBinPrice(next) >= s.highestBinPrice(last) || !s.closeInPrice(next, plain) {

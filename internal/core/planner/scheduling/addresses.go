@@ -181,8 +181,9 @@ func (r *run) chooseLaunchOptions(nodes []*newNode) []launchOptions {
 		options[i] = r.meetMinValues(n, launches[i])
 	}
 	r.addresses.KeepSpareSlots(launches)
+	listings := r.newSpotListings()
 	for i, n := range nodes {
-		r.addFallbacks(n, options[i])
+		r.addFallbacks(n, options[i], listings)
 	}
 	r.addresses.FinalizeMaxPods(launches)
 	return options

@@ -143,8 +143,8 @@ func (r *run) admittedIn(c *equivalenceClass, cand candidateDomain) *bitset.BitS
 
 // compareDomains orders the domains that admit a pod, the best first. After pool weight it
 // prefers the domain with the fewest matching pods: that keeps a spread most even, and so
-// most likely to hold in any binding order. Next it prefers a domain that gets a new node
-// anyway, which may save a node.
+// most likely to hold in any binding order. Next it prefers a domain with Reserved Instances
+// to use, and then one that gets a new node anyway, which may save a node.
 func (r *run) compareDomains(c *equivalenceClass, a, b candidateDomain) int {
 	if order := cmp.Compare(b.best.pool.Weight, a.best.pool.Weight); order != 0 {
 		return order
@@ -161,6 +161,7 @@ func (r *run) compareDomains(c *equivalenceClass, a, b candidateDomain) int {
 	load := func(cand candidateDomain) int64 { return cmp.Or(r.load[cand.topologyDomain], math.MaxInt64) }
 	return cmp.Or(
 		cmp.Compare(spreadCount(a), spreadCount(b)),
+		cmp.Compare(oneIf(r.hasUnusedReservations(b)), oneIf(r.hasUnusedReservations(a))),
 		cmp.Compare(oneIf(r.load[a.topologyDomain] == 0), oneIf(r.load[b.topologyDomain] == 0)),
 		cmp.Compare(a.best.cost(), b.best.cost()),
 		cmp.Compare(load(a), load(b)),

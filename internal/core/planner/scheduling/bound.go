@@ -1,13 +1,17 @@
 package scheduling
 
 import (
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// LowerBound returns a price below which no new nodes, together with the free room on
-// existing nodes, could hold the pods that were placed. It relaxes the problem: nodes may
+// LowerBound returns the least that any new nodes add to the bill if they hold, together with
+// the free room on existing nodes, the pods that were placed. It relaxes the problem: nodes may
 // be bought in fractions, pods may be split, and of the topology rules only anti-affinity
-// among replicas counts.
+// among replicas counts, and the rules that keep pods from the zone of Reserved Instances.
 func (p Placement) LowerBound() float64 {
 	r := p.run
 	if len(r.newNodes) == 0 {
@@ -20,6 +24,8 @@ func (p Placement) LowerBound() float64 {
 	}
 	demand := make(packing.Vector, len(r.dims))
 	usable := table.none
+	var parts []packing.Part
+	commitments := r.commitmentsLeft(nil)
 	exclusive := map[*domainCounter]int{}
 	for _, c := range r.classes {
 		if placed[c] == 0 {
@@ -27,6 +33,9 @@ func (p Placement) LowerBound() float64 {
 		}
 		demand.Add(c.size, placed[c])
 		usable = table.or(usable, table.and(c.required.offers(), table.available))
+		if commitments != nil {
+			parts = append(parts, r.partOf(c, placed[c], commitments))
+		}
 		if dc := c.onePerNodeCounter(); dc != nil {
 			exclusive[dc] += placed[c]
 		}
@@ -44,15 +53,44 @@ func (p Placement) LowerBound() float64 {
 			demand[d] = max(0, demand[d]-free)
 		}
 	}
-	var offers []packing.Offer
+	offers, fleet := make([]packing.Offer, len(table.offers)), r.staying()
+	leastPrice, empty := fleet.LeastPrice(), make(packing.Vector, fixedDims)
 	for i := range usable.EachSet() {
-		if o := table.priced[i]; o.Room.Holds(make(packing.Vector, fixedDims)) {
-			offers = append(offers, packing.Offer{Price: table.offers[i].offering.Price, Room: o.Room})
+		if room := table.priced[i].Room; room.Holds(empty) {
+			offers[i] = packing.Offer{Price: leastPrice(table.offers[i].instance()), Room: room}
 		}
 	}
 	// A pod nominated to a full node uses room that preemption has yet to free, so the
 	// bound could otherwise exceed the price.
-	return min(p.Price(), packing.LowerBound(demand, max(0, minNodes), offers))
+	return min(p.Price()-p.covered(), packing.LowerBound(packing.Demand{Total: demand, MinBins: max(0, minNodes), Parts: parts}, offers, commitments))
+}
+
+// partOf says how many of a class's pods could run on what each commitment covers.
+func (r *run) partOf(c *equivalenceClass, pods int, commitments *packing.Commitments) packing.Part {
+	table, part := r.offerTable(), packing.Part{Size: c.size, Count: pods}
+	for at, commitment := range r.fleet().Commitments() {
+		most := pods * oneIf(table.and(c.required.offers(), commitments.Offers[at]) != table.none)
+		if commitment.Zone != "" {
+			most = min(most, c.mostPerZone())
+		}
+		part.Most = append(part.Most, most)
+	}
+	return part
+}
+
+// mostPerZone returns how many of the class's pods its hard rules allow in one zone, once all are assigned.
+func (c *equivalenceClass) mostPerZone() int {
+	most := math.MaxInt
+	for _, ru := range c.rules {
+		switch zones := len(ru.domains); {
+		case ru.weight > 0 || ru.self == 0 || ru.counter.key != corev1.LabelTopologyZone:
+		case ru.kind == maxCountRule:
+			most = min(most, ru.limit)
+		case ru.kind == spreadRule && zones > 0:
+			most = min(most, (ru.counter.total+ru.limit*(zones-1))/zones)
+		}
+	}
+	return most
 }
 
 // onePerNodeCounter returns the counter of a rule that allows only one of the class's pods

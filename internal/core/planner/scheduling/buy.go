@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"strconv"
@@ -21,6 +22,10 @@ type newNode struct {
 	used        packing.Vector
 	// allowed holds the offers that all its pods may use.
 	allowed *bitset.BitSet
+	// covered holds the offers that use the same commitment as its own, or all if that uses none.
+	covered *bitset.BitSet
+	// spotPrice is what the node would cost as spot, if it is on-demand for its pool's share.
+	spotPrice float64
 	// alternatives holds the other offers that its launch must list to meet minValues.
 	// chargedPods is the pod count at which the quota was charged for them.
 	alternatives []int
@@ -29,7 +34,15 @@ type newNode struct {
 
 // newNode returns the next node to buy, with no pods.
 func (r *run) newNode(offer int, used packing.Vector) *newNode {
-	return &newNode{table: r.offerTable(), id: placeholderName + strconv.Itoa(len(r.newNodes)), offer: offer, used: used, allowed: r.offerTable().all}
+	table := r.offerTable()
+	return &newNode{table: table, id: placeholderName + strconv.Itoa(len(r.newNodes)), offer: offer, used: used, allowed: table.all, covered: table.all}
+}
+
+// nodeFor is [run.newNode] for a bin of the packer's.
+func (r *run) nodeFor(bin packing.Bin, used packing.Vector) *newNode {
+	n := r.newNode(bin.Offer, used)
+	n.covered = cmp.Or(bin.Covered, n.covered)
+	return n
 }
 
 // within reports whether the node is among some offers, whichever of its alternatives EC2 picks.
@@ -59,6 +72,7 @@ func (r *run) buy() {
 			}
 		}
 	}
+	r.keepOnDemandShares()
 }
 
 // packingGroups divides the pod sets into groups that share no new node. A bundle that has
@@ -84,7 +98,7 @@ func (r *run) buyFrom(tier *bitset.BitSet, sets []*podSet, replicas map[model.Wo
 	items, podSetsOf := r.itemsFor(tier, sets, replicas)
 	bins := packing.Solve(&packing.Problem{
 		Items: items, Offers: table.priced, Quota: r.quota(), ContentQuota: r.quota(), Evenness: r.evenness(tier, items),
-		Quick: r.request.Quick, PriceCutoff: r.request.PriceCutoff,
+		Commitments: r.commitmentsLeft(r.newNodes), Quick: r.request.Quick, PriceCutoff: r.request.PriceCutoff, MaxPrice: r.request.maxNodePrice,
 	})
 	var strict []packing.Bin
 	for _, bin := range bins {
@@ -92,7 +106,7 @@ func (r *run) buyFrom(tier *bitset.BitSet, sets []*podSet, replicas map[model.Wo
 			strict = append(strict, bin)
 			continue
 		}
-		n := r.newNode(bin.Offer, bin.Used)
+		n := r.nodeFor(bin, bin.Used)
 		for _, item := range bin.Items {
 			podSetsOf[item].moveOneTo(n)
 		}

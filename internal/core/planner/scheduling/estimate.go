@@ -21,6 +21,8 @@ type CostEstimator struct {
 	// rates holds, for each feasible set and weight vector, the lowest price of one unit.
 	rates map[*feasibleSet][]float64
 	specs map[*model.PodSpec]*specEstimate
+	// reach is [packing.Commitments.Reach], on first use.
+	reach []float64
 	// openNodes holds the running nodes that are open to pods.
 	openNodes []*nodeInfo
 }

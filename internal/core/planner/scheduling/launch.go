@@ -110,14 +110,14 @@ func (r *run) meetMinValues(n *newNode, addresses *address.Launch) launchOptions
 }
 
 // addFallbacks lists further offers that EC2 may pick. They hold the same pods at the same
-// launch target, and are charged to the quota. None is cheaper than the planned offer: EC2
+// launch target, use the same commitment, and are charged to the quota. None is cheaper than the planned offer: EC2
 // would pick the cheaper one, which the plan passed over on purpose.
-func (r *run) addFallbacks(n *newNode, opts launchOptions) {
+func (r *run) addFallbacks(n *newNode, opts launchOptions, listings spotListings) {
 	table := r.offerTable()
 	planned, chosen := &table.offers[n.offer], opts.offers
-	for i := range table.and(n.allowed, table.atTarget(planned.launchTarget)).EachSet() {
+	for i := range table.and(table.and(n.allowed, n.covered), table.atTarget(planned.launchTarget)).EachSet() {
 		o, count := &table.offers[i], int(chosen.Count())
-		if chosen.Test(i) || o.offering.Price < planned.offering.Price || !table.priced[i].Room.Holds(n.used) {
+		if chosen.Test(i) || o.offering.Price < planned.offering.Price || !table.priced[i].Room.Holds(n.used) || !listings.allows(o) {
 			continue
 		}
 		premium := o.offering.Price/planned.offering.Price - 1
@@ -128,6 +128,7 @@ func (r *run) addFallbacks(n *newNode, opts launchOptions) {
 		}
 		if (!o.instanceType.Special || planned.instanceType.Special) && r.quota().addFallback(opts.charged, opts.addresses, n.used, int(i)) {
 			chosen.Set(i)
+			listings.add(o)
 		}
 	}
 }

@@ -217,7 +217,7 @@ func (r *run) buyWithMinValues(bins []packing.Bin, items []packing.Item, podSets
 	slices.SortStableFunc(bins, func(a, b packing.Bin) int { return byPriority(a.Items[0], b.Items[0]) })
 	before, shed := len(r.newNodes), false
 	for _, bin := range bins {
-		n := r.newNode(bin.Offer, make(packing.Vector, len(r.dims)))
+		n := r.nodeFor(bin, make(packing.Vector, len(r.dims)))
 		for _, item := range bin.Items {
 			if r.grow(n, podSetsOf[item][0]) {
 				podSetsOf[item].moveOneTo(n)
@@ -235,12 +235,13 @@ func (r *run) buyWithMinValues(bins []packing.Bin, items []packing.Item, podSets
 
 // grow makes room on a node for one more pod or bundle of a set, if enough types at the
 // node's launch target hold the result. The node becomes the cheapest of those types, and
-// one that is not special if it can.
+// if it can, one that is not special and that uses the same commitment.
 func (r *run) grow(n *newNode, set *podSet) bool {
 	table, load := r.offerTable(), slices.Clone(n.used)
 	load.Add(set.size, 1)
 	among := table.and(table.and(n.allowed, set.allowed), table.atTarget(table.offers[n.offer].launchTarget))
-	for _, offers := range []*bitset.BitSet{table.and(among, table.plain), among} {
+	plain := table.and(among, table.plain)
+	for _, offers := range []*bitset.BitSet{table.and(plain, n.covered), plain, table.and(among, n.covered), among} {
 		for i := range offers.EachSet() {
 			if !table.priced[i].Room.Holds(load) || !r.quota().affords(int(i), load) {
 				continue

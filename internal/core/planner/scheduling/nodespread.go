@@ -259,5 +259,5 @@ func (r *run) fewestBundles(g *spreadGroup) int {
 func (p Placement) betterThan(other Placement) bool {
 	const epsilon = 1e-9
 	order := cmp.Or(cmp.Compare(other.run.placedCount(), p.run.placedCount()), cmp.Compare(p.run.relaxed, other.run.relaxed))
-	return order < 0 || order == 0 && p.Price() < other.Price()-epsilon
+	return order < 0 || order == 0 && p.rank() < other.rank()-epsilon
 }

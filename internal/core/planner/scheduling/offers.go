@@ -35,6 +35,7 @@ type offerTable struct {
 	requirements map[string]*bitset.BitSet
 	byLabel      map[[2]string]*bitset.BitSet
 	domains      map[domainsKey][]*topologyDomain
+	lazyCoverage *packing.Commitments
 	// fillables caches fillable.
 	fillables map[*bitset.BitSet]*bitset.BitSet
 }
@@ -74,12 +75,17 @@ type offer struct {
 	offering     *model.Offering
 	// cooldown is the longest-lasting cool-down that rules the offer out.
 	cooldown *model.Cooldown
+	// reclaimed reports a spot pool that EC2 has lately taken capacity back from.
+	reclaimed bool
 }
 
-// cost is the offer's price with its pool's overhead for each node.
-func (o *offer) cost() float64 { return o.offering.Price + o.pool.NodeOverhead.Amount }
+// cost is the offer's price with its pool's overhead for each node, and the risk of a spot pool
+// that was reclaimed.
+func (o *offer) cost() float64 {
+	return o.offering.Price*(1+reclaimedPremium*float64(oneIf(o.reclaimed))) + o.pool.NodeOverhead.Amount
+}
 
-// billed is cost without an overhead that is only estimated.
+// billed is cost without what is only estimated.
 func (o *offer) billed() float64 { return o.offering.Price + o.pool.StatedOverhead() }
 
 // placeholderName stands for the name of a node that does not exist yet.
@@ -130,6 +136,7 @@ func (sch *Scheduler) offerTable() *offerTable {
 		target.order = i
 	}
 	table.targets = len(targets)
+	sch.markReclaimed(table.offers)
 	slices.SortFunc(table.offers, func(a, b offer) int {
 		if a.cost() != b.cost() {
 			return cmp.Compare(a.cost(), b.cost())

@@ -39,6 +39,10 @@ type Request struct {
 	reservePolicy    address.ReservePolicy
 	// skipZoneBalance leaves nodes in the zones where they are cheapest.
 	skipZoneBalance bool
+	// spotLimits holds, by pool, the most vCPUs that one spot pool may have.
+	spotLimits map[string]int64
+	// maxNodePrice, if not zero, is the highest price of a new node, unless a pod needs more.
+	maxNodePrice float64
 	// assumeEmptyNode makes a spread over nodes assume that some new node gets none of its
 	// pods.
 	assumeEmptyNode bool
@@ -52,7 +56,8 @@ type Placement struct{ run *run }
 
 // Place finds room for as many of the pods as it can, as cheaply as it can.
 func (sch *Scheduler) Place(request Request) Placement {
-	return sch.retryOnFewerNodes(sch.retryWithAddressReserve(sch.place(sch.pinSharedClaims(request))))
+	cheapest := sch.retryOnFewerNodes(sch.retryWithAddressReserve(sch.place(sch.pinSharedClaims(request))))
+	return sch.retryOverSpotPools(sch.retryOnSmallerNodes(cheapest))
 }
 
 func (sch *Scheduler) place(request Request) Placement {
@@ -206,7 +211,7 @@ func (p Placement) ServesAsWell(other Placement) bool {
 	return p.run.relaxed <= other.run.relaxed && maps.Equal(placed(p), placed(other))
 }
 
-// Price returns what the new nodes cost, in dollars an hour.
+// Price returns the list price of the new nodes, in dollars an hour.
 func (p Placement) Price() float64 {
 	total := 0.0
 	for _, n := range p.run.newNodes {
@@ -215,11 +220,24 @@ func (p Placement) Price() float64 {
 	return total
 }
 
-// Cost is [Placement.Price] with the overhead for each node that the pools state.
-func (p Placement) Cost() float64 {
+// Cost returns what the new nodes add to the bill once the leaving nodes are gone, with the
+// overhead for each node that the pools state.
+func (p Placement) Cost() float64 { return p.ListCost() - p.covered() }
+
+// ListCost is [Placement.Cost] without commitments.
+func (p Placement) ListCost() float64 {
 	total := 0.0
 	for _, n := range p.run.newNodes {
 		total += p.run.offerTable().offers[n.offer].billed()
+	}
+	return total
+}
+
+// objective is [Placement.Cost] with what is only estimated.
+func (p Placement) objective() float64 {
+	total := -p.covered()
+	for _, n := range p.run.newNodes {
+		total += p.run.offerTable().offers[n.offer].cost()
 	}
 	return total
 }

@@ -10,13 +10,14 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// launchQuota tracks what new nodes compete for: pool limits, capacity reservations and
-// subnet addresses. It implements [packing.Quota].
+// launchQuota tracks what new nodes compete for: pool limits, capacity reservations, spot
+// pools and subnet addresses. It implements [packing.Quota].
 type launchQuota struct {
 	run   *run
 	table *offerTable
 	// limits holds, by launchTarget.order, the limits that a node there counts against.
 	limits     [][]*sharedLimit
+	spot       *spotQuota
 	generation int
 	// lowered holds, by offer, the last room whose pod slots were cut for lack of
 	// addresses.
@@ -39,7 +40,7 @@ func (r *run) quota() *launchQuota {
 		return r.lazyQuota
 	}
 	table := r.offerTable()
-	q := &launchQuota{run: r, table: table, limits: make([][]*sharedLimit, table.targets)}
+	q := &launchQuota{run: r, table: table, spot: r.newSpotQuota(), limits: make([][]*sharedLimit, table.targets)}
 	limits := r.poolLimits()
 	reservations := map[string]*sharedLimit{}
 	for i := range table.offers {
@@ -119,7 +120,7 @@ func (q *launchQuota) affords(offer int, size packing.Vector) bool {
 
 // Room implements [packing.Quota].
 func (q *launchQuota) Room(offer int) packing.Vector {
-	if q.exceededLimit(offer) != nil {
+	if q.spot.full(offer) || q.exceededLimit(offer) != nil {
 		return nil
 	}
 	return q.addressedRoom(offer)
@@ -138,6 +139,7 @@ func (q *launchQuota) Return(offer int, used packing.Vector) {
 }
 
 func (q *launchQuota) chargeLimits(offer int, nodes int64) {
+	q.generation += oneIf(q.spot.add(offer, int(nodes)))
 	o := &q.table.offers[offer]
 	for _, lim := range q.limits[o.order] {
 		q.take(lim, nodes*lim.charge(o))

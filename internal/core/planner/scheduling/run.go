@@ -5,6 +5,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/address"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
@@ -42,10 +43,13 @@ type run struct {
 	// explainOnly marks a run that only explains a pod which another run has placed.
 	explainOnly bool
 
-	lazyQuota      *launchQuota
-	lazyLaunchable *bitset.BitSet
-	newNodes       []*newNode
-	launches       []model.Launch
+	lazyStaying *bill.Fleet
+	// lazyUnusedZonal holds the offers of the zonal reservations that the staying nodes leave over.
+	lazyUnusedZonal *bitset.BitSet
+	lazyQuota       *launchQuota
+	lazyLaunchable  *bitset.BitSet
+	newNodes        []*newNode
+	launches        []model.Launch
 
 	poolTotals map[*pool]poolTotals
 	// rebalanced reports that a node changed its zone for balance.

@@ -28,6 +28,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/address"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
@@ -49,6 +50,8 @@ type Scheduler struct {
 
 	lazySelectorIndex *selectorIndex
 	lazyOfferTable    *offerTable
+	lazyFleet         *bill.Fleet
+	lazyRemovedBy     map[string]string
 	lazyAddresses     *address.Availability
 	lazyNominations   *Nominations
 	feasibleSets      map[string]*feasibleSet

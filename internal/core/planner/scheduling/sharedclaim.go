@@ -81,7 +81,7 @@ func (sch *Scheduler) bestZone(request Request, g *claimGroup, load map[string]i
 		for _, asg := range trial.run.assignments {
 			preassigned += oneIf(asg.preassigned)
 		}
-		if score := []float64{float64(trial.run.placedCount()), float64(preassigned), -trial.Price()}; slices.Compare(score, highest) > 0 {
+		if score := []float64{float64(trial.run.placedCount()), float64(preassigned), -trial.rank()}; slices.Compare(score, highest) > 0 {
 			best, highest = zone, score
 		}
 	}

@@ -196,7 +196,7 @@ func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
 			continue
 		}
 		n := sim.newNode(planned.offer, make(packing.Vector, len(sim.dims)))
-		n.allowed, n.alternatives = planned.allowed, planned.alternatives
+		n.allowed, n.covered, n.alternatives = planned.allowed, planned.covered, planned.alternatives
 		node := newScoredNode(n, table.offers[n.offer].instanceType.Allocatable, room)
 		node.newNode = n
 		sim.quota().buyNode(n, planned.used)

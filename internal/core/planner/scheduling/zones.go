@@ -84,7 +84,11 @@ func (r *run) spreadOverZones() {
 		}
 		problem, offers := r.zoneProblem(p, nodes)
 		result := problem.Spread(func(node, option int) bool {
-			moved := r.switchOffer(nodes[node], offers[node][option])
+			n, to := nodes[node], offers[node][option]
+			if r.quota().spot.full(to) { // Other nodes have moved there first.
+				to = r.offerInZone(n, r.offerTable().offers[to].zone)
+			}
+			moved := to >= 0 && r.switchOffer(n, to)
 			r.rebalanced = r.rebalanced || moved
 			return moved
 		})
@@ -185,45 +189,61 @@ func (r *run) premiumPaid(p *pool, leaving bool) float64 {
 
 type priceKey struct{ instanceType, capacityType string }
 
-// offersPerZone returns a node's own offer, and the cheapest offer that could replace it
-// in each other zone. None is cheaper than its own, because the packer passed over the
-// cheaper ones on purpose.
+// offersPerZone returns a node's own offer, and the offer that could replace it in each other zone.
 func (r *run) offersPerZone(n *newNode) []int {
-	table, q := r.offerTable(), r.quota()
+	table := r.offerTable()
 	own := &table.offers[n.offer]
 	offers := []int{n.offer}
-	if own.reservation != "" {
-		return offers
-	}
-	candidates := table.and(n.allowed, own.pool.offers)
-	if !own.instanceType.Special {
-		candidates = table.and(candidates, table.plain)
-	}
-	if own.pool.Balance.Mode != model.BalanceRequired {
-		candidates = table.and(candidates, table.labelled(model.LabelCapacityType, own.capacityType))
-	}
-	from := uint(sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.cost() }))
 	for _, zone := range table.zonesOf(own.pool) {
-		if zone == own.zone {
+		if zone == own.zone || own.reservation != "" {
 			continue
 		}
-		there := table.and(candidates, table.labelled(corev1.LabelTopologyZone, zone))
-		for i, ok := there.NextSet(from); ok; i, ok = there.NextSet(i + 1) {
-			if table.priced[i].Room.Holds(n.used) && q.affordsInstead(int(i), n) && maps.Equal(table.offers[i].custom, own.custom) {
-				offers = append(offers, int(i))
-				break
-			}
+		if there := r.offerInZone(n, zone); there >= 0 {
+			offers = append(offers, there)
 		}
 	}
 	return offers
 }
 
+// offerInZone returns the cheapest offer that could replace a node's own in another zone, or -1.
+// It is no cheaper than its own, because the packer passed over the cheaper ones on purpose.
+func (r *run) offerInZone(n *newNode, zone string) int {
+	table := r.offerTable()
+	own := &table.offers[n.offer]
+	candidates := table.and(r.likeOffers(n), table.labelled(corev1.LabelTopologyZone, zone))
+	covered := table.and(candidates, n.covered)
+	choices := []*bitset.BitSet{table.and(covered, table.labelled(model.LabelCapacityType, own.capacityType))}
+	if own.pool.Balance.Mode == model.BalanceRequired {
+		choices = []*bitset.BitSet{covered, candidates}
+	}
+	from := uint(sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.cost() }))
+	for _, there := range choices {
+		for i, ok := there.NextSet(from); ok; i, ok = there.NextSet(i + 1) {
+			if table.priced[i].Room.Holds(n.used) && r.quota().affordsInstead(int(i), n) && maps.Equal(table.offers[i].custom, own.custom) {
+				return int(i)
+			}
+		}
+	}
+	return -1
+}
+
+// likeOffers returns the offers of a node's pool that its pods may use. They are special types only
+// if its own is.
+func (r *run) likeOffers(n *newNode) *bitset.BitSet {
+	table := r.offerTable()
+	own := &table.offers[n.offer]
+	if own.instanceType.Special {
+		return table.and(n.allowed, own.pool.offers)
+	}
+	return table.and(table.and(n.allowed, own.pool.offers), table.plain)
+}
+
 // affordsInstead reports whether an offer in another zone could be bought in
 // place of a node's own. The two share their pool's limits, which are checked
-// when the node moves, but no subnet.
+// when the node moves, but no subnet or spot pool.
 func (q *launchQuota) affordsInstead(offer int, n *newNode) bool {
 	room := q.addressedRoom(offer)
-	return room != nil && room.Holds(n.used)
+	return room != nil && room.Holds(n.used) && !q.spot.full(offer)
 }
 
 func (table *offerTable) labelled(key, value string) *bitset.BitSet {
@@ -246,7 +266,7 @@ func (r *run) evenness(tier *bitset.BitSet, items []packing.Item) packing.Evenne
 	evenness := packing.Evenness{Excess: func(bins []packing.Bin) float64 {
 		nodes := make([]*newNode, len(bins))
 		for i, b := range bins {
-			nodes[i] = &newNode{offer: b.Offer, used: b.Used, allowed: table.all}
+			nodes[i] = &newNode{offer: b.Offer, used: b.Used, allowed: table.all, covered: table.all}
 			for _, item := range b.Items {
 				nodes[i].allowed = table.and(nodes[i].allowed, items[item].Allowed)
 			}

@@ -1,0 +1,216 @@
+package scheduling
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// EC2 takes spot capacity back by the spot pool: one instance type in one zone. The cheapest
+// packing would put most nodes in a few of those, so it is packed again with a limit on each.
+
+const (
+	// spotPoolShare is the most of a pool's vCPUs that one spot pool should have. It leaves a
+	// margin below a fifth, since the pool's size changes.
+	spotPoolShare = 1.0 / 6
+	// spreadPremium is the most that spreading may add to the price of the pools, and
+	// launchPremium the most that it may add to that of the new nodes.
+	spreadPremium, launchPremium = 0.03, 0.10
+	// reclaimedPremium is how much dearer a spot pool counts while it is avoided: as much as a
+	// spot fallback may cost.
+	reclaimedPremium = spotBand
+	// leastListings is how many launches may list a spot pool as a fallback, however small their
+	// pool. Otherwise they would have too few types each.
+	leastListings = 4
+)
+
+// A spotPool is the nodes of one pool that EC2 may take back together.
+type spotPool struct{ pool, instanceType, zone string }
+
+func (o *offer) spotPool() spotPool { return spotPool{o.pool.Name, o.instanceType.Name, o.zone} }
+
+// markReclaimed marks the offers of the spot pools that are avoided now.
+func (sch *Scheduler) markReclaimed(offers []offer) {
+	reclaimed := map[[2]string]bool{}
+	for _, r := range sch.snapshot.Memory.Reclaims {
+		if r.Until.After(sch.snapshot.Now) {
+			reclaimed[[2]string{r.InstanceType, r.Zone}] = true
+		}
+	}
+	for i := 0; i < len(offers) && len(reclaimed) > 0; i++ {
+		o := &offers[i]
+		o.reclaimed = o.capacityType == model.Spot && reclaimed[[2]string{o.instanceType.Name, o.zone}]
+	}
+}
+
+// A spotUse sums the vCPUs of some nodes: of all by pool, and of the spot ones by spot pool.
+type spotUse struct {
+	total map[string]int64
+	spot  map[spotPool]int64
+	// nodes counts the nodes of each spot pool.
+	nodes map[spotPool]int
+}
+
+func (u spotUse) add(of spotPool, capacityType string, vCPUs int64) {
+	if u.total[of.pool] += vCPUs; capacityType == model.Spot {
+		u.spot[of] += vCPUs
+		u.nodes[of]++
+	}
+}
+
+// spotUse sums the nodes that stay, and some new ones.
+func (r *run) spotUse(bought []*newNode) spotUse {
+	u := spotUse{map[string]int64{}, map[spotPool]int64{}, map[spotPool]int{}}
+	for _, ni := range r.existing {
+		if !r.leaving[ni.index] {
+			u.add(spotPool{ni.Pool, ni.InstanceType(), ni.zone}, ni.CapacityType(), ni.vCPUs)
+		}
+	}
+	for _, n := range bought {
+		o := &r.offerTable().offers[n.offer]
+		u.add(o.spotPool(), o.capacityType, o.vCPUs())
+	}
+	return u
+}
+
+func (r *run) buysSpot() bool {
+	return slices.ContainsFunc(r.newNodes, func(n *newNode) bool { return n.table.offers[n.offer].capacityType == model.Spot })
+}
+
+// largestSpotShare returns the largest share of its pool that a spot pool with a new node has. A
+// spot pool of one node does not count, since spreading cannot make it smaller.
+func (r *run) largestSpotShare(u spotUse) (largest float64) {
+	for _, n := range r.newNodes {
+		if o := &r.offerTable().offers[n.offer]; o.capacityType == model.Spot && u.nodes[o.spotPool()] > 1 {
+			largest = max(largest, float64(u.spot[o.spotPool()])/float64(max(1, u.total[o.pool.Name])))
+		}
+	}
+	return largest
+}
+
+// retryOverSpotPools places a request again with a limit on each spot pool, if the cheapest
+// placement crowds one. Where that costs too much, it tries twice the limit.
+func (sch *Scheduler) retryOverSpotPools(cheapest Placement) Placement {
+	r := cheapest.run
+	if cutoff := r.request.PriceCutoff; !r.buysSpot() || cutoff > 0 && cheapest.Cost() > cutoff {
+		return cheapest
+	}
+	use, price := r.spotUse(r.newNodes), cheapest.Price()-cheapest.covered()
+	for _, p := range r.offerTable().pools {
+		if len(r.nodesOf(p, r.newNodes)) > 0 {
+			price += r.totalsOf(p).price
+		}
+	}
+	affordable := cheapest.objective() + min(spreadPremium*price, launchPremium*cheapest.Price())
+	for _, share := range []float64{spotPoolShare, 2 * spotPoolShare} {
+		if r.largestSpotShare(use) <= share {
+			break
+		}
+		request := r.request
+		request.PriceCutoff, request.spotLimits = 0, map[string]int64{}
+		for pool, vCPUs := range use.total {
+			request.spotLimits[pool] = int64(share * float64(vCPUs))
+		}
+		if spread := sch.place(request); spread.objective() <= affordable && spread.canReplace(cheapest) {
+			return spread
+		}
+	}
+	return cheapest
+}
+
+// canReplace reports whether a placement serves the pods as well as another, from pools of the
+// same weights.
+func (p Placement) canReplace(other Placement) bool {
+	podsByWeight := func(p Placement) map[int32]int {
+		pods := map[int32]int{}
+		for _, n := range p.run.newNodes {
+			pods[n.table.offers[n.offer].pool.Weight] += len(n.assignments)
+		}
+		return pods
+	}
+	return p.ServesAsWell(other) && maps.Equal(podsByWeight(p), podsByWeight(other))
+}
+
+// A spotQuota keeps new nodes out of the spot pools that have reached their limit. A nil one has no limit.
+type spotQuota struct {
+	// of holds each spot offer's spot pool, by offer.
+	of []*spotCount
+}
+
+// A spotCount counts the nodes that a spot pool has, and may have.
+type spotCount struct{ nodes, most int }
+
+func (r *run) newSpotQuota() *spotQuota {
+	if r.request.spotLimits == nil {
+		return nil
+	}
+	table, use := r.offerTable(), r.spotUse(nil)
+	q, counts := &spotQuota{of: make([]*spotCount, len(table.offers))}, map[spotPool]*spotCount{}
+	for i := range table.offers {
+		o := &table.offers[i]
+		limit, limited := r.request.spotLimits[o.pool.Name]
+		if o.capacityType != model.Spot || !limited {
+			continue
+		}
+		pool := o.spotPool()
+		if counts[pool] == nil {
+			counts[pool] = &spotCount{nodes: use.nodes[pool], most: o.mostNodes(limit)}
+		}
+		q.of[i] = counts[pool]
+	}
+	return q
+}
+
+// mostNodes returns how many nodes of the offer's type fit in a limit on vCPUs. One always does.
+func (o *offer) mostNodes(limit int64) int { return int(max(1, limit/max(1, o.vCPUs()))) }
+
+func (q *spotQuota) full(offer int) bool {
+	return q != nil && q.of[offer] != nil && q.of[offer].nodes >= q.of[offer].most
+}
+
+// add counts more nodes of an offer, and reports whether that changes [spotQuota.full].
+func (q *spotQuota) add(offer, nodes int) bool {
+	if q == nil || q.of[offer] == nil {
+		return false
+	}
+	was := q.full(offer)
+	q.of[offer].nodes += nodes
+	return was != q.full(offer)
+}
+
+// spotListings rations spot pools among the launches that could fall back to them. EC2 answers
+// launches that list the same types alike, and could put them all in one spot pool.
+type spotListings struct {
+	use    spotUse
+	listed map[spotPool]int
+}
+
+func (r *run) newSpotListings() spotListings {
+	if !r.buysSpot() {
+		return spotListings{}
+	}
+	l := spotListings{r.spotUse(r.newNodes), map[spotPool]int{}}
+	for _, ni := range r.existing {
+		for _, fallback := range ni.Fallbacks {
+			l.listed[spotPool{ni.Pool, fallback, ni.zone}] += oneIf(ni.CapacityType() == model.Spot)
+		}
+	}
+	return l
+}
+
+// allows reports whether one more launch may list an offer as a fallback.
+func (l spotListings) allows(o *offer) bool {
+	if o.capacityType != model.Spot {
+		return true
+	}
+	pool := o.spotPool()
+	most, nodes := o.mostNodes(int64(spotPoolShare*float64(l.use.total[o.pool.Name]))), l.use.nodes[pool]
+	return !o.reclaimed && nodes < most && nodes+l.listed[pool] < max(most, leastListings)
+}
+
+func (l spotListings) add(o *offer) {
+	if o.capacityType == model.Spot {
+		l.listed[o.spotPool()]++
+	}
+}

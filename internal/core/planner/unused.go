@@ -1,0 +1,153 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/bill"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// A billedNode is a node of the planned fleet whose price is on the bill, beside the commitments.
+type billedNode struct {
+	// node is nil for a launch.
+	node     *model.Node
+	pool     string
+	instance bill.Instance
+	pods     []*model.Pod
+}
+
+// explainUnused says what keeps the planned fleet from using each commitment that it leaves over.
+func (p *Preview) explainUnused(planned, eventual model.Bill) (causes []model.Cause) {
+	var billed []billedNode
+	for i, use := range planned.Commitments {
+		if use.Left == 0 {
+			continue
+		}
+		if billed == nil {
+			billed = p.billedNodes()
+		}
+		cause := model.Cause{Reason: model.CommitmentUnused, Subject: use.Name, Figures: model.Figures{Price: use.Unused}}
+		if eventual.Commitments[i].Left < use.Left/2 {
+			cause.Detail = "consolidation will use it once budgets and waits allow"
+		} else {
+			cause.Detail = p.whyUnused(use.Commitment, billed)
+		}
+		causes = append(causes, cause)
+	}
+	return causes
+}
+
+// billedNodes lists the dearest first.
+func (p *Preview) billedNodes() []billedNode {
+	var nodes []billedNode
+	staying := p.Staying()
+	for i, instance := range bill.OfNodes(staying) {
+		n := staying[i]
+		pods := slices.DeleteFunc(slices.Clone(n.Pods), func(pod *model.Pod) bool { return !pod.Movable() })
+		nodes = append(nodes, billedNode{node: n, pool: n.Pool, instance: instance, pods: pods})
+	}
+	for _, l := range p.Launches() {
+		nodes = append(nodes, billedNode{pool: l.Pool, instance: bill.OfChoice(l.Choices[0], l.Labels), pods: l.Pods})
+	}
+	fleet := bill.NewFleet(p.Snapshot.Commitments, p.Snapshot.Now).With(slices.Concat(bill.OfNodes(staying), bill.OfLaunches(p.Launches()))...)
+	covered := map[bill.Instance]bool{}
+	nodes = slices.DeleteFunc(nodes, func(n billedNode) bool {
+		if _, known := covered[n.instance]; !known {
+			covered[n.instance] = fleet.Without(n.instance).Covers(n.instance) > n.instance.Price-move.Epsilon
+		}
+		return covered[n.instance] || len(n.pods) == 0
+	})
+	slices.SortStableFunc(nodes, func(a, b billedNode) int { return cmp.Compare(b.instance.Price, a.instance.Price) })
+	return nodes
+}
+
+// mostSamples bounds the pods that are tried on a commitment's instance types.
+const mostSamples = 200
+
+// whyUnused tries one pod of each kind from the billed nodes on what a commitment covers.
+func (p *Preview) whyUnused(c *model.Commitment, billed []billedNode) string {
+	request, nodeOf, seen := scheduling.Request{SkipNode: move.EveryNode, Quick: true}, map[*model.Pod]billedNode{}, map[*model.PodSpec]bool{}
+	for _, n := range billed {
+		if n.node != nil {
+			request.Leaving = append(request.Leaving, n.node)
+		}
+		for _, pod := range n.pods {
+			if !seen[pod.Spec] && len(seen) < mostSamples {
+				seen[pod.Spec], nodeOf[pod], request.Pods = true, n, append(request.Pods, pod)
+			}
+		}
+	}
+	if len(request.Pods) == 0 {
+		return "there is not enough demand: commitments cover every node that has pods"
+	}
+	trial := *p.Snapshot
+	trial.Pools = coveredPools(trial.Pools, c)
+	if len(trial.Pools) == 0 {
+		return "no pool's EC2NodeClass can launch an instance that it covers"
+	}
+	placement := scheduling.NewScheduler(&trial, request.Pods).Place(request)
+	if len(placement.Launches()) == 0 {
+		u := placement.Unschedulable()[0]
+		return fmt.Sprintf("no pod of an uncovered node can run on what it covers; for %s, %s", u.Pods[0].Spec.Workload, u.Cause.Message())
+	}
+	why := ""
+	for _, l := range placement.Launches() {
+		for _, pod := range l.Pods {
+			obstacle := p.obstacle(nodeOf[pod], l)
+			if obstacle == "" {
+				return "what is left is too little for a node that would lower the bill by enough"
+			}
+			why = cmp.Or(why, obstacle)
+		}
+	}
+	return why
+}
+
+// obstacle returns what keeps a pod of a billed node from a covered launch that could run it, or "".
+func (p *Preview) obstacle(n billedNode, covered model.Launch) string {
+	pools := &move.Planner{Snapshot: p.Snapshot}
+	own := pools.Pool(n.pool)
+	if own == nil {
+		return fmt.Sprintf("node %s belongs to no pool, so its pods are not moved", n.node.DisplayName())
+	}
+	if own.Weight > pools.Pool(covered.Pool).Weight {
+		return fmt.Sprintf("pool %s has a higher weight than pool %s, which could use it", own.Name, covered.Pool)
+	}
+	if kind := own.Class.Type(n.instance.Type); covered.Choices[0].Type.Special && kind != nil && !kind.Special {
+		return "bare-metal and accelerated types are bought only for pods that need them"
+	}
+	at := slices.IndexFunc(p.Disrupt.Kept, func(k model.KeptNode) bool { return n.node != nil && k.Node.ID() == n.node.ID() })
+	if at < 0 || slices.Contains([]model.Reason{model.SavingTooSmall, model.CoveredByCommitment}, p.Disrupt.Kept[at].Cause.Reason) {
+		return ""
+	}
+	return fmt.Sprintf("the pods of node %s could use it, but it is kept: %s", n.node.DisplayName(), p.Disrupt.Kept[at].Cause.Message())
+}
+
+// coveredPools returns copies of the pools with only the offerings that a commitment covers, and
+// leaves out those that have none.
+func coveredPools(pools []*model.Pool, c *model.Commitment) (covered []*model.Pool) {
+	for _, pool := range pools {
+		if pool.Class == nil {
+			continue
+		}
+		narrow, class := *pool, *pool.Class
+		narrow.Class, class.Types = &class, nil
+		for _, t := range pool.Class.Types {
+			kind := *t
+			kind.Offerings = slices.DeleteFunc(slices.Clone(t.Offerings), func(o model.Offering) bool {
+				return bill.Rate(c, bill.OfChoice(model.Choice{Type: t, Offering: o}, pool.Labels)) == 0
+			})
+			if len(kind.Offerings) > 0 {
+				class.Types = append(class.Types, &kind)
+			}
+		}
+		if len(class.Types) > 0 && pool.Replicas == nil {
+			covered = append(covered, &narrow)
+		}
+	}
+	return covered
+}
