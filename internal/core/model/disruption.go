@@ -8,7 +8,7 @@ import "time"
 const TaintLeaving = "dovetail.sh/leaving"
 
 // TaintClosed has the effect NoSchedule. It keeps new pods off a leaving node that waits for its
-// jobs to finish, once [TaintLeaving] has failed to.
+// jobs to finish, once [TaintLeaving] has failed to, and off a spot node that is at risk.
 const TaintClosed = "dovetail.sh/closed"
 
 // A DisruptionPlan is one step of a state machine whose whole state is the snapshot.

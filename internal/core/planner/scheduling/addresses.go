@@ -181,10 +181,7 @@ func (r *run) chooseLaunchOptions(nodes []*newNode) []launchOptions {
 		options[i] = r.meetMinValues(n, launches[i])
 	}
 	r.addresses.KeepSpareSlots(launches)
-	listings := r.newSpotListings()
-	for i, n := range nodes {
-		r.addFallbacks(n, options[i], listings)
-	}
+	r.addFallbacks(nodes, options)
 	r.addresses.FinalizeMaxPods(launches)
 	return options
 }

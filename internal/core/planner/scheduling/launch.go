@@ -109,14 +109,38 @@ func (r *run) meetMinValues(n *newNode, addresses *address.Launch) launchOptions
 	return opts
 }
 
-// addFallbacks lists further offers that EC2 may pick. They hold the same pods at the same
-// launch target, use the same commitment, and are charged to the quota. None is cheaper than the planned offer: EC2
-// would pick the cheaper one, which the plan passed over on purpose.
-func (r *run) addFallbacks(n *newNode, opts launchOptions, listings spotListings) {
+// addFallbacks lists further offers that EC2 may pick. Spot launches share the spot pools, so they
+// take turns, and each gets some of the cheap ones.
+func (r *run) addFallbacks(nodes []*newNode, options []launchOptions) {
+	listings, from := r.newSpotListings(), make([]uint, len(nodes))
+	add := func(i int) (added bool) {
+		from[i], added = r.addFallback(nodes[i], options[i], listings, from[i])
+		return added
+	}
+	var spot []int
+	for i, n := range nodes {
+		if n.table.offers[n.offer].capacityType == model.Spot {
+			spot = append(spot, i)
+			continue
+		}
+		for add(i) {
+		}
+	}
+	for len(spot) > 0 {
+		spot = slices.DeleteFunc(spot, func(i int) bool { return !add(i) })
+	}
+}
+
+// addFallback lists the next offer, from the given one on, and returns where to go on. A fallback
+// holds the same pods at the same launch target, uses the same commitment, and is charged to the
+// quota. None is cheaper than the planned offer: EC2 would pick the cheaper one, which the plan
+// passed over on purpose.
+func (r *run) addFallback(n *newNode, opts launchOptions, listings spotListings, from uint) (next uint, added bool) {
 	table := r.offerTable()
-	planned, chosen := &table.offers[n.offer], opts.offers
-	for i := range table.and(table.and(n.allowed, n.covered), table.atTarget(planned.launchTarget)).EachSet() {
-		o, count := &table.offers[i], int(chosen.Count())
+	planned, chosen, count := &table.offers[n.offer], opts.offers, int(opts.offers.Count())
+	candidates := table.and(table.and(n.allowed, n.covered), table.atTarget(planned.launchTarget))
+	for i, ok := candidates.NextSet(from); ok; i, ok = candidates.NextSet(i + 1) {
+		o := &table.offers[i]
 		if chosen.Test(i) || o.offering.Price < planned.offering.Price || !table.priced[i].Room.Holds(n.used) || !listings.allows(o) {
 			continue
 		}
@@ -129,8 +153,10 @@ func (r *run) addFallbacks(n *newNode, opts launchOptions, listings spotListings
 		if (!o.instanceType.Special || planned.instanceType.Special) && r.quota().addFallback(opts.charged, opts.addresses, n.used, int(i)) {
 			chosen.Set(i)
 			listings.add(o)
+			return i + 1, true
 		}
 	}
+	return 0, false
 }
 
 func (table *offerTable) atTarget(target *launchTarget) *bitset.BitSet {
