@@ -20,7 +20,7 @@ var removalEvents = []string{"NeverJoined", "EndedEarly", "NeverInitialized", "N
 
 // evictionCauses lists, sorted, what [fleetTracker.evictionCause] may return.
 var evictionCauses = slices.Sorted(slices.Values(slices.Concat(removalEvents, []string{
-	"Underutilized", "Empty", "Unbalanced", "Unneeded", "Drifted", "Expiring", "Expired", "NoRoomForDaemon", "Unhealthy", "Deleted",
+	"Underutilized", "Empty", "Unbalanced", "OnDemandShare", "Unneeded", "Drifted", "Expiring", "Expired", "NoRoomForDaemon", "Unhealthy", "Deleted",
 	reasonInterrupted, reasonOutOfAddresses, reasonOther,
 })))
 

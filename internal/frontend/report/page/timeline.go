@@ -69,7 +69,7 @@ func whole(n float64) string { return strconv.Itoa(int(n)) }
 
 // reasonClasses gives each kind of reason its colour. Others share one.
 var reasonClasses = map[string]string{
-	stillRunning: "running", "Empty": "empty", "Underutilized": "underused", "Unbalanced": "underused",
+	stillRunning: "running", "Empty": "empty", "Underutilized": "underused", "Unbalanced": "underused", "OnDemandShare": "underused",
 	"Drifted": "drifted", "Expiring": "expired", "Expired": "expired",
 	"Interrupted": "interrupted", "spot_interrupted": "interrupted",
 	"Unhealthy": "failed", "NeverJoined": "failed", "EndedEarly": "failed", "NeverInitialized": "failed", "NeverUsed": "failed",
