@@ -63,6 +63,10 @@ compare: build ## Run Dovetail and another controller side by side; needs PEER=b
 tradeoff: ## Simulate a day at several prices of an eviction, with and without steering
 	go run ./hack/tradeoff
 
+.PHONY: bill
+bill: ## Simulate a week with a Savings Plan, with and without telling the controller of it
+	go run ./hack/bill
+
 .PHONY: compile
 compile: ## Compile every package and link nothing
 	go list -export ./... >/dev/null

@@ -103,6 +103,26 @@ func (c *Commitments) Check(sold *catalog.Catalog) error {
 	return errors.Join(p.errs...)
 }
 
+// Commit gives a loaded scenario's account the commitments in a file. If told is set, it also adds
+// the ConfigMap that holds the file.
+func (s *Scenario) Commit(file string, told bool) error {
+	c, err := ReadCommitments(file)
+	if err != nil {
+		return err
+	}
+	if err := c.Check(s.Catalog()); err != nil {
+		return err
+	}
+	if s.Commitments = c; told {
+		s.Manifests = append(s.Manifests, Manifest{objects: []*unstructured.Unstructured{{Object: map[string]any{
+			"apiVersion": "v1", "kind": "ConfigMap",
+			"metadata": map[string]any{"name": CommitmentsConfigMap, "namespace": "kube-system"},
+			"data":     map[string]any{CommitmentsKey: file},
+		}}}})
+	}
+	return nil
+}
+
 // completeCommitments gives an account that states no commitments those of the first ConfigMap.
 func (s *Scenario) completeCommitments(p *problems) {
 	if s.Commitments != nil {
