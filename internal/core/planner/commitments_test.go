@@ -3,7 +3,9 @@ package planner_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,26 +75,190 @@ func billOf(s *model.Snapshot, plan model.ProvisionPlan) model.Bill {
 	return bill.Of(s, s.Nodes, plan.Launches)
 }
 
-// BenchmarkCommitments plans twenty workloads of each kind, under each kind and size of commitment.
-func BenchmarkCommitments(b *testing.B) {
-	for _, workload := range workloadKinds {
-		for _, kind := range commitmentKinds {
-			for _, share := range []float64{0.25, 0.5, 1.2} {
-				b.Run(fmt.Sprintf("%s/%s/%.0f%%", workload.name, kind.name, 100*share), func(b *testing.B) {
-					ratios := make([]float64, 8)
-					for b.Loop() {
-						for i := range ratios {
-							s := committed(100+uint64(i), workload.make, kind.make, share)
-							plan := planner.Provision(s)
-							ratios[i] = billOf(s, plan).Total / plan.LowerBound
-						}
-					}
-					b.Logf("%.3f", ratios)
-					slices.Sort(ratios)
-					b.ReportMetric(ratios[len(ratios)/2], "median-bill/bound")
-					b.ReportMetric(ratios[len(ratios)-1], "worst-bill/bound")
-				})
+var coveredShares = []float64{0.25, 0.5, 1.2}
+
+// wantNearTheBound returns the median and the worst of some ratios of bill to bound.
+func wantNearTheBound(tb testing.TB, ratios []float64) (median, worst float64) {
+	tb.Helper()
+	slices.Sort(ratios)
+	if median, worst = ratios[len(ratios)/2], ratios[len(ratios)-1]; ratios[0] < 1-1e-9 || median > 1.03 {
+		tb.Errorf("the bills are %.3f times their bounds", ratios)
+	}
+	return median, worst
+}
+
+func TestBillsAreWithinFivePercentOfTheirBounds(t *testing.T) {
+	var ratios []float64
+	for k, kind := range commitmentKinds {
+		for i, share := range coveredShares {
+			workload := workloadKinds[(k+i)%len(workloadKinds)]
+			s := committed(uint64(1+len(ratios)), workload.make, kind.make, share)
+			plan := planner.Provision(s)
+			if len(s.Pending) < 700 { // The naive checker is slow.
+				if err := plantest.Check(s, plan, nil); err != nil {
+					t.Error(err)
+				}
 			}
+			ratios = append(ratios, billOf(s, plan).Total/plan.LowerBound)
+			if ratio := ratios[len(ratios)-1]; ratio > 1.05 || len(plan.Unschedulable) > 0 {
+				t.Errorf("%s under %s for %.0f%%: %.3f times the bound, with %d pod specs pending", workload.name, kind.name, 100*share, ratio, len(plan.Unschedulable))
+			}
+		}
+	}
+	wantNearTheBound(t, ratios)
+}
+
+func TestSmallBillsMatchBruteForce(t *testing.T) {
+	for seed := range uint64(300) {
+		rng := rand.New(rand.NewPCG(seed, 3)) //nolint:gosec // The test must repeat.
+		s := plantest.Cluster(plantest.Pool("default").Types("c5.large", "c5.2xlarge", "m5.large", "m5.xlarge", "r5.large", "r5.2xlarge").In(plantest.Zone, plantest.ZoneA))
+		if s.Daemons = plantest.Daemons(); seed%3 > 0 {
+			allowingSpot(s)
+		}
+		for pods := 1 + rng.IntN(6); len(s.Pending) < pods; {
+			w := plantest.Workload(fmt.Sprint("app-", len(s.Pending))).CPU(fmt.Sprint(100+rng.IntN(3000), "m")).Memory(fmt.Sprint(100+rng.IntN(10000), "Mi"))
+			if rng.IntN(5) == 0 {
+				w.Select(model.LabelCapacityType, model.OnDemand)
+			}
+			s.Pending = append(s.Pending, w.Pods(1)...)
+		}
+		all := []*model.Commitment{
+			plantest.ComputePlan(0.6 * rng.Float64()), plantest.InstancePlan("c5", 0.4*rng.Float64()),
+			plantest.Reserved("r5.large", 1+rng.IntN(4), ""), plantest.Reserved([]string{"m5.xlarge", "r5.large"}[rng.IntN(2)], 1, plantest.ZoneA),
+		}
+		s.Commitments = shuffled(rng, all)[:1+rng.IntN(len(all))]
+		// A full node uses part of some commitments already.
+		if rng.IntN(3) == 0 {
+			s.Nodes = []*model.Node{plantest.Node(s, "full", "r5.large", plantest.ZoneA, plantest.Workload("filler").CPU("1680m").Pods(1)...)}
+		}
+		plan, lowest := provisionAll(t, s), plantest.LowestBill(s)
+		if got := billOf(s, plan).Total; math.Abs(got-lowest) > 1e-9 || plan.LowerBound > lowest+1e-9 {
+			t.Errorf("seed %d: %d pods have a bill of %.4f with a bound of %.4f; brute force finds %.4f", seed, len(s.Pending), got, plan.LowerBound, lowest)
+		}
+	}
+}
+
+func spotOrOnDemand(name string) *plantest.PoolBuilder {
+	return plantest.Pool(name).General().In(model.LabelCapacityType, model.OnDemand, model.Spot)
+}
+
+func byOffering(l model.Launch) string { return byType(l) + " " + l.CapacityType + " " + l.Zone }
+
+func TestACommitmentIsUsedAheadOfSpot(t *testing.T) {
+	ended := plantest.Reserved("r6i.xlarge", 1, plantest.ZoneB)
+	ended.Ends = plantest.Now
+	for name, tc := range map[string]struct {
+		commitment *model.Commitment
+		want       string
+	}{
+		"a Compute plan":           {plantest.ComputePlan(1), "c6a.xlarge on-demand us-east-1a"},
+		"an instance plan":         {plantest.InstancePlan("m5", 1), "m5.xlarge on-demand us-east-1a"},
+		"regional, of other sizes": {plantest.Reserved("r6i.large", 2, ""), "r6i.xlarge on-demand us-east-1a"},
+		"zonal":                    {plantest.Reserved("r6i.2xlarge", 1, plantest.ZoneB), "r6i.2xlarge on-demand us-east-1b"},
+		"enough for most of it":    {plantest.ComputePlan(0.12), "c6a.xlarge on-demand us-east-1a"},
+		"too little to beat spot":  {plantest.ComputePlan(0.08), "c6a.xlarge spot us-east-1a"},
+		"zonal, but too small":     {plantest.Reserved("r6i.large", 4, plantest.ZoneB), "c6a.xlarge spot us-east-1a"},
+		"ended":                    {ended, "c6a.xlarge spot us-east-1a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := plantest.Cluster(spotOrOnDemand("default"))
+			s.Commitments, s.Pending = []*model.Commitment{tc.commitment}, plantest.Workload("web").CPU("3").Pods(1)
+			wantLaunches(t, provisionAll(t, s), byOffering, tc.want)
+		})
+	}
+}
+
+func TestRequirementsAndWeightsComeBeforeCommitments(t *testing.T) {
+	for name, pools := range map[string][]*plantest.PoolBuilder{
+		"weight":      {plantest.Pool("spot").General().Spot().Weight(10), plantest.Pool("on-demand").General()},
+		"requirement": {plantest.Pool("spot").General().Spot()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := plantest.Cluster(pools...)
+			s.Commitments, s.Pending = []*model.Commitment{plantest.ComputePlan(5)}, plantest.Workload("web").CPU("3").Pods(1)
+			wantLaunches(t, provisionAll(t, s), byPool, "spot")
+		})
+	}
+}
+
+func TestPodsThatCannotRunOnSpotGetTheCommitmentFirst(t *testing.T) {
+	s := plantest.Cluster(spotOrOnDemand("default"))
+	s.Pending = slices.Concat(plantest.Workload("any").CPU("1").Pods(60), plantest.Workload("db").CPU("1").Select(model.LabelCapacityType, model.OnDemand).Pods(60))
+	s.Commitments = []*model.Commitment{plantest.ComputePlan(plantest.ListPrice("c6a.16xlarge"))}
+	b := billOf(s, provisionAll(t, s))
+	if beyond := b.Total - s.Commitments[0].PerHour; beyond > 0.41*plantest.ListPrice("c6a.16xlarge") || b.Unused > 0.05 {
+		t.Errorf("the bill is %+v, want the commitment and about 60 CPUs of spot", b)
+	}
+}
+
+func TestTheFallbacksOfACoveredLaunchUseTheSameCommitment(t *testing.T) {
+	s := plantest.Cluster(plantest.Pool("default").General())
+	s.Pending = plantest.Workload("web").CPU("3").Memory("10Gi").Pods(1)
+	if l := provisionAll(t, s).Launches[0]; len(l.Choices) < 3 {
+		t.Fatalf("without a commitment the types are %s", byChoices(l))
+	}
+	s.Commitments = []*model.Commitment{plantest.InstancePlan("m6a", 1)}
+	wantLaunches(t, provisionAll(t, s), byChoices, "m6a.xlarge")
+}
+
+func TestAPlanSaysWhatKeepsACommitmentFromBeingUsed(t *testing.T) {
+	web := func() *plantest.WorkloadBuilder { return plantest.Workload("web").CPU("3") }
+	spotNode := func(s *model.Snapshot) *model.Node {
+		s.Pending, s.Options.NoProtection = web().Pods(1), true
+		*s = *plantest.Settled(s, planner.Provision(s))
+		return s.Nodes[0]
+	}
+	compute := plantest.ComputePlan(5)
+	for want, tc := range map[string]struct {
+		pools      []*plantest.PoolBuilder
+		commitment *model.Commitment
+		change     func(*model.Snapshot)
+	}{
+		"not enough demand":            {commitment: compute},
+		"capacity-type In":             {commitment: compute, pools: []*plantest.PoolBuilder{plantest.Pool("default").Spot()}},
+		"instance-category In":         {commitment: plantest.Reserved("i4i.xlarge", 2, "")},
+		"no pool's EC2NodeClass":       {commitment: plantest.Reserved("r6i.xlarge", 2, ""), pools: []*plantest.PoolBuilder{plantest.Pool("default").Types("m5.xlarge")}},
+		"spot has a higher weight":     {commitment: compute, pools: []*plantest.PoolBuilder{plantest.Pool("spot").Spot().Weight(10), plantest.Pool("other")}},
+		"bought only for pods":         {commitment: plantest.Reserved("g4dn.xlarge", 1, plantest.ZoneA), pools: []*plantest.PoolBuilder{plantest.Pool("default")}},
+		"what is left is too little":   {commitment: plantest.ComputePlan(0.02)},
+		"for default/web,":             {commitment: compute, change: func(s *model.Snapshot) { s.Pending = web().Select(model.LabelCapacityType, model.Spot).Pods(1) }},
+		"do-not-disrupt":               {commitment: compute, change: func(s *model.Snapshot) { spotNode(s).DoNotDisrupt = true }},
+		"once budgets and waits allow": {commitment: plantest.ComputePlan(0.16), change: func(s *model.Snapshot) { spotNode(s); s.Pools[0].Disruption.Budgets = []model.Budget{{Nodes: "0"}} }},
+	} {
+		t.Run(want, func(t *testing.T) {
+			if tc.pools == nil {
+				tc.pools = []*plantest.PoolBuilder{spotOrOnDemand("default")}
+			}
+			s := plantest.Cluster(tc.pools...)
+			if s.Pending = web().Pods(1); tc.change != nil {
+				tc.change(s)
+			}
+			s.Commitments = []*model.Commitment{tc.commitment}
+			if unused := planner.NewPreview(s).Costs().Unused; len(unused) != 1 || !strings.Contains(unused[0].Message(), want) {
+				t.Errorf("the causes are %+v", unused)
+			}
+		})
+	}
+}
+
+// BenchmarkCommitments plans ten workloads of each kind, under each kind and size of commitment.
+func BenchmarkCommitments(b *testing.B) {
+	for _, kind := range commitmentKinds {
+		for _, share := range coveredShares {
+			b.Run(fmt.Sprintf("%s/%.0f%%", kind.name, 100*share), func(b *testing.B) {
+				ratios := make([]float64, 10*len(workloadKinds))
+				for b.Loop() {
+					for i := range ratios {
+						s := committed(200+uint64(i/len(workloadKinds)), workloadKinds[i%len(workloadKinds)].make, kind.make, share)
+						plan := planner.Provision(s)
+						ratios[i] = billOf(s, plan).Total / plan.LowerBound
+					}
+				}
+				b.Logf("%.3f", ratios)
+				median, worst := wantNearTheBound(b, ratios)
+				b.ReportMetric(median, "median-bill/bound")
+				b.ReportMetric(worst, "worst-bill/bound")
+			})
 		}
 	}
 }

@@ -2,11 +2,8 @@ package scheduling
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -90,19 +87,14 @@ func (r *run) keepOnDemandShares() {
 	}
 }
 
-// switchToOnDemand gives a node the cheapest offer in its zone that is not spot and holds its pods.
 func (r *run) switchToOnDemand(n *newNode) bool {
-	table := r.offerTable()
-	own := &table.offers[n.offer]
-	candidates := table.and(r.likeOffers(n), table.labelled(corev1.LabelTopologyZone, own.zone))
-	candidates = table.without(candidates, table.labelled(model.LabelCapacityType, model.Spot))
-	for i := range candidates.EachSet() {
-		if table.priced[i].Room.Holds(n.used) && maps.Equal(table.offers[i].custom, own.custom) && r.switchOffer(n, int(i)) {
-			n.spotPrice = own.cost()
-			return true
-		}
+	table, price := n.table, n.table.offers[n.offer].cost()
+	notSpot := table.without(table.all, table.labelled(model.LabelCapacityType, model.Spot))
+	if !r.switchWithinZone(n, notSpot) {
+		return false
 	}
-	return false
+	n.spotPrice = price
+	return true
 }
 
 // sharePrecision is the part of its on-demand share by which a pool may well exceed that.
@@ -123,11 +115,13 @@ func (sch *Scheduler) retryOnSmallerNodes(first Placement) Placement {
 			request.maxNodePrice = min(request.maxNodePrice, n.spotPrice*step/float64(o.vCPUs()))
 		}
 	}
-	if math.IsInf(request.maxNodePrice, 1) {
-		return first
+	best := first
+	// Large pods may pack badly on the smallest nodes.
+	for try := 0; try < 2 && !math.IsInf(request.maxNodePrice, 1); try++ {
+		if smaller := sch.place(request); smaller.objective() < best.objective() && smaller.canReplace(first) {
+			best = smaller
+		}
+		request.maxNodePrice *= 2
 	}
-	if smaller := sch.place(request); smaller.objective() < first.objective() && smaller.canReplace(first) {
-		return smaller
-	}
-	return first
+	return best
 }

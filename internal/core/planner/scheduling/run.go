@@ -121,7 +121,7 @@ func (r *run) execute() {
 	r.preassign()
 	r.assign()
 	r.buy()
-	r.spreadOverZones()
+	r.withinSpotLimits(r.spreadOverZones)
 	r.spreadOverPartitions()
 	r.validate()
 }

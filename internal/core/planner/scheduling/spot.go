@@ -136,6 +136,8 @@ func (p Placement) canReplace(other Placement) bool {
 type spotQuota struct {
 	// of holds each spot offer's spot pool, by offer.
 	of []*spotCount
+	// suspended lets every spot pool take more nodes for now.
+	suspended bool
 }
 
 // A spotCount counts the nodes that a spot pool has, and may have.
@@ -166,7 +168,7 @@ func (r *run) newSpotQuota() *spotQuota {
 func (o *offer) mostNodes(limit int64) int { return int(max(1, limit/max(1, o.vCPUs()))) }
 
 func (q *spotQuota) full(offer int) bool {
-	return q != nil && q.of[offer] != nil && q.of[offer].nodes >= q.of[offer].most
+	return q != nil && !q.suspended && q.of[offer] != nil && q.of[offer].nodes >= q.of[offer].most
 }
 
 // add counts more nodes of an offer, and reports whether that changes [spotQuota.full].
@@ -177,6 +179,24 @@ func (q *spotQuota) add(offer, nodes int) bool {
 	was := q.full(offer)
 	q.of[offer].nodes += nodes
 	return was != q.full(offer)
+}
+
+// withinSpotLimits lets a step move nodes whatever the limits, since a spot pool that is full when
+// one node comes may lose another later. Nodes that end up beyond a limit then change their type.
+func (r *run) withinSpotLimits(move func()) {
+	if r.request.spotLimits == nil || len(r.newNodes) == 0 {
+		move()
+		return
+	}
+	q := r.quota().spot
+	q.suspended = true
+	move()
+	q.suspended = false
+	for _, n := range r.newNodes {
+		if count := q.of[n.offer]; count != nil && count.nodes > count.most {
+			r.switchWithinZone(n, n.table.labelled(model.LabelCapacityType, model.Spot))
+		}
+	}
 }
 
 // spotListings rations spot pools among the launches that could fall back to them. EC2 answers

@@ -84,11 +84,7 @@ func (r *run) spreadOverZones() {
 		}
 		problem, offers := r.zoneProblem(p, nodes)
 		result := problem.Spread(func(node, option int) bool {
-			n, to := nodes[node], offers[node][option]
-			if r.quota().spot.full(to) { // Other nodes have moved there first.
-				to = r.offerInZone(n, r.offerTable().offers[to].zone)
-			}
-			moved := to >= 0 && r.switchOffer(n, to)
+			moved := r.switchOffer(nodes[node], offers[node][option])
 			r.rebalanced = r.rebalanced || moved
 			return moved
 		})
@@ -227,6 +223,19 @@ func (r *run) offerInZone(n *newNode, zone string) int {
 	return -1
 }
 
+// switchWithinZone gives a node the cheapest of some offers in its pool and zone that holds its
+// pods and can be bought, and reports whether there is one.
+func (r *run) switchWithinZone(n *newNode, among *bitset.BitSet) bool {
+	table := r.offerTable()
+	own := &table.offers[n.offer]
+	for i := range table.and(table.and(r.likeOffers(n), among), table.labelled(corev1.LabelTopologyZone, own.zone)).EachSet() {
+		if table.priced[i].Room.Holds(n.used) && maps.Equal(table.offers[i].custom, own.custom) && r.switchOffer(n, int(i)) {
+			return true
+		}
+	}
+	return false
+}
+
 // likeOffers returns the offers of a node's pool that its pods may use. They are special types only
 // if its own is.
 func (r *run) likeOffers(n *newNode) *bitset.BitSet {
@@ -240,10 +249,10 @@ func (r *run) likeOffers(n *newNode) *bitset.BitSet {
 
 // affordsInstead reports whether an offer in another zone could be bought in
 // place of a node's own. The two share their pool's limits, which are checked
-// when the node moves, but no subnet or spot pool.
+// when the node moves, but no subnet.
 func (q *launchQuota) affordsInstead(offer int, n *newNode) bool {
 	room := q.addressedRoom(offer)
-	return room != nil && room.Holds(n.used) && !q.spot.full(offer)
+	return room != nil && room.Holds(n.used)
 }
 
 func (table *offerTable) labelled(key, value string) *bitset.BitSet {
