@@ -1,6 +1,6 @@
 // Package cost is the objective that launches and removals share. In dollars, it is
 //
-//	node prices + overhead for each node + evictions + downtime + lost work + pods waiting
+//	the bill + overhead for each node + evictions + downtime + lost work + pods waiting
 //
 // Evictions and waits are priced in hours of a pod's own running cost, so the defaults suit a
 // pool of any size and price. The price of uneven zones is not here, but in package
