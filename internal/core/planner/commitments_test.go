@@ -55,9 +55,8 @@ func reserved(instanceType string, covers float64, zone string) *model.Commitmen
 	return plantest.Reserved(instanceType, max(1, int(math.Round(covers/plantest.ListPrice(instanceType)))), zone)
 }
 
-func allowingSpot(s *model.Snapshot) *model.Snapshot {
+func allowSpot(s *model.Snapshot) {
 	s.Pools[0] = plantest.Pool("").With(func(p *model.Pool) { *p = *s.Pools[0] }).In(model.LabelCapacityType, model.OnDemand, model.Spot).Build()
-	return s
 }
 
 // committed returns a generated workload with commitments for a share of its on-demand price.
@@ -66,7 +65,7 @@ func committed(seed uint64, workload func(uint64) *model.Snapshot, commitments f
 	s := workload(seed)
 	s.Commitments = commitments(seed, share*planner.LowerBound(s))
 	if seed/2%2 == 0 {
-		allowingSpot(s)
+		allowSpot(s)
 	}
 	return s
 }
@@ -113,7 +112,7 @@ func TestSmallBillsMatchBruteForce(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 3)) //nolint:gosec // The test must repeat.
 		s := plantest.Cluster(plantest.Pool("default").Types("c5.large", "c5.2xlarge", "m5.large", "m5.xlarge", "r5.large", "r5.2xlarge").In(plantest.Zone, plantest.ZoneA))
 		if s.Daemons = plantest.Daemons(); seed%3 > 0 {
-			allowingSpot(s)
+			allowSpot(s)
 		}
 		for pods := 1 + rng.IntN(6); len(s.Pending) < pods; {
 			w := plantest.Workload(fmt.Sprint("app-", len(s.Pending))).CPU(fmt.Sprint(100+rng.IntN(3000), "m")).Memory(fmt.Sprint(100+rng.IntN(10000), "Mi"))
@@ -138,8 +137,8 @@ func TestSmallBillsMatchBruteForce(t *testing.T) {
 	}
 }
 
-func spotOrOnDemand(name string) *plantest.PoolBuilder {
-	return plantest.Pool(name).General().In(model.LabelCapacityType, model.OnDemand, model.Spot)
+func spotOrOnDemand() *plantest.PoolBuilder {
+	return plantest.Pool("default").General().In(model.LabelCapacityType, model.OnDemand, model.Spot)
 }
 
 func byOffering(l model.Launch) string { return byType(l) + " " + l.CapacityType + " " + l.Zone }
@@ -161,7 +160,7 @@ func TestACommitmentIsUsedAheadOfSpot(t *testing.T) {
 		"ended":                    {ended, "c6a.xlarge spot us-east-1a"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := plantest.Cluster(spotOrOnDemand("default"))
+			s := plantest.Cluster(spotOrOnDemand())
 			s.Commitments, s.Pending = []*model.Commitment{tc.commitment}, plantest.Workload("web").CPU("3").Pods(1)
 			wantLaunches(t, provisionAll(t, s), byOffering, tc.want)
 		})
@@ -182,7 +181,7 @@ func TestRequirementsAndWeightsComeBeforeCommitments(t *testing.T) {
 }
 
 func TestPodsThatCannotRunOnSpotGetTheCommitmentFirst(t *testing.T) {
-	s := plantest.Cluster(spotOrOnDemand("default"))
+	s := plantest.Cluster(spotOrOnDemand())
 	s.Pending = slices.Concat(plantest.Workload("any").CPU("1").Pods(60), plantest.Workload("db").CPU("1").Select(model.LabelCapacityType, model.OnDemand).Pods(60))
 	s.Commitments = []*model.Commitment{plantest.ComputePlan(plantest.ListPrice("c6a.16xlarge"))}
 	b := billOf(s, provisionAll(t, s))
@@ -227,7 +226,7 @@ func TestAPlanSaysWhatKeepsACommitmentFromBeingUsed(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			if tc.pools == nil {
-				tc.pools = []*plantest.PoolBuilder{spotOrOnDemand("default")}
+				tc.pools = []*plantest.PoolBuilder{spotOrOnDemand()}
 			}
 			s := plantest.Cluster(tc.pools...)
 			if s.Pending = web().Pods(1); tc.change != nil {
@@ -272,7 +271,7 @@ func BenchmarkPlanningWithCommitments(b *testing.B) {
 					without := example(b, workload, false)
 					commitments := kind.make(1, planner.LowerBound(without)/2)
 					if spot {
-						allowingSpot(without)
+						allowSpot(without)
 					}
 					with := *without
 					with.Commitments = commitments

@@ -101,7 +101,7 @@ func withOnDemandShare(pool *plantest.PoolBuilder) *model.Snapshot {
 
 func TestLaunchesKeepTheOnDemandShare(t *testing.T) {
 	for seed := range uint64(6) {
-		s := withOnDemandShare(spotOrOnDemand("default"))
+		s := withOnDemandShare(spotOrOnDemand())
 		pods := plantest.Services(seed, 20, seed%2 == 0)
 		for pending := range slices.Chunk(pods, len(pods)/int(1+seed)+1) {
 			s.Pending = pending

@@ -63,10 +63,6 @@ func (s *solver) patternSolutions(start solution) []solution {
 		lp = s.solvePatternLP(patterns)
 	}
 
-	defer func() {
-		if s.ledger != nil {
-		}
-	}()
 	var bins []Bin
 	for i, amount := range lp.amounts {
 		for range int(amount + 1e-6) {

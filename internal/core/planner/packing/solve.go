@@ -73,8 +73,6 @@ func Solve(problem *Problem) []Bin {
 	if better := s.refine(best, s.refineWork/2); byShortfallThenPrice(better, best) < 0 && better.excess <= best.excess {
 		best = better
 	}
-	if s.ledger != nil {
-	}
 	return s.commit(best)
 }
 
