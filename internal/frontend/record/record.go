@@ -119,11 +119,11 @@ type Totals struct {
 	// TotalCost is in dollars.
 	TotalCost float64 `json:"totalCost"`
 	// MeanLowerBoundPerHour is the time average of the price of the cheapest
-	// fractional fleet for the pods of each moment.
+	// fractional fleet for the pods of each moment. With a Bill, it is a bound on that.
 	MeanLowerBoundPerHour float64 `json:"meanLowerBoundPerHour,omitempty"`
-	// CostRatio is the mean cost divided by the mean lower bound, if there is one.
+	// CostRatio is the mean cost, or the mean bill if there is a Bill, divided by the mean lower bound, if there is one.
 	CostRatio float64 `json:"costRatio,omitempty"`
-	// Bill is set if the account has commitments. The costs above take no account of them.
+	// Bill is set if the account has commitments. The other costs take no account of them.
 	Bill *Bill `json:"bill,omitempty"`
 	// MeanLargestSpotPoolShare and MeanOnDemandShare are time averages, over the time in which there was an instance.
 	MeanLargestSpotPoolShare float64 `json:"meanLargestSpotPoolShare,omitempty"`
@@ -247,6 +247,14 @@ type NodeUse struct {
 	Zone         string  `json:"zone"`
 	CPU          float64 `json:"cpu"`
 	Memory       float64 `json:"memory"`
+}
+
+// Bounded names what the lower bound is set against.
+func (t Totals) Bounded() string {
+	if t.Bill != nil {
+		return "bill"
+	}
+	return "cost"
 }
 
 // LowestReadyShare returns that of the workload which fared worst.

@@ -8,6 +8,8 @@
 // between a workload's replicas counts. Pools' limits, shortages, capacity
 // reservations and NodeOverlays are ignored, and so is a pod that no offering
 // can run. The instances of static pools and of no pool count at their price.
+//
+// If the account has commitments, the package also bounds its bill, one clock hour at a time.
 package lowerbound
 
 import (
@@ -27,6 +29,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
@@ -50,6 +53,9 @@ type Tracker struct {
 	generation uint64
 	// bound is nil after a change to the groups.
 	bound func() float64
+	// sum is that of the same groups as bound. It and history are kept only if the account has commitments.
+	sum     *podSum
+	history history
 }
 
 // A group is some equivalent pods.
@@ -170,7 +176,7 @@ func specOf(pod *corev1.Pod) *model.PodSpec {
 	return append(s.Pending, s.Ignored...)[0].Spec
 }
 
-// Observe sets the LowerBound of an observation that has its instances. The
+// Observe sets the LowerBound and LeastBill of an observation that has its instances. A
 // linear program is solved only if it is called, and once for each change.
 func (t *Tracker) Observe(o *scenario.Observation) {
 	t.mu.Lock()
@@ -181,6 +187,7 @@ func (t *Tracker) Observe(o *scenario.Observation) {
 			g.demand = nil
 		}
 	}
+	committed := t.account.HasCommitments()
 	if t.bound == nil {
 		p := problem{}
 		for _, g := range t.groups {
@@ -189,15 +196,25 @@ func (t *Tracker) Observe(o *scenario.Observation) {
 			}
 			p.add(g.demand, g.count)
 		}
-		t.bound = sync.OnceValue(p.solve)
+		if t.bound = sync.OnceValue(p.solve); committed {
+			t.sum = p.sum()
+		}
 	}
-	bound, fixed := t.bound, t.fixedPrice(o)
-	o.LowerBound = func() float64 { return fixed + bound() }
+	bound, fixed, fixedPrice := t.bound, t.fixedInstances(o), 0.0
+	for _, instance := range fixed {
+		fixedPrice += instance.PricePerHour
+	}
+	o.LowerBound = func() float64 { return fixedPrice + bound() }
+	if t.sum != nil {
+		t.history = t.history.with(moment{t.account.Now(), t.sum, fixed})
+		h := t.history
+		o.LeastBill = func(from, to time.Time) float64 { return h.leastBill(t.account, from, to) }
+	}
 }
 
-func (t *Tracker) fixedPrice(o *scenario.Observation) (price float64) {
+func (t *Tracker) fixedInstances(o *scenario.Observation) (instances []record.Instance) {
 	if len(t.fixedNodes) == 0 {
-		return 0
+		return nil
 	}
 	fixed := make(map[string]bool, len(t.fixedNodes))
 	for _, id := range t.fixedNodes {
@@ -205,8 +222,8 @@ func (t *Tracker) fixedPrice(o *scenario.Observation) (price float64) {
 	}
 	for _, instance := range o.Instances {
 		if fixed[instance.ID] {
-			price += instance.PricePerHour
+			instances = append(instances, instance)
 		}
 	}
-	return price
+	return instances
 }

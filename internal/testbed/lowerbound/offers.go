@@ -41,12 +41,16 @@ type offer struct {
 type choice struct {
 	key   string
 	nodes []node
+	// onDemand holds the useless on-demand offers too if the account has commitments, which may cover them.
+	onDemand []node
 }
 
 // A node is an offer's price, and the room that its daemons leave.
 type node struct {
 	price float64
 	room  model.Resources
+
+	instanceType, zone, capacityType string
 }
 
 func newOfferTable(s *model.Snapshot, account *ec2.Account) *offerTable {
@@ -196,6 +200,7 @@ func (m *offerTable) choiceOf(spec *model.PodSpec) *choice {
 	}
 	c = &choice{key: string(key)}
 	m.choices[c.key] = c
+	committed := m.account.HasCommitments()
 	for _, o := range m.offers {
 		if !o.mayRun(spec) {
 			continue
@@ -205,8 +210,11 @@ func (m *offerTable) choiceOf(spec *model.PodSpec) *choice {
 		for i := len(c.nodes) - 1; i >= 0 && !useless; i-- {
 			useless = holds(c.nodes[i].room, room)
 		}
+		n := node{o.price, room, o.kind.Name, o.offering.Zone, o.offering.CapacityType}
 		if !useless {
-			c.nodes = append(c.nodes, node{o.price, room})
+			c.nodes = append(c.nodes, n)
+		} else if committed && n.capacityType == model.OnDemand {
+			c.onDemand = append(c.onDemand, n)
 		}
 	}
 	return c

@@ -19,6 +19,17 @@ func (r *recorder) bill() *record.Bill {
 	return bill
 }
 
+// fillBill adds the bill, if there is one, and sets it against a bound on the bill.
+func (r *recorder) fillBill(s *record.Summary) {
+	if s.Bill = r.bill(); s.Bill == nil || r.last.LeastBill == nil {
+		return
+	}
+	s.MeanLowerBoundPerHour = r.last.LeastBill(r.start.Add(r.measuredFrom), r.start.Add(r.now)) / (r.now - r.measuredFrom).Hours()
+	if s.MeanLowerBoundPerHour > 0 {
+		s.CostRatio = s.Bill.MeanBillPerHour / s.MeanLowerBoundPerHour
+	}
+}
+
 // judgeBill takes the bill of an account without commitments to be its cost.
 func (r *recorder) judgeBill(e *Expectation) []record.Verdict {
 	if e.MeanBillPerHour == nil && e.UnusedCommitmentPerHour == nil && e.AvoidablyUnusedShare == nil {

@@ -139,6 +139,9 @@ func (v *rangeVerdicts) check(field string, want *Range, got float64) {
 
 func (r *recorder) judgeNumbers(e *Expectation) []record.Verdict {
 	s := r.figures()
+	if e.MeanLowerBoundPerHour != nil || e.CostRatio != nil {
+		r.fillBill(&s)
+	}
 	var verdicts rangeVerdicts
 	check := verdicts.check
 	check("running", e.Running, float64(s.Running))

@@ -38,6 +38,8 @@ type Observation struct {
 	LowerBound func() float64
 	// Bill returns what the account owes for a period. It is nil if the account has no commitments.
 	Bill func(from, to time.Time) ec2.Bill
+	// LeastBill returns the dollars below which no fleet brings that bill. It is nil if Bill is, and may be otherwise.
+	LeastBill func(from, to time.Time) float64
 
 	// Departures and Events list what happened since the last observation.
 	Departures []Departure

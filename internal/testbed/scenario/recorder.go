@@ -121,7 +121,7 @@ func (r *recorder) observe(o *Observation, since, now time.Duration) {
 // addCost adds the cost and the lower bound from the last observation until now.
 // A burst of changes does not renew the bound each time, but a state that lasts always does.
 func (r *recorder) addCost(now time.Duration) {
-	if now > max(r.now, r.lowerBoundUntil) && r.last.LowerBound != nil {
+	if now > max(r.now, r.lowerBoundUntil) && r.last.LowerBound != nil && r.last.Bill == nil {
 		r.lowerBound, r.lowerBoundUntil = r.last.LowerBound(), max(r.now, r.lowerBoundUntil)+lowerBoundEvery
 	}
 	elapsed := (now - r.now).Seconds()
@@ -173,7 +173,7 @@ func (r *recorder) takeSample(evictions int) {
 	}
 }
 
-// figures returns the totals so far, without the lists that take time to make.
+// figures returns the totals so far, without the lists, the bill and its bound, which take time to make.
 // It shares nothing that will change.
 func (r *recorder) figures() record.Summary {
 	s := record.Summary{Sample: r.sample, Totals: r.totals, ZoneShares: zoneShares(r.last.Instances), PendingDaemons: len(r.last.PendingDaemons)}
@@ -184,7 +184,7 @@ func (r *recorder) figures() record.Summary {
 	if span := r.now - r.measuredFrom; span > 0 {
 		// Rounding errors must not lift the mean of a steady cost above its peak.
 		s.MeanCostPerHour, s.MeanLowerBoundPerHour = min(r.costSeconds/span.Seconds(), s.PeakCostPerHour), r.boundSeconds/span.Seconds()
-	} else if s.MeanCostPerHour = s.CostPerHour; r.last.LowerBound != nil {
+	} else if s.MeanCostPerHour = s.CostPerHour; r.last.LowerBound != nil && r.last.Bill == nil {
 		s.MeanLowerBoundPerHour = r.last.LowerBound()
 	}
 	if s.MeanLowerBoundPerHour > 0 {
@@ -198,7 +198,7 @@ func (r *recorder) summary() record.Summary {
 	s := r.figures()
 	s.Fleet, s.Subnets, s.PendingWorkloads = fleet(r.last), slices.Clone(r.last.Subnets), r.pendingWorkloads()
 	s.LargestNodeShare, s.OneNodeWorkloads = largestShare(r.last.Instances), oneNodeWorkloads(r.last.Pods)
-	s.Bill = r.bill()
+	r.fillBill(&s)
 	if r.last.NodeUse != nil {
 		s.NodeUse = r.last.NodeUse()
 	}

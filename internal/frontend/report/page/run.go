@@ -79,7 +79,7 @@ func runFigures(r *record.Result) []figure {
 			figure{"Unused commitment", hourly(b.UnusedCommitmentPerHour), fmt.Sprintf("%.1f%% of the commitment went unused while demand could fill it", 100*b.AvoidablyUnusedShare)})
 	}
 	if r.MeanLowerBoundPerHour > 0 {
-		figures = append(figures, figure{"Mean lower bound", hourly(r.MeanLowerBoundPerHour), fmt.Sprintf("the mean cost is %.2f times this", r.CostRatio)})
+		figures = append(figures, figure{"Mean lower bound", hourly(r.MeanLowerBoundPerHour), fmt.Sprintf("the mean %s is %.2f times this", r.Bounded(), r.CostRatio)})
 	}
 	evictions := figure{"Evictions", strconv.Itoa(r.Evictions), r.EvictionCauses()}
 	launches := figure{"Launches", strconv.Itoa(r.Launches), report.Count(r.Removals, "removal")}

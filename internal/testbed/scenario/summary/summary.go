@@ -54,7 +54,7 @@ func writeSummary(out *bytes.Buffer, name string, s record.Summary) {
 		fmt.Fprintf(table, "  Unused\tmean $%.3f/h; %.1f%% of the commitment went unused while demand could fill it\n", b.UnusedCommitmentPerHour, 100*b.AvoidablyUnusedShare)
 	}
 	if s.MeanLowerBoundPerHour > 0 {
-		fmt.Fprintf(table, "  Lower bound\tmean $%.3f/h; the mean cost is %.3f times that\n", s.MeanLowerBoundPerHour, s.CostRatio)
+		fmt.Fprintf(table, "  Lower bound\tmean $%.3f/h; the mean %s is %.3f times that\n", s.MeanLowerBoundPerHour, s.Bounded(), s.CostRatio)
 	}
 	if s.Evictions > 0 {
 		fmt.Fprintf(table, "  Evictions\t%d (%s; most of one pod: %d)\n", s.Evictions, terminal.Printable(s.EvictionCauses()), s.MostEvictionsOfOnePod)

@@ -51,3 +51,11 @@ func (r ReservedInstances) covers(instanceType, zone string) bool {
 		return family == Family(instanceType)
 	}
 }
+
+// ReservedInstancesUsed returns how many of some Reserved Instances one on-demand instance uses, or zero if they do not cover it.
+func (a *Account) ReservedInstancesUsed(r ReservedInstances, instanceType, zone string) float64 {
+	if !r.covers(instanceType, zone) {
+		return 0
+	}
+	return a.normalizationFactor(instanceType) / a.normalizationFactor(r.Type)
+}

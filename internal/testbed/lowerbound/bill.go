@@ -1,0 +1,172 @@
+package lowerbound
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/bits-and-blooms/bitset"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+)
+
+// AWS settles each clock hour as a whole, so a busy half hour uses what a quiet one leaves of a
+// commitment. A mean of the bounds of single moments could then exceed the bill. Each hour
+// is therefore one problem, whose demand is that of its moments, each times its seconds.
+
+// A moment is what the cluster asks for from a time on.
+type moment struct {
+	since time.Time
+	// pods is shared between moments.
+	pods *podSum
+	// fixed holds the instances of static pools and of no pool.
+	fixed []record.Instance
+}
+
+// A history lists moments in order. The last one still holds.
+type history []moment
+
+func (h history) with(m moment) history {
+	if n := len(h); n > 0 && h[n-1].pods == m.pods && slices.Equal(h[n-1].fixed, m.fixed) {
+		return h
+	}
+	return append(h, m)
+}
+
+// leastBill returns the dollars below which the account's bill for a period cannot be.
+func (h history) leastBill(account *ec2.Account, from, to time.Time) (dollars float64) {
+	for start := from; start.Before(to); {
+		end := earlier(start.Truncate(time.Hour).Add(time.Hour), to)
+		dollars, start = dollars+h.usageIn(start, end).leastBill(allowancesIn(account, start, end)), end
+	}
+	return dollars
+}
+
+// A usage is the demand of a period. Its amounts are multiplied by seconds.
+type usage struct {
+	total      map[corev1.ResourceName]float64
+	leastNodes float64
+	// nodes lists all that could supply some of it.
+	nodes []node
+}
+
+func (h history) usageIn(from, to time.Time) *usage {
+	u, seen := &usage{total: map[corev1.ResourceName]float64{}}, map[*choice]bool{}
+	first := sort.Search(len(h), func(i int) bool { return h[i].since.After(from) })
+	for i := max(0, first-1); i < len(h) && h[i].since.Before(to); i++ {
+		until := to
+		if i+1 < len(h) {
+			until = h[i+1].since
+		}
+		if seconds := secondsInBoth(from, to, h[i].since, until); seconds > 0 {
+			u.addPods(h[i].pods, seconds, seen)
+			u.addFixed(h[i].fixed, seconds)
+		}
+	}
+	return u
+}
+
+func (u *usage) addPods(pods *podSum, seconds float64, seen map[*choice]bool) {
+	for name, amount := range pods.total {
+		u.total[name] += float64(amount) * seconds
+	}
+	u.leastNodes += float64(pods.leastNodes) * seconds
+	for _, c := range pods.choices {
+		if !seen[c] {
+			seen[c], u.nodes = true, slices.Concat(u.nodes, c.nodes, c.onDemand)
+		}
+	}
+}
+
+// addFixed makes each instance a resource that only its own kind of node has, since a commitment may cover it too.
+func (u *usage) addFixed(instances []record.Instance, seconds float64) {
+	const amount = 1000
+	for _, in := range instances {
+		name := corev1.ResourceName(in.Type + " " + in.Zone + " " + in.CapacityType)
+		u.total[name] += amount * seconds
+		if !slices.ContainsFunc(u.nodes, func(n node) bool { return n.room[name] > 0 && n.price == in.PricePerHour }) {
+			u.nodes = append(u.nodes, node{in.PricePerHour, model.Resources{name: amount}, in.Type, in.Zone, in.CapacityType})
+		}
+	}
+}
+
+// leastBill lets a commitment cover any moment of the period, even one outside its term, which can only lower the bound.
+func (u *usage) leastBill(allowances []allowance) (dollars float64) {
+	names := slices.Sorted(maps.Keys(u.total))
+	demand := packing.Demand{Total: make(packing.Vector, len(names)), MinBins: int(u.leastNodes)}
+	for i, name := range names {
+		demand.Total[i] = int64(u.total[name])
+	}
+	offers, commitments := make([]packing.Offer, len(u.nodes)), &packing.Commitments{}
+	for i, n := range u.nodes {
+		offers[i], commitments.Prices = packing.Offer{Price: n.price, Room: vectorOf(n.room, names)}, append(commitments.Prices, n.price)
+	}
+	for _, a := range allowances {
+		rates, covered := make([]float64, len(u.nodes)), bitset.New(uint(len(u.nodes)))
+		for i, n := range u.nodes {
+			if n.capacityType == ec2.OnDemand {
+				rates[i] = a.rate(n)
+				covered.SetTo(uint(i), rates[i] > 0)
+			}
+		}
+		commitments.Left, commitments.Rates, commitments.Offers = append(commitments.Left, a.amount), append(commitments.Rates, rates), append(commitments.Offers, covered)
+		dollars += a.owed
+	}
+	if len(offers) == 0 {
+		return dollars
+	}
+	return dollars + packing.LowerBound(demand, offers, commitments)/time.Hour.Seconds()
+}
+
+// An allowance is a commitment's part in a period.
+type allowance struct {
+	// owed is in dollars. The amount is a plan's dollars an hour, or the number of Reserved Instances, times seconds.
+	owed, amount float64
+	// rate returns how much of the amount an on-demand node uses in a second, or zero if it is not covered.
+	rate func(node) float64
+}
+
+// allowancesIn passes over the commitments that are not in the account's bill.
+func allowancesIn(account *ec2.Account, from, to time.Time) (list []allowance) {
+	add := func(term ec2.Term, perHour, amount float64, rate func(node) float64) {
+		if seconds := secondsInBoth(from, to, term.Start, term.End); seconds > 0 {
+			list = append(list, allowance{perHour * seconds / time.Hour.Seconds(), amount * seconds, rate})
+		}
+	}
+	for _, r := range account.ReservedInstances() {
+		if r.Platform == ec2.LinuxPlatform && r.Tenancy == ec2.DefaultTenancy {
+			add(r.Term, float64(r.Count)*r.DollarsPerHour, float64(r.Count), func(n node) float64 { return account.ReservedInstancesUsed(r, n.instanceType, n.zone) })
+		}
+	}
+	for _, p := range account.SavingsPlans() {
+		if p.Type == ec2.ComputePlan || p.Type == ec2.InstancePlan && p.Region == account.Region() {
+			add(p.Term, p.DollarsPerHour, p.DollarsPerHour, func(n node) float64 {
+				if discount, ok := p.DiscountOn(n.instanceType); ok {
+					return n.price * (1 - discount)
+				}
+				return 0
+			})
+		}
+	}
+	return list
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+// secondsInBoth returns for how many seconds two periods overlap.
+func secondsInBoth(from, to, otherFrom, otherTo time.Time) float64 {
+	if otherFrom.After(from) {
+		from = otherFrom
+	}
+	return max(0, earlier(to, otherTo).Sub(from).Seconds())
+}
