@@ -1,11 +1,13 @@
 package sim_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
 
@@ -51,4 +53,32 @@ expect: {running: 3}`)
 	var last model.Snapshot
 	meet(t, s, keepingLast(&last))
 	wantAvoided(t, last.Memory, 2*time.Hour)
+}
+
+// EC2 picks the cheapest type that a launch lists, so the reclaimed pool must not be a fallback either.
+func TestALargePoolAvoidsAReclaimedSpotPoolThatHasCapacityAgain(t *testing.T) {
+	const back = 13 * 60
+	result := meet(t, loadText(t, `version: 1
+manifests: [$HERE/../../../examples/workloads/cluster.yaml, $HERE/testdata/manifests/app.yaml]
+pools: {maxVCPUs: 8, capacityTypes: [spot]}
+timeline:
+  - scale: {name: app, replicas: 350}
+  - {at: 10m, expect: {nodes: {min: 50, max: 60}, largestSpotPoolShare: {max: 0.2}}}
+  - {reclaimSpotPool: {}, for: 3m}
+  - {at: 20m, scale: {name: app, replicas: 420}}
+  - {at: 65m, scale: {name: app, replicas: 490}}
+  - {at: 75m, scale: {name: app, replicas: 560}}
+expect: {within: 5m, running: 560, lostPods: 0, largestSpotPoolShare: {max: 0.2}}`), sim.Options{})
+	var reclaimed record.Instance
+	var launchedAt []float64
+	for _, l := range result.Lifetimes {
+		if l.Reason == "Interrupted" {
+			reclaimed = l.Instance
+		} else if l.Launched > back && l.Type == reclaimed.Type && l.Zone == reclaimed.Zone {
+			launchedAt = append(launchedAt, l.Launched)
+		}
+	}
+	if len(launchedAt) == 0 || slices.Min(launchedAt) < 70*60 {
+		t.Errorf("%s in %s was launched again after %v seconds, want that only an hour after the notice", reclaimed.Type, reclaimed.Zone, launchedAt)
+	}
 }

@@ -1,0 +1,19 @@
+version: 1
+description: The limit leaves no room for a replacement, so launches have to use the reservations at once.
+manifests:
+  - ../../../../../examples/workloads/cluster.yaml
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: dovetail-commitments, namespace: kube-system}
+    data:
+      commitments.yaml: |
+        version: 1
+        reservedInstances: [{instanceType: r6i.2xlarge, count: 2, dollarsPerHour: 0.3}]
+pools: {maxVCPUs: 8, capacityTypes: [spot, on-demand]}
+timeline:
+  - patch: {kind: NodePool, name: default, merge: {spec: {limits: {cpu: "32", memory: 160Gi}}}}
+  - apply: [../manifests/app.yaml]
+  - {after: 5m, expect: {running: 28, evictions: 0}}
+  - measure: true
+  - wait: {for: 1h}
+expect: {launches: 0, evictions: 0, unusedCommitmentPerHour: {max: 0.001}, meanBillPerHour: {max: 0.85}}
