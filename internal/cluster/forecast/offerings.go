@@ -99,6 +99,10 @@ func (m *offeringSource) reserved(r awsv1.CapacityReservation, onDemand float64)
 	if r.State == awsv1.ReservationStateExpiring {
 		available = 0
 	}
+	listPrice := onDemand
+	if r.ReservationType == awsv1.ReservationTypeCapacityBlock {
+		listPrice = 0 // No commitment covers one.
+	}
 	var list []model.Offering
 	for _, placement := range m.zones[r.AvailabilityZone].onDemand {
 		labels := maps.Clone(placement)
@@ -108,7 +112,7 @@ func (m *offeringSource) reserved(r awsv1.CapacityReservation, onDemand float64)
 		labels[awsv1.LabelCapacityReservationInterruptible] = strconv.FormatBool(r.Interruptible)
 		list = append(list, model.Offering{
 			Zone: r.AvailabilityZone, CapacityType: model.Reserved, Price: cmp.Or(onDemand, 1) / reservedDiscount,
-			Labels: labels, Reservation: r.ID, Available: available,
+			ListPrice: listPrice, Labels: labels, Reservation: r.ID, Available: available,
 		})
 	}
 	return list

@@ -148,6 +148,9 @@ func (r Result) editable(pool Pool, index int) *model.InstanceType {
 const leastShare = 1e-7
 
 func (o *Overlay) reprice(offering *model.Offering) {
+	if offering.Reservation == "" {
+		offering.ListPrice = cmp.Or(offering.ListPrice, offering.Price)
+	}
 	offering.Price = max(offering.Price*o.price.factor+o.price.dollars, cmp.Or(offering.Price, 1)*leastShare)
 	offering.Overlaid = true
 }

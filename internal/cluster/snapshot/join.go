@@ -168,7 +168,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 	}
 	n.BoundDrain()
 	if offering := offeringOf(n, class); offering != nil {
-		n.Price = offering.Price
+		n.Price, n.ListPrice = offering.Price, offering.ListPrice
 	} else {
 		n.Price = s.listPrice(n)
 	}

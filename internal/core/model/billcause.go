@@ -13,7 +13,7 @@ const (
 	NodeOnDemandShare Reason = "OnDemandShare"
 	// KeepsOnDemandShare: without the node, Pool would have less than its on-demand share.
 	KeepsOnDemandShare Reason = "KeepsOnDemandShare"
-	// OnDemandShareUnmet: Pool gets spot nodes although less than Figures.Required of it is on-demand.
+	// OnDemandShareUnmet: Pool can get only spot nodes, although less than Figures.Required of it is on-demand.
 	OnDemandShareUnmet Reason = "OnDemandShareUnmet"
 )
 
@@ -29,8 +29,8 @@ func (c Cause) billMessage() string {
 	case KeepsOnDemandShare:
 		return fmt.Sprintf("%s, but without it pool %s would have less than its dovetail.sh/on-demand-share", f.use(), c.Pool)
 	case OnDemandShareUnmet:
-		return fmt.Sprintf("pool %s gets spot nodes although less than %.4g%% of its vCPUs are on-demand: its requirements, its pods' rules, "+
-			"its limits or EC2's capacity allow no on-demand node for those pods", c.Pool, 100*f.Required)
+		return fmt.Sprintf("pool %s cannot get to %.4g%% of on-demand vCPUs: its requirements, its pods' rules, its limits or EC2's capacity "+
+			"allow only spot nodes", c.Pool, 100*f.Required)
 	default:
 		return ""
 	}

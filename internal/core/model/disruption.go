@@ -179,6 +179,8 @@ type Operation struct {
 	Required float64 `json:"required,omitempty"`
 	// Covered is the part of Price that commitments would go on costing without the nodes.
 	Covered float64 `json:"covered,omitempty"`
+	// FillsCommitments reports a consolidation that is made to use commitments.
+	FillsCommitments bool `json:"fillsCommitments,omitempty"`
 	// Cost is what a consolidation's evictions and overlap cost, in dollars.
 	Cost float64 `json:"cost,omitempty"`
 	// Downtime names the workloads for whose gap in service Cost pays.

@@ -59,6 +59,8 @@ type Node struct {
 	Fallbacks []string
 	// Price is today's price in dollars an hour, or zero if it is not known.
 	Price float64
+	// ListPrice is [Offering.ListPrice].
+	ListPrice float64
 
 	// Pods holds the bound pods that have not finished, daemons included.
 	Pods []*Pod

@@ -139,6 +139,9 @@ type Offering struct {
 	Zone, CapacityType string
 	// Price is in dollars an hour.
 	Price float64
+	// ListPrice is what commitments are charged from, where that is not Price: the price before
+	// any NodeOverlay, or in a capacity reservation the on-demand price.
+	ListPrice float64
 	// Labels holds the node labels that follow from the offering: zone, zone
 	// ID, capacity type, and a reservation's labels. Offerings may share it.
 	Labels map[string]string

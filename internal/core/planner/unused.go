@@ -14,10 +14,10 @@ import (
 // A billedNode is a node of the planned fleet whose price is on the bill, beside the commitments.
 type billedNode struct {
 	// node is nil for a launch.
-	node     *model.Node
-	pool     string
-	instance bill.Instance
-	pods     []*model.Pod
+	node               *model.Node
+	pool, capacityType string
+	instance           bill.Instance
+	pods               []*model.Pod
 }
 
 // explainUnused says what keeps the planned fleet from using each commitment that it leaves over.
@@ -48,16 +48,19 @@ func (p *Preview) billedNodes() []billedNode {
 	for i, instance := range bill.OfNodes(staying) {
 		n := staying[i]
 		pods := slices.DeleteFunc(slices.Clone(n.Pods), func(pod *model.Pod) bool { return !pod.Movable() })
-		nodes = append(nodes, billedNode{node: n, pool: n.Pool, instance: instance, pods: pods})
+		nodes = append(nodes, billedNode{node: n, pool: n.Pool, capacityType: n.CapacityType(), instance: instance, pods: pods})
 	}
 	for _, l := range p.Launches() {
-		nodes = append(nodes, billedNode{pool: l.Pool, instance: bill.OfChoice(l.Choices[0], l.Labels), pods: l.Pods})
+		nodes = append(nodes, billedNode{pool: l.Pool, capacityType: l.CapacityType, instance: bill.OfChoice(l.Choices[0], l.Labels), pods: l.Pods})
 	}
-	fleet := bill.NewFleet(p.Snapshot.Commitments, p.Snapshot.Now).With(slices.Concat(bill.OfNodes(staying), bill.OfLaunches(p.Launches()))...)
+	fleet := bill.NewFleet(p.Snapshot).With(slices.Concat(bill.OfNodes(staying), bill.OfLaunches(p.Launches()))...)
 	covered := map[bill.Instance]bool{}
 	nodes = slices.DeleteFunc(nodes, func(n billedNode) bool {
+		if n.capacityType == model.Reserved {
+			return true
+		}
 		if _, known := covered[n.instance]; !known {
-			covered[n.instance] = fleet.Without(n.instance).Covers(n.instance) > n.instance.Price-move.Epsilon
+			covered[n.instance] = fleet.Without(n.instance).Covers(n.instance) > n.instance.Coverable()-move.Epsilon
 		}
 		return covered[n.instance] || len(n.pods) == 0
 	})
@@ -92,6 +95,9 @@ func (p *Preview) whyUnused(c *model.Commitment, billed []billedNode) string {
 	placement := scheduling.NewScheduler(&trial, request.Pods).Place(request)
 	if len(placement.Launches()) == 0 {
 		u := placement.Unschedulable()[0]
+		if u.Cause.Reason == model.NoOfferings {
+			return fmt.Sprintf("pool %s does not allow what it covers: %s", u.Cause.Pool, u.Cause.Detail)
+		}
 		return fmt.Sprintf("no pod of an uncovered node can run on what it covers; for %s, %s", u.Pods[0].Spec.Workload, u.Cause.Message())
 	}
 	why := ""

@@ -40,7 +40,7 @@ func commitmentsOf(costs *planner.Costs) []Commitment {
 		return Commitment{
 			Name: use.Name, Kind: use.Kind, Description: describeCommitment(use.Commitment), Ends: use.Ends,
 			PerHour: round(use.PerHour), UnusedPerHour: round(use.Unused), Use: round(1 - use.Left/use.Amount),
-			WhyUnused: each(causes, func(c model.Cause) WhyUnused { return WhyUnused{c.Reason, c.Message()} }),
+			WhyUnused: each(causes, func(c model.Cause) WhyUnused { return WhyUnused{c.Reason, c.Detail} }),
 		}
 	})
 }
@@ -78,10 +78,7 @@ func (p *Plan) CommitmentRows() [][]string {
 // committedFleet returns some nodes and launches under the commitments.
 func (d *Decision) committedFleet(nodes []*model.Node, launches []model.Launch) bill.Fleet {
 	instances := bill.OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() }))
-	for _, l := range launches {
-		instances = append(instances, bill.OfChoice(l.Choices[0], l.Labels))
-	}
-	return bill.NewFleet(d.Snapshot.Commitments, d.Snapshot.Now).With(instances...)
+	return bill.NewFleet(d.Snapshot).With(append(instances, bill.OfLaunches(launches)...)...)
 }
 
 // addedToBill returns how far a fleet's bill would fall without some of its instances.

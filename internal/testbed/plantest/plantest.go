@@ -72,7 +72,7 @@ func nodeOf(pool *model.Pool, name string, choice model.Choice) *model.Node {
 	maps.Copy(labels, choice.Offering.Labels)
 	return &model.Node{
 		Claim: name, Pool: pool.Name, Labels: labels, Taints: pool.Taints,
-		Capacity: choice.Type.Capacity, Allocatable: choice.Type.Allocatable, Price: choice.Offering.Price,
+		Capacity: choice.Type.Capacity, Allocatable: choice.Type.Allocatable, Price: choice.Offering.Price, ListPrice: choice.Offering.ListPrice,
 	}
 }
 

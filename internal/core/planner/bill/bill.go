@@ -22,10 +22,10 @@ import (
 // Of returns the bill for the nodes that are not being deleted, and for the launches.
 func Of(s *model.Snapshot, nodes []*model.Node, launches []model.Launch) model.Bill {
 	instances := append(OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() })), OfLaunches(launches)...)
-	uses, covered := NewFleet(s.Commitments, s.Now).With(instances...).apply()
-	b := model.Bill{List: ListPrice(instances), Commitments: uses}
-	b.Total = max(0, b.List-covered)
-	for _, use := range uses {
+	empty := NewFleet(s)
+	b := model.Bill{List: ListPrice(instances), Commitments: empty.With(instances...).Uses()}
+	b.Total = max(0, b.List-empty.Covers(instances...))
+	for _, use := range b.Commitments {
 		b.Total, b.Unused = b.Total+use.PerHour, b.Unused+use.Unused
 	}
 	return b
@@ -48,21 +48,28 @@ type Fleet struct {
 	counts map[Instance]int
 }
 
-// NewFleet returns a fleet with no instances, under those of the commitments that are active then.
-func NewFleet(commitments []*model.Commitment, at time.Time) Fleet {
-	active := slices.DeleteFunc(slices.Clone(commitments), func(c *model.Commitment) bool { return !c.ActiveAt(at) || c.Amount <= 0 })
+// NewFleet returns a fleet with none of the snapshot's nodes, under its active commitments. Its
+// capacity reservations have taken their part of those.
+func NewFleet(s *model.Snapshot) Fleet {
+	fleet := Fleet{commitments: s.Commitments}.At(s.Now)
+	if len(fleet.commitments) == 0 {
+		return fleet
+	}
+	return fleet.With(reservedPlaces(s)...)
+}
+
+// At returns the fleet without the commitments that have ended by then.
+func (f Fleet) At(t time.Time) Fleet {
+	active := slices.DeleteFunc(slices.Clone(f.commitments), func(c *model.Commitment) bool { return !c.ActiveAt(t) || c.Amount <= 0 })
 	slices.SortFunc(active, func(a, b *model.Commitment) int {
 		return cmp.Or(slices.Index(model.CommitmentKinds, a.Kind)-slices.Index(model.CommitmentKinds, b.Kind),
 			cmp.Compare(b.Discount, a.Discount), cmp.Compare(a.Name, b.Name))
 	})
-	return Fleet{commitments: active}
+	return Fleet{active, f.counts}
 }
 
 // Commitments returns the active commitments, in the order in which AWS applies them.
 func (f Fleet) Commitments() []*model.Commitment { return f.commitments }
-
-// At returns the fleet without the commitments that have ended by then.
-func (f Fleet) At(t time.Time) Fleet { return Fleet{NewFleet(f.commitments, t).commitments, f.counts} }
 
 // With returns the fleet with more instances.
 func (f Fleet) With(instances ...Instance) Fleet { return f.add(instances, 1) }
@@ -108,8 +115,8 @@ func (f Fleet) LeastPrice() func(Instance) float64 {
 	lowest := map[*model.Commitment]float64{}
 	for _, c := range f.commitments {
 		for in, count := range f.counts {
-			if rate := Rate(c, in); rate > 0 && count > 0 && (lowest[c] == 0 || in.Price/rate < lowest[c]) {
-				lowest[c] = in.Price / rate
+			if rate := Rate(c, in); rate > 0 && count > 0 && (lowest[c] == 0 || in.Coverable()/rate < lowest[c]) {
+				lowest[c] = in.Coverable() / rate
 			}
 		}
 	}
@@ -117,7 +124,7 @@ func (f Fleet) LeastPrice() func(Instance) float64 {
 		price := in.Price
 		for c, covers := range lowest {
 			if rate := Rate(c, in); rate > 0 {
-				price = min(price, rate*covers)
+				price = min(price, in.Price-in.Coverable()+rate*covers)
 			}
 		}
 		return price
@@ -146,7 +153,7 @@ func (f Fleet) apply() (uses []model.CommitmentUse, covered float64) {
 		use := &uses[m.commitment]
 		count := min(uncovered[m.instance], use.Left/m.rate)
 		uncovered[m.instance], use.Left = uncovered[m.instance]-count, max(0, use.Left-count*m.rate)
-		covered += count * instances[m.instance].Price
+		covered += count * instances[m.instance].Coverable()
 	}
 	for i := range uses {
 		use := &uses[i]
@@ -172,11 +179,11 @@ func (f Fleet) matches(instances []Instance) []match {
 				continue
 			case isReservation(c):
 				// Within a family, the smallest size has the lowest price.
-				m.order = [3]float64{kind, 0, in.Price}
+				m.order = [3]float64{kind, 0, in.List}
 			case c.Rates == nil:
 				m.order = [3]float64{kind, 1 - c.Discount, m.rate}
 			default:
-				m.order = [3]float64{kind, m.rate / in.Price, m.rate}
+				m.order = [3]float64{kind, m.rate / in.List, m.rate}
 			}
 			matches = append(matches, m)
 		}

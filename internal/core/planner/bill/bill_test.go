@@ -64,8 +64,8 @@ func TestWhichNodesACommitmentCovers(t *testing.T) {
 
 func TestAHigherDiscountTakesThePlaceOfALowerOne(t *testing.T) {
 	plan := &model.Commitment{Kind: model.ComputeSavingsPlan, PerHour: 0.8, Amount: 0.8, Rates: map[string]float64{"a.large": 0.8, "b.large": 0.4}}
-	low, high := bill.Instance{Type: "a.large", Price: 1, OnDemand: true}, bill.Instance{Type: "b.large", Price: 1, OnDemand: true}
-	fleet := bill.NewFleet([]*model.Commitment{plan}, plantest.Now).With(low)
+	low, high := bill.Instance{Type: "a.large", Price: 1, List: 1, OnDemand: true}, bill.Instance{Type: "b.large", Price: 1, List: 1, OnDemand: true}
+	fleet := bill.NewFleet(&model.Snapshot{Commitments: []*model.Commitment{plan}}).With(low)
 	// The plan covers the new instance, and then only half of the old one.
 	if covered, least := fleet.Covers(high), fleet.LeastPrice()(high); !near(covered, 0.5) || !near(least, 0.5) || !near(fleet.Covers(low), 0) {
 		t.Errorf("%g is covered, and the least price is %g", covered, least)

@@ -81,7 +81,7 @@ func (s *search) try(base *proposal, nodes []*Candidate, skip func(*model.Node) 
 	if s.RestrictPurchases(m.Move); m.Blocker.Need > 0 && m.nodes[0].leaving.Begun {
 		m.Blocker = model.Cause{}
 	}
-	if m.Blocker = cmp.Or(m.Blocker, s.LowersOnDemandShare(m.Move)); m.Blocker.Reason != "" {
+	if m.Blocker = cmp.Or(m.Blocker, s.LowersOnDemandShare(m.Placement, nil)); m.Blocker.Reason != "" {
 		return m
 	}
 	if m.unevenness = max(0, s.unevenness(m)); !s.pays(base, m) {

@@ -148,7 +148,7 @@ func (p *pass) skippedBy(op *operation) func(*model.Node) bool {
 // of its nodes or is cancelled.
 func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	launches := simulation.Launches()
-	cause := p.shortfall(op, simulation.Cost(), op.Left)
+	cause := cmp.Or(p.shortfall(op, simulation.Cost(), op.Left), p.missesOnDemandShare(op, simulation.Placement))
 	switch {
 	case fits(simulation) && (op.begun() || cause.Reason == ""):
 		return true
@@ -160,7 +160,7 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 	case !simulation.Complete():
 		cause = move.NoRoom(simulation.Placement)
 	case op.Reason == model.NodeUnderutilized && cause.Reason == "":
-		cause = p.moves.BarredPurchase(modelsOf(op.nodes), launches)
+		cause = p.moves.BarredPurchase(modelsOf(op.nodes), launches, op.FillsCommitments)
 	}
 	if cause.Reason != "" {
 		cause.Pool, cause.Figures.Use = op.nodes[0].Pool, op.nodes[0].use

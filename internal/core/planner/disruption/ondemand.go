@@ -1,8 +1,11 @@
 package disruption
 
 import (
+	"cmp"
+
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
 // shareTolerance is the part of its on-demand share that a pool may lack before pods are evicted
@@ -11,7 +14,7 @@ const shareTolerance = 0.1
 
 // restoreOnDemandShare starts an operation that replaces spot nodes of a pool that has too many.
 func (p *pass) restoreOnDemandShare(pl *pool) {
-	missing, total := p.scheduler().MissingOnDemand(pl.Pool)
+	missing, total := p.scheduler().MissingOnDemand(pl.Pool, nil)
 	if missing <= shareTolerance*pl.OnDemandShare*float64(total) {
 		return
 	}
@@ -23,9 +26,7 @@ func (p *pass) restoreOnDemandShare(pl *pool) {
 	}
 	plan := func(nodes []*node) *move.Move {
 		m := p.moves.Plan(p.moves.Emptying(modelsOf(nodes)), p.skipping(setOf(spot)))
-		if m.Blocker.Reason == "" && m.Placement.MissingOnDemand(pl.Pool) > missing-1 {
-			m.Blocker.Reason = model.OnDemandShareUnmet
-		}
+		m.Blocker = cmp.Or(m.Blocker, p.missesOnDemandShare(&operation{Operation: model.Operation{Reason: model.NodeOnDemandShare}, nodes: nodes}, m.Placement))
 		return m
 	}
 	// The first nodes may run pods that only spot can take, so later ones get a turn.
@@ -36,5 +37,20 @@ func (p *pass) restoreOnDemandShare(pl *pool) {
 			p.start(model.Operation{Reason: model.NodeOnDemandShare}, m, nil)
 			return
 		}
+	}
+}
+
+// missesOnDemandShare returns a cause if an operation, with its replacements and a placement of its
+// pods, would lower an on-demand share to save money, or would not raise the one that it is for.
+// That happens when on-demand launches fail and spot takes their place.
+func (p *pass) missesOnDemandShare(op *operation, placement scheduling.Placement) model.Cause {
+	replacements, pl := modelsOf(op.replacements), op.nodes[0].pool
+	switch {
+	case op.Reason == model.NodeUnderutilized:
+		return p.moves.LowersOnDemandShare(placement, replacements)
+	case op.Reason == model.NodeOnDemandShare && p.moves.OnDemandGain(pl.Pool, placement, replacements) < 1:
+		return model.Cause{Reason: model.OnDemandShareUnmet, Pool: pl.Name, Figures: model.Figures{Required: pl.OnDemandShare}}
+	default:
+		return model.Cause{}
 	}
 }

@@ -52,7 +52,7 @@ func (p *pass) start(op model.Operation, m *move.Move, removeLater []*node) {
 	nodes := p.nodesOf(m.Nodes)
 	op.ID, op.Stage, op.Started, op.Since = operationID(nodes[0].Claim, p.Now), model.StageTainting, p.Now, p.Now
 	op.Pods, op.Left, op.Price, op.Saving, op.Required = len(m.Pods), len(m.Pods), m.Price, m.Saving, m.Required
-	op.Covered = m.Covered
+	op.Covered, op.FillsCommitments = m.Covered, m.FillsCommitments
 	p.makeWay(op.ID, op.Reason, nodes)
 	for _, n := range nodes {
 		op.Nodes = append(op.Nodes, n.Claim)

@@ -21,6 +21,11 @@ func (p *pass) replan(op *operation) {
 	if slices.ContainsFunc(op.replacements, func(n *node) bool { return n.Phase == model.Launching && n.InstanceID == "" }) {
 		return
 	}
+	if op.FillsCommitments {
+		// The later waves count on the instance types that have just failed, so this one has to pay alone.
+		op.Required *= float64(op.Pods) / float64(max(1, op.Pods+op.LaterWaves.Pods))
+		op.Saving, op.LaterWaves = op.Saving-op.LaterWaves.Saving, model.LaterWaves{}
+	}
 	scheduler := p.schedulerFor(op)
 	if m := p.remainder(op, scheduler, op.nodes); m.Blocker.Reason == "" {
 		p.relaunch(op, m)
@@ -85,7 +90,7 @@ func (p *pass) payingRemainder(op *operation, scheduler *scheduling.Scheduler, n
 	for _, rule := range []purchaseRule{nil, affordable, onDemand} {
 		m := p.tryRemaining(op, scheduler, nodes, rule)
 		if m.Blocker = cmp.Or(m.Blocker, part.shortfall(saving-m.Placement.Cost(), part.Left)); m.Blocker.Reason == "" {
-			m.Required = part.required(part.Left) + m.Freed() - saving
+			m.Required, m.FillsCommitments = part.required(part.Left)+m.Freed()-saving, op.FillsCommitments
 			p.moves.RestrictPurchases(m)
 		}
 		if m.Blocker.Reason == "" {
@@ -100,7 +105,9 @@ func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, node
 	planner := move.Planner{Snapshot: p.Snapshot, Scheduler: func() *scheduling.Scheduler { return scheduler }}
 	m := planner.Emptying(modelsOf(nodes))
 	m.Allow = rule
-	return planner.Plan(m, p.skippedBy(op))
+	planner.Plan(m, p.skippedBy(op))
+	m.Blocker = cmp.Or(m.Blocker, p.missesOnDemandShare(op, m.Placement))
+	return m
 }
 
 // relaunch launches a move's nodes for an operation, which then waits for them and for the

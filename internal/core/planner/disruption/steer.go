@@ -26,6 +26,9 @@ func (p *pass) steer() {
 			leaving, n.closed = append(leaving, n.Node), l.Closed && p.staysClosed(n, l)
 		}
 	}
+	for _, n := range p.nodesOf(leaving) {
+		n.closed = n.closed && !p.lacksDaemon(n)
+	}
 	if len(leaving) > 0 {
 		open := filter(p.nodes, func(n *node) bool { return n.staying() && takesPods(n.Node) && (!marked[n] || !n.closed) })
 		for _, n := range steering.Nodes(leaving, modelsOf(open)) {
@@ -33,6 +36,16 @@ func (p *pass) steer() {
 		}
 	}
 	p.plan.DeletionCosts = steering.DeletionCosts(p.Snapshot, leaving)
+}
+
+// lacksDaemon reports whether a DaemonSet has no pod on a node where it would have one if the node
+// were open, as after a roll-out. The node's pods may depend on it.
+func (p *pass) lacksDaemon(n *node) bool {
+	return slices.ContainsFunc(p.Daemons, func(d *model.Daemon) bool {
+		runs := func(pod *model.Pod) bool { return pod.Spec.WorkloadID() == d.Spec.WorkloadID() }
+		return d.Spec.Owner == model.OwnerDaemonSet && !d.Spec.Tolerates(corev1.Taint{Key: model.TaintClosed, Effect: corev1.TaintEffectNoSchedule}) &&
+			mayRunOn(d.Spec, n) && !slices.ContainsFunc(n.Pods, runs)
+	})
 }
 
 // closedWait is the longest that a pod waits for a new node while a closed one has room for it.

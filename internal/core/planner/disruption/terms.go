@@ -13,7 +13,7 @@ import (
 // a pool's on-demand share changes. The moves made so far were the best only under the old terms.
 func (p *pass) followTerms(h *model.History) {
 	var terms []byte
-	for _, c := range bill.NewFleet(p.Commitments, p.Now).Commitments() {
+	for _, c := range bill.NewFleet(p.Snapshot).Commitments() {
 		p.requeueAt(c.Ends)
 		terms = fmt.Appendln(terms, c.Kind, c.Amount, c.Discount, c.Family, c.InstanceType, c.Zone)
 	}

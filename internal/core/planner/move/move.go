@@ -42,6 +42,9 @@ type Move struct {
 	Price, Saving, Required float64
 	// Covered is the part of Price that commitments would go on costing without the nodes.
 	Covered float64
+	// FillsCommitments reports that the move is made to use commitments, so that it may launch
+	// spot nodes for the pods that those have no room for.
+	FillsCommitments bool
 	// Blocker is why the move cannot be made, or the zero Cause.
 	Blocker model.Cause
 }
@@ -152,8 +155,8 @@ func (p *Planner) Part(whole *Move, nodes []*model.Node, skip func(*model.Node) 
 	p.adopt(m, whole.Placement.SimulatePart(m.request(skip)).Placement)
 	// The part may pay as much more than planned for its launches as the whole may for its own.
 	m.Required = m.Saving - (whole.Saving-whole.Required)*m.Placement.ListCost()/max(Epsilon, whole.Placement.ListCost())
-	m.Launches = p.trimChoices(m, m.Launches)
-	m.First, m.Blocker = m.Launches, cmp.Or(m.Blocker, p.BarredPurchase(whole.Nodes, m.Launches), p.LowersOnDemandShare(m))
+	m.Launches, m.FillsCommitments = p.trimChoices(m, m.Launches), whole.FillsCommitments
+	m.First, m.Blocker = m.Launches, cmp.Or(m.Blocker, p.BarredPurchase(whole.Nodes, m.Launches, m.FillsCommitments), p.LowersOnDemandShare(m.Placement, nil))
 	return m
 }
 

@@ -12,7 +12,14 @@ import (
 // blocker of a move whose launches are barred.
 func (p *Planner) RestrictPurchases(m *Move) {
 	m.Launches, m.First = p.trimChoices(m, m.Launches), p.trimChoices(m, m.First)
-	m.Blocker = p.BarredPurchase(m.Nodes, m.Launches)
+	m.FillsCommitments = m.FillsCommitments || p.fillsCommitments(m)
+	m.Blocker = p.BarredPurchase(m.Nodes, m.Launches, m.FillsCommitments)
+}
+
+// fillsCommitments reports whether the further use of commitments accounts for all of a move's saving.
+func (p *Planner) fillsCommitments(m *Move) bool {
+	more := m.Placement.ListCost() - m.Placement.Cost() - m.Covered
+	return more > Epsilon && more+Epsilon >= m.Saving
 }
 
 func (p *Planner) trimChoices(m *Move, launches []model.Launch) []model.Launch {
@@ -28,22 +35,27 @@ func (p *Planner) trimChoices(m *Move, launches []model.Launch) []model.Launch {
 	return launches
 }
 
-// LowersOnDemandShare returns a cause if a move leaves some pool further below its on-demand share.
-func (p *Planner) LowersOnDemandShare(m *Move) model.Cause {
+// LowersOnDemandShare returns a cause if a placement leaves some pool further below its on-demand
+// share than it was before the replacements were launched.
+func (p *Planner) LowersOnDemandShare(placement scheduling.Placement, replacements []*model.Node) model.Cause {
 	for _, pool := range p.Pools {
-		if pool.OnDemandShare == 0 {
-			continue
-		}
-		if before, _ := p.Scheduler().MissingOnDemand(pool); m.Placement.MissingOnDemand(pool) > before+Epsilon {
+		if pool.OnDemandShare > 0 && p.OnDemandGain(pool, placement, replacements) < -Epsilon {
 			return model.Cause{Reason: model.KeepsOnDemandShare}
 		}
 	}
 	return model.Cause{}
 }
 
+// OnDemandGain returns by how many vCPUs a placement and the replacements that it counts on bring a
+// pool nearer to its on-demand share.
+func (p *Planner) OnDemandGain(pool *model.Pool, placement scheduling.Placement, replacements []*model.Node) float64 {
+	before, _ := p.Scheduler().MissingOnDemand(pool, replacements)
+	return before - placement.MissingOnDemand(pool)
+}
+
 // BarredPurchase returns why the nodes may not be replaced by the launches to save money, if so.
-func (p *Planner) BarredPurchase(nodes []*model.Node, launches []model.Launch) model.Cause {
-	fromSpot := slices.ContainsFunc(nodes, func(n *model.Node) bool { return n.CapacityType() == model.Spot })
+func (p *Planner) BarredPurchase(nodes []*model.Node, launches []model.Launch, fillsCommitments bool) model.Cause {
+	fromSpot := !fillsCommitments && slices.ContainsFunc(nodes, func(n *model.Node) bool { return n.CapacityType() == model.Spot })
 	for _, l := range launches {
 		switch {
 		case !p.Pool(l.Pool).HasFreshData():

@@ -32,6 +32,9 @@ func LowerBound(demand Demand, offers []Offer, commitments *Commitments) float64
 		}
 	}
 	covered := commitments.columnsAmong(all)
+	if countUsable(covered) > fewCommitments {
+		demand.Parts = nil
+	}
 	b := &boundProgram{measures: measuresOf(demand, covered)}
 	for _, m := range b.measures {
 		need := float64(max(0, m.need(demand)))
@@ -42,12 +45,7 @@ func LowerBound(demand Demand, offers []Offer, commitments *Commitments) float64
 		b.addCommitments(demand, covered, commitments.Left)
 	}
 	for _, col := range undominated(all) {
-		supply := map[int]float64{b.binsRow: 1}
-		for row, m := range b.measures {
-			// Bins are bought whole, so room beyond the entire demand has no value.
-			supply[row] = min(b.need[row], float64(m.of(col.room)))
-		}
-		b.addColumn(col.cost, math.Inf(1), supply)
+		b.addColumn(col.cost, math.Inf(1), b.supplyOf(col))
 	}
 	return max(0, b.solve(func(column, row int) float64 { return b.supplies[column][row] }).cost)
 }
@@ -58,6 +56,16 @@ type boundProgram struct {
 	measures []measure
 	supplies []map[int]float64
 	binsRow  int
+}
+
+// supplyOf returns what one bin supplies of the demand.
+func (b *boundProgram) supplyOf(col column) map[int]float64 {
+	supply := map[int]float64{b.binsRow: 1}
+	for row, m := range b.measures {
+		// Bins are bought whole, so room beyond the entire demand has no value.
+		supply[row] = min(b.need[row], float64(m.of(col.room)))
+	}
+	return supply
 }
 
 func (b *boundProgram) addRow(need, scale float64) int {

@@ -11,6 +11,10 @@ import (
 // mostPartColumns bounds the parts that are told apart, times the commitments.
 const mostPartColumns = 120
 
+// fewCommitments is the most for which the work of the finer methods is worth it, since that grows
+// with the cube of their number.
+const fewCommitments = 12
+
 // A boundPart is a [Part], or the sum of the smallest parts in one measure.
 type boundPart struct {
 	// size is nil for a sum.
@@ -40,9 +44,16 @@ func (c *Commitments) columnsAmong(all []column) (covered [][]column) {
 	return covered
 }
 
+func countUsable(covered [][]column) int {
+	return len(slices.DeleteFunc(slices.Clone(covered), func(columns []column) bool { return len(columns) == 0 }))
+}
+
 func (b *boundProgram) addCommitments(demand Demand, covered [][]column, left []float64) {
-	usable := len(slices.DeleteFunc(slices.Clone(covered), func(columns []column) bool { return len(columns) == 0 }))
-	parts := b.partsOf(demand, len(covered), mostPartColumns/max(1, usable))
+	if demand.Parts == nil {
+		b.addCoveredBins(covered, left)
+		return
+	}
+	parts := b.partsOf(demand, len(covered), mostPartColumns/max(1, countUsable(covered)))
 	for i := range parts {
 		parts[i].row = b.addRow(-1, 1)
 	}
@@ -53,14 +64,26 @@ func (b *boundProgram) addCommitments(demand Demand, covered [][]column, left []
 	}
 }
 
+// addCoveredBins lets the commitments' bins supply the demand as any other bin does.
+func (b *boundProgram) addCoveredBins(covered [][]column, left []float64) {
+	for at, columns := range covered {
+		if len(columns) == 0 {
+			continue
+		}
+		leftRow := b.addRow(-left[at], left[at])
+		for _, col := range columns {
+			supply := b.supplyOf(col)
+			supply[leftRow] = -col.cost
+			b.addColumn(0, left[at]/col.cost, supply)
+		}
+	}
+}
+
 // partsOf returns so many of the largest parts, and then the sums of the others.
 func (b *boundProgram) partsOf(demand Demand, commitments, apart int) (parts []boundPart) {
 	sums := make([]boundPart, len(b.measures))
 	for m := range sums {
 		sums[m] = boundPart{total: make([]float64, len(sums)), most: make([]float64, commitments)}
-		if demand.Parts == nil {
-			sums[m].total[m], sums[m].most = b.need[m], slices.Repeat([]float64{b.need[m]}, commitments)
-		}
 	}
 	share := func(p Part) (largest float64) {
 		for d, amount := range p.Size {

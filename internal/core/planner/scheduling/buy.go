@@ -72,24 +72,19 @@ func (r *run) buy() {
 			}
 		}
 	}
-	r.keepOnDemandShares()
 }
 
 // packingGroups divides the pod sets into groups that share no new node. A bundle that has
 // both jobs and services goes with the services, since its node will not empty.
 func (r *run) packingGroups() [][]*podSet {
-	if !r.request.SeparateJobs {
-		return [][]*podSet{r.podSets}
-	}
-	var services, jobs []*podSet
+	const jobs, spotOnly = 1, 2
+	groups := make([][]*podSet, 1+jobs+spotOnly)
 	for _, set := range r.podSets {
-		if slices.ContainsFunc(set.assignments, func(asg *assignment) bool { return !asg.class.RunsToCompletion() }) {
-			services = append(services, set)
-		} else {
-			jobs = append(jobs, set)
-		}
+		isJob := r.request.SeparateJobs && !slices.ContainsFunc(set.assignments, func(asg *assignment) bool { return !asg.class.RunsToCompletion() })
+		group := jobs*oneIf(isJob) + spotOnly*oneIf(r.request.spotOnlyApart && r.needsSpot(set))
+		groups[group] = append(groups[group], set)
 	}
-	return [][]*podSet{services, jobs}
+	return slices.DeleteFunc(groups, func(sets []*podSet) bool { return len(sets) == 0 })
 }
 
 // buyFrom packs the pod sets once, and reports whether another round may place more.

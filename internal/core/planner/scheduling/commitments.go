@@ -15,7 +15,7 @@ import (
 // fleet returns the nodes that are to stay.
 func (sch *Scheduler) fleet() bill.Fleet {
 	if sch.lazyFleet == nil {
-		fleet := bill.NewFleet(sch.snapshot.Commitments, sch.snapshot.Now)
+		fleet := bill.NewFleet(sch.snapshot)
 		if len(fleet.Commitments()) > 0 {
 			fleet = fleet.With(instancesWhere(sch.snapshot.Nodes, func(n *model.Node) bool { return sch.removedBy(n) == "" })...)
 		}
@@ -134,7 +134,7 @@ func (sch *Scheduler) coverage() *packing.Commitments {
 		instance := table.offers[i].instance()
 		for at, c := range commitments {
 			if coverage.Rates[at][i] = bill.Rate(c, instance); coverage.Rates[at][i] > 0 {
-				coverage.Prices[i] = instance.Price
+				coverage.Prices[i] = instance.Coverable()
 			}
 		}
 	}

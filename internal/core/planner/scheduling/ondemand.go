@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -46,10 +48,10 @@ func (r *run) mixOf(pool string) capacityMix {
 	return mix
 }
 
-// MissingOnDemand returns how many of a pool's spot vCPUs should be on-demand as it stands, and
-// how many vCPUs it has.
-func (sch *Scheduler) MissingOnDemand(p *model.Pool) (missing float64, total int64) {
-	mix := sch.mixWithout(p.Name, func(ni *nodeInfo) bool { return !ni.Deleted.IsZero() })
+// MissingOnDemand returns how many of a pool's spot vCPUs should be on-demand as it stands without
+// some nodes, and how many vCPUs it has.
+func (sch *Scheduler) MissingOnDemand(p *model.Pool, without []*model.Node) (missing float64, total int64) {
+	mix := sch.mixWithout(p.Name, func(ni *nodeInfo) bool { return !ni.Deleted.IsZero() || slices.Contains(without, ni.Node) })
 	return max(0, mix.missing(p)), mix.total
 }
 
@@ -60,6 +62,9 @@ func (p Placement) MissingOnDemand(pool *model.Pool) float64 {
 
 // keepOnDemandShares makes new spot nodes on-demand until each pool has its share.
 func (r *run) keepOnDemandShares() {
+	if len(r.newNodes) == 0 {
+		return
+	}
 	for _, p := range r.offerTable().pools {
 		if p.OnDemandShare == 0 {
 			continue
@@ -80,6 +85,7 @@ func (r *run) keepOnDemandShares() {
 			mix.add(offerOf(n).capacityType, offerOf(n).vCPUs())
 		}
 		if refused && mix.missing(p.Pool) > 0 {
+			r.missingOnDemand += mix.missing(p.Pool)
 			r.notices = append(r.notices, model.Notice{Kind: "NodePool", Name: p.Name, Warning: true, Cause: model.Cause{
 				Reason: model.OnDemandShareUnmet, Pool: p.Name, Figures: model.Figures{Required: p.OnDemandShare},
 			}})
@@ -88,13 +94,35 @@ func (r *run) keepOnDemandShares() {
 }
 
 func (r *run) switchToOnDemand(n *newNode) bool {
-	table, price := n.table, n.table.offers[n.offer].cost()
-	notSpot := table.without(table.all, table.labelled(model.LabelCapacityType, model.Spot))
-	if !r.switchWithinZone(n, notSpot) {
+	price := n.table.offers[n.offer].cost()
+	if !r.switchWithinZone(n, n.table.notSpot()) {
 		return false
 	}
 	n.spotPrice = price
 	return true
+}
+
+// retryWithSpotOnlyPodsApart places a request again if a pool misses its on-demand share, since one
+// pod that needs spot keeps its whole node from becoming on-demand.
+func (sch *Scheduler) retryWithSpotOnlyPodsApart(first Placement) Placement {
+	r, request := first.run, first.run.request
+	if r.missingOnDemand == 0 || !slices.ContainsFunc(r.podSets, r.needsSpot) || !slices.ContainsFunc(r.podSets, func(set *podSet) bool { return !r.needsSpot(set) }) {
+		return first
+	}
+	request.PriceCutoff, request.spotOnlyApart = 0, true
+	if apart := sch.place(request); apart.run.missingOnDemand < r.missingOnDemand && apart.canReplace(first) {
+		return apart
+	}
+	return first
+}
+
+func (r *run) needsSpot(set *podSet) bool {
+	table := r.offerTable()
+	return table.and(set.allowed, table.notSpot()) == table.none
+}
+
+func (table *offerTable) notSpot() *bitset.BitSet {
+	return table.without(table.all, table.labelled(model.LabelCapacityType, model.Spot))
 }
 
 // sharePrecision is the part of its on-demand share by which a pool may well exceed that.

@@ -41,6 +41,8 @@ type Request struct {
 	skipZoneBalance bool
 	// spotLimits holds, by pool, the most vCPUs that one spot pool may have.
 	spotLimits map[string]int64
+	// spotOnlyApart gives the pods that need spot new nodes of their own.
+	spotOnlyApart bool
 	// maxNodePrice, if not zero, is the highest price of a new node, unless a pod needs more.
 	maxNodePrice float64
 	// assumeEmptyNode makes a spread over nodes assume that some new node gets none of its
@@ -57,7 +59,7 @@ type Placement struct{ run *run }
 // Place finds room for as many of the pods as it can, as cheaply as it can.
 func (sch *Scheduler) Place(request Request) Placement {
 	cheapest := sch.retryOnFewerNodes(sch.retryWithAddressReserve(sch.place(sch.pinSharedClaims(request))))
-	return sch.retryOverSpotPools(sch.retryOnSmallerNodes(cheapest))
+	return sch.retryOverSpotPools(sch.retryOnSmallerNodes(sch.retryWithSpotOnlyPodsApart(cheapest)))
 }
 
 func (sch *Scheduler) place(request Request) Placement {

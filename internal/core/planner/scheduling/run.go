@@ -52,6 +52,8 @@ type run struct {
 	launches        []model.Launch
 
 	poolTotals map[*pool]poolTotals
+	// missingOnDemand sums the vCPUs that pools' on-demand shares needed of the new nodes, and did not get.
+	missingOnDemand float64
 	// rebalanced reports that a node changed its zone for balance.
 	rebalanced bool
 	notices    []model.Notice
@@ -122,6 +124,7 @@ func (r *run) execute() {
 	r.assign()
 	r.buy()
 	r.withinSpotLimits(r.spreadOverZones)
+	r.keepOnDemandShares()
 	r.spreadOverPartitions()
 	r.validate()
 }

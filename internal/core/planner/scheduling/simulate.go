@@ -89,6 +89,7 @@ func (sch *Scheduler) simulateWith(request Request, nodes []*newNode) Simulation
 	if len(bound)+len(last) < len(request.Pods) {
 		r.assign()
 		r.buy()
+		r.keepOnDemandShares()
 	}
 	enough := len(r.newNodes) == running
 	if enough {

@@ -110,6 +110,9 @@ func (r *run) zoneProblem(p *pool, nodes []*newNode) (zonebalance.Problem, [][]i
 		var options []zonebalance.Option
 		for _, at := range offers[i] {
 			premium := table.priced[at].Price - table.priced[n.offer].Price
+			if !n.covered.Test(uint(at)) {
+				premium += table.offers[n.offer].offering.Price
+			}
 			options = append(options, zonebalance.Option{Zone: table.offers[at].zone, VCPUs: table.offers[at].vCPUs(), Premium: premium})
 			hasPremium = hasPremium || premium > 0
 		}
@@ -202,25 +205,28 @@ func (r *run) offersPerZone(n *newNode) []int {
 }
 
 // offerInZone returns the cheapest offer that could replace a node's own in another zone, or -1.
-// It is no cheaper than its own, because the packer passed over the cheaper ones on purpose.
+// It is no cheaper than its own, because the packer passed over the cheaper ones on purpose, unless
+// that purpose was a commitment which the node now has to give up.
 func (r *run) offerInZone(n *newNode, zone string) int {
 	table := r.offerTable()
 	own := &table.offers[n.offer]
-	candidates := table.and(r.likeOffers(n), table.labelled(corev1.LabelTopologyZone, zone))
-	covered := table.and(candidates, n.covered)
-	choices := []*bitset.BitSet{table.and(covered, table.labelled(model.LabelCapacityType, own.capacityType))}
-	if own.pool.Balance.Mode == model.BalanceRequired {
-		choices = []*bitset.BitSet{covered, candidates}
-	}
-	from := uint(sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.cost() }))
-	for _, there := range choices {
-		for i, ok := there.NextSet(from); ok; i, ok = there.NextSet(i + 1) {
+	first := func(among *bitset.BitSet, from int) int {
+		for i, ok := among.NextSet(uint(from)); ok; i, ok = among.NextSet(i + 1) {
 			if table.priced[i].Room.Holds(n.used) && r.quota().affordsInstead(int(i), n) && maps.Equal(table.offers[i].custom, own.custom) {
 				return int(i)
 			}
 		}
+		return -1
 	}
-	return -1
+	there := table.and(r.likeOffers(n), table.labelled(corev1.LabelTopologyZone, zone))
+	from := sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.cost() })
+	if own.pool.Balance.Mode != model.BalanceRequired {
+		return first(table.and(table.and(there, n.covered), table.labelled(model.LabelCapacityType, own.capacityType)), from)
+	}
+	if offer := first(table.and(there, n.covered), from); offer >= 0 || n.covered == table.all {
+		return offer
+	}
+	return first(there, 0)
 }
 
 // switchWithinZone gives a node the cheapest of some offers in its pool and zone that holds its
