@@ -15,12 +15,26 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
-// commitmentKinds makes commitments that cover some dollars an hour at list prices. The family
-// varies with the seed, and is seldom the one that the planner would have picked.
-var commitmentKinds = []struct {
+// A commitmentKind makes commitments that cover some dollars an hour at list prices.
+type commitmentKind struct {
 	name string
 	make func(seed uint64, covers float64) []*model.Commitment
-}{
+}
+
+// manyEntries is a file of 180 small purchases, whatever the demand.
+var manyEntries = commitmentKind{"many", func(uint64, float64) (commitments []*model.Commitment) {
+	for _, family := range []string{"c5", "c5a", "c6a", "c6i", "c7a", "c7i", "m5", "m5a", "m6a", "m6i", "m7a", "m7i", "r5", "r5a", "r6a", "r6i", "r7a", "r7i", "r5d", "m5d"} {
+		for _, size := range []string{"large", "xlarge", "2xlarge"} {
+			for _, zone := range []string{plantest.ZoneA, plantest.ZoneB, plantest.ZoneC} {
+				commitments = append(commitments, plantest.Reserved(family+"."+size, 1, zone))
+			}
+		}
+	}
+	return commitments
+}}
+
+// In commitmentKinds the family varies with the seed, and is seldom the one that the planner would have picked.
+var commitmentKinds = []commitmentKind{
 	{"compute", func(_ uint64, covers float64) []*model.Commitment {
 		return []*model.Commitment{plantest.ComputePlan(covers)}
 	}},
@@ -266,7 +280,7 @@ func BenchmarkCommitments(b *testing.B) {
 func BenchmarkPlanningWithCommitments(b *testing.B) {
 	for _, workload := range []string{"web", "spread", "batch", "large"} {
 		for _, spot := range []bool{false, true} {
-			for _, kind := range commitmentKinds {
+			for _, kind := range append(slices.Clip(commitmentKinds), manyEntries) {
 				b.Run(fmt.Sprintf("%s/spot=%t/%s", workload, spot, kind.name), func(b *testing.B) {
 					without := example(b, workload, false)
 					commitments := kind.make(1, planner.LowerBound(without)/2)

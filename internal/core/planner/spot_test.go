@@ -133,3 +133,12 @@ func TestAnOnDemandShareThatCannotBeKeptIsReportedAndHoldsUpNoPod(t *testing.T) 
 		t.Errorf("the notices are %+v", notices)
 	}
 }
+
+func TestPodsThatNeedSpotDoNotKeepOthersFromTheOnDemandShare(t *testing.T) {
+	s := withOnDemandShare(spotOrOnDemand())
+	s.Pending = slices.Concat(plantest.Workload("any").CPU("1").Pods(60), plantest.Workload("batch").CPU("1").Select(model.LabelCapacityType, model.Spot).Pods(60))
+	plan := provisionAll(t, s)
+	if share := onDemandShare(plantest.Settled(s, plan).Nodes); share < 0.3 || len(plan.Notices) > 0 {
+		t.Errorf("%.2f of the vCPUs are on-demand, with the notices %+v", share, plan.Notices)
+	}
+}

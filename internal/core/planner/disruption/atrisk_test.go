@@ -60,14 +60,19 @@ func TestWhatOpensANodeAtRisk(t *testing.T) {
 		"a pod that has waited too long":   {func(s *model.Snapshot) { addPending(s, "600m", 3*time.Minute) }, 2},
 		"a pod that can get no other node": {atLimit("600m"), 2},
 		"a pod that would not fit anyway":  {atLimit("2"), 0},
-		"no steering":                      {func(s *model.Snapshot) { s.Options.NoSteering = true }, 2},
-		"a static pool":                    {func(s *model.Snapshot) { s.Pools[0].Replicas = new(int64(3)) }, 2},
-		"a pool that keeps empty nodes":    {func(s *model.Snapshot) { s.Pools[0].Disruption.ConsolidateAfter = model.Never }, 2},
-		"a pool that removes only those":   {func(s *model.Snapshot) { s.Pools[0].Disruption.Policy = model.WhenEmpty }, 0},
-		"do-not-disrupt on the node":       {func(s *model.Snapshot) { s.Nodes[0].DoNotDisrupt = true }, 1},
-		"a spread that needs the nodes":    {spread(1, false), 2},
-		"a spread that does not":           {spread(2, false), 0},
-		"a spread that honours taints":     {spread(1, true), 0},
+		"a daemon that it lacks": {func(s *model.Snapshot) {
+			s.Daemons = []*model.Daemon{plantest.Workload("agent").Daemon()}
+			s.Daemons[0].Spec.Tolerations = nil
+		}, 2},
+		"a daemon that tolerates the taint": {func(s *model.Snapshot) { s.Daemons = []*model.Daemon{plantest.Workload("agent").Daemon()} }, 0},
+		"no steering":                       {func(s *model.Snapshot) { s.Options.NoSteering = true }, 2},
+		"a static pool":                     {func(s *model.Snapshot) { s.Pools[0].Replicas = new(int64(3)) }, 2},
+		"a pool that keeps empty nodes":     {func(s *model.Snapshot) { s.Pools[0].Disruption.ConsolidateAfter = model.Never }, 2},
+		"a pool that removes only those":    {func(s *model.Snapshot) { s.Pools[0].Disruption.Policy = model.WhenEmpty }, 0},
+		"do-not-disrupt on the node":        {func(s *model.Snapshot) { s.Nodes[0].DoNotDisrupt = true }, 1},
+		"a spread that needs the nodes":     {spread(1, false), 2},
+		"a spread that does not":            {spread(2, false), 0},
+		"a spread that honours taints":      {spread(1, true), 0},
 		"an empty node that may not go": {func(s *model.Snapshot) {
 			s.Nodes[0].Pods, s.Pools[0].Disruption.Budgets = nil, []model.Budget{{Nodes: "0"}}
 		}, 1},

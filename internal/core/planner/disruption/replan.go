@@ -22,9 +22,7 @@ func (p *pass) replan(op *operation) {
 		return
 	}
 	if op.FillsCommitments {
-		// The later waves count on the instance types that have just failed, so this one has to pay alone.
-		op.Required *= float64(op.Pods) / float64(max(1, op.Pods+op.LaterWaves.Pods))
-		op.Saving, op.LaterWaves = op.Saving-op.LaterWaves.Saving, model.LaterWaves{}
+		p.discountCommitments(op)
 	}
 	scheduler := p.schedulerFor(op)
 	if m := p.remainder(op, scheduler, op.nodes); m.Blocker.Reason == "" {
@@ -33,6 +31,15 @@ func (p *pass) replan(op *operation) {
 		m.Blocker.Figures.Use = op.nodes[0].use
 		p.continuePartly(op, scheduler, op.replacementFailed(m.Blocker.Message()))
 	}
+}
+
+// discountCommitments has an operation that was to fill a commitment count on no more of it than
+// its replacements use. Later waves need the types that have just failed, so it must pay alone.
+func (p *pass) discountCommitments(op *operation) {
+	op.Required *= float64(op.Pods) / float64(max(1, op.Pods+op.LaterWaves.Pods))
+	op.Saving, op.LaterWaves = op.Saving-op.LaterWaves.Saving, model.LaterWaves{}
+	replacements := modelsOf(op.replacements)
+	op.FillsCommitments = p.moves.FleetWithout(slices.Concat(modelsOf(op.nodes), replacements)).Covers(bill.OfNodes(replacements)...) > move.Epsilon
 }
 
 func (op *operation) replacementFailed(detail string) model.Cause {
@@ -113,7 +120,7 @@ func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, node
 // relaunch launches a move's nodes for an operation, which then waits for them and for the
 // replacements that it has.
 func (p *pass) relaunch(op *operation, m *move.Move) {
-	op.Launched = len(op.replacements)
+	op.Launched, op.FillsCommitments = len(op.replacements), op.FillsCommitments || m.FillsCommitments
 	p.launchDoubtfulFirst(&op.Operation, m)
 	if op.Stage == model.StageEvicting && len(m.First) > 0 {
 		p.enter(op, model.StageWaiting)

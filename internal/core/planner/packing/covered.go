@@ -62,6 +62,7 @@ func (p *packer) coverGroup(bins []Bin, group *pricingGroup, commitment int) []B
 func (p *packer) groupsByYield(commitment int) []*pricingGroup {
 	yields, first := map[*pricingGroup]float64{}, map[*pricingGroup]uint{}
 	seen := map[*offerSet]bool{}
+	p.knapsack.work += columnWork
 	for at := range p.remaining.liveClasses.EachSet() {
 		set := p.remaining.classes[at].offerSet
 		if seen[set] {

@@ -85,6 +85,11 @@ func (p *packer) packRemaining() []Bin {
 		p.buy(bin)
 		p.remaining.classes[seed].offerSet.spent += p.offers[bin.Offer].Price
 		bins = append(bins, bin)
+		// With that offer gone the items cost more, so a commitment may now be worth using.
+		if p.ledger != nil && p.quota.Room(bin.Offer) == nil {
+			p.repriceAll()
+			bins = append(bins, p.packCovered()...)
+		}
 	}
 }
 

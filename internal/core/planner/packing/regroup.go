@@ -23,8 +23,15 @@ func (p *packer) regroup(chunks [][]int32, toBeat float64) ([]Bin, bool) {
 	left := p.ledger.left()
 	for at, amount := range left {
 		if amount > 0 {
-			search.covered = append(search.covered, coveredPartitions{at, p.partitionsOf(chunks, p.ledger.Offers[at])})
+			search.covered = append(search.covered, coveredPartitions{commitment: at})
 		}
+	}
+	// Among so many, the bins that were filled for them one by one are good enough.
+	if len(search.covered) > fewCommitments {
+		search.covered = nil
+	}
+	for i, c := range search.covered {
+		search.covered[i].partitions = p.partitionsOf(chunks, p.ledger.Offers[c.commitment])
 	}
 	search.assign(search.covered, 1<<len(chunks)-1, left, 0)
 	p.knapsack.work += search.tried - 1

@@ -45,6 +45,8 @@ func (r *run) nodeFor(bin packing.Bin, used packing.Vector) *newNode {
 	return n
 }
 
+func (n *newNode) usesCommitment() bool { return n.covered != n.table.all }
+
 // within reports whether the node is among some offers, whichever of its alternatives EC2 picks.
 func (n *newNode) within(offers *bitset.BitSet) bool {
 	return offers.Test(uint(n.offer)) && !slices.ContainsFunc(n.alternatives, func(i int) bool { return !offers.Test(uint(i)) })

@@ -255,17 +255,3 @@ func (r *run) grow(n *newNode, set *podSet) bool {
 	}
 	return false
 }
-
-// switchOffer gives a bought node another offer, if the quota allows that offer and its
-// alternatives.
-func (r *run) switchOffer(n *newNode, to int) bool {
-	q := r.quota()
-	q.releaseAlternatives(n)
-	q.Return(n.offer, n.used)
-	alternatives, ok := r.alternativesFor(to, n.allowed, n.used)
-	if ok = ok && q.affords(to, n.used); ok {
-		n.offer, n.alternatives = to, alternatives
-	}
-	q.buyNode(n, n.used)
-	return ok
-}

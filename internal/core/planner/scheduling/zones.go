@@ -82,16 +82,23 @@ func (r *run) spreadOverZones() {
 		if len(nodes) == 0 || !r.balanced(p) {
 			continue
 		}
-		problem, offers := r.zoneProblem(p, nodes)
-		result := problem.Spread(func(node, option int) bool {
-			moved := r.switchOffer(nodes[node], offers[node][option])
-			r.rebalanced = r.rebalanced || moved
-			return moved
-		})
+		problem, result := r.spreadPool(p, nodes, r.offersPerZone)
+		if p.Balance.Mode == model.BalanceRequired && result.Zones.Excess() > 0 && slices.ContainsFunc(nodes, (*newNode).usesCommitment) {
+			problem, result = r.spreadPool(p, nodes, r.uncoveredOffersPerZone)
+		}
 		if result.Wanted > max(0, problem.Budget) && result.Zones.Excess() > 0 {
 			r.notices = append(r.notices, unevenNotice(p, result))
 		}
 	}
+}
+
+func (r *run) spreadPool(p *pool, nodes []*newNode, offersOf func(*newNode) []int) (zonebalance.Problem, zonebalance.Result) {
+	problem, offers := r.zoneProblem(p, nodes, offersOf)
+	return problem, problem.Spread(func(node, option int) bool {
+		moved := r.switchOffer(nodes[node], offers[node][option])
+		r.rebalanced = r.rebalanced || moved
+		return moved
+	})
 }
 
 func (r *run) nodesOf(p *pool, nodes []*newNode) []*newNode {
@@ -99,20 +106,17 @@ func (r *run) nodesOf(p *pool, nodes []*newNode) []*newNode {
 }
 
 // zoneProblem returns the nodes' options, and the offer behind each option.
-func (r *run) zoneProblem(p *pool, nodes []*newNode) (zonebalance.Problem, [][]int) {
+func (r *run) zoneProblem(p *pool, nodes []*newNode, offersOf func(*newNode) []int) (zonebalance.Problem, [][]int) {
 	table := r.offerTable()
 	running := r.totalsOf(p)
 	problem := zonebalance.Problem{Running: running.zones}
 	offers := make([][]int, len(nodes))
 	price, hasPremium := running.price, false
 	for i, n := range nodes {
-		offers[i] = r.offersPerZone(n)
+		offers[i] = offersOf(n)
 		var options []zonebalance.Option
 		for _, at := range offers[i] {
 			premium := table.priced[at].Price - table.priced[n.offer].Price
-			if !n.covered.Test(uint(at)) {
-				premium += table.offers[n.offer].offering.Price
-			}
 			options = append(options, zonebalance.Option{Zone: table.offers[at].zone, VCPUs: table.offers[at].vCPUs(), Premium: premium})
 			hasPremium = hasPremium || premium > 0
 		}
@@ -188,69 +192,48 @@ func (r *run) premiumPaid(p *pool, leaving bool) float64 {
 
 type priceKey struct{ instanceType, capacityType string }
 
-// offersPerZone returns a node's own offer, and the offer that could replace it in each other zone.
+// offersPerZone returns a node's own offer, and the cheapest offer that could replace it in each
+// other zone and use the same commitment. None is cheaper than its own, because the packer passed
+// over the cheaper ones on purpose.
 func (r *run) offersPerZone(n *newNode) []int {
 	table := r.offerTable()
 	own := &table.offers[n.offer]
-	offers := []int{n.offer}
+	if own.reservation != "" {
+		return []int{n.offer}
+	}
+	candidates := table.and(r.likeOffers(n), n.covered)
+	if own.pool.Balance.Mode != model.BalanceRequired {
+		candidates = table.and(candidates, table.labelled(model.LabelCapacityType, own.capacityType))
+	}
+	return r.firstPerZone(n, candidates, sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.cost() }))
+}
+
+// uncoveredOffersPerZone lets a node give up its commitment, and keeps the other nodes where they are.
+func (r *run) uncoveredOffersPerZone(n *newNode) []int {
+	if !n.usesCommitment() {
+		return []int{n.offer}
+	}
+	return r.firstPerZone(n, r.likeOffers(n), 0)
+}
+
+// firstPerZone returns a node's own offer, and in each other zone the first candidate, from the
+// given offer on, that could replace it.
+func (r *run) firstPerZone(n *newNode, candidates *bitset.BitSet, from int) []int {
+	table, q := r.offerTable(), r.quota()
+	own, offers := &table.offers[n.offer], []int{n.offer}
 	for _, zone := range table.zonesOf(own.pool) {
-		if zone == own.zone || own.reservation != "" {
+		if zone == own.zone {
 			continue
 		}
-		if there := r.offerInZone(n, zone); there >= 0 {
-			offers = append(offers, there)
+		there := table.and(candidates, table.labelled(corev1.LabelTopologyZone, zone))
+		for i, ok := there.NextSet(uint(from)); ok; i, ok = there.NextSet(i + 1) {
+			if table.priced[i].Room.Holds(n.used) && q.affordsInstead(int(i), n) && maps.Equal(table.offers[i].custom, own.custom) {
+				offers = append(offers, int(i))
+				break
+			}
 		}
 	}
 	return offers
-}
-
-// offerInZone returns the cheapest offer that could replace a node's own in another zone, or -1.
-// It is no cheaper than its own, because the packer passed over the cheaper ones on purpose, unless
-// that purpose was a commitment which the node now has to give up.
-func (r *run) offerInZone(n *newNode, zone string) int {
-	table := r.offerTable()
-	own := &table.offers[n.offer]
-	first := func(among *bitset.BitSet, from int) int {
-		for i, ok := among.NextSet(uint(from)); ok; i, ok = among.NextSet(i + 1) {
-			if table.priced[i].Room.Holds(n.used) && r.quota().affordsInstead(int(i), n) && maps.Equal(table.offers[i].custom, own.custom) {
-				return int(i)
-			}
-		}
-		return -1
-	}
-	there := table.and(r.likeOffers(n), table.labelled(corev1.LabelTopologyZone, zone))
-	from := sort.Search(len(table.priced), func(i int) bool { return table.priced[i].Price >= own.cost() })
-	if own.pool.Balance.Mode != model.BalanceRequired {
-		return first(table.and(table.and(there, n.covered), table.labelled(model.LabelCapacityType, own.capacityType)), from)
-	}
-	if offer := first(table.and(there, n.covered), from); offer >= 0 || n.covered == table.all {
-		return offer
-	}
-	return first(there, 0)
-}
-
-// switchWithinZone gives a node the cheapest of some offers in its pool and zone that holds its
-// pods and can be bought, and reports whether there is one.
-func (r *run) switchWithinZone(n *newNode, among *bitset.BitSet) bool {
-	table := r.offerTable()
-	own := &table.offers[n.offer]
-	for i := range table.and(table.and(r.likeOffers(n), among), table.labelled(corev1.LabelTopologyZone, own.zone)).EachSet() {
-		if table.priced[i].Room.Holds(n.used) && maps.Equal(table.offers[i].custom, own.custom) && r.switchOffer(n, int(i)) {
-			return true
-		}
-	}
-	return false
-}
-
-// likeOffers returns the offers of a node's pool that its pods may use. They are special types only
-// if its own is.
-func (r *run) likeOffers(n *newNode) *bitset.BitSet {
-	table := r.offerTable()
-	own := &table.offers[n.offer]
-	if own.instanceType.Special {
-		return table.and(n.allowed, own.pool.offers)
-	}
-	return table.and(table.and(n.allowed, own.pool.offers), table.plain)
 }
 
 // affordsInstead reports whether an offer in another zone could be bought in
@@ -289,7 +272,7 @@ func (r *run) evenness(tier *bitset.BitSet, items []packing.Item) packing.Evenne
 		excess := 0.0
 		for _, p := range pools {
 			if own := r.nodesOf(p, nodes); len(own) > 0 {
-				problem, _ := r.zoneProblem(p, own)
+				problem, _ := r.zoneProblem(p, own, r.offersPerZone)
 				excess = max(excess, problem.Spread(nil).Zones.Excess())
 			}
 		}

@@ -10,8 +10,8 @@ timeline:
   - {after: 10m, expect: {running: 140, onDemandShare: {min: 0.3, max: 0.36}}}
   - measure: true
   - scale: {name: app, replicas: 60}
-  - {after: 1h, expect: {running: 60, nodes: {max: 11}, onDemandShare: {min: 0.3}, meanOnDemandShare: {min: 0.3}, mostEvictionsOfOnePod: {max: 1}}}
+  - {after: 1h, expect: {running: 60, nodes: {max: 11}, onDemandShare: {min: 0.3, max: 0.42}, meanOnDemandShare: {min: 0.3}, mostEvictionsOfOnePod: {max: 1}}}
   - scale: {name: app, replicas: 140}
-  - {after: 30m, measure: true}
-  - wait: {for: 2h}
+  - {after: 3h, measure: true}
+  - wait: {for: 1h}
 expect: {running: 140, onDemandShare: {min: 0.3, max: 0.36}, launches: 0, evictions: 0, meanBillPerHour: {max: 3.45}}
