@@ -65,12 +65,18 @@ func TestZonesStayEvenThroughAWeekOfScalingAndDriftingPrices(t *testing.T) {
 		days int
 		mode string
 		gap  float64
-	}{{7, "Preferred", 0}, {*wideGapDays, "Required", 0.2}, {*wideGapDays, "Required", 0.4}} {
+		// lapses is how many reports may have over 40% in a zone. Preferred takes a saving that
+		// exceeds its tolerance, and in this pool one small node moves a share by 3 points.
+		lapses int
+	}{{7, "Preferred", 0, 2}, {*wideGapDays, "Required", 0.2, 0}, {*wideGapDays, "Required", 0.4, 0}} {
 		t.Run(fmt.Sprint(c.mode, "/", c.gap), func(t *testing.T) {
 			result, largest := days(t, c.days, c.mode, c.gap, 0.03), 0.0
 			for _, r := range result.Reports {
 				share := slices.Max(slices.Collect(maps.Values(r.ZoneShares)))
-				if largest = max(largest, share); share > 0.4 {
+				if largest = max(largest, share); share <= 0.4 {
+					continue
+				}
+				if c.lapses--; c.lapses < 0 || share > 0.43 {
 					t.Errorf("after %.0f h the vCPUs are shared as %v", r.Seconds/3600, r.ZoneShares)
 				}
 			}

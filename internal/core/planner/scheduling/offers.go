@@ -75,15 +75,12 @@ type offer struct {
 	offering     *model.Offering
 	// cooldown is the longest-lasting cool-down that rules the offer out.
 	cooldown *model.Cooldown
-	// reclaimed reports a spot pool that EC2 has lately taken capacity back from.
-	reclaimed bool
+	// risk is the dollars an hour put on a spot pool that EC2 has lately taken capacity back from.
+	risk float64
 }
 
-// cost is the offer's price with its pool's overhead for each node, and the risk of a spot pool
-// that was reclaimed.
-func (o *offer) cost() float64 {
-	return o.offering.Price*(1+reclaimedPremium*float64(oneIf(o.reclaimed))) + o.pool.NodeOverhead.Amount
-}
+// cost is the offer's price with its pool's overhead for each node, and its risk.
+func (o *offer) cost() float64 { return o.offering.Price + o.pool.NodeOverhead.Amount + o.risk }
 
 // billed is cost without what is only estimated.
 func (o *offer) billed() float64 { return o.offering.Price + o.pool.StatedOverhead() }
@@ -136,7 +133,7 @@ func (sch *Scheduler) offerTable() *offerTable {
 		target.order = i
 	}
 	table.targets = len(targets)
-	sch.markReclaimed(table.offers)
+	sch.priceReclaims(table.offers)
 	slices.SortFunc(table.offers, func(a, b offer) int {
 		if a.cost() != b.cost() {
 			return cmp.Compare(a.cost(), b.cost())

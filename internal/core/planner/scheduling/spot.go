@@ -17,9 +17,6 @@ const (
 	// spreadPremium is the most that spreading may add to the price of the pools, and
 	// launchPremium the most that it may add to that of the new nodes.
 	spreadPremium, launchPremium = 0.03, 0.10
-	// reclaimedPremium is how much dearer a spot pool counts while it is avoided: as much as a
-	// spot fallback may cost.
-	reclaimedPremium = spotBand
 	// leastListings is how many launches may list a spot pool as a fallback, however small their
 	// pool. Otherwise they would have too few types each.
 	leastListings = 4
@@ -30,8 +27,10 @@ type spotPool struct{ pool, instanceType, zone string }
 
 func (o *offer) spotPool() spotPool { return spotPool{o.pool.Name, o.instanceType.Name, o.zone} }
 
-// markReclaimed marks the offers of the spot pools that are avoided now.
-func (sch *Scheduler) markReclaimed(offers []offer) {
+// priceReclaims puts a price on the risk of the spot pools that are avoided now. One alone counts as
+// twice as dear. The more there are, the less that says of each, and a node that is bought dearer
+// stays after the risk has passed, so they share that premium.
+func (sch *Scheduler) priceReclaims(offers []offer) {
 	reclaimed := map[[2]string]bool{}
 	for _, r := range sch.snapshot.Memory.Reclaims {
 		if r.Until.After(sch.snapshot.Now) {
@@ -39,29 +38,36 @@ func (sch *Scheduler) markReclaimed(offers []offer) {
 		}
 	}
 	for i := 0; i < len(offers) && len(reclaimed) > 0; i++ {
-		o := &offers[i]
-		o.reclaimed = o.capacityType == model.Spot && reclaimed[[2]string{o.instanceType.Name, o.zone}]
+		if o := &offers[i]; o.capacityType == model.Spot && reclaimed[[2]string{o.instanceType.Name, o.zone}] {
+			o.risk = o.offering.Price * max(launchPremium, spotBand/float64(len(reclaimed)))
+		}
 	}
 }
 
-// A spotUse sums the vCPUs of some nodes: of all by pool, and of the spot ones by spot pool.
+// A spotUse sums some nodes.
 type spotUse struct {
-	total map[string]int64
-	spot  map[spotPool]int64
+	// total holds the vCPUs of each pool, and largest those of its largest spot node.
+	total, largest map[string]int64
 	// nodes counts the nodes of each spot pool.
 	nodes map[spotPool]int
 }
 
 func (u spotUse) add(of spotPool, capacityType string, vCPUs int64) {
 	if u.total[of.pool] += vCPUs; capacityType == model.Spot {
-		u.spot[of] += vCPUs
+		u.largest[of.pool] = max(u.largest[of.pool], vCPUs)
 		u.nodes[of]++
 	}
 }
 
+// limit returns the most vCPUs that one spot pool should have, if that is a share of its pool.
+// Nothing is gained by a limit below what a single node puts at risk.
+func (u spotUse) limit(pool string, share float64) int64 {
+	return max(int64(share*float64(u.total[pool])), u.largest[pool])
+}
+
 // spotUse sums the nodes that stay, and some new ones.
 func (r *run) spotUse(bought []*newNode) spotUse {
-	u := spotUse{map[string]int64{}, map[spotPool]int64{}, map[spotPool]int{}}
+	u := spotUse{map[string]int64{}, map[string]int64{}, map[spotPool]int{}}
 	for _, ni := range r.existing {
 		if !r.leaving[ni.index] {
 			u.add(spotPool{ni.Pool, ni.InstanceType(), ni.zone}, ni.CapacityType(), ni.vCPUs)
@@ -78,15 +84,12 @@ func (r *run) buysSpot() bool {
 	return slices.ContainsFunc(r.newNodes, func(n *newNode) bool { return n.table.offers[n.offer].capacityType == model.Spot })
 }
 
-// largestSpotShare returns the largest share of its pool that a spot pool with a new node has. A
-// spot pool of one node does not count, since spreading cannot make it smaller.
-func (r *run) largestSpotShare(u spotUse) (largest float64) {
-	for _, n := range r.newNodes {
-		if o := &r.offerTable().offers[n.offer]; o.capacityType == model.Spot && u.nodes[o.spotPool()] > 1 {
-			largest = max(largest, float64(u.spot[o.spotPool()])/float64(max(1, u.total[o.pool.Name])))
-		}
-	}
-	return largest
+// crowdsSpotPool reports whether some new node is in a spot pool that exceeds its limit.
+func (r *run) crowdsSpotPool(u spotUse, share float64) bool {
+	return slices.ContainsFunc(r.newNodes, func(n *newNode) bool {
+		o := &n.table.offers[n.offer]
+		return o.capacityType == model.Spot && u.nodes[o.spotPool()] > o.mostNodes(u.limit(o.pool.Name, share))
+	})
 }
 
 // retryOverSpotPools places a request again with a limit on each spot pool, if the cheapest
@@ -104,13 +107,13 @@ func (sch *Scheduler) retryOverSpotPools(cheapest Placement) Placement {
 	}
 	affordable := cheapest.objective() + min(spreadPremium*price, launchPremium*cheapest.Price())
 	for _, share := range []float64{spotPoolShare, 2 * spotPoolShare} {
-		if r.largestSpotShare(use) <= share {
+		if !r.crowdsSpotPool(use, share) {
 			break
 		}
 		request := r.request
 		request.PriceCutoff, request.spotLimits = 0, map[string]int64{}
-		for pool, vCPUs := range use.total {
-			request.spotLimits[pool] = int64(share * float64(vCPUs))
+		for pool := range use.total {
+			request.spotLimits[pool] = use.limit(pool, share)
 		}
 		if spread := sch.place(request); spread.objective() <= affordable && spread.canReplace(cheapest) {
 			return spread
@@ -120,7 +123,7 @@ func (sch *Scheduler) retryOverSpotPools(cheapest Placement) Placement {
 }
 
 // canReplace reports whether a placement serves the pods as well as another, from pools of the
-// same weights.
+// same weights, and leaves their zones as even.
 func (p Placement) canReplace(other Placement) bool {
 	podsByWeight := func(p Placement) map[int32]int {
 		pods := map[int32]int{}
@@ -129,7 +132,10 @@ func (p Placement) canReplace(other Placement) bool {
 		}
 		return pods
 	}
-	return p.ServesAsWell(other) && maps.Equal(podsByWeight(p), podsByWeight(other))
+	lessEven := func(pl *pool) bool {
+		return len(p.run.nodesOf(pl, p.run.newNodes)) > 0 && p.run.balanced(pl) && p.Zones(pl.Name).ExcessVCPUs() > other.Zones(pl.Name).ExcessVCPUs()
+	}
+	return !slices.ContainsFunc(p.run.offerTable().pools, lessEven) && p.ServesAsWell(other) && maps.Equal(podsByWeight(p), podsByWeight(other))
 }
 
 // A spotQuota keeps new nodes out of the spot pools that have reached their limit. A nil one has no limit.
@@ -225,8 +231,8 @@ func (l spotListings) allows(o *offer) bool {
 		return true
 	}
 	pool := o.spotPool()
-	most, nodes := o.mostNodes(int64(spotPoolShare*float64(l.use.total[o.pool.Name]))), l.use.nodes[pool]
-	return !o.reclaimed && nodes < most && nodes+l.listed[pool] < max(most, leastListings)
+	most, nodes := o.mostNodes(l.use.limit(o.pool.Name, spotPoolShare)), l.use.nodes[pool]
+	return o.risk == 0 && nodes < most && nodes+l.listed[pool] < max(most, leastListings)
 }
 
 func (l spotListings) add(o *offer) {

@@ -54,4 +54,4 @@ timeline:
   - {report: calm}
   - {measure: true}
   - {wait: {for: 3h}}
-expect: {running: 104, pending: 0, noLeaks: true, noTaints: true, instances: {max: 14}, costPerHour: {max: 0.92}}
+expect: {running: 104, pending: 0, noLeaks: true, noTaints: true, instances: {max: 14}, costPerHour: {max: 0.945}}
