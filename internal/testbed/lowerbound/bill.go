@@ -41,7 +41,7 @@ func (h history) with(m moment) history {
 // leastBill returns the dollars below which the account's bill for a period cannot be.
 func (h history) leastBill(account *ec2.Account, from, to time.Time) (dollars float64) {
 	for start := from; start.Before(to); {
-		end := earlier(start.Truncate(time.Hour).Add(time.Hour), to)
+		end := slices.MinFunc([]time.Time{start.Truncate(time.Hour).Add(time.Hour), to}, time.Time.Compare)
 		dollars, start = dollars+h.usageIn(start, end).leastBill(allowancesIn(account, start, end)), end
 	}
 	return dollars
@@ -63,7 +63,7 @@ func (h history) usageIn(from, to time.Time) *usage {
 		if i+1 < len(h) {
 			until = h[i+1].since
 		}
-		if seconds := secondsInBoth(from, to, h[i].since, until); seconds > 0 {
+		if seconds := time.Hour.Seconds() * ec2.HoursInBoth(from, to, h[i].since, until); seconds > 0 {
 			u.addPods(h[i].pods, seconds, seen)
 			u.addFixed(h[i].fixed, seconds)
 		}
@@ -134,7 +134,7 @@ type allowance struct {
 // allowancesIn passes over the commitments that are not in the account's bill.
 func allowancesIn(account *ec2.Account, from, to time.Time) (list []allowance) {
 	add := func(term ec2.Term, perHour, amount float64, rate func(node) float64) {
-		if seconds := secondsInBoth(from, to, term.Start, term.End); seconds > 0 {
+		if seconds := time.Hour.Seconds() * ec2.HoursInBoth(from, to, term.Start, term.End); seconds > 0 {
 			list = append(list, allowance{perHour * seconds / time.Hour.Seconds(), amount * seconds, rate})
 		}
 	}
@@ -154,19 +154,4 @@ func allowancesIn(account *ec2.Account, from, to time.Time) (list []allowance) {
 		}
 	}
 	return list
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
-}
-
-// secondsInBoth returns for how many seconds two periods overlap.
-func secondsInBoth(from, to, otherFrom, otherTo time.Time) float64 {
-	if otherFrom.After(from) {
-		from = otherFrom
-	}
-	return max(0, earlier(to, otherTo).Sub(from).Seconds())
 }

@@ -42,11 +42,12 @@ func (p *pass) restoreOnDemandShare(pl *pool) {
 
 // missesOnDemandShare returns a cause if an operation, with its replacements and a placement of its
 // pods, would lower an on-demand share to save money, or would not raise the one that it is for.
-// That happens when on-demand launches fail and spot takes their place.
+// That happens when on-demand launches fail and spot takes their place. A consolidation that has
+// removed a node is finished, since the share that it began with is no longer known.
 func (p *pass) missesOnDemandShare(op *operation, placement scheduling.Placement) model.Cause {
 	replacements, pl := modelsOf(op.replacements), op.nodes[0].pool
 	switch {
-	case op.Reason == model.NodeUnderutilized:
+	case op.Reason == model.NodeUnderutilized && len(op.nodes) == len(op.Nodes):
 		return p.moves.LowersOnDemandShare(placement, replacements)
 	case op.Reason == model.NodeOnDemandShare && p.moves.OnDemandGain(pl.Pool, placement, replacements) < 1:
 		return model.Cause{Reason: model.OnDemandShareUnmet, Pool: pl.Name, Figures: model.Figures{Required: pl.OnDemandShare}}

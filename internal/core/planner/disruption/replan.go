@@ -21,7 +21,8 @@ func (p *pass) replan(op *operation) {
 	if slices.ContainsFunc(op.replacements, func(n *node) bool { return n.Phase == model.Launching && n.InstanceID == "" }) {
 		return
 	}
-	if op.FillsCommitments {
+	refused := func(c model.Cooldown) bool { return c.CapacityType != model.Spot && c.Until.After(op.Started) }
+	if op.FillsCommitments && slices.ContainsFunc(p.Memory.Cooldowns, refused) {
 		p.discountCommitments(op)
 	}
 	scheduler := p.schedulerFor(op)

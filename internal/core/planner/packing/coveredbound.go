@@ -11,8 +11,8 @@ import (
 // mostPartColumns bounds the parts that are told apart, times the commitments.
 const mostPartColumns = 120
 
-// fewCommitments is the most for which the work of the finer methods is worth it, since that grows
-// with the cube of their number.
+// fewCommitments is the most for which a bound tells parts apart, and a solution is sought by
+// patterns and exact regrouping. The work of those grows steeply with their number.
 const fewCommitments = 12
 
 // A boundPart is a [Part], or the sum of the smallest parts in one measure.

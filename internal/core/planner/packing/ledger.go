@@ -75,6 +75,16 @@ func (l *ledger) left() []float64 {
 	return l.lazyLeft
 }
 
+// unused lists the commitments of which something is left.
+func (l *ledger) unused() (commitments []int) {
+	for at, amount := range l.left() {
+		if amount > 0 {
+			commitments = append(commitments, at)
+		}
+	}
+	return commitments
+}
+
 // pay returns what a bin costs, and takes what it uses from left.
 func (p *packer) pay(left []float64, b Bin) float64 {
 	if left == nil || b.Covered == nil {

@@ -39,7 +39,7 @@ func (s *solver) paidBy(commitment, offer int, room Vector) paidColumn {
 // that. The search starts from the patterns of another solution.
 func (s *solver) patternSolutions(start solution) []solution {
 	classes := s.remaining.classes
-	if len(s.ledger.left()) > fewCommitments {
+	if len(s.ledger.unused()) > fewCommitments {
 		return nil
 	}
 	if len(s.groups) > 1 || len(classes) > maxPatternClasses || len(start.bins) < max(minPatternBins, len(classes)) || start.list < s.lpCost*1.005 {

@@ -20,20 +20,13 @@ const mostAssignments = 40_000
 // against the quota on its own, not all of them together.
 func (p *packer) regroup(chunks [][]int32, toBeat float64) ([]Bin, bool) {
 	search := assignmentSearch{packer: p, least: toBeat, rest: p.partitionsOf(chunks, nil)}
-	left := p.ledger.left()
-	for at, amount := range left {
-		if amount > 0 {
-			search.covered = append(search.covered, coveredPartitions{commitment: at})
+	// Among many, the bins that were filled for them one by one are good enough.
+	if unused := p.ledger.unused(); len(unused) <= fewCommitments {
+		for _, at := range unused {
+			search.covered = append(search.covered, coveredPartitions{at, p.partitionsOf(chunks, p.ledger.Offers[at])})
 		}
 	}
-	// Among so many, the bins that were filled for them one by one are good enough.
-	if len(search.covered) > fewCommitments {
-		search.covered = nil
-	}
-	for i, c := range search.covered {
-		search.covered[i].partitions = p.partitionsOf(chunks, p.ledger.Offers[c.commitment])
-	}
-	search.assign(search.covered, 1<<len(chunks)-1, left, 0)
+	search.assign(search.covered, 1<<len(chunks)-1, p.ledger.left(), 0)
 	p.knapsack.work += search.tried - 1
 	return search.best, search.best != nil
 }

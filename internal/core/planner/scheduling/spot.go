@@ -14,8 +14,8 @@ const (
 	// spotPoolShare is the most of a pool's vCPUs that one spot pool should have. It leaves a
 	// margin below a fifth, since the pool's size changes.
 	spotPoolShare = 1.0 / 6
-	// spreadPremium is the most that spreading may add to the price of the pools, and
-	// launchPremium the most that it may add to that of the new nodes.
+	// One placement may pay for spreading at most spreadPremium of its pools' price, and at most
+	// launchPremium of its new nodes'.
 	spreadPremium, launchPremium = 0.03, 0.10
 	// leastListings is how many launches may list a spot pool as a fallback, however small their
 	// pool. Otherwise they would have too few types each.
@@ -188,7 +188,8 @@ func (q *spotQuota) add(offer, nodes int) bool {
 }
 
 // withinSpotLimits lets a step move nodes whatever the limits, since a spot pool that is full when
-// one node comes may lose another later. Nodes that end up beyond a limit then change their type.
+// one node comes may lose another later. Nodes that end up beyond a limit then change their type,
+// if another holds their pods.
 func (r *run) withinSpotLimits(move func()) {
 	if r.request.spotLimits == nil || len(r.newNodes) == 0 {
 		move()

@@ -182,8 +182,8 @@ func earlier(a, b time.Time) time.Time {
 	return b
 }
 
-// hoursInBoth returns for how many hours two periods overlap.
-func hoursInBoth(from, to, otherFrom, otherTo time.Time) float64 {
+// HoursInBoth returns for how many hours two periods overlap.
+func HoursInBoth(from, to, otherFrom, otherTo time.Time) float64 {
 	if otherFrom.After(from) {
 		from = otherFrom
 	}

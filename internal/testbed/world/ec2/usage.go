@@ -39,7 +39,7 @@ type billingHour struct {
 }
 
 func (h *billingHour) hoursOf(t Term) float64 {
-	return hoursInBoth(h.cuts[0], h.cuts[len(h.cuts)-1], t.Start, t.End)
+	return HoursInBoth(h.cuts[0], h.cuts[len(h.cuts)-1], t.Start, t.End)
 }
 
 // billingHours divides a period into clock hours, each with its usage in a fixed order.
@@ -86,7 +86,7 @@ func newBillingHour(start, end time.Time, terms []Term) *billingHour {
 // addUsage adds the part of an hour in which an instance ran at one price.
 func (a *Account) addUsage(h *billingHour, in *instance, since priceChange, until time.Time) {
 	for i, from := range h.cuts[:len(h.cuts)-1] {
-		hours := hoursInBoth(from, h.cuts[i+1], since.at, until)
+		hours := HoursInBoth(from, h.cuts[i+1], since.at, until)
 		if hours == 0 {
 			continue
 		}
