@@ -222,6 +222,13 @@ func TestAPlanSaysWhatKeepsACommitmentFromBeingUsed(t *testing.T) {
 		return s.Nodes[0]
 	}
 	compute := plantest.ComputePlan(5)
+	t.Run("a requirement is named although all nodes are covered", func(t *testing.T) {
+		s := plantest.Cluster(spotOrOnDemand())
+		s.Pending, s.Commitments = web().Pods(1), []*model.Commitment{compute, plantest.Reserved("i4i.xlarge", 2, "")}
+		if unused := planner.NewPreview(s).Costs().Unused; len(unused) != 2 || !strings.Contains(unused[0].Message(), "instance-category In") {
+			t.Errorf("the causes are %+v", unused)
+		}
+	})
 	for want, tc := range map[string]struct {
 		pools      []*plantest.PoolBuilder
 		commitment *model.Commitment

@@ -11,70 +11,75 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
-// A billedNode is a node of the planned fleet whose price is on the bill, beside the commitments.
-type billedNode struct {
+// A plannedNode is a node of the planned fleet that has pods.
+type plannedNode struct {
 	// node is nil for a launch.
 	node               *model.Node
 	pool, capacityType string
 	instance           bill.Instance
 	pods               []*model.Pod
+	// covered reports that it adds nothing to the bill.
+	covered bool
 }
 
 // explainUnused says what keeps the planned fleet from using each commitment that it leaves over.
 func (p *Preview) explainUnused(planned, eventual model.Bill) (causes []model.Cause) {
-	var billed []billedNode
+	var nodes []plannedNode
 	for i, use := range planned.Commitments {
 		if use.Left == 0 {
 			continue
 		}
-		if billed == nil {
-			billed = p.billedNodes()
+		if nodes == nil {
+			nodes = p.plannedNodes()
 		}
 		cause := model.Cause{Reason: model.CommitmentUnused, Subject: use.Name, Figures: model.Figures{Price: use.Unused}}
 		if eventual.Commitments[i].Left < use.Left/2 {
 			cause.Detail = "consolidation will use it once budgets and waits allow"
 		} else {
-			cause.Detail = p.whyUnused(use.Commitment, billed)
+			cause.Detail = p.whyUnused(use.Commitment, nodes)
 		}
 		causes = append(causes, cause)
 	}
 	return causes
 }
 
-// billedNodes lists the dearest first.
-func (p *Preview) billedNodes() []billedNode {
-	var nodes []billedNode
+// plannedNodes lists the dearest first.
+func (p *Preview) plannedNodes() []plannedNode {
+	var nodes []plannedNode
 	staying := p.Staying()
 	for i, instance := range bill.OfNodes(staying) {
 		n := staying[i]
 		pods := slices.DeleteFunc(slices.Clone(n.Pods), func(pod *model.Pod) bool { return !pod.Movable() })
-		nodes = append(nodes, billedNode{node: n, pool: n.Pool, capacityType: n.CapacityType(), instance: instance, pods: pods})
+		nodes = append(nodes, plannedNode{node: n, pool: n.Pool, capacityType: n.CapacityType(), instance: instance, pods: pods})
 	}
 	for _, l := range p.Launches() {
-		nodes = append(nodes, billedNode{pool: l.Pool, capacityType: l.CapacityType, instance: bill.OfChoice(l.Choices[0], l.Labels), pods: l.Pods})
+		nodes = append(nodes, plannedNode{pool: l.Pool, capacityType: l.CapacityType, instance: bill.OfChoice(l.Choices[0], l.Labels), pods: l.Pods})
 	}
 	fleet := bill.NewFleet(p.Snapshot).With(slices.Concat(bill.OfNodes(staying), bill.OfLaunches(p.Launches()))...)
 	covered := map[bill.Instance]bool{}
-	nodes = slices.DeleteFunc(nodes, func(n billedNode) bool {
-		if n.capacityType == model.Reserved {
-			return true
-		}
+	nodes = slices.DeleteFunc(nodes, func(n plannedNode) bool { return len(n.pods) == 0 })
+	for i, n := range nodes {
 		if _, known := covered[n.instance]; !known {
 			covered[n.instance] = fleet.Without(n.instance).Covers(n.instance) > n.instance.Coverable()-move.Epsilon
 		}
-		return covered[n.instance] || len(n.pods) == 0
-	})
-	slices.SortStableFunc(nodes, func(a, b billedNode) int { return cmp.Compare(b.instance.Price, a.instance.Price) })
+		nodes[i].covered = covered[n.instance] || n.capacityType == model.Reserved
+	}
+	slices.SortStableFunc(nodes, func(a, b plannedNode) int { return cmp.Compare(b.instance.Price, a.instance.Price) })
 	return nodes
 }
 
 // mostSamples bounds the pods that are tried on a commitment's instance types.
 const mostSamples = 200
 
-// whyUnused tries one pod of each kind from the billed nodes on what a commitment covers.
-func (p *Preview) whyUnused(c *model.Commitment, billed []billedNode) string {
-	request, nodeOf, seen := scheduling.Request{SkipNode: move.EveryNode, Quick: true}, map[*model.Pod]billedNode{}, map[*model.PodSpec]bool{}
-	for _, n := range billed {
+// whyUnused tries one pod of each kind on what a commitment covers. It takes them from the uncovered
+// nodes, if there are any.
+func (p *Preview) whyUnused(c *model.Commitment, nodes []plannedNode) string {
+	uncovered := slices.DeleteFunc(slices.Clone(nodes), func(n plannedNode) bool { return n.covered })
+	if len(uncovered) > 0 {
+		nodes = uncovered
+	}
+	request, nodeOf, seen := scheduling.Request{SkipNode: move.EveryNode, Quick: true}, map[*model.Pod]plannedNode{}, map[*model.PodSpec]bool{}
+	for _, n := range nodes {
 		if n.node != nil {
 			request.Leaving = append(request.Leaving, n.node)
 		}
@@ -84,21 +89,21 @@ func (p *Preview) whyUnused(c *model.Commitment, billed []billedNode) string {
 			}
 		}
 	}
-	if len(request.Pods) == 0 {
-		return "there is not enough demand: commitments cover every node that has pods"
-	}
 	trial := *p.Snapshot
 	trial.Pools = coveredPools(trial.Pools, c)
 	if len(trial.Pools) == 0 {
 		return "no pool's EC2NodeClass can launch an instance that it covers"
 	}
 	placement := scheduling.NewScheduler(&trial, request.Pods).Place(request)
-	if len(placement.Launches()) == 0 {
+	if len(placement.Launches()) == 0 && len(request.Pods) > 0 {
 		u := placement.Unschedulable()[0]
 		if u.Cause.Reason == model.NoOfferings {
 			return fmt.Sprintf("pool %s does not allow what it covers: %s", u.Cause.Pool, u.Cause.Detail)
 		}
-		return fmt.Sprintf("no pod of an uncovered node can run on what it covers; for %s, %s", u.Pods[0].Spec.Workload, u.Cause.Message())
+		return fmt.Sprintf("no pod that needs it can run on what it covers; for %s, %s", u.Pods[0].Spec.Workload, u.Cause.Message())
+	}
+	if len(uncovered) == 0 {
+		return "there is not enough demand: commitments cover every node that has pods"
 	}
 	why := ""
 	for _, l := range placement.Launches() {
@@ -113,8 +118,8 @@ func (p *Preview) whyUnused(c *model.Commitment, billed []billedNode) string {
 	return why
 }
 
-// obstacle returns what keeps a pod of a billed node from a covered launch that could run it, or "".
-func (p *Preview) obstacle(n billedNode, covered model.Launch) string {
+// obstacle returns what keeps a pod of an uncovered node from a covered launch that could run it, or "".
+func (p *Preview) obstacle(n plannedNode, covered model.Launch) string {
 	pools := &move.Planner{Snapshot: p.Snapshot}
 	own := pools.Pool(n.pool)
 	if own == nil {
