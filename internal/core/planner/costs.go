@@ -12,11 +12,8 @@ import (
 
 // Costs are prices of the whole fleet, in dollars an hour.
 type Costs struct {
-	// Current is the list price now, and Planned that after the preview's launches and removals.
-	Current, Planned float64
-	// Eventual is the list price of [Preview.WithoutWaits], or Planned if that has the lower bill.
-	Eventual float64
-	// CurrentBill, PlannedBill and EventualBill are the bills for the same three fleets.
+	// CurrentBill is the bill now, and PlannedBill that after the preview's launches and removals.
+	// EventualBill is that of [Preview.WithoutWaits], or PlannedBill if that is lower.
 	CurrentBill, PlannedBill, EventualBill model.Bill
 	// Unused says what keeps the planned fleet from using each commitment that it leaves over.
 	// Each cause's Subject is the commitment's name.
@@ -39,7 +36,6 @@ func (p *Preview) Costs() Costs {
 		c.LowerBound = LowerBound(p.Snapshot)
 		c.Requirements = costlyRequirements(p.Snapshot, c.LowerBound)
 	}
-	c.Current, c.Planned, c.Eventual = c.CurrentBill.List, c.PlannedBill.List, c.EventualBill.List
 	owed := bill.Of(p.Snapshot, nil, nil).Total
 	c.LowerBound, c.Unused = min(max(owed, c.LowerBound), c.EventualBill.Total), p.explainUnused(c.PlannedBill, c.EventualBill)
 	return c

@@ -80,13 +80,13 @@ func TestTheEventualCostIgnoresWaitsButNotSettings(t *testing.T) {
 			tt.change(s)
 			costs := planner.NewPreview(s).Costs()
 			is := func(cost, nodes float64) bool { return math.Abs(cost-nodes*s.Nodes[0].Price) < 1e-9 }
-			if !is(costs.Current, 2) || !is(costs.Planned, tt.planned) || !is(costs.Eventual, tt.eventual) {
+			if !is(costs.CurrentBill.List, 2) || !is(costs.PlannedBill.List, tt.planned) || !is(costs.EventualBill.List, tt.eventual) {
 				t.Errorf("got %+v, want the price of 2, %v and %v nodes", costs, tt.planned, tt.eventual)
 			}
-			if costs.LowerBound <= 0 || costs.LowerBound > costs.Eventual {
+			if costs.LowerBound <= 0 || costs.LowerBound > costs.EventualBill.List {
 				t.Errorf("the lower bound of %+v is out of range", costs)
 			}
-			if again := planner.NewPreview(s).Costs(); again.Planned != costs.Planned {
+			if again := planner.NewPreview(s).Costs(); again.PlannedBill.List != costs.PlannedBill.List {
 				t.Error("pricing the preview changed its snapshot")
 			}
 		})

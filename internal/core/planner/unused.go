@@ -55,7 +55,7 @@ func (p *Preview) plannedNodes() []plannedNode {
 	for _, l := range p.Launches() {
 		nodes = append(nodes, plannedNode{pool: l.Pool, capacityType: l.CapacityType, instance: bill.OfChoice(l.Choices[0], l.Labels), pods: l.Pods})
 	}
-	fleet := bill.NewFleet(p.Snapshot).With(slices.Concat(bill.OfNodes(staying), bill.OfLaunches(p.Launches()))...)
+	fleet := bill.NewFleet(p.Snapshot).With(bill.OfFleet(staying, p.Launches())...)
 	covered := map[bill.Instance]bool{}
 	nodes = slices.DeleteFunc(nodes, func(n plannedNode) bool { return len(n.pods) == 0 })
 	for i, n := range nodes {

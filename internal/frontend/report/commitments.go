@@ -77,8 +77,7 @@ func (p *Plan) CommitmentRows() [][]string {
 
 // committedFleet returns some nodes and launches under the commitments.
 func (d *Decision) committedFleet(nodes []*model.Node, launches []model.Launch) bill.Fleet {
-	instances := bill.OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() }))
-	return bill.NewFleet(d.Snapshot).With(append(instances, bill.OfLaunches(launches)...)...)
+	return bill.NewFleet(d.Snapshot).With(bill.OfFleet(nodes, launches)...)
 }
 
 // addedToBill returns how far a fleet's bill would fall without some of its instances.

@@ -123,8 +123,8 @@ func (d *Decision) Plan() *Plan {
 		}
 	}
 	costs := d.Costs()
-	p.CurrentCostPerHour, p.CostPerHour = round(costs.Current), round(costs.Planned)
-	p.EventualCostPerHour, p.LowerBoundPerHour = round(costs.Eventual), round(costs.LowerBound)
+	p.CurrentCostPerHour, p.CostPerHour = round(costs.CurrentBill.List), round(costs.PlannedBill.List)
+	p.EventualCostPerHour, p.LowerBoundPerHour = round(costs.EventualBill.List), round(costs.LowerBound)
 	p.CurrentBillPerHour, p.BillPerHour, p.EventualBillPerHour = round(costs.CurrentBill.Total), round(costs.PlannedBill.Total), round(costs.EventualBill.Total)
 	p.UnusedCommitmentPerHour, p.Commitments = round(costs.PlannedBill.Unused), commitmentsOf(&costs)
 	p.Notes = append(p.Notes, d.endedCommitments()...)

@@ -21,7 +21,7 @@ import (
 
 // Of returns the bill for the nodes that are not being deleted, and for the launches.
 func Of(s *model.Snapshot, nodes []*model.Node, launches []model.Launch) model.Bill {
-	instances := append(OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() })), OfLaunches(launches)...)
+	instances := OfFleet(nodes, launches)
 	empty := NewFleet(s)
 	b := model.Bill{List: ListPrice(instances), Commitments: empty.With(instances...).Uses()}
 	b.Total = max(0, b.List-empty.Covers(instances...))

@@ -24,6 +24,12 @@ type Instance struct {
 	Standard bool
 }
 
+// OfFleet returns the instances of the nodes that are not being deleted, and of the launches.
+func OfFleet(nodes []*model.Node, launches []model.Launch) []Instance {
+	staying := slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() })
+	return append(OfNodes(staying), OfLaunches(launches)...)
+}
+
 // OfNodes returns the nodes' instances.
 func OfNodes(nodes []*model.Node) []Instance {
 	instances := make([]Instance, len(nodes))

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
-	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/steering"
 )
 
@@ -59,16 +58,10 @@ func (p *pass) staysClosed(n *node, l model.LeavingNode) bool {
 	if n.empty() && n.pool.frozen(model.NodeEmpty) {
 		return false
 	}
-	waiting := slices.DeleteFunc(slices.Clone(p.Pending), func(pod *model.Pod) bool { return !wouldFitIfOpen(pod, n) })
-	switch {
-	case len(waiting) == 0:
-		return true
-	case l.Rate == 0 && !n.empty(), slices.ContainsFunc(waiting, p.overdue):
-		return false
-	default:
-		skip := func(other *model.Node) bool { return other == n.Node }
-		return p.scheduler().Place(scheduling.Request{Pods: waiting, SkipNode: skip, Quick: true}).Complete()
+	if l.Rate == 0 && !n.empty() {
+		return !slices.ContainsFunc(p.Pending, func(pod *model.Pod) bool { return wouldFitIfOpen(pod, n) })
 	}
+	return len(p.strandedWithout([]*node{n})) == 0
 }
 
 // wouldFitIfOpen looks at taints, labels and resources, but not at other pods' affinity or spread.

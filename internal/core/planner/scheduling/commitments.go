@@ -17,7 +17,7 @@ func (sch *Scheduler) fleet() bill.Fleet {
 	if sch.lazyFleet == nil {
 		fleet := bill.NewFleet(sch.snapshot)
 		if len(fleet.Commitments()) > 0 {
-			fleet = fleet.With(instancesWhere(sch.snapshot.Nodes, func(n *model.Node) bool { return sch.removedBy(n) == "" })...)
+			fleet = fleet.With(sch.instancesRemovedBy("")...)
 		}
 		sch.lazyFleet = &fleet
 	}
@@ -37,8 +37,10 @@ func (sch *Scheduler) removedBy(n *model.Node) string {
 	return sch.lazyRemovedBy[n.Claim]
 }
 
-func instancesWhere(nodes []*model.Node, keep func(*model.Node) bool) []bill.Instance {
-	return bill.OfNodes(slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Deleted.IsZero() || !keep(n) }))
+// instancesRemovedBy returns the instances that an operation has yet to remove, or with "" those
+// that none removes.
+func (sch *Scheduler) instancesRemovedBy(id string) []bill.Instance {
+	return bill.OfFleet(slices.DeleteFunc(slices.Clone(sch.snapshot.Nodes), func(n *model.Node) bool { return sch.removedBy(n) != id }), nil)
 }
 
 // FleetWithout returns the nodes that are to stay, less some. If those are only a part of an
@@ -52,10 +54,10 @@ func (sch *Scheduler) FleetWithout(nodes []*model.Node) bill.Fleet {
 	for _, n := range nodes {
 		if id := sch.removedBy(n); !seen[id] {
 			seen[id] = true
-			fleet = fleet.With(instancesWhere(sch.snapshot.Nodes, func(other *model.Node) bool { return sch.removedBy(other) == id })...)
+			fleet = fleet.With(sch.instancesRemovedBy(id)...)
 		}
 	}
-	return fleet.Without(instancesWhere(nodes, func(*model.Node) bool { return true })...)
+	return fleet.Without(bill.OfFleet(nodes, nil)...)
 }
 
 // staying returns the fleet without the request's leaving nodes.
