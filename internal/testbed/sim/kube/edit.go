@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -47,6 +48,7 @@ var modelled = map[string]kindInfo{
 	"PersistentVolumeClaim": {&corev1.PersistentVolumeClaim{}, true}, "ConfigMap": {&corev1.ConfigMap{}, true},
 	"Service": {&corev1.Service{}, true}, "ResourceQuota": {&corev1.ResourceQuota{}, true},
 	"PodTemplate": {&corev1.PodTemplate{}, true}, "CapacityBuffer": {&autoscalingv1beta1.CapacityBuffer{}, true},
+	"ResourceClaim": {&resourcev1.ResourceClaim{}, true}, "ResourceClaimTemplate": {&resourcev1.ResourceClaimTemplate{}, true},
 
 	"Namespace": {&corev1.Namespace{}, false}, "Node": {&corev1.Node{}, false},
 	"PriorityClass": {&schedulingv1.PriorityClass{}, false}, "RuntimeClass": {&nodev1.RuntimeClass{}, false},
@@ -54,6 +56,7 @@ var modelled = map[string]kindInfo{
 	"NodePool": {&karpv1.NodePool{}, false}, "NodeClaim": {&karpv1.NodeClaim{}, false},
 	"EC2NodeClass": {&awsv1.EC2NodeClass{}, false}, "ENIConfig": {&unstructured.Unstructured{}, false},
 	"NodeOverlay": {&karpv1alpha1.NodeOverlay{}, false},
+	"DeviceClass": {&resourcev1.DeviceClass{}, false}, "ResourceSlice": {&resourcev1.ResourceSlice{}, false},
 }
 
 // Models reports whether objects of a kind have any effect.
