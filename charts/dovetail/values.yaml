@@ -17,13 +17,19 @@ settings:
   enableZonalShift: false
   disableDryRun: false
   disableClusterStateObservability: false
-  ignoreDRARequests: true
+  # Pods with dynamic resource claims get nodes unless this is true. Either DRA gate below overrules it.
+  ignoreDRARequests: null
+  # Short for both DRA gates. It cannot be set together with them, or with ignoreDRARequests.
+  enableDRA: false
+  # With nodeRepair: delete unhealthy nodes at once, with no replacement first and outside budgets.
+  legacyNodeRepair: false
   vmMemoryOverheadPercent: 0.075
   reservedENIs: 0
   batchIdleDuration: 1s
   batchMaxDuration: 10s
   amiRefreshInterval: 1m
   subnetRefreshInterval: 1m
+  securityGroupRefreshInterval: 1m
   preferencePolicy: Respect
   minValuesPolicy: Strict
   # Dovetail's own: point pods at the new node that was planned for them.
@@ -38,9 +44,19 @@ settings:
     capacityBuffer: false
     nodeOverlay: false
     nodeRepair: false
+    podDeletionCostManagement: false
     reservedCapacity: true
     spotToSpotConsolidation: false
     staticCapacity: false
+    terminateFirstDrift: false
+    terminateFirstRepair: false
+  awsFeatureGates:
+    nodeClassCEL: false
+    # These devices are always forecast, so the two gates only overrule ignoreDRARequests.
+    draEFA: null
+    draNVIDIAGPU: null
+    # No effect: an unhealthy node is replaced, never rebooted.
+    rebootForRepair: false
 
 # Dovetail's own: the cluster's share of your Savings Plans and Reserved Instances, which becomes
 # the ConfigMap dovetail-commitments. `dovetail doctor` prints the account's. Empty: no ConfigMap.

@@ -31,7 +31,10 @@ type source struct {
 }
 
 // plannerFlags names the controller's flags that affect a decision.
-var plannerFlags = []string{"feature-gates", "preference-policy", "min-values-policy", "reserved-enis", "vm-memory-overhead-percent"}
+var plannerFlags = []string{
+	"feature-gates", "aws-feature-gates", "ignore-dra-requests", "legacy-node-repair",
+	"preference-policy", "min-values-policy", "reserved-enis", "vm-memory-overhead-percent",
+}
 
 // unnamedCluster satisfies the controller's options, which need a name where a plan does not.
 const unnamedCluster = "(unnamed)"

@@ -13,17 +13,19 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 )
 
-// karpenterFlags lists Karpenter's flags by their defaults.
+// karpenterFlags lists Karpenter's flags by their defaults. Only ignore-dra-requests has another here.
 var karpenterFlags = map[string]string{
 	"":      "cluster-name cluster-endpoint cluster-ca-bundle interruption-queue leader-election-namespace karpenter-service",
-	"false": "isolated-vpc eks-control-plane disable-dry-run enable-zonal-shift enable-profiling disable-leader-election disable-cluster-state-observability",
-	"true":  "ignore-dra-requests disable-controller-warmup",
+	"false": "isolated-vpc eks-control-plane disable-dry-run enable-zonal-shift enable-profiling disable-leader-election disable-cluster-state-observability legacy-node-repair",
+	"true":  "disable-controller-warmup",
 	"8080":  "metrics-port", "8081": "health-probe-port", "200": "kube-client-qps", "300": "kube-client-burst",
 	"-1": "memory-limit", "1000": "cpu-requests", "0": "reserved-enis", "0.075": "vm-memory-overhead-percent",
-	"1s": "batch-idle-duration", "10s": "batch-max-duration", "1m0s": "ami-refresh-interval subnet-refresh-interval",
+	"1s": "batch-idle-duration", "10s": "batch-max-duration", "1m0s": "ami-refresh-interval subnet-refresh-interval security-group-refresh-interval",
 	"info": "log-level", "stdout": "log-output-paths", "stderr": "log-error-output-paths",
 	"Respect": "preference-policy", "Strict": "min-values-policy", "karpenter-leader-election": "leader-election-name",
-	"CapacityBuffer=false,NodeOverlay=false,NodeRepair=false,ReservedCapacity=true,SpotToSpotConsolidation=false,StaticCapacity=false": "feature-gates",
+	"DRAEFA=false,DRANVIDIAGPU=false,NodeClassCEL=false,RebootForRepair=false": "aws-feature-gates",
+	"CapacityBuffer=false,NodeOverlay=false,NodeRepair=false,PodDeletionCostManagement=false,ReservedCapacity=true," +
+		"SpotToSpotConsolidation=false,StaticCapacity=false,TerminateFirstDrift=false,TerminateFirstRepair=false": "feature-gates",
 }
 
 func TestKarpentersFlagsKeepTheirDefaultsAndVariables(t *testing.T) {

@@ -131,6 +131,10 @@ func TestMistakenValuesAreNamed(t *testing.T) {
 		"commitments=none":                                   "commitments must hold the fields",
 		"settings.interuptionQueue=q":                        "settings.interuptionQueue is not a setting",
 		"controller.image.repository=r/karpenter/controller": "names Karpenter's image",
+
+		"settings.enableDRA=true,settings.ignoreDRARequests=true":                        "decides settings.ignoreDRARequests",
+		"settings.enableDRA=true,settings.awsFeatureGates.draEFA=false":                  "decides settings.awsFeatureGates.draEFA",
+		"settings.legacyNodeRepair=true,settings.featureGates.terminateFirstRepair=true": "turn one of the two off",
 	} {
 		if _, stderr, err := tryHelm(t, "template", chartDir, named, "--set", values); err == nil || !strings.Contains(stderr, want) {
 			t.Errorf("--set %s: got %v and %q, want a failure with %q", values, err, stderr, want)

@@ -54,7 +54,7 @@ func TestEverySettingReachesItsFlag(t *testing.T) {
 	if err := yaml.Unmarshal(must(os.ReadFile(chartDir+"/values.yaml")), &defaults); err != nil {
 		t.Fatal(err)
 	}
-	reached := map[string]bool{}
+	reached := map[string]bool{"enabledra": true} // it excludes other values, and has its own test
 	for flag := range changed {
 		reached[strings.ReplaceAll(flag, "-", "")] = true
 	}
@@ -69,11 +69,20 @@ func TestEverySettingReachesItsFlag(t *testing.T) {
 		"log-level":          "debug", // from controller.env, over logLevel
 		"metrics-port":       "9090",
 		"log-output-paths":   "stdout,/logs/dovetail",
-		"feature-gates":      "CapacityBuffer=true,NodeOverlay=true,NodeRepair=true,ReservedCapacity=false,SpotToSpotConsolidation=true,StaticCapacity=true",
+		"feature-gates": "CapacityBuffer=true,NodeOverlay=true,NodeRepair=true,PodDeletionCostManagement=true,ReservedCapacity=false," +
+			"SpotToSpotConsolidation=true,StaticCapacity=true,TerminateFirstDrift=true,TerminateFirstRepair=false",
+		"aws-feature-gates": "DRAEFA=true,DRANVIDIAGPU=false,NodeClassCEL=true,RebootForRepair=true",
 	} {
 		if changed[flag] != want {
 			t.Errorf("--%s = %q, want %q", flag, changed[flag], want)
 		}
+	}
+}
+
+func TestEnableDRATurnsBothGatesOn(t *testing.T) {
+	changed, warnings := changedFlags(t, renderPod(t, named, "--set=settings.enableDRA=true").Spec.Containers[0])
+	if got := changed["aws-feature-gates"]; !strings.HasPrefix(got, "DRAEFA=true,DRANVIDIAGPU=true,") || len(warnings) > 0 {
+		t.Errorf("got the gates %q and the warnings %q", got, warnings)
 	}
 }
 

@@ -41,7 +41,7 @@ func (r rule) check(t *testing.T, err error) {
 
 // harmlessOffline lists what a plan can be made with although a cluster refuses it.
 var harmlessOffline = []string{
-	`requirements: null`, `disruption: {consolidationPolicy: WhenEmpty}`, `consolidateAfter: 0s, budgets: [{reasons: [Empty, Empty]}]`, `role: null`, `role: ""`,
+	`requirements: null`, `consolidateAfter: 0s, budgets: [{reasons: [Empty, Empty]}]`, `role: null`, `role: ""`,
 }
 
 // checkOffline holds the reader of files to the API server's verdict.
@@ -123,13 +123,13 @@ func TestNodePoolRules(t *testing.T) {
 		{`replicas: -1`, "replicas: Invalid"},
 		{`replicas: 1, weight: 1`, "cannot have a weight"},
 		{`replicas: 1, limits: {nodes: 5, cpu: 8}`, "only nodes"},
-		{`disruption: {consolidationPolicy: WhenEmpty}`, "consolidateAfter: Required"},
+		{`disruption: {consolidationPolicy: WhenEmpty}`, accepted},
 		{`disruption: {consolidateAfter: soon}`, "consolidateAfter: Invalid"},
 		{`disruption: {consolidateAfter: Never, consolidationPolicy: Balanced}`, accepted},
 		{`disruption: {consolidateAfter: 0s, consolidationPolicy: WhenUnderutilized}`, "Unsupported"},
 	})
 	budgets := []rule{
-		{`[{nodes: "0"}, {nodes: 100%, reasons: [Empty, Drifted]}]`, accepted},
+		{`[{nodes: "0"}, {nodes: 100%, reasons: [Empty, Drifted, Unhealthy]}]`, accepted},
 		{`[{schedule: "0 9 * * mon-fri", duration: 8h30m0s}, {schedule: "@daily", duration: 10m}]`, accepted},
 		{list(51, `{}`), "Too many"},
 		{`[{nodes: 101%}]`, "nodes: Invalid"},

@@ -15,7 +15,7 @@ import (
 // Files are defaulted in Go and clusters by the API server. Both must give the same plan.
 func TestDefaultsInGoMatchTheAPIServers(t *testing.T) {
 	checkDefaults[karpv1.NodePool](t, pool, ``)
-	checkDefaults[karpv1.NodePool](t, pool, `disruption: {consolidateAfter: 1m, budgets: [{reasons: [Empty]}]}`)
+	checkDefaults[karpv1.NodePool](t, pool, `disruption: {budgets: [{reasons: [Empty]}]}`)
 	checkDefaults[karpv1.NodePool](t, pool, `disruption: {consolidateAfter: 1m, budgets: []}`)
 	checkDefaults[karpv1.NodeClaim](t, claim, ``)
 	checkDefaults[awsv1.EC2NodeClass](t, class, ``)

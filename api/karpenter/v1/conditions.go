@@ -31,6 +31,8 @@ const (
 	ConditionVolumesDetached      = "VolumesDetached"
 	ConditionInstanceTerminating  = "InstanceTerminating"
 	ConditionConsistentStateFound = "ConsistentStateFound"
+	// ConditionRebooting is set only by Karpenter.
+	ConditionRebooting = "Rebooting"
 )
 
 func (p *NodePool) conditions() condition.List {

@@ -31,12 +31,22 @@ const (
 	AnnotationMinValuesRelaxed       = Group + "/nodeclaim-min-values-relaxed"
 	AnnotationPriceOverlayApplied    = Group + "/price-overlay-applied"
 	AnnotationCapacityOverlayApplied = Group + "/capacity-overlay-applied"
+	// AnnotationRequestedDRADrivers lists, with commas, the drivers whose ResourceSlices a NodeClaim's Node needs to be initialized.
+	AnnotationRequestedDRADrivers = Group + "/requested-dra-drivers"
+	// AnnotationDoNotRepair, if "true" on a Node or NodeClaim, keeps it although it is unhealthy.
+	AnnotationDoNotRepair = Group + "/do-not-repair"
+	// AnnotationDisruptionCost is a 32-bit integer that says how dear a pod's eviction is.
+	AnnotationDisruptionCost = Group + "/disruption-cost"
+	// Karpenter keeps these two on a NodeClaim whose instance it is rebooting.
+	AnnotationRebootPreBootID   = Group + "/reboot-pre-boot-id"
+	AnnotationRebootGracePeriod = Group + "/reboot-termination-grace-period"
 )
 
 // Keys of taints.
 const (
 	TaintKeyUnregistered = Group + "/unregistered"
 	TaintKeyDisrupted    = Group + "/disrupted"
+	TaintKeyRebooting    = Group + "/rebooting"
 )
 
 // UnregisteredTaint keeps pods off a Node until it has its claim's labels and taints.

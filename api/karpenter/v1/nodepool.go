@@ -108,7 +108,7 @@ type NodeClaimTemplateSpec struct {
 type Disruption struct {
 	// ConsolidateAfter is how long a node's pods must stay unchanged before it
 	// is consolidated. Never keeps even empty nodes.
-	// +required
+	// +kubebuilder:default="0s"
 	ConsolidateAfter DurationOrNever `json:"consolidateAfter,omitempty"`
 	// ConsolidationPolicy picks the nodes to consolidate: empty ones (WhenEmpty),
 	// any whose pods can run for less (WhenEmptyOrUnderutilized), or those whose
@@ -134,7 +134,7 @@ const (
 )
 
 // A DisruptionReason is why a working node is removed.
-// +kubebuilder:validation:Enum=Underutilized;Empty;Drifted
+// +kubebuilder:validation:Enum=Underutilized;Empty;Drifted;Unhealthy
 type DisruptionReason string
 
 // Disruption reasons.
@@ -142,6 +142,7 @@ const (
 	DisruptionReasonUnderutilized DisruptionReason = "Underutilized"
 	DisruptionReasonEmpty         DisruptionReason = "Empty"
 	DisruptionReasonDrifted       DisruptionReason = "Drifted"
+	DisruptionReasonUnhealthy     DisruptionReason = "Unhealthy"
 )
 
 // A Budget bounds how many of a pool's nodes are disrupted at once.

@@ -102,6 +102,7 @@ spec:
                             - Underutilized
                             - Empty
                             - Drifted
+                            - Unhealthy
                             type: string
                           maxItems: 50
                           type: array
@@ -122,6 +123,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   consolidateAfter:
+                    default: 0s
                     description: |-
                       ConsolidateAfter is how long a node's pods must stay unchanged before it
                       is consolidated. Never keeps even empty nodes.
@@ -138,8 +140,6 @@ spec:
                     - WhenEmptyOrUnderutilized
                     - Balanced
                     type: string
-                required:
-                - consolidateAfter
                 type: object
               limits:
                 additionalProperties:

@@ -43,6 +43,10 @@
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]
   verbs: [get, list, watch]
+# The devices that pods claim, and those that nodes have.
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+  verbs: [get, list, watch]
 # The VPC CNI's settings, which decide how many addresses a node takes.
 - apiGroups: [crd.k8s.amazonaws.com]
   resources: [eniconfigs]

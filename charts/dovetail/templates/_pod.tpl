@@ -22,10 +22,12 @@
   "ignoreDRARequests" "IGNORE_DRA_REQUESTS"
   "interruptionQueue" "INTERRUPTION_QUEUE"
   "isolatedVPC" "ISOLATED_VPC"
+  "legacyNodeRepair" "LEGACY_NODE_REPAIR"
   "minValuesPolicy" "MIN_VALUES_POLICY"
   "nominatePods" "NOMINATE_PODS"
   "preferencePolicy" "PREFERENCE_POLICY"
   "reservedENIs" "RESERVED_ENIS"
+  "securityGroupRefreshInterval" "SECURITY_GROUP_REFRESH_INTERVAL"
   "shadow" "SHADOW"
   "steerPods" "STEER_PODS"
   "protectWorkloads" "PROTECT_WORKLOADS"
@@ -33,18 +35,18 @@
   "vmMemoryOverheadPercent" "VM_MEMORY_OVERHEAD_PERCENT" }}
 {{- $_ := required "settings.clusterName is required" .Values.settings.clusterName }}
 
-{{- $gates := list }}
-{{- range $gate, $on := .Values.settings.featureGates }}
-{{- $gates = append $gates (printf "%s=%v" (title $gate) $on) }}
-{{- end }}
+{{- include "dovetail.checkGates" .Values.settings }}
+{{- $awsGates := deepCopy (.Values.settings.awsFeatureGates | default dict) }}
+{{- if .Values.settings.enableDRA }}{{ $_ := set $awsGates "draEFA" true }}{{ $_ := set $awsGates "draNVIDIAGPU" true }}{{ end }}
 {{- $values := dict
-  "FEATURE_GATES" (join "," $gates)
+  "FEATURE_GATES" (include "dovetail.gates" .Values.settings.featureGates)
+  "AWS_FEATURE_GATES" (include "dovetail.gates" $awsGates)
   "HEALTH_PROBE_PORT" .Values.controller.healthProbe.port
   "METRICS_PORT" .Values.controller.metrics.port
   "LOG_LEVEL" .Values.logLevel
   "LOG_OUTPUT_PATHS" (join "," .Values.logOutputPaths)
   "LOG_ERROR_OUTPUT_PATHS" (join "," .Values.logErrorOutputPaths) }}
-{{- range $setting, $value := omit .Values.settings "featureGates" }}
+{{- range $setting, $value := omit .Values.settings "featureGates" "awsFeatureGates" "enableDRA" }}
 {{- $name := get $variables $setting | required (printf "settings.%s is not a setting; the settings are %s" $setting (keys $variables | sortAlpha | join ", ")) }}
 {{- $_ := set $values $name (kindIs "invalid" $value | ternary "" (tpl (toString $value) $)) }}
 {{- end }}

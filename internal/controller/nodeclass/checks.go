@@ -1,6 +1,7 @@
 package nodeclass
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -54,7 +55,7 @@ func selectorChecks(opts Options) []check {
 		question: func(c class) string { return fingerprint(c.Spec.SubnetSelectorTerms) },
 		ask:      into(func(s status) *[]awsv1.Subnet { return &s.Subnets }, opts.Classes.ResolveSubnets),
 	}, {
-		condition: awsv1.ConditionSecurityGroupsReady, source: cloud.SourceSecurityGroups, period: usualPeriod,
+		condition: awsv1.ConditionSecurityGroupsReady, source: cloud.SourceSecurityGroups, period: cmp.Or(opts.SecurityGroupRefresh, usualPeriod),
 		question: func(c class) string { return fingerprint(c.Spec.SecurityGroupSelectorTerms) },
 		ask:      into(func(s status) *[]awsv1.SecurityGroup { return &s.SecurityGroups }, opts.Classes.ResolveSecurityGroups),
 	}, {

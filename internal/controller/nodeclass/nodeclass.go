@@ -40,6 +40,7 @@ type Options struct {
 	// ReservedCapacity is the feature gate of that name.
 	ReservedCapacity          bool
 	AMIRefresh, SubnetRefresh time.Duration
+	SecurityGroupRefresh      time.Duration
 }
 
 // A Reconciler reconciles EC2NodeClasses.

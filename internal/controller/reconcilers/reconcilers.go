@@ -91,6 +91,7 @@ func Add(runner loop.Runner, c Config) {
 	nodeclass.New(nodeclass.Options{
 		Cluster: cluster, Classes: c.Cloud, Inventory: c.Cloud, Memory: remembered, Events: c.Events, Clock: clk, Log: log,
 		ReservedCapacity: o.Gates.ReservedCapacity, AMIRefresh: o.AMIRefresh, SubnetRefresh: o.SubnetRefresh,
+		SecurityGroupRefresh: o.SecurityGroupRefresh,
 	}).AddTo(runner)
 	(&nodepool.Reconciler{Cluster: cluster, Health: registrations, Metrics: counters, NoMetrics: o.DisableStateMetrics, Clock: clk}).AddTo(runner)
 	if !slices.Contains(c.Unreadable, "nodeoverlays") {

@@ -80,6 +80,15 @@ type Options struct {
 	SpotToSpot bool
 	// NodeRepair allows unhealthy nodes to be replaced.
 	NodeRepair bool
+	// LegacyRepair deletes unhealthy nodes at once, with no replacement first and outside budgets.
+	LegacyRepair bool
+	// TerminateFirstDrift and TerminateFirstRepair let a drifted or an unhealthy node go before its
+	// replacement comes, if that needs the node's own place in a reservation or a static pool.
+	TerminateFirstDrift, TerminateFirstRepair bool
+	// ManagedDeletionCosts reports that pods' deletion costs say nothing of what an eviction costs.
+	ManagedDeletionCosts bool
+	// IgnoreDeviceClaims launches no node for a pod with dynamic resource claims.
+	IgnoreDeviceClaims bool
 	// StaticCapacity makes pools with replicas hold that many nodes.
 	StaticCapacity bool
 	// NodeOverlay lets NodeOverlays change forecasts.

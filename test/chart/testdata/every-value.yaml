@@ -9,7 +9,10 @@ settings:
   enableZonalShift: true
   disableDryRun: true
   disableClusterStateObservability: true
-  ignoreDRARequests: false
+  ignoreDRARequests: true
+  legacyNodeRepair: true
+  securityGroupRefreshInterval: 3m
+  awsFeatureGates: {nodeClassCEL: true, draEFA: true, draNVIDIAGPU: false, rebootForRepair: true}
   vmMemoryOverheadPercent: 0
   reservedENIs: "1"
   batchIdleDuration: 2s
@@ -22,7 +25,8 @@ settings:
   nominatePods: false
   steerPods: false
   protectWorkloads: false
-  featureGates: {capacityBuffer: true, nodeOverlay: true, nodeRepair: true, reservedCapacity: false, spotToSpotConsolidation: true, staticCapacity: true}
+  featureGates: {capacityBuffer: true, nodeOverlay: true, nodeRepair: true, reservedCapacity: false, spotToSpotConsolidation: true, staticCapacity: true,
+    podDeletionCostManagement: true, terminateFirstDrift: true}
 logLevel: error
 logOutputPaths: [stdout, /logs/dovetail]
 logErrorOutputPaths: [stdout]

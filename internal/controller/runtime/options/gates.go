@@ -15,30 +15,80 @@ type Gates struct {
 	NodeOverlay             bool
 	StaticCapacity          bool
 	CapacityBuffer          bool
+	TerminateFirstDrift     bool
+	TerminateFirstRepair    bool
+	// PodDeletionCostManagement says that pods' deletion costs are not their users' word on evictions.
+	PodDeletionCostManagement bool
 
 	// unknown lists the other names that were set.
 	unknown []string
 }
+
+func (g *Gates) all() gateList {
+	return gateList{
+		{"CapacityBuffer", &g.CapacityBuffer},
+		{"NodeOverlay", &g.NodeOverlay},
+		{"NodeRepair", &g.NodeRepair},
+		{"PodDeletionCostManagement", &g.PodDeletionCostManagement},
+		{"ReservedCapacity", &g.ReservedCapacity},
+		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation},
+		{"StaticCapacity", &g.StaticCapacity},
+		{"TerminateFirstDrift", &g.TerminateFirstDrift},
+		{"TerminateFirstRepair", &g.TerminateFirstRepair},
+	}
+}
+
+// Set reads a list such as "NodeRepair=true,NodeOverlay=false".
+func (g *Gates) Set(list string) error { return g.all().set(list, &g.unknown) }
+
+func (g *Gates) String() string { return g.all().String() }
+
+// Type names the value in the command's help.
+func (*Gates) Type() string { return "gates" }
+
+// AWSGates are the feature gates of Karpenter's AWS provider. It is a flag value.
+type AWSGates struct {
+	// NodeClassCEL allows expressions in a node class's kubelet settings.
+	NodeClassCEL bool
+	// DRANVIDIAGPU and DRAEFA only overrule --ignore-dra-requests: those devices are always forecast.
+	DRANVIDIAGPU, DRAEFA bool
+	// RebootForRepair has no effect: an unhealthy node is replaced.
+	RebootForRepair bool
+
+	// unknown lists the other names that were set.
+	unknown []string
+}
+
+func (g *AWSGates) all() gateList {
+	return gateList{
+		{"DRAEFA", &g.DRAEFA},
+		{"DRANVIDIAGPU", &g.DRANVIDIAGPU},
+		{"NodeClassCEL", &g.NodeClassCEL},
+		{"RebootForRepair", &g.RebootForRepair},
+	}
+}
+
+// Set reads a list such as "NodeClassCEL=true,DRAEFA=false".
+func (g *AWSGates) Set(list string) error { return g.all().set(list, &g.unknown) }
+
+func (g *AWSGates) String() string { return g.all().String() }
+
+// Type names the value in the command's help.
+func (*AWSGates) Type() string { return "gates" }
 
 type gate struct {
 	name string
 	on   *bool
 }
 
-func (g *Gates) all() []gate {
-	return []gate{
-		{"CapacityBuffer", &g.CapacityBuffer},
-		{"NodeOverlay", &g.NodeOverlay},
-		{"NodeRepair", &g.NodeRepair},
-		{"ReservedCapacity", &g.ReservedCapacity},
-		{"SpotToSpotConsolidation", &g.SpotToSpotConsolidation},
-		{"StaticCapacity", &g.StaticCapacity},
-	}
+type gateList []gate
+
+func (l gateList) index(name string) int {
+	return slices.IndexFunc(l, func(known gate) bool { return known.name == name })
 }
 
-// Set reads a list such as "NodeRepair=true,NodeOverlay=false".
-func (g *Gates) Set(list string) error {
-	gates := g.all()
+// set reads a flag's value, and adds the names that are not in l to unknown.
+func (l gateList) set(list string, unknown *[]string) error {
 	for entry := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(entry) == "" {
 			continue
@@ -49,31 +99,45 @@ func (g *Gates) Set(list string) error {
 		if err != nil {
 			return fmt.Errorf("write %[1]s=true or %[1]s=false", name)
 		}
-		i := slices.IndexFunc(gates, func(known gate) bool { return known.name == name })
-		if i < 0 {
-			g.unknown = append(g.unknown, name)
-			continue
+		if i := l.index(name); i >= 0 {
+			*l[i].on = on
+		} else {
+			*unknown = append(*unknown, name)
 		}
-		*gates[i].on = on
 	}
 	return nil
 }
 
-func (g *Gates) String() string {
+func (l gateList) String() string {
 	var entries []string
-	for _, known := range g.all() {
+	for _, known := range l {
 		entries = append(entries, known.name+"="+strconv.FormatBool(*known.on))
 	}
 	return strings.Join(entries, ",")
 }
 
-// Type names the value in the command's help.
-func (*Gates) Type() string { return "gates" }
-
-func (g *Gates) warnings() []string {
+// gateWarnings has a line for each gate that is set in vain.
+func (o *Options) gateWarnings() []string {
 	var warnings []string
-	for _, name := range g.unknown {
-		warnings = append(warnings, fmt.Sprintf("feature gate %s is unknown and is ignored", name))
+	unknown := func(names []string, flag string, others gateList, otherFlag string) {
+		for _, name := range names {
+			advice := "correct its name, or remove it if it is from a Karpenter later than " + KarpenterVersion
+			if others.index(name) >= 0 {
+				advice = "move it to " + spell(otherFlag)
+			}
+			warnings = append(warnings, fmt.Sprintf("feature gate %q in %s is unknown and is ignored: %s", name, spell(flag), advice))
+		}
+	}
+	unknown(o.Gates.unknown, "feature-gates", o.AWSGates.all(), "aws-feature-gates")
+	unknown(o.AWSGates.unknown, "aws-feature-gates", o.Gates.all(), "feature-gates")
+	if o.AWSGates.RebootForRepair {
+		warnings = append(warnings, "feature gate RebootForRepair has no effect: a node with a GPU fault is replaced, never rebooted")
+	}
+	if o.Gates.TerminateFirstRepair && (!o.Gates.NodeRepair || o.LegacyNodeRepair) {
+		warnings = append(warnings, "feature gate TerminateFirstRepair has no effect: it needs the gate NodeRepair, without "+spell("legacy-node-repair"))
+	}
+	if o.LegacyNodeRepair && !o.Gates.NodeRepair {
+		warnings = append(warnings, spell("legacy-node-repair")+" has no effect: it needs the feature gate NodeRepair")
 	}
 	return warnings
 }

@@ -16,8 +16,6 @@ func bindInert(fs *pflag.FlagSet) {
 		f.Usage = "has no effect: " + instead
 		f.Annotations = map[string][]string{inertNote: {instead}}
 	}
-	fs.Bool("ignore-dra-requests", true, "")
-	note("ignore-dra-requests", "no node is launched for a pod with dynamic resource claims")
 	fs.Bool("disable-controller-warmup", true, "")
 	note("disable-controller-warmup", "a standby always keeps its view of the cluster current")
 	fs.Int("cpu-requests", 1000, "")

@@ -25,6 +25,9 @@ const (
 	DefaultLease     = "karpenter-leader-election"
 )
 
+// KarpenterVersion is the latest release of Karpenter whose settings are known.
+const KarpenterVersion = "1.15"
+
 // Options are the controller's settings. [Options.Bind] describes each.
 type Options struct {
 	ClusterName, ClusterEndpoint, ClusterCABundle string
@@ -37,12 +40,16 @@ type Options struct {
 	ReservedENIs                                int
 	VMMemoryOverhead                            float64
 	AMIRefresh, SubnetRefresh                   time.Duration
+	SecurityGroupRefresh                        time.Duration
 
 	BatchIdle, BatchMax               time.Duration
 	PreferencePolicy, MinValuesPolicy string
 	NominatePods, SteerPods           bool
 	ProtectWorkloads                  bool
+	IgnoreDRARequests                 bool
+	LegacyNodeRepair                  bool
 	Gates                             Gates
+	AWSGates                          AWSGates
 
 	Shadow                                      bool
 	DisableLeaderElection                       bool
@@ -72,6 +79,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.Float64Var(&o.VMMemoryOverhead, "vm-memory-overhead-percent", forecast.DefaultVMMemoryOverhead, "share of an instance's memory that its kubelet does not see")
 	fs.DurationVar(&o.AMIRefresh, "ami-refresh-interval", time.Minute, "how often images are read again")
 	fs.DurationVar(&o.SubnetRefresh, "subnet-refresh-interval", time.Minute, "how often subnets are read again")
+	fs.DurationVar(&o.SecurityGroupRefresh, "security-group-refresh-interval", time.Minute, "how often security groups are read again")
 
 	fs.DurationVar(&o.BatchIdle, "batch-idle-duration", time.Second, "a batch of pending pods ends after this long with no new pod")
 	fs.DurationVar(&o.BatchMax, "batch-max-duration", 10*time.Second, "the longest that a batch of pending pods stays open")
@@ -80,8 +88,12 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.NominatePods, "nominate-pods", true, "point pods at the new node that was planned for them")
 	fs.BoolVar(&o.SteerPods, "steer-pods", true, "let scale-downs and roll-outs empty the nodes that should go, with a soft taint and pod deletion costs")
 	fs.BoolVar(&o.ProtectWorkloads, "protect-workloads", true, "start a last ready pod's successor before evicting it, and weigh downtime and jobs' lost work against savings")
+	fs.BoolVar(&o.IgnoreDRARequests, "ignore-dra-requests", false, "launch no node for a pod with dynamic resource claims, unless the gate DRANVIDIAGPU or DRAEFA is on")
+	fs.BoolVar(&o.LegacyNodeRepair, "legacy-node-repair", false, "with the gate NodeRepair, delete unhealthy nodes at once: no replacement first, no budgets, no do-not-repair")
 	o.Gates = Gates{ReservedCapacity: true}
 	fs.Var(&o.Gates, "feature-gates", "comma-separated Name=true or Name=false")
+	o.AWSGates = AWSGates{}
+	fs.Var(&o.AWSGates, "aws-feature-gates", "the AWS provider's gates, as comma-separated Name=true or Name=false")
 
 	fs.BoolVar(&o.Shadow, "shadow", false, "only log and measure what would be done: take no lease and change nothing")
 	fs.BoolVar(&o.DisableLeaderElection, "disable-leader-election", false, "act without holding the lease; safe only with one replica")
@@ -118,7 +130,7 @@ func (o *Options) Complete(fs *pflag.FlagSet, getenv func(string) string) error 
 	}
 	o.Namespace = cmp.Or(getenv("SYSTEM_NAMESPACE"), DefaultNamespace)
 	o.LeaderElectionNamespace = cmp.Or(o.LeaderElectionNamespace, o.Namespace)
-	o.Warnings = append(inertWarnings(fs), o.Gates.warnings()...)
+	o.Warnings = append(inertWarnings(fs), o.gateWarnings()...)
 	return o.validate()
 }
 
@@ -134,6 +146,12 @@ func (o *Options) Planner() model.Options {
 		NodeRepair:        o.Gates.NodeRepair,
 		StaticCapacity:    o.Gates.StaticCapacity,
 		NodeOverlay:       o.Gates.NodeOverlay,
+
+		IgnoreDeviceClaims:   o.IgnoreDRARequests && !o.AWSGates.DRANVIDIAGPU && !o.AWSGates.DRAEFA,
+		LegacyRepair:         o.LegacyNodeRepair,
+		TerminateFirstDrift:  o.Gates.TerminateFirstDrift,
+		TerminateFirstRepair: o.Gates.TerminateFirstRepair,
+		ManagedDeletionCosts: o.Gates.PodDeletionCostManagement,
 	}
 }
 

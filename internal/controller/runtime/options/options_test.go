@@ -40,6 +40,20 @@ func TestFlagWinsOverVariable(t *testing.T) {
 	}
 }
 
+func TestDeviceClaimsAreIgnoredOnlyOnRequest(t *testing.T) {
+	for args, want := range map[string]bool{
+		"":                      false,
+		"--ignore-dra-requests": true,
+		"--ignore-dra-requests --aws-feature-gates=DRAEFA=true":       false,
+		"--ignore-dra-requests --aws-feature-gates=DRANVIDIAGPU=true": false,
+	} {
+		o, err := parse("--cluster-name=c "+args, nil)
+		if err != nil || o.Planner().IgnoreDeviceClaims != want {
+			t.Errorf("%q: got %+v and %v, want claims ignored: %t", args, o.Planner(), err, want)
+		}
+	}
+}
+
 func TestBadSettingGivesOneMessage(t *testing.T) {
 	tests := []struct {
 		args      string
@@ -54,6 +68,7 @@ func TestBadSettingGivesOneMessage(t *testing.T) {
 		{"--cluster-name=c --vm-memory-overhead-percent=7.5", nil, "such as 0.075"},
 		{"--cluster-name=c --metrics-port=8081", nil, "must differ"},
 		{"--cluster-name=c --subnet-refresh-interval=5s", nil, "at least 1m"},
+		{"--cluster-name=c --security-group-refresh-interval=5s", nil, "at least 1m"},
 	}
 	for _, tt := range tests {
 		_, err := parse(tt.args, tt.variables)
@@ -65,13 +80,16 @@ func TestBadSettingGivesOneMessage(t *testing.T) {
 
 func TestSettingsWithoutEffectAreWarnedAbout(t *testing.T) {
 	o, err := parse("--cluster-name=c --ignore-dra-requests=true --feature-gates=NodeOverlay=true,StaticCapacity=false,Drift=true",
-		env{"KARPENTER_SERVICE": "karpenter"})
+		env{"KARPENTER_SERVICE": "karpenter", "LEGACY_NODE_REPAIR": "true", "AWS_FEATURE_GATES": "DRAEFA=true,RebootForRepair=true,NodeRepair=true"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := []string{
 		"--karpenter-service (KARPENTER_SERVICE) has no effect: there is no webhook to serve",
-		"feature gate Drift is unknown and is ignored",
+		`feature gate "Drift" in --feature-gates (FEATURE_GATES) is unknown and is ignored: correct its name, or remove it if it is from a Karpenter later than 1.15`,
+		`feature gate "NodeRepair" in --aws-feature-gates (AWS_FEATURE_GATES) is unknown and is ignored: move it to --feature-gates (FEATURE_GATES)`,
+		"feature gate RebootForRepair has no effect: a node with a GPU fault is replaced, never rebooted",
+		"--legacy-node-repair (LEGACY_NODE_REPAIR) has no effect: it needs the feature gate NodeRepair",
 	}
 	if diff := cmp.Diff(want, o.Warnings); diff != "" {
 		t.Errorf("warnings (-want +got):\n%s", diff)

@@ -30,6 +30,7 @@ func (o *Options) validate() error {
 	require(o.VMMemoryOverhead >= 0 && o.VMMemoryOverhead < 1, "vm-memory-overhead-percent", "must be a share below 1, such as 0.075")
 	require(o.AMIRefresh >= time.Minute, "ami-refresh-interval", "must be at least 1m")
 	require(o.SubnetRefresh >= time.Minute, "subnet-refresh-interval", "must be at least 1m")
+	require(o.SecurityGroupRefresh >= time.Minute, "security-group-refresh-interval", "must be at least 1m")
 	require(o.BatchIdle >= 0, "batch-idle-duration", "must not be negative")
 	require(o.BatchMax >= 0, "batch-max-duration", "must not be negative")
 	require(o.KubeClientQPS > 0, "kube-client-qps", "must be positive")
