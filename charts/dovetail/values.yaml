@@ -32,6 +32,10 @@ settings:
   securityGroupRefreshInterval: 1m
   preferencePolicy: Respect
   minValuesPolicy: Strict
+  # kube-scheduler's podTopologySpread.defaultConstraints, as text or as a map.
+  schedulerConfig: ""
+  # Dovetail's own: LeastAllocated or MostAllocated. Empty: ask eks:DescribeCluster.
+  scoringStrategy: ""
   # Dovetail's own: point pods at the new node that was planned for them.
   nominatePods: true
   # Dovetail's own: let scale-downs and roll-outs empty the nodes that should go.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/english"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
@@ -23,6 +25,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/terminal"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/summary"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
 )
 
 var resultFormats = []string{"table", "json", formatHTML}
@@ -33,6 +36,8 @@ type scenarioFlags struct {
 	env    []string
 	seed   int64
 	length lengthFlag
+	// scheduler configures the run's kube-scheduler.
+	scheduler options.Scheduler
 	regionFlags
 }
 
@@ -62,6 +67,9 @@ func (f *scenarioFlags) bind(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE` in the controller's environment; may be repeated")
 	flags.Var(&f.length, "for", "end the run this long after the scenario's last measure step, or its start, such as 2h or 1d")
 	flags.Int64Var(&f.seed, "seed", 0, "seed of the run's random choices (default: the scenario's)")
+	f.scheduler.Bind(flags)
+	flags.Lookup(options.FlagSchedulerConfig).Usage = "give kube-scheduler and the controller these podTopologySpread.defaultConstraints, as YAML or JSON text"
+	flags.Lookup(options.FlagScoringStrategy).Usage = "have kube-scheduler score by LeastAllocated or MostAllocated, with any weights as in MostAllocated:cpu=3,memory=1"
 	f.bindRegion(cmd, flags)
 	flags.StringVarP(&f.output, "output", "o", "table", "one of "+strings.Join(resultFormats, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(resultFormats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
@@ -85,6 +93,9 @@ func (f *scenarioFlags) load(cmd *cobra.Command, name string) (*scenario.Scenari
 	for _, note := range region.Notes {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Note:", terminal.Printable(note))
 	}
+	if config := cmd.Flags().Lookup(options.FlagSchedulerConfig); config.Changed {
+		s.Controller.SetEnv("SCHEDULER_CONFIG", config.Value.String())
+	}
 	return s, f.adjust(cmd, s)
 }
 
@@ -95,6 +106,10 @@ func (f *scenarioFlags) adjust(cmd *cobra.Command, s *scenario.Scenario) error {
 	if cmd.Flags().Changed("seed") {
 		s.Seed = f.seed
 	}
+	if cmd.Flags().Changed(options.FlagSchedulerConfig) {
+		s.Scheduler.DefaultConstraints = f.scheduler.DefaultSpread
+	}
+	s.Scheduler.ScoringStrategy = cmp.Or(sim.StrategyOf(f.scheduler.Scoring), s.Scheduler.ScoringStrategy)
 	if f.length > 0 {
 		if err := s.EndAfter(time.Duration(f.length)); err != nil {
 			return fmt.Errorf("--for: %w", err)

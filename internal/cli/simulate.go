@@ -88,6 +88,7 @@ func (f *simulateFlags) begin(cmd *cobra.Command, name string) (s *scenario.Scen
 	if err != nil {
 		return nil, nil, err
 	}
+	f.scheduler.Override(cmd.Flags(), &saved.Settings.Planner)
 	return s, saved, f.checkSnapshotsRegion(saved)
 }
 

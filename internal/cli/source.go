@@ -55,7 +55,7 @@ func bindLiveSource(cmd *cobra.Command) *source {
 	s.bindRegion(cmd, flags)
 	s.options.Bind(s.controller)
 	s.controller.Lookup("cluster-name").Usage = "the name in a live cluster's instance tags (default: the installed autoscaler's)"
-	for _, name := range append([]string{"cluster-name"}, plannerFlags...) {
+	for _, name := range append([]string{"cluster-name", options.FlagSchedulerConfig, options.FlagScoringStrategy}, plannerFlags...) {
 		flags.AddFlag(s.controller.Lookup(name))
 	}
 	return s
@@ -80,11 +80,14 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 		return nil, err
 	}
 	c.Warnings = append(c.Warnings, s.options.Warnings...)
+	// A saved cluster's scheduler stays as it is, whatever else is tried on it.
+	settings.Planner.DefaultSpread, settings.Planner.Scoring = c.Settings.Planner.DefaultSpread, c.Settings.Planner.Scoring
 	for _, name := range plannerFlags {
 		if s.controller.Changed(name) {
 			c.Settings = settings
 		}
 	}
+	s.options.Scheduler.Override(s.controller, &c.Settings.Planner)
 	return c, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // InventoryCache serves what is known about the region from memory. None of its methods
@@ -47,6 +48,8 @@ type Inventory struct {
 	// because it could not make their volumes.
 	Aborted []Instance `json:"-"`
 	Cluster Cluster
+	// Scoring is kube-scheduler's strategy as EKS last gave it, or zero if it never has.
+	Scoring model.ScoringStrategy `json:",omitzero"`
 	// Classes holds, by class name, what a class's status has no field for.
 	Classes map[string]ClassFacts
 	// Commitments holds those that the users have named by ID, as far as they have been read,

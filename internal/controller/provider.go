@@ -24,6 +24,7 @@ func newProvider(ctx context.Context, c Config, kube kubernetes.Interface, leadi
 		ClusterEndpoint:   o.ClusterEndpoint,
 		ClusterCABundle:   ca,
 		EKSControlPlane:   o.EKSControlPlane,
+		SkipScoring:       o.Scheduler.Scoring.Type != "",
 		IsolatedVPC:       o.IsolatedVPC,
 		InterruptionQueue: o.InterruptionQueue,
 		DisableDryRun:     o.DisableDryRun,

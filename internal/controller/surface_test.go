@@ -15,7 +15,7 @@ import (
 
 // karpenterFlags lists Karpenter's flags by their defaults. Only ignore-dra-requests has another here.
 var karpenterFlags = map[string]string{
-	"":      "cluster-name cluster-endpoint cluster-ca-bundle interruption-queue leader-election-namespace karpenter-service",
+	"":      "cluster-name cluster-endpoint cluster-ca-bundle interruption-queue leader-election-namespace karpenter-service scheduler-config",
 	"false": "isolated-vpc eks-control-plane disable-dry-run enable-zonal-shift enable-profiling disable-leader-election disable-cluster-state-observability legacy-node-repair",
 	"true":  "disable-controller-warmup",
 	"8080":  "metrics-port", "8081": "health-probe-port", "200": "kube-client-qps", "300": "kube-client-burst",

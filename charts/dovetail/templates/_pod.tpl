@@ -28,6 +28,8 @@
   "preferencePolicy" "PREFERENCE_POLICY"
   "reservedENIs" "RESERVED_ENIS"
   "securityGroupRefreshInterval" "SECURITY_GROUP_REFRESH_INTERVAL"
+  "schedulerConfig" "SCHEDULER_CONFIG"
+  "scoringStrategy" "SCORING_STRATEGY"
   "shadow" "SHADOW"
   "steerPods" "STEER_PODS"
   "protectWorkloads" "PROTECT_WORKLOADS"
@@ -48,6 +50,7 @@
   "LOG_ERROR_OUTPUT_PATHS" (join "," .Values.logErrorOutputPaths) }}
 {{- range $setting, $value := omit .Values.settings "featureGates" "awsFeatureGates" "enableDRA" }}
 {{- $name := get $variables $setting | required (printf "settings.%s is not a setting; the settings are %s" $setting (keys $variables | sortAlpha | join ", ")) }}
+{{- if kindIs "map" $value }}{{ $value = toYaml $value }}{{ end }}
 {{- $_ := set $values $name (kindIs "invalid" $value | ternary "" (tpl (toString $value) $)) }}
 {{- end }}
 

@@ -40,6 +40,8 @@ type Options struct {
 	ClusterCABundle string
 	// EKSControlPlane takes the Kubernetes version from EKS, not the API server.
 	EKSControlPlane bool
+	// SkipScoring keeps [Provider.Start] from asking EKS for the scheduler's scoring strategy.
+	SkipScoring bool
 	// IsolatedVPC leaves out the calls that have no private endpoint.
 	IsolatedVPC bool
 	// InterruptionQueue is the name of an SQS queue.

@@ -49,6 +49,9 @@ func (p *Provider) Start(ctx context.Context) error {
 	}
 	loops.Go(func() { p.followSubnets(ctx) })
 	loops.Go(func() { p.followCommitments(ctx) })
+	if !p.opts.SkipScoring {
+		loops.Go(func() { p.followScoring(ctx) })
+	}
 	if !p.opts.ReadOnly {
 		loops.Go(func() { p.sweepTemplates(ctx) })
 	}

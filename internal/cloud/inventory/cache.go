@@ -18,6 +18,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // State is the last good answer of every source. Its maps and slices are
@@ -35,6 +36,7 @@ type State struct {
 	Aborted     []cloud.Instance `json:"-"`
 
 	Cluster cloud.Cluster               `json:"cluster"`
+	Scoring model.ScoringStrategy       `json:"scoring,omitzero"`
 	Classes map[string]cloud.ClassFacts `json:"classes"`
 
 	Commitments        []cloud.Commitment        `json:"commitments,omitempty"`
@@ -157,7 +159,7 @@ func (c *Cache) Update(change func(*State)) {
 	}
 	next := &cloud.Inventory{
 		Catalog: old.Catalog, Subnets: k.Subnets, Instances: k.Instances, InstancesAt: k.InstancesAt,
-		Aborted: k.Aborted, Cluster: k.Cluster, Classes: k.Classes, Stale: c.stale(),
+		Aborted: k.Aborted, Cluster: k.Cluster, Scoring: k.Scoring, Classes: k.Classes, Stale: c.stale(),
 		Commitments: k.Commitments, UnknownCommitments: k.UnknownCommitments,
 	}
 	if k.Types != nil && k.Offerings != nil && !c.awaitPrices && (old.Catalog == nil || !same) {

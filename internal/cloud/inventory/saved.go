@@ -108,6 +108,7 @@ func (k *State) fill(old State) {
 		k.Subnets, k.Instances, k.InstancesAt = old.Subnets, old.Instances, old.InstancesAt
 	}
 	k.Commitments = mergeCommitments(k.Commitments, old.Commitments)
+	k.Scoring = k.Scoring.Or(old.Scoring)
 	c := &k.Cluster
 	c.Endpoint = cmp.Or(c.Endpoint, old.Cluster.Endpoint)
 	c.ServiceCIDR = cmp.Or(c.ServiceCIDR, old.Cluster.ServiceCIDR)
@@ -135,7 +136,7 @@ func sameFacts(a, b State) bool {
 		return a.PlacementGroup == b.PlacementGroup && maps.EqualFunc(a.Reservations, b.Reservations, func(int, int) bool { return true })
 	}
 	return a.Cluster == b.Cluster && sameCatalog(a, b) && maps.EqualFunc(a.Classes, b.Classes, sameClass) &&
-		reflect.DeepEqual(a.Commitments, b.Commitments) &&
+		reflect.DeepEqual(a.Commitments, b.Commitments) && reflect.DeepEqual(a.Scoring, b.Scoring) &&
 		slices.EqualFunc(a.Subnets, b.Subnets, func(a, b catalog.Subnet) bool { return a.ID == b.ID })
 }
 

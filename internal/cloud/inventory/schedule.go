@@ -11,6 +11,8 @@ import (
 const (
 	CatalogPeriod   = 6 * time.Hour
 	SpotPricePeriod = 30 * time.Minute
+	// ScoringPeriod also bounds the wait after a failure, since the right may never be granted.
+	ScoringPeriod = 5 * time.Minute
 	// CommitmentPeriod is long, since a commitment's end is known beforehand.
 	CommitmentPeriod = time.Hour
 	// LongestCommitmentRetry is long, because the rights to read them may never be granted.

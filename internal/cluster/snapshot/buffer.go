@@ -20,7 +20,9 @@ func (s *Store) BufferPodSpec(buffer metav1.Object, template *corev1.PodTemplate
 	podSpec := podSpecOf(pod)
 	// A buffer is often named after its workload, whose pods these are not.
 	podSpec.Workload = BufferWorkload(buffer)
-	return withKey(podSpec)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.withDefaultSpread(withKey(podSpec), nil, false)
 }
 
 // BufferWorkload returns the [model.PodSpec.Workload] of a CapacityBuffer's pods.

@@ -90,6 +90,7 @@ func (s *Store) SetInventory(inventory *cloud.Inventory) {
 	defer s.mu.Unlock()
 	old := s.inventory
 	s.inventory = inventory
+	s.markChanged(!reflect.DeepEqual(old.Scoring, inventory.Scoring))
 	s.recordAddressReading()
 	s.instancesListed(old)
 	repriced := old.Catalog != inventory.Catalog

@@ -28,6 +28,8 @@ type podRecord struct {
 	base   *model.PodSpec
 	claims []claimUse
 	own    []ownLabel
+	// hasSiblings is from [spreadsWithSiblings].
+	hasSiblings bool
 	// inlineEBS names an EBS volume that the pod has without a claim.
 	inlineEBS string
 	// reads lists the objects that the pod spec was resolved from.
@@ -120,6 +122,7 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 	}
 	base := withKey(podSpecOf(pod))
 	record := &podRecord{pod: p, node: pod.Spec.NodeName, base: base, claims: claimsOf(pod), own: ownLabelsOf(pod.Labels), inlineEBS: inlineEBSVolume(pod)}
+	record.hasSiblings = spreadsWithSiblings(pod)
 	record.pending = record.node == "" && !base.Owner.TiesToNode() && p.Deleted.IsZero() && len(pod.Spec.SchedulingGates) == 0 && !IsForFargate(pod)
 	if base.Owner == model.OwnerDaemonSet {
 		record.template = templateID{metav1.GetControllerOfNoCopy(pod).UID, pod.Labels[labelTemplateGeneration]}
@@ -195,7 +198,7 @@ func (s *Store) putPod(k key, record *podRecord) {
 	old := s.pods[k]
 	if record != nil {
 		record.base = s.podSpecs.retain(record.base)
-		record.pod.Spec = s.podSpecs.retain(s.resolve(record))
+		record.pod.Spec = s.podSpecs.retain(s.withDefaultSpread(s.resolve(record), record.own, record.hasSiblings))
 		record.pod.SingleNodeVolume = s.singleNodeVolume(record)
 		s.readers.addPodSpec(record.base, 1)
 		if old != nil && *old.pod == *record.pod {

@@ -55,6 +55,7 @@ type Store struct {
 	daemonPods           index[string, *podRecord]
 	staticPods           set[*podRecord]
 	admission            admission
+	selectors            serviceSelectors
 
 	pvcs           map[key]*pvcRecord
 	pvs            map[string]*pvRecord
@@ -168,7 +169,7 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 	pending, ignored := splitIgnored(s.pending.list(), now)
 	return &model.Snapshot{
 		Now:          now,
-		Options:      s.options,
+		Options:      s.shownOptions(),
 		Pools:        slices.Clone(s.modelPools.list()),
 		Nodes:        slices.Clone(s.modelNodes.list()),
 		Pending:      pending,
@@ -202,6 +203,7 @@ func (s *Store) Generation() uint64 {
 // refresh recomputes what events have left stale. Each step reads the results of earlier ones.
 func (s *Store) refresh() {
 	s.refreshLabels()
+	s.refreshDefaultSpread()
 	s.refreshExclusive()
 	s.refreshLocalVolumes()
 	s.refreshClasses()
@@ -245,9 +247,6 @@ func update[T any](s *Store, field *T, value T) {
 		*field, s.changed = value, true
 	}
 }
-
-// SetOptions sets the controller-wide options.
-func (s *Store) SetOptions(options model.Options) { update(s, &s.options, options) }
 
 // SetMemory sets the history. The caller must not change what it refers to.
 func (s *Store) SetMemory(memory model.Memory) { update(s, &s.memory, memory) }

@@ -53,12 +53,18 @@ func (s *Store) SetService(service *corev1.Service) {
 	if SelectsOnHash(service) {
 		value = &model.Service{Namespace: service.Namespace, Name: service.Name, Selector: maps.Clone(service.Spec.Selector)}
 	}
-	s.set(kindService, service, func(k key) { s.markChanged(s.services.put(k, value)) })
+	s.set(kindService, service, func(k key) {
+		s.markChanged(s.services.put(k, value))
+		s.selectors.put(k, service.Spec.Selector)
+	})
 }
 
 // DeleteService removes a Service.
 func (s *Store) DeleteService(service *corev1.Service) {
-	s.delete(kindService, service, func(k key) { s.markChanged(s.services.put(k, nil)) })
+	s.delete(kindService, service, func(k key) {
+		s.markChanged(s.services.put(k, nil))
+		s.selectors.put(k, nil)
+	})
 }
 
 // SetQuota adds or updates a ResourceQuota.

@@ -10,6 +10,8 @@ package model
 import (
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // A Snapshot is the state of the cluster and of AWS at one instant. No list in it has a meaningful order.
@@ -64,6 +66,10 @@ func (s *Snapshot) Pool(name string) *Pool {
 type Options struct {
 	// IgnorePreferences plans for pods' hard rules only.
 	IgnorePreferences bool
+	// DefaultSpread holds kube-scheduler's default constraints, which pod specs already include.
+	DefaultSpread []corev1.TopologySpreadConstraint `json:",omitempty"`
+	// Scoring is how kube-scheduler scores nodes.
+	Scoring ScoringStrategy `json:",omitzero"`
 	// RelaxMinValues launches with fewer choices than minValues asks for
 	// where no launch could satisfy it.
 	RelaxMinValues bool

@@ -28,7 +28,9 @@ func (c *Capture) Save(w io.Writer) error {
 		}
 	}
 	for _, object := range c.Objects {
-		write(object)
+		if c.Needs(object) {
+			write(object)
+		}
 	}
 	for _, replicas := range c.Replicas {
 		pod := *replicas.Pod

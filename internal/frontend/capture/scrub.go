@@ -86,14 +86,14 @@ func newScrubber(objects []manifest.Object) scrubber {
 	return s
 }
 
-// IsNeeded is false for the Jobs and Services that no decision reads: a Job that has finished,
-// and a Service that does not select on pod-template-hash.
-func IsNeeded(object manifest.Object) bool {
+// Needs is false for the Jobs and Services that no decision reads: a Job that has finished, and,
+// without default spread constraints, a Service that does not select on pod-template-hash.
+func (c *Capture) Needs(object manifest.Object) bool {
 	switch o := object.(type) {
 	case *batchv1.Job:
 		return !snapshot.IsFinished(o)
 	case *corev1.Service:
-		return snapshot.SelectsOnHash(o)
+		return snapshot.SelectsOnHash(o) || len(c.Settings.Planner.DefaultSpread) > 0 && len(o.Spec.Selector) > 0
 	default:
 		return true
 	}
@@ -101,9 +101,6 @@ func IsNeeded(object manifest.Object) bool {
 
 // scrub returns a copy that is safe to share, or nil for an object that is not needed.
 func (s scrubber) scrub(original manifest.Object) manifest.Object {
-	if !IsNeeded(original) {
-		return nil
-	}
 	object := original.DeepCopyObject().(manifest.Object)
 	s.scrubMeta(object)
 	switch o := object.(type) {

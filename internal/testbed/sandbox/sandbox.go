@@ -135,6 +135,9 @@ func (s *Sandbox) startKubernetes(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := s.Plane.SetProfile(s.opts.Scenario.Scheduler); err != nil {
+		return err
+	}
 	s.Cluster, err = cluster.New(s.Plane.Config())
 	return err
 }
@@ -170,6 +173,7 @@ func (s *Sandbox) startAWS(context.Context) (err error) {
 		Cluster: awsemu.Cluster{
 			Name: scenario.ClusterName, Endpoint: config.Host, CA: config.CAData,
 			Version: version.Major + "." + version.Minor, ServiceCIDR: controlplane.ServiceCIDR,
+			Scoring: s.opts.Scenario.Scheduler.ScoringStrategy,
 		},
 		Policy: s.policy(), Lag: instanceLag, Seed: uint64(s.opts.Scenario.Seed),
 	})

@@ -13,6 +13,8 @@ package scenario
 
 import (
 	"time"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 // Version is the version of the scenario format.
@@ -38,8 +40,9 @@ type Scenario struct {
 	Manifests []Manifest `json:"manifests"`
 	Pools     PoolEdits  `json:"pools"`
 	Account
-	Nodes      Nodes      `json:"nodes"`
-	Controller Controller `json:"controller"`
+	Nodes      Nodes           `json:"nodes"`
+	Scheduler  profile.Profile `json:"scheduler"`
+	Controller Controller      `json:"controller"`
 
 	Timeline []Step `json:"timeline"`
 	// Expect is judged after the last step.

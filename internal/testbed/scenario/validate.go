@@ -58,6 +58,7 @@ func (s *Scenario) complete() error {
 	account := s.Controller.ServiceAccount
 	p.require(account == "" || strings.Count(account, "/") == 1, "controller.serviceAccount", "want namespace/name, not %q", account)
 	s.Nodes.validate(p)
+	validateScheduler(p, s.Scheduler)
 	for i := range s.Timeline {
 		s.completeStep(p, stepField("timeline", i), &s.Timeline[i], 0)
 	}

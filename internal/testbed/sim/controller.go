@@ -96,7 +96,7 @@ func (w *world) newProcess(c controllerConfig) *process {
 	p.provider = provider.New(provider.Options{
 		Clock: w.Queue, Account: w.account, Outages: &w.outages, Store: memory.Inventory(configMaps, c.log),
 		SubnetRefresh: o.SubnetRefresh, ReservedCapacity: o.Gates.ReservedCapacity, DisableDryRun: o.DisableDryRun,
-		Launched: w.nodes.Boot, Terminated: w.nodes.Check,
+		Launched: w.nodes.Boot, Terminated: w.nodes.Check, Scoring: w.profile.ScoringStrategy,
 	})
 	p.provider.Start()
 

@@ -17,6 +17,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/nodes"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/provider"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 const (
@@ -38,6 +39,7 @@ type world struct {
 	nodes    *nodes.Fleet
 	server   *apiserver.Server
 	outages  provider.Outages
+	profile  profile.Profile
 
 	controller controllerConfig
 	// process is nil while the controller is down, and stops counts the reasons for that.
@@ -83,10 +85,11 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	w.controller = controllerConfig{
 		options: settings, planner: opts.Planner, cacheLag: s.Controller.CacheLag.Std(), log: newLogger(opts.Log, w.Queue),
 	}
+	if opts.From != nil && len(s.Controller.Args)+len(s.Controller.Env) == 0 {
+		w.controller.saved = &opts.From.Settings
+	}
+	w.configureScheduler(opts.From)
 	if opts.From != nil {
-		if len(s.Controller.Args)+len(s.Controller.Env) == 0 {
-			w.controller.saved = &opts.From.Settings
-		}
 		if err := w.resume(opts.From); err != nil {
 			return nil, fmt.Errorf("the snapshot: %w", err)
 		}

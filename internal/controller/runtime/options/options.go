@@ -44,6 +44,7 @@ type Options struct {
 
 	BatchIdle, BatchMax               time.Duration
 	PreferencePolicy, MinValuesPolicy string
+	Scheduler                         Scheduler
 	NominatePods, SteerPods           bool
 	ProtectWorkloads                  bool
 	IgnoreDRARequests                 bool
@@ -85,6 +86,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.DurationVar(&o.BatchMax, "batch-max-duration", 10*time.Second, "the longest that a batch of pending pods stays open")
 	fs.StringVar(&o.PreferencePolicy, "preference-policy", "Respect", "Respect or Ignore pods' soft scheduling rules")
 	fs.StringVar(&o.MinValuesPolicy, "min-values-policy", "Strict", "Strict, or BestEffort to launch although minValues cannot be met")
+	o.Scheduler.Bind(fs)
 	fs.BoolVar(&o.NominatePods, "nominate-pods", true, "point pods at the new node that was planned for them")
 	fs.BoolVar(&o.SteerPods, "steer-pods", true, "let scale-downs and roll-outs empty the nodes that should go, with a soft taint and pod deletion costs")
 	fs.BoolVar(&o.ProtectWorkloads, "protect-workloads", true, "start a last ready pod's successor before evicting it, and weigh downtime and jobs' lost work against savings")
@@ -138,6 +140,8 @@ func (o *Options) Complete(fs *pflag.FlagSet, getenv func(string) string) error 
 func (o *Options) Planner() model.Options {
 	return model.Options{
 		IgnorePreferences: o.PreferencePolicy == "Ignore",
+		DefaultSpread:     o.Scheduler.DefaultSpread,
+		Scoring:           o.Scheduler.Scoring,
 		RelaxMinValues:    o.MinValuesPolicy == "BestEffort",
 		NoNomination:      !o.NominatePods,
 		NoSteering:        !o.SteerPods,

@@ -76,7 +76,7 @@ func Kinds() []Kind {
 		kind(batchv1.GroupName, "jobs", &batchv1.Job{}).
 			optional("no Job's pod is evicted to save money, since that might fail the Job"),
 		kind(corev1.GroupName, "services", &corev1.Service{}).
-			optional("a pod may surge although its Service selects on pod-template-hash, which leaves a gap in service"),
+			optional("a pod may surge although its Service selects on pod-template-hash, which leaves a gap in service, and default spread constraints ignore Services"),
 		kind(corev1.GroupName, "resourcequotas", &corev1.ResourceQuota{}).
 			optional("a pod may surge although a quota has no room for its successor, which keeps its node"),
 	}

@@ -19,12 +19,13 @@ var spreadByDefault = []model.OwnerKind{model.OwnerDeployment, model.OwnerStatef
 func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode) *scoredNode {
 	spread, apart := sim.defaultSpread(c, feasible), antiAffinityScores(c, feasible)
 	avoidsLeaving := !c.Tolerates(drain.SoftTaint)
+	weights := sim.scoredResources(c)
 	best, highest := feasible[0], math.Inf(-1)
 	for i, node := range feasible {
 		cpu := float64(node.free[dimCPU]-c.size[dimCPU]) / node.cpu
 		memory := float64(node.free[dimMemory]-c.size[dimMemory]) / node.memory
-		leastAllocated, balanced := (cpu+memory)/2, 1-math.Abs(cpu-memory)/2
-		score := leastAllocated + balanced + 2*spread[i] + 2*apart[i]
+		balanced := 1 - math.Abs(cpu-memory)/2
+		score := sim.resourcesFit(c, node, weights) + balanced + 2*spread[i] + 2*apart[i]
 		if node.existing != nil && node.existing.SoftTainted && avoidsLeaving {
 			score -= 3
 		}
@@ -36,6 +37,67 @@ func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode
 		}
 	}
 	return best
+}
+
+// A scoredResource counts towards the score of the NodeResourcesFit plugin.
+type scoredResource struct {
+	model.ResourceWeight
+	// dim is its place in vectors, or -1 if no pod that is being placed requests it.
+	dim int
+}
+
+// scoredResources returns those that count for a class. Pod slots never do, and an extended
+// resource only for the pods that request it.
+func (sim *bindingSimulation) scoredResources(c *equivalenceClass) []scoredResource {
+	weights := sim.snapshot.Options.Scoring.Weights()
+	scored := make([]scoredResource, 0, len(weights))
+	for _, r := range weights {
+		always := r.Name == corev1.ResourceCPU || r.Name == corev1.ResourceMemory || r.Name == corev1.ResourceEphemeralStorage
+		if always || r.Name != corev1.ResourcePods && c.Requests[r.Name] > 0 {
+			scored = append(scored, scoredResource{r, slices.Index(sim.dims, r.Name)})
+		}
+	}
+	return scored
+}
+
+// resourcesFit returns the weighted mean of the shares of a node that would be free with the pod
+// on it, or under MostAllocated of those that would be requested.
+func (sim *bindingSimulation) resourcesFit(c *equivalenceClass, node *scoredNode, resources []scoredResource) float64 {
+	var free, weights float64
+	for _, r := range resources {
+		if share, has := node.freeShare(c, r); has {
+			free, weights = free+float64(r.Weight)*share, weights+float64(r.Weight)
+		}
+	}
+	switch {
+	case weights == 0:
+		return 0
+	case sim.snapshot.Options.Scoring.Type == model.MostAllocated:
+		return 1 - free/weights
+	default:
+		return free / weights
+	}
+}
+
+// freeShare returns the share of a resource that would be left with a pod of the class on the
+// node, and whether the node has the resource at all.
+func (node *scoredNode) freeShare(c *equivalenceClass, r scoredResource) (share float64, has bool) {
+	switch r.dim {
+	case dimCPU:
+		return float64(node.free[dimCPU]-c.size[dimCPU]) / node.cpu, true
+	case dimMemory:
+		return float64(node.free[dimMemory]-c.size[dimMemory]) / node.memory, true
+	}
+	all := node.allocatable[r.Name]
+	free := all
+	if r.dim >= 0 {
+		free = node.free[r.dim] - c.size[r.dim]
+	} else if node.existing != nil {
+		for _, pod := range node.existing.Pods {
+			free -= pod.Spec.Requests[r.Name]
+		}
+	}
+	return float64(free) / float64(max(1, all)), all > 0
 }
 
 // antiAffinityScores scores the preference for keeping replicas apart. kube-scheduler
@@ -63,12 +125,12 @@ func fewestFirst(counts []float64) []float64 {
 	return counts
 }
 
-// defaultSpread scores the soft constraints that the scheduler gives to
-// replicas with none of their own: a skew of 3 over nodes, and of 5 over zones.
+// defaultSpread scores the soft constraints that the scheduler gives to replicas with none
+// of their own, unless it is configured with others: a skew of 3 over nodes, and of 5 over zones.
 func (sim *bindingSimulation) defaultSpread(c *equivalenceClass, feasible []*scoredNode) []float64 {
 	const skews = (3 - 1) + (5 - 1)
 	scores := make([]float64, len(feasible))
-	if len(c.Spread) > 0 || !slices.Contains(spreadByDefault, c.Owner) {
+	if len(c.Spread)+len(sim.snapshot.Options.DefaultSpread) > 0 || !slices.Contains(spreadByDefault, c.Owner) {
 		return scores
 	}
 	var zones []string

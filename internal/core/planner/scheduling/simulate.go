@@ -12,8 +12,8 @@ import (
 )
 
 // The replacement of an evicted pod cannot be nominated in time, so it goes where
-// kube-scheduler's default scoring sends it: to the emptiest node with the fewest replicas
-// of its workload. That leaves gaps which the packer would have filled.
+// kube-scheduler's scoring sends it: to the emptiest node, or under MostAllocated the fullest,
+// with the fewest replicas of its workload. That leaves gaps which the packer would have filled.
 
 // minFeasibleNodes is how many feasible nodes kube-scheduler scores, at the least.
 const minFeasibleNodes = 100
@@ -108,9 +108,10 @@ func (sch *Scheduler) simulateWith(request Request, nodes []*newNode) Simulation
 // A scoredNode is an existing or a new node, with what kube-scheduler's scoring reads.
 type scoredNode struct {
 	location
-	existing *nodeInfo
-	newNode  *newNode
-	// cpu and memory are allocatable.
+	existing    *nodeInfo
+	newNode     *newNode
+	allocatable model.Resources
+	// cpu and memory are from allocatable.
 	cpu, memory float64
 	free        packing.Vector
 	zone        string
@@ -120,7 +121,7 @@ type scoredNode struct {
 
 func newScoredNode(at location, allocatable model.Resources, free packing.Vector) *scoredNode {
 	zone, _ := at.domain(corev1.LabelTopologyZone)
-	return &scoredNode{location: at, zone: zone, free: slices.Clone(free),
+	return &scoredNode{location: at, zone: zone, allocatable: allocatable, free: slices.Clone(free),
 		cpu: float64(max(1, allocatable[corev1.ResourceCPU])), memory: float64(max(1, allocatable[corev1.ResourceMemory]))}
 }
 

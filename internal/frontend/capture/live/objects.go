@@ -72,7 +72,7 @@ func resources() []resource {
 		{"priorityclasses", &schedulingv1.PriorityClassList{}, "a DaemonSet that has no pod yet has no priority"},
 		{"deployments", &appsv1.DeploymentList{}, "no pod is planned to surge"},
 		{"jobs", &batchv1.JobList{}, "any eviction of a Job's pod is taken to risk failing the Job"},
-		{"services", &corev1.ServiceList{}, "a pod may be planned to surge although its Service selects on pod-template-hash"},
+		{"services", &corev1.ServiceList{}, "a pod may be planned to surge although its Service selects on pod-template-hash, and default spread constraints ignore Services"},
 		{"resourcequotas", &corev1.ResourceQuotaList{}, "a pod may be planned to surge although a quota has no room for its successor"},
 		{"horizontalpodautoscalers", &autoscalingv2.HorizontalPodAutoscalerList{}, "no workload's maximum of pods is known, nor which requests an HPA scales on"},
 		{"eniconfigs", eniConfigs, "the subnets of custom networking are unknown"},
@@ -122,7 +122,7 @@ func (c *Cluster) list(ctx context.Context, empty client.ObjectList, captured *c
 
 // keep trims an item of a page, and adds it to the capture if it is needed.
 func keep(item manifest.Object, captured *capture.Capture) (err error) {
-	if !capture.IsNeeded(item) {
+	if !captured.Needs(item) {
 		return nil
 	}
 	switch o := item.(type) {

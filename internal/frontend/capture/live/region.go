@@ -80,6 +80,12 @@ func readRegion(ctx context.Context, opts Options, captured *capture.Capture) er
 		return fmt.Errorf("the credentials' account has no subnet %s in %s; set AWS_PROFILE and AWS_REGION to the cluster's", subnet, provider.Region())
 	}
 	captured.Inventory = *inventory
+	if opts.ClusterName != "" {
+		if err := provider.ReadScoring(ctx); err != nil && opts.Settings.Planner.Scoring.Type == "" {
+			captured.Note("the scheduler's scoring strategy was not read (%v), so LeastAllocated is assumed; --scoring-strategy can state it", err)
+		}
+		captured.Inventory.Scoring = provider.Inventory().Scoring
+	}
 	prices, notes := describePrices(provider, inventory)
 	captured.Prices, captured.Notes = prices, append(captured.Notes, notes...)
 	if opts.ClusterName == "" {

@@ -20,10 +20,14 @@ func (s *Server) describeCluster(req *request) (string, error) {
 	if strings.Contains(c.ServiceCIDR, ":") {
 		network = object{"ipFamily": "ipv6", "serviceIpv6Cidr": c.ServiceCIDR}
 	}
-	return marshal(object{"cluster": object{
+	cluster := object{
 		"name": c.Name, "arn": s.clusterARN(), "status": "ACTIVE", "version": c.Version, "endpoint": c.Endpoint,
 		"certificateAuthority": object{"data": c.CA}, "kubernetesNetworkConfig": network, "resourcesVpcConfig": object{"vpcId": ec2.VPC},
-	}})
+	}
+	if c.Scoring != nil {
+		cluster["kubeSchedulerConfig"] = object{"nodeResourcesFit": object{"scoringStrategy": c.Scoring}}
+	}
+	return marshal(object{"cluster": cluster})
 }
 
 // SetZonalShift shifts the cluster away from a zone until a time. A past time ends the shift.

@@ -25,6 +25,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 // Options configure a server. Only Cluster.Name is required.
@@ -50,6 +51,8 @@ type Cluster struct {
 	CA []byte
 	// Version defaults to 1.34, and ServiceCIDR to 10.100.0.0/16.
 	Version, ServiceCIDR string
+	// Scoring is nil for a cluster whose scheduler was never configured.
+	Scoring *profile.ScoringStrategy
 }
 
 // A Call is the record of one request.

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox/process"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 const (
@@ -55,6 +56,9 @@ type ControlPlane struct {
 	releasePorts                func()
 
 	restarts atomic.Int64
+
+	profileMu sync.Mutex
+	profile   profile.Profile
 
 	mu      sync.Mutex
 	running map[string]*process.Process

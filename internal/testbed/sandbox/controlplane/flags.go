@@ -8,6 +8,9 @@ import (
 // ServiceCIDR is the range that Services take their addresses from.
 const ServiceCIDR = "172.20.0.0/16"
 
+// The rate limit of the scheduler and of the controller manager.
+const clientQPS, clientBurst = 500, 1000
+
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
@@ -34,27 +37,26 @@ func (cp *ControlPlane) writeFiles() error {
 			return err
 		}
 	}
-	return nil
+	return cp.writeSchedulerConfig()
 }
 
 func (cp *ControlPlane) flags(program string) []string {
-	client := []string{
-		"--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0",
-		"--kube-api-qps=500", "--kube-api-burst=1000",
-	}
 	switch program {
 	case etcd:
 		return cp.etcdFlags()
 	case apiServer:
 		return cp.apiServerFlags()
 	case controllerManager:
-		return append(client,
+		return []string{
+			"--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0",
+			fmt.Sprint("--kube-api-qps=", clientQPS), fmt.Sprint("--kube-api-burst=", clientBurst),
 			// The long grace period lets simulated nodes renew their leases rarely.
 			"--node-monitor-grace-period=5m",
-			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,ttl-after-finished,disruption,namespace,"+
-				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller,endpointslice,resourcequota")
+			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,ttl-after-finished,disruption,namespace," +
+				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller,endpointslice,resourcequota",
+		}
 	default:
-		return client
+		return []string{"--config=" + cp.path(schedulerConfig), "--secure-port=0"}
 	}
 }
 

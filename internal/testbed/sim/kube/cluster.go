@@ -214,7 +214,7 @@ func (c *Cluster) notify(object Object, gone bool) {
 // affectsNewPods reports whether admission, or the scheduler's reading of a pod, depends on an object.
 func affectsNewPods(object Object) bool {
 	switch object.(type) {
-	case *corev1.Namespace, *corev1.LimitRange, *nodev1.RuntimeClass, *schedulingv1.PriorityClass,
+	case *corev1.Namespace, *corev1.Service, *corev1.LimitRange, *nodev1.RuntimeClass, *schedulingv1.PriorityClass,
 		*corev1.PersistentVolume, *corev1.PersistentVolumeClaim, *storagev1.StorageClass:
 		return true
 	}

@@ -55,7 +55,7 @@ func followsNode(p *corev1.Pod) bool {
 }
 
 func (c *Cluster) newPodInfo(p *corev1.Pod, ownerSelector *metav1.LabelSelector) *scheduler.PodInfo {
-	return c.scheduler.NewPodInfo(p, ownerSelector, c.volumesOf(p))
+	return c.scheduler.NewPodInfo(p, c.defaultSelector(p, ownerSelector), c.volumesOf(p))
 }
 
 // createPod creates a pod that shares all but its name and status with an admitted one.

@@ -20,6 +20,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/eventqueue"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 // cluster is what the simulated cluster's nodes need in order to join.
@@ -39,6 +40,8 @@ type Options struct {
 	SubnetRefresh time.Duration
 	// ReservedCapacity is the feature gate of that name.
 	ReservedCapacity, DisableDryRun bool
+	// Scoring is what EKS reports of the scheduler, or nil.
+	Scoring *profile.ScoringStrategy
 	// Launched is called once for each new instance, before Launch returns.
 	Launched func(ec2.Instance)
 	// Terminated is called when Terminate makes an instance start to shut down.
@@ -89,6 +92,7 @@ func (p *Provider) Start() {
 	p.running = true
 	p.restore()
 	pricesCame := p.AwaitPrices()
+	p.followScoring()
 	p.followCatalog()
 	p.followSubnets()
 	p.followCommitments()

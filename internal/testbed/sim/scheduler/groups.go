@@ -48,7 +48,7 @@ type constraint struct {
 	key                        string
 	maxSkew, minDomains        int
 	honorAffinity, honorTaints bool
-	// isDefault marks one of the scheduler's defaults.
+	// isDefault marks one of the scheduler's built-in defaults.
 	isDefault bool
 }
 
@@ -193,14 +193,10 @@ func (s *Scheduler) readAffinity(n *PodInfo, p *corev1.Pod) {
 	n.scoredTerms = slices.Concat(n.affinity, n.preferred)
 }
 
-func (s *Scheduler) readSpread(n *PodInfo, p *corev1.Pod, ownerSelector *metav1.LabelSelector) {
-	stated := p.Spec.TopologySpreadConstraints
-	isDefault := len(stated) == 0 && ownerSelector != nil
-	if isDefault {
-		stated = []corev1.TopologySpreadConstraint{
-			{TopologyKey: corev1.LabelHostname, MaxSkew: 3, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: ownerSelector},
-			{TopologyKey: corev1.LabelTopologyZone, MaxSkew: 5, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: ownerSelector},
-		}
+func (s *Scheduler) readSpread(n *PodInfo, p *corev1.Pod, defaultSelector *metav1.LabelSelector) {
+	stated, isDefault := p.Spec.TopologySpreadConstraints, false
+	if len(stated) == 0 {
+		stated, isDefault = s.defaultConstraints(defaultSelector)
 	}
 	for _, from := range stated {
 		selector := selectorOf(from.LabelSelector, p.Labels, from.MatchLabelKeys, nil)

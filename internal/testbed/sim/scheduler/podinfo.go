@@ -103,9 +103,9 @@ type PodInfo struct {
 // defaultRequests is what a container with no request counts as in scores.
 var defaultRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi")}
 
-// NewPodInfo compiles an admitted pod. ownerSelector is the selector of its ReplicaSet or
+// NewPodInfo compiles an admitted pod. defaultSelector is that of its Services and its ReplicaSet or
 // StatefulSet, or nil; by default the scheduler spreads those pods.
-func (s *Scheduler) NewPodInfo(p *corev1.Pod, ownerSelector *metav1.LabelSelector, volumes Volumes) *PodInfo {
+func (s *Scheduler) NewPodInfo(p *corev1.Pod, defaultSelector *metav1.LabelSelector, volumes Volumes) *PodInfo {
 	scored := resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: defaultRequests})
 	n := &PodInfo{
 		namespace: p.Namespace, labels: p.Labels, tolerations: p.Spec.Tolerations, volumes: volumes,
@@ -123,7 +123,7 @@ func (s *Scheduler) NewPodInfo(p *corev1.Pod, ownerSelector *metav1.LabelSelecto
 		n.preferredNodes, _ = nodeaffinity.NewPreferredSchedulingTerms(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	s.readAffinity(n, p)
-	s.readSpread(n, p, ownerSelector)
+	s.readSpread(n, p, defaultSelector)
 	return n
 }
 

@@ -14,6 +14,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 // A Scheduler holds a cluster's nodes and pods. It knows objects by their
@@ -21,6 +23,11 @@ import (
 type Scheduler struct {
 	rand            *rand.Rand
 	namespaceLabels func(name string) labels.Set
+
+	// These three are set by [Scheduler.SetProfile].
+	mostAllocated     bool
+	scored            []weightedResource
+	listedConstraints []corev1.TopologySpreadConstraint
 
 	resources map[corev1.ResourceName]int
 	// groups lists the active groups by serial, and groupsVersion counts the changes to that list.
@@ -58,13 +65,15 @@ type node struct {
 
 // New returns a scheduler with no nodes.
 func New(seed uint64, namespaceLabels func(name string) labels.Set) *Scheduler {
-	return &Scheduler{
+	s := &Scheduler{
 		rand:            rand.New(rand.NewPCG(seed, 2)), //nolint:gosec // Runs must be repeatable.
 		namespaceLabels: namespaceLabels,
 		resources:       map[corev1.ResourceName]int{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory},
 		groupsByID:      map[string]*group{}, priorities: map[int32]int{},
 		byName: map[string]*node{}, pods: map[*corev1.Pod]*pod{},
 	}
+	s.SetProfile(profile.Profile{})
+	return s
 }
 
 // SetNode adds a node or takes in a change to it. volumes is its limit of attached volumes.

@@ -19,7 +19,7 @@ var plugins = []struct {
 	{2, (*Scheduler).scoreNodeAffinity},
 	{2, (*Scheduler).scoreSpread},
 	{2, (*Scheduler).scorePodAffinity},
-	{1, (*Scheduler).scoreLeastAllocated},
+	{1, (*Scheduler).scoreResourcesFit},
 	{1, (*Scheduler).scoreBalance},
 }
 
@@ -153,14 +153,26 @@ func (s *Scheduler) scorePodAffinity(p *pod, nodes []*node, scores []int64) {
 	scale(scores)
 }
 
-func (*Scheduler) scoreLeastAllocated(p *pod, nodes []*node, scores []int64) {
+// scoreResourcesFit is the weighted mean, over the resources that a node has, of the share that
+// would be free with the pod on it, or under MostAllocated of the share that would be requested.
+func (s *Scheduler) scoreResourcesFit(p *pod, nodes []*node, scores []int64) {
 	for i, n := range nodes {
-		for r := range p.nonZeroRequests {
-			if all := n.allocatable[r]; all > 0 {
-				scores[i] += maxScore * max(0, all-n.nonZeroRequested[r]-p.nonZeroRequests[r]) / all
+		var weights int64
+		for _, r := range s.scored {
+			all, requested := n.allocatable.at(r.index), n.requested.at(r.index)+p.requests.at(r.index)
+			if all == 0 || r.ifRequested && p.requests.at(r.index) == 0 {
+				continue
 			}
+			if r.index <= memory {
+				requested = n.nonZeroRequested[r.index] + p.nonZeroRequests[r.index]
+			}
+			counted := min(requested, all)
+			if !s.mostAllocated {
+				counted = all - counted
+			}
+			scores[i], weights = scores[i]+maxScore*counted/all*r.weight, weights+r.weight
 		}
-		scores[i] /= 2
+		scores[i] /= max(1, weights)
 	}
 }
 
