@@ -39,6 +39,10 @@ const (
 	AnnotationStartupTimeout = Domain + "/startup-timeout"
 )
 
+// AnnotationIgnoreFields is set by users on an object of any of Karpenter's kinds. It lists, with
+// commas, the paths of fields that Dovetail does not know and may treat as absent.
+const AnnotationIgnoreFields = Domain + "/ignore-fields"
+
 // Annotations that Dovetail keeps on a NodeClaim.
 const (
 	// AnnotationSubnet is the subnet that the plan chose.

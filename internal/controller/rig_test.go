@@ -2,6 +2,7 @@ package controller_test
 
 import (
 	"context"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -57,9 +58,14 @@ type rig struct {
 
 func newRig(t *testing.T, scenarioFile string) *rig {
 	t.Helper()
+	return newRigWithCRDs(t, scenarioFile, chart.CRDs())
+}
+
+func newRigWithCRDs(t *testing.T, scenarioFile string, crds fs.FS) *rig {
+	t.Helper()
 	s, err := scenario.LoadFile(filepath.Join("testdata", scenarioFile))
 	must(t, err)
-	box, err := sandbox.Start(t.Context(), sandbox.Options{Scenario: s, CRDs: chart.CRDs()})
+	box, err := sandbox.Start(t.Context(), sandbox.Options{Scenario: s, CRDs: crds})
 	must(t, err)
 	t.Cleanup(box.Stop)
 	for name, value := range box.Environment() {

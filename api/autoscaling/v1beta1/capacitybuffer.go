@@ -3,6 +3,8 @@ package v1beta1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 )
 
 // A CapacityBuffer keeps room free for pods that do not exist yet, so that they
@@ -24,6 +26,9 @@ type CapacityBuffer struct {
 	// +required
 	Spec   CapacityBufferSpec   `json:"spec"`
 	Status CapacityBufferStatus `json:"status,omitempty"`
+
+	// Unknown lists what was not understood when the object was decoded. It is not stored.
+	Unknown unknown.Fields `json:"-"`
 }
 
 // CapacityBufferList is a list of CapacityBuffers.

@@ -1,6 +1,10 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
+)
 
 // An EC2NodeClass says how to launch a node on EC2: its network, image,
 // identity, disks and kubelet settings.
@@ -16,6 +20,9 @@ type EC2NodeClass struct {
 
 	Spec   EC2NodeClassSpec   `json:"spec,omitzero"`
 	Status EC2NodeClassStatus `json:"status,omitempty"`
+
+	// Unknown lists what was not understood when the object was decoded. It is not stored.
+	Unknown unknown.Fields `json:"-"`
 }
 
 // EC2NodeClassList is a list of EC2NodeClasses.

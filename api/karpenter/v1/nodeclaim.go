@@ -3,6 +3,8 @@ package v1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 )
 
 // A NodeClaim stands for one machine, from the decision to launch it until it
@@ -29,6 +31,9 @@ type NodeClaim struct {
 	// +kubebuilder:validation:XValidation:rule="oldSelf == self",message="spec is immutable"
 	Spec   NodeClaimSpec   `json:"spec"`
 	Status NodeClaimStatus `json:"status,omitempty"`
+
+	// Unknown lists what was not understood when the object was decoded. It is not stored.
+	Unknown unknown.Fields `json:"-"`
 }
 
 // NodeClaimList is a list of NodeClaims.

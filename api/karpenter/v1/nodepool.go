@@ -3,6 +3,8 @@ package v1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 )
 
 // A NodePool says which nodes may be launched, how many, and when they may be
@@ -25,6 +27,9 @@ type NodePool struct {
 	// +required
 	Spec   NodePoolSpec   `json:"spec"`
 	Status NodePoolStatus `json:"status,omitempty"`
+
+	// Unknown lists what was not understood when the object was decoded. It is not stored.
+	Unknown unknown.Fields `json:"-"`
 }
 
 // NodePoolList is a list of NodePools.

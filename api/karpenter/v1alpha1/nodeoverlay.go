@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/api/internal/condition"
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 )
 
 // A NodeOverlay corrects what is known of some offerings: their price, or the
@@ -24,6 +25,9 @@ type NodeOverlay struct {
 	// +required
 	Spec   NodeOverlaySpec   `json:"spec"`
 	Status NodeOverlayStatus `json:"status,omitempty"`
+
+	// Unknown lists what was not understood when the object was decoded. It is not stored.
+	Unknown unknown.Fields `json:"-"`
 }
 
 // NodeOverlayList is a list of NodeOverlays.

@@ -195,7 +195,7 @@ func newClass(fields string) *awsv1.EC2NodeClass {
 	check(yaml.Unmarshal([]byte(fields), &given))
 	maps.Copy(class["spec"], given)
 	result := &awsv1.EC2NodeClass{}
-	check(yaml.UnmarshalStrict(must(json.Marshal(class)), result))
+	check(yaml.UnmarshalStrict(must(json.Marshal(class)), result.Strict()))
 	return result
 }
 

@@ -21,6 +21,8 @@ type classRecord struct {
 	revision string
 	// problem says why the class can launch nothing, if so.
 	problem string
+	// keeps is its nodes' [model.Node.Unsupported].
+	keeps *model.Cause
 	// hash is the annotation, if it is of the current version.
 	hash string
 }
@@ -30,7 +32,9 @@ type classRecord struct {
 func (s *Store) SetNodeClass(class *awsv1.EC2NodeClass) {
 	record := &classRecord{class: class.DeepCopy(), revision: Revision(class), problem: classProblem(class), hash: classHashOf(class.Annotations)}
 	record.class.ObjectMeta, record.class.Status.Conditions = metav1.ObjectMeta{Name: class.Name}, nil
-	s.set(kindNodeClass, class, func(k key) { s.putClass(k.name, record) })
+	support := SupportOf(class)
+	record.keeps = support.keepCause()
+	s.set(kindNodeClass, class, func(k key) { s.putClass(k.name, record, support.Notices()) })
 }
 
 // AnnotationRevision keeps the [Revision] of a class that was saved without its user data.
@@ -43,7 +47,7 @@ func Revision(class *awsv1.EC2NodeClass) string {
 
 // DeleteNodeClass removes an EC2NodeClass.
 func (s *Store) DeleteNodeClass(class *awsv1.EC2NodeClass) {
-	s.delete(kindNodeClass, class, func(k key) { s.putClass(k.name, nil) })
+	s.delete(kindNodeClass, class, func(k key) { s.putClass(k.name, nil, nil) })
 }
 
 // Class returns a class's forecast, or nil if the class or the catalogue is missing.
@@ -54,17 +58,23 @@ func (s *Store) Class(name string) *model.Class {
 	return s.forecasts[name]
 }
 
-func (s *Store) putClass(name string, record *classRecord) {
-	if assign(s.classes, name, record) {
+func (s *Store) putClass(name string, record *classRecord, notices []model.Notice) {
+	if old := s.classes[name]; assign(s.classes, name, record) {
 		s.stale.classes.add(name)
+		if old != nil && old.keeps != nil || record != nil && record.keeps != nil {
+			s.claimsChanged()
+		}
 	}
+	s.putNotices(ref{kindNodeClass, key{name: name}}, notices)
 }
 
 func classProblem(class *awsv1.EC2NodeClass) string {
 	status := &class.Status
-	switch {
+	switch support := SupportOf(class); {
 	case class.DeletionTimestamp != nil:
 		return "is being deleted"
+	case support.Unusable:
+		return "cannot be used: " + support.Problem()
 	case class.IsReady(), len(status.Conditions) == 0 && len(status.Subnets) > 0 && len(status.AMIs) > 0:
 		return ""
 	}

@@ -153,11 +153,15 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		Drift:            claim.drift,
 		DriftedSince:     claim.driftedSince,
 		Operation:        claim.operation,
+		Unsupported:      s.unsupported(claim),
 
 		RebalanceRecommended: claim.rebalanceRecommended,
 	}
 	s.addOrigin(n, claim)
 	claim.addForecast(n, class)
+	if claim.hidesInstance {
+		n.Allocatable = model.Resources{} // it counts against limits, but its room is that of a Node that cannot be found
+	}
 	if n.Allocatable[awsv1.ResourceEFA] > 0 && !s.hasEFA(claim) {
 		n.Allocatable = maps.Clone(n.Allocatable)
 		delete(n.Allocatable, awsv1.ResourceEFA)

@@ -38,6 +38,10 @@ type claimRecord struct {
 	driftedSince               time.Time
 	operation                  string
 	origin                     model.Origin
+
+	// keeps is its node's [model.Node.Unsupported].
+	keeps         *model.Cause
+	hidesInstance bool
 }
 
 // SetNodeClaim adds or updates a NodeClaim. Another controller's is left out, so
@@ -46,13 +50,19 @@ func (s *Store) SetNodeClaim(claim *karpv1.NodeClaim) {
 	if claim.Spec.NodeClassRef.IsForeign() {
 		return
 	}
-	record := claimRecordOf(claim)
-	s.set(kindNodeClaim, claim, func(k key) { s.putClaim(k.name, record) })
+	record, notices := claimRecordOf(claim), SupportOf(claim).Notices()
+	s.set(kindNodeClaim, claim, func(k key) {
+		s.putClaim(k.name, record)
+		s.putNotices(ref{kindNodeClaim, k}, notices)
+	})
 }
 
 // DeleteNodeClaim removes a NodeClaim.
 func (s *Store) DeleteNodeClaim(claim *karpv1.NodeClaim) {
-	s.delete(kindNodeClaim, claim, func(k key) { s.putClaim(k.name, nil) })
+	s.delete(kindNodeClaim, claim, func(k key) {
+		s.putClaim(k.name, nil)
+		s.putNotices(ref{kindNodeClaim, k}, nil)
+	})
 }
 
 func (s *Store) putClaim(name string, record *claimRecord) {
@@ -90,8 +100,10 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		capacity:      model.ResourcesOf(claim.Status.Capacity),
 		allocatable:   model.ResourcesOf(claim.Status.Allocatable),
 		operation:     claim.Annotations[dovetail.AnnotationOperation],
+		keeps:         SupportOf(claim).keepCause(),
+		hidesInstance: HidesInstance(claim),
 	}
-	if record.providerID == "" {
+	if record.providerID == "" && !record.hidesInstance {
 		record.constraints = constraintsOf(claim)
 	}
 	record.readTimes(claim)
@@ -119,7 +131,7 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 	}
 	c.deadline, c.instanceEnds = annotated(karpv1.AnnotationTerminationTimestamp), annotated(dovetail.AnnotationInstanceEnds)
 	c.rebalanceRecommended = annotated(dovetail.AnnotationRebalanceRecommended)
-	if lifetime, ok := claim.Spec.ExpireAfter.Value(); ok && !c.created.IsZero() {
+	if lifetime, ok := claim.Spec.ExpireAfter.Value(); ok && !c.created.IsZero() && c.keeps == nil {
 		c.expires = c.created.Add(lifetime)
 	}
 	if grace, ok := claim.Spec.TerminationGracePeriod.Value(); ok {

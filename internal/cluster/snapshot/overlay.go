@@ -24,13 +24,18 @@ type overlayState struct {
 type overlayRecord struct {
 	overlay *overlay.Overlay
 	problem string
+	// unsupported tells of the fields that are not understood.
+	unsupported []model.Notice
 }
 
 // SetNodeOverlay adds or updates a NodeOverlay. It has an effect only under [model.Options.NodeOverlay].
 func (s *Store) SetNodeOverlay(o *karpv1alpha1.NodeOverlay) {
 	parsed, err := overlay.Parse(o)
-	record := &overlayRecord{overlay: parsed}
-	if err != nil {
+	support := SupportOf(o)
+	record := &overlayRecord{overlay: parsed, unsupported: support.Notices()}
+	if support.Unusable {
+		record.overlay, record.problem = nil, support.Problem()
+	} else if err != nil {
 		record.problem = err.Error()
 	}
 	s.set(kindNodeOverlay, o, func(k key) { s.putOverlay(k, record) })
@@ -103,9 +108,9 @@ func (s *Store) refreshOverlays() {
 	} else {
 		s.stale.pools, s.stale.prices = true, true
 	}
-	for name := range o.records {
-		var notices []model.Notice
-		if fault := o.fault(name); fault != nil {
+	for name, record := range o.records {
+		notices := record.unsupported
+		if fault := o.fault(name); fault != nil && notices == nil {
 			notices = []model.Notice{{Kind: karpv1alpha1.KindNodeOverlay, Name: name, Warning: true, Cause: *fault}}
 		}
 		s.putNotices(ref{kindNodeOverlay, key{name: name}}, notices)

@@ -19,6 +19,8 @@ type poolRecord struct {
 	class string
 	// problem says what is wrong with the pool itself, if anything.
 	problem string
+	// keeps is its nodes' [model.Node.Unsupported].
+	keeps *model.Cause
 }
 
 // SetNodePool adds or updates a NodePool. Its status is not read: whether it is
@@ -34,8 +36,11 @@ func (s *Store) DeleteNodePool(pool *karpv1.NodePool) {
 }
 
 func (s *Store) putPool(k key, record *poolRecord, notices []model.Notice) {
-	if assign(s.pools, k.name, record) {
+	if old := s.pools[k.name]; assign(s.pools, k.name, record) {
 		s.stale.pools = true
+		if old != nil && old.keeps != nil || record != nil && record.keeps != nil {
+			s.claimsChanged()
+		}
 	}
 	if record == nil {
 		s.markChanged(s.modelPools.put(k, nil))
@@ -46,10 +51,11 @@ func (s *Store) putPool(k key, record *poolRecord, notices []model.Notice) {
 func poolRecordOf(original *karpv1.NodePool) (*poolRecord, []model.Notice) {
 	pool := original.DeepCopy()
 	pool.Default()
-	template := &pool.Spec.Template
+	template, support := &pool.Spec.Template, SupportOf(pool)
 	record := &poolRecord{
 		class:   template.Spec.NodeClassRef.Name,
 		problem: poolProblem(pool),
+		keeps:   support.keepCause(),
 		pool: model.Pool{
 			Name:          pool.Name,
 			Weight:        ptr.Deref(pool.Spec.Weight, 0),
@@ -65,7 +71,7 @@ func poolRecordOf(original *karpv1.NodePool) (*poolRecord, []model.Notice) {
 			Balance:       model.DefaultZoneBalance,
 		},
 	}
-	return record, slices.Concat(applySettings(&record.pool, pool.Annotations), misplacedSettings(pool.Name, template.Annotations))
+	return record, slices.Concat(support.Notices(), applySettings(&record.pool, pool.Annotations), misplacedSettings(pool.Name, template.Annotations))
 }
 
 func poolLabels(pool *karpv1.NodePool) map[string]string {
@@ -76,6 +82,9 @@ func poolLabels(pool *karpv1.NodePool) map[string]string {
 func poolProblem(pool *karpv1.NodePool) string {
 	if pool.DeletionTimestamp != nil {
 		return "it is being deleted"
+	}
+	if support := SupportOf(pool); support.Unusable {
+		return support.Problem()
 	}
 	if class := pool.Spec.Template.Spec.NodeClassRef; class.Group != awsv1.Group || class.Kind != "EC2NodeClass" {
 		return fmt.Sprintf("its nodeClassRef has kind %q and group %q, and Dovetail launches only from EC2NodeClass of %s", class.Kind, class.Group, awsv1.Group)

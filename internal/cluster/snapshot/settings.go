@@ -145,7 +145,7 @@ func applySettings(pool *model.Pool, annotations map[string]string) []model.Noti
 		switch value := annotations[name]; {
 		case known && !setting.apply(pool, strings.TrimSpace(value)):
 			notices = append(notices, badSetting("NodePool", pool.Name, name, value, setting.advice))
-		case !known && strings.HasPrefix(name, annotationPrefix):
+		case !known && strings.HasPrefix(name, annotationPrefix) && name != dovetail.AnnotationIgnoreFields:
 			notices = append(notices, badSetting("NodePool", pool.Name, name, value,
 				"a pool's settings are "+strings.Join(slices.Sorted(maps.Keys(poolSettings)), ", ")))
 		}

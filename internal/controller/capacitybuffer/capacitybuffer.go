@@ -23,6 +23,7 @@ import (
 
 	autoscaling "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/english"
@@ -39,6 +40,7 @@ const (
 type Controller struct {
 	Cluster *state.Cluster
 	Store   *snapshot.Store
+	Events  *events.Recorder
 	Clock   clock.PassiveClock
 	Log     *slog.Logger
 
@@ -53,6 +55,8 @@ type resolution struct {
 	source     source
 	pods       []*model.Pod
 	err        error
+	// unsupported names the fields that are not understood, if the spec has any.
+	unsupported string
 }
 
 // AddTo adds the loop to a runner. The cluster must serve CapacityBuffers.
@@ -86,8 +90,11 @@ func (k *Controller) pass(ctx context.Context) error {
 	for i := range list.Items {
 		buffer := &list.Items[i]
 		r := k.resolved[buffer.UID]
+		for e := range events.Notices(ctx, k.Cluster.Cached, snapshot.SupportOf(buffer).Notices()) {
+			k.Events.Send(e)
+		}
 		if r.generation != buffer.Generation || k.Clock.Since(r.at) >= rereadAfter {
-			if fresh := k.resolve(ctx, buffer); isDefinite(fresh.err) {
+			if fresh := k.resolve(ctx, buffer, r); isDefinite(fresh.err) {
 				r = fresh
 			} else {
 				errs = append(errs, fresh.err)
@@ -103,8 +110,13 @@ func (k *Controller) pass(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (k *Controller) resolve(ctx context.Context, buffer *autoscaling.CapacityBuffer) resolution {
+func (k *Controller) resolve(ctx context.Context, buffer *autoscaling.CapacityBuffer, last resolution) resolution {
 	r := resolution{generation: buffer.Generation, at: k.Clock.Now()}
+	if support := snapshot.SupportOf(buffer); support.Unusable {
+		r.unsupported = support.Problem()
+		r.pods, r.err = k.lastPods(ctx, buffer, last)
+		return r
+	}
 	if r.source, r.err = readSource(ctx, k.Cluster.Live, buffer); r.err != nil {
 		return r
 	}
@@ -112,6 +124,19 @@ func (k *Controller) resolve(ctx context.Context, buffer *autoscaling.CapacityBu
 	n, err := count(&buffer.Spec, r.source.replicas, spec.Requests)
 	r.pods, r.err = snapshot.BufferPods(spec, n), err
 	return r
+}
+
+// lastPods returns the pods of a buffer whose spec is not understood, so that its nodes do not
+// seem empty. After a restart, the status tells how many there were.
+func (k *Controller) lastPods(ctx context.Context, buffer *autoscaling.CapacityBuffer, last resolution) ([]*model.Pod, error) {
+	if last.generation != 0 || buffer.Status.Replicas == nil {
+		return last.pods, nil
+	}
+	from, err := readSource(ctx, k.Cluster.Live, buffer)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.BufferPods(k.Store.BufferPodSpec(buffer, from.template), min(max(0, int(*buffer.Status.Replicas)), maxPods)), nil
 }
 
 // show writes the status, with Karpenter's reasons.
@@ -122,6 +147,10 @@ func (k *Controller) show(buffer *autoscaling.CapacityBuffer, r resolution) {
 			Type: kind, Status: value, Reason: reason, Message: message,
 			ObservedGeneration: r.generation, LastTransitionTime: metav1.NewTime(k.Clock.Now()),
 		})
+	}
+	if r.unsupported != "" {
+		set(autoscaling.ConditionReadyForProvisioning, metav1.ConditionFalse, string(model.UnsupportedField), r.unsupported)
+		return
 	}
 	if u, ok := errors.AsType[*unusable](r.err); ok {
 		*status = autoscaling.CapacityBufferStatus{Conditions: status.Conditions}

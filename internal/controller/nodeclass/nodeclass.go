@@ -21,6 +21,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
@@ -93,6 +94,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, name string) (time.Time, err
 func (r *Reconciler) reconcile(ctx context.Context, class *awsv1.EC2NodeClass) (time.Time, error) {
 	if !class.DeletionTimestamp.IsZero() {
 		return r.finalize(ctx, class)
+	}
+	if support := snapshot.SupportOf(class); support.Unusable {
+		return time.Time{}, r.refuse(ctx, class, support.Problem())
 	}
 	if err := r.stamp(ctx, class); err != nil {
 		return time.Time{}, err

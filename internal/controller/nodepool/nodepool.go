@@ -16,6 +16,7 @@ import (
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
@@ -95,8 +96,8 @@ func (r *Reconciler) reconcile(ctx context.Context, pool *karpv1.NodePool) (time
 	} else if err != nil {
 		return time.Time{}, err
 	}
-	snapshot, _ := r.Cluster.Snapshot()
-	now, used := snapshot.Now, usage(snapshot, pool.Name)
+	s, _ := r.Cluster.Snapshot()
+	now, used := s.Now, usage(s, pool.Name)
 	r.setMetrics(pool, used.List())
 	return now.Add(resync), r.Cluster.EditStatus(ctx, pool, func() {
 		pool.Status.Resources, pool.Status.Nodes = used.List(), used[model.ResourceNodes]
@@ -107,11 +108,11 @@ func (r *Reconciler) reconcile(ctx context.Context, pool *karpv1.NodePool) (time
 }
 
 // usage sums the capacity of a pool's nodes, launching ones included.
-func usage(snapshot *model.Snapshot, pool string) model.Resources {
+func usage(s *model.Snapshot, pool string) model.Resources {
 	used := model.Resources{
 		corev1.ResourceCPU: 0, corev1.ResourceMemory: 0, corev1.ResourcePods: 0, corev1.ResourceEphemeralStorage: 0, model.ResourceNodes: 0,
 	}
-	for _, node := range snapshot.Nodes {
+	for _, node := range s.Nodes {
 		if node.Pool != pool || !node.Deleted.IsZero() {
 			continue
 		}
@@ -126,7 +127,9 @@ func usage(snapshot *model.Snapshot, pool string) model.Resources {
 }
 
 func setValidation(pool *karpv1.NodePool, now time.Time) {
-	if err := pool.Validate(); err != nil {
+	if support := snapshot.SupportOf(pool); support.Unusable {
+		pool.SetCondition(karpv1.ConditionValidationSucceeded, metav1.ConditionFalse, string(model.UnsupportedField), support.Problem(), now)
+	} else if err := pool.Validate(); err != nil {
 		pool.SetCondition(karpv1.ConditionValidationSucceeded, metav1.ConditionFalse, "NodePoolValidationFailed", err.Error(), now)
 	} else {
 		pool.SetCondition(karpv1.ConditionValidationSucceeded, metav1.ConditionTrue, "", "", now)

@@ -97,7 +97,7 @@ func Add(runner loop.Runner, c Config) {
 	if !slices.Contains(c.Unreadable, "nodeoverlays") {
 		(&nodeoverlay.Reconciler{Cluster: cluster, Clock: clk}).AddTo(runner)
 	}
-	buffers := &capacitybuffer.Controller{Cluster: cluster, Store: c.Store, Clock: clk, Log: log}
+	buffers := &capacitybuffer.Controller{Cluster: cluster, Store: c.Store, Events: recorder, Clock: clk, Log: log}
 	if o.Gates.CapacityBuffer && !slices.Contains(c.Unreadable, "capacitybuffers") {
 		buffers.AddTo(runner)
 	}

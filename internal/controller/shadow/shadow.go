@@ -104,6 +104,11 @@ func (w *Controller) showLaunches(s *model.Snapshot, d *dedupLog) time.Time {
 		d.note("would leave pending", slog.String("workload", u.Pods[0].Spec.Workload), slog.String("reason", string(u.Cause.Reason)), slog.String("why", u.Cause.Message()))
 	}
 	w.unschedulable.Set(float64(stuck))
+	for _, n := range s.Notices {
+		if n.Cause.Reason == model.UnsupportedField {
+			d.note("would not honour", slog.String("kind", n.Kind), slog.String("name", n.Name), slog.String("why", n.Cause.Message()))
+		}
+	}
 	d.removals(plan.Removals)
 	if plan.Observations != nil {
 		// Breakers would count the other autoscaler's failures as ours.

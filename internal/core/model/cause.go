@@ -40,6 +40,9 @@ const (
 	// BadSetting: the annotation or field Key has the value Subject, which is
 	// ignored, as Detail explains.
 	BadSetting Reason = "BadSetting"
+	// UnsupportedField: an object has fields that Dovetail does not know or cannot read, as Detail says.
+	// Key is the path of the first. Subject names the object if the cause is why a node is kept.
+	UnsupportedField Reason = "UnsupportedField"
 )
 
 // ZoneLost is an answer of `dovetail plan --what-if zone-loss`: Detail ties the pod to the failed zone Subject.
@@ -66,6 +69,11 @@ func (c Cause) Message() string {
 	switch c.Reason {
 	case BadSetting:
 		return fmt.Sprintf("%s is %q, which is ignored: %s", c.Key, c.Subject, c.Detail)
+	case UnsupportedField:
+		if c.Subject != "" {
+			return fmt.Sprintf("Dovetail does not understand all of %s: %s", c.Subject, c.Detail)
+		}
+		return c.Detail
 	case HeldByScheduler, NotTried:
 		return c.schedulerMessage()
 	case BadCommitments, CommitmentUnresolved, CommitmentDiffers:

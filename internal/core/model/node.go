@@ -99,6 +99,9 @@ type Node struct {
 
 	// DoNotDisrupt is the Node's karpenter.sh/do-not-disrupt annotation.
 	DoNotDisrupt bool
+	// Unsupported is set while the NodeClaim, its pool or its class is not wholly understood. The
+	// node's drift then stays as it is, and it is not disrupted voluntarily.
+	Unsupported *Cause
 	// Expires is when the NodeClaim's lifetime ends, or zero.
 	Expires time.Time
 	// TerminationGrace is the NodeClaim's terminationGracePeriod, or nil.

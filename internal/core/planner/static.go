@@ -82,7 +82,8 @@ func dropReplicas(now time.Time, pool *model.Pool, nodes []*model.Node, plan *mo
 		return cmp.Or(slices.Compare(keepRank(a, now), keepRank(b, now)), b.Created.Compare(a.Created), cmp.Compare(a.Claim, b.Claim))
 	})
 	cause := model.Cause{Reason: model.Surplus, Pool: pool.Name, Have: int64(len(nodes)), Limit: *pool.Replicas}
-	for _, n := range nodes[:cause.Have-cause.Limit] {
+	nodes = slices.DeleteFunc(nodes, func(n *model.Node) bool { return n.Unsupported != nil })
+	for _, n := range nodes[:min(len(nodes), int(cause.Have-cause.Limit))] {
 		plan.Removals = append(plan.Removals, model.Removal{Node: n, Cause: cause})
 		plan.Cost -= n.Price
 	}

@@ -11,8 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
 )
 
 // An Edit is a change to one object, as `kubectl patch --type=json` takes it.
@@ -108,6 +110,11 @@ func patched(object manifest.Object, operations []PatchOperation) (manifest.Obje
 	if text, err = patch.Apply(text); err != nil {
 		return nil, err
 	}
-	changed := reflect.New(reflect.TypeOf(object).Elem()).Interface().(manifest.Object)
-	return changed, json.Unmarshal(text, changed)
+	changed, _, err := document.Unmarshal(text, func() manifest.Object {
+		return reflect.New(reflect.TypeOf(object).Elem()).Interface().(manifest.Object)
+	})
+	if holder, ok := changed.(unknown.Holder); ok {
+		*holder.UnknownFields() = unknown.Of(object)
+	}
+	return changed, err
 }

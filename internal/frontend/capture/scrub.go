@@ -103,6 +103,7 @@ func (c *Capture) Needs(object manifest.Object) bool {
 func (s scrubber) scrub(original manifest.Object) manifest.Object {
 	object := original.DeepCopyObject().(manifest.Object)
 	s.scrubMeta(object)
+	manifest.SaveUnknownFields(object)
 	switch o := object.(type) {
 	case *corev1.Pod:
 		_, _ = snapshot.TrimPod(o) // it never fails

@@ -15,11 +15,13 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/aws"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/clusterinfo"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
 
+// classes leaves out those that the controller would neither resolve nor hash.
 func (e *checker) classes() []*awsv1.EC2NodeClass {
-	return manifest.All[*awsv1.EC2NodeClass](e.Capture.Objects)
+	return slices.DeleteFunc(manifest.All[*awsv1.EC2NodeClass](e.Capture.Objects), func(class *awsv1.EC2NodeClass) bool { return snapshot.SupportOf(class).Unusable })
 }
 
 // account resolves each class's selectors as Dovetail would, and puts the result in its status.

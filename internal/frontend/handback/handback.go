@@ -139,6 +139,10 @@ func usesOpeningTaint(claim *karpv1.NodeClaim) bool {
 // Either the instance's user data has the opening taint, which nothing would remove, or the
 // instance is not on record, and Karpenter would buy a second.
 func (h HandBack) cancelLaunch(ctx context.Context, claim *karpv1.NodeClaim) error {
+	if snapshot.HidesInstance(claim) {
+		h.Report("nodeclaim/"+claim.Name, "left as it is, since its status.providerID cannot be read")
+		return nil
+	}
 	unrecorded := claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != ""
 	booting := claim.Status.ProviderID != "" && !claim.IsTrue(karpv1.ConditionRegistered)
 	if cannotFinish := unrecorded || booting && usesOpeningTaint(claim); !cannotFinish || state.IsDeleting(claim) {
@@ -246,7 +250,11 @@ func (h HandBack) edit(ctx context.Context, object client.Object, status bool, n
 		if change(); equality.Semantic.DeepEqual(before, object) {
 			return nil
 		}
-		if patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}); status {
+		patch, err := state.ChangesSince(ctx, h.Client, before, object)
+		if err != nil {
+			return err
+		}
+		if status {
 			err = h.Client.Status().Patch(ctx, object, patch)
 		} else {
 			err = h.Client.Patch(ctx, object, patch)

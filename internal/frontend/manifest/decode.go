@@ -25,6 +25,11 @@ func decode(k kind, written schema.GroupVersionKind, data []byte, namespace stri
 			return nil, warnings, err
 		}
 	}
+	if recorded || object.GetUID() != "" {
+		if unknown, err = readAsController(data, object, unknown); err != nil {
+			return nil, warnings, err
+		}
+	}
 	for _, problem := range unknown {
 		switch text := problem.Error(); {
 		case strings.HasPrefix(text, "duplicate field"):

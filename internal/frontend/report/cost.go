@@ -178,9 +178,9 @@ func (c *Cost) remark(f fleet) {
 	if n := f.deleted; n > 0 {
 		c.note("%s that %s being deleted %s left out with %s pods, as in the plan's bill", english.Count(n, "node"), english.Agree(n, "is", "are"), english.Agree(n, "is", "are"), english.Agree(n, "its", "their"))
 	}
-	// A bad file of commitments changes every row.
+	// A bad file of commitments changes every row, and a field that is not understood may.
 	for _, n := range f.snapshot.Notices {
-		if n.Warning && n.Name == commitment.ConfigMapName {
+		if n.Warning && n.Name == commitment.ConfigMapName || n.Cause.Reason == model.UnsupportedField {
 			c.Warnings = append(c.Warnings, n.Kind+" "+n.Name+": "+n.Cause.Message())
 		}
 	}

@@ -40,7 +40,7 @@ func (s *Scenario) NodeClasses() (classes []*awsv1.EC2NodeClass) {
 	var names []string
 	latest := map[string][]byte{}
 	add := func(name string, text []byte, err error) {
-		if class := new(awsv1.EC2NodeClass); err == nil && json.Unmarshal(text, class) == nil {
+		if class := new(awsv1.EC2NodeClass); err == nil && json.Unmarshal(text, class.Strict()) == nil {
 			if latest[name] == nil {
 				names = append(names, name)
 			}

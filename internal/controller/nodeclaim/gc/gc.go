@@ -108,15 +108,20 @@ func (c *Controller) collectInstances(ctx context.Context, instances []cloud.Ins
 
 // unclaimed returns the instances of ours that no claim has, or may yet adopt.
 func (c *Controller) unclaimed(instances []cloud.Instance, claims []karpv1.NodeClaim) []cloud.Instance {
-	claimed, launching := map[string]bool{}, map[string]bool{}
+	claimed, launching, hiding := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for i := range claims {
 		claim := &claims[i]
 		claimed[snapshot.InstanceID(claim.Status.ProviderID)] = true
 		launching[claim.Name] = claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] != ""
+		if snapshot.HidesInstance(claim) {
+			// Karpenter tags an instance with its claim only after it has joined, so any of the pool's may be the one.
+			hiding[claim.Labels[karpv1.LabelNodePool]] = true
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(instances), func(i cloud.Instance) bool {
 		ours := i.Tags[awsv1.TagNodePool] != "" && i.Tags[awsv1.TagNodeClass] != ""
-		return !ours || claimed[i.ID] || launching[i.Tags[awsv1.TagNodeClaim]] || !health.MayHaveLeaked(i.LaunchTime, c.Clock.Now())
+		return !ours || claimed[i.ID] || launching[i.Tags[awsv1.TagNodeClaim]] || hiding[i.Tags[awsv1.TagNodePool]] ||
+			!health.MayHaveLeaked(i.LaunchTime, c.Clock.Now())
 	})
 }
 

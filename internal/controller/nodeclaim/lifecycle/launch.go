@@ -13,6 +13,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 )
@@ -41,12 +42,16 @@ func attempts(claim *karpv1.NodeClaim) int {
 	return max(0, n)
 }
 
+func mayHaveInstance(claim *karpv1.NodeClaim) bool {
+	return claim.Status.ProviderID != "" || snapshot.HidesInstance(claim)
+}
+
 func (r *Reconciler) launch(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
-	if claim.Status.ProviderID != "" {
+	if mayHaveInstance(claim) {
 		return time.Time{}, nil
 	}
 	// The cache may not show the last launch yet.
-	if err := r.Cluster.Refresh(ctx, claim); err != nil || claim.Status.ProviderID != "" {
+	if err := r.Cluster.Refresh(ctx, claim); err != nil || mayHaveInstance(claim) {
 		return time.Time{}, err
 	}
 	if !state.IsDeleting(claim) && r.Clock.Since(claim.CreationTimestamp.Time) > launchTimeout && storedRequest(claim) == "" {

@@ -11,7 +11,9 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // errNoInventory reports that the region or the class has yet to be read.
@@ -28,6 +30,9 @@ func classNotReady(name, why string) error {
 
 // launchSpec says what to ask of EC2 for a claim.
 func (r *Reconciler) launchSpec(ctx context.Context, claim *karpv1.NodeClaim) (cloud.LaunchSpec, error) {
+	if support := snapshot.SupportOf(claim); support.Unusable {
+		return cloud.LaunchSpec{}, &cannotLaunch{"unsupported_field", string(model.UnsupportedField), support.Problem()}
+	}
 	name, class := claim.Spec.NodeClassRef.Name, &awsv1.EC2NodeClass{}
 	err := r.Cluster.Cached.Get(ctx, client.ObjectKey{Name: name}, class)
 	ready, validated := class.Condition(awsv1.ConditionReady), class.Condition(awsv1.ConditionValidationSucceeded)
@@ -38,6 +43,8 @@ func (r *Reconciler) launchSpec(ctx context.Context, claim *karpv1.NodeClaim) (c
 		return cloud.LaunchSpec{}, err
 	case state.IsDeleting(class):
 		return cloud.LaunchSpec{}, classNotReady(name, "is being deleted")
+	case snapshot.SupportOf(class).Unusable:
+		return cloud.LaunchSpec{}, classNotReady(name, "cannot be used: "+snapshot.SupportOf(class).Problem())
 	case validated != nil && validated.Status == metav1.ConditionFalse:
 		return cloud.LaunchSpec{}, classNotReady(name, "is not ready: "+validated.Message)
 	case ready != nil && ready.Status == metav1.ConditionFalse:

@@ -107,10 +107,11 @@ func (r *Reconciler) reconcileClaim(ctx context.Context, claim *karpv1.NodeClaim
 }
 
 // releaseUnlaunched lets a claim go unless a launch may be under way. Package
-// lifecycle settles a stored request, and the claim then comes here again.
+// lifecycle settles a stored request, and the claim then comes here again. If the claim
+// hides its instance, that is then drained and ended as one that has leaked.
 func (r *Reconciler) releaseUnlaunched(ctx context.Context, claim *karpv1.NodeClaim) error {
 	return r.releaseClaim(ctx, claim, func() bool {
-		return claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] == ""
+		return snapshot.HidesInstance(claim) || claim.Status.ProviderID == "" && claim.Annotations[dovetail.AnnotationLaunchRequest] == ""
 	})
 }
 

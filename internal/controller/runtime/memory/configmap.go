@@ -48,6 +48,8 @@ type ConfigMap struct {
 	warned sync.Once
 	// written is set once a write has been allowed.
 	written atomic.Bool
+	// last has the metadata of the last write, so that the next keeps what others have put there.
+	last atomic.Pointer[corev1.ConfigMap]
 }
 
 // Inventory returns the store for the last good answers of AWS.
@@ -91,14 +93,9 @@ func Value(stored *corev1.ConfigMap) []byte {
 
 // Save replaces the stored value. Only the leader may call it.
 func (c *ConfigMap) Save(ctx context.Context, value []byte) error {
-	object := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: c.name, Labels: map[string]string{"app.kubernetes.io/managed-by": "dovetail"}},
-		Data:       map[string]string{versionKey: version},
-		BinaryData: map[string][]byte{valueKey: value},
-	}
-	_, err := c.client.Update(ctx, object, metav1.UpdateOptions{})
-	if apierrors.IsNotFound(err) {
-		_, err = c.client.Create(ctx, object, metav1.CreateOptions{})
+	err := c.write(ctx, value)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
+		err = c.write(ctx, value)
 	}
 	switch {
 	case err == nil:
@@ -110,6 +107,33 @@ func (c *ConfigMap) Save(ctx context.Context, value []byte) error {
 		return fmt.Errorf("writing ConfigMap %s: %w", c.name, err)
 	}
 	return nil
+}
+
+// write reads the ConfigMap first, unless the last write succeeded.
+func (c *ConfigMap) write(ctx context.Context, value []byte) (err error) {
+	object := c.last.Swap(nil)
+	if object == nil {
+		object, err = c.client.Get(ctx, c.name, metav1.GetOptions{})
+	}
+	absent := apierrors.IsNotFound(err)
+	if absent {
+		object = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: c.name}}
+	} else if err != nil {
+		return err
+	}
+	object = object.DeepCopy()
+	metav1.SetMetaDataLabel(&object.ObjectMeta, "app.kubernetes.io/managed-by", "dovetail")
+	// The keys belong to the version, and the value may need all the room.
+	object.Data, object.BinaryData = map[string]string{versionKey: version}, map[string][]byte{valueKey: value}
+	if absent {
+		object, err = c.client.Create(ctx, object, metav1.CreateOptions{})
+	} else {
+		object, err = c.client.Update(ctx, object, metav1.UpdateOptions{})
+	}
+	if err == nil {
+		c.last.Store(&corev1.ConfigMap{ObjectMeta: object.ObjectMeta})
+	}
+	return err
 }
 
 func (c *ConfigMap) warn(err error) {

@@ -107,6 +107,10 @@ func (c *Cluster) createClaim(ctx context.Context, launch model.Launch) (*karpv1
 	if err := c.Cached.Get(ctx, client.ObjectKey{Name: launch.Pool}, &pool); err != nil {
 		return nil, err
 	}
+	// The pool may have been edited since the plan, and its NodeClaim would lack what is not understood.
+	if support := snapshot.SupportOf(&pool); support.Unusable {
+		return nil, fmt.Errorf("pool %s: %s", pool.Name, support.Problem())
+	}
 	claim := snapshot.NewNodeClaim(&pool, launch)
 	if err := c.Create(ctx, claim); err != nil {
 		return nil, fmt.Errorf("creating a nodeclaim of pool %s: %w", pool.Name, err)

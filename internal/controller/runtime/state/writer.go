@@ -52,16 +52,20 @@ func (w ClientWriter) Create(ctx context.Context, object client.Object) error {
 
 // Patch implements [Writer].
 func (w ClientWriter) Patch(ctx context.Context, before, object client.Object) error {
-	return w.Client.Patch(ctx, object, changesSince(before))
+	patch, err := ChangesSince(ctx, w.Client, before, object)
+	if err != nil {
+		return err
+	}
+	return w.Client.Patch(ctx, object, patch)
 }
 
 // PatchStatus implements [Writer].
 func (w ClientWriter) PatchStatus(ctx context.Context, before, object client.Object) error {
-	return w.Client.Status().Patch(ctx, object, changesSince(before))
-}
-
-func changesSince(before client.Object) client.Patch {
-	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	patch, err := ChangesSince(ctx, w.Client, before, object)
+	if err != nil {
+		return err
+	}
+	return w.Client.Status().Patch(ctx, object, patch)
 }
 
 // Delete implements [Writer].

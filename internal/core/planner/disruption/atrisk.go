@@ -15,7 +15,7 @@ func (p *pass) steersAtRisk(n *node) bool {
 	if n.RebalanceRecommended.IsZero() || p.Options.NoSteering || n.pool == nil || !n.staying() || !takesPods(n.Node) {
 		return false
 	}
-	neverRemoved := n.pool.Replicas != nil || n.pool.Disruption.ConsolidateAfter == model.Never || n.DoNotDisrupt
+	neverRemoved := n.pool.Replicas != nil || n.pool.Disruption.ConsolidateAfter == model.Never || n.DoNotDisrupt || n.Unsupported != nil
 	// An operation that lost its replacement would buy another.
 	awaited := n.Operation != "" && p.operation(n.Operation) != nil
 	return !neverRemoved && !awaited

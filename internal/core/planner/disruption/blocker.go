@@ -109,8 +109,12 @@ func unmovable(pod *model.Pod, reason model.Reason) model.Cause {
 	}
 }
 
-// annotation returns the do-not-disrupt annotation that keeps a node, if any.
+// annotation returns the do-not-disrupt annotation that keeps a node, if any. A field that is not
+// understood counts as one, since it might ask for the same.
 func (p *pass) annotation(n *node, reason model.Reason) model.Cause {
+	if n.Unsupported != nil {
+		return *n.Unsupported
+	}
 	if n.DoNotDisrupt {
 		return model.Cause{Reason: model.DoNotDisrupt}
 	}

@@ -32,7 +32,7 @@ const (
 func (p *pass) findDrift() {
 	for _, n := range p.nodes {
 		n.drift = n.Drift
-		if n.pool == nil || n.deleted || n.InstanceID == "" {
+		if n.pool == nil || n.deleted || n.InstanceID == "" || n.Unsupported != nil {
 			continue
 		}
 		if n.drift = p.driftOf(n); n.drift != n.Drift {

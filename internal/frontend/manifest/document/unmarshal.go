@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 )
 
 // vastNumber matches a field's value with an exponent for which a quantity
@@ -24,20 +26,28 @@ const outOfRange = " is out of range"
 
 // Unmarshal reads JSON into a pointer that newObject returns, and lists the fields that
 // are unknown or repeated. An error names the field at fault.
-func Unmarshal[T any](data []byte, newObject func() T) (object T, unknown []error, err error) {
+func Unmarshal[T any](data []byte, newObject func() T) (object T, problems []error, err error) {
 	var none T
 	// Such text is harmless in a label, so it is marked to see whether it is read as a quantity.
 	if vastNumber.Match(data) {
 		marked := vastNumber.ReplaceAll(data, []byte(`":"$1$2`+outOfRange+`"`))
-		if err := kjson.UnmarshalCaseSensitivePreserveInts(marked, newObject()); err != nil {
+		if err := kjson.UnmarshalCaseSensitivePreserveInts(marked, strict(newObject())); err != nil {
 			return none, nil, locateError(marked, newObject, err)
 		}
 	}
 	object = newObject()
-	if unknown, err = kjson.UnmarshalStrict(data, object); err != nil {
+	if problems, err = kjson.UnmarshalStrict(data, strict(object)); err != nil {
 		return none, nil, locateError(data, newObject, err)
 	}
-	return object, unknown, nil
+	return object, problems, nil
+}
+
+// strict keeps Karpenter's kinds from reading past mistakes, as they must in a cluster.
+func strict(object any) any {
+	if holder, ok := object.(unknown.Holder); ok {
+		return holder.Strict()
+	}
+	return object
 }
 
 // locateError names the field that keeps data from being read, if one field does.
@@ -62,7 +72,7 @@ type Fault struct {
 func Locate[T any](data []byte, newObject func() T) *Fault {
 	try := func(whole any) error {
 		text, err := json.Marshal(whole)
-		return errors.Join(err, kjson.UnmarshalCaseSensitivePreserveInts(text, newObject()))
+		return errors.Join(err, kjson.UnmarshalCaseSensitivePreserveInts(text, strict(newObject())))
 	}
 	var value any
 	// Numbers keep their spelling, which may be the fault.
