@@ -21,6 +21,9 @@ settings:
   subnetRefreshInterval: 2m
   preferencePolicy: Ignore
   minValuesPolicy: BestEffort
+  schedulerConfig:
+    podTopologySpread: {defaultConstraints: [{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: ScheduleAnyway}]}
+  scoringStrategy: MostAllocated:cpu=3,memory=1
   shadow: true
   nominatePods: false
   steerPods: false

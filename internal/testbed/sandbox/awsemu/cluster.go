@@ -7,11 +7,14 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 func (s *Server) clusterARN() string { return s.arn("eks", "cluster/"+s.opts.Cluster.Name) }
 
 func (s *Server) describeCluster(req *request) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	c := s.opts.Cluster
 	if req.resource != c.Name {
 		return "", ec2.Errorf("ResourceNotFoundException", "No cluster found for name: %s.", req.resource)
@@ -28,6 +31,13 @@ func (s *Server) describeCluster(req *request) (string, error) {
 		cluster["kubeSchedulerConfig"] = object{"nodeResourcesFit": object{"scoringStrategy": c.Scoring}}
 	}
 	return marshal(object{"cluster": cluster})
+}
+
+// SetScoring changes the scheduler's strategy that EKS reports.
+func (s *Server) SetScoring(strategy *profile.ScoringStrategy) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.opts.Cluster.Scoring = strategy
 }
 
 // SetZonalShift shifts the cluster away from a zone until a time. A past time ends the shift.
