@@ -7,7 +7,8 @@
 // no time and moves pods for free. Of the topology rules only anti-affinity
 // between a workload's replicas counts. Pools' limits, shortages, capacity
 // reservations and NodeOverlays are ignored, and so is a pod that no offering
-// can run. The instances of static pools and of no pool count at their price.
+// can run. So are claims for devices, which leaves the bound valid but far too
+// low for pods that have them. The instances of static pools and of no pool count at their price.
 //
 // If the account has commitments, the package also bounds its bill, one clock hour at a time.
 package lowerbound
@@ -167,10 +168,10 @@ func groupKey(pod *corev1.Pod) types.UID {
 	return pod.UID
 }
 
-// specOf reads a pod as if it were pending. Its volumes are not looked up.
+// specOf reads a pod as if it were pending. Its volumes and resource claims are not looked up.
 func specOf(pod *corev1.Pod) *model.PodSpec {
 	unbound := corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
-	unbound.Spec.NodeName, unbound.Spec.SchedulerName, unbound.Spec.SchedulingGates = "", "", nil
+	unbound.Spec.NodeName, unbound.Spec.SchedulerName, unbound.Spec.SchedulingGates, unbound.Spec.ResourceClaims = "", "", nil, nil
 	store := snapshot.NewStore()
 	store.SetPod(&unbound)
 	s := store.Snapshot(time.Time{})

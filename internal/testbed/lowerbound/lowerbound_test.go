@@ -94,6 +94,7 @@ func TestTheBoundIsInFractionsOfNodes(t *testing.T) {
 		{"a label that the pool chooses", "cpu: 750m", "nodeSelector: {team: b}", 5},
 		{"a label that no node has", "cpu: 750m", "nodeSelector: {rack: b}", 0},
 		{"a zone with no subnet", "cpu: 750m", "nodeSelector: {topology.kubernetes.io/zone: us-east-1b}", 0},
+		{"a claim for devices is ignored", "cpu: 750m", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]", 5},
 		{"another scheduler", "cpu: 750m", "schedulerName: volcano", 0},
 		{"one replica to a node", "cpu: 100m", `affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
   [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a}}}]}}`, 10},

@@ -15,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
@@ -109,6 +110,7 @@ func (w *world) resume(saved *capture.Capture) error {
 	w.cluster.RestorePods(slices.Concat(manifest.All[*corev1.Pod](objects), replicasOf(saved)), kube.SavedWorkloads{
 		Deployments: manifest.All[*appsv1.Deployment](objects), Jobs: manifest.All[*batchv1.Job](objects),
 	})
+	w.cluster.RestoreDevices(manifest.All[*resourcev1.ResourceSlice](objects), manifest.All[*resourcev1.ResourceClaim](objects))
 	for w.Step(saved.Time) {
 	}
 	for _, node := range nodes {
@@ -162,12 +164,13 @@ func (w *world) restoreMemory(saved *capture.Capture) error {
 	return memory.History(w.server.Connect().ConfigMaps(w.controller.options.Namespace), w.controller.log).Save(context.Background(), data)
 }
 
-// restoreSettings adds all but nodes, NodeClaims, pods and workloads. If Dovetail never ran in the
+// restoreSettings adds all but nodes, NodeClaims, pods, workloads and devices. If Dovetail never ran in the
 // cluster, the run shows what it would do, and not the day that it waits after a take-over.
 func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 	for _, object := range objects {
 		switch object.GetObjectKind().GroupVersionKind().Kind {
-		case "Node", karpv1.KindNodeClaim, "Pod", "CSINode", "Deployment", "ReplicaSet", "StatefulSet", "Job", "HorizontalPodAutoscaler":
+		case "Node", karpv1.KindNodeClaim, "Pod", "CSINode", "Deployment", "ReplicaSet", "StatefulSet", "Job", "HorizontalPodAutoscaler",
+			"ResourceSlice", "ResourceClaim":
 			continue
 		}
 		if pool, ok := object.(*karpv1.NodePool); ok && neverRan {

@@ -53,7 +53,7 @@ func (cp *ControlPlane) flags(program string) []string {
 			// The long grace period lets simulated nodes renew their leases rarely.
 			"--node-monitor-grace-period=5m",
 			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,ttl-after-finished,disruption,namespace," +
-				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller,endpointslice,resourcequota",
+				"garbagecollector,podgc,nodelifecycle,taint-eviction-controller,endpointslice,resourcequota,resourceclaim-controller",
 		}
 	default:
 		return []string{"--config=" + cp.path(schedulerConfig), "--secure-port=0"}

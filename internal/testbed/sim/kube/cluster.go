@@ -1,6 +1,6 @@
 // Package kube models a Kubernetes control plane in virtual time: the API
 // server's objects and admission, the controllers of workloads, Jobs, CronJobs,
-// PDBs, quotas, nodes and volumes, eviction, the pod garbage collector, and the scheduler
+// PDBs, quotas, nodes, volumes and resource claims, eviction, the pod garbage collector, and the scheduler
 // of package scheduler. Its rules are Kubernetes's own, and none is Dovetail's.
 //
 // An object keeps its pointer for life. To edit one, change it in place and
@@ -81,6 +81,8 @@ type Cluster struct {
 	provisioningAwaitsNode bool
 	// countsLocalVolumes reports that nodes have only the local volumes that they publish.
 	countsLocalVolumes bool
+	claims             claimController
+	allocator          *allocator
 	// admissionVersion counts the changes to objects that bear on how new pods are made.
 	admissionVersion int
 
@@ -103,6 +105,10 @@ func New(clock *eventqueue.Queue, seed uint64) *Cluster {
 	}
 	c.scheduler, c.cycle = scheduler.New(seed, c.namespaceLabels), clock.NewTimer(c.schedule)
 	c.storageChanged, c.retryRejected = clock.NewTimer(c.syncStorage), clock.NewTimer(c.syncRejected)
+	c.claims.sync, c.allocator = clock.NewTimer(c.syncResourceClaims), newAllocator(c)
+	c.scheduler.Devices = c.allocator
+	c.Watch(c.allocator.watch)
+	c.Watch(c.watchResourceClaims)
 	c.Watch(c.watchStorage)
 	c.Watch(c.observed.watch)
 	return c

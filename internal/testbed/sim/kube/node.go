@@ -171,6 +171,9 @@ func (c *Cluster) nodeGone(object *corev1.Node) {
 	if csi := Get[*storagev1.CSINode](c, "CSINode", "", n.Name); csi != nil {
 		c.Remove(csi)
 	}
+	for _, slice := range c.allocator.slicesOn(n.Name) {
+		c.Remove(slice)
+	}
 	c.scheduler.RemoveNode(n.Name)
 	c.cycle.In(schedulerDelay)
 }

@@ -87,11 +87,22 @@ func (c *Cluster) addPod(object *corev1.Pod, info *scheduler.PodInfo, r *revisio
 		}
 		c.nodes[name].pods = append(c.nodes[name].pods, p)
 	}
-	if len(object.Spec.SchedulingGates) == 0 && (object.Spec.NodeName != "" || c.hasScheduler(object)) {
-		c.scheduler.AddPod(object, info)
-		c.cycle.In(schedulerDelay)
+	if len(object.Spec.ResourceClaims) > 0 {
+		c.claims.waiting = append(c.claims.waiting, p)
+		c.claims.sync.In(0)
+	}
+	if len(object.Spec.ResourceClaims) == 0 || object.Spec.NodeName != "" {
+		c.enqueue(p)
 	}
 	return p
+}
+
+// enqueue tells the scheduler of a pod, unless it is gated or another scheduler's.
+func (c *Cluster) enqueue(p *pod) {
+	if len(p.Spec.SchedulingGates) == 0 && (p.Spec.NodeName != "" || c.hasScheduler(p.Pod)) {
+		c.scheduler.AddPod(p.Pod, p.info)
+		c.cycle.In(schedulerDelay)
+	}
 }
 
 // hasScheduler reports whether the scheduler that a pod names runs in the cluster.

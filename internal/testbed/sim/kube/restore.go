@@ -125,10 +125,10 @@ func (c *Cluster) restorePod(p *corev1.Pod, r *revision) {
 	if c.nodes[p.Spec.NodeName] == nil {
 		p.Spec.NodeName = ""
 	}
-	started := p.Status.StartTime
+	started, claims := p.Status.StartTime, p.Status.ResourceClaimStatuses
 	c.storeSaved(p)
 	c.addPod(p, c.newPodInfo(p, ownerSelector), r)
-	p.Status.StartTime = started
+	p.Status.StartTime, p.Status.ResourceClaimStatuses = started, claims
 	c.Changed(p)
 }
 

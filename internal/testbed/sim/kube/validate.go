@@ -44,7 +44,7 @@ func (c *Cluster) decode(kind string, text []byte) (Object, error) {
 	for _, doubt := range doubts {
 		c.Warn(fmt.Sprintf("%s %s: %s", kind, object.GetName(), doubt))
 	}
-	return object, cmp.Or(validate(object), err)
+	return object, cmp.Or(validate(object), c.admitDevices(object), err)
 }
 
 // validate makes the checks that [validation.Check] leaves out and the model relies on.

@@ -22,8 +22,8 @@ type filter struct {
 	// firstOfGroup reports that the pod's affinity matches the pod itself and no bound pod, so any node will do.
 	firstOfGroup bool
 	spread       []spreadCounts
-	// volumesFit is nil for a pod without volume claims.
-	volumesFit func(*corev1.Node) bool
+	// volumesFit is nil for a pod without volume claims, and devicesFit for one without resource claims.
+	volumesFit, devicesFit func(*corev1.Node) bool
 }
 
 type spreadCounts struct {
@@ -37,6 +37,9 @@ func (s *Scheduler) newFilter(p *pod) *filter {
 	f := &filter{Scheduler: s, pod: p, affinityCounts: make([]domainCounts, len(p.affinity)), firstOfGroup: true}
 	if claims := p.volumes.Claims; claims != nil {
 		f.volumesFit = claims.Filter()
+	}
+	if p.claimsDevices() {
+		f.devicesFit = s.Devices.Filter(p.object)
 	}
 	for _, t := range p.antiAffinity {
 		f.forbidden.add(t.key, t.all, 1)
@@ -127,7 +130,8 @@ func portsClash(ours, theirs []corev1.ContainerPort) bool {
 
 // meetsConstraints makes every check but those of [filter.fits].
 func (f *filter) meetsConstraints(n *node, nominated []*pod) bool {
-	return f.pod.AllowsNode(n.object) && (f.volumesFit == nil || f.volumesFit(n.object)) && f.satisfiesAntiAffinity(n, nominated) && f.satisfiesAffinity(n) && f.satisfiesSpread(n, nominated)
+	return f.pod.AllowsNode(n.object) && (f.volumesFit == nil || f.volumesFit(n.object)) && f.satisfiesAntiAffinity(n, nominated) && f.satisfiesAffinity(n) && f.satisfiesSpread(n, nominated) &&
+		(f.devicesFit == nil || f.devicesFit(n.object))
 }
 
 func (n *PodInfo) tolerates(object *corev1.Node) bool {

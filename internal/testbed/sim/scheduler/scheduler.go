@@ -21,6 +21,9 @@ import (
 // A Scheduler holds a cluster's nodes and pods. It knows objects by their
 // pointers and never changes them.
 type Scheduler struct {
+	// Devices must be set if a pod has resource claims.
+	Devices Devices
+
 	rand            *rand.Rand
 	namespaceLabels func(name string) labels.Set
 
@@ -194,11 +197,11 @@ func (s *Scheduler) Cycle() (attempts []Attempt, again bool) {
 	s.queue = unschedulable
 
 	// Until something changes, a pod fails if an equivalent pod has.
-	failed := map[*PodInfo]bool{}
+	failed := map[equivalence]bool{}
 	bound, freed := false, false
 	for _, p := range active {
-		attempt, was := Attempt{Pod: p.object}, p.nominated
-		if was != nil || !failed[p.PodInfo] {
+		attempt, was, like := Attempt{Pod: p.object}, p.nominated, s.equivalenceOf(p)
+		if was != nil || !failed[like] {
 			attempt = s.try(p)
 		}
 		attempts = append(attempts, attempt)
@@ -207,7 +210,7 @@ func (s *Scheduler) Cycle() (attempts []Attempt, again bool) {
 		}
 		bound, freed = bound || p.node != nil, freed || was != nil && was != p.node && was != p.nominated
 		if p.node == nil {
-			failed[p.PodInfo] = was == nil && p.nominated == nil
+			failed[like] = was == nil && p.nominated == nil
 			p.unschedulable, s.queue = true, append(s.queue, p)
 		}
 	}
@@ -229,6 +232,9 @@ func (s *Scheduler) try(p *pod) Attempt {
 		s.bind(p, best)
 		if claims := p.volumes.Claims; claims != nil {
 			claims.Bind(best.object)
+		}
+		if p.claimsDevices() {
+			s.Devices.Bind(p.object, best.object)
 		}
 		return Attempt{Pod: p.object, Node: best.object.Name}
 	}
