@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -167,6 +168,9 @@ func (c *Cluster) Node(name string) *corev1.Node {
 	node, _ := object.(*corev1.Node)
 	return node
 }
+
+// DaemonSets returns the cached DaemonSets.
+func (c *Cluster) DaemonSets() []*appsv1.DaemonSet { return cached[*appsv1.DaemonSet](c, "DaemonSet") }
 
 // PodsOn returns the cached pods that are bound to a node.
 func (c *Cluster) PodsOn(node string) []*corev1.Pod {

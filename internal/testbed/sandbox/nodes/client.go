@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -97,6 +98,17 @@ func (c *client) CreateMirrorPod(pod *corev1.Pod) error {
 	_, err := c.core.Pods(pod.Namespace).Create(c.ctx, pod, metav1.CreateOptions{})
 	return ignoreExists(err)
 }
+
+func (c *client) CreateResourceSlice(slice *resourcev1.ResourceSlice) error {
+	_, err := c.cluster.Client.ResourceV1().ResourceSlices().Create(c.ctx, slice, metav1.CreateOptions{})
+	return ignoreExists(err)
+}
+
+func (c *client) DeleteResourceSlice(name string) error {
+	return ignoreGone(c.cluster.Client.ResourceV1().ResourceSlices().Delete(c.ctx, name, metav1.DeleteOptions{}))
+}
+
+func (c *client) DaemonSets() []*appsv1.DaemonSet { return c.cluster.DaemonSets() }
 
 func (c *client) SetNodeStatus(object *corev1.Node, status corev1.NodeStatus) error {
 	return c.write(object, func() error {

@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -51,6 +52,22 @@ func (c *client) CreateCSINode(object *storagev1.CSINode) error {
 func (c *client) CreateMirrorPod(pod *corev1.Pod) error {
 	c.createIfAbsent(pod.Kind, pod)
 	return nil
+}
+
+func (c *client) CreateResourceSlice(slice *resourcev1.ResourceSlice) error {
+	c.createIfAbsent(slice.Kind, slice)
+	return nil
+}
+
+func (c *client) DeleteResourceSlice(name string) error {
+	if slice := kube.Get[kube.Object](c.cluster, "ResourceSlice", "", name); slice != nil {
+		c.cluster.Delete(slice)
+	}
+	return nil
+}
+
+func (c *client) DaemonSets() []*appsv1.DaemonSet {
+	return kube.List[*appsv1.DaemonSet](c.cluster, "DaemonSet")
 }
 
 func (c *client) createIfAbsent(kind string, object kube.Object) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
@@ -24,6 +25,7 @@ type bottlerocketSettings struct {
 		SystemReserved map[string]string   `toml:"system-reserved"`
 		EvictionHard   map[string]string   `toml:"eviction-hard"`
 	}
+	DevicePlugins     struct{ NVIDIA struct{ Enabled *bool } } `toml:"kubelet-device-plugins"`
 	BootstrapCommands map[string]struct{ Commands [][]string } `toml:"bootstrap-commands"`
 }
 
@@ -40,6 +42,7 @@ func readBottlerocket(instance ec2.Instance) (bootstrap, error) {
 		cluster:  identity{k.Name, k.Endpoint, k.CA},
 		Settings: Settings{Labels: k.Labels, MaxPods: k.MaxPods, EvictionHard: k.EvictionHard, NameByID: k.NameSource == "instance-id"},
 	}
+	b.NoGPUPlugin = !ptr.Deref(document.Settings.DevicePlugins.NVIDIA.Enabled, true)
 	for _, key := range slices.Sorted(maps.Keys(k.Taints)) {
 		for _, valueAndEffect := range k.Taints[key] {
 			b.Taints = append(b.Taints, parseTaints(key+"="+valueAndEffect)...)

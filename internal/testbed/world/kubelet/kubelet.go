@@ -34,6 +34,8 @@ type Settings struct {
 	RAID0 bool
 	// NameByID names the node by its instance ID, not its address.
 	NameByID bool
+	// NoGPUPlugin turns off the device plugin that the image has built in.
+	NoGPUPlugin bool
 
 	// reservedPods, if set, replaces the pod count that memory is reserved for.
 	reservedPods int
@@ -50,6 +52,8 @@ type Node struct {
 	// Devices is the part of both lists that a device plugin advertises, and
 	// that a node without a working plugin lacks.
 	Devices corev1.ResourceList
+	// BuiltInPlugin is the resource whose device plugin the image itself runs, if any.
+	BuiltInPlugin corev1.ResourceName
 }
 
 // A bootstrap is what an image reads from its user data.
@@ -91,6 +95,9 @@ func Register(instance ec2.Instance, s Settings) (Node, error) {
 	if s.NameByID {
 		node.Name = instance.ID
 	}
+	if hasGPUPlugin(instance.Image) && !s.NoGPUPlugin {
+		node.BuiltInPlugin = NVIDIAResource
+	}
 	node.Labels = nodeLabels(instance, node.Name, s.Labels)
 	if err := node.setResources(instance, s); err != nil {
 		return Node{}, err
@@ -100,6 +107,9 @@ func Register(instance ec2.Instance, s Settings) (Node, error) {
 
 func nodeLabels(instance ec2.Instance, name string, own map[string]string) map[string]string {
 	labels := map[string]string{corev1.LabelHostname: name}
+	if labelsGPU(instance) {
+		labels[gpuPresentLabel] = "true"
+	}
 	maps.Copy(labels, own)
 	labels[corev1.LabelOSStable] = "linux"
 	labels[corev1.LabelArchStable] = instance.Type.Arch

@@ -53,6 +53,8 @@ type Status struct {
 	// Devices reports that the device plugins run. PodENIs counts only then.
 	Devices bool
 	PodENIs int
+	// WithoutPlugin lists the devices whose plugin does not run even then.
+	WithoutPlugin []corev1.ResourceName
 }
 
 var readyReasons = map[corev1.ConditionStatus]string{
@@ -83,7 +85,7 @@ func (n Node) lacksResources(allocatable corev1.ResourceList, s Status) bool {
 		return false
 	}
 	for name := range n.Devices {
-		if _, ok := allocatable[name]; !ok {
+		if _, ok := allocatable[name]; !ok && !slices.Contains(s.WithoutPlugin, name) {
 			return true
 		}
 	}
@@ -94,17 +96,19 @@ func (n Node) lacksResources(allocatable corev1.ResourceList, s Status) bool {
 func (n Node) advertised(all corev1.ResourceList, s Status) corev1.ResourceList {
 	list := corev1.ResourceList{}
 	maps.Copy(list, all)
-	if !s.Devices {
-		for name := range n.Devices {
+	for name := range n.Devices {
+		if !s.Devices || slices.Contains(s.WithoutPlugin, name) {
 			delete(list, name)
 		}
-	} else if s.PodENIs > 0 {
+	}
+	if s.Devices && s.PodENIs > 0 {
 		list[ipamd.PodENIResource] = count(s.PodENIs)
 	}
 	return list
 }
 
-func ownedBy(node *corev1.Node) []metav1.OwnerReference {
+// OwnedBy returns the ownerReferences of an object that goes with its Node.
+func OwnedBy(node *corev1.Node) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID, Controller: new(true)}}
 }
 
@@ -117,7 +121,7 @@ func CSINode(node *corev1.Node, instance ec2.Instance) *storagev1.CSINode {
 	}
 	return &storagev1.CSINode{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "storage.k8s.io/v1", Kind: "CSINode"},
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, OwnerReferences: ownedBy(node)},
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, OwnerReferences: OwnedBy(node)},
 		Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{
 			Name: ebsDriver, NodeID: instance.ID, TopologyKeys: []string{corev1.LabelTopologyZone, ebsZoneLabel},
 			Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(max(1, limit)))}, //nolint:gosec // No type attaches more than a few hundred.
@@ -130,7 +134,7 @@ func MirrorPod(node *corev1.Node, name string, requests corev1.ResourceList) *co
 	return &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: metav1.NamespaceSystem, Name: name + "-" + node.Name, OwnerReferences: ownedBy(node),
+			Namespace: metav1.NamespaceSystem, Name: name + "-" + node.Name, OwnerReferences: OwnedBy(node),
 			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: name, "kubernetes.io/config.source": "file"},
 		},
 		Spec: corev1.PodSpec{

@@ -48,7 +48,7 @@ func (n *Node) setResources(instance ec2.Instance, s Settings) error {
 		corev1.ResourceEphemeralStorage: bytes(storage(instance, s.RAID0)),
 		corev1.ResourcePods:             count(n.MaxPods),
 	}
-	n.Devices = devices(instance)
+	n.Devices = Devices(instance)
 	maps.Copy(n.Capacity, n.Devices)
 	if instance.Image.Family == ec2.Windows {
 		n.Capacity["vpc.amazonaws.com/PrivateIPv4Address"] = count(t.Network.IPv4PerENI - 1)
@@ -173,8 +173,16 @@ func storage(instance ec2.Instance, raid0 bool) int64 {
 	return disk.GiB*gi - filesystemOverhead
 }
 
-// devices lists the accelerators that the image has drivers for, and EFA interfaces.
-func devices(instance ec2.Instance) corev1.ResourceList {
+// The extended resources of the device plugins that have a DRA driver too.
+const (
+	NVIDIAResource     corev1.ResourceName = "nvidia.com/gpu"
+	NeuronResource     corev1.ResourceName = "aws.amazon.com/neuron"
+	NeuronCoreResource corev1.ResourceName = "aws.amazon.com/neuroncore"
+	EFAResource        corev1.ResourceName = "vpc.amazonaws.com/efa"
+)
+
+// Devices lists the accelerators that the image has drivers for, and EFA interfaces.
+func Devices(instance ec2.Instance) corev1.ResourceList {
 	t, list := instance.Type, corev1.ResourceList{}
 	drives := func(variants ...string) bool { return slices.Contains(variants, instance.Image.Variant) }
 	add := func(name corev1.ResourceName, n int, driven bool) {
@@ -183,12 +191,12 @@ func devices(instance ec2.Instance) corev1.ResourceList {
 		}
 	}
 	neuron := drives("neuron", "gpu") || instance.Image.Family == ec2.Bottlerocket
-	add("nvidia.com/gpu", t.GPU.Count, t.GPU.Manufacturer == "NVIDIA" && drives("nvidia", "gpu"))
+	add(NVIDIAResource, t.GPU.Count, t.GPU.Manufacturer == "NVIDIA" && drives("nvidia", "gpu"))
 	add("amd.com/gpu", t.GPU.Count, t.GPU.Manufacturer == "AMD")
 	add("habana.ai/gaudi", t.GPU.Count, t.GPU.Manufacturer == "Habana")
-	add("aws.amazon.com/neuron", t.Neuron.Count, neuron)
-	add("aws.amazon.com/neuroncore", t.Neuron.Count*t.Neuron.Cores, neuron)
-	add("vpc.amazonaws.com/efa", efaInterfaces(instance), true)
+	add(NeuronResource, t.Neuron.Count, neuron)
+	add(NeuronCoreResource, t.Neuron.Count*t.Neuron.Cores, neuron)
+	add(EFAResource, efaInterfaces(instance), true)
 	return list
 }
 

@@ -3,6 +3,7 @@ package node
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,6 +20,7 @@ type API interface {
 	ObjectAPI
 	PodAPI
 	CNIAPI
+	DriverAPI
 }
 
 // ObjectAPI reads and writes a Node object and the objects that it owns.
@@ -55,6 +57,15 @@ type PodAPI interface {
 	// SetStuck tells a scenario's observations whether a pod lacks an address
 	// that its node is not about to get. The pod may be gone.
 	SetStuck(pod *corev1.Pod, stuck bool)
+}
+
+// DriverAPI is what the DRA drivers on a node use.
+type DriverAPI interface {
+	// DaemonSets lists those of the whole cluster.
+	DaemonSets() []*appsv1.DaemonSet
+	// CreateResourceSlice succeeds if the slice exists already, and DeleteResourceSlice if it does not.
+	CreateResourceSlice(slice *resourcev1.ResourceSlice) error
+	DeleteResourceSlice(name string) error
 }
 
 // CNIAPI reads the objects that configure the CNI. Each method returns nil and

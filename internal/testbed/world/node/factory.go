@@ -64,18 +64,18 @@ func (f *Factory) AddClass(class *awsv1.EC2NodeClass) {
 // Boot returns the node of a new instance, or why its user data or image keeps
 // it from joining. Call it once for each instance, in order of launch.
 func (f *Factory) Boot(instance ec2.Instance, api API) (*Node, error) {
-	never := f.faults.assign(instance)
+	never, deviceFaults := f.faults.assign(instance)
 	spec, err := kubelet.Boot(instance, f.opts.Cluster)
 	if err != nil {
 		return nil, err
 	}
 	n := f.newNode(instance, spec, api)
-	n.never = never
+	n.never, n.deviceFaults, n.publishers = never, deviceFaults, newPublishers()
 	return n, nil
 }
 
 // Adopt returns the node of an instance whose Node object and CSINode exist
-// already. It keeps the object's name and resources, and has no faults.
+// already. It keeps the object's name and resources, publishes no ResourceSlice, and has no faults.
 func (f *Factory) Adopt(instance ec2.Instance, object *corev1.Node, api API) *Node {
 	n := f.newNode(instance, kubelet.Node{
 		Name: object.Name, ProviderID: object.Spec.ProviderID, MaxPods: int(object.Status.Allocatable.Pods().Value()),

@@ -34,6 +34,8 @@ type Node struct {
 	spec     kubelet.Node
 	// never holds what the scenario's faults keep the node from doing.
 	never map[scenario.Milestone]bool
+	// deviceFaults says how its devices differ from the usual.
+	deviceFaults []*scenario.DeviceFault
 
 	state State
 	// uid is that of the Node object, once the node has registered.
@@ -45,6 +47,9 @@ type Node struct {
 	pool                        *ipamd.Pool
 	cniStartedAt, poolChangedAt time.Time
 	pods                        map[types.UID]*podState
+	// daemons holds those of the pods that follow their node.
+	daemons    []*podState
+	publishers []publisher
 
 	// now is when the present Sync began, and next the earliest timer that it has set.
 	now, next time.Time
@@ -121,7 +126,7 @@ func (n *Node) syncConnected(object *corev1.Node) error {
 	if n.state = Ready; n.pool == nil {
 		n.state, ready = NotReady, corev1.ConditionFalse
 	}
-	return errors.Join(append(errs, n.setStatus(object, ready), n.removeStartupTaints(object), n.syncPods())...)
+	return errors.Join(append(errs, n.setStatus(object, ready), n.removeStartupTaints(object), n.syncPods(), n.syncDrivers(object))...)
 }
 
 // requeueAt asks for a Sync no later than t. The zero time asks for nothing.

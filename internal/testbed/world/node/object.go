@@ -56,7 +56,7 @@ func (n *Node) agentsStarted() bool {
 func (n *Node) setStatus(object *corev1.Node, ready corev1.ConditionStatus) error {
 	want := kubelet.Status{Ready: ready}
 	if ready == corev1.ConditionTrue && n.agentsStarted() && !n.never[scenario.AdvertiseDevices] {
-		want.Devices, want.PodENIs = true, n.pool.PodENIs()
+		want.Devices, want.WithoutPlugin, want.PodENIs = true, n.withoutPlugin(), n.pool.PodENIs()
 	}
 	if status, changed := n.spec.UpdatedStatus(object.Status, want, n.timestamp()); changed {
 		return n.api.SetNodeStatus(object, status)

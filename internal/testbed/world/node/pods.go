@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ipamd"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/kubelet"
 )
@@ -25,8 +26,8 @@ const shortStart = 10 * time.Second
 type podState struct {
 	// Pod is the version that the node read last.
 	*corev1.Pod
-	address netip.Addr
-	stuck   bool
+	address         netip.Addr
+	stuck, isDaemon bool
 	// Each of these times is zero until the node has seen that happen.
 	boundAt, addressedAt, startedAt, deletedAt, eventAt time.Time
 	// succeedsAt is zero for a pod that runs until it is deleted.
@@ -40,13 +41,16 @@ func (n *Node) syncPods() error {
 	}
 	var errs []error
 	pods := n.api.Pods(n.spec.Name)
+	n.daemons = n.daemons[:0]
 	for _, object := range pods {
 		pod := n.pods[object.UID]
 		if pod == nil {
-			pod = &podState{boundAt: n.now}
+			pod = &podState{boundAt: n.now, isDaemon: scenario.FollowsNode(object)}
 			n.pods[object.UID] = pod
 		}
-		pod.Pod = object
+		if pod.Pod = object; pod.isDaemon {
+			n.daemons = append(n.daemons, pod)
+		}
 		if err := n.syncPod(pod); err != nil {
 			errs = append(errs, fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err))
 		}

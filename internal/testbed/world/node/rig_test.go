@@ -41,6 +41,9 @@ type setup struct {
 	cniEnv string
 	faults []scenario.NodeFault
 	slow   *node.SlowStarts
+	// daemons holds the image of each DaemonSet in the cluster.
+	daemons         []string
+	devicesPerSlice int
 	// poll syncs the node as the sandbox does, and otherwise as the simulator does.
 	poll bool
 }
@@ -77,7 +80,7 @@ func newRig(t *testing.T, s setup) *rig {
 		SlowStarts: s.slow,
 		Behaviour: scenario.Nodes{
 			BootTime: seconds(40), AgentTime: seconds(10), PodStartTime: seconds(2), PodStopTime: seconds(8), CNITimeFactor: 1,
-			StaticPods: []scenario.StaticPod{{Name: "proxy"}}, Faults: s.faults,
+			StaticPods: []scenario.StaticPod{{Name: "proxy"}}, Faults: s.faults, DevicesPerSlice: s.devicesPerSlice,
 		},
 	})
 	r.launch()
