@@ -43,6 +43,10 @@ const (
 // commas, the paths of fields that Dovetail does not know and may treat as absent.
 const AnnotationIgnoreFields = Domain + "/ignore-fields"
 
+// AnnotationDRADriver is set by users on a DaemonSet. It names the driver of dynamic resource
+// allocation that the DaemonSet runs, where Dovetail cannot tell from its images.
+const AnnotationDRADriver = Domain + "/dra-driver"
+
 // Annotations that Dovetail keeps on a NodeClaim.
 const (
 	// AnnotationSubnet is the subnet that the plan chose.

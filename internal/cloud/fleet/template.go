@@ -35,7 +35,7 @@ func VariantOf(spec cloud.LaunchSpec, choice model.Choice) Variant {
 		Image: choice.Type.ImageID, Reservation: choice.Offering.Reservation,
 		Pods: choice.Type.Capacity[corev1.ResourcePods], Partition: PartitionOf(choice.Offering),
 	}
-	if requested := spec.Claim.Spec.Resources.Requests[awsv1.ResourceEFA]; !requested.IsZero() {
+	if cloud.WantsEFA(spec.Claim) {
 		v.EFAs = int(choice.Type.Capacity[awsv1.ResourceEFA])
 	}
 	return v

@@ -79,7 +79,7 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 		node.LocalStorage = sizes.disks.local(t)
 		sizes.addEFA(node, t)
 		node.Special = t.BareMetal || t.GPU.Name != "" || t.Neuron.Count > 0
-		node.Network = sizes.network(t)
+		node.Network, node.Devices = sizes.network(t), devicesOf(t, node.Capacity)
 		node.Offerings, node.Unpriced = offered.offerings(t)
 		results.Types = append(results.Types, node)
 	}

@@ -23,6 +23,7 @@ type claimConstraints struct {
 	// types is the NodeClaim's list of types, in its order; nil means any.
 	types    []string
 	requests model.Resources
+	wantsEFA bool
 	// labels holds what the NodeClaim itself decides: custom keys and tenancy.
 	labels map[string]string
 	// subnet is empty for a NodeClaim that Dovetail did not plan.
@@ -31,6 +32,7 @@ type claimConstraints struct {
 
 func constraintsOf(claim *karpv1.NodeClaim) *claimConstraints {
 	cc := &claimConstraints{requests: model.ResourcesOf(claim.Spec.Resources.Requests), labels: map[string]string{}, subnet: claim.Annotations[dovetail.AnnotationSubnet]}
+	cc.wantsEFA = cloud.WantsEFA(claim)
 	for _, r := range requirementsOf(claim.Spec.Requirements) {
 		switch {
 		case r.Key == awsv1.LabelInstanceTenancy:
@@ -69,7 +71,7 @@ func (cc *claimConstraints) candidates(class *model.Class) []*model.InstanceType
 
 // asLaunched returns a type's forecast with EFA interfaces, if the NodeClaim requests any.
 func (cc *claimConstraints) asLaunched(t *model.InstanceType) *model.InstanceType {
-	if cc.requests[awsv1.ResourceEFA] > 0 {
+	if cc.wantsEFA {
 		return t.WithEFA()
 	}
 	return t

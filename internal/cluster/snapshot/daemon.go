@@ -32,14 +32,15 @@ func (t templateID) made(pod templateID) bool {
 type daemonSetRecord struct {
 	id templateID
 	// pod is what the controller would submit, before admission.
-	pod *corev1.Pod
+	pod          *corev1.Pod
+	deviceDriver string
 }
 
 // SetDaemonSet adds or updates a DaemonSet.
 func (s *Store) SetDaemonSet(ds *appsv1.DaemonSet) {
 	var record *daemonSetRecord
 	if ds.DeletionTimestamp == nil {
-		record = &daemonSetRecord{templateID{ds.UID, ds.Annotations[appsv1.DeprecatedTemplateGeneration]}, DaemonPod(ds)}
+		record = &daemonSetRecord{templateID{ds.UID, ds.Annotations[appsv1.DeprecatedTemplateGeneration]}, DaemonPod(ds), DeviceDriverOf(ds)}
 	}
 	s.set(kindDaemonSet, ds, func(k key) { s.putDaemonSet(k, record) })
 }
@@ -95,7 +96,7 @@ func (s *Store) refreshDaemons() {
 	for workload := range s.stale.daemonSets {
 		var daemon *model.Daemon
 		if ds := s.daemonSets[workload]; ds != nil {
-			daemon = &model.Daemon{Spec: s.daemonPodSpec(workload, ds)}
+			daemon = &model.Daemon{Spec: s.daemonPodSpec(workload, ds), DeviceDriver: ds.deviceDriver}
 		}
 		s.markChanged(s.daemons.put(key{name: workload}, daemon))
 	}
@@ -136,7 +137,10 @@ func (s *Store) daemonPodSpec(workload string, ds *daemonSetRecord) *model.PodSp
 			rules = withRule(rules, rule)
 		}
 	}
-	podSpec.NodeRules, podSpec.Blocker = rules, nil
+	if ds.deviceDriver == model.DriverNVIDIA {
+		rules = withNVIDIANodes(rules)
+	}
+	podSpec.NodeRules = rules
 	return withKey(podSpec)
 }
 

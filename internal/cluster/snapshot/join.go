@@ -128,6 +128,7 @@ func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []co
 	}
 	n.UnschedulableDaemons = slices.SortedFunc(maps.Keys(s.unschedulableDaemons[node.name]), func(a, b *model.Pod) int { return podKey(a).compare(podKey(b)) })
 	maps.Copy(n.Allocatable, s.attachLimits[node.name])
+	s.addDevices(n)
 }
 
 // claimedNode joins a NodeClaim with its Node, which may be nil.
@@ -169,6 +170,9 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 	if node != nil {
 		addReportedState(n, claim, node)
 		s.addNodeState(n, node, claim.startupTaints)
+	}
+	if n.DeviceDrivers = claim.deviceDrivers; n.Phase != model.Initialized && len(n.DeviceDrivers) > 0 {
+		n.AwaitedDrivers = s.publishedDevices(n.Name).Lacks(n.DeviceDrivers)
 	}
 	n.BoundDrain()
 	if offering := offeringOf(n, class); offering != nil {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -64,6 +65,9 @@ func claimAnnotations(pool *karpv1.NodePool, launch *model.Launch) map[string]st
 		if choice.Type.Overlaid {
 			annotations[karpv1.AnnotationCapacityOverlayApplied] = "true"
 		}
+	}
+	if len(launch.DeviceDrivers) > 0 {
+		annotations[karpv1.AnnotationRequestedDRADrivers] = strings.Join(launch.DeviceDrivers, ",")
 	}
 	if launch.MaxPods > 0 {
 		annotations[dovetail.AnnotationMaxPods] = strconv.Itoa(launch.MaxPods)

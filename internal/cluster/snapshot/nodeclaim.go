@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -24,7 +24,8 @@ type claimRecord struct {
 	planned                 map[string]int
 	maxPods                 int
 	// wantsEFA reports that the instance is launched with EFA interfaces for its pods.
-	wantsEFA bool
+	wantsEFA      bool
+	deviceDrivers []string
 	// constraints is kept until the NodeClaim has an instance; capacity and allocatable are known from then on.
 	constraints           *claimConstraints
 	capacity, allocatable model.Resources
@@ -93,7 +94,8 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		registered:    claim.IsTrue(karpv1.ConditionRegistered),
 		initialized:   claim.IsTrue(karpv1.ConditionInitialized),
 		ended:         claim.IsTrue(karpv1.ConditionInstanceTerminating),
-		wantsEFA:      !claim.Spec.Resources.Requests.Name(awsv1.ResourceEFA, "").IsZero(),
+		wantsEFA:      cloud.WantsEFA(claim),
+		deviceDrivers: claim.RequestedDRADrivers(),
 		planned:       parsePlannedPods(claim.Annotations[dovetail.AnnotationPlannedPods]),
 		maxPods:       maxPodsOf(claim),
 		origin:        originOf(claim),

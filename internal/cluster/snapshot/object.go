@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -60,6 +61,14 @@ func (s *Store) Set(object runtime.Object) {
 		s.SetRuntimeClass(o)
 	case *schedulingv1.PriorityClass:
 		s.SetPriorityClass(o)
+	case *resourcev1.ResourceClaim:
+		s.SetResourceClaim(o)
+	case *resourcev1.ResourceClaimTemplate:
+		s.SetResourceClaimTemplate(o)
+	case *resourcev1.ResourceSlice:
+		s.SetResourceSlice(o)
+	case *resourcev1.DeviceClass:
+		s.SetDeviceClass(o)
 	case *corev1.ConfigMap:
 		s.SetConfigMap(o)
 	case *unstructured.Unstructured:
@@ -110,6 +119,14 @@ func (s *Store) Delete(object runtime.Object) {
 		s.DeleteRuntimeClass(o)
 	case *schedulingv1.PriorityClass:
 		s.DeletePriorityClass(o)
+	case *resourcev1.ResourceClaim:
+		s.DeleteResourceClaim(o)
+	case *resourcev1.ResourceClaimTemplate:
+		s.DeleteResourceClaimTemplate(o)
+	case *resourcev1.ResourceSlice:
+		s.DeleteResourceSlice(o)
+	case *resourcev1.DeviceClass:
+		s.DeleteDeviceClass(o)
 	case *corev1.ConfigMap:
 		s.DeleteConfigMap(o)
 	case *unstructured.Unstructured:

@@ -13,7 +13,7 @@ func (s *Store) SetOptions(options model.Options) {
 	old := s.options
 	s.options = options
 	s.markChanged(!reflect.DeepEqual(old, options))
-	if !reflect.DeepEqual(old.DefaultSpread, options.DefaultSpread) {
+	if !reflect.DeepEqual(old.DefaultSpread, options.DefaultSpread) || old.IgnoreDeviceClaims != options.IgnoreDeviceClaims {
 		for _, record := range s.pods {
 			s.resolveAgain(record)
 		}

@@ -29,7 +29,8 @@ type podRecord struct {
 	claims []claimUse
 	own    []ownLabel
 	// hasSiblings is from [spreadsWithSiblings].
-	hasSiblings bool
+	hasSiblings    bool
+	resourceClaims []resourceClaimUse
 	// inlineEBS names an EBS volume that the pod has without a claim.
 	inlineEBS string
 	// reads lists the objects that the pod spec was resolved from.
@@ -123,6 +124,7 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 	base := withKey(podSpecOf(pod))
 	record := &podRecord{pod: p, node: pod.Spec.NodeName, base: base, claims: claimsOf(pod), own: ownLabelsOf(pod.Labels), inlineEBS: inlineEBSVolume(pod)}
 	record.hasSiblings = spreadsWithSiblings(pod)
+	record.resourceClaims = resourceClaimsOf(pod)
 	record.pending = record.node == "" && !base.Owner.TiesToNode() && p.Deleted.IsZero() && len(pod.Spec.SchedulingGates) == 0 && !IsForFargate(pod)
 	if base.Owner == model.OwnerDaemonSet {
 		record.template = templateID{metav1.GetControllerOfNoCopy(pod).UID, pod.Labels[labelTemplateGeneration]}
@@ -282,7 +284,7 @@ func (s *Store) list(k key, record *podRecord, pod *model.Pod) {
 func (s *Store) resolve(record *podRecord) *model.PodSpec {
 	record.reads = nil
 	shown := func(l ownLabel) bool { return s.readers.shown[l.index] }
-	if len(record.claims) == 0 && !slices.ContainsFunc(record.own, shown) {
+	if len(record.claims)+len(record.resourceClaims) == 0 && !slices.ContainsFunc(record.own, shown) {
 		return record.base
 	}
 	podSpec := *record.base
@@ -293,6 +295,7 @@ func (s *Store) resolve(record *podRecord) *model.PodSpec {
 	}
 	podSpec.Requests, podSpec.NodeRules = maps.Clone(podSpec.Requests), slices.Clone(podSpec.NodeRules)
 	s.applyClaims(&podSpec, record)
+	s.applyResourceClaims(&podSpec, record)
 	return withKey(&podSpec)
 }
 

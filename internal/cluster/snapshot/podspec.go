@@ -20,7 +20,7 @@ import (
 )
 
 // podSpecOf returns the part of a pod's [model.PodSpec] that depends on no other object.
-// It has no key yet. PersistentVolumeClaims and per-replica labels are left to [Store.resolve].
+// It has no key yet. Claims on volumes and devices, and per-replica labels are left to [Store.resolve].
 func podSpecOf(pod *corev1.Pod) *model.PodSpec {
 	spec := &pod.Spec
 	owner, name := ownerOf(pod)
@@ -44,9 +44,6 @@ func podSpecOf(pod *corev1.Pod) *model.PodSpec {
 	}
 	podSpec.NodeRules, podSpec.PreferredNodes = nodeRulesOf(spec, owner)
 	podSpec.Affinity, podSpec.AntiAffinity = podTermsOf(pod)
-	if len(spec.ResourceClaims) > 0 {
-		podSpec.Blocker = &model.Cause{Reason: model.DynamicResources, Subject: spec.ResourceClaims[0].Name}
-	}
 	if owner == model.OwnerNode {
 		// The kubelet starts a static pod whatever the node's taints.
 		podSpec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}

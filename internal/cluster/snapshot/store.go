@@ -62,6 +62,7 @@ type Store struct {
 	volumes        volumeIndex
 	storageClasses map[string]*storageClassRecord
 	attachLimits   map[string]model.Resources
+	dra            draState
 
 	nodes                 map[string]*nodeRecord
 	claims                map[string]*claimRecord
@@ -127,6 +128,7 @@ func NewStore() *Store {
 		volumes:         newVolumeIndex(),
 		storageClasses:  map[string]*storageClassRecord{},
 		attachLimits:    map[string]model.Resources{},
+		dra:             newDRAState(),
 		nodes:           map[string]*nodeRecord{},
 		claims:          map[string]*claimRecord{},
 		nodesByID:       index[string, string]{},

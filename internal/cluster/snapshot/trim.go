@@ -43,6 +43,7 @@ func TrimPod(obj any) (any, error) {
 		ContainerStatuses:     trimStatuses(status.ContainerStatuses),
 		AllocatedResources:    status.AllocatedResources,
 		Resources:             status.Resources,
+		ResourceClaimStatuses: status.ResourceClaimStatuses,
 	}
 	return pod, nil
 }

@@ -32,6 +32,10 @@ const (
 	kindJob
 	kindService
 	kindQuota
+	kindResourceClaim
+	kindResourceClaimTemplate
+	kindResourceSlice
+	kindDeviceClass
 )
 
 // A ref names an object of any kind.

@@ -62,7 +62,7 @@ func (p *Controller) stillFailing(ctx context.Context, claim *karpv1.NodeClaim, 
 	}
 	var progress health.StartProgress
 	if node != nil {
-		progress = health.StartProgress{Joined: true, Initialized: registration.Unfinished(node, claim) == registration.Missing{}}
+		progress = health.StartProgress{Joined: true, Initialized: registration.Unfinished(node, claim, p.Cluster.PublishedDevices(node.Name)) == registration.Missing{}}
 		progress.Pods, err = state.PodsOn(ctx, p.Cluster.Live, node)
 	}
 	return health.StillFailing(reason, progress), err

@@ -35,8 +35,6 @@ const (
 	PoolNotReady Reason = "PoolNotReady"
 	// VolumeNotReady: the PersistentVolumeClaim Subject cannot be used, as Detail explains.
 	VolumeNotReady Reason = "VolumeNotReady"
-	// DynamicResources: the pod has dynamic resource claims, which are not planned.
-	DynamicResources Reason = "DynamicResources"
 	// BadSetting: the annotation or field Key has the value Subject, which is
 	// ignored, as Detail explains.
 	BadSetting Reason = "BadSetting"
@@ -64,6 +62,9 @@ func (c Cause) Message() string {
 		return message
 	}
 	if message, ok := c.observationMessage(); ok {
+		return message
+	}
+	if message, ok := c.deviceMessage(); ok {
 		return message
 	}
 	switch c.Reason {

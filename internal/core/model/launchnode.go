@@ -9,7 +9,7 @@ import (
 // Node forecasts the launch's node, if EC2 picks that choice. It has no name and no pods yet.
 func (l *Launch) Node(pool *Pool, choice Choice) *Node {
 	n := &Node{
-		Pool: pool.Name, Subnet: l.Subnet, Labels: map[string]string{}, Taints: pool.Taints, MaxPods: l.MaxPods,
+		Pool: pool.Name, Subnet: l.Subnet, Labels: map[string]string{}, Taints: pool.Taints, MaxPods: l.MaxPods, DeviceDrivers: l.DeviceDrivers,
 		Capacity: choice.Type.Capacity, Allocatable: choice.Type.Allocatable, Price: choice.Offering.Price, ListPrice: choice.Offering.ListPrice,
 	}
 	for _, labels := range []map[string]string{choice.Type.Labels, choice.Offering.Labels, pool.Labels, l.Labels} {

@@ -64,6 +64,16 @@ type Node struct {
 	// ListPrice is [Offering.ListPrice].
 	ListPrice float64
 
+	// Devices holds the complete pools of the node's ResourceSlices, and DeviceAllocations which of
+	// their devices are allocated.
+	Devices           Devices
+	DeviceAllocations []DeviceAllocation
+	// DeviceDrivers is the NodeClaim's [Launch.DeviceDrivers]. Until the node is initialised,
+	// AwaitedDrivers holds those that have no complete pool yet.
+	DeviceDrivers, AwaitedDrivers []string
+	// SharesDevices names a driver that lets several claims share one of the node's devices.
+	SharesDevices string
+
 	// Pods holds the bound pods that have not finished, daemons included.
 	Pods []*Pod
 	// UnschedulableDaemons holds the DaemonSets' pods that the scheduler has failed to bind here.

@@ -17,6 +17,8 @@ type Observations struct {
 	Breakers     []Breaker     `json:"breakers,omitempty"`
 	// Avoided lists the launches to make only if nothing else will do.
 	Avoided []Cooldown `json:"avoided,omitempty"`
+	// Devices corrects the forecasts of DRA devices.
+	Devices []ObservedDevices `json:"devices,omitempty"`
 }
 
 // A Measurement is what a real node offered of one resource. It is kept while

@@ -52,8 +52,6 @@ func (c Cause) pendingMessage() (string, bool) {
 		return fmt.Sprintf("pool %s is not ready: %s", c.Pool, c.Detail), true
 	case VolumeNotReady:
 		return fmt.Sprintf("volume claim %s cannot be used: %s", c.Subject, c.Detail), true
-	case DynamicResources:
-		return "the pod has dynamic resource claims, for which Dovetail launches no nodes; provide a node by other means", true
 	case Untolerated:
 		return fmt.Sprintf("pool %s has the taint %s; tolerate it or add a pool without it", c.Pool, c.Detail), true
 	case NoOfferings:

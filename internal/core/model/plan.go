@@ -56,6 +56,8 @@ type Launch struct {
 	Pods []*Pod
 	// Requests is what the node must fit: the pods and the daemons.
 	Requests Resources
+	// DeviceDrivers names the DRA drivers whose devices the pods claim.
+	DeviceDrivers []string
 	// MaxPods, if not zero, lowers the kubelet's limit to what the node's
 	// addresses can serve.
 	MaxPods int

@@ -161,6 +161,9 @@ type PodSpec struct {
 	// depends on other pods, or on a node that the scheduler has chosen.
 	SharedClaims []SharedClaim `json:",omitempty"`
 
+	// ResourceClaims lists the pods' claims on devices.
+	ResourceClaims []ResourceClaim `json:",omitempty"`
+
 	// Blocker is set if no node could help, as with a missing PersistentVolumeClaim. Its JSON
 	// name is part of Key, which NodeClaims store.
 	Blocker *Cause `json:"Obstacle"`
@@ -257,6 +260,8 @@ type Daemon struct {
 	Spec *PodSpec
 	// Class confines a static pod to nodes of one class. Empty means any.
 	Class string
+	// DeviceDriver names the DRA driver that the daemon runs, if any.
+	DeviceDriver string
 }
 
 // A PDB is a PodDisruptionBudget.

@@ -104,6 +104,8 @@ type InstanceType struct {
 	OptionalEFA bool
 	EFAMemory   int64
 	Network     NetworkLimits
+	// Devices is what DRA drivers would publish, if all of them ran.
+	Devices Devices
 	// Offerings lists only zones in which the class has a subnet.
 	Offerings []Offering
 	// Unpriced lists the offerings that are not for sale unless a NodeOverlay prices them.

@@ -97,7 +97,7 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 			}
 		case !n.AdmitsDaemons && needsCordon(scheduler, n):
 			plan.Cordons = append(plan.Cordons, n)
-		case n.ReadySince.IsZero() || n.Starting || awaitsDaemons(s, scheduler, n, plan):
+		case !hasStarted(n) || awaitsDaemons(s, scheduler, n, plan):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
 		case len(reserving.assigned[n]) == 0 && mightBindSharedClaim(n, plan.Assignments):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
@@ -149,7 +149,11 @@ func mightBindSharedClaim(n *model.Node, assignments []model.Assignment) bool {
 
 // readyForPods reports whether only the opening taint keeps a node's pods off it.
 func readyForPods(scheduler *scheduling.Scheduler, n *model.Node) bool {
-	return !n.ReadySince.IsZero() && !n.Starting && len(scheduler.MissingDaemons(n)) == 0
+	return hasStarted(n) && len(scheduler.MissingDaemons(n)) == 0
+}
+
+func hasStarted(n *model.Node) bool {
+	return !n.ReadySince.IsZero() && !n.Starting && len(n.AwaitedDrivers) == 0
 }
 
 // awaitsDaemons reports whether a DaemonSet still has time to put its pod on a

@@ -33,6 +33,11 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	taintForPods(s, &plan)
 	planOpenings(s, scheduler, &plan)
 	clearNominations(s, scheduler, &plan)
+	for _, a := range plan.Assignments {
+		if slices.ContainsFunc(a.Pods, func(p *model.Pod) bool { return len(p.Spec.ResourceClaims) > 0 }) {
+			requeueBy(&plan.RequeueAt, s.Now, scheduling.AwaitsDevicesUntil(a.Node))
+		}
+	}
 	if len(plan.Unschedulable) > 0 {
 		for _, c := range s.Memory.Cooldowns {
 			requeueBy(&plan.RequeueAt, s.Now, c.Until)

@@ -14,6 +14,8 @@ import (
 // tries too early. So a node with such pods is reserved: it keeps the opening taint, with the
 // NodeClaim's name as its value, and each pod gets a toleration for its own node alone. A pod
 // that is tried too early then stays pending until its turn.
+//
+// Nor are they enough for pods with resource claims, since a nomination keeps no devices.
 
 // reservedWait bounds how long reserved nodes wait for their pods, from when the last of them
 // was reserved.
@@ -25,8 +27,9 @@ type reservations struct {
 	// valid nomination.
 	assigned map[*model.Node][]*model.Pod
 	free     map[*model.Pod]bool
-	// spreading holds the specs with a hard spread whose pods wait for a node that is not open.
-	spreading []*model.PodSpec
+	// needing holds the specs with a hard spread or resource claims whose pods wait for a node
+	// that is not open.
+	needing []*model.PodSpec
 	// lastReserved is when the last node that such pods wait for was reserved. If one has yet to
 	// be reserved, it is openingDeadline from now.
 	lastReserved time.Time
@@ -38,25 +41,25 @@ func newReservations(s *model.Snapshot, scheduler *scheduling.Scheduler, assignm
 		n := assignment.Node
 		r.assigned[n] = assignment.Pods
 		for _, p := range assignment.Pods {
-			if n.Phase == model.Initialized && !hasOpeningTaint(n) || !r.free[p] || !p.Spec.MustSpread() {
+			if n.Phase == model.Initialized && !hasOpeningTaint(n) || !r.free[p] || !p.Spec.MustSpread() && len(p.Spec.ResourceClaims) == 0 {
 				continue
 			}
-			if !slices.Contains(r.spreading, p.Spec) {
-				r.spreading = append(r.spreading, p.Spec)
+			if !slices.Contains(r.needing, p.Spec) {
+				r.needing = append(r.needing, p.Spec)
 			}
 			r.lastReserved = model.Latest(r.lastReserved, cmp.Or(n.ReservedSince, s.Now.Add(openingDeadline)))
 		}
 	}
-	if len(r.spreading) > 0 {
+	if len(r.needing) > 0 {
 		r.assigned = inQueueOrder(assignments, r.free)
 	}
 	return r
 }
 
 // wanted reports whether a node should be reserved: it has pods planned for it, and a pod with a
-// hard spread could take their room.
+// hard spread or resource claims could take their room.
 func (r *reservations) wanted(n *model.Node) bool {
-	return len(r.assigned[n]) > 0 && slices.ContainsFunc(r.spreading, func(spec *model.PodSpec) bool {
+	return len(r.assigned[n]) > 0 && slices.ContainsFunc(r.needing, func(spec *model.PodSpec) bool {
 		_, barred := spec.Untolerated(n.Taints)
 		return !barred
 	})
@@ -68,7 +71,7 @@ func (r *reservations) reservedUntil(n *model.Node) time.Time {
 	switch {
 	case slices.ContainsFunc(r.assigned[n], func(p *model.Pod) bool { return r.free[p] }):
 		return model.Latest(n.ReservedSince, r.lastReserved).Add(reservedWait)
-	case len(r.spreading) > 0:
+	case len(r.needing) > 0:
 		return n.ReservedSince.Add(reservedWait)
 	default:
 		return time.Time{}

@@ -88,6 +88,7 @@ func FromInput(input *manifest.Input, account Account, now time.Time) (_ *Captur
 	if !c.hasSnapshot {
 		c.assumeCatalog(account)
 	}
+	c.assumeDrivers()
 	if err := c.completePods(); err != nil {
 		return nil, err
 	}

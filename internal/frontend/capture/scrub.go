@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,7 +70,7 @@ func newScrubber(objects []manifest.Object) scrubber {
 	s := scrubber{annotations: []string{
 		corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, corev1.BetaStorageClassAnnotation, volume.AnnSelectedNode, appsv1.DeprecatedTemplateGeneration,
 		snapshot.AnnotationDefaultStorageClass, "storageclass.beta.kubernetes.io/is-default-class", "k8s.amazonaws.com/eniConfig",
-		batchv1.JobIndexFailureCountAnnotation,
+		batchv1.JobIndexFailureCountAnnotation, resourcev1.ExtendedResourceClaimAnnotation,
 	}}
 	awsNode := awsNodeOf(objects)
 	s.configMaps = snapshot.CNIConfigMaps(awsNode)
@@ -114,7 +115,16 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 			o.Status.Conditions[i].Message = ""
 		}
 	case *appsv1.DaemonSet:
+		if driver := snapshot.DeviceDriverOf(o); driver != "" { // Its images are left out.
+			metav1.SetMetaDataAnnotation(&o.ObjectMeta, dovetail.AnnotationDRADriver, driver)
+		}
 		s.scrubTemplate(&o.Spec.Template, isVPCCNI(o))
+	case *resourcev1.ResourceClaim:
+		scrubClaim(o)
+	case *resourcev1.ResourceClaimTemplate:
+		o.Spec.ObjectMeta, o.Spec.Spec.Devices.Config = metav1.ObjectMeta{}, nil
+	case *resourcev1.DeviceClass:
+		o.Spec.Config = nil
 	case *appsv1.Deployment, *corev1.Service:
 		_, _ = snapshot.TrimOther(o)
 	case *batchv1.Job:
@@ -144,7 +154,7 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 		maps.DeleteFunc(o.Data, func(key, _ string) bool { return !hasAnyPrefix(key, cniSettings...) && !slices.Contains(s.keys, key) })
 		o.BinaryData = nil
 	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Namespace, *corev1.PersistentVolumeClaim, *corev1.LimitRange,
-		*corev1.ResourceQuota, *policyv1.PodDisruptionBudget, *storagev1.CSINode, *nodev1.RuntimeClass, *schedulingv1.PriorityClass, *unstructured.Unstructured:
+		*corev1.ResourceQuota, *policyv1.PodDisruptionBudget, *storagev1.CSINode, *resourcev1.ResourceSlice, *nodev1.RuntimeClass, *schedulingv1.PriorityClass, *unstructured.Unstructured:
 	default:
 		return nil
 	}

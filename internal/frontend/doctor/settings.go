@@ -4,8 +4,6 @@ import (
 	"context"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
@@ -28,14 +26,6 @@ func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings)
 			f.add(Warning, "%s %s: %s", n.Kind, n.Name, n.Cause.Message())
 		}
 	}
-	var dynamic []string
-	for _, pod := range manifest.All[*corev1.Pod](e.Capture.Objects) {
-		if len(pod.Spec.ResourceClaims) > 0 {
-			dynamic = append(dynamic, pod.Namespace+"/"+pod.Name)
-		}
-	}
-	if len(dynamic) > 0 {
-		f.add(Warning, "no node is launched for pods with dynamic resource claims, such as %s", some(dynamic))
-	}
+	f = append(f, unplannedClaims(d.Snapshot)...)
 	return f.orElse("every field of the pools and classes, and every flag, is honoured")
 }

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
@@ -33,6 +35,12 @@ func convert(k kind, written schema.GroupVersionKind, data []byte) (converted []
 		// Every version has the three fields that a plan reads.
 		spec = fields{"scaleTargetRef": spec["scaleTargetRef"], "minReplicas": spec["minReplicas"], "maxReplicas": spec["maxReplicas"]}
 		object = fields{"metadata": object["metadata"], "spec": spec}
+	case k.Group == resourcev1.GroupName:
+		if written.Version == "v1beta1" {
+			convertDevices(spec)
+			convertDevices(mapping(spec, "spec"))
+		}
+		notices = []string{notice}
 	case k.Group != karpv1.Group && k.Group != awsv1.Group:
 		notices = []string{fmt.Sprintf("read as %s; clusters do not serve it as %s", k.GroupVersion(), written.GroupVersion())}
 	case written.Version != "v1beta1":
@@ -58,6 +66,25 @@ func mapping(object fields, path ...string) fields {
 		return found
 	}
 	return fields{}
+}
+
+// convertDevices moves the fields of a v1beta1 claim's requests under exactly, and those of a
+// slice's devices out of basic.
+func convertDevices(spec fields) {
+	requests, _ := mapping(spec, "devices")["requests"].([]any)
+	for i, item := range requests {
+		if request, ok := item.(fields); ok && request["firstAvailable"] == nil && request["exactly"] == nil {
+			requests[i] = fields{"name": request["name"], "exactly": request}
+			delete(request, "name")
+		}
+	}
+	devices, _ := spec["devices"].([]any)
+	for _, item := range devices {
+		if device, ok := item.(fields); ok {
+			maps.Copy(device, mapping(device, "basic"))
+			delete(device, "basic")
+		}
+	}
 }
 
 func convertPool(pool, spec fields) error {

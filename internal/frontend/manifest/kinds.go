@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -69,6 +70,10 @@ var kinds = []kind{
 	kindOf[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion, namespaced),
 	kindOf[storagev1.StorageClass](storagev1.SchemeGroupVersion, clusterWide),
 	kindOf[storagev1.CSINode](storagev1.SchemeGroupVersion, clusterWide),
+	kindOf[resourcev1.DeviceClass](resourcev1.SchemeGroupVersion, clusterWide),
+	kindOf[resourcev1.ResourceSlice](resourcev1.SchemeGroupVersion, clusterWide),
+	kindOf[resourcev1.ResourceClaim](resourcev1.SchemeGroupVersion, namespaced),
+	kindOf[resourcev1.ResourceClaimTemplate](resourcev1.SchemeGroupVersion, namespaced),
 	kindOf[nodev1.RuntimeClass](nodev1.SchemeGroupVersion, clusterWide),
 	kindOf[schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion, clusterWide),
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
@@ -30,7 +31,7 @@ func validate(object Object, recorded bool) (tolerated []string, err error) {
 	// checked all the same, since pods are made from them.
 	held := object.GetUID() != "" || recorded
 	switch object.(type) {
-	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Pod:
+	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Pod, *resourcev1.ResourceClaim, *resourcev1.ResourceClaimTemplate:
 		if held {
 			return nil, nil
 		}

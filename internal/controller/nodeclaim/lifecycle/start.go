@@ -19,6 +19,10 @@ import (
 // consistentShare is the least share of its forecast capacity that a node must have.
 const consistentShare = 0.9
 
+// devicePoll is how often a node is checked while it waits for devices. ResourceSlices are not
+// watched here, since a cluster may not serve them.
+const devicePoll = time.Second
+
 // start registers and initialises the Node of a launched claim. The Node is
 // written first, so that a condition never says more than is so.
 func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
@@ -32,7 +36,7 @@ func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 	var missing registration.Missing
 	err = r.Cluster.Edit(ctx, node, func() {
 		registration.Register(node, claim, r.Clock.Now())
-		if missing = registration.Unfinished(node, claim); missing == (registration.Missing{}) {
+		if missing = registration.Unfinished(node, claim, r.Cluster.PublishedDevices(node.Name)); missing == (registration.Missing{}) {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, karpv1.LabelInitialized, "true")
 		}
 	})
@@ -57,6 +61,9 @@ func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 			r.Events.Send(events.Warning(claim, "FailedConsistencyCheck", shortfall(claim, node)))
 		}
 		r.Log.Info("initialized nodeclaim", "nodeclaim", claim.Name, "node", node.Name)
+	}
+	if missing.AwaitsDevices() {
+		return r.Clock.Now().Add(devicePoll), nil
 	}
 	return time.Time{}, nil
 }

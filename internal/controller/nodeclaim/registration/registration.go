@@ -73,8 +73,18 @@ func own(node *corev1.Node, claim *karpv1.NodeClaim) {
 // The zero value is nothing.
 type Missing struct{ Reason, Message string }
 
+const (
+	reasonNoResource = "ResourceNotRegistered"
+	reasonNoSlices   = "DRADriverPoolsNotPublished"
+)
+
+// AwaitsDevices reports whether ResourceSlices may supply what is missing, with no change to the Node.
+func (m Missing) AwaitsDevices() bool {
+	return m.Reason == reasonNoResource || m.Reason == reasonNoSlices
+}
+
 // Unfinished says what keeps a registered Node from being initialised.
-func Unfinished(node *corev1.Node, claim *karpv1.NodeClaim) Missing {
+func Unfinished(node *corev1.Node, claim *karpv1.NodeClaim, published snapshot.PublishedDevices) Missing {
 	if !IsReady(node) {
 		return Missing{"NodeNotReady", "the node is not Ready"}
 	}
@@ -86,9 +96,12 @@ func Unfinished(node *corev1.Node, claim *karpv1.NodeClaim) Missing {
 	requests := claim.Spec.Resources.Requests
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		wanted, offered := requests[name], node.Status.Allocatable[name]
-		if !wanted.IsZero() && offered.IsZero() && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
-			return Missing{"ResourceNotRegistered", fmt.Sprintf("the node does not offer %s yet", name)}
+		if !wanted.IsZero() && offered.IsZero() && !slices.Contains(published.Resources, name) && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
+			return Missing{reasonNoResource, fmt.Sprintf("the node does not offer %s yet", name)}
 		}
+	}
+	if lacking := published.Lacks(claim.RequestedDRADrivers()); len(lacking) > 0 {
+		return Missing{reasonNoSlices, fmt.Sprintf("the driver %s has not published all its ResourceSlices yet", lacking[0])}
 	}
 	return Missing{}
 }

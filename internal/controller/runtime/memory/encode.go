@@ -26,6 +26,7 @@ func encode(m stored, now time.Time, limit int) (data []byte, whole bool) {
 		setAside(&m.SuspectSubnets), // a node is bought that gets no addresses
 		setAside(&e.Avoided),        // a node is bought that may not start
 		setAside(&e.Measurements),   // a node is bought that is too small
+		setAside(&e.Devices),        // a node is bought whose devices do not serve its pods
 		setAside(&m.Cooldowns),      // a launch is refused again
 		setAside(&m.Reclaims),       // a spot node is bought where others were just taken back
 		setAside(&h.Moves),          // a pod may move again sooner

@@ -121,6 +121,11 @@ func (c *Cluster) OnChange(changed func()) { c.subscribers.Add(changed) }
 // For a new pod, old is nil. Call it before the runner starts.
 func (c *Cluster) OnPod(hook func(old, pod *corev1.Pod)) { c.podHooks = append(c.podHooks, hook) }
 
+// PublishedDevices returns what a Node's DRA drivers have published.
+func (c *Cluster) PublishedDevices(node string) snapshot.PublishedDevices {
+	return c.store.PublishedDevices(node)
+}
+
 // Commitments returns the state of the users' file of commitments.
 func (c *Cluster) Commitments() snapshot.Commitments { return c.store.Commitments() }
 

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,8 +20,8 @@ import (
 // A Kind is a kind of object that the controller lists and watches.
 type Kind struct {
 	Group, Resource string
-	// Gated is the version of a kind behind a feature gate, whose CRD may be
-	// absent. It is empty for all others, which are v1.
+	// Gated is the version of a kind that a cluster may not serve, such as one
+	// behind a feature gate. It is empty for all others, which are v1.
 	Gated string
 	// Loss says what goes wrong without the right to read it. It is empty if
 	// the controller cannot do without.
@@ -79,5 +80,13 @@ func Kinds() []Kind {
 			optional("a pod may surge although its Service selects on pod-template-hash, which leaves a gap in service, and default spread constraints ignore Services"),
 		kind(corev1.GroupName, "resourcequotas", &corev1.ResourceQuota{}).
 			optional("a pod may surge although a quota has no room for its successor, which keeps its node"),
+		kind(resourcev1.GroupName, "deviceclasses", &resourcev1.DeviceClass{}).gated("v1").
+			optional("pods with resource claims get no node"),
+		kind(resourcev1.GroupName, "resourceclaims", &resourcev1.ResourceClaim{}).gated("v1").
+			optional("allocated devices are unknown, and pods that name a ResourceClaim get no node"),
+		kind(resourcev1.GroupName, "resourceclaimtemplates", &resourcev1.ResourceClaimTemplate{}).gated("v1").
+			optional("a pod gets a node only once its own ResourceClaim exists"),
+		kind(resourcev1.GroupName, "resourceslices", &resourcev1.ResourceSlice{}).gated("v1").
+			optional("nodes that are launched for resource claims never initialize"),
 	}
 }

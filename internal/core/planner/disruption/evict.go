@@ -67,7 +67,7 @@ func (p *pass) evictNext(op *operation) {
 	}
 	p.remove(op, emptied)
 	p.leaveToDrain(op)
-	p.evict(op, p.nextBatch(op, request, simulation))
+	p.evict(op, p.withSharedClaims(op, p.nextBatch(op, request, simulation)))
 }
 
 // simulateRemaining simulates scheduling the pods that are left, and picks their order. It tries

@@ -36,7 +36,8 @@ func (p *pass) newScheduler(s *model.Snapshot) *scheduling.Scheduler {
 // unless users have said that this costs nothing.
 func (p *pass) lastReady(n *node) (pods []*model.Pod) {
 	for _, pod := range n.movable {
-		if p.specOf(pod).workload.ready == 1 && costsDowntime(n, pod, p.surges.Decide(pod, n.Node, false)) {
+		last := p.specOf(pod).workload.ready == 1 || len(pod.Spec.SharedResourceClaims()) > 0
+		if last && costsDowntime(n, pod, p.surges.Decide(pod, n.Node, false)) {
 			pods = append(pods, pod)
 		}
 	}

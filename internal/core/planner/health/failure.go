@@ -78,6 +78,8 @@ func (r *Review) startTimeout(n *model.Node) (cause model.Cause, timeout time.Du
 		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "it is not Ready"}, t.Startup
 	case n.Starting:
 		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "it still has a startup taint"}, t.Startup
+	case len(n.AwaitedDrivers) > 0:
+		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "the DRA driver " + n.AwaitedDrivers[0] + " has not published all its ResourceSlices; check that driver's pod"}, t.Startup
 	default:
 		cause, timeout = model.Cause{Reason: model.NeverInitialized, Detail: "it does not advertise a resource that its pods request; check the device plugin"}, t.Startup
 	}

@@ -44,6 +44,7 @@ func Examine(s *model.Snapshot) *Review {
 	}
 	slices.SortFunc(r.nodes, func(a, b *model.Node) int { return cmp.Compare(a.Claim, b.Claim) })
 	r.measure()
+	r.observeDevices()
 	r.closeBreakers()
 	r.timeOut()
 	return r
@@ -52,7 +53,8 @@ func Examine(s *model.Snapshot) *Review {
 // Observations returns what is to be remembered, or nil if nothing has changed.
 func (r *Review) Observations() *model.Observations {
 	old, now := r.s.Memory.Observations, r.observed
-	if slices.Equal(old.Measurements, now.Measurements) && sameItems(old.Breakers, now.Breakers) && sameItems(old.Avoided, now.Avoided) {
+	if slices.Equal(old.Measurements, now.Measurements) && sameItems(old.Breakers, now.Breakers) && sameItems(old.Avoided, now.Avoided) &&
+		sameDevices(old.Devices, now.Devices) {
 		return nil
 	}
 	return &now
@@ -62,7 +64,9 @@ func (r *Review) Observations() *model.Observations {
 func sameItems[T any](a, b []T) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
 
 // Corrected returns the snapshot with the forecasts that real nodes have corrected.
-func (r *Review) Corrected() *model.Snapshot { return r.corrected(r.s, optimistic) }
+func (r *Review) Corrected() *model.Snapshot {
+	return r.withObservedDevices(r.corrected(r.s, optimistic))
+}
 
 // WithoutSuspects returns the corrected snapshot s with pessimistic forecasts, and with
 // cool-downs on the failing zones and on the zones and types whose nodes recently failed
@@ -79,7 +83,9 @@ func (r *Review) WithoutSuspects(s *model.Snapshot) *model.Snapshot {
 }
 
 // Notices reports corrected forecasts and failing zones, for as long as they last.
-func (r *Review) Notices() []model.Notice { return slices.Concat(r.forecastNotices(), r.zoneNotices()) }
+func (r *Review) Notices() []model.Notice {
+	return slices.Concat(r.forecastNotices(), r.zoneNotices(), r.deviceNotices())
+}
 
 func (r *Review) requeueAt(t time.Time) {
 	if t.After(r.s.Now) && (r.RequeueAt.IsZero() || t.Before(r.RequeueAt)) {

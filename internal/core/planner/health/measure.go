@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -130,7 +129,7 @@ func measureNodes(class *model.Class, t *model.InstanceType, nodes []*model.Node
 			continue
 		}
 		at := 0
-		if dependsOnEFA(t, resource) && n.Allocatable[awsv1.ResourceEFA] > 0 {
+		if dependsOnEFA(t, resource) && n.HasEFA() {
 			at = 1
 		}
 		if smallest[at] == nil || n.Allocatable[resource] < smallest[at].Allocatable[resource] {

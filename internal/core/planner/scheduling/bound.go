@@ -60,7 +60,7 @@ func (p Placement) LowerBound() float64 {
 // they are only those that hold it, or its CPU could come from a node without one.
 func (r *run) possibleOffers(c *equivalenceClass) *bitset.BitSet {
 	table := r.offerTable()
-	offers := table.and(c.required.offers(), table.available)
+	offers := r.servingPod(table.and(c.required.offers(), table.available), c.specInfo)
 	for d := fixedDims; d < len(r.dims); d++ {
 		if c.size[d] > 0 && isDevice(r.dims[d]) {
 			return table.where(func(i int) bool { return offers.Test(uint(i)) && table.priced[i].Room.Holds(c.size) })

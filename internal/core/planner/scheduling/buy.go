@@ -20,6 +20,7 @@ type newNode struct {
 	offer       int
 	assignments []*assignment
 	used        packing.Vector
+	mix         *claimMix
 	// allowed holds the offers that all its pods may use.
 	allowed *bitset.BitSet
 	// covered holds the offers that use the same commitment as its own, or all if that uses none.
@@ -97,26 +98,28 @@ func (r *run) buyFrom(tier *bitset.BitSet, sets []*podSet, replicas map[model.Wo
 		Items: items, Offers: table.priced, Quota: r.quota(), ContentQuota: r.quota(), Evenness: r.evenness(tier, items),
 		Commitments: r.commitmentsLeft(r.newNodes), Quick: r.request.Quick, PriceCutoff: r.request.PriceCutoff, MaxPrice: r.request.maxNodePrice,
 	})
-	var strict []packing.Bin
+	var unchecked []packing.Bin
 	for _, bin := range bins {
-		if r.enforcesMinValues(table.offers[bin.Offer].pool) {
-			strict = append(strict, bin)
+		if r.enforcesMinValues(table.offers[bin.Offer].pool) || !r.servesBin(bin, podSetsOf) {
+			unchecked = append(unchecked, bin)
 			continue
 		}
 		n := r.nodeFor(bin, bin.Used)
 		for _, item := range bin.Items {
-			podSetsOf[item].moveOneTo(n)
+			r.moveOne(&podSetsOf[item], n)
 		}
+		n.allowed = table.serving(n.allowed, n.mix)
 		r.newNodes = append(r.newNodes, n)
 	}
-	return r.buyWithMinValues(strict, items, podSetsOf)
+	return r.buyPodByPod(unchecked, items, podSetsOf)
 }
 
 // A podSetQueue lists the pod sets of one [packing.Item] that still have pods.
 type podSetQueue []*podSet
 
-func (q *podSetQueue) moveOneTo(n *newNode) {
+func (r *run) moveOne(q *podSetQueue, n *newNode) {
 	set := (*q)[0]
+	n.mix = r.claims.sum(n.mix, set.mix)
 	if n.take(set); len(set.assignments) == 0 {
 		*q = (*q)[1:]
 	}
@@ -142,6 +145,7 @@ func (r *run) itemsFor(tier *bitset.BitSet, sets []*podSet, replicas map[model.W
 		allowed  *bitset.BitSet
 		replicas int
 		priority int32
+		mix      *claimMix
 		rest     string
 	}
 	table := r.offerTable()
@@ -153,7 +157,7 @@ func (r *run) itemsFor(tier *bitset.BitSet, sets []*podSet, replicas map[model.W
 			continue
 		}
 		c, count := set.assignments[0].class, len(set.assignments)
-		k := key{table.and(set.allowed, tier), replicas[c.WorkloadID()], c.Priority, set.signature()}
+		k := key{table.and(set.allowed, tier), replicas[c.WorkloadID()], c.Priority, set.mix, set.signature()}
 		if set.bundle {
 			count, k.replicas = 1, 0
 		}

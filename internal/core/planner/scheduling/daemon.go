@@ -59,7 +59,7 @@ func (sch *Scheduler) reserveForMissingDaemons() {
 		}
 		info := sch.info(d.Spec)
 		for i, ni := range sch.existing {
-			if !has[i] && ni.open() && ni.free.Holds(info.size) && ni.shouldRun(d) {
+			if !has[i] && ni.open() && ni.free.Holds(info.requests) && ni.shouldRun(d) {
 				sch.addBoundPod(ni, info, false)
 			}
 		}

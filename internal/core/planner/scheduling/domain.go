@@ -94,7 +94,7 @@ func (r *run) candidateDomains(c *equivalenceClass) []candidateDomain {
 func (r *run) offersFor(c *equivalenceClass) *bitset.BitSet {
 	if c.lazyOffers == nil {
 		table := r.offerTable()
-		c.lazyOffers = r.withoutConflictingDaemons(c, table.and(c.preferred.offers(), table.available), true)
+		c.lazyOffers = r.withoutConflictingDaemons(c, r.servingPod(table.and(c.preferred.offers(), table.available), c.specInfo), true)
 		if r.request.AllowLaunch != nil {
 			c.lazyOffers = table.and(c.lazyOffers, r.launchable())
 		}

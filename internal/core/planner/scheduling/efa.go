@@ -10,7 +10,7 @@ import (
 func (sch *Scheduler) reserveForEFA(table *offerTable) {
 	withEFA := table.none
 	for _, spec := range sch.specsToPlace {
-		if spec.Requests[awsv1.ResourceEFA] > 0 {
+		if spec.Requests[awsv1.ResourceEFA] > 0 || sch.claims.requestsEFA(spec) {
 			withEFA = table.or(withEFA, sch.feasibleSetOf(spec).offers())
 		}
 	}

@@ -94,6 +94,7 @@ func scalarSize(size packing.Vector) int64 { return size[dimCPU] + size[dimMemor
 // compile builds every class's rules, and counts the pods that each rule selects.
 func (r *run) compile() {
 	r.compileLocalClaims()
+	r.compileSharedClaims()
 	for _, c := range r.classes {
 		r.compileRules(c)
 	}
@@ -110,7 +111,7 @@ func (r *run) compile() {
 	for _, c := range r.classes {
 		eachIndexKey(c.PodSpec, func(k indexKey) {
 			for _, dc := range byIndexKey[k] {
-				if dc.selector.matches(c.PodSpec) {
+				if dc.selector.matches(c.PodSpec) && (k.claim == "" || !slices.Contains(c.countedBy, dc)) {
 					c.countedBy = append(c.countedBy, dc)
 					dc.readers++
 					dc.toPlace += len(c.unassigned)

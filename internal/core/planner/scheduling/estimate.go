@@ -29,7 +29,7 @@ type CostEstimator struct {
 }
 
 type specEstimate struct {
-	size     packing.Vector
+	*specInfo
 	feasible *feasibleSet
 	// costs holds the pod's cost under each weight vector.
 	costs []float64
@@ -114,7 +114,7 @@ func (e *CostEstimator) NodesWithRoom(pods []*model.Pod, nodes []*model.Node) []
 }
 
 func (s *specEstimate) fits(ni *nodeInfo) bool {
-	return ni.free.Holds(s.size) && s.feasible.includes(ni)
+	return ni.free.Holds(s.requests) && s.feasible.includes(ni) && (s.allClaims == nil || s.feasible.scheduler.claims.fits(ni.devices, s.specInfo))
 }
 
 // nodesFor returns openNodes, starting at the first that has room for one pod.
@@ -128,7 +128,7 @@ func (e *CostEstimator) nodesFor(s *specEstimate) []*nodeInfo {
 func (e *CostEstimator) of(spec *model.PodSpec) *specEstimate {
 	s := e.specs[spec]
 	if s == nil {
-		s = &specEstimate{size: e.scheduler.info(spec).size, feasible: e.scheduler.feasibleSetOf(spec)}
+		s = &specEstimate{specInfo: e.scheduler.info(spec), feasible: e.scheduler.feasibleSetOf(spec)}
 		for t, rate := range e.ratesIn(s.feasible) {
 			s.costs = append(s.costs, rate*units(e.weights[t], s.size))
 		}

@@ -142,7 +142,22 @@ func (r *run) canPreassign(c *equivalenceClass, ni *nodeInfo) bool {
 }
 
 func (r *run) fits(c *equivalenceClass, ni *nodeInfo) bool {
-	return !r.skipped[ni.index] && r.free[ni.index].Holds(r.sizeOn(c, ni)) && (ni.addresses == nil || r.addresses.CanAllocatePod(ni.addresses, c.PodSpec))
+	return !r.skipped[ni.index] && r.free[ni.index].Holds(r.sizeOn(c, ni)) && (ni.addresses == nil || r.addresses.CanAllocatePod(ni.addresses, c.PodSpec)) &&
+		(c.allClaims == nil || r.claims.fits(r.devicesOf(ni), c.specInfo))
+}
+
+func (r *run) devicesOf(ni *nodeInfo) nodeDevices {
+	if d, assumed := r.assumedDevices[ni]; assumed {
+		return d
+	}
+	return ni.devices
+}
+
+func (r *run) assumeDevices(ni *nodeInfo, d nodeDevices) {
+	if r.assumedDevices == nil {
+		r.assumedDevices = map[*nodeInfo]nodeDevices{}
+	}
+	r.assumedDevices[ni] = d
 }
 
 func (r *run) assignTo(c *equivalenceClass, ni *nodeInfo, preassigned bool) {
@@ -159,6 +174,10 @@ func (r *run) assume(c *equivalenceClass, ni *nodeInfo) {
 		free[d] = max(0, free[d]-need)
 	}
 	r.free[ni.index] = free
+	if c.allClaims != nil {
+		d, _ := r.claims.with(r.devicesOf(ni), c.specInfo)
+		r.assumeDevices(ni, d)
+	}
 	if ni.addresses != nil {
 		r.addresses.AllocatePod(ni.addresses, c.PodSpec)
 	}

@@ -40,7 +40,8 @@ func (p Placement) Unschedulable() []model.Unschedulable {
 
 // reasonsByNearness lists the reasons from the furthest miss to the nearest.
 var reasonsByNearness = []model.Reason{
-	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.Insufficient, model.DaemonConflict,
+	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.DeviceConflict, model.DriverMissing,
+	model.Insufficient, model.DaemonConflict,
 	model.PoolNotReady, model.TooFewChoices, model.NoPodSubnet, model.CoolingDown, model.ReservationUsed, model.LimitReached,
 	model.SubnetFragmented, model.SubnetFull, model.TopologyConflict,
 }
@@ -65,7 +66,8 @@ func (r *run) explain(c *equivalenceClass) []model.Cause {
 		return slices.Index(reasonsByNearness, b.Reason) - slices.Index(reasonsByNearness, a.Reason)
 	})
 	// A pod that asks for a label or device that only a tainted pool has was meant for that pool.
-	if first := causes[0]; first.Reason == model.LabelConflict || first.Reason == model.Insufficient && first.Have == 0 {
+	if first := causes[0]; first.Reason == model.LabelConflict || first.Reason == model.DeviceConflict || first.Reason == model.DriverMissing ||
+		first.Reason == model.Insufficient && first.Have == 0 {
 		if at := slices.IndexFunc(causes, func(cause model.Cause) bool { return r.lacksOnlyToleration(c, cause) }); at >= 0 {
 			causes = slices.Concat(causes[at:at+1], causes[:at], causes[at+1:])
 		}
@@ -80,7 +82,7 @@ func (r *run) lacksOnlyToleration(c *equivalenceClass, cause model.Cause) bool {
 			return false
 		}
 		labelled, _ := r.filterByLabels(c, p, p.offers)
-		return table.anyHolds(labelled, c.size)
+		return table.anyHolds(r.servingPod(labelled, c.specInfo), c.size)
 	})
 }
 

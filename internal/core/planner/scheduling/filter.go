@@ -18,6 +18,7 @@ type offerFilter struct {
 func (r *run) offerFilters() []offerFilter {
 	return []offerFilter{
 		{"node selector, node affinity and volumes", r.filterByLabels},
+		{"resource claims", r.filterByDevices},
 		{"resources, after daemons", r.filterBySize},
 		{"clashes with daemons", r.filterByDaemons},
 		{"pod affinity and topology spread", r.filterByTopology},

@@ -30,6 +30,9 @@ func (p Placement) Launches() []model.Launch {
 	}
 	nodes := slices.Clone(r.newNodes)
 	slices.SortStableFunc(nodes, func(a, b *newNode) int { return b.offer - a.offer })
+	for _, n := range nodes {
+		n.keepDeviceDrivers()
+	}
 	for i, opts := range r.chooseLaunchOptions(nodes) {
 		r.launches = append(r.launches, r.launchOf(nodes[i], opts.offers, opts.addresses.MaxPods()))
 	}
@@ -39,7 +42,7 @@ func (p Placement) Launches() []model.Launch {
 func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Launch {
 	table := r.offerTable()
 	o := &table.offers[n.offer]
-	l := model.Launch{Pool: o.pool.Name, Zone: o.zone, CapacityType: o.capacityType, Subnet: o.subnet, Requests: model.Resources{}}
+	l := model.Launch{Pool: o.pool.Name, Zone: o.zone, CapacityType: o.capacityType, Subnet: o.subnet, Requests: model.Resources{}, DeviceDrivers: n.deviceDrivers()}
 	l.Labels = maps.Clone(o.custom)
 	maps.DeleteFunc(l.Labels, func(key, _ string) bool { _, fixed := o.pool.Labels[key]; return fixed })
 	for _, asg := range n.assignments {
@@ -47,7 +50,7 @@ func (r *run) launchOf(n *newNode, chosen *bitset.BitSet, maxPods int) model.Lau
 	}
 	slices.SortFunc(l.Pods, model.ByAge)
 	for d, amount := range n.used {
-		if amount > 0 {
+		if amount > 0 && (r.claims == nil || d < r.claims.firstDim) {
 			l.Requests[r.dims[d]] = amount
 		}
 	}

@@ -204,11 +204,11 @@ func (table *offerTable) anyHolds(offers *bitset.BitSet, size packing.Vector) bo
 	return false
 }
 
-// buyWithMinValues buys again the bins of pools that enforce minValues, now with their
-// alternatives, one by one and the highest priority first. Pods that a node has to drop
-// stay in their pod sets. It reports whether it both bought a node and dropped a pod, in
-// which case packing again may help.
-func (r *run) buyWithMinValues(bins []packing.Bin, items []packing.Item, podSetsOf []podSetQueue) bool {
+// buyPodByPod buys again the bins that the packer cannot vouch for: those of pools that enforce
+// minValues, and those whose devices do not serve their mix of claims. It takes them one by
+// one, the highest priority first. Pods that a node has to drop stay in their pod sets. It
+// reports whether it both bought a node and dropped a pod, in which case packing again may help.
+func (r *run) buyPodByPod(bins []packing.Bin, items []packing.Item, podSetsOf []podSetQueue) bool {
 	byPriority := func(a, b int32) int { return cmp.Compare(items[b].Priority, items[a].Priority) }
 	for _, bin := range bins {
 		r.quota().Return(bin.Offer, bin.Used)
@@ -220,12 +220,13 @@ func (r *run) buyWithMinValues(bins []packing.Bin, items []packing.Item, podSets
 		n := r.nodeFor(bin, make(packing.Vector, len(r.dims)))
 		for _, item := range bin.Items {
 			if r.grow(n, podSetsOf[item][0]) {
-				podSetsOf[item].moveOneTo(n)
+				r.moveOne(&podSetsOf[item], n)
 			} else {
 				shed = true
 			}
 		}
 		if len(n.assignments) > 0 {
+			n.allowed = n.table.serving(n.allowed, n.mix)
 			r.quota().buyNode(n, n.used)
 			r.newNodes = append(r.newNodes, n)
 		}
@@ -240,6 +241,7 @@ func (r *run) grow(n *newNode, set *podSet) bool {
 	table, load := r.offerTable(), slices.Clone(n.used)
 	load.Add(set.size, 1)
 	among := table.and(table.and(n.allowed, set.allowed), table.atTarget(table.offers[n.offer].launchTarget))
+	among = table.serving(among, r.claims.sum(n.mix, set.mix))
 	plain := table.and(among, table.plain)
 	for _, offers := range []*bitset.BitSet{table.and(plain, n.covered), plain, table.and(among, n.covered), among} {
 		for i := range offers.EachSet() {

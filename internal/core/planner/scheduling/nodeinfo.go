@@ -9,6 +9,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/address"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/device"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
@@ -22,6 +23,8 @@ type nodeInfo struct {
 	vCPUs    int64
 	// free is the allocatable left over by its pods and by the daemon pods still to come.
 	free packing.Vector
+	// devices is set only if some pod to place has resource claims.
+	devices nodeDevices
 	// addresses is set only if a lack of addresses may keep pods off the node.
 	addresses *address.NodeState
 }
@@ -81,7 +84,12 @@ type boundPodIndex struct {
 // A specInfo is a pod spec with its size and the head of its list of bound pods.
 type specInfo struct {
 	*model.PodSpec
-	size packing.Vector
+	// size is what one pod takes of a new node. requests leaves out the devices of resource claims,
+	// which on a particular node are allocated and not counted.
+	size, requests packing.Vector
+	// allClaims holds the pods' resource claims, and ownClaims all but sharedClaims.
+	allClaims, ownClaims *device.Claims
+	sharedClaims         []model.ResourceClaim
 	// lastBoundPod is an index into boundPods plus 1, or zero for none. So is
 	// boundPod.previous.
 	lastBoundPod int32
@@ -113,6 +121,9 @@ func (sch *Scheduler) info(spec *model.PodSpec) *specInfo {
 		info = &specInfo{PodSpec: spec, size: make(packing.Vector, len(sch.dims))}
 		for d, name := range sch.dims {
 			info.size[d] = spec.Requests[name]
+		}
+		if info.requests = info.size; sch.claims != nil {
+			sch.claims.addClaims(info)
 		}
 		sch.specs[spec] = info
 	}
@@ -175,5 +186,5 @@ func (sch *Scheduler) addBoundPod(ni *nodeInfo, info *specInfo, deleting bool) {
 	}
 	sch.boundPods = append(sch.boundPods, boundPod{node: int32(ni.index), previous: info.lastBoundPod, deleting: deleting})
 	info.lastBoundPod = int32(len(sch.boundPods))
-	ni.free.Add(info.size, -1)
+	ni.free.Add(info.requests, -1)
 }

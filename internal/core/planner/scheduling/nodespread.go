@@ -52,7 +52,7 @@ func (r *run) spreadBundlesOf(c *equivalenceClass) []*podSet {
 		for range r.request.spreadNodes[counted] {
 			set := &podSet{
 				bundle: true, hostname: placeholderName + "bundle" + strconv.Itoa(len(r.podSets)), allowed: r.offerTable().all,
-				size: make(packing.Vector, len(r.dims)), tags: []packing.Tag{tag}, caps: []packing.Cap{{Tag: tag, Max: 1}},
+				podLoad: podLoad{size: make(packing.Vector, len(r.dims))}, tags: []packing.Tag{tag}, caps: []packing.Cap{{Tag: tag, Max: 1}},
 			}
 			bundles, r.podSets, r.bundles = append(bundles, set), append(r.podSets, set), append(r.bundles, set)
 		}
@@ -99,17 +99,16 @@ func (r *run) joinEmptiest(c *equivalenceClass, bundles []*podSet) bool {
 	// keep other pods away.
 	excludes := func(ru *topologyRule) bool { return ru.kind == maxCountRule && !ru.keepsReplicasApart() }
 	for _, set := range bundles {
-		size := slices.Clone(set.size)
-		size.Add(c.size, 1)
+		load := r.plusPod(set.podLoad, c.specInfo)
 		for _, cand := range candidates {
 			at := bundleLocation{cand.topologyDomain, set.hostname}
 			if !c.admittedAt(at, true) {
 				continue
 			}
-			cand.allowed = r.offerTable().and(cand.allowed, set.allowed)
-			if _, ok := r.bestOffer(cand.allowed, size); ok {
+			cand.allowed = r.offerTable().serving(r.offerTable().and(cand.allowed, set.allowed), load.mix)
+			if _, ok := r.bestOffer(cand.allowed, load.size); ok {
 				set.assignments = append(set.assignments, r.assignToDomain(c, cand, at))
-				set.allowed, set.size = cand.allowed, size
+				set.allowed, set.podLoad = cand.allowed, load
 				set.tags, set.caps = append(set.tags, c.tags()...), append(set.caps, c.capsWhere(excludes)...)
 				return true
 			}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/device"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
@@ -30,6 +31,10 @@ type offerTable struct {
 	tiers []*bitset.BitSet
 	// daemons holds, for each of the Scheduler's daemons, the offers that would run it.
 	daemons []*bitset.BitSet
+	// devices holds each offer's devices, and withDevices the offers that have each set of them.
+	// Both are set only if some pod to place has resource claims.
+	devices     []*device.State
+	withDevices map[*device.State]*bitset.BitSet
 
 	labels       map[string]*labelColumn
 	requirements map[string]*bitset.BitSet
@@ -142,6 +147,7 @@ func (sch *Scheduler) offerTable() *offerTable {
 	})
 	sch.classifyOffers(table)
 	sch.computeOfferRooms(table)
+	sch.computeOfferDevices(table)
 	sch.reserveForEFA(table)
 	sch.resolveOfferNetworks(table)
 	return table

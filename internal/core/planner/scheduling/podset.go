@@ -17,8 +17,8 @@ type podSet struct {
 	// hostname is a placeholder for a bundle's node. It is set if a spread over nodes must
 	// count the bundle's pods.
 	hostname string
-	// size, tags and caps are those of one pod, or of the whole bundle.
-	size packing.Vector
+	// The load, tags and caps are those of one pod, or of the whole bundle.
+	podLoad
 	tags []packing.Tag
 	caps []packing.Cap
 }
@@ -58,7 +58,7 @@ func (r *run) addToPodSet(asg *assignment, allowed *bitset.BitSet) {
 			return
 		}
 	}
-	set := &podSet{assignments: []*assignment{asg}, bundle: c.affinityTarget, allowed: allowed, size: c.size, tags: c.tags(), caps: c.caps()}
+	set := &podSet{assignments: []*assignment{asg}, bundle: c.affinityTarget, allowed: allowed, podLoad: r.plusPod(podLoad{}, c.specInfo), tags: c.tags(), caps: c.caps()}
 	r.podSets = append(r.podSets, set)
 	if set.bundle {
 		r.bundles = append(r.bundles, set)
@@ -106,13 +106,12 @@ func (r *run) join(c *equivalenceClass, set *podSet) bool {
 			return false
 		}
 	}
-	size := slices.Clone(set.size)
-	size.Add(c.size, 1)
+	load := r.plusPod(set.podLoad, c.specInfo)
 	for _, cand := range r.candidateDomains(c) {
-		cand.allowed = r.offerTable().and(cand.allowed, set.allowed)
-		if _, ok := r.bestOffer(cand.allowed, size); ok && c.admittedAt(cand.topologyDomain, true) {
+		cand.allowed = r.offerTable().serving(r.offerTable().and(cand.allowed, set.allowed), load.mix)
+		if _, ok := r.bestOffer(cand.allowed, load.size); ok && c.admittedAt(cand.topologyDomain, true) {
 			set.assignments = append(set.assignments, r.assignToDomain(c, cand, cand.topologyDomain))
-			set.allowed, set.size, set.tags, set.caps = cand.allowed, size, tags, caps
+			set.allowed, set.podLoad, set.tags, set.caps = cand.allowed, load, tags, caps
 			set.countOnNode(c)
 			return true
 		}

@@ -66,7 +66,7 @@ func (r *run) keepFeasiblePreferredTerms(c *equivalenceClass) {
 	c.preferredTerms = nil
 	for _, term := range terms {
 		with := r.feasibleSet(slices.Concat(c.nodeRules(false), c.preferredTerms, []model.NodeRule{term}), c.PodSpec, false)
-		_, buyable := r.bestOffer(r.offerTable().and(with.offers(), r.offerTable().available), c.size)
+		_, buyable := r.bestOffer(r.servingPod(r.offerTable().and(with.offers(), r.offerTable().available), c.specInfo), c.size)
 		if buyable || slices.ContainsFunc(r.existing, func(ni *nodeInfo) bool { return r.fits(c, ni) && with.includes(ni) }) {
 			c.preferredTerms = append(c.preferredTerms, term)
 		}

@@ -19,6 +19,8 @@ type run struct {
 	// These are indexed like Scheduler.existing.
 	leaving, skipped []bool
 	free             []packing.Vector
+	// assumedDevices holds the devices of the existing nodes that have been given claims.
+	assumedDevices map[*nodeInfo]nodeDevices
 
 	counters         []*domainCounter
 	counterOf        map[counterKey]*domainCounter

@@ -43,6 +43,8 @@ type Scheduler struct {
 	// spare holds, by pool, the room that each new node leaves free.
 	spare map[string]model.Resources
 
+	claims *claimTable
+
 	// existing is in the order in which nodes are tried: running nodes first.
 	existing   []*nodeInfo
 	nodeInfoOf map[*model.Node]*nodeInfo
@@ -71,11 +73,13 @@ func NewScheduler(s *model.Snapshot, pods []*model.Pod) *Scheduler {
 		return cmp.Or(cmp.Compare(a.Spec.Workload, b.Spec.Workload), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Spec.Key, b.Spec.Key))
 	})
 	sch.chooseDims(pods)
+	sch.listClaims(pods)
 	sch.listExistingNodes()
 	// Most decisions have no pod to place, and need not look at the running ones.
 	if len(pods) > 0 {
 		sch.indexBoundPods()
 		sch.countLocalVolumes()
+		sch.countNodeDevices()
 	}
 	return sch
 }

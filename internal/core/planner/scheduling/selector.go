@@ -13,7 +13,7 @@ import (
 
 // A selector matches the pod specs that some rule counts: those that match all of a list
 // of pod selectors, those that conflict with a host port, or those that share a
-// PersistentVolumeClaim.
+// PersistentVolumeClaim or a ResourceClaim.
 type selector struct {
 	matches func(*model.PodSpec) bool
 	// indexKeys holds keys of which every matching spec has at least one.
@@ -23,11 +23,12 @@ type selector struct {
 	listed  bool
 }
 
-// An indexKey is a property of a pod spec by which selectors are looked up: a label or a
-// host port. Every spec also has the zero key.
+// An indexKey is a property of a pod spec by which selectors are looked up: a label, a
+// host port or a ResourceClaim that it names. Every spec also has the zero key.
 type indexKey struct {
 	key, value string
 	port       int32
+	claim      string
 }
 
 func eachIndexKey(s *model.PodSpec, visit func(indexKey)) {
@@ -39,6 +40,9 @@ func eachIndexKey(s *model.PodSpec, visit func(indexKey)) {
 		if !slices.ContainsFunc(s.HostPorts[:i], func(q model.HostPort) bool { return q.Port == p.Port }) {
 			visit(indexKey{port: p.Port})
 		}
+	}
+	for _, name := range s.SharedResourceClaims() {
+		visit(indexKey{claim: name})
 	}
 }
 
@@ -53,6 +57,8 @@ type selectorIndex struct {
 	byLabel    map[string]map[string][]*specInfo
 	// withPorts lists the bound specs that have host ports.
 	withPorts []*specInfo
+	// byClaim lists the bound specs that share each ResourceClaim.
+	byClaim map[claimName][]*specInfo
 	// antiAffinity lists the bound specs' required anti-affinity terms, by their
 	// selectors' index keys.
 	antiAffinity map[indexKey][]antiAffinityTerm
@@ -74,11 +80,16 @@ func (sch *Scheduler) selectorIndex() *selectorIndex {
 		boundSpecs:   sch.boundSpecs,
 		selectors:    map[string]*selector{},
 		byLabel:      map[string]map[string][]*specInfo{},
+		byClaim:      map[claimName][]*specInfo{},
 		antiAffinity: map[indexKey][]antiAffinityTerm{},
 	}
 	for _, info := range sch.boundSpecs {
 		if len(info.HostPorts) > 0 {
 			ix.withPorts = append(ix.withPorts, info)
+		}
+		for _, claim := range info.sharedClaims {
+			name := claimName{info.Namespace, claim.Name}
+			ix.byClaim[name] = append(ix.byClaim[name], info)
 		}
 		for _, term := range info.AntiAffinity {
 			if term.Weight != 0 {
@@ -173,6 +184,27 @@ func (ix *selectorIndex) sharing(namespace string, claims []string) *selector {
 		s = &selector{indexKeys: []indexKey{{}}, matches: func(spec *model.PodSpec) bool {
 			return spec.Namespace == namespace && slices.ContainsFunc(spec.SharedClaims, func(c model.SharedClaim) bool { return slices.Contains(claims, c.Name) })
 		}}
+		ix.selectors[key] = s
+	}
+	return s
+}
+
+// namingClaims returns the selector for the pod specs that name any of some ResourceClaims.
+func (ix *selectorIndex) namingClaims(namespace string, claims []string) *selector {
+	key := fmt.Sprint("resource claims ", namespace, "/", claims)
+	s := ix.selectors[key]
+	if s == nil {
+		s = &selector{listed: true, matches: func(spec *model.PodSpec) bool {
+			return spec.Namespace == namespace && slices.ContainsFunc(spec.SharedResourceClaims(), func(name string) bool { return slices.Contains(claims, name) })
+		}}
+		for _, name := range claims {
+			s.indexKeys = append(s.indexKeys, indexKey{claim: name})
+			for _, info := range ix.byClaim[claimName{namespace, name}] {
+				if !slices.Contains(s.members, info) {
+					s.members = append(s.members, info)
+				}
+			}
+		}
 		ix.selectors[key] = s
 	}
 	return s

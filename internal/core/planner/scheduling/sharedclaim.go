@@ -26,7 +26,7 @@ type claimGroup struct {
 
 // pinSharedClaims returns the request with a zone chosen for each claimGroup.
 func (sch *Scheduler) pinSharedClaims(request Request) Request {
-	groups := groupByClaims(request.Pods, func(model.SharedClaim) bool { return true })
+	groups := groupByClaims(request.Pods, func(spec *model.PodSpec) []model.SharedClaim { return spec.SharedClaims })
 	if len(groups) == 0 {
 		return request
 	}
@@ -91,7 +91,10 @@ func (sch *Scheduler) bestZone(request Request, g *claimGroup, load map[string]i
 // compileLocalClaims adds rules that keep pods on one node if they share an unbound claim
 // on a local volume.
 func (r *run) compileLocalClaims() {
-	for _, g := range groupByClaims(r.request.Pods, func(claim model.SharedClaim) bool { return claim.Local }) {
+	local := func(spec *model.PodSpec) []model.SharedClaim {
+		return slices.DeleteFunc(slices.Clone(spec.SharedClaims), func(claim model.SharedClaim) bool { return !claim.Local })
+	}
+	for _, g := range groupByClaims(r.request.Pods, local) {
 		key := counterKey{selector: r.selectorIndex().sharing(g.pods[0].Namespace, g.claims), key: corev1.LabelHostname}
 		for _, c := range r.classes {
 			if key.selector.matches(c.PodSpec) {
@@ -106,33 +109,31 @@ func (r *run) compileLocalClaims() {
 // claim is already there, it uses that pod's volume and takes none of its own.
 func (r *run) sizeOn(c *equivalenceClass, ni *nodeInfo) packing.Vector {
 	if c.localClaimUsers == nil {
-		return c.size
+		return c.requests
 	}
 	if name, _ := ni.domain(corev1.LabelHostname); c.localClaimUsers.counts[name] == 0 {
-		return c.size
+		return c.requests
 	}
-	size := slices.Clone(c.size)
+	size := slices.Clone(c.requests)
 	for _, claim := range c.LocalClaims {
 		size[slices.Index(r.dims, claim.Resource())] = 0
 	}
 	return size
 }
 
-// groupByClaims returns the groups of pods that the chosen claims link, in the order of
+// groupByClaims returns the groups of pods that some of their claims link, in the order of
 // those claims' names.
-func groupByClaims(pods []*model.Pod, links func(model.SharedClaim) bool) []*claimGroup {
-	type claimKey struct{ namespace, name string }
-	users := map[claimKey][]*model.Pod{}
+func groupByClaims(pods []*model.Pod, claimsOf func(*model.PodSpec) []model.SharedClaim) []*claimGroup {
+	users := map[claimName][]*model.Pod{}
 	for _, p := range pods {
-		for _, claim := range p.Spec.SharedClaims {
-			if k := (claimKey{p.Namespace, claim.Name}); links(claim) {
-				users[k] = append(users[k], p)
-			}
+		for _, claim := range claimsOf(p.Spec) {
+			k := claimName{p.Namespace, claim.Name}
+			users[k] = append(users[k], p)
 		}
 	}
 	var groups []*claimGroup
 	grouped := map[*model.Pod]bool{}
-	take := func(g *claimGroup, k claimKey) {
+	take := func(g *claimGroup, k claimName) {
 		if len(users[k]) > 0 {
 			g.claims = append(g.claims, k.name)
 		}
@@ -143,14 +144,14 @@ func groupByClaims(pods []*model.Pod, links func(model.SharedClaim) bool) []*cla
 		}
 		delete(users, k)
 	}
-	for _, k := range slices.SortedFunc(maps.Keys(users), func(a, b claimKey) int {
+	for _, k := range slices.SortedFunc(maps.Keys(users), func(a, b claimName) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 	}) {
 		g := &claimGroup{}
 		take(g, k)
 		for i := 0; i < len(g.pods); i++ {
-			for _, claim := range g.pods[i].Spec.SharedClaims {
-				take(g, claimKey{k.namespace, claim.Name})
+			for _, claim := range claimsOf(g.pods[i].Spec) {
+				take(g, claimName{k.namespace, claim.Name})
 				g.nodes = append(g.nodes, claim.Node)
 			}
 		}

@@ -114,6 +114,7 @@ type scoredNode struct {
 	// cpu and memory are from allocatable.
 	cpu, memory float64
 	free        packing.Vector
+	devices     nodeDevices
 	zone        string
 	// replicas counts the node's pods of each class that is being moved.
 	replicas map[*equivalenceClass]int
@@ -184,6 +185,11 @@ func (r *run) simulateBinding(bought []*newNode) (last []*assignment) {
 		if node.existing != nil {
 			r.free[node.existing.index] = node.free
 		}
+		if n := node.newNode; n != nil {
+			n.allowed = n.table.serving(n.allowed, n.mix)
+		} else if node.devices.state != nil {
+			r.assumeDevices(node.existing, node.devices)
+		}
 	}
 	return last
 }
@@ -191,9 +197,9 @@ func (r *run) simulateBinding(bought []*newNode) (last []*assignment) {
 func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
 	byIndex := make([]*scoredNode, len(sim.existing))
 	for i, ni := range sim.existing {
-		if !sim.skipped[i] && slices.ContainsFunc(sim.classes, func(c *equivalenceClass) bool { return ni.free.Holds(c.size) }) {
+		if !sim.skipped[i] && slices.ContainsFunc(sim.classes, func(c *equivalenceClass) bool { return ni.free.Holds(c.requests) }) {
 			byIndex[i] = newScoredNode(ni, ni.Allocatable, ni.free)
-			byIndex[i].existing = ni
+			byIndex[i].existing, byIndex[i].devices = ni, ni.devices
 			sim.scoredNodes = append(sim.scoredNodes, byIndex[i])
 		}
 	}
@@ -205,7 +211,9 @@ func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
 		n := sim.newNode(planned.offer, make(packing.Vector, len(sim.dims)))
 		n.allowed, n.covered, n.alternatives = planned.allowed, planned.covered, planned.alternatives
 		node := newScoredNode(n, table.offers[n.offer].instanceType.Allocatable, room)
-		node.newNode = n
+		if node.newNode = n; sim.claims != nil {
+			node.devices.state = table.devices[n.offer]
+		}
 		sim.quota().buyNode(n, planned.used)
 		sim.newNodes, sim.scoredNodes = append(sim.newNodes, n), append(sim.scoredNodes, node)
 	}
@@ -233,7 +241,14 @@ func (sim *bindingSimulation) reschedule(p *model.Pod) bool {
 		sim.inZone[c][ni.zone]--
 	}
 	node := sim.choose(c, feasible)
-	node.free.Add(c.size, -1)
+	node.free.Add(c.requests, -1)
+	if n := node.newNode; n != nil && c.allClaims == nil {
+		n.used.Add(c.size, 1)
+	} else if n != nil {
+		load := sim.plusPod(podLoad{n.used, n.mix, node.devices.held}, c.specInfo)
+		n.used, n.mix = load.size, load.mix
+	}
+	node.devices, _ = sim.claims.with(node.devices, c.specInfo)
 	node.addReplica(c)
 	sim.inZone[c][node.zone]++
 	c.record(node, node.within)
@@ -241,7 +256,6 @@ func (sim *bindingSimulation) reschedule(p *model.Pod) bool {
 	sim.assignments = append(sim.assignments, asg)
 	if n := node.newNode; n != nil {
 		n.assignments, n.allowed = append(n.assignments, asg), sim.offerTable().and(n.allowed, c.required.offers())
-		n.used.Add(c.size, 1)
 	}
 	return true
 }
@@ -255,9 +269,9 @@ func (sim *bindingSimulation) filter(c *equivalenceClass) (feasible []*scoredNod
 	for _, span := range [][2]uint{{start, uint(len(sim.scoredNodes))}, {0, start}} {
 		for i, more := open.NextSet(span[0]); more && i < span[1]; i, more = open.NextSet(i + 1) {
 			switch node := sim.scoredNodes[i]; {
-			case !node.free.Holds(c.size) || !node.within(c.required):
+			case !node.free.Holds(c.requests) || !node.within(c.required):
 				open.Clear(i)
-			case c.admittedAt(node, false):
+			case sim.claims.fits(node.devices, c.specInfo) && c.admittedAt(node, false):
 				if feasible = append(feasible, node); len(feasible) == minFeasibleNodes {
 					sim.nextStartIndex = (int(i) + 1) % len(sim.scoredNodes)
 					return feasible
@@ -278,7 +292,7 @@ type openKey struct {
 // shrinks, so a node that has been is never looked at again.
 func (sim *bindingSimulation) openTo(c *equivalenceClass) *bitset.BitSet {
 	if sim.open[c] == nil {
-		key := openKey{c.required, string(appendVector(nil, c.size))}
+		key := openKey{c.required, string(appendVector(nil, c.requests))}
 		if sim.openByKey[key] == nil {
 			sim.openByKey[key] = bitset.New(uint(len(sim.scoredNodes))).SetAll()
 		}

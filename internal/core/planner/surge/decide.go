@@ -60,6 +60,8 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 		return p.awaitPDB(w, r, pdbs)
 	case p.mayPreempt(r):
 		return Decision{Wait: true, Until: p.replacementDue(r)}
+	case len(pod.Spec.SharedResourceClaims()) > 0:
+		return withSharedClaim(w, r, refused)
 	case !refused && p.hasOtherReady(w, r):
 		return Decision{}
 	}
@@ -82,6 +84,16 @@ func (p *Planner) Decide(pod *model.Pod, n *model.Node, mustGo bool) Decision {
 		d = p.withoutSurge(w, r, why)
 	}
 	d.Excluded = why
+	return d
+}
+
+// withSharedClaim decides for a pod that names a ResourceClaim. No successor can run elsewhere until all the
+// workload's pods have gone, so none waits for another. The oldest ready one stands for their downtime.
+func withSharedClaim(w *workload, r replica, refused bool) Decision {
+	d := Decision{Excluded: "its resource claim " + r.Spec.SharedResourceClaims()[0] + " ties the successor to the same node"}
+	if !refused && !slices.ContainsFunc(w.owned, func(other replica) bool { return other.Ready && model.ByAge(other.Pod, r.Pod) < 0 }) {
+		d.Cause = downtime(r, d.Excluded)
+	}
 	return d
 }
 

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -51,6 +52,7 @@ type resource struct {
 // that what an object refers to is there although time passes between lists.
 func resources() []resource {
 	const daemons = "a DaemonSet that has no pod yet may be sized wrongly"
+	const claims = "pods with resource claims may be planned wrongly"
 	eniConfigs := &unstructured.UnstructuredList{}
 	eniConfigs.SetGroupVersionKind(snapshot.ENIConfigKind)
 	return []resource{
@@ -75,6 +77,10 @@ func resources() []resource {
 		{"services", &corev1.ServiceList{}, "a pod may be planned to surge although its Service selects on pod-template-hash, and default spread constraints ignore Services"},
 		{"resourcequotas", &corev1.ResourceQuotaList{}, "a pod may be planned to surge although a quota has no room for its successor"},
 		{"horizontalpodautoscalers", &autoscalingv2.HorizontalPodAutoscalerList{}, "no workload's maximum of pods is known, nor which requests an HPA scales on"},
+		{"resourceclaims", &resourcev1.ResourceClaimList{}, claims},
+		{"resourceclaimtemplates", &resourcev1.ResourceClaimTemplateList{}, claims},
+		{"resourceslices", &resourcev1.ResourceSliceList{}, claims},
+		{"deviceclasses", &resourcev1.DeviceClassList{}, claims},
 		{"eniconfigs", eniConfigs, "the subnets of custom networking are unknown"},
 	}
 }

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -48,6 +49,10 @@ func Check(object metav1.Object) (tolerated []string, err error) {
 		err = validateBudget(&o.Spec)
 	case *corev1.ResourceQuota:
 		err = validateAmounts(o.Spec.Hard, specPath.Child("hard"))
+	case *resourcev1.ResourceClaim:
+		err = validateResourceClaim(&o.Spec, specPath)
+	case *resourcev1.ResourceClaimTemplate:
+		err = validateResourceClaim(&o.Spec.Spec, specPath.Child("spec"))
 	case *nodev1.RuntimeClass:
 		if o.Overhead != nil {
 			err = validateAmounts(o.Overhead.PodFixed, field.NewPath("overhead", "podFixed"))
@@ -121,7 +126,7 @@ func CheckPod(spec *corev1.PodSpec, path *field.Path) error {
 
 // CheckPodFields checks those of a pod's fields that are set.
 func CheckPodFields(spec *corev1.PodSpec, path *field.Path) error {
-	errs := []error{validateAmounts(spec.Overhead, path.Child("overhead"))}
+	errs := []error{validateAmounts(spec.Overhead, path.Child("overhead")), validatePodClaims(spec.ResourceClaims, path.Child("resourceClaims"))}
 	for i := range spec.InitContainers {
 		errs = append(errs, validateResources(&spec.InitContainers[i].Resources, path.Child("initContainers").Index(i).Child("resources")))
 	}

@@ -1,11 +1,11 @@
 version: 1
-description: No node is bought for a pod with dynamic resource claims, nor from a pool that allows no type. Events say so.
+description: No node is bought for a pod whose ResourceClaim does not exist, nor from a pool that allows no type. Events say so.
 manifests: [../../../../examples/workloads/cluster.yaml, ../manifests/apps.yaml]
 timeline:
   - wait: {until: poolsReady, timeout: 6m}
   - patch: {kind: Deployment, name: tiny, merge: {spec: {template: {spec: {resourceClaims: [{name: gpu, resourceClaimName: gpu}]}}}}}
   - scale: {name: tiny, replicas: 1}
-  - expect: {within: 6m, events: [{kind: Pod, reason: FailedScheduling, text: dynamic resource claims}]}
+  - expect: {within: 6m, events: [{kind: Pod, reason: FailedScheduling, text: no such ResourceClaim}]}
   - patch:
       kind: NodePool
       name: default
