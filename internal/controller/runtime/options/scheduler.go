@@ -65,12 +65,17 @@ func (f *parsedFlag[T]) Set(text string) error {
 	return err
 }
 
+// A schedulerConfig is the document of --scheduler-config, whose shape is Karpenter's.
+type schedulerConfig struct {
+	PodTopologySpread podTopologySpread `json:"podTopologySpread"`
+}
+
+type podTopologySpread struct {
+	DefaultConstraints []corev1.TopologySpreadConstraint `json:"defaultConstraints"`
+}
+
 func parseSchedulerConfig(text string) ([]corev1.TopologySpreadConstraint, error) {
-	var config struct {
-		PodTopologySpread struct {
-			DefaultConstraints []corev1.TopologySpreadConstraint `json:"defaultConstraints"`
-		} `json:"podTopologySpread"`
-	}
+	var config schedulerConfig
 	if err := yaml.UnmarshalStrict([]byte(text), &config); err != nil {
 		return nil, fmt.Errorf("want a document with only podTopologySpread.defaultConstraints, and not a file's name: %w", err)
 	}
