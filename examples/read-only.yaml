@@ -11,7 +11,7 @@ rules:
     verbs: [get, list, watch]
   - {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims, nodeoverlays], verbs: [get, list, watch]}
   - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [get, list, watch]}
-  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [get, list, watch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers, capacityquotas], verbs: [get, list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [get, list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}

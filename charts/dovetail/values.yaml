@@ -40,6 +40,8 @@ settings:
   nominatePods: true
   # Dovetail's own: let scale-downs and roll-outs empty the nodes that should go.
   steerPods: true
+  # Launch no node that would take the price of all nodes above this many dollars an hour. 0 sets no cap.
+  maxCostPerHour: 0
   # Dovetail's own: start a last ready pod's successor first, and spare jobs' work.
   protectWorkloads: true
   # Dovetail's own: plan beside another autoscaler, and change nothing.

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dovetail-autoscaler/dovetail/examples"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
@@ -26,6 +27,7 @@ type simulateFlags struct {
 	start    time.Time
 	progress time.Duration
 	from     string
+	maxCost  float64
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -57,6 +59,7 @@ or as long as --for says. To play a scenario's timeline on it, give it with --fr
 	cmd.Flags().TimeVar(&flags.start, "start", sim.DefaultStart, []string{time.RFC3339}, "time on the virtual clock at first, which budgets' schedules go by")
 	cmd.Flags().DurationVar(&flags.progress, "progress", 0, "print each step, and the main numbers this often in virtual time")
 	cmd.Flags().StringVar(&flags.from, "from", "", "start the scenario from the cluster in this saved snapshot")
+	cmd.Flags().Float64Var(&flags.maxCost, options.FlagMaxCost, 0, "cap the price of all nodes at this many dollars an hour, or with 0 not at all (default: the scenario's or snapshot's cap)")
 	return cmd
 }
 
@@ -120,6 +123,9 @@ func (f *simulateFlags) run(cmd *cobra.Command, name string) error {
 func (f *simulateFlags) simulate(cmd *cobra.Command, s *scenario.Scenario, saved *capture.Capture) (*record.Result, error) {
 	stderr := cmd.ErrOrStderr()
 	opts := sim.Options{Start: f.start.UTC(), From: saved, Warn: func(text string) { fmt.Fprintln(stderr, "warning:", text) }}
+	if cmd.Flags().Changed(options.FlagMaxCost) {
+		opts.MaxCostPerHour = &f.maxCost
+	}
 	if f.progress > 0 {
 		opts.Watcher = summary.Progress(stderr, f.progress)
 	} else if status := statusLine(stderr, s); status != nil {

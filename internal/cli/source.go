@@ -55,7 +55,7 @@ func bindLiveSource(cmd *cobra.Command) *source {
 	s.bindRegion(cmd, flags)
 	s.options.Bind(s.controller)
 	s.controller.Lookup("cluster-name").Usage = "the name in a live cluster's instance tags (default: the installed autoscaler's)"
-	for _, name := range append([]string{"cluster-name", options.FlagSchedulerConfig, options.FlagScoringStrategy}, plannerFlags...) {
+	for _, name := range append([]string{"cluster-name", options.FlagMaxCost, options.FlagSchedulerConfig, options.FlagScoringStrategy}, plannerFlags...) {
 		flags.AddFlag(s.controller.Lookup(name))
 	}
 	return s
@@ -82,6 +82,11 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 	c.Warnings = append(c.Warnings, s.options.Warnings...)
 	// A saved cluster's scheduler stays as it is, whatever else is tried on it.
 	settings.Planner.DefaultSpread, settings.Planner.Scoring = c.Settings.Planner.DefaultSpread, c.Settings.Planner.Scoring
+	// The cap and the other saved settings are replaced apart, so that neither lifts the other.
+	if !s.controller.Changed(options.FlagMaxCost) {
+		settings.Planner.MaxCostPerHour = c.Settings.Planner.MaxCostPerHour
+	}
+	c.Settings.Planner.MaxCostPerHour = settings.Planner.MaxCostPerHour
 	for _, name := range plannerFlags {
 		if s.controller.Changed(name) {
 			c.Settings = settings

@@ -37,6 +37,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/leader"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
@@ -101,7 +102,7 @@ func NewScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	return scheme, errors.Join(
 		clientgoscheme.AddToScheme(scheme), karpv1.AddToScheme(scheme), karpv1alpha1.AddToScheme(scheme),
-		awsv1.AddToScheme(scheme), autoscaling.AddToScheme(scheme),
+		awsv1.AddToScheme(scheme), autoscaling.AddToScheme(scheme), capacityquota.AddToScheme(scheme),
 	)
 }
 

@@ -32,6 +32,7 @@
   "scoringStrategy" "SCORING_STRATEGY"
   "shadow" "SHADOW"
   "steerPods" "STEER_PODS"
+  "maxCostPerHour" "MAX_COST_PER_HOUR"
   "protectWorkloads" "PROTECT_WORKLOADS"
   "subnetRefreshInterval" "SUBNET_REFRESH_INTERVAL"
   "vmMemoryOverheadPercent" "VM_MEMORY_OVERHEAD_PERCENT" }}

@@ -144,6 +144,7 @@ func (cc *claimConstraints) addForecast(n *model.Node, class *model.Class) {
 		return
 	}
 	first := choices[0]
+	n.Choices = choices
 	n.Labels = merged(first.Type.Labels, first.Offering.Labels, cc.labels, n.Labels)
 	n.Capacity, n.Allocatable = maps.Clone(first.Type.Capacity), maps.Clone(first.Type.Allocatable)
 	for _, c := range choices[1:] {

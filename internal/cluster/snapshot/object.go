@@ -15,6 +15,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 )
 
 // Set adds or updates an object of any kind that snapshots depend on, and
@@ -51,6 +52,8 @@ func (s *Store) Set(object runtime.Object) {
 		s.SetService(o)
 	case *corev1.ResourceQuota:
 		s.SetQuota(o)
+	case *capacityquota.CapacityQuota:
+		s.SetCapacityQuota(o)
 	case *policyv1.PodDisruptionBudget:
 		s.SetPDB(o)
 	case *storagev1.StorageClass:
@@ -109,6 +112,8 @@ func (s *Store) Delete(object runtime.Object) {
 		s.DeleteService(o)
 	case *corev1.ResourceQuota:
 		s.DeleteQuota(o)
+	case *capacityquota.CapacityQuota:
+		s.DeleteCapacityQuota(o)
 	case *policyv1.PodDisruptionBudget:
 		s.DeletePDB(o)
 	case *storagev1.StorageClass:

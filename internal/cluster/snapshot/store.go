@@ -29,6 +29,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -92,8 +93,11 @@ type Store struct {
 	jobs        sortedList[model.Job]
 	services    sortedList[model.Service]
 	quotas      sortedList[model.Quota]
-	modelPools  sortedList[model.Pool]
-	namespaces  map[string]map[string]string
+
+	capacityQuotas       sortedList[model.CapacityQuota]
+	capacityQuotaObjects map[string]*capacityquota.CapacityQuota
+	modelPools           sortedList[model.Pool]
+	namespaces           map[string]map[string]string
 	// namespacesShared reports that a snapshot holds the namespaces map.
 	namespacesShared bool
 	notices          map[ref][]model.Notice
@@ -149,7 +153,10 @@ func NewStore() *Store {
 		modelPools:      sortedList[model.Pool]{keyOf: func(p *model.Pool) key { return key{name: p.Name} }},
 		namespaces:      map[string]map[string]string{},
 		notices:         map[ref][]model.Notice{},
-		network:         networkState{configMaps: map[string]settings{}, eniConfigs: map[string]string{}},
+
+		capacityQuotas:       sortedList[model.CapacityQuota]{keyOf: func(o *model.CapacityQuota) key { return key{name: o.Name} }},
+		capacityQuotaObjects: map[string]*capacityquota.CapacityQuota{},
+		network:              networkState{configMaps: map[string]settings{}, eniConfigs: map[string]string{}},
 	}
 	s.stale.nodes, s.stale.claims, s.stale.daemonSets, s.stale.classes = set[string]{}, set[string]{}, set[string]{}, set[string]{}
 	s.stale.exclusive = set[key]{}
@@ -190,6 +197,8 @@ func (s *Store) Versioned(now time.Time) (*model.Snapshot, uint64) {
 		Commitments:  slices.Clone(s.commitments.shown),
 		Memory:       s.memory,
 		Notices:      s.listNotices(),
+
+		CapacityQuotas: slices.Clone(s.capacityQuotas.list()),
 	}, s.generation
 }
 

@@ -36,6 +36,7 @@ const (
 	kindResourceClaimTemplate
 	kindResourceSlice
 	kindDeviceClass
+	kindCapacityQuota
 )
 
 // A ref names an object of any kind.

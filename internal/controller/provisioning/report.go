@@ -16,8 +16,12 @@ import (
 // The pods of a launch get their event in the next pass, which assigns them to its NodeClaim.
 func (p *Controller) report(ctx context.Context, s *model.Snapshot, plan model.ProvisionPlan) {
 	stuck := 0
+	p.Metrics.HeldByCap.Reset()
 	for _, u := range plan.Unschedulable {
 		stuck += len(u.Pods)
+		if cause, held := u.HeldBy(); held {
+			p.Metrics.HeldByCap.WithLabelValues(cause.Cap()).Add(float64(len(u.Pods)))
+		}
 	}
 	p.Metrics.Unschedulable.WithLabelValues(metricLabel).Set(float64(stuck))
 

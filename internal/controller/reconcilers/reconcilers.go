@@ -15,6 +15,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/addresses"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/capacitybuffer"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/caps"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/commitments"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/costmetrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/disruption"
@@ -97,6 +98,7 @@ func Add(runner loop.Runner, c Config) {
 	if !slices.Contains(c.Unreadable, "nodeoverlays") {
 		(&nodeoverlay.Reconciler{Cluster: cluster, Clock: clk}).AddTo(runner)
 	}
+	(&caps.Controller{Cluster: cluster, Events: recorder, Registry: c.Registry, Clock: clk, Log: log}).AddTo(runner)
 	buffers := &capacitybuffer.Controller{Cluster: cluster, Store: c.Store, Events: recorder, Clock: clk, Log: log}
 	if o.Gates.CapacityBuffer && !slices.Contains(c.Unreadable, "capacitybuffers") {
 		buffers.AddTo(runner)

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"path"
+	"strings"
+	"time"
+)
 
 // TaintLeaving is the soft taint, with the effect PreferNoSchedule. It keeps new pods away from
 // nodes that are to be removed later. It also keeps the successors of pods that tolerate
@@ -277,3 +281,6 @@ type DriftFields struct {
 	// PlacementGroup is the selected group's ID, if there is one.
 	PlacementGroup string
 }
+
+// FirstClaim returns the NodeClaim that the operation with that ID is named after.
+func FirstClaim(id string) string { return strings.TrimSuffix(id, path.Ext(id)) }

@@ -152,6 +152,9 @@ func (c Cause) removalMessage() string {
 		return fmt.Sprintf("zone %s holds more than its share of pool %s, which requires balance; %s", c.Key, c.Pool, f.moves())
 	case NodeUnneeded:
 		if c.Key != "" {
+			if c.Subject != "" {
+				return "the node was launched for an operation that was cancelled, and would keep the cluster above " + c.Subject
+			}
 			return "the node was launched for an operation that was cancelled, and would keep its pool above its limits"
 		}
 		return "the node was launched as a replacement and got no pod"

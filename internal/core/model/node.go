@@ -59,6 +59,8 @@ type Node struct {
 	MaxPods int
 	// Fallbacks names the types that EC2 may yet pick. It is empty once EC2 has answered.
 	Fallbacks []string
+	// Choices holds all that EC2 may yet pick, the first choice too.
+	Choices []Choice
 	// Price is today's price in dollars an hour, or zero if it is not known.
 	Price float64
 	// ListPrice is [Offering.ListPrice].

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Now     time.Time
 	Options Options
 	Pools   []*Pool
+	// CapacityQuotas cap the nodes of all pools together.
+	CapacityQuotas []*CapacityQuota
 	// Nodes holds every node, Dovetail's or not, and every launch under way.
 	Nodes []*Node
 	// Pending holds the unbound pods that want a node. Daemon pods, pods with
@@ -97,6 +99,8 @@ type Options struct {
 	IgnoreDeviceClaims bool
 	// StaticCapacity makes pools with replicas hold that many nodes.
 	StaticCapacity bool
+	// MaxCostPerHour, if not zero, caps the price of all nodes together, in dollars.
+	MaxCostPerHour float64 `json:",omitempty"`
 	// NodeOverlay lets NodeOverlays change forecasts.
 	NodeOverlay bool
 }

@@ -22,6 +22,7 @@ func Filter(s *model.Snapshot, pod *model.Pod, home *model.Node) []FilterResult 
 	if home != nil {
 		request.Pods = []*model.Pod{pod}
 		request.Leaving = slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return n.ID() != home.ID() })
+		request.Replaces = request.Leaving
 	}
 	return scheduling.NewScheduler(s, request.Pods).Place(request).Filter(pod)
 }

@@ -120,7 +120,7 @@ func inService(of *model.Node, now time.Time) *model.Node {
 	}
 	n.Name, n.Created, n.QuietSince = cmp.Or(n.Name, n.Claim), cmp.Or(n.Created, since), since
 	n.OpeningTaintSince, n.ReservedSince, n.Expires = time.Time{}, time.Time{}, time.Time{}
-	n.Operation, n.SoftTainted, n.Planned = "", false, nil
+	n.Operation, n.SoftTainted, n.Planned, n.Choices = "", false, nil, nil
 	n.Taints = slices.DeleteFunc(slices.Clone(n.Taints), func(t corev1.Taint) bool {
 		return t.Key == model.TaintDisrupted || t.Key == model.TaintLeaving || t.Key == model.TaintClosed
 	})

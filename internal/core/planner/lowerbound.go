@@ -59,6 +59,7 @@ func Repack(s *model.Snapshot) Repacking {
 			}
 		}
 	}
+	request.Replaces = request.Leaving
 	fixed, placement := bill.Of(s, staying, nil).Total, scheduling.NewScheduler(s, request.Pods).Place(request)
 	return Repacking{fixed + placement.Cost(), fixed, placement}
 }

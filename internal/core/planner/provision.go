@@ -15,7 +15,7 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	displaced, draining := disruption.Displaced(s)
 	pods := slices.Concat(s.Pending, stranded(s), displaced)
 	scheduler := scheduling.NewScheduler(s, pods)
-	request := scheduling.Request{Pods: pods, Leaving: draining}
+	request := scheduling.Request{Pods: pods, Leaving: draining, Replaces: disruption.BeingReplaced(s, displaced)}
 	exact := scheduler.Place(request)
 	request, placement := withJobsApart(s, scheduler, request, exact)
 	placement = withSpareRoom(s, request, placement)

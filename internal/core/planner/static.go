@@ -60,7 +60,20 @@ func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.Provisi
 	alone, growing := *s, *pool
 	growing.Replicas = nil
 	alone.Pools, alone.Pending = []*model.Pool{&growing}, pods
-	placement := scheduling.NewScheduler(&alone, pods).Place(scheduling.Request{Pods: pods, SkipNode: func(*model.Node) bool { return true }})
+	// A cap prices the other pools' nodes by their pools, but nothing is to be launched there.
+	for _, other := range s.Pools {
+		if other != pool && len(s.Caps()) > 0 {
+			fixed := *other
+			fixed.Replicas = new(int64(0))
+			alone.Pools = append(alone.Pools, &fixed)
+		}
+	}
+	scheduler := scheduling.NewScheduler(&alone, pods)
+	scheduler.Planned = new(slices.Clone(plan.Launches))
+	replaced := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool {
+		return n.Pool != pool.Name || n.Deleted.IsZero() && !n.HasTaint(model.TaintDisrupted)
+	})
+	placement := scheduler.Place(scheduling.Request{Pods: pods, Replaces: replaced, Static: true, SkipNode: func(*model.Node) bool { return true }})
 	for _, launch := range placement.Launches() {
 		launch.Pods = nil
 		plan.Launches = append(plan.Launches, launch)

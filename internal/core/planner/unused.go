@@ -89,6 +89,7 @@ func (p *Preview) whyUnused(c *model.Commitment, nodes []plannedNode) string {
 			}
 		}
 	}
+	request.Replaces = request.Leaving
 	trial := *p.Snapshot
 	trial.Pools = coveredPools(trial.Pools, c)
 	if len(trial.Pools) == 0 {

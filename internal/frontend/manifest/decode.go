@@ -2,10 +2,13 @@ package manifest
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/document"
 )
 
@@ -14,7 +17,8 @@ const lastValueCounts = "; the last value counts"
 // decode reads and checks one object, written at the given version. If it needs a
 // namespace and has none, it gets the one given. A recorded object is a saved snapshot's.
 func decode(k kind, written schema.GroupVersionKind, data []byte, namespace string, recorded bool) (object Object, warnings []string, err error) {
-	if written != k.GroupVersionKind {
+	sameSpec := k.Kind == model.KindCapacityQuota && slices.Contains(capacityquota.Versions, written.GroupVersion())
+	if written != k.GroupVersionKind && !sameSpec {
 		if data, warnings, err = convert(k, written, data); err != nil {
 			return nil, nil, err
 		}

@@ -19,6 +19,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 )
 
 // A kind is a kind of object that affects a plan.
@@ -48,6 +49,7 @@ var kinds = []kind{
 	kindOf[karpv1.NodeClaim](karpv1.GroupVersion, clusterWide),
 	kindOf[karpv1alpha1.NodeOverlay](karpv1alpha1.GroupVersion, clusterWide),
 	kindOf[awsv1.EC2NodeClass](awsv1.GroupVersion, clusterWide),
+	kindOf[capacityquota.CapacityQuota](capacityquota.Versions[0], clusterWide),
 	kindOf[corev1.Pod](corev1.SchemeGroupVersion, namespaced),
 	kindOf[PodMetrics](MetricsVersion, namespaced),
 	kindOf[corev1.Node](corev1.SchemeGroupVersion, clusterWide),

@@ -12,6 +12,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
 )
 
@@ -31,7 +32,8 @@ func validate(object Object, recorded bool) (tolerated []string, err error) {
 	// checked all the same, since pods are made from them.
 	held := object.GetUID() != "" || recorded
 	switch object.(type) {
-	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Pod, *resourcev1.ResourceClaim, *resourcev1.ResourceClaimTemplate:
+	case *karpv1.NodePool, *karpv1.NodeClaim, *karpv1alpha1.NodeOverlay, *corev1.Pod, *resourcev1.ResourceClaim, *resourcev1.ResourceClaimTemplate,
+		*capacityquota.CapacityQuota:
 		if held {
 			return nil, nil
 		}
@@ -40,6 +42,8 @@ func validate(object Object, recorded bool) (tolerated []string, err error) {
 	switch o := object.(type) {
 	case *karpv1.NodePool:
 		err = cmp.Or(err, o.Validate(), validateConvertedKubelet(o))
+	case *capacityquota.CapacityQuota:
+		err = o.Validate()
 	case *PodMetrics:
 		err = o.Validate()
 	case *awsv1.EC2NodeClass:

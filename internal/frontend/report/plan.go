@@ -45,6 +45,7 @@ type Plan struct {
 	Assignments []Assignment `json:"seat"`
 	HeldBack    []HeldBack   `json:"heldBack"`
 	Subnets     []Subnet     `json:"subnets"`
+	Caps        []Cap        `json:"caps,omitempty"`
 	// Prices says where prices come from, and Notes what else was assumed.
 	Prices   string   `json:"prices"`
 	Notes    []string `json:"notes"`
@@ -144,6 +145,7 @@ func (d *Decision) Plan() *Plan {
 	p.UnusedCommitmentPerHour, p.Commitments = round(costs.PlannedBill.Unused), commitmentsOf(&costs)
 	p.Monthly = d.monthly(&costs)
 	p.Notes = append(p.Notes, d.endedCommitments()...)
+	p.Caps, p.Warnings = d.caps(), append(p.Warnings, unpricedUnderCap(d.Snapshot)...)
 	p.HeldBack = d.keptNodes()
 	slices.SortStableFunc(p.HeldBack, func(a, b HeldBack) int { return cmp.Compare(b.AtStakePerHour, a.AtStakePerHour) })
 

@@ -18,6 +18,7 @@ func (p *Plan) WriteText(w io.Writer) error {
 	p.writeAdvice(&s)
 	s.table("Drifted", "POOL|NODES|NOW|LATER|BLOCKED|EARLIEST END|REASON", p.DriftedRows())
 	s.table("Commitments", "NAME|FOR|OWED/H|USED|UNUSED/H|WHY UNUSED", p.CommitmentRows())
+	s.table("Caps", "CAP|RESOURCE|LIMIT|USED|AFTER THE PLAN", p.CapRows())
 	s.table("Launch", "NODES|POOL|TYPE|ZONE|CAPACITY|EACH/H|PODS|CPU|MEMORY", p.LaunchRows())
 	s.table("Scheduled", "WORKLOAD|SCHEDULE|EACH RUN|HOURS A MONTH", p.ScheduledRows())
 	s.table("Remove", "NODE|TYPE|PRICE/H|PODS THAT MOVE|REASON", each(p.Remove, func(r Removal) []string {

@@ -20,6 +20,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/spending"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
@@ -129,7 +130,7 @@ func follows(m *corev1.ConfigMap, namespace string) bool {
 // cacheOptions follows what the controller's informers do.
 func cacheOptions(lag time.Duration) apiserver.CacheOptions {
 	o := apiserver.CacheOptions{
-		Kinds: []string{"ConfigMap", snapshot.ENIConfigKind.Kind}, Indexes: state.Indexes(), Transforms: map[string]toolscache.TransformFunc{}, Lag: lag,
+		Kinds: []string{"ConfigMap", snapshot.ENIConfigKind.Kind, model.KindCapacityQuota}, Indexes: state.Indexes(), Transforms: map[string]toolscache.TransformFunc{}, Lag: lag,
 	}
 	for _, kind := range state.Kinds() {
 		o.Kinds = append(o.Kinds, apiserver.Kind(kind.Object))

@@ -35,7 +35,7 @@ func (w *world) configureScheduler(saved *capture.Capture) {
 		}
 		if controller.saved != nil {
 			// The controller learns the strategy from EKS, so that it follows a scenario's.
-			settings.Planner.Scoring, controller.saved = model.ScoringStrategy{}, &settings
+			controller.saved.Planner.Scoring = model.ScoringStrategy{}
 		}
 	}
 	w.cluster.SetProfile(w.profile)

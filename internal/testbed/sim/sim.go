@@ -32,6 +32,8 @@ type Options struct {
 	// From, if set, is a saved cluster to start from. It gives the time, the
 	// subnets and the prices, and the scenario's manifests are applied on top.
 	From *capture.Capture
+	// MaxCostPerHour, if set, replaces the cap of the scenario's controller or of the saved cluster.
+	MaxCostPerHour *float64
 	// Planner may replace some of the planner's entry points. A wrapper sees every snapshot and plan.
 	Planner planner.Entrypoints
 	Watcher scenario.Watcher

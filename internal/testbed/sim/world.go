@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/spending"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/lowerbound"
@@ -60,7 +61,11 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	if opts.From != nil {
 		w.Queue = eventqueue.New(opts.From.Time.Add(-warmUp))
 	}
-	settings, err := controllerOptions(s.Controller)
+	controller := s.Controller
+	if most := opts.MaxCostPerHour; most != nil {
+		controller.Args = append(slices.Clip(controller.Args), fmt.Sprintf("--%s=%v", options.FlagMaxCost, *most))
+	}
+	settings, err := controllerOptions(controller)
 	if err != nil {
 		return nil, fmt.Errorf("controller: %w", err)
 	}
@@ -86,7 +91,9 @@ func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 		options: settings, planner: opts.Planner, cacheLag: s.Controller.CacheLag.Std(), log: newLogger(opts.Log, w.Queue),
 	}
 	if opts.From != nil && len(s.Controller.Args)+len(s.Controller.Env) == 0 {
-		w.controller.saved = &opts.From.Settings
+		if w.controller.saved = new(opts.From.Settings); opts.MaxCostPerHour != nil {
+			w.controller.saved.Planner.MaxCostPerHour = *opts.MaxCostPerHour
+		}
 	}
 	w.configureScheduler(opts.From)
 	if opts.From != nil {

@@ -27,6 +27,7 @@ settings:
   shadow: true
   nominatePods: false
   steerPods: false
+  maxCostPerHour: 12.5
   protectWorkloads: false
   featureGates: {capacityBuffer: true, nodeOverlay: true, nodeRepair: true, reservedCapacity: false, spotToSpotConsolidation: true, staticCapacity: true,
     podDeletionCostManagement: true, terminateFirstDrift: true}

@@ -26,6 +26,7 @@ type Metrics struct {
 	CloudDuration                                *prometheus.HistogramVec
 	CloudErrors                                  *prometheus.CounterVec
 	PoolUsage, PoolLimit                         *prometheus.GaugeVec
+	HeldByCap                                    *prometheus.GaugeVec
 	Unschedulable, QueueDepth                    *prometheus.GaugeVec
 
 	claimsTerminated, claimsDisrupted *prometheus.CounterVec
@@ -65,6 +66,7 @@ func New(registry prometheus.Registerer, version string) *Metrics {
 		}, []string{"nodepool"}),
 
 		Scheduling:    histogram("scheduler_scheduling_duration_seconds", "Time taken to plan for pending pods.", short, "controller"),
+		HeldByCap:     f.NewGaugeVec(prometheus.GaugeOpts{Name: "dovetail_cap_held_pods", Help: "Pods for which the last plan found no node because of a cap."}, []string{"cap"}),
 		Unschedulable: gauge("scheduler_unschedulable_pods_count", "Pods for which the last plan found no node.", "controller"),
 		QueueDepth:    gauge("scheduler_queue_depth", "Pods in the plan that is being made. There is one at a time, so scheduling_id is empty.", "controller", "scheduling_id"),
 

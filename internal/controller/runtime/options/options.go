@@ -28,6 +28,9 @@ const (
 // KarpenterVersion is the latest release of Karpenter whose settings are known.
 const KarpenterVersion = "1.15"
 
+// FlagMaxCost names the flag that caps the cluster's cost, which other commands share.
+const FlagMaxCost = "max-cost-per-hour"
+
 // Options are the controller's settings. [Options.Bind] describes each.
 type Options struct {
 	ClusterName, ClusterEndpoint, ClusterCABundle string
@@ -46,6 +49,7 @@ type Options struct {
 	PreferencePolicy, MinValuesPolicy string
 	Scheduler                         Scheduler
 	NominatePods, SteerPods           bool
+	MaxCostPerHour                    float64
 	ProtectWorkloads                  bool
 	IgnoreDRARequests                 bool
 	LegacyNodeRepair                  bool
@@ -92,6 +96,7 @@ func (o *Options) Bind(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.ProtectWorkloads, "protect-workloads", true, "start a last ready pod's successor before evicting it, and weigh downtime and jobs' lost work against savings")
 	fs.BoolVar(&o.IgnoreDRARequests, "ignore-dra-requests", false, "launch no node for a pod with dynamic resource claims, unless the gate DRANVIDIAGPU or DRAEFA is on")
 	fs.BoolVar(&o.LegacyNodeRepair, "legacy-node-repair", false, "with the gate NodeRepair, delete unhealthy nodes at once: no replacement first, no budgets, no do-not-repair")
+	fs.Float64Var(&o.MaxCostPerHour, FlagMaxCost, 0, "launch no node that would take the price of all nodes above this many dollars an hour (default: no cap)")
 	o.Gates = Gates{ReservedCapacity: true}
 	fs.Var(&o.Gates, "feature-gates", "comma-separated Name=true or Name=false")
 	o.AWSGates = AWSGates{}
@@ -144,6 +149,7 @@ func (o *Options) Planner() model.Options {
 		Scoring:           o.Scheduler.Scoring,
 		RelaxMinValues:    o.MinValuesPolicy == "BestEffort",
 		NoNomination:      !o.NominatePods,
+		MaxCostPerHour:    o.MaxCostPerHour,
 		NoSteering:        !o.SteerPods,
 		NoProtection:      !o.ProtectWorkloads,
 		SpotToSpot:        o.Gates.SpotToSpotConsolidation,

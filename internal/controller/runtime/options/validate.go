@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/url"
 	"slices"
@@ -26,6 +27,7 @@ func (o *Options) validate() error {
 	require(o.ClusterName != "", "cluster-name", "is required")
 	require(o.ClusterEndpoint == "" || isURL(o.ClusterEndpoint), "cluster-endpoint", "must be a URL such as https://api.example.com")
 	require(errCA == nil, "cluster-ca-bundle", "must be a PEM bundle in base64")
+	require(o.MaxCostPerHour >= 0 && !math.IsInf(o.MaxCostPerHour, 0), FlagMaxCost, "must be dollars an hour, such as 12.5, or 0 for no cap")
 	require(o.ReservedENIs >= 0, "reserved-enis", "must not be negative")
 	require(o.VMMemoryOverhead >= 0 && o.VMMemoryOverhead < 1, "vm-memory-overhead-percent", "must be a share below 1, such as 0.075")
 	require(o.AMIRefresh >= time.Minute, "ami-refresh-interval", "must be at least 1m")

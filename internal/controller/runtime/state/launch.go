@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +24,7 @@ var ErrOvertaken = errors.New("nodeclaims were created since the plan was made")
 // Launch creates a claim for each launch of a plan that was made from basis.
 // The result is in their order, with nil for a claim that could not be created.
 //
-// It returns [ErrOvertaken] if it left out launches whose limits or addresses a
+// It returns [ErrOvertaken] if it left out launches whose limits, caps or addresses a
 // newer claim may have spent, so that those hold whichever loops buy at once. It
 // leaves out all if a claim has turned up that an earlier leader or a call with a
 // lost answer made.
@@ -43,11 +44,12 @@ func (c *Cluster) Launch(ctx context.Context, basis *model.Snapshot, launches []
 	if unsure && len(grown) > 0 {
 		return claims, ErrOvertaken
 	}
+	spent := spentCaps(basis, current, launches, len(grown) > 0)
 	var skipped error
 	c.unsure = true
 	calls := c.Group(claimsAtOnce)
 	for i, launch := range launches {
-		if overtaken(launch, current, grown) {
+		if overtaken(launch, current, grown) || slices.ContainsFunc(spent, func(l model.Limit) bool { return current.Taken(&l, launch) > 0 }) {
 			skipped = ErrOvertaken
 			continue
 		}
@@ -99,6 +101,16 @@ func overtaken(launch model.Launch, current *model.Snapshot, grown map[string]bo
 	}
 	return grown[launch.Pool] && slices.ContainsFunc(current.Pools, func(pool *model.Pool) bool {
 		return pool.Name == launch.Pool && (len(pool.Limits) > 0 || pool.Replicas != nil)
+	})
+}
+
+// spentCaps returns the caps whose room is not what the plan saw, and that the launches would pass.
+func spentCaps(basis, current *model.Snapshot, launches []model.Launch, grown bool) []model.Limit {
+	planned := basis.Caps()
+	return slices.DeleteFunc(current.Caps(), func(l model.Limit) bool {
+		used := current.Used(&l, current.Nodes)
+		known := slices.ContainsFunc(planned, func(was model.Limit) bool { return reflect.DeepEqual(was, l) })
+		return known && !grown && used <= basis.Used(&l, basis.Nodes) || used+current.Taken(&l, launches...) <= l.Amount
 	})
 }
 

@@ -28,10 +28,12 @@ type settingsWatch struct {
 	informer toolscache.SharedInformer
 	handler  toolscache.ResourceEventHandlerRegistration
 	// refused is set once the API server has said that they cannot be listed.
-	refused atomic.Bool
+	refused, warned atomic.Bool
 	// onRead, if set, is called once the store has the first listing. After that, read is set.
 	onRead func()
 	read   atomic.Bool
+	// onRefused, if set, is called each time that they are forbidden or their kind is not served.
+	onRefused func(forbidden bool)
 }
 
 func (w *settingsWatch) awaitRead(ctx context.Context) {
@@ -59,7 +61,7 @@ type settingsWatches struct {
 	waiting    []*settingsWatch
 }
 
-// WatchSettings follows the CNIs' ConfigMaps, the ENIConfigs, and the commitments in the controller's
+// WatchSettings follows the CNIs' ConfigMaps, the ENIConfigs, the CapacityQuotas, and the commitments in the controller's
 // namespace. What cannot be read is tried again in the background. Call it before the manager starts.
 func (in *Informers) WatchSettings(kube kubernetes.Interface, anyKind dynamic.Interface, namespace string, log *slog.Logger) error {
 	in.settings = settingsWatches{kube: kube, log: log, changed: loop.Channel(in.cluster.OnChange), configMaps: map[string]bool{}}
@@ -74,7 +76,7 @@ func (in *Informers) WatchSettings(kube kubernetes.Interface, anyKind dynamic.In
 			return api.Watch(ctx, options)
 		},
 	}, eniConfigs, "ENIConfigs")
-	return errors.Join(err, in.watchCommitments(namespace))
+	return errors.Join(err, in.watchCommitments(namespace), in.watchCapacityQuotas(anyKind))
 }
 
 func (in *Informers) watchCommitments(namespace string) error {
@@ -119,12 +121,16 @@ func (in *Informers) watchOutsideCache(source toolscache.ListerWatcher, k Kind, 
 	}
 	in.settings.waiting = append(in.settings.waiting, w)
 	return w, w.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *toolscache.Reflector, err error) {
+		if forbidden := apierrors.IsForbidden(err); w.onRefused != nil && (forbidden || apierrors.IsNotFound(err)) {
+			w.onRefused(forbidden)
+		}
 		switch {
 		case apierrors.IsNotFound(err):
 			w.refused.Store(true)
 		case !apierrors.IsForbidden(err):
 			toolscache.DefaultWatchErrorHandler(ctx, r, err)
-		case !w.refused.Swap(true):
+		case !w.warned.Swap(true):
+			w.refused.Store(true)
 			in.settings.log.Warn("cannot read " + what + ", so " + k.Loss)
 		}
 	})

@@ -24,6 +24,21 @@ func Displaced(s *model.Snapshot) (pods []*model.Pod, draining []*model.Node) {
 	return displaced(s, len(s.Pending) > 0)
 }
 
+// BeingReplaced returns the deleted nodes whose share of a cap new nodes may take already: those
+// with a displaced pod, or with one that waits for its successor. Their drain might otherwise never end.
+func BeingReplaced(s *model.Snapshot, displaced []*model.Pod) []*model.Node {
+	if len(s.Caps()) == 0 {
+		return nil
+	}
+	moving := map[*model.Pod]bool{}
+	for _, pod := range displaced {
+		moving[pod] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool {
+		return n.Deleted.IsZero() || !slices.ContainsFunc(n.Pods, func(pod *model.Pod) bool { return moving[pod] || pod.Released != nil })
+	})
+}
+
 func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining []*model.Node) {
 	surging := surge.NewPlanner(s)
 	for _, n := range s.Nodes {

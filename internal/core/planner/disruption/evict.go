@@ -128,7 +128,8 @@ func (p *pass) avoidEmptyNodes(op *operation) {
 }
 
 func (p *pass) requestFor(op *operation, pods []*model.Pod) scheduling.Request {
-	return scheduling.Request{Pods: pods, Leaving: modelsOf(op.nodes), SkipNode: p.skippedBy(op), WhatIf: true, Quick: true}
+	nodes := modelsOf(op.nodes)
+	return scheduling.Request{Pods: pods, Leaving: nodes, Replaces: nodes, SkipNode: p.skippedBy(op), WhatIf: true, Quick: true}
 }
 
 // skippedBy returns a test for the nodes that take none of an operation's pods.
@@ -156,6 +157,9 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 		// Room that is assigned to pending pods may be free again in a moment.
 		return false
 	case !simulation.Complete() && p.waitsForAnother(op):
+		return false
+	case !simulation.Complete() && p.goesDespiteCap(op, simulation.Placement):
+		p.remove(op, op.nodes)
 		return false
 	case !simulation.Complete():
 		cause = move.NoRoom(simulation.Placement)

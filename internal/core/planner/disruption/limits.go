@@ -8,36 +8,45 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// A replacement may be bought beyond its pool's limits, since the nodes that it
+// A replacement may be bought beyond its pool's limits and the caps, since the nodes that it
 // replaces do not count. If they stay after all, the replacement must go.
 
 // leftoverAge is how long after its launch a replacement may still be removed for the sake of
 // the limits.
 const leftoverAge = 30 * time.Minute
 
-// restoreLimits removes the replacements that keep a pool above its limits. cancelled holds the
-// replacements of the operations that this step has cancelled.
+// restoreLimits removes the replacements that keep a pool above its limits, or the cluster above a
+// cap. cancelled holds the replacements of the operations that this step has cancelled.
 func (p *pass) restoreLimits(cancelled map[*node]bool) {
 	for _, pl := range p.pools {
-		if len(pl.Limits) == 0 || pl.Replicas != nil {
-			continue
+		if len(pl.Limits) > 0 && pl.Replicas == nil {
+			p.restore(pl.OwnLimits(), pl.nodes, cancelled)
 		}
-		leftovers := filter(pl.nodes, func(n *node) bool { return n.staying() && (cancelled[n] || p.leftOver(n)) })
-		// A pool that is above its limits even without them has had its limits lowered, and that
-		// evicts nothing.
-		if len(leftovers) == 0 || pl.exceedsLimits(setOf(leftovers)) {
-			continue
-		}
-		slices.SortStableFunc(leftovers, func(a, b *node) int {
-			// The cancelled replacements go first: the pool was within its limits before they
-			// were launched.
-			return cmp.Or(lastIf(!cancelled[a], !cancelled[b]), cmp.Compare(a.weight, b.weight))
-		})
-		mayEvict := !pl.frozen(model.NodeUnderutilized) && !pl.frozen(model.NodeDrifted)
-		for _, n := range leftovers {
-			if pl.exceedsLimits(nil) && (n.empty() || mayEvict) && cmp.Or(p.protection(n, model.NodeUnneeded), p.jobs.Fatal(n.movable...)).Reason == "" {
-				p.forceRemoval(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded, Key: "limits"}})
-			}
+	}
+	for _, l := range p.Caps() {
+		p.restore([]model.Limit{l}, filter(p.nodes, func(n *node) bool { return n.Operation != "" && p.Share(&l, n.Node) > 0 }), cancelled)
+	}
+}
+
+// restore removes leftovers among some nodes until the limits hold.
+func (p *pass) restore(limits []model.Limit, among []*node, cancelled map[*node]bool) {
+	leftovers := filter(among, func(n *node) bool { return n.pool != nil && n.staying() && (cancelled[n] || p.leftOver(n)) })
+	if len(leftovers) == 0 {
+		return
+	}
+	// Limits that are exceeded even without the leftovers have been lowered, and that evicts
+	// nothing. But no cancelled operation may leave the cluster further above a cap.
+	if p.exceeded(limits, setOf(leftovers)) {
+		leftovers = filter(leftovers, func(n *node) bool { return limits[0].Cap != "" && (cancelled[n] || n.empty()) })
+	}
+	slices.SortStableFunc(leftovers, func(a, b *node) int {
+		// The cancelled replacements go first: the limits held before they were launched.
+		return cmp.Or(lastIf(!cancelled[a], !cancelled[b]), cmp.Compare(a.weight, b.weight))
+	})
+	for _, n := range leftovers {
+		mayEvict := !n.pool.frozen(model.NodeUnderutilized) && !n.pool.frozen(model.NodeDrifted)
+		if p.exceeded(limits, nil) && (n.empty() || mayEvict) && cmp.Or(p.protection(n, model.NodeUnneeded), p.jobs.Fatal(n.movable...)).Reason == "" {
+			p.forceRemoval(n, model.Removal{Cause: model.Cause{Reason: model.NodeUnneeded, Key: "limits", Subject: limits[0].Cap}})
 		}
 	}
 }
@@ -53,30 +62,29 @@ func (p *pass) leftOver(n *node) bool {
 	if n.Operation == "" || p.operation(n.Operation) != nil || p.Now.After(n.Created.Add(leftoverAge)) {
 		return false
 	}
-	first := p.byClaim[firstClaim(n.Operation)]
+	first := p.byClaim[model.FirstClaim(n.Operation)]
 	return first != nil && !first.deleted
 }
 
-// exceedsLimits reports whether the nodes that stay, other than those in less, exceed the pool's
-// limits.
-func (pl *pool) exceedsLimits(less map[*node]bool) bool {
-	return pl.exceededBy(filter(pl.nodes, func(n *node) bool { return n.staying() && !less[n] }))
+// exceeded reports whether the nodes that stay, other than those in less, exceed one of the limits.
+func (p *pass) exceeded(limits []model.Limit, less map[*node]bool) bool {
+	return p.exceededBy(limits, func(n *node) bool { return n.staying() && !less[n] })
 }
 
-// exceedsWithAll reports whether the pool would be above its limits if its operations were
-// cancelled.
-func (pl *pool) exceedsWithAll() bool {
-	return pl.exceededBy(filter(pl.nodes, func(n *node) bool { return !n.deleted }))
+// exceedsWithAll reports whether the pool would be above its limits, or the cluster above a cap, if
+// the operations were cancelled.
+func (p *pass) exceedsWithAll(pl *pool) bool {
+	return p.exceededBy(append(pl.OwnLimits(), p.Caps()...), func(n *node) bool { return !n.deleted })
 }
 
-func (pl *pool) exceededBy(counted []*node) bool {
-	for name, left := range pl.Limits {
-		for _, n := range counted {
-			left -= n.Capacity.AgainstLimit(name)
+func (p *pass) exceededBy(limits []model.Limit, counts func(*node) bool) bool {
+	return slices.ContainsFunc(limits, func(l model.Limit) bool {
+		var used int64
+		for _, of := range p.Nodes {
+			if n := p.nodeOf[of]; n == nil && of.Deleted.IsZero() || n != nil && counts(n) {
+				used += p.Share(&l, of)
+			}
 		}
-		if left < 0 {
-			return true
-		}
-	}
-	return false
+		return used > l.Amount
+	})
 }

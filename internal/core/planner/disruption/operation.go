@@ -1,10 +1,8 @@
 package disruption
 
 import (
-	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -29,13 +27,10 @@ func operationID(first string, start time.Time) string {
 	return first + "." + strconv.FormatInt(start.Unix(), 36)
 }
 
-// firstClaim returns the NodeClaim that an operation is named after.
-func firstClaim(id string) string { return strings.TrimSuffix(id, path.Ext(id)) }
-
 // waitingFor returns the cause of waiting for an operation. It leaves out the time in the ID, so
 // that a cluster's plan reads the same a second later.
 func waitingFor(id string) model.Cause {
-	return model.Cause{Reason: model.WaitingTurn, Subject: firstClaim(id)}
+	return model.Cause{Reason: model.WaitingTurn, Subject: model.FirstClaim(id)}
 }
 
 // operation returns the operation with that ID, or nil.

@@ -113,7 +113,12 @@ func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, node
 	planner := move.Planner{Snapshot: p.Snapshot, Scheduler: func() *scheduling.Scheduler { return scheduler }}
 	m := planner.Emptying(modelsOf(nodes))
 	m.Allow = rule
-	planner.Plan(m, p.skippedBy(op))
+	skip := p.skippedBy(op)
+	if planner.Plan(m, skip); len(p.Caps()) > 0 && lostRoomAtCap(op, m.Placement) {
+		// What becomes of the room that held pods take is decided once the replacements are ready.
+		m.Blocker = model.Cause{}
+		planner.Plan(m, func(n *model.Node) bool { return skip(n) && !slices.Contains(op.replacements, p.nodeOf[n]) })
+	}
 	m.Blocker = cmp.Or(m.Blocker, p.missesOnDemandShare(op, m.Placement))
 	return m
 }

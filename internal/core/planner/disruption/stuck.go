@@ -37,7 +37,7 @@ func (p *pass) givesWay(op *operation, to model.Reason) bool {
 	case op.Stage != model.StageEvicting:
 		// The operation may be waiting for a slow boot, so only a consolidation gives way.
 		return urgency(op.Reason) == 0 && urgency(to) > 0
-	case slices.ContainsFunc(op.replacements, func(n *node) bool { return n.pool != nil && n.pool.exceedsWithAll() }):
+	case slices.ContainsFunc(op.replacements, func(n *node) bool { return n.pool != nil && p.exceedsWithAll(n.pool) }):
 		// If it were cancelled, its replacements would have to be drained to restore the pool's
 		// limits.
 		return to == model.NodeExpiring

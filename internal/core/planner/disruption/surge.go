@@ -24,6 +24,7 @@ func (p *pass) decide(op *operation, pod *model.Pod) surge.Decision {
 // newScheduler returns a scheduler that knows which pods would run on beside their successors.
 func (p *pass) newScheduler(s *model.Snapshot) *scheduling.Scheduler {
 	scheduler := scheduling.NewScheduler(s, p.samples)
+	scheduler.Planned = &p.plan.Launches
 	for _, w := range p.workloads {
 		if w.ready == 1 && surge.ConstrainsSuccessor(w.readyPod.Spec) && p.surges.Decide(w.readyPod, w.readyOn, true).Surge != nil {
 			scheduler.Overlap(w.readyPod, w.readyOn)

@@ -156,7 +156,7 @@ func (p *Planner) Part(whole *Move, nodes []*model.Node, skip func(*model.Node) 
 func EveryNode(*model.Node) bool { return true }
 
 func (m *Move) request(skip func(*model.Node) bool) scheduling.Request {
-	return scheduling.Request{Pods: m.Pods, Leaving: m.Nodes, SkipNode: skip, AllowLaunch: m.Allow, WhatIf: true, Quick: true}
+	return scheduling.Request{Pods: m.Pods, Leaving: m.Nodes, Replaces: m.Nodes, SkipNode: skip, AllowLaunch: m.Allow, WhatIf: true, Quick: true}
 }
 
 func (p *Planner) adopt(m *Move, placement scheduling.Placement) {

@@ -68,10 +68,13 @@ func (r *run) buy() {
 		return
 	}
 	table := r.offerTable()
-	replicas, groups := r.replicaSets(), r.packingGroups()
-	for _, tier := range table.tiers {
-		for _, sets := range groups {
-			for r.buyFrom(tier, sets, replicas) {
+	replicas := r.replicaSets()
+	for _, level := range r.priorityLevels() {
+		groups := r.packingGroups(level)
+		for _, tier := range table.tiers {
+			for _, sets := range groups {
+				for r.buyFrom(tier, sets, replicas) {
+				}
 			}
 		}
 	}
@@ -79,10 +82,10 @@ func (r *run) buy() {
 
 // packingGroups divides the pod sets into groups that share no new node. A bundle that has
 // both jobs and services goes with the services, since its node will not empty.
-func (r *run) packingGroups() [][]*podSet {
+func (r *run) packingGroups(sets []*podSet) [][]*podSet {
 	const jobs, spotOnly = 1, 2
 	groups := make([][]*podSet, 1+jobs+spotOnly)
-	for _, set := range r.podSets {
+	for _, set := range sets {
 		isJob := r.request.SeparateJobs && !slices.ContainsFunc(set.assignments, func(asg *assignment) bool { return !asg.class.RunsToCompletion() })
 		group := jobs*oneIf(isJob) + spotOnly*oneIf(r.request.spotOnlyApart && r.needsSpot(set))
 		groups[group] = append(groups[group], set)

@@ -43,7 +43,7 @@ var reasonsByNearness = []model.Reason{
 	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.DeviceConflict, model.DriverMissing,
 	model.Insufficient, model.DaemonConflict,
 	model.PoolNotReady, model.TooFewChoices, model.NoPodSubnet, model.CoolingDown, model.ReservationUsed, model.LimitReached,
-	model.SubnetFragmented, model.SubnetFull, model.TopologyConflict,
+	model.CapReached, model.CapUnreadable, model.SubnetFragmented, model.SubnetFull, model.TopologyConflict,
 }
 
 // explain returns why each pool launches nothing for the class, the nearest miss first.
@@ -229,8 +229,13 @@ func (table *offerTable) meetingMinValues(offers *bitset.BitSet, size packing.Ve
 // launch.
 func (q *launchQuota) describeShortage(offer int) string {
 	name := q.table.offers[offer].instanceType.Name
-	if cause := q.whyUnavailable(offer); cause.Reason == model.LimitReached {
+	switch cause := q.whyUnavailable(offer); cause.Reason {
+	case model.LimitReached:
 		return name + " would exceed the pool's limit on " + cause.Key
+	case model.CapReached:
+		return name + " would exceed " + cause.Detail
+	case model.CapUnreadable:
+		return cause.Detail
 	}
 	return "its subnet has too few addresses for " + name
 }

@@ -17,6 +17,11 @@ type Request struct {
 	// Leaving nodes are treated as gone, with their pods and their share of pool limits.
 	// Nodes that are being deleted are always treated so.
 	Leaving []*model.Node
+	// Replaces holds the nodes that will go once their pods have room, so that the new nodes may
+	// take their share of caps.
+	Replaces []*model.Node
+	// Static marks a request for a static pool's replicas.
+	Static bool
 	// SkipNode, if set, picks nodes that stay but take no more pods.
 	SkipNode func(*model.Node) bool
 	// AllowLaunch, if set, picks what may be bought.
@@ -43,6 +48,8 @@ type Request struct {
 	spotLimits map[string]int64
 	// spotOnlyApart gives the pods that need spot new nodes of their own.
 	spotOnlyApart bool
+	// byPriority buys all the nodes for one priority before any for the next.
+	byPriority bool
 	// maxNodePrice, if not zero, is the highest price of a new node, unless a pod needs more.
 	maxNodePrice float64
 	// assumeEmptyNode makes a spread over nodes assume that some new node gets none of its
@@ -58,7 +65,7 @@ type Placement struct{ run *run }
 
 // Place finds room for as many of the pods as it can, as cheaply as it can.
 func (sch *Scheduler) Place(request Request) Placement {
-	cheapest := sch.retryOnFewerNodes(sch.retryWithAddressReserve(sch.place(sch.pinSharedClaims(request))))
+	cheapest := sch.retryOnFewerNodes(sch.retryWithAddressReserve(sch.retryByPriority(sch.place(sch.pinSharedClaims(request)))))
 	return sch.retryOverSpotPools(sch.retryOnSmallerNodes(sch.retryWithSpotOnlyPodsApart(cheapest)))
 }
 

@@ -2,7 +2,6 @@ package scheduling
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -10,8 +9,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
 )
 
-// launchQuota tracks what new nodes compete for: pool limits, capacity reservations, spot
-// pools and subnet addresses. It implements [packing.Quota].
+// launchQuota tracks what new nodes compete for: pool limits, caps, capacity reservations,
+// spot pools and subnet addresses. It implements [packing.Quota].
 type launchQuota struct {
 	run   *run
 	table *offerTable
@@ -24,15 +23,15 @@ type launchQuota struct {
 	lowered []packing.Vector
 }
 
-// A sharedLimit is a pool's limit on one resource, or a capacity reservation.
+// A sharedLimit is a [model.Limit] or a capacity reservation.
 type sharedLimit struct {
 	left, start int64
 	// charge returns how much of the limit a node takes. largest is the highest charge of
 	// any offer.
-	charge  func(*offer) int64
+	charge  func(offer int) int64
 	largest int64
 	// cause says why a node of the offer cannot be bought when so much is left.
-	cause func(o *offer, left int64) model.Cause
+	cause func(offer int, left int64) model.Cause
 }
 
 func (r *run) quota() *launchQuota {
@@ -41,21 +40,21 @@ func (r *run) quota() *launchQuota {
 	}
 	table := r.offerTable()
 	q := &launchQuota{run: r, table: table, spot: r.newSpotQuota(), limits: make([][]*sharedLimit, table.targets)}
-	limits := r.poolLimits()
+	limits, caps := r.poolLimits(), r.capLimits()
 	reservations := map[string]*sharedLimit{}
 	for i := range table.offers {
 		o := &table.offers[i]
 		if q.limits[o.order] == nil {
-			q.limits[o.order] = append([]*sharedLimit{}, limits[o.pool.Name]...)
+			q.limits[o.order] = append(append([]*sharedLimit{}, limits[o.pool.Name]...), caps...)
 			if o.reservation != "" {
 				if reservations[o.reservation] == nil {
-					reservations[o.reservation] = reservationLimit(o.offering.Available)
+					reservations[o.reservation] = reservationLimit(o)
 				}
 				q.limits[o.order] = append(q.limits[o.order], reservations[o.reservation])
 			}
 		}
 		for _, lim := range q.limits[o.order] {
-			lim.start, lim.largest = lim.left, max(lim.largest, lim.charge(o))
+			lim.start, lim.largest = lim.left, max(lim.largest, lim.charge(i))
 		}
 	}
 	r.lazyQuota = q
@@ -66,18 +65,17 @@ func (r *run) quota() *launchQuota {
 // largest possible type. Leaving nodes do not count, so that a pool at its limit can still
 // replace them.
 func (r *run) poolLimits() map[string][]*sharedLimit {
-	limits := map[string][]*sharedLimit{}
+	limits, offers := map[string][]*sharedLimit{}, r.offerTable().offers
 	for _, p := range r.snapshot.Pools {
-		for _, name := range slices.Sorted(maps.Keys(p.Limits)) {
-			limit := p.Limits[name]
-			lim := &sharedLimit{left: limit, charge: func(o *offer) int64 { return o.instanceType.Capacity.AgainstLimit(name) }}
+		for _, l := range p.OwnLimits() {
+			lim := &sharedLimit{left: l.Amount, charge: func(i int) int64 { return l.Charge(p, offers[i].instanceType, offers[i].offering) }}
 			for _, ni := range r.existing {
-				if ni.Pool == p.Name && !r.leaving[ni.index] {
-					lim.left -= ni.Capacity.AgainstLimit(name)
+				if !r.leaving[ni.index] {
+					lim.left -= r.snapshot.Share(&l, ni.Node)
 				}
 			}
-			lim.cause = func(o *offer, left int64) model.Cause {
-				return model.Cause{Reason: model.LimitReached, Key: string(name), Subject: o.instanceType.Name, Need: lim.charge(o), Have: limit - left, Limit: limit}
+			lim.cause = func(i int, left int64) model.Cause {
+				return l.Reached(offers[i].instanceType.Name, lim.charge(i), l.Amount-left)
 			}
 			limits[p.Name] = append(limits[p.Name], lim)
 		}
@@ -85,19 +83,19 @@ func (r *run) poolLimits() map[string][]*sharedLimit {
 	return limits
 }
 
-func reservationLimit(available int) *sharedLimit {
-	return &sharedLimit{left: int64(available), charge: onePerNode, cause: func(o *offer, _ int64) model.Cause {
+func reservationLimit(o *offer) *sharedLimit {
+	return &sharedLimit{left: int64(o.offering.Available), charge: onePerNode, cause: func(int, int64) model.Cause {
 		return model.Cause{Reason: model.ReservationUsed, Subject: o.reservation}
 	}}
 }
 
-func onePerNode(*offer) int64 { return 1 }
+func onePerNode(int) int64 { return 1 }
 
 // exceededLimit returns a limit that a node of the offer would exceed, or nil.
 func (q *launchQuota) exceededLimit(offer int) *sharedLimit {
 	o := &q.table.offers[offer]
 	for _, lim := range q.limits[o.order] {
-		if lim.left < lim.largest && lim.charge(o) > max(0, lim.left) {
+		if lim.left < lim.largest && lim.charge(offer) > max(0, lim.left) {
 			return lim
 		}
 	}
@@ -107,7 +105,7 @@ func (q *launchQuota) exceededLimit(offer int) *sharedLimit {
 // whyUnavailable says why an offer has no room.
 func (q *launchQuota) whyUnavailable(offer int) model.Cause {
 	if lim := q.exceededLimit(offer); lim != nil {
-		return lim.cause(&q.table.offers[offer], lim.left)
+		return lim.cause(offer, lim.left)
 	}
 	return q.run.addresses.Shortage(q.run.addressDemand(offer), q.table.podLimit(offer, 1))
 }
@@ -142,7 +140,7 @@ func (q *launchQuota) chargeLimits(offer int, nodes int64) {
 	q.generation += oneIf(q.spot.add(offer, int(nodes)))
 	o := &q.table.offers[offer]
 	for _, lim := range q.limits[o.order] {
-		q.take(lim, nodes*lim.charge(o))
+		q.take(lim, nodes*lim.charge(offer))
 	}
 }
 
@@ -160,7 +158,7 @@ func (q *launchQuota) Generation() int { return q.generation + q.run.addresses.G
 func (q *launchQuota) Share(offer int) float64 {
 	o, share := &q.table.offers[offer], q.addressShare(offer)
 	for _, lim := range q.limits[o.order] {
-		share = max(share, float64(lim.charge(o))/float64(max(1, lim.start)))
+		share = max(share, float64(lim.charge(offer))/float64(max(1, lim.start)))
 	}
 	return share
 }
@@ -183,11 +181,11 @@ func (q *launchQuota) chargeAlternatives(n *newNode, sign int64) {
 	table, addresses := q.table, q.run.addresses
 	own := &table.offers[n.offer]
 	for _, lim := range q.limits[own.order] {
-		most := lim.charge(own)
+		most := lim.charge(n.offer)
 		for _, i := range n.alternatives {
-			most = max(most, lim.charge(&table.offers[i]))
+			most = max(most, lim.charge(i))
 		}
-		q.take(lim, sign*(most-lim.charge(own)))
+		q.take(lim, sign*(most-lim.charge(n.offer)))
 	}
 	share := func(i int) float64 { return addresses.Share(q.run.addressDemand(i), table.podLimit(i, n.chargedPods)) }
 	bought := slices.MaxFunc(append([]int{n.offer}, n.alternatives...), func(a, b int) int { return cmp.Compare(share(a), share(b)) })
@@ -221,7 +219,7 @@ func (q *launchQuota) chargesOf(offer int) limitCharges {
 	o := &q.table.offers[offer]
 	var charged limitCharges
 	for _, lim := range q.limits[o.order] {
-		charged = append(charged, lim.charge(o))
+		charged = append(charged, lim.charge(offer))
 	}
 	return charged
 }
@@ -231,7 +229,7 @@ func (q *launchQuota) chargesOf(offer int) limitCharges {
 func (q *launchQuota) addFallback(charged limitCharges, addresses *address.Launch, used packing.Vector, offer int) bool {
 	o := &q.table.offers[offer]
 	for i, lim := range q.limits[o.order] {
-		if lim.charge(o)-charged[i] > max(0, lim.left) {
+		if lim.charge(offer)-charged[i] > max(0, lim.left) {
 			return false
 		}
 	}
@@ -239,7 +237,7 @@ func (q *launchQuota) addFallback(charged limitCharges, addresses *address.Launc
 		return false
 	}
 	for i, lim := range q.limits[o.order] {
-		extra := max(0, lim.charge(o)-charged[i])
+		extra := max(0, lim.charge(offer)-charged[i])
 		q.take(lim, extra)
 		charged[i] += extra
 	}

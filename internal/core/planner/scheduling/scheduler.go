@@ -34,6 +34,9 @@ import (
 
 // A Scheduler is a snapshot, compiled. Its costly parts are built on first use.
 type Scheduler struct {
+	// Planned, if set, points to the launches that the same decision has made already. Caps count them.
+	Planned *[]model.Launch
+
 	snapshot *model.Snapshot
 	// dims names the dimensions of every vector.
 	dims []corev1.ResourceName
@@ -51,6 +54,7 @@ type Scheduler struct {
 	boundPodIndex
 
 	lazySelectorIndex *selectorIndex
+	lazyCaps          []capUse
 	lazyOfferTable    *offerTable
 	lazyFleet         *bill.Fleet
 	lazyRemovedBy     map[string]string

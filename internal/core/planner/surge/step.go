@@ -158,7 +158,8 @@ func (st *step) hopeless(w *workload, r replica) bool {
 		s.Memory.Cooldowns = nil
 		st.lazyScheduler = scheduling.NewScheduler(&s, slices.Concat(s.Pending, s.Ignored))
 	}
-	return !st.lazyScheduler.Place(scheduling.Request{Pods: []*model.Pod{slices.MinFunc(pending, model.ByAge)}, Quick: true}).Complete()
+	successor := slices.MinFunc(pending, model.ByAge)
+	return !st.lazyScheduler.Place(scheduling.Request{Pods: []*model.Pod{successor}, Replaces: []*model.Node{n}, Quick: true}).Complete()
 }
 
 func whyOverdue(w *workload, r replica, succeeded bool) string {

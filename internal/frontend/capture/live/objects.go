@@ -107,7 +107,7 @@ func (c *Cluster) readObjects(ctx context.Context, captured *capture.Capture) er
 			return fmt.Errorf("reading ConfigMap %s: %w", name, err)
 		}
 	}
-	return nil
+	return c.readCapacityQuotas(ctx, captured)
 }
 
 // list reads page by page, and keeps only what a plan needs of each object.

@@ -42,6 +42,7 @@ func Plan(w io.Writer, d *report.Decision, p *report.Plan) error {
 	}
 	c.addTable("Left pending", pending, "Workload", "Pods", "Why")
 	c.addTable("Drifted", p.DriftedRows(), "Pool", "Nodes", "Now", "Later", "Blocked", "Earliest end", "Reason")
+	c.addTable("Caps", p.CapRows(), "Cap", "Resource", "Limit", "Used", "After the plan")
 	c.addTable("Commitments", p.CommitmentRows(), "Name", "For", "Owed, an hour", "Used", "Unused, an hour", "Why unused")
 	c.addTable("Launch", p.LaunchRows(), "Nodes", "Pool", "Type", "Zone", "Capacity", "Each, an hour", "Pods", "CPU", "Memory")
 	c.addTable("Scheduled", p.ScheduledRows(), "Workload", "Schedule", "Each run", "Hours a month")

@@ -1,0 +1,148 @@
+// Package capacityquota reads Cluster Autoscaler's CapacityQuota.
+//
+// The kind belongs to that project, so it is not in api/ and the chart has no CRD for it.
+package capacityquota
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+)
+
+// The API's names.
+const (
+	Group    = "autoscaling.x-k8s.io"
+	Resource = "capacityquotas"
+)
+
+// Versions lists the versions, which have the same spec, the preferred one first.
+var Versions = []schema.GroupVersion{{Group: Group, Version: "v1beta1"}, {Group: Group, Version: "v1alpha1"}}
+
+// A CapacityQuota caps the summed capacity of the nodes that it selects.
+type CapacityQuota struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+	Spec              Spec   `json:"spec"`
+	Status            Status `json:"status,omitzero"`
+
+	// unreadable says why the spec could not be decoded, and unknown which of its fields were left out.
+	unreadable, unknown string
+}
+
+// Spec is what users state.
+type Spec struct {
+	// Selector picks nodes by their labels. Without one, all nodes count.
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	Limits   Amounts               `json:"limits"`
+}
+
+// Amounts holds amounts of nodes' capacity, and under "nodes" their number.
+type Amounts struct {
+	Resources corev1.ResourceList `json:"resources"`
+}
+
+// Status is what an autoscaler reports.
+type Status struct {
+	Used Amounts `json:"used,omitzero"`
+	// Conditions are Cluster Autoscaler's. Dovetail sets none.
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// DeepCopy returns a copy that shares nothing.
+func (q *CapacityQuota) DeepCopy() *CapacityQuota {
+	c := *q
+	q.DeepCopyInto(&c.ObjectMeta)
+	c.Spec = Spec{q.Spec.Selector.DeepCopy(), Amounts{q.Spec.Limits.Resources.DeepCopy()}}
+	c.Status = Status{Amounts{q.Status.Used.Resources.DeepCopy()}, slices.Clone(q.Status.Conditions)}
+	return &c
+}
+
+// DeepCopyObject implements [runtime.Object].
+func (q *CapacityQuota) DeepCopyObject() runtime.Object { return q.DeepCopy() }
+
+// AddToScheme registers the kind at each version.
+func AddToScheme(scheme *runtime.Scheme) error {
+	for _, version := range Versions {
+		scheme.AddKnownTypes(version, &CapacityQuota{})
+	}
+	return nil
+}
+
+// Decode reads an object from an API server. It cannot fail, since a quota that is left out caps
+// nothing: [CapacityQuota.Model] reports what was wrong.
+func Decode(from *unstructured.Unstructured) *CapacityQuota {
+	q, converter := &CapacityQuota{}, runtime.DefaultUnstructuredConverter
+	rest := maps.Clone(from.Object)
+	delete(rest, "spec")
+	_ = converter.FromUnstructured(rest, q) // only the status can be at fault, and that comes last
+	spec, _ := from.Object["spec"].(map[string]any)
+	switch err := converter.FromUnstructuredWithValidation(spec, &q.Spec, true); {
+	case runtime.IsStrictDecodingError(err):
+		q.unknown = err.Error()
+	case err != nil:
+		q.Spec, q.unreadable = Spec{}, err.Error()
+	}
+	return q
+}
+
+// Model returns the quota as the planner takes it, and what of it is not honoured as written. Where
+// it is in doubt, it caps more nodes and not fewer.
+func (q *CapacityQuota) Model() (quota *model.CapacityQuota, faults []error) {
+	if q.unreadable != "" {
+		quota = Unreadable(q.Name, fmt.Sprintf("CapacityQuota %s cannot be read (%s)", q.Name, q.unreadable))
+		return quota, []error{fmt.Errorf("its spec cannot be read, so it allows no further node: %s", q.unreadable)}
+	}
+	quota = &model.CapacityQuota{Name: q.Name, Limits: model.ResourcesOf(q.Spec.Limits.Resources)}
+	if q.unknown != "" {
+		faults = append(faults, fmt.Errorf("part of its spec is ignored: %s", q.unknown))
+	}
+	for _, name := range slices.Sorted(maps.Keys(quota.Limits)) {
+		if amount := q.Spec.Limits.Resources[name]; amount.Sign() < 0 {
+			quota.Limits[name] = 0
+			faults = append(faults, field.Invalid(field.NewPath("spec", "limits", "resources").Key(string(name)), amount.String(), "must not be negative"))
+		}
+	}
+	for _, r := range q.expressions() {
+		if _, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{r}}); err != nil {
+			faults = append(faults, fmt.Errorf("spec.selector: the rule on %q is invalid: %w", r.Key, err))
+			continue
+		}
+		quota.Selector = append(quota.Selector, model.Requirement{Key: model.StableKey(r.Key), Operator: corev1.NodeSelectorOperator(r.Operator), Values: r.Values})
+	}
+	return quota, faults
+}
+
+// Validate checks a manifest.
+func (q *CapacityQuota) Validate() error {
+	if q.Spec.Limits.Resources == nil {
+		return field.Required(field.NewPath("spec", "limits", "resources"), "")
+	}
+	_, faults := q.Model()
+	return errors.Join(faults...)
+}
+
+func (q *CapacityQuota) expressions() (all []metav1.LabelSelectorRequirement) {
+	if q.Spec.Selector == nil {
+		return nil
+	}
+	wanted := q.Spec.Selector.MatchLabels
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		all = append(all, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{wanted[key]}})
+	}
+	return append(all, q.Spec.Selector.MatchExpressions...)
+}
+
+// Unreadable returns the quota that stands for one whose limits are unknown, or with no name for all.
+func Unreadable(name, why string) *model.CapacityQuota {
+	return &model.CapacityQuota{Name: name, Limits: model.Resources{model.ResourceNodes: 0}, Unreadable: why}
+}

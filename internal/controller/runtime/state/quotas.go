@@ -1,0 +1,65 @@
+package state
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
+)
+
+const quotasForbidden = "the controller may not list " + capacityquota.Resource + "." + capacityquota.Group + ", which the chart's ClusterRole allows"
+
+// watchCapacityQuotas follows the CapacityQuotas. Each attempt looks for the CRD anew, so it may be
+// installed or upgraded at any time.
+func (in *Informers) watchCapacityQuotas(anyKind dynamic.Interface) error {
+	discover := in.settings.kube.Discovery().ServerResourcesForGroupVersion
+	quotas := kind(capacityquota.Group, capacityquota.Resource, &unstructured.Unstructured{}).
+		optional("the cluster gets no further node; allow list and watch on " + capacityquota.Resource + "." + capacityquota.Group)
+	w, err := in.watchOutsideCache(&toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			resource, err := capacityquota.Served(discover)
+			if err != nil {
+				return nil, err
+			}
+			return anyKind.Resource(resource).List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			resource, err := capacityquota.Served(discover)
+			if err != nil {
+				return nil, err
+			}
+			return anyKind.Resource(resource).Watch(ctx, options)
+		},
+	}, quotas, "CapacityQuotas")
+	if err != nil {
+		return err
+	}
+	setUnreadable := func(why string) {
+		in.cluster.store.SetCapacityQuotasUnreadable(why)
+		in.cluster.subscribers.Notify()
+	}
+	w.onRead = func() { setUnreadable("") }
+	w.onRefused = func(forbidden bool) {
+		// Once they have been read, the quotas that were seen last go on holding.
+		if forbidden && !w.handler.HasSynced() {
+			setUnreadable(quotasForbidden)
+		} else {
+			setUnreadable("")
+		}
+	}
+	return w.informer.SetTransform(func(object any) (any, error) {
+		if untyped, ok := object.(*unstructured.Unstructured); ok {
+			return capacityquota.Decode(untyped), nil
+		}
+		return object, nil
+	})
+}
+
+// CapacityQuotas returns the quotas as last seen. They must not be changed.
+func (c *Cluster) CapacityQuotas() []*capacityquota.CapacityQuota { return c.store.CapacityQuotas() }
