@@ -34,7 +34,8 @@ func (s *Store) SetNodeClass(class *awsv1.EC2NodeClass) {
 	record.class.ObjectMeta, record.class.Status.Conditions = metav1.ObjectMeta{Name: class.Name}, nil
 	support := SupportOf(class)
 	record.keeps = support.keepCause()
-	s.set(kindNodeClass, class, func(k key) { s.putClass(k.name, record, support.Notices()) })
+	notices := append(support.Notices(), sharedGPUNotices(class)...)
+	s.set(kindNodeClass, class, func(k key) { s.putClass(k.name, record, notices) })
 }
 
 // AnnotationRevision keeps the [Revision] of a class that was saved without its user data.

@@ -64,3 +64,14 @@ func withNVIDIANodes(rules []model.NodeRule) []model.NodeRule {
 	}
 	return rules
 }
+
+// annotationSharedGPUs tells Karpenter how NVIDIA's driver divides a GPU among claims.
+const annotationSharedGPUs = awsv1.Group + "/nvidia-consumable-capacity"
+
+func sharedGPUNotices(class *awsv1.EC2NodeClass) []model.Notice {
+	mode := class.Annotations[annotationSharedGPUs]
+	if mode == "" || mode == "disabled" {
+		return nil
+	}
+	return []model.Notice{badSetting("EC2NodeClass", class.Name, annotationSharedGPUs, mode, "Dovetail does not model consumable capacity, and plans a whole GPU for each claim")}
+}

@@ -167,10 +167,10 @@ func (s *Store) applyResourceClaims(podSpec *model.PodSpec, record *podRecord) {
 		if s.options.IgnoreDeviceClaims {
 			blocker = model.Cause{Reason: model.DynamicResources}
 		}
-		if blocker.Reason == "" {
+		if blocker.Subject = name; blocker.Reason != "" {
+			podSpec.Blocker = cmp.Or(podSpec.Blocker, &blocker)
+		} else if len(request.Claim.Requests) > 0 { // An empty claim holds on any node.
 			podSpec.ResourceClaims = append(podSpec.ResourceClaims, model.ResourceClaim{Name: name, Shared: use.template == "", Request: request})
-		} else if blocker.Subject = name; podSpec.Blocker == nil {
-			podSpec.Blocker = &blocker
 		}
 	}
 }
@@ -179,7 +179,7 @@ func (s *Store) applyResourceClaims(podSpec *model.PodSpec, record *podRecord) {
 // that has yet to be made. It also comes first for a bound pod, since it makes the successor's.
 func (s *Store) requestOf(record *podRecord, use resourceClaimUse) (*model.DeviceRequest, model.Cause) {
 	claimKey, templateKey := key{record.pod.Namespace, use.claim}, key{record.pod.Namespace, use.template}
-	record.reads = append(record.reads, ref{kindResourceClaim, claimKey}, ref{kindResourceClaimTemplate, templateKey})
+	record.reads = append(record.reads, ref{kindResourceClaim, claimKey}, ref{kindResourceClaimTemplate, templateKey}, clusterWideDrivers)
 	claim, template := s.dra.claims[claimKey], s.dra.templates[templateKey]
 	if claim != nil && claim.otherHolder != "" {
 		return nil, model.Cause{Reason: model.NotModelled, Detail: "a reservation for " + claim.otherHolder}
@@ -187,14 +187,12 @@ func (s *Store) requestOf(record *podRecord, use resourceClaimUse) (*model.Devic
 	if claim == nil || template != nil && record.node != "" {
 		claim = template
 	}
-	notReady := func(format string, args ...any) (*model.DeviceRequest, model.Cause) {
-		return nil, model.Cause{Reason: model.ClaimNotReady, Detail: fmt.Sprintf(format, args...)}
-	}
-	switch {
-	case claim == nil && use.template != "":
-		return notReady("there is no such ResourceClaimTemplate in namespace %s, or Dovetail may not list those", record.pod.Namespace)
-	case claim == nil:
-		return notReady("there is no such ResourceClaim in namespace %s, or Dovetail may not list those", record.pod.Namespace)
+	if claim == nil {
+		kind := "ResourceClaim"
+		if use.template != "" {
+			kind = "ResourceClaimTemplate"
+		}
+		return nil, model.Cause{Reason: model.ClaimNotReady, Detail: fmt.Sprintf("there is no such %s in namespace %s, or Dovetail may not list those", kind, record.pod.Namespace)}
 	}
 	if slices.ContainsFunc(claim.wants.Requests, func(r resourcev1.DeviceRequest) bool { return r.Exactly == nil && len(r.FirstAvailable) == 0 }) {
 		return nil, model.Cause{Reason: model.NotModelled, Detail: "a kind of request other than exactly and firstAvailable"}
@@ -207,20 +205,30 @@ func (s *Store) requestOf(record *podRecord, use resourceClaimUse) (*model.Devic
 		}
 		class := s.dra.classes[r.DeviceClassName]
 		if class == nil {
-			return notReady("there is no DeviceClass %s; install the driver that provides it", r.DeviceClassName)
+			return nil, model.Cause{Reason: model.ClaimNotReady, Detail: "there is no DeviceClass " + r.DeviceClassName + ", or Dovetail may not list those; install the driver that provides it"}
 		}
 		classes[r.DeviceClassName] = class.selectors
 		for _, selector := range slices.Concat(class.selectors, r.Selectors) {
-			if selector.CEL == nil {
-				return nil, model.Cause{Reason: model.NotModelled, Detail: "a selector that is not CEL"}
-			}
-			if err := device.CheckSelector(selector.CEL.Expression); err != nil {
-				firstLine, _, _ := strings.Cut(err.Error(), "\n")
-				return notReady("a selector does not compile: %s", firstLine)
+			if cause := s.selectorBlocker(selector); cause.Reason != "" {
+				return nil, cause
 			}
 		}
 	}
 	return model.NewDeviceRequest(claim.wants, classes), model.Cause{}
+}
+
+func (s *Store) selectorBlocker(selector resourcev1.DeviceSelector) model.Cause {
+	switch {
+	case selector.CEL == nil:
+		return model.Cause{Reason: model.NotModelled, Detail: "a selector that is not CEL"}
+	case s.selectsClusterWide(selector.CEL.Expression):
+		return model.Cause{Reason: model.NotModelled, Detail: "devices that belong to no single node"}
+	}
+	if err := device.CheckSelector(selector.CEL.Expression); err != nil {
+		firstLine, _, _ := strings.Cut(err.Error(), "\n")
+		return model.Cause{Reason: model.ClaimNotReady, Detail: "a selector does not compile: " + firstLine}
+	}
+	return model.Cause{}
 }
 
 // alternativesOf returns each request that is exact, and each alternative of the others.

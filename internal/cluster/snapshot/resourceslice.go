@@ -23,6 +23,8 @@ type draState struct {
 	slicesOn index[string, string]
 	slicesIn index[devicePoolID, string]
 	claimsOn index[devicePoolID, key]
+	// clusterWide holds, by driver, the slices that belong to no single node.
+	clusterWide index[string, string]
 	// pools caches [Store.completePool].
 	pools map[devicePoolID]*model.DevicePool
 }
@@ -31,6 +33,7 @@ func newDRAState() draState {
 	return draState{
 		claims: map[key]*resourceClaimRecord{}, templates: map[key]*resourceClaimRecord{}, classes: map[string]*deviceClassRecord{}, slices: map[string]*sliceRecord{},
 		slicesOn: index[string, string]{}, slicesIn: index[devicePoolID, string]{}, claimsOn: index[devicePoolID, key]{}, pools: map[devicePoolID]*model.DevicePool{},
+		clusterWide: index[string, string]{},
 	}
 }
 
@@ -52,7 +55,8 @@ type sliceRecord struct {
 	shares bool
 }
 
-// SetResourceSlice adds or updates a ResourceSlice. One that belongs to no single node is left out.
+// SetResourceSlice adds or updates a ResourceSlice. Of one that belongs to no single node, only the
+// driver is kept.
 func (s *Store) SetResourceSlice(slice *resourcev1.ResourceSlice) {
 	var record *sliceRecord
 	if spec := slice.Spec.DeepCopy(); ptr.Deref(spec.NodeName, "") != "" {
@@ -65,12 +69,43 @@ func (s *Store) SetResourceSlice(slice *resourcev1.ResourceSlice) {
 			record.shares, d.AllowMultipleAllocations = record.shares || ptr.Deref(d.AllowMultipleAllocations, false), nil
 		}
 	}
-	s.set(kindResourceSlice, slice, func(k key) { s.putSlice(k.name, record) })
+	s.set(kindResourceSlice, slice, func(k key) {
+		s.putSlice(k.name, record)
+		s.putClusterWide(slice.Spec.Driver, k.name, record == nil)
+	})
 }
 
 // DeleteResourceSlice removes a ResourceSlice.
 func (s *Store) DeleteResourceSlice(slice *resourcev1.ResourceSlice) {
-	s.delete(kindResourceSlice, slice, func(k key) { s.putSlice(k.name, nil) })
+	s.delete(kindResourceSlice, slice, func(k key) {
+		s.putSlice(k.name, nil)
+		for driver := range s.dra.clusterWide {
+			s.putClusterWide(driver, k.name, false)
+		}
+	})
+}
+
+// clusterWideDrivers stands for the keys of [draState.clusterWide], which pods with claims read.
+var clusterWideDrivers = ref{kind: kindResourceSlice}
+
+func (s *Store) putClusterWide(driver, slice string, is bool) {
+	before := len(s.dra.clusterWide)
+	if s.dra.clusterWide.remove(driver, slice); is {
+		s.dra.clusterWide.add(driver, slice)
+	}
+	if len(s.dra.clusterWide) != before {
+		s.resolveReadersAgain(clusterWideDrivers)
+	}
+}
+
+// selectsClusterWide reports whether a selector names a driver whose devices belong to no single node.
+func (s *Store) selectsClusterWide(expression string) bool {
+	for driver := range s.dra.clusterWide {
+		if _, forecast := model.PluginResources[driver]; !forecast && (strings.Contains(expression, "'"+driver+"'") || strings.Contains(expression, `"`+driver+`"`)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Store) putSlice(name string, record *sliceRecord) {

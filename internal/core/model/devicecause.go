@@ -45,7 +45,7 @@ func (c Cause) deviceMessage() (string, bool) {
 		}
 		return fmt.Sprintf("the pod claims devices of the driver %s, but its DaemonSet %s would not run on the nodes of pool %s that have them: %s", c.Key, c.Subject, c.Pool, c.Detail), true
 	case SharesClaim:
-		return fmt.Sprintf("%d pods share resource claim %s and can only move together, but PDB %s allows %s", c.Need, c.Subject, c.Key, english.Count(c.Have, "eviction")), true
+		return fmt.Sprintf("moving resource claim %s evicts %s at once, but PDB %s allows %s", c.Subject, english.Count(c.Need, "pod"), c.Key, english.Count(c.Have, "eviction")), true
 	case DevicesShared:
 		return fmt.Sprintf("the driver %s lets claims share a device of pool %s (consumable capacity), which Dovetail does not model: it plans a whole device for each claim", c.Key, c.Pool), true
 	default:
@@ -58,8 +58,8 @@ func (c Cause) deviceShortfall() string {
 	case c.Key == "":
 		return c.Detail
 	case c.Have > 0:
-		return fmt.Sprintf("request %s needs %d devices, and no type has more than %d that %s; allow larger types or ask for fewer",
-			c.Key, c.Need, c.Have, english.Agree(c.Have, "matches", "match"))
+		return fmt.Sprintf("request %s needs %s, and no type has more than %d that %s; allow larger types or ask for fewer",
+			c.Key, english.Count(c.Need, "device"), c.Have, english.Agree(c.Have, "matches", "match"))
 	case c.Detail != "":
 		return fmt.Sprintf("no device matches request %s, since %s", c.Key, c.Detail)
 	default:

@@ -289,3 +289,24 @@ func TestNodesWithClaimsAreConsolidated(t *testing.T) {
 		}
 	}
 }
+
+func TestNodesForClaimsAreReservedOnceTheirSlicesAreComplete(t *testing.T) {
+	s := withDrivers([]string{"g4dn.xlarge", "g4dn.12xlarge"}, claiming("one", oneGPU, 1), claiming("four", fourGPUs, 1))
+	s = plantest.Launched(s, planner.Provision(s))
+	for _, n := range s.Nodes {
+		n.Name, n.Phase, n.OpeningTaintSince, n.ReadySince, n.AwaitedDrivers = n.Claim, model.Registered, s.Now, s.Now, n.DeviceDrivers
+		for _, d := range s.Daemons {
+			n.Pods = append(n.Pods, &model.Pod{Name: d.Spec.Workload + n.Claim, Spec: d.Spec})
+		}
+	}
+	if plan := planner.Provision(s); len(plan.Reservations)+len(plan.Openings)+len(plan.Launches) > 0 {
+		t.Fatalf("before any slice, the plan is %+v", plan)
+	}
+	// Opened now, the large node could take the small pod, whatever is nominated there.
+	large := s.Nodes[0]
+	large.AwaitedDrivers, large.Devices = nil, model.Devices{s.Pools[0].Class.Type("g4dn.12xlarge").Devices.Of(model.DriverNVIDIA)}
+	plan := planner.Provision(s)
+	if len(plan.Openings) > 0 || len(plan.Reservations) != 1 || plan.Reservations[0].Tolerate[0].Spec.Workload != "default/four" {
+		t.Errorf("opened %v and reserved %v", plan.Openings, plan.Reservations)
+	}
+}

@@ -52,6 +52,7 @@ type Prices struct {
 type offer struct {
 	price, cores, gibibytes float64
 	accelerators            int64
+	devices                 model.Devices
 }
 
 // NewPrices works out the prices from every type of the pools' classes, whether a pool allows it or
@@ -97,7 +98,7 @@ func offersOf(pools []*model.Pool) map[string]offer {
 		}
 		seen[pool.Class] = true
 		for _, t := range pool.Class.Types {
-			o := offer{price: listPrice(t), cores: cores(t.Capacity), gibibytes: gibibytes(t.Capacity), accelerators: Accelerators(t.Capacity)}
+			o := offer{price: listPrice(t), cores: cores(t.Capacity), gibibytes: gibibytes(t.Capacity), accelerators: Accelerators(t.Capacity), devices: t.Devices}
 			// Classes may differ about a type, and the order of the pools must not decide.
 			if known, ok := offers[t.Name]; o.price > 0 && o.cores > 0 && (!ok || compareOffers(o, known) < 0) {
 				offers[t.Name] = o

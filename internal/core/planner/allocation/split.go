@@ -36,6 +36,10 @@ type Split struct {
 func (p *Prices) Split(n *model.Node) Split {
 	split, worth := Split{Pods: make([]Share, len(n.Pods))}, p.worth(n)
 	room := Share{cores(n.Allocatable), gibibytes(n.Allocatable), float64(deviceSlices(n.Allocatable))}
+	claimed := p.claimedShares(n)
+	if len(n.Devices) > 0 { // Claims lower the allocatable.
+		room.Accelerator = max(room.Accelerator, float64(deviceSlices(n.Capacity)))
+	}
 	var taken Share
 	for i, pod := range n.Pods {
 		r := pod.Spec.Requests
@@ -44,6 +48,9 @@ func (p *Prices) Split(n *model.Node) Split {
 			// Neuron's devices and cores are two ways to ask for the same chips.
 			split.Pods[i].Accelerator = fraction(float64(deviceSlices(r)), room.Accelerator) +
 				fraction(float64(r[awsv1.ResourceNeuronCore]), float64(n.Allocatable[awsv1.ResourceNeuronCore]))
+			if claimed != nil {
+				split.Pods[i].Accelerator += claimed[i]
+			}
 		}
 		taken = taken.Plus(split.Pods[i])
 	}
