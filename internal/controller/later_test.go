@@ -21,6 +21,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	chart "github.com/dovetail-autoscaler/dovetail/charts/dovetail"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
@@ -192,12 +193,16 @@ func TestObjectsOfALaterReleaseAffectOnlyThemselves(t *testing.T) {
 	r.wantKept("NodeClaim", webClaim.Name, 3)
 	r.checkCommands(later)
 
-	r.start(r.account(), taps{}, flags...)
+	second := r.start(r.account(), taps{}, flags...)
 	r.scale(3)
 	r.await("the healthy pool has grown, and the one with an unknown policy too", func() bool { return r.running() == 4 })
 	for _, o := range later {
 		r.awaitWarning(o.kind, o.name, string(model.UnsupportedField), o.field)
 	}
+	remembered := &corev1.ConfigMap{}
+	remembered.Namespace, remembered.Name = sandbox.Namespace, memory.HistoryName
+	r.await("the memory is saved", func() bool { return r.Get(t.Context(), client.ObjectKeyFromObject(remembered), remembered) == nil })
+	r.patch(remembered, `{"metadata":{"annotations":{"later":"kept"}}}`)
 	r.awaitWarning("Pod", "waiting", "FailedScheduling", "spec.ipPrefixCount")
 	r.patch(&webClaim, `{"metadata":{"finalizers":["karpenter.sh/termination","example.com/look"]}}`)
 	must(t, r.Delete(t.Context(), r.untyped("Pod", "policy", "")))
@@ -229,6 +234,12 @@ func TestObjectsOfALaterReleaseAffectOnlyThemselves(t *testing.T) {
 	r.await("what was deleted has gone, and what was mended works", func() bool {
 		return len(r.claims()) == 1 && len(r.claimsOf("waiting")) == 1 && r.running() == 1 && len(r.Account.Instances()) == 1
 	})
+	second.stop()
+	annotated := remembered.ResourceVersion
+	must(t, r.Get(t.Context(), client.ObjectKeyFromObject(remembered), remembered))
+	if remembered.ResourceVersion == annotated || remembered.Annotations["later"] != "kept" {
+		t.Errorf("the memory was not saved again with its annotation: %+v", remembered.ObjectMeta)
+	}
 }
 
 // checkCommands checks that doctor names each field, and so does a plan of the cluster or of a snapshot.

@@ -14,6 +14,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -76,7 +77,10 @@ func (r *Reconciler) unmet(class *awsv1.EC2NodeClass) (conditions []string, stat
 func (r *Reconciler) poolsOf(ctx context.Context, class *awsv1.EC2NodeClass) ([]karpv1.NodePool, error) {
 	var pools karpv1.NodePoolList
 	err := r.Cluster.Cached.List(ctx, &pools)
-	own := slices.DeleteFunc(pools.Items, func(pool karpv1.NodePool) bool { return pool.Spec.Template.Spec.NodeClassRef.Name != class.Name })
+	own := slices.DeleteFunc(pools.Items, func(pool karpv1.NodePool) bool {
+		// A dry run for a pool that was misread could fail the class, and with it the other pools.
+		return pool.Spec.Template.Spec.NodeClassRef.Name != class.Name || snapshot.SupportOf(&pool).Unusable
+	})
 	slices.SortFunc(own, func(a, b karpv1.NodePool) int { return strings.Compare(a.Name, b.Name) })
 	return own, err
 }
