@@ -11,11 +11,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/examples"
 	"github.com/dovetail-autoscaler/dovetail/internal/cli/base"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture/live"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
 
 // A source is where a command finds the cluster: in files, or else live.
@@ -80,6 +82,12 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 		return nil, err
 	}
 	c.Warnings = append(c.Warnings, s.options.Warnings...)
+	for _, class := range manifest.All[*awsv1.EC2NodeClass](c.Objects) {
+		// A class from a cluster says for itself whether the gate was on.
+		if len(class.Spec.Kubelet.Expressions()) > 0 && !s.options.AWSGates.NodeClassCEL && len(class.Status.Conditions) == 0 {
+			c.Note("the expressions of EC2NodeClass %s are evaluated; the controller needs --aws-feature-gates NodeClassCEL=true for that", class.Name)
+		}
+	}
 	// A saved cluster's scheduler stays as it is, whatever else is tried on it.
 	settings.Planner.DefaultSpread, settings.Planner.Scoring = c.Settings.Planner.DefaultSpread, c.Settings.Planner.Scoring
 	// The cap and the other saved settings are replaced apart, so that neither lifts the other.

@@ -217,19 +217,12 @@ func TestEC2NodeClassInstanceRules(t *testing.T) {
 		{`cpuOptions: {nestedVirtualization: maybe}`, "Unsupported"},
 		{`ipPrefixCount: -1`, "ipPrefixCount: Invalid"},
 	})
-	checkRules(t, class, "spec.kubelet", []rule{
-		{`maxPods: -1`, "maxPods: Invalid"},
-		{`kubeReserved: {cpu: 0.5m, memory: 1Gi, pid: "1e3"}, evictionHard: {memory.available: 7.5%, nodefs.available: 1Gi}`, accepted},
-		{`kubeReserved: {gpu: "1"}`, "can be reserved"},
-		{`kubeReserved: {memory: 1GB}`, "memory: Invalid"},
-		{`systemReserved: {cpu: "-1"}`, "cannot be negative"},
-		{`evictionHard: {memory: 5%}`, "the signals are"},
-		{`evictionHard: {memory.available: 101%}`, "memory.available: Invalid"},
-		{`evictionSoft: {memory.available: 5%}, evictionSoftGracePeriod: {memory.available: 1m}`, accepted},
-		{`evictionSoft: {memory.available: 5%}`, "needs an evictionSoftGracePeriod"},
-		{`evictionSoftGracePeriod: {memory.available: 1m}`, "needs an evictionSoft threshold"},
-		{`imageGCHighThresholdPercent: 101`, "imageGCHighThresholdPercent: Invalid"},
-		{`imageGCHighThresholdPercent: 50, imageGCLowThresholdPercent: 50`, "must be above"},
+	checkRules(t, class, "spec", []rule{
+		{`enclaveOptions: {enabled: false}`, accepted},
+		{`enclaveOptions: {}`, "enabled: Required"},
+		{`kubelet: 5`, "must be of type object"},
+		// The controller checks what is inside.
+		{`kubelet: {maxPods: "min(110, max_pods)", kubeReserved: {gpu: -1}, failSwapOn: false}`, accepted},
 	})
 }
 

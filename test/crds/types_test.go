@@ -20,6 +20,8 @@ func TestDefaultsInGoMatchTheAPIServers(t *testing.T) {
 	checkDefaults[karpv1.NodeClaim](t, claim, ``)
 	checkDefaults[awsv1.EC2NodeClass](t, class, ``)
 	checkDefaults[awsv1.EC2NodeClass](t, class, `metadataOptions: {httpTokens: optional}`)
+	// The class's hash rests on this text.
+	checkDefaults[awsv1.EC2NodeClass](t, class, `kubelet: {maxPods: "vcpus > 4 ? 58 : 29", podsPerCore: null, evictionSoftGracePeriod: {pid.available: 1m}, logging: {verbosity: 2}}`)
 }
 
 func checkDefaults[T any, P interface {

@@ -90,7 +90,15 @@ type EC2NodeClassSpec struct {
 	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.startsWith('kubernetes.io/cluster'))",message="tags that begin with kubernetes.io/cluster are restricted"
 	// +kubebuilder:validation:XValidation:rule="!['eks:eks-cluster-name', 'karpenter.sh/nodepool', 'karpenter.sh/nodeclaim', 'karpenter.k8s.aws/ec2nodeclass'].exists(k, k in self)",message="the tags eks:eks-cluster-name, karpenter.sh/nodepool, karpenter.sh/nodeclaim and karpenter.k8s.aws/ec2nodeclass are restricted"
 	Tags map[string]string `json:"tags,omitzero"`
-	// Kubelet holds settings for the nodes' kubelets.
+	// Kubelet holds fields of the kubelet's own configuration file. AL2023 takes any but
+	// registerWithTaints. Other families take clusterDNS, maxPods, podsPerCore, kubeReserved,
+	// systemReserved, evictionHard, evictionSoft, evictionSoftGracePeriod, evictionMaxPodGracePeriod,
+	// imageGCHighThresholdPercent, imageGCLowThresholdPercent and cpuCFSQuota. With the feature gate
+	// NodeClassCEL, maxPods and the reservations may be CEL expressions. The controller checks
+	// the settings, and reports a mistake in the condition ValidationSucceeded.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
 	Kubelet *KubeletConfiguration `json:"kubelet,omitempty"`
 	// BlockDeviceMappings replace the family's default disks.
 	// +kubebuilder:validation:MaxItems=50
@@ -110,6 +118,8 @@ type EC2NodeClassSpec struct {
 	// tokens and is out of reach of pods that are not on the host's network.
 	// +kubebuilder:default={httpEndpoint: "enabled", httpProtocolIPv6: "disabled", httpPutResponseHopLimit: 1, httpTokens: "required"}
 	MetadataOptions *MetadataOptions `json:"metadataOptions,omitempty"`
+	// EnclaveOptions turns on Nitro Enclaves, and so rules out the types that lack them.
+	EnclaveOptions *EnclaveOptions `json:"enclaveOptions,omitempty"`
 	// ConnectionTracking sets how long the interfaces remember idle connections.
 	ConnectionTracking *ConnectionTracking `json:"connectionTracking,omitempty"`
 	// Context is passed to CreateFleet, in a field that AWS reserves.

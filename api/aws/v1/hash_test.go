@@ -16,8 +16,8 @@ func TestHashEqualsKarpenters(t *testing.T) {
 		t.Fatal(err)
 	}
 	var vectors []struct {
-		Name, Hash string
-		Spec       json.RawMessage
+		Name, V5, V6 string
+		Spec         json.RawMessage
 	}
 	if err := yaml.UnmarshalStrict(data, &vectors); err != nil || len(vectors) == 0 {
 		t.Fatalf("read %d vectors: %v", len(vectors), err)
@@ -33,11 +33,14 @@ func TestHashEqualsKarpenters(t *testing.T) {
 			}
 			forms := map[string]*awsv1.EC2NodeClass{"as written": written, "defaulted": defaulted, "encoded again": classOf(t, encoded)}
 			for form, class := range forms {
-				if got := class.Hash("Y2E="); got != v.Hash {
-					t.Errorf("%s: hash = %s, want %s", form, got, v.Hash)
+				if got := class.Hash("Y2E="); got != v.V6 {
+					t.Errorf("%s: v6 = %s, want %s", form, got, v.V6)
+				}
+				if got := class.HashV5("Y2E="); got != v.V5 && v.V5 != "" {
+					t.Errorf("%s: v5 = %s, want %s", form, got, v.V5)
 				}
 			}
-			if written.Hash("b3RoZXI=") == v.Hash {
+			if written.Hash("b3RoZXI=") == v.V6 || written.HashV5("b3RoZXI=") == v.V5 {
 				t.Error("another CA gives the same hash")
 			}
 		})

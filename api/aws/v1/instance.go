@@ -97,6 +97,16 @@ type MetadataOptions struct {
 	HTTPTokens *string `json:"httpTokens,omitempty"`
 }
 
+// EnclaveOptions govern Nitro Enclaves.
+type EnclaveOptions struct {
+	// Enabled lets a node run enclaves.
+	// +required
+	Enabled bool `json:"enabled"`
+}
+
+// IsEnabled reports whether enclaves are on. With nil options they are off.
+func (o *EnclaveOptions) IsEnabled() bool { return o != nil && o.Enabled }
+
 // ConnectionTracking holds idle time-outs, in seconds.
 // +kubebuilder:validation:XValidation:rule="has(self.udpTimeout) || has(self.udpStreamTimeout) || has(self.tcpEstablishedTimeout)",message="set at least one time-out"
 type ConnectionTracking struct {

@@ -20,3 +20,9 @@ func ParseKubeletQuantity(text string) (resource.Quantity, error) {
 	}
 	return resource.ParseQuantity(text)
 }
+
+// IsKubeletExpression reports whether a value of kubeReserved or systemReserved is a CEL expression.
+func IsKubeletExpression(text string) bool {
+	_, err := ParseKubeletQuantity(text)
+	return err != nil && !errors.Is(err, ErrQuantityOutOfRange)
+}

@@ -17,9 +17,6 @@ const (
 	name          = `([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]`
 	dnsLabel      = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
 	qualifiedName = `(` + dnsLabel + `(\.` + dnsLabel + `)*/)?` + name
-	decimal       = `[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)`
-	quantity      = decimal + `([KMGTPE]i|[numkMGTPE]|[eE]` + decimal + `)?`
-	percentage    = `([0-9]{1,2}(\.[0-9]{1,2})?|100(\.00?)?)%`
 )
 
 func editsByFile() map[string][]edit {
@@ -36,12 +33,6 @@ func editsByFile() map[string][]edit {
 		}),
 		"karpenter.sh_nodeoverlays.yaml": {
 			{"spec.requirements.*.key", labelKey(corev1.LabelHostname)},
-		},
-		"karpenter.k8s.aws_ec2nodeclasses.yaml": {
-			{"spec.kubelet.kubeReserved.*", matches(quantity)},
-			{"spec.kubelet.systemReserved.*", matches(quantity)},
-			{"spec.kubelet.evictionHard.*", matches(quantity, percentage, "")},
-			{"spec.kubelet.evictionSoft.*", matches(quantity, percentage, "")},
 		},
 	}
 }

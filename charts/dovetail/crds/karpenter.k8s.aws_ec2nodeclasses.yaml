@@ -1,3 +1,4 @@
+---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -302,6 +303,16 @@ spec:
               detailedMonitoring:
                 description: DetailedMonitoring makes EC2 report metrics every minute.
                 type: boolean
+              enclaveOptions:
+                description: EnclaveOptions turns on Nitro Enclaves, and so rules
+                  out the types that lack them.
+                properties:
+                  enabled:
+                    description: Enabled lets a node run enclaves.
+                    type: boolean
+                required:
+                - enabled
+                type: object
               instanceProfile:
                 description: InstanceProfile is an existing instance profile, to use
                   in place of role.
@@ -320,128 +331,15 @@ spec:
                 minimum: 0
                 type: integer
               kubelet:
-                description: Kubelet holds settings for the nodes' kubelets.
-                properties:
-                  clusterDNS:
-                    description: ClusterDNS lists the pods' DNS servers. Unset, it
-                      is the kube-dns Service's address.
-                    items:
-                      type: string
-                    type: array
-                  cpuCFSQuota:
-                    description: CPUCFSQuota says whether containers are throttled
-                      at their CPU limits.
-                    type: boolean
-                  evictionHard:
-                    additionalProperties:
-                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?|([0-9]{1,2}(\.[0-9]{1,2})?|100(\.00?)?)%|)$
-                      type: string
-                    description: |-
-                      EvictionHard maps signals to the quantity or percentage below which pods
-                      are evicted at once.
-                    type: object
-                    x-kubernetes-validations:
-                    - message: the signals are memory.available, pid.available, nodefs.available,
-                        nodefs.inodesFree, imagefs.available and imagefs.inodesFree
-                      rule: self.all(k, k in ['memory.available', 'pid.available',
-                        'nodefs.available', 'nodefs.inodesFree', 'imagefs.available',
-                        'imagefs.inodesFree'])
-                  evictionMaxPodGracePeriod:
-                    description: EvictionMaxPodGracePeriod caps, in seconds, a pod's
-                      time to stop in a soft eviction.
-                    format: int32
-                    type: integer
-                  evictionSoft:
-                    additionalProperties:
-                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?|([0-9]{1,2}(\.[0-9]{1,2})?|100(\.00?)?)%|)$
-                      type: string
-                    description: |-
-                      EvictionSoft maps signals to the quantity or percentage below which pods
-                      are evicted after a grace period.
-                    type: object
-                    x-kubernetes-validations:
-                    - message: the signals are memory.available, pid.available, nodefs.available,
-                        nodefs.inodesFree, imagefs.available and imagefs.inodesFree
-                      rule: self.all(k, k in ['memory.available', 'pid.available',
-                        'nodefs.available', 'nodefs.inodesFree', 'imagefs.available',
-                        'imagefs.inodesFree'])
-                  evictionSoftGracePeriod:
-                    additionalProperties:
-                      type: string
-                    description: EvictionSoftGracePeriod maps signals to how long
-                      a soft threshold may be crossed.
-                    type: object
-                    x-kubernetes-validations:
-                    - message: the signals are memory.available, pid.available, nodefs.available,
-                        nodefs.inodesFree, imagefs.available and imagefs.inodesFree
-                      rule: self.all(k, k in ['memory.available', 'pid.available',
-                        'nodefs.available', 'nodefs.inodesFree', 'imagefs.available',
-                        'imagefs.inodesFree'])
-                  imageGCHighThresholdPercent:
-                    description: ImageGCHighThresholdPercent is the disk use at which
-                      unused images are deleted.
-                    format: int32
-                    maximum: 100
-                    minimum: 0
-                    type: integer
-                  imageGCLowThresholdPercent:
-                    description: ImageGCLowThresholdPercent is the disk use at which
-                      deleting images stops.
-                    format: int32
-                    maximum: 100
-                    minimum: 0
-                    type: integer
-                  kubeReserved:
-                    additionalProperties:
-                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?)$
-                      type: string
-                    description: KubeReserved is held back for the kubelet and the
-                      container runtime.
-                    type: object
-                    x-kubernetes-validations:
-                    - message: only cpu, memory, ephemeral-storage and pid can be
-                        reserved
-                      rule: self.all(k, k in ['cpu', 'memory', 'ephemeral-storage',
-                        'pid'])
-                    - message: a reservation cannot be negative
-                      rule: '!self.exists(k, self[k].startsWith(''-''))'
-                  maxPods:
-                    description: MaxPods replaces the family's limit on a node's pods.
-                    format: int32
-                    minimum: 0
-                    type: integer
-                  podsPerCore:
-                    description: |-
-                      PodsPerCore, if above 0, also limits pods to this many for each vCPU.
-                      Bottlerocket ignores it.
-                    format: int32
-                    minimum: 0
-                    type: integer
-                  systemReserved:
-                    additionalProperties:
-                      pattern: ^([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?([0-9]+\.?[0-9]*|\.[0-9]+))?)$
-                      type: string
-                    description: SystemReserved is held back for the operating system.
-                    type: object
-                    x-kubernetes-validations:
-                    - message: only cpu, memory, ephemeral-storage and pid can be
-                        reserved
-                      rule: self.all(k, k in ['cpu', 'memory', 'ephemeral-storage',
-                        'pid'])
-                    - message: a reservation cannot be negative
-                      rule: '!self.exists(k, self[k].startsWith(''-''))'
+                description: |-
+                  Kubelet holds fields of the kubelet's own configuration file. AL2023 takes any but
+                  registerWithTaints. Other families take clusterDNS, maxPods, podsPerCore, kubeReserved,
+                  systemReserved, evictionHard, evictionSoft, evictionSoftGracePeriod, evictionMaxPodGracePeriod,
+                  imageGCHighThresholdPercent, imageGCLowThresholdPercent and cpuCFSQuota. With the feature gate
+                  NodeClassCEL, maxPods and the reservations may be CEL expressions. The controller checks
+                  the settings, and reports a mistake in the condition ValidationSucceeded.
                 type: object
-                x-kubernetes-validations:
-                - message: imageGCHighThresholdPercent must be above imageGCLowThresholdPercent
-                  rule: '!has(self.imageGCHighThresholdPercent) || !has(self.imageGCLowThresholdPercent)
-                    || self.imageGCLowThresholdPercent < self.imageGCHighThresholdPercent'
-                - message: each signal in evictionSoft needs an evictionSoftGracePeriod
-                  rule: '!has(self.evictionSoft) || self.evictionSoft.all(k, has(self.evictionSoftGracePeriod)
-                    && k in self.evictionSoftGracePeriod)'
-                - message: each signal in evictionSoftGracePeriod needs an evictionSoft
-                    threshold
-                  rule: '!has(self.evictionSoftGracePeriod) || self.evictionSoftGracePeriod.all(k,
-                    has(self.evictionSoft) && k in self.evictionSoft)'
+                x-kubernetes-preserve-unknown-fields: true
               metadataOptions:
                 default:
                   httpEndpoint: enabled

@@ -22,6 +22,8 @@ func TestAClassThatCannotLaunchSaysWhy(t *testing.T) {
 	for _, c := range []struct{ fields, reason, message string }{
 		{"subnetSelectorTerms: [{tags: {discovery: other}}]", "SubnetsNotFound", "select no subnet"},
 		{"securityGroupSelectorTerms: [{id: sg-gone}]", "SecurityGroupsNotFound", "select no security group"},
+		{"subnetSelectorTerms: [{id: ''}]", "SubnetsNotFound", "select no subnet"},
+		{"securityGroupSelectorTerms: [{name: ''}]", "SecurityGroupsNotFound", "select no security group"},
 		{"amiSelectorTerms: [{id: ami-gone}]", "AMINotFound", "select no available image"},
 		{"amiSelectorTerms: [{owner: amazon}]", "AMINotFound", "has no alias, id, name, tags or ssmParameter"},
 		{"amiSelectorTerms: [{alias: al2@latest}]", "UnsupportedAlias", "no AL2 images for Kubernetes 1.34"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -95,7 +96,7 @@ var fieldCases = []fieldCase{
 	{field: "kubelet.kubeReserved", yaml: "kubelet: {kubeReserved: {cpu: 200m}}", effect: "kubeReserved:\ncpu: 200m"},
 	{field: "kubelet.evictionHard", yaml: "kubelet: {evictionHard: {memory.available: 5%}}", effect: "evictionHard:\nmemory.available: 5%"},
 	{field: "kubelet.evictionSoft", yaml: "kubelet: {evictionSoft: {pid.available: 9%}, evictionSoftGracePeriod: {pid.available: 1m}}", effect: "evictionSoft:\npid.available: 9%"},
-	{field: "kubelet.evictionSoftGracePeriod", yaml: "kubelet: {evictionSoft: {pid.available: 9%}, evictionSoftGracePeriod: {pid.available: 1m}}", effect: "evictionSoftGracePeriod:\npid.available: 1m0s"},
+	{field: "kubelet.evictionSoftGracePeriod", yaml: "kubelet: {evictionSoft: {pid.available: 9%}, evictionSoftGracePeriod: {pid.available: 1m}}", effect: "evictionSoftGracePeriod:\npid.available: 1m"},
 	{field: "kubelet.evictionMaxPodGracePeriod", yaml: "kubelet: {evictionMaxPodGracePeriod: 60}", effect: "evictionMaxPodGracePeriod: 60"},
 	{field: "kubelet.imageGCHighThresholdPercent", yaml: "kubelet: {imageGCHighThresholdPercent: 90}", effect: "imageGCHighThresholdPercent: 90"},
 	{field: "kubelet.imageGCLowThresholdPercent", yaml: "kubelet: {imageGCLowThresholdPercent: 0}", effect: "imageGCLowThresholdPercent: 0"},
@@ -123,6 +124,9 @@ var fieldCases = []fieldCase{
 	{field: "connectionTracking.tcpEstablishedTimeout", yaml: "connectionTracking: {tcpEstablishedTimeout: 600}", effect: "NetworkInterface.1.ConnectionTrackingSpecification.TcpEstablishedTimeout=600"},
 	{field: "connectionTracking.udpStreamTimeout", yaml: "connectionTracking: {udpStreamTimeout: 90}", effect: "NetworkInterface.1.ConnectionTrackingSpecification.UdpStreamTimeout=90"},
 	{field: "connectionTracking.udpTimeout", yaml: "connectionTracking: {udpTimeout: 45}", effect: "NetworkInterface.1.ConnectionTrackingSpecification.UdpTimeout=45"},
+	{field: "kubelet.MaxPodsExpression", yaml: "kubelet: {maxPods: 'vcpus * 7'}", effect: "maxPods: 14"},
+	{field: "kubelet.Other", yaml: "kubelet: {logging: {verbosity: 4}}", effect: "logging:\nverbosity: 4"},
+	{field: "enclaveOptions.enabled", yaml: "enclaveOptions: {enabled: true}", instanceType: "m5.xlarge", effect: "EnclaveOptions.Enabled=true"},
 	{field: "context", yaml: "context: abc", effect: "fleet.Context=abc"},
 	{field: "cpuOptions.nestedVirtualization", yaml: "cpuOptions: {nestedVirtualization: enabled}", instanceType: "m8i.large", effect: "CpuOptions.NestedVirtualization=enabled"},
 }
@@ -171,6 +175,9 @@ func leaves(t reflect.Type, path string) []string {
 	var paths []string
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "-" {
+			name = field.Name
+		}
 		paths = append(paths, leaves(field.Type, path+"."+name)...)
 	}
 	return paths
@@ -196,6 +203,20 @@ func TestWhatAClaimAsksForReachesTheInstance(t *testing.T) {
 			t.Errorf("want %q among:%s", effect, got)
 		}
 	}
+}
+
+func TestTypesWhoseExpressionsDifferGetTemplatesOfTheirOwn(t *testing.T) {
+	r := newFixture(t)
+	// The three have the same image and limit on pods.
+	spec := r.spec(r.class("kubelet: {kubeReserved: {memory: memory_mib / 8}}"), model.OnDemand, "c5.large", "m5.large", "m5d.large")
+	if _, err := r.Prepare(r.ctx, spec); err != nil {
+		t.Fatal(err)
+	}
+	var reserved []string
+	for _, template := range r.account.Templates() {
+		reserved = append(reserved, regexp.MustCompile(`memory: \S+`).FindString(template.Data.UserData))
+	}
+	want(t, "reservations", slices.Sorted(slices.Values(reserved)), []string{"memory: 1024Mi", "memory: 512Mi"})
 }
 
 func TestNodesOfAnIPv6ClusterGetAnIPv6Address(t *testing.T) {

@@ -112,6 +112,7 @@ func instanceType(info types.InstanceTypeInfo) catalog.InstanceType {
 		Neuron:      neuron(info),
 	}
 	t.NestedVirtualization = slices.Contains(processor.SupportedFeatures, types.SupportedAdditionalProcessorFeatureNestedVirtualization)
+	t.Enclaves = info.NitroEnclavesSupport == types.NitroEnclavesSupportSupported
 	for _, strategy := range types.PlacementGroupStrategy("").Values() {
 		if info.PlacementGroupInfo != nil && !slices.Contains(info.PlacementGroupInfo.SupportedStrategies, strategy) {
 			t.RefusedPlacements = append(t.RefusedPlacements, string(strategy))

@@ -67,7 +67,9 @@ type search [][]types.Filter
 // add selects by a field if it has a value, and else by tags. Values of one field share a call.
 func (s *search) add(field, value string, tags map[string]string) {
 	if value == "" {
-		*s = append(*s, tagFilters(tags))
+		if len(tags) > 0 { // a call with no filter would list the whole account
+			*s = append(*s, tagFilters(tags))
+		}
 		return
 	}
 	for _, filters := range *s {

@@ -35,7 +35,7 @@ func (p *Provider) templatesFor(ctx context.Context, spec cloud.LaunchSpec, choi
 	}
 	b := templateSpec{
 		class: spec.Class.DeepCopy(), cluster: cluster, region: p.region, tags: tags,
-		dedicated: spec.Dedicated, enclave: !spec.Claim.Spec.Resources.Requests.Name(awsv1.ResourceNIPSlots, "").IsZero(), reservedCapacity: p.opts.ReservedCapacity,
+		dedicated: spec.Dedicated, enclave: wantsEnclaves(spec), reservedCapacity: p.opts.ReservedCapacity,
 	}
 	b.class.Default()
 
@@ -55,6 +55,14 @@ func (p *Provider) templatesFor(ctx context.Context, spec cloud.LaunchSpec, choi
 		templates[i] = made[v]
 	}
 	return templates, nil
+}
+
+// wantsEnclaves follows the class. If that is silent it follows the pods' requests, as Karpenter 1.14 does.
+func wantsEnclaves(spec cloud.LaunchSpec) bool {
+	if options := spec.Class.Spec.EnclaveOptions; options != nil {
+		return options.Enabled
+	}
+	return !spec.Claim.Spec.Resources.Requests.Name(awsv1.ResourceNIPSlots, "").IsZero()
 }
 
 // clusterFor returns what a node of a family needs in order to join.

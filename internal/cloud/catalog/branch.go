@@ -9,8 +9,8 @@ import (
 )
 
 // branchTable holds the limits that aws/amazon-vpc-resource-controller-k8s
-// published in May 2026, since no AWS API tells them. Each line lists families,
-// then the limit of each of their sizes.
+// published, as of Karpenter 1.15.3, since no AWS API tells them. Each line lists
+// families, then the limit of each of their sizes.
 //
 //go:embed branch-interfaces.txt
 var branchTable string

@@ -95,6 +95,7 @@ func (r *row) instanceType(region string) InstanceType {
 		Hypervisor:      r.text("hypervisor"),
 		BareMetal:       r.flag("bare_metal"),
 		Burstable:       r.flag("burstable"),
+		Enclaves:        r.flag("nitro_enclaves"),
 		CPUManufacturer: r.text("cpu_manufacturer"),
 		ClockGHz:        r.float("clock_ghz"),
 		Network: Network{

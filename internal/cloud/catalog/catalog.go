@@ -42,6 +42,8 @@ type InstanceType struct {
 	ClockGHz        float64  `json:"clockGHz,omitempty"`
 	// NestedVirtualization reports that the type can run virtual machines of its own.
 	NestedVirtualization bool `json:"nestedVirtualization,omitempty"`
+	// Enclaves reports that the type can run Nitro Enclaves.
+	Enclaves bool `json:"enclaves,omitempty"`
 	// RefusedPlacements names the strategies of placement groups that it cannot join.
 	RefusedPlacements []string `json:"refusedPlacements,omitempty"`
 

@@ -43,6 +43,7 @@ var scopes = map[string]scope{
 	"InsufficientCapacity":                              scopePool,
 	codeUnfulfillable:                                   scopePool,
 	"SpotMaxPriceTooLow":                                scopePool,
+	"InvalidCapacityReservationState.Unavailable":       scopePool,
 	"ReservationCapacityExceeded":                       scopePool,
 	"Unsupported":                                       scopeUnsupported,
 	"InsufficientFreeAddressesInSubnet":                 scopeSubnetFull,

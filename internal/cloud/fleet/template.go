@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 type Variant struct {
 	Image, Reservation string
 	Pods               int64
+	// Reserved spells out the results of the class's expressions for reservations.
+	Reserved string
 	// EFAs is how many fabric adapters the node's pods make it need.
 	EFAs, Partition int
 }
@@ -34,6 +37,9 @@ func VariantOf(spec cloud.LaunchSpec, choice model.Choice) Variant {
 	v := Variant{
 		Image: choice.Type.ImageID, Reservation: choice.Offering.Reservation,
 		Pods: choice.Type.Capacity[corev1.ResourcePods], Partition: PartitionOf(choice.Offering),
+	}
+	if t := choice.Type; len(t.KubeReserved)+len(t.SystemReserved) > 0 {
+		v.Reserved = fmt.Sprint(t.KubeReserved, t.SystemReserved) // maps print in the order of their keys
 	}
 	if cloud.WantsEFA(spec.Claim) {
 		v.EFAs = int(choice.Type.Capacity[awsv1.ResourceEFA])

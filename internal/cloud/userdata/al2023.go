@@ -2,11 +2,9 @@ package userdata
 
 import (
 	"encoding/json"
+	"maps"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
-
-	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 )
 
 // nodeConfig is the part of nodeadm's NodeConfig that is generated.
@@ -26,12 +24,9 @@ type nodeConfig struct {
 			} `json:"localStorage"`
 		} `json:"instance,omitzero"`
 		Kubelet struct {
-			Config struct {
-				// The class's fields are named as the kubelet's own are.
-				awsv1.KubeletConfiguration
-				Taints []corev1.Taint `json:"registerWithTaints,omitempty"`
-			} `json:"config"`
-			Flags []string `json:"flags,omitempty"`
+			// The class's fields are named as the kubelet's own are.
+			Config map[string]json.RawMessage `json:"config"`
+			Flags  []string                   `json:"flags,omitempty"`
 		} `json:"kubelet"`
 	} `json:"spec"`
 }
@@ -49,8 +44,9 @@ func al2023(n Node) (string, error) {
 	if n.RAID0 {
 		c.Spec.Instance.LocalStorage.Strategy = "RAID0"
 	}
-	c.Spec.Kubelet.Config.KubeletConfiguration = n.Kubelet
-	c.Spec.Kubelet.Config.Taints = n.Taints
+	if c.Spec.Kubelet.Config, err = kubeletConfig(n); err != nil {
+		return "", err
+	}
 	if len(n.Labels) > 0 {
 		c.Spec.Kubelet.Flags = []string{"--node-labels=" + joinPairs(n.Labels, "=")}
 	}
@@ -59,6 +55,16 @@ func al2023(n Node) (string, error) {
 		return "", err
 	}
 	return archive(append(parts, newPart(typeNodeConfig, string(text)))), nil
+}
+
+func kubeletConfig(n Node) (config map[string]json.RawMessage, err error) {
+	config = n.Kubelet.Settings()
+	// The kubelet applies these as a merge patch, in which a null would remove the image's default.
+	maps.DeleteFunc(config, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	if len(n.Taints) > 0 {
+		config["registerWithTaints"], err = json.Marshal(n.Taints)
+	}
+	return config, err
 }
 
 func nodeConfigOrShell(text string) string {

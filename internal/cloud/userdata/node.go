@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -36,12 +37,24 @@ func For(spec cloud.LaunchSpec, choice model.Choice, cluster cloud.Cluster) Node
 		pods = min(pods, int64(spec.MaxPods))
 	}
 	n.Kubelet.MaxPods = new(int32(pods))
+	// A lower limit leaves the reservations as they were forecast, even if they follow max_pods.
+	n.Kubelet.KubeReserved = withResults(n.Kubelet.KubeReserved, choice.Type.KubeReserved)
+	n.Kubelet.SystemReserved = withResults(n.Kubelet.SystemReserved, choice.Type.SystemReserved)
 	for _, image := range spec.Class.Status.AMIs {
 		if image.ID == choice.Type.ImageID {
 			n.ImageName = image.Name
 		}
 	}
 	return n
+}
+
+// withResults returns a class's reservations with the results in the place of its expressions.
+func withResults(written, results map[string]string) map[string]string {
+	reserved := maps.Clone(written)
+	for name := range written {
+		reserved[name] = cmp.Or(results[name], written[name])
+	}
+	return reserved
 }
 
 // bootLabels leaves to registration the labels that depend on EC2's pick, so

@@ -3,7 +3,7 @@
 // the ways to buy it.
 //
 // It is pure: it does no I/O and changes none of its arguments. Labels are
-// spelled, and resources reckoned, as Karpenter v1.14 does, since drift is
+// spelled, and resources reckoned, as Karpenter v1.15 does, since drift is
 // judged on labels that either controller may have written.
 package forecast
 
@@ -51,6 +51,7 @@ func DefaultOptions() Options {
 // Class forecasts every type that the class can boot, from the subnets, images
 // and reservations in its status. A type that cannot be bought in any of the
 // class's zones is listed with no offerings, since a node of it may be running.
+// So is one for which an expression of the class fails.
 func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model.Class {
 	var (
 		labels  = newLabeller(cat.Region, class, opts)
@@ -68,19 +69,23 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 
 	for i := range cat.Types {
 		t := &cat.Types[i]
-		if !supports(t, family, &class.Spec) || slices.Contains(t.RefusedPlacements, opts.PlacementStrategy) {
+		if !supports(t, family, &class.Spec) || slices.Contains(t.RefusedPlacements, opts.PlacementStrategy) || !sizes.hasReservedCPUs(t) {
 			continue
 		}
 		node := &model.InstanceType{Name: t.Name, Labels: labels.of(t)}
 		if node.ImageID = images.firstFor(node.Labels); node.ImageID == "" {
 			continue
 		}
-		node.Capacity, node.Allocatable = sizes.of(t)
+		kubelet, fault := sizes.evaluate(t)
+		node.KubeReserved, node.SystemReserved = kubelet.KubeReserved, kubelet.SystemReserved
+		node.Capacity, node.Allocatable = sizes.of(t, kubelet)
 		node.LocalStorage = sizes.disks.local(t)
 		sizes.addEFA(node, t)
 		node.Special = t.BareMetal || t.GPU.Name != "" || t.Neuron.Count > 0
 		node.Network, node.Devices = sizes.network(t), devicesOf(t, node.Capacity)
-		node.Offerings, node.Unpriced = offered.offerings(t)
+		if fault == nil {
+			node.Offerings, node.Unpriced = offered.offerings(t)
+		}
 		results.Types = append(results.Types, node)
 	}
 	return results
@@ -96,6 +101,8 @@ func supports(t *catalog.InstanceType, family awsv1.Family, spec *awsv1.EC2NodeC
 	case spec.ConnectionTracking != nil && t.Hypervisor != nitro:
 		return false
 	case nestsVMs(spec) && !t.NestedVirtualization:
+		return false
+	case spec.EnclaveOptions.IsEnabled() && !t.Enclaves:
 		return false
 	}
 	efas := 0

@@ -98,7 +98,7 @@ func TestASettingWithAVastExponentIsLeftOut(t *testing.T) {
 }
 
 func TestATypeNewerThanTheBuiltInOnesHasItsPublishedBranchInterfaces(t *testing.T) {
-	for name, want := range map[string]int64{"c8in.large": 8, "c8g-flex.medium": 1, "c8g-flex.16xlarge": 47, "m99.large": 0} {
+	for name, want := range map[string]int64{"c8in.large": 8, "c8g-flex.medium": 1, "c8g-flex.16xlarge": 47, "c9g.large": 9, "m99.large": 0} {
 		cat := *catalog.Builtin()
 		m5, _ := cat.Type("m5.large")
 		cat.Types = []catalog.InstanceType{*m5}

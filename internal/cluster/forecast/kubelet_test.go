@@ -2,6 +2,7 @@ package forecast_test
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -20,9 +21,15 @@ import (
 // The simulated kubelet works from the user data, by rules of its own.
 func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 	cluster := cloud.Cluster{Name: "demo", Endpoint: "https://api.example", CABundle: "Y2E=", ServiceCIDR: "10.100.0.0/16"}
-	settings := []string{"", "kubelet: {maxPods: 110}", "kubelet: {podsPerCore: 3, systemReserved: {memory: 100Mi}, evictionHard: {memory.available: 3%}}"}
+	settings := []string{"", "kubelet: {maxPods: 110}", "kubelet: {podsPerCore: 3, systemReserved: {memory: 100Mi}, evictionHard: {memory.available: 3%}}",
+		"kubelet: {maxPods: 'min(110, max_pods * 2)', kubeReserved: {cpu: 55 + vcpus, memory: 'min(memory_mib / 4, 255 + 11 * max_pods)'}, systemReserved: {memory: 1 + vcpus}}",
+	}
+	further := []string{
+		"kubelet: {reservedSystemCPUs: '0-1,3', kubeReservedCgroup: '', systemReservedCgroup: '', kubeReserved: {cpu: '2'}}",
+		"kubelet: {mergeDefaultEvictionSettings: true, evictionHard: {nodefs.available: 5%}, localStorageCapacityIsolation: false}",
+	}
 	for alias, family := range map[string]string{"al2023": ec2.AL2023, "al2": ec2.AL2, "bottlerocket": ec2.Bottlerocket, "windows2022": ec2.Windows} {
-		for _, fields := range settings {
+		for _, fields := range slices.Concat(settings, map[string][]string{"al2023": further}[alias]) {
 			class := newClass(t, alias, fields)
 			for i, predicted := range forecast.Class(catalog.Builtin(), class, forecast.DefaultOptions()).Types {
 				small := predicted.Capacity[corev1.ResourceMemory] < 2*gibibyte
@@ -43,6 +50,7 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 					t.Fatalf("%s on %s with %q: %v", predicted.Name, alias, fields, err)
 				}
 				actual := model.ResourcesOf(node.Allocatable)
+				same(t, "has storage", predicted.Allocatable[corev1.ResourceEphemeralStorage] > 0, actual[corev1.ResourceEphemeralStorage] > 0)
 				for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods} {
 					if actual[name] < predicted.Allocatable[name] {
 						t.Errorf("%s on %s with %q has %d of %s; forecast %d", predicted.Name, alias, fields, actual[name], name, predicted.Allocatable[name])
@@ -77,4 +85,48 @@ func TestNoNodeWithEFABootsWithLessMemoryThanWasForecast(t *testing.T) {
 		}
 	}
 	same(t, "some types were checked", checked > 100, true)
+}
+
+func TestKubeletSettingsDecideWhatATypeOffers(t *testing.T) {
+	// An m5.xlarge has 4 vCPUs, 16,384 MiB, and 4 interfaces of 15 addresses.
+	for _, c := range []struct {
+		kubelet          string
+		pods, cpu, mebis int64
+	}{
+		{"{}", 58, 3920, 15391},
+		{"{maxPods: 'min(110, max_pods)'}", 58, 3920, 15391},
+		{"{maxPods: '(default_enis - 1) * (ips_per_eni - 1) + 2'}", 44, 3920, 15391},
+		{"{maxPods: max_pods - 1, podsPerCore: 5}", 19, 3920, 15391},
+		{"{maxPods: '500', podsPerCore: 10, kubeReserved: {cpu: max_pods * 10}}", 40, 3600, 15391},
+		{"{maxPods: 100, kubeReserved: {memory: 255 + 11 * max_pods}}", 100, 3920, 16284 - 1360},
+		{"{kubeReserved: {cpu: 100m}, systemReserved: {cpu: vcpus, memory: memory_mib / 16}}", 58, 3890, 15391 - 1024},
+		{"{reservedSystemCPUs: '0,2', systemReserved: {cpu: 500m}}", 58, 2000, 15391},
+	} {
+		got := forecastOf(newClass(t, "al2023", "kubelet: "+c.kubelet), "m5.xlarge", forecast.Options{}).Allocatable
+		same(t, c.kubelet, []int64{got[corev1.ResourcePods], got[corev1.ResourceCPU], got[corev1.ResourceMemory] / mebibyte}, []int64{c.pods, c.cpu, c.mebis})
+	}
+}
+
+func TestATypeThatCannotHonourTheClassIsNotForSale(t *testing.T) {
+	for fields, listed := range map[string]bool{
+		"enclaveOptions: {enabled: true}":                false,
+		"kubelet: {reservedSystemCPUs: '2'}":             false,
+		"kubelet: {maxPods: 100 / (vcpus - 2)}":          true,
+		"kubelet: {systemReserved: {memory: vcpus - 3}}": true,
+	} {
+		class := newClass(t, "al2023", fields)
+		small := forecastOf(class, "m5.large", forecast.Options{})
+		same(t, fields+": m5.large is listed", small != nil, listed)
+		same(t, fields+": m5.large is for sale", small != nil && len(small.Offerings) > 0, false)
+		same(t, fields+": m5.xlarge is for sale", len(forecastOf(class, "m5.xlarge", forecast.Options{}).Offerings) > 0, true)
+	}
+}
+
+func TestALoweredPodLimitLeavesTheReservationsAsForecast(t *testing.T) {
+	class := newClass(t, "al2023", "kubelet: {maxPods: max_pods + 1, kubeReserved: {cpu: 80m, memory: 16 * max_pods}}")
+	choice := model.Choice{Type: forecastOf(class, "m5.large", forecast.Options{})}
+	got := userdata.For(cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class, MaxPods: 12}, choice, cloud.Cluster{}).Kubelet
+	same(t, "maxPods", string(got.Settings()["maxPods"]), "12")
+	same(t, "kubeReserved", got.KubeReserved, map[string]string{"cpu": "80m", "memory": "480Mi"})
+	same(t, "the class's own", class.Spec.Kubelet.KubeReserved["memory"], "16 * max_pods")
 }

@@ -9,7 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -32,6 +34,14 @@ type sizer struct {
 	family  awsv1.Family
 	kubelet awsv1.KubeletConfiguration
 
+	// expressions is nil if badExpression is set.
+	expressions   *kubeletconfig.Expressions
+	badExpression *cloud.Unusable
+	// reservedCPUs lists the numbers of the CPUs that pods do not get, in order.
+	reservedCPUs []int
+	// ignoresStorage is set if the kubelet reports no ephemeral storage.
+	ignoresStorage bool
+
 	kubeReserved, systemReserved    model.Resources
 	memoryEviction, storageEviction threshold
 	disks                           disks
@@ -44,15 +54,24 @@ func newSizer(class *awsv1.EC2NodeClass, opts Options) *sizer {
 	if class.Spec.Kubelet != nil {
 		s.kubelet = *class.Spec.Kubelet
 	}
+	s.expressions, s.badExpression = kubeletconfig.Compile(&s.kubelet)
+	s.reservedCPUs, _ = kubeletconfig.ReservedCPUs(&s.kubelet) // a class with a bad list is not ready
+	s.ignoresStorage = kubeletconfig.IgnoresStorage(&s.kubelet)
 	s.kubeReserved = reservation(s.kubelet.KubeReserved)
 	s.systemReserved = reservation(s.kubelet.SystemReserved)
-	s.memoryEviction = parseThreshold(s.kubelet.EvictionHard[awsv1.SignalMemoryAvailable], threshold{bytes: 100 * mebibyte})
+	usual := threshold{bytes: 100 * mebibyte}
+	// The default reservation, which Windows does not make, otherwise covers its higher threshold.
+	if _, stated := s.kubelet.KubeReserved[string(corev1.ResourceMemory)]; stated && s.family.IsWindows() {
+		usual.bytes = 500 * mebibyte
+	}
+	s.memoryEviction = parseThreshold(s.kubelet.EvictionHard[awsv1.SignalMemoryAvailable], usual)
 	s.storageEviction = parseThreshold(s.kubelet.EvictionHard[awsv1.SignalNodeFSAvailable], threshold{percent: 10})
 	return s
 }
 
-func (s *sizer) of(t *catalog.InstanceType) (capacity, allocatable model.Resources) {
-	memory, storage, pods := s.memory(t), s.disks.ephemeralStorage(t), s.pods(t)
+func (s *sizer) of(t *catalog.InstanceType, kubelet evaluated) (capacity, allocatable model.Resources) {
+	memory, storage, pods := s.memory(t), s.disks.ephemeralStorage(t), kubelet.pods
+	kubeReserved, systemReserved := withResults(s.kubeReserved, kubelet.KubeReserved), withResults(s.systemReserved, kubelet.SystemReserved)
 	capacity = model.Resources{
 		corev1.ResourceCPU:              int64(t.VCPUs) * 1000,
 		corev1.ResourceMemory:           memory,
@@ -63,15 +82,22 @@ func (s *sizer) of(t *catalog.InstanceType) (capacity, allocatable model.Resourc
 
 	allocatable = maps.Clone(capacity)
 	holdBack := func(name corev1.ResourceName, kubeDefault, eviction int64) {
-		kube, stated := s.kubeReserved[name]
+		kube, stated := kubeReserved[name]
 		if !stated {
 			kube = kubeDefault
 		}
-		allocatable[name] = max(0, capacity[name]-kube-s.systemReserved[name]-eviction)
+		allocatable[name] = max(0, capacity[name]-kube-systemReserved[name]-eviction)
 	}
 	holdBack(corev1.ResourceCPU, defaultReservedCPU(t.VCPUs), 0)
 	holdBack(corev1.ResourceMemory, s.defaultReservedMemory(t, pods), s.memoryEviction.of(memory))
 	holdBack(corev1.ResourceEphemeralStorage, gibibyte, s.storageEviction.of(storage))
+	if len(s.reservedCPUs) > 0 { // they take the place of both reservations
+		allocatable[corev1.ResourceCPU] = int64(t.VCPUs-len(s.reservedCPUs)) * 1000
+	}
+	if s.ignoresStorage {
+		delete(capacity, corev1.ResourceEphemeralStorage)
+		delete(allocatable, corev1.ResourceEphemeralStorage)
+	}
 	if t.EBS.Attachments > 0 {
 		allocatable[model.EBSAttachments] = int64(s.volumeSlots(t))
 	}
@@ -86,13 +112,14 @@ func (s *sizer) memory(t *catalog.InstanceType) int64 {
 	return (size - int64(math.Ceil(float64(max(size, leastChargedMiB))*s.opts.VMMemoryOverhead))) * mebibyte
 }
 
-func (s *sizer) pods(t *catalog.InstanceType) int {
+// pods returns the kubelet's limit on pods, given its maxPods or nil.
+func (s *sizer) pods(t *catalog.InstanceType, maxPods *int32) int {
 	pods := s.addressablePods(t, s.opts.ReservedENIs)
 	if s.family.IsWindows() {
 		pods = windowsPods
 	}
-	if s.kubelet.MaxPods != nil && *s.kubelet.MaxPods >= 0 {
-		pods = int(*s.kubelet.MaxPods)
+	if maxPods != nil && *maxPods >= 0 {
+		pods = int(*maxPods)
 	}
 	if perCore := s.kubelet.PodsPerCore; perCore != nil && *perCore > 0 && s.family != awsv1.FamilyBottlerocket {
 		pods = min(pods, int(*perCore)*t.VCPUs)

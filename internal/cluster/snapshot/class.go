@@ -23,14 +23,15 @@ type classRecord struct {
 	problem string
 	// keeps is its nodes' [model.Node.Unsupported].
 	keeps *model.Cause
-	// hash is the annotation, if it is of the current version.
-	hash string
+	// hash and hashVersion are the annotations.
+	hash, hashVersion string
 }
 
 // SetNodeClass adds or updates an EC2NodeClass. One without conditions, as
 // [forecast.Offline] makes, is ready if its status lists subnets and images.
 func (s *Store) SetNodeClass(class *awsv1.EC2NodeClass) {
-	record := &classRecord{class: class.DeepCopy(), revision: Revision(class), problem: classProblem(class), hash: classHashOf(class.Annotations)}
+	record := &classRecord{class: class.DeepCopy(), revision: Revision(class), problem: classProblem(class)}
+	record.hash, record.hashVersion = classHashOf(class.Annotations)
 	record.class.ObjectMeta, record.class.Status.Conditions = metav1.ObjectMeta{Name: class.Name}, nil
 	support := SupportOf(class)
 	record.keeps = support.keepCause()
@@ -160,7 +161,7 @@ func (s *Store) forecastClass(name string) *model.Class {
 	options.PlacementStrategy = facts.PlacementGroup.Strategy
 	class := forecast.Class(s.inventory.Catalog, record.class, options)
 	class.Revision, class.Stale = record.revision, s.inventory.ClassStale(name)
-	class.DriftFields = driftFieldsOf(record, facts)
+	class.DriftFields = driftFieldsOf(record, facts, s.inventory.Cluster.CABundle)
 	for i, t := range class.Types {
 		if old := s.forecasts[name].Type(t.Name); reflect.DeepEqual(old, t) {
 			class.Types[i] = old

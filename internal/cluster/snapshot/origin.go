@@ -14,22 +14,23 @@ import (
 
 func originOf(claim *karpv1.NodeClaim) model.Origin {
 	_, ours := claim.Annotations[dovetail.AnnotationSubnet]
-	origin := model.Origin{ClassHash: classHashOf(claim.Annotations), ImageID: claim.Status.ImageID, Inherited: !ours}
+	origin := model.Origin{ImageID: claim.Status.ImageID, Inherited: !ours}
+	origin.ClassHash, origin.ClassHashVersion = classHashOf(claim.Annotations)
 	if claim.Annotations[karpv1.AnnotationNodePoolHashVersion] == karpv1.NodePoolHashVersion {
 		origin.PoolHash = claim.Annotations[karpv1.AnnotationNodePoolHash]
 	}
 	return origin
 }
 
-func classHashOf(annotations map[string]string) string {
-	if annotations[awsv1.AnnotationEC2NodeClassHashVersion] != awsv1.EC2NodeClassHashVersion {
-		return ""
-	}
-	return annotations[awsv1.AnnotationEC2NodeClassHash]
+func classHashOf(annotations map[string]string) (hash, version string) {
+	return annotations[awsv1.AnnotationEC2NodeClassHash], annotations[awsv1.AnnotationEC2NodeClassHashVersion]
 }
 
-func driftFieldsOf(record *classRecord, facts cloud.ClassFacts) model.DriftFields {
-	fields := model.DriftFields{Hash: record.hash, PlacementGroup: facts.PlacementGroup.ID}
+func driftFieldsOf(record *classRecord, facts cloud.ClassFacts, caBundle string) model.DriftFields {
+	fields := model.DriftFields{Hash: record.hash, HashVersion: record.hashVersion, PlacementGroup: facts.PlacementGroup.ID}
+	if len(record.class.FieldsBeyondV5()) == 0 {
+		fields.EarlierHash = record.class.HashV5(caBundle)
+	}
 	for _, group := range record.class.Status.SecurityGroups {
 		fields.SecurityGroups = append(fields.SecurityGroups, group.ID)
 	}

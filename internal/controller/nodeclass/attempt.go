@@ -40,6 +40,10 @@ type classState struct {
 	versionSince time.Time
 	// refusedUntil is set while refused launches keep the class from being ready.
 	refusedUntil time.Time
+	// restamped is the class's hash when its claims were last restamped.
+	restamped string
+	// kubelet is the last check of its kubelet settings.
+	kubelet kubeletCheck
 	// lastEvent is the last event about its deletion.
 	lastEvent string
 }

@@ -21,6 +21,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
@@ -38,8 +39,10 @@ type Options struct {
 	Events events.Sink
 	Log    *slog.Logger
 	Clock  clock.PassiveClock
-	// ReservedCapacity is the feature gate of that name.
-	ReservedCapacity          bool
+	// ReservedCapacity and NodeClassCEL are the feature gates of those names.
+	ReservedCapacity, NodeClassCEL bool
+	// Forecast holds the settings on which the results of a class's expressions depend.
+	Forecast                  forecast.Options
 	AMIRefresh, SubnetRefresh time.Duration
 	SecurityGroupRefresh      time.Duration
 }
@@ -98,10 +101,11 @@ func (r *Reconciler) reconcile(ctx context.Context, class *awsv1.EC2NodeClass) (
 	if support := snapshot.SupportOf(class); support.Unusable {
 		return time.Time{}, r.refuse(ctx, class, support.Problem())
 	}
-	if err := r.stamp(ctx, class); err != nil {
+	record := r.stateOf(class)
+	if err := r.stamp(ctx, class, record); err != nil {
 		return time.Time{}, err
 	}
-	before, record := class.DeepCopy(), r.stateOf(class)
+	before := class.DeepCopy()
 	r.resolve(ctx, class, record)
 	if err := cmp.Or(r.validate(ctx, class, record), ctx.Err()); err != nil {
 		return time.Time{}, err

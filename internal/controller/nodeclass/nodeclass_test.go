@@ -19,7 +19,9 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/fleet"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclass"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -50,7 +52,16 @@ func (*account) ResolvePlacementGroup(context.Context, class) error   { return n
 func (*account) EnsureProfile(context.Context, class) (string, error) { return "node", nil }
 func (a *account) DryRun(context.Context, cloud.LaunchSpec) error     { return a.dryRun }
 func (*account) ReportStale(string, []cloud.Staleness)                {}
-func (*account) Inventory() *cloud.Inventory                          { return &cloud.Inventory{} }
+func (*account) Inventory() *cloud.Inventory {
+	return &cloud.Inventory{Cluster: cloud.Cluster{CABundle: "Y2E="}}
+}
+
+func (*account) OnChange(func()) {}
+
+// An idleRunner runs nothing: the tests call the reconciler themselves.
+type idleRunner struct{ loop.Runner }
+
+func (idleRunner) Hold() func() { return func() {} }
 
 // A rig reconciles one class in the test's synctest bubble, so its time is virtual.
 type rig struct {
@@ -68,7 +79,7 @@ func newRig(t *testing.T, a *account) *rig {
 	kube := fake.NewClientBuilder().WithScheme(scheme).WithObjects(object).WithStatusSubresource(object).Build()
 	log, clk := slog.New(slog.DiscardHandler), clock.RealClock{}
 	return &rig{t: t, kube: kube, Reconciler: nodeclass.New(nodeclass.Options{
-		Cluster: &state.Cluster{API: state.API{Cached: kube, Live: kube, Writer: state.ClientWriter{Client: kube}}},
+		Cluster: state.New(idleRunner{}, state.API{Cached: kube, Live: kube, Writer: state.ClientWriter{Client: kube}}, snapshot.NewStore(), a, clk),
 		Classes: a, Inventory: a, Memory: memory.NewStore(nil, func(model.Memory) {}, clk, log), Events: &record.FakeRecorder{}, Clock: clk, Log: log,
 	})}
 }

@@ -23,21 +23,16 @@ const (
 	sweepPeriod = 30 * time.Minute
 )
 
-// stamp gives a class its finalizer and hash. Hashes of different versions cannot
-// be compared, so a class of another version has its claims restamped first: a
-// crash in between then repeats the work.
-func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass) error {
-	hash := class.Hash(r.Inventory.Inventory().Cluster.CABundle)
-	if !currentVersion(class) {
-		claims, err := claimsOf(ctx, r.Cluster.Cached, class)
-		if err != nil {
+// stamp gives a class its finalizer and hash. Its claims are restamped first, so that
+// a crash in between repeats the work.
+func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass, record *classState) error {
+	caBundle := r.Inventory.Inventory().Cluster.CABundle
+	hash := class.Hash(caBundle)
+	if record.restamped != hash || !currentVersion(class) {
+		if err := r.restampClaims(ctx, class, caBundle); err != nil {
 			return err
 		}
-		for i := range claims {
-			if err := r.restamp(ctx, &claims[i], hash); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-		}
+		record.restamped = hash
 	}
 	before := class.DeepCopy()
 	controllerutil.AddFinalizer(class, awsv1.TerminationFinalizer)
@@ -47,23 +42,6 @@ func (r *Reconciler) stamp(ctx context.Context, class *awsv1.EC2NodeClass) error
 		return nil
 	}
 	return r.Cluster.Writer.Patch(ctx, before, class)
-}
-
-func currentVersion(object client.Object) bool {
-	return object.GetAnnotations()[awsv1.AnnotationEC2NodeClassHashVersion] == awsv1.EC2NodeClassHashVersion
-}
-
-// restamp leaves a drifted claim its old hash, so that it stays drifted.
-func (r *Reconciler) restamp(ctx context.Context, claim *karpv1.NodeClaim, hash string) error {
-	return r.Cluster.Edit(ctx, claim, func() {
-		if currentVersion(claim) {
-			return
-		}
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHashVersion, awsv1.EC2NodeClassHashVersion)
-		if claim.Condition(karpv1.ConditionDrifted) == nil {
-			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, awsv1.AnnotationEC2NodeClassHash, hash)
-		}
-	})
 }
 
 func claimsOf(ctx context.Context, reader client.Reader, class *awsv1.EC2NodeClass) ([]karpv1.NodeClaim, error) {

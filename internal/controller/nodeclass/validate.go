@@ -18,13 +18,20 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// validate judges the class by dry runs and by its refused launches, once every
-// selector has its answer.
+// validate judges the class by its kubelet settings and then, once every selector has
+// its answer, by dry runs and by its refused launches.
 func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, record *classState) error {
-	if unmet, status := r.unmet(class); len(unmet) > 0 {
+	stop := func(status metav1.ConditionStatus, reason, message string) {
 		delete(record.attempts, awsv1.ConditionValidationSucceeded)
 		record.refusedUntil = time.Time{}
-		class.SetCondition(awsv1.ConditionValidationSucceeded, status, reasonDependencies, "waiting for "+strings.Join(unmet, ", "), r.Clock.Now())
+		class.SetCondition(awsv1.ConditionValidationSucceeded, status, reason, message, r.Clock.Now())
+	}
+	if fault := r.kubeletFault(class, record); fault != nil {
+		stop(metav1.ConditionFalse, fault.Reason, fault.Message)
+		return nil
+	}
+	if unmet, status := r.unmet(class); len(unmet) > 0 {
+		stop(status, reasonDependencies, "waiting for "+strings.Join(unmet, ", "))
 		return nil
 	}
 	pools, err := r.poolsOf(ctx, class)

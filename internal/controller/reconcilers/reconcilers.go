@@ -91,7 +91,8 @@ func Add(runner loop.Runner, c Config) {
 	(&commitments.Controller{Cluster: cluster, Inventory: c.Cloud, Memory: remembered, Events: recorder, Clock: clk, Log: log}).AddTo(runner)
 	nodeclass.New(nodeclass.Options{
 		Cluster: cluster, Classes: c.Cloud, Inventory: c.Cloud, Memory: remembered, Events: c.Events, Clock: clk, Log: log,
-		ReservedCapacity: o.Gates.ReservedCapacity, AMIRefresh: o.AMIRefresh, SubnetRefresh: o.SubnetRefresh,
+		ReservedCapacity: o.Gates.ReservedCapacity, NodeClassCEL: o.AWSGates.NodeClassCEL, Forecast: o.Forecast(),
+		AMIRefresh: o.AMIRefresh, SubnetRefresh: o.SubnetRefresh,
 		SecurityGroupRefresh: o.SecurityGroupRefresh,
 	}).AddTo(runner)
 	(&nodepool.Reconciler{Cluster: cluster, Health: registrations, Metrics: counters, NoMetrics: o.DisableStateMetrics, Clock: clk}).AddTo(runner)

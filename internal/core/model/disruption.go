@@ -260,8 +260,10 @@ type Backoff struct {
 // An Origin is what a node was made from, as far as that bears on drift. An
 // empty field is unknown, and never drifts.
 type Origin struct {
-	// PoolHash and ClassHash are the NodeClaim's hashes, if they are of the current hash versions.
-	PoolHash, ClassHash string
+	// PoolHash is the NodeClaim's hash of its pool, if that is of the current hash version.
+	PoolHash string
+	// ClassHash is its hash of its class. Only hashes of one version can be compared.
+	ClassHash, ClassHashVersion string
 	// Labels are the NodeClaim's own.
 	Labels  map[string]string
 	ImageID string
@@ -273,8 +275,11 @@ type Origin struct {
 
 // DriftFields are the settings of a class that a node drifts from, other than images and subnets.
 type DriftFields struct {
-	// Hash is the class's hash annotation, if that is of the current hash version.
-	Hash string
+	// Hash and HashVersion are the class's annotations.
+	Hash, HashVersion string
+	// EarlierHash is the Hash that earlier releases of Dovetail gave the same settings, and
+	// so stored in their memory. It is empty if they could not honour those settings.
+	EarlierHash string
 	// SecurityGroups is sorted.
 	SecurityGroups []string
 	Reservations   []string

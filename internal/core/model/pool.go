@@ -93,7 +93,10 @@ type InstanceType struct {
 	// Labels holds the node labels that follow from the type and class.
 	Labels                map[string]string
 	Capacity, Allocatable Resources
-	ImageID               string
+	// KubeReserved and SystemReserved hold, by resource, the quantities that the class's
+	// expressions give for this type. They go into its user data.
+	KubeReserved, SystemReserved map[string]string
+	ImageID                      string
 	// Special marks bare metal and types with accelerators, which are bought
 	// only for pods that no plain type can run.
 	Special bool

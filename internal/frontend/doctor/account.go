@@ -109,8 +109,8 @@ func reselect[T any](ctx context.Context, class *awsv1.EC2NodeClass, what string
 	return f
 }
 
-// rehash gives each class the hash that Dovetail would. A class whose hash is of
-// another version is left alone: its NodeClaims would get the new hash and not drift.
+// rehash gives each class the hash that Dovetail would hold its NodeClaims against. A class whose
+// hash is of an unknown version is left alone: its NodeClaims would get the new hash and not drift.
 func (e *checker) rehash(ctx context.Context) (f findings) {
 	// A pod trusts the CA in this ConfigMap, which need not be the text in a kubeconfig.
 	config := rest.CopyConfig(e.REST)
@@ -123,8 +123,8 @@ func (e *checker) rehash(ctx context.Context) (f findings) {
 		return f
 	}
 	for _, class := range e.classes() {
-		hash := class.Hash(ca)
-		if class.Annotations[awsv1.AnnotationEC2NodeClassHashVersion] == awsv1.EC2NodeClassHashVersion && class.Annotations[awsv1.AnnotationEC2NodeClassHash] != hash {
+		hashes := map[string]string{awsv1.EC2NodeClassHashVersion: class.Hash(ca), awsv1.EC2NodeClassHashVersionV5: class.HashV5(ca)}
+		if hash, known := hashes[class.Annotations[awsv1.AnnotationEC2NodeClassHashVersion]]; known && class.Annotations[awsv1.AnnotationEC2NodeClassHash] != hash {
 			f.add(Warning, "EC2NodeClass %s would get another hash; give Dovetail the installed autoscaler's settings.clusterCABundle, and mend any field that it does not know", class.Name)
 			class.Annotations[awsv1.AnnotationEC2NodeClassHash] = hash
 		}

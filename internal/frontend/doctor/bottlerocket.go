@@ -18,8 +18,8 @@ var passedOn = strings.Fields(`
 	cpu-cfs-quota-enforced cpu-manager-policy cpu-manager-policy-options cpu-manager-reconcile-period credential-providers
 	device-ownership-from-security-context event-burst event-qps eviction-hard eviction-max-pod-grace-period eviction-soft
 	eviction-soft-grace-period hostname-override-source ids-per-pod image-gc-high-threshold-percent
-	image-gc-low-threshold-percent kube-api-burst kube-api-qps kube-reserved log-level max-pods memory-manager-policy node-labels
-	node-taints pod-pids-limit registry-burst registry-qps seccomp-default server-tls-bootstrap shutdown-grace-period
+	image-gc-low-threshold-percent kube-api-burst kube-api-qps kube-reserved log-level max-pods memory-manager-policy
+	memory-manager-reserved-memory node-labels node-taints pod-pids-limit registry-burst registry-qps seccomp-default server-tls-bootstrap shutdown-grace-period
 	shutdown-grace-period-for-critical-pods single-process-oom-kill static-pods system-reserved topology-manager-policy
 	topology-manager-policy-options topology-manager-scope`)
 

@@ -44,7 +44,8 @@ func TestKarpenterVersions(t *testing.T) {
 		"karpenter/controller:1.11.2":             "warning: lacks ec2:DescribeInstanceStatus",
 		"karpenter/controller:1.12.0@sha256:1234": "ok: runs Karpenter 1.12.0;",
 		"registry:5000/controller:v1.14.1":        "ok: runs Karpenter v1.14.1;",
-		"karpenter/controller:1.15.0":             "warning: has the features of 1.14",
+		"karpenter/controller:1.15.3":             "ok: runs Karpenter 1.15.3;",
+		"karpenter/controller:1.16.0":             "warning: has the features of 1.15",
 		"karpenter/controller:latest":             "unknown: cannot be told",
 		"10.0.0.1:5000/controller":                "unknown: cannot be told",
 	} {

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
@@ -14,7 +15,7 @@ import (
 func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings) {
 	f = e.unsupportedFields(ctx)
 	for _, class := range manifest.All[*awsv1.EC2NodeClass](e.Capture.Objects) {
-		f = append(f, newlyAppliedSettings(class)...)
+		f = slices.Concat(f, newlyAppliedSettings(class), kubeletSettings(class, e.Options.AWSGates.NodeClassCEL), wayBack(class, e.Installations))
 	}
 	for _, warning := range e.Options.Warnings {
 		if !strings.Contains(warning, "KARPENTER_SERVICE") { // Karpenter's chart sets it, not its user

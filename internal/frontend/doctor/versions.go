@@ -14,7 +14,7 @@ var (
 	// The chart's kubeVersion, and the version that the tests run.
 	oldestKubernetes, testedKubernetes = version.MajorMinor(1, 29), version.MajorMinor(1, 34)
 	// The first release with v1 of the APIs, and the one whose fields and hashes Dovetail has.
-	oldestKarpenter, knownKarpenter = version.MajorMinor(1, 0), version.MajorMinor(1, 14)
+	oldestKarpenter, knownKarpenter = version.MajorMinor(1, 0), version.MajorMinor(1, 15)
 	// The first release whose IAM policy lets status checks be read.
 	checkingKarpenter = version.MajorMinor(1, 12)
 )
@@ -73,11 +73,18 @@ func autoscalers(installations []live.Installation) (f findings) {
 // isDovetail goes by the image, since a Deployment may keep Karpenter's name and labels.
 func isDovetail(in live.Installation) bool { return strings.Contains(in.Image, "dovetail") }
 
-func karpenterVersion(deployment, image string) (f findings) {
+// releaseOf returns an image's tag, and its minor version or nil.
+func releaseOf(image string) (tag string, minor *version.Version) {
 	reference, _, _ := strings.Cut(image, "@")
-	tag := reference[strings.LastIndex(reference, ":")+1:]
-	switch v := minorOf(tag); {
-	case v == nil || strings.Contains(tag, "/"):
+	if tag = reference[strings.LastIndex(reference, ":")+1:]; strings.Contains(tag, "/") {
+		return "", nil
+	}
+	return tag, minorOf(tag)
+}
+
+func karpenterVersion(deployment, image string) (f findings) {
+	switch tag, v := releaseOf(image); {
+	case v == nil:
 		f.add(Unknown, "Deployment %s runs the image %s, whose version cannot be told", deployment, image)
 	case v.LessThan(oldestKarpenter):
 		f.add(Failed, "Deployment %s runs Karpenter %s; upgrade it to %s or later first", deployment, tag, oldestKarpenter)

@@ -99,7 +99,7 @@ func (h HandBack) Run(ctx context.Context) error {
 	if err := h.clearPods(ctx); err != nil {
 		return err
 	}
-	return h.deleteMemory(ctx)
+	return errors.Join(h.deleteMemory(ctx), h.warnOfClasses(ctx))
 }
 
 // holder returns who holds the lease now, or "".

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +13,10 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
 )
 
@@ -47,11 +51,23 @@ func validate(object Object, recorded bool) (tolerated []string, err error) {
 	case *PodMetrics:
 		err = o.Validate()
 	case *awsv1.EC2NodeClass:
-		if held && err != nil {
+		if err = errors.Join(err, validateKubelet(o)); held && err != nil {
 			return append(tolerated, fmt.Sprintf("a cluster would refuse it: %v", err)), nil
 		}
 	}
 	return tolerated, err
+}
+
+// validateKubelet makes the checks that the CRD leaves to the controller.
+func validateKubelet(class *awsv1.EC2NodeClass) error {
+	fault := kubeletconfig.Check(class, true)
+	if fault == nil {
+		fault = forecast.CheckExpressions(catalog.Builtin(), class, forecast.DefaultOptions())
+	}
+	if fault != nil {
+		return fault
+	}
+	return nil
 }
 
 // validateConvertedKubelet checks the settings that a v1beta1 pool passes on to its class.
@@ -63,7 +79,7 @@ func validateConvertedKubelet(pool *karpv1.NodePool) error {
 	var class awsv1.EC2NodeClass
 	err := json.Unmarshal([]byte(text), &class.Spec.Kubelet)
 	if err == nil {
-		_, err = validation.Check(&class)
+		err = validateKubelet(&class)
 	}
 	if err != nil {
 		return fmt.Errorf("its kubelet settings: %w", err)

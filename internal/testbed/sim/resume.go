@@ -91,6 +91,8 @@ func (w *world) resume(saved *capture.Capture) error {
 	for i, object := range saved.Objects {
 		objects[i] = object.DeepCopyObject().(manifest.Object)
 	}
+	// A snapshot does not hold this gate, which only decides whether a class with expressions is ready.
+	w.controller.options.AWSGates.NodeClassCEL = true
 	w.restoreSettings(objects, saved.Memory.Disruption.TakenOver.IsZero())
 	classes := w.resolveClasses()
 

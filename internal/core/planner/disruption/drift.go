@@ -50,7 +50,7 @@ func (p *pass) driftOf(n *node) string {
 		return requirementsDrifted
 	case n.pool.HasFreshData():
 		return p.classDrift(n, n.pool.Class)
-	case n.pool.Class != nil && differ(n.Origin.ClassHash, n.pool.Class.DriftFields.Hash):
+	case n.pool.Class != nil && classEdited(n, &n.pool.Class.DriftFields):
 		return classDrifted
 	case dependsOnAWS(n.Drift):
 		// Without fresh data such drift is neither found nor cleared.
@@ -67,7 +67,7 @@ func (p *pass) classDrift(n *node, class *model.Class) string {
 	switch {
 	case kind == nil && p.reached(n.Created.Add(typeGrace)):
 		return typeNotFound
-	case differ(made.ClassHash, want.Hash):
+	case classEdited(n, want):
 		return classDrifted
 	case kind != nil && differ(made.ImageID, kind.ImageID):
 		return imageDrifted
@@ -83,6 +83,15 @@ func (p *pass) classDrift(n *node, class *model.Class) string {
 	default:
 		return ""
 	}
+}
+
+// classEdited reports whether a node was launched from other settings than its class has now.
+// While hashes are being rewritten in another version, such drift is neither found nor cleared.
+func classEdited(n *node, want *model.DriftFields) bool {
+	if n.Origin.ClassHashVersion != want.HashVersion {
+		return n.Drift == classDrifted
+	}
+	return differ(n.Origin.ClassHash, want.Hash)
 }
 
 // dependsOnAWS reports whether a kind of drift is found from what AWS reports.

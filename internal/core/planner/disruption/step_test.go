@@ -77,6 +77,18 @@ func TestEachKindOfDriftIsFound(t *testing.T) {
 	}
 }
 
+func TestClassDriftIsNeitherFoundNorClearedAcrossHashVersions(t *testing.T) {
+	for _, drift := range []string{"", "NodeClassDrift"} {
+		s := fullNodes(1)
+		s.Pools[0].Class.DriftFields = model.DriftFields{Hash: "old", HashVersion: "v5"}
+		n := s.Nodes[0]
+		n.InstanceID, n.Drift, n.Origin = "i-1", drift, model.Origin{ClassHash: "new", ClassHashVersion: "v6"}
+		if changes := disruption.Step(s).Drifts; len(changes) > 0 {
+			t.Errorf("drift %q became %q", drift, changes[0].Reason)
+		}
+	}
+}
+
 func TestDriftClearsWhenItsCauseGoes(t *testing.T) {
 	s := fullNodes(1)
 	s.Nodes[0].InstanceID, s.Nodes[0].Drift = "i-1", "NodePoolDrifted"

@@ -58,7 +58,13 @@ func (r *Review) find(key string) (int, bool) {
 func (r *Review) closeBreakers() {
 	old := r.s.Memory.Observations
 	r.observed.Avoided = slices.DeleteFunc(slices.Clone(old.Avoided), func(c model.Cooldown) bool { return !c.Until.After(r.s.Now) })
-	r.observed.Breakers = slices.DeleteFunc(slices.Clone(old.Breakers), func(b model.Breaker) bool {
+	breakers := slices.Clone(old.Breakers)
+	for i, b := range breakers {
+		if p := r.pools[b.Pool]; p != nil && p.Class != nil && p.Class.DriftFields.EarlierHash != "" && b.Revision == p.Hash+"/"+p.Class.DriftFields.EarlierHash {
+			breakers[i].Revision = r.revision(b.Pool)
+		}
+	}
+	r.observed.Breakers = slices.DeleteFunc(breakers, func(b model.Breaker) bool {
 		revision := r.revision(b.Pool)
 		return r.pools[b.Pool] == nil || revision != "" && revision != b.Revision ||
 			r.s.Now.After(b.Until.Add(forgetFactor*r.waitUnit(b.Pool))) || r.hasSucceeded(b)

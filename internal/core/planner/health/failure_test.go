@@ -101,6 +101,18 @@ func TestEditEndsThePause(t *testing.T) {
 	l.buyOne()
 }
 
+func TestANewVersionOfTheHashDoesNotEndThePause(t *testing.T) {
+	setHashes := func(l *loop, fields model.DriftFields) {
+		class := *l.Pools[0].Class
+		class.DriftFields, l.Pools[0].Class = fields, &class
+	}
+	l := tripped(t, oneChoice(), func(l *loop) { setHashes(l, model.DriftFields{Hash: "v5"}) })
+	setHashes(l, model.DriftFields{Hash: "v6", EarlierHash: "v5"})
+	if open := learned(l).Breakers; len(open) != 1 || !strings.HasSuffix(open[0].Revision, "/v6") {
+		t.Errorf("the breakers are %+v", open)
+	}
+}
+
 func TestOutageBlamesNoOffering(t *testing.T) {
 	l := tripped(t, twoTypes(), func(l *loop) {
 		class := *l.Pools[0].Class

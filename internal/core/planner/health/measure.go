@@ -47,6 +47,9 @@ func (r *Review) measure() {
 	all := r.observe()
 	for _, old := range r.s.Memory.Observations.Measurements {
 		class := classes[old.Class]
+		if class != nil && old.ClassHash != "" && old.ClassHash == class.DriftFields.EarlierHash {
+			old.ClassHash = cmp.Or(class.DriftFields.Hash, old.ClassHash)
+		}
 		if class == nil && complete || class != nil && class.DriftFields.Hash != "" && class.DriftFields.Hash != old.ClassHash {
 			continue
 		}

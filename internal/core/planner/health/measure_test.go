@@ -104,6 +104,18 @@ func TestMeasurementSurvivesAMissingCatalogueButNotAnEdit(t *testing.T) {
 	}
 }
 
+func TestMeasurementSurvivesANewVersionOfTheHash(t *testing.T) {
+	l, n := surprised(t, corev1.ResourceMemory, -gibi)
+	class := *l.Pools[0].Class
+	class.DriftFields.Hash, n.Origin.ClassHash, l.Pools[0].Class = "v5", "v5", &class
+	l.Memory.Observations = learned(l)
+	l.remove(n)
+	class.DriftFields = model.DriftFields{Hash: "v6", EarlierHash: "v5"}
+	if e := learned(l); len(e.Measurements) != 1 || e.Measurements[0].ClassHash != "v6" {
+		t.Errorf("the measurements are %+v", e.Measurements)
+	}
+}
+
 func TestANodeTeachesBeforeItIsRegistered(t *testing.T) {
 	l, n := surprised(t, corev1.ResourceMemory, -gibi)
 	n.Phase = model.Launching

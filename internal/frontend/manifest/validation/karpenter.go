@@ -3,7 +3,6 @@ package validation
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,34 +56,5 @@ func validateClass(class *awsv1.EC2NodeClass) (tolerated []string, err error) {
 			faults = append(faults, fault)
 		}
 	}
-	if kubelet := class.Spec.Kubelet; kubelet != nil {
-		faults = append(faults, validateKubelet(kubelet, specPath.Child("kubelet")))
-	}
 	return tolerated, errors.Join(faults...)
-}
-
-// validateKubelet refuses the quantities that the CRD lets through, but a kubelet would not start with.
-func validateKubelet(kubelet *awsv1.KubeletConfiguration, path *field.Path) error {
-	var faults []error
-	for _, setting := range []struct {
-		name        string
-		amounts     map[string]string
-		isThreshold bool
-	}{
-		{"kubeReserved", kubelet.KubeReserved, false},
-		{"systemReserved", kubelet.SystemReserved, false},
-		{"evictionHard", kubelet.EvictionHard, true},
-		{"evictionSoft", kubelet.EvictionSoft, true},
-	} {
-		for _, key := range slices.Sorted(maps.Keys(setting.amounts)) {
-			text, at := setting.amounts[key], path.Child(setting.name, key)
-			switch amount, err := awsv1.ParseKubeletQuantity(text); {
-			case errors.Is(err, awsv1.ErrQuantityOutOfRange):
-				faults = append(faults, field.Invalid(at, text, err.Error()))
-			case err == nil && setting.isThreshold && amount.Sign() <= 0:
-				faults = append(faults, field.Invalid(at, text, "must be above zero; to turn the signal off, write 0%"))
-			}
-		}
-	}
-	return errors.Join(faults...)
 }

@@ -67,6 +67,7 @@ func renderType(t *catalog.InstanceType) string {
 		element("ebsInfo", text("ebsOptimizedSupport", t.EBS.Optimized), value("maximumEbsAttachments", t.EBS.Attachments),
 			text("attachmentLimitType", either(t.EBS.SharedLimit, "shared", "dedicated")),
 			when(t.EBS.MaxMbps > 0, element("ebsOptimizedInfo", value("maximumBandwidthInMbps", t.EBS.MaxMbps)))) +
+		text("nitroEnclavesSupport", either(t.Enclaves, "supported", "unsupported")) +
 		element("placementGroupInfo", textSet("supportedStrategies", strategies...)) +
 		renderNetwork(t.Network) + renderAccelerators(t.GPU, t.Neuron)
 }

@@ -23,7 +23,7 @@ func (p *Provider) ResolveSubnets(_ context.Context, class *awsv1.EC2NodeClass) 
 	var matched []awsv1.Subnet
 	for _, s := range p.account.Subnets() {
 		if slices.ContainsFunc(class.Spec.SubnetSelectorTerms, func(term awsv1.SubnetSelectorTerm) bool {
-			return term.ID == s.ID || term.ID == "" && ec2.HasTags(s.Tags, term.Tags)
+			return term.ID == s.ID || term.ID == "" && len(term.Tags) > 0 && ec2.HasTags(s.Tags, term.Tags)
 		}) {
 			matched = append(matched, awsv1.Subnet{ID: s.ID, Zone: s.Zone, ZoneID: ec2.ZoneID(s.Zone)})
 		}
@@ -45,7 +45,7 @@ func (p *Provider) ResolveSecurityGroups(_ context.Context, class *awsv1.EC2Node
 			case term.Name != "":
 				return ec2.Matches(term.Name, g.Name)
 			default:
-				return ec2.HasTags(g.Tags, term.Tags)
+				return len(term.Tags) > 0 && ec2.HasTags(g.Tags, term.Tags)
 			}
 		}) {
 			matched = append(matched, awsv1.SecurityGroup{ID: g.ID, Name: g.Name})

@@ -30,6 +30,10 @@ type Settings struct {
 	KubeReserved, SystemReserved corev1.ResourceList
 	// EvictionHard maps a signal, such as memory.available, to a quantity or a percentage.
 	EvictionHard map[string]string
+	// ReservedCPUs lists CPUs by number, such as 0-1,4. They replace what else is reserved of CPU.
+	ReservedCPUs string
+	// NoLocalStorage says that localStorageCapacityIsolation is off.
+	NoLocalStorage bool
 	// RAID0 puts pods' storage on the instance's local disks.
 	RAID0 bool
 	// NameByID names the node by its instance ID, not its address.

@@ -65,6 +65,13 @@ func TestNodeFollowsFromUserData(t *testing.T) {
 				cluster+"  kubelet: {config: {maxPods: 12, kubeReserved: {memory: 1Gi}, registerWithTaints: [{key: k, effect: NoExecute}]}, flags: [--node-labels=x=y]}"),
 			"1500m cpu, 12 pods, 1624Mi kept, team a, k:NoExecute",
 		},
+		"reserved CPUs replace both reservations of CPU": {
+			ec2.AL2023, cluster + "  kubelet: {config: {reservedSystemCPUs: '0,0-0', kubeReservedCgroup: '', systemReservedCgroup: '', systemReserved: {cpu: 500m}}}",
+			"1 cpu, 29 pods, 674Mi kept",
+		},
+		"nodeadm's thresholds stay beside those of a drop-in": {
+			ec2.AL2023, cluster + "  kubelet: {config: {mergeDefaultEvictionSettings: false, evictionHard: {pid.available: 5%}}}", "1930m cpu, 29 pods, 674Mi kept",
+		},
 		"bootstrap script": {
 			ec2.AL2, bootstrap + `--use-max-pods false --kubelet-extra-args '--node-labels="team=b" --register-with-taints="k=v:NoSchedule" --pods-per-core=4'`,
 			"1930m cpu, 8 pods, 674Mi kept, team b, k=v:NoSchedule",
@@ -140,6 +147,18 @@ func TestOnlyAUserMayNameAnotherCluster(t *testing.T) {
 	} {
 		if _, err := boot(ec2.AL2023, "m5.large", c.userData, c.own); (err == nil) != c.joins {
 			t.Errorf("%q, where the user wrote %q: got %v", c.userData, c.own, err)
+		}
+	}
+}
+
+func TestFurtherSettingsCanKeepANodeFromJoining(t *testing.T) {
+	for config, want := range map[string]string{
+		"registerNode: false":     "registerNode is off",
+		"reservedSystemCPUs: '0'": "only if kubeReservedCgroup and systemReservedCgroup are empty",
+		"reservedSystemCPUs: 1-2, kubeReservedCgroup: '', systemReservedCgroup: ''": "has the CPUs 0-1",
+	} {
+		if _, err := boot(ec2.AL2023, "m5.large", cluster+"  kubelet: {config: {"+config+"}}"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", config, err, want)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
@@ -29,9 +30,12 @@ type nodeConfig struct {
 			Flags             []string
 			MaxPodsExpression string
 			Config            struct {
-				MaxPods, PodsPerCore                       int
-				RegisterWithTaints                         []corev1.Taint
-				KubeReserved, SystemReserved, EvictionHard map[string]string
+				MaxPods, PodsPerCore                        int
+				RegisterWithTaints                          []corev1.Taint
+				KubeReserved, SystemReserved, EvictionHard  map[string]string
+				ReservedSystemCPUs                          string
+				KubeReservedCgroup, SystemReservedCgroup    *string
+				LocalStorageCapacityIsolation, RegisterNode *bool
 			}
 		}
 	}
@@ -74,10 +78,18 @@ func readNodeadm(instance ec2.Instance) (bootstrap, error) {
 	if _, err := netip.ParsePrefix(spec.Cluster.CIDR); err != nil || spec.Cluster.CertificateAuthority == "" {
 		return bootstrap{}, errors.New("no NodeConfig gives the cluster's certificateAuthority and cidr")
 	}
+	if !ptr.Deref(config.RegisterNode, true) {
+		return bootstrap{}, errors.New("registerNode is off, and nothing else makes the Node")
+	}
+	// nodeadm names both cgroups.
+	if config.ReservedSystemCPUs != "" && ptr.Deref(config.KubeReservedCgroup, "/runtime")+ptr.Deref(config.SystemReservedCgroup, "/system") != "" {
+		return bootstrap{}, errors.New("the kubelet takes reservedSystemCPUs only if kubeReservedCgroup and systemReservedCgroup are empty")
+	}
 	b := bootstrap{
 		cluster: identity{spec.Cluster.Name, spec.Cluster.APIServerEndpoint, spec.Cluster.CertificateAuthority},
 		Settings: Settings{
 			Taints: config.RegisterWithTaints, PodsPerCore: config.PodsPerCore, EvictionHard: config.EvictionHard,
+			ReservedCPUs: config.ReservedSystemCPUs, NoLocalStorage: !ptr.Deref(config.LocalStorageCapacityIsolation, true),
 			RAID0: spec.Instance.LocalStorage.Strategy == "RAID0", NameByID: spec.FeatureGates["InstanceIdNodeName"],
 		},
 	}

@@ -39,6 +39,15 @@ func (n *Node) setResources(instance ec2.Instance, s Settings) error {
 	reserved, thresholds := imageDefaults(instance, cmp.Or(s.reservedPods, reservedPods(instance, n.MaxPods)))
 	maps.Copy(reserved, s.KubeReserved)
 	maps.Copy(thresholds, s.EvictionHard)
+	system := s.SystemReserved
+	if s.ReservedCPUs != "" {
+		cpus, err := countCPUs(s.ReservedCPUs, t.VCPUs)
+		if err != nil {
+			return err
+		}
+		reserved[corev1.ResourceCPU], system = count(cpus), system.DeepCopy()
+		delete(system, corev1.ResourceCPU)
+	}
 	if s.PodsPerCore > 0 {
 		n.MaxPods = min(n.MaxPods, s.PodsPerCore*t.VCPUs)
 	}
@@ -61,7 +70,7 @@ func (n *Node) setResources(instance ec2.Instance, s Settings) error {
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
 		left := n.Allocatable[name]
 		threshold, _ := parseThreshold(thresholds[evictionSignals[name]], left) // checkLimits has passed it.
-		for _, q := range []resource.Quantity{reserved[name], s.SystemReserved[name], threshold, pages[name]} {
+		for _, q := range []resource.Quantity{reserved[name], system[name], threshold, pages[name]} {
 			left.Sub(q)
 		}
 		if left.Sign() < 0 {
@@ -69,7 +78,31 @@ func (n *Node) setResources(instance ec2.Instance, s Settings) error {
 		}
 		n.Allocatable[name] = left
 	}
+	if s.NoLocalStorage {
+		delete(n.Capacity, corev1.ResourceEphemeralStorage)
+		delete(n.Allocatable, corev1.ResourceEphemeralStorage)
+	}
 	return nil
+}
+
+// countCPUs counts the CPUs in a list such as 0-1,4, all of which the machine must have.
+func countCPUs(list string, online int) (int, error) {
+	named := map[int]bool{}
+	for item := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(item, "-")
+		if !isRange {
+			to = from
+		}
+		first, errFirst := strconv.Atoi(from)
+		last, errLast := strconv.Atoi(to)
+		if errFirst != nil || errLast != nil || first > last || last >= online {
+			return 0, fmt.Errorf("reservedSystemCPUs is %q, and the machine has the CPUs 0-%d", list, online-1)
+		}
+		for cpu := first; cpu <= last; cpu++ {
+			named[cpu] = true
+		}
+	}
+	return len(named), nil
 }
 
 // visibleMemoryMiB is the memory that the kernel reports. The hypervisor and page

@@ -1,0 +1,30 @@
+package nodeclass
+
+import (
+	"cmp"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
+)
+
+// A kubeletCheck is the outcome of checking one spec against one catalogue.
+type kubeletCheck struct {
+	spec    string
+	catalog *catalog.Catalog
+	fault   *cloud.Unusable
+}
+
+// kubeletFault says why the class's kubelet settings keep it from launching, or returns nil.
+func (r *Reconciler) kubeletFault(class *awsv1.EC2NodeClass, record *classState) *cloud.Unusable {
+	c := kubeletCheck{spec: fingerprint(class.Spec), catalog: cmp.Or(r.Inventory.Inventory().Catalog, catalog.Builtin())}
+	if c.spec != record.kubelet.spec || c.catalog != record.kubelet.catalog {
+		if c.fault = kubeletconfig.Check(class, r.NodeClassCEL); c.fault == nil {
+			c.fault = forecast.CheckExpressions(c.catalog, class, r.Forecast)
+		}
+		record.kubelet = c
+	}
+	return record.kubelet.fault
+}

@@ -1,0 +1,39 @@
+package doctor
+
+import (
+	"k8s.io/apimachinery/pkg/util/version"
+
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture/live"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/handback"
+)
+
+// openKubeletKarpenter is the first release in which spec.kubelet is an open map.
+var openKubeletKarpenter = version.MajorMinor(1, 15)
+
+// kubeletSettings makes the controller's check, with the gate that it would have.
+func kubeletSettings(class *awsv1.EC2NodeClass, expressionsAllowed bool) (f findings) {
+	if fault := kubeletconfig.Check(class, expressionsAllowed); fault != nil {
+		f.add(Failed, "EC2NodeClass %s would not be ready: %s", class.Name, fault.Message)
+	}
+	return f
+}
+
+// wayBack warns of settings that an installed Karpenter, running or not, would not take after a hand-back.
+func wayBack(class *awsv1.EC2NodeClass, installations []live.Installation) (f findings) {
+	for _, in := range installations {
+		_, release := releaseOf(in.Image)
+		if isDovetail(in) || release == nil {
+			continue
+		}
+		warning := handback.WarningFrom115(class)
+		if release.LessThan(openKubeletKarpenter) {
+			warning = handback.WarningBefore115(class)
+		}
+		if warning != "" {
+			f.add(Warning, "EC2NodeClass %s cannot be handed back to Deployment %s/%s as it is: %s", class.Name, in.Namespace, in.Name, warning)
+		}
+	}
+	return f
+}
