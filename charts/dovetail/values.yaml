@@ -2,7 +2,8 @@
 # values file can be used, less controller.image and the names that its own release holds.
 
 # Each setting is one of the controller's flags: see `dovetail controller --help`.
-# Strings may hold Helm templates. An unknown setting stops the installation.
+# Strings may hold Helm templates. An unknown setting stops the installation, unless it is null.
+# An unknown gate only gets a warning.
 settings:
   # Required.
   clusterName: ""
@@ -50,6 +51,7 @@ settings:
     capacityBuffer: false
     nodeOverlay: false
     nodeRepair: false
+    # No effect: steerPods does this job.
     podDeletionCostManagement: false
     reservedCapacity: true
     spotToSpotConsolidation: false

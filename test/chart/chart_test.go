@@ -135,6 +135,8 @@ func TestMistakenValuesAreNamed(t *testing.T) {
 		"settings.enableDRA=true,settings.ignoreDRARequests=true":                        "decides settings.ignoreDRARequests",
 		"settings.enableDRA=true,settings.awsFeatureGates.draEFA=false":                  "decides settings.awsFeatureGates.draEFA",
 		"settings.legacyNodeRepair=true,settings.featureGates.terminateFirstRepair=true": "turn one of the two off",
+		"settings.laterThing=3":                    "leave it out with --set settings.laterThing=null",
+		"settings.awsFeatureGates.laterGate=maybe": "settings.awsFeatureGates.laterGate must be true or false",
 	} {
 		if _, stderr, err := tryHelm(t, "template", chartDir, named, "--set", values); err == nil || !strings.Contains(stderr, want) {
 			t.Errorf("--set %s: got %v and %q, want a failure with %q", values, err, stderr, want)

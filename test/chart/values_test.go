@@ -118,3 +118,15 @@ func TestDefaultPlacementCanBeSwitchedOff(t *testing.T) {
 		t.Errorf("some placement is left: %v", spec)
 	}
 }
+
+func TestALaterKarpentersGatesAreNamedAndStopNothing(t *testing.T) {
+	const later = "--set=settings.featureGates.laterGate=true,settings.awsFeatureGates.drainLater=false,settings.laterThing=null"
+	_, warnings := changedFlags(t, renderPod(t, named, later).Spec.Containers[0])
+	if len(warnings) != 2 || !strings.Contains(warnings[0], `"LaterGate"`) || !strings.Contains(warnings[1], `"DrainLater"`) {
+		t.Errorf("the controller warns of %q", warnings)
+	}
+	notes := helm(t, "install", "later", chartDir, "--dry-run=client", "--kubeconfig", server.Get(t).Kubeconfig(), named, later)
+	if _, notes, _ = strings.Cut(notes, "NOTES:"); strings.Count(notes, "is unknown") != 2 || !strings.Contains(notes, "settings.awsFeatureGates.drainLater") {
+		t.Errorf("the notes are\n%s", notes)
+	}
+}

@@ -50,9 +50,11 @@
   "LOG_OUTPUT_PATHS" (join "," .Values.logOutputPaths)
   "LOG_ERROR_OUTPUT_PATHS" (join "," .Values.logErrorOutputPaths) }}
 {{- range $setting, $value := omit .Values.settings "featureGates" "awsFeatureGates" "enableDRA" }}
-{{- $name := get $variables $setting | required (printf "settings.%s is not a setting; the settings are %s" $setting (keys $variables | sortAlpha | join ", ")) }}
+{{- if or (hasKey $variables $setting) (not (kindIs "invalid" $value)) }}
+{{- $name := get $variables $setting | required (printf "settings.%s is not a setting that Dovetail knows. Correct its name or, if it is from a Karpenter later than 1.15, leave it out with --set settings.%[1]s=null. The settings are %s" $setting (keys $variables | concat (list "awsFeatureGates" "enableDRA" "featureGates") | sortAlpha | join ", ")) }}
 {{- if kindIs "map" $value }}{{ $value = toYaml $value }}{{ end }}
 {{- $_ := set $values $name (kindIs "invalid" $value | ternary "" (tpl (toString $value) $)) }}
+{{- end }}
 {{- end }}
 
 {{- $env := dict

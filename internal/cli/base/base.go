@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/terminal"
 )
 
@@ -35,6 +36,10 @@ func NewRootCommand() *cobra.Command {
 
 // Run runs one command line, prints its error if it has one, and returns its exit code.
 func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if cmd, rest, err := root.Find(args); err == nil && cmd.Name() == controllerCommand {
+		cmd.InitDefaultHelpFlag()
+		options.AcceptUnknown(cmd.Flags(), rest)
+	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

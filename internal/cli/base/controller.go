@@ -17,11 +17,13 @@ import (
 // heapShare is the share of the container's memory that the collector aims below.
 const heapShare = 0.9
 
+const controllerCommand = "controller"
+
 func newControllerCommand() *cobra.Command {
 	var o options.Options
 	var cluster Kubeconfig
 	cmd := &cobra.Command{
-		Use:   "controller",
+		Use:   controllerCommand,
 		Short: "Run the autoscaler in a cluster",
 		Long: `Run the autoscaler: launch nodes for pending pods, and remove or replace those
 that are no longer wanted.

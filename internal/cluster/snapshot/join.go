@@ -121,6 +121,7 @@ func (s *Store) addNodeState(n *model.Node, node *nodeRecord, startupTaints []co
 	n.ReadySince, n.OpeningTaintSince, n.AdmitsDaemons = node.readySince, node.openingTaintSince, node.admitsDaemons
 	n.ReservedSince = node.reservedSince
 	n.DoNotDisrupt, n.Conditions, n.SoftTainted = node.doNotDisrupt, node.conditions, node.softTainted
+	n.DoNotRepair = n.DoNotRepair || node.doNotRepair
 	n.Deleted = firstTime(n.Deleted, node.deleted)
 	n.Starting = slices.ContainsFunc(node.taints, func(t corev1.Taint) bool { return IsStartingTaint(t, startupTaints) })
 	if pods := s.bound[node.name]; pods != nil {
@@ -155,6 +156,8 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		DriftedSince:     claim.driftedSince,
 		Operation:        claim.operation,
 		Unsupported:      s.unsupported(claim),
+		DoNotRepair:      claim.doNotRepair,
+		Rebooted:         claim.rebooted,
 
 		RebalanceRecommended: claim.rebalanceRecommended,
 	}

@@ -26,6 +26,7 @@ type nodeRecord struct {
 	reservedSince             time.Time
 	admitsDaemons             bool
 	doNotDisrupt, softTainted bool
+	doNotRepair               bool
 	addressTaint              model.AddressTaint
 }
 
@@ -33,8 +34,10 @@ type nodeRecord struct {
 func (s *Store) SetNode(node *corev1.Node) {
 	record := nodeRecordOf(node)
 	var notices []model.Notice
-	if value, ok := node.Annotations[karpv1.AnnotationDoNotDisrupt]; ok && value != "true" && value != "false" {
-		notices = append(notices, badSetting("Node", node.Name, karpv1.AnnotationDoNotDisrupt, value, `on a node, only "true" has an effect`))
+	for _, name := range []string{karpv1.AnnotationDoNotDisrupt, karpv1.AnnotationDoNotRepair} {
+		if value, ok := node.Annotations[name]; ok && value != "true" && value != "false" {
+			notices = append(notices, badSetting("Node", node.Name, name, value, `on a node, only "true" has an effect`))
+		}
 	}
 	s.set(kindNode, node, func(k key) {
 		s.putNode(k.name, record)
@@ -78,6 +81,7 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 		created:      timeOf(&node.CreationTimestamp),
 		deleted:      timeOf(node.DeletionTimestamp),
 		doNotDisrupt: node.Annotations[karpv1.AnnotationDoNotDisrupt] == "true",
+		doNotRepair:  node.Annotations[karpv1.AnnotationDoNotRepair] == "true",
 	}
 	since, _ := time.Parse(time.RFC3339, node.Annotations[dovetail.AnnotationGatedSince]) // zero if it cannot be read
 	if _, record.admitsDaemons = node.Annotations[dovetail.AnnotationCordoned]; record.admitsDaemons {
@@ -98,8 +102,11 @@ func nodeRecordOf(node *corev1.Node) *nodeRecord {
 	}
 	for _, c := range node.Status.Conditions {
 		c.LastTransitionTime.Time = timeOf(&c.LastTransitionTime)
+		if c.Status != corev1.ConditionFalse {
+			c.Reason = ""
+		}
 		record.conditions = append(record.conditions,
-			corev1.NodeCondition{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime})
+			corev1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime})
 		if c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue {
 			record.readySince = firstTime(c.LastTransitionTime.Time, record.created, time.Unix(0, 0).UTC())
 		}

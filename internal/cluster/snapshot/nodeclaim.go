@@ -20,7 +20,7 @@ type claimRecord struct {
 	labels                  map[string]string
 	taints, startupTaints   []corev1.Taint
 	registered, initialized bool
-	ended                   bool
+	ended, doNotRepair      bool
 	planned                 map[string]int
 	maxPods                 int
 	// wantsEFA reports that the instance is launched with EFA interfaces for its pods.
@@ -32,7 +32,7 @@ type claimRecord struct {
 
 	created, quietSince        time.Time
 	deleted, deadline, expires time.Time
-	instanceEnds               time.Time
+	instanceEnds, rebooted     time.Time
 	rebalanceRecommended       time.Time
 	terminationGrace           *time.Duration
 	drift                      string
@@ -96,6 +96,7 @@ func claimRecordOf(claim *karpv1.NodeClaim) *claimRecord {
 		ended:         claim.IsTrue(karpv1.ConditionInstanceTerminating),
 		wantsEFA:      cloud.WantsEFA(claim),
 		deviceDrivers: claim.RequestedDRADrivers(),
+		doNotRepair:   claim.Annotations[karpv1.AnnotationDoNotRepair] == "true",
 		planned:       parsePlannedPods(claim.Annotations[dovetail.AnnotationPlannedPods]),
 		maxPods:       maxPodsOf(claim),
 		origin:        originOf(claim),
@@ -133,6 +134,9 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 	}
 	c.deadline, c.instanceEnds = annotated(karpv1.AnnotationTerminationTimestamp), annotated(dovetail.AnnotationInstanceEnds)
 	c.rebalanceRecommended = annotated(dovetail.AnnotationRebalanceRecommended)
+	if reboot := claim.Condition(karpv1.ConditionRebooting); reboot != nil {
+		c.rebooted = timeOf(&reboot.LastTransitionTime)
+	}
 	if lifetime, ok := claim.Spec.ExpireAfter.Value(); ok && !c.created.IsZero() && c.keeps == nil {
 		c.expires = c.created.Add(lifetime)
 	}

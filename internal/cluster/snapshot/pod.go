@@ -104,10 +104,9 @@ func podRecordOf(pod *corev1.Pod) (*podRecord, []model.Notice) {
 	if !IsForDefaultScheduler(pod) {
 		p.Scheduler = pod.Spec.SchedulerName
 	}
-	readDeletionCost(p, pod.Annotations)
 	p.Limits = limitsOf(pod)
 	p.IndexFailures, _ = strconv.Atoi(pod.Annotations[batchv1.JobIndexFailureCountAnnotation]) // Most pods have none.
-	notices := readSurge(p, pod)
+	notices := append(readSurge(p, pod), readCosts(p, pod)...)
 	if text, ok := pod.Annotations[dovetail.AnnotationEvictionCost]; ok {
 		if amount, ok := parseDollars(text); ok {
 			p.EvictionCost = model.Dollars{Set: true, Amount: amount}

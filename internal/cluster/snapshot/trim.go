@@ -23,6 +23,7 @@ func TrimPod(obj any) (any, error) {
 	if !ok {
 		return obj, nil
 	}
+	adoptKarpentersCost(pod)
 	pod.ManagedFields = nil
 	maps.DeleteFunc(pod.Annotations, func(name, _ string) bool { return !readsAnnotation(name) })
 	if len(pod.Annotations) == 0 {

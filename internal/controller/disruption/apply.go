@@ -35,11 +35,12 @@ func (d *Controller) apply(ctx context.Context, s *model.Snapshot, plan *model.D
 		d.report(ctx, report)
 	}
 	d.announce(plan.Launches, claims)
+	d.Metrics.begun(s, plan.Outlook.Removals)
 	return errors.Join(
 		launchErr,
 		each(d.Cluster, step.Drifts, func(drift model.Drift) error { return d.setDrift(ctx, drift) }),
 		// A replacement goes before its nodes count against their pool's limits again.
-		each(d.Cluster, plan.Removals, func(removal model.Removal) error { return d.remove(ctx, removal) }),
+		each(d.Cluster, plan.Removals, func(removal model.Removal) error { return d.remove(ctx, s, removal) }),
 		each(d.Cluster, step.RemoveTaint, func(n *model.Node) error { return d.removeTaint(ctx, n) }),
 		each(d.Cluster, step.RemoveSoftTaint, func(n *model.Node) error { return d.setTaint(ctx, n, drain.SoftTaint, false) }),
 		each(d.Cluster, step.Reopen, func(n *model.Node) error { return d.setTaint(ctx, n, drain.ClosedTaint, false) }),
@@ -177,18 +178,18 @@ func (d *Controller) move(ctx context.Context, e model.Eviction) (moved bool, er
 	return results[0].Evicted, err
 }
 
-func (d *Controller) remove(ctx context.Context, removal model.Removal) error {
+func (d *Controller) remove(ctx context.Context, s *model.Snapshot, removal model.Removal) error {
 	claim, err := d.claimOf(ctx, removal.Node)
 	if err != nil {
 		return err
 	}
-	if err := d.deleteClaim(ctx, claim, removal); err != nil || removal.Deadline.IsZero() {
+	if err := d.deleteClaim(ctx, s, claim, removal); err != nil || removal.Deadline.IsZero() {
 		return err
 	}
 	return d.Cluster.CutGrace(ctx, claim, removal.Deadline)
 }
 
-func (d *Controller) deleteClaim(ctx context.Context, claim *karpv1.NodeClaim, removal model.Removal) error {
+func (d *Controller) deleteClaim(ctx context.Context, s *model.Snapshot, claim *karpv1.NodeClaim, removal model.Removal) error {
 	if state.IsDeleting(claim) {
 		return nil
 	}
@@ -199,7 +200,7 @@ func (d *Controller) deleteClaim(ctx context.Context, claim *karpv1.NodeClaim, r
 	if err := d.Cluster.Delete(ctx, claim); err != nil {
 		return err
 	}
-	d.Metrics.removed(claim, cause.Reason)
+	d.Metrics.removed(s, claim, removal)
 	d.OnRemoval(removal)
 	d.sendEvent(ctx, removal.Node, events.Event{Reason: "DisruptionTerminating", Message: string(cause.Reason) + ": " + cause.Message()})
 	d.Log.Info("removing node", "operation", removal.Operation, "nodeclaim", claim.Name, "node", removal.Node.Name, "nodepool", removal.Node.Pool,

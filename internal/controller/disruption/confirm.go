@@ -54,7 +54,8 @@ func (d *Controller) confirmNode(ctx context.Context, planned *model.Node) error
 		return client.IgnoreNotFound(err)
 	}
 	protected := node.Annotations[karpv1.AnnotationDoNotDisrupt] == "true"
-	if protected != planned.DoNotDisrupt || !slices.ContainsFunc(node.Spec.Taints, hasKey(model.TaintDisrupted)) {
+	vetoed := node.Annotations[karpv1.AnnotationDoNotRepair] == "true" && !planned.DoNotRepair
+	if protected != planned.DoNotDisrupt || vetoed || !slices.ContainsFunc(node.Spec.Taints, hasKey(model.TaintDisrupted)) {
 		return fmt.Errorf("%w: node %s has changed", errStale, node.Name)
 	}
 	pods, err := state.PodsOn(ctx, d.Cluster.Live, node)

@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,10 +15,11 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// Metrics adds the gauges that only disruption sets to the shared metrics.
+// Metrics adds the metrics that only disruption sets to the shared metrics.
 type Metrics struct {
-	shared                  *metrics.Metrics
-	eligible, allowed, held *prometheus.GaugeVec
+	shared                          *metrics.Metrics
+	eligible, allowed, held         *prometheus.GaugeVec
+	pods, repaired, terminatedFirst *prometheus.CounterVec
 	// pools and kept hold the label values in use, so that none is left behind.
 	pools map[string]bool
 	kept  map[[2]string]int
@@ -27,10 +29,13 @@ type Metrics struct {
 	upgrades map[string]model.Upgrade
 }
 
-// NewMetrics registers the gauges.
+// NewMetrics registers the metrics.
 func NewMetrics(registry prometheus.Registerer, shared *metrics.Metrics) *Metrics {
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
 		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	// An alert on an increase misses the first, unless the series is there before it.
 	shared.DisruptionFailures.WithLabelValues("replace", label(model.NodeUnderutilized), "multi")
@@ -39,6 +44,13 @@ func NewMetrics(registry prometheus.Registerer, shared *metrics.Metrics) *Metric
 		eligible: gauge("karpenter_voluntary_disruption_eligible_nodes", "Nodes that only a budget or a lack of savings keeps.", "reason"),
 		allowed:  gauge("karpenter_nodepools_allowed_disruptions", "Further nodes that a pool's budgets allow to be disrupted.", "nodepool", "reason"),
 		held:     gauge("dovetail_nodes_left_alone", "Nodes that are not being disrupted, by what keeps them.", "nodepool", "reason"),
+
+		pods: counter("karpenter_pods_disruption_initiated_total", "Movable pods on the nodes whose removal has begun.",
+			"reason", "nodepool", "capacity_type", "consolidation_policy", "termination_mode"),
+		repaired: counter("karpenter_nodeclaims_unhealthy_disrupted_total", "NodeClaims deleted for a bad node condition.",
+			"condition", "nodepool", "capacity_type", "image_id", "termination_mode"),
+		terminatedFirst: counter("karpenter_voluntary_disruption_terminate_first_decisions_total", "Operations begun that delete nodes before replacing them.",
+			"nodepool", "reason", "terminate_first_reason"),
 
 		upgradeNodes:   gauge("dovetail_nodepool_upgrade_nodes", "Nodes of a pool that has drifted nodes: replaced, replacing, waiting or blocked.", "nodepool", "state"),
 		upgradeBlocked: gauge("dovetail_nodepool_upgrade_blocked_nodes", "Drifted nodes that are blocked, under each reason that they have.", "nodepool", "reason"),
@@ -55,9 +67,11 @@ func (m *Metrics) observe(plan *model.DisruptionPlan, took time.Duration) {
 	for _, a := range plan.Allowances {
 		eligible[a.Reason] += a.Eligible
 		pools[a.Pool] = true
+		// Karpenter spells the reason with a capital up to 1.14, and without from 1.15.
 		m.allowed.WithLabelValues(a.Pool, string(a.Reason)).Set(float64(a.Nodes))
+		m.allowed.WithLabelValues(a.Pool, label(a.Reason)).Set(float64(a.Nodes))
 	}
-	for _, reason := range []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized} {
+	for _, reason := range []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized, model.NodeUnhealthy} {
 		m.eligible.WithLabelValues(label(reason)).Set(float64(eligible[reason]))
 	}
 	kept := map[[2]string]int{}
@@ -124,6 +138,8 @@ func (m *Metrics) turned(r model.Report) {
 	decision, kind := "delete", ""
 	if op.Launched > 0 {
 		decision = "replace"
+	} else if op.TerminateFirst != "" {
+		decision = "terminate-first"
 	}
 	switch {
 	case op.Reason == model.NodeEmpty:
@@ -136,6 +152,9 @@ func (m *Metrics) turned(r model.Report) {
 	switch r.Event {
 	case model.OperationStarted:
 		m.shared.Decisions.WithLabelValues(decision, label(op.Reason), kind).Inc()
+		if op.TerminateFirst != "" {
+			m.terminatedFirst.WithLabelValues(op.Pools[0], label(op.Reason), string(op.TerminateFirst)).Inc()
+		}
 	case model.OperationCancelled:
 		m.shared.DisruptionFailures.WithLabelValues(decision, label(op.Reason), kind).Inc()
 	}
@@ -145,8 +164,38 @@ func (m *Metrics) launched(l *model.Launch, reason model.Reason) {
 	m.shared.ClaimsCreated.WithLabelValues(label(reason), l.Pool, strconv.FormatBool(l.MinValuesRelaxed)).Inc()
 }
 
-func (m *Metrics) removed(claim *karpv1.NodeClaim, reason model.Reason) {
-	m.shared.ClaimDisrupted(claim.Labels, label(reason))
+// begun counts the pods of the nodes whose removal a step begins.
+func (m *Metrics) begun(s *model.Snapshot, removals []model.Removal) {
+	for _, r := range removals {
+		n, pods := r.Node, 0
+		for _, pod := range n.Pods {
+			if pod.Movable() && n.Deleted.IsZero() {
+				pods++
+			}
+		}
+		m.pods.WithLabelValues(label(r.Cause.Reason), n.Pool, n.CapacityType(), policyLabel(s, r), metrics.TerminationMode(n.TerminationGrace)).Add(float64(pods))
+	}
 }
+
+func (m *Metrics) removed(s *model.Snapshot, claim *karpv1.NodeClaim, r model.Removal) {
+	m.shared.ClaimConsolidated(claim, label(r.Cause.Reason), policyLabel(s, r))
+	if r.Cause.Reason == model.NodeUnhealthy {
+		mode := metrics.TerminationMode(new(r.Deadline.Sub(s.Now)))
+		m.repaired.WithLabelValues(snakeCase(r.Cause.Key), r.Node.Pool, r.Node.CapacityType(), claim.Status.ImageID, mode).Inc()
+	}
+}
+
+// policyLabel is empty for a removal that the pool's consolidation policy has no say in.
+func policyLabel(s *model.Snapshot, r model.Removal) string {
+	pool := s.Pool(r.Node.Pool)
+	if pool == nil || r.Cause.Reason != model.NodeEmpty && r.Cause.Reason != model.NodeUnderutilized {
+		return ""
+	}
+	return snakeCase(pool.Disruption.Policy)
+}
+
+var wordStart = regexp.MustCompile(`\B[A-Z]`)
+
+func snakeCase(name string) string { return strings.ToLower(wordStart.ReplaceAllString(name, "_$0")) }
 
 func label(reason model.Reason) string { return strings.ToLower(string(reason)) }

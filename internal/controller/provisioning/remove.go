@@ -47,7 +47,7 @@ func (p *Controller) removeOne(ctx context.Context, removal model.Removal) error
 	if cause.Reason == model.NeverJoined || cause.Reason == model.EndedEarly {
 		p.Health.Record(removal.Node.Pool, false)
 	}
-	p.Metrics.ClaimDisrupted(claim.Labels, metricReasons[cause.Reason])
+	p.Metrics.ClaimDisrupted(claim, metricReasons[cause.Reason])
 	p.Events.Send(events.Event{Object: claim, Warning: cause.Reason != model.Surplus, Reason: string(cause.Reason), Message: cause.Message()})
 	p.Log.Info("removing node", "nodeclaim", claim.Name, "node", removal.Node.Name, "reason", cause.Reason, "why", cause.Message())
 	return nil

@@ -2,6 +2,7 @@ package model
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"time"
 )
@@ -112,7 +113,7 @@ type Outlook struct {
 // An Allowance is how many more of a pool's nodes may be disrupted for a reason.
 type Allowance struct {
 	Pool string
-	// Reason is [NodeEmpty], [NodeDrifted] or [NodeUnderutilized].
+	// Reason is [NodeEmpty], [NodeDrifted], [NodeUnderutilized] or [NodeUnhealthy].
 	Reason Reason
 	Nodes  int
 	// Eligible counts the nodes that nothing but the budget or a lack of
@@ -157,6 +158,11 @@ type History struct {
 	TakenOver time.Time `json:"takenOver,omitzero"`
 }
 
+// TerminatesFirst reports whether an operation removes a node before it has a replacement.
+func (h *History) TerminatesFirst(n *Node) bool {
+	return slices.ContainsFunc(h.Operations, func(op Operation) bool { return op.TerminateFirst != "" && slices.Contains(op.Nodes, n.Claim) })
+}
+
 // An Operation removes a set of nodes together, and launches their replacements. The
 // replacements' NodeClaims carry its ID.
 type Operation struct {
@@ -194,7 +200,20 @@ type Operation struct {
 	// LaterWaves is the rest of a consolidation of which the operation is one wave. Saving,
 	// Required and Cost are those of the whole.
 	LaterWaves LaterWaves `json:"laterWaves,omitzero"`
+	// TerminateFirst, if set, is why the nodes are deleted before they have replacements. PoolNodes
+	// is then how many nodes their pool had running.
+	TerminateFirst Shortage `json:"terminateFirst,omitempty"`
+	PoolNodes      int      `json:"poolNodes,omitempty"`
 }
+
+// A Shortage is why a replacement cannot run beside its node. The values are Karpenter's.
+type Shortage string
+
+// Shortages.
+const (
+	NoReservedCapacity Shortage = "no-reserved-capacity"
+	StaticAtLimit      Shortage = "static-at-limit"
+)
 
 // LaterWaves sums up the part of a consolidation that has to wait for the budgets.
 type LaterWaves struct {

@@ -99,6 +99,11 @@ const (
 	KeepsZonesEven Reason = "KeepsZonesEven"
 	// RepairPaused: Have of the pool's nodes are unhealthy, more than Limit.
 	RepairPaused Reason = "NodeRepairBlocked"
+	// DoNotRepair: the node is unhealthy, and annotated.
+	DoNotRepair Reason = "DoNotRepair"
+	// PDBStallsDrain: more of the node's pods would have no node until it is gone than the Limit
+	// that the PDB Key lets be down.
+	PDBStallsDrain Reason = "PDBStallsDrain"
 )
 
 // Reasons for cancelling an operation, beside those for leaving a node alone.
@@ -121,6 +126,8 @@ const (
 	BudgetGap Reason = "BudgetGap"
 	// BadBudget: the budget Subject cannot be read, as Detail says.
 	BadBudget Reason = "BadBudget"
+	// UnusedBudgetReason: the budget Subject names the reason Key, which has no effect because of Detail.
+	UnusedBudgetReason Reason = "UnusedBudgetReason"
 )
 
 func (c Cause) disruptionMessage() (string, bool) {
@@ -200,14 +207,27 @@ func (c Cause) blockedMessage() string {
 	case StaleData:
 		return fmt.Sprintf("AWS data for pool %s is missing or stale, and never justifies replacing a node", c.Pool)
 	case BudgetBlocks:
-		return fmt.Sprintf("the budget {%s} of pool %s allows %s at a time for %s, and it has %s being disrupted or not ready",
-			c.Subject, c.Pool, english.Count(c.Limit, "node"), c.Key, english.Count(c.Have, "node"))
+		return c.budgetMessage()
+	case DoNotRepair:
+		return "the node is unhealthy, but it or its NodeClaim has the annotation karpenter.sh/do-not-repair"
+	case PDBStallsDrain:
+		return fmt.Sprintf("the node must go before its replacement can come, but more of its pods would be down than PDB %s allows (%d); loosen the PDB, or make room elsewhere",
+			c.Key, c.Limit)
 	case RepairPaused:
 		return fmt.Sprintf("%s of pool %s %s unhealthy; with more than %d the fault is unlikely to be theirs, so none is replaced",
 			english.Count(c.Have, "node"), c.Pool, english.Agree(c.Have, "is", "are"), c.Limit)
 	default:
 		return ""
 	}
+}
+
+func (c Cause) budgetMessage() string {
+	message := fmt.Sprintf("the budget {%s} of pool %s allows %s at a time for %s, and it has %s being disrupted",
+		c.Subject, c.Pool, english.Count(c.Limit, "node"), c.Key, english.Count(c.Have, "node"))
+	if c.Key == string(NodeUnhealthy) {
+		return message
+	}
+	return message + " or not ready"
 }
 
 func (c Cause) protectedMessage() string {
@@ -277,6 +297,8 @@ func (c Cause) operationMessage() string {
 	case BudgetGap:
 		return fmt.Sprintf("the budget {%s} of pool %s holds only during its window; outside it nothing limits %s. To allow none there, add %s",
 			c.Subject, c.Pool, c.Key, c.Detail)
+	case UnusedBudgetReason:
+		return fmt.Sprintf("the reason %s in the budget {%s} of pool %s has no effect, because %s", c.Key, c.Subject, c.Pool, c.Detail)
 	case BadBudget:
 		return fmt.Sprintf("the budget {%s} of pool %s cannot be read, so no node is disrupted by choice: %s", c.Subject, c.Pool, c.Detail)
 	default:

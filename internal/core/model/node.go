@@ -114,6 +114,10 @@ type Node struct {
 	// Unsupported is set while the NodeClaim, its pool or its class is not wholly understood. The
 	// node's drift then stays as it is, and it is not disrupted voluntarily.
 	Unsupported *Cause
+	// DoNotRepair is the karpenter.sh/do-not-repair annotation of the Node or the NodeClaim.
+	DoNotRepair bool
+	// Rebooted is when Karpenter's last reboot of the instance began or ended, or zero.
+	Rebooted time.Time
 	// Expires is when the NodeClaim's lifetime ends, or zero.
 	Expires time.Time
 	// TerminationGrace is the NodeClaim's terminationGracePeriod, or nil.
@@ -121,7 +125,7 @@ type Node struct {
 	// Drift is the reason of the NodeClaim's Drifted condition, if that is true.
 	Drift        string
 	DriftedSince time.Time
-	// Conditions holds the Node's conditions, with type, status and transition time.
+	// Conditions holds the Node's conditions, with type, status and transition time, and if false, reason.
 	Conditions []corev1.NodeCondition
 	// Operation is the ID of the [Operation] that launched the node, if any.
 	Operation string

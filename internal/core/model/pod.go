@@ -39,8 +39,9 @@ type Pod struct {
 	HeldFor string
 	// DoNotDisrupt is the karpenter.sh/do-not-disrupt annotation.
 	DoNotDisrupt Protection
-	// DeletionCost is the controller.kubernetes.io/pod-deletion-cost annotation, and
-	// HasDeletionCost reports that there is one. Neither counts a cost that Dovetail has set.
+	// DeletionCost is the karpenter.sh/disruption-cost annotation, or else the annotation
+	// controller.kubernetes.io/pod-deletion-cost. HasDeletionCost reports that there is the latter.
+	// Neither counts a cost that Dovetail or Karpenter has set.
 	DeletionCost    int32
 	HasDeletionCost bool
 	// SteeringCost is the deletion cost that Dovetail has set, or zero. Steered reports that the

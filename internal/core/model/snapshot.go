@@ -93,8 +93,6 @@ type Options struct {
 	// TerminateFirstDrift and TerminateFirstRepair let a drifted or an unhealthy node go before its
 	// replacement comes, if that needs the node's own place in a reservation or a static pool.
 	TerminateFirstDrift, TerminateFirstRepair bool
-	// ManagedDeletionCosts reports that pods' deletion costs say nothing of what an eviction costs.
-	ManagedDeletionCosts bool
 	// IgnoreDeviceClaims launches no node for a pod with dynamic resource claims.
 	IgnoreDeviceClaims bool
 	// StaticCapacity makes pools with replicas hold that many nodes.
@@ -104,3 +102,6 @@ type Options struct {
 	// NodeOverlay lets NodeOverlays change forecasts.
 	NodeOverlay bool
 }
+
+// RepairsByChoice reports whether operations replace unhealthy nodes, within the budgets.
+func (o Options) RepairsByChoice() bool { return o.NodeRepair && !o.LegacyRepair }

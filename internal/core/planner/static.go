@@ -3,10 +3,7 @@ package planner
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
@@ -31,49 +28,32 @@ func provisionStaticPools(s *model.Snapshot, plan *model.ProvisionPlan) (complet
 		nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool {
 			return n.Pool != pool.Name || n.Claim == "" || !n.Deleted.IsZero() || n.HasTaint(model.TaintDisrupted)
 		})
-		if lacking := *pool.Replicas - int64(len(nodes)); lacking > 0 {
-			complete = addReplicas(s, pool, int(min(lacking, staticBatch)), plan) && complete
-		} else {
+		if lacking := *pool.Replicas - int64(len(nodes)); lacking <= 0 {
 			dropReplicas(s.Now, pool, nodes, plan)
+		} else if lacking -= heldPlaces(s, pool); lacking > 0 {
+			complete = addReplicas(s, pool, int(min(lacking, staticBatch)), plan) && complete
 		}
 	}
 	return complete
+}
+
+// heldPlaces counts a pool's nodes that are being replaced, but must be gone before that.
+func heldPlaces(s *model.Snapshot, pool *model.Pool) (held int64) {
+	for _, n := range s.Nodes {
+		if n.Pool == pool.Name && (!n.Deleted.IsZero() || n.HasTaint(model.TaintDisrupted)) && s.Memory.Disruption.TerminatesFirst(n) {
+			held++
+		}
+	}
+	return held
 }
 
 func poolWarning(pool *model.Pool, cause model.Cause) model.Notice {
 	return model.Notice{Kind: "NodePool", Name: pool.Name, Warning: true, Cause: cause}
 }
 
-// addReplicas buys nodes as if for tiny pods that cannot share one, so that a
-// static pool heeds daemons, addresses, zones and cool-downs as any other does.
+// addReplicas buys n nodes for a static pool.
 func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.ProvisionPlan) (complete bool) {
-	spec := &model.PodSpec{
-		Key: "replica", Workload: "nodepool/" + pool.Name, HostNetwork: true,
-		Requests:    model.Resources{corev1.ResourcePods: 1},
-		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-		HostPorts:   []model.HostPort{{Protocol: "replica", Port: 1}},
-	}
-	pods := make([]*model.Pod, n)
-	for i := range pods {
-		pods[i] = &model.Pod{Name: strconv.Itoa(i), Spec: spec}
-	}
-	alone, growing := *s, *pool
-	growing.Replicas = nil
-	alone.Pools, alone.Pending = []*model.Pool{&growing}, pods
-	// A cap prices the other pools' nodes by their pools, but nothing is to be launched there.
-	for _, other := range s.Pools {
-		if other != pool && len(s.Caps()) > 0 {
-			fixed := *other
-			fixed.Replicas = new(int64(0))
-			alone.Pools = append(alone.Pools, &fixed)
-		}
-	}
-	scheduler := scheduling.NewScheduler(&alone, pods)
-	scheduler.Planned = new(slices.Clone(plan.Launches))
-	replaced := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool {
-		return n.Pool != pool.Name || n.Deleted.IsZero() && !n.HasTaint(model.TaintDisrupted)
-	})
-	placement := scheduler.Place(scheduling.Request{Pods: pods, Replaces: replaced, Static: true, SkipNode: func(*model.Node) bool { return true }})
+	placement := scheduling.PlaceReplicas(s, pool, n, plan.Launches)
 	for _, launch := range placement.Launches() {
 		launch.Pods = nil
 		plan.Launches = append(plan.Launches, launch)

@@ -100,15 +100,20 @@ func allowConsolidation(s *model.Snapshot, pool *model.Pool) (Change, bool) {
 const disruptionPath = "/spec/disruption"
 
 // openBudgets lifts as few budgets of zero as it takes for consolidation to go on at some time: those
-// without a schedule first. It leaves drift as it is, and reports whether it has lifted any.
+// without a schedule first. It leaves drift and repair as they are, and reports whether it has lifted any.
 func (e *poolEdit) openBudgets(s *model.Snapshot) (lifted bool) {
-	drifted, consolidation := string(model.NodeDrifted), []string{string(model.NodeEmpty), string(model.NodeUnderutilized)}
+	others, consolidation := []string{string(model.NodeDrifted)}, []string{string(model.NodeEmpty), string(model.NodeUnderutilized)}
+	if s.Options.RepairsByChoice() {
+		others = append(others, string(model.NodeUnhealthy))
+	}
 	open, narrowed := *e.pool, false
 	open.Disruption.Budgets = slices.Clone(open.Disruption.Budgets)
 	for _, scheduled := range []bool{false, true} {
 		for i, b := range e.pool.Disruption.Budgets {
 			covers := func(reason string) bool { return len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason) }
-			closed := func(reason model.Reason) bool { return reason != model.NodeDrifted && covers(string(reason)) }
+			closed := func(reason model.Reason) bool {
+				return slices.Contains(consolidation, string(reason)) && covers(string(reason))
+			}
 			if strings.TrimSuffix(b.Nodes, "%") != "0" || scheduled != (b.Schedule != "") || !slices.ContainsFunc(disruption.NeverAllowed(s, &open), closed) {
 				continue
 			}
@@ -117,8 +122,9 @@ func (e *poolEdit) openBudgets(s *model.Snapshot) (lifted bool) {
 				name += fmt.Sprintf(" at %q", b.Schedule)
 			}
 			e.tests, lifted = append(e.tests, expect(path+"/nodes", b.Nodes)), true
-			if open.Disruption.Budgets[i].Reasons = []string{drifted}; covers(drifted) {
-				e.add(set(path+"/reasons", []string{drifted}), "give "+name+" reasons: [Drifted]")
+			open.Disruption.Budgets[i].Reasons = others
+			if kept := slices.DeleteFunc(slices.Clone(others), func(reason string) bool { return !covers(reason) }); len(kept) > 0 {
+				e.add(set(path+"/reasons", kept), "give "+name+" reasons: ["+strings.Join(kept, ", ")+"]")
 				narrowed = true
 			} else {
 				e.add(set(path+"/nodes", "10%"), `set nodes: "10%" in `+name)

@@ -98,7 +98,8 @@ func (r *revision) applyAnnotations(pod, was *corev1.Pod) bool {
 	read := func(all map[string]string) map[string]string {
 		all = maps.Clone(all)
 		maps.DeleteFunc(all, func(key, _ string) bool {
-			return key != karpv1.AnnotationDoNotDisrupt && key != dovetail.AnnotationSurge && key != dovetail.AnnotationEvictionCost
+			return key != karpv1.AnnotationDoNotDisrupt && key != karpv1.AnnotationDisruptionCost &&
+				key != dovetail.AnnotationSurge && key != dovetail.AnnotationEvictionCost
 		})
 		return all
 	}

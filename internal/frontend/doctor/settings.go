@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
@@ -20,6 +21,11 @@ func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings)
 	for _, warning := range e.Options.Warnings {
 		if !strings.Contains(warning, "KARPENTER_SERVICE") { // Karpenter's chart sets it, not its user
 			f.add(Warning, "%s", warning)
+		}
+	}
+	for _, in := range e.Installations {
+		for _, warning := range options.UnknownVariables(in.Env) {
+			f.add(Warning, "Deployment %s/%s: %s", in.Namespace, in.Name, warning)
 		}
 	}
 	for _, n := range d.Notices() {

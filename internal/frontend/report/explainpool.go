@@ -157,9 +157,13 @@ func (p *NodePool) WriteText(w io.Writer) error {
 
 func (p *NodePool) writeBudgets(s *textBuffer) {
 	const mostRows = 30
-	s.table("Nodes that budgets let go at once, over the next week, at today's size", "FROM|EMPTY|DRIFTED|UNDERUTILIZED",
+	header, reasons := "FROM|EMPTY|DRIFTED|UNDERUTILIZED", []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized}
+	if slices.ContainsFunc(p.Budgets, func(w Window) bool { _, limited := w.Nodes[model.NodeUnhealthy]; return limited }) {
+		header, reasons = header+"|UNHEALTHY", append(reasons, model.NodeUnhealthy)
+	}
+	s.table("Nodes that budgets let go at once, over the next week, at today's size", header,
 		each(p.Budgets[:min(mostRows, len(p.Budgets))], func(w Window) []string {
-			return append([]string{instant(w.From)}, each([]model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized}, func(r model.Reason) string {
+			return append([]string{instant(w.From)}, each(reasons, func(r model.Reason) string {
 				if nodes, limited := w.Nodes[r]; limited {
 					return strconv.Itoa(nodes)
 				}

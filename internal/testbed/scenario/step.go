@@ -114,6 +114,8 @@ type Patch struct {
 	Target
 	Merge json.RawMessage `json:"merge"`
 	JSON  json.RawMessage `json:"json"`
+	// Status patches the status and nothing else, as kubectl's --subresource=status does.
+	Status bool `json:"status"`
 }
 
 // Drain cordons a node and evicts its pods within their PDBs, as an operator

@@ -197,7 +197,7 @@ func (c *Controller) collectClaim(ctx context.Context, claim *karpv1.NodeClaim) 
 		return nil
 	}
 	c.Log.Info("deleting a nodeclaim whose instance is gone", "nodeclaim", claim.Name, "providerID", claim.Status.ProviderID)
-	c.Metrics.ClaimDisrupted(claim.Labels, "garbage_collected")
+	c.Metrics.ClaimDisrupted(claim, "garbage_collected")
 	return c.Cluster.Delete(ctx, claim)
 }
 

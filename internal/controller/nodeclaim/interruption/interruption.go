@@ -165,7 +165,7 @@ func (w *Controller) drain(ctx context.Context, n cloud.Notice, claim *karpv1.No
 		return err
 	}
 	w.sendEvent(ctx, claim, events.Event{Warning: true, Reason: "TerminatingOnInterruption", Message: "Draining the node: " + response.Message})
-	w.Metrics.ClaimDisrupted(claim.Labels, string(n.Kind))
+	w.Metrics.ClaimDisrupted(claim, string(n.Kind))
 	w.Log.Info("removing node", "nodeclaim", claim.Name, "node", claim.Status.NodeName, "reason", n.Kind, "why", response.Message)
 	return nil
 }

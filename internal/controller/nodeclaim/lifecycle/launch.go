@@ -15,7 +15,9 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
 // A launch is made at most once because its request, client token included, is
@@ -78,7 +80,7 @@ func (r *Reconciler) begin(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 	}
 	var request cloud.Request
 	if err == nil {
-		request, err = r.EC2.Prepare(ctx, spec)
+		request, err = r.EC2.Prepare(metrics.ForPoolOf(ctx, claim), spec)
 	}
 	if err != nil {
 		return r.failed(ctx, claim, err)
@@ -143,11 +145,11 @@ func (r *Reconciler) search(ctx context.Context, claim *karpv1.NodeClaim) (cloud
 }
 
 func (r *Reconciler) send(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
-	launched, err := r.EC2.Launch(ctx, storedRequest(claim))
+	launched, err := r.EC2.Launch(metrics.ForPoolOf(ctx, claim), storedRequest(claim))
 	if err != nil {
 		return r.failed(ctx, claim, err)
 	}
-	r.Memory.Cool(launched.Cooldowns)
+	r.cool(launched.Cooldowns)
 	return r.record(ctx, claim, launched.Instance)
 }
 
@@ -163,7 +165,7 @@ func (r *Reconciler) failed(ctx context.Context, claim *karpv1.NodeClaim, cause 
 	failure, refused := errors.AsType[*cloud.LaunchError](cause)
 	if refused && len(failure.Cooldowns) > 0 {
 		// The planner must know of the cool-downs by the time that the pods are its again.
-		r.Memory.Cool(failure.Cooldowns)
+		r.cool(failure.Cooldowns)
 		metric, reason := "insufficient_capacity", "InsufficientCapacityError"
 		if failure.ClassError() {
 			metric, reason = "nodeclass_not_ready", "FailedLaunch"
@@ -189,6 +191,21 @@ func (r *Reconciler) failed(ctx context.Context, claim *karpv1.NodeClaim, cause 
 		return time.Time{}, err
 	}
 	return r.retryAt(claim), nil
+}
+
+// cool remembers and counts what EC2 has refused.
+func (r *Reconciler) cool(cooldowns []model.Cooldown) {
+	r.Memory.Cool(cooldowns)
+	subnets := r.Inventory.Inventory().Subnets
+	for _, c := range cooldowns {
+		zone, zoneID := c.Zone, ""
+		for i := range subnets {
+			if s := &subnets[i]; s.Zone == c.Zone || s.ID == c.Subnet {
+				zone, zoneID = s.Zone, s.ZoneID
+			}
+		}
+		r.Metrics.LaunchFailures.WithLabelValues(zone, zoneID, c.CapacityType, c.Code).Inc()
+	}
 }
 
 // dropRequest forgets a request that made no instance. The next has a new token.
@@ -222,7 +239,7 @@ func (r *Reconciler) abandon(ctx context.Context, claim *karpv1.NodeClaim, metri
 		return err
 	}
 	r.Events.Send(events.Warning(claim, reason, message))
-	r.Metrics.ClaimDisrupted(claim.Labels, metric)
+	r.Metrics.ClaimDisrupted(claim, metric)
 	r.Log.Warn("gave up launching nodeclaim", "nodeclaim", claim.Name, "reason", reason, "why", message)
 	return nil
 }

@@ -26,6 +26,11 @@ const devicePoll = time.Second
 // start registers and initialises the Node of a launched claim. The Node is
 // written first, so that a condition never says more than is so.
 func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
+	if claim.IsTrue(karpv1.ConditionRebooting) && !state.IsDeleting(claim) {
+		if err := r.abandonReboot(ctx, claim); err != nil {
+			return time.Time{}, err
+		}
+	}
 	if claim.Status.ProviderID == "" || state.IsDeleting(claim) || claim.IsTrue(karpv1.ConditionInitialized) {
 		return time.Time{}, nil
 	}

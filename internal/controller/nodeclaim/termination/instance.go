@@ -7,11 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/registration"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 )
 
@@ -63,12 +65,13 @@ func (r *Reconciler) terminate(ctx context.Context, claim *karpv1.NodeClaim) (bo
 }
 
 func (r *Reconciler) askToTerminate(ctx context.Context, claim *karpv1.NodeClaim) (bool, error) {
-	err := r.EC2.Terminate(ctx, snapshot.InstanceID(claim.Status.ProviderID))
+	err := r.EC2.Terminate(metrics.ForPoolOf(ctx, claim), snapshot.InstanceID(claim.Status.ProviderID))
 	switch {
 	case errors.Is(err, cloud.ErrNotFound):
 		// EC2 may not know a new instance yet: keep asking until it would.
 		return r.Clock.Since(state.LaunchTime(claim)) > state.ReadLag, nil
 	case err != nil:
+		r.Metrics.TerminationFailures.WithLabelValues(claim.Labels[corev1.LabelTopologyZone], claim.Labels[awsv1.LabelZoneID]).Inc()
 		r.Events.Send(events.Warning(claim, "FailedTermination", err.Error()))
 		return false, err
 	default:

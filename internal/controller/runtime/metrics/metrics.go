@@ -25,6 +25,7 @@ type Metrics struct {
 	Decisions, DisruptionFailures                *prometheus.CounterVec
 	CloudDuration                                *prometheus.HistogramVec
 	CloudErrors                                  *prometheus.CounterVec
+	LaunchFailures, TerminationFailures          *prometheus.CounterVec
 	PoolUsage, PoolLimit                         *prometheus.GaugeVec
 	HeldByCap                                    *prometheus.GaugeVec
 	Unschedulable, QueueDepth                    *prometheus.GaugeVec
@@ -54,7 +55,7 @@ func New(registry prometheus.Registerer, version string) *Metrics {
 	return &Metrics{
 		ClaimsCreated:    counter("nodeclaims_created_total", "NodeClaims made.", "reason", "nodepool", "min_values_relaxed"),
 		claimsTerminated: counter("nodeclaims_terminated_total", "NodeClaims whose deletion has finished.", "nodepool", "capacity_type", "zone"),
-		claimsDisrupted:  counter("nodeclaims_disrupted_total", "NodeClaims that the controller chose to delete.", "reason", "nodepool", "capacity_type"),
+		claimsDisrupted:  counter("nodeclaims_disrupted_total", "NodeClaims that the controller chose to delete.", "reason", "nodepool", "capacity_type", "consolidation_policy", "termination_mode"),
 		NodesCreated:     counter("nodes_created_total", "Nodes that have joined.", "nodepool", "zone"),
 		NodesTerminated:  counter("nodes_terminated_total", "Nodes whose deletion has finished.", "nodepool", "zone"),
 
@@ -75,16 +76,14 @@ func New(registry prometheus.Registerer, version string) *Metrics {
 		DisruptionFailures: counter("voluntary_disruption_queue_failures_total", "Operations that were cancelled.", "decision", "reason", "consolidation_type"),
 
 		CloudDuration: histogram("cloudprovider_duration_seconds", "Time taken by operations on instances.", short, "controller", "method", "provider"),
-		CloudErrors:   counter("cloudprovider_errors_total", "Operations on instances that failed.", "controller", "method", "provider", "error"),
+		CloudErrors:   counter("cloudprovider_errors_total", "Operations on instances that failed.", "controller", "method", "provider", "error", "nodepool"),
+
+		LaunchFailures:      counter("cloudprovider_instance_launch_failures_total", "Choices of a launch that EC2 refused, by its error code.", "zone", "zone_id", "capacity_type", "reason"),
+		TerminationFailures: counter("cloudprovider_instance_termination_failures_total", "Failed calls to terminate a NodeClaim's instance.", "zone", "zone_id"),
 
 		PoolUsage: gauge("nodepools_usage", "Capacity that a pool has launched.", "nodepool", "resource_type"),
 		PoolLimit: gauge("nodepools_limit", "Capacity that a pool may launch.", "nodepool", "resource_type"),
 	}
-}
-
-// ClaimDisrupted counts the deletion of a claim with those labels.
-func (m *Metrics) ClaimDisrupted(labels map[string]string, reason string) {
-	m.claimsDisrupted.WithLabelValues(reason, labels[model.LabelPool], labels[model.LabelCapacityType]).Inc()
 }
 
 // ClaimTerminated counts the end of a claim with those labels.

@@ -17,7 +17,7 @@ type Gates struct {
 	CapacityBuffer          bool
 	TerminateFirstDrift     bool
 	TerminateFirstRepair    bool
-	// PodDeletionCostManagement says that pods' deletion costs are not their users' word on evictions.
+	// PodDeletionCostManagement changes nothing: steering does its job, and Karpenter's costs are known without it.
 	PodDeletionCostManagement bool
 
 	// unknown lists the other names that were set.
@@ -121,7 +121,7 @@ func (o *Options) gateWarnings() []string {
 	var warnings []string
 	unknown := func(names []string, flag string, others gateList, otherFlag string) {
 		for _, name := range names {
-			advice := "correct its name, or remove it if it is from a Karpenter later than " + KarpenterVersion
+			advice := laterAdvice
 			if others.index(name) >= 0 {
 				advice = "move it to " + spell(otherFlag)
 			}

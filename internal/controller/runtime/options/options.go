@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -137,7 +138,7 @@ func (o *Options) Complete(fs *pflag.FlagSet, getenv func(string) string) error 
 	}
 	o.Namespace = cmp.Or(getenv("SYSTEM_NAMESPACE"), DefaultNamespace)
 	o.LeaderElectionNamespace = cmp.Or(o.LeaderElectionNamespace, o.Namespace)
-	o.Warnings = append(inertWarnings(fs), o.gateWarnings()...)
+	o.Warnings = slices.Concat(inertWarnings(fs), unknownWarnings(fs), o.gateWarnings())
 	return o.validate()
 }
 
@@ -161,7 +162,6 @@ func (o *Options) Planner() model.Options {
 		LegacyRepair:         o.LegacyNodeRepair,
 		TerminateFirstDrift:  o.Gates.TerminateFirstDrift,
 		TerminateFirstRepair: o.Gates.TerminateFirstRepair,
-		ManagedDeletionCosts: o.Gates.PodDeletionCostManagement,
 	}
 }
 

@@ -18,6 +18,7 @@ func parse(args string, variables env) (*options.Options, error) {
 	var o options.Options
 	fs := pflag.NewFlagSet("controller", pflag.ContinueOnError)
 	o.Bind(fs)
+	options.AcceptUnknown(fs, strings.Fields(args))
 	if err := fs.Parse(strings.Fields(args)); err != nil {
 		return nil, err
 	}
@@ -93,5 +94,30 @@ func TestSettingsWithoutEffectAreWarnedAbout(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, o.Warnings); diff != "" {
 		t.Errorf("warnings (-want +got):\n%s", diff)
+	}
+}
+
+func TestUnknownFlagsAreIgnoredUnlessTheyLookMisspelt(t *testing.T) {
+	for args, want := range map[string]string{
+		"--later-thing=3 --shadow":             `flag "--later-thing" is unknown and is ignored: correct its name`,
+		"--later-thing 3 --shadow":             `"--later-thing"`,
+		"--later-thing --shadow":               `"--later-thing"`,
+		"--shadow --later-thing --later-thing": `"--later-thing"`,
+		"--shadwo":                             "unknown flag: --shadwo",
+	} {
+		o, err := parse("--cluster-name=c "+args, nil)
+		if err != nil && err.Error() != want || err == nil && (!o.Shadow || len(o.Warnings) != 1 || !strings.Contains(o.Warnings[0], want)) {
+			t.Errorf("%s: got %+v and %v, want %q", args, o, err, want)
+		}
+	}
+}
+
+func TestOnlyUnknownVariablesAreNamed(t *testing.T) {
+	got := options.UnknownVariables(env{
+		"LATER_THING": "3", "CLUSTER_NAME": "c", "AWS_FEATURE_GATES": "", "KARPENTER_SERVICE": "k", "KUBERNETES_MIN_VERSION": "1.19.0-0",
+		"SYSTEM_NAMESPACE": "", "AWS_REGION": "eu-west-1", "https_proxy": "p", "GOMAXPROCS": "2",
+	})
+	if len(got) != 1 || !strings.HasPrefix(got[0], "--later-thing (LATER_THING) is unknown") {
+		t.Errorf("got %q", got)
 	}
 }

@@ -31,6 +31,8 @@ func Blockers(s *model.Snapshot, claim string, first model.Cause) []model.Cause 
 // wantedFor returns the reason for which a node would go if nothing kept it.
 func (p *pass) wantedFor(n *node) model.Reason {
 	switch {
+	case p.needsRepair(n):
+		return model.NodeUnhealthy
 	case p.expiring(n):
 		return model.NodeExpiring
 	case n.drift != "":
@@ -46,7 +48,7 @@ func (p *pass) wantedFor(n *node) model.Reason {
 
 // allBlockers lists all that keeps a node from going for a reason, beginning with first.
 func (p *pass) allBlockers(n *node, reason model.Reason, first model.Cause) []model.Cause {
-	causes := slices.Concat([]model.Cause{first}, p.busy(n), []model.Cause{p.annotation(n, reason)}, p.podBlockers(n, reason))
+	causes := slices.Concat([]model.Cause{first}, p.busy(n, reason), []model.Cause{p.annotation(n, reason)}, p.podBlockers(n, reason))
 	if reason == model.NodeEmpty || reason == model.NodeUnderutilized {
 		causes = append(causes, forbiddingSettings(n)...)
 		if n.pool.Replicas == nil && n.pool.Disruption.ConsolidateAfter != model.Never && n.Phase == model.Initialized {
@@ -59,7 +61,7 @@ func (p *pass) allBlockers(n *node, reason model.Reason, first model.Cause) []mo
 		causes = slices.Concat(causes, p.tolerantWorkloads(n), p.consolidationWaits(n))
 	}
 	if p.available(n.pool, reason) == 0 {
-		causes = append(causes, n.pool.budgetCause(reason, n.pool.disrupted))
+		causes = append(causes, n.pool.budgetCause(reason, n.pool.used(reason)))
 	}
 	if reason != model.NodeEmpty {
 		causes = append(causes, p.poolBlocker(n.pool, reason), p.backoffBlocker(n.pool, reason))

@@ -21,7 +21,7 @@ const (
 
 // blocker returns why a node may not be disrupted voluntarily for a reason, or the zero Cause.
 func (p *pass) blocker(n *node, reason model.Reason) model.Cause {
-	if causes := p.busy(n); len(causes) > 0 {
+	if causes := p.busy(n, reason); len(causes) > 0 {
 		return causes[0]
 	}
 	if cause := p.protection(n, reason); cause.Reason != "" || outlastsProtection(n, reason) {
@@ -51,9 +51,9 @@ func (p *pass) refusal(n *node, pod *model.Pod, reason model.Reason) model.Cause
 	return cause
 }
 
-// busy lists what is under way on a node, and must end before it is disrupted.
-func (p *pass) busy(n *node) (causes []model.Cause) {
-	if n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero() {
+// busy lists what is under way on a node, and must end before it is disrupted for a reason.
+func (p *pass) busy(n *node, reason model.Reason) (causes []model.Cause) {
+	if !n.started() {
 		causes = append(causes, model.Cause{Reason: model.NotInitialized})
 	}
 	if n.Operation != "" && p.operation(n.Operation) != nil {
@@ -68,6 +68,9 @@ func (p *pass) busy(n *node) (causes []model.Cause) {
 	if !n.empty() && beingDrained(n.Node, p.Now) {
 		causes = append(causes, model.Cause{Reason: model.BeingDrained, Until: n.QuietSince.Add(drainPause)})
 	}
+	if reason == model.NodeUnhealthy {
+		return slices.DeleteFunc(causes, func(busy model.Cause) bool { return !holdsUpRepair(busy) })
+	}
 	return causes
 }
 
@@ -76,9 +79,10 @@ func surging(released *model.Pod) model.Cause {
 }
 
 // outlastsProtection reports whether the node's pods can only delay its removal:
-// a drifted node with a terminationGracePeriod goes when that has run out.
+// a drifted node with a terminationGracePeriod goes when that has run out, and an unhealthy one
+// when its fault's grace has.
 func outlastsProtection(n *node, reason model.Reason) bool {
-	return reason == model.NodeDrifted && n.TerminationGrace != nil
+	return reason == model.NodeUnhealthy || reason == model.NodeDrifted && n.TerminationGrace != nil
 }
 
 // protection returns the blockers that also cancel an operation under way: do-not-disrupt, a pod
@@ -109,13 +113,16 @@ func unmovable(pod *model.Pod, reason model.Reason) model.Cause {
 	}
 }
 
-// annotation returns the do-not-disrupt annotation that keeps a node, if any. A field that is not
-// understood counts as one, since it might ask for the same.
+// annotation returns the do-not-disrupt or do-not-repair annotation that keeps a node, if any. A
+// field that is not understood counts as one, since it might ask for the same.
 func (p *pass) annotation(n *node, reason model.Reason) model.Cause {
 	if n.Unsupported != nil {
 		return *n.Unsupported
 	}
-	if n.DoNotDisrupt {
+	switch repair := reason == model.NodeUnhealthy; {
+	case repair && n.DoNotRepair:
+		return model.Cause{Reason: model.DoNotRepair}
+	case !repair && n.DoNotDisrupt:
 		return model.Cause{Reason: model.DoNotDisrupt}
 	}
 	var first *model.Pod

@@ -13,7 +13,14 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-var budgetReasons = []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized}
+// budgetReasons returns the reasons that budgets limit.
+func budgetReasons(options model.Options) []model.Reason {
+	reasons := []model.Reason{model.NodeEmpty, model.NodeDrifted, model.NodeUnderutilized}
+	if options.RepairsByChoice() {
+		return append(reasons, model.NodeUnhealthy)
+	}
+	return reasons
+}
 
 // budgetReason returns the reason under which budgets count a removal.
 func budgetReason(reason model.Reason) model.Reason {
@@ -101,11 +108,12 @@ func (p *pass) readBudgets(pl *pool) {
 	total := len(filter(pl.nodes, func(n *node) bool { return n.Phase == model.Initialized }))
 	pl.limits = map[model.Reason]limit{}
 	var budgets []budget
+	reasons := budgetReasons(p.Options)
 	for _, of := range pl.Disruption.Budgets {
 		b, err := parseBudget(of)
 		if err != nil {
 			p.warn(pl, model.Cause{Reason: model.BadBudget, Subject: b.String(), Detail: err.Error()})
-			for _, reason := range budgetReasons {
+			for _, reason := range reasons {
 				pl.limits[reason] = limit{by: b}
 			}
 			return
@@ -113,17 +121,30 @@ func (p *pass) readBudgets(pl *pool) {
 		budgets = append(budgets, b)
 		active, until := b.activeAt(p.Now)
 		p.requeueAt(until)
-		for _, reason := range budgetReasons {
+		for _, reason := range reasons {
 			if l, limited := pl.limits[reason]; active && b.covers(reason) && (!limited || b.nodesOf(total) < l.nodes) {
 				pl.limits[reason] = limit{b.nodesOf(total), b}
 			}
 		}
 	}
 	for _, b := range budgets {
-		if cause, found := gapAround(b, budgets); found {
+		if cause, found := gapAround(b, budgets, reasons); found {
 			p.warn(pl, cause)
 		}
+		p.checkUnhealthyReason(pl, b)
 	}
+}
+
+// checkUnhealthyReason warns of a budget for repair where no operation repairs.
+func (p *pass) checkUnhealthyReason(pl *pool, b budget) {
+	if p.Options.RepairsByChoice() || !slices.Contains(b.Reasons, string(model.NodeUnhealthy)) {
+		return
+	}
+	why := "the feature gate NodeRepair is off"
+	if p.Options.NodeRepair {
+		why = "--legacy-node-repair ignores budgets"
+	}
+	p.warn(pl, model.Cause{Reason: model.UnusedBudgetReason, Key: string(model.NodeUnhealthy), Subject: b.String(), Detail: why})
 }
 
 func (p *pass) warn(pl *pool, cause model.Cause) {
@@ -134,18 +155,39 @@ func (p *pass) warn(pl *pool, cause model.Cause) {
 // openBudgets counts each pool's nodes that already use up its budgets, for any reason.
 func (p *pass) openBudgets() {
 	for _, pl := range p.pools {
-		pl.disrupted = pl.countDisrupted()
+		pl.disrupted, pl.going = 0, 0
+		for _, n := range pl.nodes {
+			if n.usesBudget(model.NodeUnderutilized) {
+				pl.disrupted++
+			}
+			if n.usesBudget(model.NodeUnhealthy) {
+				pl.going++
+			}
+		}
 	}
 }
 
-func (pl *pool) countDisrupted() int {
-	return len(filter(pl.nodes, func(n *node) bool { return n.Phase == model.Initialized && (!n.staying() || n.ReadySince.IsZero()) }))
+func (n *node) usesBudget(reason model.Reason) bool {
+	return n.Phase == model.Initialized && (!n.staying() || n.down(reason))
+}
+
+// down reports whether a node uses up the budgets for a reason even while it stays.
+func (n *node) down(reason model.Reason) bool {
+	return n.ReadySince.IsZero() && reason != model.NodeUnhealthy
+}
+
+// used returns how many nodes count against the budgets for a reason.
+func (pl *pool) used(reason model.Reason) int {
+	if reason == model.NodeUnhealthy {
+		return pl.going
+	}
+	return pl.disrupted
 }
 
 // allowance returns how many more nodes may be disrupted for a reason.
 func (pl *pool) allowance(reason model.Reason) int {
 	if l, limited := pl.limits[budgetReason(reason)]; limited {
-		return max(0, l.nodes-pl.disrupted)
+		return max(0, l.nodes-pl.used(reason))
 	}
 	return len(pl.nodes)
 }

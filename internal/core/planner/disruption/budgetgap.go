@@ -28,13 +28,13 @@ type gap struct {
 
 // gapAround finds the reasons that a budget allows in its window, and that no
 // budget limits once the window has closed.
-func gapAround(b budget, all []budget) (model.Cause, bool) {
+func gapAround(b budget, all []budget, limited []model.Reason) (model.Cause, bool) {
 	if b.schedule == nil || b.amount == 0 {
 		return model.Cause{}, false
 	}
 	gaps := b.gaps()
 	var reasons []string
-	for _, reason := range budgetReasons {
+	for _, reason := range limited {
 		unlimited := func(g gap) bool {
 			return !slices.ContainsFunc(all, func(other budget) bool {
 				active, _ := other.activeAt(g.start)

@@ -21,7 +21,7 @@ func Calendar(s *model.Snapshot, of *model.Pool) []Window {
 	pl := poolWithNodes(s, of)
 	var windows []Window
 	for at := s.Now; !at.IsZero() && at.Before(s.Now.Add(week)); {
-		p := &pass{Snapshot: &model.Snapshot{Now: at}}
+		p := &pass{Snapshot: &model.Snapshot{Now: at, Options: s.Options}}
 		p.readBudgets(pl)
 		nodes := map[model.Reason]int{}
 		for reason, l := range pl.limits {
@@ -38,7 +38,7 @@ func Calendar(s *model.Snapshot, of *model.Pool) []Window {
 // NeverAllowed returns the reasons for which a pool's budgets allow no node at any time.
 func NeverAllowed(s *model.Snapshot, of *model.Pool) (reasons []model.Reason) {
 	pl := poolWithNodes(s, of)
-	for _, reason := range budgetReasons {
+	for _, reason := range budgetReasons(s.Options) {
 		if walk := newBudgetWalk(pl, reason, s.Now); !walk.skipToOpen(s.Now) && walk.closedForGood() {
 			reasons = append(reasons, reason)
 		}

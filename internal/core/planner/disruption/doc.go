@@ -39,7 +39,12 @@
 // A pod that has to surge is released instead of evicted, and package surge ends it. Its node
 // stays until then.
 //
-// Expired and unhealthy nodes get no operation: their NodeClaims are deleted at once.
+// A repair evicts nothing: when its replacements are ready it deletes its nodes, with a deadline
+// for their drains. An operation that terminates first does so without replacements, and is then
+// Waiting until provisioning has filled their places.
+//
+// Expired nodes get no operation, nor do unhealthy ones under legacy repair: their NodeClaims are
+// deleted at once.
 //
 // Package consolidation chooses which nodes should go to save money. This package tells it which
 // nodes may go, stores its target, has package steering mark the leaving nodes, and carries out

@@ -193,10 +193,14 @@ func (p *pass) waitsForAnother(op *operation) bool {
 
 // leftToDeadline reports whether a pod cannot be evicted, on a node that is removed all the
 // same. The drain then waits for the pod until the NodeClaim's terminationGracePeriod ends.
+// A repair leaves every pod to the drain.
 func (p *pass) leftToDeadline(op *operation, pod *model.Pod) bool {
 	n := op.nodeOf(pod)
 	if !outlastsProtection(n, op.Reason) {
 		return false
+	}
+	if op.Reason == model.NodeUnhealthy {
+		return true
 	}
 	refused := p.refusal(n, pod, op.Reason).Reason != "" || op.returned(pod) && len(p.pdbsOf(pod)) > 0
 	return pod.Protected(p.Now) || refused && !p.recovering(p.specOf(pod).workload)

@@ -35,6 +35,8 @@ type node struct {
 	// use is the larger of the requested shares of CPU and memory.
 	use   float64
 	drift string
+	// fault is what calls for the node's repair now, or nil.
+	fault *fault
 
 	// deleted includes the removals of this pass.
 	deleted bool
@@ -60,6 +62,8 @@ func ready(n *model.Node) bool {
 	return n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() && !n.ReadySince.IsZero()
 }
 
+func (n *node) started() bool { return n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() }
+
 func (n *node) staying() bool { return !n.deleted && n.removedBy == "" }
 
 func (n *node) keep(cause model.Cause) {
@@ -74,9 +78,10 @@ type pool struct {
 	nodes []*node
 
 	limits map[model.Reason]limit
-	// disrupted counts the nodes that use its budgets up.
-	disrupted int
-	eligible  map[model.Reason]int
+	// disrupted counts the nodes that use its budgets up: those that are going, and those that are
+	// not ready. Against repair only the former count, or a fault would use up the budget for it.
+	disrupted, going int
+	eligible         map[model.Reason]int
 	// operationByReason holds the ID of the operation that is moving the pool's pods for each
 	// reason. busy is the ID of one that is not stuck.
 	operationByReason map[model.Reason]string
@@ -85,6 +90,11 @@ type pool struct {
 	paused bool
 
 	lazyZones zonebalance.Zones
+}
+
+// running counts the nodes that have started and are not going.
+func (pl *pool) running() int {
+	return len(filter(pl.nodes, func(n *node) bool { return n.staying() && n.started() }))
 }
 
 func (pl *pool) owns(n *node) bool { return n.pool == pl }

@@ -147,7 +147,7 @@ func (w *witness) step(s *model.Snapshot) model.DisruptionPlan {
 func (w *witness) checkBudgets(s *model.Snapshot, r model.Report) {
 	reason := map[model.Reason]string{
 		model.NodeEmpty: "Empty", model.NodeDrifted: "Drifted", model.NodeExpiring: "Drifted",
-		model.NodeUnderutilized: "Underutilized", model.NodeUnbalanced: "Underutilized",
+		model.NodeUnderutilized: "Underutilized", model.NodeUnbalanced: "Underutilized", model.NodeUnhealthy: "Unhealthy",
 	}[r.Operation.Reason]
 	chosen := map[string]bool{}
 	for _, earlier := range w.reports {
@@ -163,7 +163,7 @@ func (w *witness) checkBudgets(s *model.Snapshot, r model.Report) {
 		for _, n := range s.Nodes {
 			if n.Pool == pool.Name && n.Phase == model.Initialized {
 				total++
-				if chosen[n.Claim] || !n.Deleted.IsZero() || n.ReadySince.IsZero() {
+				if chosen[n.Claim] || !n.Deleted.IsZero() || n.ReadySince.IsZero() && reason != "Unhealthy" {
 					disrupted++
 				}
 			}
@@ -270,8 +270,10 @@ func (w *witness) checkDeletionCosts(s *model.Snapshot, plan model.DisruptionPla
 
 // checkRemoval wants a node that goes by choice to have no pod left to evict,
 // unless the pod has no weight or tolerates the taint, or the node has drifted and has a deadline.
+// A repair and an operation that terminates first leave the pods to the drain.
 func (w *witness) checkRemoval(s *model.Snapshot, r model.Removal) {
-	if r.Operation == "" || r.Cause.Reason == model.NodeDrifted && r.Node.TerminationGrace != nil {
+	terminatesFirst := slices.ContainsFunc(s.Memory.Disruption.Operations, func(op model.Operation) bool { return op.ID == r.Operation && op.TerminateFirst != "" })
+	if r.Operation == "" || terminatesFirst || r.Cause.Reason == model.NodeUnhealthy && r.Deadline.After(s.Now) || r.Cause.Reason == model.NodeDrifted && r.Node.TerminationGrace != nil {
 		return
 	}
 	for _, p := range r.Node.Pods {

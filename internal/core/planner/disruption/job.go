@@ -8,14 +8,18 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/job"
 )
 
-// A Job is failed only for a node that is drifted, as it is by Karpenter, or deleted.
+// mayFailJobs reports whether a node goes for a reason even if that fails a Job, as in Karpenter.
+// So does a node that is deleted.
+func mayFailJobs(reason model.Reason) bool {
+	return reason == model.NodeDrifted || reason == model.NodeUnhealthy
+}
 
 // jobBlocker returns the Job that keeps a node. For consolidation, pods that may end soon only
 // delay the node, so that it is steered meanwhile.
 func (p *pass) jobBlocker(n *node, reason model.Reason) model.Cause {
 	cause := p.jobs.Fatal(n.movable...)
 	switch {
-	case reason == model.NodeDrifted, cause.Reason == "":
+	case mayFailJobs(reason), cause.Reason == "":
 		return model.Cause{}
 	case reason == model.NodeUnderutilized:
 		return p.jobs.Fatal(slices.DeleteFunc(slices.Clone(n.movable), func(pod *model.Pod) bool { return cost.MayEndSoon(pod, p.Now) })...)

@@ -53,10 +53,8 @@ func (p *pass) start(op model.Operation, m *move.Move, removeLater []*node) {
 		op.Nodes = append(op.Nodes, n.Claim)
 		op.Pools = including(op.Pools, n.Pool)
 		n.removedBy = op.ID
-		if n.pool != nil && n.Phase == model.Initialized && !n.ReadySince.IsZero() {
-			n.pool.disrupted++
-		}
 	}
+	p.openBudgets()
 	if len(m.Pods) > 0 && len(removeLater) > 0 {
 		for _, n := range p.estimator().NodesWithRoom(m.Pods, modelsOf(filter(removeLater, (*node).staying))) {
 			op.RemoveLater = append(op.RemoveLater, n.Claim)
@@ -64,9 +62,11 @@ func (p *pass) start(op model.Operation, m *move.Move, removeLater []*node) {
 		_, most := p.historyRoom()
 		op.RemoveLater = op.RemoveLater[:min(most, len(op.RemoveLater))]
 	}
-	if pl := nodes[0].pool; pl != nil && p.backoff(pl, op.Reason) != nil {
+	switch pl := nodes[0].pool; {
+	case op.TerminateFirst != "":
+	case pl != nil && p.backoff(pl, op.Reason) != nil:
 		p.launchDoubtfulFirst(&op, m)
-	} else {
+	default:
 		p.launch(&op, m.First)
 	}
 	p.history.Operations = append(p.history.Operations, op)
@@ -126,6 +126,10 @@ func (p *pass) removalOf(n *node, op *model.Operation) model.Removal {
 	case model.NoRoomForDaemon:
 		if pod := p.daemonWithoutRoom(n); pod != nil {
 			cause.Subject = nameOf(pod)
+		}
+	case model.NodeUnhealthy:
+		if n.fault != nil {
+			n.fault.describe(&cause)
 		}
 	case model.NodeExpiring:
 		cause.Until = n.Expires
@@ -218,15 +222,7 @@ func (p *pass) advance(op *operation) {
 	allowed := p.timeoutOf(op)
 	overdue := p.reached(op.Since.Add(allowed))
 	if len(op.nodes) == 0 {
-		if !p.successorsPending(op) {
-			op.RemoveLater = nil
-		}
-		// Idle replacements are removed when the operation finishes, so it waits until the old
-		// nodes have freed their places in the budget.
-		budgetInUse := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
-		if overdue || !p.awaitsSuccessors(op) && !budgetInUse {
-			p.finish(op)
-		}
+		p.windUp(op, overdue)
 		return
 	}
 	if p.recheckEmpty(op); len(op.nodes) == 0 {
@@ -252,8 +248,26 @@ func (p *pass) advance(op *operation) {
 	case !p.reached(op.Since.Add(bindingDelay)), awaited:
 	case !movesPods(op.Reason):
 		p.remove(op, op.nodes)
+	case op.TerminateFirst != "":
+		p.deleteFirst(op)
 	default:
 		p.evictNext(op)
+	}
+}
+
+// windUp finishes an operation that has deleted all its nodes, once nothing is left to wait for.
+func (p *pass) windUp(op *operation, overdue bool) {
+	if op.TerminateFirst != "" && p.awaitsRefill(op) {
+		return
+	}
+	if !p.successorsPending(op) {
+		op.RemoveLater = nil
+	}
+	// Idle replacements are removed when the operation finishes, so it waits until the old
+	// nodes have freed their places in the budget.
+	budgetInUse := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
+	if overdue || !p.awaitsSuccessors(op) && !budgetInUse {
+		p.finish(op)
 	}
 }
 
@@ -270,18 +284,21 @@ func (op *operation) readyReplacements() []*node {
 // launches them once the old nodes are tainted.
 func missingStaticReplacements(op *operation) int {
 	pl := op.nodes[0].pool
-	if pl == nil || pl.Replicas == nil || !movesPods(op.Reason) {
+	if pl == nil || pl.Replicas == nil || !movesPods(op.Reason) || op.TerminateFirst != "" {
 		return 0
 	}
-	running := filter(pl.nodes, func(n *node) bool { return n.staying() && n.Phase == model.Initialized && n.OpeningTaintSince.IsZero() })
-	return max(0, int(*pl.Replicas)-len(running))
+	return max(0, int(*pl.Replicas)-pl.running())
 }
 
 // remove deletes those of the nodes on which no released pod still serves.
 func (p *pass) remove(op *operation, nodes []*node) {
 	nodes = filter(nodes, func(n *node) bool { return len(n.released) == 0 })
 	for _, n := range nodes {
-		p.plan.Removals = append(p.plan.Removals, p.removalOf(n, &op.Operation))
+		removal := p.removalOf(n, &op.Operation)
+		if op.Reason == model.NodeUnhealthy && n.fault != nil {
+			removal.Deadline = p.Now.Add(n.fault.grace)
+		}
+		p.plan.Removals = append(p.plan.Removals, removal)
 	}
 	if len(nodes) > 0 {
 		p.requeueAt(p.Now.Add(bindingDelay))

@@ -58,7 +58,7 @@ func (p *pass) cancelCause(op *operation) model.Cause {
 	if op.begun() && !slices.ContainsFunc(podsOf(op.nodes), p.evictable) {
 		return model.Cause{}
 	}
-	if op.Reason != model.NodeDrifted {
+	if !mayFailJobs(op.Reason) {
 		return cmp.Or(p.jobs.Fatal(podsOf(op.nodes)...), p.overBudget(op))
 	}
 	return p.overBudget(op)
@@ -71,9 +71,11 @@ func (p *pass) reasonLapsed(n *node, reason model.Reason) model.Cause {
 	switch {
 	case reason == model.NodeDrifted && n.drift == "":
 		return model.Cause{Reason: model.NoLongerWanted, Key: "drifted"}
+	case reason == model.NodeUnhealthy && !p.needsRepair(n):
+		return model.Cause{Reason: model.NoLongerWanted, Key: "to be repaired"}
 	case reason == model.NoRoomForDaemon && p.daemonWithoutRoom(n) == nil:
 		return model.Cause{Reason: model.NoLongerWanted, Key: "too full for a daemon"}
-	case budgetReason(reason) == model.NodeDrifted:
+	case mustGo(reason):
 		return model.Cause{}
 	case reason != model.NodeEmpty && !n.pool.HasFreshData():
 		return model.Cause{Reason: model.StaleData}
@@ -90,7 +92,7 @@ func (p *pass) overBudget(op *operation) model.Cause {
 		if !limited || len(own) == 0 || op.begun() && l.nodes > 0 {
 			continue
 		}
-		down := filter(pl.nodes, func(n *node) bool { return n.Phase == model.Initialized && n.staying() && n.ReadySince.IsZero() })
+		down := filter(pl.nodes, func(n *node) bool { return n.Phase == model.Initialized && n.staying() && n.down(op.Reason) })
 		if disrupted := len(own) + len(down); disrupted > l.nodes {
 			return pl.budgetCause(op.Reason, disrupted)
 		}

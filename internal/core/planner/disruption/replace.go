@@ -26,7 +26,7 @@ func (n *node) selectable() bool { return n.pool != nil && n.staying() && n.keep
 // ones, or else those that have no room for a daemon.
 func (p *pass) replaceOutdated() {
 	outdated := filter(p.nodes, func(n *node) bool {
-		return n.pool != nil && n.staying() && (p.expiring(n) || n.drift != "" || p.daemonWithoutRoom(n) != nil)
+		return n.pool != nil && n.staying() && (p.expiring(n) || n.drift != "" || n.fault != nil || p.daemonWithoutRoom(n) != nil)
 	})
 	for _, pl := range p.pools {
 		expiring := filter(pl.nodes, func(n *node) bool { return n.selectable() && p.expiring(n) })
@@ -70,24 +70,17 @@ func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated [
 		n.replaceBlocker = cmp.Or(p.blocker(n, reason), unreplaceable(n, reason))
 		return n.replaceBlocker.Reason == ""
 	})
-	pl.eligible[model.NodeDrifted] += len(wanted)
+	pl.eligible[budgetReason(reason)] += len(wanted)
 	slices.SortStableFunc(wanted, func(a, b *node) int { return cmp.Compare(p.lastFailure(a, reason), p.lastFailure(b, reason)) })
-	if p.poolBlocker(pl, reason).Reason == "" {
-		most, _ := p.historyRoom()
-		first := wanted
-		if reason != model.NodeDrifted {
-			first = p.withinRetries(wanted)
-		}
-		if m := p.replacement(pl, reason, first, min(most, p.available(pl, reason), headroom(pl)), outdated); m != nil {
-			p.start(model.Operation{Reason: reason}, m, outdated)
-		}
+	if len(wanted) > 0 && p.poolBlocker(pl, reason).Reason == "" {
+		p.startReplacing(pl, wanted, reason, outdated)
 	}
 	exhausted := p.available(pl, reason) == 0
 	for _, n := range wanted {
 		switch {
 		case n.replaceBlocker.Reason != "":
 		case exhausted:
-			n.replaceBlocker = pl.budgetCause(reason, pl.disrupted)
+			n.replaceBlocker = pl.budgetCause(reason, pl.used(reason))
 		case p.poolBlocker(pl, reason).Reason == "" && headroom(pl) <= 0:
 			n.replaceBlocker = model.Cause{Reason: model.LimitReached, Key: string(model.ResourceNodes), Limit: pl.Limits[model.ResourceNodes], Have: int64(len(pl.nodes))}
 		default:
@@ -96,9 +89,33 @@ func (p *pass) replace(pl *pool, wanted []*node, reason model.Reason, outdated [
 	}
 }
 
+func (p *pass) startReplacing(pl *pool, wanted []*node, reason model.Reason, outdated []*node) {
+	most, _ := p.historyRoom()
+	if most = min(most, p.available(pl, reason)); most == 0 {
+		return
+	}
+	if !mayFailJobs(reason) {
+		wanted = p.withinRetries(wanted)
+	}
+	if cause := p.reservationsUsedUp(pl); cause.Reason != "" {
+		for _, n := range wanted {
+			n.replaceBlocker = cause
+		}
+	} else if m := p.replacement(pl, reason, wanted, min(most, headroom(pl)), outdated); m != nil {
+		p.start(model.Operation{Reason: reason}, m, outdated)
+		return
+	}
+	if p.mayTerminateFirst(reason) {
+		p.terminateFirst(pl, wanted, reason, most)
+	}
+}
+
 // unreplaceable returns why nothing can be launched in an outdated node's stead, if so.
 func unreplaceable(n *node, reason model.Reason) model.Cause {
 	switch {
+	case reason == model.NodeUnhealthy && n.pool.Replicas == nil:
+		// Its pods may fit elsewhere, or be gone already. The what-if tells.
+		return model.Cause{}
 	case n.pool.NotReady != nil:
 		return *n.pool.NotReady
 	case reason == model.NodeDrifted && dependsOnAWS(n.drift) && !n.pool.HasFreshData():

@@ -60,11 +60,13 @@ func QuickStep(s *model.Snapshot) model.Outlook {
 
 func (p *pass) step() *pass {
 	p.findDrift()
-	p.removeByForce()
+	p.removeExpired()
+	p.findUnhealthy()
 	p.assignPendingPods()
 	p.advanceOperations()
 
 	p.openBudgets()
+	p.repair()
 	p.removeEmpty()
 	p.replaceOutdated()
 	p.consolidate()
@@ -161,7 +163,7 @@ func (p *pass) explain() {
 		d.Kept = append(d.Kept, kept)
 	}
 	for _, pl := range p.pools {
-		for _, reason := range budgetReasons {
+		for _, reason := range budgetReasons(p.Options) {
 			d.Allowances = append(d.Allowances, model.Allowance{Pool: pl.Name, Reason: reason, Nodes: pl.allowance(reason), Eligible: pl.eligible[reason]})
 		}
 	}

@@ -97,7 +97,7 @@ func TestDriftClearsWhenItsCauseGoes(t *testing.T) {
 	}
 }
 
-func TestUnhealthyNodesAreRepairedUnlessTooManyAre(t *testing.T) {
+func TestLegacyRepairDeletesUnhealthyNodesUnlessTooManyAre(t *testing.T) {
 	for _, c := range []struct {
 		gate            bool
 		unhealthy       int
@@ -110,7 +110,7 @@ func TestUnhealthyNodesAreRepairedUnlessTooManyAre(t *testing.T) {
 		{true, 3, time.Hour, 0, 3},
 	} {
 		s := fullNodes(10)
-		s.Options.NodeRepair, s.Pools[0].Disruption.Budgets = c.gate, []model.Budget{{Nodes: "0"}}
+		s.Options.NodeRepair, s.Options.LegacyRepair, s.Pools[0].Disruption.Budgets = c.gate, true, []model.Budget{{Nodes: "0"}}
 		for _, n := range s.Nodes[:c.unhealthy] {
 			n.Conditions = []corev1.NodeCondition{{Type: "KernelReady", Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(s.Now.Add(-c.lasted))}}
 		}

@@ -19,6 +19,8 @@ func (p *pass) stuck(op *model.Operation) bool { return p.reached(op.Since.Add(s
 // urgency ranks the reasons for removing nodes.
 func urgency(reason model.Reason) int {
 	switch {
+	case reason == model.NodeUnhealthy:
+		return 3
 	case reason == model.NodeExpiring:
 		return 2
 	case budgetReason(reason) == model.NodeDrifted:
@@ -32,7 +34,7 @@ func urgency(reason model.Reason) int {
 // another reason.
 func (p *pass) givesWay(op *operation, to model.Reason) bool {
 	switch {
-	case op.ended, op.Reason == to, !movesPods(op.Reason), !p.stuck(&op.Operation), p.acts(op):
+	case op.ended, op.Reason == to, !movesPods(op.Reason), op.TerminateFirst != "", !p.stuck(&op.Operation), p.acts(op):
 		return false
 	case op.Stage != model.StageEvicting:
 		// The operation may be waiting for a slow boot, so only a consolidation gives way.
@@ -61,9 +63,9 @@ func (p *pass) available(pl *pool, reason model.Reason) int {
 	if allowed := pl.allowance(reason); allowed > 0 {
 		return allowed
 	}
-	free := pl.limits[budgetReason(reason)].nodes - pl.disrupted
+	free := pl.limits[budgetReason(reason)].nodes - pl.used(reason)
 	for _, op := range p.inTheWay(pl, reason) {
-		free += len(filter(op.nodes, func(n *node) bool { return n.pool == pl && !n.ReadySince.IsZero() }))
+		free += len(filter(op.nodes, func(n *node) bool { return n.pool == pl && !n.down(reason) }))
 	}
 	return max(0, free)
 }

@@ -13,7 +13,9 @@ import (
 // move is recorded. Package surge then evicts the pod or gives it back, and the node stays until it has.
 
 // mustGo reports whether nodes are removed for a reason whatever that saves.
-func mustGo(reason model.Reason) bool { return budgetReason(reason) == model.NodeDrifted }
+func mustGo(reason model.Reason) bool {
+	return budgetReason(reason) == model.NodeDrifted || reason == model.NodeUnhealthy
+}
 
 func (p *pass) decide(op *operation, pod *model.Pod) surge.Decision {
 	d := p.surges.Decide(pod, op.nodeOf(pod).Node, mustGo(op.Reason))

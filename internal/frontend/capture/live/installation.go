@@ -20,7 +20,7 @@ type Installation struct {
 	Image, ServiceAccount string
 	// Running is false for one that is scaled to zero.
 	Running bool
-	// Env holds its container's literal variables, and the flags that it is given as --name=value.
+	// Env holds its container's literal variables, and its flags as variables.
 	Env map[string]string
 	// Metadata is the Deployment's, which shows the tool that deployed it.
 	Metadata metav1.ObjectMeta
@@ -58,9 +58,13 @@ func installationOf(d *appsv1.Deployment) Installation {
 	for _, v := range container.Env {
 		in.Env[v.Name] = v.Value
 	}
-	for _, arg := range container.Args {
+	for i, arg := range container.Args {
 		flag, isFlag := strings.CutPrefix(arg, "--")
-		if name, value, given := strings.Cut(flag, "="); isFlag && (given || name == "shadow") {
+		name, value, given := strings.Cut(flag, "=")
+		if !given && i+1 < len(container.Args) && !strings.HasPrefix(container.Args[i+1], "-") {
+			value = container.Args[i+1]
+		}
+		if isFlag && name != "" {
 			in.Env[strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = cmp.Or(value, "true")
 		}
 	}

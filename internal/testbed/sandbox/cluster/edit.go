@@ -106,8 +106,12 @@ func (c *Cluster) Patch(ctx context.Context, p *scenario.Patch) error {
 		kind, data = types.JSONPatchType, p.JSON
 	}
 	opts := metav1.PatchOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict}
+	var subresources []string
+	if p.Status {
+		subresources = []string{"status"}
+	}
 	return c.writeAll(ctx, objects, func(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		return client.Patch(ctx, object.GetName(), kind, data, opts)
+		return client.Patch(ctx, object.GetName(), kind, data, opts, subresources...)
 	})
 }
 

@@ -92,13 +92,14 @@ func (c *Cluster) replace(old, content Object) error {
 	return nil
 }
 
-// replacePod takes only a pod's labels, annotations and ownerReferences.
+// replacePod takes only a pod's labels, annotations, ownerReferences and managedFields.
 func (c *Cluster) replacePod(p *corev1.Pod, content Object) error {
 	same := maps.Equal(p.Labels, content.GetLabels()) && equality.Semantic.DeepEqual(p.OwnerReferences, content.GetOwnerReferences())
 	if owner := metav1.GetControllerOfNoCopy(p); !same && owner != nil && owner.Kind != "ReplicaSet" {
 		return fmt.Errorf("the simulator cannot relabel a pod of a %s or change its owners; change the workload's template", owner.Kind)
 	}
 	p.Labels, p.Annotations, p.OwnerReferences = content.GetLabels(), content.GetAnnotations(), content.GetOwnerReferences()
+	p.ManagedFields = content.GetManagedFields()
 	c.Changed(p)
 	return nil
 }
@@ -143,7 +144,20 @@ func (c *Cluster) patch(object Object, p *scenario.Patch) error {
 	if nameOf(content) != nameOf(object) || kindOf(content) != kindOf(object) {
 		return errors.New("its name and kind cannot change")
 	}
+	if p.Status {
+		return c.replaceStatus(object, content)
+	}
 	return c.replace(object, content)
+}
+
+// replaceStatus takes only the status. The model derives that of pods and workloads itself.
+func (c *Cluster) replaceStatus(old, content Object) error {
+	if kind := kindOf(old); kind != "Node" && kind != karpv1.KindNodeClaim {
+		return errors.New("the simulator patches only the status of a Node or a NodeClaim")
+	}
+	reflect.ValueOf(old).Elem().FieldByName("Status").Set(reflect.ValueOf(content).Elem().FieldByName("Status"))
+	c.Changed(old)
+	return nil
 }
 
 func patched(text []byte, p *scenario.Patch) ([]byte, error) {

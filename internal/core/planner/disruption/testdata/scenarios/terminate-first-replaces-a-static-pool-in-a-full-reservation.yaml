@@ -1,0 +1,29 @@
+version: 1
+description: The pool has no limit, but may use only the reservation.
+manifests: [cluster.yaml, apps.yaml]
+capacityReservations: [{type: c6a.large, zone: us-east-1a, count: 3}]
+controller: {env: {FEATURE_GATES: "StaticCapacity=true,TerminateFirstDrift=true"}}
+timeline:
+  - delete: {kind: NodePool, name: default}
+  - patch: {kind: EC2NodeClass, merge: {spec: {capacityReservationSelectorTerms: [{id: cr-1}]}}}
+  - apply:
+      - apiVersion: karpenter.sh/v1
+        kind: NodePool
+        metadata: {name: static}
+        spec:
+          replicas: 3
+          disruption: {budgets: [{nodes: "0"}]}
+          template:
+            spec:
+              nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+              requirements: [{key: karpenter.sh/capacity-type, operator: In, values: [reserved]}]
+  - expect: {within: 5m, nodes: 3}
+  - scale: {name: holder, replicas: 3}
+  - expect: {within: 2m, running: 3}
+  - measure: true
+  - patch: {kind: NodePool, name: static, merge: {spec: {template: {metadata: {labels: {rev: two}}}}}}
+  - wait: {for: 10m}
+  - expect: {removals: 0}
+  - patch: {kind: NodePool, name: static, merge: {spec: {disruption: {budgets: [{nodes: "1"}]}}}}
+  - wait: {for: 20m}
+expect: {launches: 3, removals: 3, running: 3, peakInstances: 3, lowestReadyShare: {min: 0.66}, noLeaks: true}
