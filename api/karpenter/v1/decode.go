@@ -29,7 +29,7 @@ var poolValues = unknown.Values{
 	"spec.template.spec.expireAfter":            isDurationOrNever,
 	"spec.disruption.consolidateAfter":          isDurationOrNever,
 	"spec.disruption.consolidationPolicy":       unknown.OneOf(ConsolidationPolicyWhenEmpty, ConsolidationPolicyWhenEmptyOrUnderutilized, ConsolidationPolicyBalanced),
-	"spec.disruption.budgets.reasons":           unknown.OneOf(DisruptionReasonUnderutilized, DisruptionReasonEmpty, DisruptionReasonDrifted, "Unhealthy"),
+	"spec.disruption.budgets.reasons":           unknown.OneOf(DisruptionReasonUnderutilized, DisruptionReasonEmpty, DisruptionReasonDrifted, DisruptionReasonUnhealthy),
 	"spec.disruption.budgets.duration":          isDuration,
 }
 
