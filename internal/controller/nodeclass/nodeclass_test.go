@@ -32,6 +32,8 @@ type account struct {
 	cloud.Classes
 	cloud.InventoryCache
 	dryRun error
+	// groupReads counts the reads of security groups.
+	groupReads int
 }
 
 type class = *awsv1.EC2NodeClass
@@ -40,7 +42,8 @@ func (*account) ResolveSubnets(context.Context, class) ([]awsv1.Subnet, error) {
 	return []awsv1.Subnet{{ID: "subnet-a", Zone: "us-east-1a"}}, nil
 }
 
-func (*account) ResolveSecurityGroups(context.Context, class) ([]awsv1.SecurityGroup, error) {
+func (a *account) ResolveSecurityGroups(context.Context, class) ([]awsv1.SecurityGroup, error) {
+	a.groupReads++
 	return []awsv1.SecurityGroup{{ID: "sg-nodes"}}, nil
 }
 
@@ -129,5 +132,20 @@ func TestAnUnknownErrorStopsAClassOnlyWhileLaunchesBearItOut(t *testing.T) {
 		r.wantReady("after the same error", time.Second, false)
 		r.wantReady("once its cool-down has lapsed", 10*time.Minute, false)
 		r.wantReady("once no launch has met it for long", model.CooldownRetention, true)
+	})
+}
+
+func TestSecurityGroupsAreReadAtTheirOwnInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &account{}
+		r := newRig(t, a)
+		opts := r.Options
+		opts.SecurityGroupRefresh = 10 * time.Minute
+		r.Reconciler = nodeclass.New(opts)
+		for i, after := range []time.Duration{0, 5 * time.Minute, 7 * time.Minute} {
+			if r.wantReady("after "+after.String(), after, true); a.groupReads != max(1, i) {
+				t.Errorf("after a further %v, the groups have been read %d times", after, a.groupReads)
+			}
+		}
 	})
 }

@@ -24,6 +24,8 @@ type Figures struct {
 	// Cost is what the evictions and the overlap of old and new nodes cost, and Lost what
 	// waiting has cost so far, in dollars.
 	Cost, Lost float64
+	// TerminatesFirst reports that the nodes go before they have replacements.
+	TerminatesFirst bool
 }
 
 // Reasons for removing a node, beside [NodeEmpty].
@@ -132,7 +134,9 @@ const (
 
 func (c Cause) disruptionMessage() (string, bool) {
 	for _, format := range []func() string{c.removalMessage, c.blockedMessage, c.unprofitableMessage, c.operationMessage, c.protectionMessage, c.billMessage} {
-		if message := format(); message != "" {
+		if message := format(); message != "" && c.Figures.TerminatesFirst {
+			return message + "; its replacement needs its place, and is launched once it is gone", true
+		} else if message != "" {
 			return message, true
 		}
 	}

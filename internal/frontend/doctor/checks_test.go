@@ -151,3 +151,8 @@ func TestAReportPutsTheWorstFirstAndNamesOnlyFailures(t *testing.T) {
 		t.Errorf("got the failures %q and:\n%s", r.Failures(), &text)
 	}
 }
+
+func TestALaterKarpentersSettingIsNamed(t *testing.T) {
+	later := live.Installation{Namespace: "ops", Name: "karpenter", Env: map[string]string{"CLUSTER_NAME": "c", "LATER_THING": "3"}}
+	wantFindings(t, "a later setting", unknownSettings([]live.Installation{later}), "warning: ops/karpenter: --later-thing (LATER_THING) is unknown")
+}

@@ -8,6 +8,7 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture/live"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
 )
@@ -23,11 +24,7 @@ func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings)
 			f.add(Warning, "%s", warning)
 		}
 	}
-	for _, in := range e.Installations {
-		for _, warning := range options.UnknownVariables(in.Env) {
-			f.add(Warning, "Deployment %s/%s: %s", in.Namespace, in.Name, warning)
-		}
-	}
+	f = append(f, unknownSettings(e.Installations)...)
 	for _, n := range d.Notices() {
 		if n.Warning && !concernsAddresses(n) && !concernsCommitments(n) && n.Cause.Reason != model.UnsupportedField {
 			f.add(Warning, "%s %s: %s", n.Kind, n.Name, n.Cause.Message())
@@ -35,4 +32,14 @@ func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings)
 	}
 	f = append(f, unplannedClaims(d.Snapshot)...)
 	return f.orElse("every field of the pools and classes, and every flag, is honoured")
+}
+
+// unknownSettings finds the flags and variables that a later Karpenter's Deployment has.
+func unknownSettings(installations []live.Installation) (f findings) {
+	for _, in := range installations {
+		for _, warning := range options.UnknownVariables(in.Env) {
+			f.add(Warning, "Deployment %s/%s: %s", in.Namespace, in.Name, warning)
+		}
+	}
+	return f
 }

@@ -118,7 +118,7 @@ func movesPods(reason model.Reason) bool {
 func (p *pass) removalOf(n *node, op *model.Operation) model.Removal {
 	cause := model.Cause{Reason: op.Reason, Pool: n.Pool, Figures: model.Figures{
 		Use: n.use, Nodes: len(op.Nodes) + op.LaterWaves.Nodes, Pods: op.Pods + op.LaterWaves.Pods, Price: op.Price + op.LaterWaves.Price,
-		Saving: op.Saving, Required: op.Required, Cost: op.Cost,
+		Saving: op.Saving, Required: op.Required, Cost: op.Cost, TerminatesFirst: op.TerminateFirst != "",
 	}}
 	switch op.Reason {
 	case model.NodeDrifted:

@@ -34,7 +34,7 @@ func (p *pass) checkHealth(nodes []*node, among int) {
 			n.keep(model.Cause{Reason: model.RepairPaused, Have: int64(len(unhealthy)), Limit: int64(most)})
 		case p.Options.LegacyRepair:
 			p.removeBy(n, p.Now)
-		case n.deleted && !n.DoNotRepair && !n.pool.frozen(model.NodeUnhealthy):
+		case n.deleted && p.annotation(n, model.NodeUnhealthy).Reason == "" && !n.pool.frozen(model.NodeUnhealthy):
 			// Its drain might never end. This also makes up for a crash between an operation's
 			// deleting the node and setting the deadline.
 			p.removeBy(n, p.Now.Add(n.fault.grace))

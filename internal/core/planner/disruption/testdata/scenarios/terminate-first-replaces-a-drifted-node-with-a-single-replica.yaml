@@ -12,4 +12,4 @@ timeline:
   - measure: true
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {rev: two}}}}}}
   - wait: {for: 5m}
-expect: {launches: 1, removals: 1, running: 1, noLeaks: true}
+expect: {launches: 1, removals: 1, running: 1, noLeaks: true, events: [{reason: DisruptionStarted, text: needs its place}]}
