@@ -109,7 +109,7 @@ type ObservedDevices struct {
 	// Replaces is what [InstanceType.DeviceForecastKey] returns for those types.
 	Replaces string      `json:"replaces"`
 	Devices  *DevicePool `json:"devices"`
-	// Source is the [DevicePool.Key] on the real node.
+	// Source changes when the real node's devices do.
 	Source string `json:"source"`
 	// Until is when the forecast applies again. It is zero while such a node runs.
 	Until time.Time `json:"until,omitzero"`

@@ -9,6 +9,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/device"
 )
 
 // devicesKept is how long observed devices outlast the last node that had them. A wrong forecast
@@ -17,28 +18,44 @@ const devicesKept = 3 * time.Hour
 
 type devicesKey struct{ pool, driver, replaces string }
 
+// A sighting is one of a node's pools, by its index.
+type sighting struct {
+	node *model.Node
+	pool int
+}
+
+func (s sighting) size() int { return len(s.node.Devices[s.pool].Devices) }
+
+// source covers the node's other pools too, since they show how this one's devices are wired.
+func (s sighting) source() (key string) {
+	for _, pool := range s.node.Devices {
+		key += pool.Key
+	}
+	return key
+}
+
 // observeDevices brings the observed devices up to date with the nodes that exist. Of the nodes
 // that had the same forecast, the one with the most devices counts, and then the oldest.
 func (r *Review) observeDevices() {
-	seen := map[devicesKey]*model.DevicePool{}
+	seen := map[devicesKey]sighting{}
 	for _, n := range slices.SortedStableFunc(r.nodesWithDevices, func(a, b *model.Node) int { return a.Created.Compare(b.Created) }) {
-		for _, pool := range n.Devices {
+		for i, pool := range n.Devices {
 			// A node without EFA interfaces says nothing of one with them.
 			if pool.Driver == model.DriverEFA && !n.HasEFA() {
 				continue
 			}
 			k := devicesKey{n.Pool, pool.Driver, r.classOf(n).Type(n.InstanceType()).DeviceForecastKey(pool.Driver)}
-			if seen[k] == nil || len(pool.Devices) > len(seen[k].Devices) {
-				seen[k] = pool
+			if seen[k].node == nil || len(pool.Devices) > seen[k].size() {
+				seen[k] = sighting{n, i}
 			}
 		}
 	}
 	for _, o := range r.s.Memory.Observations.Devices {
 		k, revision := devicesKey{o.Pool, o.Devices.Driver, o.Replaces}, r.revision(o.Pool)
 		switch {
-		case r.pools[o.Pool] == nil, revision != "" && revision != o.Revision, seen[k] != nil && seen[k].Key != o.Source:
+		case r.pools[o.Pool] == nil, revision != "" && revision != o.Revision, seen[k].node != nil && seen[k].source() != o.Source:
 			continue
-		case seen[k] != nil:
+		case seen[k].node != nil:
 			o.Until = time.Time{}
 			delete(seen, k)
 		case o.Until.IsZero():
@@ -49,9 +66,10 @@ func (r *Review) observeDevices() {
 		r.observed.Devices = append(r.observed.Devices, o)
 		r.requeueAt(o.Until)
 	}
-	for k, pool := range seen {
+	for k, s := range seen {
+		pool := device.NamedAsIn(r.classOf(s.node).Type(s.node.InstanceType()).Devices, s.node.Devices)[s.pool]
 		r.observed.Devices = append(r.observed.Devices, model.ObservedDevices{
-			Pool: k.pool, Revision: r.revision(k.pool), Replaces: k.replaces, Devices: asForecast(pool), Source: pool.Key,
+			Pool: k.pool, Revision: r.revision(k.pool), Replaces: k.replaces, Devices: asForecast(pool), Source: s.source(),
 		})
 	}
 	slices.SortFunc(r.observed.Devices, func(a, b model.ObservedDevices) int {

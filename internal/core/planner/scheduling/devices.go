@@ -164,7 +164,7 @@ func (sch *Scheduler) countNodeDevices() {
 		return
 	}
 	for _, ni := range sch.existing {
-		ni.devices = sch.devicesInUse(ni, append(slices.Clip(ni.Devices), sch.expectedDevices(ni)...))
+		ni.devices = sch.devicesInUse(ni, sch.withExpectedDevices(ni))
 		total := int64(0)
 		for d, driver := range t.drivers {
 			ni.free[t.firstDim+d] = ni.devices.state.Free(driver)
@@ -188,17 +188,18 @@ func AwaitsDevicesUntil(n *model.Node) time.Time {
 	return n.ReadySince.Add(DriverWait)
 }
 
-// expectedDevices returns the pools that a new node has yet to publish.
-func (sch *Scheduler) expectedDevices(ni *nodeInfo) (expected model.Devices) {
+// withExpectedDevices returns a node's pools, and after them those that a new node has yet to publish.
+func (sch *Scheduler) withExpectedDevices(ni *nodeInfo) model.Devices {
 	isNew := ni.Imaginary || ni.Phase != model.Initialized || sch.snapshot.Now.Before(AwaitsDevicesUntil(ni.Node))
 	if !isNew && len(ni.AwaitedDrivers) == 0 {
-		return nil
+		return ni.Devices
 	}
 	pool := sch.snapshot.Pool(ni.Pool)
 	if pool == nil || pool.Class.Type(ni.InstanceType()) == nil {
-		return nil
+		return ni.Devices
 	}
 	f := sch.deviceForecast(pool, pool.Class.Type(ni.InstanceType()))
+	var expected model.Devices
 	for _, p := range f.devices {
 		runs := func(daemon int) bool { return ni.shouldRun(sch.daemons[daemon]) }
 		mayCome := isNew && (p.Driver != model.DriverEFA || ni.HasEFA()) && sch.driverRuns(f, p.Driver, runs)
@@ -206,7 +207,10 @@ func (sch *Scheduler) expectedDevices(ni *nodeInfo) (expected model.Devices) {
 			expected = append(expected, p)
 		}
 	}
-	return expected
+	if len(expected) == 0 || len(ni.Devices) == 0 {
+		return append(expected, ni.Devices...)
+	}
+	return append(device.NamedAsIn(f.devices, ni.Devices), expected...)
 }
 
 // devicesInUse marks the devices that a node's pods hold. A pod with no allocation there, as in a
