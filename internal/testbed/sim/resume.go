@@ -31,6 +31,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario/account"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim/kube"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/dra"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
@@ -177,6 +178,9 @@ func (w *world) restoreSettings(objects []manifest.Object, neverRan bool) {
 		}
 		if pool, ok := object.(*karpv1.NodePool); ok && neverRan {
 			metav1.SetMetaDataAnnotation(&pool.ObjectMeta, dovetail.AnnotationConsolidateInherited, "true")
+		}
+		if set, ok := object.(*appsv1.DaemonSet); ok {
+			dra.RestoreImages(set)
 		}
 		if m, ok := object.(*corev1.ConfigMap); ok && m.Name == scenario.CommitmentsConfigMap {
 			m.Namespace = w.controller.options.Namespace

@@ -70,6 +70,13 @@ func TestASavedClustersPendingPodsCostWhatThePlanSays(t *testing.T) {
 	}
 }
 
+// A snapshot has no images, by which nodes know their drivers and device plugins.
+func TestASavedClustersNewNodesShowTheirGPUs(t *testing.T) {
+	const workloads = "../../../examples/workloads/"
+	saved := save(t, workloads+"dra-drivers.yaml", workloads+"gpu-claims.yaml", "testdata/saved-gpu-pods.yaml")
+	meet(t, loadText(t, "version: 1\ntimeline: [wait: {for: 10m}]\nexpect: {running: 2, launches: 2, instanceTypes: [g6.xlarge, g4dn.xlarge]}"), sim.Options{From: saved})
+}
+
 func TestASavedClusterWithoutSubnetsIsRefused(t *testing.T) {
 	saved := save(t)
 	saved.Inventory.Subnets = nil

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// admitDevices gives the kinds of resource.k8s.io the API server's defaults, and makes those of its checks that the model relies on.
+// admitDevices gives the kinds of resource.k8s.io the API server's defaults, and compiles their selectors.
 func (c *Cluster) admitDevices(object Object) error {
 	switch o := object.(type) {
 	case *resourcev1.DeviceClass:
@@ -24,24 +24,19 @@ func (c *Cluster) admitDevices(object Object) error {
 
 func (c *Cluster) admitRequests(requests []resourcev1.DeviceRequest, path *field.Path) error {
 	var errs []error
-	admit := func(class string, mode *resourcev1.DeviceAllocationMode, count *int64, selectors []resourcev1.DeviceSelector, path *field.Path) {
+	admit := func(mode *resourcev1.DeviceAllocationMode, count *int64, selectors []resourcev1.DeviceSelector, path *field.Path) {
 		if *mode = cmp.Or(*mode, resourcev1.DeviceAllocationModeExactCount); *mode == resourcev1.DeviceAllocationModeExactCount {
 			*count = cmp.Or(*count, 1)
 		}
-		if class == "" {
-			errs = append(errs, field.Required(path.Child("deviceClassName"), ""))
-		}
-		errs = append(errs, notNegative(count, path.Child("count")), c.checkSelectors(selectors, path))
+		errs = append(errs, c.checkSelectors(selectors, path))
 	}
 	for i, request := range requests {
-		if (request.Exactly == nil) == (len(request.FirstAvailable) == 0) {
-			errs = append(errs, field.Required(path.Index(i), "exactly one of exactly and firstAvailable"))
-		} else if r := request.Exactly; r != nil {
-			admit(r.DeviceClassName, &r.AllocationMode, &r.Count, r.Selectors, path.Index(i).Child("exactly"))
+		if r := request.Exactly; r != nil {
+			admit(&r.AllocationMode, &r.Count, r.Selectors, path.Index(i).Child("exactly"))
 		}
 		for j := range request.FirstAvailable {
 			r := &request.FirstAvailable[j]
-			admit(r.DeviceClassName, &r.AllocationMode, &r.Count, r.Selectors, path.Index(i).Child("firstAvailable").Index(j))
+			admit(&r.AllocationMode, &r.Count, r.Selectors, path.Index(i).Child("firstAvailable").Index(j))
 		}
 	}
 	return errors.Join(errs...)

@@ -27,6 +27,7 @@ func (c *Cluster) Restore(object Object) {
 	if _, ok := object.(*batchv1.CronJob); ok {
 		return
 	}
+	_ = c.admitDevices(object) // One that was saved from manifests has no defaults. The scheduler warns of a bad selector.
 	c.storeSaved(object)
 	c.Changed(object)
 }

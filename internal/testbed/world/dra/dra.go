@@ -14,10 +14,12 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/kubelet"
 )
@@ -33,21 +35,23 @@ type Driver struct {
 	// images and pluginImage are the last parts of repositories' names, which a mirror keeps.
 	images      []string
 	pluginImage string
+	// pluginName is in the name that the plugin's chart gives its DaemonSet.
+	pluginName string
 }
 
 // Drivers lists those that are modelled.
 var Drivers = []*Driver{
 	{
 		Name: "gpu.nvidia.com", Resources: []corev1.ResourceName{kubelet.NVIDIAResource}, Devices: gpus,
-		images: []string{"dra-driver-nvidia-gpu", "k8s-dra-driver-gpu"}, pluginImage: "k8s-device-plugin",
+		images: []string{"dra-driver-nvidia-gpu", "k8s-dra-driver-gpu"}, pluginImage: "k8s-device-plugin", pluginName: "nvidia-device-plugin",
 	},
 	{
 		Name: "dra.net", Resources: []corev1.ResourceName{kubelet.EFAResource}, Devices: networkDevices,
-		images: []string{"dranet"}, pluginImage: "aws-efa-k8s-device-plugin",
+		images: []string{"dranet"}, pluginImage: "aws-efa-k8s-device-plugin", pluginName: "efa-k8s-device-plugin",
 	},
 	{
 		Name: "neuron.aws.com", Resources: []corev1.ResourceName{kubelet.NeuronResource, kubelet.NeuronCoreResource}, Devices: neuronDevices,
-		images: []string{"neuron-dra-driver"}, pluginImage: "neuron-device-plugin",
+		images: []string{"neuron-dra-driver"}, pluginImage: "neuron-device-plugin", pluginName: "neuron-device-plugin",
 	},
 }
 
@@ -62,6 +66,21 @@ func (d *Driver) RunsIn(pod *corev1.PodSpec) bool {
 // PluginRunsIn reports whether a daemon's pod runs the device plugin.
 func (d *Driver) PluginRunsIn(pod *corev1.PodSpec) bool {
 	return slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return imageName(c.Image) == d.pluginImage })
+}
+
+// RestoreImages gives a saved DaemonSet, which has no images, that of the driver that it is
+// annotated with, or of the device plugin that it is named after.
+func RestoreImages(set *appsv1.DaemonSet) {
+	for _, d := range Drivers {
+		for i := range set.Spec.Template.Spec.Containers {
+			switch c := &set.Spec.Template.Spec.Containers[i]; {
+			case set.Annotations[dovetail.AnnotationDRADriver] == d.Name:
+				c.Image = d.images[0]
+			case strings.Contains(set.Name, d.pluginName):
+				c.Image = d.pluginImage
+			}
+		}
+	}
 }
 
 // imageName returns c for a.io/b/c:1@sha256:2.
