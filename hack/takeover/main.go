@@ -10,9 +10,9 @@
 // It fails if a claim is ever marked as drifted, or if an expectation in the
 // folder acts is missed. Karpenter is built elsewhere:
 //
-//	go run ./test/takeover -peer /path/to/karpenter -peer-crds /path/to/crds
+//	go run ./hack/takeover -peer /path/to/karpenter -peer-crds /path/to/crds
 //
-// With -record test/takeover/testdata/karpenter-fleet.json it also renews the
+// With -record hack/takeover/testdata/karpenter-1.15.json it also renews the
 // objects that tests use in Karpenter's place: those that it left after step 1.
 package main
 

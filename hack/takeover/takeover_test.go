@@ -28,7 +28,13 @@ func TestEveryActIsAValidScenario(t *testing.T) {
 }
 
 func TestKarpentersNodesAreConsolidatedOnlyAfterADay(t *testing.T) {
-	c, err := capture.Read(capture.Request{Paths: []string{"testdata/karpenter-fleet.json"}})
+	for _, release := range []string{"1.14", "1.15"} {
+		t.Run(release, func(t *testing.T) { checkTakeOver(t, "testdata/karpenter-"+release+".json") })
+	}
+}
+
+func checkTakeOver(t *testing.T, fleet string) {
+	c, err := capture.Read(capture.Request{Paths: []string{fleet}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -83,9 +84,10 @@ func (s *source) read(cmd *cobra.Command) (*capture.Capture, error) {
 	}
 	c.Warnings = append(c.Warnings, s.options.Warnings...)
 	for _, class := range manifest.All[*awsv1.EC2NodeClass](c.Objects) {
-		// A class from a cluster says for itself whether the gate was on.
-		if len(class.Spec.Kubelet.Expressions()) > 0 && !s.options.AWSGates.NodeClassCEL && len(class.Status.Conditions) == 0 {
-			c.Note("the expressions of EC2NodeClass %s are evaluated; the controller needs --aws-feature-gates NodeClassCEL=true for that", class.Name)
+		// A class from a cluster says for itself whether the gate was on, and a saved one may have the note already.
+		note := "the expressions of EC2NodeClass " + class.Name + " are evaluated; the controller needs --aws-feature-gates NodeClassCEL=true for that"
+		if len(class.Spec.Kubelet.Expressions()) > 0 && !s.options.AWSGates.NodeClassCEL && len(class.Status.Conditions) == 0 && !slices.Contains(c.Notes, note) {
+			c.Note("%s", note)
 		}
 	}
 	// A saved cluster's scheduler stays as it is, whatever else is tried on it.

@@ -73,8 +73,8 @@ func TestTheSimulatorRefusesWhatAClusterWould(t *testing.T) {
 	refused(t, "spec.disruption.budgets[0].reasons[0]", "", "simulate", file)
 
 	valid := strings.NewReplacer("1d", "1h", "Underutilised", "Underutilized").Replace(readFile(t, file))
-	patch := "  - patch: {kind: EC2NodeClass, name: default, merge: {spec: {kubelet: {systemReserved: {cpu: '-1'}}}}}\n"
-	refused(t, "spec.kubelet.systemReserved: a reservation cannot be negative", "", "simulate", writeFile(t, t.TempDir(), "patched.yaml", valid+patch))
+	patch := "  - patch: {kind: EC2NodeClass, name: default, merge: {spec: {ipPrefixCount: -1}}}\n"
+	refused(t, "spec.ipPrefixCount", "", "simulate", writeFile(t, t.TempDir(), "patched.yaml", valid+patch))
 }
 
 func classWith(spec string) string {

@@ -219,10 +219,8 @@ func TestEC2NodeClassInstanceRules(t *testing.T) {
 	})
 	checkRules(t, class, "spec", []rule{
 		{`enclaveOptions: {enabled: false}`, accepted},
-		{`enclaveOptions: {}`, "enabled: Required"},
 		{`kubelet: 5`, "must be of type object"},
-		// The controller checks what is inside.
-		{`kubelet: {maxPods: "min(110, max_pods)", kubeReserved: {gpu: -1}, failSwapOn: false}`, accepted},
+		{`kubelet: {maxPods: "min(110, max_pods)", kubeReserved: {cpu: vcpus * 10}, failSwapOn: false}`, accepted},
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
@@ -83,4 +84,14 @@ func TestASavedClusterWithoutSubnetsIsRefused(t *testing.T) {
 	if _, err := sim.Run(t.Context(), loadText(t, "version: 1"), sim.Options{From: saved}); err == nil || !strings.Contains(err.Error(), "has a subnet") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestASavedClustersExpressionsNeedNoGate(t *testing.T) {
+	saved := save(t, "testdata/saved-cluster.yaml")
+	for _, class := range manifest.All[*awsv1.EC2NodeClass](saved.Objects) {
+		class.Spec.Kubelet = &awsv1.KubeletConfiguration{MaxPodsExpression: "min(110, max_pods)"}
+	}
+	meet(t, loadText(t, `version: 1
+timeline: [scale: {name: web, replicas: 30}]
+expect: {within: 3m, pending: 0, launches: {min: 1}}`), sim.Options{From: saved})
 }

@@ -1,4 +1,4 @@
-#> error: 'its kubelet settings: spec.kubelet.systemReserved: a reservation cannot be negative'
+#> error: 'its kubelet settings: spec.kubelet.systemReserved.cpu: "-100m" cannot be negative'
 apiVersion: karpenter.sh/v1beta1
 kind: NodePool
 metadata: {name: default}
