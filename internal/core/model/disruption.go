@@ -308,3 +308,9 @@ type DriftFields struct {
 
 // FirstClaim returns the NodeClaim that the operation with that ID is named after.
 func FirstClaim(id string) string { return strings.TrimSuffix(id, path.Ext(id)) }
+
+// Predates reports whether the operation had started when a node was created. That is how a static
+// pool's replacements are known, which do not name their operation.
+func (op *Operation) Predates(n *Node) bool {
+	return n.Created.Unix() >= op.Started.Unix() && !slices.Contains(op.Nodes, n.Claim) // creation times are cut to the second
+}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/english"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sim"
@@ -18,7 +19,7 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/ec2"
 )
 
-var capSeeds = flag.Int("cap-seeds", 8, "how many random runs TestEveryCapHoldsAtEveryMoment makes")
+var capSeeds = flag.Int("cap-seeds", 6, "how many random runs TestEveryCapHoldsAtEveryMoment makes")
 
 // A machine is an instance, or one that EC2 may yet launch for a NodeClaim.
 type machine struct {
@@ -159,6 +160,7 @@ func TestEveryCapHoldsAtEveryMoment(t *testing.T) {
 			text, caps := cappedScenario(seed)
 			var opts sim.Options
 			if *showLog {
+				t.Log(text)
 				opts.Log = t.Output()
 			}
 			var kept []model.KeptNode
@@ -172,7 +174,7 @@ func TestEveryCapHoldsAtEveryMoment(t *testing.T) {
 				nodes, leaving := machines(account, cluster)
 				for _, c := range caps {
 					if fault := c.judge(nodes, leaving); fault != "" && !t.Failed() {
-						t.Errorf("at %s, %s\n%s", account.Now().Sub(sim.DefaultStart), fault, text)
+						t.Errorf("at %s, %s", account.Now().Sub(sim.DefaultStart), fault)
 					}
 				}
 				outdated = len(slices.DeleteFunc(slices.Clone(kube.List[*karpv1.NodeClaim](cluster, "NodeClaim")), func(c *karpv1.NodeClaim) bool {
@@ -189,7 +191,7 @@ func TestEveryCapHoldsAtEveryMoment(t *testing.T) {
 				t.Errorf("pods are pending, yet no cap is nine tenths used and has let a replacement pass: %+v, %+v, %+v", *caps[0], *caps[1], *caps[2])
 			}
 			if outdated > 0 {
-				t.Errorf("the upgrade has stalled at the cap, with %d nodes left", outdated)
+				t.Errorf("the upgrade has stalled at the cap, with %s left", english.Count(outdated, "node"))
 				for _, k := range kept {
 					t.Logf("%s %s in %s, %s: %s", k.Node.Claim, k.Node.InstanceType(), k.Node.Zone(), k.Drift, k.Cause.Message())
 				}

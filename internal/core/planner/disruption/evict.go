@@ -158,7 +158,7 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 		return false
 	case !simulation.Complete() && p.waitsForAnother(op):
 		return false
-	case !simulation.Complete() && p.goesDespiteCap(op, simulation.Placement):
+	case p.goesDespiteCap(op, simulation.Placement):
 		p.remove(op, op.nodes)
 		return false
 	case !simulation.Complete():

@@ -23,8 +23,13 @@ func (p *pass) restoreLimits(cancelled map[*node]bool) {
 			p.restore(pl.OwnLimits(), pl.nodes, cancelled)
 		}
 	}
+	p.restoreCaps(cancelled)
+}
+
+// restoreCaps is the part of restoreLimits that an operation also needs when it keeps some of its nodes.
+func (p *pass) restoreCaps(cancelled map[*node]bool) {
 	for _, l := range p.Caps() {
-		p.restore([]model.Limit{l}, filter(p.nodes, func(n *node) bool { return n.Operation != "" && p.Share(&l, n.Node) > 0 }), cancelled)
+		p.restore([]model.Limit{l}, filter(p.nodes, func(n *node) bool { return (n.Operation != "" || cancelled[n]) && p.Share(&l, n.Node) > 0 }), cancelled)
 	}
 }
 
@@ -68,23 +73,29 @@ func (p *pass) leftOver(n *node) bool {
 
 // exceeded reports whether the nodes that stay, other than those in less, exceed one of the limits.
 func (p *pass) exceeded(limits []model.Limit, less map[*node]bool) bool {
-	return p.exceededBy(limits, func(n *node) bool { return n.staying() && !less[n] })
+	return slices.ContainsFunc(limits, func(l model.Limit) bool {
+		used := p.used(&l, func(n *node) bool { return n.staying() && !less[n] })
+		if l.Cap != "" {
+			used += p.yetToReplace(&l, less)
+		}
+		return used > l.Amount
+	})
 }
 
 // exceedsWithAll reports whether the pool would be above its limits, or the cluster above a cap, if
 // the operations were cancelled.
 func (p *pass) exceedsWithAll(pl *pool) bool {
-	return p.exceededBy(append(pl.OwnLimits(), p.Caps()...), func(n *node) bool { return !n.deleted })
+	return slices.ContainsFunc(append(pl.OwnLimits(), p.Caps()...), func(l model.Limit) bool {
+		return p.used(&l, func(n *node) bool { return !n.deleted }) > l.Amount
+	})
 }
 
-func (p *pass) exceededBy(limits []model.Limit, counts func(*node) bool) bool {
-	return slices.ContainsFunc(limits, func(l model.Limit) bool {
-		var used int64
-		for _, of := range p.Nodes {
-			if n := p.nodeOf[of]; n == nil && of.Deleted.IsZero() || n != nil && counts(n) {
-				used += p.Share(&l, of)
-			}
+// used sums the shares of a limit of the NodeClaims that count, and of the other nodes.
+func (p *pass) used(l *model.Limit, counts func(*node) bool) (used int64) {
+	for _, of := range p.Nodes {
+		if n := p.nodeOf[of]; n == nil && of.Deleted.IsZero() || n != nil && counts(n) {
+			used += p.Share(l, of)
 		}
-		return used > l.Amount
-	})
+	}
+	return used
 }

@@ -174,7 +174,7 @@ func (p *pass) cleanUp(operations []*operation) {
 		switch {
 		case !op.ended:
 		case len(op.nodes) > 0:
-			leftovers, idle = append(leftovers, op.replacements...), append(idle, p.idle(op)...)
+			leftovers, idle = slices.Concat(leftovers, op.replacements, op.staticReplacements()), append(idle, p.idle(op)...)
 		default:
 			idle = append(idle, p.idleWithinBudget(op)...)
 		}
@@ -232,7 +232,7 @@ func (p *pass) advance(op *operation) {
 		p.cancel(op, cause)
 		return
 	}
-	awaited := len(op.readyReplacements()) < len(op.replacements) || missingStaticReplacements(op) > 0
+	awaited := len(op.readyReplacements()) < len(op.replacements) || p.missingStaticReplacements(op) > 0
 	untainted := func(n *node) bool { return n.Name != "" && !n.HasTaint(model.TaintDisrupted) }
 	switch {
 	case overdue:
@@ -282,12 +282,18 @@ func (op *operation) readyReplacements() []*node {
 
 // missingStaticReplacements counts the nodes that an operation's static pool lacks. Provisioning
 // launches them once the old nodes are tainted.
-func missingStaticReplacements(op *operation) int {
+func (p *pass) missingStaticReplacements(op *operation) int {
 	pl := op.nodes[0].pool
 	if pl == nil || pl.Replicas == nil || !movesPods(op.Reason) || op.TerminateFirst != "" {
 		return 0
 	}
-	return max(0, int(*pl.Replicas)-pl.running())
+	missing := int(*pl.Replicas) - pl.running()
+	// A cap may keep the pool short of its replicas for good, but it lets each node be replaced.
+	if len(p.Caps()) > 0 {
+		started := filter(op.staticReplacements(), func(n *node) bool { return n.staying() && n.started() })
+		missing = min(missing, len(op.nodes)-len(started))
+	}
+	return max(0, missing)
 }
 
 // remove deletes those of the nodes on which no released pod still serves.

@@ -114,10 +114,12 @@ func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, node
 	m := planner.Emptying(modelsOf(nodes))
 	m.Allow = rule
 	skip := p.skippedBy(op)
-	if planner.Plan(m, skip); len(p.Caps()) > 0 && lostRoomAtCap(op, m.Placement) {
+	if planner.Plan(m, skip); p.lostRoomAtCap(op, m.Placement) {
 		// What becomes of the room that held pods take is decided once the replacements are ready.
 		m.Blocker = model.Cause{}
 		planner.Plan(m, func(n *model.Node) bool { return skip(n) && !slices.Contains(op.replacements, p.nodeOf[n]) })
+	} else if mustGo(op.Reason) && len(op.replacements) == 0 {
+		p.shedAtCap(&planner, m, skip)
 	}
 	m.Blocker = cmp.Or(m.Blocker, p.missesOnDemandShare(op, m.Placement))
 	return m
@@ -194,6 +196,7 @@ func (p *pass) narrow(op *operation, keep []*node, cause model.Cause) {
 		p.keepNodes(op, kept, cause)
 		p.startBackoffs(op.Reason, kept, cause)
 		*op = *p.less(op, keep)
+		p.restoreCaps(setOf(op.replacements))
 	}
 }
 

@@ -46,6 +46,8 @@ type pass struct {
 	lazyScheduler  *scheduling.Scheduler
 	lazyEstimator  *scheduling.CostEstimator
 	lazyLowerBound float64
+
+	lazyCapHoldsPods *bool
 }
 
 // Step returns what to do now about removing and replacing nodes.

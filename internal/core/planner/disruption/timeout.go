@@ -38,7 +38,7 @@ func (p *pass) timeoutOf(op *operation) time.Duration {
 // with the nodes whose replacements are ready, or else fails.
 func (p *pass) timeOut(op *operation, allowed time.Duration) {
 	cause := model.Cause{Reason: model.NoProgress, Key: string(op.Stage), Have: int64(allowed / time.Minute)}
-	switch lacking := missingStaticReplacements(op); {
+	switch lacking := p.missingStaticReplacements(op); {
 	case len(op.readyReplacements()) < max(op.Launched, len(op.replacements)):
 		p.dropOverdueReplacements(op)
 	case op.Stage == model.StageWaiting && lacking > 0 && lacking < len(op.nodes):

@@ -16,8 +16,8 @@ type capUse struct {
 	model.Limit
 	// shares is indexed like Scheduler.existing, and charges like the offers.
 	shares, charges []int64
-	// total counts all nodes, and settled leaves out those that are deleted or are replacements
-	// under way.
+	// total counts all nodes, and settled leaves out those that are deleted or younger than an
+	// operation under way.
 	total, settled int64
 	// leftOver counts the replacements whose operations ended and left the old nodes in place.
 	leftOver int64
@@ -32,10 +32,7 @@ func (sch *Scheduler) caps() []capUse {
 	if len(limits) == 0 {
 		return nil
 	}
-	running, staying := map[string]bool{}, map[string]bool{}
-	for _, op := range sch.snapshot.Memory.Disruption.Operations {
-		running[op.ID] = true
-	}
+	operations, staying := sch.snapshot.Memory.Disruption.Operations, map[string]bool{}
 	for _, ni := range sch.existing {
 		staying[ni.Claim] = ni.Deleted.IsZero()
 	}
@@ -44,10 +41,13 @@ func (sch *Scheduler) caps() []capUse {
 		for i, ni := range sch.existing {
 			share := sch.snapshot.Share(&l, ni.Node)
 			c.shares[i], c.total = share, c.total+share
-			if !ni.Deleted.IsZero() || running[ni.Operation] {
+			if !ni.Deleted.IsZero() || slices.ContainsFunc(operations, func(op model.Operation) bool { return op.ID == ni.Operation }) {
 				continue
 			}
-			if c.settled += share; ni.Operation != "" && staying[model.FirstClaim(ni.Operation)] {
+			if !slices.ContainsFunc(operations, func(op model.Operation) bool { return op.Predates(ni.Node) }) {
+				c.settled += share
+			}
+			if ni.Operation != "" && staying[model.FirstClaim(ni.Operation)] {
 				c.leftOver += share
 			}
 		}
@@ -129,11 +129,10 @@ func (r *run) replacement() (replaced, launched []*nodeInfo) {
 	return replaced, launched
 }
 
-// launchedFor reports whether a node is one of an operation's replacements. A static pool's do not
-// name their operation, and a creation time is cut to the second.
+// launchedFor reports whether a node is one of an operation's replacements.
 func (r *run) launchedFor(op *model.Operation, n *model.Node) bool {
 	if r.request.Static {
-		return slices.Contains(op.Pools, n.Pool) && n.Created.Unix() >= op.Started.Unix()
+		return slices.Contains(op.Pools, n.Pool) && op.Predates(n)
 	}
 	return n.Operation == op.ID
 }

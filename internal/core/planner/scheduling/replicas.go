@@ -28,7 +28,7 @@ func PlaceReplicas(s *model.Snapshot, pool *model.Pool, n int, planned []model.L
 	alone.Pools, alone.Pending = []*model.Pool{&growing}, pods
 	// A cap prices the other pools' nodes by their pools, but nothing is to be launched there.
 	for _, other := range s.Pools {
-		if other != pool && len(s.Caps()) > 0 {
+		if other.Name != pool.Name && len(s.Caps()) > 0 {
 			fixed := *other
 			fixed.Replicas = new(int64(0))
 			alone.Pools = append(alone.Pools, &fixed)
