@@ -46,7 +46,7 @@ func TestTheImagesProgram(t *testing.T) {
 		{"--help", "Run the autoscaler in a cluster", 0},
 		{"controller --help", "--cluster-name", 0},
 		{"controller --cluster-name prod", "dovetail: no cluster to run in", 1},
-		{"controller --from-a-later-karpenter 3 --cluster-name prod", "is unknown and is ignored", 1},
+		{"controller --from-a-later-karpenter 3 --cluster-name prod", "dovetail: no cluster to run in", 1},
 		{"controller --clutser-name prod", "dovetail: unknown flag: --clutser-name (see 'dovetail controller --help')", 1},
 		{"plan -f pools.yaml", `dovetail: the image runs only 'controller' and 'version', not "plan -f pools.yaml"`, 1},
 	} {
