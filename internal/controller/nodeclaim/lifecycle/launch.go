@@ -166,9 +166,11 @@ func (r *Reconciler) failed(ctx context.Context, claim *karpv1.NodeClaim, cause 
 	if refused && len(failure.Cooldowns) > 0 {
 		// The planner must know of the cool-downs by the time that the pods are its again.
 		r.cool(failure.Cooldowns)
-		metric, reason := "insufficient_capacity", "InsufficientCapacityError"
+		metric, reason := "insufficient_capacity", reasonShortage
 		if failure.ClassError() {
 			metric, reason = "nodeclass_not_ready", "FailedLaunch"
+		} else {
+			r.tellPods(claim, failure.Code)
 		}
 		if err := r.abandon(ctx, claim, metric, reason, failure.Error()); err != nil {
 			return time.Time{}, err

@@ -9,7 +9,7 @@ timeline:
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {spec: {terminationGracePeriod: 2m}}}}}
   - {shortage: {}, for: 10s}
   - scale: {name: core, replicas: 2}
-  - expect: {within: 10m, running: 2, events: [{reason: InsufficientCapacityError}, {reason: Nominated}, {reason: Unconsolidatable}]}
+  - expect: {within: 10m, running: 2, events: [{kind: NodeClaim, reason: InsufficientCapacityError}, {kind: Pod, reason: InsufficientCapacityError}, {reason: Nominated}, {reason: Unconsolidatable}]}
   - patch: {kind: NodePool, name: default, merge: {spec: {template: {metadata: {labels: {release: two}}}}}}
   - expect: {within: 10m, events: [{reason: DisruptionLaunching}, {reason: DisruptionWaitingReadiness}, {reason: Evicted}, {reason: DisruptionTerminating}]}
   - wait: {until: settled}
