@@ -9,6 +9,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
 // underRoot returns a pool as a driver would publish it, with a real name for its PCIe root.
@@ -19,6 +20,19 @@ func underRoot(pool *model.DevicePool, root string) *model.DevicePool {
 		devices[i].Attributes[pcieRoot] = resourcev1.DeviceAttribute{StringValue: &root}
 	}
 	return model.NewDevicePool(pool.Driver, devices, nil)
+}
+
+// The packer counts one GPU for a claim that takes two on most types, and so overfills its nodes.
+func TestAMixOfClaimsCostsLittleMoreThanItsPartsAlone(t *testing.T) {
+	flexible := plantest.Claim("", plantest.FirstAvailable(plantest.GPUs(1, plantest.GPUMemory("40Gi")), plantest.GPUs(2)))
+	parts := [][]*model.Pod{claiming("a", flexible, 4), claiming("b", alignedEFA, 5), claiming("c", plantest.Claim("", plantest.GPUs(2)), 10)}
+	apart := 0.0
+	for _, pods := range parts {
+		apart += planner.Provision(withDrivers(nil, pods)).Cost
+	}
+	if plan := planner.Provision(withDrivers(nil, parts...)); plan.Cost > 1.1*apart || len(plan.Unschedulable) > 0 {
+		t.Errorf("together they cost $%.2f on %v, and apart $%.2f; unschedulable: %v", plan.Cost, launchedTypes(plan), apart, plan.Unschedulable)
+	}
 }
 
 func TestRealAndForecastDevicesAreAlignedWithEachOther(t *testing.T) {

@@ -127,6 +127,13 @@ func (r *run) servesBin(bin packing.Bin, podSetsOf []podSetQueue) bool {
 	return table.serving(table.all, mix).Test(uint(bin.Offer))
 }
 
+// devicesStretchTo reports whether the offer that the packer chose has devices for a node's pods and
+// one more. If not, that pod is better packed again: the next type that serves them all may cost
+// several times as much. A node's first pod is always let in, so that each round places some.
+func (r *run) devicesStretchTo(n *newNode, set *podSet, packed int) bool {
+	return len(n.assignments) == 0 || n.table.serving(n.table.all, r.claims.sum(n.mix, set.mix)).Test(uint(packed))
+}
+
 // drivers returns the drivers whose devices the pods get on an empty node.
 func (m *claimMix) drivers(empty *device.State) []string {
 	if m == nil {

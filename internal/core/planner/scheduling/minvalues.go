@@ -219,7 +219,7 @@ func (r *run) buyPodByPod(bins []packing.Bin, items []packing.Item, podSetsOf []
 	for _, bin := range bins {
 		n := r.nodeFor(bin, make(packing.Vector, len(r.dims)))
 		for _, item := range bin.Items {
-			if r.grow(n, podSetsOf[item][0]) {
+			if set := podSetsOf[item][0]; r.devicesStretchTo(n, set, bin.Offer) && r.grow(n, set) {
 				r.moveOne(&podSetsOf[item], n)
 			} else {
 				shed = true
