@@ -49,6 +49,7 @@ func TestAClusterThatMayOnlyBeRead(t *testing.T) {
 			return strings.Contains(log, "would leave pending") && strings.Contains(log, `"savingPerHour":0.1728`)
 		})
 	})
+	t.Run("the scheduler's settings", func(t *testing.T) { checkLiveScheduler(t, box) })
 	t.Run("the manual's commands", checkManualsCommands)
 	t.Run("commitments", func(t *testing.T) { checkLiveCommitments(t, box) })
 	t.Run("nothing was written", func(t *testing.T) { checkNoWrite(t, box) })
@@ -175,8 +176,8 @@ func checkDoctor(t *testing.T, box *sandbox.Sandbox) {
 			t.Errorf("of a sound cluster with an unpinned alias: %+v", check)
 		}
 	}
-	if len(checks) != 12 {
-		t.Errorf("%d checks, want 12", len(checks))
+	if len(checks) != 13 {
+		t.Errorf("%d checks, want 13", len(checks))
 	}
 	checkDoctorsCommitments(t, box)
 	checkDoctorSeesAPrune(t, box)

@@ -3,17 +3,22 @@ package cli
 import (
 	"bytes"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/record"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/report"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/world/profile"
 )
 
 const (
@@ -77,4 +82,24 @@ func defaultSpreadOf(t *testing.T, flag string) []corev1.TopologySpreadConstrain
 	settings.Bind(flags)
 	must(t, flags.Parse([]string{flag}))
 	return settings.DefaultSpread
+}
+
+// checkLiveScheduler has EKS report a strategy, and gives the installed autoscaler default constraints.
+func checkLiveScheduler(t *testing.T, box *sandbox.Sandbox) {
+	setArgs := func(args string) {
+		patch := `[{"op": "add", "path": "/spec/template/spec/containers/0/args", "value": [` + args + `]}]`
+		_, err := box.Cluster.Client.AppsV1().Deployments("kube-system").Patch(t.Context(), "autoscaler", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+		must(t, err)
+	}
+	setArgs(strconv.Quote(onePerNode))
+	defer setArgs("")
+	box.AWS.SetScoring(&profile.ScoringStrategy{Type: profile.MostAllocated})
+	defer box.AWS.SetScoring(nil)
+
+	s, err := capture.Load(time.Now(), writeFile(t, t.TempDir(), "saved.json", run(t, "", "snapshot")))
+	must(t, err)
+	if s.Options.Scoring.Type != model.MostAllocated || len(s.Pending) != 1 || !s.Pending[0].Spec.MustSpread() {
+		t.Errorf("want a snapshot under MostAllocated whose pending pod must spread, got the options %+v", s.Options)
+	}
+	wantAll(t, try(t, "", "doctor", "--scoring-strategy=LeastAllocated").stdout, "--scoring-strategy is LeastAllocated, but EKS reports MostAllocated")
 }

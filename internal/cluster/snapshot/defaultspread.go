@@ -101,7 +101,8 @@ func (s *Store) withDefaultSpread(original *model.PodSpec, own []ownLabel, hasSi
 	// A pod with constraints of its own still counts for others, so it too shows what they select on.
 	podSpec := *original
 	podSpec.Labels = merged(original.Labels, selector)
-	if len(podSpec.Spread) == 0 {
+	// A released pod is never placed again, and its Services alone would misstate its successor's spread.
+	if released := original.Owner == model.OwnerDeployment && !hasSiblings; len(podSpec.Spread) == 0 && !released {
 		podSpec.Spread = spreadOf(&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: original.Namespace},
 			Spec:       corev1.PodSpec{TopologySpreadConstraints: s.options.DefaultSpread},

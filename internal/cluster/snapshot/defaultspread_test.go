@@ -58,7 +58,10 @@ func counted(store *snapshot.Store) map[string]string {
 func TestDefaultConstraintsCountThePodsOfServicesAndController(t *testing.T) {
 	own := labelledPod("db-2", "app=db", "apps/v1 StatefulSet db")
 	own.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: "rack"}}
+	released := labelledPod("web-released", "app=web,pod-template-hash=new", "apps/v1 ReplicaSet web-new")
+	snapshot.Release(released, model.Surge{})
 	pods := []*corev1.Pod{
+		released,
 		labelledPod("web-new", "app=web,pod-template-hash=new", "apps/v1 ReplicaSet web-new"),
 		labelledPod("web-old", "app=web,pod-template-hash=old", "apps/v1 ReplicaSet web-old"),
 		labelledPod("db-0", "app=db,role=leader,statefulset.kubernetes.io/pod-name=db-0", "apps/v1 StatefulSet db"),

@@ -65,6 +65,7 @@ func Run(ctx context.Context, p Cluster) (*Report, error) {
 		newCheck("CNI", plugins(decision)),
 		newCheck("Subnets", subnets(decision)),
 		newCheck("Settings", e.settings(ctx, decision)),
+		newCheck("Scheduler", scoring(e.Options.Scheduler.Scoring, e.Capture.Inventory.Scoring)),
 		newCheck("Commitments", commitments(e.Capture.Objects, decision.Notices(), listed)),
 		newCheck("Drift", slices.Concat(aliases, hashes, drift(decision))),
 		newCheck("Consolidation", consolidation(decision)),
