@@ -10,7 +10,7 @@ import (
 )
 
 // BufferPodSpec returns the pod spec of the pods that a CapacityBuffer keeps room for.
-// Their volume claims do not exist yet, and do not count.
+// Their volume claims do not exist yet, and do not count. Their resource claims do.
 func (s *Store) BufferPodSpec(buffer metav1.Object, template *corev1.PodTemplateSpec) *model.PodSpec {
 	template = template.DeepCopy()
 	pod := &corev1.Pod{Spec: template.Spec}
@@ -22,6 +22,7 @@ func (s *Store) BufferPodSpec(buffer metav1.Object, template *corev1.PodTemplate
 	podSpec.Workload = BufferWorkload(buffer)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.applyResourceClaims(podSpec, &podRecord{pod: &model.Pod{Namespace: pod.Namespace}, resourceClaims: resourceClaimsOf(pod)})
 	return s.withDefaultSpread(withKey(podSpec), nil, false)
 }
 

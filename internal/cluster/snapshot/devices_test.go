@@ -202,3 +202,18 @@ func TestSharedGPUsAreNotIgnoredInSilence(t *testing.T) {
 		}
 	}
 }
+
+func TestABuffersPodsClaimDevices(t *testing.T) {
+	store := snapshot.NewStore()
+	pod := read(t, claimingPod("resourceClaimTemplateName: t", ""))[0].(*corev1.Pod)
+	template := &corev1.PodTemplateSpec{Spec: pod.Spec}
+	if blocker := store.BufferPodSpec(pod, template).Blocker; blocker == nil || blocker.Reason != model.ClaimNotReady {
+		t.Errorf("without the template, the blocker is %v", blocker)
+	}
+	for _, object := range read(t, gpuClass, claimTemplate("deviceClassName: gpu")) {
+		store.Set(object)
+	}
+	if spec := store.BufferPodSpec(pod, template); spec.Blocker != nil || len(spec.ResourceClaims) != 1 {
+		t.Errorf("the claims are %v, and the blocker is %v", spec.ResourceClaims, spec.Blocker)
+	}
+}
