@@ -76,6 +76,7 @@ func TestAManifestChangesItsRunningPods(t *testing.T) {
 		{"a label", "labels: {app: web}", "labels: {app: web, tier: a}", "", same, replaced + "labels"},
 		{"do-not-disrupt", "labels: {app: web}", "labels: {app: web}, annotations: {karpenter.sh/do-not-disrupt: 'true'}", "", same, replaced + "annotations"},
 		{"priority", "affinity: {}", "priorityClassName: system-cluster-critical", "", same, replaced + "priority"},
+		{"a resource claim", "affinity: {}", "resourceClaims: [{name: gpu, resourceClaimTemplateName: t}]", "", same, replaced + "resource claims"},
 		{"fewer replicas", "replicas: 3", "replicas: 1", "web-abc-0", "", "it goes from 3 pods to 1"},
 		{"no replicas", "replicas: 3", "replicas: 0", "", "", "it goes from 3 pods to 0"},
 		{"more replicas", "replicas: 3", "replicas: 5", all, "2×web:600m,256Mi", "it goes from 3 pods to 5"},

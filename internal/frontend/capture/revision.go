@@ -65,7 +65,7 @@ func (r *revision) apply(pod *corev1.Pod) (changes []string) {
 	}{
 		{"node selectors", r.applyNodeSelector}, {"affinity", r.applyAffinity}, {"tolerations", r.applyTolerations},
 		{"topology spread", r.applySpread}, {"labels", r.applyLabels}, {"annotations", r.applyAnnotations},
-		{"volumes", r.applyVolumes}, {"priority", r.applyPriority}, {"runtime", r.applyRuntime},
+		{"volumes", r.applyVolumes}, {"resource claims", r.applyResourceClaims}, {"priority", r.applyPriority}, {"runtime", r.applyRuntime},
 	} {
 		if part.apply(pod, was) {
 			changes = append(changes, part.name)
@@ -261,6 +261,15 @@ func (r *revision) applyVolumes(pod, was *corev1.Pod) bool {
 			pod.Spec.Volumes = append(pod.Spec.Volumes, *v.DeepCopy())
 		}
 	}
+	return true
+}
+
+func (r *revision) applyResourceClaims(pod, was *corev1.Pod) bool {
+	want := r.stated.Spec.ResourceClaims
+	if equality.Semantic.DeepEqual(was.Spec.ResourceClaims, want) {
+		return false
+	}
+	pod.Spec.ResourceClaims = slices.Clone(want)
 	return true
 }
 
