@@ -60,3 +60,16 @@ func TestANodeOverheadBuysFewerNodesAndIsNoPartOfThePrice(t *testing.T) {
 		}
 	}
 }
+
+func TestNoSpareRoomIsBoughtForPodsThatWouldFindNoDeviceInIt(t *testing.T) {
+	s := withDrivers([]string{"g4dn.xlarge", "g4dn.2xlarge", "g4dn.4xlarge"})
+	for i := range 6 {
+		s.Pending = plantest.Workload("a").CPU("3").Claims(oneGPU).Pods(1)
+		s.Pending[0].Created = s.Now
+		plan := planner.Provision(s)
+		if got := launchedTypes(plan); len(got) != 1 || got[0] != "g4dn.xlarge" {
+			t.Fatalf("arrival %d gets %v", i, got)
+		}
+		s.Memory.Arrivals, s.Now = cost.RecordArrivals(s.Memory.Arrivals, plan.Launches, s.Now), s.Now.Add(2*time.Minute)
+	}
+}

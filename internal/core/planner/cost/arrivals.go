@@ -45,7 +45,8 @@ func RecordArrivals(arrivals []model.Arrival, launches []model.Launch, now time.
 		maps.Copy(requests, a.Requests)
 		for _, pod := range l.Pods {
 			// A pod that is being drained runs until its new node is ready, and needs no spare room.
-			if pod.Started.IsZero() {
+			// One with resource claims could not use the room, which has no devices.
+			if pod.Started.IsZero() && len(pod.Spec.ResourceClaims) == 0 {
 				requests.Add(pod.Spec.Requests, 1)
 			}
 		}
