@@ -104,11 +104,20 @@ func (l *ledger) addHours(like *ledger, hours float64) {
 func (l *ledger) addNode(n *model.Node, split allocation.Split, perHour float64) {
 	free := model.Resources{}
 	maps.Copy(free, n.Allocatable)
+	for _, pool := range n.Devices { // These are not allocatable, or only while no claim has them.
+		if name, known := model.PluginResources[pool.Driver]; known {
+			free[name] = max(free[name], n.Capacity[name])
+		}
+	}
 	for i, pod := range n.Pods {
 		sum := l.sum(l.rowOf(pod, n))
 		sum.pods, sum.dollars = sum.pods+1, sum.dollars.Plus(split.Pods[i].Times(perHour))
 		sum.requested.Add(pod.Spec.Requests, 1)
 		free.Add(pod.Spec.Requests, -1)
+		if split.Claimed != nil {
+			sum.requested.Add(split.Claimed[i], 1)
+			free.Add(split.Claimed[i], -1)
+		}
 		if sample := l.use.Of(pod.Namespace, pod.Name); sample != nil && len(sample.Containers) > 0 {
 			sum.measured++
 			for _, container := range sample.Containers {

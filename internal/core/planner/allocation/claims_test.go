@@ -17,4 +17,9 @@ func TestPodsPayForTheDevicesThatTheyClaim(t *testing.T) {
 	within(t, "the idle GPU", gpu, 0.1, 0.25)
 	within(t, "a claim of two", split.Pods[0].Accelerator, 2*gpu, 2*gpu)
 	within(t, "half of a shared one", split.Pods[1].Accelerator, gpu/2, gpu/2)
+	for i, want := range []int64{2, 1, 0} {
+		if got := allocation.Accelerators(split.Claimed[i]); got != want {
+			t.Errorf("pod %d is counted with %d GPUs, want %d", i, got, want)
+		}
+	}
 }

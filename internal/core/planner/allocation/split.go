@@ -29,6 +29,9 @@ type Split struct {
 	Pods []Share
 	// Idle is the room that no pod requests.
 	Idle Share
+	// Claimed counts the devices of each pod's resource claims, as a device plugin's resources. It is
+	// nil if no pod has any.
+	Claimed []model.Resources
 }
 
 // Split splits a node's cost by its pods' requests. Shares are of the allocatable, so all pay in
@@ -36,7 +39,8 @@ type Split struct {
 func (p *Prices) Split(n *model.Node) Split {
 	split, worth := Split{Pods: make([]Share, len(n.Pods))}, p.worth(n)
 	room := Share{cores(n.Allocatable), gibibytes(n.Allocatable), float64(deviceSlices(n.Allocatable))}
-	claimed := p.claimedShares(n)
+	var claimed []float64
+	claimed, split.Claimed = p.claimedShares(n)
 	if len(n.Devices) > 0 { // Claims lower the allocatable.
 		room.Accelerator = max(room.Accelerator, float64(deviceSlices(n.Capacity)))
 	}
