@@ -310,3 +310,15 @@ func TestNodesForClaimsAreReservedOnceTheirSlicesAreComplete(t *testing.T) {
 		t.Errorf("opened %v and reserved %v", plan.Openings, plan.Reservations)
 	}
 }
+
+func TestARunningNodesGPUServesAClaimOrARequestButNotBoth(t *testing.T) {
+	for gpus, launches := range map[int64]int{1: 1, 4: 0} { // A device plugin makes four of one.
+		s := withDrivers([]string{"g4dn.xlarge"}, claiming("a", oneGPU, 1), plantest.Workload("b").Request(awsv1.ResourceNVIDIAGPU, "1").Pods(1))
+		n := gpuNode(s, "n", "g4dn.xlarge")
+		n.Allocatable = maps.Clone(n.Allocatable)
+		n.Allocatable[awsv1.ResourceNVIDIAGPU] = gpus
+		if got := launchedTypes(planner.Provision(s)); len(got) != launches {
+			t.Errorf("with %d allocatable: launched %v, want %d", gpus, got, launches)
+		}
+	}
+}

@@ -10,7 +10,10 @@ package device
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -45,6 +48,16 @@ func (a *Allocator) Claims(requests ...*model.DeviceRequest) *Claims {
 		a.claims[key.String()] = &Claims{Key: key.String(), Requests: requests}
 	}
 	return a.claims[key.String()]
+}
+
+// Any returns a claim on any of a driver's devices.
+func (a *Allocator) Any(driver string, count int64) *Claims {
+	exactly := &resourcev1.ExactDeviceRequest{DeviceClassName: driver, AllocationMode: resourcev1.DeviceAllocationModeExactCount, Count: count}
+	selector := resourcev1.DeviceSelector{CEL: &resourcev1.CELDeviceSelector{Expression: "device.driver == " + strconv.Quote(driver)}}
+	return a.Claims(model.NewDeviceRequest(
+		resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{{Name: "any", Exactly: exactly}}},
+		map[string][]resourcev1.DeviceSelector{driver: {selector}},
+	))
 }
 
 // A stateKey holds the keys of the pools, and a byte for each device that is 1 if it is in use.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/device"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/packing"
@@ -152,7 +153,13 @@ func (t *claimTable) addClaims(info *specInfo) {
 	for d, driver := range t.drivers {
 		info.size[t.firstDim+d] += info.Requests[model.PluginResources[driver]]
 	}
+	if count := info.Requests[awsv1.ResourceNVIDIAGPU]; count > 0 {
+		info.requestedGPUs = t.Any(model.DriverNVIDIA, count)
+	}
 }
+
+// takesDevices reports whether the pods may need any of a node's [nodeDevices].
+func (info *specInfo) takesDevices() bool { return info.allClaims != nil || info.requestedGPUs != nil }
 
 // claimsBeside returns the claims that a pod must have allocated on a node that holds some shared
 // ones, and the shared claims that it adds.

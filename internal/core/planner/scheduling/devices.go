@@ -7,6 +7,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
+	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/device"
 )
@@ -136,19 +137,31 @@ func (table *offerTable) whereDevices(holds func(*device.State) bool) *bitset.Bi
 type nodeDevices struct {
 	state *device.State
 	held  []claimName
+	// servesRequests is from [servesGPURequests].
+	servesRequests bool
+}
+
+// servesGPURequests reports whether each nvidia.com/gpu of a node is one of its devices, which a claim
+// then cannot have. That is not so if a device plugin divides the GPUs.
+func servesGPURequests(empty *device.State, allocatable model.Resources) bool {
+	gpus := allocatable[awsv1.ResourceNVIDIAGPU]
+	return gpus > 0 && gpus <= empty.Free(model.DriverNVIDIA)
 }
 
 // with returns the devices once a pod has its claims, and whether it can have them.
 func (t *claimTable) with(d nodeDevices, info *specInfo) (nodeDevices, bool) {
-	if info.allClaims == nil {
+	if !info.takesDevices() {
 		return d, true
 	}
 	claims, added := t.claimsBeside(info, d.held)
 	next, fits := d.state.Allocate(claims)
+	if fits && d.servesRequests {
+		next, fits = next.Allocate(info.requestedGPUs)
+	}
 	if !fits {
 		return d, false
 	}
-	return nodeDevices{next, withNames(d.held, info.Namespace, added)}, true
+	return nodeDevices{next, withNames(d.held, info.Namespace, added), d.servesRequests}, true
 }
 
 func (t *claimTable) fits(d nodeDevices, info *specInfo) bool {
@@ -230,12 +243,13 @@ func (sch *Scheduler) devicesInUse(ni *nodeInfo, devices model.Devices) nodeDevi
 			inUse = append(inUse, a.Devices...)
 		}
 	}
-	d := nodeDevices{state: sch.claims.State(devices, inUse...)}
+	// On a node that is not open, the pods were packed by count, and must not be found too many now.
+	d := nodeDevices{state: sch.claims.State(devices, inUse...), servesRequests: ni.open() && servesGPURequests(sch.claims.State(devices), ni.Allocatable)}
 	for p := range allocated {
 		d.held = withNames(d.held, p.Namespace, sch.info(p.Spec).sharedClaims)
 	}
 	for _, p := range ni.Pods {
-		if len(p.Spec.ResourceClaims) > 0 && !allocated[p] {
+		if (len(p.Spec.ResourceClaims) > 0 || d.servesRequests) && !allocated[p] {
 			d, _ = sch.claims.with(d, sch.info(p.Spec))
 		}
 	}

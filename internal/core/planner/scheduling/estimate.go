@@ -114,7 +114,7 @@ func (e *CostEstimator) NodesWithRoom(pods []*model.Pod, nodes []*model.Node) []
 }
 
 func (s *specEstimate) fits(ni *nodeInfo) bool {
-	return ni.free.Holds(s.requests) && s.feasible.includes(ni) && (s.allClaims == nil || s.feasible.scheduler.claims.fits(ni.devices, s.specInfo))
+	return ni.free.Holds(s.requests) && s.feasible.includes(ni) && (!s.takesDevices() || s.feasible.scheduler.claims.fits(ni.devices, s.specInfo))
 }
 
 // nodesFor returns openNodes, starting at the first that has room for one pod.

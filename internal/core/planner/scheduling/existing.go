@@ -143,7 +143,7 @@ func (r *run) canPreassign(c *equivalenceClass, ni *nodeInfo) bool {
 
 func (r *run) fits(c *equivalenceClass, ni *nodeInfo) bool {
 	return !r.skipped[ni.index] && r.free[ni.index].Holds(r.sizeOn(c, ni)) && (ni.addresses == nil || r.addresses.CanAllocatePod(ni.addresses, c.PodSpec)) &&
-		(c.allClaims == nil || r.claims.fits(r.devicesOf(ni), c.specInfo))
+		(!c.takesDevices() || r.claims.fits(r.devicesOf(ni), c.specInfo))
 }
 
 func (r *run) devicesOf(ni *nodeInfo) nodeDevices {
@@ -174,7 +174,7 @@ func (r *run) assume(c *equivalenceClass, ni *nodeInfo) {
 		free[d] = max(0, free[d]-need)
 	}
 	r.free[ni.index] = free
-	if c.allClaims != nil {
+	if c.takesDevices() {
 		d, _ := r.claims.with(r.devicesOf(ni), c.specInfo)
 		r.assumeDevices(ni, d)
 	}

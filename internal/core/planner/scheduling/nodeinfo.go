@@ -90,6 +90,8 @@ type specInfo struct {
 	// allClaims holds the pods' resource claims, and ownClaims all but sharedClaims.
 	allClaims, ownClaims *device.Claims
 	sharedClaims         []model.ResourceClaim
+	// requestedGPUs stands for the pods' request of nvidia.com/gpu.
+	requestedGPUs *device.Claims
 	// lastBoundPod is an index into boundPods plus 1, or zero for none. So is
 	// boundPod.previous.
 	lastBoundPod int32

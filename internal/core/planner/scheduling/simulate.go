@@ -212,7 +212,7 @@ func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
 		n.allowed, n.covered, n.alternatives = planned.allowed, planned.covered, planned.alternatives
 		node := newScoredNode(n, table.offers[n.offer].instanceType.Allocatable, room)
 		if node.newNode = n; sim.claims != nil {
-			node.devices.state = table.devices[n.offer]
+			node.devices = nodeDevices{state: table.devices[n.offer], servesRequests: servesGPURequests(table.devices[n.offer], node.allocatable)}
 		}
 		sim.quota().buyNode(n, planned.used)
 		sim.newNodes, sim.scoredNodes = append(sim.newNodes, n), append(sim.scoredNodes, node)
