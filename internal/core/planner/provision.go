@@ -15,6 +15,7 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	displaced, draining := disruption.Displaced(s)
 	pods := slices.Concat(s.Pending, stranded(s), displaced)
 	scheduler := scheduling.NewScheduler(s, pods)
+	pods, waiting := disruption.WithoutHeldClaims(s, pods, draining)
 	request := scheduling.Request{Pods: pods, Leaving: draining, Replaces: disruption.BeingReplaced(s, displaced)}
 	exact := scheduler.Place(request)
 	request, placement := withJobsApart(s, scheduler, request, exact)
@@ -24,7 +25,7 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	plan := model.ProvisionPlan{
 		Launches:      placement.Launches(),
 		Assignments:   placement.Assignments(),
-		Unschedulable: exact.Unschedulable(),
+		Unschedulable: append(exact.Unschedulable(), waiting...),
 		Notices:       placement.Notices(),
 		Cost:          fleet.List + placement.Price(),
 		LowerBound:    fleet.Total + exact.LowerBound(),
