@@ -60,6 +60,10 @@ func TestWhatOpensANodeAtRisk(t *testing.T) {
 		"a pod that has waited too long":   {func(s *model.Snapshot) { addPending(s, "600m", 3*time.Minute) }, 2},
 		"a pod that can get no other node": {atLimit("600m"), 2},
 		"a pod that would not fit anyway":  {atLimit("2"), 0},
+		"a pod that would find no device": {func(s *model.Snapshot) {
+			addPending(s, "600m", 3*time.Minute)
+			s.Pending[0].Spec.ResourceClaims = []model.ResourceClaim{{Name: "gpu", Request: plantest.Claim("", plantest.GPUs(1))}}
+		}, 0},
 		"a daemon that it lacks": {func(s *model.Snapshot) {
 			s.Daemons = []*model.Daemon{plantest.Workload("agent").Daemon()}
 			s.Daemons[0].Spec.Tolerations = nil

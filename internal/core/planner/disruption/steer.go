@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/device"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/steering"
 )
 
@@ -64,9 +65,9 @@ func (p *pass) staysClosed(n *node, l model.LeavingNode) bool {
 	return len(p.strandedWithout([]*node{n})) == 0
 }
 
-// wouldFitIfOpen looks at taints, labels and resources, but not at other pods' affinity or spread.
+// wouldFitIfOpen looks at taints, labels, resources and devices, but not at other pods' affinity or spread.
 func wouldFitIfOpen(pod *model.Pod, n *node) bool {
-	if !mayRunOn(pod.Spec, n) {
+	if !mayRunOn(pod.Spec, n) || !hasDevicesFor(pod, n.Node) {
 		return false
 	}
 	for name, need := range pod.Spec.Requests {
@@ -78,6 +79,26 @@ func wouldFitIfOpen(pod *model.Pod, n *node) bool {
 		}
 	}
 	return true
+}
+
+// hasDevicesFor reports whether a node has free devices for those of a pod's claims that it does not hold already.
+func hasDevicesFor(pod *model.Pod, n *model.Node) bool {
+	var requests []*model.DeviceRequest
+	for _, claim := range pod.Spec.ResourceClaims {
+		holds := func(other *model.Pod) bool { return namesClaim(other, pod.Namespace, claim.Name) }
+		if !claim.Shared || !slices.ContainsFunc(n.Pods, holds) {
+			requests = append(requests, claim.Request)
+		}
+	}
+	if len(requests) == 0 {
+		return true
+	}
+	var inUse []int
+	for _, a := range n.DeviceAllocations {
+		inUse = append(inUse, a.Devices...)
+	}
+	allocator := device.NewAllocator()
+	return allocator.State(n.Devices, inUse...).Fits(allocator.Claims(requests...))
 }
 
 // mayRunOn reports whether a node's labels and taints would admit a pod if the node were open.
