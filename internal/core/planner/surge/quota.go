@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
@@ -75,9 +76,14 @@ func (p *Planner) quotasIn(namespace string) []*quota {
 
 // charge returns what a pod takes of one of a quota's resources.
 func charge(pod *model.Pod, name corev1.ResourceName) int64 {
+	if class, ok := strings.CutSuffix(string(name), corev1.ResourceClaimsPerClass); ok {
+		return devicesClaimed(pod, class)
+	}
 	switch name {
 	case "count/pods":
 		return 1
+	case "count/resourceclaims.resource.k8s.io":
+		return int64(len(pod.Spec.ResourceClaims) - len(pod.Spec.SharedResourceClaims()))
 	case corev1.ResourceLimitsCPU:
 		return pod.Limits.MilliCPU
 	case corev1.ResourceLimitsMemory:
@@ -87,6 +93,36 @@ func charge(pod *model.Pod, name corev1.ResourceName) int64 {
 	default:
 		return pod.Spec.Requests[corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix))]
 	}
+}
+
+// devicesClaimed counts the devices of a class in a pod's own claims. A quota charges the most that each request could get.
+func devicesClaimed(pod *model.Pod, class string) (total int64) {
+	count := func(className string, mode resourcev1.DeviceAllocationMode, stated int64) int64 {
+		switch {
+		case className != class:
+			return 0
+		case mode == resourcev1.DeviceAllocationModeAll:
+			return resourcev1.AllocationResultsMaxSize
+		default:
+			return stated
+		}
+	}
+	for _, claim := range pod.Spec.ResourceClaims {
+		if claim.Shared {
+			continue
+		}
+		for _, r := range claim.Request.Claim.Requests {
+			most := int64(0)
+			if e := r.Exactly; e != nil {
+				most = count(e.DeviceClassName, e.AllocationMode, e.Count)
+			}
+			for _, s := range r.FirstAvailable {
+				most = max(most, count(s.DeviceClassName, s.AllocationMode, s.Count))
+			}
+			total += most
+		}
+	}
+	return total
 }
 
 // counts reports whether a pod of the quota's namespace is in its scopes. The snapshot tells that

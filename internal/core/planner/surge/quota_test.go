@@ -7,6 +7,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/surge"
+	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
 )
 
 func TestAQuotaStopsASurgeOnlyIfItCountsTheSuccessor(t *testing.T) {
@@ -23,6 +24,9 @@ func TestAQuotaStopsASurgeOnlyIfItCountsTheSuccessor(t *testing.T) {
 		"the status says more":      {model.Quota{Hard: model.Resources{"cpu": 1000}, Used: model.Resources{"cpu": 501}}, false},
 		"limits":                    {model.Quota{Hard: model.Resources{"limits.cpu": 3000}}, false},
 		"a device":                  {model.Quota{Hard: model.Resources{"requests.nvidia.com/gpu": 1}}, false},
+		"claimed devices":           {model.Quota{Hard: model.Resources{"gpu.nvidia.com.deviceclass.resource.k8s.io/devices": 3}}, false},
+		"enough of those":           {model.Quota{Hard: model.Resources{"gpu.nvidia.com.deviceclass.resource.k8s.io/devices": 4, "other.deviceclass.resource.k8s.io/devices": 0}}, true},
+		"claims":                    {model.Quota{Hard: model.Resources{"count/resourceclaims.resource.k8s.io": 1}}, false},
 		"what the pod does not use": {model.Quota{Hard: model.Resources{"services": 0, "memory": 0}}, true},
 		"its priority class":        {model.Quota{Hard: onePod, Scopes: class("high")}, false},
 		"another priority class":    {model.Quota{Hard: onePod, Scopes: class("low")}, true},
@@ -32,6 +36,7 @@ func TestAQuotaStopsASurgeOnlyIfItCountsTheSuccessor(t *testing.T) {
 	} {
 		pod := &model.Pod{Ready: true, Limits: model.Limits{MilliCPU: 2000}, Spec: &model.PodSpec{
 			Workload: "/web", Owner: model.OwnerDeployment, Requests: model.Resources{"cpu": 500, "pods": 1, "nvidia.com/gpu": 1},
+			ResourceClaims: []model.ResourceClaim{{Request: plantest.Claim("", plantest.FirstAvailable(plantest.GPUs(1), plantest.GPUs(2)))}},
 		}}
 		s := &model.Snapshot{
 			Now: noon, Nodes: []*model.Node{{Pods: []*model.Pod{pod}}}, Quotas: []*model.Quota{&tt.quota},
