@@ -147,14 +147,17 @@ func TestClaimsThatGetNoNodeAreToldWhy(t *testing.T) {
 		reason  model.Reason
 		says    string
 	}{
-		"too many":           {plantest.Claim("", plantest.GPUs(9)), nil, model.DeviceConflict, "needs 9 devices, and no type has more than 8"},
-		"too much memory":    {plantest.Claim("", plantest.GPUs(1, plantest.GPUMemory("1Ti"))), nil, model.DeviceConflict, "no device matches the class and selectors"},
-		"a constraint":       {plantest.Claim(pcieRoot, plantest.GPUs(8), plantest.Devices(model.DriverEFA, 24)), nil, model.DeviceConflict, "constraint on " + pcieRoot},
-		"unknown attribute":  {selecting("uuid == 'GPU-1'"), nil, model.DeviceConflict, "no such key: uuid"},
-		"a driver's version": {selecting("driverVersion.isGreaterThan(semver('550.0.0'))"), nil, model.DeviceConflict, "reads driverVersion"},
-		"no driver":          {oneGPU, func(s *model.Snapshot) { s.Daemons = nil }, model.DriverMissing, "no DaemonSet is known"},
-		"a taint":            {oneGPU, untolerated, model.DriverMissing, "does not tolerate the taint gpu:NoSchedule"},
-		"one of two drivers": {alignedEFA, elsewhere, model.DriverMissing, "driver dra.net, but its DaemonSet default/dra.net would not run"},
+		"too many":                {plantest.Claim("", plantest.GPUs(9)), nil, model.DeviceConflict, "needs 9 devices, and no type has more than 8"},
+		"too much memory":         {plantest.Claim("", plantest.GPUs(1, plantest.GPUMemory("1Ti"))), nil, model.DeviceConflict, "no device matches the class and selectors"},
+		"a constraint":            {plantest.Claim(pcieRoot, plantest.GPUs(8), plantest.Devices(model.DriverEFA, 24)), nil, model.DeviceConflict, "within its constraint on " + pcieRoot},
+		"more than a claim holds": {plantest.Claim("", plantest.GPUs(8), plantest.Devices(model.DriverEFA, 32)), nil, model.DeviceConflict, "one claim at most 32"},
+		"an unknown constraint":   {plantest.Claim("dra.net/numaNode", plantest.GPUs(2)), nil, model.DeviceConflict, "which no device is expected to have"},
+		"no such hardware":        {oneGPU, func(s *model.Snapshot) { s.Pools = withDrivers([]string{"c6a.large"}).Pools }, model.DeviceConflict, "expected to have one of the class gpu.nvidia.com"},
+		"unknown attribute":       {selecting("uuid == 'GPU-1'"), nil, model.DeviceConflict, "no such key: uuid"},
+		"a driver's version":      {selecting("driverVersion.isGreaterThan(semver('550.0.0'))"), nil, model.DeviceConflict, "reads driverVersion"},
+		"no driver":               {oneGPU, func(s *model.Snapshot) { s.Daemons = nil }, model.DriverMissing, "no DaemonSet is known"},
+		"a taint":                 {oneGPU, untolerated, model.DriverMissing, "does not tolerate the taint gpu:NoSchedule"},
+		"one of two drivers":      {alignedEFA, elsewhere, model.DriverMissing, "driver dra.net, but its DaemonSet default/dra.net would not run"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := withDrivers(nil, claiming("a", c.request, 1))

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 // knownAfterBoot lists the attributes whose values a forecast cannot give. It has placeholders
 // for them, so that devices of one node match each other.
 var knownAfterBoot = []string{"cudaDriverVersion", "draDriverVersion", "neuronDriverVersion", "driverVersion", "pcieRoot", "numaNode"}
+
+const notForecast = "an attribute that is not forecast is known only once a node of the type has run"
 
 // Explain says why none of some states can serve a pod's claims. It looks for a request that
 // fails by itself, and then for a claim that does.
@@ -29,13 +32,38 @@ func (a *Allocator) Explain(states []*State, claims []model.ResourceClaim) model
 				return cause
 			}
 		}
-		cause.Detail = "no type has the devices of all its requests together"
-		if attributes := constrained(claim.Request.Claim); attributes != "" {
-			cause.Detail += ", within its constraint on " + attributes
-		}
+		cause.Detail = a.whyNotTogether(states, claim.Request)
 		return cause
 	}
 	return model.Cause{Reason: model.DeviceConflict, Subject: strings.Join(names, " and "), Detail: "no type has the devices of all these claims together"}
+}
+
+// whyNotTogether explains a claim each of whose requests could be served by itself.
+func (a *Allocator) whyNotTogether(states []*State, request *model.DeviceRequest) string {
+	if count := a.Claims(request).FewestDevices(); count > resourcev1.AllocationResultsMaxSize {
+		return fmt.Sprintf("it asks for %d devices, and Kubernetes gives one claim at most %d; split it", count, resourcev1.AllocationResultsMaxSize)
+	}
+	why, attributes := "no type has the devices of all its requests together", constrained(request.Claim)
+	for _, attribute := range attributes {
+		if !slices.ContainsFunc(states, func(s *State) bool { return s.hasAttribute(attribute) }) {
+			return "its constraint is on " + attribute + ", which no device is expected to have; " + notForecast
+		}
+	}
+	if len(attributes) > 0 {
+		why += ", within its constraint on " + strings.Join(attributes, " and ")
+	}
+	return why
+}
+
+// hasAttribute reports whether any device has an attribute. A driver may leave out its own domain.
+func (s *State) hasAttribute(qualified string) bool {
+	return s != nil && slices.ContainsFunc(s.devices, func(pool *model.DevicePool) bool {
+		return slices.ContainsFunc(pool.Devices, func(d resourcev1.Device) bool {
+			_, full := d.Attributes[resourcev1.QualifiedName(qualified)]
+			_, short := d.Attributes[resourcev1.QualifiedName(strings.TrimPrefix(qualified, pool.Driver+"/"))]
+			return full || short
+		})
+	})
 }
 
 func anyFits(states []*State, claims *Claims) bool {
@@ -61,12 +89,18 @@ func (a *Allocator) mostMatching(states []*State, of *model.DeviceRequest, r res
 		s := &one.FirstAvailable[0]
 		s.AllocationMode, s.Count, selectors = resourcev1.DeviceAllocationModeExactCount, 1, s.Selectors
 	}
+	if e := one.Exactly; e != nil {
+		plain := resourcev1.ExactDeviceRequest{DeviceClassName: e.DeviceClassName, AllocationMode: e.AllocationMode, Count: 1}
+		if !anyFits(states, a.only(of, resourcev1.DeviceRequest{Name: r.Name, Exactly: &plain})) {
+			return 0, "none of those types is expected to have one of the class " + e.DeviceClassName + "; allow types that do"
+		}
+	}
 	claims := a.only(of, *one)
 	for _, s := range states {
 		if most = max(most, s.Copies(claims)); s != nil && why == "" {
 			if err := s.answer(claims).err; err != nil {
 				_, detail, _ := strings.Cut(err.Error(), "CEL runtime error: ")
-				why = "a selector fails on the devices that are expected (" + detail + "); an attribute that is not forecast is known only once a node of the type has run"
+				why = "a selector fails on the devices that are expected (" + detail + "); " + notForecast
 			}
 		}
 	}
@@ -80,8 +114,7 @@ func (a *Allocator) mostMatching(states []*State, of *model.DeviceRequest, r res
 	return most, why
 }
 
-func constrained(claim resourcev1.DeviceClaim) string {
-	var attributes []string
+func constrained(claim resourcev1.DeviceClaim) (attributes []string) {
 	for _, c := range claim.Constraints {
 		for _, attribute := range []*resourcev1.FullyQualifiedName{c.MatchAttribute, c.DistinctAttribute} {
 			if attribute != nil {
@@ -89,5 +122,5 @@ func constrained(claim resourcev1.DeviceClaim) string {
 			}
 		}
 	}
-	return strings.Join(attributes, " and ")
+	return attributes
 }
