@@ -38,6 +38,9 @@ func (c *completion) assumeDrivers() {
 	for _, template := range manifest.All[*resourcev1.ResourceClaimTemplate](c.Objects) {
 		named = append(named, snapshot.DeviceClassesOf(&template.Spec.Spec)...)
 	}
+	if len(named) > 0 && len(manifest.All[*corev1.Node](c.Objects)) > 0 && len(manifest.All[*resourcev1.ResourceSlice](c.Objects)) == 0 {
+		c.Note("the input has nodes but no ResourceSlices, so the devices that those have free are unknown; dump the resourceslices too")
+	}
 	classes := byName[*resourcev1.DeviceClass](c.Capture)
 	for _, className := range slices.Sorted(maps.Keys(usualDeviceClasses)) {
 		usual := usualDeviceClasses[className]
@@ -67,10 +70,18 @@ func selectsDriver(class *resourcev1.DeviceClass, driver string) bool {
 	})
 }
 
+const assumedPrefix = "assumed-"
+
+// IsAssumedDriver reports whether pods are those of a driver that the input lacks. Users cannot change them.
+func IsAssumedDriver(spec *model.PodSpec) bool {
+	driver, assumed := strings.CutPrefix(spec.Workload, metav1.NamespaceSystem+"/"+assumedPrefix)
+	return assumed && model.PluginResources[driver] != ""
+}
+
 // assumedDriver returns a DaemonSet that runs everywhere and requests nothing.
 func assumedDriver(driver string) *appsv1.DaemonSet {
 	ds := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{
-		Namespace: metav1.NamespaceSystem, Name: "assumed-" + driver, Annotations: map[string]string{dovetail.AnnotationDRADriver: driver},
+		Namespace: metav1.NamespaceSystem, Name: assumedPrefix + driver, Annotations: map[string]string{dovetail.AnnotationDRADriver: driver},
 	}}
 	ds.Spec.Template.Spec = corev1.PodSpec{HostNetwork: true, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
 	return ds

@@ -52,10 +52,23 @@ func TestBadClaimsAreRefused(t *testing.T) {
 		"must have either exactly or firstAvailable": "requests: [{name: r}]",
 		"count: Invalid value: -1":                   "requests: [{name: r, exactly: {deviceClassName: c, count: -1}}]",
 		"deviceClassName: Required":                  "requests: [{name: r, firstAvailable: [{name: a}]}]",
+		"Duplicate value":                            "requests: [{name: r, exactly: {deviceClassName: c}}, {name: r, exactly: {deviceClassName: c}}]",
+		"needs its domain":                           "requests: [{name: r, exactly: {deviceClassName: c}}], constraints: [{matchAttribute: pcieRoot}]",
+		"constraints[0].requests[1]":                 "requests: [{name: r, firstAvailable: [{name: a, deviceClassName: c}]}], constraints: [{requests: [r/a, typo], matchAttribute: a.b/c}]",
 		"matchAttribute or distinctAttribute":        "requests: [{name: r, exactly: {deviceClassName: c}}], constraints: [{requests: [r]}]",
 	} {
 		if _, err := tryRead(capture.Account{}, claimTemplate("v1", devices)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want an error that says %q", err, says)
 		}
+	}
+}
+
+func TestADumpWithoutSlicesGetsANote(t *testing.T) {
+	c := read(t, nodeOne(""), claimingPod, claimTemplate("v1", "requests: [{name: r, exactly: {deviceClassName: gpu.nvidia.com}}]"))
+	if !strings.Contains(strings.Join(c.Notes, "\n"), "dump the resourceslices too") {
+		t.Errorf("the notes are %q", c.Notes)
+	}
+	if s := c.Snapshot(); !capture.IsAssumedDriver(s.Daemons[0].Spec) || capture.IsAssumedDriver(s.Pending[0].Spec) {
+		t.Error("the assumed driver is not told from the input's pods")
 	}
 }

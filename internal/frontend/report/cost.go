@@ -164,7 +164,7 @@ func (c *Cost) remark(f fleet) {
 			foreign++
 		}
 		for _, pod := range n.Pods {
-			if r := pod.Spec.Requests; r["cpu"] == 0 && r["memory"] == 0 && allocation.Accelerators(r) == 0 && len(pod.Spec.ResourceClaims) == 0 {
+			if r := pod.Spec.Requests; r["cpu"] == 0 && r["memory"] == 0 && allocation.Accelerators(r) == 0 && len(pod.Spec.ResourceClaims) == 0 && !capture.IsAssumedDriver(pod.Spec) {
 				unrequested = append(unrequested, pod)
 			}
 		}

@@ -44,7 +44,7 @@ func skippedKinds(c *capture.Capture) map[string]int {
 func withoutRequests(s *model.Snapshot) Pods {
 	pods := Pods{}
 	lacks := func(spec *model.PodSpec) bool {
-		return spec.Requests[corev1.ResourceCPU] == 0 && spec.Requests[corev1.ResourceMemory] == 0
+		return spec.Requests[corev1.ResourceCPU] == 0 && spec.Requests[corev1.ResourceMemory] == 0 && !capture.IsAssumedDriver(spec)
 	}
 	count := func(list []*model.Pod) {
 		for _, pod := range list {

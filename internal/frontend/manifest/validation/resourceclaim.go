@@ -1,7 +1,9 @@
 package validation
 
 import (
+	"cmp"
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -14,8 +16,20 @@ func validateResourceClaim(spec *resourcev1.ResourceClaimSpec, path *field.Path)
 	if n := len(spec.Devices.Requests); n > resourcev1.DeviceRequestsMaxSize {
 		return field.TooMany(path.Child("requests"), n, resourcev1.DeviceRequestsMaxSize)
 	}
+	// names holds what a constraint may name.
+	names := map[string]bool{}
+	addName := func(parent, name string, at *field.Path) {
+		switch {
+		case name == "":
+			errs = append(errs, field.Required(at.Child("name"), ""))
+		case names[parent+name]:
+			errs = append(errs, field.Duplicate(at.Child("name"), name))
+		}
+		names[parent+name] = true
+	}
 	for i, r := range spec.Devices.Requests {
 		at := path.Child("requests").Index(i)
+		addName("", r.Name, at)
 		if (r.Exactly == nil) == (len(r.FirstAvailable) == 0) {
 			errs = append(errs, field.Invalid(at, r.Name, "must have either exactly or firstAvailable"))
 		}
@@ -23,12 +37,21 @@ func validateResourceClaim(spec *resourcev1.ResourceClaimSpec, path *field.Path)
 			errs = append(errs, validateDeviceRequest(e.DeviceClassName, e.AllocationMode, e.Count, at.Child("exactly")))
 		}
 		for j, s := range r.FirstAvailable {
+			addName(r.Name+"/", s.Name, at.Child("firstAvailable").Index(j))
 			errs = append(errs, validateDeviceRequest(s.DeviceClassName, s.AllocationMode, s.Count, at.Child("firstAvailable").Index(j)))
 		}
 	}
 	for i, c := range spec.Devices.Constraints {
+		at := path.Child("constraints").Index(i)
 		if (c.MatchAttribute == nil) == (c.DistinctAttribute == nil) {
-			errs = append(errs, field.Required(path.Child("constraints").Index(i), "must have either matchAttribute or distinctAttribute"))
+			errs = append(errs, field.Required(at, "must have either matchAttribute or distinctAttribute"))
+		} else if attribute := string(*cmp.Or(c.MatchAttribute, c.DistinctAttribute)); !strings.Contains(attribute, "/") {
+			errs = append(errs, field.Invalid(at, attribute, "the attribute needs its domain, as in resource.kubernetes.io/pcieRoot"))
+		}
+		for j, name := range c.Requests {
+			if !names[name] {
+				errs = append(errs, field.Invalid(at.Child("requests").Index(j), name, "must name one of the claim's requests"))
+			}
 		}
 	}
 	return errors.Join(errs...)
@@ -54,6 +77,9 @@ func validatePodClaims(claims []corev1.PodResourceClaim, path *field.Path) error
 	for i, c := range claims {
 		if (c.ResourceClaimName == nil) == (c.ResourceClaimTemplateName == nil) {
 			return field.Invalid(path.Index(i), c.Name, "must have either resourceClaimName or resourceClaimTemplateName")
+		}
+		if *cmp.Or(c.ResourceClaimName, c.ResourceClaimTemplateName) == "" {
+			return field.Invalid(path.Index(i), c.Name, "the name of its claim or template is empty")
 		}
 	}
 	return nil
