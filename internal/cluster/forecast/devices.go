@@ -83,6 +83,9 @@ var devicesByHardware sync.Map
 // devicesOf returns what the drivers would publish on a node of a type, if all of them ran.
 func devicesOf(t *catalog.InstanceType, capacity model.Resources) model.Devices {
 	h := hardware{gpus: int(capacity[awsv1.ResourceNVIDIAGPU]), efas: int(capacity[awsv1.ResourceEFA]), neurons: int(capacity[awsv1.ResourceNeuron])}
+	if strings.HasPrefix(t.Name, "inf1.") { // Neuron's drivers have dropped the first generation.
+		h.neurons = 0
+	}
 	if h == (hardware{}) {
 		return nil
 	}
