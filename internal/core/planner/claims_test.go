@@ -88,6 +88,9 @@ func TestClaimsGetTheCheapestTypesThatServeThem(t *testing.T) {
 		"connected Neuron devices": {
 			pods: [][]*model.Pod{claiming("a", plantest.Claim("resource.aws.com/devicegroup4_id", plantest.Devices(model.DriverNeuron, 4)), 4)}, want: []string{"trn1.32xlarge"}, drivers: "neuron.aws.com",
 		},
+		"a Neuron device, of a generation that the driver serves": {
+			pods: [][]*model.Pod{claiming("a", plantest.Claim("", plantest.Devices(model.DriverNeuron, 1)), 1)}, want: []string{"inf2.xlarge"}, drivers: "neuron.aws.com",
+		},
 		"the first alternative cannot be had": {
 			pods: [][]*model.Pod{claiming("a", plantest.Claim("", plantest.FirstAvailable(plantest.GPUs(1, plantest.GPUMemory("1Ti")), plantest.GPUs(2))), 2)}, want: []string{"g4dn.12xlarge"},
 		},
@@ -214,6 +217,11 @@ func TestAPodFollowsItsSharedClaim(t *testing.T) {
 		plan := planner.Provision(s)
 		if got := len(plan.Assignments) == 1 && plan.Assignments[0].Node.Claim == "n"; got != wantsNode || len(plan.Launches) > 0 || len(plan.Unschedulable) > 0 == wantsNode {
 			t.Errorf("with %s CPUs: assigned %v, launched %v, left %v", cpu, plan.Assignments, launchedTypes(plan), plan.Unschedulable)
+		}
+		for _, u := range plan.Unschedulable {
+			if message := u.Cause.Message(); !strings.Contains(message, "claim model cannot be used: all pods that name it must share one node") {
+				t.Errorf("the pod is told: %s", message)
+			}
 		}
 	}
 }

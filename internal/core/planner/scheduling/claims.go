@@ -213,7 +213,7 @@ func (r *run) compileSharedClaims() {
 		for _, p := range g.pods {
 			if c := classOf[p.Spec]; c != nil {
 				delete(classOf, p.Spec)
-				added := r.addRule(c, topologyRule{kind: affinityRule, name: "shared resource claim " + g.claims[0]}, key)
+				added := r.addRule(c, topologyRule{kind: affinityRule, name: "shared resource claim " + g.claims[0], claim: g.claims[0]}, key)
 				added.peers = []*domainCounter{added.counter}
 			}
 		}

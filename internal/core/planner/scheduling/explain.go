@@ -43,7 +43,7 @@ var reasonsByNearness = []model.Reason{
 	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.DeviceConflict, model.DriverMissing,
 	model.Insufficient, model.DaemonConflict,
 	model.PoolNotReady, model.TooFewChoices, model.NoPodSubnet, model.CoolingDown, model.ReservationUsed, model.LimitReached,
-	model.CapReached, model.CapUnreadable, model.SubnetFragmented, model.SubnetFull, model.TopologyConflict,
+	model.CapReached, model.CapUnreadable, model.SubnetFragmented, model.SubnetFull, model.TopologyConflict, model.ClaimNotReady,
 }
 
 // explain returns why each pool launches nothing for the class, the nearest miss first.
@@ -293,6 +293,10 @@ type topologyViolation struct {
 }
 
 func (v topologyViolation) cause() model.Cause {
+	if v.rule != nil && v.rule.claim != "" {
+		return model.Cause{Reason: model.ClaimNotReady, Subject: v.rule.claim, Detail: "all pods that name it must share one node, and that node cannot take this one too; " +
+			"make room there, roll out with maxSurge: 0, or give each pod a claim of its own with a template"}
+	}
 	cause := model.Cause{Reason: model.TopologyConflict, Key: "domain", Detail: "the topology rules of the pods placed with it"}
 	if v.counter != nil {
 		cause.Key, cause.Detail = v.counter.key, "other pods' anti-affinity to it"

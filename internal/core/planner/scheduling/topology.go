@@ -131,8 +131,8 @@ type topologyRule struct {
 	limit int
 	// weight is zero for a rule that must hold, and else ranks the preference.
 	weight int32
-	// name describes the rule for messages.
-	name string
+	// name describes the rule for messages. claim is set if it keeps the pods of a ResourceClaim together.
+	name, claim string
 
 	// minDomains and domains are set for a spreadRule.
 	minDomains int
