@@ -35,8 +35,9 @@ type CapacityQuota struct {
 	Spec              Spec   `json:"spec"`
 	Status            Status `json:"status,omitzero"`
 
-	// unreadable says why the spec could not be decoded, and unknown which of its fields were left out.
-	unreadable, unknown string
+	// Unreadable says why the spec could not be decoded, and Unknown which of its fields were left out.
+	Unreadable string `json:"-"`
+	Unknown    string `json:"-"`
 }
 
 // Spec is what users state.
@@ -88,9 +89,9 @@ func Decode(from *unstructured.Unstructured) *CapacityQuota {
 	spec, _ := from.Object["spec"].(map[string]any)
 	switch err := converter.FromUnstructuredWithValidation(spec, &q.Spec, true); {
 	case runtime.IsStrictDecodingError(err):
-		q.unknown = err.Error()
+		q.Unknown = err.Error()
 	case err != nil:
-		q.Spec, q.unreadable = Spec{}, err.Error()
+		q.Spec, q.Unreadable = Spec{}, err.Error()
 	}
 	return q
 }
@@ -98,13 +99,13 @@ func Decode(from *unstructured.Unstructured) *CapacityQuota {
 // Model returns the quota as the planner takes it, and what of it is not honoured as written. Where
 // it is in doubt, it caps more nodes and not fewer.
 func (q *CapacityQuota) Model() (quota *model.CapacityQuota, faults []error) {
-	if q.unreadable != "" {
-		quota = Unreadable(q.Name, fmt.Sprintf("CapacityQuota %s cannot be read (%s)", q.Name, q.unreadable))
-		return quota, []error{fmt.Errorf("its spec cannot be read, so it allows no further node: %s", q.unreadable)}
+	if q.Unreadable != "" {
+		quota = Unreadable(q.Name, fmt.Sprintf("CapacityQuota %s cannot be read (%s)", q.Name, q.Unreadable))
+		return quota, []error{fmt.Errorf("its spec cannot be read, so it allows no further node: %s", q.Unreadable)}
 	}
 	quota = &model.CapacityQuota{Name: q.Name, Limits: model.ResourcesOf(q.Spec.Limits.Resources)}
-	if q.unknown != "" {
-		faults = append(faults, fmt.Errorf("part of its spec is ignored: %s", q.unknown))
+	if q.Unknown != "" {
+		faults = append(faults, fmt.Errorf("part of its spec is ignored: %s", q.Unknown))
 	}
 	for _, name := range slices.Sorted(maps.Keys(quota.Limits)) {
 		if amount := q.Spec.Limits.Resources[name]; amount.Sign() < 0 {

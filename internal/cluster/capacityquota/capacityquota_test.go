@@ -15,7 +15,7 @@ import (
 )
 
 func TestAQuotaInDoubtCapsMoreAndSaysSo(t *testing.T) {
-	for _, c := range []struct{ spec, want, fault string }{
+	for i, c := range []struct{ spec, want, fault string }{
 		{"{limits: {resources: {cpu: 2, memory: 1Ki}}}", "[] map[cpu:2000 memory:1024]", ""},
 		{"{selector: {matchLabels: {beta.kubernetes.io/arch: arm64}}, limits: {resources: {nodes: 1}}}", "[kubernetes.io/arch In [arm64]] map[nodes:1]", ""},
 		{"{selector: {matchLabels: {a: b}, matchExpressions: [{key: c, operator: Is}]}, limits: {resources: {nodes: 1}}}", "[a In [b]] map[nodes:1]", `rule on "c"`},
@@ -24,7 +24,8 @@ func TestAQuotaInDoubtCapsMoreAndSaysSo(t *testing.T) {
 		{"{limits: {resources: {cpu: plenty}}}", "[] map[nodes:0]", "cannot be read"},
 	} {
 		var object unstructured.Unstructured
-		text := "{apiVersion: autoscaling.x-k8s.io/v1alpha1, kind: CapacityQuota, metadata: {name: team}, status: {used: odd}, spec: " + c.spec + "}"
+		status := []string{"{}", "{used: odd}"}[i%2]
+		text := "{apiVersion: autoscaling.x-k8s.io/v1alpha1, kind: CapacityQuota, metadata: {name: team}, status: " + status + ", spec: " + c.spec + "}"
 		if err := yaml.Unmarshal([]byte(text), &object); err != nil {
 			t.Fatal(err)
 		}

@@ -56,14 +56,19 @@ type world struct {
 	warned    map[string]bool
 }
 
+func costFlag(most float64) string { return fmt.Sprintf("--%s=%v", options.FlagMaxCost, most) }
+
 func newWorld(s *scenario.Scenario, opts Options) (*world, error) {
 	w := &world{Queue: eventqueue.New(opts.Start), scenario: s, onWarning: opts.Warn, warned: map[string]bool{}}
 	if opts.From != nil {
 		w.Queue = eventqueue.New(opts.From.Time.Add(-warmUp))
 	}
 	controller := s.Controller
+	if opts.From != nil && controller.Env["MAX_COST_PER_HOUR"] == "" { // other settings do not lift a saved cap
+		controller.Args = append([]string{costFlag(opts.From.Settings.Planner.MaxCostPerHour)}, controller.Args...)
+	}
 	if most := opts.MaxCostPerHour; most != nil {
-		controller.Args = append(slices.Clip(controller.Args), fmt.Sprintf("--%s=%v", options.FlagMaxCost, *most))
+		controller.Args = append(slices.Clip(controller.Args), costFlag(*most))
 	}
 	settings, err := controllerOptions(controller)
 	if err != nil {

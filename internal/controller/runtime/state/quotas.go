@@ -1,11 +1,14 @@
 package state
 
 import (
+	"cmp"
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -18,19 +21,27 @@ const quotasForbidden = "the controller may not list " + capacityquota.Resource 
 // watchCapacityQuotas follows the CapacityQuotas. Each attempt looks for the CRD anew, so it may be
 // installed or upgraded at any time.
 func (in *Informers) watchCapacityQuotas(anyKind dynamic.Interface) error {
-	discover := in.settings.kube.Discovery().ServerResourcesForGroupVersion
+	var absent error
+	served := func() (schema.GroupVersionResource, error) {
+		resource, err := capacityquota.Served(in.settings.kube.Discovery().ServerResourcesForGroupVersion)
+		// An API server that restarts forbids everything for a moment. That must not stop a cluster without the CRD.
+		if err == nil || apierrors.IsNotFound(err) {
+			absent = err
+		}
+		return resource, cmp.Or(absent, err)
+	}
 	quotas := kind(capacityquota.Group, capacityquota.Resource, &unstructured.Unstructured{}).
 		optional("the cluster gets no further node; allow list and watch on " + capacityquota.Resource + "." + capacityquota.Group)
 	w, err := in.watchOutsideCache(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			resource, err := capacityquota.Served(discover)
+			resource, err := served()
 			if err != nil {
 				return nil, err
 			}
 			return anyKind.Resource(resource).List(ctx, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			resource, err := capacityquota.Served(discover)
+			resource, err := served()
 			if err != nil {
 				return nil, err
 			}

@@ -1,0 +1,64 @@
+package state
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+)
+
+func TestQuotasThatMayNotBeListedHoldTheClusterOnlyIfTheirKindExists(t *testing.T) {
+	var installed, allowed atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch discovery := strings.Count(r.URL.Path, "/") == 3; {
+		case discovery && installed.Load():
+			_, _ = io.WriteString(w, `{"resources": [{"name": "capacityquotas"}]}`)
+		case discovery:
+			w.WriteHeader(http.StatusNotFound)
+		case allowed.Load() && strings.HasSuffix(r.URL.Path, "/capacityquotas") && !r.URL.Query().Has("watch"):
+			_, _ = io.WriteString(w, `{"apiVersion": "autoscaling.x-k8s.io/v1beta1", "kind": "CapacityQuotaList", "items": []}`)
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	t.Cleanup(server.Close)
+	in, config := &Informers{cluster: &Cluster{store: snapshot.NewStore()}}, &rest.Config{Host: server.URL, QPS: -1}
+	if err := in.WatchSettings(kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config), "autoscaler", slog.New(slog.DiscardHandler)); err != nil {
+		t.Fatal(err)
+	}
+	watches, err := in.startSettingsWatches(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	await := func(what string, held bool) {
+		t.Helper()
+		for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(5 * time.Millisecond) {
+			done := len(in.cluster.store.Snapshot(time.Now()).Caps()) > 0 == held
+			for _, settled := range watches {
+				done = done && settled()
+			}
+			if done {
+				return
+			}
+			if time.Now().After(deadline) {
+				t.Fatalf("%s: want held to be %v", what, held)
+			}
+		}
+	}
+	await("without the CRD", false)
+	installed.Store(true)
+	await("with the CRD and without the right", true)
+	allowed.Store(true)
+	await("with both", false)
+}
