@@ -75,6 +75,7 @@ func (q *CapacityQuota) DeepCopyObject() runtime.Object { return q.DeepCopy() }
 func AddToScheme(scheme *runtime.Scheme) error {
 	for _, version := range Versions {
 		scheme.AddKnownTypes(version, &CapacityQuota{})
+		metav1.AddToGroupVersion(scheme, version)
 	}
 	return nil
 }
