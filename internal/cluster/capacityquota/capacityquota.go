@@ -1,6 +1,4 @@
 // Package capacityquota reads Cluster Autoscaler's CapacityQuota.
-//
-// The kind belongs to that project, so it is not in api/ and the chart has no CRD for it.
 package capacityquota
 
 import (
@@ -16,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	quotaapi "github.com/dovetail-autoscaler/dovetail/api/autoscaling/quota"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -28,48 +27,8 @@ const (
 // Versions lists the versions, which have the same spec, the preferred one first.
 var Versions = []schema.GroupVersion{{Group: Group, Version: "v1beta1"}, {Group: Group, Version: "v1alpha1"}}
 
-// A CapacityQuota caps the summed capacity of the nodes that it selects.
-type CapacityQuota struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitzero"`
-	Spec              Spec   `json:"spec"`
-	Status            Status `json:"status,omitzero"`
-
-	// Unreadable says why the spec could not be decoded, and Unknown which of its fields were left out.
-	Unreadable string `json:"-"`
-	Unknown    string `json:"-"`
-}
-
-// Spec is what users state.
-type Spec struct {
-	// Selector picks nodes by their labels. Without one, all nodes count.
-	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	Limits   Amounts               `json:"limits"`
-}
-
-// Amounts holds amounts of nodes' capacity, and under "nodes" their number.
-type Amounts struct {
-	Resources corev1.ResourceList `json:"resources"`
-}
-
-// Status is what an autoscaler reports.
-type Status struct {
-	Used Amounts `json:"used,omitzero"`
-	// Conditions are Cluster Autoscaler's. Dovetail sets none.
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-}
-
-// DeepCopy returns a copy that shares nothing.
-func (q *CapacityQuota) DeepCopy() *CapacityQuota {
-	c := *q
-	q.DeepCopyInto(&c.ObjectMeta)
-	c.Spec = Spec{q.Spec.Selector.DeepCopy(), Amounts{q.Spec.Limits.Resources.DeepCopy()}}
-	c.Status = Status{Amounts{q.Status.Used.Resources.DeepCopy()}, slices.Clone(q.Status.Conditions)}
-	return &c
-}
-
-// DeepCopyObject implements [runtime.Object].
-func (q *CapacityQuota) DeepCopyObject() runtime.Object { return q.DeepCopy() }
+// A CapacityQuota is the object that this package reads.
+type CapacityQuota = quotaapi.CapacityQuota
 
 // AddToScheme registers the kind at each version.
 func AddToScheme(scheme *runtime.Scheme) error {
@@ -81,7 +40,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 }
 
 // Decode reads an object from an API server. It cannot fail, since a quota that is left out caps
-// nothing: [CapacityQuota.Model] reports what was wrong.
+// nothing: [Model] reports what was wrong.
 func Decode(from *unstructured.Unstructured) *CapacityQuota {
 	q, converter := &CapacityQuota{}, runtime.DefaultUnstructuredConverter
 	rest := maps.Clone(from.Object)
@@ -92,14 +51,14 @@ func Decode(from *unstructured.Unstructured) *CapacityQuota {
 	case runtime.IsStrictDecodingError(err):
 		q.Unknown = err.Error()
 	case err != nil:
-		q.Spec, q.Unreadable = Spec{}, err.Error()
+		q.Spec, q.Unreadable = quotaapi.Spec{}, err.Error()
 	}
 	return q
 }
 
 // Model returns the quota as the planner takes it, and what of it is not honoured as written. Where
 // it is in doubt, it caps more nodes and not fewer.
-func (q *CapacityQuota) Model() (quota *model.CapacityQuota, faults []error) {
+func Model(q *CapacityQuota) (quota *model.CapacityQuota, faults []error) {
 	if q.Unreadable != "" {
 		quota = Unreadable(q.Name, fmt.Sprintf("CapacityQuota %s cannot be read (%s)", q.Name, q.Unreadable))
 		return quota, []error{fmt.Errorf("its spec cannot be read, so it allows no further node: %s", q.Unreadable)}
@@ -114,7 +73,7 @@ func (q *CapacityQuota) Model() (quota *model.CapacityQuota, faults []error) {
 			faults = append(faults, field.Invalid(field.NewPath("spec", "limits", "resources").Key(string(name)), amount.String(), "must not be negative"))
 		}
 	}
-	for _, r := range q.expressions() {
+	for _, r := range expressions(q) {
 		if _, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{r}}); err != nil {
 			faults = append(faults, fmt.Errorf("spec.selector: the rule on %q is invalid: %w", r.Key, err))
 			continue
@@ -125,15 +84,15 @@ func (q *CapacityQuota) Model() (quota *model.CapacityQuota, faults []error) {
 }
 
 // Validate checks a manifest.
-func (q *CapacityQuota) Validate() error {
+func Validate(q *CapacityQuota) error {
 	if q.Spec.Limits.Resources == nil {
 		return field.Required(field.NewPath("spec", "limits", "resources"), "")
 	}
-	_, faults := q.Model()
+	_, faults := Model(q)
 	return errors.Join(faults...)
 }
 
-func (q *CapacityQuota) expressions() (all []metav1.LabelSelectorRequirement) {
+func expressions(q *CapacityQuota) (all []metav1.LabelSelectorRequirement) {
 	if q.Spec.Selector == nil {
 		return nil
 	}

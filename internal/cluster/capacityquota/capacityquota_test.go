@@ -29,7 +29,7 @@ func TestAQuotaInDoubtCapsMoreAndSaysSo(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), &object); err != nil {
 			t.Fatal(err)
 		}
-		quota, faults := capacityquota.Decode(&object).DeepCopy().Model()
+		quota, faults := capacityquota.Model(capacityquota.Decode(&object).DeepCopy())
 		if got := fmt.Sprint(quota.Selector, quota.Limits); got != c.want || quota.Name != "team" {
 			t.Errorf("%s: quota %q is %s, want %s", c.spec, quota.Name, got, c.want)
 		}

@@ -10,7 +10,7 @@ import (
 
 // SetCapacityQuota adds or updates a CapacityQuota.
 func (s *Store) SetCapacityQuota(q *capacityquota.CapacityQuota) {
-	value, faults := q.Model()
+	value, faults := capacityquota.Model(q)
 	var notices []model.Notice
 	for _, fault := range faults {
 		notices = append(notices, model.Notice{

@@ -94,7 +94,7 @@ func (c *Controller) pass(ctx context.Context) loop.Next {
 // reportUse writes status.used, unless conditions show that a Cluster Autoscaler keeps the status.
 // It counts only registered nodes, so the two would overwrite each other for ever.
 func (c *Controller) reportUse(ctx context.Context, s *model.Snapshot, q *capacityquota.CapacityQuota) error {
-	quota, _ := q.Model()
+	quota, _ := capacityquota.Model(q)
 	if len(q.Status.Conditions) > 0 || quota.Unreadable != "" || len(quota.Limits) == 0 {
 		return nil
 	}

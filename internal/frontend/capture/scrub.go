@@ -18,11 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/component-helpers/storage/volume"
 
+	"github.com/dovetail-autoscaler/dovetail/api/autoscaling/quota"
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	"github.com/dovetail-autoscaler/dovetail/api/dovetail"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
@@ -142,8 +142,8 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 		scrubVolume(&o.Spec)
 	case *manifest.PodMetrics:
 		o.Labels = nil // they repeat the pod's
-	case *capacityquota.CapacityQuota:
-		o.Status = capacityquota.Status{}
+	case *quota.CapacityQuota:
+		o.Status = quota.Status{}
 	case *storagev1.StorageClass:
 		o.Parameters, o.MountOptions = nil, nil
 	case *corev1.ConfigMap:

@@ -47,7 +47,7 @@ func validate(object Object, recorded bool) (tolerated []string, err error) {
 	case *karpv1.NodePool:
 		err = cmp.Or(err, o.Validate(), validateConvertedKubelet(o))
 	case *capacityquota.CapacityQuota:
-		err = o.Validate()
+		err = capacityquota.Validate(o)
 	case *PodMetrics:
 		err = o.Validate()
 	case *awsv1.EC2NodeClass:

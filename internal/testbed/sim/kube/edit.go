@@ -27,11 +27,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	quotaapi "github.com/dovetail-autoscaler/dovetail/api/autoscaling/quota"
 	autoscalingv1beta1 "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/scenario"
 )
 
@@ -56,7 +56,7 @@ var modelled = map[string]kindInfo{
 	"PersistentVolume": {&corev1.PersistentVolume{}, false}, "StorageClass": {&storagev1.StorageClass{}, false},
 	"NodePool": {&karpv1.NodePool{}, false}, "NodeClaim": {&karpv1.NodeClaim{}, false},
 	"EC2NodeClass": {&awsv1.EC2NodeClass{}, false}, "ENIConfig": {&unstructured.Unstructured{}, false},
-	"NodeOverlay": {&karpv1alpha1.NodeOverlay{}, false}, "CapacityQuota": {&capacityquota.CapacityQuota{}, false},
+	"NodeOverlay": {&karpv1alpha1.NodeOverlay{}, false}, "CapacityQuota": {&quotaapi.CapacityQuota{}, false},
 	"DeviceClass": {&resourcev1.DeviceClass{}, false}, "ResourceSlice": {&resourcev1.ResourceSlice{}, false},
 }
 
