@@ -90,7 +90,8 @@ func (f *Fields) pruneMember(value any, parent reflect.Type, name, path string) 
 	}
 	field, ok := jsonFields(parent)[name]
 	if !ok {
-		*f = append(*f, Field{Path: path, Problem: Name})
+		text, _ := json.Marshal(value) // it was decoded from JSON
+		*f = append(*f, Field{Path: path, Problem: Name, JSON: string(text)})
 		return nil
 	}
 	return f.prune(value, field.Type, path)
@@ -114,6 +115,11 @@ func Child(path, name string) string {
 
 // Index returns the path of an item of the list at path.
 func Index(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+var listIndex = regexp.MustCompile(`\[\d*]`)
+
+// WithoutIndexes returns a path as a schema has it, such as spec.disruption.budgets.reasons.
+func WithoutIndexes(path string) string { return listIndex.ReplaceAllString(path, "") }
 
 // fieldsByType holds the results of [jsonFields].
 var fieldsByType sync.Map

@@ -25,6 +25,18 @@ const (
 	Type Problem = "type"
 )
 
+// An Origin says who gave an object a field with the problem [Name]. It is empty until the field
+// has been compared with its CRD. Its values appear in saved clusters: never rename one.
+type Origin string
+
+// Origins.
+const (
+	// Default is a field that has the value which the API server fills in.
+	Default Origin = "default"
+	// User is a field that has no default, or another value.
+	User Origin = "user"
+)
+
 // A Field is one part of an object that is not understood.
 type Field struct {
 	// Path is as in spec.disruption.budgets[0].reasons[1].
@@ -32,6 +44,9 @@ type Field struct {
 	Problem Problem `json:"problem"`
 	// Value is set only for the problem of that name. Other fields might hold secrets.
 	Value string `json:"value,omitempty"`
+	// JSON is the value of a field with the problem [Name], with sorted keys. It is never saved or shown.
+	JSON   string `json:"-"`
+	Origin Origin `json:"origin,omitempty"`
 }
 
 // In reports whether the field is the one at path, or lies below it.

@@ -38,6 +38,7 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/crddefaults"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/leader"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
@@ -86,11 +87,16 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	c.REST.Wrap(leader.Guard(leading))
+	defaults, err := crddefaults.NewReader(c.REST, c.Clock, c.Log)
+	if err != nil {
+		return err
+	}
+	settings.Cache = state.CacheWithOrigins(ctx, settings.Cache, defaults)
 	mgr, err := manager.New(c.REST, settings)
 	if err != nil {
 		return err
 	}
-	if err := wire(ctx, mgr, c, leading, previousLeaderSeen(settings), unreadable); err != nil {
+	if err := wire(ctx, mgr, c, defaults, leading, previousLeaderSeen(settings), unreadable); err != nil {
 		return err
 	}
 	c.Log.Info("starting", "version", c.Version, "cluster", c.Options.ClusterName)

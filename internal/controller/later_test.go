@@ -33,8 +33,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/sandbox"
 )
 
-// laterCRDs widens the chart's CRDs as a later release might. Every struct gains the field
-// "later", enumerations take any value, and some fields any type.
+// laterCRDs widens the chart's CRDs as a later release might. Every struct gains the field "later"
+// and, in a spec, "filled" with a default. Enumerations take any value, and some fields any type.
 func laterCRDs(t *testing.T) fs.FS {
 	files, err := fs.Glob(chart.CRDs(), "*.yaml")
 	must(t, err)
@@ -45,7 +45,7 @@ func laterCRDs(t *testing.T) fs.FS {
 		must(t, err)
 		must(t, yaml.Unmarshal(text, &crd))
 		root := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties
-		root["spec"], root["status"] = widen(root["spec"]), widen(root["status"])
+		root["spec"], root["status"] = fill(widen(root["spec"])), widen(root["status"])
 		text, err = yaml.Marshal(crd)
 		must(t, err)
 		widened[file] = &fstest.MapFile{Data: text}
@@ -65,6 +65,19 @@ func widen(schema apiextensionsv1.JSONSchemaProps) apiextensionsv1.JSONSchemaPro
 	}
 	if len(schema.Properties) > 0 {
 		schema.Properties["later"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
+	}
+	return schema
+}
+
+func fill(schema apiextensionsv1.JSONSchemaProps) apiextensionsv1.JSONSchemaProps {
+	if schema.Items != nil {
+		*schema.Items.Schema = fill(*schema.Items.Schema)
+	}
+	for name, field := range schema.Properties {
+		schema.Properties[name] = fill(field)
+	}
+	if len(schema.Properties) > 0 {
+		schema.Properties["filled"] = apiextensionsv1.JSONSchemaProps{Type: "string", Default: &apiextensionsv1.JSON{Raw: []byte(`"usual"`)}}
 	}
 	return schema
 }
@@ -170,10 +183,12 @@ func TestObjectsOfALaterReleaseAffectOnlyThemselves(t *testing.T) {
 		must(t, r.Delete(t.Context(), r.untyped("Pod", pool, "")))
 	}
 	r.addPool("waiting", "later", "")
+	r.addPool("chosen", "default", "")
+	r.patch(r.untyped("NodePool", "chosen", ""), `{"spec":{"filled":"other"}}`)
 	r.addPool("policy", "default", "consolidationPolicy: Later")
 	later := []laterObject{
 		{"NodePool", "template", "spec.template.spec.taints[0].later"}, {"NodePool", "policy", "spec.disruption.consolidationPolicy"},
-		{"EC2NodeClass", "later", "spec.ipPrefixCount"}, {"NodeOverlay", "later", "spec.weight"},
+		{"NodePool", "chosen", "spec.filled"}, {"EC2NodeClass", "later", "spec.ipPrefixCount"}, {"NodeOverlay", "later", "spec.weight"},
 		{"NodeClaim", claim.Name, "status.imageID"}, {"NodeClaim", hiding.Name, "status.providerID"}, {"CapacityBuffer", "later", "spec.percentage"},
 	}
 
@@ -260,6 +275,14 @@ func (r *rig) checkCommands(later []laterObject) {
 	checked, err := doctor.Run(t.Context(), doctor.Cluster{REST: r.Plane.Config(), Capture: captured, Options: &options.Options{}})
 	must(t, err)
 	settings := checked.Checks[slices.IndexFunc(checked.Checks, func(c doctor.Check) bool { return c.Name == "Settings" })].Findings
+	if !slices.ContainsFunc(settings, func(f doctor.Finding) bool {
+		return f.Status == doctor.Warning && strings.HasPrefix(f.Message, "the CRD of CapacityBuffer gives a default to spec.filled")
+	}) {
+		t.Errorf("doctor does not name the defaults: %+v", settings)
+	}
+	if i := slices.IndexFunc(notices, func(n model.Notice) bool { return n.Name == "default" && n.Cause.Reason == model.UnsupportedField }); i >= 0 {
+		t.Errorf("the plan warns of a default: %+v", notices[i])
+	}
 	for _, o := range later {
 		if !slices.ContainsFunc(settings, func(f doctor.Finding) bool {
 			return f.Status == doctor.Failed && strings.HasPrefix(f.Message, o.kind) && strings.Contains(f.Message, o.name+": ") && strings.Contains(f.Message, o.field)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/crddefaults"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/reconcilers"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/events"
@@ -23,7 +24,7 @@ import (
 )
 
 // wire connects the reconcilers to a real API server and to AWS.
-func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() error, previousLeaderSeen func() time.Time, unreadable []string) error {
+func wire(ctx context.Context, mgr manager.Manager, c Config, defaults *crddefaults.Reader, leading func() error, previousLeaderSeen func() time.Time, unreadable []string) error {
 	kube, err := kubernetes.NewForConfigAndClient(c.REST, mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func wire(ctx context.Context, mgr manager.Manager, c Config, leading func() err
 	store.SetForecastOptions(c.Options.Forecast())
 	runner := loop.NewManager(mgr, supervisor)
 	api := state.API{Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Writer: state.ClientWriter{Client: mgr.GetClient(), Core: kube.CoreV1()}}
-	cluster := state.New(runner, api, store, provider, c.Clock)
+	cluster := state.New(runner, api.WithOrigins(defaults), store, provider, c.Clock)
 	informers, err := state.NewInformers(ctx, cluster, mgr.GetCache(), supervisor, unreadable)
 	if err != nil {
 		return err

@@ -51,6 +51,11 @@
 - apiGroups: [crd.k8s.amazonaws.com]
   resources: [eniconfigs]
   verbs: [get, list, watch]
+# Whether a field from a later Karpenter has its default, or a user has set it.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [nodepools.karpenter.sh, nodeclaims.karpenter.sh, nodeoverlays.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws, capacitybuffers.autoscaling.x-k8s.io]
+  verbs: [get]
 
 - apiGroups: [karpenter.sh]
   resources: [nodeclaims]

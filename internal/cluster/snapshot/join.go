@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -160,6 +161,9 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		Rebooted:         claim.rebooted,
 
 		RebalanceRecommended: claim.rebalanceRecommended,
+	}
+	if n.Unsupported != nil && n.Deleted.IsZero() {
+		n.Expires = time.Time{} // its pods might get no other node; the end of a capacity block still counts
 	}
 	s.addOrigin(n, claim)
 	claim.addForecast(n, class)

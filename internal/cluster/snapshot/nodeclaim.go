@@ -137,7 +137,7 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 	if reboot := claim.Condition(karpv1.ConditionRebooting); reboot != nil {
 		c.rebooted = timeOf(&reboot.LastTransitionTime)
 	}
-	if lifetime, ok := claim.Spec.ExpireAfter.Value(); ok && !c.created.IsZero() && c.keeps == nil {
+	if lifetime, ok := claim.Spec.ExpireAfter.Value(); ok && !c.created.IsZero() {
 		c.expires = c.created.Add(lifetime)
 	}
 	if grace, ok := claim.Spec.TerminationGracePeriod.Value(); ok {

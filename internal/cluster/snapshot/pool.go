@@ -38,7 +38,7 @@ func (s *Store) DeleteNodePool(pool *karpv1.NodePool) {
 func (s *Store) putPool(k key, record *poolRecord, notices []model.Notice) {
 	if old := s.pools[k.name]; assign(s.pools, k.name, record) {
 		s.stale.pools = true
-		if old != nil && old.keeps != nil || record != nil && record.keeps != nil {
+		if s.poolKeeps(old) != nil || s.poolKeeps(record) != nil {
 			s.claimsChanged()
 		}
 	}

@@ -1,7 +1,7 @@
 package snapshot
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,17 +31,20 @@ type Support struct {
 }
 
 // SupportOf decides, for each kind, what is safe without the fields that are not understood.
+//
+// A new field has an effect only if a user is known to have set it. A newer CRD may give its
+// default to every object, and installing that CRD must stop nothing.
 func SupportOf(object metav1.Object) Support {
-	s := Support{fields: unsupportedFields(object), consequence: "Dovetail carries on with the rest"}
-	if len(s.fields) == 0 {
+	fields, unsure := unsupportedFields(object)
+	if len(fields)+len(unsure) == 0 {
 		return Support{}
 	}
-	s.name = keyOf(object).String()
+	s := Support{name: keyOf(object).String(), fields: fields, consequence: "Dovetail carries on with the rest"}
 	// Only a class's status and a NodeClaim's are read back.
-	inSpec := !allIn(s.fields, "status")
+	inSpec, anywhere := !allIn(fields, "status"), len(fields) > 0
 	switch o := object.(type) {
 	case *karpv1.NodePool:
-		s.kind, s.KeepsNodes, s.Unusable = karpv1.KindNodePool, inSpec, !allIn(s.fields, "status", "spec.disruption")
+		s.kind, s.KeepsNodes, s.Unusable = karpv1.KindNodePool, inSpec, !allIn(fields, "status", "spec.disruption")
 		switch {
 		case o.Spec.Template.Spec.NodeClassRef.IsForeign():
 			return Support{}
@@ -51,18 +54,13 @@ func SupportOf(object metav1.Object) Support {
 			s.consequence = "the pool's nodes are not disrupted"
 		}
 	case *awsv1.EC2NodeClass:
-		s.kind, s.KeepsNodes, s.Unusable = awsv1.KindEC2NodeClass, true, true
+		s.kind, s.KeepsNodes, s.Unusable = awsv1.KindEC2NodeClass, anywhere, anywhere
 		s.consequence = "the class launches no node, and its nodes are not disrupted"
 	case *karpv1.NodeClaim:
-		s.kind = karpv1.KindNodeClaim
-		// What is new in a NodeClaim that Dovetail made is a default of the CRD, which nobody asked for.
-		defaults := !originOf(o).Inherited && !slices.ContainsFunc(s.fields, func(f unknown.Field) bool { return f.Problem != unknown.Name })
-		switch {
-		case o.Spec.NodeClassRef.IsForeign():
+		if o.Spec.NodeClassRef.IsForeign() {
 			return Support{}
-		case !defaults:
-			s.KeepsNodes, s.Unusable, s.consequence = true, true, "no instance is launched for the NodeClaim, and one that it has is not disrupted"
 		}
+		s.limitClaim(o)
 	case *karpv1alpha1.NodeOverlay:
 		if s.kind, s.Unusable = karpv1alpha1.KindNodeOverlay, inSpec; inSpec {
 			s.consequence = "the overlay is not applied"
@@ -72,24 +70,44 @@ func SupportOf(object metav1.Object) Support {
 			s.consequence = "the buffer keeps the size that it last had"
 		}
 	}
+	if !anywhere {
+		s.fields, s.consequence = unsure, "Dovetail carries on with the rest; without the CRD it cannot tell a default from a user's setting"
+	}
 	return s
 }
 
-var listIndex = regexp.MustCompile(`\[\d*]`)
+// limitClaim lets no new field keep a NodeClaim's node. A controller wrote that field, and what the
+// user asked for is in the pool.
+func (s *Support) limitClaim(claim *karpv1.NodeClaim) {
+	s.kind = karpv1.KindNodeClaim
+	switch {
+	case slices.ContainsFunc(s.fields, func(f unknown.Field) bool { return f.Problem != unknown.Name }):
+		s.KeepsNodes, s.Unusable, s.consequence = true, true, "no instance is launched for the NodeClaim, and one that it has is not disrupted"
+	case len(s.fields) > 0 && originOf(claim).Inherited && claim.Status.ProviderID == "":
+		s.Unusable, s.consequence = true, "no instance is launched for the NodeClaim"
+	}
+}
 
-// unsupportedFields leaves out the new fields that ask nothing of Dovetail, and those that the user has it ignore.
-func unsupportedFields(object metav1.Object) (fields unknown.Fields) {
+// unsupportedFields leaves out the new fields that ask nothing of Dovetail, and those that the user
+// has it ignore. The unsure ones are new fields that may be defaults.
+func unsupportedFields(object metav1.Object) (fields, unsure unknown.Fields) {
 	for _, f := range unknown.Of(object) {
-		if f.Problem != unknown.Name || !f.In("status") && !f.In("metadata") && !isIgnored(object, f) {
+		switch {
+		case f.Problem != unknown.Name:
 			fields = append(fields, f)
+		case f.In("status"), f.In("metadata"), f.Origin == unknown.Default, isIgnored(object, f):
+		case f.Origin == unknown.User:
+			fields = append(fields, f)
+		default:
+			unsure = append(unsure, f)
 		}
 	}
-	return fields
+	return fields, unsure
 }
 
 func isIgnored(object metav1.Object, f unknown.Field) bool {
 	return slices.ContainsFunc(strings.Split(object.GetAnnotations()[dovetail.AnnotationIgnoreFields], ","), func(path string) bool {
-		return listIndex.ReplaceAllString(strings.TrimSpace(path), "") == listIndex.ReplaceAllString(f.Path, "")
+		return unknown.WithoutIndexes(strings.TrimSpace(path)) == unknown.WithoutIndexes(f.Path)
 	})
 }
 
@@ -134,17 +152,22 @@ func (s Support) keepCause() *model.Cause {
 
 // unsupported returns the first reason that a NodeClaim, its pool or its class gives to keep its node.
 func (s *Store) unsupported(claim *claimRecord) *model.Cause {
-	pool, class := s.pools[claim.labels[model.LabelPool]], s.classes[claim.class]
-	switch {
-	case claim.keeps != nil:
-		return claim.keeps
-	case pool != nil && pool.keeps != nil:
-		return pool.keeps
-	case class != nil:
-		return class.keeps
-	default:
+	return cmp.Or(claim.keeps, s.poolKeeps(s.pools[claim.labels[model.LabelPool]]), s.classKeeps(claim.class))
+}
+
+// poolKeeps counts the class that the pool has now, from which any replacement would come.
+func (s *Store) poolKeeps(pool *poolRecord) *model.Cause {
+	if pool == nil {
 		return nil
 	}
+	return cmp.Or(pool.keeps, s.classKeeps(pool.class))
+}
+
+func (s *Store) classKeeps(name string) *model.Cause {
+	if class := s.classes[name]; class != nil {
+		return class.keeps
+	}
+	return nil
 }
 
 // claimsChanged marks every NodeClaim as stale.

@@ -12,16 +12,25 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner"
 )
 
+// decoded returns an object in which a user has set every unknown field.
 func decoded[T any](t *testing.T, fields string) *T {
 	t.Helper()
 	object := new(T)
 	if err := yaml.Unmarshal([]byte("{"+fields+"}"), object); err != nil {
 		t.Fatal(err)
+	}
+	return withOrigin(object, unknown.User)
+}
+
+func withOrigin[T any](object T, origin unknown.Origin) T {
+	for i := range unknown.Of(object) {
+		unknown.Of(object)[i].Origin = origin
 	}
 	return object
 }
@@ -48,7 +57,15 @@ func TestWhatEachKindMayDoWithoutAField(t *testing.T) {
 		{pool(t, ignores+`spec: {disruption: {budgets: [{}, {later: 1}]}}`), silent},
 		{pool(t, ignores+`spec: {weight: high}`), stopped},
 		{pool(t, `spec: {later: 1, template: {spec: {`+foreign+`}}}`), silent},
-		{claim(t, `spec: {later: 1}`), stopped},
+		{withOrigin(pool(t, `spec: {later: 1}`), unknown.Default), silent},
+		{withOrigin(pool(t, `spec: {later: 1}`), ""), warned},
+		{withOrigin(pool(t, `spec: {later: 1, weight: high}`), ""), stopped},
+		{withOrigin(class(t, `spec: {later: 1}`), unknown.Default), silent},
+		{withOrigin(class(t, `spec: {later: 1}`), ""), warned},
+		{withOrigin(claim(t, `spec: {later: 1}`), unknown.Default), silent},
+		{withOrigin(claim(t, `spec: {later: 1}`), ""), warned},
+		{claim(t, `spec: {later: 1}`), unapplied},
+		{claim(t, `spec: {later: 1}, status: {providerID: "aws:///z/i-1"}`), warned},
 		{claim(t, ours+`spec: {later: 1}`), warned},
 		{claim(t, ours+`status: {capacity: 1}`), stopped},
 		{claim(t, `spec: {later: 1, `+foreign+`}`), silent},
@@ -81,9 +98,32 @@ func TestAStaticPoolThatIsNotUnderstoodKeepsItsNodesUntilItIsMended(t *testing.T
 	}
 }
 
-func TestADumpIsReadAsTheControllerWouldReadIt(t *testing.T) {
-	dump := strings.NewReplacer("metadata: {", "metadata: {uid: u, ", "requirements:", "later: 1, requirements:").Replace(generalPool)
-	if s := snapshot.SupportOf(read(t, dump)[0]); !s.Unusable || s.Problem() != "spec.template.spec.later is an unknown field" {
-		t.Errorf("got %+v", s)
+func TestAKeptNodeExpiresOnlyOnceAllIsMended(t *testing.T) {
+	const classRef = `nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: %s}`
+	created := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	store := storeWithPool(t)
+	store.Set(decoded[awsv1.EC2NodeClass](t, `metadata: {name: later}, spec: {later: 1}`))
+	store.Set(decoded[karpv1.NodeClaim](t, fmt.Sprintf(`metadata: {name: c, creationTimestamp: %q, labels: {karpenter.sh/nodepool: p}},
+ spec: {expireAfter: 1h, `+classRef+`}, status: {providerID: "aws:///z/i-1"}`, created.Format(time.RFC3339), "default")))
+	for _, tc := range []struct {
+		class, extra string
+		removals     int
+	}{{"default", "", 1}, {"default", "later: 1", 0}, {"default", "", 1}, {"later", "", 0}, {"default", "", 1}, {"default", "disruption: {later: 1}", 0}} {
+		store.Set(decoded[karpv1.NodePool](t, fmt.Sprintf(`metadata: {name: p}, spec: {template: {spec: {`+classRef+`}}, %s}`, tc.class, tc.extra)))
+		if plan := planner.Disrupt(store.Snapshot(created.Add(2 * time.Hour))); len(plan.Removals) != tc.removals {
+			t.Errorf("with the class %s and %q: removals %+v", tc.class, tc.extra, plan.Removals)
+		}
+	}
+}
+
+func TestADumpStopsAPoolOnlyForWhatCannotBeADefault(t *testing.T) {
+	for field, want := range map[string]string{
+		"later: 1":        "false spec.template.spec.later is an unknown field",
+		"expireAfter: {}": "true spec.template.spec.expireAfter has a value that cannot be read",
+	} {
+		dump := strings.NewReplacer("metadata: {", "metadata: {uid: u, ", "requirements:", field+", requirements:").Replace(generalPool)
+		if s := snapshot.SupportOf(read(t, dump)[0]); fmt.Sprint(s.Unusable, " ", s.Problem()) != want {
+			t.Errorf("%s: got %+v, want %s", field, s, want)
+		}
 	}
 }

@@ -112,7 +112,7 @@ type Node struct {
 	// DoNotDisrupt is the Node's karpenter.sh/do-not-disrupt annotation.
 	DoNotDisrupt bool
 	// Unsupported is set while the NodeClaim, its pool or its class is not wholly understood. The
-	// node's drift then stays as it is, and it is not disrupted voluntarily.
+	// node's drift then stays as it is, it is not disrupted voluntarily, and its expireAfter is left out of Expires.
 	Unsupported *Cause
 	// DoNotRepair is the karpenter.sh/do-not-repair annotation of the Node or the NodeClaim.
 	DoNotRepair bool

@@ -26,7 +26,9 @@ func decode(k kind, written schema.GroupVersionKind, data []byte, namespace stri
 	object, unknown, err := document.Unmarshal(data, k.newObject)
 	if err != nil {
 		if object, unknown, err = document.Unmarshal(document.WithWholeNumbers(data), k.newObject); err != nil {
-			return nil, warnings, err
+			if object = k.newObject(); !isStoredInCluster(data, object) {
+				return nil, warnings, err
+			}
 		}
 	}
 	if recorded || object.GetUID() != "" {

@@ -29,6 +29,14 @@ func SaveUnknownFields(object Object) {
 	object.SetAnnotations(annotations)
 }
 
+// isStoredInCluster reads what it can of an object that has a value of the wrong type. It reports
+// whether that is one of Karpenter's kinds, and was accepted by a cluster whose CRD may be newer.
+func isStoredInCluster(data []byte, object Object) bool {
+	_, ok := object.(unknown.Holder)
+	return ok && json.Unmarshal(data, object) == nil && object.GetUID() != "" &&
+		!slices.ContainsFunc(unknown.Of(object), func(f unknown.Field) bool { return f.Problem == unknown.Type && f.In("metadata") })
+}
+
 // readAsController gives an object that comes from a cluster the unknown fields that the controller
 // would find in it. It returns the problems that those do not cover.
 func readAsController(data []byte, object Object, problems []error) ([]error, error) {

@@ -9,23 +9,27 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/crddefaults"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture"
 )
 
 // A Cluster is a connection through which nothing can be written.
 type Cluster struct {
-	reader client.Reader
-	config *rest.Config
+	reader   client.Reader
+	config   *rest.Config
+	defaults *crddefaults.Reader
 }
 
 // Connect makes no request yet.
@@ -33,8 +37,13 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = 50, 100
 	config.WarningHandler = rest.NoWarnings{}
+	// The warning of each field says if its CRD was not read.
+	defaults, err := crddefaults.NewReader(config, clock.RealClock{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
 	reader, err := client.New(config, client.Options{Scheme: newScheme()})
-	return &Cluster{reader: reader, config: config}, err
+	return &Cluster{reader: reader, config: config, defaults: defaults}, err
 }
 
 // Options say how to capture a cluster.

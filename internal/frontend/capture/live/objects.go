@@ -117,6 +117,7 @@ func (c *Cluster) list(ctx context.Context, empty client.ObjectList, captured *c
 		if err := c.reader.List(ctx, page, client.Limit(pageSize), client.Continue(next)); err != nil {
 			return err
 		}
+		c.defaults.SetOrigins(ctx, page)
 		err := meta.EachListItem(page, func(item runtime.Object) error {
 			return keep(item.(manifest.Object), captured)
 		})
