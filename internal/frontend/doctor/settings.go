@@ -15,7 +15,7 @@ import (
 
 // settings finds the fields, flags and annotations that would not be honoured.
 func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings) {
-	f = e.unsupportedFields(ctx)
+	f = append(e.unsupportedFields(ctx), e.capacityQuotas(ctx, d.Notices())...)
 	for _, class := range manifest.All[*awsv1.EC2NodeClass](e.Capture.Objects) {
 		f = slices.Concat(f, newlyAppliedSettings(class), kubeletSettings(class, e.Options.AWSGates.NodeClassCEL), wayBack(class, e.Installations))
 	}
@@ -26,7 +26,7 @@ func (e *checker) settings(ctx context.Context, d *report.Decision) (f findings)
 	}
 	f = append(f, unknownSettings(e.Installations)...)
 	for _, n := range d.Notices() {
-		if n.Warning && !concernsAddresses(n) && !concernsCommitments(n) && n.Cause.Reason != model.UnsupportedField {
+		if n.Warning && !concernsAddresses(n) && !concernsCommitments(n) && n.Cause.Reason != model.UnsupportedField && n.Cause.Reason != model.CapInvalid {
 			f.add(Warning, "%s %s: %s", n.Kind, n.Name, n.Cause.Message())
 		}
 	}
