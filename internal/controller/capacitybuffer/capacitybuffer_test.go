@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	autoscaling "github.com/dovetail-autoscaler/dovetail/api/autoscaling/v1beta1"
+	"github.com/dovetail-autoscaler/dovetail/api/unknown"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -36,6 +37,7 @@ func TestABufferThatIsNotUnderstoodKeepsItsSize(t *testing.T) {
 		if err := yaml.Unmarshal([]byte("{spec: {podTemplateRef: {name: a}, replicas: 9, later: 1}, status: "+tc.status+"}"), &buffer); err != nil {
 			t.Fatal(err)
 		}
+		buffer.Unknown[0].Origin = unknown.User
 		if r := k.resolve(t.Context(), &buffer, tc.last); r.err != nil || len(r.pods) != tc.want {
 			t.Errorf("%s it holds %d pods (%v), want %d", tc.when, len(r.pods), r.err, tc.want)
 		}
