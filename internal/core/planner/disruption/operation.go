@@ -266,9 +266,21 @@ func (p *pass) windUp(op *operation, overdue bool) {
 	// Idle replacements are removed when the operation finishes, so it waits until the old
 	// nodes have freed their places in the budget.
 	budgetInUse := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
-	if overdue || !p.awaitsSuccessors(op) && !budgetInUse {
+	if overdue || !p.awaitsOrphans(op) && !p.awaitsSuccessors(op) && !budgetInUse {
 		p.finish(op)
 	}
+}
+
+// goneFor reports whether an operation's deleted nodes have been gone for some time. It notes when
+// they went by entering Waiting.
+func (p *pass) goneFor(op *operation, wait time.Duration) bool {
+	if len(p.nodesNamed(op.Nodes)) > 0 {
+		return false
+	}
+	if op.Stage != model.StageWaiting {
+		p.enter(op, model.StageWaiting)
+	}
+	return p.reached(op.Since.Add(wait))
 }
 
 func (p *pass) enter(op *operation, stage model.Stage) {

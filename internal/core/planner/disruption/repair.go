@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/health"
 )
 
@@ -31,7 +32,8 @@ func (p *pass) checkHealth(nodes []*node, among int) {
 		switch {
 		case n.fault == nil:
 		case len(unhealthy) > most:
-			n.keep(model.Cause{Reason: model.RepairPaused, Have: int64(len(unhealthy)), Limit: int64(most)})
+			// The node may still go for another reason: drift may be what ends the fault.
+			n.replaceBlocker = model.Cause{Reason: model.RepairPaused, Have: int64(len(unhealthy)), Limit: int64(most)}
 		case p.Options.LegacyRepair:
 			p.removeBy(n, p.Now)
 		case n.deleted && p.annotation(n, model.NodeUnhealthy).Reason == "" && !n.pool.frozen(model.NodeUnhealthy):
@@ -62,8 +64,15 @@ func (p *pass) repair() {
 	unhealthy := filter(p.nodes, func(n *node) bool { return n.fault != nil && n.staying() })
 	slices.SortStableFunc(unhealthy, func(a, b *node) int { return a.fault.due.Compare(b.fault.due) })
 	for _, pl := range p.pools {
-		p.replace(pl, filter(unhealthy, func(n *node) bool { return n.pool == pl && n.selectable() }), model.NodeUnhealthy, unhealthy)
+		wanted := filter(unhealthy, func(n *node) bool { return n.pool == pl && n.selectable() && n.replaceBlocker.Reason == "" })
+		p.replace(pl, wanted, model.NodeUnhealthy, unhealthy)
 	}
+}
+
+// awaitsOrphans reports whether a repair keeps an empty replacement for pods that no snapshot shows.
+// The pods of a dead kubelet outlive their Node, and a StatefulSet makes no successor until they are gone.
+func (p *pass) awaitsOrphans(op *operation) bool {
+	return op.Reason == model.NodeUnhealthy && slices.ContainsFunc(op.replacements, (*node).empty) && !p.goneFor(op, drain.OrphanLife+controllerLag)
 }
 
 // needsRepair reports whether an operation should replace a node for its health.

@@ -85,12 +85,14 @@ func placeInFlux(n *node) bool {
 func (p *pass) planAfterwards(nodes []*node, reason model.Reason) *move.Move {
 	m, pl, after := p.moves.Emptying(modelsOf(nodes)), nodes[0].pool, p.without(nodes)
 	p.moves.Work += len(m.Pods) + len(p.Nodes) + move.WhatIfWork
-	var placement scheduling.Placement
 	if pl.Replicas != nil {
-		placement = scheduling.PlaceReplicas(after, after.Pool(pl.Name), len(nodes), nil)
-	} else {
-		placement = scheduling.NewScheduler(after, m.Pods).Place(scheduling.Request{Pods: m.Pods, SkipNode: p.unavailable, WhatIf: true, Quick: true})
+		if replicas := scheduling.PlaceReplicas(after, after.Pool(pl.Name), len(nodes), nil); !replicas.Complete() {
+			m.Blocker = move.NoRoom(replicas)
+			return m
+		}
+		after = withDynamicPool(after, pl.Name)
 	}
+	placement := scheduling.NewScheduler(after, m.Pods).Place(scheduling.Request{Pods: m.Pods, SkipNode: p.unavailable, WhatIf: true, Quick: true})
 	if !placement.Complete() {
 		m.Blocker = move.NoRoom(placement)
 		return m
@@ -118,6 +120,15 @@ func (p *pass) without(nodes []*node) *model.Snapshot {
 			changed.Class, s.Pools[i] = withFreed(of.Class, freed), &changed
 		}
 	}
+	return &s
+}
+
+// withDynamicPool returns a snapshot in which a static pool launches nodes for pods, to tell
+// whether its new nodes could run them.
+func withDynamicPool(of *model.Snapshot, name string) *model.Snapshot {
+	s, dynamic := *of, *of.Pool(name)
+	dynamic.Replicas, s.Pools = nil, slices.Clone(s.Pools)
+	s.Pools[slices.Index(s.Pools, of.Pool(name))] = &dynamic
 	return &s
 }
 
@@ -182,11 +193,8 @@ func (p *pass) deleteFirst(op *operation) {
 // awaitsRefill reports whether the places of an operation's deleted nodes have yet to be filled.
 // That has no time-out, since a pool that cannot get these nodes back should lose no more.
 func (p *pass) awaitsRefill(op *operation) bool {
-	if len(p.nodesNamed(op.Nodes)) > 0 {
+	if !p.goneFor(op, 0) {
 		return true
-	}
-	if op.Stage != model.StageWaiting {
-		p.enter(op, model.StageWaiting)
 	}
 	i := slices.IndexFunc(p.pools, func(pl *pool) bool { return pl.Name == op.Pools[0] })
 	switch {
@@ -195,7 +203,7 @@ func (p *pass) awaitsRefill(op *operation) bool {
 	case p.pools[i].Replicas != nil:
 		return p.pools[i].running() < int(*p.pools[i].Replicas)
 	default:
-		return !p.reached(op.Since.Add(controllerLag)) || slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
+		return !p.goneFor(op, controllerLag) || slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
 			return r.Operation == op.ID && p.workload(r.WorkloadID()).pending > 0
 		})
 	}

@@ -37,8 +37,8 @@ const (
 	// A pod that was bound during the drain runs for as long as the drain had
 	// lasted by then, within these bounds, before it is evicted.
 	shortestStay, longestStay = 10 * time.Second, 30 * time.Minute
-	// orphanLife is about how long Kubernetes keeps the pods of a Node that is gone.
-	orphanLife = time.Minute
+	// OrphanLife is about how long Kubernetes keeps the pods of a Node that is gone.
+	OrphanLife = time.Minute
 )
 
 // Taint keeps new pods off a node that is being drained.
@@ -162,7 +162,7 @@ func Next(d Drain, now time.Time) Step {
 // instance still runs. It evicts the pods that came back, whose successors must
 // now go elsewhere. Since is when the Node was removed.
 func Last(d Drain, now time.Time) Step {
-	if d.Overdue(now) || !now.Before(d.Since.Add(orphanLife)) {
+	if d.Overdue(now) || !now.Before(d.Since.Add(OrphanLife)) {
 		return Step{Done: true}
 	}
 	var step Step
