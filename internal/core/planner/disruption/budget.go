@@ -122,8 +122,13 @@ func (p *pass) readBudgets(pl *pool) {
 		active, until := b.activeAt(p.Now)
 		p.requeueAt(until)
 		for _, reason := range reasons {
-			if l, limited := pl.limits[reason]; active && b.covers(reason) && (!limited || b.nodesOf(total) < l.nodes) {
-				pl.limits[reason] = limit{b.nodesOf(total), b}
+			nodes := b.nodesOf(total)
+			if reason == model.NodeUnhealthy && total == 0 {
+				// Repair also takes nodes that never initialised, which a share of no nodes would keep for ever.
+				nodes = b.nodesOf(len(pl.nodes))
+			}
+			if l, limited := pl.limits[reason]; active && b.covers(reason) && (!limited || nodes < l.nodes) {
+				pl.limits[reason] = limit{nodes, b}
 			}
 		}
 	}

@@ -89,6 +89,15 @@ func TestARepairIsCancelledUntilItsNodeIsDeleted(t *testing.T) {
 	}
 }
 
+func TestAShareAllowsARepairInAPoolWhereNoNodeHasInitialized(t *testing.T) {
+	s := withFaults(1, "KernelReady", "", time.Hour)
+	s.Nodes, s.Pools[0].Disruption.Budgets[0].Nodes = s.Nodes[:1], "10%"
+	s.Nodes[0].Phase = model.Registered
+	if plan := disruption.Step(s); len(repaired(plan)) != 1 {
+		t.Errorf("it is kept: %+v", plan.Kept)
+	}
+}
+
 func TestADeletedUnhealthyNodeGetsADeadlineOnce(t *testing.T) {
 	s := withFaults(1, "KernelReady", "", time.Hour)
 	s.Nodes[0].Deleted = s.Now.Add(-time.Minute)

@@ -50,7 +50,8 @@ func (r *Review) timeOut() {
 		if timeout <= 0 {
 			continue
 		}
-		if deadline := n.Created.Add(timeout); r.s.Now.Before(deadline) {
+		// Karpenter has a node that it reboots initialise again.
+		if deadline := model.Latest(n.Created, n.Rebooted).Add(timeout); r.s.Now.Before(deadline) {
 			r.requeueAt(deadline)
 			continue
 		}

@@ -135,6 +135,7 @@ func TestNodeThatNeverInitializes(t *testing.T) {
 		"is kept for debugging":        {func(_ *loop, n *model.Node) { n.DoNotDisrupt = true }, false},
 		"is kept if the pool says so":  {func(l *loop, _ *model.Node) { l.Pools[0].StartTimeouts.Startup = model.Never }, false},
 		"is kept if inherited in use":  {func(l *loop, n *model.Node) { n.Origin.Inherited = true; l.bind(n) }, false},
+		"is kept just after a reboot":  {func(_ *loop, n *model.Node) { n.Rebooted = n.Created.Add(29 * time.Minute) }, false},
 		"is removed if inherited idle": {func(_ *loop, n *model.Node) { n.Origin.Inherited = true }, true},
 	}
 	for name, tt := range tests {
