@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -17,8 +16,7 @@ import (
 // A classRecord is what the store keeps of an EC2NodeClass.
 type classRecord struct {
 	// class has a name, a spec and a status without conditions.
-	class    *awsv1.EC2NodeClass
-	revision string
+	class *awsv1.EC2NodeClass
 	// problem says why the class can launch nothing, if so.
 	problem string
 	// keeps is its nodes' [model.Node.Unsupported].
@@ -30,21 +28,13 @@ type classRecord struct {
 // SetNodeClass adds or updates an EC2NodeClass. One without conditions, as
 // [forecast.Offline] makes, is ready if its status lists subnets and images.
 func (s *Store) SetNodeClass(class *awsv1.EC2NodeClass) {
-	record := &classRecord{class: class.DeepCopy(), revision: Revision(class), problem: classProblem(class)}
+	record := &classRecord{class: class.DeepCopy(), problem: classProblem(class)}
 	record.hash, record.hashVersion = classHashOf(class.Annotations)
 	record.class.ObjectMeta, record.class.Status.Conditions = metav1.ObjectMeta{Name: class.Name}, nil
 	support := SupportOf(class)
 	record.keeps = support.keepCause()
 	notices := append(support.Notices(), sharedGPUNotices(class)...)
 	s.set(kindNodeClass, class, func(k key) { s.putClass(k.name, record, notices) })
-}
-
-// AnnotationRevision keeps the [Revision] of a class that was saved without its user data.
-const AnnotationRevision = annotationPrefix + "revision"
-
-// Revision returns a class's [model.Class.Revision].
-func Revision(class *awsv1.EC2NodeClass) string {
-	return cmp.Or(class.Annotations[AnnotationRevision], class.Hash(""))
 }
 
 // DeleteNodeClass removes an EC2NodeClass.
@@ -160,7 +150,7 @@ func (s *Store) forecastClass(name string) *model.Class {
 	options.PlacementGroup, options.Partitions = facts.PlacementGroup.ID, facts.PlacementGroup.Partitions
 	options.PlacementStrategy = facts.PlacementGroup.Strategy
 	class := forecast.Class(s.inventory.Catalog, record.class, options)
-	class.Revision, class.Stale = record.revision, s.inventory.ClassStale(name)
+	class.Stale = s.inventory.ClassStale(name)
 	class.DriftFields = driftFieldsOf(record, facts, s.inventory.Cluster.CABundle)
 	for i, t := range class.Types {
 		if old := s.forecasts[name].Type(t.Name); reflect.DeepEqual(old, t) {

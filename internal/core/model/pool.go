@@ -60,8 +60,6 @@ func (p *Pool) HasFreshData() bool {
 // A Class is what an EC2NodeClass can launch.
 type Class struct {
 	Name string
-	// Revision changes with any setting that makes the class's nodes drift.
-	Revision string
 	// Types holds the types that have an image, sorted by name.
 	Types []*InstanceType
 	// Subnets holds the IDs of the selected subnets.

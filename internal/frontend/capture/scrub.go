@@ -136,7 +136,6 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		TrimAutoscaler(o)
 	case *awsv1.EC2NodeClass:
-		metav1.SetMetaDataAnnotation(&o.ObjectMeta, snapshot.AnnotationRevision, snapshot.Revision(o))
 		o.Spec.UserData, o.Spec.Tags, o.Spec.Context = nil, nil, nil
 	case *corev1.PersistentVolume:
 		scrubVolume(&o.Spec)
