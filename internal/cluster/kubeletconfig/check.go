@@ -6,10 +6,12 @@
 package kubeletconfig
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,12 +111,35 @@ func typeFaults(k *awsv1.KubeletConfiguration) (faults []string) {
 		case name == "registerWithTaints":
 			faults = append(faults, name+": the controller sets it; put taints in the NodePool")
 		case err != nil:
-			faults = append(faults, fmt.Sprintf("%s: the kubelet cannot read %s: %s", name, settings[name], strings.TrimPrefix(err.Error(), "json: ")))
+			faults = append(faults, readFault(name, err))
 		case len(unknown) > 0:
 			faults = append(faults, fmt.Sprintf("%s: %v in the kubelet's configuration", name, unknown[0]))
 		}
 	}
 	return faults
+}
+
+// readFault names a value of the wrong type by its kind alone. It may be a credential, and the
+// message goes into conditions, events and saved clusters.
+func readFault(name string, err error) string {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return fmt.Sprintf("%s: %v", name, err)
+	}
+	want := "a whole number within its range"
+	switch wrong.Type.Kind() {
+	case reflect.String:
+		want = "text in quotes"
+	case reflect.Bool:
+		want = "true or false"
+	case reflect.Float32, reflect.Float64:
+		want = "a number"
+	case reflect.Slice:
+		want = "a list"
+	case reflect.Map, reflect.Struct:
+		want = "a mapping"
+	}
+	return fmt.Sprintf("%s: want %s, not a JSON %s", cmp.Or(wrong.Field, name), want, wrong.Value)
 }
 
 func limitFaults(k *awsv1.KubeletConfiguration) (faults []string) {

@@ -48,11 +48,13 @@ func TestAnInvalidSettingIsNamed(t *testing.T) {
 		"maxPod: 5":                                       `spec.kubelet.maxPod: unknown field`,
 		"MaxPods: 5":                                      "unknown field",
 		"logging: {verbose: 2}":                           `unknown field "logging.verbose"`,
-		"maxPods: 1.5":                                    "maxPods: the kubelet cannot read 1.5",
-		"maxPods: ''":                                     `maxPods: the kubelet cannot read ""`,
+		"maxPods: 1.5":                                    "maxPods: want a whole number within its range, not a JSON number 1.5",
+		"maxPods: ''":                                     "maxPods: want a whole number",
 		"maxPods: -1, podsPerCore: -1":                    "maxPods: cannot be negative; spec.kubelet.podsPerCore: cannot",
 		"registerWithTaints: []":                          "put taints in the NodePool",
-		"kubeReserved: {cpu: 1}":                          "kubeReserved: the kubelet cannot read",
+		"kubeReserved: {cpu: 1}":                          "kubeReserved: want text in quotes, not a JSON number",
+		"logging: {verbosity: high}":                      "spec.kubelet.logging.verbosity: want a whole number",
+		"shutdownGracePeriod: 90":                         "spec.kubelet.shutdownGracePeriod: want text in quotes",
 		"kubeReserved: {gpu: '1'}":                        `"gpu" is not one of cpu,`,
 		"systemReserved: {cpu: '-1'}":                     "cannot be negative",
 		"systemReserved: {cpu: '1e999999999'}":            "exponent is out of range",
@@ -150,5 +152,12 @@ func TestAnEvaluationThatFailsNamesTheType(t *testing.T) {
 		_, fault := reserve(t, "cpu", text)
 		wantFault(t, text, fault, "KubeletExpressionEvaluationFailed", "spec.kubelet.kubeReserved.cpu: for m5.large, ")
 		wantFault(t, text, fault, "KubeletExpressionEvaluationFailed", want)
+	}
+}
+
+func TestAMessageDoesNotRepeatTextOfTheWrongType(t *testing.T) {
+	fault := kubeletconfig.Check(classOf(t, awsv1.FamilyAL2023, "staticPodURLHeader: {Authorization: SECRET}"), true)
+	if want := "spec.kubelet.staticPodURLHeader: want a list, not a JSON string"; fault == nil || fault.Message != want {
+		t.Errorf("got %v, want %s", fault, want)
 	}
 }

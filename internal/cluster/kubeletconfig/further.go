@@ -11,6 +11,22 @@ import (
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
 )
 
+// The settings without a typed field that bear on what a node offers.
+const (
+	settingReservedCPUs     = "reservedSystemCPUs"
+	settingStorageIsolation = "localStorageCapacityIsolation"
+)
+
+// Trim removes the settings without a typed field that no forecast reads. Some, such
+// as staticPodURLHeader, hold credentials. k may be nil.
+func Trim(k *awsv1.KubeletConfiguration) {
+	for _, name := range k.FurtherSettings() {
+		if name != settingReservedCPUs && name != settingStorageIsolation {
+			delete(k.Other, name)
+		}
+	}
+}
+
 // further returns a setting that has no typed field, or else the zero value.
 func further[T any](k *awsv1.KubeletConfiguration, name string) (value T) {
 	_ = json.Unmarshal(k.Other[name], &value) // Check reports a value of another type
@@ -22,7 +38,7 @@ var vastCPU = regexp.MustCompile(`[1-9]\d{4}`)
 
 // ReservedCPUs returns the numbers of the CPUs in reservedSystemCPUs, in order.
 func ReservedCPUs(k *awsv1.KubeletConfiguration) ([]int, error) {
-	text := further[string](k, "reservedSystemCPUs")
+	text := further[string](k, settingReservedCPUs)
 	if vastCPU.MatchString(text) {
 		return nil, fmt.Errorf("%q names a CPU that no instance has", text)
 	}
@@ -35,5 +51,5 @@ func ReservedCPUs(k *awsv1.KubeletConfiguration) ([]int, error) {
 
 // IgnoresStorage reports whether the kubelet leaves ephemeral storage out of its node's capacity.
 func IgnoresStorage(k *awsv1.KubeletConfiguration) bool {
-	return !ptr.Deref(further[*bool](k, "localStorageCapacityIsolation"), true)
+	return !ptr.Deref(further[*bool](k, settingStorageIsolation), true)
 }

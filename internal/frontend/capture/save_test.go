@@ -107,11 +107,12 @@ func TestSavingLeavesOutSecrets(t *testing.T) {
 		"the VPC CNI": daemonSet(awsNode, "name: aws-node, image: KEPT, env: [{name: WARM_IP_TARGET, value: KEPT}, {name: AWS_SESSION_TOKEN, value: SECRET}]"),
 		"its ConfigMap": daemonSet(awsNode, "name: aws-node, env: [{name: WARM_IP_TARGET, valueFrom: {configMapKeyRef: {name: own, key: warm}}}]") + "\n---\n" +
 			object("v1", "ConfigMap", "own, namespace: kube-system", "data: {warm: KEPT, token: SECRET}"),
-		"another ConfigMap": object("v1", "ConfigMap", "other, namespace: kube-system", "data: {ENABLE_X: SECRET}"),
-		"a node":            object("v1", "Node", "a, labels: {a: KEPT}", "status: {images: [{names: [SECRET]}], conditions: [{type: Ready, status: 'True', message: SECRET}]}"),
-		"an EC2NodeClass":   object("karpenter.k8s.aws/v1", "EC2NodeClass", "c", "spec: {role: KEPT, userData: SECRET, tags: {a: SECRET}, context: SECRET}"),
-		"a StorageClass":    object("storage.k8s.io/v1", "StorageClass", "a", "provisioner: KEPT, parameters: {a: SECRET}, mountOptions: [SECRET]"),
-		"a volume":          object("v1", "PersistentVolume", "a", "spec: {mountOptions: [SECRET], csi: {driver: KEPT, volumeHandle: SECRET, volumeAttributes: {a: SECRET}}}"),
+		"another ConfigMap":    object("v1", "ConfigMap", "other, namespace: kube-system", "data: {ENABLE_X: SECRET}"),
+		"a node":               object("v1", "Node", "a, labels: {a: KEPT}", "status: {images: [{names: [SECRET]}], conditions: [{type: Ready, status: 'True', message: SECRET}]}"),
+		"an EC2NodeClass":      object("karpenter.k8s.aws/v1", "EC2NodeClass", "c", "spec: {role: KEPT, userData: SECRET, tags: {a: SECRET}, context: SECRET}"),
+		"its kubelet settings": object("karpenter.k8s.aws/v1", "EC2NodeClass", "c", `spec: {kubelet: {maxPods: "size('KEPT')", staticPodURLHeader: {Authorization: [SECRET]}}}`),
+		"a StorageClass":       object("storage.k8s.io/v1", "StorageClass", "a", "provisioner: KEPT, parameters: {a: SECRET}, mountOptions: [SECRET]"),
+		"a volume":             object("v1", "PersistentVolume", "a", "spec: {mountOptions: [SECRET], csi: {driver: KEPT, volumeHandle: SECRET, volumeAttributes: {a: SECRET}}}"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := read(t, input)

@@ -24,6 +24,7 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	karpv1alpha1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1alpha1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/commitment"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest"
 )
@@ -137,6 +138,7 @@ func (s scrubber) scrub(original manifest.Object) manifest.Object {
 		TrimAutoscaler(o)
 	case *awsv1.EC2NodeClass:
 		o.Spec.UserData, o.Spec.Tags, o.Spec.Context = nil, nil, nil
+		kubeletconfig.Trim(o.Spec.Kubelet)
 	case *corev1.PersistentVolume:
 		scrubVolume(&o.Spec)
 	case *manifest.PodMetrics:
