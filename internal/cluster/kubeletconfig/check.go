@@ -52,7 +52,7 @@ func Check(class *awsv1.EC2NodeClass, expressionsAllowed bool) *cloud.Unusable {
 	if k == nil {
 		return nil
 	}
-	if faults := slices.Concat(typeFaults(k), limitFaults(k), reservationFaults(k), evictionFaults(k)); len(faults) > 0 {
+	if faults := slices.Concat(typeFaults(k), limitFaults(k), reservationFaults(k), evictionFaults(k, class.Family())); len(faults) > 0 {
 		return unusable(ReasonInvalid, "%s%s", prefix, strings.Join(faults, "; "+prefix))
 	}
 	if list := k.Expressions(); len(list) > 0 && !expressionsAllowed {
@@ -190,14 +190,15 @@ func reservationFaults(k *awsv1.KubeletConfiguration) []string {
 	)
 }
 
-func evictionFaults(k *awsv1.KubeletConfiguration) []string {
+func evictionFaults(k *awsv1.KubeletConfiguration, family awsv1.Family) []string {
+	zeroAllowed := family == awsv1.FamilyCustom // its settings reach no kubelet
 	return slices.Concat(
-		mapFaults("evictionHard", k.EvictionHard, signals, func(_, text string) string { return thresholdFault(text, false) }),
+		mapFaults("evictionHard", k.EvictionHard, signals, func(_, text string) string { return thresholdFault(text, zeroAllowed) }),
 		mapFaults("evictionSoft", k.EvictionSoft, signals, func(signal, text string) string {
 			if _, paired := k.EvictionSoftGracePeriod[signal]; !paired {
 				return "needs an evictionSoftGracePeriod"
 			}
-			return thresholdFault(text, false)
+			return thresholdFault(text, zeroAllowed)
 		}),
 		mapFaults("evictionSoftGracePeriod", k.EvictionSoftGracePeriod, signals, func(signal string, period metav1.Duration) string {
 			if _, paired := k.EvictionSoft[signal]; !paired {

@@ -161,3 +161,11 @@ func TestAMessageDoesNotRepeatTextOfTheWrongType(t *testing.T) {
 		t.Errorf("got %v, want %s", fault, want)
 	}
 }
+
+func TestAThresholdOfZeroStopsAClassOnlyIfAKubeletWouldGetIt(t *testing.T) {
+	const kubelet = "evictionHard: {memory.available: 0Mi}"
+	wantFault(t, "AL2023", kubeletconfig.Check(classOf(t, awsv1.FamilyAL2023, kubelet), true), "InvalidKubeletConfiguration", "write 0%")
+	if fault := kubeletconfig.Check(classOf(t, awsv1.FamilyCustom, kubelet), true); fault != nil {
+		t.Errorf("Custom: %v", fault)
+	}
+}
