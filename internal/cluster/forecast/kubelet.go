@@ -11,9 +11,12 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
-// CheckExpressions says why one of a class's expressions fails, or returns nil. As
-// with Karpenter, each must work for every type in the catalogue, wanted or not.
-func CheckExpressions(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *cloud.Unusable {
+// CheckKubelet says why no node can be launched with a class's kubelet settings, or returns nil.
+// As with Karpenter, each expression must work for every type in the catalogue, wanted or not.
+func CheckKubelet(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options, expressionsAllowed bool) *cloud.Unusable {
+	if fault := kubeletconfig.Check(class, expressionsAllowed); fault != nil {
+		return fault
+	}
 	sizes := newSizer(class, opts)
 	for i := range cat.Types {
 		if _, fault := sizes.evaluate(&cat.Types[i]); fault != nil {

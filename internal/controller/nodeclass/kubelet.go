@@ -7,7 +7,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud"
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
 )
 
 // A kubeletCheck is the outcome of checking one spec against one catalogue.
@@ -21,9 +20,7 @@ type kubeletCheck struct {
 func (r *Reconciler) kubeletFault(class *awsv1.EC2NodeClass, record *classState) *cloud.Unusable {
 	c := kubeletCheck{spec: fingerprint(class.Spec), catalog: cmp.Or(r.Inventory.Inventory().Catalog, catalog.Builtin())}
 	if c.spec != record.kubelet.spec || c.catalog != record.kubelet.catalog {
-		if c.fault = kubeletconfig.Check(class, r.NodeClassCEL); c.fault == nil {
-			c.fault = forecast.CheckExpressions(c.catalog, class, r.Forecast)
-		}
+		c.fault = forecast.CheckKubelet(c.catalog, class, r.Forecast, r.NodeClassCEL)
 		record.kubelet = c
 	}
 	return record.kubelet.fault

@@ -4,7 +4,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	awsv1 "github.com/dovetail-autoscaler/dovetail/api/aws/v1"
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
+	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/options"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/capture/live"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/handback"
 )
@@ -12,9 +14,9 @@ import (
 // openKubeletKarpenter is the first release in which spec.kubelet is an open map.
 var openKubeletKarpenter = version.MajorMinor(1, 15)
 
-// kubeletSettings makes the controller's check, with the gate that it would have.
-func kubeletSettings(class *awsv1.EC2NodeClass, expressionsAllowed bool) (f findings) {
-	if fault := kubeletconfig.Check(class, expressionsAllowed); fault != nil {
+// kubeletSettings makes the controller's check, with the options that it would have.
+func kubeletSettings(class *awsv1.EC2NodeClass, cat *catalog.Catalog, opts *options.Options) (f findings) {
+	if fault := forecast.CheckKubelet(cat, class, opts.Forecast(), opts.AWSGates.NodeClassCEL); fault != nil {
 		f.add(Failed, "EC2NodeClass %s would not be ready: %s", class.Name, fault.Message)
 	}
 	return f

@@ -16,7 +16,6 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cloud/catalog"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/forecast"
-	"github.com/dovetail-autoscaler/dovetail/internal/cluster/kubeletconfig"
 	"github.com/dovetail-autoscaler/dovetail/internal/frontend/manifest/validation"
 )
 
@@ -60,11 +59,7 @@ func validate(object Object, recorded bool) (tolerated []string, err error) {
 
 // validateKubelet makes the checks that the CRD leaves to the controller.
 func validateKubelet(class *awsv1.EC2NodeClass) error {
-	fault := kubeletconfig.Check(class, true)
-	if fault == nil {
-		fault = forecast.CheckExpressions(catalog.Builtin(), class, forecast.DefaultOptions())
-	}
-	if fault != nil {
+	if fault := forecast.CheckKubelet(catalog.Builtin(), class, forecast.DefaultOptions(), true); fault != nil {
 		return fault
 	}
 	return nil
