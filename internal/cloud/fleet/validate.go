@@ -48,7 +48,7 @@ func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []kar
 	}
 	left := candidates(inventory, class, pools, types)
 	if len(left) == 0 {
-		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces, CPU options, enclave options and reserved CPUs"}
+		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces, CPU options, enclave options and kubelet reservations"}
 	}
 	var first, unknown error
 	var unexplained []candidate

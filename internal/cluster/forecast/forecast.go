@@ -51,7 +51,7 @@ func DefaultOptions() Options {
 // Class forecasts every type that the class can boot, from the subnets, images
 // and reservations in its status. A type that cannot be bought in any of the
 // class's zones is listed with no offerings, since a node of it may be running.
-// So is one for which an expression of the class fails.
+// So is one for which an expression of the class fails, or that has less than the class reserves.
 func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model.Class {
 	var (
 		labels  = newLabeller(cat.Region, class, opts)
@@ -78,12 +78,12 @@ func Class(cat *catalog.Catalog, class *awsv1.EC2NodeClass, opts Options) *model
 		}
 		kubelet, fault := sizes.evaluate(t)
 		node.KubeReserved, node.SystemReserved = kubelet.KubeReserved, kubelet.SystemReserved
-		node.Capacity, node.Allocatable = sizes.of(t, kubelet)
+		node.Capacity, node.Allocatable, node.OverReserved = sizes.of(t, kubelet)
 		node.LocalStorage = sizes.disks.local(t)
 		sizes.addEFA(node, t)
 		node.Special = t.BareMetal || t.GPU.Name != "" || t.Neuron.Count > 0
 		node.Network, node.Devices = sizes.network(t), devicesOf(t, node.Capacity)
-		if fault == nil {
+		if fault == nil && node.OverReserved == "" {
 			node.Offerings, node.Unpriced = offered.offerings(t)
 		}
 		results.Types = append(results.Types, node)

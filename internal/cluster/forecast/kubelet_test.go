@@ -23,6 +23,7 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 	cluster := cloud.Cluster{Name: "demo", Endpoint: "https://api.example", CABundle: "Y2E=", ServiceCIDR: "10.100.0.0/16"}
 	settings := []string{"", "kubelet: {maxPods: 110}", "kubelet: {podsPerCore: 3, systemReserved: {memory: 100Mi}, evictionHard: {memory.available: 3%}}",
 		"kubelet: {maxPods: 'min(110, max_pods * 2)', kubeReserved: {cpu: 55 + vcpus, memory: 'min(memory_mib / 4, 255 + 11 * max_pods)'}, systemReserved: {memory: 1 + vcpus}}",
+		"kubelet: {kubeReserved: {cpu: 1500m, memory: 1Gi, ephemeral-storage: vcpus / 2}}",
 	}
 	further := []string{
 		"kubelet: {reservedSystemCPUs: '0-1,3', kubeReservedCgroup: '', systemReservedCgroup: '', kubeReserved: {cpu: '2'}}",
@@ -33,7 +34,7 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 			class := newClass(t, alias, fields)
 			for i, predicted := range forecast.Class(catalog.Builtin(), class, forecast.DefaultOptions()).Types {
 				small := predicted.Capacity[corev1.ResourceMemory] < 2*gibibyte
-				if i%7 != 0 && !small || predicted.Allocatable[corev1.ResourceMemory] == 0 {
+				if i%7 != 0 && !small || len(predicted.Offerings) == 0 {
 					continue
 				}
 				spec := cloud.LaunchSpec{Claim: &karpv1.NodeClaim{}, Class: class}
@@ -109,10 +110,13 @@ func TestKubeletSettingsDecideWhatATypeOffers(t *testing.T) {
 
 func TestATypeThatCannotHonourTheClassIsNotForSale(t *testing.T) {
 	for fields, listed := range map[string]bool{
-		"enclaveOptions: {enabled: true}":                false,
-		"kubelet: {reservedSystemCPUs: '2'}":             false,
-		"kubelet: {maxPods: 100 / (vcpus - 2)}":          true,
-		"kubelet: {systemReserved: {memory: vcpus - 3}}": true,
+		"enclaveOptions: {enabled: true}":                          false,
+		"kubelet: {reservedSystemCPUs: '2'}":                       false,
+		"kubelet: {maxPods: 100 / (vcpus - 2)}":                    true,
+		"kubelet: {systemReserved: {memory: vcpus - 3}}":           true,
+		"kubelet: {systemReserved: {memory: 8Gi}}":                 true,
+		"kubelet: {kubeReserved: {cpu: '3'}}":                      true,
+		"kubelet: {kubeReserved: {ephemeral-storage: 40 / vcpus}}": true,
 	} {
 		class := newClass(t, "al2023", fields)
 		small := forecastOf(class, "m5.large", forecast.Options{})

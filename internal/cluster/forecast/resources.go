@@ -69,7 +69,8 @@ func newSizer(class *awsv1.EC2NodeClass, opts Options) *sizer {
 	return s
 }
 
-func (s *sizer) of(t *catalog.InstanceType, kubelet evaluated) (capacity, allocatable model.Resources) {
+// of also names a resource of which more is reserved than the type has, if there is one.
+func (s *sizer) of(t *catalog.InstanceType, kubelet evaluated) (capacity, allocatable model.Resources, overReserved corev1.ResourceName) {
 	memory, storage, pods := s.memory(t), s.disks.ephemeralStorage(t), kubelet.pods
 	kubeReserved, systemReserved := withResults(s.kubeReserved, kubelet.KubeReserved), withResults(s.systemReserved, kubelet.SystemReserved)
 	capacity = model.Resources{
@@ -86,7 +87,7 @@ func (s *sizer) of(t *catalog.InstanceType, kubelet evaluated) (capacity, alloca
 		if !stated {
 			kube = kubeDefault
 		}
-		allocatable[name] = max(0, capacity[name]-kube-systemReserved[name]-eviction)
+		allocatable[name] = capacity[name] - kube - systemReserved[name] - eviction
 	}
 	holdBack(corev1.ResourceCPU, defaultReservedCPU(t.VCPUs), 0)
 	holdBack(corev1.ResourceMemory, s.defaultReservedMemory(t, pods), s.memoryEviction.of(memory))
@@ -98,10 +99,15 @@ func (s *sizer) of(t *catalog.InstanceType, kubelet evaluated) (capacity, alloca
 		delete(capacity, corev1.ResourceEphemeralStorage)
 		delete(allocatable, corev1.ResourceEphemeralStorage)
 	}
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+		if allocatable[name] < 0 {
+			allocatable[name], overReserved = 0, name
+		}
+	}
 	if t.EBS.Attachments > 0 {
 		allocatable[model.EBSAttachments] = int64(s.volumeSlots(t))
 	}
-	return capacity, allocatable
+	return capacity, allocatable, overReserved
 }
 
 func (s *sizer) memory(t *catalog.InstanceType) int64 {

@@ -94,7 +94,10 @@ type InstanceType struct {
 	// KubeReserved and SystemReserved hold, by resource, the quantities that the class's
 	// expressions give for this type. They go into its user data.
 	KubeReserved, SystemReserved map[string]string
-	ImageID                      string
+	// OverReserved names a resource of which the class reserves more than the type has. No
+	// kubelet starts then, so the type has no offerings.
+	OverReserved corev1.ResourceName
+	ImageID      string
 	// Special marks bare metal and types with accelerators, which are bought
 	// only for pods that no plain type can run.
 	Special bool

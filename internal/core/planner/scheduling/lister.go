@@ -139,6 +139,9 @@ func (l *offerLister) sortedTargets() []*launchTarget {
 
 // whyNoOffers names the requirement that rules out the last offering.
 func (l *offerLister) whyNoOffers() string {
+	if t := l.overReservedType(); t != nil {
+		return "class " + l.pool.Class.Name + " reserves more " + string(t.OverReserved) + " than " + t.Name + " has, and the pool allows no type that has enough"
+	}
 	furthest := -1
 	for _, instanceType := range l.pool.Class.Types {
 		for _, o := range instanceType.Offerings {
@@ -156,6 +159,22 @@ func (l *offerLister) whyNoOffers() string {
 		return "no type is offered in the zones of class " + l.pool.Class.Name + "'s subnets with an image of that class"
 	}
 	return "its requirement " + slices.Concat(l.onType, l.onOffering)[furthest].String() + " rules out every type that its other requirements and its class allow"
+}
+
+// overReservedType returns the first type that the pool allows, if all that it allows have less than the class reserves.
+func (l *offerLister) overReservedType() (first *model.InstanceType) {
+	for _, t := range l.pool.Class.Types {
+		if _, broken := firstUnmet(l.onType, t.Labels); broken {
+			continue
+		}
+		if t.OverReserved == "" {
+			return nil
+		}
+		if first == nil {
+			first = t
+		}
+	}
+	return first
 }
 
 // labelVariants returns the combinations of values that nodes may get for keys that
