@@ -61,6 +61,10 @@ func kubeletConfig(n Node) (config map[string]json.RawMessage, err error) {
 	config = n.Kubelet.Settings()
 	// The kubelet applies these as a merge patch, in which a null would remove the image's default.
 	maps.DeleteFunc(config, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	// A kubelet takes reserved CPUs or reserved cgroups, not both, and nodeadm names the cgroups unless told otherwise.
+	if cpus, ok := config["reservedSystemCPUs"]; ok && string(cpus) != `""` {
+		config["kubeReservedCgroup"], config["systemReservedCgroup"] = json.RawMessage(`""`), json.RawMessage(`""`)
+	}
 	if len(n.Taints) > 0 {
 		config["registerWithTaints"], err = json.Marshal(n.Taints)
 	}

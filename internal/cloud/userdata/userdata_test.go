@@ -1,6 +1,7 @@
 package userdata_test
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -221,4 +222,23 @@ func TestANodeBootsWithItsClaimsTaintsAndOnlyTheLabelsThatItMaySet(t *testing.T)
 		"team": "a", "notkubernetes.io/a": "b", karpv1.LabelNodePool: "general", karpv1.LabelCapacityType: "spot", karpv1.LabelDoNotSyncTaints: "true",
 	})
 	same(t, got.Taints, []corev1.Taint{own, startup, karpv1.UnregisteredTaint, {Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule}})
+}
+
+func TestAL2023GetsFurtherSettingsAsTheyAre(t *testing.T) {
+	for _, text := range []string{"on", "1e3", "0o17", "1:30", "null", "2030-01-01", "a: b # c", " x\n--//--\n\ty ", "$(id) `id` '\"", "é😀\u2028", strings.Repeat("a  b ", 40)} {
+		n := node(awsv1.FamilyAL2023, "")
+		quoted, _ := json.Marshal(text)
+		n.Kubelet.Other = map[string]json.RawMessage{"staticPodPath": quoted, "maxOpenFiles": []byte("9007199254740993")}
+		var got struct {
+			Spec struct {
+				Kubelet struct{ Config map[string]json.RawMessage }
+			}
+		}
+		if err := yaml.Unmarshal([]byte(userdatatest.MIMEParts(t, render(t, n))[0].Body), &got); err != nil {
+			t.Fatal(err)
+		}
+		for name, want := range n.Kubelet.Other {
+			same(t, string(got.Spec.Kubelet.Config[name]), string(want))
+		}
+	}
 }

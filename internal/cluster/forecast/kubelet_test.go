@@ -26,7 +26,7 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 		"kubelet: {kubeReserved: {cpu: 1500m, memory: 1Gi, ephemeral-storage: vcpus / 2}}",
 	}
 	further := []string{
-		"kubelet: {reservedSystemCPUs: '0-1,3', kubeReservedCgroup: '', systemReservedCgroup: '', kubeReserved: {cpu: '2'}}",
+		"kubelet: {reservedSystemCPUs: '0-1,3', kubeReserved: {cpu: '2'}}",
 		"kubelet: {mergeDefaultEvictionSettings: true, evictionHard: {nodefs.available: 5%}, localStorageCapacityIsolation: false}",
 	}
 	for alias, family := range map[string]string{"al2023": ec2.AL2023, "al2": ec2.AL2, "bottlerocket": ec2.Bottlerocket, "windows2022": ec2.Windows} {

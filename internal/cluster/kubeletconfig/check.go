@@ -67,8 +67,8 @@ func Check(class *awsv1.EC2NodeClass, expressionsAllowed bool) *cloud.Unusable {
 	return nil
 }
 
-// Tolerated describes the settings for which Karpenter 1.15 stops a class, although 1.14 does
-// not. [Check] passes them, so that a class that worked goes on launching nodes.
+// Tolerated describes the settings that work here, but with which Karpenter 1.15 gets no node.
+// [Check] passes those that 1.14 allows, so that a class that worked goes on launching nodes.
 func Tolerated(class *awsv1.EC2NodeClass) (settings []string) {
 	k, family := ptr.Deref(class.Spec.Kubelet, awsv1.KubeletConfiguration{}), class.Family()
 	if k.PodsPerCore != nil && family == awsv1.FamilyBottlerocket {
@@ -79,6 +79,12 @@ func Tolerated(class *awsv1.EC2NodeClass) (settings []string) {
 	}
 	if ptr.Deref(k.EvictionMaxPodGracePeriod, 0) < 0 {
 		settings = append(settings, "a negative "+prefix+"evictionMaxPodGracePeriod")
+	}
+	leftToImage := func(name string) bool {
+		return further[*string](&k, name) == nil && !strings.Contains(ptr.Deref(class.Spec.UserData, ""), name)
+	}
+	if family == awsv1.FamilyAL2023 && further[string](&k, settingReservedCPUs) != "" && slices.ContainsFunc(reservedCgroups, leftToImage) {
+		settings = append(settings, fmt.Sprintf(`%s%s, unless %s are ""`, prefix, settingReservedCPUs, strings.Join(reservedCgroups, " and ")))
 	}
 	return settings
 }
@@ -155,8 +161,12 @@ func limitFaults(k *awsv1.KubeletConfiguration) (faults []string) {
 	require(isPercent(high), "imageGCHighThresholdPercent: must be from 0 to 100")
 	require(isPercent(low), "imageGCLowThresholdPercent: must be from 0 to 100")
 	require(high == nil || low == nil || *high > *low, "imageGCHighThresholdPercent must be above imageGCLowThresholdPercent")
-	if _, err := ReservedCPUs(k); err != nil {
-		faults = append(faults, "reservedSystemCPUs: "+err.Error())
+	cpus, err := ReservedCPUs(k)
+	if err != nil {
+		faults = append(faults, settingReservedCPUs+": "+err.Error())
+	}
+	for _, name := range reservedCgroups {
+		require(len(cpus) == 0 || further[string](k, name) == "", name+": no kubelet starts with both it and "+settingReservedCPUs)
 	}
 	return faults
 }

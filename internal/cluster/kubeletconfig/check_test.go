@@ -69,6 +69,7 @@ func TestAnInvalidSettingIsNamed(t *testing.T) {
 		"evictionSoft: {pid.available: 5%}, evictionSoftGracePeriod: {pid.available: -1s}":  "cannot be negative",
 		"imageGCHighThresholdPercent: 101":                                                  "from 0 to 100",
 		"imageGCHighThresholdPercent: 50, imageGCLowThresholdPercent: 50":                   "must be above",
+		"reservedSystemCPUs: '0', kubeReservedCgroup: /runtime":                             "kubeReservedCgroup: no kubelet starts with both",
 		"reservedSystemCPUs: first":                                                         "not a list of CPUs",
 		"reservedSystemCPUs: 0-99999999999":                                                 "a CPU that no instance has",
 		"podsPerCore: " + strings.Repeat("é", 50_000):                                       "...",

@@ -17,6 +17,9 @@ const (
 	settingStorageIsolation = "localStorageCapacityIsolation"
 )
 
+// reservedCgroups are the settings that must be empty if reservedSystemCPUs is not.
+var reservedCgroups = []string{"kubeReservedCgroup", "systemReservedCgroup"}
+
 // Trim removes the settings without a typed field that no forecast reads. Some, such
 // as staticPodURLHeader, hold credentials. k may be nil.
 func Trim(k *awsv1.KubeletConfiguration) {

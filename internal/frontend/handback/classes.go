@@ -40,11 +40,11 @@ func WarningBefore115(class *awsv1.EC2NodeClass) string {
 	return warning
 }
 
-// WarningFrom115 says why Karpenter 1.15 would stop a class that Dovetail launches from, or returns "".
+// WarningFrom115 says why Karpenter 1.15 would get no node from a class that works with Dovetail, or returns "".
 func WarningFrom115(class *awsv1.EC2NodeClass) string {
 	settings := kubeletconfig.Tolerated(class)
 	if len(settings) == 0 {
 		return ""
 	}
-	return "Karpenter 1.15 launches no node from a class with " + strings.Join(settings, ", or with ")
+	return "Karpenter 1.15 gets no node from a class with " + strings.Join(settings, ", or with ")
 }

@@ -17,7 +17,8 @@ func TestAClassThatAReleaseOfKarpenterWouldNotTakeIsNamed(t *testing.T) {
 		"{amiFamily: AL2023, kubelet: {maxPods: 58, podsPerCore: 4, clusterDNS: [10.0.0.1, 10.0.0.2]}}": "",
 		"{amiFamily: AL2023, enclaveOptions: {enabled: true}, kubelet: {failSwapOn: false}}":            `before 1.15 does not honour "spec.enclaveOptions, spec.kubelet.failSwapOn"`,
 		"{amiFamily: AL2023, kubelet: {maxPods: vcpus}}":                                                "an expression stops it from working",
-		"{amiFamily: Bottlerocket, kubelet: {podsPerCore: 4}}":                                          "1.15 launches no node from a class with spec.kubelet.podsPerCore",
+		"{amiFamily: Bottlerocket, kubelet: {podsPerCore: 4}}":                                          "1.15 gets no node from a class with spec.kubelet.podsPerCore",
+		"{amiFamily: AL2023, kubelet: {reservedSystemCPUs: '0'}}":                                       `unless kubeReservedCgroup and systemReservedCgroup are ""`,
 		"{amiFamily: AL2, kubelet: {clusterDNS: [10.0.0.1, 10.0.0.2]}}":                                 "with several addresses in spec.kubelet.clusterDNS",
 	} {
 		class := &awsv1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
