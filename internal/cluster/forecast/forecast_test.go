@@ -168,9 +168,9 @@ func TestDevicesAreResources(t *testing.T) {
 		{"m5.large", "al2023", awsv1.ResourcePodENI, 9},
 		{"g5.xlarge", "al2023", awsv1.ResourcePodENI, 4},
 		{"c6a.12xlarge", "al2023", awsv1.ResourcePodENI, 114},
-		{"hpc7g.4xlarge", "al2023", awsv1.ResourcePodENI, 0},
+		{"hpc7g.4xlarge", "al2023", awsv1.ResourcePodENI, 118},
 		{"m5.large", "windows2022", awsv1.ResourcePodENI, 0},
-		{"i4i.large", "al2023", awsv1.ResourcePodENI, 0},
+		{"i4i.large", "al2023", awsv1.ResourcePodENI, 9},
 		{"t3.large", "al2023", awsv1.ResourcePodENI, 0},
 		{"m5.large", "windows2022", awsv1.ResourcePrivateIPv4Address, 9},
 	} {

@@ -30,6 +30,10 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 		"kubelet: {mergeDefaultEvictionSettings: true, evictionHard: {nodefs.available: 5%}, localStorageCapacityIsolation: false}",
 	}
 	for alias, family := range map[string]string{"al2023": ec2.AL2023, "al2": ec2.AL2, "bottlerocket": ec2.Bottlerocket, "windows2022": ec2.Windows} {
+		disk := int64(20)
+		if family == ec2.Windows {
+			disk = 50
+		}
 		for _, fields := range slices.Concat(settings, map[string][]string{"al2023": further}[alias]) {
 			class := newClass(t, alias, fields)
 			for i, predicted := range forecast.Class(catalog.Builtin(), class, forecast.DefaultOptions()).Types {
@@ -45,7 +49,7 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 				kind, _ := catalog.Builtin().Type(predicted.Name)
 				node, err := kubelet.Boot(ec2.Instance{
 					Type: kind, Zone: "us-east-1a", Name: "node", Address: netip.MustParseAddr("10.0.0.9"), LaunchTime: time.Unix(1, 0),
-					Image: ec2.Image{Family: family, Arch: kind.Arch, Disks: []ec2.Disk{{GiB: 20}}}, Template: ec2.LaunchData{UserData: text, InstanceProfile: "node"},
+					Image: ec2.Image{Family: family, Arch: kind.Arch, Disks: []ec2.Disk{{GiB: disk}}}, Template: ec2.LaunchData{UserData: text, InstanceProfile: "node"},
 				}, kubelet.Cluster{})
 				if err != nil {
 					t.Fatalf("%s on %s with %q: %v", predicted.Name, alias, fields, err)

@@ -52,7 +52,7 @@ func Check(class *awsv1.EC2NodeClass, expressionsAllowed bool) *cloud.Unusable {
 	if k == nil {
 		return nil
 	}
-	if faults := slices.Concat(typeFaults(k), limitFaults(k), reservationFaults(k), evictionFaults(k, class.Family())); len(faults) > 0 {
+	if faults := slices.Concat(typeFaults(k), limitFaults(k), reservationFaults(k), evictionFaults(k, class.Spec.AMIFamily)); len(faults) > 0 {
 		return unusable(ReasonInvalid, "%s%s", prefix, strings.Join(faults, "; "+prefix))
 	}
 	if list := k.Expressions(); len(list) > 0 && !expressionsAllowed {

@@ -72,7 +72,7 @@ func TestAnInvalidSettingIsNamed(t *testing.T) {
 		"reservedSystemCPUs: '0', kubeReservedCgroup: /runtime":                             "kubeReservedCgroup: no kubelet starts with both",
 		"reservedSystemCPUs: first":                                                         "not a list of CPUs",
 		"reservedSystemCPUs: 0-99999999999":                                                 "a CPU that no instance has",
-		"podsPerCore: " + strings.Repeat("é", 50_000):                                       "...",
+		"reservedSystemCPUs: " + strings.Repeat("é", 50_000):                                "...",
 	} {
 		wantFault(t, kubelet, kubeletconfig.Check(classOf(t, awsv1.FamilyAL2023, kubelet), true), "InvalidKubeletConfiguration", want)
 	}
