@@ -100,7 +100,8 @@ func (s *sizer) of(t *catalog.InstanceType, kubelet evaluated) (capacity, alloca
 		delete(allocatable, corev1.ResourceEphemeralStorage)
 	}
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
-		if allocatable[name] < 0 {
+		// A file system is a little smaller than its disk.
+		if left, ok := allocatable[name]; left < 0 || ok && left == 0 && name == corev1.ResourceEphemeralStorage {
 			allocatable[name], overReserved = 0, name
 		}
 	}
