@@ -87,9 +87,9 @@ func TestABadAmountNamesItsFieldInPlainWords(t *testing.T) {
 		pool   = "{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: a}, spec: {template: {spec: {nodeClassRef: {group: g, kind: k, name: c}}}, disruption: {%s}}}"
 	)
 	for _, c := range []struct{ text, want string }{
-		{classWith("kubelet: {evictionHard: {memory.available: -100Mi}}"), `evictionHard.memory.available: Invalid value: "-100Mi": must be above zero`},
-		{classWith("kubelet: {evictionHard: {memory.available: -5%}}"), "evictionHard.memory.available: want a quantity such as 512Mi, or a percentage"},
-		{classWith("kubelet: {systemReserved: {memory: 1GB}}"), `systemReserved.memory: want a quantity such as 500m, 2 or 512Mi, not "1GB"`},
+		{classWith("kubelet: {evictionHard: {memory.available: -100Mi}}"), `evictionHard.memory.available: "-100Mi" cannot be negative`},
+		{classWith("kubelet: {evictionHard: {memory.available: -5%}}"), `evictionHard.memory.available: "-5%" is neither a quantity nor a percentage`},
+		{classWith("kubelet: {systemReserved: {memory: 1GB}}"), `systemReserved.memory: want a quantity such as 500m, 2 or 512Mi, or a CEL expression`},
 		{classWith("blockDeviceMappings: [{deviceName: a, ebs: {volumeSize: 50}}]"), "ebs.volumeSize: want a whole number of Gi"},
 		{fmt.Sprintf(pool, "budgets: [{nodes: '-1'}]"), "budgets[0].nodes: want a whole number, or a percentage"},
 		{fmt.Sprintf(pool, "consolidateAfter: 1d"), "consolidateAfter: want Never, or a duration"},

@@ -98,7 +98,7 @@ func TestAnExpressionNeedsTheGateAndMustCompile(t *testing.T) {
 		"maxPods: cores * 2":                             "undeclared reference to 'cores'",
 		"maxPods: vcpus > 2":                             "has the type bool",
 		"maxPods: 'min(1, 2, 3)'":                        "no matching overload",
-		"kubeReserved: {memory: 1GB}":                    "spec.kubelet.kubeReserved.memory: want a number",
+		"kubeReserved: {memory: 1GB}":                    "spec.kubelet.kubeReserved.memory: want a quantity",
 		"maxPods: " + strings.Repeat("1 + ", 5000) + "1": "limit",
 	} {
 		class := classOf(t, awsv1.FamilyAL2023, kubelet)

@@ -30,7 +30,11 @@ func Compile(k *awsv1.KubeletConfiguration) (*Expressions, *cloud.Unusable) {
 	for _, e := range k.Expressions() {
 		compiled, err := compile(e.Text)
 		if err != nil {
-			return nil, unusable(ReasonExpressionInvalid, "%s: want a number or a CEL expression that gives one: %v, in %q", e.Path(), err, e.Text)
+			plain := "a quantity such as 500m, 2 or 512Mi"
+			if e.Setting == awsv1.SettingMaxPods {
+				plain = "a whole number"
+			}
+			return nil, unusable(ReasonExpressionInvalid, "%s: want %s, or a CEL expression that gives a number: %v, in %q", e.Path(), plain, err, e.Text)
 		}
 		if p := (program{e, compiled}); e.Setting == awsv1.SettingMaxPods {
 			all.maxPods = &p

@@ -77,7 +77,7 @@ var refusedFiles = []struct{ name, text, want string }{
 	{"a CEL rule of a NodeClaim", object("karpenter.sh/v1", "NodeClaim", "a", "spec: {"+classRef+", requirements: [{key: k, operator: In}]}"), "operator In needs at least one value"},
 
 	{"an unknown version of a pool", object("karpenter.sh/v2", "NodePool", "p", ""), "apiVersion: want karpenter.sh/v1 or karpenter.sh/v1beta1, not karpenter.sh/v2"},
-	{"bad kubelet settings in a v1beta1 pool", object("karpenter.sh/v1beta1", "NodePool", "p", "spec: {template: {spec: {"+classRef+", kubelet: {maxPods: many}}}}"), "its kubelet settings: spec.kubelet.maxPods: want a number"},
+	{"bad kubelet settings in a v1beta1 pool", object("karpenter.sh/v1beta1", "NodePool", "p", "spec: {template: {spec: {"+classRef+", kubelet: {maxPods: many}}}}"), "its kubelet settings: spec.kubelet.maxPods: want a whole number"},
 	{"a later snapshot", "{apiVersion: dovetail.sh/v2, kind: Snapshot}", "f.yaml: the snapshot has version dovetail.sh/v2, and this program reads dovetail.sh/v1"},
 	{"half a snapshot", "{apiVersion: dovetail.sh/v1, kind: Snapshot, items: []}", "a snapshot needs both recording and items"},
 	{"two snapshots", documents(savedSnapshot(), savedSnapshot()), "only one snapshot can be read at a time"},
