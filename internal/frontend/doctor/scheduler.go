@@ -17,7 +17,8 @@ func scoring(flag, eks model.ScoringStrategy) (f findings) {
 		f.add(Unknown, "the scheduler's scoring strategy was not read from EKS, so LeastAllocated is assumed; --scoring-strategy can state it")
 	case model.LeastAllocated:
 		f.add(OK, "kube-scheduler scores by %s, and needs no change: in simulations MostAllocated cost the same. "+
-			"It evicted about a tenth fewer pods, but launched more nodes, and pods waited a little longer. To try it: %s", strategy, switchToMostAllocated)
+			"It evicted about a tenth fewer pods, but launched more nodes, and pods waited a little longer. "+
+			"It can also keep a drifted node whose pods tolerate every taint and have a PDB. To try it: %s", strategy, switchToMostAllocated)
 	case model.MostAllocated:
 		f.add(OK, "kube-scheduler scores by %s, and needs no change: in simulations it cost the same as LeastAllocated, and evicted fewer pods", strategy)
 	default:

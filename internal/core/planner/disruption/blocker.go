@@ -32,7 +32,7 @@ func (p *pass) blocker(n *node, reason model.Reason) model.Cause {
 			return cause
 		}
 	}
-	return p.jobBlocker(n, reason)
+	return cmp.Or(p.jobBlocker(n, reason), p.drawsPodsBack(n, reason))
 }
 
 // refusal returns why a pod can be neither evicted nor released now, if so.

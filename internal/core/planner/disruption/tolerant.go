@@ -6,6 +6,7 @@ import (
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/drain"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
 // No taint keeps a pod that tolerates them all off a node, and the emptier its node becomes the
@@ -80,6 +81,18 @@ func (p *pass) onlyReturnedLeft(op *operation) bool {
 // node being emptied.
 func (p *pass) needsEmptyReplacements(n *node, reason model.Reason) bool {
 	return n.hasTolerantPods && p.lastFailure(n, reason) > 0 && p.tooManyTolerate(n).Reason != ""
+}
+
+// drawsPodsBack returns a cause if such a node should not be tried again, since even an empty new
+// node would not draw its pods away, and their PDB keeps it from being deleted with them.
+func (p *pass) drawsPodsBack(n *node, reason model.Reason) model.Cause {
+	returns := func(pod *model.Pod) bool {
+		return p.toleratesBothTaints(pod) && len(p.pdbsOf(pod)) > 0 && scheduling.PrefersFullerNodes(pod.Spec, &p.Options)
+	}
+	if !p.needsEmptyReplacements(n, reason) || !slices.ContainsFunc(n.movable, returns) {
+		return model.Cause{}
+	}
+	return p.tooManyTolerate(n)
 }
 
 // tooManyTolerate returns a cause if deleting the node would end more pods of one workload than

@@ -14,6 +14,19 @@ import (
 // constraints.
 var spreadByDefault = []model.OwnerKind{model.OwnerDeployment, model.OwnerStatefulSet, model.OwnerReplicaSet, "ReplicationController"}
 
+// hasBuiltInSpread reports whether pods get the soft constraints that kube-scheduler has unless it is configured with others.
+func hasBuiltInSpread(spec *model.PodSpec, options *model.Options) bool {
+	return len(spec.Spread)+len(options.DefaultSpread) == 0 && slices.Contains(spreadByDefault, spec.Owner)
+}
+
+// PrefersFullerNodes reports whether kube-scheduler binds a pod to a full node that has its replicas
+// in preference to an empty one: it scores by MostAllocated, and nothing spreads them over nodes.
+func PrefersFullerNodes(spec *model.PodSpec, options *model.Options) bool {
+	return options.Scoring.Type == model.MostAllocated && !hasBuiltInSpread(spec, options) &&
+		!slices.ContainsFunc(spec.Spread, func(c model.Spread) bool { return c.TopologyKey == corev1.LabelHostname }) &&
+		!slices.ContainsFunc(spec.AntiAffinity, func(t model.PodTerm) bool { return t.TopologyKey == corev1.LabelHostname })
+}
+
 // choose returns the node with the highest score. Each of kube-scheduler's score plugins
 // gives 0 to 1, times its default weight.
 func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode) *scoredNode {
@@ -130,7 +143,7 @@ func fewestFirst(counts []float64) []float64 {
 func (sim *bindingSimulation) defaultSpread(c *equivalenceClass, feasible []*scoredNode) []float64 {
 	const skews = (3 - 1) + (5 - 1)
 	scores := make([]float64, len(feasible))
-	if len(c.Spread)+len(sim.snapshot.Options.DefaultSpread) > 0 || !slices.Contains(spreadByDefault, c.Owner) {
+	if !hasBuiltInSpread(c.PodSpec, &sim.snapshot.Options) {
 		return scores
 	}
 	var zones []string
