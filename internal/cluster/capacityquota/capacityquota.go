@@ -39,8 +39,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	return nil
 }
 
-// Decode reads an object from an API server. It cannot fail, since a quota that is left out caps
-// nothing: [Model] reports what was wrong.
+// Decode reads an object from an API server. It cannot fail, since that would stop the informer:
+// [Model] reports what was wrong.
 func Decode(from *unstructured.Unstructured) *CapacityQuota {
 	q, converter := &CapacityQuota{}, runtime.DefaultUnstructuredConverter
 	rest := maps.Clone(from.Object)
@@ -56,31 +56,38 @@ func Decode(from *unstructured.Unstructured) *CapacityQuota {
 	return q
 }
 
-// Model returns the quota as the planner takes it, and what of it is not honoured as written. Where
-// it is in doubt, it caps more nodes and not fewer.
+// Model returns the quota as the planner takes it, and what is wrong with it. An invalid quota has no
+// limits, since a guess at what it means could stop pools that it was never meant for.
 func Model(q *CapacityQuota) (quota *model.CapacityQuota, faults []error) {
-	if q.Unreadable != "" {
-		quota = Unreadable(q.Name, fmt.Sprintf("CapacityQuota %s cannot be read (%s)", q.Name, q.Unreadable))
-		return quota, []error{fmt.Errorf("its spec cannot be read, so it allows no further node: %s", q.Unreadable)}
+	quota = &model.CapacityQuota{Name: q.Name}
+	if faults = invalid(q); len(faults) > 0 {
+		return quota, faults
 	}
-	quota = &model.CapacityQuota{Name: q.Name, Limits: model.ResourcesOf(q.Spec.Limits.Resources)}
+	quota.Limits = model.ResourcesOf(q.Spec.Limits.Resources)
+	for _, r := range expressions(q) {
+		quota.Selector = append(quota.Selector, model.Requirement{Key: model.StableKey(r.Key), Operator: corev1.NodeSelectorOperator(r.Operator), Values: r.Values})
+	}
 	if q.Unknown != "" {
 		faults = append(faults, fmt.Errorf("part of its spec is ignored: %s", q.Unknown))
 	}
-	for _, name := range slices.Sorted(maps.Keys(quota.Limits)) {
+	return quota, faults
+}
+
+func invalid(q *CapacityQuota) (faults []error) {
+	if q.Unreadable != "" {
+		faults = append(faults, fmt.Errorf("it caps nothing, since its spec cannot be read: %s", q.Unreadable))
+	}
+	for _, name := range slices.Sorted(maps.Keys(q.Spec.Limits.Resources)) {
 		if amount := q.Spec.Limits.Resources[name]; amount.Sign() < 0 {
-			quota.Limits[name] = 0
-			faults = append(faults, field.Invalid(field.NewPath("spec", "limits", "resources").Key(string(name)), amount.String(), "must not be negative"))
+			faults = append(faults, fmt.Errorf("it caps nothing, since spec.limits.resources[%s] is %s, and must not be negative", name, &amount))
 		}
 	}
 	for _, r := range expressions(q) {
 		if _, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{r}}); err != nil {
-			faults = append(faults, fmt.Errorf("spec.selector: the rule on %q is invalid: %w", r.Key, err))
-			continue
+			faults = append(faults, fmt.Errorf("it caps nothing, since the rule on %q in spec.selector is invalid: %w", r.Key, err))
 		}
-		quota.Selector = append(quota.Selector, model.Requirement{Key: model.StableKey(r.Key), Operator: corev1.NodeSelectorOperator(r.Operator), Values: r.Values})
 	}
-	return quota, faults
+	return faults
 }
 
 // Validate checks a manifest.
@@ -101,9 +108,4 @@ func expressions(q *CapacityQuota) (all []metav1.LabelSelectorRequirement) {
 		all = append(all, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{wanted[key]}})
 	}
 	return append(all, q.Spec.Selector.MatchExpressions...)
-}
-
-// Unreadable returns the quota that stands for one whose limits are unknown, or with no name for all.
-func Unreadable(name, why string) *model.CapacityQuota {
-	return &model.CapacityQuota{Name: name, Limits: model.Resources{model.ResourceNodes: 0}, Unreadable: why}
 }

@@ -14,14 +14,14 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 )
 
-func TestAQuotaInDoubtCapsMoreAndSaysSo(t *testing.T) {
+func TestAnInvalidQuotaCapsNothingAndSaysSo(t *testing.T) {
 	for i, c := range []struct{ spec, want, fault string }{
 		{"{limits: {resources: {cpu: 2, memory: 1Ki}}}", "[] map[cpu:2000 memory:1024]", ""},
 		{"{selector: {matchLabels: {beta.kubernetes.io/arch: arm64}}, limits: {resources: {nodes: 1}}}", "[kubernetes.io/arch In [arm64]] map[nodes:1]", ""},
-		{"{selector: {matchLabels: {a: b}, matchExpressions: [{key: c, operator: Is}]}, limits: {resources: {nodes: 1}}}", "[a In [b]] map[nodes:1]", `rule on "c"`},
-		{"{limits: {resources: {cpu: -2}}}", "[] map[cpu:0]", "must not be negative"},
+		{"{selector: {matchLabels: {a: b}, matchExpressions: [{key: c, operator: Is}]}, limits: {resources: {nodes: 1}}}", "[] map[]", `rule on "c"`},
+		{"{limits: {resources: {cpu: -2}}}", "[] map[]", "must not be negative"},
 		{"{limits: {resources: {nodes: 3}, spend: 5}}", "[] map[nodes:3]", "limits.spend"},
-		{"{limits: {resources: {cpu: plenty}}}", "[] map[nodes:0]", "cannot be read"},
+		{"{limits: {resources: {cpu: plenty}}}", "[] map[]", "cannot be read"},
 	} {
 		var object unstructured.Unstructured
 		status := []string{"{}", "{used: odd}"}[i%2]

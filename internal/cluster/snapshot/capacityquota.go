@@ -33,18 +33,6 @@ func (s *Store) DeleteCapacityQuota(q *capacityquota.CapacityQuota) {
 	})
 }
 
-// SetCapacityQuotasUnreadable says why the cluster's CapacityQuotas are unknown, which keeps it
-// from growing. An empty reason ends that.
-func (s *Store) SetCapacityQuotasUnreadable(why string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var all *model.CapacityQuota
-	if why != "" {
-		all = capacityquota.Unreadable("", why)
-	}
-	s.markChanged(s.capacityQuotas.put(key{}, all))
-}
-
 // CapacityQuotas returns the objects by name. They must not be changed.
 func (s *Store) CapacityQuotas() (quotas []*capacityquota.CapacityQuota) {
 	s.mu.Lock()

@@ -95,7 +95,7 @@ func (c *Controller) pass(ctx context.Context) loop.Next {
 // It counts only registered nodes, so the two would overwrite each other for ever.
 func (c *Controller) reportUse(ctx context.Context, s *model.Snapshot, q *capacityquota.CapacityQuota) error {
 	quota, _ := capacityquota.Model(q)
-	if len(q.Status.Conditions) > 0 || quota.Unreadable != "" || len(quota.Limits) == 0 {
+	if len(q.Status.Conditions) > 0 || len(quota.Limits) == 0 {
 		return nil
 	}
 	used := model.Resources{}

@@ -20,7 +20,7 @@ func (p *Controller) report(ctx context.Context, s *model.Snapshot, plan model.P
 	for _, u := range plan.Unschedulable {
 		stuck += len(u.Pods)
 		if cause, held := u.HeldBy(); held {
-			p.Metrics.HeldByCap.WithLabelValues(cause.Cap()).Add(float64(len(u.Pods)))
+			p.Metrics.HeldByCap.WithLabelValues(cause.Detail).Add(float64(len(u.Pods)))
 		}
 	}
 	p.Metrics.Unschedulable.WithLabelValues(metricLabel).Set(float64(stuck))

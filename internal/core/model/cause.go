@@ -79,7 +79,7 @@ func (c Cause) Message() string {
 		return c.schedulerMessage()
 	case BadCommitments, CommitmentUnresolved, CommitmentDiffers:
 		return c.commitmentFileMessage()
-	case CapReached, CapUnreadable, CapInvalid:
+	case CapReached, CapInvalid:
 		return c.capMessage()
 	case ZoneLost:
 		return fmt.Sprintf("the pod can run only in the failed zone %s: %s", c.Subject, c.Detail)

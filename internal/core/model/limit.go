@@ -28,8 +28,6 @@ type CapacityQuota struct {
 	Selector []Requirement
 	// Limits may have [ResourceNodes].
 	Limits Resources
-	// Unreadable, if set, says why the real limits are unknown. Limits then allows no node.
-	Unreadable string
 }
 
 // A Limit bounds the sum of one resource over some nodes. It is one of a pool's limits, or else
@@ -40,8 +38,6 @@ type Limit struct {
 	Selector  []Requirement
 	Resource  corev1.ResourceName
 	Amount    int64
-	// Unreadable is [CapacityQuota.Unreadable].
-	Unreadable string
 }
 
 func (l Limit) forEach(amounts Resources) []Limit {
@@ -58,7 +54,7 @@ func (p *Pool) OwnLimits() []Limit { return Limit{Pool: p.Name}.forEach(p.Limits
 
 // CapLimits returns the quota's limits, one for each resource.
 func (q *CapacityQuota) CapLimits() []Limit {
-	return Limit{Cap: strings.TrimSpace(KindCapacityQuota + " " + q.Name), Selector: q.Selector, Unreadable: q.Unreadable}.forEach(q.Limits)
+	return Limit{Cap: KindCapacityQuota + " " + q.Name, Selector: q.Selector}.forEach(q.Limits)
 }
 
 // Caps returns the limits that span pools, in a fixed order.
@@ -169,10 +165,7 @@ func (s *Snapshot) Taken(l *Limit, launches ...Launch) (taken int64) {
 // Reached returns the cause for a node of a type that would add need to what is used.
 func (l *Limit) Reached(instanceType string, need, used int64) Cause {
 	cause := Cause{Reason: LimitReached, Key: string(l.Resource), Subject: instanceType, Need: need, Have: used, Limit: l.Amount}
-	switch {
-	case l.Unreadable != "":
-		return Cause{Reason: CapUnreadable, Subject: l.Cap, Detail: l.Unreadable}
-	case l.Cap != "":
+	if l.Cap != "" {
 		cause.Reason, cause.Detail = CapReached, l.Cap
 	}
 	return cause
@@ -211,25 +204,12 @@ func (l *Limit) Format(amount int64) string {
 const (
 	// CapReached: the cap Detail limits Key to Limit and Have is in use; the type Subject would add Need.
 	CapReached Reason = "CapReached"
-	// CapUnreadable: the limits of the cap Subject are unknown, as Detail explains, so it allows no further node.
-	CapUnreadable Reason = "CapUnreadable"
 	// CapInvalid is a notice: the CapacityQuota Subject is not applied as written, as Detail explains.
 	CapInvalid Reason = "CapInvalid"
 )
 
-// Cap names the cap of a [CapReached] or [CapUnreadable] cause.
-func (c Cause) Cap() string {
-	if c.Reason == CapUnreadable {
-		return c.Subject
-	}
-	return c.Detail
-}
-
 func (c Cause) capMessage() string {
-	switch c.Reason {
-	case CapUnreadable:
-		return c.Detail + "; until that is mended, the cluster gets no further node"
-	case CapInvalid:
+	if c.Reason == CapInvalid {
 		return fmt.Sprintf("CapacityQuota %s is not applied as written: %s", c.Subject, c.Detail)
 	}
 	l := Limit{Resource: corev1.ResourceName(c.Key)}
@@ -243,7 +223,7 @@ func (c Cause) capMessage() string {
 // HeldBy returns the cause that names the cap without which some pool could launch for the pods, if any.
 func (u *Unschedulable) HeldBy() (Cause, bool) {
 	for _, c := range append([]Cause{u.Cause}, u.Others...) {
-		if c.Reason == CapReached || c.Reason == CapUnreadable {
+		if c.Reason == CapReached {
 			return c, true
 		}
 	}

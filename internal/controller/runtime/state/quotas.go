@@ -16,22 +16,20 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/capacityquota"
 )
 
-const quotasForbidden = "the controller may not list " + capacityquota.Resource + "." + capacityquota.Group + ", which the chart's ClusterRole allows"
-
 // watchCapacityQuotas follows the CapacityQuotas. Each attempt looks for the CRD anew, so it may be
 // installed or upgraded at any time.
 func (in *Informers) watchCapacityQuotas(anyKind dynamic.Interface) error {
 	var absent error
 	served := func() (schema.GroupVersionResource, error) {
 		resource, err := capacityquota.Served(in.settings.kube.Discovery().ServerResourcesForGroupVersion)
-		// An API server that restarts forbids everything for a moment. That must not stop a cluster without the CRD.
+		// An API server that restarts forbids everything for a moment. A cluster without the CRD needs no warning then.
 		if err == nil || apierrors.IsNotFound(err) {
 			absent = err
 		}
 		return resource, cmp.Or(absent, err)
 	}
 	quotas := kind(capacityquota.Group, capacityquota.Resource, &unstructured.Unstructured{}).
-		optional("the cluster gets no further node; allow list and watch on " + capacityquota.Resource + "." + capacityquota.Group)
+		optional("they cap nothing; allow list and watch on " + capacityquota.Resource + "." + capacityquota.Group)
 	w, err := in.watchOutsideCache(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			resource, err := served()
@@ -50,19 +48,6 @@ func (in *Informers) watchCapacityQuotas(anyKind dynamic.Interface) error {
 	}, quotas, "CapacityQuotas")
 	if err != nil {
 		return err
-	}
-	setUnreadable := func(why string) {
-		in.cluster.store.SetCapacityQuotasUnreadable(why)
-		in.cluster.subscribers.Notify()
-	}
-	w.onRead = func() { setUnreadable("") }
-	w.onRefused = func(forbidden bool) {
-		// Once they have been read, the quotas that were seen last go on holding.
-		if forbidden && !w.handler.HasSynced() {
-			setUnreadable(quotasForbidden)
-		} else {
-			setUnreadable("")
-		}
 	}
 	return w.informer.SetTransform(func(object any) (any, error) {
 		if untyped, ok := object.(*unstructured.Unstructured); ok {

@@ -17,8 +17,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 )
 
-func TestQuotasThatMayNotBeListedHoldTheClusterOnlyIfTheirKindExists(t *testing.T) {
-	var installed, allowed atomic.Bool
+func TestQuotasHoldOnceTheirKindExistsAndMayBeListed(t *testing.T) {
+	var installed, allowed, refused atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		switch discovery := strings.Count(r.URL.Path, "/") == 3; {
@@ -27,8 +27,10 @@ func TestQuotasThatMayNotBeListedHoldTheClusterOnlyIfTheirKindExists(t *testing.
 		case discovery:
 			w.WriteHeader(http.StatusNotFound)
 		case allowed.Load() && strings.HasSuffix(r.URL.Path, "/capacityquotas") && !r.URL.Query().Has("watch"):
-			_, _ = io.WriteString(w, `{"apiVersion": "autoscaling.x-k8s.io/v1beta1", "kind": "CapacityQuotaList", "items": []}`)
+			_, _ = io.WriteString(w, `{"apiVersion": "autoscaling.x-k8s.io/v1beta1", "kind": "CapacityQuotaList", "items": [
+				{"apiVersion": "autoscaling.x-k8s.io/v1beta1", "kind": "CapacityQuota", "metadata": {"name": "all"}, "spec": {"limits": {"resources": {"cpu": 8}}}}]}`)
 		default:
+			refused.CompareAndSwap(false, strings.HasSuffix(r.URL.Path, "/capacityquotas"))
 			w.WriteHeader(http.StatusForbidden)
 		}
 	}))
@@ -44,7 +46,7 @@ func TestQuotasThatMayNotBeListedHoldTheClusterOnlyIfTheirKindExists(t *testing.
 	await := func(what string, held bool) {
 		t.Helper()
 		for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(5 * time.Millisecond) {
-			done := len(in.cluster.store.Snapshot(time.Now()).Caps()) > 0 == held
+			done := len(in.cluster.store.Snapshot(time.Now()).Caps()) > 0 == held && refused.Load() == installed.Load()
 			for _, settled := range watches {
 				done = done && settled()
 			}
@@ -58,7 +60,7 @@ func TestQuotasThatMayNotBeListedHoldTheClusterOnlyIfTheirKindExists(t *testing.
 	}
 	await("without the CRD", false)
 	installed.Store(true)
-	await("with the CRD and without the right", true)
+	await("with the CRD and without the right", false)
 	allowed.Store(true)
-	await("with both", false)
+	await("with both", true)
 }

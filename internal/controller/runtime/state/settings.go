@@ -32,8 +32,6 @@ type settingsWatch struct {
 	// onRead, if set, is called once the store has the first listing. After that, read is set.
 	onRead func()
 	read   atomic.Bool
-	// onRefused, if set, is called each time that they are forbidden or their kind is not served.
-	onRefused func(forbidden bool)
 }
 
 func (w *settingsWatch) awaitRead(ctx context.Context) {
@@ -121,9 +119,6 @@ func (in *Informers) watchOutsideCache(source toolscache.ListerWatcher, k Kind, 
 	}
 	in.settings.waiting = append(in.settings.waiting, w)
 	return w, w.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *toolscache.Reflector, err error) {
-		if forbidden := apierrors.IsForbidden(err); w.onRefused != nil && (forbidden || apierrors.IsNotFound(err)) {
-			w.onRefused(forbidden)
-		}
 		switch {
 		case apierrors.IsNotFound(err):
 			w.refused.Store(true)

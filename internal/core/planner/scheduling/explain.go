@@ -43,7 +43,7 @@ var reasonsByNearness = []model.Reason{
 	model.Untolerated, model.NoOfferings, model.LabelConflict, model.VolumeConflict, model.DeviceConflict, model.DriverMissing,
 	model.Insufficient, model.DaemonConflict,
 	model.PoolNotReady, model.TooFewChoices, model.NoPodSubnet, model.CoolingDown, model.ReservationUsed, model.LimitReached,
-	model.CapReached, model.CapUnreadable, model.SubnetFragmented, model.SubnetFull, model.TopologyConflict, model.ClaimNotReady,
+	model.CapReached, model.SubnetFragmented, model.SubnetFull, model.TopologyConflict, model.ClaimNotReady,
 }
 
 // explain returns why each pool launches nothing for the class, the nearest miss first.
@@ -234,8 +234,6 @@ func (q *launchQuota) describeShortage(offer int) string {
 		return name + " would exceed the pool's limit on " + cause.Key
 	case model.CapReached:
 		return name + " would exceed " + cause.Detail
-	case model.CapUnreadable:
-		return cause.Detail
 	}
 	return "its subnet has too few addresses for " + name
 }
