@@ -157,7 +157,8 @@ func (p *Controller) pass(ctx context.Context) {
 		p.Memory.Update(func(m *model.Memory) { m.Observations = *plan.Observations })
 	}
 	p.clearNominations(ctx, plan.StaleNominations)
-	err := errors.Join(p.editOpeningTaints(ctx, plan.Cordons, cordon), p.reserve(ctx, plan.Reservations), p.open(ctx, plan.Openings), p.remove(ctx, plan.Removals))
+	err := errors.Join(p.editOpeningTaints(ctx, plan.Cordons, cordon), p.reserve(ctx, plan.Reservations), p.renew(ctx, plan.Renewals),
+		p.open(ctx, plan.Openings), p.remove(ctx, plan.Removals))
 	if err != nil && !loop.Stopping(ctx) {
 		p.Log.Error("opening and removing new nodes", "error", err)
 		next.requeueAt = loop.Earliest(next.requeueAt, p.Clock.Now().Add(retryAfter))

@@ -39,6 +39,11 @@ func (p *Controller) reserve(ctx context.Context, reservations []model.NodeReser
 	return p.open(ctx, openings)
 }
 
+func (p *Controller) renew(ctx context.Context, nodes []*model.Node) error {
+	now := p.Clock.Now()
+	return p.editOpeningTaints(ctx, nodes, func(_ *model.Node, node *corev1.Node) { openingtaint.Renew(node, now) })
+}
+
 // tolerate returns the nodes with a pod that could not be changed, and how many pods it tried.
 func (p *Controller) tolerate(ctx context.Context, reservations []model.NodeReservation) (refused map[*model.Node]bool, pods int) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)

@@ -204,6 +204,10 @@ type Operation struct {
 	// is then how many nodes their pool had running.
 	TerminateFirst Shortage `json:"terminateFirst,omitempty"`
 	PoolNodes      int      `json:"poolNodes,omitempty"`
+	// Reserves reports that the replacements pass a pool's limit or a cap, and so take only the
+	// successors of the operation's pods. Workloads then counts those pods, by a checksum of their workload.
+	Reserves  bool           `json:"reserves,omitempty"`
+	Workloads map[uint32]int `json:"workloads,omitempty"`
 }
 
 // A Shortage is why a replacement cannot run beside its node. The values are Karpenter's.
@@ -313,4 +317,26 @@ func FirstClaim(id string) string { return strings.TrimSuffix(id, path.Ext(id)) 
 // pool's replacements are known, which do not name their operation.
 func (op *Operation) Predates(n *Node) bool {
 	return n.Created.Unix() >= op.Started.Unix() && !slices.Contains(op.Nodes, n.Claim) // creation times are cut to the second
+}
+
+// Replaces reports whether a node is one of an operation's replacements.
+func (s *Snapshot) Replaces(op *Operation, n *Node) bool {
+	if n.Operation != "" || !slices.Contains(op.Pools, n.Pool) || !op.Predates(n) {
+		return n.Operation == op.ID
+	}
+	pool := s.Pool(n.Pool)
+	return pool != nil && pool.Replicas != nil
+}
+
+// ReservedBy returns the operation that keeps a new node for the successors of its pods, or nil.
+func (s *Snapshot) ReservedBy(n *Node) *Operation {
+	if !n.Deleted.IsZero() || n.Name != "" && n.OpeningTaintSince.IsZero() {
+		return nil
+	}
+	for i := range s.Memory.Disruption.Operations {
+		if op := &s.Memory.Disruption.Operations[i]; op.Reserves && s.Replaces(op, n) {
+			return op
+		}
+	}
+	return nil
 }

@@ -15,6 +15,9 @@ type ProvisionPlan struct {
 	// Reservations lists the nodes with [TaintOpening] that are to take only their planned
 	// pods. Give the pods of all of them their tolerations first, then change the taints.
 	Reservations []NodeReservation
+	// Renewals lists the reserved nodes whose opening taint is to count as new, so that it does
+	// not lapse.
+	Renewals []*Node
 	// Cordons lists the nodes whose opening taint is to be replaced by a cordon, which
 	// DaemonSet pods tolerate.
 	Cordons []*Node

@@ -23,8 +23,10 @@ import (
 //	                         └── pods must spread ──► reserved ── bound ─┘
 
 const (
-	// openingDeadline bounds how long the opening taint stays, whatever the node's state.
+	// openingDeadline bounds how long the opening taint stays, whatever the node's state. Only an
+	// operation's reservation outlasts it, by a renewal every renewAfter.
 	openingDeadline = 5 * time.Minute
+	renewAfter      = 2 * time.Minute
 	// daemonWait bounds how long a node that has started waits for its daemons.
 	daemonWait = 30 * time.Second
 	// siblingWait bounds how long a ready node waits for the nodes launched with it.
@@ -65,8 +67,9 @@ func taintForDaemons(s *model.Snapshot, launches []model.Launch) {
 
 // planOpenings decides which nodes with the opening taint to open, cordon or reserve. Nodes that
 // are ready open together: each opening makes the scheduler retry every pending pod, and a pod
-// that it fails to place may lose its nomination.
-func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan) {
+// that it fails to place may lose its nomination. successors holds the pods for the replacements that
+// operations reserve.
+func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan, successors []model.Assignment) {
 	if !slices.ContainsFunc(s.Nodes, hasOpeningTaint) {
 		return
 	}
@@ -77,14 +80,20 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 	}
 
 	reserving := newReservations(s, scheduler, plan.Assignments)
+	for _, assignment := range successors {
+		reserving.assigned[assignment.Node] = assignment.Pods
+	}
 	var ready []*model.Node
 	waitedOut := false
 	for _, n := range s.Nodes {
 		if !hasOpeningTaint(n) {
 			continue
 		}
-		deadline := n.OpeningTaintSince.Add(openingDeadline)
+		deadline, replacement := n.OpeningTaintSince.Add(openingDeadline), s.ReservedBy(n) != nil
 		switch {
+		case replacement && !n.ReservedSince.IsZero():
+			reserving.reserve(n, plan)
+			renew(s.Now, n, plan)
 		case s.Options.NoNomination || !n.Deleted.IsZero() || !s.Now.Before(deadline):
 			plan.Openings = append(plan.Openings, model.Opening{Node: n})
 		case !n.ReservedSince.IsZero():
@@ -99,6 +108,8 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 			plan.Cordons = append(plan.Cordons, n)
 		case !hasStarted(n) || awaitsDaemons(s, scheduler, n, plan):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
+		case replacement:
+			reserving.reserve(n, plan)
 		case len(reserving.assigned[n]) == 0 && mightBindSharedClaim(n, plan.Assignments):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
 		case reserving.wanted(n):
@@ -118,7 +129,17 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 	}
 	slices.SortFunc(plan.Reservations, func(a, b model.NodeReservation) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
 	slices.SortFunc(plan.Openings, func(a, b model.Opening) int { return cmp.Compare(a.Node.ID(), b.Node.ID()) })
-	slices.SortFunc(plan.Cordons, func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) })
+	byID := func(a, b *model.Node) int { return cmp.Compare(a.ID(), b.ID()) }
+	slices.SortFunc(plan.Cordons, byID)
+	slices.SortFunc(plan.Renewals, byID)
+}
+
+// renew keeps a node's opening taint from lapsing.
+func renew(now time.Time, n *model.Node, plan *model.ProvisionPlan) {
+	due := n.OpeningTaintSince.Add(renewAfter)
+	if requeueBy(&plan.RequeueAt, now, due); !now.Before(due) {
+		plan.Renewals = append(plan.Renewals, n)
+	}
 }
 
 // needsCordon reports whether the opening taint should become a cordon now, to let a daemon on.

@@ -16,7 +16,7 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	pods := slices.Concat(s.Pending, stranded(s), displaced)
 	scheduler := scheduling.NewScheduler(s, pods)
 	pods, waiting := disruption.WithoutHeldClaims(s, pods, draining)
-	request := scheduling.Request{Pods: pods, Leaving: draining, Replaces: disruption.BeingReplaced(s, displaced)}
+	reserved, request := disruption.PlaceSuccessors(s, scheduler, scheduling.Request{Pods: pods, Leaving: draining, Replaces: disruption.BeingReplaced(s, displaced)})
 	exact := scheduler.Place(request)
 	request, placement := withJobsApart(s, scheduler, request, exact)
 	placement = withSpareRoom(s, request, placement)
@@ -32,7 +32,8 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	}
 	addSubnetUse(s, scheduler, placement, &plan)
 	taintForPods(s, &plan)
-	planOpenings(s, scheduler, &plan)
+	planOpenings(s, scheduler, &plan, reserved)
+	plan.Assignments = append(plan.Assignments, reserved...)
 	clearNominations(s, scheduler, &plan)
 	for _, a := range plan.Assignments {
 		if slices.ContainsFunc(a.Pods, func(p *model.Pod) bool { return len(p.Spec.ResourceClaims) > 0 }) {

@@ -54,8 +54,9 @@ func poolWarning(pool *model.Pool, cause model.Cause) model.Notice {
 // addReplicas buys n nodes for a static pool.
 func addReplicas(s *model.Snapshot, pool *model.Pool, n int, plan *model.ProvisionPlan) (complete bool) {
 	placement := scheduling.PlaceReplicas(s, pool, n, plan.Launches)
+	reserved := slices.ContainsFunc(s.Memory.Disruption.Operations, func(op model.Operation) bool { return op.Reserves && slices.Contains(op.Pools, pool.Name) })
 	for _, launch := range placement.Launches() {
-		launch.Pods = nil
+		launch.Pods, launch.OpeningTaint = nil, reserved
 		plan.Launches = append(plan.Launches, launch)
 	}
 	plan.Notices = append(plan.Notices, placement.Notices()...)

@@ -23,7 +23,14 @@ const MaxAge = 6 * time.Minute
 func Add(node *corev1.Node, now time.Time) {
 	Open(node)
 	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: model.TaintOpening, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now}})
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationGatedSince, now.UTC().Format(time.RFC3339))
+	Renew(node, now)
+}
+
+// Renew has a node's taint, if it has one, count as set now.
+func Renew(node *corev1.Node, now time.Time) {
+	if IsSet(node) {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, dovetail.AnnotationGatedSince, now.UTC().Format(time.RFC3339))
+	}
 }
 
 // Cordon turns the taint into a cordon. If someone else has cordoned the

@@ -140,6 +140,9 @@ func (p *pass) skippedBy(op *operation) func(*model.Node) bool {
 		if n != nil && n.Operation == op.ID {
 			return n.assigned > 0 || !slices.Contains(op.replacements, n)
 		}
+		if n != nil && n.reservedBy == op.ID {
+			return n.assigned > 0 || !n.readyForSuccessors()
+		}
 		return removeLater[n] || p.unavailable(of)
 	}
 }
@@ -157,9 +160,6 @@ func (p *pass) validate(op *operation, simulation scheduling.Simulation) bool {
 		// Room that is assigned to pending pods may be free again in a moment.
 		return false
 	case !simulation.Complete() && p.waitsForAnother(op):
-		return false
-	case p.goesDespiteCap(op, simulation.Placement):
-		p.remove(op, op.nodes)
 		return false
 	case !simulation.Complete():
 		cause = move.NoRoom(simulation.Placement)
@@ -358,14 +358,14 @@ func (p *pass) recovering(w *workload) bool {
 // successorsPending reports whether the last batch's successors may not all be bound yet.
 func (p *pass) successorsPending(op *operation) bool {
 	return slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
-		return r.Operation == op.ID && (!p.reached(r.Evicted.Add(bindingDelay)) || p.workload(r.WorkloadID()).pending > 0 && !p.reached(r.Evicted.Add(successorWait)))
+		return r.Operation == op.ID && (!p.reached(r.Evicted.Add(bindingDelay)) || p.lacksSuccessors(op, r.WorkloadID()) && !p.reached(r.Evicted.Add(successorWait)))
 	})
 }
 
 // successorsUnbound reports whether the scheduler has had its chance at the last batch's successors, and left some pending.
 func (p *pass) successorsUnbound(op *operation) bool {
 	return slices.ContainsFunc(p.history.Moves, func(r model.Relocation) bool {
-		return r.Operation == op.ID && p.reached(r.Evicted.Add(bindingDelay)) && p.workload(r.WorkloadID()).pending > 0
+		return r.Operation == op.ID && p.reached(r.Evicted.Add(bindingDelay)) && p.lacksSuccessors(op, r.WorkloadID())
 	})
 }
 

@@ -42,6 +42,8 @@ type node struct {
 	deleted bool
 	// removedBy is the ID of the operation that removes the node.
 	removedBy string
+	// reservedBy is the ID of the operation that keeps the node for the successors of its pods.
+	reservedBy string
 	// steered reports that the node is to have the soft taint while it waits for consolidation.
 	steered bool
 	// closed reports that it is to have [model.TaintClosed] too.
@@ -164,6 +166,9 @@ func newPass(s *model.Snapshot) *pass {
 
 func (p *pass) newNode(of *model.Node) *node {
 	n := &node{Node: of, deleted: !of.Deleted.IsZero(), movable: make([]*model.Pod, 0, len(of.Pods))}
+	if op := p.ReservedBy(of); op != nil {
+		n.reservedBy = op.ID
+	}
 	var requested size
 	for _, pod := range of.Pods {
 		s := p.specOf(pod)

@@ -99,3 +99,22 @@ func (p *pass) used(l *model.Limit, counts func(*node) bool) (used int64) {
 	}
 	return used
 }
+
+// yetToReplace returns how much more of a cap the operations' old nodes take than their replacements
+// do, other than those in less. That much may still be launched, or may stay.
+func (p *pass) yetToReplace(l *model.Limit, less map[*node]bool) (total int64) {
+	byOperation := map[string]int64{}
+	for _, n := range p.nodes {
+		switch {
+		case n.deleted, less[n]:
+		case n.removedBy != "":
+			byOperation[n.removedBy] += p.Share(l, n.Node)
+		case n.Operation != "":
+			byOperation[n.Operation] -= p.Share(l, n.Node)
+		}
+	}
+	for _, share := range byOperation {
+		total += max(0, share)
+	}
+	return total
+}

@@ -20,6 +20,7 @@ type operation struct {
 	nodes, replacements []*node
 	ended               bool
 	lazyNodeOf          map[*model.Pod]*node
+	lazyOwed            map[uint32]int
 }
 
 // operationID names an operation after its first NodeClaim and its start.
@@ -64,11 +65,14 @@ func (p *pass) start(op model.Operation, m *move.Move, removeLater []*node) {
 	}
 	switch pl := nodes[0].pool; {
 	case op.TerminateFirst != "":
+	case pl != nil && pl.Replicas != nil:
+		op.Reserves = movesPods(op.Reason) && p.passes(p.Caps(), func(l *model.Limit) int64 { return p.Used(l, m.Nodes) })
 	case pl != nil && p.backoff(pl, op.Reason) != nil:
 		p.launchDoubtfulFirst(&op, m)
 	default:
 		p.launch(&op, m.First)
 	}
+	countWorkloads(&op, nodes)
 	p.history.Operations = append(p.history.Operations, op)
 	p.markPoolsBusy(&op)
 
@@ -83,7 +87,8 @@ func (p *pass) start(op model.Operation, m *move.Move, removeLater []*node) {
 
 func (p *pass) launch(op *model.Operation, launches []model.Launch) {
 	for _, l := range launches {
-		l.Operation = op.ID
+		op.Reserves = op.Reserves || p.launchPasses(l)
+		l.Operation, l.OpeningTaint = op.ID, op.Reserves
 		op.Launched++
 		op.Pools = including(op.Pools, l.Pool)
 		p.plan.Launches = append(p.plan.Launches, l)
@@ -159,6 +164,7 @@ func (p *pass) advanceOperations() {
 	var going []model.Operation
 	for _, op := range operations {
 		if p.advance(op); !op.ended {
+			countWorkloads(&op.Operation, op.nodes)
 			going, p.active = append(going, op.Operation), append(p.active, op)
 			p.markPoolsBusy(&op.Operation)
 		}
@@ -263,10 +269,10 @@ func (p *pass) windUp(op *operation, overdue bool) {
 	if !p.successorsPending(op) {
 		op.RemoveLater = nil
 	}
-	// Idle replacements are removed when the operation finishes, so it waits until the old
-	// nodes have freed their places in the budget.
-	budgetInUse := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
-	if overdue || !p.awaitsOrphans(op) && !p.awaitsSuccessors(op) && !budgetInUse {
+	// When the operation finishes, idle replacements are removed and reserved ones are opened. So it
+	// waits until the old nodes have freed their places in the budget, and have lost their last pods.
+	awaitsOldNodes := (op.Reserves || len(p.idle(op)) > 0) && len(p.nodesNamed(op.Nodes)) > 0
+	if overdue || !p.awaitsOrphans(op) && !p.awaitsSuccessors(op) && !awaitsOldNodes {
 		p.finish(op)
 	}
 }
@@ -289,7 +295,15 @@ func (p *pass) enter(op *operation, stage model.Stage) {
 }
 
 func (op *operation) readyReplacements() []*node {
-	return filter(op.replacements, func(n *node) bool { return ready(n.Node) })
+	return filter(op.replacements, (*node).readyForSuccessors)
+}
+
+// staticReplacements returns the nodes that an operation's static pool has got since it started.
+func (op *operation) staticReplacements() []*node {
+	if pl := op.nodes[0].pool; pl != nil && pl.Replicas != nil && movesPods(op.Reason) {
+		return filter(pl.nodes, func(n *node) bool { return op.Predates(n.Node) })
+	}
+	return nil
 }
 
 // missingStaticReplacements counts the nodes that an operation's static pool lacks. Provisioning
@@ -302,7 +316,7 @@ func (p *pass) missingStaticReplacements(op *operation) int {
 	missing := int(*pl.Replicas) - pl.running()
 	// A cap may keep the pool short of its replicas for good, but it lets each node be replaced.
 	if len(p.Caps()) > 0 {
-		started := filter(op.staticReplacements(), func(n *node) bool { return n.staying() && n.started() })
+		started := filter(op.staticReplacements(), func(n *node) bool { return n.staying() && (n.started() || n.readyForSuccessors()) })
 		missing = min(missing, len(op.nodes)-len(started))
 	}
 	return max(0, missing)

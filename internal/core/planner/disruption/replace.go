@@ -150,7 +150,7 @@ func (p *pass) replacement(pl *pool, reason model.Reason, wanted []*node, allowe
 		if slices.ContainsFunc(nodes, func(n *node) bool { return p.needsEmptyReplacements(n, reason) }) {
 			skip = move.EveryNode
 		}
-		switch p.shedAtCap(p.moves, p.moves.Plan(m, skip), skip); {
+		switch m = p.planReplacing(pl, m, skip); {
 		case m.Blocker.Reason == "":
 			return m
 		case len(nodes) > 1:

@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
@@ -113,14 +114,7 @@ func (p *pass) tryRemaining(op *operation, scheduler *scheduling.Scheduler, node
 	planner := move.Planner{Snapshot: p.Snapshot, Scheduler: func() *scheduling.Scheduler { return scheduler }}
 	m := planner.Emptying(modelsOf(nodes))
 	m.Allow = rule
-	skip := p.skippedBy(op)
-	if planner.Plan(m, skip); p.lostRoomAtCap(op, m.Placement) {
-		// What becomes of the room that held pods take is decided once the replacements are ready.
-		m.Blocker = model.Cause{}
-		planner.Plan(m, func(n *model.Node) bool { return skip(n) && !slices.Contains(op.replacements, p.nodeOf[n]) })
-	} else if mustGo(op.Reason) && len(op.replacements) == 0 {
-		p.shedAtCap(&planner, m, skip)
-	}
+	planner.Plan(m, p.skippedBy(op))
 	m.Blocker = cmp.Or(m.Blocker, p.missesOnDemandShare(op, m.Placement))
 	return m
 }
@@ -164,7 +158,7 @@ func (p *pass) dropOverdueReplacements(op *operation) {
 	if len(op.replacements) > 0 {
 		m = feasiblePrefix(filter(op.nodes, func(n *node) bool { return fit([]*node{n}).Blocker.Reason == "" }), fit)
 	}
-	overdue := filter(all, func(n *node) bool { return !ready(n.Node) })
+	overdue := filter(all, func(n *node) bool { return !n.readyForSuccessors() })
 	if m == nil || slices.ContainsFunc(overdue, func(n *node) bool { return len(n.movable) > 0 || n.DoNotDisrupt }) {
 		op.replacements = all
 		p.fail(op, cause)
@@ -208,8 +202,9 @@ func (op *operation) others(keep []*node) []*node {
 // less returns a copy of the operation that removes only the nodes of keep.
 func (p *pass) less(op *operation, keep []*node) *operation {
 	part := *op
-	part.nodes, part.Nodes = keep, slices.Clone(op.Nodes)
+	part.nodes, part.Nodes, part.Workloads, part.lazyOwed = keep, slices.Clone(op.Nodes), maps.Clone(op.Workloads), nil
 	for _, n := range op.others(keep) {
+		subtractPods(part.Workloads, n.Node)
 		part.Nodes = slices.DeleteFunc(part.Nodes, func(claim string) bool { return claim == n.Claim })
 		part.Price, part.Left = part.Price-p.moves.PriceOf(n.Node), max(0, part.Left-len(n.movable))
 		part.Covered = max(0, part.Covered-p.moves.PriceOf(n.Node))

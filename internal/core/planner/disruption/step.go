@@ -46,8 +46,7 @@ type pass struct {
 	lazyScheduler  *scheduling.Scheduler
 	lazyEstimator  *scheduling.CostEstimator
 	lazyLowerBound float64
-
-	lazyCapHoldsPods *bool
+	lazyRealMemory *move.Planner
 }
 
 // Step returns what to do now about removing and replacing nodes.
@@ -107,7 +106,8 @@ func (p *pass) assignPendingPods() {
 	if len(pods) == 0 {
 		return
 	}
-	for _, assignment := range p.scheduler().Place(scheduling.Request{Pods: pods, Leaving: draining, AllowLaunch: launchNothing, Quick: true}).Assignments() {
+	reserved, rest := PlaceSuccessors(p.Snapshot, p.scheduler(), scheduling.Request{Pods: pods, Leaving: draining, AllowLaunch: launchNothing, Quick: true})
+	for _, assignment := range append(reserved, p.scheduler().Place(rest).Assignments()...) {
 		if n := p.nodeOf[assignment.Node]; n != nil {
 			n.assigned = len(assignment.Pods)
 		}

@@ -161,7 +161,7 @@ func (r replica) surgeUntil() time.Time {
 
 // isStarting reports whether a node has been launched and takes no pods yet.
 func isStarting(n *model.Node) bool {
-	return n.Deleted.IsZero() && (n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero())
+	return n.Deleted.IsZero() && (n.Phase != model.Initialized || !n.OpeningTaintSince.IsZero() && n.ReservedSince.IsZero())
 }
 
 // reached reports whether t has come. The zero time never does.

@@ -1,0 +1,147 @@
+package disruption
+
+import (
+	"hash/crc32"
+	"maps"
+	"slices"
+
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
+)
+
+// At a pool's limit or a cap, pods are pending that would take a replacement as soon as it opened.
+// The pods that it was bought for could then get no other node. So an operation reserves the
+// replacements that pass a limit: they keep the opening taint until it ends, and each workload gets
+// tolerations for as many pods as it has lost.
+
+// launchPasses reports whether a launch passes its pool's limits or a cap, after this step's other launches.
+func (p *pass) launchPasses(launch model.Launch) bool {
+	return p.passes(append(p.poolNamed(launch.Pool).OwnLimits(), p.Caps()...), func(l *model.Limit) int64 { return p.Taken(l, launch) })
+}
+
+// passes reports whether new nodes with that share of each limit would take all nodes above one.
+func (p *pass) passes(limits []model.Limit, share func(*model.Limit) int64) bool {
+	return !p.Options.NoNomination && slices.ContainsFunc(limits, func(l model.Limit) bool {
+		more := share(&l)
+		return more > 0 && p.Used(&l, p.Nodes)+p.Taken(&l, p.plan.Launches...)+more > l.Amount
+	})
+}
+
+// readyForSuccessors reports whether a replacement can take its operation's pods now.
+func (n *node) readyForSuccessors() bool {
+	return ready(n.Node) || n.reservedBy != "" && n.Phase == model.Initialized && !n.ReadySince.IsZero() && !n.ReservedSince.IsZero()
+}
+
+// checksum stands for a workload in the history, which must stay small.
+func checksum(id model.WorkloadID) uint32 {
+	return crc32.ChecksumIEEE([]byte(string(id.Kind) + "/" + id.Name))
+}
+
+// countWorkloads records the most pods that each workload has had on a reserving operation's nodes.
+// That is known long before the first eviction, so a crash loses no successor its place.
+func countWorkloads(op *model.Operation, nodes []*node) {
+	if !op.Reserves {
+		return
+	}
+	counts := map[uint32]int{}
+	for _, n := range nodes {
+		for _, pod := range n.movable {
+			counts[checksum(pod.Spec.WorkloadID())]++
+		}
+	}
+	for workload, count := range op.Workloads {
+		counts[workload] = max(counts[workload], count)
+	}
+	if len(counts) > 0 {
+		op.Workloads = counts
+	}
+}
+
+// owed counts, for each of a reserving operation's workloads, the pods that have left its old nodes
+// and have no successor on its replacements. If a successor found room elsewhere, no pod of its
+// workload was being held.
+func owed(s *model.Snapshot, op *model.Operation) map[uint32]int {
+	counts := maps.Clone(op.Workloads)
+	for _, n := range s.Nodes {
+		if slices.Contains(op.Nodes, n.Claim) || s.Replaces(op, n) {
+			subtractPods(counts, n)
+		}
+	}
+	return counts
+}
+
+// subtractPods takes the pods of a node that need no successor off their workloads' counts.
+func subtractPods(counts map[uint32]int, n *model.Node) {
+	for _, pod := range n.Pods {
+		if workload := checksum(pod.Spec.WorkloadID()); counts[workload] > 0 && pod.Deleted.IsZero() && pod.Released == nil {
+			counts[workload]--
+		}
+	}
+}
+
+// lacksSuccessors reports whether a workload has pending pods that may stand for those that an
+// operation has evicted, and are not merely held by a limit.
+func (p *pass) lacksSuccessors(op *operation, id model.WorkloadID) bool {
+	if op.Reserves && op.lazyOwed == nil {
+		op.lazyOwed = owed(p.Snapshot, &op.Operation)
+	}
+	return p.workload(id).pending > 0 && (!op.Reserves || op.lazyOwed[checksum(id)] > 0)
+}
+
+// PlaceSuccessors assigns to the reserved replacements those of a request's pods that they are kept
+// for. It returns the request for the other pods and nodes.
+func PlaceSuccessors(s *model.Snapshot, scheduler *scheduling.Scheduler, request scheduling.Request) ([]model.Assignment, scheduling.Request) {
+	reserved := map[*model.Node]bool{}
+	for _, n := range s.Nodes {
+		if s.ReservedBy(n) != nil {
+			reserved[n] = true
+		}
+	}
+	if len(reserved) == 0 {
+		return nil, request
+	}
+	assignments := scheduler.Place(scheduling.Request{
+		Pods: successors(s, request.Pods), Leaving: request.Leaving, AllowLaunch: launchNothing,
+		SkipNode: func(n *model.Node) bool { return !reserved[n] },
+	}).Assignments()
+	placed := map[*model.Pod]bool{}
+	for _, a := range assignments {
+		for _, pod := range a.Pods {
+			placed[pod] = true
+		}
+	}
+	request.Pods = slices.DeleteFunc(slices.Clone(request.Pods), func(pod *model.Pod) bool { return placed[pod] })
+	request.SkipNode = func(n *model.Node) bool { return reserved[n] }
+	return assignments, request
+}
+
+// successors picks the pods that are on a reserving operation's nodes, and of each workload the
+// newest pending pods, as many as it is owed.
+func successors(s *model.Snapshot, among []*model.Pod) []*model.Pod {
+	counts, removed := map[uint32]int{}, map[string]bool{}
+	for _, op := range s.Memory.Disruption.Operations {
+		if !op.Reserves {
+			continue
+		}
+		for workload, count := range owed(s, &op) {
+			counts[workload] += count
+		}
+		for _, claim := range op.Nodes {
+			removed[claim] = true
+		}
+	}
+	picked := map[*model.Pod]bool{}
+	for _, n := range s.Nodes {
+		if removed[n.Claim] {
+			for _, pod := range n.Pods {
+				picked[pod] = true
+			}
+		}
+	}
+	for _, pod := range slices.Backward(slices.SortedFunc(slices.Values(s.Pending), model.ByAge)) {
+		workload := checksum(pod.Spec.WorkloadID())
+		picked[pod] = counts[workload] > 0
+		counts[workload]--
+	}
+	return slices.DeleteFunc(slices.Clone(among), func(pod *model.Pod) bool { return !picked[pod] })
+}
