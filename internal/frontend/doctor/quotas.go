@@ -44,8 +44,7 @@ func (e *checker) rightToQuotas(ctx context.Context) (f findings) {
 	case err != nil:
 		f.add(Unknown, "whether the controller may list %s was not checked: %v", capacityquota.Resource, err)
 	case !covered:
-		f.add(Failed, "service account %s/%s may not list %s, so the cluster gets no further node (%s); bind it to the chart's roles",
-			in.Namespace, in.ServiceAccount, capacityquota.Resource, model.CapUnreadable)
+		f.add(Failed, "service account %s/%s may not list %s, so they cap nothing; bind it to the chart's roles", in.Namespace, in.ServiceAccount, capacityquota.Resource)
 	}
 	return f
 }

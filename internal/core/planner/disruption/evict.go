@@ -82,6 +82,11 @@ func (p *pass) simulateRemaining(op *operation, pods []*model.Pod) (scheduling.R
 			return usual, other
 		}
 	}
+	if !fits(simulation) && op.Reserves {
+		if planned := p.simulateReserved(request); fits(planned) {
+			return request, planned
+		}
+	}
 	return request, simulation
 }
 

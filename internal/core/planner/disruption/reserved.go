@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"hash/crc32"
 	"maps"
 	"slices"
@@ -30,6 +31,13 @@ func (p *pass) passes(limits []model.Limit, share func(*model.Limit) int64) bool
 // readyForSuccessors reports whether a replacement can take its operation's pods now.
 func (n *node) readyForSuccessors() bool {
 	return ready(n.Node) || n.reservedBy != "" && n.Phase == model.Initialized && !n.ReadySince.IsZero() && !n.ReservedSince.IsZero()
+}
+
+// simulateReserved places an operation's pods as [PlaceSuccessors] will place their successors: where
+// they were planned, and not where kube-scheduler's scores would send them.
+func (p *pass) simulateReserved(request scheduling.Request) scheduling.Simulation {
+	request.WhatIf, request.AllowLaunch = false, launchNothing
+	return scheduling.Simulation{Placement: p.scheduler().Place(request), Bound: request.Pods}
 }
 
 // checksum stands for a workload in the history, which must stay small.
@@ -115,33 +123,33 @@ func PlaceSuccessors(s *model.Snapshot, scheduler *scheduling.Scheduler, request
 	return assignments, request
 }
 
-// successors picks the pods that are on a reserving operation's nodes, and of each workload the
-// newest pending pods, as many as it is owed.
+// successors picks the pods that are on a reserving operation's nodes, and as many of each
+// workload's pending pods as it is owed: first those that have a toleration, then the newest.
 func successors(s *model.Snapshot, among []*model.Pod) []*model.Pod {
-	counts, removed := map[uint32]int{}, map[string]bool{}
+	pending := slices.SortedFunc(slices.Values(s.Pending), func(a, b *model.Pod) int {
+		return cmp.Or(lastIf(a.ReservedOn == "", b.ReservedOn == ""), model.ByAge(b, a))
+	})
+	picked := map[*model.Pod]bool{}
 	for _, op := range s.Memory.Disruption.Operations {
 		if !op.Reserves {
 			continue
 		}
-		for workload, count := range owed(s, &op) {
-			counts[workload] += count
-		}
-		for _, claim := range op.Nodes {
-			removed[claim] = true
-		}
-	}
-	picked := map[*model.Pod]bool{}
-	for _, n := range s.Nodes {
-		if removed[n.Claim] {
-			for _, pod := range n.Pods {
+		counts := owed(s, &op)
+		for _, pod := range pending {
+			// Only a broken node's pods have successors before their operation starts.
+			late := op.Reason == model.NodeUnhealthy || !pod.Created.Before(op.Started.Add(-clockSkew))
+			if workload := checksum(pod.Spec.WorkloadID()); late && counts[workload] > 0 && !picked[pod] {
 				picked[pod] = true
+				counts[workload]--
 			}
 		}
-	}
-	for _, pod := range slices.Backward(slices.SortedFunc(slices.Values(s.Pending), model.ByAge)) {
-		workload := checksum(pod.Spec.WorkloadID())
-		picked[pod] = counts[workload] > 0
-		counts[workload]--
+		for _, n := range s.Nodes {
+			if slices.Contains(op.Nodes, n.Claim) {
+				for _, pod := range n.Pods {
+					picked[pod] = true
+				}
+			}
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(among), func(pod *model.Pod) bool { return !picked[pod] })
 }

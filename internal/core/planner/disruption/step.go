@@ -46,7 +46,6 @@ type pass struct {
 	lazyScheduler  *scheduling.Scheduler
 	lazyEstimator  *scheduling.CostEstimator
 	lazyLowerBound float64
-	lazyRealMemory *move.Planner
 }
 
 // Step returns what to do now about removing and replacing nodes.

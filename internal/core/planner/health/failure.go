@@ -147,7 +147,12 @@ func (r *Review) waitingSince() map[string]time.Time {
 	return oldest
 }
 
+// hasWaitingPods reports whether the pods that a node was bought for still wait. A replacement was
+// bought for running pods, whatever others like them were pending.
 func hasWaitingPods(n *model.Node, waitingSince map[string]time.Time) bool {
+	if n.Operation != "" {
+		return false
+	}
 	for key := range n.Planned {
 		if since, ok := waitingSince[key]; ok && !since.After(n.Created) {
 			return true
