@@ -90,7 +90,7 @@ const (
 
 // Annotations that Dovetail keeps on a Node.
 const (
-	// AnnotationGatedSince is when the wait for the removal of the taint dovetail.sh/opening began.
+	// AnnotationGatedSince is when the wait for the removal of the taint dovetail.sh/opening began, or was last renewed.
 	AnnotationGatedSince = Domain + "/gated-since"
 	// AnnotationCordoned marks a new node that Dovetail has cordoned until its daemons are bound.
 	AnnotationCordoned = Domain + "/cordoned"

@@ -181,6 +181,17 @@ func TestNodeThatTheSchedulerPassesOverMakesWayForAnotherType(t *testing.T) {
 	}
 }
 
+func TestReplacementIsNotBlamedForPodsThatWaitedBeforeIt(t *testing.T) {
+	l := newLoop(t, twoTypes(), web(1)...)
+	n := l.buyOne()
+	n.Operation = "old.1"
+	l.join(n, model.Initialized)
+	l.Now = l.Now.Add(time.Hour)
+	if l.settle(); len(l.Memory.Observations.Breakers)+len(l.Memory.Observations.Avoided) > 0 {
+		t.Errorf("blamed %+v", l.Memory.Observations)
+	}
+}
+
 func TestFailingZoneGetsOnlyThePodsThatNeedIt(t *testing.T) {
 	l := newLoop(t, twoTypes(), web(4)...)
 	for i, zone := range []string{plantest.ZoneA, plantest.ZoneA, plantest.ZoneB, plantest.ZoneB, plantest.ZoneB, plantest.ZoneC, plantest.ZoneC, plantest.ZoneC} {
