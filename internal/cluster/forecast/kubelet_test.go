@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"testing"
@@ -30,10 +31,7 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 		"kubelet: {mergeDefaultEvictionSettings: true, evictionHard: {nodefs.available: 5%}, localStorageCapacityIsolation: false}",
 	}
 	for alias, family := range map[string]string{"al2023": ec2.AL2023, "al2": ec2.AL2, "bottlerocket": ec2.Bottlerocket, "windows2022": ec2.Windows} {
-		disk := int64(20)
-		if family == ec2.Windows {
-			disk = 50
-		}
+		disk := cmp.Or(map[string]int64{ec2.Windows: 50}[family], 20)
 		for _, fields := range slices.Concat(settings, map[string][]string{"al2023": further}[alias]) {
 			class := newClass(t, alias, fields)
 			for i, predicted := range forecast.Class(catalog.Builtin(), class, forecast.DefaultOptions()).Types {

@@ -148,6 +148,7 @@ func (s *Store) claimedNode(claim *claimRecord, node *nodeRecord) *model.Node {
 		Planned:          claim.planned,
 		Created:          claim.created,
 		QuietSince:       claim.quietSince,
+		HadPods:          claim.hadPods,
 		Deleted:          claim.deleted,
 		Deadline:         claim.deadline,
 		InstanceEnds:     claim.instanceEnds,

@@ -31,6 +31,7 @@ type claimRecord struct {
 	capacity, allocatable model.Resources
 
 	created, quietSince        time.Time
+	hadPods                    bool
 	deleted, deadline, expires time.Time
 	instanceEnds, rebooted     time.Time
 	rebalanceRecommended       time.Time
@@ -127,6 +128,7 @@ func (c *claimRecord) readTimes(claim *karpv1.NodeClaim) {
 		return timeOf(&claim.Condition(condition).LastTransitionTime)
 	}
 	c.created, c.deleted = timeOf(&claim.CreationTimestamp), timeOf(claim.DeletionTimestamp)
+	c.hadPods = !claim.Status.LastPodEventTime.IsZero()
 	c.quietSince = firstTime(timeOf(&claim.Status.LastPodEventTime), since(karpv1.ConditionInitialized), c.created)
 	annotated := func(key string) time.Time {
 		at, _ := time.Parse(time.RFC3339, claim.Annotations[key]) // zero if absent or unreadable

@@ -28,7 +28,7 @@ func (r *Reconciler) validate(ctx context.Context, class *awsv1.EC2NodeClass, re
 	}
 	if fault := r.kubeletFault(class, record); fault != nil {
 		stop(metav1.ConditionFalse, fault.Reason, fault.Message)
-		return nil
+		return nil //nolint:nilerr // the condition reports it, and a retry would not mend it
 	}
 	if unmet, status := r.unmet(class); len(unmet) > 0 {
 		stop(status, reasonDependencies, "waiting for "+strings.Join(unmet, ", "))

@@ -102,6 +102,8 @@ type Node struct {
 	RebalanceRecommended time.Time
 	// QuietSince is when a pod was last added or removed, or else when the node was initialised.
 	QuietSince time.Time
+	// HadPods reports that a pod other than a DaemonSet's has been on the node.
+	HadPods bool
 	// Deleted is the deletion timestamp of the NodeClaim or Node, or zero.
 	Deleted time.Time
 	// Deadline is when a drain stops waiting for pods, or zero.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/disruption"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 )
 
@@ -68,8 +69,8 @@ func taintForDaemons(s *model.Snapshot, launches []model.Launch) {
 // planOpenings decides which nodes with the opening taint to open, cordon or reserve. Nodes that
 // are ready open together: each opening makes the scheduler retry every pending pod, and a pod
 // that it fails to place may lose its nomination. successors holds the pods for the replacements that
-// operations reserve.
-func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan, successors []model.Assignment) {
+// operations reserve, and rest is the request for the other pods.
+func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *model.ProvisionPlan, successors []model.Assignment, rest scheduling.Request) {
 	if !slices.ContainsFunc(s.Nodes, hasOpeningTaint) {
 		return
 	}
@@ -90,12 +91,15 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 			continue
 		}
 		deadline, replacement := n.OpeningTaintSince.Add(openingDeadline), s.ReservedBy(n) != nil
-		switch {
-		case replacement && !n.ReservedSince.IsZero():
-			reserving.reserve(n, plan)
+		if replacement {
 			renew(s.Now, n, plan)
-		case s.Options.NoNomination || !n.Deleted.IsZero() || !s.Now.Before(deadline):
+		}
+		contested := replacement && disruption.IsContested(s, scheduler, rest, n)
+		switch {
+		case s.Options.NoNomination || !n.Deleted.IsZero() || !replacement && !s.Now.Before(deadline):
 			plan.Openings = append(plan.Openings, model.Opening{Node: n})
+		case contested && !n.ReservedSince.IsZero():
+			reserving.reserve(n, plan)
 		case !n.ReservedSince.IsZero():
 			if until := reserving.reservedUntil(n); s.Now.Before(until) {
 				reserving.reserve(n, plan)
@@ -108,7 +112,7 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 			plan.Cordons = append(plan.Cordons, n)
 		case !hasStarted(n) || awaitsDaemons(s, scheduler, n, plan):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
-		case replacement:
+		case contested:
 			reserving.reserve(n, plan)
 		case len(reserving.assigned[n]) == 0 && mightBindSharedClaim(n, plan.Assignments):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)

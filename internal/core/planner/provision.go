@@ -32,7 +32,7 @@ func provision(s *model.Snapshot) model.ProvisionPlan {
 	}
 	addSubnetUse(s, scheduler, placement, &plan)
 	taintForPods(s, &plan)
-	planOpenings(s, scheduler, &plan, reserved)
+	planOpenings(s, scheduler, &plan, reserved, request)
 	plan.Assignments = append(plan.Assignments, reserved...)
 	clearNominations(s, scheduler, &plan)
 	for _, a := range plan.Assignments {

@@ -47,7 +47,7 @@ func machines(account *ec2.Account, cluster *kube.Cluster) (nodes map[string][]m
 			if nodes[claim] != nil {
 				claim = i.ID // a second instance of one NodeClaim counts too
 			}
-			nodes[claim] = []machine{{i.Type.Name, i.Zone, int(i.Type.VCPUs), i.Price}}
+			nodes[claim] = []machine{{i.Type.Name, i.Zone, i.Type.VCPUs, i.Price}}
 		}
 	})
 	tainted := map[string]bool{}
@@ -67,7 +67,7 @@ func machines(account *ec2.Account, cluster *kube.Cluster) (nodes map[string][]m
 		for _, name := range allowed[corev1.LabelInstanceTypeStable] {
 			price := account.Price(name, zone, allowed[karpv1.LabelCapacityType][0])
 			kind, _ := account.Catalog().Type(name)
-			nodes[claim.Name] = append(nodes[claim.Name], machine{name, zone, int(kind.VCPUs), price})
+			nodes[claim.Name] = append(nodes[claim.Name], machine{name, zone, kind.VCPUs, price})
 		}
 	}
 	return nodes, leaving
@@ -156,46 +156,48 @@ expect: {pending: {min: 1}, events: [{reason: FailedScheduling, text: caps}]}
 
 func TestEveryCapHoldsAtEveryMoment(t *testing.T) {
 	for seed := range *capSeeds {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			text, caps := cappedScenario(seed)
-			var opts sim.Options
-			if *showLog {
-				t.Log(text)
-				opts.Log = t.Output()
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkCaps(t, seed) })
+	}
+}
+
+func checkCaps(t *testing.T, seed int) {
+	text, caps := cappedScenario(seed)
+	var opts sim.Options
+	if *showLog {
+		t.Log(text)
+		opts.Log = t.Output()
+	}
+	var kept []model.KeptNode
+	opts.Planner.Disrupt = func(s *model.Snapshot) model.DisruptionPlan {
+		plan := planner.Disrupt(s)
+		kept = plan.Kept
+		return plan
+	}
+	outdated := 0
+	result, err := sim.RunWatched(t.Context(), loadText(t, text), opts, func(account *ec2.Account, cluster *kube.Cluster) {
+		nodes, leaving := machines(account, cluster)
+		for _, c := range caps {
+			if fault := c.judge(nodes, leaving); fault != "" && !t.Failed() {
+				t.Errorf("at %s, %s", account.Now().Sub(sim.DefaultStart), fault)
 			}
-			var kept []model.KeptNode
-			opts.Planner.Disrupt = func(s *model.Snapshot) model.DisruptionPlan {
-				plan := planner.Disrupt(s)
-				kept = plan.Kept
-				return plan
-			}
-			outdated := 0
-			result, err := sim.RunWatched(t.Context(), loadText(t, text), opts, func(account *ec2.Account, cluster *kube.Cluster) {
-				nodes, leaving := machines(account, cluster)
-				for _, c := range caps {
-					if fault := c.judge(nodes, leaving); fault != "" && !t.Failed() {
-						t.Errorf("at %s, %s", account.Now().Sub(sim.DefaultStart), fault)
-					}
-				}
-				outdated = len(slices.DeleteFunc(slices.Clone(kube.List[*karpv1.NodeClaim](cluster, "NodeClaim")), func(c *karpv1.NodeClaim) bool {
-					return c.Labels["round"] == "last"
-				}))
-			})
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, v := range result.Missed() {
-				t.Errorf("%s: want %s, got %s", v.Field, v.Want, v.Got)
-			}
-			if !slices.ContainsFunc(caps[:3], func(c *judgedCap) bool { return c.staying >= 0.9*c.limit && c.overlapped }) {
-				t.Errorf("pods are pending, yet no cap is nine tenths used and has let a replacement pass: %+v, %+v, %+v", *caps[0], *caps[1], *caps[2])
-			}
-			if outdated > 0 {
-				t.Errorf("the upgrade has stalled at the cap, with %s left", english.Count(outdated, "node"))
-				for _, k := range kept {
-					t.Logf("%s %s in %s, %s: %s", k.Node.Claim, k.Node.InstanceType(), k.Node.Zone(), k.Drift, k.Cause.Message())
-				}
-			}
-		})
+		}
+		outdated = len(slices.DeleteFunc(slices.Clone(kube.List[*karpv1.NodeClaim](cluster, "NodeClaim")), func(c *karpv1.NodeClaim) bool {
+			return c.Labels["round"] == "last"
+		}))
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, v := range result.Missed() {
+		t.Errorf("%s: want %s, got %s", v.Field, v.Want, v.Got)
+	}
+	if !slices.ContainsFunc(caps[:3], func(c *judgedCap) bool { return c.staying >= 0.9*c.limit && c.overlapped }) {
+		t.Errorf("pods are pending, yet no cap is nine tenths used and has let a replacement pass: %+v, %+v, %+v", *caps[0], *caps[1], *caps[2])
+	}
+	if outdated > 0 {
+		t.Errorf("the upgrade has stalled at the cap, with %s left", english.Count(outdated, "node"))
+		for _, k := range kept {
+			t.Logf("%s %s in %s, %s: %s", k.Node.Claim, k.Node.InstanceType(), k.Node.Zone(), k.Drift, k.Cause.Message())
+		}
 	}
 }

@@ -10,11 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 )
 
 func TestQuotasHoldOnceTheirKindExistsAndMayBeListed(t *testing.T) {
@@ -35,8 +38,9 @@ func TestQuotasHoldOnceTheirKindExistsAndMayBeListed(t *testing.T) {
 		}
 	}))
 	t.Cleanup(server.Close)
-	in, config := &Informers{cluster: &Cluster{store: snapshot.NewStore()}}, &rest.Config{Host: server.URL, QPS: -1}
-	if err := in.WatchSettings(kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config), "autoscaler", slog.New(slog.DiscardHandler)); err != nil {
+	log, config := slog.New(slog.DiscardHandler), &rest.Config{Host: server.URL, QPS: -1}
+	in := &Informers{cluster: &Cluster{store: snapshot.NewStore()}, supervisor: loop.NewSupervisor(prometheus.NewRegistry(), clock.RealClock{}, log)}
+	if err := in.WatchSettings(kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config), "autoscaler", log); err != nil {
 		t.Fatal(err)
 	}
 	watches, err := in.startSettingsWatches(t.Context())

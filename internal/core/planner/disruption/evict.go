@@ -82,7 +82,7 @@ func (p *pass) simulateRemaining(op *operation, pods []*model.Pod) (scheduling.R
 			return usual, other
 		}
 	}
-	if !fits(simulation) && op.Reserves {
+	if !fits(simulation) && p.hasReservedNodes(op) {
 		if planned := p.simulateReserved(request); fits(planned) {
 			return request, planned
 		}

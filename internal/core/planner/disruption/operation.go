@@ -269,10 +269,13 @@ func (p *pass) windUp(op *operation, overdue bool) {
 	if !p.successorsPending(op) {
 		op.RemoveLater = nil
 	}
-	// When the operation finishes, idle replacements are removed and reserved ones are opened. So it
-	// waits until the old nodes have freed their places in the budget, and have lost their last pods.
-	awaitsOldNodes := (op.Reserves || len(p.idle(op)) > 0) && len(p.nodesNamed(op.Nodes)) > 0
-	if overdue || !p.awaitsOrphans(op) && !p.awaitsSuccessors(op) && !awaitsOldNodes {
+	if p.keepsReservation(op, overdue) {
+		return
+	}
+	// Idle replacements are removed when the operation finishes, so it waits until the old
+	// nodes have freed their places in the budget.
+	budgetInUse := len(p.idle(op)) > 0 && len(p.nodesNamed(op.Nodes)) > 0
+	if overdue || !p.awaitsOrphans(op) && !p.awaitsSuccessors(op) && !budgetInUse {
 		p.finish(op)
 	}
 }

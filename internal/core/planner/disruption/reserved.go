@@ -14,6 +14,9 @@ import (
 // The pods that it was bought for could then get no other node. So an operation reserves the
 // replacements that pass a limit: they keep the opening taint until it ends, and each workload gets
 // tolerations for as many pods as it has lost.
+//
+// That has a price. A successor is first tried without its toleration, and may be bound to another
+// outdated node or preempt a pod. So a replacement that no other pending pod would take is opened.
 
 // launchPasses reports whether a launch passes its pool's limits or a cap, after this step's other launches.
 func (p *pass) launchPasses(launch model.Launch) bool {
@@ -31,6 +34,30 @@ func (p *pass) passes(limits []model.Limit, share func(*model.Limit) int64) bool
 // readyForSuccessors reports whether a replacement can take its operation's pods now.
 func (n *node) readyForSuccessors() bool {
 	return ready(n.Node) || n.reservedBy != "" && n.Phase == model.Initialized && !n.ReadySince.IsZero() && !n.ReservedSince.IsZero()
+}
+
+// hasReservedNodes reports whether some replacement of an operation has yet to be opened.
+func (p *pass) hasReservedNodes(op *operation) bool {
+	return op.Reserves && slices.ContainsFunc(p.nodes, func(n *node) bool { return n.reservedBy == op.ID })
+}
+
+// keepsReservation reports whether an operation that has deleted its nodes still expects successors on
+// its reserved replacements. Past its time-out, it waits only for drains that are sure to end.
+func (p *pass) keepsReservation(op *operation, overdue bool) bool {
+	if !p.hasReservedNodes(op) {
+		return false
+	}
+	if old := p.nodesNamed(op.Nodes); len(old) > 0 {
+		return !overdue || slices.ContainsFunc(old, func(n *node) bool {
+			return slices.ContainsFunc(n.movable, func(pod *model.Pod) bool { return !n.Deadline.IsZero() || !pod.Deleted.IsZero() })
+		})
+	}
+	// The pods of a broken node go all at once, and a StatefulSet brings them back one by one.
+	wait := controllerLag
+	if op.Reason == model.NodeUnhealthy {
+		wait = successorWait
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(owed(p.Snapshot, &op.Operation))), func(pods int) bool { return pods > 0 }) && !p.goneFor(op, wait)
 }
 
 // simulateReserved places an operation's pods as [PlaceSuccessors] will place their successors: where
@@ -121,6 +148,20 @@ func PlaceSuccessors(s *model.Snapshot, scheduler *scheduling.Scheduler, request
 	request.Pods = slices.DeleteFunc(slices.Clone(request.Pods), func(pod *model.Pod) bool { return placed[pod] })
 	request.SkipNode = func(n *model.Node) bool { return reserved[n] }
 	return assignments, request
+}
+
+// IsContested reports whether a replacement has room for one of the pending pods that
+// [PlaceSuccessors] has left in a request.
+func IsContested(s *model.Snapshot, scheduler *scheduling.Scheduler, rest scheduling.Request, replacement *model.Node) bool {
+	left := map[*model.Pod]bool{}
+	for _, pod := range rest.Pods {
+		left[pod] = true
+	}
+	pods := slices.DeleteFunc(slices.Clone(s.Pending), func(pod *model.Pod) bool { return !left[pod] })
+	return len(pods) > 0 && len(scheduler.Place(scheduling.Request{
+		Pods: pods, Leaving: rest.Leaving, AllowLaunch: launchNothing, Quick: true,
+		SkipNode: func(n *model.Node) bool { return n != replacement },
+	}).Assignments()) > 0
 }
 
 // successors picks the pods that are on a reserving operation's nodes, and as many of each

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -106,11 +108,17 @@ func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
 			if !hasWorkload(n) && !assigned[n.Claim] && !n.DoNotDisrupt {
 				r.Removals = append(r.Removals, model.Removal{Node: n, Cause: cause})
 			}
-		case hasWaitingPods(n, waitingSince) && !hasWorkload(n):
+		case hasWaitingPods(n, waitingSince) && !hasWorkload(n) && !wasDrained(n):
 			r.checkEmpty(n, assigned[n.Claim])
 		}
 	}
 	return !sameItems(before, r.observed.Breakers)
+}
+
+// wasDrained reports whether a node is empty on purpose. At a limit, pods like those that it ran may
+// well have been pending since before its launch.
+func wasDrained(n *model.Node) bool {
+	return n.HasTaint(model.TaintDisrupted) || n.HadPods && n.HasTaint(corev1.TaintNodeUnschedulable)
 }
 
 // checkEmpty handles a node that is empty while its pods wait. If the plan assigns no pod

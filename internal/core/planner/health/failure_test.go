@@ -181,14 +181,28 @@ func TestNodeThatTheSchedulerPassesOverMakesWayForAnotherType(t *testing.T) {
 	}
 }
 
-func TestReplacementIsNotBlamedForPodsThatWaitedBeforeIt(t *testing.T) {
-	l := newLoop(t, twoTypes(), web(1)...)
-	n := l.buyOne()
-	n.Operation = "old.1"
-	l.join(n, model.Initialized)
-	l.Now = l.Now.Add(time.Hour)
-	if l.settle(); len(l.Memory.Observations.Breakers)+len(l.Memory.Observations.Avoided) > 0 {
-		t.Errorf("blamed %+v", l.Memory.Observations)
+func TestOnlyANodeThatWasToTakeTheWaitingPodsIsBlamedForThem(t *testing.T) {
+	taint := func(key string) []corev1.Taint {
+		return []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}
+	}
+	tests := map[string]struct {
+		change func(*model.Node)
+		blamed bool
+	}{
+		"a replacement":           {func(n *model.Node) { n.Operation = "old.1" }, false},
+		"emptied by an operation": {func(n *model.Node) { n.Taints = taint(model.TaintDisrupted) }, false},
+		"drained by its owner":    {func(n *model.Node) { n.Taints, n.HadPods = taint(corev1.TaintNodeUnschedulable), true }, false},
+		"cordoned from the start": {func(n *model.Node) { n.Taints = taint(corev1.TaintNodeUnschedulable) }, true},
+	}
+	for name, tt := range tests {
+		l := newLoop(t, twoTypes(), web(1)...)
+		n := l.buyOne()
+		l.join(n, model.Initialized)
+		tt.change(n)
+		l.Now = l.Now.Add(10 * time.Minute)
+		if l.settle(); tt.blamed != (len(l.Memory.Observations.Avoided) > 0) {
+			t.Errorf("%s: got %+v", name, l.Memory.Observations)
+		}
 	}
 }
 

@@ -134,7 +134,8 @@ func (c *Cluster) createResourceClaims(p *corev1.Pod) {
 		if i := claimStatusIndex(p, entry); i >= 0 {
 			statuses = slices.Delete(statuses, i, i+1)
 		}
-		p.Status.ResourceClaimStatuses = append(statuses, corev1.PodResourceClaimStatus{Name: entry.Name, ResourceClaimName: new(claim.Name)})
+		statuses = append(statuses, corev1.PodResourceClaimStatus{Name: entry.Name, ResourceClaimName: new(claim.Name)})
+		p.Status.ResourceClaimStatuses = statuses
 		c.Changed(p)
 	}
 }
