@@ -171,6 +171,9 @@ func checkCaps(t *testing.T, seed int) {
 	opts.Planner.Disrupt = func(s *model.Snapshot) model.DisruptionPlan {
 		plan := planner.Disrupt(s)
 		kept = plan.Kept
+		if avoided := s.Memory.Observations.Avoided; len(avoided) > 0 && !t.Failed() {
+			t.Errorf("at %s every node works, yet some are blamed: %+v", s.Now.Sub(sim.DefaultStart), avoided)
+		}
 		return plan
 	}
 	outdated := 0

@@ -120,7 +120,14 @@ func (p *pass) lacksSuccessors(op *operation, id model.WorkloadID) bool {
 	if op.Reserves && op.lazyOwed == nil {
 		op.lazyOwed = owed(p.Snapshot, &op.Operation)
 	}
-	return p.workload(id).pending > 0 && (!op.Reserves || op.lazyOwed[checksum(id)] > 0)
+	return p.workload(id).pending > 0 && (!op.Reserves || op.lazyOwed[checksum(id)] > 0 &&
+		slices.ContainsFunc(p.Pending, func(pod *model.Pod) bool { return maySucceed(pod, &op.Operation) && pod.Spec.WorkloadID() == id }))
+}
+
+// maySucceed reports whether a pending pod is new enough to be the successor of one of an operation's
+// pods. Only a broken node's pods have successors before their operation starts.
+func maySucceed(pod *model.Pod, op *model.Operation) bool {
+	return op.Reason == model.NodeUnhealthy || !pod.Created.Before(op.Started.Add(-clockSkew))
 }
 
 // PlaceSuccessors assigns to the reserved replacements those of a request's pods that they are kept
@@ -177,9 +184,7 @@ func successors(s *model.Snapshot, among []*model.Pod) []*model.Pod {
 		}
 		counts := owed(s, &op)
 		for _, pod := range pending {
-			// Only a broken node's pods have successors before their operation starts.
-			late := op.Reason == model.NodeUnhealthy || !pod.Created.Before(op.Started.Add(-clockSkew))
-			if workload := checksum(pod.Spec.WorkloadID()); late && counts[workload] > 0 && !picked[pod] {
+			if workload := checksum(pod.Spec.WorkloadID()); maySucceed(pod, &op) && counts[workload] > 0 && !picked[pod] {
 				picked[pod] = true
 				counts[workload]--
 			}

@@ -93,11 +93,16 @@ func (r *Review) startTimeout(n *model.Node) (cause model.Cause, timeout time.Du
 // removes those that are empty. It reports whether a breaker changed, in which case the
 // plan is out of date.
 func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
-	assigned := map[string]bool{}
+	assigned, placed := map[string]bool{}, map[*model.Pod]bool{}
 	for _, a := range assignments {
 		assigned[a.Node.Claim] = true
+		for _, p := range a.Pods {
+			placed[p] = true
+		}
 	}
-	waitingSince := r.waitingSince()
+	// A node that is assigned no pod has failed only if its pods have no other node. It may be left
+	// over, since their workload shrank while it booted.
+	waitingSince := map[bool]map[string]time.Time{true: r.waitingSince(nil), false: r.waitingSince(placed)}
 	before := slices.Clone(r.observed.Breakers)
 	for _, n := range r.nodes {
 		if n.Phase != model.Initialized || n.ReadySince.IsZero() || !n.OpeningTaintSince.IsZero() {
@@ -108,7 +113,7 @@ func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
 			if !hasWorkload(n) && !assigned[n.Claim] && !n.DoNotDisrupt {
 				r.Removals = append(r.Removals, model.Removal{Node: n, Cause: cause})
 			}
-		case hasWaitingPods(n, waitingSince) && !hasWorkload(n) && !wasDrained(n):
+		case hasWaitingPods(n, waitingSince[assigned[n.Claim]]) && !hasWorkload(n) && !wasDrained(n):
 			r.checkEmpty(n, assigned[n.Claim])
 		}
 	}
@@ -136,12 +141,12 @@ func (r *Review) checkEmpty(n *model.Node, assigned bool) {
 }
 
 // waitingSince returns, by pod spec key, when the oldest unschedulable pod was created. It
-// leaves out specs that have a node still starting, since spread or affinity may hold
-// their pods back until that node is there.
-func (r *Review) waitingSince() map[string]time.Time {
+// leaves out the pods in except, and specs that have a node still starting, since spread or affinity
+// may hold their pods back until that node is there.
+func (r *Review) waitingSince(except map[*model.Pod]bool) map[string]time.Time {
 	oldest := map[string]time.Time{}
 	for _, p := range r.s.Pending {
-		if since, ok := oldest[p.Spec.Key]; p.Unschedulable && (!ok || p.Created.Before(since)) {
+		if since, ok := oldest[p.Spec.Key]; p.Unschedulable && !except[p] && (!ok || p.Created.Before(since)) {
 			oldest[p.Spec.Key] = p.Created
 		}
 	}

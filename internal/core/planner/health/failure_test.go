@@ -206,6 +206,17 @@ func TestOnlyANodeThatWasToTakeTheWaitingPodsIsBlamedForThem(t *testing.T) {
 	}
 }
 
+func TestNodeThatAScaleDownLeavesOverIsNotBlamed(t *testing.T) {
+	l := newLoop(t, twoTypes(), web(2)...)
+	for _, n := range l.settle() {
+		l.join(n, model.Initialized)
+	}
+	l.Pending = l.Pending[:1]
+	if l.settle(); len(l.Nodes) != 2 || len(l.Memory.Observations.Avoided)+len(l.Memory.Observations.Breakers) > 0 {
+		t.Errorf("with %d nodes, got %+v", len(l.Nodes), l.Memory.Observations)
+	}
+}
+
 func TestFailingZoneGetsOnlyThePodsThatNeedIt(t *testing.T) {
 	l := newLoop(t, twoTypes(), web(4)...)
 	for i, zone := range []string{plantest.ZoneA, plantest.ZoneA, plantest.ZoneB, plantest.ZoneB, plantest.ZoneB, plantest.ZoneC, plantest.ZoneC, plantest.ZoneC} {
