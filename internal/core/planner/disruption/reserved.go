@@ -132,28 +132,27 @@ func maySucceed(pod *model.Pod, op *model.Operation) bool {
 
 // PlaceSuccessors assigns to the reserved replacements those of a request's pods that they are kept
 // for. It returns the request for the other pods and nodes.
-func PlaceSuccessors(s *model.Snapshot, scheduler *scheduling.Scheduler, request scheduling.Request) ([]model.Assignment, scheduling.Request) {
-	reserved := map[*model.Node]bool{}
-	for _, n := range s.Nodes {
-		if s.ReservedBy(n) != nil {
-			reserved[n] = true
+func PlaceSuccessors(s *model.Snapshot, scheduler *scheduling.Scheduler, request scheduling.Request) (assignments []model.Assignment, rest scheduling.Request) {
+	for i := range s.Memory.Disruption.Operations {
+		// [owed] would not count a successor on another operation's replacement.
+		op := &s.Memory.Disruption.Operations[i]
+		own := func(n *model.Node) bool { return s.ReservedBy(n) == op }
+		if !op.Reserves || !slices.ContainsFunc(s.Nodes, own) {
+			continue
 		}
-	}
-	if len(reserved) == 0 {
-		return nil, request
-	}
-	assignments := scheduler.Place(scheduling.Request{
-		Pods: successors(s, request.Pods), Leaving: request.Leaving, AllowLaunch: launchNothing,
-		SkipNode: func(n *model.Node) bool { return !reserved[n] },
-	}).Assignments()
-	placed := map[*model.Pod]bool{}
-	for _, a := range assignments {
-		for _, pod := range a.Pods {
-			placed[pod] = true
+		placed := map[*model.Pod]bool{}
+		for _, a := range scheduler.Place(scheduling.Request{
+			Pods: successors(s, op, request.Pods), Leaving: request.Leaving, AllowLaunch: launchNothing,
+			SkipNode: func(n *model.Node) bool { return !own(n) },
+		}).Assignments() {
+			assignments = append(assignments, a)
+			for _, pod := range a.Pods {
+				placed[pod] = true
+			}
 		}
+		request.Pods = slices.DeleteFunc(slices.Clone(request.Pods), func(pod *model.Pod) bool { return placed[pod] })
+		request.SkipNode = func(n *model.Node) bool { return s.ReservedBy(n) != nil }
 	}
-	request.Pods = slices.DeleteFunc(slices.Clone(request.Pods), func(pod *model.Pod) bool { return placed[pod] })
-	request.SkipNode = func(n *model.Node) bool { return reserved[n] }
 	return assignments, request
 }
 
@@ -171,30 +170,30 @@ func IsContested(s *model.Snapshot, scheduler *scheduling.Scheduler, rest schedu
 	}).Assignments()) > 0
 }
 
-// successors picks the pods that are on a reserving operation's nodes, and as many of each
-// workload's pending pods as it is owed: first those that have a toleration, then the newest.
-func successors(s *model.Snapshot, among []*model.Pod) []*model.Pod {
-	pending := slices.SortedFunc(slices.Values(s.Pending), func(a, b *model.Pod) int {
-		return cmp.Or(lastIf(a.ReservedOn == "", b.ReservedOn == ""), model.ByAge(b, a))
-	})
-	picked := map[*model.Pod]bool{}
-	for _, op := range s.Memory.Disruption.Operations {
-		if !op.Reserves {
-			continue
-		}
-		counts := owed(s, &op)
-		for _, pod := range pending {
-			if workload := checksum(pod.Spec.WorkloadID()); maySucceed(pod, &op) && counts[workload] > 0 && !picked[pod] {
+// successors picks, among some pods, those on a reserving operation's nodes, and as many of each
+// workload's pending pods as it is owed: first those that have its toleration, then the newest.
+func successors(s *model.Snapshot, op *model.Operation, among []*model.Pod) []*model.Pod {
+	picked, reserver := map[*model.Pod]bool{}, map[string]*model.Operation{}
+	for _, pod := range among {
+		picked[pod] = false
+	}
+	for _, n := range s.Nodes {
+		reserver[n.Claim] = s.ReservedBy(n)
+		if slices.Contains(op.Nodes, n.Claim) {
+			for _, pod := range n.Pods {
 				picked[pod] = true
-				counts[workload]--
 			}
 		}
-		for _, n := range s.Nodes {
-			if slices.Contains(op.Nodes, n.Claim) {
-				for _, pod := range n.Pods {
-					picked[pod] = true
-				}
-			}
+	}
+	counts := owed(s, op)
+	for _, pod := range slices.SortedFunc(slices.Values(s.Pending), func(a, b *model.Pod) int {
+		return cmp.Or(lastIf(reserver[a.ReservedOn] != op, reserver[b.ReservedOn] != op), model.ByAge(b, a))
+	}) {
+		_, offered := picked[pod]
+		free := reserver[pod.ReservedOn] == nil || reserver[pod.ReservedOn] == op
+		if workload := checksum(pod.Spec.WorkloadID()); offered && free && maySucceed(pod, op) && counts[workload] > 0 {
+			picked[pod] = true
+			counts[workload]--
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(among), func(pod *model.Pod) bool { return !picked[pod] })
