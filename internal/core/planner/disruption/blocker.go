@@ -37,7 +37,10 @@ func (p *pass) blocker(n *node, reason model.Reason) model.Cause {
 
 // refusal returns why a pod can be neither evicted nor released now, if so.
 func (p *pass) refusal(n *node, pod *model.Pod, reason model.Reason) model.Cause {
-	if cause := cmp.Or(p.failedSurge(n, pod, reason), p.sharedClaimBlocker(n, pod)); cause.Reason != "" {
+	if cause := p.failedSurge(n, pod, reason); cause.Reason != "" {
+		return cause
+	}
+	if cause := p.sharedClaimBlocker(n, pod); cause.Reason != "" {
 		return cause
 	}
 	cause := p.pdbBlocker(pod)

@@ -72,6 +72,9 @@ func (p *pass) unpaidDowntime(op *operation, n *node) model.Cause {
 // failedSurge returns a cause if a pod would have to surge, and has lately failed to. To save
 // money it is tried once in a daily cycle.
 func (p *pass) failedSurge(n *node, pod *model.Pod, reason model.Reason) model.Cause {
+	if pod.FailedSurges.Last.IsZero() {
+		return model.Cause{}
+	}
 	retry := surge.RetryAt(pod.FailedSurges)
 	if !mustGo(reason) {
 		retry = pod.FailedSurges.Last.Add(cost.MoveMemory)

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -93,16 +94,20 @@ func (r *Review) startTimeout(n *model.Node) (cause model.Cause, timeout time.Du
 // removes those that are empty. It reports whether a breaker changed, in which case the
 // plan is out of date.
 func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
-	assigned, placed := map[string]bool{}, map[*model.Pod]bool{}
+	assigned := map[string]bool{}
 	for _, a := range assignments {
 		assigned[a.Node.Claim] = true
-		for _, p := range a.Pods {
-			placed[p] = true
-		}
 	}
+	all := sync.OnceValue(func() map[string]time.Time { return r.waitingSince(nil) })
+	unassigned := sync.OnceValue(func() map[string]time.Time { return r.waitingSince(assignments) })
 	// A node that is assigned no pod has failed only if its pods have no other node. It may be left
 	// over, since their workload shrank while it booted.
-	waitingSince := map[bool]map[string]time.Time{true: r.waitingSince(nil), false: r.waitingSince(placed)}
+	isAwaited := func(n *model.Node) bool {
+		if assigned[n.Claim] {
+			return hasWaitingPods(n, all())
+		}
+		return hasWaitingPods(n, unassigned())
+	}
 	before := slices.Clone(r.observed.Breakers)
 	for _, n := range r.nodes {
 		if n.Phase != model.Initialized || n.ReadySince.IsZero() || !n.OpeningTaintSince.IsZero() {
@@ -113,7 +118,7 @@ func (r *Review) FindUnused(assignments []model.Assignment) (learned bool) {
 			if !hasWorkload(n) && !assigned[n.Claim] && !n.DoNotDisrupt {
 				r.Removals = append(r.Removals, model.Removal{Node: n, Cause: cause})
 			}
-		case hasWaitingPods(n, waitingSince[assigned[n.Claim]]) && !hasWorkload(n) && !wasDrained(n):
+		case !hasWorkload(n) && !wasDrained(n) && isAwaited(n):
 			r.checkEmpty(n, assigned[n.Claim])
 		}
 	}
@@ -143,10 +148,16 @@ func (r *Review) checkEmpty(n *model.Node, assigned bool) {
 // waitingSince returns, by pod spec key, when the oldest unschedulable pod was created. It
 // leaves out the pods in except, and specs that have a node still starting, since spread or affinity
 // may hold their pods back until that node is there.
-func (r *Review) waitingSince(except map[*model.Pod]bool) map[string]time.Time {
+func (r *Review) waitingSince(except []model.Assignment) map[string]time.Time {
+	assigned := map[*model.Pod]bool{}
+	for _, a := range except {
+		for _, p := range a.Pods {
+			assigned[p] = true
+		}
+	}
 	oldest := map[string]time.Time{}
 	for _, p := range r.s.Pending {
-		if since, ok := oldest[p.Spec.Key]; p.Unschedulable && !except[p] && (!ok || p.Created.Before(since)) {
+		if since, ok := oldest[p.Spec.Key]; p.Unschedulable && !assigned[p] && (!ok || p.Created.Before(since)) {
 			oldest[p.Spec.Key] = p.Created
 		}
 	}

@@ -84,6 +84,9 @@ func (table *offerTable) serving(offers *bitset.BitSet, m *claimMix) *bitset.Bit
 
 // servingPod narrows some offers to those whose devices serve one pod of a spec.
 func (sch *Scheduler) servingPod(offers *bitset.BitSet, info *specInfo) *bitset.BitSet {
+	if info.allClaims == nil {
+		return offers
+	}
 	return sch.offerTable().serving(offers, sch.claims.mixOf(info.allClaims))
 }
 

@@ -39,7 +39,7 @@ func (sim *bindingSimulation) choose(c *equivalenceClass, feasible []*scoredNode
 		memory := float64(node.free[dimMemory]-c.size[dimMemory]) / node.memory
 		balanced := 1 - math.Abs(cpu-memory)/2
 		score := sim.resourcesFit(c, node, weights) + balanced + 2*spread[i] + 2*apart[i]
-		if node.existing != nil && node.existing.SoftTainted && avoidsLeaving {
+		if node.softTainted && avoidsLeaving {
 			score -= 3
 		}
 		if c.hasPreferences() {

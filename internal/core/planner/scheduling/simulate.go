@@ -116,6 +116,7 @@ type scoredNode struct {
 	free        packing.Vector
 	devices     nodeDevices
 	zone        string
+	softTainted bool
 	// replicas counts the node's pods of each class that is being moved.
 	replicas map[*equivalenceClass]int
 }
@@ -199,7 +200,7 @@ func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
 	for i, ni := range sim.existing {
 		if !sim.skipped[i] && slices.ContainsFunc(sim.classes, func(c *equivalenceClass) bool { return ni.free.Holds(c.requests) }) {
 			byIndex[i] = newScoredNode(ni, ni.Allocatable, ni.free)
-			byIndex[i].existing, byIndex[i].devices = ni, ni.devices
+			byIndex[i].existing, byIndex[i].devices, byIndex[i].softTainted = ni, ni.devices, ni.SoftTainted
 			sim.scoredNodes = append(sim.scoredNodes, byIndex[i])
 		}
 	}
@@ -271,7 +272,7 @@ func (sim *bindingSimulation) filter(c *equivalenceClass) (feasible []*scoredNod
 			switch node := sim.scoredNodes[i]; {
 			case !node.free.Holds(c.requests) || !node.within(c.required):
 				open.Clear(i)
-			case sim.claims.fits(node.devices, c.specInfo) && c.admittedAt(node, false):
+			case (!c.takesDevices() || sim.claims.fits(node.devices, c.specInfo)) && c.admittedAt(node, false):
 				if feasible = append(feasible, node); len(feasible) == minFeasibleNodes {
 					sim.nextStartIndex = (int(i) + 1) % len(sim.scoredNodes)
 					return feasible
