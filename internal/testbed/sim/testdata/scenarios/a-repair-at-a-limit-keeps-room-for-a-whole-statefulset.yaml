@@ -19,7 +19,8 @@ controller: {env: {FEATURE_GATES: NodeRepair=true}}
 timeline:
   - patch: {kind: NodePool, merge: {spec: {limits: {cpu: 4}}}}
   - expect: {within: 10m, running: 3}
-  - scale: {name: medium, replicas: 20}
+  # Several of these would run in the room of one pod that has lost it.
+  - patch: {kind: Deployment, name: small, merge: {spec: {replicas: 20, template: {spec: {containers: [{name: app, image: app, resources: {requests: {memory: 900Mi}}}]}}}}}
   - {after: 2m, expect: {running: 3}}
   - patch: {kind: Node, status: true, json: [{op: add, path: /status/conditions/-, value: {type: KernelReady, status: "False", reason: Broken}}]}
   - wait: {for: 60m}

@@ -10,7 +10,8 @@ timeline:
   - patch: {kind: NodePool, merge: {spec: {limits: {cpu: 4}}}}
   - scale: {name: core, replicas: 3}
   - wait: {until: running, timeout: 15m}
-  - scale: {name: medium, replicas: 20}
+  # Several of these would run in the room of one pod that has lost it.
+  - patch: {kind: Deployment, name: small, merge: {spec: {replicas: 20, template: {spec: {containers: [{name: app, image: app, resources: {requests: {memory: 900Mi}}}]}}}}}
   - {after: 6m, expect: {running: 3}}
   - patch: {kind: NodePool, merge: {spec: {template: {metadata: {labels: {round: two}}}}}}
   - wait: {for: 30m}
