@@ -1,7 +1,6 @@
 package forecast_test
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
 	"testing"
@@ -30,8 +29,9 @@ func TestNoNodeBootsWithLessThanWasForecast(t *testing.T) {
 		"kubelet: {reservedSystemCPUs: '0-1,3', kubeReserved: {cpu: '2'}}",
 		"kubelet: {mergeDefaultEvictionSettings: true, evictionHard: {nodefs.available: 5%}, localStorageCapacityIsolation: false}",
 	}
+	diskGiB := map[string]int64{ec2.AL2023: 20, ec2.AL2: 20, ec2.Bottlerocket: 20, ec2.Windows: 50}
 	for alias, family := range map[string]string{"al2023": ec2.AL2023, "al2": ec2.AL2, "bottlerocket": ec2.Bottlerocket, "windows2022": ec2.Windows} {
-		disk := cmp.Or(map[string]int64{ec2.Windows: 50}[family], 20)
+		disk := diskGiB[family]
 		for _, fields := range slices.Concat(settings, map[string][]string{"al2023": further}[alias]) {
 			class := newClass(t, alias, fields)
 			for i, predicted := range forecast.Class(catalog.Builtin(), class, forecast.DefaultOptions()).Types {

@@ -90,6 +90,17 @@ type Assignment struct {
 	Pods []*Pod
 }
 
+// AssignedPods returns the pods of some assignments, as a set.
+func AssignedPods(assignments []Assignment) map[*Pod]bool {
+	pods := map[*Pod]bool{}
+	for _, a := range assignments {
+		for _, p := range a.Pods {
+			pods[p] = true
+		}
+	}
+	return pods
+}
+
 // An Opening removes a node's opening taint, or the cordon that replaced it.
 type Opening struct {
 	Node *Node

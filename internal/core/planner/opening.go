@@ -94,11 +94,12 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 		if replacement {
 			renew(s.Now, n, plan)
 		}
-		contested := replacement && disruption.IsContested(s, scheduler, rest, n)
+		// Not asked while the node boots, since the answer takes a placement of all pending pods.
+		contested := func() bool { return replacement && disruption.IsContested(s, scheduler, rest, n) }
 		switch {
 		case s.Options.NoNomination || !n.Deleted.IsZero() || !replacement && !s.Now.Before(deadline):
 			plan.Openings = append(plan.Openings, model.Opening{Node: n})
-		case contested && !n.ReservedSince.IsZero():
+		case !n.ReservedSince.IsZero() && contested():
 			reserving.reserve(n, plan)
 		case !n.ReservedSince.IsZero():
 			if until := reserving.reservedUntil(n); s.Now.Before(until) {
@@ -112,7 +113,7 @@ func planOpenings(s *model.Snapshot, scheduler *scheduling.Scheduler, plan *mode
 			plan.Cordons = append(plan.Cordons, n)
 		case !hasStarted(n) || awaitsDaemons(s, scheduler, n, plan):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)
-		case contested:
+		case contested():
 			reserving.reserve(n, plan)
 		case len(reserving.assigned[n]) == 0 && mightBindSharedClaim(n, plan.Assignments):
 			requeueBy(&plan.RequeueAt, s.Now, deadline)

@@ -274,11 +274,11 @@ func modelsOf(nodes []*node) []*model.Node {
 	return models
 }
 
-func setOf(lists ...[]*node) map[*node]bool {
-	set := map[*node]bool{}
+func setOf[T comparable](lists ...[]T) map[T]bool {
+	set := map[T]bool{}
 	for _, list := range lists {
-		for _, n := range list {
-			set[n] = true
+		for _, item := range list {
+			set[item] = true
 		}
 	}
 	return set

@@ -140,16 +140,12 @@ func PlaceSuccessors(s *model.Snapshot, scheduler *scheduling.Scheduler, request
 		if !op.Reserves || !slices.ContainsFunc(s.Nodes, own) {
 			continue
 		}
-		placed := map[*model.Pod]bool{}
-		for _, a := range scheduler.Place(scheduling.Request{
+		onOwn := scheduler.Place(scheduling.Request{
 			Pods: successors(s, op, request.Pods), Leaving: request.Leaving, AllowLaunch: launchNothing,
 			SkipNode: func(n *model.Node) bool { return !own(n) },
-		}).Assignments() {
-			assignments = append(assignments, a)
-			for _, pod := range a.Pods {
-				placed[pod] = true
-			}
-		}
+		}).Assignments()
+		placed := model.AssignedPods(onOwn)
+		assignments = append(assignments, onOwn...)
 		request.Pods = slices.DeleteFunc(slices.Clone(request.Pods), func(pod *model.Pod) bool { return placed[pod] })
 		request.SkipNode = func(n *model.Node) bool { return s.ReservedBy(n) != nil }
 	}
@@ -159,10 +155,7 @@ func PlaceSuccessors(s *model.Snapshot, scheduler *scheduling.Scheduler, request
 // IsContested reports whether a replacement has room for one of the pending pods that
 // [PlaceSuccessors] has left in a request.
 func IsContested(s *model.Snapshot, scheduler *scheduling.Scheduler, rest scheduling.Request, replacement *model.Node) bool {
-	left := map[*model.Pod]bool{}
-	for _, pod := range rest.Pods {
-		left[pod] = true
-	}
+	left := setOf(rest.Pods)
 	pods := slices.DeleteFunc(slices.Clone(s.Pending), func(pod *model.Pod) bool { return !left[pod] })
 	return len(pods) > 0 && len(scheduler.Place(scheduling.Request{
 		Pods: pods, Leaving: rest.Leaving, AllowLaunch: launchNothing, Quick: true,
@@ -173,10 +166,7 @@ func IsContested(s *model.Snapshot, scheduler *scheduling.Scheduler, rest schedu
 // successors picks, among some pods, those on a reserving operation's nodes, and as many of each
 // workload's pending pods as it is owed: first those that have its toleration, then the newest.
 func successors(s *model.Snapshot, op *model.Operation, among []*model.Pod) []*model.Pod {
-	picked, reserver := map[*model.Pod]bool{}, map[string]*model.Operation{}
-	for _, pod := range among {
-		picked[pod] = false
-	}
+	offered, picked, reserver := setOf(among), map[*model.Pod]bool{}, map[string]*model.Operation{}
 	for _, n := range s.Nodes {
 		reserver[n.Claim] = s.ReservedBy(n)
 		if slices.Contains(op.Nodes, n.Claim) {
@@ -189,9 +179,8 @@ func successors(s *model.Snapshot, op *model.Operation, among []*model.Pod) []*m
 	for _, pod := range slices.SortedFunc(slices.Values(s.Pending), func(a, b *model.Pod) int {
 		return cmp.Or(lastIf(reserver[a.ReservedOn] != op, reserver[b.ReservedOn] != op), model.ByAge(b, a))
 	}) {
-		_, offered := picked[pod]
 		free := reserver[pod.ReservedOn] == nil || reserver[pod.ReservedOn] == op
-		if workload := checksum(pod.Spec.WorkloadID()); offered && free && maySucceed(pod, op) && counts[workload] > 0 {
+		if workload := checksum(pod.Spec.WorkloadID()); offered[pod] && free && maySucceed(pod, op) && counts[workload] > 0 {
 			picked[pod] = true
 			counts[workload]--
 		}

@@ -149,12 +149,7 @@ func (r *Review) checkEmpty(n *model.Node, assigned bool) {
 // leaves out the pods in except, and specs that have a node still starting, since spread or affinity
 // may hold their pods back until that node is there.
 func (r *Review) waitingSince(except []model.Assignment) map[string]time.Time {
-	assigned := map[*model.Pod]bool{}
-	for _, a := range except {
-		for _, p := range a.Pods {
-			assigned[p] = true
-		}
-	}
+	assigned := model.AssignedPods(except)
 	oldest := map[string]time.Time{}
 	for _, p := range r.s.Pending {
 		if since, ok := oldest[p.Spec.Key]; p.Unschedulable && !assigned[p] && (!ok || p.Created.Before(since)) {
