@@ -68,7 +68,9 @@ func NewAvailability(s *model.Snapshot, missingDaemons func(*model.Node) []*mode
 		}
 	}
 	av.markPools()
-	last.Store(av.kept())
+	if len(s.Pools) > 0 { // A view that only checks nominations would leave the next decision nothing to reuse.
+		last.Store(av.kept())
+	}
 	return av
 }
 

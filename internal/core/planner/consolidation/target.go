@@ -2,6 +2,7 @@ package consolidation
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -85,17 +86,25 @@ func (s *search) fitting(nodes []*Candidate) []*Candidate {
 }
 
 // If a search cannot try every node, it tries the best until alwaysTried of them have failed. It
-// then continues at an offset, which grows by offsetStep with each [Interval].
-const (
-	alwaysTried = 10
-	offsetStep  = 100
-)
+// then continues at [offsetAt], for at least as many.
+const alwaysTried = 10
+
+// offsetAt moves on by the golden ratio of the nodes with each [Interval]. That leaves the offsets
+// evenly spread, so no node is skipped for long, however many a search has the work to try.
+func offsetAt(now time.Time, nodes int) int {
+	const goldenRatio = 0x9e3779b97f4a7c15 // of 2^64
+	offset, _ := bits.Mul64(uint64(now.Unix()/int64(Interval.Seconds()))*goldenRatio, uint64(nodes))
+	return int(offset)
+}
+
+// timeToTry is how long searches take to reach every one of some nodes.
+func timeToTry(nodes int) time.Duration { return time.Duration(2*nodes/alwaysTried) * Interval }
 
 // requeueForUntried asks for a search of the nodes that this one had no work left for. A cluster
 // that has been still for long enough to have had them all tried is searched once an hour.
 func (s *search) requeueForUntried(nodes int) {
 	wait := Interval
-	if allTried := cost.YoungUntil(s.LastPodEvent).Add(time.Duration(nodes/alwaysTried) * Interval); s.Now.After(allTried) {
+	if s.Now.After(cost.YoungUntil(s.LastPodEvent).Add(timeToTry(nodes))) {
 		wait = time.Hour
 	}
 	s.requeueAt(s.Now.Add(wait))
@@ -130,7 +139,7 @@ func (s *search) addSingly(ranked []*Candidate) (left, beyond []*Candidate) {
 				continue
 			}
 			if misses++; misses == alwaysTried && len(ranked)*move.WhatIfWork > s.WorkLimit/2 {
-				turn := int(s.Now.Unix()/int64(Interval.Seconds())) * offsetStep % len(ranked)
+				turn := offsetAt(s.Now, len(ranked))
 				ranked, rotated = slices.Concat(ranked[turn:], ranked[:turn]), true
 			}
 		}

@@ -3,6 +3,7 @@ package disruption_test
 import (
 	"testing"
 
+	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/move"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/scheduling"
 	"github.com/dovetail-autoscaler/dovetail/internal/testbed/plantest"
@@ -27,5 +28,17 @@ func TestTheEstimateOfLaunchesIsNeverAboveTheirPrice(t *testing.T) {
 	}
 	if tighter == 0 {
 		t.Error("whole nodes never cost more than fractions")
+	}
+}
+
+func TestTheEstimateOfLaunchesLeavesOutWhatIsNotBilled(t *testing.T) {
+	spot := plantest.Pool("spot").General().Spot().Weight(10).With(func(p *model.Pool) { p.NodeOverhead.Amount = 0.5 })
+	s := plantest.Cluster(spot, plantest.Pool("fallback").General()).WithCache()
+	pods := plantest.Workload("web").CPU("1").Pods(1)
+	scheduler := scheduling.NewScheduler(s, pods)
+	placement := scheduler.Place(scheduling.Request{Pods: pods, Quick: true})
+	price := placement.Launches()[0].Choices[0].Offering.Price
+	if least := scheduler.CostEstimator().LeastLaunch(pods); least == 0 || least > price+move.Epsilon {
+		t.Errorf("the estimate is $%.4f/h, and the launch costs $%.4f/h", least, price)
 	}
 }

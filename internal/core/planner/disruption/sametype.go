@@ -49,7 +49,8 @@ func withType(s *model.Snapshot, of *model.Pool, t *model.InstanceType) *model.S
 	changed, pool, class := *s, *of, *of.Class
 	pool.Class, class.Types = &class, slices.Clone(class.Types)
 	class.Types[slices.Index(class.Types, class.Type(t.Name))] = t
-	changed.Pools = slices.Clone(s.Pools)
+	// Its offers are used once, and must not push others out of the shared cache.
+	changed.Pools, changed.Cache = slices.Clone(s.Pools), &model.Cache{}
 	changed.Pools[slices.Index(s.Pools, of)] = &pool
 	return &changed
 }

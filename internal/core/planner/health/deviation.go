@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/lru"
 
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
+	"github.com/dovetail-autoscaler/dovetail/internal/core/planner/memo"
 )
 
 // When one instance type's nodes offer less than forecast, the cause may be the class's
@@ -189,31 +189,39 @@ func lower(class *model.Class, measurements []model.Measurement, e estimate) *mo
 	return &corrected
 }
 
-// A correction is a class as some measurements lower it, under each estimate.
+// A correction holds each class of a snapshot as some measurements lower it, under each estimate.
 type correction struct {
 	measurements []model.Measurement
-	forecast     *model.Class
-	classes      [2]*model.Class
+	classes      map[*model.Class][2]*model.Class
 }
 
-// corrections caches the latest correction for each pool. Classes and measurements seldom
-// change, so this saves most of an idle decision's work.
-var corrections = lru.New(32)
-
-// correct returns a pool's class under both estimates. They are the same pointer if they
-// agree.
-func correct(pool *model.Pool, measurements []model.Measurement) [2]*model.Class {
-	latest, _ := corrections.Get(pool.Name)
-	if known, ok := latest.(correction); ok && known.forecast == pool.Class && slices.Equal(known.measurements, measurements) {
-		return known.classes
+// correctionOf takes an earlier decision's correction if it can, since classes and measurements
+// seldom change.
+func correctionOf(s *model.Snapshot, measurements []model.Measurement) *correction {
+	suits := func(c *correction) bool {
+		return slices.Equal(c.measurements, measurements) && !slices.ContainsFunc(s.Pools, func(p *model.Pool) bool {
+			return p.Class != nil && c.classes[p.Class][optimistic] == nil
+		})
 	}
-	classes := [2]*model.Class{lower(pool.Class, measurements, optimistic), lower(pool.Class, measurements, pessimistic)}
+	return model.CacheOf[memo.Recent[correction]](s).Get(suits, func() *correction {
+		c := &correction{slices.Clone(measurements), map[*model.Class][2]*model.Class{nil: {}}}
+		for _, p := range s.Pools {
+			if _, done := c.classes[p.Class]; !done {
+				c.classes[p.Class] = correct(p.Class, measurements)
+			}
+		}
+		return c
+	})
+}
+
+// correct returns a class under both estimates. They are the same pointer if they agree.
+func correct(class *model.Class, measurements []model.Measurement) [2]*model.Class {
+	classes := [2]*model.Class{lower(class, measurements, optimistic), lower(class, measurements, pessimistic)}
 	if slices.EqualFunc(classes[optimistic].Types, classes[pessimistic].Types, func(a, b *model.InstanceType) bool {
 		return a.EFAMemory == b.EFAMemory && maps.Equal(a.Allocatable, b.Allocatable)
 	}) {
 		classes[pessimistic] = classes[optimistic]
 	}
-	corrections.Add(pool.Name, correction{slices.Clone(measurements), pool.Class, classes})
 	return classes
 }
 
@@ -223,13 +231,12 @@ func (r *Review) corrected(s *model.Snapshot, by estimate) *model.Snapshot {
 	if len(r.observed.Measurements) == 0 {
 		return s
 	}
+	if r.lazyCorrection == nil {
+		r.lazyCorrection = correctionOf(r.s, r.observed.Measurements)
+	}
 	pools := slices.Clone(s.Pools)
-	classes := map[*model.Class]*model.Class{nil: nil}
 	for i, p := range r.s.Pools {
-		if _, done := classes[p.Class]; !done {
-			classes[p.Class] = correct(p, r.observed.Measurements)[by]
-		}
-		if class := classes[p.Class]; class != pools[i].Class {
+		if class := r.lazyCorrection.classes[p.Class][by]; class != pools[i].Class {
 			pools[i] = new(*pools[i])
 			pools[i].Class = class
 		}

@@ -30,6 +30,7 @@ type Review struct {
 	zones            map[string]zoneCounts
 	localVolumeSpecs map[string]*model.PodSpec
 	observed         model.Observations
+	lazyCorrection   *correction
 }
 
 // Examine reviews a snapshot.

@@ -21,14 +21,17 @@ func (e *CostEstimator) LeastLaunch(pods []*model.Pod) float64 {
 // cheapestFor returns the price of the cheapest new node that holds one pod, or zero if none does.
 func (e *CostEstimator) cheapestFor(s *specEstimate) float64 {
 	if s.lazyCheapest == nil {
-		s.lazyCheapest = new(0.0)
-		table := e.scheduler.offerTable()
+		table, least, found := e.scheduler.offerTable(), 0.0, false
 		for i := range table.and(s.feasible.offers(), table.available).EachSet() {
-			if o := &table.offers[i]; table.priced[i].Room.Holds(s.requests) {
-				*s.lazyCheapest = o.billed()
+			// The offers are sorted by cost, so a later one is billed less only by what its cost estimates.
+			if found && table.cost(int(i))-table.mostUnbilled >= least {
 				break
 			}
+			if price := table.offers[i].billed(); (!found || price < least) && table.priced[i].Room.Holds(s.requests) {
+				least, found = price, true
+			}
 		}
+		s.lazyCheapest = &least
 	}
 	return *s.lazyCheapest
 }

@@ -28,6 +28,8 @@ type offerList struct {
 	// offers is sorted by cost.
 	offers  []offer
 	targets []*launchTarget
+	// mostRisk is the highest risk of an offer.
+	mostRisk float64
 	// types holds the instance types of each pool in turn.
 	types []*model.InstanceType
 	// plain leaves out the special types.
@@ -149,7 +151,9 @@ func (a offerSource) equal(b offerSource) bool {
 
 // overgrown reports that the list remembers so many sets, most of them of pods that are long gone,
 // that a new one should take its place.
-func (list *offerList) overgrown() bool { return list.remembered() > 5000+100*len(list.targets) }
+func (list *offerList) overgrown() bool {
+	return list.remembered()+list.requirements.Len()+list.byLabel.Len() > 5000+100*len(list.targets)
+}
 
 // A sortKey is an offer's place in the list.
 type sortKey struct {
@@ -211,6 +215,7 @@ func (sch *Scheduler) newOfferList(source offerSource, overheads []float64) *off
 	list.offers = make([]offer, len(keys))
 	for i, k := range keys {
 		list.offers[i], k.offer.members = *k.offer, append(k.offer.members, i)
+		list.mostRisk = max(list.mostRisk, k.offer.risk)
 	}
 	list.classify()
 	list.ofType, list.spotPools = sync.OnceValue(list.groupByType), sync.OnceValue(list.numberSpotPools)

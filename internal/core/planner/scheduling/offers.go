@@ -18,14 +18,15 @@ type offerTable struct {
 	*offerRooms
 	// priced holds each offer's cost and room, for package packing.
 	priced []packing.Offer
+	// mostUnbilled is the most by which an offer's cost can exceed [offer.billed].
+	mostUnbilled float64
 	// daemons holds, for each of the Scheduler's daemons, the offers that would run it.
 	daemons []*bitset.BitSet
 	// cooldowns holds, by offer, the longest-lasting cool-down that rules it out. available holds the other offers.
 	cooldowns map[int]*model.Cooldown
 	available *bitset.BitSet
 
-	// lazyZones is by pool, lazySubnets by network group, and lazyDemands by offer.
-	lazyZones    [][]string
+	// lazySubnets is by network group, and lazyDemands by offer.
 	lazySubnets  []*address.NodeSubnets
 	lazyDemands  map[int]*address.Demand
 	lazyCoverage *packing.Commitments
@@ -40,8 +41,11 @@ func (sch *Scheduler) offerTable() *offerTable {
 
 func (sch *Scheduler) buildOfferTable() {
 	list, overheads := sch.offerList()
-	table := &offerTable{offerList: list, lazyZones: make([][]string, len(list.pools)), lazyDemands: map[int]*address.Demand{}}
+	table := &offerTable{offerList: list, lazyDemands: map[int]*address.Demand{}}
 	sch.lazyOfferTable = table // The next steps ask it for sets of offers.
+	for _, p := range sch.snapshot.Pools {
+		table.mostUnbilled = max(table.mostUnbilled, p.EstimatedOverhead()+list.mostRisk)
+	}
 	table.applyCooldowns(sch.activeCooldowns())
 	for _, d := range sch.daemons {
 		table.daemons = append(table.daemons, sch.offersRunning(d))

@@ -39,7 +39,7 @@ func priceReclaims(offers []offer, reclaimed [][2]string) {
 	}
 }
 
-// reclaimedPools returns the type and zone of those, sorted.
+// reclaimedPools returns the type and zone of each spot pool that is avoided now, sorted.
 func reclaimedPools(s *model.Snapshot) (reclaimed [][2]string) {
 	for _, r := range s.Memory.Reclaims {
 		if r.Until.After(s.Now) {

@@ -55,10 +55,7 @@ func (sch *Scheduler) zonesWithout(name string, gone func(*nodeInfo) bool) zoneb
 }
 
 func (table *offerTable) zonesOf(p *pool) []string {
-	if table.lazyZones[p.index] == nil {
-		table.lazyZones[p.index] = table.valuesOf(corev1.LabelTopologyZone, table.and(p.offers, table.available))
-	}
-	return table.lazyZones[p.index]
+	return table.valuesOf(corev1.LabelTopologyZone, table.and(p.offers, table.available))
 }
 
 func (o *offer) vCPUs() int64 { return int64(o.cpus) }

@@ -58,9 +58,7 @@ func Step(s *model.Snapshot) model.SurgePlan {
 
 // reachedOrRequeue reports whether t has come, and if not asks for a step then.
 func (st *step) reachedOrRequeue(t time.Time) bool {
-	if t.After(st.Now) {
-		st.plan.RequeueAt = model.Earliest(st.plan.RequeueAt, t)
-	}
+	st.plan.RequeueAt = model.EarliestAfter(st.Now, st.plan.RequeueAt, t)
 	return st.reached(t)
 }
 
