@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -70,8 +69,8 @@ type resolution struct {
 	err        error
 	// unsupported names the fields that are not understood, if the spec has any.
 	unsupported string
-	// forbiddenSince is when the later reads began to be forbidden, or zero if the latest was not.
-	forbiddenSince time.Time
+	// forbidden follows the reads since.
+	forbidden loop.Forbidden
 }
 
 func (r *resolution) isStale(buffer *autoscaling.CapacityBuffer, now time.Time) bool {
@@ -81,8 +80,8 @@ func (r *resolution) isStale(buffer *autoscaling.CapacityBuffer, now time.Time) 
 
 // AddTo adds the loop to a runner. The cluster must serve CapacityBuffers.
 func (c *Controller) AddTo(runner loop.Runner) {
-	c.release = runner.Hold()
-	runner.AddLoop(loop.Loop{Name: "capacity-buffers", Early: true, Pass: func(ctx context.Context) loop.Next {
+	c.release = runner.Hold(loop.Ready)
+	runner.AddLoop(loop.Loop{Name: "capacity-buffers", Starts: loop.Elected, Pass: func(ctx context.Context) loop.Next {
 		if c.Cluster.Synced() { // LimitRanges and the like change the pods
 			defer c.releaseIfDue(c.Clock.Now())
 			if err := c.pass(ctx); err != nil && !loop.Stopping(ctx) {
@@ -141,18 +140,16 @@ func (c *Controller) pass(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// reread replaces r if it gets a definite answer, and otherwise returns why not. A restarting API
-// server forbids everyone for a moment, so a 403 must last before it takes a buffer's room away.
+// reread replaces r if it gets a definite answer, and otherwise returns why not. A 403 must last
+// before it takes a buffer's room away.
 func (c *Controller) reread(ctx context.Context, buffer *autoscaling.CapacityBuffer, r *resolution) error {
 	fresh := c.resolve(ctx, buffer, *r)
-	if apierrors.IsForbidden(fresh.err) {
-		r.forbiddenSince = loop.Earliest(r.forbiddenSince, fresh.at)
-		holdsRoom := len(r.pods) > 0 || r.at.IsZero() && ptr.Deref(buffer.Status.Replicas, 0) > 0
-		if !holdsRoom || c.Clock.Since(r.forbiddenSince) >= gracePeriod {
-			fresh.err = invalid("%v", fresh.err)
-		}
-	} else {
-		r.forbiddenSince = time.Time{}
+	var grace time.Duration
+	if len(r.pods) > 0 || r.at.IsZero() && ptr.Deref(buffer.Status.Replicas, 0) > 0 {
+		grace = gracePeriod
+	}
+	if r.forbidden.Lasted(fresh.err, c.Clock.Now(), grace) {
+		fresh.err = invalid("%v", fresh.err)
 	}
 	if !isDefinite(fresh.err) {
 		return fresh.err

@@ -4,20 +4,17 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/metrics"
-	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
 	"github.com/dovetail-autoscaler/dovetail/internal/core/model"
 )
 
@@ -121,37 +118,4 @@ func podLabels(pod *corev1.Pod, node map[string]string) []string {
 		strconv.FormatBool(readyCondition(pod) != nil), isManaged(node), node[karpv1.LabelNodePool], node[corev1.LabelTopologyZone],
 		node[corev1.LabelArchStable], node[karpv1.LabelCapacityType], node[corev1.LabelInstanceTypeStable],
 	}
-}
-
-// readyCondition returns nil unless the pod is ready.
-func readyCondition(pod *corev1.Pod) *corev1.PodCondition {
-	i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-	if i < 0 {
-		return nil
-	}
-	return &pod.Status.Conditions[i]
-}
-
-// timePods measures how long pods that were seen pending take to become ready.
-func (c *Collector) timePods() error {
-	startup := prometheus.NewSummary(prometheus.SummaryOpts{
-		Name: "karpenter_pods_startup_duration_seconds", Help: "Time from a pod's creation until it is ready.", Objectives: metrics.Quantiles(),
-	})
-	starting := map[types.UID]bool{} // hooks are called one at a time
-	c.Cluster.OnPod(func(change state.PodChange) {
-		// Old too, since it may date from before this replica led.
-		for _, pod := range []*corev1.Pod{change.Old, change.New} {
-			if pod != nil && pod.Status.Phase == corev1.PodPending && readyCondition(pod) == nil {
-				starting[pod.UID] = true
-			}
-		}
-		pod := change.Pod()
-		if change.New == nil {
-			delete(starting, pod.UID)
-		} else if ready := readyCondition(pod); ready != nil && starting[pod.UID] {
-			delete(starting, pod.UID)
-			startup.Observe(ready.LastTransitionTime.Sub(pod.CreationTimestamp.Time).Seconds())
-		}
-	})
-	return c.Registry.Register(startup)
 }

@@ -53,18 +53,18 @@ type Reconciler struct {
 // AddTo adds the reconcilers to a runner.
 func (r *Reconciler) AddTo(runner loop.Runner) {
 	runner.AddReconciler(loop.Reconciler{
-		Name: "nodeclaim.termination", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileClaim), Source: r.followPods,
+		Name: "nodeclaim.termination", Starts: loop.Synced, Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileClaim), Source: r.followPods,
 		Watches: []loop.Watch{
-			loop.ForIf(&karpv1.NodeClaim{}, isHeld),
-			loop.Map(&corev1.Node{}, r.Cluster.ClaimNamesIf(isHeld)),
+			loop.ForIf(&karpv1.NodeClaim{}, awaitsTermination),
+			loop.Map(&corev1.Node{}, r.Cluster.ClaimNamesIf(awaitsTermination)),
 			loop.Map(&storagev1.VolumeAttachment{}, func(ctx context.Context, a *storagev1.VolumeAttachment) []string {
 				return r.drainingClaim(ctx, a.Spec.NodeName)
 			}),
 		},
 	})
 	runner.AddReconciler(loop.Reconciler{
-		Name: "node.termination", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileNode),
-		Watches: []loop.Watch{loop.ForIf(&corev1.Node{}, isHeld)},
+		Name: "node.termination", Starts: loop.Synced, Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileNode),
+		Watches: []loop.Watch{loop.ForIf(&corev1.Node{}, awaitsTermination)},
 	})
 }
 
@@ -96,12 +96,12 @@ func (r *Reconciler) drainingClaim(ctx context.Context, nodeName string) []strin
 	return r.Cluster.ClaimNames(ctx, &node)
 }
 
-func isHeld[T client.Object](object T) bool {
+func awaitsTermination[T client.Object](object T) bool {
 	return state.IsDeleting(object) && controllerutil.ContainsFinalizer(object, karpv1.TerminationFinalizer)
 }
 
 func (r *Reconciler) reconcileClaim(ctx context.Context, claim *karpv1.NodeClaim) (time.Time, error) {
-	if !isHeld(claim) {
+	if !awaitsTermination(claim) {
 		return time.Time{}, nil
 	}
 	if claim.Status.ProviderID == "" {
@@ -182,7 +182,7 @@ func (r *Reconciler) releaseNode(ctx context.Context, node *corev1.Node) error {
 // reconcileNode hands a deleted Node to its claim. A Node without one, as that
 // of a leaked instance, is drained and ended here.
 func (r *Reconciler) reconcileNode(ctx context.Context, node *corev1.Node) (time.Time, error) {
-	if !isHeld(node) {
+	if !awaitsTermination(node) {
 		return time.Time{}, nil
 	}
 	again := r.Clock.Now().Add(pollInterval)
@@ -209,7 +209,7 @@ func (r *Reconciler) reconcileNode(ctx context.Context, node *corev1.Node) (time
 
 func (r *Reconciler) terminateUnclaimed(ctx context.Context, node *corev1.Node) (time.Time, error) {
 	// The cache may still show a Node that was released with its claim.
-	if err := r.Cluster.Refresh(ctx, node); err != nil || !isHeld(node) {
+	if err := r.Cluster.Refresh(ctx, node); err != nil || !awaitsTermination(node) {
 		return time.Time{}, err
 	}
 	if !r.isLost(ctx, node) {

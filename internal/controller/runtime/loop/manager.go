@@ -26,8 +26,13 @@ var errPanicked = errors.New("the reconciler panicked")
 type Manager struct {
 	mgr        manager.Manager
 	supervisor *Supervisor
-	holds      []chan struct{}
+	holds      []hold
 	err        error
+}
+
+type hold struct {
+	stage    Stage
+	released chan struct{}
 }
 
 // NewManager returns a runner whose work starts with mgr.
@@ -39,17 +44,20 @@ func NewManager(mgr manager.Manager, supervisor *Supervisor) *Manager {
 func (m *Manager) Err() error { return m.err }
 
 // Hold implements [Runner].
-func (m *Manager) Hold() (release func()) {
-	hold := make(chan struct{})
-	m.holds = append(m.holds, hold)
-	return sync.OnceFunc(func() { close(hold) })
+func (m *Manager) Hold(stage Stage) (release func()) {
+	released := make(chan struct{})
+	m.holds = append(m.holds, hold{stage, released})
+	return sync.OnceFunc(func() { close(released) })
 }
 
-// awaitHolds returns false if ctx ends first.
-func (m *Manager) awaitHolds(ctx context.Context) bool {
-	for _, released := range m.holds {
+// await returns false if ctx ends before the stage is reached.
+func (m *Manager) await(ctx context.Context, stage Stage) bool {
+	for _, h := range m.holds {
+		if !stage.WaitsFor(h.stage) {
+			continue
+		}
 		select {
-		case <-released:
+		case <-h.released:
 		case <-ctx.Done():
 			return false
 		}
@@ -60,7 +68,7 @@ func (m *Manager) awaitHolds(ctx context.Context) bool {
 // AddLoop implements [Runner].
 func (m *Manager) AddLoop(l Loop) {
 	m.err = errors.Join(m.err, m.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if l.Early || m.awaitHolds(ctx) {
+		if m.await(ctx, l.Starts) {
 			m.supervisor.Run(ctx, l)
 		}
 		return nil
@@ -105,7 +113,7 @@ func queueOf(q workQueue) Queue {
 }
 
 func (m *Manager) reconcile(ctx context.Context, r Reconciler, name string) (reconcile.Result, error) {
-	if !m.awaitHolds(ctx) {
+	if !m.await(ctx, r.Starts) {
 		return reconcile.Result{}, ctx.Err()
 	}
 	requeueAt, err := time.Time{}, errPanicked

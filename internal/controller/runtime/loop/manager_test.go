@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,7 +23,7 @@ func TestAReconcilerWaitsForEveryHoldAndIsRetriedAfterAPanic(t *testing.T) {
 			}
 			return time.Now().Add(time.Hour), nil
 		}}
-		for _, release := range []func(){m.Hold(), m.Hold()} {
+		for _, release := range []func(){m.Hold(Synced), m.Hold(Ready)} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			if _, err := m.reconcile(ctx, r, "a"); calls > 0 || !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("while held there were %d calls; error: %v", calls, err)
@@ -35,6 +36,22 @@ func TestAReconcilerWaitsForEveryHoldAndIsRetriedAfterAPanic(t *testing.T) {
 		}
 		if result, err := m.reconcile(t.Context(), r, "a"); err != nil || result.RequeueAfter != time.Hour {
 			t.Errorf("got %+v, %v", result, err)
+		}
+	})
+}
+
+func TestWorkWaitsOnlyForTheStagesUpToItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for held, running := range map[Stage][]Stage{Ready: {Synced, Elected}, Synced: {Elected}} {
+			m := NewManager(nil, nil)
+			m.Hold(held)
+			for _, starts := range []Stage{Ready, Synced, Elected} {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				if runs := m.await(ctx, starts); runs != slices.Contains(running, starts) {
+					t.Errorf("with stage %d held, work of stage %d runs: %t", held, starts, runs)
+				}
+				cancel()
+			}
 		}
 	})
 }

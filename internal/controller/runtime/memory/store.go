@@ -38,13 +38,12 @@ type Store struct {
 	watcher  loop.Subscribers
 
 	// Only the loop uses these. The ConfigMap holds saved, or as much of it as fits in limit bytes.
-	loaded  bool
-	saved   model.Memory
-	limit   int
-	limiter writeLimiter
-	partial bool
-	// firstRefused is when loading was first forbidden.
-	firstRefused time.Time
+	loaded    bool
+	saved     model.Memory
+	limit     int
+	limiter   writeLimiter
+	partial   bool
+	forbidden loop.Forbidden
 
 	mu     sync.Mutex
 	memory model.Memory
@@ -91,7 +90,7 @@ func (s *Store) Cool(cooldowns []model.Cooldown) {
 // Loop returns the loop that loads the memory and then saves changes. It must run
 // only in the leader, whose predecessor may have written a moment ago.
 func (s *Store) Loop() loop.Loop {
-	return loop.Loop{Name: "memory", Early: true, Watch: s.watcher.Add, Pass: s.pass, Stop: func(ctx context.Context) {
+	return loop.Loop{Name: "memory", Starts: loop.Elected, Watch: s.watcher.Add, Pass: s.pass, Stop: func(ctx context.Context) {
 		if current := s.Get(); s.unsaved(current) {
 			s.save(ctx, current)
 		}
@@ -126,7 +125,7 @@ func (s *Store) load(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	data, err := s.store.Load(ctx)
-	if err != nil && !s.lacksRight(err) {
+	if err != nil && !s.forbidden.Lasted(err, s.clock.Now(), longestFalseRefusal) {
 		return err
 	}
 	var saved stored
@@ -140,17 +139,6 @@ func (s *Store) load(ctx context.Context) error {
 	}
 	s.Update(func(m *model.Memory) { *m, s.ledger = saved.Memory, func() json.RawMessage { return saved.Ledger } })
 	return nil
-}
-
-// lacksRight reports whether reads have been refused for too long to blame on an API server's start.
-func (s *Store) lacksRight(err error) bool {
-	if !apierrors.IsForbidden(err) {
-		return false
-	}
-	if s.firstRefused.IsZero() {
-		s.firstRefused = s.clock.Now()
-	}
-	return s.clock.Since(s.firstRefused) >= longestFalseRefusal
 }
 
 func (s *Store) save(ctx context.Context, current model.Memory) {

@@ -307,6 +307,22 @@ func TestOnlyALastingRefusalMakesALeaderStartWithoutItsMemory(t *testing.T) {
 	}
 }
 
+func TestTwoBriefRefusalsDoNotAddUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{value: []byte(`{"disruption":{"operations":[{"id":"a"}]}}`)}
+		refusal := apierrors.NewForbidden(corev1.Resource("configmaps"), memory.MemoryName, errors.New("no role"))
+		s.setOutage(refusal)
+		k, _ := start(t, s)
+		for _, next := range []error{errors.New("connection refused"), refusal, nil, nil} {
+			pass(7 * time.Second)
+			s.setOutage(next)
+		}
+		if got := k.Get().Disruption; len(got.Operations) != 1 {
+			t.Errorf("the memory is %+v, want the saved operation", got)
+		}
+	})
+}
+
 func TestTheLedgerIsSavedBesideTheMemoryAndGivesWayToIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{value: []byte(`{"ledger":"old"}`)}
