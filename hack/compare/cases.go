@@ -59,7 +59,7 @@ var benchmarks = []benchmark{
 	{name: "web", scenario: "web", span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{smallNodes, longBatches}},
 	{name: "spread", scenario: "spread", span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{longBatches}},
 	{name: "batch", scenario: "batch", span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{longBatches}},
-	{name: "upgrade", kind: change, scenario: scenarios + "upgrade.yaml", span: 5 * time.Minute, doneAfter: oldNodesGoneAfter, tuning: []setting{balanced}},
+	{name: "upgrade", kind: change, scenario: scenarios + "upgrade.yaml", span: 6 * time.Minute, doneAfter: oldNodesGoneAfter, tuning: []setting{balanced}},
 	{name: "single-replicas", kind: change, scenario: scenarios + "single-replicas.yaml", span: 5 * time.Minute, tuning: []setting{whenEmpty}},
 	{name: "living-spot", kind: change, scenario: scenarios + "living.yaml", edits: []edit{withSpot}, span: 12 * time.Minute, tuning: []setting{balanced, spotToSpot}},
 	{name: "subnet-exhaustion", kind: fault, scenario: "subnet-exhaustion", once: true},

@@ -128,7 +128,7 @@ func (o options) runInSandbox(ctx context.Context, j job) (*run, error) {
 	if j.side == dovetailSide {
 		opts.Command, opts.CRDs, opts.ChartRights = []string{o.dovetail, "controller"}, chart.CRDs(), true
 	}
-	if err := errors.Join(os.RemoveAll(opts.LogDir), os.MkdirAll(opts.LogDir, 0o755)); err != nil {
+	if err := errors.Join(os.RemoveAll(o.resultFile(j)), os.RemoveAll(opts.LogDir), os.MkdirAll(opts.LogDir, 0o755)); err != nil {
 		return nil, err
 	}
 	progress, err := os.Create(filepath.Join(opts.LogDir, "progress.log"))
@@ -162,6 +162,9 @@ func measure(ctx context.Context, box *sandbox.Sandbox, progress io.Writer) (*ru
 		return nil, err
 	}
 	box.Controller.Kill()
+	for _, loss := range box.Cluster.Losses() {
+		fmt.Fprintln(progress, "lost:", loss)
+	}
 	result.Controller = new(box.Controller.Usage())
 	result.Controller.CPUSeconds -= cpuBefore
 	return &run{Result: *result, FinalBound: box.Observe().LowerBound()}, summary.Write(progress, result)

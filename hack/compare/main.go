@@ -9,7 +9,8 @@
 //
 // Each run's result is kept as OUT/CASE/SIDE-SEED.json, with its logs beside
 // it. A run is made again only if its binary or scenario has changed, so an interrupted
-// comparison resumes. The table covers every result in OUT, whatever was selected:
+// comparison resumes. After a change to the sandbox, empty OUT. The table covers every
+// result in OUT, whatever was selected:
 //
 //	go run ./hack/compare -run /dovetail -again   # Dovetail's side alone, afresh
 //	go run ./hack/compare -run '^$'               # only the table and the pages

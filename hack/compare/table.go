@@ -42,6 +42,7 @@ var (
 	faultColumns   = slices.Concat(naming, []column{
 		numeric("Pods not running at the end", notRunning, 0), numeric("Most without an address", peakStuck, 0),
 		numeric("Launches", launches, 0), numeric("Largest zone, % of vCPUs", largestZone, 0),
+		{"Length, s", func(_ comparison, e entry) string { return fmt.Sprintf("%.0f", e.runs[0].Seconds) }},
 	})
 )
 

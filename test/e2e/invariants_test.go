@@ -31,18 +31,18 @@ const takeoverTime = 30 * time.Second
 func checkLimitAndBudget(t *testing.T, box *sandbox.Sandbox, pool string) {
 	t.Helper()
 	vcpus, disrupted := usage(t, box, pool)
-	for began := time.Now(); vcpus > vcpuLimit && time.Since(began) < takeoverTime; {
-		time.Sleep(time.Second)
-		vcpus, disrupted = usage(t, box, pool)
-	}
 	if len(disrupted) > nodeBudget {
 		time.Sleep(time.Second)
-		_, disrupted = usage(t, box, pool)
+		if vcpus, disrupted = usage(t, box, pool); len(disrupted) > nodeBudget {
+			t.Errorf("%s: %v are being disrupted, and the budget is %d", time.Now().Format(time.TimeOnly), disrupted, nodeBudget)
+		}
 	}
-	if now := time.Now().Format(time.TimeOnly); vcpus > vcpuLimit {
-		t.Errorf("%s: the pool %s has %d vCPUs, and a limit of %d", now, pool, vcpus, vcpuLimit)
-	} else if len(disrupted) > nodeBudget {
-		t.Errorf("%s: %v are being disrupted, and the budget is %d", now, disrupted, nodeBudget)
+	for began := time.Now(); vcpus > vcpuLimit && time.Since(began) < takeoverTime; {
+		time.Sleep(time.Second)
+		vcpus, _ = usage(t, box, pool)
+	}
+	if vcpus > vcpuLimit {
+		t.Errorf("%s: the pool %s has %d vCPUs, and a limit of %d", time.Now().Format(time.TimeOnly), pool, vcpus, vcpuLimit)
 	}
 }
 

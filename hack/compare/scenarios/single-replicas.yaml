@@ -38,6 +38,6 @@ timeline:
       - {apiVersion: apps/v1, kind: Deployment, metadata: {name: one-29, namespace: default, labels: {service: stays}}, spec: {selector: {matchLabels: {app: one-29}}, template: {metadata: {labels: {app: one-29}}, spec: {containers: [{name: app, image: 'example.com/app:1', resources: {requests: {cpu: '2', memory: 4Gi}}}]}}}}
   - wait: {until: running}
   # So that tidying the first fleet is not counted.
-  - wait: {until: settled, quiet: 60s, timeout: 3m, optional: true}
+  - wait: {for: 90s}
   - measure: true
   - delete: {kind: Deployment, selector: service=goes}

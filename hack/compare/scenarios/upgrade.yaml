@@ -8,6 +8,6 @@ timeline:
   - apply: [../../../examples/workloads/web.yaml]
   - wait: {until: running}
   # So that tidying the first fleet is not counted.
-  - wait: {until: settled, quiet: 60s, timeout: 3m, optional: true}
+  - wait: {for: 90s}
   - measure: true
   - patch: {kind: EC2NodeClass, name: default, merge: {spec: {amiSelectorTerms: [{alias: al2023@v20260801}]}}}
