@@ -140,7 +140,7 @@ func BlockingError(cooldowns []model.Cooldown, class *awsv1.EC2NodeClass, pools 
 	if len(errs) == 0 {
 		return nil, until
 	}
-	for _, t := range candidates(inventory, class, pools, types) {
+	for t := range candidates(inventory, class, pools, types) {
 		for _, capacityType := range t.capacityTypes {
 			if !slices.ContainsFunc(errs, func(c model.Cooldown) bool { return c.Covers(class.Name, t.subnet.ID, t.choice(capacityType)) }) {
 				return nil, until

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -46,17 +47,16 @@ func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []kar
 			return &cloud.Unusable{Reason: "TagValidationFailed", Message: fmt.Sprintf("spec.tags may not set %q, which the controller owns", key)}
 		}
 	}
-	left := candidates(inventory, class, pools, types)
-	if len(left) == 0 {
-		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces, CPU options, enclave options and kubelet reservations"}
-	}
 	var first, unknown error
-	var unexplained []candidate
-	for n := 0; len(left) > 0 && n < maxDryRuns; n++ {
-		t := left[0]
+	var refused refusals
+	dryRuns := 0
+	for t := range candidates(inventory, class, pools, types) {
+		if refused.ruleOut(t) {
+			continue
+		}
 		err := dryRun(t.launchSpec(class))
-		unusable, refused := errors.AsType[*cloud.Unusable](err)
-		if !refused {
+		unusable, definite := errors.AsType[*cloud.Unusable](err)
+		if !definite {
 			return err
 		}
 		if first = cmp.Or(first, err); isUnknown(unusable) {
@@ -66,20 +66,35 @@ func Validate(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []kar
 		case f.scope() == scopeClass, f.ProfileMissing():
 			return err
 		case f.scope() == scopeImage:
-			left = slices.DeleteFunc(left, func(other candidate) bool { return other.instanceType.ImageID == t.instanceType.ImageID })
+			refused.images = append(refused.images, t.instanceType.ImageID)
 		case f.scope() == scopeSubnet:
-			left = slices.DeleteFunc(left, t.sameSubnet)
+			refused.inSubnet = append(refused.inSubnet, t)
 		case f.scope() == scopeUnknown, f.denied(), f.Code == "":
-			// Each further candidate must bring a new type or a new subnet.
-			unexplained = append(unexplained, t)
-			left = slices.DeleteFunc(left, func(other candidate) bool {
-				return slices.ContainsFunc(unexplained, other.sameHardware) && slices.ContainsFunc(unexplained, other.sameSubnet)
-			})
+			refused.unexplained = append(refused.unexplained, t)
 		default:
 			return nil // a shortage, or a complaint about the type
 		}
+		if dryRuns++; dryRuns == maxDryRuns {
+			break
+		}
+	}
+	if dryRuns == 0 {
+		return &cloud.Unusable{Reason: "NoInstanceTypes", Message: "no instance type suits the class's images, network interfaces, CPU options, enclave options and kubelet reservations"}
 	}
 	return cmp.Or(unknown, first)
+}
+
+// refusals holds the dry runs that EC2 refused, by what it blamed.
+type refusals struct {
+	images                []string
+	inSubnet, unexplained []candidate
+}
+
+// ruleOut reports whether a candidate could tell nothing new. After an unexplained refusal, it must
+// bring a new type or a new subnet.
+func (r refusals) ruleOut(t candidate) bool {
+	return slices.Contains(r.images, t.instanceType.ImageID) || slices.ContainsFunc(r.inSubnet, t.sameSubnet) ||
+		slices.ContainsFunc(r.unexplained, t.sameHardware) && slices.ContainsFunc(r.unexplained, t.sameSubnet)
 }
 
 // DryRunError reads EC2's definite objection to a dry run of CreateFleet or RunInstances.
@@ -122,8 +137,8 @@ func (c candidate) launchSpec(class *awsv1.EC2NodeClass) cloud.LaunchSpec {
 
 // candidates returns those of the pools that name the class, or else those of a pool
 // that allows anything. They prefer types that the class's nodes have, and then
-// common or cheap ones.
-func candidates(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, types TypesFunc) []candidate {
+// common or cheap ones. The first nearly always passes, so a pool's are listed only when reached.
+func candidates(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []karpv1.NodePool, types TypesFunc) iter.Seq[candidate] {
 	usable := types(catalogFor(inventory, class), class)
 	liked := map[string]int{"m5.large": 1, "m6g.large": 1}
 	for _, instance := range inventory.Instances {
@@ -134,18 +149,24 @@ func candidates(inventory *cloud.Inventory, class *awsv1.EC2NodeClass, pools []k
 	slices.SortStableFunc(usable, func(a, b *model.InstanceType) int {
 		return cmp.Or(liked[b.Name]-liked[a.Name], cmp.Compare(listPrice(a), listPrice(b)))
 	})
-	var all []candidate
-	for i := range pools {
-		if pool := &pools[i]; pool.Spec.Template.Spec.NodeClassRef.Name == class.Name {
-			all = append(all, poolCandidates(class, pool, usable)...)
+	return func(yield func(candidate) bool) {
+		listed := false
+		for i := range pools {
+			if pools[i].Spec.Template.Spec.NodeClassRef.Name != class.Name {
+				continue
+			}
+			for _, t := range poolCandidates(class, &pools[i], usable) {
+				if listed = true; !yield(t) {
+					return
+				}
+			}
+		}
+		if !listed {
+			anything := &karpv1.NodePool{}
+			anything.Name = dryRunName
+			slices.Values(poolCandidates(class, anything, usable))(yield)
 		}
 	}
-	if len(all) == 0 {
-		anything := &karpv1.NodePool{}
-		anything.Name = dryRunName
-		return poolCandidates(class, anything, usable)
-	}
-	return all
 }
 
 // catalogFor returns the account's catalogue. Until that has been read, it takes
