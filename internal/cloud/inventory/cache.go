@@ -50,9 +50,9 @@ type Cache struct {
 	clock  clock.PassiveClock
 	log    logr.Logger
 
-	latest atomic.Pointer[cloud.Inventory]
-	wanted wantedCommitments
-	packer packer
+	latest  atomic.Pointer[cloud.Inventory]
+	wanted  wantedCommitments
+	encoder encoder
 
 	mu    sync.Mutex
 	state State

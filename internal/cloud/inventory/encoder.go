@@ -10,19 +10,19 @@ import (
 	"sync"
 )
 
-// A packer writes the stored form as two gzip members, which a reader takes for one stream of JSON.
+// An encoder writes the stored form as two gzip members, which a reader takes for one stream of JSON.
 // The first has the instance types and their prices. They are nearly all of it and seldom change,
-// so it is packed again only when they have.
-type packer struct {
+// so it is compressed again only when they have.
+type encoder struct {
 	mu      sync.Mutex
 	catalog State
 	head    []byte
 }
 
-func (p *packer) pack(region string, k State) ([]byte, error) {
+func (e *encoder) encode(region string, k State) ([]byte, error) {
 	catalog := State{Types: k.Types, Offerings: k.Offerings, OnDemand: k.OnDemand, Spot: k.Spot}
 	k.Types, k.Offerings, k.OnDemand, k.Spot = nil, nil, nil, nil
-	head, errHead := p.headOf(region, catalog)
+	head, errHead := e.headOf(region, catalog)
 	rest, errRest := json.Marshal(k)
 	if err := errors.Join(errHead, errRest); err != nil {
 		return nil, err
@@ -36,11 +36,11 @@ func (p *packer) pack(region string, k State) ([]byte, error) {
 	return slices.Concat(head, tail), err
 }
 
-func (p *packer) headOf(region string, catalog State) ([]byte, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.head != nil && sameCatalog(p.catalog, catalog) {
-		return p.head, nil
+func (e *encoder) headOf(region string, catalog State) ([]byte, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.head != nil && sameCatalog(e.catalog, catalog) {
+		return e.head, nil
 	}
 	text, err := json.Marshal(saved{Version: savedVersion, Region: region, Known: catalog})
 	if err != nil {
@@ -48,15 +48,15 @@ func (p *packer) headOf(region string, catalog State) ([]byte, error) {
 	}
 	head, err := compress(text[:len(text)-len("}}")])
 	if err == nil {
-		p.catalog, p.head = catalog, head
+		e.catalog, e.head = catalog, head
 	}
 	return head, err
 }
 
 func compress(text []byte) ([]byte, error) {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
+	var compressed bytes.Buffer
+	w := gzip.NewWriter(&compressed)
 	_, err := w.Write(text)
 	err = errors.Join(err, w.Close())
-	return packed.Bytes(), err
+	return compressed.Bytes(), err
 }

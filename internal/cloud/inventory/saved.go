@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	savedVersion = 1
-	maxUnpacked  = 64 << 20
+	savedVersion    = 1
+	maxUncompressed = 64 << 20
 	// countsGap spaces out the writes in which only counts of free addresses or reservations differ.
 	countsGap = time.Minute
 )
@@ -37,16 +37,16 @@ func (c *Cache) Encode(k State) ([]byte, error) {
 	for i := range k.Instances {
 		k.Instances[i].Tags, k.Instances[i].SecurityGroups, k.Instances[i].ClientToken = nil, nil, ""
 	}
-	data, err := c.packer.pack(c.region, k)
+	data, err := c.encoder.encode(c.region, k)
 	if err == nil && len(data) > cloud.MaxStored {
 		// Instances only sharpen the address counts; a launch can do without them.
 		k.Instances, k.InstancesAt = nil, time.Time{}
-		data, err = c.packer.pack(c.region, k)
+		data, err = c.encoder.encode(c.region, k)
 	}
 	if err == nil && len(data) > cloud.MaxStored {
 		// Without commitments a launch may cost more, but it still happens.
 		k.Commitments = nil
-		data, err = c.packer.pack(c.region, k)
+		data, err = c.encoder.encode(c.region, k)
 	}
 	if err == nil && len(data) > cloud.MaxStored {
 		return nil, fmt.Errorf("the state takes %d bytes, and at most %d can be stored", len(data), cloud.MaxStored)
@@ -60,7 +60,7 @@ func decompress(data []byte) (saved, error) {
 	if err != nil {
 		return s, err
 	}
-	text, err := io.ReadAll(io.LimitReader(r, maxUnpacked))
+	text, err := io.ReadAll(io.LimitReader(r, maxUncompressed))
 	if err != nil {
 		return s, err
 	}

@@ -11,7 +11,7 @@ import (
 func TestEachStateIsStoredWholeWhateverWasStoredBefore(t *testing.T) {
 	price := func(dollars float64) map[string]float64 { return map[string]float64{"m5.large": dollars} }
 	free := func(addresses int) []catalog.Subnet { return []catalog.Subnet{{ID: "a", Free: addresses}} }
-	var p packer
+	var p encoder
 	for _, state := range []State{
 		{},
 		{Subnets: free(1)},
@@ -21,7 +21,7 @@ func TestEachStateIsStoredWholeWhateverWasStoredBefore(t *testing.T) {
 		{OnDemand: price(2), Subnets: free(2)},
 		{OnDemand: price(2), Subnets: []catalog.Subnet{}, Spot: map[string]map[string]float64{}},
 	} {
-		data, err := p.pack("here", state)
+		data, err := p.encode("here", state)
 		if err != nil {
 			t.Fatal(err)
 		}

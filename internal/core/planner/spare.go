@@ -41,13 +41,13 @@ func withSpareRoom(s *model.Snapshot, request scheduling.Request, exact scheduli
 				spare[pool][name] = amount / int64(len(byPool[pool])*divisor)
 			}
 		}
-		roomy := scheduling.NewSchedulerWithSpare(s, request.Pods, spare).Place(request)
+		withSpare := scheduling.NewSchedulerWithSpare(s, request.Pods, spare).Place(request)
 		saved := 0.0
-		for _, l := range roomy.Launches() {
+		for _, l := range withSpare.Launches() {
 			saved += worth[l.Pool] * l.Price() * largestShare(spare[l.Pool], l.Choices[0].Type.Allocatable)
 		}
-		if roomy.Cost()-exact.Cost() <= saved && len(roomy.Launches()) <= len(exact.Launches()) && maps.Equal(podsByKind(roomy), podsByKind(exact)) {
-			return roomy
+		if withSpare.Cost()-exact.Cost() <= saved && len(withSpare.Launches()) <= len(exact.Launches()) && maps.Equal(podsByKind(withSpare), podsByKind(exact)) {
+			return withSpare
 		}
 	}
 	return exact

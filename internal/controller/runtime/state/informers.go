@@ -16,7 +16,8 @@ import (
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/loop"
 )
 
-// CacheOptions trims what the informers keep. Write to cached objects only by patch.
+// CacheOptions trims what the informers keep. Write to cached objects only by patch. The simulator
+// keeps pods so; a real process packs them further, in a [packedCache].
 func CacheOptions() cache.Options {
 	return cache.Options{
 		NewInformer:      toolscache.NewSharedIndexInformer,

@@ -52,7 +52,7 @@ func NewAvailability(s *model.Snapshot, missingDaemons func(*model.Node) []*mode
 	av.initSubnets()
 	av.listRecords(earlier)
 	av.cnis, av.branches = append(slices.Clone(s.Network.CNIs), av.learnCNI()), av.hasBranchPods()
-	reusable := av.forecastsAs(earlier)
+	reusable := av.hasInputsOf(earlier)
 	if reusable {
 		av.cnis = earlier.cnis // The states point to these.
 	}

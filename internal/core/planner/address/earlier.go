@@ -72,8 +72,8 @@ func (av *Availability) stateOf(n *model.Node) *NodeState {
 	return r.state
 }
 
-// forecastsAs reports whether another Availability was made for the same pools, subnets and CNIs.
-func (av *Availability) forecastsAs(other *Availability) bool {
+// hasInputsOf reports whether another Availability was made for the same pools, subnets and CNIs.
+func (av *Availability) hasInputsOf(other *Availability) bool {
 	samePool := func(a, b *model.Pool) bool {
 		return a.Name == b.Name && a.Class == b.Class && maps.Equal(a.Annotations, b.Annotations)
 	}

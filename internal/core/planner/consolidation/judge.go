@@ -27,9 +27,9 @@ type proposal struct {
 	packingLoss float64
 }
 
-// lossWonBack is the share of a move's packingLoss that one more step is expected to win back at most.
+// recoverableShare is the share of a move's packingLoss that one more step is expected to win back at most.
 // Without it, every node would seem to save that loss, and get a what-if.
-const lossWonBack = 0.25
+const recoverableShare = 0.25
 
 // net is what the move takes off the objective, in dollars an hour.
 func (m *proposal) net() float64 { return m.Saving + m.overhead - m.unevenness }
@@ -69,11 +69,11 @@ func (s *search) try(base *proposal, nodes []*Candidate, skip func(*model.Node) 
 	m.Move = s.Emptying(modelsOf(m.nodes))
 	s.Work += len(base.Pods) / 10
 	leaving := s.skipping(m.nodes)
-	if least := s.Estimator.LeastLaunch(s.Estimator.Overflow(m.Pods, func(n *model.Node) bool { return leaving(n) || skip(n) })); least > 0 {
+	if least := s.Estimator.LowestPrice(s.Estimator.Overflow(m.Pods, func(n *model.Node) bool { return leaving(n) || skip(n) })); least > 0 {
 		m.Saving -= max(0, least-s.Estimator.MostCovered(s.FleetWithout(m.Nodes)))
 	}
 	estimate := m.Saving
-	m.Saving -= (1 - lossWonBack) * base.packingLoss
+	m.Saving -= (1 - recoverableShare) * base.packingLoss
 	if !s.pays(base, m) {
 		return m
 	}

@@ -96,7 +96,7 @@ func (p *pass) protection(n *node, reason model.Reason) model.Cause {
 	if cause := p.annotation(n, reason); cause.Reason != "" || reason == model.NodeExpiring || outlastsProtection(n, reason) {
 		return cause
 	}
-	for _, pod := range n.tied {
+	for _, pod := range n.mayBlock {
 		if cause := unmovable(pod, reason); cause.Reason != "" {
 			return cause
 		}

@@ -41,8 +41,8 @@ type contents struct {
 	released []*model.Pod
 	// annotated holds the pods with do-not-disrupt.
 	annotated []*model.Pod
-	// jobPods holds the movable pods of Jobs, and tied those that [unmovable] may be true of.
-	jobPods, tied []*model.Pod
+	// jobPods holds the movable pods of Jobs, and mayBlock those that [unmovable] may be true of.
+	jobPods, mayBlock []*model.Pod
 	// constraining holds the ready pods of which [surge.ConstrainsSuccessor] is true.
 	constraining []*model.Pod
 	// mayHoldBack reports that a movable pod has failed to surge, or shares a ResourceClaim.
@@ -134,7 +134,7 @@ func (c *podCache) addNode(n *model.Node) *contents {
 		on.costly = on.costly || cost.Weight(pod) > 0 || pod.EvictionCost.Amount > 0
 		on.mayHoldBack = on.mayHoldBack || !pod.FailedSurges.Last.IsZero() || len(pod.Spec.SharedResourceClaims()) > 0
 		appendIf(&on.jobPods, pod, pod.Spec.Owner == model.OwnerJob)
-		appendIf(&on.tied, pod, unmovable(pod, model.NodeUnderutilized).Reason != "")
+		appendIf(&on.mayBlock, pod, unmovable(pod, model.NodeUnderutilized).Reason != "")
 	}
 	for d, room := range sizeOf(n.Allocatable) {
 		on.use = max(on.use, float64(requested[d])/float64(max(1, room)))

@@ -141,8 +141,8 @@ func (p *pass) lastPodEvent() (last time.Time) {
 }
 
 // retarget stores a search's leaving nodes, unless they are much the same as before. With
-// spareSearches it stores them even so while pods come and go, which puts the next search off.
-func (p *pass) retarget(leaving []model.LeavingNode, spareSearches bool) {
+// delayNextSearch it stores them even so while pods come and go.
+func (p *pass) retarget(leaving []model.LeavingNode, delayNextSearch bool) {
 	target, found := &p.history.Target, map[string]model.LeavingNode{}
 	for _, l := range leaving {
 		found[l.Claim] = l
@@ -162,7 +162,7 @@ func (p *pass) retarget(leaving []model.LeavingNode, spareSearches bool) {
 		}
 	}
 	busy := p.lastPodEvent().After(target.NextSearch.Add(-consolidation.Interval))
-	if unchanged < len(leaving) || busy && spareSearches {
+	if unchanged < len(leaving) || busy && delayNextSearch {
 		*target = model.Target{Leaving: leaving[:min(len(leaving), mostNamed)], NextSearch: p.Now.Add(consolidation.Interval)}
 	}
 }

@@ -18,7 +18,7 @@ func TestTheEstimateOfLaunchesIsNeverAboveTheirPrice(t *testing.T) {
 		pods := plantest.Services(seed, 1+int(seed%2), true)
 		scheduler := scheduling.NewScheduler(s, pods)
 		estimator := scheduler.CostEstimator()
-		least, price := estimator.LeastLaunch(pods), scheduler.Place(scheduling.Request{Pods: pods, Quick: true}).Price()
+		least, price := estimator.LowestPrice(pods), scheduler.Place(scheduling.Request{Pods: pods, Quick: true}).Price()
 		if least > price+move.Epsilon {
 			t.Errorf("seed %d: the estimate is $%.4f/h, and the launches cost $%.4f/h", seed, least, price)
 		}
@@ -38,7 +38,7 @@ func TestTheEstimateOfLaunchesLeavesOutWhatIsNotBilled(t *testing.T) {
 	scheduler := scheduling.NewScheduler(s, pods)
 	placement := scheduler.Place(scheduling.Request{Pods: pods, Quick: true})
 	price := placement.Launches()[0].Choices[0].Offering.Price
-	if least := scheduler.CostEstimator().LeastLaunch(pods); least == 0 || least > price+move.Epsilon {
+	if least := scheduler.CostEstimator().LowestPrice(pods); least == 0 || least > price+move.Epsilon {
 		t.Errorf("the estimate is $%.4f/h, and the launch costs $%.4f/h", least, price)
 	}
 }

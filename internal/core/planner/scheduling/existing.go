@@ -118,7 +118,7 @@ func (r *run) plannedPodsByKey() map[string][]*plannedPods {
 		}
 		planned[key] = append(planned[key], &plannedPods{node: ni, pods: pods})
 	}
-	for _, ni := range slices.Backward(r.roomy()) {
+	for _, ni := range slices.Backward(r.nodesWithRoom()) {
 		if len(keys) < len(ni.Planned) {
 			for _, key := range keys {
 				add(ni, key)
@@ -172,9 +172,9 @@ func (r *run) freeOn(ni *nodeInfo) packing.Vector {
 	return ni.free
 }
 
-// roomy returns the existing nodes less those that are skipped, and the open ones that are too full
+// nodesWithRoom returns the existing nodes less those that are skipped, and the open ones that are too full
 // for even the smallest pod. In a well-packed cluster that leaves few for each class to try.
-func (r *run) roomy() []*nodeInfo {
+func (r *run) nodesWithRoom() []*nodeInfo {
 	if r.lazyRoomy != nil {
 		return r.lazyRoomy
 	}
@@ -241,7 +241,7 @@ func (r *run) preferencesApply(ni *nodeInfo) bool { return r.request.WhatIf || !
 // to refuse it again.
 func (r *run) assignToExisting(c *equivalenceClass) bool {
 	if !c.searchStarted {
-		c.untried, c.refusedByTopology, c.searchStarted = r.roomy(), nil, true
+		c.untried, c.refusedByTopology, c.searchStarted = r.nodesWithRoom(), nil, true
 	}
 	for range 1 + oneIf(len(c.refusedByTopology) > 0) {
 		for ; len(c.untried) > 0; c.untried = c.untried[1:] {

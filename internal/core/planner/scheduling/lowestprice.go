@@ -2,9 +2,9 @@ package scheduling
 
 import "github.com/dovetail-autoscaler/dovetail/internal/core/model"
 
-// LeastLaunch is a [CostEstimator.LowerBound] that knows that nodes are bought whole: each pod needs
+// LowestPrice is a [CostEstimator.LowerBound] that knows that nodes are bought whole: each pod needs
 // one that holds it, and replicas that keep apart need one each.
-func (e *CostEstimator) LeastLaunch(pods []*model.Pod) float64 {
+func (e *CostEstimator) LowestPrice(pods []*model.Pod) float64 {
 	least, apart := e.LowerBound(pods), map[*specEstimate]float64{}
 	for _, p := range pods {
 		s := e.of(p.Spec)

@@ -67,7 +67,7 @@ func (r *run) keepFeasiblePreferredTerms(c *equivalenceClass) {
 	for _, term := range terms {
 		with := r.feasibleSet(slices.Concat(r.nodeRules(c, false), c.preferredTerms, []model.NodeRule{term}), c.PodSpec, false)
 		_, buyable := r.bestOffer(r.servingPod(r.offerTable().and(with.offers(), r.offerTable().available), c.specInfo), c.size)
-		if buyable || slices.ContainsFunc(r.roomy(), func(ni *nodeInfo) bool { return r.fits(c, ni) && with.includes(ni) }) {
+		if buyable || slices.ContainsFunc(r.nodesWithRoom(), func(ni *nodeInfo) bool { return r.fits(c, ni) && with.includes(ni) }) {
 			c.preferredTerms = append(c.preferredTerms, term)
 		}
 	}

@@ -235,7 +235,7 @@ func (r *run) simulateBinding(bought []*newNode) (last []*assignment) {
 
 func (sim *bindingSimulation) listScoredNodes(bought []*newNode) {
 	byIndex := make([]*scoredNode, len(sim.existing))
-	for _, ni := range sim.roomy() {
+	for _, ni := range sim.nodesWithRoom() {
 		// The smallest classes come last.
 		for _, c := range slices.Backward(sim.classes) {
 			if ni.free.Holds(c.requests) {

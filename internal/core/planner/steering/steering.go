@@ -23,16 +23,16 @@ import (
 func (x *Index) Nodes(leaving []*model.Node, open func(*model.Node) bool) []*model.Node {
 	type zone struct{ pool, name string }
 	x.readPods()
-	inPool, inZone, roomy := map[string]int{}, map[zone]int{}, map[*model.Node]bool{}
+	inPool, inZone, takesPods := map[string]int{}, map[zone]int{}, map[*model.Node]bool{}
 	for _, n := range leaving {
-		roomy[n] = false
+		takesPods[n] = false
 	}
 	for pool, nodes := range x.withRoom(leaving, open) {
 		inPool[pool] = len(nodes)
 		for _, on := range nodes {
 			inZone[zone{pool, on.zone}]++
-			if _, isLeaving := roomy[on.Node]; isLeaving {
-				roomy[on.Node] = true
+			if _, isLeaving := takesPods[on.Node]; isLeaving {
+				takesPods[on.Node] = true
 			}
 		}
 	}
@@ -42,7 +42,7 @@ func (x *Index) Nodes(leaving []*model.Node, open func(*model.Node) bool) []*mod
 		for _, n := range leaving {
 			switch at := (zone{n.Pool, n.Zone()}); {
 			case n.SoftTainted != tainted:
-			case !roomy[n]:
+			case !takesPods[n]:
 				steered = append(steered, n)
 			case inPool[n.Pool] > 2 && inZone[at] > 1:
 				inPool[n.Pool]--
