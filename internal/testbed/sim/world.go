@@ -260,7 +260,7 @@ func (w *world) outage(step *scenario.Step) (end func() error, err error) {
 
 func (w *world) failZone(zone string) (end func() error) {
 	w.nodes.AddZoneFailures(zone, 1)
-	endOutage := w.outages.Add(&scenario.Outage{Calls: scenario.Patterns{"ec2:DescribeInstances"}})
+	endOutage := w.outages.FailZone(zone)
 	return func() error {
 		w.nodes.AddZoneFailures(zone, -1)
 		endOutage()

@@ -32,6 +32,9 @@ func (p *Provider) find(action, id string) (ec2.Instance, error) {
 	if err != nil || !in.ListedAt(p.clock.Now()) {
 		return ec2.Instance{}, cloud.ErrNotFound
 	}
+	if action == describeInstances && slices.Contains(p.opts.Outages.failedZones, in.Zone) {
+		return ec2.Instance{}, internalError(action)
+	}
 	return in, nil
 }
 
@@ -46,6 +49,9 @@ func (p *Provider) InstancesOf(_ context.Context, claim string) ([]cloud.Instanc
 func (p *Provider) list(tags ec2.Tags) ([]cloud.Instance, error) {
 	if err := p.call(describeInstances); err != nil {
 		return nil, err
+	}
+	if len(p.opts.Outages.failedZones) > 0 {
+		return nil, internalError(describeInstances)
 	}
 	listed := make([]cloud.Instance, 0, len(p.Inventory().Instances)+1)
 	p.account.VisitInstances(func(in *ec2.Instance) {

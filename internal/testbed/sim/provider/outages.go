@@ -12,7 +12,10 @@ import (
 
 // Outages holds the outages in force. They are the world's, and so outlive any
 // [Provider]. The zero value has none.
-type Outages struct{ active []*scenario.Outage }
+type Outages struct {
+	active      []*scenario.Outage
+	failedZones []string
+}
 
 // Add makes the calls that an outage matches fail, and returns what ends that.
 func (o *Outages) Add(outage *scenario.Outage) (end func()) {
@@ -21,6 +24,19 @@ func (o *Outages) Add(outage *scenario.Outage) (end func()) {
 	return func() {
 		o.active = slices.DeleteFunc(o.active, func(other *scenario.Outage) bool { return other == own })
 	}
+}
+
+// FailZone makes the reads of instances that cover a zone fail, and returns what ends that.
+func (o *Outages) FailZone(zone string) (end func()) {
+	o.failedZones = append(o.failedZones, zone)
+	return func() {
+		at := slices.Index(o.failedZones, zone)
+		o.failedZones = slices.Delete(o.failedZones, at, at+1)
+	}
+}
+
+func internalError(action string) *cloud.CallError {
+	return &cloud.CallError{Action: action, Code: ec2.CodeInternal, Message: "An internal error has occurred"}
 }
 
 // failure returns the error that a call would meet now, or nil.
@@ -39,7 +55,7 @@ func (o *Outages) failure(action string) *cloud.CallError {
 	case scenario.Throttled:
 		return &cloud.CallError{Action: action, Code: ec2.CodeThrottled, Message: "Request limit exceeded."}
 	default:
-		return &cloud.CallError{Action: action, Code: ec2.CodeInternal, Message: "An internal error has occurred"}
+		return internalError(action)
 	}
 }
 

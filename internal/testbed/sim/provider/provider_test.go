@@ -308,3 +308,18 @@ func TestInstancesThatEC2EndsOrThatFailACheckAreReported(t *testing.T) {
 	want(t, "aborted two hours later", len(f.Inventory().Aborted), 0)
 	want(t, "the notice", must(f.Unhealthy(t.Context()))[0].Kind, cloud.SystemCheckFailed)
 }
+
+func TestAFailedZoneFailsOnlyTheReadsThatCoverIt(t *testing.T) {
+	f := newFixture(t)
+	id := must(f.launch("a", onDemand)).Instance.ID
+	f.wait(time.Minute)
+	for failed, readable := range map[string]bool{zone: false, "us-east-1b": true} {
+		end := f.outages.FailZone(failed)
+		_, err := f.Instance(t.Context(), id)
+		want(t, "the instance is read while "+failed+" is down", err == nil, readable)
+		_, err = f.Instances(t.Context())
+		want(t, "the listing fails", err != nil, true)
+		end()
+	}
+	want(t, "listed afterwards", len(must(f.Instances(t.Context()))), 1)
+}
