@@ -79,13 +79,14 @@ func TestKarpentersMetricsAreServedAndOursAreDocumented(t *testing.T) {
 }
 
 // awaitRest fails unless there comes a time in which the controller neither plans nor writes.
+// Timers of minutes are left to the simulator's test of an idle cluster.
 func awaitRest(t *testing.T, c *sandbox.Controller) {
 	t.Helper()
-	const longerThanAnyTimer = 12 * time.Second
+	const quietPeriod = 12 * time.Second
 	var last float64
 	eventually(t, "the controller rests", func() bool {
 		if last > 0 {
-			time.Sleep(longerThanAnyTimer)
+			time.Sleep(quietPeriod)
 		}
 		m, before := scrape(c), last
 		last = m.sum("client_go_request_total", http.MethodGet) + m.sum("karpenter_scheduler_scheduling_duration_seconds") +

@@ -61,7 +61,7 @@ func displaced(s *model.Snapshot, withDrains bool) (pods []*model.Pod, draining 
 // DrainBlocker returns what keeps an expired node from ever being emptied, if anything does.
 func DrainBlocker(s *model.Snapshot, n *model.Node) (cause model.Cause) {
 	surging := surge.NewPlanner(s)
-	for _, pod := range n.Pods {
+	for _, pod := range slices.SortedFunc(slices.Values(n.Pods), model.ByAge) {
 		if cause.Reason == "" && pod.Released == nil && drain.Drainable(pod, s.Now) {
 			cause = permanentBlocker(surging, n, pod)
 		}
@@ -80,8 +80,8 @@ func permanentBlocker(surging *surge.Planner, n *model.Node, pod *model.Pod) mod
 	if pod.DoNotDisrupt.Set && pod.DoNotDisrupt.For == 0 {
 		return model.Cause{Reason: model.DoNotDisrupt, Subject: pod.NamespacedName()}
 	}
-	for _, pdb := range surging.PDBs {
-		if pdb.NeverAllows && pod.Ready && pdb.Covers(pod) && !surging.Decide(pod, n, true).Holds() {
+	for _, pdb := range surging.PDBsOf(pod) {
+		if pdb.NeverAllows && pod.Ready && !surging.Decide(pod, n, true).Holds() {
 			return model.Cause{Reason: model.PDBBlocks, Key: pdb.Namespace + "/" + pdb.Name, Subject: pod.NamespacedName(), Have: 1}
 		}
 	}

@@ -101,17 +101,17 @@ func (sim *bindingSimulation) rescheduleAfterRemoval(waiting []*model.Pod) []*mo
 		if ru == nil {
 			return false
 		}
-		var pdb *model.PDB
-		if at := slices.IndexFunc(sim.snapshot.PDBs, func(b *model.PDB) bool { return b.Covers(p) }); at >= 0 {
-			pdb = sim.snapshot.PDBs[at]
-		}
-		if byPDB[pdb] || byCounter[ru.counter] >= max(1, ru.counter.total/4) {
+		pdbs := slices.DeleteFunc(slices.Clone(sim.snapshot.PDBs), func(b *model.PDB) bool { return !b.Covers(p) })
+		if slices.ContainsFunc(pdbs, func(b *model.PDB) bool { return byPDB[b] }) || byCounter[ru.counter] >= max(1, ru.counter.total/4) {
 			return false
 		}
 		defer ru.setDomains(ru.domains)
 		ru.setDomains(sim.domainsOfFleet(ru.counter))
 		moved := sim.reschedule(p)
-		byPDB[pdb], byCounter[ru.counter] = moved && pdb != nil, byCounter[ru.counter]+oneIf(moved)
+		for _, pdb := range pdbs {
+			byPDB[pdb] = moved
+		}
+		byCounter[ru.counter] += oneIf(moved)
 		return moved
 	})
 }
