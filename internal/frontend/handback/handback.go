@@ -28,6 +28,7 @@ import (
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
 	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/openingtaint"
+	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/registration"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/leader"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/memory"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/runtime/state"
@@ -166,6 +167,7 @@ func (h HandBack) clearClaim(ctx context.Context, claim *karpv1.NodeClaim, share
 func (h HandBack) clearNode(ctx context.Context, node *corev1.Node, stays bool) error {
 	return h.edit(ctx, node, false, "node/"+node.Name, "taints lifted", func() {
 		openingtaint.Open(node)
+		registration.UndoPrepare(node)
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 			return strings.HasPrefix(t.Key, dovetail.Domain+"/") || t.Key == karpv1.TaintKeyDisrupted && stays && !state.IsDeleting(node)
 		})

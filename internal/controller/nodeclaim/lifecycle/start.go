@@ -47,14 +47,18 @@ func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 		return time.Time{}, err
 	}
 	var missing registration.Missing
+	var notBefore time.Time
 	err = r.Cluster.Edit(ctx, node, func() {
+		if notBefore = registration.Prepare(node, r.Clock.Now()); !notBefore.IsZero() {
+			return
+		}
 		registration.Register(node, claim, r.Clock.Now())
 		if missing = registration.Unfinished(node, claim, r.Cluster.PublishedDevices(node.Name)); missing == (registration.Missing{}) {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, karpv1.LabelInitialized, "true")
 		}
 	})
-	if err != nil {
-		return time.Time{}, err
+	if err != nil || !notBefore.IsZero() {
+		return notBefore, err
 	}
 	var joined, finished bool
 	err = r.Cluster.EditStatus(ctx, claim, func() {

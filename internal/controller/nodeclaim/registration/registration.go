@@ -55,8 +55,6 @@ func Register(node *corev1.Node, claim *karpv1.NodeClaim, now time.Time) {
 	metav1.SetMetaDataLabel(&node.ObjectMeta, karpv1.LabelRegistered, "true")
 }
 
-func isUnregistered(t corev1.Taint) bool { return t.Key == karpv1.TaintKeyUnregistered }
-
 // own ties the Node's end to the claim's.
 func own(node *corev1.Node, claim *karpv1.NodeClaim) {
 	if node.DeletionTimestamp.IsZero() && !slices.Contains(node.Finalizers, karpv1.TerminationFinalizer) {
