@@ -51,7 +51,7 @@ func (a *apiServer) Patch(_ context.Context, _, node client.Object) error {
 	return nil
 }
 
-func (*apiServer) Hold(loop.Stage) func()      { return func() {} }
+func (*apiServer) Hold() func()                { return func() {} }
 func (*apiServer) Inventory() *cloud.Inventory { return &cloud.Inventory{} }
 func (*apiServer) OnChange(func())             {}
 

@@ -53,7 +53,7 @@ func (r *rig) PatchStatus(_ context.Context, _, object client.Object) error {
 	return nil
 }
 
-func (r *rig) Hold(loop.Stage) func() {
+func (r *rig) Hold() func() {
 	r.holds++
 	return func() { r.holds-- }
 }

@@ -22,7 +22,7 @@ type standby struct {
 }
 
 func (s *standby) AddLoop(l loop.Loop)       { s.loop = l }
-func (*standby) Hold(loop.Stage) func()      { return func() {} }
+func (*standby) Hold() func()                { return func() {} }
 func (*standby) Inventory() *cloud.Inventory { return &cloud.Inventory{} }
 func (*standby) OnChange(func())             {}
 

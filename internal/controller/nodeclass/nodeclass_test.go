@@ -71,7 +71,7 @@ func (*account) OnChange(func()) {}
 // An idleRunner runs nothing: the tests call the reconciler themselves.
 type idleRunner struct{ loop.Runner }
 
-func (idleRunner) Hold(loop.Stage) func() { return func() {} }
+func (idleRunner) Hold() func() { return func() {} }
 
 // A rig reconciles one class in the test's synctest bubble, so its time is virtual.
 type rig struct {

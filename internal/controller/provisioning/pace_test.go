@@ -34,7 +34,7 @@ type (
 	emptyInventory struct{ cloud.InventoryCache }
 )
 
-func (noRunner) Hold(loop.Stage) func()            { return func() {} }
+func (noRunner) Hold() func()                      { return func() {} }
 func (emptyInventory) Inventory() *cloud.Inventory { return &cloud.Inventory{} }
 func (emptyInventory) OnChange(func())             {}
 

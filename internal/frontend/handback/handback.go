@@ -167,9 +167,8 @@ func (h HandBack) clearClaim(ctx context.Context, claim *karpv1.NodeClaim, share
 func (h HandBack) clearNode(ctx context.Context, node *corev1.Node, stays bool) error {
 	return h.edit(ctx, node, false, "node/"+node.Name, "taints lifted", func() {
 		openingtaint.Open(node)
-		registration.UndoPrepare(node)
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-			return strings.HasPrefix(t.Key, dovetail.Domain+"/") || t.Key == karpv1.TaintKeyDisrupted && stays && !state.IsDeleting(node)
+			return strings.HasPrefix(t.Key, dovetail.Domain+"/") || registration.IsStandIn(t) || t.Key == karpv1.TaintKeyDisrupted && stays && !state.IsDeleting(node)
 		})
 	})
 }

@@ -62,9 +62,7 @@ type Controller struct {
 func (c *Controller) AddTo(runner loop.Runner) {
 	runner.AddLoop(c.poll("instance status checks", every(pollPeriod, c.checkHealth)))
 	if c.Queue {
-		queue := c.poll("the interruption queue", c.readQueue)
-		queue.Starts = loop.Synced // A spot warning gives two minutes.
-		runner.AddLoop(queue)
+		runner.AddLoop(c.poll("the interruption queue", c.readQueue))
 	}
 	if c.Reservations {
 		runner.AddLoop(c.poll("capacity reservations", every(pollPeriod, c.checkReservations)))

@@ -47,18 +47,16 @@ func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 		return time.Time{}, err
 	}
 	var missing registration.Missing
-	var notBefore time.Time
+	var requeueAt time.Time
 	err = r.Cluster.Edit(ctx, node, func() {
-		if notBefore = registration.Prepare(node, r.Clock.Now()); !notBefore.IsZero() {
-			return
-		}
 		registration.Register(node, claim, r.Clock.Now())
+		requeueAt = registration.RemoveStandIn(node, r.Clock.Now())
 		if missing = registration.Unfinished(node, claim, r.Cluster.PublishedDevices(node.Name)); missing == (registration.Missing{}) {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, karpv1.LabelInitialized, "true")
 		}
 	})
-	if err != nil || !notBefore.IsZero() {
-		return notBefore, err
+	if err != nil {
+		return time.Time{}, err
 	}
 	var joined, finished bool
 	err = r.Cluster.EditStatus(ctx, claim, func() {
@@ -82,7 +80,7 @@ func (r *Reconciler) start(ctx context.Context, claim *karpv1.NodeClaim) (time.T
 	if missing.AwaitsDevices() {
 		return r.Clock.Now().Add(devicePoll), nil
 	}
-	return time.Time{}, nil
+	return requeueAt, nil
 }
 
 // recordJoin reports whether the claim is newly registered.

@@ -46,7 +46,7 @@ func Register(node *corev1.Node, claim *karpv1.NodeClaim, now time.Time) {
 			}
 		}
 	}
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isUnregistered)
+	removeUnregistered(node, now)
 	if _, tainted := claim.Annotations[dovetail.AnnotationGated]; tainted {
 		openingtaint.Add(node, now)
 	} else {

@@ -12,40 +12,41 @@ import (
 
 // The controller that enforces NoExecute taints watches pods and nodes apart. If a pod is bound
 // the moment that such a taint goes, it may see the pod first, and delete it. A Node that is not
-// Ready yet is safe, since the same process has to lift not-ready. On one that is, the
-// unregistered taint first turns into NoSchedule.
+// Ready yet is safe, since the same process has to lift not-ready. On one that is, a NoSchedule
+// taint of the same key stands in for a moment.
 
-// noScheduleFor leaves at least a second, since a taint's time is stored in whole seconds.
-const noScheduleFor = 2 * time.Second
+// standInFor leaves at least a second, since a taint's time is stored in whole seconds.
+const standInFor = 2 * time.Second
 
-// Prepare returns the time before which a Node must not get [Register], or zero. It may change the Node.
-func Prepare(node *corev1.Node, now time.Time) (notBefore time.Time) {
-	if IsReady(node) && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&karpv1.UnregisteredTaint) }) {
-		setUnregistered(node, corev1.Taint{
+func removeUnregistered(node *corev1.Node, now time.Time) {
+	hadNoExecute := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&karpv1.UnregisteredTaint) })
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == karpv1.TaintKeyUnregistered })
+	if hadNoExecute && IsReady(node) {
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{
 			Key: karpv1.TaintKeyUnregistered, Effect: corev1.TaintEffectNoSchedule, TimeAdded: &metav1.Time{Time: now.Truncate(time.Second)},
 		})
 	}
-	if at := slices.IndexFunc(node.Spec.Taints, isPrepared); at >= 0 {
-		if until := node.Spec.Taints[at].TimeAdded.Add(noScheduleFor); until.After(now) {
-			return until
-		}
+}
+
+// RemoveStandIn removes that taint if its time has come, and otherwise returns the time. It
+// returns zero if the Node is left without one.
+func RemoveStandIn(node *corev1.Node, now time.Time) (due time.Time) {
+	at := slices.IndexFunc(node.Spec.Taints, IsStandIn)
+	if at < 0 {
+		return time.Time{}
 	}
+	if due = node.Spec.Taints[at].TimeAdded.Add(standInFor); due.After(now) {
+		return due
+	}
+	node.Spec.Taints = slices.Delete(node.Spec.Taints, at, at+1)
 	return time.Time{}
 }
 
-// UndoPrepare gives the taint back the form in which Karpenter removes it.
-func UndoPrepare(node *corev1.Node) {
-	if slices.ContainsFunc(node.Spec.Taints, isPrepared) {
-		setUnregistered(node, karpv1.UnregisteredTaint)
-	}
+// IsStandIn reports whether a taint is the one that [Register] leaves on a Ready Node.
+func IsStandIn(t corev1.Taint) bool {
+	return t.Key == karpv1.TaintKeyUnregistered && t.Effect == corev1.TaintEffectNoSchedule && t.TimeAdded != nil
 }
 
-func setUnregistered(node *corev1.Node, taint corev1.Taint) {
-	node.Spec.Taints = append(slices.DeleteFunc(node.Spec.Taints, isUnregistered), taint)
-}
-
-func isUnregistered(t corev1.Taint) bool { return t.Key == karpv1.TaintKeyUnregistered }
-
-func isPrepared(t corev1.Taint) bool {
-	return isUnregistered(t) && t.Effect == corev1.TaintEffectNoSchedule && t.TimeAdded != nil
+func isUnregistered(t corev1.Taint) bool {
+	return t.Key == karpv1.TaintKeyUnregistered && !IsStandIn(t)
 }

@@ -4,10 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
 	karpv1 "github.com/dovetail-autoscaler/dovetail/api/karpenter/v1"
+	"github.com/dovetail-autoscaler/dovetail/internal/cluster/snapshot"
 	"github.com/dovetail-autoscaler/dovetail/internal/controller/nodeclaim/registration"
 )
 
@@ -21,33 +21,29 @@ func joined(ready corev1.ConditionStatus) *corev1.Node {
 }
 
 func TestPodsStayOffAReadyNodeForASecondAfterNoExecuteHasGone(t *testing.T) {
-	node := joined(corev1.ConditionTrue)
-	notBefore := registration.Prepare(node, now)
-	if taints := node.Spec.Taints; len(taints) != 1 || taints[0].Effect != corev1.TaintEffectNoSchedule || notBefore.Sub(now) < time.Second {
-		t.Fatalf("the node has %v for %s", taints, notBefore.Sub(now))
+	node, claim := joined(corev1.ConditionTrue), &karpv1.NodeClaim{}
+	step := func(at time.Time) time.Time {
+		registration.Register(node, claim, at)
+		return registration.RemoveStandIn(node, at)
 	}
-	if again := registration.Prepare(node, now.Add(time.Second)); !again.Equal(notBefore) {
-		t.Errorf("a later look waits until %s, not %s", again, notBefore)
+	due := step(now)
+	if taints := node.Spec.Taints; len(taints) != 1 || taints[0].Effect != corev1.TaintEffectNoSchedule || due.Sub(now) < time.Second {
+		t.Fatalf("the node has %v for %s", taints, due.Sub(now))
 	}
-	if wait := registration.Prepare(node, notBefore); !wait.IsZero() {
-		t.Errorf("at %s it still waits until %s", notBefore, wait)
+	if missing := registration.Unfinished(node, claim, snapshot.PublishedDevices{}); !registration.IsRegistered(node) || missing.Reason == "" {
+		t.Errorf("the node should be registered and not initialised: labels %v, missing %v", node.Labels, missing)
 	}
-	if registration.Register(node, &karpv1.NodeClaim{}, notBefore); len(node.Spec.Taints) > 0 {
-		t.Errorf("the registered node has %v", node.Spec.Taints)
+	if again := step(now.Add(time.Second)); !again.Equal(due) {
+		t.Errorf("a later step waits until %s, not %s", again, due)
 	}
-}
-
-func TestANodeThatIsNotReadyIsRegisteredAtOnce(t *testing.T) {
-	if notBefore := registration.Prepare(joined(corev1.ConditionFalse), now); !notBefore.IsZero() {
-		t.Errorf("it waits until %s", notBefore)
+	if wait := step(due); !wait.IsZero() || len(node.Spec.Taints) > 0 {
+		t.Errorf("at %s the node still has %v", due, node.Spec.Taints)
 	}
 }
 
-func TestKarpenterGetsTheTaintThatItKnows(t *testing.T) {
-	node := joined(corev1.ConditionTrue)
-	registration.Prepare(node, now)
-	registration.UndoPrepare(node)
-	if diff := cmp.Diff(joined(corev1.ConditionTrue), node); diff != "" {
-		t.Error(diff)
+func TestANodeThatIsNotReadyLosesTheTaintAtOnce(t *testing.T) {
+	node := joined(corev1.ConditionFalse)
+	if registration.Register(node, &karpv1.NodeClaim{}, now); len(node.Spec.Taints) > 0 {
+		t.Errorf("it has %v", node.Spec.Taints)
 	}
 }

@@ -21,24 +21,10 @@ const Debounce = 50 * time.Millisecond
 type Runner interface {
 	AddLoop(Loop)
 	AddReconciler(Reconciler)
-	// Hold keeps the leader from reaching a stage, and any after it, until release is first called.
-	Hold(Stage) (release func())
+	// Hold keeps all reconcilers, and all loops that are not Early, from starting
+	// until release is first called.
+	Hold() (release func())
 }
-
-// A Stage is how far a new leader has come. They are listed from the last to the first.
-type Stage int
-
-const (
-	// Ready is when all that a plan needs is known.
-	Ready Stage = iota
-	// Synced is when the cluster and the memory have been read, which is enough to drain a node.
-	Synced
-	// Elected is at once.
-	Elected
-)
-
-// WaitsFor reports whether work that starts at s is kept back by a hold on another stage.
-func (s Stage) WaitsFor(held Stage) bool { return s <= held }
 
 // A Loop is work on the cluster as a whole. Its first pass is at the start.
 type Loop struct {
@@ -50,8 +36,8 @@ type Loop struct {
 	Watch func(changed func())
 	// WatchUrgent is like Watch, for the rare changes that do not wait for [Next.NotBefore].
 	WatchUrgent func(changed func())
-	// Starts is the stage of the first pass.
-	Starts Stage
+	// Early loops do not wait for a [Runner.Hold].
+	Early bool
 	// Stop, if set, is called after the last pass, when the process is told to stop.
 	Stop func(context.Context)
 }
@@ -81,8 +67,6 @@ type Reconciler struct {
 	PanicLabel string
 	// Workers is how many objects may be reconciled at once.
 	Workers int
-	// Starts is the stage before which nothing is reconciled.
-	Starts  Stage
 	Watches []Watch
 	// Source, if set, is called once with the queue, for work that no object announces.
 	Source func(Queue)

@@ -26,13 +26,8 @@ var errPanicked = errors.New("the reconciler panicked")
 type Manager struct {
 	mgr        manager.Manager
 	supervisor *Supervisor
-	holds      []hold
+	holds      []chan struct{}
 	err        error
-}
-
-type hold struct {
-	stage    Stage
-	released chan struct{}
 }
 
 // NewManager returns a runner whose work starts with mgr.
@@ -44,20 +39,17 @@ func NewManager(mgr manager.Manager, supervisor *Supervisor) *Manager {
 func (m *Manager) Err() error { return m.err }
 
 // Hold implements [Runner].
-func (m *Manager) Hold(stage Stage) (release func()) {
-	released := make(chan struct{})
-	m.holds = append(m.holds, hold{stage, released})
-	return sync.OnceFunc(func() { close(released) })
+func (m *Manager) Hold() (release func()) {
+	hold := make(chan struct{})
+	m.holds = append(m.holds, hold)
+	return sync.OnceFunc(func() { close(hold) })
 }
 
-// await returns false if ctx ends before the stage is reached.
-func (m *Manager) await(ctx context.Context, stage Stage) bool {
-	for _, h := range m.holds {
-		if !stage.WaitsFor(h.stage) {
-			continue
-		}
+// awaitHolds returns false if ctx ends first.
+func (m *Manager) awaitHolds(ctx context.Context) bool {
+	for _, released := range m.holds {
 		select {
-		case <-h.released:
+		case <-released:
 		case <-ctx.Done():
 			return false
 		}
@@ -68,7 +60,7 @@ func (m *Manager) await(ctx context.Context, stage Stage) bool {
 // AddLoop implements [Runner].
 func (m *Manager) AddLoop(l Loop) {
 	m.err = errors.Join(m.err, m.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if m.await(ctx, l.Starts) {
+		if l.Early || m.awaitHolds(ctx) {
 			m.supervisor.Run(ctx, l)
 		}
 		return nil
@@ -113,7 +105,7 @@ func queueOf(q workQueue) Queue {
 }
 
 func (m *Manager) reconcile(ctx context.Context, r Reconciler, name string) (reconcile.Result, error) {
-	if !m.await(ctx, r.Starts) {
+	if !m.awaitHolds(ctx) {
 		return reconcile.Result{}, ctx.Err()
 	}
 	requeueAt, err := time.Time{}, errPanicked

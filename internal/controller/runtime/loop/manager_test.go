@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,7 +22,7 @@ func TestAReconcilerWaitsForEveryHoldAndIsRetriedAfterAPanic(t *testing.T) {
 			}
 			return time.Now().Add(time.Hour), nil
 		}}
-		for _, release := range []func(){m.Hold(Synced), m.Hold(Ready)} {
+		for _, release := range []func(){m.Hold(), m.Hold()} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			if _, err := m.reconcile(ctx, r, "a"); calls > 0 || !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("while held there were %d calls; error: %v", calls, err)
@@ -36,22 +35,6 @@ func TestAReconcilerWaitsForEveryHoldAndIsRetriedAfterAPanic(t *testing.T) {
 		}
 		if result, err := m.reconcile(t.Context(), r, "a"); err != nil || result.RequeueAfter != time.Hour {
 			t.Errorf("got %+v, %v", result, err)
-		}
-	})
-}
-
-func TestWorkWaitsOnlyForTheStagesUpToItsOwn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		for held, running := range map[Stage][]Stage{Ready: {Synced, Elected}, Synced: {Elected}} {
-			m := NewManager(nil, nil)
-			m.Hold(held)
-			for _, starts := range []Stage{Ready, Synced, Elected} {
-				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-				if runs := m.await(ctx, starts); runs != slices.Contains(running, starts) {
-					t.Errorf("with stage %d held, work of stage %d runs: %t", held, starts, runs)
-				}
-				cancel()
-			}
 		}
 	})
 }

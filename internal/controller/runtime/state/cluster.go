@@ -57,15 +57,15 @@ type Cluster struct {
 }
 
 // New returns a cluster that holds the runner until [Cluster.MarkSynced] and
-// [Cluster.SetMemory] have been called, and all planning until the inventory has loaded or
-// failed to. The caller passes it every change to an object of the [Kinds].
+// [Cluster.SetMemory] have been called, and the inventory has loaded or failed to. The
+// caller passes it every change to an object of the [Kinds].
 func New(runner loop.Runner, api API, store *snapshot.Store, inventory cloud.InventoryCache, clk clock.PassiveClock) *Cluster {
 	c := &Cluster{
 		API: api, store: store, clock: clk, mayLackNodeClaims: true,
-		releaseSync: runner.Hold(loop.Synced), releaseMemory: runner.Hold(loop.Synced),
+		releaseSync: runner.Hold(), releaseMemory: runner.Hold(),
 	}
 	// To the planner, data that has yet to arrive would look like an outage, for which it cancels operations.
-	releaseInventory := runner.Hold(loop.Ready)
+	releaseInventory := runner.Hold()
 	// At once, so that a launch never finds the store behind the inventory.
 	readInventory := func() {
 		latest := inventory.Inventory()

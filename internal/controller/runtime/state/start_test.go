@@ -23,7 +23,7 @@ type heldRunner struct {
 	holds int
 }
 
-func (r *heldRunner) Hold(loop.Stage) (release func()) {
+func (r *heldRunner) Hold() (release func()) {
 	r.holds++
 	return sync.OnceFunc(func() { r.holds-- })
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"log/slog"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -28,8 +27,7 @@ type Runner struct {
 	stops   []func(context.Context)
 	stopped bool
 
-	// holds lists the stage of each hold that has not been released.
-	holds []loop.Stage
+	holds int
 	// held lists the work that came due while there were holds.
 	held []*eventqueue.Timer
 }
@@ -40,24 +38,24 @@ func New(clock *eventqueue.Queue, log *slog.Logger) *Runner {
 }
 
 // Hold implements [loop.Runner].
-func (r *Runner) Hold(stage loop.Stage) (release func()) {
-	r.holds = append(r.holds, stage)
+func (r *Runner) Hold() (release func()) {
+	r.holds++
 	return sync.OnceFunc(func() {
-		at := slices.Index(r.holds, stage)
-		r.holds = slices.Delete(r.holds, at, at+1)
-		for _, timer := range r.held {
-			timer.In(0)
+		if r.holds--; r.holds == 0 {
+			for _, timer := range r.held {
+				timer.In(0)
+			}
+			r.held = nil
 		}
-		r.held = nil
 	})
 }
 
 // newTimer returns a timer that does work only while the process may.
-func (r *Runner) newTimer(starts loop.Stage, work func()) (timer *eventqueue.Timer) {
+func (r *Runner) newTimer(early bool, work func()) (timer *eventqueue.Timer) {
 	timer = r.clock.NewTimer(func() {
 		switch {
 		case r.stopped:
-		case slices.ContainsFunc(r.holds, starts.WaitsFor):
+		case r.holds > 0 && !early:
 			r.held = append(r.held, timer)
 		default:
 			work()
@@ -79,7 +77,7 @@ func (r *Runner) AddLoop(l loop.Loop) {
 	var next loop.Next
 	// waiting is false during a pass, and changed true from a change until the next pass begins.
 	var waiting, changed bool
-	timer = r.newTimer(l.Starts, func() {
+	timer = r.newTimer(l.Early, func() {
 		waiting, changed = false, false
 		next = l.Pass(context.Background())
 		if waiting = true; changed {
@@ -124,7 +122,7 @@ func (r *Runner) AddReconciler(reconciler loop.Reconciler) {
 	}
 	add = func(name string, delay time.Duration) {
 		if timers[name] == nil {
-			timers[name] = r.newTimer(reconciler.Starts, func() { reconcile(name) })
+			timers[name] = r.newTimer(false, func() { reconcile(name) })
 		}
 		timers[name].In(delay)
 	}
