@@ -69,7 +69,7 @@ type resolution struct {
 	err        error
 	// unsupported names the fields that are not understood, if the spec has any.
 	unsupported string
-	// forbidden follows the reads since.
+	// forbidden times the later reads, while they are refused.
 	forbidden loop.Forbidden
 }
 
@@ -80,8 +80,8 @@ func (r *resolution) isStale(buffer *autoscaling.CapacityBuffer, now time.Time) 
 
 // AddTo adds the loop to a runner. The cluster must serve CapacityBuffers.
 func (c *Controller) AddTo(runner loop.Runner) {
-	c.release = runner.Hold(loop.Ready)
-	runner.AddLoop(loop.Loop{Name: "capacity-buffers", Starts: loop.Elected, Pass: func(ctx context.Context) loop.Next {
+	c.release = runner.Hold()
+	runner.AddLoop(loop.Loop{Name: "capacity-buffers", Early: true, Pass: func(ctx context.Context) loop.Next {
 		if c.Cluster.Synced() { // LimitRanges and the like change the pods
 			defer c.releaseIfDue(c.Clock.Now())
 			if err := c.pass(ctx); err != nil && !loop.Stopping(ctx) {

@@ -53,7 +53,7 @@ type Reconciler struct {
 // AddTo adds the reconcilers to a runner.
 func (r *Reconciler) AddTo(runner loop.Runner) {
 	runner.AddReconciler(loop.Reconciler{
-		Name: "nodeclaim.termination", Starts: loop.Synced, Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileClaim), Source: r.followPods,
+		Name: "nodeclaim.termination", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileClaim), Source: r.followPods,
 		Watches: []loop.Watch{
 			loop.ForIf(&karpv1.NodeClaim{}, awaitsTermination),
 			loop.Map(&corev1.Node{}, r.Cluster.ClaimNamesIf(awaitsTermination)),
@@ -63,7 +63,7 @@ func (r *Reconciler) AddTo(runner loop.Runner) {
 		},
 	})
 	runner.AddReconciler(loop.Reconciler{
-		Name: "node.termination", Starts: loop.Synced, Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileNode),
+		Name: "node.termination", Workers: workers, Reconcile: state.Reconcile(r.Cluster, r.reconcileNode),
 		Watches: []loop.Watch{loop.ForIf(&corev1.Node{}, awaitsTermination)},
 	})
 }

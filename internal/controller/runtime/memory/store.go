@@ -90,7 +90,7 @@ func (s *Store) Cool(cooldowns []model.Cooldown) {
 // Loop returns the loop that loads the memory and then saves changes. It must run
 // only in the leader, whose predecessor may have written a moment ago.
 func (s *Store) Loop() loop.Loop {
-	return loop.Loop{Name: "memory", Starts: loop.Elected, Watch: s.watcher.Add, Pass: s.pass, Stop: func(ctx context.Context) {
+	return loop.Loop{Name: "memory", Early: true, Watch: s.watcher.Add, Pass: s.pass, Stop: func(ctx context.Context) {
 		if current := s.Get(); s.unsaved(current) {
 			s.save(ctx, current)
 		}

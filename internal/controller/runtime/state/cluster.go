@@ -65,6 +65,7 @@ func New(runner loop.Runner, api API, store *snapshot.Store, inventory cloud.Inv
 		releaseSync: runner.Hold(), releaseMemory: runner.Hold(),
 	}
 	// To the planner, data that has yet to arrive would look like an outage, for which it cancels operations.
+	// Drains wait too, since they count on plans for their pods.
 	releaseInventory := runner.Hold()
 	// At once, so that a launch never finds the store behind the inventory.
 	readInventory := func() {

@@ -175,8 +175,8 @@ func (r *run) freeOn(ni *nodeInfo) packing.Vector {
 // nodesWithRoom returns the existing nodes less those that are skipped, and the open ones that are too full
 // for even the smallest pod. In a well-packed cluster that leaves few for each class to try.
 func (r *run) nodesWithRoom() []*nodeInfo {
-	if r.lazyRoomy != nil {
-		return r.lazyRoomy
+	if r.lazyWithRoom != nil {
+		return r.lazyWithRoom
 	}
 	least := slices.Repeat(packing.Vector{math.MaxInt64}, fixedDims)
 	for _, c := range r.classes {
@@ -184,13 +184,13 @@ func (r *run) nodesWithRoom() []*nodeInfo {
 			least[d] = min(least[d], c.requests[d])
 		}
 	}
-	r.lazyRoomy = []*nodeInfo{}
+	r.lazyWithRoom = []*nodeInfo{}
 	for i, ni := range r.existing {
 		if !r.skipped[i] && (!ni.open() || ni.free.Holds(least)) {
-			r.lazyRoomy = append(r.lazyRoomy, ni)
+			r.lazyWithRoom = append(r.lazyWithRoom, ni)
 		}
 	}
-	return r.lazyRoomy
+	return r.lazyWithRoom
 }
 
 func (r *run) devicesOf(ni *nodeInfo) nodeDevices {

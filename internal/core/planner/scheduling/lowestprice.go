@@ -23,7 +23,7 @@ func (e *CostEstimator) cheapestFor(s *specEstimate) float64 {
 	if s.lazyCheapest == nil {
 		table, least, found := e.scheduler.offerTable(), 0.0, false
 		for i := range table.and(s.feasible.offers(), table.available).EachSet() {
-			// The offers are sorted by cost, so a later one is billed less only by what its cost estimates.
+			// The offers are sorted by cost, which also counts risk and estimated overhead.
 			if found && table.cost(int(i))-table.mostUnbilled >= least {
 				break
 			}

@@ -20,8 +20,8 @@ type run struct {
 	leaving, skipped []bool
 	// free is nil where it is the node's own.
 	free []packing.Vector
-	// lazyRoomy holds the existing nodes that may have room for some pod of the request.
-	lazyRoomy []*nodeInfo
+	// lazyWithRoom holds the existing nodes that may have room for some pod of the request.
+	lazyWithRoom []*nodeInfo
 	// assumedDevices holds the devices of the existing nodes that have been given claims.
 	assumedDevices map[*nodeInfo]nodeDevices
 
