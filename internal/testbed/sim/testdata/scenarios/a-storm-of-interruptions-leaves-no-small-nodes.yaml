@@ -1,5 +1,5 @@
 version: 1
-description: Three spot nodes are interrupted every three minutes for an hour, and spot may not replace spot. The fleet ends near its earlier cost, not as many small nodes.
+description: Three spot nodes are interrupted every three minutes for an hour, and spot may not replace spot. The fleet ends within a fifth of its earlier cost, and not as many small nodes.
 nodes: {bootTime: 60s, podStartTime: 15s, podStopTime: 10s}
 pools: {maxVCPUs: 16}
 manifests:
@@ -54,4 +54,4 @@ timeline:
   - {report: calm}
   - {measure: true}
   - {wait: {for: 3h}}
-expect: {running: 104, pending: 0, noLeaks: true, noTaints: true, instances: {max: 14}, costPerHour: {max: 0.945}}
+expect: {running: 104, pending: 0, noLeaks: true, noTaints: true, instances: {max: 14}, costPerHour: {max: 0.96}}

@@ -5,6 +5,7 @@ pools: {only: {node.kubernetes.io/instance-type: [c6a.8xlarge, c6a.4xlarge, c6a.
 timeline:
   - scale: {name: filler, replicas: 30}
   - wait: {until: running}
+  - measure: true
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -15,7 +16,6 @@ timeline:
             metadata: {annotations: {dovetail.sh/run-time: 6h}}
             spec: {restartPolicy: Never, containers: [{name: app, resources: {requests: {cpu: 500m}}}]}
   - wait: {until: running}
-  - measure: true
   - wait: {for: 5h}
   - scale: {name: filler, replicas: 0}
   - {after: 55m, expect: {running: {min: 1}, instances: 1}}

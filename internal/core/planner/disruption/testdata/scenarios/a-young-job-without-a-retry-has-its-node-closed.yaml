@@ -5,6 +5,7 @@ pools: {only: {node.kubernetes.io/instance-type: [c6a.8xlarge, c6a.4xlarge, c6a.
 timeline:
   - scale: {name: filler, replicas: 30}
   - wait: {until: running}
+  - measure: true
   - apply:
       - apiVersion: batch/v1
         kind: Job
@@ -15,7 +16,6 @@ timeline:
             metadata: {annotations: {dovetail.sh/run-time: 1h}}
             spec: {restartPolicy: Never, containers: [{name: app, resources: {requests: {cpu: 500m}}}]}
   - wait: {until: running}
-  - measure: true
   - scale: {name: filler, replicas: 0}
   - {after: 10m, expect: {events: [{reason: Unconsolidatable, text: could fail Job}]}}
   - wait: {for: 55m}
