@@ -44,7 +44,7 @@ type benchmark struct {
 	span time.Duration
 	// doneAfter, if set, is how long the case's task took.
 	doneAfter figure
-	// tuning holds Karpenter's best settings for the case. Without any, the tuned side is not run.
+	// tuning holds Karpenter's best settings for the case. Where its defaults do best, the tuned side is not run.
 	tuning []setting
 }
 
@@ -54,11 +54,11 @@ const scenarios = "hack/compare/scenarios/"
 
 // benchmarks lists the most telling first.
 var benchmarks = []benchmark{
-	{name: "large", scenario: "large", once: true, span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{longBatches}},
+	{name: "large", scenario: "large", once: true, span: 4 * time.Minute, doneAfter: allRunningAfter},
 	{name: "living", kind: change, scenario: scenarios + "living.yaml", span: 12 * time.Minute, tuning: []setting{balanced}},
-	{name: "web", scenario: "web", span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{smallNodes, longBatches}},
-	{name: "spread", scenario: "spread", span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{longBatches}},
-	{name: "batch", scenario: "batch", span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{longBatches}},
+	{name: "web", scenario: "web", span: 4 * time.Minute, doneAfter: allRunningAfter, tuning: []setting{smallNodes, noDelay}},
+	{name: "spread", scenario: "spread", span: 4 * time.Minute, doneAfter: allRunningAfter},
+	{name: "batch", scenario: "batch", span: 4 * time.Minute, doneAfter: allRunningAfter},
 	{name: "upgrade", kind: change, scenario: scenarios + "upgrade.yaml", span: 6 * time.Minute, doneAfter: oldNodesGoneAfter, tuning: []setting{balanced}},
 	{name: "single-replicas", kind: change, scenario: scenarios + "single-replicas.yaml", span: 5 * time.Minute, tuning: []setting{whenEmpty}},
 	{name: "living-spot", kind: change, scenario: scenarios + "living.yaml", edits: []edit{withSpot}, span: 12 * time.Minute, tuning: []setting{balanced, spotToSpot}},

@@ -12,11 +12,8 @@ type setting struct {
 var (
 	// smallNodes keeps a whole workload from landing on one very large node, which is then never replaced.
 	smallNodes = setting{"at most 32 vCPUs a node", func(s *scenario.Scenario) { s.Pools.MaxVCPUs = 32 }}
-	// longBatches lets it plan all of a workload's pods together.
-	longBatches = setting{"batches of up to 30 s that end after 3 s without a pod", func(s *scenario.Scenario) {
-		s.Controller.SetEnv("BATCH_MAX_DURATION", "30s")
-		s.Controller.SetEnv("BATCH_IDLE_DURATION", "3s")
-	}}
+	// noDelay lets it start to tidy its first fleet at once.
+	noDelay    = setting{"`consolidateAfter: 0s`", func(s *scenario.Scenario) { s.Pools.ConsolidateAfter = "0s" }}
 	spotToSpot = setting{"`SpotToSpotConsolidation`", func(s *scenario.Scenario) {
 		s.Controller.SetEnv("FEATURE_GATES", "SpotToSpotConsolidation=true")
 	}}
